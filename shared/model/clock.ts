@@ -1,0 +1,31 @@
+/**
+ * Time inside an operation. Durations are given in nominal seconds; a time scale of N makes them pass N times
+ * sooner, which is how the sandbox and the demo hurry.
+ */
+export class Clock {
+  readonly timeScale: number;
+  /** Milliseconds since the epoch. */
+  readonly now: () => number;
+
+  constructor(timeScale: number = 1, now: () => number = Date.now) {
+    this.timeScale = timeScale;
+    this.now = now;
+  }
+
+  /** The instant `seconds` after `start`. */
+  after(seconds: number, start: number = this.now()): number {
+    return Math.ceil(start + (seconds * 1000) / this.timeScale);
+  }
+
+  secondsSince(instant: number): number {
+    return ((this.now() - instant) * this.timeScale) / 1000;
+  }
+
+  secondsUntil(instant: number): number {
+    return -this.secondsSince(instant);
+  }
+}
+
+export function isoTime(instant: number): string {
+  return new Date(instant).toISOString();
+}

@@ -1,0 +1,32 @@
+import * as z from 'zod';
+import { manifestSchema } from './manifest.ts';
+
+export const clusterStatusSchema = z.enum([
+  'creating',
+  'updating',
+  'upgrading',
+  'rolling-back',
+  'deleting',
+  'ready',
+  'stopped',
+  'failed',
+  'needs-attention',
+  'gone',
+]);
+export type ClusterStatus = z.infer<typeof clusterStatusSchema>;
+
+export const clusterSchema = z.object({
+  name: z.string(),
+  kind: z.string(),
+  status: clusterStatusSchema.describe('`gone` is a cluster that was deleted outside Slipway.'),
+  connection: z.string(),
+  labels: manifestSchema.shape.labels.unwrap(),
+  spec: manifestSchema.shape.spec.describe('As last applied, with its defaults.'),
+  lifecycle: manifestSchema.shape.lifecycle.unwrap(),
+  outputs: z.record(z.string(), z.unknown()),
+  generation: z.int().describe('Rises with every operation that changes something.'),
+  operation: z.string().optional().describe('The open operation.'),
+  lastOperation: z.string().optional().describe('The newest finished operation.'),
+  updatedAt: z.iso.datetime(),
+});
+export type Cluster = z.infer<typeof clusterSchema>;

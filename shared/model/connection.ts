@@ -1,0 +1,39 @@
+import * as z from 'zod';
+import { isRecord } from './json.ts';
+import type { Kinds } from './kind.ts';
+import { assertWithinLimits, LIMITS } from './limits.ts';
+import { parse } from './validation.ts';
+
+/** What every connection has. The kind adds its endpoint and credentials. */
+export const connectionSchema = z.looseObject({
+  kind: z.string().describe('The kind of cluster that this connection reaches.'),
+  secrets: z
+    .record(
+      z.string().regex(/^[A-Za-z_][\w.-]*$/, 'is not a valid secret name'),
+      z.string().min(4, 'must have at least 4 characters, or masking it would garble other text'),
+    )
+    .default({})
+    .describe('Values for `${secret:NAME}` in specs.'),
+});
+export type Connection = z.infer<typeof connectionSchema>;
+
+/** All that is ever read back of a connection. */
+export const connectionSummarySchema = z.object({
+  name: z.string(),
+  kind: z.string(),
+  secrets: z.array(z.string()).describe('The names of its secrets.'),
+  updatedAt: z.iso.datetime(),
+});
+export type ConnectionSummary = z.infer<typeof connectionSummarySchema>;
+
+/** The schema that a document has to meet, given the kind that it names. */
+export function connectionSchemaFor(document: unknown, kinds: Kinds): z.ZodType<Connection> {
+  const kind = kinds.find(({ name }) => isRecord(document) && name === document.kind);
+  const common = { ...connectionSchema.shape, kind: z.enum(kinds.map(({ name }) => name)) };
+  return (kind ? kind.connection.safeExtend(common) : z.looseObject(common)) as z.ZodType<Connection>;
+}
+
+export function parseConnection(document: unknown, kinds: Kinds): Connection {
+  assertWithinLimits(document, 'The connection', LIMITS.connectionBytes);
+  return parse(connectionSchemaFor(document, kinds), document, 'The connection');
+}

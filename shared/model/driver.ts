@@ -1,0 +1,171 @@
+/**
+ * The contract between the engine and a kind. The engine owns order, locks, retries, deadlines, history and
+ * rollback; a driver only looks, plans and acts. No call sleeps or polls, and every call may be repeated.
+ *
+ * Drivers see specs with their secrets filled in. The engine masks whatever they hand back.
+ *
+ * Errors: throw `TransientError` for what may pass, and `SlipwayError` for a definite refusal.
+ */
+import type * as z from 'zod';
+import type { Json } from './json.ts';
+import type { Spec } from './kind.ts';
+import type { Lifecycle } from './lifecycle.ts';
+import type { Change, Step } from './plan.ts';
+
+export type Power = 'running' | 'stopped';
+
+/** The types that one driver works with. */
+export interface DriverTypes {
+  spec: Spec;
+  connection: unknown;
+  /** What the driver keeps about a cluster between steps and between operations, such as its id. */
+  memory: unknown;
+  /** What an observation holds besides the spec. It is never stored. */
+  facts: unknown;
+}
+
+/** What is wanted of a cluster, and what is remembered of it. */
+export interface Wanted<T extends DriverTypes> {
+  /** The cluster's name in Slipway. */
+  readonly name: string;
+  /** Unique to this cluster's life in Slipway. Put it on what you create, to find a lost create again. */
+  readonly marker: string;
+  /** The spec to arrive at. In a rollback it is the old one; in a delete, the stored one. */
+  readonly spec: T['spec'];
+  /** The spec being left: the last one applied or, in a rollback, the one that failed. */
+  readonly previous: T['spec'] | undefined;
+  readonly power: Power;
+  readonly lifecycle: Lifecycle;
+  readonly memory: T['memory'];
+}
+
+export interface Context<T extends DriverTypes> extends Wanted<T> {
+  readonly connection: T['connection'];
+  /** Fires shortly before the Lambda's time is up. Pass it to every call. */
+  readonly signal: AbortSignal;
+  now(): number;
+  /** Stores these members of `memory` before it returns, and updates `memory`. A preview stores nothing. */
+  remember(update: Partial<T['memory']>): Promise<void>;
+}
+
+export interface ActionContext<T extends DriverTypes> extends Context<T> {
+  /** Unique to this step of this operation, and the same whenever the step is repeated. */
+  readonly stepId: string;
+}
+
+export interface StartContext<T extends DriverTypes> extends ActionContext<T> {
+  /**
+   * Wrap every call that changes something. The engine first records the intent, and lets only one
+   * invocation through. If `mutation` throws anything but a definite refusal, the outcome is unknown, and
+   * `start` is not called again until the action's settling time has passed.
+   */
+  send<Result>(mutation: () => Promise<Result>): Promise<Result>;
+}
+
+export interface CheckContext<T extends DriverTypes> extends ActionContext<T> {
+  /** Time since `start` last answered `started`. Early on, a vendor may still show the earlier state. */
+  readonly secondsSinceStart: number;
+}
+
+export type Progress =
+  | { readonly status: 'done' }
+  | { readonly status: 'pending'; readonly progress: string; readonly retryAfterSeconds?: number }
+  | { readonly status: 'failed'; readonly reason: string };
+
+/** `started`: call `check` from now on. `pending`: it cannot start yet; call `start` again. */
+export type StartResult = Progress | { readonly status: 'started' };
+
+/** `again`: nothing is under way and the goal is not reached; call `start` again. */
+export type CheckResult = Progress | { readonly status: 'again'; readonly progress: string };
+
+export interface Action<T extends DriverTypes = DriverTypes, Goal = unknown> {
+  /** Parses the step's goal, which has been through the store. */
+  readonly goal: z.ZodType<Goal>;
+  readonly deadlineSeconds: number;
+  /**
+   * How long after sending a look is sure to show the effect: the longest request, plus the vendor's lag.
+   * @default 90
+   */
+  readonly settleSeconds?: number;
+  /** Looks, and sends only what is still missing. */
+  start(context: StartContext<T>, goal: Goal): Promise<StartResult>;
+  /** Looks once. */
+  check(context: CheckContext<T>, goal: Goal): Promise<CheckResult>;
+}
+
+export interface Observation<T extends DriverTypes> {
+  /** The vendor's id, as `import --id` takes it. */
+  readonly id: string;
+  /** What exists, in the manifest's vocabulary. An import stores it where the manifest differs. */
+  readonly spec: T['spec'];
+  /** @default 'running' */
+  readonly power?: Power;
+  readonly outputs: Record<string, Json | undefined>;
+  readonly facts: T['facts'];
+}
+
+export interface PlanInput<T extends DriverTypes> extends Wanted<T> {
+  /** Undefined when the cluster does not exist. */
+  readonly observed: Observation<T> | undefined;
+}
+
+export interface ExistingInput<T extends DriverTypes> extends Wanted<T> {
+  readonly observed: Observation<T>;
+}
+
+export interface DriverPlan {
+  /** In the order of their phases. With a `replace` change they are ignored: the engine plans anew. */
+  readonly steps: Step[];
+  /** Paths start inside the spec. Leave it empty for a create: the engine lists the whole spec. */
+  readonly changes: Change[];
+  /** Values that the manifest leaves open and that must not move again. They are stored under the spec. */
+  readonly pins?: Spec;
+  /** What a reader of the plan should know. */
+  readonly notes?: string[];
+}
+
+export type RollbackPlan = { readonly steps: Step[] } | { readonly impossible: string };
+
+export interface Driver<T extends DriverTypes = DriverTypes> {
+  /** Raise it when an action's name or goal changes. Operations under way are then planned again. */
+  readonly version: number;
+  /** Must accept `{}`, which is what a new cluster has. */
+  readonly memory: z.ZodType<T['memory']>;
+  readonly actions: Readonly<Record<string, Action<T>>>;
+
+  /**
+   * What exists now, or undefined if nothing does. Without a stored id it looks for the marker, and throws
+   * if someone else's cluster has the name.
+   */
+  observe(context: Context<T>): Promise<Observation<T> | undefined>;
+  /** Remembers an existing cluster's id, so that `observe` finds it. Changes nothing at the vendor. */
+  adopt(context: Context<T>, id: string): Promise<void>;
+  /** `done` is healthy, `pending` may yet become so, and `failed` will not. */
+  health(input: ExistingInput<T>): Progress;
+
+  /** Throws for a change that cannot be made. Planning after a successful run gives no steps. */
+  plan(input: PlanInput<T>): DriverPlan;
+  /** The engine puts these steps in the `teardown` phase. */
+  planDelete(input: ExistingInput<T>): Step[];
+  /** The way back to `spec` from whatever is observed. The engine puts the steps in the `rollback` phase. */
+  planRollback(input: ExistingInput<T>): RollbackPlan;
+  /** Only what it takes to reach `power`. Present on kinds that can stop and start. */
+  planPower?(input: ExistingInput<T>): Step[];
+  /** The spec to store once the upgrade is committed and before the other edits. Secrets are not filled. */
+  upgradedSpec(previous: T['spec'], desired: T['spec']): T['spec'];
+}
+
+export const done: Progress = { status: 'done' };
+export const started: StartResult = { status: 'started' };
+
+export function pending(progress: string, retryAfterSeconds?: number): Progress {
+  return { status: 'pending', progress, retryAfterSeconds };
+}
+
+export function failed(reason: string): Progress {
+  return { status: 'failed', reason };
+}
+
+export function again(progress: string): CheckResult {
+  return { status: 'again', progress };
+}

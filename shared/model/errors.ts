@@ -1,0 +1,91 @@
+import * as z from 'zod';
+import { formatPath } from './json.ts';
+
+/** Every way a request can go wrong, with the HTTP status that the API gives it. */
+export const STATUS_OF_ERROR = {
+  invalid: 400,
+  unauthorized: 401,
+  'not-found': 404,
+  locked: 409,
+  'stale-plan': 409,
+  'too-large': 413,
+  refused: 422,
+  internal: 500,
+  vendor: 502,
+  unavailable: 503,
+} as const;
+
+export type ErrorCode = keyof typeof STATUS_OF_ERROR;
+export const errorCodeSchema = z.enum(Object.keys(STATUS_OF_ERROR) as ErrorCode[]);
+
+/** One thing wrong with a document, and where. */
+export const violationSchema = z.object({
+  path: z.array(z.union([z.string(), z.number()])),
+  message: z.string(),
+});
+export type Violation = z.infer<typeof violationSchema>;
+
+export interface ErrorDetails {
+  readonly violations?: Violation[];
+  /** The operation that holds the lock. */
+  readonly operation?: string;
+}
+
+/** A failure that a person can act on. Its message names the cause and, where there is one, the next step. */
+export class SlipwayError extends Error {
+  override readonly name: string = 'SlipwayError';
+  readonly code: ErrorCode;
+  readonly details: ErrorDetails;
+
+  constructor(code: ErrorCode, message: string, details: ErrorDetails = {}) {
+    super(message);
+    this.code = code;
+    this.details = details;
+  }
+}
+
+export interface TransientDetails {
+  /** How long the other side asked us to stay away. */
+  readonly retryAfterSeconds?: number;
+  /** True when the request certainly had no effect: it was throttled, or no connection was made. */
+  readonly hadNoEffect?: boolean;
+}
+
+/** A failure that may pass. The engine tries again until the step's deadline. */
+export class TransientError extends SlipwayError {
+  override readonly name: string = 'TransientError';
+  readonly retryAfterSeconds: number | undefined;
+  readonly hadNoEffect: boolean;
+
+  constructor(message: string, details: TransientDetails = {}) {
+    super('unavailable', message);
+    this.retryAfterSeconds = details.retryAfterSeconds;
+    this.hadNoEffect = details.hadNoEffect ?? false;
+  }
+}
+
+export function describeViolation({ path, message }: Violation): string {
+  return path.length === 0 ? message : `${formatPath(path)}: ${message}`;
+}
+
+const VIOLATIONS_IN_MESSAGE = 50;
+
+export function invalidInput(subject: string, violations: Violation[]): SlipwayError {
+  const lines = violations.slice(0, VIOLATIONS_IN_MESSAGE).map(describeViolation);
+  if (violations.length > lines.length) lines.push(`and ${violations.length - lines.length} more`);
+  return new SlipwayError('invalid', `${subject} is not valid:\n  ${lines.join('\n  ')}`, { violations });
+}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}
+
+/** Whether `error` is a system error with this `code`, or an AWS error with this name. */
+export function isErrorNamed(error: unknown, ...names: string[]): boolean {
+  if (!(error instanceof Error)) return false;
+  return names.includes(error.name) || ('code' in error && names.includes(String(error.code)));
+}
+
+export function shorten(text: string, limit: number): string {
+  return text.length <= limit ? text : `${text.slice(0, limit - 1).toWellFormed()}…`;
+}

@@ -1,0 +1,32 @@
+import type * as z from 'zod';
+import type { Driver, Power } from './driver.ts';
+import { SlipwayError } from './errors.ts';
+
+export type Spec = Record<string, unknown>;
+
+/**
+ * What is known of a kind without calling its vendor. The API and the CLI load this much; only a step
+ * loads the driver.
+ */
+export interface Kind<S extends Spec = Spec> {
+  readonly name: string;
+  /** The product's name, as people write it. */
+  readonly title: string;
+  /** Must accept its own output: stored specs are parsed again once their secrets are filled. */
+  readonly spec: z.ZodType<S>;
+  /** A strict object of the connection's fields besides `kind` and `secrets`. */
+  readonly connection: z.ZodObject;
+  /** The connection's fields that are not secret. Every other value in it is masked in messages. */
+  readonly publicConnectionFields: readonly string[];
+  /** Present on kinds that can stop and start. Answers what a spec asks for, if it asks. */
+  requestedPower?(spec: S): Power | undefined;
+  loadDriver(): Promise<Driver>;
+}
+
+export type Kinds = readonly Kind[];
+
+export function kindNamed(kinds: Kinds, name: string): Kind {
+  const kind = kinds.find((candidate) => candidate.name === name);
+  if (!kind) throw new SlipwayError('invalid', `This version of Slipway has no kind named "${name}".`);
+  return kind;
+}

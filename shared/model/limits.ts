@@ -1,0 +1,29 @@
+import { SlipwayError } from './errors.ts';
+
+export const LIMITS = {
+  manifestBytes: 200 * 1024,
+  manifestFileBytes: 10 * 1024 * 1024,
+  nesting: 32,
+  /** Hosts, pools or worker groups in one cluster. */
+  members: 500,
+  /** What one Secrets Manager secret holds. */
+  connectionBytes: 64 * 1024,
+} as const;
+
+/** Refuses a document that is too deep or too large, before anything else walks it. */
+export function assertWithinLimits(document: unknown, subject: string, maxBytes: number): void {
+  if (isDeeperThan(document, LIMITS.nesting)) {
+    throw new SlipwayError(
+      'too-large',
+      `${subject} is nested deeper than the limit of ${LIMITS.nesting} levels.`,
+    );
+  }
+  if (Buffer.byteLength(JSON.stringify(document) ?? '') > maxBytes) {
+    throw new SlipwayError('too-large', `${subject} is larger than the limit of ${maxBytes / 1024} KB.`);
+  }
+}
+
+function isDeeperThan(value: unknown, levels: number): boolean {
+  if (typeof value !== 'object' || value === null) return false;
+  return levels === 0 || Object.values(value).some((item) => isDeeperThan(item, levels - 1));
+}

@@ -1,0 +1,44 @@
+import * as z from 'zod';
+import { invalidInput } from './errors.ts';
+import { nameSchema } from './fields.ts';
+import { isRecord } from './json.ts';
+import type { Kinds } from './kind.ts';
+import { lifecycleSchema } from './lifecycle.ts';
+import { assertWithinLimits, LIMITS } from './limits.ts';
+import { check, type Checked } from './validation.ts';
+
+/** What every manifest has. The kind's own schema narrows `spec`. */
+export const manifestSchema = z.strictObject({
+  apiVersion: z.literal('slipway/v1').default('slipway/v1').describe('The version of the manifest format.'),
+  kind: z.string().describe('The kind of cluster.'),
+  name: nameSchema.describe("Unique in this Slipway. Also the vendor's name, unless the spec gives one."),
+  connection: nameSchema.describe('The connection that holds the endpoint and the credentials.'),
+  labels: z
+    .record(z.string().regex(/^[A-Za-z0-9][\w./-]{0,62}$/, 'is not a valid label name'), z.string().max(256))
+    .default({})
+    .describe('Your own labels. They are never sent to the vendor.'),
+  spec: z.record(z.string(), z.unknown()).describe("The cluster, in the kind's attributes."),
+  lifecycle: lifecycleSchema.prefault({}).describe('Protection, deadlines and upgrade policy.'),
+});
+export type Manifest = z.infer<typeof manifestSchema>;
+
+/** The schema that a document has to meet, given the kind that it names. */
+export function manifestSchemaFor(document: unknown, kinds: Kinds): z.ZodType<Manifest> {
+  const kind = kinds.find(({ name }) => isRecord(document) && name === document.kind);
+  return manifestSchema.extend({
+    kind: z.enum(kinds.map(({ name }) => name)),
+    spec: kind?.spec ?? manifestSchema.shape.spec,
+  });
+}
+
+/** Validates a manifest and applies its defaults. Throws only when it is past a limit. */
+export function checkManifest(document: unknown, kinds: Kinds): Checked<Manifest> {
+  assertWithinLimits(document, 'The manifest', LIMITS.manifestBytes);
+  return check(manifestSchemaFor(document, kinds), document);
+}
+
+export function parseManifest(document: unknown, kinds: Kinds): Manifest {
+  const checked = checkManifest(document, kinds);
+  if (!checked.valid) throw invalidInput('The manifest', checked.violations);
+  return checked.value;
+}

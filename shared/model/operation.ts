@@ -1,0 +1,61 @@
+import * as z from 'zod';
+import { errorCodeSchema } from './errors.ts';
+import { phaseSchema } from './phases.ts';
+import { changeSchema } from './plan.ts';
+
+export const operationTypeSchema = z.enum([
+  'create',
+  'update',
+  'upgrade',
+  'replace',
+  'delete',
+  'import',
+  'forget',
+  'stop',
+  'start',
+  'rollback',
+]);
+export type OperationType = z.infer<typeof operationTypeSchema>;
+
+export const finalStatusSchema = z.enum([
+  'succeeded',
+  'failed',
+  'rolled-back',
+  'needs-attention',
+  'cancelled',
+]);
+export type FinalStatus = z.infer<typeof finalStatusSchema>;
+
+export const stepReportSchema = z.object({
+  title: z.string(),
+  phase: phaseSchema,
+  status: z.enum(['pending', 'running', 'done', 'failed', 'interrupted', 'skipped']),
+  startedAt: z.iso.datetime().optional(),
+  finishedAt: z.iso.datetime().optional(),
+  expectedEndAt: z.iso.datetime().optional().describe('From how long this action took before.'),
+  message: z.string().optional().describe('Its progress, or why it failed.'),
+});
+export type StepReport = z.infer<typeof stepReportSchema>;
+
+export const operationSchema = z.object({
+  id: z.string(),
+  cluster: z.string(),
+  type: operationTypeSchema.describe('For an apply without a plan, provisional until it has been planned.'),
+  status: z.enum(['waiting', 'running', ...finalStatusSchema.options]),
+  error: z.string().optional().describe('What went wrong, and what to do next.'),
+  errorCode: errorCodeSchema.optional(),
+  phase: phaseSchema.optional().describe('Where an open operation is.'),
+  progress: z.string().optional().describe('What an open operation is waiting for, outside its steps.'),
+  cancelRequested: z.boolean().optional(),
+  continues: z.string().optional().describe('The operation that this one retries or rolls back.'),
+  requestedBy: z.string(),
+  createdAt: z.iso.datetime(),
+  finishedAt: z.iso.datetime().optional(),
+  changes: z.array(changeSchema),
+  steps: z.array(stepReportSchema),
+});
+export type Operation = z.infer<typeof operationSchema>;
+
+export function isOpen({ status }: Pick<Operation, 'status'>): boolean {
+  return status === 'running' || status === 'waiting';
+}

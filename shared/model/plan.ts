@@ -1,0 +1,55 @@
+import * as z from 'zod';
+import { errorCodeSchema } from './errors.ts';
+import { stepPhaseSchema } from './phases.ts';
+
+export const stepSchema = z.object({
+  action: z.string(),
+  subject: z.string().describe('What the step acts on. It never holds an observed value.'),
+  phase: stepPhaseSchema,
+  title: z.string(),
+  goal: z
+    .unknown()
+    .optional()
+    .describe('The state to arrive at; never a delta, or an id that is yet to exist.'),
+  destructive: z.boolean().optional().describe('The step destroys something that holds data or work.'),
+  batch: z.string().optional().describe('Neighbouring steps of the same batch run side by side.'),
+});
+export type Step = z.infer<typeof stepSchema>;
+
+export const changeSchema = z.object({
+  path: z.string(),
+  from: z.unknown().optional(),
+  to: z.unknown().optional(),
+  effect: z
+    .enum(['in-place', 'restart', 'upgrade', 'recreate', 'replace'])
+    .describe('`recreate` destroys one part, and `replace` the whole cluster. Both need `replace`.'),
+});
+export type Change = z.infer<typeof changeSchema>;
+
+export const planTypeSchema = z.enum(['none', 'create', 'update', 'upgrade', 'replace', 'import']);
+export type PlanType = z.infer<typeof planTypeSchema>;
+
+/** What applying a manifest would do. */
+export const planSchema = z.object({
+  name: z.string(),
+  kind: z.string(),
+  type: planTypeSchema.describe('`none` when there is nothing to do and nothing to store.'),
+  steps: z.array(stepSchema.omit({ goal: true })),
+  changes: z.array(changeSchema),
+  notes: z.array(z.string()),
+  refusal: z.string().optional().describe('Why applying this plan would be refused.'),
+  generation: z.int().describe('The generation of the cluster that the plan was made for.'),
+  digest: z.string().describe("Covers the manifest, the generation, and each step's action and subject."),
+});
+export type Plan = z.infer<typeof planSchema>;
+
+/** A plan being made. Planning calls the vendor, so it outlasts the request that asks for it. */
+export const previewSchema = z.object({
+  id: z.string(),
+  status: z.enum(['pending', 'ready', 'failed']),
+  plan: planSchema.optional(),
+  error: z.string().optional(),
+  errorCode: errorCodeSchema.optional().describe('`unavailable` may pass if you ask again.'),
+  retryAfterSeconds: z.number().optional(),
+});
+export type Preview = z.infer<typeof previewSchema>;

@@ -1,0 +1,171 @@
+/** The HTTP API, declared once for the gateway, the handler, the IAM grants, OpenAPI and the CLI. */
+import * as z from 'zod';
+import { clusterSchema } from './cluster.ts';
+import { connectionSchema, connectionSummarySchema } from './connection.ts';
+import { errorCodeSchema, violationSchema } from './errors.ts';
+import { manifestSchema } from './manifest.ts';
+import { operationSchema } from './operation.ts';
+import { planTypeSchema, previewSchema } from './plan.ts';
+
+export type Permission = 'read' | 'plan' | 'apply' | 'connections';
+
+export interface Route {
+  readonly method: 'GET' | 'PUT' | 'POST' | 'DELETE';
+  readonly path: string;
+  readonly summary: string;
+  readonly permission: Permission;
+  readonly query: z.ZodObject;
+  readonly body?: z.ZodType;
+  readonly status: 200 | 202;
+  readonly response: z.ZodType;
+}
+
+/** An error, as `application/problem+json`. */
+export const problemSchema = z.object({
+  type: z.string(),
+  title: z.string(),
+  status: z.int(),
+  detail: z.string(),
+  code: errorCodeSchema,
+  operation: z.string().optional().describe('The operation that holds the lock.'),
+  violations: z.array(violationSchema).optional(),
+});
+export type Problem = z.infer<typeof problemSchema>;
+
+export interface Page<Item> {
+  items: Item[];
+  next?: string;
+}
+
+function pageOf<Item>(item: z.ZodType<Item>): z.ZodType<Page<Item>> {
+  return z.object({ items: z.array(item), next: z.string().optional().describe('The next `cursor`.') });
+}
+
+const none = z.strictObject({});
+const paging = z.strictObject({
+  limit: z.coerce.number().int().min(1).max(100).default(50),
+  cursor: z.string().min(1).max(200).optional(),
+});
+const applyFlags = z.strictObject({
+  replace: z.stringbool().optional().describe('Allow changes that destroy and recreate.'),
+  retry: z.stringbool().optional().describe('Allow an upgrade that was rolled back before.'),
+});
+const vendorId = z.string().min(1).max(500).describe("The vendor's id of an existing cluster.");
+
+const read = { method: 'GET', permission: 'read', query: none, status: 200 } as const;
+const change = {
+  method: 'POST',
+  permission: 'apply',
+  query: none,
+  status: 202,
+  response: operationSchema,
+} as const;
+const changeConnection = {
+  path: '/v1/connections/{name}',
+  permission: 'connections',
+  query: none,
+  status: 200,
+  response: connectionSummarySchema,
+} as const;
+
+export const ROUTES = {
+  listClusters: {
+    ...read,
+    path: '/v1/clusters',
+    summary: 'List clusters by name',
+    query: paging,
+    response: pageOf(clusterSchema),
+  },
+  getCluster: { ...read, path: '/v1/clusters/{name}', summary: 'Get a cluster', response: clusterSchema },
+  listOperations: {
+    ...read,
+    path: '/v1/clusters/{name}/operations',
+    summary: "List a cluster's operations, newest first",
+    query: paging,
+    response: pageOf(operationSchema),
+  },
+  getOperation: {
+    ...read,
+    path: '/v1/operations/{id}',
+    summary: 'Get an operation',
+    response: operationSchema,
+  },
+  plan: {
+    method: 'POST',
+    path: '/v1/clusters/{name}/plan',
+    summary: 'Start planning a manifest',
+    permission: 'plan',
+    query: applyFlags.extend({ import: vendorId.optional().describe('Plan the import of this vendor id.') }),
+    body: manifestSchema,
+    status: 202,
+    response: previewSchema,
+  },
+  getPlan: {
+    ...read,
+    path: '/v1/plans/{id}',
+    summary: 'Get a plan',
+    permission: 'plan',
+    response: previewSchema,
+  },
+  apply: {
+    ...change,
+    method: 'PUT',
+    path: '/v1/clusters/{name}',
+    summary: 'Create, update or upgrade a cluster',
+    query: applyFlags.extend({
+      digest: z
+        .string()
+        .max(64)
+        .optional()
+        .describe("From a plan: run only if the plan's digest is still this."),
+      generation: z.coerce
+        .number()
+        .int()
+        .min(0)
+        .optional()
+        .describe('From a plan: answer 409 if it has moved.'),
+      type: planTypeSchema.optional().describe('From a plan: start the right machine at once.'),
+    }),
+    body: manifestSchema,
+  },
+  delete: { ...change, method: 'DELETE', path: '/v1/clusters/{name}', summary: 'Delete a cluster' },
+  import: {
+    ...change,
+    path: '/v1/clusters/{name}/import',
+    summary: 'Adopt an existing cluster',
+    query: z.strictObject({ id: vendorId }),
+    body: manifestSchema,
+  },
+  forget: {
+    ...change,
+    path: '/v1/clusters/{name}/forget',
+    summary: 'Let go of a cluster without touching it',
+  },
+  stop: { ...change, path: '/v1/clusters/{name}/stop', summary: 'Stop a cluster' },
+  start: { ...change, path: '/v1/clusters/{name}/start', summary: 'Start a stopped cluster' },
+  cancel: { ...change, path: '/v1/clusters/{name}/cancel', summary: 'Ask the open operation to stop' },
+  retry: { ...change, path: '/v1/clusters/{name}/retry', summary: 'Continue the newest operation' },
+  rollback: { ...change, path: '/v1/clusters/{name}/rollback', summary: 'Take the last upgrade back' },
+  listConnections: {
+    ...read,
+    path: '/v1/connections',
+    summary: 'List connections, without their contents',
+    query: paging,
+    response: pageOf(connectionSummarySchema),
+  },
+  setConnection: {
+    ...changeConnection,
+    method: 'PUT',
+    summary: 'Store or rotate a connection',
+    body: connectionSchema,
+  },
+  deleteConnection: {
+    ...changeConnection,
+    method: 'DELETE',
+    summary: 'Delete a connection that no cluster uses',
+  },
+} as const satisfies Record<string, Route>;
+
+export type RouteName = keyof typeof ROUTES;
+export type QueryOf<Name extends RouteName> = z.output<(typeof ROUTES)[Name]['query']>;
+export type ResponseOf<Name extends RouteName> = z.output<(typeof ROUTES)[Name]['response']>;
