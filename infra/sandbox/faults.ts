@@ -1,0 +1,53 @@
+import * as z from 'zod';
+
+export const FAULT_DESCRIPTIONS = {
+  'fail-upgrade': 'An upgrade is accepted, and then fails.',
+  'fail-rollback': 'A rollback is accepted, and then fails.',
+  'drop-reply': 'A mutating call takes effect, and the connection is cut before the reply.',
+  throttle: 'A call is answered 429, asking for a pause of `seconds`.',
+  unavailable: 'A call is answered 503, and has no effect.',
+  'stale-reads': 'For `seconds` after a mutating call, reads show the cluster as it was before.',
+  'lagging-list': 'For `seconds` after a create, lists leave the new cluster out.',
+} as const;
+
+export type FaultType = keyof typeof FAULT_DESCRIPTIONS;
+
+export const faultSchema = z.strictObject({
+  type: z.enum(Object.keys(FAULT_DESCRIPTIONS) as FaultType[]),
+  /** How many occasions to let pass first. */
+  after: z.int().min(0).default(0),
+  times: z.int().min(1).default(1),
+  seconds: z.number().min(0).default(20),
+});
+export type Fault = z.output<typeof faultSchema>;
+export type FaultRequest = z.input<typeof faultSchema>;
+
+/** The faults that a simulator has been asked for. */
+export class Faults {
+  #armed: Fault[] = [];
+
+  get armed(): readonly Fault[] {
+    return this.#armed;
+  }
+
+  arm(request: FaultRequest): void {
+    this.#armed.push(faultSchema.parse(request));
+  }
+
+  clear(): void {
+    this.#armed = [];
+  }
+
+  /** Call it at each occasion for a fault of this type. Answers the fault if it strikes now. */
+  take(type: FaultType): Fault | undefined {
+    const fault = this.#armed.find((candidate) => candidate.type === type);
+    if (!fault) return undefined;
+    if (fault.after > 0) {
+      fault.after -= 1;
+      return undefined;
+    }
+    fault.times -= 1;
+    this.#armed = this.#armed.filter(({ times }) => times > 0);
+    return fault;
+  }
+}

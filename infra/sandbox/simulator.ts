@@ -1,0 +1,40 @@
+import type { Clock } from '../../shared/model/clock.ts';
+import type { Faults } from './faults.ts';
+
+export interface SimulatorOptions {
+  /** Simulated work is done when this clock says so. A simulator sets no timers. */
+  readonly clock: Clock;
+  /** Where the simulated vendor keeps its state, so that it outlives the process. In memory when absent. */
+  readonly folder?: string;
+}
+
+/** One request that reached a simulator. */
+export interface Call {
+  /** Such as `POST /api/clusters`. */
+  readonly summary: string;
+  readonly mutating: boolean;
+  readonly body?: unknown;
+  /** The simulated vendor turned it down, as the real one would. Injected faults do not count. */
+  readonly rejected: boolean;
+}
+
+export interface SimulatedCluster {
+  readonly id: string;
+  readonly name: string;
+}
+
+/** A simulated vendor on loopback. Drivers reach it only through `connection`. */
+export interface Simulator {
+  /** A connection document that points at it. */
+  readonly connection: Record<string, unknown>;
+  readonly faults: Faults;
+  /** The most recent calls, oldest first. */
+  readonly calls: readonly Call[];
+  /** What really exists, whatever faults hide from callers. */
+  clusters(): SimulatedCluster[];
+  /** Deletes a cluster at once, as someone at the vendor's console might. */
+  removeCluster(id: string): void;
+  close(): Promise<void>;
+}
+
+export type StartSimulator = (options: SimulatorOptions) => Promise<Simulator>;
