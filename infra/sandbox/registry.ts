@@ -1,0 +1,7 @@
+import { startHopsworks } from './hopsworks/simulator.ts';
+import type { StartSimulator } from './simulator.ts';
+
+/** A simulator for each kind, by the kind's name. */
+export const SIMULATORS: Readonly<Record<string, StartSimulator>> = {
+  hopsworks: startHopsworks,
+};
