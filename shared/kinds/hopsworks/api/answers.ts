@@ -1,0 +1,186 @@
+/** What the service answers. Unknown members are dropped; what is unset comes as "", null or not at all. */
+import * as z from 'zod';
+
+const text = z
+  .string()
+  .nullish()
+  .transform((value) => value || undefined);
+const flag = z
+  .boolean()
+  .nullish()
+  .transform((value) => value ?? false);
+const number = z
+  .number()
+  .nullish()
+  .transform((value) => value ?? 0);
+
+function listOf<T>(item: z.ZodType<T>): z.ZodPipe<z.ZodOptional<z.ZodType>, z.ZodType<T[]>> {
+  return z
+    .array(item)
+    .nullish()
+    .transform((items) => items ?? []);
+}
+
+export const envelopeSchema = z.object({ code: z.int(), message: text, payload: z.unknown().optional() });
+
+const node = z.object({ instanceType: z.string().default(''), diskSize: number });
+const group = node.extend({ count: number, privateIps: listOf(z.string()) });
+const spotInfo = z.object({ maxPrice: number, fallBackOnDemand: flag }).nullish();
+
+const ronDbSchema = z.object({
+  allInOne: flag,
+  configuration: z
+    .object({
+      ndbdDefault: z.object({ replicationFactor: number }).nullish(),
+      general: z.object({ benchmark: z.object({ grantUserPrivileges: flag }).nullish() }).nullish(),
+    })
+    .nullish(),
+  mgmd: group.prefault({}),
+  ndbd: group.prefault({}),
+  mysqld: group.extend({ arrowFlight: flag }).prefault({}),
+  api: group.prefault({}),
+});
+
+const awsSchema = z.object({
+  region: z.string().default(''),
+  bucketName: z.string().default(''),
+  instanceProfileArn: z.string().default(''),
+  headInstanceProfileArn: text,
+  vpcId: text,
+  subnetId: text,
+  securityGroupId: text,
+  eksClusterName: text,
+  ecrRegistryAccountId: text,
+  bucketConfiguration: z
+    .object({
+      encryption: z
+        .object({
+          mode: z.enum(['None', 'SSE-S3', 'SSE-KMS']).catch('None'),
+          kmsType: z.enum(['Managed', 'User']).catch('Managed'),
+          userKeyArn: text,
+          bucketKey: flag,
+        })
+        .nullish(),
+      acl: z.object({ bucketOwnerFullControl: flag }).nullish(),
+    })
+    .nullish(),
+  ebsEncryption: z.object({ kmsKey: text }).nullish(),
+});
+
+const azureSchema = z.object({
+  location: z.string().default(''),
+  resourceGroup: z.string().default(''),
+  managedIdentity: z.string().default(''),
+  storageAccount: z.string().default(''),
+  blobContainerName: text,
+  networkResourceGroup: text,
+  virtualNetworkName: text,
+  subnetName: text,
+  securityGroupName: text,
+  searchDomain: text,
+  aksClusterName: text,
+  acrRegistryName: text,
+});
+
+const gcpSchema = z.object({
+  project: z.string().default(''),
+  region: z.string().default(''),
+  zone: z.string().default(''),
+  serviceAccountEmail: z.string().default(''),
+  bucketName: z.string().default(''),
+  networkName: text,
+  subNetworkName: text,
+  gkeClusterName: text,
+  diskEncryption: z.object({ customerManagedKey: text }).nullish(),
+});
+
+/** All that is read of a listed cluster, so that an odd one of someone else's cannot spoil the list. */
+export const listedClusterSchema = z.object({
+  id: z.string().min(1),
+  name: z.string(),
+  tags: listOf(z.object({ name: z.string(), value: z.string().default('') })),
+});
+export type ListedCluster = z.infer<typeof listedClusterSchema>;
+
+export const clusterSchema = listedClusterSchema.extend({
+  provider: z.enum(['AWS', 'AZURE', 'GCP']),
+  version: z.string(),
+  /** Not an enum: the service has added states before. */
+  state: z.string(),
+  activationState: text,
+  errorMessage: text,
+  upgradeInProgress: z.object({ from: z.string(), to: z.string() }).nullish(),
+  backupPipelineInProgress: flag,
+  url: text,
+  createdOn: number,
+  startedOn: number,
+  sshKeyName: text,
+  clusterConfiguration: z.object({
+    head: node.extend({ haEnabled: flag, nodeId: text, privateIp: text }),
+    workers: listOf(group.extend({ spotInfo })),
+  }),
+  autoscale: z
+    .object({
+      nonGpu: node
+        .extend({
+          minWorkers: number,
+          maxWorkers: number,
+          standbyWorkers: number,
+          downscaleWaitTime: number,
+          spotInfo,
+        })
+        .nullish(),
+    })
+    .nullish(),
+  ronDB: ronDbSchema.nullish(),
+  ports: z.object({ featureStore: flag, onlineFeatureStore: flag, kafka: flag, ssh: flag }).nullish(),
+  backupRetentionPeriod: number,
+  letsEncryptIssued: flag,
+  publicIPAttached: flag,
+  managedUsers: flag,
+  initScript: text,
+  runInitScriptFirst: flag,
+  os: z.enum(['ubuntu', 'centos']).catch('ubuntu'),
+  deactivateLogReport: flag,
+  collectLogs: flag,
+  clusterDomainPrefix: text,
+  customHostedZone: text,
+  aws: awsSchema.nullish(),
+  azure: azureSchema.nullish(),
+  gcp: gcpSchema.nullish(),
+});
+export type Cluster = z.infer<typeof clusterSchema>;
+export type Cloud = Cluster['provider'];
+
+const backupSchema = z.object({
+  backupId: z.string(),
+  backupName: text,
+  state: z.string(),
+  stateMessage: text,
+});
+export type Backup = z.infer<typeof backupSchema>;
+
+const versionSchema = z.object({
+  version: z.string(),
+  upgradableFromVersion: text,
+  regions: z.object({ ubuntu: listOf(z.string()), centos: listOf(z.string()) }).nullish(),
+});
+export type OfferedVersion = z.infer<typeof versionSchema>;
+
+const typeIds = listOf(z.object({ id: z.string() }).transform(({ id }) => id));
+const typesSchema = z.object({
+  head: typeIds,
+  worker: typeIds,
+  ronDB: z.object({ mgmd: typeIds, ndbd: typeIds, mysqld: typeIds, api: typeIds }).nullish(),
+});
+export type OfferedTypes = z.infer<typeof typesSchema>;
+
+/** The `payload` of each answer that has one. */
+export const payloads = {
+  created: z.object({ id: z.string().min(1) }),
+  cluster: z.object({ cluster: clusterSchema }),
+  clusters: z.object({ clusters: listOf(listedClusterSchema) }),
+  backups: z.object({ backups: listOf(backupSchema) }),
+  versions: z.object({ versions: listOf(versionSchema) }),
+  types: z.object({ aws: typesSchema.nullish(), azure: typesSchema.nullish(), gcp: typesSchema.nullish() }),
+};

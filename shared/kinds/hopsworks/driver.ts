@@ -1,0 +1,21 @@
+import type { Driver } from '../../model/driver.ts';
+import { actions } from './actions/actions.ts';
+import { health } from './health.ts';
+import { adopt, observe } from './observe.ts';
+import { plan, planDelete, planPower, planRollback } from './planning/plan.ts';
+import { upgradedSpec } from './planning/version.ts';
+import { memorySchema, type Hopsworks } from './types.ts';
+
+export const driver: Driver<Hopsworks> = {
+  version: 1,
+  memory: memorySchema,
+  actions,
+  observe,
+  adopt,
+  health,
+  plan,
+  planDelete,
+  planRollback,
+  planPower,
+  upgradedSpec,
+};

@@ -1,0 +1,91 @@
+import type { Context, Observation } from '../../model/driver.ts';
+import { SlipwayError, TransientError } from '../../model/errors.ts';
+import { parse } from '../../model/validation.ts';
+import type { Cluster } from './api/answers.ts';
+import { HopsworksApi } from './api/client.ts';
+import { outputsOf, specOf } from './api/readings.ts';
+import { Refusal } from './api/transport.ts';
+import { newInstanceTypes } from './catalogue.ts';
+import { conditionOf } from './condition.ts';
+import { findNamesake, nameTaken, searchAccount } from './ownership.ts';
+import { placeOf } from './placement.ts';
+import { replacingChanges } from './planning/changes.ts';
+import { wantedVersion } from './planning/pins.ts';
+import { specSchema, type Spec } from './spec/spec.ts';
+import { mayBeStale, readCluster } from './staleness.ts';
+import type { Facts, Hopsworks } from './types.ts';
+import { sameVersion } from './versions.ts';
+
+export async function observe(context: Context<Hopsworks>): Promise<Observation<Hopsworks> | undefined> {
+  const cluster = await findCluster(context);
+  if (!cluster) return undefined;
+  const spec = observedSpec(context, cluster);
+  return {
+    id: cluster.id,
+    spec,
+    power: conditionOf(cluster) === 'stopped' ? 'stopped' : 'running',
+    outputs: { ...outputsOf(cluster), backup_id: context.memory.backupId },
+    facts: await gatherFacts(context, cluster, spec),
+  };
+}
+
+export async function adopt(context: Context<Hopsworks>, id: string): Promise<void> {
+  const cluster = await new HopsworksApi(context).cluster(id);
+  if (!cluster) {
+    throw new SlipwayError(
+      'not-found',
+      `Hopsworks has no cluster with the id "${id}". Check the id, and that the connection is for its account.`,
+    );
+  }
+  parse(specSchema, observedSpec(context, cluster), `Cluster ${id}, read as a spec,`);
+  await context.remember({ id });
+}
+
+async function findCluster(context: Context<Hopsworks>): Promise<Cluster | undefined> {
+  const stored = await readCluster(context);
+  if (mayBeStale(context)) {
+    throw new TransientError(
+      'Hopsworks does not show the last change to the cluster yet. Try again shortly.',
+    );
+  }
+  // A create forgets the old id before it is sent, so a stored id that answers "not found" is simply gone.
+  if (context.memory.id !== undefined) return stored;
+  const { ours, namesakeId } = await searchAccount(context);
+  if (namesakeId !== undefined) throw nameTaken(context, namesakeId);
+  return ours;
+}
+
+function observedSpec({ name, spec: wanted, previous }: Context<Hopsworks>, cluster: Cluster): Spec {
+  const spec = specOf(cluster);
+  // An upgrade that fails early reports a head disk of 0, which would read as a reason to replace the cluster.
+  const diskSize = cluster.upgradeInProgress ? (previous ?? wanted).head.disk_size : spec.head.disk_size;
+  return {
+    ...spec,
+    name: wanted.name === undefined && cluster.name === name ? undefined : cluster.name,
+    head: { ...spec.head, disk_size: diskSize },
+  };
+}
+
+/** Planning calls nobody, so whatever it will need to refuse a change is fetched here, and only then. */
+async function gatherFacts(context: Context<Hopsworks>, cluster: Cluster, current: Spec): Promise<Facts> {
+  const api = new HopsworksApi(context);
+  const { cloud, region, zone } = placeOf(context.spec);
+  const replacing = replacingChanges(context, current);
+  const isReplaced = replacing.length > 0;
+  const movesVersion = !sameVersion(wantedVersion(context, current), cluster.version);
+  const hasNewTypes = newInstanceTypes(context.spec, context.previous ?? current).length > 0;
+  const isRenamed = replacing.some(({ path }) => path === 'name');
+
+  const [versions, instanceTypes, listed] = await Promise.all([
+    isReplaced || movesVersion ? api.versions(cloud) : undefined,
+    isReplaced || hasNewTypes ? api.instanceTypes(cloud, zone ?? region).catch(unlessRefused) : undefined,
+    isRenamed ? api.clusters() : [],
+  ]);
+  return { cluster, catalogue: { versions, instanceTypes }, namesakeId: await findNamesake(context, listed) };
+}
+
+/** Without the list of types a change is still possible: the service then has the last word. */
+function unlessRefused(error: unknown): undefined {
+  if (error instanceof Refusal) return undefined;
+  throw error;
+}

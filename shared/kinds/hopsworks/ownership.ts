@@ -1,0 +1,57 @@
+/** Which cluster is ours: the one with the stored id. The marker only recovers an id that never arrived. */
+import type { Context, Wanted } from '../../model/driver.ts';
+import { SlipwayError } from '../../model/errors.ts';
+import type { Cluster, ListedCluster } from './api/answers.ts';
+import { HopsworksApi } from './api/client.ts';
+import { MARKER_TAG } from './spec/spec.ts';
+import type { Hopsworks } from './types.ts';
+
+export interface Search {
+  /** The cluster that carries our marker. Its id has been remembered. */
+  readonly ours?: Cluster;
+  /** Someone else's cluster with the name that we want. */
+  readonly namesakeId?: string;
+}
+
+export function vendorName({ spec, name }: Wanted<Hopsworks>): string {
+  return spec.name ?? name;
+}
+
+export async function searchAccount(context: Context<Hopsworks>): Promise<Search> {
+  const api = new HopsworksApi(context);
+  const listed = await api.clusters();
+  const ours = await firstExisting(
+    api,
+    listed.filter(({ tags }) =>
+      tags.some(({ name, value }) => name === MARKER_TAG && value === context.marker),
+    ),
+  );
+  if (!ours) return { namesakeId: await findNamesake(context, listed) };
+  await context.remember({ id: ours.id, createAttempted: undefined, unseen: undefined });
+  return { ours };
+}
+
+export async function findNamesake(
+  context: Context<Hopsworks>,
+  listed: readonly ListedCluster[],
+): Promise<string | undefined> {
+  const namesakes = listed.filter(({ name }) => name === vendorName(context));
+  return (await firstExisting(new HopsworksApi(context), namesakes))?.id;
+}
+
+export function nameTaken(wanted: Wanted<Hopsworks>, namesakeId: string): SlipwayError {
+  return new SlipwayError(
+    'refused',
+    `Hopsworks already has a cluster named "${vendorName(wanted)}", which is not this one. ` +
+      `Choose another name, or manage that cluster with \`slipway import -f FILE --id ${namesakeId}\`.`,
+  );
+}
+
+/** The list lags, and may still hold a cluster that has been deleted. */
+async function firstExisting(api: HopsworksApi, candidates: ListedCluster[]): Promise<Cluster | undefined> {
+  for (const { id } of candidates) {
+    const cluster = await api.cluster(id);
+    if (cluster) return cluster;
+  }
+  return undefined;
+}

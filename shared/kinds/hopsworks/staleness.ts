@@ -1,0 +1,42 @@
+/**
+ * For a while after a change, the service may still show the cluster as it was. So each accepted change is
+ * remembered as unseen until some read differs from the one before it. No step ends, and no plan is made, on
+ * a read that may be stale.
+ */
+import { digestOf } from '../../model/digest.ts';
+import type { Context } from '../../model/driver.ts';
+import type { Cluster } from './api/answers.ts';
+import { HopsworksApi } from './api/client.ts';
+import type { Hopsworks } from './types.ts';
+
+/** How long the service is given to show a change that it has accepted. */
+export const GRACE_SECONDS = 120;
+
+export function unseenChange(
+  context: Context<Hopsworks>,
+  before: Cluster | undefined,
+): Hopsworks['memory']['unseen'] {
+  return { acceptedAt: context.now(), fingerprintBefore: fingerprintOf(before) };
+}
+
+/** Reads the cluster with the stored id. If `memory.unseen` is still set afterwards, the read may be stale. */
+export async function readCluster(context: Context<Hopsworks>): Promise<Cluster | undefined> {
+  const { id, unseen } = context.memory;
+  if (id === undefined) return undefined;
+  const cluster = await new HopsworksApi(context).cluster(id);
+  if (unseen && unseen.fingerprintBefore !== fingerprintOf(cluster)) {
+    await context.remember({ unseen: undefined });
+  }
+  return cluster;
+}
+
+/** For a plan, which may follow a step that was interrupted before it saw its change. */
+export function mayBeStale(context: Context<Hopsworks>): boolean {
+  const { unseen } = context.memory;
+  return unseen !== undefined && context.now() < unseen.acceptedAt + GRACE_SECONDS * 1000;
+}
+
+function fingerprintOf(cluster: Cluster | undefined): string {
+  const { state, version, upgradeInProgress, clusterConfiguration, autoscale, ronDB, ports } = cluster ?? {};
+  return digestOf({ state, version, upgradeInProgress, clusterConfiguration, autoscale, ronDB, ports });
+}

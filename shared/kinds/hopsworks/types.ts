@@ -1,0 +1,31 @@
+import * as z from 'zod';
+import type { Cluster } from './api/answers.ts';
+import type { Catalogue } from './catalogue.ts';
+import type { Connection } from './connection.ts';
+import type { Spec } from './spec/spec.ts';
+
+export const memorySchema = z.object({
+  /** The cluster that is ours. */
+  id: z.string().optional(),
+  /** A create may have reached the service, so a cluster may exist whose id we were never told. */
+  createAttempted: z.boolean().optional(),
+  /** A change that the service has accepted, and that no read has shown yet. */
+  unseen: z.object({ acceptedAt: z.number(), fingerprintBefore: z.string() }).optional(),
+  /** The backup taken before the latest upgrade. */
+  backupId: z.string().optional(),
+});
+
+export interface Facts {
+  readonly cluster: Cluster;
+  /** The parts of the catalogue that the wanted changes have to be checked against. */
+  readonly catalogue: Catalogue;
+  /** Another cluster, which already has the name that the spec asks for. */
+  readonly namesakeId: string | undefined;
+}
+
+export interface Hopsworks {
+  spec: Spec;
+  connection: Connection;
+  memory: z.infer<typeof memorySchema>;
+  facts: Facts;
+}
