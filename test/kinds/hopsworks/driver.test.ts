@@ -1,0 +1,167 @@
+/** The driver alone, for moments that a whole flow passes too quickly to be caught in. */
+import { describe, expect, onTestFinished, test } from 'vitest';
+import { startHopsworks } from '../../../infra/sandbox/hopsworks/simulator.ts';
+import { driver } from '../../../shared/kinds/hopsworks/driver.ts';
+import { specSchema } from '../../../shared/kinds/hopsworks/spec/spec.ts';
+import { Clock } from '../../../shared/model/clock.ts';
+import { TransientError } from '../../../shared/model/errors.ts';
+import { lifecycleSchema } from '../../../shared/model/lifecycle.ts';
+import { autoscale, AWS, GCP, requestFor, workers } from './fixtures.ts';
+
+const UPGRADE = { version: '3.8.0', registry: '123456789012' };
+
+/** A running cluster, and a clock that moves only when the test says so. */
+async function bench(written: object = { ...AWS, workers: workers(2) }) {
+  let now = 1e12;
+  let startedAt = now;
+  const vendor = await startHopsworks({ clock: new Clock(1, () => now) });
+  onTestFinished(() => vendor.close());
+  const id = vendor.seedCluster(requestFor(written));
+  const spec = specSchema.parse({ version: '3.7.0', ...written });
+  const context: any = {
+    name: 'features',
+    marker: 'ours',
+    stepId: 'step',
+    spec,
+    previous: spec,
+    power: 'running',
+    lifecycle: lifecycleSchema.parse({}),
+    memory: { id },
+    connection: vendor.connection,
+    signal: new AbortController().signal,
+    now: () => now,
+    send: (mutation) => mutation(),
+    remember: async (update) => void Object.assign(context.memory, update),
+  };
+  const input = async () => ({ ...context, observed: await driver.observe(context) });
+  return {
+    vendor,
+    context,
+    input,
+    pass: (seconds) => (now += seconds * 1000),
+    alter: (change) => vendor.alterCluster(id, change),
+    start: (action, goal?) => ((startedAt = now), driver.actions[action]!.start(context, goal)),
+    check: (action, goal?) =>
+      driver.actions[action]!.check({ ...context, secondsSinceStart: (now - startedAt) / 1000 }, goal),
+    planned: async () => driver.plan(await input()).steps.map(({ action }) => action),
+  };
+}
+
+/** Checks once a second, and answers how many seconds the action took. */
+async function secondsUntilDone({ check, pass }, action, goal?) {
+  let seconds = 0;
+  for (; (await check(action, goal)).status === 'pending'; seconds++) pass(1);
+  expect(await check(action, goal)).toEqual({ status: 'done' });
+  return seconds;
+}
+
+describe('waiting', () => {
+  test('an upgrade is not over when it passes through `running` or `stopped`', async () => {
+    const cluster = await bench();
+    await cluster.start('upgrade', UPGRADE);
+    expect(await secondsUntilDone(cluster, 'upgrade', UPGRADE)).toBe(25);
+  });
+
+  test('a backup that reads as not found is pending while the pipeline flag holds', async () => {
+    const { start, check, alter, pass } = await bench();
+    alter({ backupPipelineInProgress: true });
+    pass(3600);
+    expect(await check('back-up')).toMatchObject({ status: 'pending', progress: 'running, backing up' });
+    expect(await start('back-up')).toMatchObject({ status: 'pending' });
+  });
+
+  test('a backup that has succeeded is not over until its cluster has restarted', async () => {
+    const cluster = await bench({ ...GCP, backup_retention_period: 7 });
+    await cluster.start('back-up');
+    expect(await secondsUntilDone(cluster, 'back-up')).toBe(8);
+  });
+
+  test('a state that Slipway has never heard of is shown and waited out', async () => {
+    const { start, alter } = await bench();
+    alter({ state: 'defragmenting' });
+    expect(await start('stop')).toMatchObject({ status: 'pending', progress: 'defragmenting' });
+  });
+
+  test('defect 12: an upgrade that is accepted and never happens fails, and does not pass as `running`', async () => {
+    const { start, check, alter, pass } = await bench();
+    await start('upgrade', UPGRADE);
+    alter({ version: '3.7.0', upgradeInProgress: undefined });
+    expect(await check('upgrade', UPGRADE)).toMatchObject({ status: 'pending' });
+    pass(120);
+    expect(await check('upgrade', UPGRADE)).toMatchObject({
+      reason: expect.stringContaining('did not carry it out'),
+    });
+  });
+
+  test('autoscale at work is healthy', async () => {
+    const { input, alter } = await bench({ ...AWS, autoscale: autoscale() });
+    alter({ state: 'worker-initializing' });
+    expect(driver.health(await input())).toEqual({ status: 'done' });
+    expect(driver.plan(await input()).steps).toEqual([]);
+  });
+});
+
+describe('a plan made while an interrupted step is still at work', () => {
+  test('takes back workers that are yet to appear', async () => {
+    const { start, planned, pass, vendor, context } = await bench();
+    await start('add-workers', specSchema.parse({ ...AWS, workers: workers(5) }).workers);
+    expect(await planned()).toEqual(['remove-workers', 'add-workers']);
+    expect(await start('remove-workers', context.spec.workers)).toMatchObject({ status: 'pending' });
+    pass(10);
+    await start('remove-workers', context.spec.workers);
+    pass(10);
+    expect(vendor.clusters()[0]!.workers).toMatchObject([{ count: 2 }]);
+  });
+
+  test('starts a cluster that is stopping', async () => {
+    const { start, planned } = await bench();
+    await start('stop');
+    expect(await planned()).toEqual(['start', 'remove-workers', 'add-workers']);
+  });
+
+  test('creates a cluster that is being deleted, once it is gone', async () => {
+    const { start, planned, pass } = await bench();
+    await start('delete');
+    expect(await planned()).toEqual(['create']);
+    expect(await start('create', { version: '3.7.0' })).toMatchObject({ status: 'pending' });
+    pass(10);
+    expect(await start('create', { version: '3.7.0' })).toEqual({ status: 'started' });
+  });
+
+  test('joins an upgrade to the same version', async () => {
+    const { start, planned, context } = await bench({ ...AWS, backup_retention_period: 7 });
+    await start('upgrade', UPGRADE);
+    context.spec = { ...context.spec, version: '3.8.0' };
+    expect(await planned()).toEqual(['upgrade']);
+  });
+
+  test('waits for a stale read to pass, or it would think that nothing had been sent', async () => {
+    const { start, input, pass, vendor } = await bench();
+    vendor.faults.arm({ type: 'stale-reads', seconds: 20 });
+    await start('upgrade', UPGRADE);
+    await expect(input()).rejects.toBeInstanceOf(TransientError);
+    pass(20);
+    expect((await input()).observed.outputs.upgrade_in_progress).toBeDefined();
+  });
+});
+
+describe('the way back from an upgrade', () => {
+  test('that was never sent has no steps', async () => {
+    const { input } = await bench();
+    expect(driver.planRollback(await input())).toEqual({ steps: [] });
+  });
+
+  test('that is under way waits for it, and fails if it succeeds', async () => {
+    const { start, input, pass } = await bench();
+    await start('upgrade', UPGRADE);
+    expect(driver.planRollback(await input())).toHaveProperty('steps.0.action', 'roll-back');
+    expect(await start('roll-back', { version: '3.7.0' })).toMatchObject({ status: 'pending' });
+    pass(30);
+    expect(await start('roll-back', { version: '3.7.0' })).toMatchObject({
+      reason: expect.stringContaining('no way back to 3.7.0'),
+    });
+    expect(driver.planRollback(await input())).toEqual({
+      impossible: expect.stringContaining('no way back'),
+    });
+  });
+});
