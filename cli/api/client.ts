@@ -1,0 +1,108 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type * as z from 'zod';
+import { messageOf, TransientError } from '../../shared/model/errors.ts';
+import type { Page, Route } from '../../shared/model/routes.ts';
+import type { Endpoint, FindEndpoint } from './endpoint.ts';
+import { errorOfResponse, notSlipway } from './failures.ts';
+import { exchange, type HttpRequest } from './transport.ts';
+
+type Callable = Pick<Route, 'method' | 'path' | 'query' | 'response'>;
+
+/** `/v1/clusters/{name}` gives `{ name: string }`. */
+type ParametersIn<Path> = Path extends `${string}{${infer Name}}${infer Rest}`
+  ? Record<Name, string> & ParametersIn<Rest>
+  : unknown;
+
+type Input<Target extends Callable> = ParametersIn<Target['path']> & {
+  readonly query?: Partial<z.output<Target['query']>>;
+  readonly body?: unknown;
+};
+
+type ItemOf<Target extends Callable> = z.output<Target['response']> extends Page<infer Item> ? Item : never;
+
+interface LooseInput {
+  readonly [parameter: string]: unknown;
+  readonly query?: Record<string, string | number | boolean | undefined>;
+}
+
+const RETRY_DELAYS_MS = [200, 600, 1500];
+const PAGE_SIZE = 100;
+
+/** How many requests one command has in flight, however many clusters it handles. */
+export const CONCURRENT_REQUESTS = 8;
+
+/** A typed client for the routes that the API declares: `api.call(ROUTES.getCluster, { name })`. */
+export class Api {
+  readonly #findEndpoint: FindEndpoint;
+
+  constructor(findEndpoint: FindEndpoint) {
+    this.#findEndpoint = findEndpoint;
+  }
+
+  async call<Target extends Callable>(
+    route: Target,
+    input: Input<Target>,
+  ): Promise<z.output<Target['response']>> {
+    return (await this.#send(route, input as LooseInput)) as z.output<Target['response']>;
+  }
+
+  /** Every item of a paged list. */
+  async list<Target extends Callable & { response: z.ZodType<Page<unknown>> }>(
+    route: Target,
+    parameters: ParametersIn<Target['path']> & object,
+  ): Promise<ItemOf<Target>[]> {
+    const items: ItemOf<Target>[] = [];
+    let cursor: string | undefined;
+    do {
+      const input = { ...parameters, query: { limit: PAGE_SIZE, cursor } };
+      const page = (await this.#send(route, input)) as Page<ItemOf<Target>>;
+      items.push(...page.items);
+      cursor = page.next;
+    } while (cursor !== undefined);
+    return items;
+  }
+
+  async #send(route: Callable, input: LooseInput): Promise<unknown> {
+    const body = input.body === undefined ? undefined : JSON.stringify(input.body);
+    const headers: Record<string, string> = { accept: 'application/json' };
+    if (body !== undefined) headers['content-type'] = 'application/json';
+    // One key for all attempts, so that a change whose reply was lost is not made twice.
+    if (route.method !== 'GET') headers['idempotency-key'] = crypto.randomUUID();
+
+    for (let attempt = 0; ; attempt += 1) {
+      const endpoint = await this.#findEndpoint();
+      const request = { method: route.method, url: urlOf(endpoint, route, input), headers, body };
+      try {
+        return await sendOnce(endpoint, request, route.response);
+      } catch (error) {
+        const delay = RETRY_DELAYS_MS[attempt];
+        if (!(error instanceof TransientError) || delay === undefined) throw error;
+        await sleep(delay);
+      }
+    }
+  }
+}
+
+async function sendOnce(endpoint: Endpoint, request: HttpRequest, schema: z.ZodType): Promise<unknown> {
+  const headers = await endpoint.authorize(request);
+  const response = await exchange({ ...request, headers }).catch((error: unknown) => {
+    // Node gives no message when every address of a name refuses the connection.
+    const cause = messageOf(error instanceof AggregateError ? error.errors[0] : error);
+    throw new TransientError(`Slipway at ${endpoint.url} cannot be reached (${cause}). ${endpoint.advice}`);
+  });
+  if (response.status >= 300) throw errorOfResponse(request, response);
+
+  const answer = schema.safeParse(response.body);
+  if (!answer.success) throw notSlipway(request.url, 'something that this command does not understand');
+  return answer.data;
+}
+
+function urlOf(endpoint: Endpoint, route: Callable, input: LooseInput): URL {
+  const path = route.path.replace(/\{(\w+)\}/g, (_, name: string) => encodeURIComponent(String(input[name])));
+  const url = new URL(endpoint.url.replace(/\/+$/, '') + path);
+  // Not URLSearchParams: it spells a space as `+`, and a signature needs `%20`.
+  url.search = Object.entries(input.query ?? {})
+    .flatMap(([name, value]) => (value === undefined ? [] : `${name}=${encodeURIComponent(value)}`))
+    .join('&');
+  return url;
+}

@@ -1,0 +1,22 @@
+#!/usr/bin/env node
+/// <reference types="node" />
+// Plain syntax only: this file has to run on a Node that is too old for the rest, in order to say so.
+import { existsSync } from 'node:fs';
+import { fileURLToPath } from 'node:url';
+
+const [major, minor] = process.versions.node.split('.').map(Number);
+const main = new URL('../../dist/cli/main.js', import.meta.url);
+
+function refuse(message) {
+  process.stderr.write(`error: ${message}\n`);
+  process.exit(1);
+}
+
+if (major < 20 || (major === 20 && minor < 19)) {
+  refuse(`Slipway needs Node 20.19 or later, and this is Node ${process.versions.node}.`);
+}
+if (!existsSync(main)) {
+  refuse(`Slipway is not built. Run \`npm ci\` in ${fileURLToPath(new URL('../..', import.meta.url))}.`);
+}
+
+void import(main.href);

@@ -1,0 +1,75 @@
+import { Option, type Command } from 'commander';
+import { SlipwayError } from '../../shared/model/errors.ts';
+import { action, type Context } from '../context.ts';
+import { EXIT, exitCodeOfError, exitCodeOfOperation, worstOf, type ExitCode } from '../exit.ts';
+import { assertNoneRefused, startProposals } from '../flows/applying.ts';
+import { combine } from '../flows/each.ts';
+import { follow } from '../flows/follow.ts';
+import { propose, type ApplyFlags, type Proposal } from '../flows/planning.ts';
+import { loadPlans } from '../flows/saved-plans.ts';
+import { renderOutcome } from '../render/operation.ts';
+import { renderPlans } from '../render/plan.ts';
+import { count, printable, scrub } from '../render/text.ts';
+import { printError, printProgress } from '../terminal.ts';
+import { manifestsAt, manifestsOption, noWaitOption, replaceOption, retryOption } from './options.ts';
+
+interface ApplyOptions extends ApplyFlags {
+  readonly file?: string[];
+  readonly plan?: string;
+  readonly wait: boolean;
+}
+
+export function addApply(program: Command): void {
+  program
+    .command('apply')
+    .description('Create, change or upgrade clusters to match their manifests')
+    .addOption(manifestsOption())
+    .addOption(
+      new Option('--plan <file>', 'run a plan saved by `plan --out`').conflicts(['file', 'replace', 'retry']),
+    )
+    .addOption(replaceOption())
+    .addOption(retryOption())
+    .addOption(noWaitOption())
+    .action(action(apply));
+}
+
+async function apply(context: Context, options: ApplyOptions): Promise<ExitCode> {
+  const proposals = await proposalsOf(context, options);
+  const plans = proposals.map(({ plan }) => plan);
+  printProgress(`${renderPlans(scrub(plans))}\n`);
+  assertNoneRefused(plans);
+
+  const changing = proposals.filter(({ plan }) => plan.type !== 'none');
+  if (changing.length === 0) {
+    context.print([], () => 'There is nothing to apply.');
+    return EXIT.success;
+  }
+  await context.confirm(summarize(changing));
+
+  const { results: started, failures } = await startProposals(context.api, changing);
+  if (failures.length > 0) printError(combine(failures, 'could not be applied'));
+  const operations = options.wait ? await follow(context.api, started) : started;
+  context.print(operations, (all) => all.map(renderOutcome).join('\n'));
+  return worstOf([
+    ...operations.map(exitCodeOfOperation),
+    ...failures.map(({ error }) => exitCodeOfError(error)),
+  ]);
+}
+
+async function proposalsOf(
+  { api }: Context,
+  { file, plan, replace, retry }: ApplyOptions,
+): Promise<Proposal[]> {
+  if (plan !== undefined) return loadPlans(plan);
+  if (file !== undefined) return propose(api, await manifestsAt(file), { replace, retry });
+  throw new SlipwayError(
+    'invalid',
+    'Say what to apply: manifests with -f PATH, or a saved plan with --plan FILE.',
+  );
+}
+
+function summarize(proposals: readonly Proposal[]): string {
+  const [only, ...others] = proposals;
+  if (only && others.length === 0) return printable(`${only.plan.type} ${only.manifest.name}`);
+  return `change ${count(proposals.length, 'cluster')}`;
+}

@@ -1,0 +1,53 @@
+import type { Command } from 'commander';
+import type { ConnectionSummary } from '../../shared/model/connection.ts';
+import { ROUTES } from '../../shared/model/routes.ts';
+import { action, type Context } from '../context.ts';
+import { markOf } from '../render/status.ts';
+import { elapsed, table } from '../render/text.ts';
+import { nameArgument } from './options.ts';
+
+export function addConnection(program: Command): void {
+  const connection = program.command('connection').description("Manage vendors' endpoints and credentials");
+  connection
+    .command('set')
+    .description('Store a connection, or rotate its credentials')
+    .addArgument(nameArgument("the connection's name"))
+    .requiredOption('-f, --file <path>', 'a YAML or JSON file, or - for standard input')
+    .action(action(set));
+  connection.command('list').description('List the connections, without their contents').action(action(list));
+  connection
+    .command('delete')
+    .description('Delete a connection that no cluster uses')
+    .addArgument(nameArgument("the connection's name"))
+    .action(action(remove));
+}
+
+async function set(context: Context, name: string, { file }: { file: string }): Promise<void> {
+  const { readConnection } = await import('../documents/connection.ts');
+  const stored = await context.api.call(ROUTES.setConnection, { name, body: await readConnection(file) });
+  context.print(stored, ({ kind }) => `${markOf('done')} Stored the ${kind} connection ${name}.`);
+}
+
+async function list(context: Context): Promise<void> {
+  context.print(await context.api.list(ROUTES.listConnections, {}), renderConnections);
+}
+
+async function remove(context: Context, name: string): Promise<void> {
+  const deleted = await context.api.call(ROUTES.deleteConnection, { name });
+  context.print(deleted, ({ kind }) => `${markOf('done')} Deleted the ${kind} connection ${name}.`);
+}
+
+function renderConnections(connections: readonly ConnectionSummary[]): string {
+  if (connections.length === 0) {
+    return 'There are no connections yet. Store one with `slipway connection set NAME -f FILE`.';
+  }
+  return table(
+    ['NAME', 'KIND', 'UPDATED', 'SECRETS'],
+    connections.map(({ name, kind, updatedAt, secrets }) => [
+      name,
+      kind,
+      `${elapsed(updatedAt)} ago`,
+      secrets.join(','),
+    ]),
+  );
+}

@@ -1,0 +1,40 @@
+import type { Command } from 'commander';
+import { action, type Context } from '../context.ts';
+import { EXIT, type ExitCode } from '../exit.ts';
+import { propose, type ApplyFlags } from '../flows/planning.ts';
+import { savePlans } from '../flows/saved-plans.ts';
+import { renderPlans } from '../render/plan.ts';
+import { printable } from '../render/text.ts';
+import { printProgress } from '../terminal.ts';
+import { manifestsAt, manifestsOption, replaceOption, retryOption } from './options.ts';
+
+interface PlanOptions extends ApplyFlags {
+  readonly file: string[];
+  readonly out?: string;
+  readonly detailedExitcode?: boolean;
+}
+
+export function addPlan(program: Command): void {
+  program
+    .command('plan')
+    .description('Show what applying manifests would do')
+    .addOption(manifestsOption().makeOptionMandatory())
+    .option('--out <file>', 'save the plan, for `apply --plan`')
+    .option('--detailed-exitcode', 'exit with 3 when there are changes')
+    .addOption(replaceOption())
+    .addOption(retryOption())
+    .action(action(plan));
+}
+
+async function plan(context: Context, options: PlanOptions): Promise<ExitCode> {
+  const { file, out, detailedExitcode, replace, retry } = options;
+  const proposals = await propose(context.api, await manifestsAt(file), { replace, retry });
+  const plans = proposals.map((proposal) => proposal.plan);
+  context.print(plans, renderPlans);
+
+  if (out !== undefined) {
+    await savePlans(out, proposals);
+    printProgress(printable(`\nSaved. Run exactly this plan with \`slipway apply --plan ${out}\`.`));
+  }
+  return detailedExitcode && plans.some(({ type }) => type !== 'none') ? EXIT.pending : EXIT.success;
+}

@@ -1,0 +1,22 @@
+import type { Command } from 'commander';
+import { SlipwayError } from '../../shared/model/errors.ts';
+import { ROUTES } from '../../shared/model/routes.ts';
+import { action, type Context } from '../context.ts';
+import { exitCodeOfOperation, type ExitCode } from '../exit.ts';
+import { conclude } from '../flows/conclude.ts';
+import { nameArgument } from './options.ts';
+
+export function addWait(program: Command): void {
+  program
+    .command('wait')
+    .description("Follow a cluster's open operation, or report its last one")
+    .addArgument(nameArgument())
+    .action(action(wait));
+}
+
+async function wait(context: Context, name: string): Promise<ExitCode> {
+  const { items } = await context.api.call(ROUTES.listOperations, { name, query: { limit: 1 } });
+  const [newest] = items;
+  if (!newest) throw new SlipwayError('not-found', `${name} has had no operation yet.`);
+  return exitCodeOfOperation(await conclude(context, newest, { wait: true }));
+}

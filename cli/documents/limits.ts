@@ -1,0 +1,28 @@
+import { LIMITS } from '../../shared/model/limits.ts';
+
+/** Ends the reading of a file, and is then all that is reported of it. */
+export class LimitExceeded extends Error {
+  readonly offset: number;
+
+  constructor(offset: number, message: string) {
+    super(message);
+    this.offset = offset;
+  }
+}
+
+export function tooDeep(offset: number): LimitExceeded {
+  return new LimitExceeded(offset, `nested deeper than the limit of ${LIMITS.nesting} levels`);
+}
+
+export function documentTooLarge(offset: number, maxBytes: number): LimitExceeded {
+  const limit = `${maxBytes / 1024} KB`;
+  return new LimitExceeded(
+    offset,
+    `the document is larger than the limit of ${limit}, counting aliases in full`,
+  );
+}
+
+export function fileTooLarge(offset: number): LimitExceeded {
+  const limit = `${LIMITS.manifestFileBytes / 2 ** 20} MB`;
+  return new LimitExceeded(offset, `the file is larger than the limit of ${limit}, counting aliases in full`);
+}

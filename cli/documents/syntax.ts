@@ -1,0 +1,76 @@
+import { Composer, Lexer, Parser, type CST, type Document, type ErrorCode } from 'yaml';
+import { LIMITS } from '../../shared/model/limits.ts';
+import { documentTooLarge, tooDeep } from './limits.ts';
+import type { Flaw } from './tree.ts';
+
+/** The parser's stack also holds the document, a top-level list and the scalar being read. */
+const MAX_STACK = LIMITS.nesting + 3;
+/** Dashes, colons and the lexer's own markers make a document up to this much longer than its JSON. */
+const LEXEMES_PER_BYTE = 2;
+
+const INDENTATION = 'check the indentation, and put text that holds ": " in quotes';
+
+/** The parser's own messages may quote the file, and a connection file holds secrets. */
+const EXPLANATIONS: Partial<Record<ErrorCode, string>> = {
+  BAD_DQ_ESCAPE: 'a backslash in double quotes starts an escape; double it, or use single quotes',
+  BAD_INDENT: 'the indentation does not line up, or a bracket is not closed',
+  BAD_SCALAR_START: 'text that starts with this character must be in quotes',
+  BLOCK_AS_IMPLICIT_KEY: INDENTATION,
+  BLOCK_IN_FLOW: 'a comma or a closing bracket is missing',
+  MISSING_CHAR: 'a closing quote, a bracket, a comma, a dash or the ": " after a key is missing',
+  MULTILINE_IMPLICIT_KEY: 'a key must be followed by a colon and a space',
+  TAB_AS_INDENT: 'YAML is indented with spaces, not tabs',
+  TAG_RESOLVE_FAILED: 'tags are not supported; put text that starts with "!" in quotes',
+};
+
+/** What pasting leaves in a line. The parser reports only its symptoms. */
+const LEFTOVERS = [
+  { pattern: /^\s*```/, explanation: 'remove the Markdown code fence' },
+  { pattern: /^\s*\/[/*]/, explanation: 'a comment starts with #' },
+  { pattern: /\u00A0/, explanation: 'the line holds a no-break space; type an ordinary one' },
+];
+
+/** The documents in a text. JSON is YAML too. */
+export function parseDocuments(text: string, maxBytes: number): Iterable<Document.Parsed> {
+  // Duplicate keys are found later: the library's search for them takes quadratic time.
+  const composer = new Composer({ schema: 'core', resolveKnownTags: false, uniqueKeys: false });
+  return composer.compose(tokensWithinLimits(text, maxBytes));
+}
+
+/** A document's first syntax error. Those after it are mostly its echoes. */
+export function syntaxFlawOf({ errors, warnings }: Document.Parsed, text: string): Flaw | undefined {
+  const error = errors[0] ?? warnings.find(({ code }) => code === 'TAG_RESOLVE_FAILED');
+  if (!error) return undefined;
+
+  const [offset] = error.pos;
+  const [line = ''] = text.slice(text.lastIndexOf('\n', offset - 1) + 1).split('\n', 1);
+  const explanation =
+    LEFTOVERS.find(({ pattern }) => pattern.test(line))?.explanation ??
+    EXPLANATIONS[error.code] ??
+    error.code.toLowerCase().replaceAll('_', ' ');
+  return { offset, path: [], message: `not valid YAML or JSON: ${explanation}` };
+}
+
+/** Parsing is slow and composing recurses, so what is plainly past a limit is stopped while it is read. */
+function* tokensWithinLimits(text: string, maxBytes: number): Generator<CST.Token> {
+  const parser = new Parser();
+  let current: unknown;
+  let lexemes = 0;
+  for (const lexeme of new Lexer().lex(text)) {
+    yield* parser.next(lexeme);
+    if (parser.stack.length > MAX_STACK) throw tooDeep(parser.offset);
+
+    const manifest = manifestBeingRead(parser.stack);
+    if (manifest !== current) [current, lexemes] = [manifest, 0];
+    if (/^[^\s#]/.test(lexeme)) lexemes += 1;
+    if (lexemes > maxBytes * LEXEMES_PER_BYTE) throw documentTooLarge(parser.offset, maxBytes);
+  }
+  yield* parser.end();
+}
+
+/** The document or, when the document is a list, its newest item. */
+function manifestBeingRead([document, root]: CST.Token[]): unknown {
+  const isList =
+    root?.type === 'block-seq' || (root?.type === 'flow-collection' && root.start.source === '[');
+  return isList ? root.items.at(-1) : document;
+}

@@ -1,0 +1,110 @@
+import { existsSync } from 'node:fs';
+import { join, relative } from 'node:path';
+import { PATHS } from '../../infra/paths.ts';
+import { SlipwayError } from '../../shared/model/errors.ts';
+import type { FinalStatus, Operation, OperationType } from '../../shared/model/operation.ts';
+import { ROUTES } from '../../shared/model/routes.ts';
+import { Api } from '../api/client.ts';
+import { localEndpoint } from '../api/endpoint.ts';
+import { readManifests } from '../documents/manifests.ts';
+import type { LocalService } from '../local.ts';
+import { renderOutcome } from '../render/operation.ts';
+import { renderChange } from '../render/plan.ts';
+import { indent, paint, scrub } from '../render/text.ts';
+import { printProgress } from '../terminal.ts';
+import { assertNoneRefused, startProposals } from './applying.ts';
+import { combine } from './each.ts';
+import { follow } from './follow.ts';
+import { propose } from './planning.ts';
+
+interface Stage {
+  readonly api: Api;
+  /** The simulators of the kinds that have examples. */
+  readonly simulators: LocalService['simulators'];
+}
+
+interface Act {
+  readonly title: string;
+  readonly expected: `${OperationType} ${FinalStatus}`;
+  /** Starts an operation for every kind at once. */
+  start(stage: Stage): Promise<Operation[]>;
+}
+
+const ACTS: readonly Act[] = [
+  {
+    title: 'Create a cluster from a manifest',
+    expected: 'create succeeded',
+    start: (stage) => applyExamples(stage, '1-create.yaml'),
+  },
+  {
+    title: 'Change it: only the difference is carried out',
+    expected: 'update succeeded',
+    start: (stage) => applyExamples(stage, '2-change.yaml'),
+  },
+  {
+    title: 'Upgrade it: the new version counts once it is seen healthy',
+    expected: 'upgrade succeeded',
+    start: (stage) => applyExamples(stage, '3-upgrade.yaml'),
+  },
+  {
+    title: 'Upgrade again, with the vendor told to fail: Slipway rolls back',
+    expected: 'upgrade rolled-back',
+    start(stage) {
+      for (const { faults } of Object.values(stage.simulators)) faults.arm({ type: 'fail-upgrade' });
+      return applyExamples(stage, '4-failed-upgrade.yaml');
+    },
+  },
+  { title: 'Delete it', expected: 'delete succeeded', start: deleteClusters },
+];
+
+/** Takes the examples through their whole life, and throws at the first outcome that is not as promised. */
+export async function performDemo(service: LocalService): Promise<Operation[]> {
+  const cast = Object.entries(service.simulators).filter(([kind]) => existsSync(join(PATHS.examples, kind)));
+  if (cast.length === 0) throw new SlipwayError('internal', `There are no examples in ${PATHS.examples}.`);
+  const stage = { api: new Api(async () => localEndpoint(service)), simulators: Object.fromEntries(cast) };
+
+  const history: Operation[] = [];
+  for (const [index, act] of ACTS.entries()) {
+    printProgress(`\n${paint(['bold', 'cyan'], `${index + 1}/${ACTS.length}  ${act.title}`)}`);
+    const operations = await follow(stage.api, await act.start(stage));
+    printProgress(scrub(operations).map(renderOutcome).join('\n'));
+
+    const surprise = operations.find(({ type, status }) => `${type} ${status}` !== act.expected);
+    if (surprise) throw wentWrong(`${surprise.cluster} should have ended as "${act.expected}"`);
+    history.push(...operations);
+  }
+
+  const leftovers = cast.flatMap(([, simulator]) => simulator.clusters()).map(({ name }) => name);
+  if (leftovers.length > 0) throw wentWrong(`the simulated vendor still holds ${leftovers.join(', ')}`);
+  return history;
+}
+
+async function applyExamples({ api, simulators }: Stage, name: string): Promise<Operation[]> {
+  const files = Object.keys(simulators).map((kind) => join(PATHS.examples, kind, name));
+  printCommand(`apply ${files.map((file) => `-f ${relative(PATHS.root, file)}`).join(' ')}`);
+
+  const proposals = await propose(api, await readManifests(files), {});
+  const plans = scrub(proposals.map(({ plan }) => plan));
+  assertNoneRefused(plans);
+  // A create's diff is its whole manifest.
+  const changes = plans.flatMap((plan) => (plan.type === 'create' ? [] : plan.changes));
+  for (const change of changes) printProgress(indent(renderChange(change)));
+
+  const { results, failures } = await startProposals(api, proposals);
+  if (failures.length > 0) throw combine(failures, 'could not be applied');
+  return results;
+}
+
+async function deleteClusters({ api }: Stage): Promise<Operation[]> {
+  const clusters = await api.list(ROUTES.listClusters, {});
+  for (const { name } of clusters) printCommand(`delete ${name}`);
+  return Promise.all(clusters.map(({ name }) => api.call(ROUTES.delete, { name })));
+}
+
+function printCommand(command: string): void {
+  printProgress(paint('dim', `$ slipway ${command}`));
+}
+
+function wentWrong(what: string): SlipwayError {
+  return new SlipwayError('internal', `The demo went wrong: ${what}. This is a bug in Slipway.`);
+}

@@ -1,0 +1,64 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { SlipwayError } from '../../shared/model/errors.ts';
+import type { Manifest } from '../../shared/model/manifest.ts';
+import type { Plan, Preview } from '../../shared/model/plan.ts';
+import { ROUTES, type QueryOf } from '../../shared/model/routes.ts';
+import type { Api } from '../api/client.ts';
+import { combine, forEachCluster } from './each.ts';
+import { pollDelay } from './follow.ts';
+
+export type ApplyFlags = Pick<QueryOf<'apply'>, 'replace' | 'retry'>;
+
+/** A plan, with all that it takes to apply it. */
+export interface Proposal {
+  readonly manifest: Manifest;
+  readonly plan: Plan;
+  readonly flags: ApplyFlags;
+}
+
+/** Someone is waiting for a plan, so a vendor that is unavailable gets only a moment to recover. */
+const PAUSES_SECONDS = [0.5, 1, 2];
+const LONGEST_PAUSE_SECONDS = 10;
+/** No Lambda runs longer, so a plan that is still pending by then has been lost. */
+const PLANNING_LIMIT_MS = 15 * 60_000;
+
+/** Plans every manifest. Throws one error that names each cluster that could not be planned. */
+export async function propose(
+  api: Api,
+  manifests: readonly Manifest[],
+  flags: ApplyFlags,
+): Promise<Proposal[]> {
+  const { results, failures } = await forEachCluster(
+    manifests,
+    ({ name }) => name,
+    async (manifest) => ({ manifest, plan: await requestPlan(api, manifest, flags), flags }),
+  );
+  if (failures.length > 0) throw combine(failures, 'could not be planned, so nothing was changed');
+  return results;
+}
+
+export async function requestPlan(api: Api, manifest: Manifest, query: QueryOf<'plan'>): Promise<Plan> {
+  for (let attempt = 0; ; attempt += 1) {
+    const { plan, error, errorCode, retryAfterSeconds = 0 } = await preview(api, manifest, query);
+    if (plan) return plan;
+
+    const pause = PAUSES_SECONDS[attempt];
+    if (errorCode !== 'unavailable' || pause === undefined || retryAfterSeconds > LONGEST_PAUSE_SECONDS) {
+      throw new SlipwayError(errorCode ?? 'internal', error ?? "Planning failed. See the service's log.");
+    }
+    await sleep(Math.max(pause, retryAfterSeconds) * 1000);
+  }
+}
+
+async function preview(api: Api, manifest: Manifest, query: QueryOf<'plan'>): Promise<Preview> {
+  const startedAt = Date.now();
+  let answer = await api.call(ROUTES.plan, { name: manifest.name, query, body: manifest });
+  while (answer.status === 'pending') {
+    if (Date.now() - startedAt > PLANNING_LIMIT_MS) {
+      throw new SlipwayError('internal', "Planning never finished. See the service's log, and try again.");
+    }
+    await sleep(pollDelay(startedAt));
+    answer = await api.call(ROUTES.getPlan, { id: answer.id });
+  }
+  return answer;
+}

@@ -1,0 +1,23 @@
+/** The CLI's only door to the local service and the sandbox. The service is heavy, so it loads on demand. */
+import type { startService } from '../infra/local/service.ts';
+
+export { FAULT_DESCRIPTIONS, faultSchema } from '../infra/sandbox/faults.ts';
+
+export type LocalService = Awaited<ReturnType<typeof startService>>;
+
+export async function startLocalService(options: Parameters<typeof startService>[0]): Promise<LocalService> {
+  const service = await import('../infra/local/service.ts');
+  return service.startService(options);
+}
+
+/** Resolves when the process is asked to end. Asking a second time ends it at once. */
+export function shutdownRequested(): Promise<void> {
+  const signals = ['SIGINT', 'SIGTERM'];
+  return new Promise((resolve) => {
+    function onSignal(): void {
+      for (const signal of signals) process.off(signal, onSignal);
+      resolve();
+    }
+    for (const signal of signals) process.on(signal, onSignal);
+  });
+}

@@ -1,0 +1,52 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { Command, Option } from 'commander';
+import * as z from 'zod';
+import { PATHS } from '../infra/paths.ts';
+import { addApply } from './commands/apply.ts';
+import { addClusterVerbs } from './commands/cluster-verbs.ts';
+import { addConnection } from './commands/connection.ts';
+import { addDemo } from './commands/demo.ts';
+import { addGet } from './commands/get.ts';
+import { addHistory } from './commands/history.ts';
+import { addImport } from './commands/import.ts';
+import { addPlan } from './commands/plan.ts';
+import { addSandbox } from './commands/sandbox.ts';
+import { addServe } from './commands/serve.ts';
+import { addValidate } from './commands/validate.ts';
+import { addWait } from './commands/wait.ts';
+import { printable } from './render/text.ts';
+
+/** Every command, in the order and under the headings of `slipway --help`. */
+const COMMAND_GROUPS: Record<string, ((program: Command) => void)[]> = {
+  'Get started:': [addDemo, addServe, addConnection],
+  'Work with manifests:': [addValidate, addPlan, addApply, addImport],
+  'Look at clusters:': [addGet, addHistory, addWait],
+  'Act on a cluster:': [addClusterVerbs],
+  'Other:': [addSandbox],
+};
+
+export function buildProgram(): Command {
+  const program = new Command('slipway')
+    .description('Create, change, upgrade and delete clusters as durable workflows.')
+    .version(packageVersion(), '-V, --version', 'print the version')
+    .addOption(
+      new Option('-o, --output <format>', 'how to print results').choices(['text', 'json']).default('text'),
+    )
+    .option('-y, --yes', 'go ahead without asking')
+    .configureHelp({ showGlobalOptions: true })
+    .configureOutput({ outputError: (text, write) => write(printable(text)) })
+    .showHelpAfterError('Add --help to see how it is used.')
+    .exitOverride();
+
+  for (const [heading, commands] of Object.entries(COMMAND_GROUPS)) {
+    program.commandsGroup(heading);
+    for (const add of commands) add(program);
+  }
+  return program.helpCommand('help [command]', 'Show how a command is used');
+}
+
+function packageVersion(): string {
+  const text = readFileSync(join(PATHS.root, 'package.json'), 'utf8');
+  return z.object({ version: z.string() }).parse(JSON.parse(text)).version;
+}

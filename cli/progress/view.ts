@@ -1,0 +1,8 @@
+import type { Operation } from '../../shared/model/operation.ts';
+
+/** Shows operations on stderr while they run. */
+export interface ProgressView {
+  /** `trouble` says why the operations may be out of date. */
+  show(operations: readonly Operation[], trouble?: string): void;
+  close(): void;
+}

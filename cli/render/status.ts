@@ -1,0 +1,46 @@
+import type { ClusterStatus } from '../../shared/model/cluster.ts';
+import type { Operation, StepReport } from '../../shared/model/operation.ts';
+import { paint, type Style } from './text.ts';
+
+type Status = ClusterStatus | Operation['status'] | StepReport['status'];
+
+interface Look {
+  readonly style: Style;
+  readonly mark: string;
+}
+
+const GOOD: Look = { style: 'green', mark: '✓' };
+const BAD: Look = { style: 'red', mark: '✗' };
+const BUSY: Look = { style: 'cyan', mark: '›' };
+const IDLE: Look = { style: 'dim', mark: '·' };
+const HALTED: Look = { style: 'yellow', mark: '■' };
+
+const LOOKS: Record<Status, Look> = {
+  done: GOOD,
+  ready: GOOD,
+  succeeded: GOOD,
+  failed: BAD,
+  gone: BAD,
+  'needs-attention': BAD,
+  creating: BUSY,
+  deleting: BUSY,
+  'rolling-back': BUSY,
+  running: BUSY,
+  updating: BUSY,
+  upgrading: BUSY,
+  pending: IDLE,
+  skipped: { style: 'dim', mark: '-' },
+  stopped: IDLE,
+  cancelled: HALTED,
+  interrupted: HALTED,
+  waiting: HALTED,
+  'rolled-back': { style: 'yellow', mark: '↩' },
+};
+
+export function markOf(status: Status): string {
+  return paint(LOOKS[status].style, LOOKS[status].mark);
+}
+
+export function paintStatus(status: Status, text: string = status): string {
+  return paint(LOOKS[status].style, text);
+}
