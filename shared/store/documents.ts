@@ -1,0 +1,72 @@
+import { LRUCache } from 'lru-cache';
+import * as z from 'zod';
+import { digestOf } from '../model/digest.ts';
+import { clusterPartition, type Key } from './layout.ts';
+import { pack, unpack } from './packing.ts';
+import type { Table } from './table.ts';
+
+/** A small document's own JSON, or a larger one's hash. */
+export const documentRefSchema = z.string();
+export type DocumentRef = z.infer<typeof documentRefSchema>;
+
+export interface DocumentAddress {
+  readonly cluster: string;
+  readonly ref: DocumentRef;
+}
+
+const INLINE_UP_TO_CHARACTERS = 400;
+
+/** Manifests, plans and the like, stored by content. They never change, so they can be cached for good. */
+export class Documents {
+  readonly #table: Table;
+  readonly #cache = new LRUCache<string, string>({
+    maxSize: 16 * 1024 * 1024,
+    sizeCalculation: (json) => json.length,
+  });
+
+  constructor(table: Table) {
+    this.#table = table;
+  }
+
+  async put(cluster: string, document: object): Promise<DocumentRef> {
+    const json = JSON.stringify(document);
+    if (json.length <= INLINE_UP_TO_CHARACTERS) return json;
+    const ref = digestOf(json);
+    await this.#table.put({ ...keyOf({ cluster, ref }), body: pack(json) });
+    this.#cache.set(ref, json);
+    return ref;
+  }
+
+  async get<T>(cluster: string, ref: DocumentRef, schema: z.ZodType<T>): Promise<T> {
+    return schema.parse(JSON.parse(await this.#read({ cluster, ref })));
+  }
+
+  /** Fetches many in one call, so that reading them afterwards costs none. */
+  async prefetch(addresses: readonly DocumentAddress[]): Promise<void> {
+    const missing = addresses.filter(({ ref }) => !isInline(ref) && !this.#cache.has(ref));
+    for (const item of await this.#table.getMany(missing.map(keyOf))) {
+      this.#cache.set(item.sk.slice(PREFIX.length), unpack(item.body));
+    }
+  }
+
+  async #read(address: DocumentAddress): Promise<string> {
+    const known = isInline(address.ref) ? address.ref : this.#cache.get(address.ref);
+    if (known !== undefined) return known;
+    const item = await this.#table.get(keyOf(address));
+    if (!item)
+      throw new Error(`Document ${address.ref} of cluster ${address.cluster} is missing from the table.`);
+    const json = unpack(item.body);
+    this.#cache.set(address.ref, json);
+    return json;
+  }
+}
+
+const PREFIX = 'document#';
+
+function isInline(ref: DocumentRef): boolean {
+  return ref.startsWith('{');
+}
+
+function keyOf({ cluster, ref }: DocumentAddress): Key {
+  return { pk: clusterPartition(cluster), sk: PREFIX + ref };
+}

@@ -1,0 +1,30 @@
+/** The table's keys and indexes. The construct declares the table from these. */
+export const TABLE_KEYS = { partition: 'pk', sort: 'sk', expiry: 'expiresAt' } as const;
+
+/** Both are sparse and hold keys only: readers fetch the item itself, as an index may be behind. */
+export const INDEXES = {
+  /** Managed clusters, by name. */
+  fleet: { name: 'fleet', partition: 'fleet', sort: 'name' },
+  /** Clusters that the tick has to look at, by when. */
+  due: { name: 'due', partition: 'due', sort: 'dueAt' },
+} as const;
+
+export type Index = (typeof INDEXES)[keyof typeof INDEXES];
+
+/** Written on every item. Raise it, with a migration, when older code could misread an item. */
+export const FORMAT = 1;
+
+export interface Key {
+  readonly pk: string;
+  readonly sk: string;
+}
+
+/** Everything about a cluster but its operations' own items shares this partition. */
+export function clusterPartition(name: string): string {
+  return `cluster#${name}`;
+}
+
+/** A number as text that sorts like the number. */
+export function sortable(number: number): string {
+  return String(number).padStart(15, '0');
+}

@@ -1,0 +1,77 @@
+import * as z from 'zod';
+import { operationSchema, stepReportSchema, type Operation, type StepReport } from '../model/operation.ts';
+import { clusterPartition, sortable, type Key } from './layout.ts';
+import { pack, unpackAs } from './packing.ts';
+import { operationRecordSchema, type OperationRecord } from './records.ts';
+import type { Table } from './table.ts';
+
+const OUTCOME = 'outcome#';
+const STEPS = 'steps#';
+
+/** Requests, finished steps and outcomes. None of them changes once it is written. */
+export class Operations {
+  readonly #table: Table;
+
+  constructor(table: Table) {
+    this.#table = table;
+  }
+
+  /** Stores the record, and answers the one that is stored: an earlier one, if the id was taken. */
+  async create(record: OperationRecord): Promise<OperationRecord> {
+    const isNew = await this.#table.putIfAt(undefined, { ...requestKey(record.id), ...record });
+    return isNew ? record : ((await this.get(record.id)) ?? record);
+  }
+
+  async get(id: string): Promise<OperationRecord | undefined> {
+    const item = await this.#table.get(requestKey(id));
+    return item && operationRecordSchema.parse(item);
+  }
+
+  /** `position` counts the steps reported before these, so a repeat overwrites rather than adds. */
+  async reportSteps(id: string, position: number, reports: StepReport[]): Promise<void> {
+    await this.#table.put({
+      pk: partitionOf(id),
+      sk: STEPS + sortable(position),
+      body: pack(JSON.stringify(reports)),
+    });
+  }
+
+  async reportedSteps(id: string): Promise<StepReport[]> {
+    const items = await this.#table.query({ partition: partitionOf(id), where: { prefix: STEPS } });
+    return items.flatMap(({ body }) => unpackAs(z.array(stepReportSchema), body));
+  }
+
+  async putOutcome(outcome: Operation): Promise<void> {
+    const key = outcomeKey({ ...outcome, createdAt: Date.parse(outcome.createdAt) });
+    await this.#table.putIfAt(undefined, { ...key, body: pack(JSON.stringify(outcome)) });
+  }
+
+  async outcomeOf(record: OperationRecord): Promise<Operation | undefined> {
+    const item = await this.#table.get(outcomeKey(record));
+    return item && unpackAs(operationSchema, item.body);
+  }
+
+  /** A cluster's finished operations, newest first. */
+  async history(cluster: string, limit: number, before?: OperationRecord): Promise<Operation[]> {
+    const items = await this.#table.query({
+      partition: clusterPartition(cluster),
+      where: { prefix: OUTCOME },
+      after: before && { ...outcomeKey(before) },
+      descending: true,
+      limit,
+    });
+    return items.map(({ body }) => unpackAs(operationSchema, body));
+  }
+}
+
+function partitionOf(id: string): string {
+  return `operation#${id}`;
+}
+
+function requestKey(id: string): Key {
+  return { pk: partitionOf(id), sk: 'request' };
+}
+
+function outcomeKey({ cluster, createdAt, id }: Pick<OperationRecord, 'cluster' | 'createdAt' | 'id'>): Key {
+  return { pk: clusterPartition(cluster), sk: `${OUTCOME}${sortable(createdAt)}#${id}` };
+}

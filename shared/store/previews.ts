@@ -1,0 +1,39 @@
+import * as z from 'zod';
+import { manifestSchema } from '../model/manifest.ts';
+import { previewSchema } from '../model/plan.ts';
+import type { Key } from './layout.ts';
+import { pack, unpackAs } from './packing.ts';
+import { requestSchema } from './records.ts';
+import type { Table } from './table.ts';
+
+const KEPT_SECONDS = 86_400;
+
+const previewRecordSchema = z.object({
+  createdAt: z.number(),
+  /** What to plan. Dropped once it has been answered. */
+  question: z.object({ manifest: manifestSchema, request: requestSchema }).optional(),
+  preview: previewSchema,
+});
+export type PreviewRecord = z.infer<typeof previewRecordSchema>;
+
+export class Previews {
+  readonly #table: Table;
+
+  constructor(table: Table) {
+    this.#table = table;
+  }
+
+  async put(record: PreviewRecord): Promise<void> {
+    const expiresAt = Math.floor(record.createdAt / 1000) + KEPT_SECONDS;
+    await this.#table.put({ ...keyOf(record.preview.id), body: pack(JSON.stringify(record)), expiresAt });
+  }
+
+  async get(id: string): Promise<PreviewRecord | undefined> {
+    const item = await this.#table.get(keyOf(id));
+    return item && unpackAs(previewRecordSchema, item.body);
+  }
+}
+
+function keyOf(id: string): Key {
+  return { pk: `preview#${id}`, sk: 'preview' };
+}

@@ -1,0 +1,164 @@
+/** What the table holds about clusters and their operations. Instants are milliseconds since the epoch. */
+import * as z from 'zod';
+import { errorCodeSchema } from '../model/errors.ts';
+import { finalStatusSchema, operationTypeSchema } from '../model/operation.ts';
+import { machineSchema, phaseSchema } from '../model/phases.ts';
+import { changeSchema, stepSchema } from '../model/plan.ts';
+import { documentRefSchema } from './documents.ts';
+
+const instant = z.number();
+const powerSchema = z.enum(['running', 'stopped']);
+
+/** What an operation was asked to do. Its manifest, if it has one, is stored beside it. */
+export const requestSchema = z.discriminatedUnion('verb', [
+  z.object({
+    verb: z.literal('apply'),
+    replace: z.boolean().optional(),
+    retry: z.boolean().optional(),
+    digest: z.string().optional(),
+  }),
+  z.object({ verb: z.literal('import'), vendorId: z.string() }),
+  z.object({ verb: z.enum(['delete', 'forget', 'stop', 'start', 'rollback']) }),
+]);
+export type Request = z.infer<typeof requestSchema>;
+
+/** Written once, before the lock is taken. */
+export const operationRecordSchema = z.object({
+  id: z.string(),
+  cluster: z.string(),
+  request: requestSchema,
+  manifest: documentRefSchema.optional(),
+  requestedBy: z.string(),
+  continues: z.string().optional(),
+  createdAt: instant,
+});
+export type OperationRecord = z.infer<typeof operationRecordSchema>;
+
+export const storedPlanSchema = z.object({
+  driverVersion: z.int(),
+  steps: z.array(stepSchema),
+  changes: z.array(changeSchema),
+});
+export type StoredPlan = z.infer<typeof storedPlanSchema>;
+
+/** One step of the batch under way. */
+const stepStateSchema = z.object({
+  since: instant,
+  /** When `start` first answered `started`. The deadline runs from then. */
+  firstStartedAt: instant.optional(),
+  /** Set while the step is being checked rather than started. */
+  startedAt: instant.optional(),
+  expectedSeconds: z.number().optional(),
+  progress: z.string().optional(),
+  /** When the present run of transient errors began. */
+  troubleSince: instant.optional(),
+  ended: z.object({ status: z.enum(['done', 'failed']), at: instant }).optional(),
+});
+export type StepState = z.infer<typeof stepStateSchema>;
+
+/** The right to send, and the proof that something may have been sent. */
+const intentSchema = z.object({ sendBy: instant, settledAt: instant });
+export type Intent = z.infer<typeof intentSchema>;
+
+const failureSchema = z.object({
+  cause: z.enum(['error', 'cancel', 'abort', 'unsafe']),
+  message: z.string(),
+  code: errorCodeSchema.optional(),
+});
+export type Failure = z.infer<typeof failureSchema>;
+
+const endingSchema = z.object({
+  status: finalStatusSchema,
+  error: z.string().optional(),
+  errorCode: errorCodeSchema.optional(),
+  at: instant,
+});
+export type Ending = z.infer<typeof endingSchema>;
+
+/** The lock, and the place that its holder has reached. Any execution can continue from it. */
+const openOperationSchema = z.object({
+  id: z.string(),
+  type: operationTypeSchema,
+  createdAt: instant,
+  machine: machineSchema,
+  execution: z.string(),
+  /** Executions lost since the operation last got anywhere. */
+  resumes: z.int(),
+  /** Rises with each write by a step, and not with a cancel, so that a step can tell which it lost to. */
+  turn: z.int(),
+
+  phase: phaseSchema,
+  phaseSince: instant,
+  progress: z.string().optional(),
+  healthySince: instant.optional(),
+
+  /** The manifest to arrive at and the one being left. A rollback swaps them. */
+  desired: documentRefSchema.optional(),
+  previous: documentRefSchema.optional(),
+  power: powerSchema,
+  plan: documentRefSchema.optional(),
+  /** The position in the plan of the batch under way. */
+  cursor: z.int(),
+  batch: z.array(stepStateSchema),
+  stepsReported: z.int(),
+
+  intent: intentSchema.optional(),
+  /** Until then, a look may not yet show what was last sent. */
+  quietAt: instant.optional(),
+  /** Something has been, or may have been, changed at the vendor. */
+  changed: z.boolean(),
+  upgrade: z.object({ target: z.string(), stage: z.enum(['planned', 'begun', 'committed']) }).optional(),
+  rollingBack: z.boolean().optional(),
+
+  cancelledBy: z.string().optional(),
+  failure: failureSchema.optional(),
+  rollbackFailure: failureSchema.optional(),
+  ending: endingSchema.optional(),
+});
+export type OpenOperation = z.infer<typeof openOperationSchema>;
+
+/** All that must change together. It outlives its cluster, so that revisions and epochs never repeat. */
+export const clusterRecordSchema = z.object({
+  name: z.string(),
+  revision: z.int(),
+  generation: z.int(),
+  epoch: z.int(),
+  updatedAt: instant,
+
+  /** `absent`: not created yet, deleted or forgotten. */
+  state: z.enum(['absent', 'ready', 'failed', 'needs-attention', 'gone']),
+  marker: z.string(),
+  power: powerSchema,
+  /** Present while Slipway manages the cluster. */
+  manifest: documentRefSchema.optional(),
+  memory: documentRefSchema.optional(),
+  outputs: documentRefSchema.optional(),
+  vendorId: z.string().optional(),
+
+  open: openOperationSchema.optional(),
+  lastOperation: z.string().optional(),
+  /** The manifests on either side of the upgrade that `rollback` would take back. */
+  lastUpgrade: z.object({ from: documentRefSchema, to: documentRefSchema }).optional(),
+  /** An upgrade that failed and was rolled back, and is not to be repeated by accident. */
+  rejectedUpgrade: z.object({ target: z.string(), operation: z.string() }).optional(),
+});
+export type ClusterRecord = z.infer<typeof clusterRecordSchema>;
+export type LockedRecord = ClusterRecord & { open: OpenOperation };
+
+export function isLocked(record: ClusterRecord | undefined): record is LockedRecord {
+  return record?.open !== undefined;
+}
+
+/** A cluster that Slipway has never heard of. */
+export function blankRecord(name: string): ClusterRecord {
+  return {
+    name,
+    revision: 0,
+    generation: 0,
+    epoch: 0,
+    updatedAt: 0,
+    state: 'absent',
+    marker: '',
+    power: 'running',
+  };
+}

@@ -1,0 +1,29 @@
+import type { Clock } from '../model/clock.ts';
+import { Clusters } from './clusters.ts';
+import { Connections } from './connections.ts';
+import { Documents } from './documents.ts';
+import { Durations } from './durations.ts';
+import { Operations } from './operations.ts';
+import { Previews } from './previews.ts';
+import type { SecretStore } from './secrets.ts';
+import type { Table } from './table.ts';
+
+export interface Store {
+  readonly clusters: Clusters;
+  readonly connections: Connections;
+  readonly documents: Documents;
+  readonly durations: Durations;
+  readonly operations: Operations;
+  readonly previews: Previews;
+}
+
+export function createStore(table: Table, secrets: SecretStore, clock: Clock): Store {
+  return {
+    clusters: new Clusters(table, clock),
+    connections: new Connections(table, secrets, clock),
+    documents: new Documents(table),
+    durations: new Durations(table),
+    operations: new Operations(table),
+    previews: new Previews(table),
+  };
+}

@@ -1,0 +1,141 @@
+import {
+  BatchGetItemCommand,
+  DeleteItemCommand,
+  GetItemCommand,
+  PutItemCommand,
+  QueryCommand,
+  type AttributeValue,
+  type DynamoDBClient,
+  type QueryCommandInput,
+} from '@aws-sdk/client-dynamodb';
+import { marshall, unmarshall } from '@aws-sdk/util-dynamodb';
+import { isErrorNamed } from '../model/errors.ts';
+import { FORMAT, TABLE_KEYS, type Index, type Key } from './layout.ts';
+
+export type Item = Record<string, unknown> & Key;
+
+export interface Range {
+  readonly index?: Index;
+  readonly partition: string;
+  /** A condition on the sort key. */
+  readonly where?: { readonly prefix: string } | { readonly atMost: number };
+  /** The keys of the last item already read. */
+  readonly after?: Record<string, unknown>;
+  readonly descending?: boolean;
+  readonly limit?: number;
+}
+
+const BATCH_SIZE = 100;
+
+/** The one place that speaks to DynamoDB. Reads from the table itself are strongly consistent. */
+export class Table {
+  readonly #client: DynamoDBClient;
+  readonly #name: string;
+
+  constructor(client: DynamoDBClient, name: string) {
+    this.#client = client;
+    this.#name = name;
+  }
+
+  async get(key: Key): Promise<Item | undefined> {
+    const request = { TableName: this.#name, Key: encode(key), ConsistentRead: true };
+    const { Item: item } = await this.#client.send(new GetItemCommand(request));
+    return item && decode(item);
+  }
+
+  /** The items that exist, in no particular order. */
+  async getMany(keys: readonly Key[]): Promise<Item[]> {
+    const items: Item[] = [];
+    const waiting = [...new Map(keys.map(({ pk, sk }) => [`${pk}\n${sk}`, encode({ pk, sk })])).values()];
+    while (waiting.length > 0) {
+      const RequestItems = { [this.#name]: { Keys: waiting.splice(0, BATCH_SIZE), ConsistentRead: true } };
+      const answer = await this.#client.send(new BatchGetItemCommand({ RequestItems }));
+      items.push(...(answer.Responses?.[this.#name] ?? []).map(decode));
+      // DynamoDB throws when it serves no key at all, so this loop always advances.
+      waiting.push(...(answer.UnprocessedKeys?.[this.#name]?.Keys ?? []));
+    }
+    return items;
+  }
+
+  async put(item: Item): Promise<void> {
+    await this.#client.send(
+      new PutItemCommand({ TableName: this.#name, Item: encode({ ...item, format: FORMAT }) }),
+    );
+  }
+
+  /** Writes if the stored item has this `revision` or, given none, if there is no item. */
+  async putIfAt(revision: number | undefined, item: Item): Promise<boolean> {
+    const condition =
+      revision === undefined
+        ? { ConditionExpression: `attribute_not_exists(${TABLE_KEYS.partition})` }
+        : { ConditionExpression: 'revision = :at', ExpressionAttributeValues: encode({ ':at': revision }) };
+    try {
+      await this.#client.send(
+        new PutItemCommand({
+          TableName: this.#name,
+          Item: encode({ ...item, format: FORMAT }),
+          ...condition,
+        }),
+      );
+      return true;
+    } catch (error) {
+      if (isErrorNamed(error, 'ConditionalCheckFailedException')) return false;
+      throw error;
+    }
+  }
+
+  async delete(key: Key): Promise<void> {
+    await this.#client.send(new DeleteItemCommand({ TableName: this.#name, Key: encode(key) }));
+  }
+
+  /** Reads a range, across DynamoDB's own pages, up to its limit. */
+  async query(range: Range): Promise<Item[]> {
+    const items: Item[] = [];
+    let after = range.after && encode(range.after);
+    do {
+      const answer = await this.#client.send(
+        new QueryCommand({
+          TableName: this.#name,
+          ...describeRange(range),
+          ExclusiveStartKey: after,
+          Limit: range.limit && range.limit - items.length,
+        }),
+      );
+      items.push(...(answer.Items ?? []).map(decode));
+      after = answer.LastEvaluatedKey;
+    } while (after && items.length < (range.limit ?? Infinity));
+    return items;
+  }
+}
+
+function describeRange({ index, partition, where, descending }: Range): Partial<QueryCommandInput> {
+  const keys = index ?? TABLE_KEYS;
+  const [condition, bound] =
+    where === undefined
+      ? ['', undefined]
+      : 'prefix' in where
+        ? [' AND begins_with(#sort, :bound)', where.prefix]
+        : [' AND #sort <= :bound', where.atMost];
+  return {
+    IndexName: index?.name,
+    ConsistentRead: index === undefined,
+    ScanIndexForward: !descending,
+    KeyConditionExpression: `#partition = :partition${condition}`,
+    ExpressionAttributeNames: { '#partition': keys.partition, ...(where && { '#sort': keys.sort }) },
+    ExpressionAttributeValues: encode({ ':partition': partition, ':bound': bound }),
+  };
+}
+
+function encode(value: object): Record<string, AttributeValue> {
+  return marshall(value, { removeUndefinedValues: true });
+}
+
+function decode(attributes: Record<string, AttributeValue>): Item {
+  const item = unmarshall(attributes) as Item;
+  if (typeof item.format === 'number' && item.format > FORMAT) {
+    throw new Error(
+      `${item.pk} is in format ${item.format}, from a newer Slipway. Upgrade this one to read it.`,
+    );
+  }
+  return item;
+}
