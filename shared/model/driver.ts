@@ -7,6 +7,7 @@
  * Errors: throw `TransientError` for what may pass, and `SlipwayError` for a definite refusal.
  */
 import type * as z from 'zod';
+import type { Clock } from './clock.ts';
 import type { Json } from './json.ts';
 import type { Spec } from './kind.ts';
 import type { Lifecycle } from './lifecycle.ts';
@@ -43,7 +44,7 @@ export interface Context<T extends DriverTypes> extends Wanted<T> {
   readonly connection: T['connection'];
   /** Fires shortly before the Lambda's time is up. Pass it to every call. */
   readonly signal: AbortSignal;
-  now(): number;
+  readonly clock: Clock;
   /** Stores these members of `memory` before it returns, and updates `memory`. A preview stores nothing. */
   remember(update: Partial<T['memory']>): Promise<void>;
 }
@@ -135,11 +136,13 @@ export interface Driver<T extends DriverTypes = DriverTypes> {
 
   /**
    * What exists now, or undefined if nothing does. Without a stored id it looks for the marker, and throws
-   * if someone else's cluster has the name.
+   * `NameTakenError` if someone else's cluster has the name.
    */
   observe(context: Context<T>): Promise<Observation<T> | undefined>;
   /** Remembers an existing cluster's id, so that `observe` finds it. Changes nothing at the vendor. */
   adopt(context: Context<T>, id: string): Promise<void>;
+  /** Before a new cluster is planned: throws for whatever a look shows would fail it. Changes nothing. */
+  checkCreation?(context: Context<T>): Promise<void>;
   /** `done` is healthy, `pending` may yet become so, and `failed` will not. */
   health(input: ExistingInput<T>): Progress;
 

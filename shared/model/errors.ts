@@ -64,6 +64,19 @@ export class TransientError extends SlipwayError {
   }
 }
 
+/** Someone else's cluster has the name. Slipway never adopts one unasked. */
+export class NameTakenError extends SlipwayError {
+  override readonly name: string = 'NameTakenError';
+
+  constructor(vendor: string, clusterName: string, id: string) {
+    super(
+      'refused',
+      `${vendor} already has a cluster named "${clusterName}" that Slipway did not create. ` +
+        `Adopt it with \`slipway import -f FILE --id ${id}\`, or choose another name.`,
+    );
+  }
+}
+
 export function describeViolation({ path, message }: Violation): string {
   return path.length === 0 ? message : `${formatPath(path)}: ${message}`;
 }

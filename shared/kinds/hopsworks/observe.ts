@@ -5,7 +5,7 @@ import type { Cluster } from './api/answers.ts';
 import { HopsworksApi } from './api/client.ts';
 import { outputsOf, specOf } from './api/readings.ts';
 import { Refusal } from './api/transport.ts';
-import { newInstanceTypes } from './catalogue.ts';
+import { assertTypesOffered, assertVersionOffered, newInstanceTypes } from './catalogue.ts';
 import { conditionOf } from './condition.ts';
 import { findNamesake, nameTaken, searchAccount } from './ownership.ts';
 import { placeOf } from './placement.ts';
@@ -39,6 +39,17 @@ export async function adopt(context: Context<Hopsworks>, id: string): Promise<vo
   }
   parse(specSchema, observedSpec(context, cluster), `Cluster ${id}, read as a spec,`);
   await context.remember({ id });
+}
+
+export async function checkCreation(context: Context<Hopsworks>): Promise<void> {
+  const api = new HopsworksApi(context);
+  const { cloud, region, zone } = placeOf(context.spec);
+  const [versions, instanceTypes] = await Promise.all([
+    api.versions(cloud),
+    api.instanceTypes(cloud, zone ?? region).catch(unlessRefused),
+  ]);
+  assertVersionOffered(context.spec, wantedVersion(context, undefined), versions);
+  assertTypesOffered(context.spec, undefined, { versions, instanceTypes });
 }
 
 async function findCluster(context: Context<Hopsworks>): Promise<Cluster | undefined> {

@@ -1,6 +1,6 @@
 /** Which cluster is ours: the one with the stored id. The marker only recovers an id that never arrived. */
 import type { Context, Wanted } from '../../model/driver.ts';
-import { SlipwayError } from '../../model/errors.ts';
+import { NameTakenError } from '../../model/errors.ts';
 import type { Cluster, ListedCluster } from './api/answers.ts';
 import { HopsworksApi } from './api/client.ts';
 import { MARKER_TAG } from './spec/spec.ts';
@@ -39,12 +39,8 @@ export async function findNamesake(
   return (await firstExisting(new HopsworksApi(context), namesakes))?.id;
 }
 
-export function nameTaken(wanted: Wanted<Hopsworks>, namesakeId: string): SlipwayError {
-  return new SlipwayError(
-    'refused',
-    `Hopsworks already has a cluster named "${vendorName(wanted)}", which is not this one. ` +
-      `Choose another name, or manage that cluster with \`slipway import -f FILE --id ${namesakeId}\`.`,
-  );
+export function nameTaken(wanted: Wanted<Hopsworks>, namesakeId: string): NameTakenError {
+  return new NameTakenError('Hopsworks', vendorName(wanted), namesakeId);
 }
 
 /** The list lags, and may still hold a cluster that has been deleted. */

@@ -16,7 +16,7 @@ export function unseenChange(
   context: Context<Hopsworks>,
   before: Cluster | undefined,
 ): Hopsworks['memory']['unseen'] {
-  return { acceptedAt: context.now(), fingerprintBefore: fingerprintOf(before) };
+  return { acceptedAt: context.clock.now(), fingerprintBefore: fingerprintOf(before) };
 }
 
 /** Reads the cluster with the stored id. If `memory.unseen` is still set afterwards, the read may be stale. */
@@ -33,7 +33,7 @@ export async function readCluster(context: Context<Hopsworks>): Promise<Cluster 
 /** For a plan, which may follow a step that was interrupted before it saw its change. */
 export function mayBeStale(context: Context<Hopsworks>): boolean {
   const { unseen } = context.memory;
-  return unseen !== undefined && context.now() < unseen.acceptedAt + GRACE_SECONDS * 1000;
+  return unseen !== undefined && context.clock.secondsSince(unseen.acceptedAt) < GRACE_SECONDS;
 }
 
 function fingerprintOf(cluster: Cluster | undefined): string {

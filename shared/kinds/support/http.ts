@@ -79,7 +79,9 @@ export function jsonOf(response: HttpResponse): unknown {
 
 /** The start of a body, on one line, for a message. */
 export function excerpt(response: HttpResponse): string {
-  return shorten(response.text.slice(0, 8000).replace(/\s+/g, ' ').trim(), 2000) || '(no body)';
+  const line = shorten(response.text.slice(0, 8000).replace(/\s+/g, ' ').trim(), 1000);
+  // The cut word goes too: it could be half of a secret, which masking would not know.
+  return line.replace(/[\w+/=.-]*…$/, '…') || '(no body)';
 }
 
 /** Reads a successful answer. One that cannot be read leaves the call's effect unknown, so it is transient. */

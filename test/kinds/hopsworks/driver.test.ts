@@ -29,7 +29,7 @@ async function bench(written: object = { ...AWS, workers: workers(2) }) {
     memory: { id },
     connection: vendor.connection,
     signal: new AbortController().signal,
-    now: () => now,
+    clock: new Clock(1, () => now),
     send: (mutation) => mutation(),
     remember: async (update) => void Object.assign(context.memory, update),
   };

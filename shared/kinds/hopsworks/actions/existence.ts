@@ -3,10 +3,8 @@ import { done, failed, pending, started } from '../../../model/driver.ts';
 import type { Action, Progress, StartContext, StartResult } from '../../../model/driver.ts';
 import { HopsworksApi } from '../api/client.ts';
 import { Refusal } from '../api/transport.ts';
-import { assertVersionOffered } from '../catalogue.ts';
 import { conditionOf, describeFailure, describeProgress, isAtRest } from '../condition.ts';
 import { nameTaken, searchAccount, vendorName } from '../ownership.ts';
-import { placeOf } from '../placement.ts';
 import { readCluster, unseenChange } from '../staleness.ts';
 import type { Hopsworks } from '../types.ts';
 import { awaitEffect, vanished } from './converge.ts';
@@ -45,7 +43,6 @@ async function sendCreate(context: StartContext<Hopsworks>, version: string): Pr
   const { spec, marker } = context;
   const { createAttempted: isRepeat } = context.memory;
   const api = new HopsworksApi(context);
-  assertVersionOffered(spec, version, await api.versions(placeOf(spec).cloud));
 
   await context.remember({ id: undefined, createAttempted: true, unseen: undefined, backupId: undefined });
   try {

@@ -1,0 +1,82 @@
+import { SlipwayError } from '../model/errors.ts';
+import { mapStrings, valueAt, withFallback } from '../model/json.ts';
+import type { Spec } from '../model/kind.ts';
+import type { Manifest } from '../model/manifest.ts';
+import { refersToSecret } from '../model/secret-references.ts';
+import { parse } from '../model/validation.ts';
+import type { ClusterRecord } from '../store/records.ts';
+import { DriverSession } from './driver-session.ts';
+import { planDigest, presentChanges, type Planned } from './planning.ts';
+import type { Runtime } from './runtime.ts';
+
+/** Plans an import. It has no steps; its changes are what the next apply of the manifest would make. */
+export async function planImport(
+  runtime: Runtime,
+  record: ClusterRecord,
+  manifest: Manifest,
+  id: string,
+): Promise<Planned> {
+  const subject = {
+    manifest,
+    previous: undefined,
+    marker: record.marker,
+    power: 'running',
+    memory: {},
+  } as const;
+  const session = await DriverSession.open(runtime, subject);
+  const { driver, context, kind, masking } = session;
+  await session.call(() => driver.adopt(context, id));
+  const observed = await session.observe();
+  if (!observed) {
+    throw new SlipwayError(
+      'not-found',
+      `${kind.title} has no cluster "${id}" for connection "${manifest.connection}".`,
+    );
+  }
+  const owner = await runtime.store.clusters.ownerOf(kind.name, observed.id);
+  if (owner !== undefined)
+    throw new SlipwayError('refused', `Slipway already manages "${id}", as "${owner}".`);
+
+  const power = observed.power ?? 'running';
+  const found = await session.call(() => driver.plan({ ...context, power, observed }));
+  const changes = presentChanges(masking.concealChanges(found.changes, undefined));
+  const fixed = changes.filter(({ effect }) => effect === 'replace').map(({ path }) => path);
+  // What is stored has to be true, as a rollback aims for it.
+  const spec =
+    changes.length === 0
+      ? withFallback(manifest.spec, masking.conceal(found.pins))
+      : parse(
+          kind.spec,
+          keepReferences(masking.conceal(observed.spec), manifest.spec),
+          "The cluster's own spec",
+        );
+  return {
+    name: record.name,
+    kind: kind.name,
+    type: 'import',
+    steps: [],
+    changes,
+    notes:
+      changes.length > 0
+        ? ['The manifest differs from the cluster. Import changes nothing; the next apply will.']
+        : [],
+    refusal:
+      fixed.length > 0
+        ? `The manifest differs from the cluster in ${fixed.join(', ')}, which cannot change. Make it match, and import again.`
+        : undefined,
+    generation: record.generation,
+    digest: planDigest(record, manifest, []),
+    desired: { ...manifest, spec },
+    power,
+    session,
+    observed,
+  };
+}
+
+/** Where the manifest has a secret, the cluster's own value is one too, even if it is not the same. */
+function keepReferences(observed: Spec, written: Spec): Spec {
+  return mapStrings(observed, (text, path) => {
+    const wanted = valueAt(written, path);
+    return refersToSecret(wanted) ? wanted : text;
+  });
+}

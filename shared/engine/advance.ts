@@ -1,0 +1,128 @@
+/** The work of one Task state. The record says where the operation is; the machine only follows it. */
+import { SlipwayError, TransientError } from '../model/errors.ts';
+import { FORWARD_PHASES, ROLLBACK_PHASES, type Phase } from '../model/phases.ts';
+import type { LockedRecord } from '../store/records.ts';
+import { startOrLeaveToTick } from './admission.ts';
+import type { Control } from './control.ts';
+import { passToNewExecution } from './executions.ts';
+import { honours, Lease, LeaseLostError } from './lease.ts';
+import { commit, gate, gateSeconds, rollbackGate, verify } from './phases/gates.ts';
+import { planOperation } from './phases/plan.ts';
+import { planRollback } from './phases/rollback.ts';
+import { settle } from './phases/settle.ts';
+import { runSteps } from './phases/steps.ts';
+import { secondsToRetry } from './polling.ts';
+import { cancellation, halt, type PhaseWork, type Run } from './run.ts';
+import type { Runtime } from './runtime.ts';
+
+export type WorkingPhase = Exclude<Phase, 'finish'>;
+
+const WORK: Record<WorkingPhase, PhaseWork> = {
+  plan: unlessCancelled(planOperation),
+  teardown: runSteps,
+  provision: runSteps,
+  preflight: runSteps,
+  snapshot: runSteps,
+  upgrade: runSteps,
+  gate: unlessCancelled(gate),
+  commit: unlessCancelled(commit),
+  configure: runSteps,
+  verify: unlessCancelled(verify),
+  settle,
+  'plan-rollback': planRollback,
+  rollback: runSteps,
+  'rollback-gate': rollbackGate,
+};
+
+/** A wait and its look add 9 events to a history that ends at 25,000. The rest is room for retries. */
+export const WAITS_PER_EXECUTION = 2000;
+/** How long a vendor may be out of reach while Slipway only looks. A rollback is worth waiting longer for. */
+const PLAN_DEADLINE_SECONDS = 5 * 60;
+const ROLLBACK_DEADLINE_SECONDS = 30 * 60;
+
+export async function advance(runtime: Runtime, phase: WorkingPhase, control: Control): Promise<Control> {
+  const answer = (next: Control['next']): Control => ({ ...control, next, waitSeconds: 0 });
+  const wait = (seconds: number): Control => ({
+    ...control,
+    next: 'wait',
+    waitSeconds: Math.max(0, Math.ceil(seconds)),
+    waits: control.waits + 1,
+  });
+
+  const record = await runtime.store.clusters.get(control.cluster);
+  if (!honours(record, control)) return answer('halt');
+  if (record.open.phase !== phase) return answer(directionFrom(phase, record));
+
+  const run = { runtime, lease: new Lease(runtime.store.clusters, record) };
+  try {
+    const seconds = control.waits >= WAITS_PER_EXECUTION ? await continueAfresh(run) : await work(run, phase);
+    const after = run.lease.record;
+    if (after.epoch !== control.epoch) return answer('halt');
+    if (after.open.phase === phase) return wait(seconds ?? 0);
+    runtime.log.info('Phase reached', {
+      cluster: after.name,
+      operation: after.open.id,
+      phase: after.open.phase,
+    });
+    return answer(directionFrom(phase, after));
+  } catch (error) {
+    if (error instanceof LeaseLostError) return wait(1);
+    throw error;
+  }
+}
+
+/** Where the machine goes from a phase that the operation is not in. A resumed execution catches up this way. */
+function directionFrom(phase: Phase, { open }: LockedRecord): 'continue' | 'halt' {
+  if (phase === 'settle') return ROLLBACK_PHASES.includes(open.phase) ? 'continue' : 'halt';
+  const isOnWayBack = ROLLBACK_PHASES.includes(phase);
+  if (open.phase === 'finish') {
+    const hasArrived = isOnWayBack ? !open.rollbackFailure : !open.failure && !open.rollingBack;
+    return hasArrived ? 'continue' : 'halt';
+  }
+  const track = isOnWayBack ? ROLLBACK_PHASES : FORWARD_PHASES[open.machine];
+  return track.indexOf(open.phase) > track.indexOf(phase) ? 'continue' : 'halt';
+}
+
+/** A `SlipwayError` is the operation's to deal with. Anything else is Slipway's own, and the Task retries it. */
+async function work(run: Run, phase: WorkingPhase): Promise<number | undefined> {
+  try {
+    return await WORK[phase](run);
+  } catch (error) {
+    if (!(error instanceof SlipwayError)) throw error;
+    const { clock } = run.runtime;
+    const elapsed = clock.secondsSince(run.lease.record.open.phaseSince);
+    if (error instanceof TransientError && elapsed < (await patienceIn(run, phase))) {
+      await run.lease.update(({ open }) => {
+        open.progress = error.message;
+      });
+      return Math.max(secondsToRetry(elapsed), error.retryAfterSeconds ?? 0);
+    }
+    await run.lease.update((record) =>
+      halt(record, { cause: 'error', message: error.message, code: error.code }, clock.now()),
+    );
+    return undefined;
+  }
+}
+
+async function patienceIn(run: Run, phase: WorkingPhase): Promise<number> {
+  if (phase === 'plan') return PLAN_DEADLINE_SECONDS;
+  if (phase === 'plan-rollback') return ROLLBACK_DEADLINE_SECONDS;
+  if (phase === 'gate' || phase === 'verify' || phase === 'rollback-gate')
+    return (await gateSeconds(run)).deadline;
+  // Steps keep their own deadlines. Only planning again for a new driver gets here, at any time in the phase.
+  return Infinity;
+}
+
+function unlessCancelled(phaseWork: PhaseWork): PhaseWork {
+  return async (run) => {
+    const cancelled = cancellation(run.lease.record.open);
+    if (!cancelled) return phaseWork(run);
+    await run.lease.update((record) => halt(record, cancelled, run.runtime.clock.now()));
+    return undefined;
+  };
+}
+
+async function continueAfresh({ runtime, lease }: Run): Promise<undefined> {
+  await lease.update((record) => passToNewExecution(record));
+  await startOrLeaveToTick(runtime, lease.record);
+}

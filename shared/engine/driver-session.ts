@@ -1,0 +1,148 @@
+import type { Context, Driver, DriverTypes, Observation, Power } from '../model/driver.ts';
+import { messageOf, NameTakenError, shorten, SlipwayError, TransientError } from '../model/errors.ts';
+import { kindNamed, type Kind, type Spec } from '../model/kind.ts';
+import type { Manifest } from '../model/manifest.ts';
+import type { Step } from '../model/plan.ts';
+import { parse } from '../model/validation.ts';
+import { assertConnectionOfKind, assertSecretsExist } from './connections.ts';
+import { Masking } from './masking.ts';
+import { STEP_TIMEOUT_SECONDS, type Runtime } from './runtime.ts';
+
+export type Observed = Observation<DriverTypes>;
+
+/** A cluster as the store has it, with no secret filled in. */
+export interface Subject {
+  readonly manifest: Manifest;
+  readonly previous: Manifest | undefined;
+  readonly marker: string;
+  readonly power: Power;
+  readonly memory: object;
+  /** A secret that has since been removed must not keep a cluster from being deleted. */
+  readonly toleratesMissingSecrets?: boolean;
+  saveMemory?(memory: object): Promise<void>;
+}
+
+const MESSAGE_LIMIT = 3000;
+/** Leaves a step time to record what happened before Lambda ends it. */
+const DRIVER_SECONDS = STEP_TIMEOUT_SECONDS - 60;
+
+/** A driver at work on one cluster. Secrets go in through `context`, and nothing comes out unmasked. */
+export class DriverSession {
+  readonly kind: Kind;
+  readonly driver: Driver;
+  readonly masking: Masking;
+  readonly context: Context<DriverTypes>;
+  readonly #runtime: Runtime;
+
+  static async open(runtime: Runtime, subject: Subject): Promise<DriverSession> {
+    const { manifest } = subject;
+    const kind = kindNamed(runtime.kinds, manifest.kind);
+    const [driver, connection] = await Promise.all([
+      kind.loadDriver(),
+      runtime.store.connections.reveal(manifest.connection),
+    ]);
+    assertConnectionOfKind(manifest, connection);
+    if (!subject.toleratesMissingSecrets) assertSecretsExist(manifest, Object.keys(connection.secrets));
+    const { kind: _kind, secrets: _secrets, ...fields } = connection;
+    const credentials = parse(kind.connection, fields, `Connection "${manifest.connection}"`);
+    return new DriverSession(runtime, kind, driver, new Masking(kind, connection), credentials, subject);
+  }
+
+  private constructor(
+    runtime: Runtime,
+    kind: Kind,
+    driver: Driver,
+    masking: Masking,
+    connection: unknown,
+    subject: Subject,
+  ) {
+    this.#runtime = runtime;
+    this.kind = kind;
+    this.driver = driver;
+    this.masking = masking;
+
+    const { manifest, previous } = subject;
+    let memory = driver.memory.parse(masking.fill(subject.memory)) as object;
+    this.context = {
+      name: manifest.name,
+      marker: subject.marker,
+      spec: subject.toleratesMissingSecrets
+        ? this.#fillStored(manifest.spec)
+        : this.#fillWanted(manifest.spec),
+      previous: previous && this.#fillStored(previous.spec),
+      power: subject.power,
+      lifecycle: manifest.lifecycle,
+      connection,
+      signal: AbortSignal.timeout(DRIVER_SECONDS * 1000),
+      clock: runtime.clock,
+      get memory(): object {
+        return memory;
+      },
+      async remember(update: object): Promise<void> {
+        memory = { ...memory, ...update };
+        await subject.saveMemory?.(masking.conceal(memory));
+      },
+    };
+  }
+
+  /** The context with more members. Spreading it would freeze `memory`, which `remember` moves. */
+  contextWith<Extra extends object>(extra: Extra): Context<DriverTypes> & Extra {
+    const context = Object.defineProperties({}, Object.getOwnPropertyDescriptors(this.context));
+    return Object.assign(context as Context<DriverTypes>, extra);
+  }
+
+  observe(): Promise<Observed | undefined> {
+    return this.call(() => this.driver.observe(this.context));
+  }
+
+  /** Like `observe`, for when nothing is to be created, so that another cluster of the name is no obstacle. */
+  observeOwn(): Promise<Observed | undefined> {
+    return this.call(() =>
+      this.driver.observe(this.context).catch((error: unknown) => {
+        if (error instanceof NameTakenError) return undefined;
+        throw error;
+      }),
+    );
+  }
+
+  /** Runs a driver's code. Whatever it throws comes out as a `SlipwayError` with a message fit to store. */
+  async call<Result>(work: () => Result | Promise<Result>): Promise<Result> {
+    try {
+      return await work();
+    } catch (error) {
+      const message = this.message(messageOf(error));
+      if (error instanceof TransientError) throw new TransientError(message, error);
+      if (error instanceof SlipwayError) throw new SlipwayError(error.code, message);
+      if (this.context.signal.aborted) throw new TransientError(`The step ran out of time: ${message}`);
+      const stack = error instanceof Error ? this.masking.redact(error.stack ?? '') : undefined;
+      this.#runtime.log.error('A driver call threw', { cluster: this.context.name, stack });
+      throw new SlipwayError('internal', `Unexpected error in the ${this.kind.name} driver: ${message}`);
+    }
+  }
+
+  /** A driver's or a vendor's words, fit to store. */
+  message(text: string): string {
+    return shorten(this.masking.redact(text), MESSAGE_LIMIT);
+  }
+
+  concealSteps(steps: Step[]): Step[] {
+    return steps.map((step) => {
+      const { title, subject, goal } = step;
+      return { ...step, ...this.masking.conceal({ title, subject, goal }) };
+    });
+  }
+
+  #fillWanted(spec: Spec): Spec {
+    try {
+      return parse(this.kind.spec, this.masking.fill(spec), 'With its secrets filled in, the spec');
+    } catch (error) {
+      throw new SlipwayError('invalid', this.message(messageOf(error)));
+    }
+  }
+
+  /** What was valid when it was stored has to stay usable, whatever its secrets have become. */
+  #fillStored(spec: Spec): Spec {
+    const filled = this.masking.fill(spec);
+    return this.kind.spec.safeParse(filled).data ?? filled;
+  }
+}

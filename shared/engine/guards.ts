@@ -1,0 +1,61 @@
+/** What may be asked of a cluster. The stored lifecycle governs, so a manifest cannot lift its own guard. */
+import { SlipwayError } from '../model/errors.ts';
+import { kindNamed } from '../model/kind.ts';
+import type { Manifest } from '../model/manifest.ts';
+import type { ClusterRecord, Request } from '../store/records.ts';
+import type { Runtime } from './runtime.ts';
+import { appliedManifest } from './stored.ts';
+import { noSuchCluster } from './views.ts';
+
+/** Refuses what can be refused without a look at the vendor. */
+export async function assertAdmissible(
+  runtime: Runtime,
+  record: ClusterRecord,
+  request: Request,
+  manifest: Manifest | undefined,
+): Promise<void> {
+  const applied = await appliedManifest(runtime, record);
+  if (!applied) {
+    const isRepeatedRemoval = record.revision > 0 && (request.verb === 'delete' || request.verb === 'forget');
+    if (manifest || isRepeatedRemoval) return;
+    throw noSuchCluster(record.name);
+  }
+  const refusal = refusalOf(runtime, record, applied, request, manifest);
+  if (refusal !== undefined) throw new SlipwayError('refused', refusal);
+}
+
+export function readOnlyRefusal({ name, lifecycle }: Manifest): string | undefined {
+  if (!lifecycle.read_only) return undefined;
+  return `Cluster "${name}" is read-only. First apply its manifest with lifecycle.read_only: false and no other change.`;
+}
+
+export function protectionRefusal({ name, lifecycle }: Manifest): string | undefined {
+  if (!lifecycle.deletion_protection) return undefined;
+  return `Cluster "${name}" has deletion protection. First apply its manifest with lifecycle.deletion_protection: false.`;
+}
+
+function refusalOf(
+  runtime: Runtime,
+  { name, lastUpgrade }: ClusterRecord,
+  applied: Manifest,
+  request: Request,
+  manifest: Manifest | undefined,
+): string | undefined {
+  switch (request.verb) {
+    case 'apply':
+      if (manifest?.kind === applied.kind) return undefined;
+      return `Cluster "${name}" is of kind ${applied.kind}, which cannot change. Use another name, or delete it first.`;
+    case 'import':
+      return `Slipway already manages a cluster named "${name}". Use another name, or \`slipway forget ${name}\` first.`;
+    case 'delete':
+      return protectionRefusal(applied) ?? readOnlyRefusal(applied);
+    case 'forget':
+      return undefined;
+    case 'stop':
+    case 'start':
+      if (kindNamed(runtime.kinds, applied.kind).requestedPower) return readOnlyRefusal(applied);
+      return `A cluster of kind ${applied.kind} cannot be stopped or started.`;
+    case 'rollback':
+      return lastUpgrade ? readOnlyRefusal(applied) : `Cluster "${name}" has no upgrade to roll back.`;
+  }
+}

@@ -1,0 +1,216 @@
+/** The first phase: look, plan under the lock, and refuse whatever must not run. */
+import { SlipwayError } from '../../model/errors.ts';
+import { kindNamed } from '../../model/kind.ts';
+import type { Manifest } from '../../model/manifest.ts';
+import type { OperationType } from '../../model/operation.ts';
+import { FORWARD_PHASES } from '../../model/phases.ts';
+import type { Step } from '../../model/plan.ts';
+import type { LockedRecord, StoredPlan } from '../../store/records.ts';
+import { MACHINE_FOR, stalePlan, startOrLeaveToTick } from '../admission.ts';
+import { planImport } from '../adoption.ts';
+import { passToNewExecution } from '../executions.ts';
+import { inPhase, planApply, upgradeTarget, type ApplyRequest, type Planned } from '../planning.ts';
+import {
+  conclude,
+  enter,
+  enterNextPhase,
+  letGo,
+  noteSighting,
+  openSession,
+  storeDesired,
+  type Run,
+} from '../run.ts';
+import { appliedManifest, readManifest } from '../stored.ts';
+import { requestOf } from '../views.ts';
+
+type Edit = (record: LockedRecord) => void;
+
+export async function planOperation(run: Run): Promise<undefined> {
+  const { runtime, lease } = run;
+  const { name, open } = lease.record;
+  const { request, manifest } = await requestOf(runtime, open.id);
+  const requested = (): Promise<Manifest> => readManifest(runtime, name, manifest ?? '{}');
+
+  switch (request.verb) {
+    case 'apply':
+      return planApplying(run, await requested(), request);
+    case 'import':
+      return settleAtOnce(
+        run,
+        accepted(await planImport(runtime, lease.record, await requested(), request.vendorId)),
+      );
+    case 'delete':
+    case 'forget':
+      return planRemoval(run);
+    case 'stop':
+    case 'start':
+      return planPowerChange(run, request.verb);
+    case 'rollback':
+      return planRequestedRollback(run);
+  }
+}
+
+async function planApplying(run: Run, manifest: Manifest, request: ApplyRequest): Promise<undefined> {
+  const { runtime, lease } = run;
+  const { record } = lease;
+  const planned = await planApply(runtime, record, manifest, request);
+  if (request.digest !== undefined && request.digest !== planned.digest) throw stalePlan(record.name);
+  const { type, session, observed, steps, changes, power } = accepted(planned);
+  if (type === 'none' || steps.length === 0) return settleAtOnce(run, planned);
+
+  const [desired, memory, sighting] = await Promise.all([
+    runtime.store.documents.put(record.name, planned.desired),
+    storeMemory(run, planned),
+    noteSighting(run, session, observed),
+  ]);
+  const previous = observed && record.state !== 'absent' ? record.manifest : undefined;
+  const upgrade =
+    type === 'upgrade' ? ({ target: upgradeTarget(changes), stage: 'planned' } as const) : undefined;
+  return begin(run, type, { driverVersion: session.driver.version, steps, changes }, (draft) => {
+    sighting(draft);
+    draft.memory = memory;
+    Object.assign(draft.open, { desired, previous, power, upgrade });
+  });
+}
+
+/** With nothing to do at the vendor, even a broken cluster takes new labels and a new lifecycle. */
+async function settleAtOnce(run: Run, planned: Planned): Promise<undefined> {
+  const { runtime, lease } = run;
+  const { documents } = runtime.store;
+  const { name } = lease.record;
+  const { session, observed, changes, power } = planned;
+  const health =
+    observed && (await session.call(() => session.driver.health({ ...session.context, power, observed })));
+  const [desired, plan, memory, sighting] = await Promise.all([
+    documents.put(name, planned.desired),
+    documents.put(name, { driverVersion: session.driver.version, steps: [], changes }),
+    storeMemory(run, planned),
+    noteSighting(run, session, observed),
+  ]);
+  await lease.update((record) => {
+    sighting(record);
+    record.memory = memory;
+    Object.assign(record.open, {
+      type: planned.type === 'import' ? 'import' : 'update',
+      desired,
+      plan,
+      power,
+    });
+    storeDesired(record);
+    if (health?.status === 'done') record.state = 'ready';
+    else if (record.state === 'absent') record.state = 'failed';
+    conclude(record, { status: 'succeeded' }, runtime.clock.now());
+  });
+}
+
+async function planRemoval(run: Run): Promise<undefined> {
+  const { runtime, lease } = run;
+  const { manifest, open } = lease.record;
+  const applied = open.type === 'delete' ? await appliedManifest(runtime, lease.record) : undefined;
+  const session = applied && (await openSession(run, { desired: applied, previous: applied }));
+  const observed = await session?.observeOwn();
+  if (session && observed) {
+    const steps = await session.call(() => session.driver.planDelete({ ...session.context, observed }));
+    const plan = {
+      driverVersion: session.driver.version,
+      steps: inPhase('teardown', session.concealSteps(steps)),
+      changes: [],
+    };
+    return begin(run, 'delete', plan, (record) =>
+      Object.assign(record.open, { desired: manifest, previous: manifest }),
+    );
+  }
+  await lease.update((record) => {
+    record.open.changed = manifest !== undefined;
+    letGo(record);
+    conclude(record, { status: 'succeeded' }, runtime.clock.now());
+  });
+  return undefined;
+}
+
+async function planPowerChange(run: Run, type: 'stop' | 'start'): Promise<undefined> {
+  const { lease } = run;
+  const { name, manifest } = lease.record;
+  await lease.update(({ open }) => {
+    Object.assign(open, {
+      desired: manifest,
+      previous: manifest,
+      power: type === 'stop' ? 'stopped' : 'running',
+    });
+  });
+  const session = await openSession(run);
+  const observed = await session.observeOwn();
+  const sighting = await noteSighting(run, session, observed);
+  if (!observed) {
+    await lease.update(sighting);
+    throw new SlipwayError(
+      'refused',
+      `Cluster "${name}" does not exist at ${session.kind.title}. Apply its manifest to create it.`,
+    );
+  }
+  const steps = await session.call(() => session.driver.planPower?.({ ...session.context, observed }) ?? []);
+  const plan = {
+    driverVersion: session.driver.version,
+    steps: inPhase('configure', session.concealSteps(steps)),
+    changes: [],
+  };
+  return begin(run, type, plan, sighting);
+}
+
+/** Only the upgrade goes back. Edits made with it or since, and the lifecycle, stay as they are. */
+async function planRequestedRollback({ runtime, lease }: Run): Promise<undefined> {
+  const { name, lastUpgrade } = lease.record;
+  const applied = await appliedManifest(runtime, lease.record);
+  if (!applied || !lastUpgrade)
+    throw new SlipwayError('refused', `Cluster "${name}" has no upgrade to roll back.`);
+  const driver = await kindNamed(runtime.kinds, applied.kind).loadDriver();
+  const [desired, previous] = await Promise.all(
+    [lastUpgrade.from, lastUpgrade.to].map(async (ref) => {
+      const { spec } = await readManifest(runtime, name, ref);
+      return runtime.store.documents.put(name, { ...applied, spec: driver.upgradedSpec(applied.spec, spec) });
+    }),
+  );
+  await lease.update((record) => {
+    Object.assign(record.open, { desired, previous, rollingBack: true });
+    enter(record, 'plan-rollback', runtime.clock.now());
+  });
+}
+
+/** Stores the plan and moves to its first step, in another machine if the plan turned out to be that one's. */
+async function begin(
+  { runtime, lease }: Run,
+  type: OperationType,
+  stored: StoredPlan,
+  edit: Edit,
+): Promise<undefined> {
+  const machine = MACHINE_FOR[type];
+  assertInPhaseOrder(stored.steps, FORWARD_PHASES[machine]);
+  const plan = await runtime.store.documents.put(lease.record.name, stored);
+  const handsOver = machine !== lease.record.open.machine;
+  await lease.update((record) => {
+    edit(record);
+    Object.assign(record.open, { type, plan });
+    if (handsOver) passToNewExecution(record, machine);
+    enterNextPhase(record, stored.steps, runtime.clock.now());
+  });
+  if (handsOver) await startOrLeaveToTick(runtime, lease.record);
+}
+
+function accepted(planned: Planned): Planned {
+  if (planned.refusal !== undefined) throw new SlipwayError('refused', planned.refusal);
+  return planned;
+}
+
+function storeMemory({ runtime, lease }: Run, { session }: Planned): Promise<string> {
+  return runtime.store.documents.put(
+    lease.record.name,
+    session.masking.conceal(session.context.memory as object),
+  );
+}
+
+function assertInPhaseOrder(steps: Step[], phases: readonly string[]): void {
+  const positions = steps.map(({ phase }) => phases.indexOf(phase));
+  const stray = steps[positions.findIndex((position, index) => position < (positions[index - 1] ?? 0))];
+  if (stray)
+    throw new SlipwayError('internal', `The driver planned "${stray.title}" out of the order of phases.`);
+}

@@ -1,0 +1,161 @@
+/** The phases made of a driver's steps: one batch at a time, from the cursor. */
+import { secondsOf } from '../../model/fields.ts';
+import type { Lifecycle } from '../../model/lifecycle.ts';
+import type { Step } from '../../model/plan.ts';
+import type { Failure, LockedRecord, OpenOperation } from '../../store/records.ts';
+import { actionOf, attemptStep, type Attempted } from '../attempt.ts';
+import type { DriverSession } from '../driver-session.ts';
+import { cancellation, enterNextPhase, halt, openSession, type Run } from '../run.ts';
+import { DEFAULT_SETTLE_SECONDS, Sender } from '../sender.ts';
+import { readPlan } from '../stored.ts';
+import { reportStep } from '../views.ts';
+import { replanForNewDriver } from './replan.ts';
+
+/** The intent may be a twin invocation's, which is about to clear it. */
+const INTENT_RECHECK_SECONDS = 20;
+/** However long a vendor asks for, a cancel is read this often. */
+const LONGEST_PAUSE_SECONDS = 900;
+
+export async function runSteps(run: Run): Promise<number | undefined> {
+  const { runtime, lease } = run;
+  const { clock } = runtime;
+  const { open } = lease.record;
+  if (open.intent && clock.now() < open.intent.settledAt) {
+    return Math.min(clock.secondsUntil(open.intent.settledAt), INTENT_RECHECK_SECONDS);
+  }
+  const cancelled = cancellation(open);
+  if (cancelled && !isUnconfirmed(open, clock.now())) {
+    await lease.update((record) => halt(record, cancelled, clock.now()));
+    return undefined;
+  }
+
+  const [plan, session] = await Promise.all([readPlan(runtime, lease.record), openSession(run)]);
+  if (plan.driverVersion !== session.driver.version) return replanForNewDriver(run, session, plan);
+
+  const batch = batchAt(plan.steps, open);
+  const settleSeconds = Math.max(
+    0,
+    ...batch.map((step) => actionOf(session, step).settleSeconds ?? DEFAULT_SETTLE_SECONDS),
+  );
+  const sender = new Sender(lease, clock, settleSeconds);
+  const results = await attemptBatch(run, session, sender, batch);
+
+  const states = results.map(({ state }) => state);
+  const failure = failureOf(batch, results);
+  const isDone = states.every(({ ended }) => ended?.status === 'done');
+  if (isDone) {
+    const reports = batch.map((step, index) => reportStep(runtime, step, states[index]));
+    await runtime.store.operations.reportSteps(open.id, open.stepsReported, reports);
+  }
+  await lease.update((record) => {
+    sender.account(record.open);
+    record.open.batch = states;
+    record.open.progress = undefined;
+    noteWhatHasBegun(record, isDone, sender.mayHaveActed);
+    if (failure) halt(record, failure, clock.now());
+    else if (isDone) moveCursor(record, plan.steps, clock.now());
+  });
+  return failure || isDone ? 0 : secondsToWait(results);
+}
+
+async function attemptBatch(
+  { runtime, lease }: Run,
+  session: DriverSession,
+  sender: Sender,
+  batch: Step[],
+): Promise<Attempted[]> {
+  const { open } = lease.record;
+  const attempts = batch.map((step, index) =>
+    attemptStep(
+      {
+        runtime,
+        session,
+        sender,
+        step,
+        stepId: `${open.id}-${open.stepsReported + index}`,
+        deadlineSeconds:
+          deadlineFor(open, session.context.lifecycle) ?? actionOf(session, step).deadlineSeconds,
+        mayStart: cancellation(open) === undefined,
+      },
+      open.batch[index] ?? { since: runtime.clock.now() },
+    ),
+  );
+  // If one throws, the others must not be left running in a Lambda that is about to be frozen.
+  await Promise.allSettled(attempts);
+  return Promise.all(attempts);
+}
+
+function batchAt(steps: Step[], { cursor, phase }: OpenOperation): Step[] {
+  const ahead = steps.slice(cursor);
+  const label = ahead[0]?.batch;
+  const end = ahead.findIndex(
+    (step, index) => step.phase !== phase || (index > 0 && (!label || step.batch !== label)),
+  );
+  return end < 0 ? ahead : ahead.slice(0, end);
+}
+
+/** Something was sent a moment ago, and no look has yet shown it finished. */
+function isUnconfirmed({ batch, quietAt = 0 }: OpenOperation, now: number): boolean {
+  return now < quietAt && batch.some(({ startedAt, ended }) => startedAt !== undefined && !ended);
+}
+
+function deadlineFor({ phase, type }: OpenOperation, { deadlines }: Lifecycle): number | undefined {
+  const isCreating = type === 'create' || type === 'replace';
+  const byPhase: Partial<Record<typeof phase, string>> = {
+    teardown: deadlines?.delete,
+    provision: deadlines?.create,
+    configure: isCreating ? deadlines?.create : deadlines?.update,
+    preflight: deadlines?.upgrade,
+    snapshot: deadlines?.upgrade,
+    upgrade: deadlines?.upgrade,
+    rollback: deadlines?.rollback,
+  };
+  const deadline = byPhase[phase];
+  return deadline === undefined ? undefined : secondsOf(deadline);
+}
+
+function failureOf(batch: Step[], results: Attempted[]): Failure | undefined {
+  const failures = results.flatMap(({ state, errorCode }, index) =>
+    state.ended?.status === 'failed'
+      ? [{ errorCode, text: `"${batch[index]?.title}" failed. ${state.progress}` }]
+      : [],
+  );
+  if (failures.length === 0) return undefined;
+  const more = failures.length > 1 ? ` (${failures.length - 1} more of its batch failed too.)` : '';
+  return { cause: 'error', code: failures[0]?.errorCode, message: `${failures[0]?.text}${more}` };
+}
+
+function noteWhatHasBegun(record: LockedRecord, isDone: boolean, hasSent: boolean): void {
+  const { open } = record;
+  const hasStarted = open.batch.some(({ firstStartedAt }) => firstStartedAt !== undefined);
+  // The vendor's own word on how each step ended leaves nothing to wait for.
+  if (
+    isDone ||
+    open.batch.every(({ ended, firstStartedAt }) => ended && firstStartedAt !== undefined && !hasSent)
+  ) {
+    open.quietAt = undefined;
+  }
+  if (open.phase === 'upgrade' && (isDone || hasStarted || hasSent)) beginUpgrade(record);
+}
+
+export function beginUpgrade(record: LockedRecord): void {
+  const { upgrade, previous, desired } = record.open;
+  if (upgrade?.stage !== 'planned' || previous === undefined || desired === undefined) return;
+  upgrade.stage = 'begun';
+  record.lastUpgrade = { from: previous, to: desired };
+}
+
+function moveCursor(record: LockedRecord, steps: Step[], now: number): void {
+  const { open } = record;
+  open.cursor += open.batch.length;
+  open.stepsReported += open.batch.length;
+  open.batch = [];
+  open.resumes = 0;
+  if (steps[open.cursor]?.phase !== open.phase) enterNextPhase(record, steps, now);
+}
+
+function secondsToWait(results: Attempted[]): number {
+  const soonest = Math.min(...results.map(({ waitSeconds }) => waitSeconds));
+  const askedFor = Math.max(...results.map(({ retryAfterSeconds = 0 }) => retryAfterSeconds));
+  return Math.min(Math.max(Number.isFinite(soonest) ? soonest : 0, askedFor), LONGEST_PAUSE_SECONDS);
+}

@@ -1,0 +1,26 @@
+import type { Clock } from '../model/clock.ts';
+import type { Kinds } from '../model/kind.ts';
+import type { Store } from '../store/store.ts';
+import type { Executions } from './executions.ts';
+
+export type LogFields = Record<string, string | number | undefined>;
+
+export interface Log {
+  info(message: string, fields: LogFields): void;
+  warn(message: string, fields: LogFields): void;
+  error(message: string, fields: LogFields): void;
+}
+
+/** Everything outside the engine that it works with. */
+export interface Runtime {
+  readonly kinds: Kinds;
+  readonly store: Store;
+  readonly executions: Executions;
+  readonly clock: Clock;
+  readonly log: Log;
+  /** Has a step make the stored preview, and returns without waiting for it. */
+  startPreview(id: string): Promise<void>;
+}
+
+/** The step function's time limit. Drivers are interrupted shortly before it. */
+export const STEP_TIMEOUT_SECONDS = 300;
