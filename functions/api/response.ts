@@ -1,0 +1,34 @@
+import { STATUS_CODES } from 'node:http';
+import { STATUS_OF_ERROR, type SlipwayError } from '../../shared/model/errors.ts';
+import type { Problem } from '../../shared/model/routes.ts';
+
+export interface ApiResponse {
+  readonly statusCode: number;
+  readonly headers: Record<string, string>;
+  readonly body: string;
+}
+
+const VIOLATIONS_IN_PROBLEM = 1000;
+
+export function jsonResponse(
+  statusCode: number,
+  body: unknown,
+  type: string = 'application/json',
+): ApiResponse {
+  const headers = { 'content-type': type, 'cache-control': 'no-store', 'x-content-type-options': 'nosniff' };
+  return { statusCode, headers, body: JSON.stringify(body) };
+}
+
+export function problemResponse({ code, message, details }: SlipwayError): ApiResponse {
+  const status = STATUS_OF_ERROR[code];
+  const problem: Problem = {
+    type: 'about:blank',
+    title: STATUS_CODES[status] ?? code,
+    status,
+    detail: message,
+    code,
+    operation: details.operation,
+    violations: details.violations?.slice(0, VIOLATIONS_IN_PROBLEM),
+  };
+  return jsonResponse(status, problem, 'application/problem+json');
+}

@@ -1,0 +1,30 @@
+import { Logger } from '@aws-lambda-powertools/logger';
+import { DynamoDBClient } from '@aws-sdk/client-dynamodb';
+import { LambdaClient } from '@aws-sdk/client-lambda';
+import { SecretsManagerClient } from '@aws-sdk/client-secrets-manager';
+import { SFNClient } from '@aws-sdk/client-sfn';
+import type { Runtime } from '../shared/engine/runtime.ts';
+import { KINDS } from '../shared/kinds/registry.ts';
+import { Clock } from '../shared/model/clock.ts';
+import { SecretsManagerStore } from '../shared/store/secrets.ts';
+import { environmentSchema } from './environment.ts';
+import { createRuntime } from './runtime.ts';
+
+// The SDK's default is to wait for ever, which would turn one dead socket into a Lambda timeout.
+const CLIENT = {
+  requestHandler: { connectionTimeout: 3000, requestTimeout: 8000, throwOnRequestTimeout: true },
+};
+
+/** The runtime of a function running in Lambda. */
+export function awsRuntime(): Runtime {
+  const environment = environmentSchema.parse(process.env);
+  return createRuntime(environment, {
+    dynamodb: new DynamoDBClient(CLIENT),
+    sfn: new SFNClient(CLIENT),
+    lambda: new LambdaClient(CLIENT),
+    secrets: new SecretsManagerStore(new SecretsManagerClient(CLIENT), environment.SECRET_PREFIX),
+    kinds: KINDS,
+    clock: new Clock(),
+    log: new Logger({ serviceName: 'slipway' }),
+  });
+}

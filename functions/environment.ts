@@ -1,0 +1,13 @@
+import * as z from 'zod';
+
+/** What the construct tells each function. The local service reads the same from the template. */
+export const environmentSchema = z.object({
+  TABLE_NAME: z.string(),
+  SECRET_PREFIX: z.string(),
+  MACHINE_ARN_PREFIX: z.string(),
+  STEP_FUNCTION_NAME: z.string(),
+});
+export type Environment = z.infer<typeof environmentSchema>;
+
+export const FUNCTION_NAMES = ['api', 'step', 'tick'] as const;
+export type FunctionName = (typeof FUNCTION_NAMES)[number];

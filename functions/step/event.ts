@@ -1,0 +1,17 @@
+import * as z from 'zod';
+import { controlSchema } from '../../shared/engine/control.ts';
+import { machineSchema, phaseSchema } from '../../shared/model/phases.ts';
+
+export const stepEventSchema = z.discriminatedUnion('task', [
+  z.object({
+    task: z.literal('enter'),
+    machine: machineSchema,
+    input: z.unknown().optional(),
+    executionName: z.string(),
+    startedAt: z.string(),
+  }),
+  z.object({ task: z.literal('advance'), phase: phaseSchema.exclude(['finish']), control: controlSchema }),
+  z.object({ task: z.literal('finish'), control: controlSchema }),
+  z.object({ task: z.literal('preview'), id: z.string() }),
+]);
+export type StepEvent = z.infer<typeof stepEventSchema>;

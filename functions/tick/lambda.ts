@@ -1,0 +1,4 @@
+import { awsRuntime } from '../aws-runtime.ts';
+import { createTickHandler } from './handler.ts';
+
+export const handler = createTickHandler(awsRuntime());
