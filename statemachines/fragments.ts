@@ -1,0 +1,148 @@
+/** The pieces that every machine is made of. */
+import { Duration } from 'aws-cdk-lib';
+import type { IFunction } from 'aws-cdk-lib/aws-lambda';
+import * as sfn from 'aws-cdk-lib/aws-stepfunctions';
+import { LambdaInvoke } from 'aws-cdk-lib/aws-stepfunctions-tasks';
+import type { Construct } from 'constructs';
+import type { StepEvent } from '../functions/step/event.ts';
+import type { WorkingPhase } from '../shared/engine/advance.ts';
+import { CONTINUED, type Control } from '../shared/engine/control.ts';
+import { STEP_TIMEOUT_SECONDS } from '../shared/engine/runtime.ts';
+import { FORWARD_PHASES, ROLLBACK_PHASES, type Machine, type Phase } from '../shared/model/phases.ts';
+
+/** Phases in order, each with the name that its state has in the console. */
+export type Phases = Partial<Record<WorkingPhase, string>>;
+
+export interface Story {
+  readonly machine: Machine;
+  readonly forward: Phases;
+  readonly back?: Phases;
+  /** The name of the state that a success ends in. */
+  readonly success: string;
+}
+
+/** Any field of an event may be a path into the state instead of a value. */
+type Payload<Event = StepEvent> = Event extends StepEvent
+  ? { [Key in keyof Event]: Event[Key] | string }
+  : never;
+
+/** Open → the forward phases → Record outcome. Whatever halts goes through Settle, and from there may turn back. */
+export function tell(
+  scope: Construct,
+  step: IFunction,
+  { machine, forward, back, success }: Story,
+): sfn.IChainable {
+  const states = new States(scope, step);
+  const outcome = states.outcome(success, back !== undefined);
+
+  const settle = states.advance('settle', 'Settle');
+  const settled = states.loop(settle).otherwise(outcome);
+  if (back) settled.when(isNext('continue'), states.phases(back, ROLLBACK_PHASES, outcome, settle));
+
+  return states.entry(machine, states.phases(forward, FORWARD_PHASES[machine], outcome, settle));
+}
+
+class States {
+  readonly #scope: Construct;
+  readonly #step: IFunction;
+
+  constructor(scope: Construct, step: IFunction) {
+    this.#scope = scope;
+    this.#step = step;
+  }
+
+  entry(machine: Machine, first: sfn.IChainable): sfn.IChainable {
+    const open = this.#task('Open operation', {
+      task: 'enter',
+      machine,
+      input: sfn.JsonPath.entirePayload,
+      executionName: sfn.JsonPath.executionName,
+      startedAt: sfn.JsonPath.executionStartTime,
+    });
+    return open.next(
+      new sfn.Choice(this.#scope, 'Input accepted?')
+        .when(isNext('continue'), first)
+        .otherwise(this.#fail('Rejected')),
+    );
+  }
+
+  /** A Task/Choice/Wait loop for each phase. Answers the first. */
+  phases(
+    phases: Phases,
+    expected: readonly Phase[],
+    then: sfn.IChainable,
+    onHalt: sfn.IChainable,
+  ): sfn.IChainable {
+    const named = Object.entries(phases) as [WorkingPhase, string][];
+    if (named.map(([phase]) => phase).join() !== expected.join()) {
+      throw new Error(`${this.#scope.node.id} must have the engine's phases: ${expected.join(', ')}.`);
+    }
+    return named.reduceRight((next, [phase, title]) => {
+      const task = this.advance(phase, title);
+      this.loop(task).when(isNext('continue'), next).otherwise(onHalt);
+      return task;
+    }, then);
+  }
+
+  advance(phase: WorkingPhase, title: string): LambdaInvoke {
+    return this.#task(title, { task: 'advance', phase, control: sfn.JsonPath.entirePayload });
+  }
+
+  /** Repeats the task for as long as it asks to wait. The caller adds the other ways out. */
+  loop(task: LambdaInvoke): sfn.Choice {
+    const title = task.node.id;
+    const wait = new sfn.Wait(this.#scope, `${title}: wait`, {
+      time: sfn.WaitTime.secondsPath('$.waitSeconds'),
+    });
+    const choice = new sfn.Choice(this.#scope, `${title}: done?`).when(isNext('wait'), wait.next(task));
+    task.next(choice);
+    return choice;
+  }
+
+  outcome(success: string, canRollBack: boolean): sfn.IChainable {
+    const hasStatus = (status: string): sfn.Condition => sfn.Condition.stringEquals('$.status', status);
+    const choice = new sfn.Choice(this.#scope, 'Outcome?')
+      .when(hasStatus('succeeded'), new sfn.Succeed(this.#scope, success))
+      .when(hasStatus(CONTINUED), new sfn.Succeed(this.#scope, 'Continued in another execution'))
+      .otherwise(this.#fail('Did not succeed'));
+    if (canRollBack) choice.when(hasStatus('rolled-back'), this.#fail('Rolled back'));
+    return this.#task('Record outcome and unlock', {
+      task: 'finish',
+      control: sfn.JsonPath.entirePayload,
+    }).next(choice);
+  }
+
+  #fail(title: string): sfn.Fail {
+    return new sfn.Fail(this.#scope, title, {
+      errorPath: sfn.JsonPath.stringAt('$.status'),
+      causePath: sfn.JsonPath.stringAt('$.error'),
+    });
+  }
+
+  /**
+   * A step throws only when Slipway itself is in trouble, and every step may be repeated, so all errors are
+   * retried. None is caught: an outage of ours must not roll back a healthy upgrade. The tick resumes instead.
+   */
+  #task(title: string, payload: Payload): LambdaInvoke {
+    const task = new LambdaInvoke(this.#scope, title, {
+      lambdaFunction: this.#step,
+      payload: sfn.TaskInput.fromObject(payload),
+      payloadResponseOnly: true,
+      retryOnServiceExceptions: false,
+      taskTimeout: sfn.Timeout.duration(Duration.seconds(STEP_TIMEOUT_SECONDS + 30)),
+    });
+    task.addRetry({
+      errors: [sfn.Errors.ALL],
+      interval: Duration.seconds(2),
+      backoffRate: 2,
+      maxAttempts: 6,
+      maxDelay: Duration.minutes(1),
+      jitterStrategy: sfn.JitterType.FULL,
+    });
+    return task;
+  }
+}
+
+function isNext(next: Control['next']): sfn.Condition {
+  return sfn.Condition.stringEquals('$.next', next);
+}
