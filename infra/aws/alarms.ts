@@ -1,0 +1,65 @@
+import { Duration } from 'aws-cdk-lib';
+import type { HttpApi } from 'aws-cdk-lib/aws-apigatewayv2';
+import {
+  Alarm,
+  ComparisonOperator,
+  MathExpression,
+  TreatMissingData,
+  type IMetric,
+} from 'aws-cdk-lib/aws-cloudwatch';
+import type { IFunction } from 'aws-cdk-lib/aws-lambda';
+import type { StateMachine } from 'aws-cdk-lib/aws-stepfunctions';
+import type { Construct } from 'constructs';
+
+export interface Watched {
+  readonly api: HttpApi;
+  readonly step: IFunction;
+  readonly tick: IFunction;
+  readonly machines: Readonly<Record<string, StateMachine>>;
+}
+
+const SUM = { period: Duration.minutes(5), statistic: 'Sum' };
+
+export function createAlarms(scope: Construct, { api, step, tick, machines }: Watched): Alarm[] {
+  const whenAny = (id: string, metric: IMetric, evaluationPeriods: number, alarmDescription: string): Alarm =>
+    new Alarm(scope, id, {
+      metric,
+      threshold: 1,
+      evaluationPeriods,
+      alarmDescription,
+      treatMissingData: TreatMissingData.NOT_BREACHING,
+    });
+
+  const failures = Object.entries(machines).map(
+    ([name, machine]) => [name, machine.metricFailed(SUM)] as const,
+  );
+  const failed = new MathExpression({
+    expression: `SUM([${failures.map(([name]) => name).join(', ')}])`,
+    usingMetrics: Object.fromEntries(failures),
+    period: SUM.period,
+  });
+  const goodTicks = new MathExpression({
+    expression: 'ticks - errors',
+    usingMetrics: { ticks: tick.metricInvocations(SUM), errors: tick.metricErrors(SUM) },
+    period: SUM.period,
+  });
+
+  return [
+    whenAny('OperationFailed', failed, 1, 'An operation did not succeed. `slipway get` shows which cluster.'),
+    whenAny(
+      'StepErrors',
+      step.metricErrors(SUM),
+      2,
+      'Steps keep crashing. Operations are held up; see the log.',
+    ),
+    whenAny('ApiErrors', api.metricServerError(SUM), 2, 'The API keeps answering 5xx; see its log.'),
+    new Alarm(scope, 'TickStopped', {
+      metric: goodTicks,
+      threshold: 1,
+      comparisonOperator: ComparisonOperator.LESS_THAN_THRESHOLD,
+      evaluationPeriods: 2,
+      treatMissingData: TreatMissingData.BREACHING,
+      alarmDescription: 'The tick is not running, so an operation that loses its execution stays locked.',
+    }),
+  ];
+}

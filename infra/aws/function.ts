@@ -1,0 +1,84 @@
+import { join } from 'node:path';
+import { Duration, RemovalPolicy, Validations } from 'aws-cdk-lib';
+import { PolicyStatement, Role, ServicePrincipal } from 'aws-cdk-lib/aws-iam';
+import * as lambda from 'aws-cdk-lib/aws-lambda';
+import { LogGroup, type RetentionDays } from 'aws-cdk-lib/aws-logs';
+import { Construct } from 'constructs';
+import type { Environment, FunctionName } from '../../functions/environment.ts';
+import { PATHS } from '../paths.ts';
+
+export interface SlipwayFunctionProps extends Pick<
+  lambda.FunctionProps,
+  'vpc' | 'vpcSubnets' | 'securityGroups'
+> {
+  readonly name: FunctionName;
+  readonly namePrefix: string;
+  readonly environment: Environment;
+  readonly timeoutSeconds: number;
+  readonly memorySize: number;
+  readonly logRetention: RetentionDays;
+}
+
+/** Logs go with the stack, so that a later deployment starts clean. The history is in the table. */
+export function createLogGroup(scope: Construct, retention: RetentionDays): LogGroup {
+  return new LogGroup(scope, 'Logs', { retention, removalPolicy: RemovalPolicy.DESTROY });
+}
+
+/** A function with a role of its own, which starts with nothing but its log group. */
+export class SlipwayFunction extends Construct {
+  readonly function: lambda.Function;
+  readonly #role: Role;
+
+  constructor(scope: Construct, id: string, props: SlipwayFunctionProps) {
+    super(scope, id);
+    const logGroup = createLogGroup(this, props.logRetention);
+    this.#role = new Role(this, 'Role', { assumedBy: new ServicePrincipal('lambda.amazonaws.com') });
+    logGroup.grantWrite(this.#role);
+
+    this.function = new lambda.Function(this, 'Function', {
+      functionName: `${props.namePrefix}-${props.name}`,
+      runtime: lambda.Runtime.NODEJS_24_X,
+      architecture: lambda.Architecture.ARM_64,
+      code: lambda.Code.fromAsset(join(PATHS.functions, props.name)),
+      handler: 'index.handler',
+      timeout: Duration.seconds(props.timeoutSeconds),
+      memorySize: props.memorySize,
+      environment: props.environment,
+      role: this.#role,
+      logGroup,
+      vpc: props.vpc,
+      vpcSubnets: props.vpcSubnets,
+      securityGroups: props.securityGroups,
+    });
+    Validations.of(this.function).acknowledge({
+      id: 'AwsSolutions-L1',
+      reason: 'The runtime is pinned to a supported LTS release, so that a CDK upgrade does not change it.',
+    });
+    if (props.vpc) this.#allowNetworkInterfaces();
+  }
+
+  allow(actions: string[], resources: string[]): void {
+    this.#role.addToPrincipalPolicy(new PolicyStatement({ actions, resources }));
+  }
+
+  /** Like `allow`, for resources with a wildcard, which cdk-nag wants a reason for. */
+  allowMatching(actions: string[], patterns: string[], reason: string): void {
+    this.allow(actions, patterns);
+    Validations.of(this.#role).acknowledge({ id: 'AwsSolutions-IAM5', reason });
+  }
+
+  #allowNetworkInterfaces(): void {
+    this.allowMatching(
+      [
+        'ec2:CreateNetworkInterface',
+        'ec2:DescribeNetworkInterfaces',
+        'ec2:DescribeSubnets',
+        'ec2:DeleteNetworkInterface',
+        'ec2:AssignPrivateIpAddresses',
+        'ec2:UnassignPrivateIpAddresses',
+      ],
+      ['*'],
+      'Lambda requires these on all resources to attach a function to a VPC.',
+    );
+  }
+}

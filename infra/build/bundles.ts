@@ -1,0 +1,48 @@
+import { rm } from 'node:fs/promises';
+import { join } from 'node:path';
+import { build, type BuildOptions } from 'esbuild';
+import { FUNCTION_NAMES } from '../../functions/environment.ts';
+import { PATHS } from '../paths.ts';
+
+/** CommonJS packages inside an ES module bundle still expect these two. */
+const BANNER =
+  "import { createRequire as __createRequire } from 'node:module';" +
+  "import { fileURLToPath as __fileURLToPath } from 'node:url';" +
+  'const require = __createRequire(import.meta.url);' +
+  "const __dirname = __fileURLToPath(new URL('.', import.meta.url));";
+
+/** Split, so that a driver or a command is loaded only when it is used. */
+const COMMON: BuildOptions = {
+  absWorkingDir: PATHS.root,
+  bundle: true,
+  splitting: true,
+  format: 'esm',
+  platform: 'node',
+  target: 'node20',
+  mainFields: ['module', 'main'],
+  minifySyntax: true,
+  minifyWhitespace: true,
+  lineLimit: 200,
+  banner: { js: BANNER },
+  logLevel: 'warning',
+};
+
+export async function bundleFunctions(): Promise<void> {
+  await rm(PATHS.functions, { recursive: true, force: true });
+  await Promise.all(
+    FUNCTION_NAMES.map((name) =>
+      build({
+        ...COMMON,
+        entryPoints: { index: `functions/${name}/lambda.ts` },
+        outdir: join(PATHS.functions, name),
+        outExtension: { '.js': '.mjs' },
+      }),
+    ),
+  );
+}
+
+export async function bundleCli(): Promise<void> {
+  await rm(PATHS.cli, { recursive: true, force: true });
+  // dynalite loads a native module from beside itself.
+  await build({ ...COMMON, entryPoints: ['cli/main.ts'], outdir: PATHS.cli, external: ['dynalite'] });
+}
