@@ -1,0 +1,84 @@
+/** The local service's HTTP front: loopback only, and nothing but `/healthz` without the token. */
+import { createHash, timingSafeEqual } from 'node:crypto';
+import { once } from 'node:events';
+import { createServer, type IncomingMessage } from 'node:http';
+import type { AddressInfo } from 'node:net';
+import { bodyTooLarge, MAX_BODY_BYTES } from '../../functions/api/request.ts';
+import { jsonResponse, problemResponse, type ApiResponse } from '../../functions/api/response.ts';
+import { isErrorNamed, messageOf, SlipwayError } from '../../shared/model/errors.ts';
+import type { GatewayRequest } from './gateway.ts';
+
+export interface ServerOptions {
+  readonly port: number;
+  readonly token: string;
+  isReady(): boolean;
+  handle(request: Omit<GatewayRequest, 'caller'>): Promise<ApiResponse>;
+}
+
+export interface Server {
+  readonly url: string;
+  close(): Promise<void>;
+}
+
+export async function listen(options: ServerOptions): Promise<Server> {
+  const server = createServer((request, response) => {
+    void answer(options, request)
+      .catch((error: unknown) =>
+        problemResponse(
+          error instanceof SlipwayError ? error : new SlipwayError('internal', messageOf(error)),
+        ),
+      )
+      .then(({ statusCode, headers, body }) => response.writeHead(statusCode, headers).end(body));
+  });
+  await once(server.listen({ port: options.port, host: '127.0.0.1', backlog: 4096 }), 'listening').catch(
+    (error: unknown) => {
+      if (!isErrorNamed(error, 'EADDRINUSE', 'EACCES')) throw error;
+      const why = isErrorNamed(error, 'EACCES') ? 'is not open to this user' : 'is in use';
+      throw new SlipwayError('unavailable', `Port ${options.port} ${why}. Choose another with --port.`);
+    },
+  );
+  return {
+    url: `http://127.0.0.1:${(server.address() as AddressInfo).port}`,
+    async close(): Promise<void> {
+      const closed = once(server.close(), 'close');
+      server.closeAllConnections();
+      await closed;
+    },
+  };
+}
+
+async function answer(options: ServerOptions, request: IncomingMessage): Promise<ApiResponse> {
+  const { method = 'GET', url: target = '/' } = request;
+  if (!options.isReady()) throw new SlipwayError('unavailable', 'The service is starting or stopping.');
+  if (target === '/healthz') return jsonResponse(200, { status: 'ok' });
+
+  const { authorization = '', ...others } = request.headers;
+  if (!isSame(authorization.replace(/^Bearer +/i, ''), options.token)) {
+    throw new SlipwayError(
+      'unauthorized',
+      'Send the file `token` in SLIPWAY_HOME as `Authorization: Bearer`.',
+    );
+  }
+  const headers = Object.fromEntries(Object.entries(others).map(([name, value]) => [name, String(value)]));
+  return options.handle({ method, target, headers, body: await readBody(request) });
+}
+
+function isSame(given: string, token: string): boolean {
+  const hash = (text: string): Buffer => createHash('sha256').update(text).digest();
+  return timingSafeEqual(hash(given), hash(token));
+}
+
+/** Past the limit the rest is let through unread, so that the sender gets its answer and not a broken pipe. */
+function readBody(request: IncomingMessage): Promise<Buffer> {
+  return new Promise((resolve, reject) => {
+    const chunks: Buffer[] = [];
+    let size = 0;
+    request.on('data', (chunk: Buffer) => {
+      size += chunk.length;
+      if (size > MAX_BODY_BYTES) reject(bodyTooLarge());
+      else chunks.push(chunk);
+    });
+    request.on('end', () => resolve(Buffer.concat(chunks)));
+    request.on('error', reject);
+  });
+}

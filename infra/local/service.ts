@@ -1,0 +1,146 @@
+/** `slipway serve`: the stack, its schedules and its HTTP front, kept in one folder. */
+import { randomBytes } from 'node:crypto';
+import { mkdir, rm } from 'node:fs/promises';
+import { userInfo } from 'node:os';
+import type { Log } from '../../shared/engine/runtime.ts';
+import { KINDS } from '../../shared/kinds/registry.ts';
+import { Clock } from '../../shared/model/clock.ts';
+import { messageOf } from '../../shared/model/errors.ts';
+import type { Home } from './home.ts';
+import { jsonLinesLog } from './log.ts';
+import { FolderSecretStore, makePrivateFolder, readIfPresent, writePrivateFile } from './private-files.ts';
+import { connectSimulator, controlSandbox, startSimulators, type Simulators } from './sandbox.ts';
+import { listen } from './server.ts';
+import { startStack, type LocalStack } from './stack.ts';
+import { readTemplate, type Template } from './template.ts';
+
+export interface ServiceOptions {
+  readonly home: Home;
+  /** 0 picks a free one. */
+  readonly port: number;
+  readonly sandbox: boolean;
+  readonly timeScale: number;
+  /** Takes one line of JSON for each log record. */
+  readonly log: (line: string) => void;
+}
+
+export interface Service {
+  readonly url: string;
+  readonly token: string;
+  readonly simulators: Simulators;
+  /** Open operations stay open, and go on at the next start. */
+  close(): Promise<void>;
+}
+
+type Cleanup = () => unknown;
+
+const SHORTEST_SCHEDULE_MS = 200;
+const EXPIRY_SWEEP_MS = 3_600_000;
+
+export async function startService(options: ServiceOptions): Promise<Service> {
+  const cleanups: Cleanup[] = [];
+  const close = async (): Promise<void> => {
+    for (const cleanup of cleanups.splice(0).reverse()) await cleanup();
+  };
+  try {
+    return { ...(await start(options, (cleanup) => void cleanups.push(cleanup))), close };
+  } catch (error) {
+    await close();
+    throw error;
+  }
+}
+
+async function start(
+  options: ServiceOptions,
+  onClose: (cleanup: Cleanup) => void,
+): Promise<Omit<Service, 'close'>> {
+  const { home, timeScale } = options;
+  const template = readTemplate();
+  const clock = new Clock(timeScale);
+  const log = jsonLinesLog(options.log);
+  await mkdir(home.root, { recursive: true, mode: 0o700 });
+  await makePrivateFolder(home.table);
+
+  // The simulators close last, so that steps under way can finish their calls.
+  let simulators: Simulators = {};
+  onClose(() => Promise.all(Object.values(simulators).map((simulator) => simulator.close())));
+
+  // Opening the table locks the folder, so nothing below can disturb a service that is already running.
+  const stack = await startStack({
+    template,
+    tableFolder: home.table,
+    secrets: new FolderSecretStore(home.secrets),
+    kinds: KINDS,
+    clock,
+    log,
+    waitFor: (seconds) => (seconds * 1000) / timeScale,
+    retryDelayMs: timeScale === 1 ? undefined : 10_000 / timeScale,
+  });
+  onClose(() => stack.close());
+
+  if (options.sandbox) simulators = await startSimulators(clock, home.sandbox);
+  for (const [kind, simulator] of Object.entries(simulators)) await connectSimulator(stack, kind, simulator);
+
+  let isReady = false;
+  const token = await ensureToken(home);
+  const caller = `local:${userName()}`;
+  const server = await listen({
+    port: options.port,
+    token,
+    isReady: () => isReady,
+    handle: async (request) =>
+      request.target.startsWith('/sandbox/')
+        ? controlSandbox(simulators, request)
+        : stack.request({ ...request, caller }),
+  });
+  onClose(() => server.close());
+  await writePrivateFile(home.addressFile, JSON.stringify({ url: server.url, pid: process.pid }));
+  onClose(() => rm(home.addressFile, { force: true }));
+
+  onClose(keepSchedules(stack, template, clock, log));
+  isReady = true;
+  return { url: server.url, token, simulators };
+}
+
+/** Each job runs at once, which is what resumes the operations that the last stop interrupted. */
+function keepSchedules(stack: LocalStack, { schedules }: Template, clock: Clock, log: Log): Cleanup {
+  const jobs = [
+    ...schedules.map(({ everySeconds, functionArn }) => ({
+      everyMs: Math.max(SHORTEST_SCHEDULE_MS, (everySeconds * 1000) / clock.timeScale),
+      run: (): Promise<unknown> => stack.invoke(functionArn, {}),
+    })),
+    { everyMs: EXPIRY_SWEEP_MS, run: (): Promise<unknown> => stack.database.deleteExpired(clock.now()) },
+  ];
+  let isStopped = false;
+  const timers = jobs.map(({ everyMs, run }) => {
+    let underWay: Promise<unknown> | undefined;
+    const runUnlessUnderWay = (): void => {
+      underWay ??= run()
+        .catch(
+          (error: unknown) => isStopped || log.warn('A scheduled job failed', { error: messageOf(error) }),
+        )
+        .finally(() => (underWay = undefined));
+    };
+    runUnlessUnderWay();
+    return setInterval(runUnlessUnderWay, everyMs);
+  });
+  return () => {
+    isStopped = true;
+    timers.forEach(clearInterval);
+  };
+}
+
+async function ensureToken({ tokenFile }: Home): Promise<string> {
+  const token = (await readIfPresent(tokenFile))?.toString().trim() || randomBytes(32).toString('base64url');
+  await writePrivateFile(tokenFile, `${token}\n`);
+  return token;
+}
+
+function userName(): string {
+  try {
+    return userInfo().username;
+  } catch {
+    // A container's user may have no entry in /etc/passwd.
+    return String(process.getuid?.());
+  }
+}

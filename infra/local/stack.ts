@@ -1,0 +1,80 @@
+/** The synthesized stack, running in this process. */
+import { createApiHandler } from '../../functions/api/handler.ts';
+import type { ApiResponse } from '../../functions/api/response.ts';
+import type { FunctionName } from '../../functions/environment.ts';
+import { createRuntime, type Platform } from '../../functions/runtime.ts';
+import { createStepHandler } from '../../functions/step/handler.ts';
+import { createTickHandler } from '../../functions/tick/handler.ts';
+import type { Runtime } from '../../shared/engine/runtime.ts';
+import { createClients, type Clients, type JsonService } from './clients.ts';
+import { Database } from './database.ts';
+import { toApiEvent, type GatewayRequest } from './gateway.ts';
+import { LocalLambdas, type Interceptor } from './lambdas.ts';
+import { LocalStepFunctions, type StepFunctionsOptions } from './step-functions.ts';
+import type { LocalFunction, Template } from './template.ts';
+
+export interface StackOptions
+  extends Omit<Platform, keyof Clients>, Pick<StepFunctionsOptions, 'waitFor' | 'retryDelayMs'> {
+  readonly template: Template;
+  /** Where the table is kept. In memory when absent. */
+  readonly tableFolder?: string;
+  readonly intercept?: Interceptor;
+  /** Wraps the AWS services, so that tests can make them fail. */
+  readonly interceptAws?: (name: 'dynamodb' | 'sfn', service: JsonService) => JsonService;
+}
+
+export interface LocalStack {
+  readonly clients: Clients;
+  readonly database: Database;
+  readonly stepFunctions: LocalStepFunctions;
+  request(request: GatewayRequest): Promise<ApiResponse>;
+  invoke(functionArn: string, event: unknown): Promise<unknown>;
+  close(): Promise<void>;
+}
+
+export async function startStack(options: StackOptions): Promise<LocalStack> {
+  const { template, interceptAws = (_name, service): JsonService => service } = options;
+  const database = await Database.open(template.table, options.tableFolder);
+
+  const functionWhere = (test: (candidate: LocalFunction) => boolean): LocalFunction => {
+    const found = template.functions.find(test);
+    if (!found) throw new Error('The template lacks a function that it refers to.');
+    return found;
+  };
+  const invoke = async (arnOrName: string, event: unknown): Promise<unknown> =>
+    lambdas.invoke(functionWhere(({ arn }) => arn.endsWith(arnOrName)).name, event);
+
+  const stepFunctions = new LocalStepFunctions({ ...options, machines: template.machines, invoke });
+  const clients = createClients({
+    dynamodb: interceptAws('dynamodb', (action, input) => database.call(action, input)),
+    sfn: interceptAws('sfn', (action, input) => stepFunctions.call(action, input)),
+    // The handler has logged its own failure, and nobody is waiting for the answer.
+    invokeLater: (name, event) => void invoke(name, event).catch(() => undefined),
+  });
+  const runtimeOf = (name: FunctionName): Runtime =>
+    createRuntime(functionWhere((candidate) => candidate.name === name).environment, {
+      ...options,
+      ...clients,
+    });
+  const lambdas = new LocalLambdas(
+    {
+      api: createApiHandler(runtimeOf('api')),
+      step: createStepHandler(runtimeOf('step')),
+      tick: createTickHandler(runtimeOf('tick')),
+    },
+    options.intercept,
+  );
+
+  return {
+    clients,
+    database,
+    stepFunctions,
+    invoke,
+    request: async (request) =>
+      (await lambdas.invoke('api', toApiEvent(template.routeKeys, request))) as ApiResponse,
+    async close(): Promise<void> {
+      await stepFunctions.close();
+      await database.close({ isQuiet: await lambdas.close() });
+    },
+  };
+}
