@@ -1,0 +1,229 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
+import { DescribeExecutionCommand, StartExecutionCommand, StopExecutionCommand } from '@aws-sdk/client-sfn';
+import { onTestFinished } from 'vitest';
+import type { JsonService } from '../../infra/local/clients.ts';
+import type { Interceptor } from '../../infra/local/lambdas.ts';
+import { jsonLinesLog } from '../../infra/local/log.ts';
+import { connectSimulator } from '../../infra/local/sandbox.ts';
+import { startStack, type LocalStack } from '../../infra/local/stack.ts';
+import { readTemplate } from '../../infra/local/template.ts';
+import { SIMULATORS } from '../../infra/sandbox/registry.ts';
+import type { Simulator } from '../../infra/sandbox/simulator.ts';
+import { KINDS } from '../../shared/kinds/registry.ts';
+import { Clock } from '../../shared/model/clock.ts';
+import type { Cluster } from '../../shared/model/cluster.ts';
+import { SlipwayError } from '../../shared/model/errors.ts';
+import type { Kinds } from '../../shared/model/kind.ts';
+import { isOpen, type Operation } from '../../shared/model/operation.ts';
+import type { Plan } from '../../shared/model/plan.ts';
+import { unpack } from '../../shared/store/packing.ts';
+
+export interface HarnessOptions {
+  /** The kinds whose simulators run, each with a connection `sandbox-<kind>`. */
+  simulate?: string[];
+  kinds?: Kinds;
+}
+
+const template = readTemplate();
+
+/** The synthesized stack in memory, on a clock that moves only when a machine waits. Closed when the test ends. */
+export async function startHarness(options: HarnessOptions = {}) {
+  const harness = new Harness();
+  await harness.open(options);
+  onTestFinished(() => harness.close());
+  return harness;
+}
+
+export class Harness {
+  #now = Date.UTC(2030, 0, 7, 12);
+  readonly clock = new Clock(1, () => this.#now);
+  readonly secrets = new Map<string, string>();
+  readonly logs: string[] = [];
+  /** Every event and result of a step, and every reply of the API. */
+  readonly traffic: string[] = [];
+  /** Set these to watch, repeat or break invocations and AWS calls. */
+  intercept?: Interceptor;
+  interceptAws?: (
+    service: string,
+    action: string,
+    input: any,
+    call: () => Promise<unknown>,
+  ) => Promise<unknown>;
+  stack!: LocalStack;
+  readonly #simulators: Record<string, Simulator> = {};
+  #executionsStarted = 0;
+  #isClosed = false;
+
+  async open({ simulate = ['hopsworks'], kinds = KINDS }: HarnessOptions) {
+    this.stack = await startStack({
+      template,
+      kinds,
+      clock: this.clock,
+      log: jsonLinesLog((line) => this.logs.push(line)),
+      secrets: {
+        get: async (name) => this.secrets.get(name),
+        put: async (name, value) => void this.secrets.set(name, value),
+        delete: async (name) => void this.secrets.delete(name),
+      },
+      waitFor: (seconds) => (this.pass(seconds), 0),
+      retryDelayMs: 0,
+      intercept: async (name, event, invoke) => {
+        const result = await (this.intercept ? this.intercept(name, event, invoke) : invoke());
+        this.traffic.push(JSON.stringify(name === 'api' ? result : [event, result]));
+        return result;
+      },
+      interceptAws:
+        (name, service): JsonService =>
+        (action, input) =>
+          this.interceptAws?.(name, action, input, () => service(action, input)) ?? service(action, input),
+    });
+    for (const kind of simulate) {
+      this.#simulators[kind] = await SIMULATORS[kind]({ clock: this.clock });
+      await connectSimulator(this.stack, kind, this.#simulators[kind]);
+    }
+  }
+
+  async close() {
+    if (this.#isClosed) return;
+    this.#isClosed = true;
+    await this.stack.close();
+    await Promise.all(Object.values(this.#simulators).map((simulator) => simulator.close()));
+  }
+
+  simulator<Specific extends Simulator = Simulator>(kind: string) {
+    return this.#simulators[kind] as Specific;
+  }
+
+  pass(seconds: number) {
+    this.#now += seconds * 1000;
+  }
+
+  /** One request to the API. `body` is sent as JSON unless it is a Buffer. */
+  async request(method: string, target: string, body?: unknown, headers = {}, caller = 'tester') {
+    const bytes = Buffer.isBuffer(body) ? body : Buffer.from(body === undefined ? '' : JSON.stringify(body));
+    const response = await this.stack.request({ method, target, headers, body: bytes, caller });
+    return { status: response.statusCode, headers: response.headers, body: JSON.parse(response.body) };
+  }
+
+  /** Like `request`, but answers the body and throws a problem. */
+  async call(method: string, path: string, body?: unknown, query: object = {}) {
+    const search = new URLSearchParams(Object.entries(query).map(([name, value]) => [name, String(value)]));
+    const response = await this.request(method, `/v1/${path}?${search.toString()}`, body);
+    if (response.status >= 400)
+      throw new SlipwayError(response.body.code, response.body.detail, response.body);
+    return response.body;
+  }
+
+  setConnection(name: string, connection: object) {
+    return this.call('PUT', `connections/${name}`, connection);
+  }
+
+  get(name: string): Promise<Cluster> {
+    return this.call('GET', `clusters/${name}`);
+  }
+
+  async history(name: string): Promise<Operation[]> {
+    return (await this.call('GET', `clusters/${name}/operations`)).items;
+  }
+
+  async plan(manifest, query = {}): Promise<Plan> {
+    let preview = await this.call('POST', `clusters/${manifest.name}/plan`, manifest, query);
+    while (preview.status === 'pending') {
+      await nextTurn();
+      preview = await this.call('GET', `plans/${preview.id}`);
+    }
+    if (preview.status === 'failed') throw new SlipwayError(preview.errorCode, preview.error);
+    return preview.plan;
+  }
+
+  /** Starts an apply and leaves it running. */
+  submit(manifest, query = {}): Promise<Operation> {
+    return this.call('PUT', `clusters/${manifest.name}`, manifest, query);
+  }
+
+  async apply(manifest, query = {}) {
+    return this.finished(await this.submit(manifest, query));
+  }
+
+  async import(manifest, id: string) {
+    return this.finished(await this.call('POST', `clusters/${manifest.name}/import`, manifest, { id }));
+  }
+
+  async run(verb: string, name: string, query = {}) {
+    const [method, path] = verb === 'delete' ? ['DELETE', name] : ['POST', `${name}/${verb}`];
+    return this.finished(await this.call(method, `clusters/${path}`, undefined, query));
+  }
+
+  /** Lets the executions end, and ticks as the schedule would for as long as the operation stays open. */
+  async finished({ id }: { id: string }): Promise<Operation> {
+    for (let ticks = 0; ticks < 30; ticks += 1) {
+      await this.idle();
+      const operation = await this.call('GET', `operations/${id}`);
+      if (!isOpen(operation)) return operation;
+      this.pass(60);
+      await this.tick();
+    }
+    throw new Error(`Operation ${id} is stuck. The log ends:\n${this.logs.slice(-5).join('\n')}`);
+  }
+
+  idle() {
+    return this.stack.stepFunctions.idle();
+  }
+
+  tick(): Promise<any> {
+    return this.stack.invoke(template.schedules[0].functionArn, {});
+  }
+
+  /** Calls `act` once, between two steps, as soon as `isTime` says so. The machine waits for it. */
+  once(isTime: (event: any) => boolean, act: (event: any) => unknown) {
+    const earlier = this.intercept;
+    let hasActed = false;
+    this.intercept = async (name, event, invoke) => {
+      if (name === 'step' && !hasActed && isTime(event)) {
+        hasActed = true;
+        await act(event);
+      }
+      return earlier ? earlier(name, event, invoke) : invoke();
+    };
+  }
+
+  /** "Start execution" in the AWS console. Answers the execution once it has ended. */
+  async execute(machine: string, input: unknown) {
+    this.#executionsStarted += 1;
+    const { executionArn } = await this.stack.clients.sfn.send(
+      new StartExecutionCommand({
+        stateMachineArn: template.machines.find(({ arn }) => arn.endsWith(`-${machine}`))!.arn,
+        name: `by-hand-${this.#executionsStarted}`,
+        input: JSON.stringify(input),
+      }),
+    );
+    await this.idle();
+    return this.stack.clients.sfn.send(new DescribeExecutionCommand({ executionArn }));
+  }
+
+  /** "Stop execution" in the AWS console, on whatever is running. */
+  async stopExecutions() {
+    for (const { arn } of template.machines) {
+      const { executions }: any = await this.stack.stepFunctions.call('ListExecutions', {
+        stateMachineArn: arn,
+      });
+      for (const { executionArn } of executions)
+        await this.stack.clients.sfn.send(new StopExecutionCommand({ executionArn }));
+    }
+  }
+
+  /** Every item in the table as text, compressed ones unpacked. */
+  async items() {
+    const items: string[] = [];
+    for await (const item of this.stack.database.items()) {
+      const packed = (item.body as any)?.B;
+      items.push(JSON.stringify(item) + (packed ? unpack(Buffer.from(packed, 'base64')) : ''));
+    }
+    return items;
+  }
+
+  /** All that Slipway has stored, logged, passed between states or answered. */
+  async everythingVisible() {
+    return [...(await this.items()), ...this.logs, ...this.traffic].join('\n');
+  }
+}
