@@ -1,9 +1,9 @@
 import { parseConnection, type ConnectionSummary } from '../model/connection.ts';
 import { invalidInput, SlipwayError } from '../model/errors.ts';
+import { stringsIn } from '../model/json.ts';
 import type { Manifest } from '../model/manifest.ts';
 import { referenceTo, SECRET_REFERENCE } from '../model/secret-references.ts';
 import { suggest } from '../model/validation.ts';
-import { stringsIn } from './masking.ts';
 import type { Runtime } from './runtime.ts';
 import { listClusters } from './views.ts';
 

@@ -15,13 +15,13 @@ export async function cancel(runtime: Runtime, name: string, { requestedBy }: Ca
     if (!isLocked(record))
       throw new SlipwayError('refused', `Cluster "${name}" has no open operation to cancel.`);
     const { open } = record;
-    if (open.cancelledBy !== undefined) return viewOpenOperation(runtime, record);
     if (open.rollingBack || open.type === 'rollback') {
       throw new SlipwayError(
         'refused',
         `Cluster "${name}" is being rolled back, which cannot be cancelled. Follow it with \`slipway wait ${name}\`.`,
       );
     }
+    if (open.cancelledBy !== undefined) return viewOpenOperation(runtime, record);
     const flagged = await runtime.store.clusters.save({
       ...record,
       open: { ...open, cancelledBy: requestedBy },

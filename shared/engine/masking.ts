@@ -1,5 +1,5 @@
 import type { Connection } from '../model/connection.ts';
-import { formatPath, mapStrings, type Path } from '../model/json.ts';
+import { formatPath, mapStrings, stringsIn, type Path } from '../model/json.ts';
 import type { Kind } from '../model/kind.ts';
 import type { Change } from '../model/plan.ts';
 import { referenceTo, refersToSecret, SECRET_REFERENCE } from '../model/secret-references.ts';
@@ -65,15 +65,6 @@ export class Masking {
       };
     });
   }
-}
-
-export function stringsIn(value: unknown): { path: Path; text: string }[] {
-  const found: { path: Path; text: string }[] = [];
-  mapStrings(value, (text, path) => {
-    found.push({ path, text });
-    return text;
-  });
-  return found;
 }
 
 type Replacement = [value: string, mask: string];

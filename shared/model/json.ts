@@ -54,6 +54,15 @@ export function mapStrings<T>(value: T, rewrite: (text: string, path: Path) => s
   ) as T;
 }
 
+export function stringsIn(value: unknown): { path: Path; text: string }[] {
+  const found: { path: Path; text: string }[] = [];
+  mapStrings(value, (text, path) => {
+    found.push({ path, text });
+    return text;
+  });
+  return found;
+}
+
 /** `value`, with whatever it leaves out taken from `fallback`. Lists are not merged. */
 export function withFallback<T>(value: T, fallback: unknown): T {
   if (value === undefined) return fallback as T;

@@ -5,6 +5,7 @@ import { isRecord } from './json.ts';
 import type { Kinds } from './kind.ts';
 import { lifecycleSchema } from './lifecycle.ts';
 import { assertWithinLimits, LIMITS } from './limits.ts';
+import { brokenReferences } from './secret-references.ts';
 import { check, type Checked } from './validation.ts';
 
 /** What every manifest has. The kind's own schema narrows `spec`. */
@@ -34,7 +35,10 @@ export function manifestSchemaFor(document: unknown, kinds: Kinds): z.ZodType<Ma
 /** Validates a manifest and applies its defaults. Throws only when it is past a limit. */
 export function checkManifest(document: unknown, kinds: Kinds): Checked<Manifest> {
   assertWithinLimits(document, 'The manifest', LIMITS.manifestBytes);
-  return check(manifestSchemaFor(document, kinds), document);
+  const checked = check(manifestSchemaFor(document, kinds), document);
+  const broken = brokenReferences(document);
+  if (broken.length === 0) return checked;
+  return { valid: false, violations: [...(checked.valid ? [] : checked.violations), ...broken] };
 }
 
 export function parseManifest(document: unknown, kinds: Kinds): Manifest {

@@ -1,3 +1,6 @@
+import type { Violation } from './errors.ts';
+import { stringsIn } from './json.ts';
+
 /** Matches `${secret:NAME}`, capturing the name. */
 export const SECRET_REFERENCE = /\$\{secret:([A-Za-z_][\w.-]*)\}/g;
 
@@ -7,4 +10,11 @@ export function referenceTo(secretName: string): string {
 
 export function refersToSecret(value: unknown): value is string {
   return typeof value === 'string' && value.search(SECRET_REFERENCE) >= 0;
+}
+
+/** Text that was meant as a reference and is not one. It would reach the vendor as it stands. */
+export function brokenReferences(document: unknown): Violation[] {
+  return stringsIn(document)
+    .filter(({ text }) => /\$\{\s*secrets?\s*:(?![-=?+])/.test(text.replace(SECRET_REFERENCE, '')))
+    .map(({ path }) => ({ path: [...path], message: 'has a broken secret reference; write ${secret:NAME}' }));
 }

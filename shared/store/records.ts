@@ -105,6 +105,8 @@ const openOperationSchema = z.object({
   intent: intentSchema.optional(),
   /** Until then, a look may not yet show what was last sent. */
   quietAt: instant.optional(),
+  /** The vendor asked to be left alone until then. */
+  pausedUntil: instant.optional(),
   /** Something has been, or may have been, changed at the vendor. */
   changed: z.boolean(),
   upgrade: z.object({ target: z.string(), stage: z.enum(['planned', 'begun', 'committed']) }).optional(),

@@ -14,7 +14,7 @@ import { replanForNewDriver } from './replan.ts';
 /** The intent may be a twin invocation's, which is about to clear it. */
 const INTENT_RECHECK_SECONDS = 20;
 /** However long a vendor asks for, a cancel is read this often. */
-const LONGEST_PAUSE_SECONDS = 900;
+const LONGEST_WAIT_SECONDS = 60;
 
 export async function runSteps(run: Run): Promise<number | undefined> {
   const { runtime, lease } = run;
@@ -29,6 +29,9 @@ export async function runSteps(run: Run): Promise<number | undefined> {
     return undefined;
   }
 
+  const pause = clock.secondsUntil(open.pausedUntil ?? 0);
+  if (pause > 0) return Math.min(pause, LONGEST_WAIT_SECONDS);
+
   const [plan, session] = await Promise.all([readPlan(runtime, lease.record), openSession(run)]);
   if (plan.driverVersion !== session.driver.version) return replanForNewDriver(run, session, plan);
 
@@ -42,6 +45,7 @@ export async function runSteps(run: Run): Promise<number | undefined> {
 
   const states = results.map(({ state }) => state);
   const failure = failureOf(batch, results);
+  const askedFor = Math.max(0, ...results.map(({ retryAfterSeconds = 0 }) => retryAfterSeconds));
   const isDone = states.every(({ ended }) => ended?.status === 'done');
   if (isDone) {
     const reports = batch.map((step, index) => reportStep(runtime, step, states[index]));
@@ -51,11 +55,12 @@ export async function runSteps(run: Run): Promise<number | undefined> {
     sender.account(record.open);
     record.open.batch = states;
     record.open.progress = undefined;
+    record.open.pausedUntil = askedFor > LONGEST_WAIT_SECONDS ? clock.after(askedFor) : undefined;
     noteWhatHasBegun(record, isDone, sender.mayHaveActed);
     if (failure) halt(record, failure, clock.now());
     else if (isDone) moveCursor(record, plan.steps, clock.now());
   });
-  return failure || isDone ? 0 : secondsToWait(results);
+  return failure || isDone ? 0 : secondsToWait(results, askedFor);
 }
 
 async function attemptBatch(
@@ -154,8 +159,7 @@ function moveCursor(record: LockedRecord, steps: Step[], now: number): void {
   if (steps[open.cursor]?.phase !== open.phase) enterNextPhase(record, steps, now);
 }
 
-function secondsToWait(results: Attempted[]): number {
+function secondsToWait(results: Attempted[], askedFor: number): number {
   const soonest = Math.min(...results.map(({ waitSeconds }) => waitSeconds));
-  const askedFor = Math.max(...results.map(({ retryAfterSeconds = 0 }) => retryAfterSeconds));
-  return Math.min(Math.max(Number.isFinite(soonest) ? soonest : 0, askedFor), LONGEST_PAUSE_SECONDS);
+  return Math.min(Math.max(Number.isFinite(soonest) ? soonest : 0, askedFor), LONGEST_WAIT_SECONDS);
 }
