@@ -1,0 +1,63 @@
+import { OpenApiGeneratorV31, OpenAPIRegistry } from '@asteasolutions/zod-to-openapi';
+import * as z from 'zod';
+import { manifestSchema } from '../../shared/model/manifest.ts';
+import { operationSchema } from '../../shared/model/operation.ts';
+import { previewSchema } from '../../shared/model/plan.ts';
+import { problemSchema, ROUTES, type Route } from '../../shared/model/routes.ts';
+
+const NAMED = new Map<z.ZodType, z.ZodType>(
+  Object.entries({
+    Manifest: manifestSchema,
+    Operation: operationSchema,
+    Preview: previewSchema,
+    Problem: problemSchema,
+  }).map(([id, schema]) => [schema, schema.meta({ id })]),
+);
+
+const content = (schema, type = 'application/json') => ({ [type]: { schema: NAMED.get(schema) ?? schema } });
+
+export function openApiDocument() {
+  const registry = new OpenAPIRegistry();
+  registry.registerComponent('securitySchemes', 'token', {
+    type: 'http',
+    scheme: 'bearer',
+    description: 'On one machine.',
+  });
+  registry.registerComponent('securitySchemes', 'sigv4', {
+    type: 'apiKey',
+    in: 'header',
+    name: 'Authorization',
+    description: 'On AWS: Signature Version 4 for `execute-api`.',
+  });
+  for (const [operationId, route] of Object.entries<Route>(ROUTES)) {
+    const names = [...route.path.matchAll(/\{(\w+)\}/g)].map(([, name]) => [name, z.string()]);
+    registry.registerPath({
+      operationId,
+      method: route.method.toLowerCase() as never,
+      path: route.path,
+      summary: route.summary,
+      tags: [route.permission],
+      request: {
+        params: z.object(Object.fromEntries(names)),
+        query: route.query,
+        headers:
+          route.permission === 'apply'
+            ? z.object({ 'Idempotency-Key': z.string().max(255).optional() })
+            : undefined,
+        body: route.body && { required: true, content: content(route.body) },
+      },
+      responses: {
+        [route.status]: {
+          description: route.status === 202 ? 'Accepted' : 'OK',
+          content: content(route.response),
+        },
+        default: { description: 'A problem', content: content(problemSchema, 'application/problem+json') },
+      },
+    });
+  }
+  return new OpenApiGeneratorV31(registry.definitions).generateDocument({
+    openapi: '3.1.0',
+    info: { title: 'Slipway', version: '1' },
+    security: [{ token: [] }, { sigv4: [] }],
+  });
+}
