@@ -6,9 +6,11 @@ import { SFNClient } from '@aws-sdk/client-sfn';
 import type { Runtime } from '../shared/engine/runtime.ts';
 import { KINDS } from '../shared/kinds/registry.ts';
 import { Clock } from '../shared/model/clock.ts';
+import type { FileStore } from '../shared/store/files.ts';
 import { SecretsManagerStore } from '../shared/store/secrets.ts';
 import { environmentSchema } from './environment.ts';
 import { createRuntime } from './runtime.ts';
+import { installedTool } from './tools.ts';
 
 // The SDK's default is to wait for ever, which would turn one dead socket into a Lambda timeout.
 const CLIENT = {
@@ -18,11 +20,15 @@ const CLIENT = {
 /** The runtime of a function running in Lambda. */
 export function awsRuntime(): Runtime {
   const environment = environmentSchema.parse(process.env);
+  let files: Promise<FileStore> | undefined;
   return createRuntime(environment, {
     dynamodb: new DynamoDBClient(CLIENT),
     sfn: new SFNClient(CLIENT),
-    lambda: new LambdaClient(CLIENT),
+    // An inquiry takes as long as its host does.
+    lambda: new LambdaClient({ requestHandler: { ...CLIENT.requestHandler, requestTimeout: 27_000 } }),
     secrets: new SecretsManagerStore(new SecretsManagerClient(CLIENT), environment.SECRET_PREFIX),
+    files: () => (files ??= import('./aws-files.ts').then(({ awsFiles }) => awsFiles(environment))),
+    toolFor: installedTool,
     kinds: KINDS,
     clock: new Clock(),
     log: new Logger({ serviceName: 'slipway' }),

@@ -3,6 +3,8 @@ import * as z from 'zod';
 /** What the construct tells each function. The local service reads the same from the template. */
 export const environmentSchema = z.object({
   TABLE_NAME: z.string(),
+  BUCKET_NAME: z.string(),
+  BACKUP_RETENTION_DAYS: z.string().regex(/^\d+$/),
   SECRET_PREFIX: z.string(),
   MACHINE_ARN_PREFIX: z.string(),
   STEP_FUNCTION_NAME: z.string(),

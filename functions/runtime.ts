@@ -12,7 +12,7 @@ import type { Environment } from './environment.ts';
 import type { StepEvent } from './step/event.ts';
 
 /** What differs between AWS and one machine. */
-export interface Platform {
+export interface Platform extends Pick<Runtime, 'files' | 'toolFor'> {
   readonly dynamodb: DynamoDBClient;
   readonly sfn: SFNClient;
   readonly lambda: LambdaClient;
@@ -23,22 +23,34 @@ export interface Platform {
 }
 
 export function createRuntime(environment: Environment, platform: Platform): Runtime {
-  const { dynamodb, sfn, lambda, secrets, kinds, clock, log } = platform;
+  const { dynamodb, sfn, lambda, secrets, kinds, clock, log, files, toolFor } = platform;
+
+  async function invokeStep(
+    event: StepEvent,
+    InvocationType: 'Event' | 'RequestResponse',
+  ): Promise<string | undefined> {
+    const request = {
+      FunctionName: environment.STEP_FUNCTION_NAME,
+      InvocationType,
+      Payload: JSON.stringify(event),
+    };
+    const { FunctionError, Payload } = await lambda.send(new InvokeCommand(request));
+    if (FunctionError) throw new Error(`The step function failed (${FunctionError}); see its log.`);
+    return Payload?.transformToString();
+  }
+
   return {
     kinds,
     clock,
     log,
+    files,
+    toolFor,
     store: createStore(new Table(dynamodb, environment.TABLE_NAME), secrets, clock),
     executions: new Executions(sfn, environment.MACHINE_ARN_PREFIX),
-    async startPreview(id: string): Promise<void> {
-      const event: StepEvent = { task: 'preview', id };
-      await lambda.send(
-        new InvokeCommand({
-          FunctionName: environment.STEP_FUNCTION_NAME,
-          InvocationType: 'Event',
-          Payload: JSON.stringify(event),
-        }),
-      );
+    async startPreview(id): Promise<void> {
+      await invokeStep({ task: 'preview', id }, 'Event');
     },
+    askStep: async (cluster, inquiry): Promise<unknown> =>
+      JSON.parse((await invokeStep({ task: 'inquiry', cluster, inquiry }, 'RequestResponse')) ?? 'null'),
   };
 }

@@ -1,14 +1,19 @@
+import * as z from 'zod';
 import { submit } from '../../shared/engine/admission.ts';
 import { deleteConnection, setConnection } from '../../shared/engine/connections.ts';
+import { inquire } from '../../shared/engine/inquiry.ts';
 import { cancel, retry } from '../../shared/engine/intervention.ts';
 import { getPreview, requestPreview } from '../../shared/engine/preview.ts';
 import type { Runtime } from '../../shared/engine/runtime.ts';
+import { listBackups, offerBackup, offerUpload } from '../../shared/engine/transfers.ts';
 import { getCluster, getOperation, listClusters, listOperations } from '../../shared/engine/views.ts';
 import { invalidInput } from '../../shared/model/errors.ts';
+import { hostKeySchema, type Flags } from '../../shared/model/facilities.ts';
 import { isRecord } from '../../shared/model/json.ts';
 import { parseManifest, type Manifest } from '../../shared/model/manifest.ts';
 import type { Operation } from '../../shared/model/operation.ts';
 import type { QueryOf, ResponseOf, RouteName } from '../../shared/model/routes.ts';
+import type { Request } from '../../shared/store/records.ts';
 import type { ApiRequest } from './request.ts';
 
 export type Endpoint<Query, Response> = (runtime: Runtime, request: ApiRequest<Query>) => Promise<Response>;
@@ -20,22 +25,20 @@ export const ENDPOINTS: { [Name in RouteName]: Endpoint<QueryOf<Name>, ResponseO
   getOperation: (runtime, { id }) => getOperation(runtime, id),
 
   plan(runtime, request) {
-    const { import: vendorId, ...flags } = request.query;
-    const manifest = manifestOf(runtime, request);
-    return requestPreview(
-      runtime,
-      manifest,
-      vendorId === undefined ? { verb: 'apply', ...flags } : { verb: 'import', vendorId },
-    );
+    const { import: vendorId, replace, retry: isRetry } = request.query;
+    const asked: Request =
+      vendorId === undefined ? { verb: 'apply', replace, retry: isRetry } : { verb: 'import', vendorId };
+    return requestPreview(runtime, manifestOf(runtime, request), asked, flagsOf(request.query));
   },
   getPlan: (runtime, { id }) => getPreview(runtime, id),
 
   apply(runtime, request) {
-    const { generation, type, ...flags } = request.query;
+    const { generation, type, replace, retry: isRetry, digest } = request.query;
     return submit(runtime, {
       ...request.caller,
       cluster: request.name,
-      request: { verb: 'apply', ...flags },
+      request: { verb: 'apply', replace, retry: isRetry, digest },
+      flags: flagsOf(request.query),
       manifest: manifestOf(runtime, request),
       planned: { generation, type },
     });
@@ -47,23 +50,44 @@ export const ENDPOINTS: { [Name in RouteName]: Endpoint<QueryOf<Name>, ResponseO
       request: { verb: 'import', vendorId: request.query.id },
       manifest: manifestOf(runtime, request),
     }),
-  delete: operationOnName('delete'),
-  forget: operationOnName('forget'),
-  stop: operationOnName('stop'),
-  start: operationOnName('start'),
-  rollback: operationOnName('rollback'),
+  delete: operationOnName(() => ({ verb: 'delete' })),
+  forget: operationOnName(() => ({ verb: 'forget' })),
+  stop: operationOnName(() => ({ verb: 'stop' })),
+  start: operationOnName(() => ({ verb: 'start' })),
+  rollback: operationOnName(() => ({ verb: 'rollback' })),
   cancel: (runtime, { name, caller }) => cancel(runtime, name, caller),
-  retry: (runtime, { name, caller }) => retry(runtime, name, caller),
+  retry: (runtime, { name, caller, query }) => retry(runtime, name, caller, flagsOf(query)),
+  backup: operationOnName(() => ({ verb: 'backup' })),
+  restore: operationOnName(({ backup }) => ({ verb: 'restore', subject: backup })),
+  rotate: operationOnName(({ only }) => ({ verb: 'rotate', subject: only })),
+
+  listBackups: (runtime, { name, query }) => listBackups(runtime, name, query),
+  downloadBackup: (runtime, { name, id }) => offerBackup(runtime, name, id),
+  upload: async (runtime, { query }) => ({ transfer: await offerUpload(runtime, query.sha256, query.bytes) }),
+  kubeconfig: async (runtime, { name }) => ({
+    kubeconfig: await inquire(runtime, name, { about: 'kubeconfig' }, z.string()),
+  }),
+  trustHost: (runtime, { name, query }) =>
+    inquire(runtime, name, { about: 'trust-host', ...query }, hostKeySchema),
 
   listConnections: ({ store }, { query }) => store.connections.list(query.limit, query.cursor),
   setConnection: (runtime, { name, body }) => setConnection(runtime, name, body),
   deleteConnection: (runtime, { name }) => deleteConnection(runtime, name),
 };
 
-function operationOnName(
-  verb: 'delete' | 'forget' | 'stop' | 'start' | 'rollback',
-): Endpoint<unknown, Operation> {
-  return (runtime, { name, caller }) => submit(runtime, { ...caller, cluster: name, request: { verb } });
+function operationOnName<Query extends object>(
+  requestOf: (query: Query) => Request,
+): Endpoint<Query, Operation> {
+  return (runtime, { name, caller, query }) =>
+    submit(runtime, { ...caller, cluster: name, request: requestOf(query), flags: flagsOf(query) });
+}
+
+function flagsOf(query: { skip_hosts?: string; restore_backup?: boolean }): Flags | undefined {
+  if (query.skip_hosts === undefined && query.restore_backup === undefined) return undefined;
+  return {
+    skipHosts: query.skip_hosts?.split(',').map((host) => host.trim()),
+    restoreBackup: query.restore_backup,
+  };
 }
 
 /** IAM grants go by path, so the body may not name another cluster. */

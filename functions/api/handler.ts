@@ -10,7 +10,7 @@ const ROUTE_NAMES = new Map(
   Object.entries(ROUTES).map(([name, { method, path }]) => [`${method} ${path}`, name as RouteName]),
 );
 
-/** It never calls a vendor, and can read no secret. */
+/** It never calls a vendor, and cannot read a connection. */
 export function createApiHandler(runtime: Runtime): Handler<ApiResponse> {
   return handlerFor(apiEventSchema, runtime.log, async (event) => {
     try {

@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { controlSchema } from '../../shared/engine/control.ts';
+import { inquirySchema } from '../../shared/model/facilities.ts';
 import { machineSchema, phaseSchema } from '../../shared/model/phases.ts';
 
 export const stepEventSchema = z.discriminatedUnion('task', [
@@ -12,6 +13,7 @@ export const stepEventSchema = z.discriminatedUnion('task', [
   }),
   z.object({ task: z.literal('advance'), phase: phaseSchema.exclude(['finish']), control: controlSchema }),
   z.object({ task: z.literal('finish'), control: controlSchema }),
+  z.object({ task: z.literal('inquiry'), cluster: z.string(), inquiry: inquirySchema }),
   z.object({ task: z.literal('preview'), id: z.string() }),
 ]);
 export type StepEvent = z.infer<typeof stepEventSchema>;

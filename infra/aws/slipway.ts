@@ -6,14 +6,17 @@ import { Rule, Schedule } from 'aws-cdk-lib/aws-events';
 import { LambdaFunction } from 'aws-cdk-lib/aws-events-targets';
 import type { Grant, IGrantable } from 'aws-cdk-lib/aws-iam';
 import { RetentionDays } from 'aws-cdk-lib/aws-logs';
+import type { Bucket } from 'aws-cdk-lib/aws-s3';
 import type { StateMachine } from 'aws-cdk-lib/aws-stepfunctions';
 import { Construct } from 'constructs';
 import type { Environment } from '../../functions/environment.ts';
 import { STEP_TIMEOUT_SECONDS } from '../../shared/engine/runtime.ts';
 import type { Machine } from '../../shared/model/phases.ts';
+import { BACKUPS, UPLOADS } from '../../shared/store/files.ts';
 import { INDEXES } from '../../shared/store/layout.ts';
 import { STORIES } from '../../statemachines/index.ts';
 import { createAlarms } from './alarms.ts';
+import { createBucket } from './bucket.ts';
 import { SlipwayFunction } from './function.ts';
 import { SlipwayApi } from './http-api.ts';
 import { SlipwayMachine } from './machine.ts';
@@ -37,12 +40,19 @@ export interface SlipwayProps {
   readonly securityGroups?: ISecurityGroup[];
   /** @default RetentionDays.THREE_MONTHS */
   readonly logRetention?: RetentionDays;
+  /**
+   * How long backups are kept, in whole days.
+   * @default Duration.days(30)
+   */
+  readonly backupRetention?: Duration;
 }
 
 export class Slipway extends Construct {
   /** What `SLIPWAY_URL` is set to. */
   readonly url: string;
   readonly table: Table;
+  /** Uploaded files and backups. */
+  readonly bucket: Bucket;
   /** Starting one directly bypasses the API's grants, so `StartExecution` is for administrators. */
   readonly machines: Readonly<Record<Machine, StateMachine>>;
   /** They have no actions: add your own. */
@@ -53,7 +63,12 @@ export class Slipway extends Construct {
 
   constructor(scope: Construct, id: string, props: SlipwayProps = {}) {
     super(scope, id);
-    const { namePrefix = 'slipway', logRetention = RetentionDays.THREE_MONTHS, ...network } = props;
+    const {
+      namePrefix = 'slipway',
+      logRetention = RetentionDays.THREE_MONTHS,
+      backupRetention = Duration.days(30),
+      ...network
+    } = props;
     if (!/^[A-Za-z][\w-]{0,39}$/.test(namePrefix)) {
       throw new Error(
         'namePrefix must be up to 40 letters, digits, dashes or underscores, starting with a letter.',
@@ -61,10 +76,13 @@ export class Slipway extends Construct {
     }
     this.#namePrefix = namePrefix;
     this.table = createTable(this);
+    this.bucket = createBucket(this, backupRetention);
 
     // Machines call the step function, which starts machines. Names break the cycle that references would make.
     const environment: Environment = {
       TABLE_NAME: this.table.tableName,
+      BUCKET_NAME: this.bucket.bucketName,
+      BACKUP_RETENTION_DAYS: String(backupRetention.toDays()),
       SECRET_PREFIX: namePrefix,
       MACHINE_ARN_PREFIX: this.#arn('states', 'stateMachine', `${namePrefix}-`),
       STEP_FUNCTION_NAME: `${namePrefix}-step`,
@@ -136,7 +154,12 @@ export class Slipway extends Construct {
     return this.grantPlan(grantee).combine(this.#api.grant(grantee, 'apply'));
   }
 
-  /** Setting and deleting connections, which decides where credentials are sent. */
+  /** Kubeconfigs and the contents of backups, either of which is full control of the cluster. */
+  grantReadCredentials(grantee: IGrantable): Grant {
+    return this.#api.grant(grantee, 'credentials');
+  }
+
+  /** Setting and deleting connections, and trusting host keys, which decide where credentials are sent. */
   grantManageConnections(grantee: IGrantable): Grant {
     return this.#api.grant(grantee, 'connections');
   }
@@ -170,6 +193,26 @@ export class Slipway extends Construct {
       connections,
       'Users name their connections; all lie under one prefix.',
     );
+
+    step.allowMatching(
+      ['GetSecretValue', 'CreateSecret', 'PutSecretValue', 'DeleteSecret'].map(
+        (action) => `secretsmanager:${action}`,
+      ),
+      [this.#arn('secretsmanager', 'secret', `${prefix}/clusters/*`)],
+      'A cluster that needs one gets a secret of its own, under one prefix.',
+    );
+
+    // A link that the API signs carries the API's own rights.
+    const [uploads, backups] = [
+      this.bucket.arnForObjects(`${UPLOADS}*`),
+      this.bucket.arnForObjects(`${BACKUPS}*`),
+    ];
+    const namedAtRunTime = 'Files are named at run time, under one prefix for uploads and one for backups.';
+    for (const each of [api, step]) each.allow(['s3:ListBucket'], [this.bucket.bucketArn]);
+    api.allowMatching(['s3:PutObject'], [uploads], namedAtRunTime);
+    api.allowMatching(['s3:GetObject'], [backups], namedAtRunTime);
+    step.allowMatching(['s3:GetObject'], [uploads, backups], namedAtRunTime);
+    step.allowMatching(['s3:PutObject', 's3:AbortMultipartUpload'], [backups], namedAtRunTime);
 
     tick.allow(['dynamodb:BatchGetItem'], [table]);
     tick.allow(['dynamodb:Query'], [`${table}/index/${INDEXES.due.name}`]);

@@ -23,6 +23,8 @@ const COMMON: BuildOptions = {
   minifySyntax: true,
   minifyWhitespace: true,
   lineLimit: 200,
+  // ssh2 works without its optional native parts.
+  external: ['cpu-features', '*.node'],
   banner: { js: BANNER },
   logLevel: 'warning',
 };
@@ -44,5 +46,10 @@ export async function bundleFunctions(): Promise<void> {
 export async function bundleCli(): Promise<void> {
   await rm(PATHS.cli, { recursive: true, force: true });
   // dynalite loads a native module from beside itself.
-  await build({ ...COMMON, entryPoints: ['cli/main.ts'], outdir: PATHS.cli, external: ['dynalite'] });
+  await build({
+    ...COMMON,
+    entryPoints: ['cli/main.ts'],
+    outdir: PATHS.cli,
+    external: [...(COMMON.external ?? []), 'dynalite'],
+  });
 }

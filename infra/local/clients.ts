@@ -26,7 +26,7 @@ export type JsonService = (action: string, input: unknown) => Promise<unknown>;
 export interface LocalServices {
   readonly dynamodb: JsonService;
   readonly sfn: JsonService;
-  readonly invokeLater: (functionName: string, event: unknown) => void;
+  readonly invoke: (functionName: string, event: unknown) => Promise<unknown>;
 }
 
 export interface Clients {
@@ -39,7 +39,10 @@ export function createClients(services: LocalServices): Clients {
   const json = (service: JsonService) => (request: HttpRequest) =>
     service(request.headers['x-amz-target']?.split('.')[1] ?? '', bodyOf(request));
   const invoke = (request: HttpRequest): Promise<unknown> => {
-    services.invokeLater(decodeURIComponent(request.path.split('/')[3] ?? ''), bodyOf(request));
+    const result = services.invoke(decodeURIComponent(request.path.split('/')[3] ?? ''), bodyOf(request));
+    if (request.headers['x-amz-invocation-type'] !== 'Event') return result;
+    // The handler has logged its own failure, and nobody is waiting for the answer.
+    result.catch(() => undefined);
     return Promise.resolve({});
   };
   return {

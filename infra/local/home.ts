@@ -11,6 +11,7 @@ export interface Home {
   readonly tokenFile: string;
   readonly table: string;
   readonly secrets: string;
+  readonly files: string;
   readonly sandbox: string;
 }
 
@@ -22,6 +23,7 @@ export function homeAt(folder: string = process.env.SLIPWAY_HOME || join(homedir
     tokenFile: join(root, 'token'),
     table: join(root, 'table'),
     secrets: join(root, 'secrets'),
+    files: join(root, 'files'),
     sandbox: join(root, 'sandbox'),
   };
 }

@@ -1,8 +1,10 @@
 /** The simulated vendors of `serve --sandbox`, their connections, and the routes that control them. */
 import { join } from 'node:path';
 import { jsonResponse, type ApiResponse } from '../../functions/api/response.ts';
+import { installedTool } from '../../functions/tools.ts';
 import type { Clock } from '../../shared/model/clock.ts';
 import { SlipwayError } from '../../shared/model/errors.ts';
+import type { Tool } from '../../shared/model/facilities.ts';
 import { parse, suggest } from '../../shared/model/validation.ts';
 import { faultSchema } from '../sandbox/faults.ts';
 import { SIMULATORS } from '../sandbox/registry.ts';
@@ -29,6 +31,11 @@ export async function connectSimulator(stack: LocalStack, kind: string, simulato
     caller: 'sandbox',
   });
   if (statusCode !== 200) throw new Error(`The connection sandbox-${kind} was refused: ${body}`);
+}
+
+export function toolFor(simulators: Simulators, name: string, connection: string): Tool {
+  const standIns = Object.entries(simulators).find(([kind]) => connection === `sandbox-${kind}`)?.[1].tools;
+  return standIns?.[name] ?? installedTool(name);
 }
 
 export function controlSandbox(

@@ -3,14 +3,19 @@ import { createHash, timingSafeEqual } from 'node:crypto';
 import { once } from 'node:events';
 import { createServer, type IncomingMessage } from 'node:http';
 import type { AddressInfo } from 'node:net';
+import { Readable } from 'node:stream';
+import { pipeline } from 'node:stream/promises';
 import { bodyTooLarge, MAX_BODY_BYTES } from '../../functions/api/request.ts';
 import { jsonResponse, problemResponse, type ApiResponse } from '../../functions/api/response.ts';
 import { isErrorNamed, messageOf, SlipwayError } from '../../shared/model/errors.ts';
+import { sha256Schema } from '../../shared/model/facilities.ts';
+import { BACKUPS, UPLOADS, type FileStore } from '../../shared/store/files.ts';
 import type { GatewayRequest } from './gateway.ts';
 
 export interface ServerOptions {
   readonly port: number;
   readonly token: string;
+  readonly files: FileStore;
   isReady(): boolean;
   handle(request: Omit<GatewayRequest, 'caller'>): Promise<ApiResponse>;
 }
@@ -28,7 +33,13 @@ export async function listen(options: ServerOptions): Promise<Server> {
           error instanceof SlipwayError ? error : new SlipwayError('internal', messageOf(error)),
         ),
       )
-      .then(({ statusCode, headers, body }) => response.writeHead(statusCode, headers).end(body));
+      .then(async (reply) => {
+        if (reply instanceof Readable)
+          await pipeline(reply, response.writeHead(200, { 'content-type': 'application/octet-stream' }));
+        else response.writeHead(reply.statusCode, reply.headers).end(reply.body);
+      })
+      // A download that breaks off is cut, which is how its reader learns of it.
+      .catch(() => response.destroy());
   });
   await once(server.listen({ port: options.port, host: '127.0.0.1', backlog: 4096 }), 'listening').catch(
     (error: unknown) => {
@@ -47,7 +58,7 @@ export async function listen(options: ServerOptions): Promise<Server> {
   };
 }
 
-async function answer(options: ServerOptions, request: IncomingMessage): Promise<ApiResponse> {
+async function answer(options: ServerOptions, request: IncomingMessage): Promise<ApiResponse | Readable> {
   const { method = 'GET', url: target = '/' } = request;
   if (!options.isReady()) throw new SlipwayError('unavailable', 'The service is starting or stopping.');
   if (target === '/healthz') return jsonResponse(200, { status: 'ok' });
@@ -59,8 +70,28 @@ async function answer(options: ServerOptions, request: IncomingMessage): Promise
       'Send the file `token` in SLIPWAY_HOME as `Authorization: Bearer`.',
     );
   }
+  if (target.startsWith('/files/')) return transfer(options.files, request, target.slice('/files/'.length));
   const headers = Object.fromEntries(Object.entries(others).map(([name, value]) => [name, String(value)]));
   return options.handle({ method, target, headers, body: await readBody(request) });
+}
+
+/** What the API's links point at, in place of S3. */
+async function transfer(
+  files: FileStore,
+  request: IncomingMessage,
+  key: string,
+): Promise<ApiResponse | Readable> {
+  if (
+    request.method === 'PUT' &&
+    key.startsWith(UPLOADS) &&
+    sha256Schema.safeParse(key.slice(UPLOADS.length)).success
+  ) {
+    await files.write(key, request);
+    return jsonResponse(200, {});
+  }
+  const content = request.method === 'GET' && key.startsWith(BACKUPS) && (await files.read(key));
+  if (!content) throw new SlipwayError('not-found', 'There is no such file.');
+  return content;
 }
 
 function isSame(given: string, token: string): boolean {

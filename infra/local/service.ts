@@ -6,10 +6,11 @@ import type { Log } from '../../shared/engine/runtime.ts';
 import { KINDS } from '../../shared/kinds/registry.ts';
 import { Clock } from '../../shared/model/clock.ts';
 import { messageOf } from '../../shared/model/errors.ts';
+import { FolderFileStore } from './folder-files.ts';
 import type { Home } from './home.ts';
 import { jsonLinesLog } from './log.ts';
 import { FolderSecretStore, makePrivateFolder, readIfPresent, writePrivateFile } from './private-files.ts';
-import { connectSimulator, controlSandbox, startSimulators, type Simulators } from './sandbox.ts';
+import { connectSimulator, controlSandbox, startSimulators, toolFor, type Simulators } from './sandbox.ts';
 import { listen } from './server.ts';
 import { startStack, type LocalStack } from './stack.ts';
 import { readTemplate, type Template } from './template.ts';
@@ -65,11 +66,14 @@ async function start(
   let simulators: Simulators = {};
   onClose(() => Promise.all(Object.values(simulators).map((simulator) => simulator.close())));
 
+  const secrets = new FolderSecretStore(home.secrets);
   // Opening the table locks the folder, so nothing below can disturb a service that is already running.
   const stack = await startStack({
     template,
     tableFolder: home.table,
-    secrets: new FolderSecretStore(home.secrets),
+    secrets,
+    files: () => Promise.resolve(files),
+    toolFor: (name, connection) => toolFor(simulators, name, connection),
     kinds: KINDS,
     clock,
     log,
@@ -77,6 +81,11 @@ async function start(
     retryDelayMs: timeScale === 1 ? undefined : 10_000 / timeScale,
   });
   onClose(() => stack.close());
+  const files = await FolderFileStore.open(
+    home.files,
+    secrets,
+    Number(template.functions[0]?.environment.BACKUP_RETENTION_DAYS),
+  );
 
   if (options.sandbox) simulators = await startSimulators(clock, home.sandbox);
   for (const [kind, simulator] of Object.entries(simulators)) await connectSimulator(stack, kind, simulator);
@@ -87,6 +96,7 @@ async function start(
   const server = await listen({
     port: options.port,
     token,
+    files,
     isReady: () => isReady,
     handle: async (request) =>
       request.target.startsWith('/sandbox/')
@@ -97,19 +107,26 @@ async function start(
   await writePrivateFile(home.addressFile, JSON.stringify({ url: server.url, pid: process.pid }));
   onClose(() => rm(home.addressFile, { force: true }));
 
-  onClose(keepSchedules(stack, template, clock, log));
+  onClose(keepSchedules(stack, files, template, clock, log));
   isReady = true;
   return { url: server.url, token, simulators };
 }
 
 /** Each job runs at once, which is what resumes the operations that the last stop interrupted. */
-function keepSchedules(stack: LocalStack, { schedules }: Template, clock: Clock, log: Log): Cleanup {
+function keepSchedules(
+  stack: LocalStack,
+  files: FolderFileStore,
+  { schedules }: Template,
+  clock: Clock,
+  log: Log,
+): Cleanup {
   const jobs = [
     ...schedules.map(({ everySeconds, functionArn }) => ({
       everyMs: Math.max(SHORTEST_SCHEDULE_MS, (everySeconds * 1000) / clock.timeScale),
       run: (): Promise<unknown> => stack.invoke(functionArn, {}),
     })),
     { everyMs: EXPIRY_SWEEP_MS, run: (): Promise<unknown> => stack.database.deleteExpired(clock.now()) },
+    { everyMs: EXPIRY_SWEEP_MS, run: (): Promise<unknown> => files.deleteExpired(clock.now()) },
   ];
   let isStopped = false;
   const timers = jobs.map(({ everyMs, run }) => {

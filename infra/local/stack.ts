@@ -48,8 +48,7 @@ export async function startStack(options: StackOptions): Promise<LocalStack> {
   const clients = createClients({
     dynamodb: interceptAws('dynamodb', (action, input) => database.call(action, input)),
     sfn: interceptAws('sfn', (action, input) => stepFunctions.call(action, input)),
-    // The handler has logged its own failure, and nobody is waiting for the answer.
-    invokeLater: (name, event) => void invoke(name, event).catch(() => undefined),
+    invoke,
   });
   const runtimeOf = (name: FunctionName): Runtime =>
     createRuntime(functionWhere((candidate) => candidate.name === name).environment, {

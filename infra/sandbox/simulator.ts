@@ -1,4 +1,5 @@
 import type { Clock } from '../../shared/model/clock.ts';
+import type { Tool } from '../../shared/model/facilities.ts';
 import type { Faults } from './faults.ts';
 
 export interface SimulatorOptions {
@@ -27,6 +28,8 @@ export interface SimulatedCluster {
 export interface Simulator {
   /** A connection document that points at it. */
   readonly connection: Record<string, unknown>;
+  /** Stand-ins for the programs that the kind's driver runs, used for this connection alone. */
+  readonly tools?: Readonly<Record<string, Tool>>;
   readonly faults: Faults;
   /** The most recent calls, oldest first. */
   readonly calls: readonly Call[];

@@ -2,6 +2,7 @@
 import { randomUUID } from 'node:crypto';
 import { digestOf } from '../model/digest.ts';
 import { messageOf, SlipwayError } from '../model/errors.ts';
+import type { Flags } from '../model/facilities.ts';
 import { sameJson } from '../model/json.ts';
 import type { Manifest } from '../model/manifest.ts';
 import type { Operation, OperationType } from '../model/operation.ts';
@@ -30,6 +31,7 @@ export interface Submission extends Caller {
   readonly cluster: string;
   readonly request: Request;
   readonly manifest?: Manifest;
+  readonly flags?: Flags;
   /** The operation that this one retries. It has to be the cluster's newest. */
   readonly continues?: string;
   /** What the caller's plan was made for, and found. */
@@ -45,6 +47,9 @@ export const MACHINE_FOR: Record<OperationType, Machine> = {
   update: 'update',
   stop: 'update',
   start: 'update',
+  backup: 'update',
+  restore: 'update',
+  rotate: 'update',
   upgrade: 'upgrade',
   rollback: 'upgrade',
   delete: 'delete',
@@ -119,7 +124,7 @@ function assertCurrent(record: ClusterRecord, { planned, continues }: Submission
 async function recordRequest(
   { store, clock }: Runtime,
   id: string,
-  { cluster, request, manifest, requestedBy, continues }: Submission,
+  { cluster, request, flags, manifest, requestedBy, continues }: Submission,
   record: ClusterRecord,
 ): Promise<OperationRecord> {
   const ref = manifest && (await store.documents.put(cluster, manifest));
@@ -129,12 +134,13 @@ async function recordRequest(
     id,
     cluster,
     request,
+    flags,
     manifest: ref,
     requestedBy,
     continues,
     createdAt,
   });
-  if (!sameJson([stored.request, stored.manifest], [request, ref])) {
+  if (!sameJson([stored.request, stored.flags, stored.manifest], [request, flags, ref])) {
     throw new SlipwayError(
       'refused',
       'This Idempotency-Key was used for a different request. Use a new key.',
@@ -159,6 +165,7 @@ function lock(
       id: request.id,
       type,
       createdAt: request.createdAt,
+      flags: request.flags,
       machine: MACHINE_FOR[type],
       execution: '',
       resumes: 0,

@@ -1,10 +1,12 @@
 import type { Context, Driver, DriverTypes, Observation, Power } from '../model/driver.ts';
 import { messageOf, NameTakenError, shorten, SlipwayError, TransientError } from '../model/errors.ts';
+import type { Flags, Vault } from '../model/facilities.ts';
 import { kindNamed, type Kind, type Spec } from '../model/kind.ts';
 import type { Manifest } from '../model/manifest.ts';
 import type { Step } from '../model/plan.ts';
 import { parse } from '../model/validation.ts';
 import { assertConnectionOfKind, assertSecretsExist } from './connections.ts';
+import { openFiles, openVault } from './facilities.ts';
 import { Masking } from './masking.ts';
 import { STEP_TIMEOUT_SECONDS, type Runtime } from './runtime.ts';
 
@@ -19,7 +21,19 @@ export interface Subject {
   readonly memory: object;
   /** A secret that has since been removed must not keep a cluster from being deleted. */
   readonly toleratesMissingSecrets?: boolean;
+  readonly flags?: Flags;
+  /** How long the driver has, if less than a whole step. */
+  readonly seconds?: number;
+  /** Absent where nothing may be stored. */
   saveMemory?(memory: object): Promise<void>;
+}
+
+interface Equipment {
+  readonly kind: Kind;
+  readonly driver: Driver;
+  readonly masking: Masking;
+  readonly vault: Vault;
+  readonly connection: unknown;
 }
 
 const MESSAGE_LIMIT = 3000;
@@ -45,15 +59,14 @@ export class DriverSession {
     if (!subject.toleratesMissingSecrets) assertSecretsExist(manifest, Object.keys(connection.secrets));
     const { kind: _kind, secrets: _secrets, ...fields } = connection;
     const credentials = parse(kind.connection, fields, `Connection "${manifest.connection}"`);
-    return new DriverSession(runtime, kind, driver, new Masking(kind, connection), credentials, subject);
+    const masking = new Masking(kind, connection);
+    const vault = await openVault(runtime, kind, subject.marker, masking, subject.saveMemory !== undefined);
+    return new DriverSession(runtime, { kind, driver, masking, vault, connection: credentials }, subject);
   }
 
   private constructor(
     runtime: Runtime,
-    kind: Kind,
-    driver: Driver,
-    masking: Masking,
-    connection: unknown,
+    { kind, driver, masking, vault, connection }: Equipment,
     subject: Subject,
   ) {
     this.#runtime = runtime;
@@ -63,6 +76,7 @@ export class DriverSession {
 
     const { manifest, previous } = subject;
     let memory = driver.memory.parse(masking.fill(subject.memory)) as object;
+    const signal = AbortSignal.timeout((subject.seconds ?? DRIVER_SECONDS) * 1000);
     this.context = {
       name: manifest.name,
       marker: subject.marker,
@@ -73,7 +87,11 @@ export class DriverSession {
       power: subject.power,
       lifecycle: manifest.lifecycle,
       connection,
-      signal: AbortSignal.timeout(DRIVER_SECONDS * 1000),
+      flags: subject.flags ?? {},
+      signal,
+      vault,
+      files: openFiles(runtime, manifest.name),
+      runTool: (name, call) => runtime.toolFor(name, manifest.connection)(call, signal),
       clock: runtime.clock,
       get memory(): object {
         return memory;

@@ -55,6 +55,17 @@ function refusalOf(
     case 'start':
       if (kindNamed(runtime.kinds, applied.kind).requestedPower) return readOnlyRefusal(applied);
       return `A cluster of kind ${applied.kind} cannot be stopped or started.`;
+    case 'backup':
+    case 'restore':
+    case 'rotate':
+      if (!kindNamed(runtime.kinds, applied.kind).tasks?.includes(request.verb)) {
+        return `\`slipway ${request.verb}\` is not for clusters of kind ${applied.kind}.`;
+      }
+      if (request.verb === 'backup') return undefined;
+      // A restore throws away all that was written since the backup.
+      return (
+        readOnlyRefusal(applied) ?? (request.verb === 'restore' ? protectionRefusal(applied) : undefined)
+      );
     case 'rollback':
       return lastUpgrade ? readOnlyRefusal(applied) : `Cluster "${name}" has no upgrade to roll back.`;
   }

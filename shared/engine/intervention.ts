@@ -1,5 +1,7 @@
 /** What a person can do to an operation: stop the open one, or continue the last. */
 import { SlipwayError } from '../model/errors.ts';
+import type { Flags } from '../model/facilities.ts';
+import { withFallback } from '../model/json.ts';
 import type { Operation } from '../model/operation.ts';
 import { isLocked } from '../store/records.ts';
 import { assertUnlocked, operationIdFor, submit, type Caller } from './admission.ts';
@@ -31,7 +33,12 @@ export async function cancel(runtime: Runtime, name: string, { requestedBy }: Ca
 }
 
 /** Asks for what the newest operation asked. The plan is made afresh, so it holds only what is left to do. */
-export async function retry(runtime: Runtime, name: string, caller: Caller): Promise<Operation> {
+export async function retry(
+  runtime: Runtime,
+  name: string,
+  caller: Caller,
+  more?: Flags,
+): Promise<Operation> {
   const record = await runtime.store.clusters.get(name);
   if (!record) throw noSuchCluster(name);
   const earlier = await findOperation(runtime, operationIdFor(name, caller.idempotencyKey));
@@ -51,12 +58,13 @@ export async function retry(runtime: Runtime, name: string, caller: Caller): Pro
       `The last operation on "${name}" had a stale plan. Plan and apply again.`,
     );
   }
-  const { request, manifest } = await requestOf(runtime, last.id);
+  const { request, flags, manifest } = await requestOf(runtime, last.id);
   return submit(runtime, {
     ...caller,
     cluster: name,
     request: request.verb === 'apply' ? { verb: 'apply', replace: request.replace, retry: true } : request,
     manifest: await readOptionalManifest(runtime, name, manifest),
+    flags: withFallback(more, flags),
     continues: last.id,
   });
 }

@@ -13,7 +13,8 @@ const SHORTEST_LINE = 12;
 export class Masking {
   readonly #secrets: Map<string, string>;
   readonly #conceal: (text: string) => string;
-  readonly #redact: (text: string) => string;
+  readonly #unspeakable: Replacement[];
+  #redact: ((text: string) => string) | undefined;
 
   constructor(kind: Kind, { kind: _kind, secrets, ...fields }: Connection) {
     this.#secrets = new Map(Object.entries(secrets));
@@ -22,11 +23,12 @@ export class Masking {
       .filter(({ path, text }) => !isPublic(kind, path) && text.length >= SHORTEST_CREDENTIAL)
       .map(({ text }): Replacement => [text, REDACTED]);
     this.#conceal = replacer(references);
-    this.#redact = replacer(
-      [...credentials, ...references].flatMap(([value, mask]) =>
-        spellingsOf(value).map((spelling): Replacement => [spelling, mask]),
-      ),
-    );
+    this.#unspeakable = [...credentials, ...references];
+  }
+
+  alsoRedact(credential: string): void {
+    if (credential.length >= SHORTEST_CREDENTIAL) this.#unspeakable.push([credential, REDACTED]);
+    this.#redact = undefined;
   }
 
   /** Replaces references with values. A reference to a secret that does not exist stays as it is. */
@@ -43,6 +45,11 @@ export class Masking {
 
   /** For messages, which may quote a credential or a secret in some encoding. */
   redact(text: string): string {
+    this.#redact ??= replacer(
+      this.#unspeakable.flatMap(([value, mask]) =>
+        spellingsOf(value).map((spelling): Replacement => [spelling, mask]),
+      ),
+    );
     return this.#redact(text);
   }
 

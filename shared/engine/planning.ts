@@ -3,6 +3,7 @@ import { diff } from '../model/diff.ts';
 import { digestOf } from '../model/digest.ts';
 import type { DriverPlan, Power } from '../model/driver.ts';
 import { shorten, SlipwayError } from '../model/errors.ts';
+import { taskSchema, type Flags } from '../model/facilities.ts';
 import { mapStrings, sameJson, withFallback } from '../model/json.ts';
 import { kindNamed } from '../model/kind.ts';
 import type { Manifest } from '../model/manifest.ts';
@@ -33,6 +34,7 @@ export async function planApply(
   record: ClusterRecord,
   manifest: Manifest,
   request: ApplyRequest,
+  flags: Flags | undefined,
 ): Promise<Planned> {
   const applied = await appliedManifest(runtime, record);
   const requestedPower = kindNamed(runtime.kinds, manifest.kind).requestedPower?.(manifest.spec);
@@ -40,6 +42,7 @@ export async function planApply(
     manifest,
     previous: applied,
     marker: record.marker,
+    flags,
     power: requestedPower ?? record.power,
     memory: await readMapping(runtime, record.name, record.memory),
   });
@@ -94,6 +97,21 @@ export function planSteps(
     notes: [...(plan.notes ?? []), ...(creation.notes ?? [])],
     replaces: true,
   };
+}
+
+/** The steps of a stop, a start or a task. */
+export function errandSteps(
+  { driver, context }: DriverSession,
+  observed: Observed,
+  request: Request,
+): Step[] {
+  const input = { ...context, observed };
+  const task = taskSchema.safeParse(request.verb).data;
+  const subject = 'subject' in request ? request.subject : undefined;
+  return inPhase(
+    'configure',
+    (task ? driver.planTask?.(input, task, subject) : driver.planPower?.(input)) ?? [],
+  );
 }
 
 export function inPhase(phase: StepPhase, steps: Step[]): Step[] {

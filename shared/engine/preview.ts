@@ -1,6 +1,7 @@
 /** Plans on request, with no lock and no change. The API asks, and a step answers. */
 import { randomBytes } from 'node:crypto';
 import { SlipwayError, TransientError } from '../model/errors.ts';
+import type { Flags } from '../model/facilities.ts';
 import type { Manifest } from '../model/manifest.ts';
 import { planSchema, type Plan, type Preview } from '../model/plan.ts';
 import { blankRecord, type ClusterRecord, type Request } from '../store/records.ts';
@@ -15,13 +16,14 @@ export async function requestPreview(
   runtime: Runtime,
   manifest: Manifest,
   request: Request,
+  flags?: Flags,
 ): Promise<Preview> {
   await assertConnectionServes(runtime, manifest);
   await plannableRecord(runtime, manifest, request);
   const preview: Preview = { id: `plan-${randomBytes(10).toString('hex')}`, status: 'pending' };
   await runtime.store.previews.put({
     createdAt: runtime.clock.now(),
-    question: { manifest, request },
+    question: { manifest, request, flags },
     preview,
   });
   await runtime.startPreview(preview.id);
@@ -39,21 +41,22 @@ export async function getPreview(runtime: Runtime, id: string): Promise<Preview>
 export async function makePreview(runtime: Runtime, id: string): Promise<void> {
   const stored = await runtime.store.previews.get(id);
   if (!stored?.question) return;
-  const preview = await plan(runtime, stored.question.manifest, stored.question.request).then(
+  const { manifest, request, flags } = stored.question;
+  const preview = await plan(runtime, manifest, request, flags).then(
     (found): Preview => ({ id, status: 'ready', plan: found }),
     (error: unknown) => failedPreview(runtime, id, error),
   );
   await runtime.store.previews.put({ createdAt: stored.createdAt, preview });
 }
 
-async function plan(runtime: Runtime, manifest: Manifest, request: Request): Promise<Plan> {
+async function plan(runtime: Runtime, manifest: Manifest, request: Request, flags?: Flags): Promise<Plan> {
   const record = await plannableRecord(runtime, manifest, request);
   // A cluster that is yet to be created has no marker, and must match no resource.
   const subject = record.state === 'absent' ? { ...record, marker: randomBytes(10).toString('hex') } : record;
   const planned =
     request.verb === 'import'
       ? await planImport(runtime, subject, manifest, request.vendorId)
-      : await planApply(runtime, subject, manifest, { ...request, verb: 'apply' });
+      : await planApply(runtime, subject, manifest, { ...request, verb: 'apply' }, flags);
   if (!planned.observed && record.vendorId !== undefined && record.state !== 'gone') {
     // If an operation has begun meanwhile, this write loses, and the operation finds out for itself.
     await runtime.store.clusters.save({ ...record, state: 'gone' });

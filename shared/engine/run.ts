@@ -43,6 +43,7 @@ export async function openSession(run: Run, manifests?: Manifests): Promise<Driv
     previous,
     marker,
     power: open.power,
+    flags: open.flags,
     memory: await readMapping(runtime, name, memory),
     toleratesMissingSecrets: isRemoving,
     saveMemory: (remembered) =>
@@ -139,6 +140,14 @@ export function storeDesired(record: LockedRecord): void {
     record.state === 'absent' || record.manifest !== open.desired || record.power !== open.power;
   record.manifest = open.desired;
   record.power = open.power;
+}
+
+/** Goes before `letGo`, which drops what it takes to know that there is a vault. */
+export async function emptyVault({ runtime, lease }: Run): Promise<void> {
+  const { name, marker, manifest } = lease.record;
+  const stored = await readOptionalManifest(runtime, name, manifest);
+  if (runtime.kinds.find((kind) => kind.name === stored?.kind)?.keepsSecrets)
+    await runtime.store.vaults.delete(marker);
 }
 
 /** Drops all that was known of the cluster. Its history stays. */

@@ -1,5 +1,7 @@
 import type { Clock } from '../model/clock.ts';
+import type { Inquiry, Tool } from '../model/facilities.ts';
 import type { Kinds } from '../model/kind.ts';
+import type { FileStore } from '../store/files.ts';
 import type { Store } from '../store/store.ts';
 import type { Executions } from './executions.ts';
 
@@ -20,6 +22,11 @@ export interface Runtime {
   readonly log: Log;
   /** Has a step make the stored preview, and returns without waiting for it. */
   startPreview(id: string): Promise<void>;
+  /** Has a step answer an inquiry, and waits for its reply. */
+  askStep(cluster: string, inquiry: Inquiry): Promise<unknown>;
+  /** Loaded on first use, as most invocations never need it. */
+  readonly files: () => Promise<FileStore>;
+  readonly toolFor: (name: string, connection: string) => Tool;
 }
 
 /** The step function's time limit. Drivers are interrupted shortly before it. */

@@ -8,6 +8,7 @@
  */
 import type * as z from 'zod';
 import type { Clock } from './clock.ts';
+import type { Files, Flags, HostKey, Task, ToolCall, ToolResult, Vault } from './facilities.ts';
 import type { Json } from './json.ts';
 import type { Spec } from './kind.ts';
 import type { Lifecycle } from './lifecycle.ts';
@@ -38,6 +39,7 @@ export interface Wanted<T extends DriverTypes> {
   readonly power: Power;
   readonly lifecycle: Lifecycle;
   readonly memory: T['memory'];
+  readonly flags: Flags;
 }
 
 export interface Context<T extends DriverTypes> extends Wanted<T> {
@@ -45,6 +47,11 @@ export interface Context<T extends DriverTypes> extends Wanted<T> {
   /** Fires shortly before the Lambda's time is up. Pass it to every call. */
   readonly signal: AbortSignal;
   readonly clock: Clock;
+  /** Empty unless the kind `keepsSecrets`. It can be written in steps only. */
+  readonly vault: Vault;
+  readonly files: Files;
+  /** Runs a program such as `helm`. Throws a clear refusal if it is not installed. */
+  runTool(name: string, call: ToolCall): Promise<ToolResult>;
   /** Stores these members of `memory` before it returns, and updates `memory`. A preview stores nothing. */
   remember(update: Partial<T['memory']>): Promise<void>;
 }
@@ -154,6 +161,15 @@ export interface Driver<T extends DriverTypes = DriverTypes> {
   planRollback(input: ExistingInput<T>): RollbackPlan;
   /** Only what it takes to reach `power`. Present on kinds that can stop and start. */
   planPower?(input: ExistingInput<T>): Step[];
+  /** One of the kind's `tasks`. `subject` says which backup to restore, or which credential to rotate. */
+  planTask?(input: ExistingInput<T>, task: Task, subject: string | undefined): Step[];
+  /** An administrator's kubeconfig, fetched now. */
+  kubeconfig?(context: Context<T>): Promise<string>;
+  /**
+   * The key that a host presents now. If `fingerprint` is that key's, it is remembered as trusted. Here
+   * `previous` is the spec of the open operation, if there is one.
+   */
+  trustHost?(context: Context<T>, host: string, fingerprint: string | undefined): Promise<HostKey>;
   /** The spec to store once the upgrade is committed and before the other edits. Secrets are not filled. */
   upgradedSpec(previous: T['spec'], desired: T['spec']): T['spec'];
 }

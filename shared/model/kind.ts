@@ -1,6 +1,7 @@
 import type * as z from 'zod';
 import type { Driver, Power } from './driver.ts';
 import { SlipwayError } from './errors.ts';
+import type { FindLocalFiles, Task } from './facilities.ts';
 
 export type Spec = Record<string, unknown>;
 
@@ -20,6 +21,11 @@ export interface Kind<S extends Spec = Spec> {
   readonly publicConnectionFields: readonly string[];
   /** Present on kinds that can stop and start. Answers what a spec asks for, if it asks. */
   requestedPower?(spec: S): Power | undefined;
+  readonly tasks?: readonly Task[];
+  /** Whether its driver uses the vault. */
+  readonly keepsSecrets?: boolean;
+  /** Runs in the CLI: the spec with the local files that it names replaced by their hashes. */
+  attachFiles?(spec: S, find: FindLocalFiles): Promise<S>;
   loadDriver(): Promise<Driver>;
 }
 

@@ -27,6 +27,12 @@ export const lifecycleSchema = z.strictObject({
       soak: durationSchema
         .default('0s')
         .describe('How long an upgraded cluster must stay healthy before the upgrade is committed.'),
+      restore_backup: z
+        .boolean()
+        .optional()
+        .describe(
+          'Let a rollback restore the backup from before the upgrade, where nothing else can. Later writes are lost.',
+        ),
     })
     .prefault({})
     .describe('How upgrades are carried out.'),

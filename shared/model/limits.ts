@@ -8,6 +8,8 @@ export const LIMITS = {
   members: 500,
   /** What one Secrets Manager secret holds. */
   connectionBytes: 64 * 1024,
+  /** One file that a manifest names, such as a binary. */
+  uploadBytes: 1024 ** 3,
 } as const;
 
 /** Refuses a document that is too deep or too large, before anything else walks it. */

@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { errorCodeSchema } from './errors.ts';
+import { taskSchema } from './facilities.ts';
 import { phaseSchema } from './phases.ts';
 import { changeSchema } from './plan.ts';
 
@@ -14,6 +15,7 @@ export const operationTypeSchema = z.enum([
   'stop',
   'start',
   'rollback',
+  ...taskSchema.options,
 ]);
 export type OperationType = z.infer<typeof operationTypeSchema>;
 

@@ -3,11 +3,13 @@ import * as z from 'zod';
 import { clusterSchema } from './cluster.ts';
 import { connectionSchema, connectionSummarySchema } from './connection.ts';
 import { errorCodeSchema, violationSchema } from './errors.ts';
+import { backupSchema, hostKeySchema, sha256Schema } from './facilities.ts';
+import { LIMITS } from './limits.ts';
 import { manifestSchema } from './manifest.ts';
 import { operationSchema } from './operation.ts';
 import { planTypeSchema, previewSchema } from './plan.ts';
 
-export type Permission = 'read' | 'plan' | 'apply' | 'connections';
+export type Permission = 'read' | 'plan' | 'apply' | 'connections' | 'credentials';
 
 export interface Route {
   readonly method: 'GET' | 'PUT' | 'POST' | 'DELETE';
@@ -46,7 +48,18 @@ const paging = z.strictObject({
   limit: z.coerce.number().int().min(1).max(100).default(50),
   cursor: z.string().min(1).max(200).optional(),
 });
-const applyFlags = z.strictObject({
+const hostFlags = z.strictObject({
+  skip_hosts: z
+    .string()
+    .min(1)
+    .max(4000)
+    .optional()
+    .describe('Dead hosts to remove without reaching them, separated by commas.'),
+});
+const rollbackFlags = hostFlags.extend({
+  restore_backup: z.stringbool().optional().describe('Allow restoring the backup from before the upgrade.'),
+});
+const applyFlags = hostFlags.extend({
   replace: z.stringbool().optional().describe('Allow changes that destroy and recreate.'),
   retry: z.stringbool().optional().describe('Allow an upgrade that was rolled back before.'),
 });
@@ -60,6 +73,12 @@ const change = {
   status: 202,
   response: operationSchema,
 } as const;
+// Not GET: in IAM, the wildcard that lets someone read any cluster would match these too.
+const reveal = { method: 'POST', permission: 'credentials', query: none, status: 200 } as const;
+const transferSchema = z.object({
+  url: z.string().describe("A path alone is on the API's own host, and needs its token."),
+  headers: z.record(z.string(), z.string()),
+});
 const changeConnection = {
   path: '/v1/connections/{name}',
   permission: 'connections',
@@ -128,7 +147,13 @@ export const ROUTES = {
     }),
     body: manifestSchema,
   },
-  delete: { ...change, method: 'DELETE', path: '/v1/clusters/{name}', summary: 'Delete a cluster' },
+  delete: {
+    ...change,
+    method: 'DELETE',
+    path: '/v1/clusters/{name}',
+    summary: 'Delete a cluster',
+    query: hostFlags,
+  },
   import: {
     ...change,
     path: '/v1/clusters/{name}/import',
@@ -144,8 +169,74 @@ export const ROUTES = {
   stop: { ...change, path: '/v1/clusters/{name}/stop', summary: 'Stop a cluster' },
   start: { ...change, path: '/v1/clusters/{name}/start', summary: 'Start a stopped cluster' },
   cancel: { ...change, path: '/v1/clusters/{name}/cancel', summary: 'Ask the open operation to stop' },
-  retry: { ...change, path: '/v1/clusters/{name}/retry', summary: 'Continue the newest operation' },
-  rollback: { ...change, path: '/v1/clusters/{name}/rollback', summary: 'Take the last upgrade back' },
+  retry: {
+    ...change,
+    path: '/v1/clusters/{name}/retry',
+    summary: 'Continue the newest operation',
+    query: rollbackFlags,
+  },
+  rollback: {
+    ...change,
+    path: '/v1/clusters/{name}/rollback',
+    summary: 'Take the last upgrade back',
+    query: rollbackFlags,
+  },
+  backup: { ...change, path: '/v1/clusters/{name}/backup', summary: 'Take a backup' },
+  restore: {
+    ...change,
+    path: '/v1/clusters/{name}/restore',
+    summary: 'Restore a backup, losing what was written since',
+    query: hostFlags.extend({ backup: z.string().min(1).max(80).describe("The backup's id.") }),
+  },
+  rotate: {
+    ...change,
+    path: '/v1/clusters/{name}/rotate',
+    summary: 'Replace the credentials that Slipway made for a cluster',
+    query: z.strictObject({ only: z.string().min(1).max(80).optional().describe('Just this credential.') }),
+  },
+  listBackups: {
+    ...read,
+    path: '/v1/clusters/{name}/backups',
+    summary: "List a cluster's backups, newest first",
+    query: paging,
+    response: pageOf(backupSchema),
+  },
+  downloadBackup: {
+    ...reveal,
+    path: '/v1/clusters/{name}/backups/{id}/download',
+    summary: 'Get a link to a backup',
+    response: transferSchema,
+  },
+  kubeconfig: {
+    ...reveal,
+    path: '/v1/clusters/{name}/kubeconfig',
+    summary: "Fetch an administrator's kubeconfig",
+    response: z.object({ kubeconfig: z.string() }),
+  },
+  trustHost: {
+    method: 'POST',
+    path: '/v1/clusters/{name}/trust-host',
+    summary: "Show a host's key and, given its fingerprint, trust it",
+    permission: 'connections',
+    query: z.strictObject({
+      host: z.string().min(1).max(300),
+      fingerprint: z.string().min(1).max(100).optional(),
+    }),
+    status: 200,
+    response: hostKeySchema,
+  },
+  upload: {
+    method: 'POST',
+    path: '/v1/uploads',
+    summary: 'Get a link to upload a file to, unless it is there already',
+    permission: 'plan',
+    query: z.strictObject({
+      sha256: sha256Schema,
+      bytes: z.coerce.number().int().min(0).max(LIMITS.uploadBytes),
+    }),
+    status: 200,
+    response: z.object({ transfer: transferSchema.optional() }),
+  },
   listConnections: {
     ...read,
     path: '/v1/connections',

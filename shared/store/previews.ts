@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { flagsSchema } from '../model/facilities.ts';
 import { manifestSchema } from '../model/manifest.ts';
 import { previewSchema } from '../model/plan.ts';
 import type { Key } from './layout.ts';
@@ -11,7 +12,9 @@ const KEPT_SECONDS = 86_400;
 const previewRecordSchema = z.object({
   createdAt: z.number(),
   /** What to plan. Dropped once it has been answered. */
-  question: z.object({ manifest: manifestSchema, request: requestSchema }).optional(),
+  question: z
+    .object({ manifest: manifestSchema, request: requestSchema, flags: flagsSchema.optional() })
+    .optional(),
   preview: previewSchema,
 });
 export type PreviewRecord = z.infer<typeof previewRecordSchema>;

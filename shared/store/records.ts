@@ -1,6 +1,7 @@
 /** What the table holds about clusters and their operations. Instants are milliseconds since the epoch. */
 import * as z from 'zod';
 import { errorCodeSchema } from '../model/errors.ts';
+import { flagsSchema, taskSchema } from '../model/facilities.ts';
 import { finalStatusSchema, operationTypeSchema } from '../model/operation.ts';
 import { machineSchema, phaseSchema } from '../model/phases.ts';
 import { changeSchema, stepSchema } from '../model/plan.ts';
@@ -17,6 +18,7 @@ export const requestSchema = z.discriminatedUnion('verb', [
     retry: z.boolean().optional(),
     digest: z.string().optional(),
   }),
+  z.object({ verb: taskSchema, subject: z.string().optional() }),
   z.object({ verb: z.literal('import'), vendorId: z.string() }),
   z.object({ verb: z.enum(['delete', 'forget', 'stop', 'start', 'rollback']) }),
 ]);
@@ -27,6 +29,7 @@ export const operationRecordSchema = z.object({
   id: z.string(),
   cluster: z.string(),
   request: requestSchema,
+  flags: flagsSchema.optional(),
   manifest: documentRefSchema.optional(),
   requestedBy: z.string(),
   continues: z.string().optional(),
@@ -80,6 +83,7 @@ const openOperationSchema = z.object({
   id: z.string(),
   type: operationTypeSchema,
   createdAt: instant,
+  flags: flagsSchema.optional(),
   machine: machineSchema,
   execution: z.string(),
   /** Executions lost since the operation last got anywhere. */

@@ -7,6 +7,7 @@ import { Operations } from './operations.ts';
 import { Previews } from './previews.ts';
 import type { SecretStore } from './secrets.ts';
 import type { Table } from './table.ts';
+import { Vaults } from './vaults.ts';
 
 export interface Store {
   readonly clusters: Clusters;
@@ -15,6 +16,7 @@ export interface Store {
   readonly durations: Durations;
   readonly operations: Operations;
   readonly previews: Previews;
+  readonly vaults: Vaults;
 }
 
 export function createStore(table: Table, secrets: SecretStore, clock: Clock): Store {
@@ -25,5 +27,6 @@ export function createStore(table: Table, secrets: SecretStore, clock: Clock): S
     durations: new Durations(table),
     operations: new Operations(table),
     previews: new Previews(table),
+    vaults: new Vaults(secrets),
   };
 }

@@ -59,7 +59,7 @@ describe('the template', () => {
     });
   });
 
-  it('lets only the step function read a secret', () => {
+  it('lets only the step function read secrets', () => {
     const readers = ['ApiRole', 'StepRole', 'TickRole'].filter((role) =>
       statementsOf(template, role).some(({ Action }) =>
         [Action].flat().includes('secretsmanager:GetSecretValue'),

@@ -4,7 +4,7 @@ import { onTestFinished } from 'vitest';
 import type { JsonService } from '../../infra/local/clients.ts';
 import type { Interceptor } from '../../infra/local/lambdas.ts';
 import { jsonLinesLog } from '../../infra/local/log.ts';
-import { connectSimulator } from '../../infra/local/sandbox.ts';
+import { connectSimulator, toolFor } from '../../infra/local/sandbox.ts';
 import { startStack, type LocalStack } from '../../infra/local/stack.ts';
 import { readTemplate } from '../../infra/local/template.ts';
 import { SIMULATORS } from '../../infra/sandbox/registry.ts';
@@ -17,18 +17,21 @@ import type { Kinds } from '../../shared/model/kind.ts';
 import { isOpen, type Operation } from '../../shared/model/operation.ts';
 import type { Plan } from '../../shared/model/plan.ts';
 import { unpack } from '../../shared/store/packing.ts';
+import { MemoryFileStore } from './memory-files.ts';
 
 export interface HarnessOptions {
   /** The kinds whose simulators run, each with a connection `sandbox-<kind>`. */
   simulate?: string[];
   kinds?: Kinds;
+  /** For real hosts and programs, which take real time: the clock runs, this many times too fast. */
+  timeScale?: number;
 }
 
 const template = readTemplate();
 
 /** The synthesized stack in memory, on a clock that moves only when a machine waits. Closed when the test ends. */
 export async function startHarness(options: HarnessOptions = {}) {
-  const harness = new Harness();
+  const harness = new Harness(options.timeScale);
   await harness.open(options);
   onTestFinished(() => harness.close());
   return harness;
@@ -36,8 +39,10 @@ export async function startHarness(options: HarnessOptions = {}) {
 
 export class Harness {
   #now = Date.UTC(2030, 0, 7, 12);
-  readonly clock = new Clock(1, () => this.#now);
+  readonly clock: Clock;
+  readonly #isVirtual: boolean;
   readonly secrets = new Map<string, string>();
+  readonly files: MemoryFileStore;
   readonly logs: string[] = [];
   /** Every event and result of a step, and every reply of the API. */
   readonly traffic: string[] = [];
@@ -54,6 +59,12 @@ export class Harness {
   #executionsStarted = 0;
   #isClosed = false;
 
+  constructor(timeScale?: number) {
+    this.#isVirtual = timeScale === undefined;
+    this.clock = this.#isVirtual ? new Clock(1, () => this.#now) : new Clock(timeScale);
+    this.files = new MemoryFileStore(this.clock);
+  }
+
   async open({ simulate = ['hopsworks'], kinds = KINDS }: HarnessOptions) {
     this.stack = await startStack({
       template,
@@ -65,7 +76,12 @@ export class Harness {
         put: async (name, value) => void this.secrets.set(name, value),
         delete: async (name) => void this.secrets.delete(name),
       },
-      waitFor: (seconds) => (this.pass(seconds), 0),
+      files: async () => this.files,
+      toolFor: (name, connection) => toolFor(this.#simulators, name, connection),
+      waitFor: (seconds) => (
+        this.pass(seconds),
+        this.#isVirtual ? 0 : (seconds * 1000) / this.clock.timeScale
+      ),
       retryDelayMs: 0,
       intercept: async (name, event, invoke) => {
         const result = await (this.intercept ? this.intercept(name, event, invoke) : invoke());

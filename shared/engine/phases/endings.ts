@@ -40,7 +40,8 @@ export function stoppedShort(record: LockedRecord, now: number): void {
   if (record.state === 'absent' && !open.changed) letGo(record);
   else if (record.state === 'gone') record.lastUpgrade = undefined;
   else if (status === 'needs-attention') record.state = status;
-  else if (open.changed && record.state !== 'needs-attention') record.state = 'failed';
+  else if (open.changed && open.type !== 'backup' && record.state !== 'needs-attention')
+    record.state = 'failed';
   conclude(record, { status, error, errorCode: (open.failure ?? open.rollbackFailure)?.code }, now);
 }
 

@@ -3,11 +3,13 @@ import { done, failed, pending, type Progress } from '../../model/driver.ts';
 import { SlipwayError } from '../../model/errors.ts';
 import { formatSeconds, secondsOf } from '../../model/fields.ts';
 import { kindNamed } from '../../model/kind.ts';
+import type { OperationType } from '../../model/operation.ts';
 import type { LockedRecord } from '../../store/records.ts';
 import type { DriverSession, Observed } from '../driver-session.ts';
 import { secondsToNextLook } from '../polling.ts';
 import {
   conclude,
+  emptyVault,
   enterNextPhase,
   letGo,
   manifestsOf,
@@ -26,14 +28,14 @@ const SOAK_LOOK_SECONDS = 30;
 /** After the last step of any machine. */
 export function verify(run: Run): Promise<number | undefined> {
   const { type } = run.lease.record.open;
-  const judge = type === 'delete' ? isGone : type === 'stop' || type === 'start' ? hasPower : matchesSpec;
+  const judge = JUDGE_OF[type] ?? matchesSpec;
   return watch(run, judge, (record) => {
     if (type === 'delete') {
       record.open.changed = true;
       letGo(record);
     } else {
       storeDesired(record);
-      // Stopping or starting says nothing about the rest of the spec.
+      // Stopping, starting or a task says nothing about the rest of the spec.
       if (judge === matchesSpec) record.state = 'ready';
     }
     conclude(record, { status: 'succeeded' }, run.runtime.clock.now());
@@ -116,6 +118,7 @@ async function watch(
     return Math.min(soakLeft, SOAK_LOOK_SECONDS);
   }
 
+  if (!observed) await emptyVault(run);
   const sighting = await noteSighting(run, session, observed);
   await lease.update((record) => {
     sighting(record);
@@ -141,6 +144,18 @@ const hasVersion = healthyAnd(({ driver, context }, observed) =>
     .changes.filter(({ effect }) => effect === 'upgrade')
     .map(({ path }) => `change ${path}`),
 );
+
+const isHealthy = healthyAnd(() => []);
+
+const JUDGE_OF: Partial<Record<OperationType, Judge>> = {
+  delete: isGone,
+  stop: hasPower,
+  start: hasPower,
+  restore: isHealthy,
+  rotate: isHealthy,
+  // A sick cluster's backup is still a backup.
+  backup: ({ kind }, observed) => (observed ? done : failed(`${kind.title} no longer has it.`)),
+};
 
 function healthyAnd(leftToDo: (session: DriverSession, observed: Observed) => string[] | undefined): Judge {
   return (session, observed) => {

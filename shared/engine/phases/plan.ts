@@ -5,13 +5,21 @@ import type { Manifest } from '../../model/manifest.ts';
 import type { OperationType } from '../../model/operation.ts';
 import { FORWARD_PHASES } from '../../model/phases.ts';
 import type { Step } from '../../model/plan.ts';
-import type { LockedRecord, StoredPlan } from '../../store/records.ts';
+import type { LockedRecord, Request, StoredPlan } from '../../store/records.ts';
 import { MACHINE_FOR, stalePlan, startOrLeaveToTick } from '../admission.ts';
 import { planImport } from '../adoption.ts';
 import { passToNewExecution } from '../executions.ts';
-import { inPhase, planApply, upgradeTarget, type ApplyRequest, type Planned } from '../planning.ts';
+import {
+  errandSteps,
+  inPhase,
+  planApply,
+  upgradeTarget,
+  type ApplyRequest,
+  type Planned,
+} from '../planning.ts';
 import {
   conclude,
+  emptyVault,
   enter,
   enterNextPhase,
   letGo,
@@ -44,7 +52,10 @@ export async function planOperation(run: Run): Promise<undefined> {
       return planRemoval(run);
     case 'stop':
     case 'start':
-      return planPowerChange(run, request.verb);
+    case 'backup':
+    case 'restore':
+    case 'rotate':
+      return planErrand(run, request);
     case 'rollback':
       return planRequestedRollback(run);
   }
@@ -53,7 +64,7 @@ export async function planOperation(run: Run): Promise<undefined> {
 async function planApplying(run: Run, manifest: Manifest, request: ApplyRequest): Promise<undefined> {
   const { runtime, lease } = run;
   const { record } = lease;
-  const planned = await planApply(runtime, record, manifest, request);
+  const planned = await planApply(runtime, record, manifest, request, record.open.flags);
   if (request.digest !== undefined && request.digest !== planned.digest) throw stalePlan(record.name);
   const { type, session, observed, steps, changes, power } = accepted(planned);
   if (type === 'none' || steps.length === 0) return settleAtOnce(run, planned);
@@ -120,6 +131,7 @@ async function planRemoval(run: Run): Promise<undefined> {
       Object.assign(record.open, { desired: manifest, previous: manifest }),
     );
   }
+  await emptyVault(run);
   await lease.update((record) => {
     record.open.changed = manifest !== undefined;
     letGo(record);
@@ -128,15 +140,14 @@ async function planRemoval(run: Run): Promise<undefined> {
   return undefined;
 }
 
-async function planPowerChange(run: Run, type: 'stop' | 'start'): Promise<undefined> {
+/** Work on the cluster as it is stored: stopping, starting, or one of the kind's tasks. */
+async function planErrand(run: Run, request: Request): Promise<undefined> {
   const { lease } = run;
   const { name, manifest } = lease.record;
   await lease.update(({ open }) => {
-    Object.assign(open, {
-      desired: manifest,
-      previous: manifest,
-      power: type === 'stop' ? 'stopped' : 'running',
-    });
+    Object.assign(open, { desired: manifest, previous: manifest });
+    if (open.type === 'stop' || open.type === 'start')
+      open.power = open.type === 'stop' ? 'stopped' : 'running';
   });
   const session = await openSession(run);
   const observed = await session.observeOwn();
@@ -148,13 +159,13 @@ async function planPowerChange(run: Run, type: 'stop' | 'start'): Promise<undefi
       `Cluster "${name}" does not exist at ${session.kind.title}. Apply its manifest to create it.`,
     );
   }
-  const steps = await session.call(() => session.driver.planPower?.({ ...session.context, observed }) ?? []);
+  const steps = await session.call(() => errandSteps(session, observed, request));
   const plan = {
     driverVersion: session.driver.version,
-    steps: inPhase('configure', session.concealSteps(steps)),
+    steps: session.concealSteps(steps),
     changes: [],
   };
-  return begin(run, type, plan, sighting);
+  return begin(run, lease.record.open.type, plan, sighting);
 }
 
 /** Only the upgrade goes back. Edits made with it or since, and the lifecycle, stay as they are. */

@@ -1,8 +1,9 @@
 import type { Step } from '../../model/plan.ts';
 import type { StoredPlan } from '../../store/records.ts';
 import { DriverSession } from '../driver-session.ts';
-import { inPhase, planSteps } from '../planning.ts';
+import { errandSteps, inPhase, planSteps } from '../planning.ts';
 import { enterNextPhase, halt, manifestsOf, trackOf, type Run } from '../run.ts';
+import { requestOf } from '../views.ts';
 import { rollbackSteps } from './rollback.ts';
 
 /** Slipway was redeployed mid-operation, and the new driver may not know the stored steps. */
@@ -37,7 +38,7 @@ export async function replanForNewDriver(run: Run, session: DriverSession, old: 
 }
 
 async function remainingSteps(run: Run, session: DriverSession): Promise<Step[]> {
-  const { type, phase, rollingBack } = run.lease.record.open;
+  const { id, type, phase, rollingBack } = run.lease.record.open;
   if (rollingBack) return rollbackSteps(session);
   const { driver, context } = session;
   const observed = await session.observeOwn();
@@ -45,9 +46,9 @@ async function remainingSteps(run: Run, session: DriverSession): Promise<Step[]>
     const removal = observed ? await session.call(() => driver.planDelete({ ...context, observed })) : [];
     return [...inPhase('teardown', removal), ...(type === 'replace' ? await creationSteps(run) : [])];
   }
-  if (observed && (type === 'stop' || type === 'start')) {
-    return inPhase('configure', await session.call(() => driver.planPower?.({ ...context, observed }) ?? []));
-  }
+  const { request } = await requestOf(run.runtime, id);
+  if (observed && request.verb !== 'apply')
+    return session.call(() => errandSteps(session, observed, request));
   return session.call(() => planSteps(session, observed).steps);
 }
 

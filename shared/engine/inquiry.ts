@@ -1,0 +1,92 @@
+/** Questions that a driver answers while the caller waits. The answer may be a credential, so it is never stored. */
+import * as z from 'zod';
+import { errorCodeSchema, SlipwayError } from '../model/errors.ts';
+import type { Inquiry } from '../model/facilities.ts';
+import { kindNamed } from '../model/kind.ts';
+import type { Manifest } from '../model/manifest.ts';
+import type { ClusterRecord } from '../store/records.ts';
+import { DriverSession } from './driver-session.ts';
+import type { Runtime } from './runtime.ts';
+import { readManifest, readMapping, readOptionalManifest } from './stored.ts';
+import { noSuchCluster } from './views.ts';
+
+/** The API has 29 seconds in all. */
+const ANSWER_SECONDS = 22;
+
+const replySchema = z.union([
+  z.object({ error: z.string(), code: errorCodeSchema }),
+  z.object({ answer: z.unknown() }),
+]);
+type Reply = z.infer<typeof replySchema>;
+
+/** The API's side. */
+export async function inquire<Answer>(
+  runtime: Runtime,
+  cluster: string,
+  inquiry: Inquiry,
+  schema: z.ZodType<Answer>,
+): Promise<Answer> {
+  const reply = replySchema.parse(await runtime.askStep(cluster, inquiry));
+  if ('error' in reply) throw new SlipwayError(reply.code, reply.error);
+  return schema.parse(reply.answer);
+}
+
+/** The step's side. */
+export async function answerInquiry(runtime: Runtime, cluster: string, inquiry: Inquiry): Promise<Reply> {
+  try {
+    return { answer: await ask(runtime, cluster, inquiry) };
+  } catch (error) {
+    if (!(error instanceof SlipwayError)) throw error;
+    return { error: error.message, code: error.code };
+  }
+}
+
+async function ask(runtime: Runtime, cluster: string, inquiry: Inquiry): Promise<unknown> {
+  const record = await runtime.store.clusters.get(cluster);
+  if (record?.manifest === undefined) throw noSuchCluster(cluster);
+  const manifest = await readManifest(runtime, cluster, record.manifest);
+  const session = await openSession(runtime, record, manifest);
+  const { driver, context } = session;
+  const unable = (what: string): SlipwayError =>
+    new SlipwayError(
+      'refused',
+      `A cluster of kind ${kindNamed(runtime.kinds, manifest.kind).name} has no ${what}.`,
+    );
+
+  return session.call((): Promise<unknown> => {
+    if (inquiry.about === 'kubeconfig') {
+      if (!driver.kubeconfig) throw unable('kubeconfig');
+      return driver.kubeconfig(context);
+    }
+    if (!driver.trustHost) throw unable('host keys');
+    return driver.trustHost(context, inquiry.host, inquiry.fingerprint);
+  });
+}
+
+async function openSession(
+  runtime: Runtime,
+  record: ClusterRecord,
+  stored: Manifest,
+): Promise<DriverSession> {
+  const { clusters, documents } = runtime.store;
+  const { name, marker, power } = record;
+  return DriverSession.open(runtime, {
+    manifest: stored,
+    // An open operation may be adding a host that the stored spec does not have yet.
+    previous: await readOptionalManifest(runtime, name, record.open?.desired),
+    marker,
+    power,
+    memory: await readMapping(runtime, name, record.memory),
+    toleratesMissingSecrets: true,
+    seconds: ANSWER_SECONDS,
+    async saveMemory(remembered) {
+      const memory = await documents.put(name, remembered);
+      const now = await clusters.get(name);
+      // A step that has read the old memory must lose its next write, and read again.
+      const open = now?.open && { ...now.open, turn: now.open.turn + 1 };
+      const isUnchanged = now?.marker === marker && now.memory === record.memory;
+      if (isUnchanged && (await clusters.save({ ...now, memory, open }))) return;
+      throw new SlipwayError('locked', `An operation on "${name}" got in between. Try again.`);
+    },
+  });
+}

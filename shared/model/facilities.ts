@@ -1,0 +1,92 @@
+/** What the engine lends a driver besides its memory. */
+import type { Readable } from 'node:stream';
+import * as z from 'zod';
+
+/** Secrets that a driver comes by, such as a token that the vendor shows once. They go with the cluster. */
+export interface Vault {
+  get(name: string): string | undefined;
+  /** Stored in the secret store before it returns, and masked in messages from then on. Undefined removes it. */
+  put(name: string, value: string | undefined): Promise<void>;
+}
+
+export const sha256Schema = z.string().regex(/^[0-9a-f]{64}$/, 'must be a SHA-256 hash in lower-case hex');
+
+export const backupSchema = z.object({
+  id: z.string(),
+  bytes: z.int(),
+  createdAt: z.iso.datetime(),
+  expiresAt: z.iso.datetime(),
+});
+export type Backup = z.infer<typeof backupSchema>;
+
+/** What is too large for the table. */
+export interface Files {
+  /** The size of a file that the CLI uploaded, or undefined if there is none with this hash. */
+  uploadSize(sha256: string): Promise<number | undefined>;
+  readUpload(sha256: string): Promise<Readable>;
+  /** This cluster's backups, newest first. They outlive it, until they expire. */
+  backups(): Promise<Backup[]>;
+  /** The backup exists only once all of `content` has arrived. An id is up to 80 letters, digits and dashes. */
+  saveBackup(id: string, content: Readable): Promise<void>;
+  readBackup(id: string): Promise<Readable>;
+}
+
+/** A file on the user's machine that a manifest names. */
+export interface LocalFile {
+  /** Its path below the folder, or below the fixed start of the pattern. Empty for a file named outright. */
+  readonly relativePath: string;
+  readonly sha256: string;
+  /** Its permission bits. */
+  readonly mode: number;
+}
+
+/** Finds a file, a folder's files or a pattern's, from the manifest's folder. The CLI uploads what is found. */
+export type FindLocalFiles = (pattern: string) => Promise<LocalFile[]>;
+
+/** One run of a program such as Helm. There is no shell, and none of Slipway's environment but `PATH`. */
+export interface ToolCall {
+  readonly args: readonly string[];
+  readonly stdin?: string;
+  readonly env?: Readonly<Record<string, string>>;
+  /** Written, readable by the owner alone, to an empty folder that the program runs in and that is then removed. */
+  readonly files?: Readonly<Record<string, string>>;
+  readonly timeoutSeconds: number;
+}
+
+export interface ToolResult {
+  /** Null when it was killed. */
+  readonly exitCode: number | null;
+  readonly stdout: string;
+  readonly stderr: string;
+}
+
+export type Tool = (call: ToolCall, signal: AbortSignal) => Promise<ToolResult>;
+
+/** What was said on the command line, for this operation only. */
+export const flagsSchema = z.object({
+  /** Hosts that are known to be dead, and are to be removed without being reached. */
+  skipHosts: z.array(z.string()).optional(),
+  /** A rollback may restore the backup from before the upgrade, and lose what was written since. */
+  restoreBackup: z.boolean().optional(),
+});
+export type Flags = z.infer<typeof flagsSchema>;
+
+/** Operations that only some kinds have. */
+export const taskSchema = z.enum(['backup', 'restore', 'rotate']);
+export type Task = z.infer<typeof taskSchema>;
+
+/** Questions for a driver that are answered at once, with no operation. Answers are never stored. */
+export const inquirySchema = z.discriminatedUnion('about', [
+  z.object({ about: z.literal('kubeconfig') }),
+  z.object({ about: z.literal('trust-host'), host: z.string(), fingerprint: z.string().optional() }),
+]);
+export type Inquiry = z.infer<typeof inquirySchema>;
+
+export const hostKeySchema = z.object({
+  host: z.string(),
+  algorithm: z.string(),
+  fingerprint: z.string().describe('Of the key that the host presents now, as `SHA256:…`.'),
+  pinned: z.string().optional().describe('The fingerprint that was trusted before this request.'),
+  trusted: z.boolean(),
+});
+export type HostKey = z.infer<typeof hostKeySchema>;

@@ -1,0 +1,73 @@
+import type { Readable } from 'node:stream';
+import { GetObjectCommand, paginateListObjectsV2, PutObjectCommand, type S3Client } from '@aws-sdk/client-s3';
+import { Upload } from '@aws-sdk/lib-storage';
+import { getSignedUrl } from '@aws-sdk/s3-request-presigner';
+import { isErrorNamed } from '../model/errors.ts';
+import { UPLOADS, type FileStore, type StoredFile, type Transfer } from './files.ts';
+
+const TRANSFER_SECONDS = 15 * 60;
+
+/** The bucket itself encrypts, and expires backups. */
+export class S3FileStore implements FileStore {
+  readonly backupRetentionDays: number;
+  readonly #client: S3Client;
+  readonly #bucket: string;
+
+  constructor(client: S3Client, bucket: string, backupRetentionDays: number) {
+    this.#client = client;
+    this.#bucket = bucket;
+    this.backupRetentionDays = backupRetentionDays;
+  }
+
+  async list(prefix: string): Promise<StoredFile[]> {
+    const files: StoredFile[] = [];
+    for await (const page of paginateListObjectsV2(
+      { client: this.#client },
+      { Bucket: this.#bucket, Prefix: prefix },
+    )) {
+      for (const { Key = '', Size = 0, LastModified } of page.Contents ?? []) {
+        files.push({ key: Key, bytes: Size, createdAt: LastModified?.getTime() ?? 0 });
+      }
+    }
+    return files;
+  }
+
+  async read(key: string): Promise<Readable | undefined> {
+    try {
+      return (await this.#client.send(new GetObjectCommand({ Bucket: this.#bucket, Key: key })))
+        .Body as Readable;
+    } catch (error) {
+      if (isErrorNamed(error, 'NoSuchKey')) return undefined;
+      throw error;
+    }
+  }
+
+  async write(key: string, content: Readable): Promise<void> {
+    await new Upload({
+      client: this.#client,
+      params: { Bucket: this.#bucket, Key: key, Body: content },
+    }).done();
+  }
+
+  async uploadTransfer(sha256: string, bytes: number): Promise<Transfer> {
+    const checksum = Buffer.from(sha256, 'hex').toString('base64');
+    const command = new PutObjectCommand({
+      Bucket: this.#bucket,
+      Key: UPLOADS + sha256,
+      ChecksumSHA256: checksum,
+      ContentLength: bytes,
+    });
+    // As a signed header, so that S3 refuses any other content under this hash.
+    const unhoistableHeaders = new Set(['x-amz-checksum-sha256']);
+    const url = await getSignedUrl(this.#client, command, {
+      expiresIn: TRANSFER_SECONDS,
+      unhoistableHeaders,
+    });
+    return { url, headers: { 'x-amz-checksum-sha256': checksum } };
+  }
+
+  async downloadTransfer(key: string): Promise<Transfer> {
+    const command = new GetObjectCommand({ Bucket: this.#bucket, Key: key });
+    return { url: await getSignedUrl(this.#client, command, { expiresIn: TRANSFER_SECONDS }), headers: {} };
+  }
+}

@@ -1,0 +1,45 @@
+import { createHash } from 'node:crypto';
+import { Readable } from 'node:stream';
+import { buffer } from 'node:stream/consumers';
+import type { Clock } from '../../shared/model/clock.ts';
+import { UPLOADS, type FileStore } from '../../shared/store/files.ts';
+
+export class MemoryFileStore implements FileStore {
+  readonly backupRetentionDays = 30;
+  readonly contents = new Map<string, { content: Buffer; createdAt: number }>();
+  readonly #clock: Clock;
+
+  constructor(clock: Clock) {
+    this.#clock = clock;
+  }
+
+  /** What the CLI does with a local file. Answers its hash. */
+  upload(content: string | Buffer) {
+    const sha256 = createHash('sha256').update(content).digest('hex');
+    this.contents.set(UPLOADS + sha256, { content: Buffer.from(content), createdAt: this.#clock.now() });
+    return sha256;
+  }
+
+  async list(prefix) {
+    return [...this.contents]
+      .filter(([key]) => key.startsWith(prefix))
+      .map(([key, { content, createdAt }]) => ({ key, bytes: content.length, createdAt }));
+  }
+
+  async read(key) {
+    const found = this.contents.get(key);
+    return found && Readable.from([found.content], { objectMode: false });
+  }
+
+  async write(key, content) {
+    this.contents.set(key, { content: await buffer(content), createdAt: this.#clock.now() });
+  }
+
+  async uploadTransfer(sha256) {
+    return { url: `/files/${UPLOADS}${sha256}`, headers: {} };
+  }
+
+  async downloadTransfer(key) {
+    return { url: `/files/${key}`, headers: {} };
+  }
+}
