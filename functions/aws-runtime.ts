@@ -1,5 +1,6 @@
 import { Logger } from '@aws-lambda-powertools/logger';
 import { DynamoDBClient } from '@aws-sdk/client-dynamodb';
+import { EventBridgeClient } from '@aws-sdk/client-eventbridge';
 import { LambdaClient } from '@aws-sdk/client-lambda';
 import { SecretsManagerClient } from '@aws-sdk/client-secrets-manager';
 import { SFNClient } from '@aws-sdk/client-sfn';
@@ -8,6 +9,7 @@ import { KINDS } from '../shared/kinds/registry.ts';
 import { Clock } from '../shared/model/clock.ts';
 import type { FileStore } from '../shared/store/files.ts';
 import { SecretsManagerStore } from '../shared/store/secrets.ts';
+import { publishToBus } from './aws-events.ts';
 import { environmentSchema } from './environment.ts';
 import { createRuntime } from './runtime.ts';
 import { installedTool } from './tools.ts';
@@ -20,6 +22,7 @@ const CLIENT = {
 /** The runtime of a function running in Lambda. */
 export function awsRuntime(): Runtime {
   const environment = environmentSchema.parse(process.env);
+  const eventBridge = new EventBridgeClient(CLIENT);
   let files: Promise<FileStore> | undefined;
   return createRuntime(environment, {
     dynamodb: new DynamoDBClient(CLIENT),
@@ -28,6 +31,7 @@ export function awsRuntime(): Runtime {
     lambda: new LambdaClient({ requestHandler: { ...CLIENT.requestHandler, requestTimeout: 27_000 } }),
     secrets: new SecretsManagerStore(new SecretsManagerClient(CLIENT), environment.SECRET_PREFIX),
     files: () => (files ??= import('./aws-files.ts').then(({ awsFiles }) => awsFiles(environment))),
+    publish: (events) => publishToBus(eventBridge, environment.EVENT_BUS_NAME, events),
     toolFor: installedTool,
     kinds: KINDS,
     clock: new Clock(),

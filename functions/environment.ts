@@ -5,6 +5,8 @@ export const environmentSchema = z.object({
   TABLE_NAME: z.string(),
   BUCKET_NAME: z.string(),
   BACKUP_RETENTION_DAYS: z.string().regex(/^\d+$/),
+  AUDIT_RETENTION_DAYS: z.string().regex(/^\d+$/),
+  EVENT_BUS_NAME: z.string(),
   SECRET_PREFIX: z.string(),
   MACHINE_ARN_PREFIX: z.string(),
   STEP_FUNCTION_NAME: z.string(),

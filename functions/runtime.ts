@@ -12,7 +12,7 @@ import type { Environment } from './environment.ts';
 import type { StepEvent } from './step/event.ts';
 
 /** What differs between AWS and one machine. */
-export interface Platform extends Pick<Runtime, 'files' | 'toolFor'> {
+export interface Platform extends Pick<Runtime, 'files' | 'toolFor' | 'publish'> {
   readonly dynamodb: DynamoDBClient;
   readonly sfn: SFNClient;
   readonly lambda: LambdaClient;
@@ -23,7 +23,7 @@ export interface Platform extends Pick<Runtime, 'files' | 'toolFor'> {
 }
 
 export function createRuntime(environment: Environment, platform: Platform): Runtime {
-  const { dynamodb, sfn, lambda, secrets, kinds, clock, log, files, toolFor } = platform;
+  const { dynamodb, sfn, lambda, secrets, kinds, clock, log, files, toolFor, publish } = platform;
 
   async function invokeStep(
     event: StepEvent,
@@ -45,12 +45,17 @@ export function createRuntime(environment: Environment, platform: Platform): Run
     log,
     files,
     toolFor,
+    publish,
+    auditRetentionDays: Number(environment.AUDIT_RETENTION_DAYS),
     store: createStore(new Table(dynamodb, environment.TABLE_NAME), secrets, clock),
     executions: new Executions(sfn, environment.MACHINE_ARN_PREFIX),
     async startPreview(id): Promise<void> {
       await invokeStep({ task: 'preview', id }, 'Event');
     },
-    askStep: async (cluster, inquiry): Promise<unknown> =>
-      JSON.parse((await invokeStep({ task: 'inquiry', cluster, inquiry }, 'RequestResponse')) ?? 'null'),
+    async startAttending(cluster): Promise<void> {
+      await invokeStep({ task: 'attend', cluster }, 'Event');
+    },
+    askStep: async (name, inquiry): Promise<unknown> =>
+      JSON.parse((await invokeStep({ task: 'inquiry', name, inquiry }, 'RequestResponse')) ?? 'null'),
   };
 }

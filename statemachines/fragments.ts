@@ -8,7 +8,13 @@ import type { StepEvent } from '../functions/step/event.ts';
 import type { WorkingPhase } from '../shared/engine/advance.ts';
 import { CONTINUED, type Control } from '../shared/engine/control.ts';
 import { STEP_TIMEOUT_SECONDS } from '../shared/engine/runtime.ts';
-import { FORWARD_PHASES, ROLLBACK_PHASES, type Machine, type Phase } from '../shared/model/phases.ts';
+import {
+  FORWARD_PHASES,
+  ROLLBACK_PHASES,
+  type Machine,
+  type MachineName,
+  type Phase,
+} from '../shared/model/phases.ts';
 
 /** Phases in order, each with the name that its state has in the console. */
 export type Phases = Partial<Record<WorkingPhase, string>>;
@@ -20,6 +26,8 @@ export interface Story {
   /** The name of the state that a success ends in. */
   readonly success: string;
 }
+
+export type Define = (scope: Construct, step: IFunction) => sfn.IChainable;
 
 /** Any field of an event may be a path into the state instead of a value. */
 type Payload<Event = StepEvent> = Event extends StepEvent
@@ -33,7 +41,14 @@ export function tell(
   { machine, forward, back, success }: Story,
 ): sfn.IChainable {
   const states = new States(scope, step);
-  const outcome = states.outcome(success, back !== undefined);
+  const outcome = states
+    .task('Record outcome and unlock', { task: 'finish', control: sfn.JsonPath.entirePayload })
+    .next(
+      states.endings(
+        { succeeded: success, waiting: 'Waiting for approval or a window' },
+        back ? { 'rolled-back': 'Rolled back' } : {},
+      ),
+    );
 
   const settle = states.advance('settle', 'Settle');
   const settled = states.loop(settle).otherwise(outcome);
@@ -42,7 +57,7 @@ export function tell(
   return states.entry(machine, states.phases(forward, FORWARD_PHASES[machine], outcome, settle));
 }
 
-class States {
+export class States {
   readonly #scope: Construct;
   readonly #step: IFunction;
 
@@ -51,8 +66,8 @@ class States {
     this.#step = step;
   }
 
-  entry(machine: Machine, first: sfn.IChainable): sfn.IChainable {
-    const open = this.#task('Open operation', {
+  entry(machine: MachineName, first: sfn.IChainable): sfn.IChainable {
+    const open = this.task(machine === 'rollout' ? 'Open rollout' : 'Open operation', {
       task: 'enter',
       machine,
       input: sfn.JsonPath.entirePayload,
@@ -85,7 +100,7 @@ class States {
   }
 
   advance(phase: WorkingPhase, title: string): LambdaInvoke {
-    return this.#task(title, { task: 'advance', phase, control: sfn.JsonPath.entirePayload });
+    return this.task(title, { task: 'advance', phase, control: sfn.JsonPath.entirePayload });
   }
 
   /** Repeats the task for as long as it asks to wait. The caller adds the other ways out. */
@@ -99,17 +114,19 @@ class States {
     return choice;
   }
 
-  outcome(success: string, canRollBack: boolean): sfn.IChainable {
-    const hasStatus = (status: string): sfn.Condition => sfn.Condition.stringEquals('$.status', status);
-    const choice = new sfn.Choice(this.#scope, 'Outcome?')
-      .when(hasStatus('succeeded'), new sfn.Succeed(this.#scope, success))
-      .when(hasStatus(CONTINUED), new sfn.Succeed(this.#scope, 'Continued in another execution'))
-      .otherwise(this.#fail('Did not succeed'));
-    if (canRollBack) choice.when(hasStatus('rolled-back'), this.#fail('Rolled back'));
-    return this.#task('Record outcome and unlock', {
-      task: 'finish',
-      control: sfn.JsonPath.entirePayload,
-    }).next(choice);
+  /** The final states, by the status that leads to each. Any other status fails the execution too. */
+  endings(good: Record<string, string>, bad: Record<string, string>): sfn.Choice {
+    const choice = new sfn.Choice(this.#scope, 'Outcome?').otherwise(this.#fail('Did not succeed'));
+    const on = (status: string, state: sfn.State): unknown =>
+      choice.when(sfn.Condition.stringEquals('$.status', status), state);
+    for (const [status, title] of Object.entries({
+      ...good,
+      [CONTINUED]: 'Continued in another execution',
+    })) {
+      on(status, new sfn.Succeed(this.#scope, title));
+    }
+    for (const [status, title] of Object.entries(bad)) on(status, this.#fail(title));
+    return choice;
   }
 
   #fail(title: string): sfn.Fail {
@@ -123,7 +140,7 @@ class States {
    * A step throws only when Slipway itself is in trouble, and every step may be repeated, so all errors are
    * retried. None is caught: an outage of ours must not roll back a healthy upgrade. The tick resumes instead.
    */
-  #task(title: string, payload: Payload): LambdaInvoke {
+  task(title: string, payload: Payload): LambdaInvoke {
     const task = new LambdaInvoke(this.#scope, title, {
       lambdaFunction: this.#step,
       payload: sfn.TaskInput.fromObject(payload),
@@ -143,6 +160,6 @@ class States {
   }
 }
 
-function isNext(next: Control['next']): sfn.Condition {
+export function isNext(next: Control['next']): sfn.Condition {
   return sfn.Condition.stringEquals('$.next', next);
 }

@@ -1,9 +1,16 @@
 import * as z from 'zod';
 import { submit } from '../../shared/engine/admission.ts';
-import { deleteConnection, setConnection } from '../../shared/engine/connections.ts';
+import { addSecret, deleteConnection, setConnection } from '../../shared/engine/connections.ts';
 import { inquire } from '../../shared/engine/inquiry.ts';
-import { cancel, retry } from '../../shared/engine/intervention.ts';
-import { getPreview, requestPreview } from '../../shared/engine/preview.ts';
+import { approve, cancel, retry } from '../../shared/engine/intervention.ts';
+import { getPreview, requestDrift, requestPreview } from '../../shared/engine/preview.ts';
+import {
+  cancelRollout,
+  previewRollout,
+  resumeRollout,
+  submitRollout,
+} from '../../shared/engine/rollout/requests.ts';
+import { getRollout, listRollouts, viewRollout } from '../../shared/engine/rollout/views.ts';
 import type { Runtime } from '../../shared/engine/runtime.ts';
 import { listBackups, offerBackup, offerUpload } from '../../shared/engine/transfers.ts';
 import { getCluster, getOperation, listClusters, listOperations } from '../../shared/engine/views.ts';
@@ -70,8 +77,23 @@ export const ENDPOINTS: { [Name in RouteName]: Endpoint<QueryOf<Name>, ResponseO
   trustHost: (runtime, { name, query }) =>
     inquire(runtime, name, { about: 'trust-host', ...query }, hostKeySchema),
 
+  approve: (runtime, { name, query, caller }) => approve(runtime, name, query.digest, caller),
+  drift: (runtime, { name }) => requestDrift(runtime, name),
+
+  listRollouts: (runtime, { query }) => listRollouts(runtime, query),
+  getRollout: (runtime, { id }) => getRollout(runtime, id),
+  previewRollout: (runtime, { body, caller }) => previewRollout(runtime, body, caller),
+  startRollout: async (runtime, { body, caller, query }) =>
+    viewRollout(runtime, await submitRollout(runtime, { ...caller, document: body, digest: query.digest })),
+  cancelRollout: (runtime, { id, caller }) => cancelRollout(runtime, id, caller),
+  resumeRollout: (runtime, { id, query }) => resumeRollout(runtime, id, query.skip_failed ?? false),
+
   listConnections: ({ store }, { query }) => store.connections.list(query.limit, query.cursor),
   setConnection: (runtime, { name, body }) => setConnection(runtime, name, body),
+  checkConnection: async (runtime, { name }) => ({
+    checked: await inquire(runtime, name, { about: 'connection' }, z.string()),
+  }),
+  addSecret: (runtime, { name, body }) => addSecret(runtime, name, body),
   deleteConnection: (runtime, { name }) => deleteConnection(runtime, name),
 };
 
@@ -82,11 +104,12 @@ function operationOnName<Query extends object>(
     submit(runtime, { ...caller, cluster: name, request: requestOf(query), flags: flagsOf(query) });
 }
 
-function flagsOf(query: { skip_hosts?: string; restore_backup?: boolean }): Flags | undefined {
-  if (query.skip_hosts === undefined && query.restore_backup === undefined) return undefined;
+function flagsOf(query: { skip_hosts?: string; restore_backup?: boolean; now?: boolean }): Flags | undefined {
+  if (query.skip_hosts === undefined && !query.restore_backup && !query.now) return undefined;
   return {
     skipHosts: query.skip_hosts?.split(',').map((host) => host.trim()),
     restoreBackup: query.restore_backup,
+    now: query.now,
   };
 }
 

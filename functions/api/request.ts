@@ -32,8 +32,8 @@ export interface ApiRequest<Query> {
   readonly caller: Caller;
 }
 
-/** Room for a manifest at its limit, however it is indented. */
-export const MAX_BODY_BYTES = 10 * LIMITS.manifestBytes;
+/** Room for a rollout's manifests. In base64 it is still within what a Lambda takes. */
+export const MAX_BODY_BYTES = 4 * 1024 * 1024;
 
 const pathSchema = z.object({
   name: nameSchema.default(''),
@@ -59,7 +59,7 @@ export function readRequest(route: Route, event: ApiEvent): ApiRequest<unknown> 
 export function bodyTooLarge(): SlipwayError {
   return new SlipwayError(
     'too-large',
-    `The body is too large. The limit for a manifest is ${LIMITS.manifestBytes / 1024} KB.`,
+    `The body is larger than the limit of 4 MB. The limit for one manifest is ${LIMITS.manifestBytes / 1024} KB.`,
   );
 }
 

@@ -1,19 +1,23 @@
 import * as z from 'zod';
 import { controlSchema } from '../../shared/engine/control.ts';
+import { rolloutControlSchema, stageSchema } from '../../shared/engine/rollout/advance.ts';
 import { inquirySchema } from '../../shared/model/facilities.ts';
-import { machineSchema, phaseSchema } from '../../shared/model/phases.ts';
+import { machineNameSchema, phaseSchema } from '../../shared/model/phases.ts';
 
 export const stepEventSchema = z.discriminatedUnion('task', [
   z.object({
     task: z.literal('enter'),
-    machine: machineSchema,
+    machine: machineNameSchema,
     input: z.unknown().optional(),
     executionName: z.string(),
     startedAt: z.string(),
   }),
   z.object({ task: z.literal('advance'), phase: phaseSchema.exclude(['finish']), control: controlSchema }),
   z.object({ task: z.literal('finish'), control: controlSchema }),
-  z.object({ task: z.literal('inquiry'), cluster: z.string(), inquiry: inquirySchema }),
+  z.object({ task: z.literal('advance-rollout'), stage: stageSchema, control: rolloutControlSchema }),
+  z.object({ task: z.literal('finish-rollout'), control: rolloutControlSchema }),
+  z.object({ task: z.literal('attend'), cluster: z.string() }),
+  z.object({ task: z.literal('inquiry'), name: z.string(), inquiry: inquirySchema }),
   z.object({ task: z.literal('preview'), id: z.string() }),
 ]);
 export type StepEvent = z.infer<typeof stepEventSchema>;

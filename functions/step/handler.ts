@@ -3,22 +3,32 @@ import { enterMachine } from '../../shared/engine/entry.ts';
 import { finish } from '../../shared/engine/finish.ts';
 import { answerInquiry } from '../../shared/engine/inquiry.ts';
 import { makePreview } from '../../shared/engine/preview.ts';
+import { advanceRollout, enterRollout, finishRollout } from '../../shared/engine/rollout/advance.ts';
 import type { Runtime } from '../../shared/engine/runtime.ts';
+import { attend } from '../../shared/engine/schedule/attend.ts';
 import { handlerFor, type Handler } from '../middleware.ts';
 import { stepEventSchema } from './event.ts';
 
-/** Every Task of every machine, for every kind, and the previews and inquiries that the API asks for. */
+/** Every Task of every machine, for every kind, and whatever the API and the tick need of a vendor. */
 export function createStepHandler(runtime: Runtime): Handler<unknown> {
   return handlerFor(stepEventSchema, runtime.log, (event): Promise<unknown> => {
     switch (event.task) {
       case 'enter':
-        return enterMachine(runtime, event);
+        return event.machine === 'rollout'
+          ? enterRollout(runtime, event.input, event.executionName, event.startedAt)
+          : enterMachine(runtime, { ...event, machine: event.machine });
       case 'advance':
         return advance(runtime, event.phase, event.control);
       case 'finish':
         return finish(runtime, event.control);
+      case 'advance-rollout':
+        return advanceRollout(runtime, event.stage, event.control);
+      case 'finish-rollout':
+        return finishRollout(runtime, event.control);
+      case 'attend':
+        return attend(runtime, event.cluster);
       case 'inquiry':
-        return answerInquiry(runtime, event.cluster, event.inquiry);
+        return answerInquiry(runtime, event.name, event.inquiry);
       case 'preview':
         return makePreview(runtime, event.id);
     }

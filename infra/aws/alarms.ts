@@ -15,12 +15,16 @@ export interface Watched {
   readonly api: HttpApi;
   readonly step: IFunction;
   readonly tick: IFunction;
+  readonly needsAttention: IMetric;
   readonly machines: Readonly<Record<string, StateMachine>>;
 }
 
 const SUM = { period: Duration.minutes(5), statistic: 'Sum' };
 
-export function createAlarms(scope: Construct, { api, step, tick, machines }: Watched): Alarm[] {
+export function createAlarms(
+  scope: Construct,
+  { api, step, tick, machines, needsAttention }: Watched,
+): Alarm[] {
   const whenAny = (id: string, metric: IMetric, evaluationPeriods: number, alarmDescription: string): Alarm =>
     new Alarm(scope, id, {
       metric,
@@ -46,6 +50,7 @@ export function createAlarms(scope: Construct, { api, step, tick, machines }: Wa
 
   return [
     whenAny('OperationFailed', failed, 1, 'An operation did not succeed. `slipway get` shows which cluster.'),
+    whenAny('NeedsAttention', needsAttention, 1, 'A cluster was changed and could not be put back.'),
     whenAny(
       'StepErrors',
       step.metricErrors(SUM),

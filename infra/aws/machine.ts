@@ -3,11 +3,11 @@ import type { IFunction } from 'aws-cdk-lib/aws-lambda';
 import type { RetentionDays } from 'aws-cdk-lib/aws-logs';
 import { DefinitionBody, LogLevel, StateMachine } from 'aws-cdk-lib/aws-stepfunctions';
 import { Construct } from 'constructs';
-import { tell, type Story } from '../../statemachines/fragments.ts';
+import type { Define } from '../../statemachines/fragments.ts';
 import { createLogGroup } from './function.ts';
 
 export interface SlipwayMachineProps {
-  readonly story: Story;
+  readonly define: Define;
   readonly name: string;
   readonly step: IFunction;
   readonly logRetention: RetentionDays;
@@ -16,11 +16,11 @@ export interface SlipwayMachineProps {
 export class SlipwayMachine extends Construct {
   readonly stateMachine: StateMachine;
 
-  constructor(scope: Construct, id: string, { story, name, step, logRetention }: SlipwayMachineProps) {
+  constructor(scope: Construct, id: string, { define, name, step, logRetention }: SlipwayMachineProps) {
     super(scope, id);
     this.stateMachine = new StateMachine(this, 'Machine', {
       stateMachineName: name,
-      definitionBody: DefinitionBody.fromChainable(tell(this, step, story)),
+      definitionBody: DefinitionBody.fromChainable(define(this, step)),
       logs: { destination: createLogGroup(this, logRetention), level: LogLevel.ERROR },
     });
 

@@ -1,23 +1,26 @@
-import { ArnFormat, Duration, Stack } from 'aws-cdk-lib';
-import type { Alarm } from 'aws-cdk-lib/aws-cloudwatch';
+import { Duration } from 'aws-cdk-lib';
+import { Metric, type Alarm } from 'aws-cdk-lib/aws-cloudwatch';
 import type { Table } from 'aws-cdk-lib/aws-dynamodb';
 import type { ISecurityGroup, IVpc, SubnetSelection } from 'aws-cdk-lib/aws-ec2';
-import { Rule, Schedule } from 'aws-cdk-lib/aws-events';
+import { Rule, Schedule, type EventBus } from 'aws-cdk-lib/aws-events';
 import { LambdaFunction } from 'aws-cdk-lib/aws-events-targets';
 import type { Grant, IGrantable } from 'aws-cdk-lib/aws-iam';
 import { RetentionDays } from 'aws-cdk-lib/aws-logs';
 import type { Bucket } from 'aws-cdk-lib/aws-s3';
+import type { ITopic } from 'aws-cdk-lib/aws-sns';
 import type { StateMachine } from 'aws-cdk-lib/aws-stepfunctions';
 import { Construct } from 'constructs';
+import type { MetricName } from '../../functions/aws-events.ts';
 import type { Environment } from '../../functions/environment.ts';
 import { STEP_TIMEOUT_SECONDS } from '../../shared/engine/runtime.ts';
-import type { Machine } from '../../shared/model/phases.ts';
-import { BACKUPS, UPLOADS } from '../../shared/store/files.ts';
-import { INDEXES } from '../../shared/store/layout.ts';
-import { STORIES } from '../../statemachines/index.ts';
+import { METRIC_NAMESPACE } from '../../shared/model/events.ts';
+import type { MachineName } from '../../shared/model/phases.ts';
+import { MACHINES } from '../../statemachines/index.ts';
 import { createAlarms } from './alarms.ts';
 import { createBucket } from './bucket.ts';
+import { createBus } from './events.ts';
 import { SlipwayFunction } from './function.ts';
+import { arnOf, grantFunctions } from './permissions.ts';
 import { SlipwayApi } from './http-api.ts';
 import { SlipwayMachine } from './machine.ts';
 import { createTable } from './table.ts';
@@ -45,6 +48,16 @@ export interface SlipwayProps {
    * @default Duration.days(30)
    */
   readonly backupRetention?: Duration;
+  /**
+   * How long a cluster's history is kept after it is deleted or forgotten, in whole days.
+   * @default Duration.days(365)
+   */
+  readonly auditRetention?: Duration;
+  /**
+   * Gets the events that need a person.
+   * @default - they are only on the bus
+   */
+  readonly notificationTopic?: ITopic;
 }
 
 export class Slipway extends Construct {
@@ -53,8 +66,9 @@ export class Slipway extends Construct {
   readonly table: Table;
   /** Uploaded files and backups. */
   readonly bucket: Bucket;
+  readonly eventBus: EventBus;
   /** Starting one directly bypasses the API's grants, so `StartExecution` is for administrators. */
-  readonly machines: Readonly<Record<Machine, StateMachine>>;
+  readonly machines: Readonly<Record<MachineName, StateMachine>>;
   /** They have no actions: add your own. */
   readonly alarms: readonly Alarm[];
 
@@ -66,9 +80,11 @@ export class Slipway extends Construct {
     const {
       namePrefix = 'slipway',
       logRetention = RetentionDays.THREE_MONTHS,
-      backupRetention = Duration.days(30),
-      ...network
+      vpc,
+      vpcSubnets,
+      securityGroups,
     } = props;
+    const { backupRetention = Duration.days(30), auditRetention = Duration.days(365) } = props;
     if (!/^[A-Za-z][\w-]{0,39}$/.test(namePrefix)) {
       throw new Error(
         'namePrefix must be up to 40 letters, digits, dashes or underscores, starting with a letter.',
@@ -76,6 +92,7 @@ export class Slipway extends Construct {
     }
     this.#namePrefix = namePrefix;
     this.table = createTable(this);
+    this.eventBus = createBus(this, namePrefix, props.notificationTopic);
     this.bucket = createBucket(this, backupRetention);
 
     // Machines call the step function, which starts machines. Names break the cycle that references would make.
@@ -83,8 +100,10 @@ export class Slipway extends Construct {
       TABLE_NAME: this.table.tableName,
       BUCKET_NAME: this.bucket.bucketName,
       BACKUP_RETENTION_DAYS: String(backupRetention.toDays()),
+      AUDIT_RETENTION_DAYS: String(auditRetention.toDays()),
+      EVENT_BUS_NAME: namePrefix,
       SECRET_PREFIX: namePrefix,
-      MACHINE_ARN_PREFIX: this.#arn('states', 'stateMachine', `${namePrefix}-`),
+      MACHINE_ARN_PREFIX: arnOf(this, 'states', 'stateMachine', `${namePrefix}-`),
       STEP_FUNCTION_NAME: `${namePrefix}-step`,
     };
     const common = { namePrefix, environment, logRetention };
@@ -102,24 +121,30 @@ export class Slipway extends Construct {
     });
     const step = new SlipwayFunction(this, 'Step', {
       ...common,
-      ...network,
+      vpc,
+      vpcSubnets,
+      securityGroups,
+      helm: true,
       name: 'step',
       timeoutSeconds: STEP_TIMEOUT_SECONDS,
       memorySize: 512,
     });
-    this.#grantFunctions(api, step, tick);
-
-    const machines = Object.values(STORIES).map((story) => {
-      const name = `${namePrefix}-${story.machine}`;
-      const machine = new SlipwayMachine(this, story.machine, {
-        story,
-        name,
-        step: step.function,
-        logRetention,
-      });
-      return [story.machine, machine.stateMachine];
+    grantFunctions({
+      api,
+      step,
+      tick,
+      namePrefix,
+      table: this.table,
+      bucket: this.bucket,
+      eventBus: this.eventBus,
     });
-    this.machines = Object.fromEntries(machines) as Record<Machine, StateMachine>;
+
+    const machines = Object.entries(MACHINES).map(([id, define]) => {
+      const name = `${namePrefix}-${id}`;
+      const machine = new SlipwayMachine(this, id, { define, name, step: step.function, logRetention });
+      return [id, machine.stateMachine];
+    });
+    this.machines = Object.fromEntries(machines) as Record<MachineName, StateMachine>;
 
     this.#api = new SlipwayApi(this, 'Http', api.function, logRetention);
     this.url = this.#api.httpApi.apiEndpoint;
@@ -136,6 +161,7 @@ export class Slipway extends Construct {
       step: step.function,
       tick: tick.function,
       machines: this.machines,
+      needsAttention: this.metric('NeedsAttention'),
     });
   }
 
@@ -154,6 +180,17 @@ export class Slipway extends Construct {
     return this.grantPlan(grantee).combine(this.#api.grant(grantee, 'apply'));
   }
 
+  /** Reading, and approving what someone else asked for. */
+  grantApprove(grantee: IGrantable): Grant {
+    return this.grantRead(grantee).combine(this.#api.grant(grantee, 'approve'));
+  }
+
+  /** A count of events, such as operations that ended as `NeedsAttention`. */
+  metric(name: MetricName): Metric {
+    const dimensionsMap = { service: this.#namePrefix };
+    return new Metric({ namespace: METRIC_NAMESPACE, metricName: name, dimensionsMap, statistic: 'Sum' });
+  }
+
   /** Kubeconfigs and the contents of backups, either of which is full control of the cluster. */
   grantReadCredentials(grantee: IGrantable): Grant {
     return this.#api.grant(grantee, 'credentials');
@@ -162,74 +199,5 @@ export class Slipway extends Construct {
   /** Setting and deleting connections, and trusting host keys, which decide where credentials are sent. */
   grantManageConnections(grantee: IGrantable): Grant {
     return this.#api.grant(grantee, 'connections');
-  }
-
-  #grantFunctions(api: SlipwayFunction, step: SlipwayFunction, tick: SlipwayFunction): void {
-    const prefix = this.#namePrefix;
-    const table = this.table.tableArn;
-    const names = Object.keys(STORIES).map((machine) => `${prefix}-${machine}`);
-    const machines = names.map((name) => this.#arn('states', 'stateMachine', name));
-    const connections = [this.#arn('secretsmanager', 'secret', `${prefix}/connections/*`)];
-
-    // Each of them moves operations along, and may hand one to a new execution.
-    for (const each of [api, step, tick]) {
-      each.allow(['dynamodb:GetItem', 'dynamodb:PutItem', 'dynamodb:Query'], [table]);
-      each.allow(['states:StartExecution'], machines);
-    }
-
-    api.allow(['dynamodb:BatchGetItem', 'dynamodb:DeleteItem'], [table]);
-    api.allow(['dynamodb:Query'], [`${table}/index/${INDEXES.fleet.name}`]);
-    api.allow(['lambda:InvokeFunction'], [step.function.functionArn]);
-    // The API writes connections and cannot read them. Only a step can.
-    api.allowMatching(
-      ['CreateSecret', 'PutSecretValue', 'RestoreSecret', 'DeleteSecret'].map(
-        (action) => `secretsmanager:${action}`,
-      ),
-      connections,
-      'Users name their connections; all lie under one prefix.',
-    );
-    step.allowMatching(
-      ['secretsmanager:GetSecretValue'],
-      connections,
-      'Users name their connections; all lie under one prefix.',
-    );
-
-    step.allowMatching(
-      ['GetSecretValue', 'CreateSecret', 'PutSecretValue', 'DeleteSecret'].map(
-        (action) => `secretsmanager:${action}`,
-      ),
-      [this.#arn('secretsmanager', 'secret', `${prefix}/clusters/*`)],
-      'A cluster that needs one gets a secret of its own, under one prefix.',
-    );
-
-    // A link that the API signs carries the API's own rights.
-    const [uploads, backups] = [
-      this.bucket.arnForObjects(`${UPLOADS}*`),
-      this.bucket.arnForObjects(`${BACKUPS}*`),
-    ];
-    const namedAtRunTime = 'Files are named at run time, under one prefix for uploads and one for backups.';
-    for (const each of [api, step]) each.allow(['s3:ListBucket'], [this.bucket.bucketArn]);
-    api.allowMatching(['s3:PutObject'], [uploads], namedAtRunTime);
-    api.allowMatching(['s3:GetObject'], [backups], namedAtRunTime);
-    step.allowMatching(['s3:GetObject'], [uploads, backups], namedAtRunTime);
-    step.allowMatching(['s3:PutObject', 's3:AbortMultipartUpload'], [backups], namedAtRunTime);
-
-    tick.allow(['dynamodb:BatchGetItem'], [table]);
-    tick.allow(['dynamodb:Query'], [`${table}/index/${INDEXES.due.name}`]);
-    tick.allow(['states:ListExecutions'], machines);
-    tick.allowMatching(
-      ['states:DescribeExecution'],
-      names.map((name) => this.#arn('states', 'execution', `${name}:*`)),
-      "Executions are named at run time; these are only Slipway's machines'.",
-    );
-  }
-
-  #arn(service: string, resource: string, resourceName: string): string {
-    return Stack.of(this).formatArn({
-      service,
-      resource,
-      resourceName,
-      arnFormat: ArnFormat.COLON_RESOURCE_NAME,
-    });
   }
 }

@@ -12,6 +12,7 @@ export interface Home {
   readonly table: string;
   readonly secrets: string;
   readonly files: string;
+  readonly eventsFile: string;
   readonly sandbox: string;
 }
 
@@ -24,6 +25,7 @@ export function homeAt(folder: string = process.env.SLIPWAY_HOME || join(homedir
     table: join(root, 'table'),
     secrets: join(root, 'secrets'),
     files: join(root, 'files'),
+    eventsFile: join(root, 'events.jsonl'),
     sandbox: join(root, 'sandbox'),
   };
 }

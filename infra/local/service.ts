@@ -1,11 +1,13 @@
 /** `slipway serve`: the stack, its schedules and its HTTP front, kept in one folder. */
 import { randomBytes } from 'node:crypto';
-import { mkdir, rm } from 'node:fs/promises';
+import { appendFile, mkdir, rm } from 'node:fs/promises';
 import { userInfo } from 'node:os';
+import * as z from 'zod';
 import type { Log } from '../../shared/engine/runtime.ts';
 import { KINDS } from '../../shared/kinds/registry.ts';
 import { Clock } from '../../shared/model/clock.ts';
 import { messageOf } from '../../shared/model/errors.ts';
+import { parse } from '../../shared/model/validation.ts';
 import { FolderFileStore } from './folder-files.ts';
 import type { Home } from './home.ts';
 import { jsonLinesLog } from './log.ts';
@@ -35,6 +37,7 @@ export interface Service {
 
 type Cleanup = () => unknown;
 
+const userSchema = z.string().regex(/^[\w.@+-]{1,128}$/, 'must be a user name or an e-mail address');
 const SHORTEST_SCHEDULE_MS = 200;
 const EXPIRY_SWEEP_MS = 3_600_000;
 
@@ -73,6 +76,10 @@ async function start(
     tableFolder: home.table,
     secrets,
     files: () => Promise.resolve(files),
+    publish: (events) =>
+      appendFile(home.eventsFile, events.map((event) => `${JSON.stringify(event)}\n`).join(''), {
+        mode: 0o600,
+      }),
     toolFor: (name, connection) => toolFor(simulators, name, connection),
     kinds: KINDS,
     clock,
@@ -92,7 +99,6 @@ async function start(
 
   let isReady = false;
   const token = await ensureToken(home);
-  const caller = `local:${userName()}`;
   const server = await listen({
     port: options.port,
     token,
@@ -101,7 +107,7 @@ async function start(
     handle: async (request) =>
       request.target.startsWith('/sandbox/')
         ? controlSandbox(simulators, request)
-        : stack.request({ ...request, caller }),
+        : stack.request({ ...request, caller: callerOf(request.headers) }),
   });
   onClose(() => server.close());
   await writePrivateFile(home.addressFile, JSON.stringify({ url: server.url, pid: process.pid }));
@@ -151,6 +157,11 @@ async function ensureToken({ tokenFile }: Home): Promise<string> {
   const token = (await readIfPresent(tokenFile))?.toString().trim() || randomBytes(32).toString('base64url');
   await writePrivateFile(tokenFile, `${token}\n`);
   return token;
+}
+
+/** One token serves everyone on the machine, so a name is the caller's own word. It tells author from approver. */
+function callerOf(headers: Record<string, string>): string {
+  return `local:${parse(userSchema.optional(), headers['x-slipway-user'], 'The X-Slipway-User header') ?? userName()}`;
 }
 
 function userName(): string {

@@ -16,6 +16,7 @@ import {
   type Request,
 } from '../store/records.ts';
 import { assertConnectionServes } from './connections.ts';
+import { aboutOperation, emit } from './events.ts';
 import { passToNewExecution } from './executions.ts';
 import { assertAdmissible } from './guards.ts';
 import type { Runtime } from './runtime.ts';
@@ -32,6 +33,7 @@ export interface Submission extends Caller {
   readonly request: Request;
   readonly manifest?: Manifest;
   readonly flags?: Flags;
+  readonly onBehalfOf?: string;
   /** The operation that this one retries. It has to be the cluster's newest. */
   readonly continues?: string;
   /** What the caller's plan was made for, and found. */
@@ -90,7 +92,7 @@ export function assertUnlocked({ name, open }: ClusterRecord): void {
   if (!open) return;
   throw new SlipwayError(
     'locked',
-    `Cluster "${name}" is locked by operation ${open.id} (${open.type}). ` +
+    `Cluster "${name}" is locked by operation ${open.id} (${open.type}${open.waiting ? `, waiting for its ${open.waiting.for}` : ''}). ` +
       `Follow it with \`slipway wait ${name}\`, or stop it with \`slipway cancel ${name}\`.`,
     { operation: open.id },
   );
@@ -124,7 +126,7 @@ function assertCurrent(record: ClusterRecord, { planned, continues }: Submission
 async function recordRequest(
   { store, clock }: Runtime,
   id: string,
-  { cluster, request, flags, manifest, requestedBy, continues }: Submission,
+  { cluster, request, flags, manifest, requestedBy, onBehalfOf, continues }: Submission,
   record: ClusterRecord,
 ): Promise<OperationRecord> {
   const ref = manifest && (await store.documents.put(cluster, manifest));
@@ -137,6 +139,7 @@ async function recordRequest(
     flags,
     manifest: ref,
     requestedBy,
+    onBehalfOf,
     continues,
     createdAt,
   });
@@ -160,7 +163,12 @@ function lock(
   const locked: LockedRecord = {
     ...record,
     // A new cluster is listed from the moment that it is asked for.
-    ...(isNew && { manifest: request.manifest, marker: request.id }),
+    ...(isNew && {
+      manifest: request.manifest,
+      marker: request.id,
+      since: request.createdAt,
+      agenda: undefined,
+    }),
     open: {
       id: request.id,
       type,
@@ -181,6 +189,13 @@ function lock(
   };
   passToNewExecution(locked, submission.execution?.machine);
   if (submission.execution) locked.open.execution = submission.execution.name;
+  const { requestedBy } = request;
+  const summary = `${requestedBy} asked for the ${type} of ${record.name}.`;
+  emit(
+    locked,
+    { type: 'operation.started', ...aboutOperation(locked), requestedBy, summary, needsPerson: false },
+    clock.now(),
+  );
   return locked;
 }
 

@@ -1,9 +1,11 @@
 import { parseConnection, type ConnectionSummary } from '../model/connection.ts';
 import { invalidInput, SlipwayError } from '../model/errors.ts';
 import { stringsIn } from '../model/json.ts';
+import { assertWithinLimits, LIMITS } from '../model/limits.ts';
 import type { Manifest } from '../model/manifest.ts';
+import { ROUTES } from '../model/routes.ts';
 import { referenceTo, SECRET_REFERENCE } from '../model/secret-references.ts';
-import { suggest } from '../model/validation.ts';
+import { parse, suggest } from '../model/validation.ts';
 import type { Runtime } from './runtime.ts';
 import { listClusters } from './views.ts';
 
@@ -18,9 +20,18 @@ export async function setConnection(
   return runtime.store.connections.put(name, connection);
 }
 
+export async function addSecret(
+  runtime: Runtime,
+  name: string,
+  document: unknown,
+): Promise<ConnectionSummary> {
+  assertWithinLimits(document, 'The secret', LIMITS.connectionBytes);
+  const secret = parse(ROUTES.addSecret.body, document, 'The secret');
+  return runtime.store.connections.addSecret(await requireSummary(runtime, name), secret.name, secret.value);
+}
+
 export async function deleteConnection(runtime: Runtime, name: string): Promise<ConnectionSummary> {
-  const summary = await runtime.store.connections.summary(name);
-  if (!summary) throw new SlipwayError('not-found', `There is no connection named "${name}".`);
+  const summary = await requireSummary(runtime, name);
   await assertUnused(runtime, name, 'be deleted');
   await runtime.store.connections.delete(name);
   return summary;
@@ -57,6 +68,12 @@ export function assertSecretsExist({ spec, connection }: Manifest, known: readon
       })),
   );
   if (violations.length > 0) throw invalidInput('The manifest', violations);
+}
+
+async function requireSummary({ store }: Runtime, name: string): Promise<ConnectionSummary> {
+  const summary = await store.connections.summary(name);
+  if (!summary) throw new SlipwayError('not-found', `There is no connection named "${name}".`);
+  return summary;
 }
 
 async function assertUnused(runtime: Runtime, name: string, what: string): Promise<void> {

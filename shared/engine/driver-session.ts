@@ -1,3 +1,4 @@
+import type { Connection } from '../model/connection.ts';
 import type { Context, Driver, DriverTypes, Observation, Power } from '../model/driver.ts';
 import { messageOf, NameTakenError, shorten, SlipwayError, TransientError } from '../model/errors.ts';
 import type { Flags, Vault } from '../model/facilities.ts';
@@ -40,6 +41,12 @@ const MESSAGE_LIMIT = 3000;
 /** Leaves a step time to record what happened before Lambda ends it. */
 const DRIVER_SECONDS = STEP_TIMEOUT_SECONDS - 60;
 
+/** The part of a stored connection that is the kind's own. */
+export function credentialsOf(kind: Kind, name: string, connection: Connection): unknown {
+  const { kind: _kind, secrets: _secrets, rate_limit: _rateLimit, ...fields } = connection;
+  return parse(kind.connection, fields, `Connection "${name}"`);
+}
+
 /** A driver at work on one cluster. Secrets go in through `context`, and nothing comes out unmasked. */
 export class DriverSession {
   readonly kind: Kind;
@@ -57,8 +64,7 @@ export class DriverSession {
     ]);
     assertConnectionOfKind(manifest, connection);
     if (!subject.toleratesMissingSecrets) assertSecretsExist(manifest, Object.keys(connection.secrets));
-    const { kind: _kind, secrets: _secrets, ...fields } = connection;
-    const credentials = parse(kind.connection, fields, `Connection "${manifest.connection}"`);
+    const credentials = credentialsOf(kind, manifest.connection, connection);
     const masking = new Masking(kind, connection);
     const vault = await openVault(runtime, kind, subject.marker, masking, subject.saveMemory !== undefined);
     return new DriverSession(runtime, { kind, driver, masking, vault, connection: credentials }, subject);

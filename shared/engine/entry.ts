@@ -9,6 +9,8 @@ import { parse } from '../model/validation.ts';
 import { isLocked } from '../store/records.ts';
 import { submit, type Submission } from './admission.ts';
 import { REJECTED, ticketSchema, type Control, type Result, type Ticket } from './control.ts';
+import { flushCluster } from './events.ts';
+import { honours } from './lease.ts';
 import type { Runtime } from './runtime.ts';
 
 export interface Entry {
@@ -37,6 +39,8 @@ export async function enterMachine(
       isRecord(entry.input) && 'resume' in entry.input
         ? parse(resumeSchema, entry.input, 'The input').resume
         : await admit(runtime, entry);
+    const record = await runtime.store.clusters.get(ticket.cluster);
+    if (honours(record, ticket)) await flushCluster(runtime, record);
     return { ...ticket, next: 'continue', waitSeconds: 0, waits: 0 };
   } catch (error) {
     if (!(error instanceof SlipwayError)) throw error;

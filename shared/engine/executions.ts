@@ -6,7 +6,7 @@ import {
   type SFNClient,
 } from '@aws-sdk/client-sfn';
 import { isErrorNamed } from '../model/errors.ts';
-import type { Machine } from '../model/phases.ts';
+import type { Machine, MachineName } from '../model/phases.ts';
 import type { LockedRecord } from '../store/records.ts';
 import type { Ticket } from './control.ts';
 
@@ -38,13 +38,17 @@ export class Executions {
   }
 
   /** Starts the execution that the record names. Starting it twice starts it once. */
-  async start(record: LockedRecord): Promise<void> {
+  start(record: LockedRecord): Promise<void> {
+    return this.startNamed(record.open.machine, record.open.execution, ticketOf(record));
+  }
+
+  async startNamed(machine: MachineName, name: string, ticket: object): Promise<void> {
     try {
       await this.#client.send(
         new StartExecutionCommand({
-          stateMachineArn: this.#machineArnPrefix + record.open.machine,
-          name: record.open.execution,
-          input: JSON.stringify({ resume: ticketOf(record) }),
+          stateMachineArn: this.#machineArnPrefix + machine,
+          name,
+          input: JSON.stringify({ resume: ticket }),
         }),
       );
     } catch (error) {
@@ -53,7 +57,7 @@ export class Executions {
   }
 
   /** `MISSING` only when Step Functions says so. Any other error, throttling included, is thrown. */
-  async describe(machine: Machine, name: string): Promise<ExecutionState> {
+  async describe(machine: MachineName, name: string): Promise<ExecutionState> {
     const executionArn = `${this.#machineArnPrefix.replace(':stateMachine:', ':execution:')}${machine}:${name}`;
     try {
       const {

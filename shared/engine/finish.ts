@@ -1,22 +1,31 @@
 import { isoTime } from '../model/clock.ts';
-import { isOpen, type Operation } from '../model/operation.ts';
-import type { LockedRecord } from '../store/records.ts';
+import type { Drift } from '../model/drift.ts';
+import { shorten } from '../model/errors.ts';
+import type { Operation, OperationType } from '../model/operation.ts';
+import type { ClusterRecord, Ending, LockedRecord } from '../store/records.ts';
 import { CONTINUED, type Result, type Ticket } from './control.ts';
+import { aboutOperation, emit, flushCluster } from './events.ts';
 import { honours } from './lease.ts';
 import { closed } from './phases/settle.ts';
 import type { Runtime } from './runtime.ts';
+import { agendaFor } from './schedule/agenda.ts';
+import { appliedManifest } from './stored.ts';
 import { getOperation, viewOpenOperation } from './views.ts';
+
+const APPLYING: readonly OperationType[] = ['create', 'update', 'upgrade', 'replace'];
+const DAY_MS = 86_400_000;
 
 /** The last task of every machine. */
 export async function finish(runtime: Runtime, ticket: Ticket): Promise<Result> {
   for (;;) {
     const record = await runtime.store.clusters.get(ticket.cluster);
+    if (!honours(record, ticket) && record?.open?.waiting) await flushCluster(runtime, record);
     const operation = honours(record, ticket)
       ? await recordAndUnlock(runtime, record)
       : await getOperation(runtime, ticket.operation);
     if (!operation) continue;
     const { cluster, id, status, error } = operation;
-    return isOpen(operation)
+    return status === 'running'
       ? { cluster, operation: id, status: CONTINUED }
       : { cluster, operation: id, status, error };
   }
@@ -41,12 +50,7 @@ export async function recordAndUnlock(
     steps: steps.map(closed),
   };
   await runtime.store.operations.putOutcome(outcome);
-  const unlocked = await runtime.store.clusters.save({
-    ...record,
-    open: undefined,
-    epoch: record.epoch + 1,
-    lastOperation: id,
-  });
+  const unlocked = await runtime.store.clusters.save(await afterOperation(runtime, record, ending));
   if (!unlocked) return undefined;
   runtime.log.info('Operation finished', {
     cluster: record.name,
@@ -54,5 +58,45 @@ export async function recordAndUnlock(
     type: outcome.type,
     status: outcome.status,
   });
+  await flushCluster(runtime, unlocked);
   return outcome;
+}
+
+/** The record without its lock, with what is next due and the news of the outcome. */
+async function afterOperation(
+  runtime: Runtime,
+  record: LockedRecord,
+  { status, error, at }: Ending,
+): Promise<ClusterRecord> {
+  const { name, open } = record;
+  const now = runtime.clock.now();
+  const after: ClusterRecord = {
+    ...record,
+    open: undefined,
+    epoch: record.epoch + 1,
+    lastOperation: open.id,
+  };
+  if (open.changed) after.drift = undefined;
+  if (status === 'succeeded' && APPLYING.includes(open.type)) {
+    // It has just been seen to match, which is as good as a look for drift.
+    const drift: Drift = { status: 'in-sync', checkedAt: isoTime(at), fields: [] };
+    after.drift = await runtime.store.documents.put(name, drift);
+    after.agenda = { ...after.agenda, driftAt: undefined };
+  }
+  const manifest = await appliedManifest(runtime, after);
+  after.agenda = manifest
+    ? agendaFor(after, manifest, now)
+    : { purgeAt: now + runtime.auditRetentionDays * DAY_MS, purgeUpTo: now };
+
+  const summary = `The ${open.type} of ${name} ended as ${status}.`;
+  const needsPerson = status !== 'succeeded' && status !== 'cancelled';
+  const event = {
+    ...aboutOperation(record),
+    status,
+    error: error && shorten(error, 1000),
+    summary,
+    needsPerson,
+  };
+  emit(after, { type: 'operation.finished', ...event }, now);
+  return after;
 }

@@ -2,6 +2,7 @@
 import { SlipwayError } from '../model/errors.ts';
 import { kindNamed } from '../model/kind.ts';
 import type { Manifest } from '../model/manifest.ts';
+import type { Change, Step } from '../model/plan.ts';
 import type { ClusterRecord, Request } from '../store/records.ts';
 import type { Runtime } from './runtime.ts';
 import { appliedManifest } from './stored.ts';
@@ -32,6 +33,14 @@ export function readOnlyRefusal({ name, lifecycle }: Manifest): string | undefin
 export function protectionRefusal({ name, lifecycle }: Manifest): string | undefined {
   if (!lifecycle.deletion_protection) return undefined;
   return `Cluster "${name}" has deletion protection. First apply its manifest with lifecycle.deletion_protection: false.`;
+}
+
+/** A repair never replaces, deletes or moves a version: after an upgrade made elsewhere, that would be back. */
+export function whyNotRepairable(steps: Step[], changes: Change[]): string | undefined {
+  const step = steps.find(({ phase, destructive }) => destructive || phase !== 'configure');
+  const change = changes.find(({ effect }) => effect !== 'in-place' && effect !== 'restart');
+  const what = step ? `"${step.title}"` : change && `the ${change.effect} of ${change.path}`;
+  return what && `This is left to a person, as putting it right takes ${what}.`;
 }
 
 function refusalOf(

@@ -1,11 +1,12 @@
 /** Questions that a driver answers while the caller waits. The answer may be a credential, so it is never stored. */
 import * as z from 'zod';
-import { errorCodeSchema, SlipwayError } from '../model/errors.ts';
+import { errorCodeSchema, messageOf, SlipwayError } from '../model/errors.ts';
 import type { Inquiry } from '../model/facilities.ts';
 import { kindNamed } from '../model/kind.ts';
 import type { Manifest } from '../model/manifest.ts';
 import type { ClusterRecord } from '../store/records.ts';
-import { DriverSession } from './driver-session.ts';
+import { credentialsOf, DriverSession } from './driver-session.ts';
+import { Masking } from './masking.ts';
 import type { Runtime } from './runtime.ts';
 import { readManifest, readMapping, readOptionalManifest } from './stored.ts';
 import { noSuchCluster } from './views.ts';
@@ -22,26 +23,57 @@ type Reply = z.infer<typeof replySchema>;
 /** The API's side. */
 export async function inquire<Answer>(
   runtime: Runtime,
-  cluster: string,
+  name: string,
   inquiry: Inquiry,
   schema: z.ZodType<Answer>,
 ): Promise<Answer> {
-  const reply = replySchema.parse(await runtime.askStep(cluster, inquiry));
+  const reply = replySchema.parse(await runtime.askStep(name, inquiry));
   if ('error' in reply) throw new SlipwayError(reply.code, reply.error);
   return schema.parse(reply.answer);
 }
 
-/** The step's side. */
-export async function answerInquiry(runtime: Runtime, cluster: string, inquiry: Inquiry): Promise<Reply> {
+/** The step's side. `name` is a cluster's, or a connection's. */
+export async function answerInquiry(runtime: Runtime, name: string, inquiry: Inquiry): Promise<Reply> {
   try {
-    return { answer: await ask(runtime, cluster, inquiry) };
+    return {
+      answer: await (inquiry.about === 'connection'
+        ? checkConnection(runtime, name)
+        : ask(runtime, name, inquiry)),
+    };
   } catch (error) {
     if (!(error instanceof SlipwayError)) throw error;
     return { error: error.message, code: error.code };
   }
 }
 
-async function ask(runtime: Runtime, cluster: string, inquiry: Inquiry): Promise<unknown> {
+async function checkConnection(runtime: Runtime, name: string): Promise<string> {
+  const stored = await runtime.store.connections.reveal(name);
+  if (!stored) throw new SlipwayError('not-found', `There is no connection named "${name}".`);
+  const kind = kindNamed(runtime.kinds, stored.kind);
+  const masking = new Masking(kind, stored);
+  const signal = AbortSignal.timeout(ANSWER_SECONDS * 1000);
+  const driver = await kind.loadDriver();
+  try {
+    const checked = await driver.checkConnection?.({
+      connection: credentialsOf(kind, name, stored),
+      signal,
+      clock: runtime.clock,
+      runTool: (tool, call) => runtime.toolFor(tool, name)(call, signal),
+    });
+    return masking.redact(checked ?? 'It is well formed. This kind can try it only with a cluster.');
+  } catch (error) {
+    throw new SlipwayError(
+      error instanceof SlipwayError ? error.code : 'internal',
+      masking.redact(messageOf(error)),
+    );
+  }
+}
+
+async function ask(
+  runtime: Runtime,
+  cluster: string,
+  inquiry: Exclude<Inquiry, { about: 'connection' }>,
+): Promise<unknown> {
   const record = await runtime.store.clusters.get(cluster);
   if (record?.manifest === undefined) throw noSuchCluster(cluster);
   const manifest = await readManifest(runtime, cluster, record.manifest);

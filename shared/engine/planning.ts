@@ -11,8 +11,9 @@ import type { StepPhase } from '../model/phases.ts';
 import type { Change, Plan, PlanType, Step } from '../model/plan.ts';
 import type { ClusterRecord, Request } from '../store/records.ts';
 import { DriverSession, type Observed } from './driver-session.ts';
-import { protectionRefusal, readOnlyRefusal } from './guards.ts';
+import { protectionRefusal, readOnlyRefusal, whyNotRepairable } from './guards.ts';
 import type { Runtime } from './runtime.ts';
+import { scheduleNotes } from './schedule/agenda.ts';
 import { appliedManifest, readMapping } from './stored.ts';
 
 export type ApplyRequest = Extract<Request, { verb: 'apply' }>;
@@ -43,7 +44,7 @@ export async function planApply(
     previous: applied,
     marker: record.marker,
     flags,
-    power: requestedPower ?? record.power,
+    power: (request.repair ? undefined : requestedPower) ?? record.power,
     memory: await readMapping(runtime, record.name, record.memory),
   });
   const observed = await session.observe();
@@ -69,6 +70,8 @@ export async function planApply(
     notes: [
       ...(!observed && record.vendorId !== undefined ? ['The cluster was deleted outside Slipway.'] : []),
       ...(found.notes ?? []).map((note) => session.message(note)),
+      ...scheduleNotes(record, manifest, runtime.clock.now()),
+      ...(applied?.lifecycle.approval ? ['Changes to this cluster wait for approval.'] : []),
     ],
     generation: record.generation,
     digest: planDigest(record, manifest, steps),
@@ -118,8 +121,8 @@ export function inPhase(phase: StepPhase, steps: Step[]): Step[] {
   return steps.map((step) => ({ ...step, phase }));
 }
 
-export function planDigest({ generation }: ClusterRecord, manifest: Manifest, steps: Step[]): string {
-  return digestOf([manifest, generation, steps.map(({ action, subject }) => [action, subject])]);
+export function planDigest({ generation }: ClusterRecord, asked: Manifest | string, steps: Step[]): string {
+  return digestOf([asked, generation, steps.map(({ action, subject }) => [action, subject])]);
 }
 
 /** Tells one upgrade from another, whatever else is applied with it. */
@@ -171,6 +174,7 @@ function refusalOf(
   request: ApplyRequest,
 ): string | undefined {
   const guard =
+    (request.repair ? whyNotRepairable(plan.steps, plan.changes) : undefined) ??
     (plan.steps.length > 0 ? readOnlyRefusal(applied) : undefined) ??
     (plan.type === 'replace' ? protectionRefusal(applied) : undefined);
   if (guard !== undefined) return guard;

@@ -1,16 +1,22 @@
 /** Plans on request, with no lock and no change. The API asks, and a step answers. */
 import { randomBytes } from 'node:crypto';
+import type { Drift } from '../model/drift.ts';
 import { SlipwayError, TransientError } from '../model/errors.ts';
 import type { Flags } from '../model/facilities.ts';
 import type { Manifest } from '../model/manifest.ts';
 import { planSchema, type Plan, type Preview } from '../model/plan.ts';
+import type { PreviewRecord } from '../store/previews.ts';
 import { blankRecord, type ClusterRecord, type Request } from '../store/records.ts';
 import { assertUnlocked } from './admission.ts';
 import { planImport } from './adoption.ts';
 import { assertConnectionServes } from './connections.ts';
+import { flushCluster } from './events.ts';
 import { assertAdmissible } from './guards.ts';
 import { planApply } from './planning.ts';
 import { STEP_TIMEOUT_SECONDS, type Runtime } from './runtime.ts';
+import { lookForDrift, willRepair, withReport } from './schedule/drift.ts';
+import { appliedManifest } from './stored.ts';
+import { noSuchCluster } from './views.ts';
 
 export async function requestPreview(
   runtime: Runtime,
@@ -20,12 +26,17 @@ export async function requestPreview(
 ): Promise<Preview> {
   await assertConnectionServes(runtime, manifest);
   await plannableRecord(runtime, manifest, request);
+  return ask(runtime, { manifest, request, flags });
+}
+
+export async function requestDrift(runtime: Runtime, cluster: string): Promise<Preview> {
+  await storedCluster(runtime, cluster);
+  return ask(runtime, { driftOf: cluster });
+}
+
+async function ask(runtime: Runtime, question: PreviewRecord['question']): Promise<Preview> {
   const preview: Preview = { id: `plan-${randomBytes(10).toString('hex')}`, status: 'pending' };
-  await runtime.store.previews.put({
-    createdAt: runtime.clock.now(),
-    question: { manifest, request, flags },
-    preview,
-  });
+  await runtime.store.previews.put({ createdAt: runtime.clock.now(), question, preview });
   await runtime.startPreview(preview.id);
   return preview;
 }
@@ -41,9 +52,13 @@ export async function getPreview(runtime: Runtime, id: string): Promise<Preview>
 export async function makePreview(runtime: Runtime, id: string): Promise<void> {
   const stored = await runtime.store.previews.get(id);
   if (!stored?.question) return;
-  const { manifest, request, flags } = stored.question;
-  const preview = await plan(runtime, manifest, request, flags).then(
-    (found): Preview => ({ id, status: 'ready', plan: found }),
+  const { question } = stored;
+  const answer =
+    'driftOf' in question
+      ? drift(runtime, question.driftOf).then((found) => ({ drift: found }))
+      : plan(runtime, question.manifest, question.request, question.flags).then((found) => ({ plan: found }));
+  const preview = await answer.then(
+    (found): Preview => ({ id, status: 'ready', ...found }),
     (error: unknown) => failedPreview(runtime, id, error),
   );
   await runtime.store.previews.put({ createdAt: stored.createdAt, preview });
@@ -62,6 +77,29 @@ async function plan(runtime: Runtime, manifest: Manifest, request: Request, flag
     await runtime.store.clusters.save({ ...record, state: 'gone' });
   }
   return planSchema.parse(planned);
+}
+
+async function drift(runtime: Runtime, cluster: string): Promise<Drift> {
+  const { record, manifest } = await storedCluster(runtime, cluster);
+  const finding = await lookForDrift(runtime, record, manifest);
+  const reported = await withReport(runtime, record, manifest, finding);
+  // Looking is a planner's right, and repairing is not: that is left to the next tick.
+  if (willRepair(record, manifest, finding))
+    reported.agenda = { ...record.agenda, driftAt: runtime.clock.now() };
+  const saved = await runtime.store.clusters.save(reported);
+  if (saved) await flushCluster(runtime, saved);
+  return finding.drift;
+}
+
+async function storedCluster(
+  runtime: Runtime,
+  name: string,
+): Promise<{ record: ClusterRecord; manifest: Manifest }> {
+  const record = (await runtime.store.clusters.get(name)) ?? blankRecord(name);
+  assertUnlocked(record);
+  const manifest = await appliedManifest(runtime, record);
+  if (!manifest) throw noSuchCluster(name);
+  return { record, manifest };
 }
 
 async function plannableRecord(

@@ -1,4 +1,5 @@
 import type { Clock } from '../model/clock.ts';
+import type { SlipwayEvent } from '../model/events.ts';
 import type { Inquiry, Tool } from '../model/facilities.ts';
 import type { Kinds } from '../model/kind.ts';
 import type { FileStore } from '../store/files.ts';
@@ -22,8 +23,13 @@ export interface Runtime {
   readonly log: Log;
   /** Has a step make the stored preview, and returns without waiting for it. */
   startPreview(id: string): Promise<void>;
+  /** Has a step do what is due for a cluster, and returns without waiting for it. */
+  readonly startAttending: (cluster: string) => Promise<void>;
+  readonly publish: (events: readonly SlipwayEvent[]) => Promise<void>;
+  /** How long a deleted cluster's history is kept. */
+  readonly auditRetentionDays: number;
   /** Has a step answer an inquiry, and waits for its reply. */
-  askStep(cluster: string, inquiry: Inquiry): Promise<unknown>;
+  askStep(name: string, inquiry: Inquiry): Promise<unknown>;
   /** Loaded on first use, as most invocations never need it. */
   readonly files: () => Promise<FileStore>;
   readonly toolFor: (name: string, connection: string) => Tool;

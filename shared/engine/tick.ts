@@ -1,111 +1,98 @@
-/** No lock stays stuck: every minute, each open operation is checked for an execution that is carrying it. */
+/** Once a minute: read what is due, and nothing else. It calls no vendor, so no cluster can hold it up. */
 import pLimit from 'p-limit';
-import { messageOf, shorten } from '../model/errors.ts';
-import type { Machine } from '../model/phases.ts';
-import { isLocked, type LockedRecord } from '../store/records.ts';
-import { passToNewExecution, type ExecutionState } from './executions.ts';
-import { recordAndUnlock } from './finish.ts';
-import { stoppedShort } from './phases/endings.ts';
-import { halt } from './run.ts';
-import type { Runtime } from './runtime.ts';
+import { messageOf } from '../model/errors.ts';
+import { agendaDueAt, isLocked, type ClusterRecord, type LockedRecord } from '../store/records.ts';
+import { flushCluster } from './events.ts';
+import { release } from './phases/holding.ts';
+import { recover, withoutExecution } from './recovery.ts';
+import { superviseRollout } from './rollout/supervision.ts';
+import { STEP_TIMEOUT_SECONDS, type Runtime } from './runtime.ts';
 
-/** Executions that may be lost in a row, with no step finished in between. */
-export const MAX_RESUMES = 5;
 const AT_ONCE = 8;
+/** If the step that was sent to a cluster dies, the cluster comes due again after this. */
+const CLAIM_MS = (STEP_TIMEOUT_SECONDS + 60) * 1000;
 
 export interface TickReport {
-  readonly open: number;
-  readonly withoutExecution: number;
+  readonly due: number;
+  /** Clusters that a step was sent to. */
+  readonly attended: number;
   readonly errors: number;
 }
 
 export async function tick(runtime: Runtime): Promise<TickReport> {
-  const open = (await runtime.store.clusters.due()).filter(isLocked);
-  const running = await runningExecutions(runtime, open);
-  const suspects = open.filter((record) => !running.get(record.open.machine)?.has(record.open.execution));
-
+  const { store, clock, log } = runtime;
   let errors = 0;
-  await pLimit(AT_ONCE).map(suspects, (record) =>
-    recover(runtime, record).catch((error: unknown) => {
-      errors += 1;
-      const fields = { cluster: record.name, operation: record.open.id, error: messageOf(error) };
-      runtime.log.warn('The operation could not be checked; the next tick tries again', fields);
-    }),
-  );
-  return { open: open.length, withoutExecution: suspects.length, errors };
-}
-
-/** Only spares calls. The list may be behind or refused, so nothing is concluded from a name's absence. */
-async function runningExecutions(
-  { executions }: Runtime,
-  open: LockedRecord[],
-): Promise<Map<Machine, Set<string>>> {
-  const machines = [...new Set(open.map((record) => record.open.machine))];
-  const lists = machines.map(
-    async (machine) => [machine, await executions.running(machine).catch(() => new Set<string>())] as const,
-  );
-  return new Map(await Promise.all(lists));
-}
-
-async function recover(runtime: Runtime, record: LockedRecord): Promise<void> {
-  const { executions, store, log } = runtime;
-  const { open } = record;
-  const execution = await executions.describe(open.machine, open.execution);
-  if (execution.status === 'RUNNING') return;
-  if (open.ending) {
-    await recordAndUnlock(runtime, record);
-    return;
+  const limit = pLimit(AT_ONCE);
+  async function forEach<Item, Result>(
+    items: Item[],
+    work: (item: Item) => Promise<Result>,
+  ): Promise<Awaited<Result>[]> {
+    const results = await limit.map(items, (item) =>
+      work(item).then(
+        (result) => [result],
+        (error: unknown) => {
+          errors += 1;
+          log.warn('Part of the tick failed; the next one tries again', { error: messageOf(error) });
+          return [];
+        },
+      ),
+    );
+    return results.flat() as Awaited<Result>[];
   }
 
-  const fields = {
-    cluster: record.name,
-    operation: open.id,
-    execution: open.execution,
-    status: execution.status,
-  };
-  if (execution.status === 'MISSING') {
-    // Whoever stored the name may be about to start it. Starting the same name is safe either way.
-    log.info('Starting the execution of an open operation', fields);
-    return executions.start(record);
+  const [clusters, rollouts] = await Promise.all([store.clusters.due(), store.rollouts.due()]);
+  const due = await forEach(clusters, (record) => flushCluster(runtime, record));
+  const now = clock.now();
+
+  const locked = due.filter(isLocked);
+  const running = locked.filter(({ open }) => !open.waiting);
+  await forEach(await withoutExecution(runtime, running), (record) => recover(runtime, record));
+  await forEach(rollouts, (rollout) => superviseRollout(runtime, rollout));
+
+  const inWindow = locked.filter(({ open }) => (open.waiting?.until ?? Infinity) <= now);
+  const scheduled = due.filter((record) => !record.open && (agendaDueAt(record.agenda) ?? Infinity) <= now);
+  const groups = await forEach(byConnection([...inWindow, ...scheduled]), (group) =>
+    withinRateLimit(runtime, group),
+  );
+  const served = await forEach(groups.flat(), (record) =>
+    isLocked(record) ? openWindow(runtime, record) : sendStep(runtime, record),
+  );
+  return { due: clusters.length + rollouts.length, attended: served.filter(Boolean).length, errors };
+}
+
+function byConnection(records: ClusterRecord[]): ClusterRecord[][] {
+  const groups = new Map<string | undefined, ClusterRecord[]>();
+  for (const record of records) {
+    const group = groups.get(record.agenda?.connection) ?? [];
+    groups.set(record.agenda?.connection, group);
+    group.push(record);
   }
-  if (open.resumes >= MAX_RESUMES) return giveUp(runtime, record, execution);
-
-  const resumed = structuredClone(record);
-  resumed.open.resumes += 1;
-  if (execution.status === 'ABORTED') abort(resumed, runtime.clock.now());
-  passToNewExecution(resumed);
-  const saved = await store.clusters.save(resumed);
-  if (!saved) return;
-  log.warn('Continuing the operation in a new execution', fields);
-  await executions.start(saved);
+  return [...groups.values()];
 }
 
-/** Someone stopped the execution by hand, so nothing more is sent, not even a rollback. */
-function abort(record: LockedRecord, now: number): void {
-  const earlier =
-    record.open.phase === 'settle' ? (record.open.rollbackFailure ?? record.open.failure) : undefined;
-  const message = [earlier?.message, 'Its execution was stopped in Step Functions.']
-    .filter(Boolean)
-    .join(' ');
-  halt(record, { cause: 'abort', message }, now);
+/** The longest waiting go first, though a look for drift gives way to anything else. The rest stay due. */
+async function withinRateLimit({ store, clock }: Runtime, group: ClusterRecord[]): Promise<ClusterRecord[]> {
+  const name = group[0]?.agenda?.connection;
+  const connection = name === undefined ? undefined : await store.connections.summary(name);
+  if (!connection) return group;
+  const onlyLooks = ({ open, agenda }: ClusterRecord): number =>
+    Number(!open && (agendaDueAt({ ...agenda, driftAt: undefined }) ?? Infinity) > clock.now());
+  const granted = await store.budgets.take(connection.name, group.length, connection.rateLimit);
+  return group.toSorted((left, right) => onlyLooks(left) - onlyLooks(right)).slice(0, granted);
 }
 
-async function giveUp(
-  runtime: Runtime,
-  record: LockedRecord,
-  { status, cause }: ExecutionState,
-): Promise<void> {
-  const { clock, store, log } = runtime;
-  const { intent, quietAt = 0, changed } = record.open;
-  if (clock.now() < Math.max(intent?.settledAt ?? 0, quietAt)) return;
+/** The claim is a conditional write, so of two ticks only one sends a step. */
+async function sendStep({ store, clock, startAttending }: Runtime, record: ClusterRecord): Promise<boolean> {
+  const claimed = await store.clusters.save({
+    ...record,
+    agenda: { ...record.agenda, claimedUntil: clock.now() + CLAIM_MS },
+  });
+  if (claimed) await startAttending(record.name);
+  return claimed !== undefined;
+}
 
-  const abandoned = structuredClone(record);
-  const message = `The operation lost ${MAX_RESUMES + 1} executions in a row. The last: ${shorten(cause ?? status, 1000)}`;
-  halt(abandoned, { cause: changed ? 'unsafe' : 'error', message, code: 'internal' }, clock.now());
-  stoppedShort(abandoned, clock.now());
-  abandoned.epoch += 1;
-  const saved = await store.clusters.save(abandoned);
-  if (!saved) return;
-  log.error('Gave up on the operation', { cluster: record.name, operation: record.open.id });
-  await recordAndUnlock(runtime, saved);
+async function openWindow({ store, clock, executions }: Runtime, record: LockedRecord): Promise<boolean> {
+  const released = await store.clusters.save(release(record, clock.now()));
+  if (released) await executions.start(released);
+  return false;
 }

@@ -1,12 +1,14 @@
 /** Clusters and operations as the API shows them. */
 import { isoTime } from '../model/clock.ts';
 import type { Cluster, ClusterStatus } from '../model/cluster.ts';
+import { driftSchema } from '../model/drift.ts';
 import { SlipwayError } from '../model/errors.ts';
 import type { Operation, OperationType, StepReport } from '../model/operation.ts';
 import type { Step } from '../model/plan.ts';
 import type { Page } from '../model/routes.ts';
 import {
   isLocked,
+  type Agenda,
   type ClusterRecord,
   type LockedRecord,
   type OperationRecord,
@@ -52,8 +54,8 @@ export async function getCluster(runtime: Runtime, name: string): Promise<Cluste
 export async function listClusters(runtime: Runtime, { limit, cursor }: Paging): Promise<Page<Cluster>> {
   const { items: records, next } = await runtime.store.clusters.list(limit, cursor);
   await runtime.store.documents.prefetch(
-    records.flatMap(({ name, manifest, outputs }) =>
-      [manifest, outputs].flatMap((ref) => (ref === undefined ? [] : [{ cluster: name, ref }])),
+    records.flatMap(({ name, manifest, outputs, drift }) =>
+      [manifest, outputs, drift].flatMap((ref) => (ref === undefined ? [] : [{ cluster: name, ref }])),
     ),
   );
   const items = await Promise.all(records.map((record) => viewCluster(runtime, record)));
@@ -119,13 +121,20 @@ export async function viewOpenOperation(
     id: open.id,
     cluster: record.name,
     type: open.type,
-    status: 'running',
+    status: open.waiting ? 'waiting' : 'running',
+    waiting: open.waiting && {
+      ...open.waiting,
+      until: open.waiting.until === undefined ? undefined : isoTime(open.waiting.until),
+    },
     error: open.failure?.message,
     phase: open.phase,
     progress: open.progress,
     cancelRequested: open.cancelledBy === undefined ? undefined : true,
     continues: request.continues,
     requestedBy: request.requestedBy,
+    onBehalfOf: request.onBehalfOf,
+    approvedBy: open.approval?.by,
+    flags: request.flags,
     createdAt: isoTime(request.createdAt),
     changes: plan.changes,
     steps: [...reported.slice(0, open.stepsReported), ...ahead],
@@ -154,9 +163,10 @@ export function reportStep(
 async function viewCluster(runtime: Runtime, record: ClusterRecord): Promise<Cluster> {
   const { name } = record;
   if (record.manifest === undefined) throw noSuchCluster(name);
-  const [{ kind, connection, labels, spec, lifecycle }, outputs] = await Promise.all([
+  const [{ kind, connection, labels, spec, lifecycle }, outputs, drift] = await Promise.all([
     readManifest(runtime, name, record.manifest),
     readMapping(runtime, name, record.outputs),
+    record.drift === undefined ? undefined : runtime.store.documents.get(name, record.drift, driftSchema),
   ]);
   return {
     name,
@@ -167,6 +177,11 @@ async function viewCluster(runtime: Runtime, record: ClusterRecord): Promise<Clu
     spec,
     lifecycle,
     outputs,
+    version:
+      runtime.kinds.find((each) => each.name === kind)?.versionOf?.(spec) ??
+      (typeof spec.version === 'string' ? spec.version : undefined),
+    drift,
+    scheduled: scheduledFor(record.agenda ?? {}),
     generation: record.generation,
     operation: record.open?.id,
     lastOperation: record.lastOperation,
@@ -174,7 +189,20 @@ async function viewCluster(runtime: Runtime, record: ClusterRecord): Promise<Clu
   };
 }
 
+function scheduledFor({ driftAt, sleep, expiry }: Agenda): Cluster['scheduled'] {
+  const times = [
+    ['drift', driftAt],
+    [sleep?.power === 'stopped' ? 'stop' : 'start', sleep?.at],
+    ['warn', expiry?.warnAt],
+    ['expire', expiry?.at],
+  ] as const;
+  return times
+    .flatMap(([action, at]) => (at === undefined ? [] : [{ action, at: isoTime(at) }]))
+    .sort((left, right) => left.at.localeCompare(right.at));
+}
+
 function statusOf({ open, state, power }: ClusterRecord): ClusterStatus {
+  if (open?.waiting) return 'waiting';
   if (open) return open.rollingBack ? 'rolling-back' : STATUS_DURING[open.type];
   if (state === 'absent') return 'gone';
   return state === 'ready' && power === 'stopped' ? 'stopped' : state;

@@ -1,7 +1,9 @@
 import * as z from 'zod';
+import { driftSchema } from './drift.ts';
 import { manifestSchema } from './manifest.ts';
 
 export const clusterStatusSchema = z.enum([
+  'waiting',
   'creating',
   'updating',
   'upgrading',
@@ -24,6 +26,11 @@ export const clusterSchema = z.object({
   spec: manifestSchema.shape.spec.describe('As last applied, with its defaults.'),
   lifecycle: manifestSchema.shape.lifecycle.unwrap(),
   outputs: z.record(z.string(), z.unknown()),
+  version: z.string().optional().describe('What an upgrade of this kind changes.'),
+  drift: driftSchema.optional().describe('Absent until the first look since the last apply.'),
+  scheduled: z
+    .array(z.object({ action: z.enum(['drift', 'stop', 'start', 'warn', 'expire']), at: z.iso.datetime() }))
+    .describe('The next time of each scheduled action, soonest first.'),
   generation: z.int().describe('Rises with every operation that changes something.'),
   operation: z.string().optional().describe('The open operation.'),
   lastOperation: z.string().optional().describe('The newest finished operation.'),

@@ -4,14 +4,21 @@ import type { Kinds } from './kind.ts';
 import { assertWithinLimits, LIMITS } from './limits.ts';
 import { parse } from './validation.ts';
 
+export const secretNameSchema = z.string().regex(/^[A-Za-z_][\w.-]*$/, 'is not a valid secret name');
+export const secretValueSchema = z
+  .string()
+  .min(4, 'must have at least 4 characters, or masking it would garble other text');
+
 /** What every connection has. The kind adds its endpoint and credentials. */
 export const connectionSchema = z.looseObject({
   kind: z.string().describe('The kind of cluster that this connection reaches.'),
+  rate_limit: z
+    .int()
+    .min(1)
+    .default(60)
+    .describe('How many clusters a minute may get a scheduled look or operation through this connection.'),
   secrets: z
-    .record(
-      z.string().regex(/^[A-Za-z_][\w.-]*$/, 'is not a valid secret name'),
-      z.string().min(4, 'must have at least 4 characters, or masking it would garble other text'),
-    )
+    .record(secretNameSchema, secretValueSchema)
     .default({})
     .describe('Values for `${secret:NAME}` in specs.'),
 });
@@ -22,6 +29,8 @@ export const connectionSummarySchema = z.object({
   name: z.string(),
   kind: z.string(),
   secrets: z.array(z.string()).describe('The names of its secrets.'),
+  added: z.array(z.string()).default([]).describe('Those of them that were added one by one.'),
+  rateLimit: z.int().default(60),
   updatedAt: z.iso.datetime(),
 });
 export type ConnectionSummary = z.infer<typeof connectionSummarySchema>;

@@ -163,6 +163,8 @@ export interface Driver<T extends DriverTypes = DriverTypes> {
   planPower?(input: ExistingInput<T>): Step[];
   /** One of the kind's `tasks`. `subject` says which backup to restore, or which credential to rotate. */
   planTask?(input: ExistingInput<T>, task: Task, subject: string | undefined): Step[];
+  /** Tries the connection with calls that change nothing, and says what was tried. Throws if it does not work. */
+  checkConnection?(context: Pick<Context<T>, 'connection' | 'signal' | 'clock' | 'runTool'>): Promise<string>;
   /** An administrator's kubeconfig, fetched now. */
   kubeconfig?(context: Context<T>): Promise<string>;
   /**

@@ -68,6 +68,8 @@ export const flagsSchema = z.object({
   skipHosts: z.array(z.string()).optional(),
   /** A rollback may restore the backup from before the upgrade, and lose what was written since. */
   restoreBackup: z.boolean().optional(),
+  /** Do not wait for the maintenance window. */
+  now: z.boolean().optional(),
 });
 export type Flags = z.infer<typeof flagsSchema>;
 
@@ -77,6 +79,7 @@ export type Task = z.infer<typeof taskSchema>;
 
 /** Questions for a driver that are answered at once, with no operation. Answers are never stored. */
 export const inquirySchema = z.discriminatedUnion('about', [
+  z.object({ about: z.literal('connection') }),
   z.object({ about: z.literal('kubeconfig') }),
   z.object({ about: z.literal('trust-host'), host: z.string(), fingerprint: z.string().optional() }),
 ]);

@@ -21,6 +21,8 @@ export interface Kind<S extends Spec = Spec> {
   readonly publicConnectionFields: readonly string[];
   /** Present on kinds that can stop and start. Answers what a spec asks for, if it asks. */
   requestedPower?(spec: S): Power | undefined;
+  /** The version to show in a list. Without this, it is `spec.version`. */
+  versionOf?(spec: S): string | undefined;
   readonly tasks?: readonly Task[];
   /** Whether its driver uses the vault. */
   readonly keepsSecrets?: boolean;

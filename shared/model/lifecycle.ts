@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { isCron, isTimeZone } from './cron.ts';
 import { durationSchema, secondsOf } from './fields.ts';
 
 function deadline(what: string): z.ZodOptional<z.ZodString> {
@@ -7,6 +8,21 @@ function deadline(what: string): z.ZodOptional<z.ZodString> {
     .optional()
     .describe(`How long ${what} may take. Replaces the kind's own limit.`);
 }
+
+function atLeast(shortest: string): z.ZodString {
+  return durationSchema.refine(
+    (duration) => secondsOf(duration) >= secondsOf(shortest),
+    `must be at least ${shortest}`,
+  );
+}
+
+const cron = z
+  .string()
+  .refine(isCron, 'must be a cron expression of five fields that fires, such as "0 19 * * 1-5"');
+const timeZone = z
+  .string()
+  .refine(isTimeZone, 'must be the name of a time zone, such as Europe/Stockholm or UTC')
+  .describe('The time zone that the schedule is read in.');
 
 export const lifecycleSchema = z.strictObject({
   deletion_protection: z.boolean().default(false).describe('Refuse to delete or replace the cluster.'),
@@ -36,5 +52,44 @@ export const lifecycleSchema = z.strictObject({
     })
     .prefault({})
     .describe('How upgrades are carried out.'),
+  drift: z
+    .strictObject({
+      mode: z.enum(['report', 'repair', 'off']).default('report').describe('What to do about a difference.'),
+      interval: atLeast('1m').default('6h').describe('The time between looks.'),
+    })
+    .prefault({})
+    .describe('Comparing the cluster with its stored manifest.'),
+  sleep: z
+    .strictObject({
+      stop: cron.describe('When to stop.'),
+      start: cron.describe('When to start.'),
+      time_zone: timeZone,
+    })
+    .refine(({ stop, start }) => stop !== start, { path: ['start'], message: 'must differ from stop' })
+    .optional()
+    .describe('Stopping and starting on a schedule, for kinds that can.'),
+  expiry: z
+    .strictObject({
+      ttl: atLeast('1m').describe('How long after its creation or import the cluster is deleted.'),
+      warn_before: atLeast('1m')
+        .default('1h')
+        .describe('The least time between the warning event and the delete.'),
+    })
+    .optional()
+    .describe('Deleting the cluster after a time to live. Deletion protection always wins.'),
+  maintenance_window: z
+    .strictObject({
+      start: cron.describe('When the window opens.'),
+      duration: atLeast('5m').describe(
+        'How long it stays open. An operation that has begun runs to its end.',
+      ),
+      time_zone: timeZone,
+    })
+    .optional()
+    .describe('Disruptive operations wait for it.'),
+  approval: z
+    .boolean()
+    .default(false)
+    .describe('Every change waits until someone other than its author approves it.'),
 });
 export type Lifecycle = z.infer<typeof lifecycleSchema>;

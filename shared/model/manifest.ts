@@ -2,7 +2,7 @@ import * as z from 'zod';
 import { invalidInput } from './errors.ts';
 import { nameSchema } from './fields.ts';
 import { isRecord } from './json.ts';
-import type { Kinds } from './kind.ts';
+import type { Kind, Kinds, Spec } from './kind.ts';
 import { lifecycleSchema } from './lifecycle.ts';
 import { assertWithinLimits, LIMITS } from './limits.ts';
 import { brokenReferences } from './secret-references.ts';
@@ -19,17 +19,24 @@ export const manifestSchema = z.strictObject({
     .default({})
     .describe('Your own labels. They are never sent to the vendor.'),
   spec: z.record(z.string(), z.unknown()).describe("The cluster, in the kind's attributes."),
-  lifecycle: lifecycleSchema.prefault({}).describe('Protection, deadlines and upgrade policy.'),
+  lifecycle: lifecycleSchema.prefault({}).describe('Protection, deadlines and policies.'),
 });
 export type Manifest = z.infer<typeof manifestSchema>;
 
 /** The schema that a document has to meet, given the kind that it names. */
 export function manifestSchemaFor(document: unknown, kinds: Kinds): z.ZodType<Manifest> {
   const kind = kinds.find(({ name }) => isRecord(document) && name === document.kind);
-  return manifestSchema.extend({
-    kind: z.enum(kinds.map(({ name }) => name)),
-    spec: kind?.spec ?? manifestSchema.shape.spec,
-  });
+  return manifestSchema
+    .extend({ kind: z.enum(kinds.map(({ name }) => name)), spec: kind?.spec ?? manifestSchema.shape.spec })
+    .superRefine(({ spec, lifecycle }, context) => {
+      const message = kind && lifecycle.sleep && whyItCannotSleep(kind, spec);
+      if (message) context.addIssue({ code: 'custom', path: ['lifecycle', 'sleep'], message });
+    });
+}
+
+function whyItCannotSleep(kind: Kind, spec: Spec): string | undefined {
+  if (!kind.requestedPower) return `is not allowed: a cluster of kind ${kind.name} cannot be stopped`;
+  return kind.requestedPower(spec) && 'is not allowed while the spec itself asks for a stop or a start';
 }
 
 /** Validates a manifest and applies its defaults. Throws only when it is past a limit. */

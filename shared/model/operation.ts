@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { errorCodeSchema } from './errors.ts';
-import { taskSchema } from './facilities.ts';
+import { flagsSchema, taskSchema } from './facilities.ts';
 import { phaseSchema } from './phases.ts';
 import { changeSchema } from './plan.ts';
 
@@ -39,6 +39,12 @@ export const stepReportSchema = z.object({
 });
 export type StepReport = z.infer<typeof stepReportSchema>;
 
+export const waitingSchema = z.object({
+  for: z.enum(['approval', 'window']),
+  digest: z.string().describe('Of the plan that is waiting. An approval names it.'),
+  until: z.iso.datetime().optional().describe('When the window opens.'),
+});
+
 export const operationSchema = z.object({
   id: z.string(),
   cluster: z.string(),
@@ -50,7 +56,13 @@ export const operationSchema = z.object({
   progress: z.string().optional().describe('What an open operation is waiting for, outside its steps.'),
   cancelRequested: z.boolean().optional(),
   continues: z.string().optional().describe('The operation that this one retries or rolls back.'),
-  requestedBy: z.string(),
+  waiting: waitingSchema.optional(),
+  requestedBy: z
+    .string()
+    .describe('An IAM ARN, or `local:`, `schedule:`, `execution:` or `rollout:` and a name.'),
+  onBehalfOf: z.string().optional().describe('Who asked for the rollout that asked for this.'),
+  approvedBy: z.string().optional(),
+  flags: flagsSchema.optional().describe('What was overridden, such as the window with `now`.'),
   createdAt: z.iso.datetime(),
   finishedAt: z.iso.datetime().optional(),
   changes: z.array(changeSchema),

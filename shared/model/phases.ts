@@ -29,6 +29,10 @@ export type Phase = z.infer<typeof phaseSchema>;
 export const machineSchema = z.enum(['create', 'update', 'upgrade', 'delete']);
 export type Machine = z.infer<typeof machineSchema>;
 
+/** The machines of operations, and the one that starts operations on many clusters. */
+export const machineNameSchema = z.enum([...machineSchema.options, 'rollout']);
+export type MachineName = z.infer<typeof machineNameSchema>;
+
 /** Each machine's way forward. The definitions are held to these lists when they are synthesized. */
 export const FORWARD_PHASES: Readonly<Record<Machine, readonly Phase[]>> = {
   create: ['plan', 'teardown', 'provision', 'configure', 'verify'],

@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { driftSchema } from './drift.ts';
 import { errorCodeSchema } from './errors.ts';
 import { stepPhaseSchema } from './phases.ts';
 
@@ -48,6 +49,7 @@ export const previewSchema = z.object({
   id: z.string(),
   status: z.enum(['pending', 'ready', 'failed']),
   plan: planSchema.optional(),
+  drift: driftSchema.optional().describe('In place of a plan, when drift was asked for.'),
   error: z.string().optional(),
   errorCode: errorCodeSchema.optional().describe('`unavailable` may pass if you ask again.'),
   retryAfterSeconds: z.number().optional(),

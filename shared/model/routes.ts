@@ -1,15 +1,21 @@
 /** The HTTP API, declared once for the gateway, the handler, the IAM grants, OpenAPI and the CLI. */
 import * as z from 'zod';
 import { clusterSchema } from './cluster.ts';
-import { connectionSchema, connectionSummarySchema } from './connection.ts';
+import {
+  connectionSchema,
+  connectionSummarySchema,
+  secretNameSchema,
+  secretValueSchema,
+} from './connection.ts';
 import { errorCodeSchema, violationSchema } from './errors.ts';
 import { backupSchema, hostKeySchema, sha256Schema } from './facilities.ts';
 import { LIMITS } from './limits.ts';
 import { manifestSchema } from './manifest.ts';
 import { operationSchema } from './operation.ts';
 import { planTypeSchema, previewSchema } from './plan.ts';
+import { rolloutRequestSchema, rolloutSchema, rolloutSummarySchema } from './rollout.ts';
 
-export type Permission = 'read' | 'plan' | 'apply' | 'connections' | 'credentials';
+export type Permission = 'read' | 'plan' | 'apply' | 'approve' | 'connections' | 'credentials';
 
 export interface Route {
   readonly method: 'GET' | 'PUT' | 'POST' | 'DELETE';
@@ -48,7 +54,10 @@ const paging = z.strictObject({
   limit: z.coerce.number().int().min(1).max(100).default(50),
   cursor: z.string().min(1).max(200).optional(),
 });
-const hostFlags = z.strictObject({
+const windowFlag = z.strictObject({
+  now: z.stringbool().optional().describe('Do not wait for the maintenance window. This is recorded.'),
+});
+const hostFlags = windowFlag.extend({
   skip_hosts: z
     .string()
     .min(1)
@@ -79,6 +88,7 @@ const transferSchema = z.object({
   url: z.string().describe("A path alone is on the API's own host, and needs its token."),
   headers: z.record(z.string(), z.string()),
 });
+const changeRollout = { ...change, response: rolloutSchema } as const;
 const changeConnection = {
   path: '/v1/connections/{name}',
   permission: 'connections',
@@ -166,7 +176,7 @@ export const ROUTES = {
     path: '/v1/clusters/{name}/forget',
     summary: 'Let go of a cluster without touching it',
   },
-  stop: { ...change, path: '/v1/clusters/{name}/stop', summary: 'Stop a cluster' },
+  stop: { ...change, path: '/v1/clusters/{name}/stop', summary: 'Stop a cluster', query: windowFlag },
   start: { ...change, path: '/v1/clusters/{name}/start', summary: 'Start a stopped cluster' },
   cancel: { ...change, path: '/v1/clusters/{name}/cancel', summary: 'Ask the open operation to stop' },
   retry: {
@@ -192,7 +202,9 @@ export const ROUTES = {
     ...change,
     path: '/v1/clusters/{name}/rotate',
     summary: 'Replace the credentials that Slipway made for a cluster',
-    query: z.strictObject({ only: z.string().min(1).max(80).optional().describe('Just this credential.') }),
+    query: windowFlag.extend({
+      only: z.string().min(1).max(80).optional().describe('Just this credential.'),
+    }),
   },
   listBackups: {
     ...read,
@@ -237,6 +249,62 @@ export const ROUTES = {
     status: 200,
     response: z.object({ transfer: transferSchema.optional() }),
   },
+  approve: {
+    ...change,
+    path: '/v1/clusters/{name}/approve',
+    summary: 'Approve the waiting operation',
+    permission: 'approve',
+    query: z.strictObject({
+      digest: z.string().min(1).max(64).describe("The operation's `waiting.digest`."),
+    }),
+  },
+  drift: {
+    method: 'POST',
+    path: '/v1/clusters/{name}/drift',
+    summary: 'Start looking for drift; the answer comes as a plan does',
+    permission: 'plan',
+    query: none,
+    status: 202,
+    response: previewSchema,
+  },
+  listRollouts: {
+    ...read,
+    path: '/v1/rollouts',
+    summary: 'List rollouts, newest first',
+    query: paging,
+    response: pageOf(rolloutSummarySchema),
+  },
+  getRollout: { ...read, path: '/v1/rollouts/{id}', summary: 'Get a rollout', response: rolloutSchema },
+  previewRollout: {
+    ...changeRollout,
+    path: '/v1/rollouts/preview',
+    summary: 'Show the waves and changes of a rollout, and start nothing',
+    permission: 'plan',
+    body: rolloutRequestSchema,
+    status: 200,
+  },
+  startRollout: {
+    ...changeRollout,
+    path: '/v1/rollouts',
+    summary: 'Start a rollout',
+    query: z.strictObject({
+      digest: z.string().max(64).optional().describe('From a preview: answer 409 if it differs.'),
+    }),
+    body: rolloutRequestSchema,
+  },
+  cancelRollout: {
+    ...changeRollout,
+    path: '/v1/rollouts/{id}/cancel',
+    summary: 'Start no more of its operations',
+  },
+  resumeRollout: {
+    ...changeRollout,
+    path: '/v1/rollouts/{id}/resume',
+    summary: 'Go on with a halted or cancelled rollout, trying its failures again',
+    query: z.strictObject({
+      skip_failed: z.stringbool().optional().describe('Leave the failures out instead.'),
+    }),
+  },
   listConnections: {
     ...read,
     path: '/v1/connections',
@@ -249,6 +317,22 @@ export const ROUTES = {
     method: 'PUT',
     summary: 'Store or rotate a connection',
     body: connectionSchema,
+  },
+  checkConnection: {
+    method: 'POST',
+    path: '/v1/connections/{name}/check',
+    summary: 'Try a connection, changing nothing',
+    permission: 'plan',
+    query: none,
+    status: 200,
+    response: z.object({ checked: z.string().describe('What was tried.') }),
+  },
+  addSecret: {
+    ...changeConnection,
+    method: 'POST',
+    path: '/v1/connections/{name}/secrets',
+    summary: 'Add or rotate one secret, leaving the rest of the connection alone',
+    body: z.strictObject({ name: secretNameSchema.max(200), value: secretValueSchema }),
   },
   deleteConnection: {
     ...changeConnection,

@@ -1,8 +1,7 @@
-import { randomUUID } from 'node:crypto';
 import type { Clock } from '../model/clock.ts';
 import type { Page } from '../model/routes.ts';
 import { clusterPartition, INDEXES, type Key } from './layout.ts';
-import { clusterRecordSchema, type ClusterRecord } from './records.ts';
+import { agendaDueAt, clusterRecordSchema, type ClusterRecord } from './records.ts';
 import type { Item, Table } from './table.ts';
 
 const ALL = 'cluster';
@@ -24,18 +23,14 @@ export class Clusters {
   /** Writes a changed copy of a record, unless the stored one has moved past its revision. */
   async save<Saved extends ClusterRecord>(changed: Saved): Promise<Saved | undefined> {
     const record = { ...changed, revision: changed.revision + 1, updatedAt: this.#clock.now() };
-    const writeId = randomUUID();
+    const dueAt = dueAtOf(record);
     const item = {
       ...record,
       ...keyOf(record.name),
-      writeId,
       ...(record.manifest !== undefined && { fleet: ALL }),
-      ...(record.open && { due: ALL, dueAt: record.open.createdAt }),
+      ...(dueAt !== undefined && { due: ALL, dueAt }),
     };
-    if (await this.#table.putIfAt(changed.revision === 0 ? undefined : changed.revision, item)) return record;
-    // The SDK repeats a write whose answer was lost, and the repeat then fails against the first attempt.
-    const stored = await this.#table.get(keyOf(record.name));
-    return stored?.writeId === writeId ? record : undefined;
+    return (await this.#table.replace(changed.revision, item)) ? record : undefined;
   }
 
   /** Managed clusters, by name. */
@@ -65,11 +60,14 @@ export class Clusters {
   }
 
   async #fetch(keys: Item[]): Promise<ClusterRecord[]> {
-    const items = new Map((await this.#table.getMany(keys)).map((item) => [item.pk, item]));
-    return [...new Set(keys.map(({ pk }) => items.get(pk)))].flatMap((item) =>
-      item ? [clusterRecordSchema.parse(item)] : [],
-    );
+    return (await this.#table.getMany(keys)).map((item) => clusterRecordSchema.parse(item));
   }
+}
+
+function dueAtOf({ open, agenda, events }: ClusterRecord): number | undefined {
+  if (open && !open.waiting) return open.createdAt;
+  if (events?.length) return 0;
+  return open ? open.waiting?.until : agendaDueAt(agenda);
 }
 
 function keyOf(name: string): Key {

@@ -24,30 +24,46 @@ export class Connections {
     this.#clock = clock;
   }
 
+  /** Secrets that were added one by one stay, unless the connection now has its own of that name. */
   async put(name: string, connection: Connection): Promise<ConnectionSummary> {
-    const summary = {
+    const own = Object.keys(connection.secrets);
+    const before = (await this.summary(name))?.added ?? [];
+    const added = before.filter((secret) => !own.includes(secret));
+    await this.#secrets.put(secretName(name), JSON.stringify(connection));
+    for (const secret of before.filter((each) => own.includes(each)))
+      await this.#secrets.delete(addedName(name, secret));
+    return this.#putSummary({
       name,
       kind: connection.kind,
-      secrets: Object.keys(connection.secrets).sort(),
-      updatedAt: isoTime(this.#clock.now()),
-    };
-    await this.#secrets.put(secretName(name), JSON.stringify(connection));
-    await this.#table.put({ ...keyOf(name), ...summary });
-    return summary;
+      secrets: [...own, ...added],
+      added,
+      rateLimit: connection.rate_limit,
+    });
+  }
+
+  /** It lies in a secret of its own, because whoever writes a connection cannot read it to add to it. */
+  async addSecret(summary: ConnectionSummary, secret: string, value: string): Promise<ConnectionSummary> {
+    await this.#secrets.put(addedName(summary.name, secret), value);
+    return this.#putSummary({
+      ...summary,
+      secrets: [...summary.secrets, secret],
+      added: [...summary.added, secret],
+    });
   }
 
   /** Never cached, so that the next step uses a rotated credential. */
   async reveal(name: string): Promise<Connection | undefined> {
-    const text = await this.#secrets.get(secretName(name));
+    const [text, summary] = await Promise.all([this.#secrets.get(secretName(name)), this.summary(name)]);
     if (text === undefined) return undefined;
-    try {
-      return connectionSchema.parse(JSON.parse(text));
-    } catch {
-      // The parser's own message would quote the secret.
-      throw new Error(
-        `The stored connection "${name}" is damaged. Set it again with \`slipway connection set\`.`,
-      );
-    }
+    const connection = parseStored(name, text);
+    const added = (summary?.added ?? []).map(async (secret) => {
+      const value = await this.#secrets.get(addedName(name, secret));
+      return value === undefined ? [] : [[secret, value] as const];
+    });
+    return {
+      ...connection,
+      secrets: { ...connection.secrets, ...Object.fromEntries((await Promise.all(added)).flat()) },
+    };
   }
 
   async summary(name: string): Promise<ConnectionSummary | undefined> {
@@ -64,9 +80,38 @@ export class Connections {
 
   /** The secret goes first, so that a crash leaves no credential that the list does not show. */
   async delete(name: string): Promise<void> {
+    for (const secret of (await this.summary(name))?.added ?? [])
+      await this.#secrets.delete(addedName(name, secret));
     await this.#secrets.delete(secretName(name));
     await this.#table.delete(keyOf(name));
   }
+
+  async #putSummary(draft: Omit<ConnectionSummary, 'updatedAt'>): Promise<ConnectionSummary> {
+    const sorted = (names: string[]): string[] => [...new Set(names)].sort();
+    const summary = {
+      ...draft,
+      secrets: sorted(draft.secrets),
+      added: sorted(draft.added),
+      updatedAt: isoTime(this.#clock.now()),
+    };
+    await this.#table.put({ ...keyOf(summary.name), ...summary });
+    return summary;
+  }
+}
+
+function parseStored(name: string, text: string): Connection {
+  try {
+    return connectionSchema.parse(JSON.parse(text));
+  } catch {
+    // The parser's own message would quote the secret.
+    throw new Error(
+      `The stored connection "${name}" is damaged. Set it again with \`slipway connection set\`.`,
+    );
+  }
+}
+
+function addedName(connection: string, secret: string): string {
+  return `${secretName(connection)}/added/${secret}`;
 }
 
 function keyOf(name: string): Key {

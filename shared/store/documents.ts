@@ -1,5 +1,6 @@
 import { LRUCache } from 'lru-cache';
 import * as z from 'zod';
+import type { Clock } from '../model/clock.ts';
 import { digestOf } from '../model/digest.ts';
 import { clusterPartition, type Key } from './layout.ts';
 import { pack, unpack } from './packing.ts';
@@ -19,12 +20,14 @@ const INLINE_UP_TO_CHARACTERS = 400;
 /** Manifests, plans and the like, stored by content. They never change, so they can be cached for good. */
 export class Documents {
   readonly #table: Table;
+  readonly #clock: Clock;
   readonly #cache = new LRUCache<string, string>({
     maxSize: 16 * 1024 * 1024,
     sizeCalculation: (json) => json.length,
   });
 
-  constructor(table: Table) {
+  constructor(table: Table, clock: Clock) {
+    this.#clock = clock;
     this.#table = table;
   }
 
@@ -32,7 +35,7 @@ export class Documents {
     const json = JSON.stringify(document);
     if (json.length <= INLINE_UP_TO_CHARACTERS) return json;
     const ref = digestOf(json);
-    await this.#table.put({ ...keyOf({ cluster, ref }), body: pack(json) });
+    await this.#table.put({ ...keyOf({ cluster, ref }), body: pack(json), storedAt: this.#clock.now() });
     this.#cache.set(ref, json);
     return ref;
   }
@@ -47,6 +50,15 @@ export class Documents {
     for (const item of await this.#table.getMany(missing.map(keyOf))) {
       this.#cache.set(item.sk.slice(PREFIX.length), unpack(item.body));
     }
+  }
+
+  /** Removes a deleted cluster's documents, sparing any that a new cluster of its name has stored again. */
+  async purge(cluster: string, upTo: number): Promise<void> {
+    const items = await this.#table.query({
+      partition: clusterPartition(cluster),
+      where: { prefix: PREFIX },
+    });
+    for (const item of items) await this.#table.deleteIfStoredBy(item, upTo);
   }
 
   async #read(address: DocumentAddress): Promise<string> {

@@ -51,6 +51,20 @@ export class Operations {
     return item && unpackAs(operationSchema, item.body);
   }
 
+  /** Removes the operations that began by then. Outcomes go last, as the rest is found through them. */
+  async purge(cluster: string, upTo: number): Promise<void> {
+    for (const item of await this.#table.query({
+      partition: clusterPartition(cluster),
+      where: { prefix: OUTCOME },
+    })) {
+      const { id, createdAt } = unpackAs(operationSchema, item.body);
+      if (Date.parse(createdAt) > upTo) continue;
+      for (const part of await this.#table.query({ partition: partitionOf(id) }))
+        await this.#table.delete(part);
+      await this.#table.delete(item);
+    }
+  }
+
   /** A cluster's finished operations, newest first. */
   async history(cluster: string, limit: number, before?: OperationRecord): Promise<Operation[]> {
     const items = await this.#table.query({

@@ -13,7 +13,10 @@ const previewRecordSchema = z.object({
   createdAt: z.number(),
   /** What to plan. Dropped once it has been answered. */
   question: z
-    .object({ manifest: manifestSchema, request: requestSchema, flags: flagsSchema.optional() })
+    .union([
+      z.object({ manifest: manifestSchema, request: requestSchema, flags: flagsSchema.optional() }),
+      z.object({ driftOf: z.string() }),
+    ])
     .optional(),
   preview: previewSchema,
 });

@@ -1,6 +1,7 @@
 /** What the table holds about clusters and their operations. Instants are milliseconds since the epoch. */
 import * as z from 'zod';
 import { errorCodeSchema } from '../model/errors.ts';
+import { eventSchema } from '../model/events.ts';
 import { flagsSchema, taskSchema } from '../model/facilities.ts';
 import { finalStatusSchema, operationTypeSchema } from '../model/operation.ts';
 import { machineSchema, phaseSchema } from '../model/phases.ts';
@@ -17,6 +18,8 @@ export const requestSchema = z.discriminatedUnion('verb', [
     replace: z.boolean().optional(),
     retry: z.boolean().optional(),
     digest: z.string().optional(),
+    /** It puts drift right, and must not replace, delete or change a version. */
+    repair: z.boolean().optional(),
   }),
   z.object({ verb: taskSchema, subject: z.string().optional() }),
   z.object({ verb: z.literal('import'), vendorId: z.string() }),
@@ -32,6 +35,7 @@ export const operationRecordSchema = z.object({
   flags: flagsSchema.optional(),
   manifest: documentRefSchema.optional(),
   requestedBy: z.string(),
+  onBehalfOf: z.string().optional(),
   continues: z.string().optional(),
   createdAt: instant,
 });
@@ -78,6 +82,37 @@ const endingSchema = z.object({
 });
 export type Ending = z.infer<typeof endingSchema>;
 
+const waitingSchema = z.object({
+  for: z.enum(['approval', 'window']),
+  digest: z.string(),
+  until: instant.optional(),
+});
+export type Waiting = z.infer<typeof waitingSchema>;
+
+/** When each policy next needs the cluster attended to. */
+const agendaSchema = z.object({
+  connection: z.string().optional(),
+  driftAt: instant.optional(),
+  /** `policy` is the setting that the times came from. */
+  sleep: z.object({ policy: z.string(), at: instant, power: powerSchema }).optional(),
+  /** `warnAt` is gone once the warning has been given. */
+  expiry: z.object({ policy: z.string(), at: instant, warnAt: instant.optional() }).optional(),
+  /** For a deleted cluster: when its history goes, and up to which instant. */
+  purgeAt: instant.optional(),
+  purgeUpTo: instant.optional(),
+  /** A step has been sent to it. */
+  claimedUntil: instant.optional(),
+});
+export type Agenda = z.infer<typeof agendaSchema>;
+
+export function agendaDueAt({ driftAt, sleep, expiry, purgeAt, claimedUntil = 0 }: Agenda = {}):
+  number | undefined {
+  const times = [driftAt, sleep?.at, expiry?.warnAt ?? expiry?.at, purgeAt].filter(
+    (time) => time !== undefined,
+  );
+  return times.length > 0 ? Math.max(Math.min(...times), claimedUntil) : undefined;
+}
+
 /** The lock, and the place that its holder has reached. Any execution can continue from it. */
 const openOperationSchema = z.object({
   id: z.string(),
@@ -116,6 +151,8 @@ const openOperationSchema = z.object({
   upgrade: z.object({ target: z.string(), stage: z.enum(['planned', 'begun', 'committed']) }).optional(),
   rollingBack: z.boolean().optional(),
 
+  waiting: waitingSchema.optional(),
+  approval: z.object({ by: z.string(), digest: z.string() }).optional(),
   cancelledBy: z.string().optional(),
   failure: failureSchema.optional(),
   rollbackFailure: failureSchema.optional(),
@@ -140,6 +177,13 @@ export const clusterRecordSchema = z.object({
   memory: documentRefSchema.optional(),
   outputs: documentRefSchema.optional(),
   vendorId: z.string().optional(),
+
+  /** When Slipway began to manage it. */
+  since: instant.optional(),
+  agenda: agendaSchema.optional(),
+  drift: documentRefSchema.optional(),
+  /** Those not yet known to have been sent. */
+  events: z.array(eventSchema).optional(),
 
   open: openOperationSchema.optional(),
   lastOperation: z.string().optional(),

@@ -1,3 +1,4 @@
+import { randomUUID } from 'node:crypto';
 import {
   BatchGetItemCommand,
   DeleteItemCommand,
@@ -43,18 +44,19 @@ export class Table {
     return item && decode(item);
   }
 
-  /** The items that exist, in no particular order. */
+  /** The items that exist, once each and in the order of their keys. */
   async getMany(keys: readonly Key[]): Promise<Item[]> {
-    const items: Item[] = [];
-    const waiting = [...new Map(keys.map(({ pk, sk }) => [`${pk}\n${sk}`, encode({ pk, sk })])).values()];
+    const found = new Map<string, Item>();
+    const wanted = new Map(keys.map((key) => [spell(key), encode({ pk: key.pk, sk: key.sk })]));
+    const waiting = [...wanted.values()];
     while (waiting.length > 0) {
       const RequestItems = { [this.#name]: { Keys: waiting.splice(0, BATCH_SIZE), ConsistentRead: true } };
       const answer = await this.#client.send(new BatchGetItemCommand({ RequestItems }));
-      items.push(...(answer.Responses?.[this.#name] ?? []).map(decode));
+      for (const item of (answer.Responses?.[this.#name] ?? []).map(decode)) found.set(spell(item), item);
       // DynamoDB throws when it serves no key at all, so this loop always advances.
       waiting.push(...(answer.UnprocessedKeys?.[this.#name]?.Keys ?? []));
     }
-    return items;
+    return [...wanted.keys()].flatMap((key) => found.get(key) ?? []);
   }
 
   async put(item: Item): Promise<void> {
@@ -84,8 +86,31 @@ export class Table {
     }
   }
 
-  async delete(key: Key): Promise<void> {
-    await this.#client.send(new DeleteItemCommand({ TableName: this.#name, Key: encode(key) }));
+  /** Like `putIfAt`, where revision 0 is no item, and safe against the SDK's own retry. */
+  async replace(revision: number, item: Item): Promise<boolean> {
+    const writeId = randomUUID();
+    if (await this.putIfAt(revision === 0 ? undefined : revision, { ...item, writeId })) return true;
+    // The SDK repeats a write whose answer was lost, and the repeat then fails against the first attempt.
+    return (await this.get({ pk: item.pk, sk: item.sk }))?.writeId === writeId;
+  }
+
+  /** Deletes the item unless it has been written again since `instant`. */
+  async deleteIfStoredBy({ pk, sk }: Key, instant: number): Promise<void> {
+    const condition = {
+      ConditionExpression: 'storedAt <= :by',
+      ExpressionAttributeValues: encode({ ':by': instant }),
+    };
+    try {
+      await this.#client.send(
+        new DeleteItemCommand({ TableName: this.#name, Key: encode({ pk, sk }), ...condition }),
+      );
+    } catch (error) {
+      if (!isErrorNamed(error, 'ConditionalCheckFailedException')) throw error;
+    }
+  }
+
+  async delete({ pk, sk }: Key): Promise<void> {
+    await this.#client.send(new DeleteItemCommand({ TableName: this.#name, Key: encode({ pk, sk }) }));
   }
 
   /** Reads a range, across DynamoDB's own pages, up to its limit. */
@@ -124,6 +149,10 @@ function describeRange({ index, partition, where, descending }: Range): Partial<
     ExpressionAttributeNames: { '#partition': keys.partition, ...(where && { '#sort': keys.sort }) },
     ExpressionAttributeValues: encode({ ':partition': partition, ':bound': bound }),
   };
+}
+
+function spell({ pk, sk }: Key): string {
+  return `${pk}\n${sk}`;
 }
 
 function encode(value: object): Record<string, AttributeValue> {

@@ -1,4 +1,5 @@
 import { describe, expect, it } from 'vitest';
+import { SlipwayError } from '../../shared/model/errors.ts';
 import { problemSchema } from '../../shared/model/routes.ts';
 import { startToy, startToyWith, toy } from '../engine/toy.ts';
 
@@ -136,6 +137,25 @@ describe('connections', () => {
     );
     await slipway.apply(toy({ nodes: 2 }));
     expect([...keys]).toEqual(['the-key-to-the-toy-box', 'rotated']);
+  });
+
+  it('take a secret on its own, and keep it when they are set again', async () => {
+    const { slipway, world } = await startToy();
+    await slipway.call('POST', 'connections/toys/secrets', { name: 'ZONE', value: 'hush-hush' });
+    await slipway.setConnection('toys', { kind: 'toy', key: 'rotated' });
+    await slipway.apply(toy({ zone: '${secret:ZONE}' }));
+    expect(world.cluster.zone).toBe('hush-hush');
+    expect(await slipway.everythingVisible()).not.toContain('hush');
+    await slipway.run('delete', 'one');
+    await slipway.call('DELETE', 'connections/toys');
+    expect([...slipway.secrets.keys()]).toEqual([]);
+  });
+
+  it('can be tried, with the credential masked in what goes wrong', async () => {
+    const { slipway, driver } = await startToy();
+    driver.checkConnection = ({ connection }) =>
+      Promise.reject(new SlipwayError('vendor', `${connection.key} is revoked.`));
+    await expect(slipway.call('POST', 'connections/toys/check')).rejects.toThrow('[redacted] is revoked.');
   });
 
   it('cannot be deleted while a cluster uses them', async () => {

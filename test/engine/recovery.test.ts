@@ -1,7 +1,7 @@
 import { describe, expect, it } from 'vitest';
 import { AwsError } from '../../infra/local/clients.ts';
 import { WAITS_PER_EXECUTION } from '../../shared/engine/advance.ts';
-import { MAX_RESUMES } from '../../shared/engine/tick.ts';
+import { MAX_RESUMES } from '../../shared/engine/recovery.ts';
 import { TransientError } from '../../shared/model/errors.ts';
 import { startToy, startToyWith, toy } from './toy.ts';
 

@@ -87,9 +87,15 @@ describe("the construct in a user's stack", () => {
         .flatMap(({ Resource }) => [Resource].flat())
         .map((arn) => arn['Fn::Join'][1].at(-1).replace('/$default/', ''))
         .filter((route) => !route.startsWith('GET'));
-    expect(changesAllowedTo('Planner')).toEqual(['POST/v1/clusters/*/plan']);
+    expect(
+      changesAllowedTo('Planner')
+        .map((route) => route.split('/').at(-1))
+        .sort(),
+    ).toEqual(['check', 'drift', 'plan', 'preview', 'uploads']);
     expect(changesAllowedTo('Applier')).toContain('PUT/v1/clusters/*');
-    expect(changesAllowedTo('Applier').join()).not.toContain('connections');
+    expect(changesAllowedTo('Applier').join()).not.toMatch(
+      /(PUT|DELETE).v1.connections|secrets|approve|kubeconfig/,
+    );
   });
 
   it('refuses a prefix that no ARN could hold', () => {

@@ -13,8 +13,9 @@ import { KINDS } from '../../shared/kinds/registry.ts';
 import { Clock } from '../../shared/model/clock.ts';
 import type { Cluster } from '../../shared/model/cluster.ts';
 import { SlipwayError } from '../../shared/model/errors.ts';
+import type { SlipwayEvent } from '../../shared/model/events.ts';
 import type { Kinds } from '../../shared/model/kind.ts';
-import { isOpen, type Operation } from '../../shared/model/operation.ts';
+import type { Operation } from '../../shared/model/operation.ts';
 import type { Plan } from '../../shared/model/plan.ts';
 import { unpack } from '../../shared/store/packing.ts';
 import { MemoryFileStore } from './memory-files.ts';
@@ -43,6 +44,9 @@ export class Harness {
   readonly #isVirtual: boolean;
   readonly secrets = new Map<string, string>();
   readonly files: MemoryFileStore;
+  readonly events: SlipwayEvent[] = [];
+  isBusDown = false;
+  readonly #invocations = new Set<Promise<unknown>>();
   readonly logs: string[] = [];
   /** Every event and result of a step, and every reply of the API. */
   readonly traffic: string[] = [];
@@ -77,6 +81,10 @@ export class Harness {
         delete: async (name) => void this.secrets.delete(name),
       },
       files: async () => this.files,
+      publish: async (events) => {
+        if (this.isBusDown) throw new Error('The bus is down.');
+        this.events.push(...events);
+      },
       toolFor: (name, connection) => toolFor(this.#simulators, name, connection),
       waitFor: (seconds) => (
         this.pass(seconds),
@@ -84,7 +92,9 @@ export class Harness {
       ),
       retryDelayMs: 0,
       intercept: async (name, event, invoke) => {
-        const result = await (this.intercept ? this.intercept(name, event, invoke) : invoke());
+        const invocation = this.intercept ? this.intercept(name, event, invoke) : invoke();
+        if ((event as any).task === 'attend') this.#invocations.add(invocation);
+        const result = await invocation.finally(() => this.#invocations.delete(invocation));
         this.traffic.push(JSON.stringify(name === 'api' ? result : [event, result]));
         return result;
       },
@@ -170,24 +180,34 @@ export class Harness {
     return this.finished(await this.call(method, `clusters/${path}`, undefined, query));
   }
 
-  /** Lets the executions end, and ticks as the schedule would for as long as the operation stays open. */
+  /** Lets the executions end, and ticks as the schedule would for as long as the operation is running. */
   async finished({ id }: { id: string }): Promise<Operation> {
     for (let ticks = 0; ticks < 30; ticks += 1) {
       await this.idle();
       const operation = await this.call('GET', `operations/${id}`);
-      if (!isOpen(operation)) return operation;
+      if (operation.status !== 'running') return operation;
       this.pass(60);
       await this.tick();
     }
     throw new Error(`Operation ${id} is stuck. The log ends:\n${this.logs.slice(-5).join('\n')}`);
   }
 
-  idle() {
-    return this.stack.stepFunctions.idle();
+  /** Resolves when the steps that the tick sent, and all executions, have ended. */
+  async idle() {
+    await Promise.allSettled(this.#invocations);
+    await this.stack.stepFunctions.idle();
   }
 
   tick(): Promise<any> {
     return this.stack.invoke(template.schedules[0].functionArn, {});
+  }
+
+  /** Moves the clock to this time, ticks, and lets all that the tick set off come to an end. */
+  async tickAt(time: string | number) {
+    this.#now = Math.max(this.#now, new Date(time).getTime());
+    const report = await this.tick();
+    await this.idle();
+    return report;
   }
 
   /** Calls `act` once, between two steps, as soon as `isTime` says so. The machine waits for it. */
@@ -240,6 +260,6 @@ export class Harness {
 
   /** All that Slipway has stored, logged, passed between states or answered. */
   async everythingVisible() {
-    return [...(await this.items()), ...this.logs, ...this.traffic].join('\n');
+    return [...(await this.items()), ...this.logs, ...this.traffic, JSON.stringify(this.events)].join('\n');
   }
 }

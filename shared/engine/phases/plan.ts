@@ -13,6 +13,7 @@ import {
   errandSteps,
   inPhase,
   planApply,
+  planDigest,
   upgradeTarget,
   type ApplyRequest,
   type Planned,
@@ -30,6 +31,9 @@ import {
 } from '../run.ts';
 import { appliedManifest, readManifest } from '../stored.ts';
 import { requestOf } from '../views.ts';
+import { mustWait } from './holding.ts';
+
+const NO_STEPS: StoredPlan = { driverVersion: 0, steps: [], changes: [] };
 
 type Edit = (record: LockedRecord) => void;
 
@@ -65,8 +69,12 @@ async function planApplying(run: Run, manifest: Manifest, request: ApplyRequest)
   const { runtime, lease } = run;
   const { record } = lease;
   const planned = await planApply(runtime, record, manifest, request, record.open.flags);
-  if (request.digest !== undefined && request.digest !== planned.digest) throw stalePlan(record.name);
+  // Once approved, a plan that has changed is put to the approver again rather than refused.
+  const expected = record.open.approval ? undefined : request.digest;
+  if (expected !== undefined && expected !== planned.digest) throw stalePlan(record.name);
   const { type, session, observed, steps, changes, power } = accepted(planned);
+  const plan = { driverVersion: session.driver.version, steps, changes };
+  if (type !== 'none' && (await mustWait(run, { type, plan, digest: planned.digest }))) return undefined;
   if (type === 'none' || steps.length === 0) return settleAtOnce(run, planned);
 
   const [desired, memory, sighting] = await Promise.all([
@@ -77,7 +85,7 @@ async function planApplying(run: Run, manifest: Manifest, request: ApplyRequest)
   const previous = observed && record.state !== 'absent' ? record.manifest : undefined;
   const upgrade =
     type === 'upgrade' ? ({ target: upgradeTarget(changes), stage: 'planned' } as const) : undefined;
-  return begin(run, type, { driverVersion: session.driver.version, steps, changes }, (draft) => {
+  return begin(run, type, plan, (draft) => {
     sighting(draft);
     draft.memory = memory;
     Object.assign(draft.open, { desired, previous, power, upgrade });
@@ -127,10 +135,12 @@ async function planRemoval(run: Run): Promise<undefined> {
       steps: inPhase('teardown', session.concealSteps(steps)),
       changes: [],
     };
+    if (await isHeld(run, plan)) return undefined;
     return begin(run, 'delete', plan, (record) =>
       Object.assign(record.open, { desired: manifest, previous: manifest }),
     );
   }
+  if (await isHeld(run, NO_STEPS)) return undefined;
   await emptyVault(run);
   await lease.update((record) => {
     record.open.changed = manifest !== undefined;
@@ -165,15 +175,18 @@ async function planErrand(run: Run, request: Request): Promise<undefined> {
     steps: session.concealSteps(steps),
     changes: [],
   };
+  if (await isHeld(run, plan)) return undefined;
   return begin(run, lease.record.open.type, plan, sighting);
 }
 
 /** Only the upgrade goes back. Edits made with it or since, and the lifecycle, stay as they are. */
-async function planRequestedRollback({ runtime, lease }: Run): Promise<undefined> {
+async function planRequestedRollback(run: Run): Promise<undefined> {
+  const { runtime, lease } = run;
   const { name, lastUpgrade } = lease.record;
   const applied = await appliedManifest(runtime, lease.record);
   if (!applied || !lastUpgrade)
     throw new SlipwayError('refused', `Cluster "${name}" has no upgrade to roll back.`);
+  if (await isHeld(run, NO_STEPS)) return;
   const driver = await kindNamed(runtime.kinds, applied.kind).loadDriver();
   const [desired, previous] = await Promise.all(
     [lastUpgrade.from, lastUpgrade.to].map(async (ref) => {
@@ -205,6 +218,11 @@ async function begin(
     enterNextPhase(record, stored.steps, runtime.clock.now());
   });
   if (handsOver) await startOrLeaveToTick(runtime, lease.record);
+}
+
+function isHeld(run: Run, plan: StoredPlan): Promise<boolean> {
+  const { type } = run.lease.record.open;
+  return mustWait(run, { type, plan, digest: planDigest(run.lease.record, type, plan.steps) });
 }
 
 function accepted(planned: Planned): Planned {

@@ -1,7 +1,7 @@
 import type { Driver } from '../../model/driver.ts';
 import { actions } from './actions/actions.ts';
 import { health } from './health.ts';
-import { adopt, checkCreation, observe } from './observe.ts';
+import { adopt, checkConnection, checkCreation, observe } from './observe.ts';
 import { plan, planDelete, planPower, planRollback } from './planning/plan.ts';
 import { upgradedSpec } from './planning/version.ts';
 import { memorySchema, type Hopsworks } from './types.ts';
@@ -12,6 +12,7 @@ export const driver: Driver<Hopsworks> = {
   actions,
   observe,
   adopt,
+  checkConnection,
   checkCreation,
   health,
   plan,

@@ -52,6 +52,13 @@ export async function checkCreation(context: Context<Hopsworks>): Promise<void> 
   assertTypesOffered(context.spec, undefined, { versions, instanceTypes });
 }
 
+export async function checkConnection(
+  context: ConstructorParameters<typeof HopsworksApi>[0],
+): Promise<string> {
+  await new HopsworksApi(context).versions('AWS');
+  return 'Hopsworks accepts the key.';
+}
+
 async function findCluster(context: Context<Hopsworks>): Promise<Cluster | undefined> {
   const stored = await readCluster(context);
   if (mayBeStale(context)) {

@@ -1,0 +1,46 @@
+import { Metrics, MetricUnit } from '@aws-lambda-powertools/metrics';
+import { PutEventsCommand, type EventBridgeClient } from '@aws-sdk/client-eventbridge';
+import { EVENT_SOURCE, METRIC_NAMESPACE, type SlipwayEvent } from '../shared/model/events.ts';
+
+const ENTRIES_PER_CALL = 10;
+
+/** Puts events on the bus, and counts them. If any entry fails it throws, and all are sent again. */
+export async function publishToBus(
+  client: EventBridgeClient,
+  bus: string,
+  events: readonly SlipwayEvent[],
+): Promise<void> {
+  for (let start = 0; start < events.length; start += ENTRIES_PER_CALL) {
+    const Entries = events.slice(start, start + ENTRIES_PER_CALL).map((event) => ({
+      EventBusName: bus,
+      Source: EVENT_SOURCE,
+      DetailType: event.type,
+      Detail: JSON.stringify(event),
+    }));
+    const { FailedEntryCount = 0 } = await client.send(new PutEventsCommand({ Entries }));
+    if (FailedEntryCount > 0)
+      throw new Error(`EventBridge refused ${FailedEntryCount} of ${Entries.length} events.`);
+  }
+
+  const names = events.flatMap((event) => metricOf(event) ?? []);
+  if (names.length === 0) return;
+  const metrics = new Metrics({ namespace: METRIC_NAMESPACE, serviceName: bus });
+  for (const name of names) metrics.addMetric(name, MetricUnit.Count, 1);
+  metrics.publishStoredMetrics();
+}
+
+export type MetricName =
+  'Succeeded' | 'Failed' | 'RolledBack' | 'NeedsAttention' | 'DriftFound' | 'RolloutHalted';
+
+function metricOf(event: SlipwayEvent): MetricName | undefined {
+  if (event.type === 'drift.found') return 'DriftFound';
+  if (event.type === 'rollout.finished') return event.status === 'halted' ? 'RolloutHalted' : undefined;
+  if (event.type !== 'operation.finished') return undefined;
+  const byStatus = {
+    succeeded: 'Succeeded',
+    failed: 'Failed',
+    'rolled-back': 'RolledBack',
+    'needs-attention': 'NeedsAttention',
+  } as const;
+  return event.status === 'cancelled' ? undefined : byStatus[event.status];
+}

@@ -1,0 +1,88 @@
+/** What each function may do, and why. */
+import { ArnFormat, Stack } from 'aws-cdk-lib';
+import type { Table } from 'aws-cdk-lib/aws-dynamodb';
+import type { EventBus } from 'aws-cdk-lib/aws-events';
+import type { Bucket } from 'aws-cdk-lib/aws-s3';
+import type { Construct } from 'constructs';
+import type { FunctionName } from '../../functions/environment.ts';
+import { BACKUPS, UPLOADS } from '../../shared/store/files.ts';
+import { INDEXES } from '../../shared/store/layout.ts';
+import { MACHINES } from '../../statemachines/index.ts';
+import type { SlipwayFunction } from './function.ts';
+
+export interface Parts extends Record<FunctionName, SlipwayFunction> {
+  readonly namePrefix: string;
+  readonly table: Table;
+  readonly bucket: Bucket;
+  readonly eventBus: EventBus;
+}
+
+export function grantFunctions(parts: Parts): void {
+  const { api, step, tick, bucket, eventBus, namePrefix: prefix } = parts;
+  const table = parts.table.tableArn;
+  const names = Object.keys(MACHINES).map((machine) => `${prefix}-${machine}`);
+  const machines = names.map((name) => arnOf(api, 'states', 'stateMachine', name));
+  const connections = [arnOf(api, 'secretsmanager', 'secret', `${prefix}/connections/*`)];
+
+  // Each of them moves operations along, and may hand one to a new execution.
+  for (const each of [api, step, tick]) {
+    each.allow(['dynamodb:GetItem', 'dynamodb:BatchGetItem', 'dynamodb:PutItem', 'dynamodb:Query'], [table]);
+    each.allow(['states:StartExecution'], machines);
+  }
+
+  for (const each of [api, tick]) each.allow(['lambda:InvokeFunction'], [step.function.functionArn]);
+  for (const each of [step, tick]) each.allow(['events:PutEvents'], [eventBus.eventBusArn]);
+
+  // The API deletes connections, and a step the history that has passed its retention. Both plan rollouts.
+  for (const each of [api, step]) {
+    each.allow(['dynamodb:DeleteItem'], [table]);
+    each.allow(['dynamodb:Query'], [`${table}/index/${INDEXES.fleet.name}`]);
+  }
+  // The API writes connections and cannot read them. Only a step can.
+  api.allowMatching(
+    ['CreateSecret', 'PutSecretValue', 'RestoreSecret', 'DeleteSecret'].map(
+      (action) => `secretsmanager:${action}`,
+    ),
+    connections,
+    'Users name their connections; all lie under one prefix.',
+  );
+  step.allowMatching(
+    ['secretsmanager:GetSecretValue'],
+    connections,
+    'Users name their connections; all lie under one prefix.',
+  );
+
+  step.allowMatching(
+    ['GetSecretValue', 'CreateSecret', 'PutSecretValue', 'DeleteSecret'].map(
+      (action) => `secretsmanager:${action}`,
+    ),
+    [arnOf(api, 'secretsmanager', 'secret', `${prefix}/clusters/*`)],
+    'A cluster that needs one gets a secret of its own, under one prefix.',
+  );
+
+  // A link that the API signs carries the API's own rights.
+  const [uploads, backups] = [bucket.arnForObjects(`${UPLOADS}*`), bucket.arnForObjects(`${BACKUPS}*`)];
+  const namedAtRunTime = 'Files are named at run time, under one prefix for uploads and one for backups.';
+  for (const each of [api, step]) each.allow(['s3:ListBucket'], [bucket.bucketArn]);
+  api.allowMatching(['s3:PutObject'], [uploads], namedAtRunTime);
+  api.allowMatching(['s3:GetObject'], [backups], namedAtRunTime);
+  step.allowMatching(['s3:GetObject'], [uploads, backups], namedAtRunTime);
+  step.allowMatching(['s3:PutObject', 's3:AbortMultipartUpload'], [backups], namedAtRunTime);
+
+  tick.allow(['dynamodb:Query'], [`${table}/index/${INDEXES.due.name}`]);
+  tick.allow(['states:ListExecutions'], machines);
+  tick.allowMatching(
+    ['states:DescribeExecution'],
+    names.map((name) => arnOf(api, 'states', 'execution', `${name}:*`)),
+    "Executions are named at run time; these are only Slipway's machines'.",
+  );
+}
+
+export function arnOf(scope: Construct, service: string, resource: string, resourceName: string): string {
+  return Stack.of(scope).formatArn({
+    service,
+    resource,
+    resourceName,
+    arnFormat: ArnFormat.COLON_RESOURCE_NAME,
+  });
+}

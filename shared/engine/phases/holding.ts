@@ -1,0 +1,81 @@
+/** Between planning and running, an operation may wait for approval or for its window. It holds no execution. */
+import { isoTime } from '../../model/clock.ts';
+import type { Lifecycle } from '../../model/lifecycle.ts';
+import type { OperationType } from '../../model/operation.ts';
+import type { LockedRecord, OperationRecord, StoredPlan, Waiting } from '../../store/records.ts';
+import { aboutOperation, emit } from '../events.ts';
+import { passToNewExecution } from '../executions.ts';
+import type { Run } from '../run.ts';
+import { windowOpensAt } from '../schedule/times.ts';
+import { appliedManifest } from '../stored.ts';
+import { requestOf } from '../views.ts';
+
+export interface Proposed {
+  readonly type: OperationType;
+  readonly plan: StoredPlan;
+  readonly digest: string;
+}
+
+/** Parks the operation if the stored lifecycle says so. Once released, it is planned again and comes back here. */
+export async function mustWait({ runtime, lease }: Run, proposed: Proposed): Promise<boolean> {
+  const { clock, store } = runtime;
+  const { name, open } = lease.record;
+  const lifecycle = (await appliedManifest(runtime, lease.record))?.lifecycle;
+  if (!lifecycle?.approval && !lifecycle?.maintenance_window) return false;
+
+  const request = await requestOf(runtime, open.id);
+  const { type, digest } = proposed;
+  const isUnapproved = needsApproval(lifecycle, request, type) && open.approval?.digest !== digest;
+  const window = lifecycle.maintenance_window;
+  const until = window && needsWindow(request, proposed) ? windowOpensAt(window, clock.now()) : undefined;
+  if (!isUnapproved && until === undefined) return false;
+
+  const waiting: Waiting = isUnapproved ? { for: 'approval', digest } : { for: 'window', digest, until };
+  const plan = await store.documents.put(name, proposed.plan);
+  await lease.update((record) => {
+    // A cancel that came in meanwhile needs this execution to carry it out.
+    if (record.open.cancelledBy !== undefined) return;
+    Object.assign(record.open, { type, plan, waiting, progress: undefined });
+    if (isUnapproved) record.open.approval = undefined;
+    record.epoch += 1;
+    const summary = `The ${type} of ${name} is waiting for ${isUnapproved ? 'approval' : `its window, at ${isoTime(until ?? 0)}`}.`;
+    const event = { ...aboutOperation(record), waitingFor: waiting.for, summary, needsPerson: isUnapproved };
+    emit(record, { type: 'operation.waiting', ...event }, clock.now());
+  });
+  return true;
+}
+
+/** Ends the wait. The caller saves the record, and starts the execution that it names. */
+export function release(record: LockedRecord, now: number): LockedRecord {
+  const released = {
+    ...record,
+    open: { ...record.open, waiting: undefined, plan: undefined, phaseSince: now },
+  };
+  passToNewExecution(released);
+  return released;
+}
+
+/** What a schedule asks for was approved along with the manifest that holds the schedule. */
+function needsApproval(
+  { approval }: Lifecycle,
+  { requestedBy }: OperationRecord,
+  type: OperationType,
+): boolean {
+  return approval && type !== 'backup' && !requestedBy.startsWith('schedule:');
+}
+
+/** Sleep and expiry have times of their own. A start, a backup or a rollback is never made to wait. */
+function needsWindow({ requestedBy, flags }: OperationRecord, { type, plan }: Proposed): boolean {
+  if (
+    flags?.now ||
+    plan.steps.length === 0 ||
+    requestedBy === 'schedule:sleep' ||
+    requestedBy === 'schedule:expiry'
+  )
+    return false;
+  if (['upgrade', 'replace', 'delete', 'stop', 'restore', 'rotate'].includes(type)) return true;
+  return (
+    plan.steps.some(({ destructive }) => destructive) ||
+    plan.changes.some(({ effect }) => effect !== 'in-place')
+  );
+}

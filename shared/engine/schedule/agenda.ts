@@ -1,0 +1,46 @@
+/** What is next due for a cluster. It is kept on the record, so that the tick reads no idle cluster. */
+import { formatInZone } from '../../model/cron.ts';
+import { canonicalJson } from '../../model/json.ts';
+import type { Lifecycle } from '../../model/lifecycle.ts';
+import type { Manifest } from '../../model/manifest.ts';
+import type { Agenda, ClusterRecord } from '../../store/records.ts';
+import { describeSchedules, millisecondsOf, nextEdge } from './times.ts';
+
+/** What is overdue stays overdue, as long as its policy has not changed. */
+export function agendaFor(record: ClusterRecord, { connection, lifecycle }: Manifest, now: number): Agenda {
+  const { drift, sleep, read_only: isReadOnly } = lifecycle;
+  const before = record.agenda;
+  const policy = canonicalJson(sleep);
+  const isSameSleep = before?.sleep?.policy === policy;
+  return {
+    connection,
+    driftAt:
+      drift.mode === 'off'
+        ? undefined
+        : Math.min(before?.driftAt ?? Infinity, now + millisecondsOf(drift.interval)),
+    sleep:
+      sleep && !isReadOnly ? (isSameSleep ? before.sleep : { policy, ...nextEdge(sleep, now) }) : undefined,
+    expiry: expiryFor(record, lifecycle, now),
+  };
+}
+
+function expiryFor({ agenda, since }: ClusterRecord, lifecycle: Lifecycle, now: number): Agenda['expiry'] {
+  const { expiry } = lifecycle;
+  if (!expiry || lifecycle.deletion_protection || lifecycle.read_only) return undefined;
+  const policy = canonicalJson(expiry);
+  if (agenda?.expiry?.policy === policy) return agenda.expiry;
+  const notice = millisecondsOf(expiry.warn_before);
+  // A time to live that is already over still gets its full warning.
+  const warnAt = Math.max(now, (since ?? now) + millisecondsOf(expiry.ttl) - notice);
+  return { policy, warnAt, at: warnAt + notice };
+}
+
+/** Notes for a plan, on what the manifest's schedules will do. */
+export function scheduleNotes(record: ClusterRecord, { lifecycle }: Manifest, now: number): string[] {
+  const notes = describeSchedules(lifecycle, now);
+  if (!lifecycle.expiry) return notes;
+  const expiry = expiryFor(record, lifecycle, now);
+  const when =
+    expiry && `The cluster expires, and is deleted, at about ${formatInZone(expiry.at, 'UTC')} UTC.`;
+  return [...notes, when ?? 'The cluster does not expire while it is protected or read-only.'];
+}

@@ -1,0 +1,63 @@
+/** When a lifecycle's policies fire. These are calendar times, which no time scale hurries. */
+import { firesAfter, formatInZone, nextFires } from '../../model/cron.ts';
+import type { Power } from '../../model/driver.ts';
+import { secondsOf } from '../../model/fields.ts';
+import type { Lifecycle } from '../../model/lifecycle.ts';
+
+type Sleep = NonNullable<Lifecycle['sleep']>;
+type Window = NonNullable<Lifecycle['maintenance_window']>;
+
+export interface Edge {
+  readonly at: number;
+  readonly power: Power;
+}
+
+export function millisecondsOf(duration: string): number {
+  return secondsOf(duration) * 1000;
+}
+
+/** Where a stop and a start fall on the same minute, the start wins. */
+export function nextEdge({ stop, start, time_zone }: Sleep, after: number): Edge {
+  const [stopAt = Infinity] = nextFires(stop, time_zone, after, 1);
+  const [startAt = Infinity] = nextFires(start, time_zone, after, 1);
+  return stopAt < startAt ? { at: stopAt, power: 'stopped' } : { at: startAt, power: 'running' };
+}
+
+/** Of the edges from `first` up to now, the only one that still matters. */
+export function latestEdge({ stop, start, time_zone }: Sleep, first: Edge, now: number): Edge {
+  const last = (expression: string): number => {
+    let latest = -Infinity;
+    for (const at of firesAfter(expression, time_zone, first.at - 1000)) {
+      if (at > now) break;
+      latest = at;
+    }
+    return latest;
+  };
+  const [stopAt, startAt] = [last(stop), last(start)];
+  if (Math.max(stopAt, startAt) < first.at) return first;
+  return stopAt > startAt ? { at: stopAt, power: 'stopped' } : { at: startAt, power: 'running' };
+}
+
+/** When the window next opens, or undefined while it is open. */
+export function windowOpensAt({ start, duration, time_zone }: Window, now: number): number | undefined {
+  const [opening = now] = nextFires(start, time_zone, now - millisecondsOf(duration), 1);
+  return opening > now ? opening : undefined;
+}
+
+const TIMES_SHOWN = 3;
+
+/** For a plan: the next few times that each schedule fires. */
+export function describeSchedules({ sleep, maintenance_window: window }: Lifecycle, now: number): string[] {
+  const line = (what: string, expression: string, zone: string): string => {
+    const times = nextFires(expression, zone, now, TIMES_SHOWN).map((at) => formatInZone(at, zone));
+    return `${what} (${zone}): ${times.join(', ')}.`;
+  };
+  return [
+    ...(sleep
+      ? [line('Next stops', sleep.stop, sleep.time_zone), line('Next starts', sleep.start, sleep.time_zone)]
+      : []),
+    ...(window
+      ? [line(`Next maintenance windows, of ${window.duration}`, window.start, window.time_zone)]
+      : []),
+  ];
+}

@@ -1,0 +1,49 @@
+import * as z from 'zod';
+import { finalStatusSchema, operationTypeSchema } from './operation.ts';
+
+const common = {
+  id: z.string().describe('The same in every delivery of this event.'),
+  time: z.iso.datetime(),
+  needsPerson: z.boolean().describe('Whether it goes to the notification topic.'),
+  summary: z.string().describe('One sentence for a person.'),
+};
+const ofOperation = {
+  ...common,
+  cluster: z.string(),
+  operation: z.string(),
+  operationType: operationTypeSchema,
+};
+
+export const eventSchema = z.discriminatedUnion('type', [
+  z.object({ type: z.literal('operation.started'), ...ofOperation, requestedBy: z.string() }),
+  z.object({
+    type: z.literal('operation.waiting'),
+    ...ofOperation,
+    waitingFor: z.enum(['approval', 'window']),
+  }),
+  z.object({
+    type: z.literal('operation.finished'),
+    ...ofOperation,
+    status: finalStatusSchema,
+    error: z.string().optional(),
+  }),
+  z.object({
+    type: z.literal('drift.found'),
+    ...common,
+    cluster: z.string(),
+    status: z.enum(['drifted', 'gone']),
+    paths: z.array(z.string()).describe('The first 20 fields that differ.'),
+  }),
+  z.object({ type: z.literal('expiry.near'), ...common, cluster: z.string(), expiresAt: z.iso.datetime() }),
+  z.object({
+    type: z.literal('rollout.finished'),
+    ...common,
+    rollout: z.string(),
+    status: z.enum(['succeeded', 'halted', 'cancelled']),
+  }),
+]);
+export type SlipwayEvent = z.infer<typeof eventSchema>;
+
+/** The `source` of every event on the bus. Its `detail-type` is the event's `type`. */
+export const EVENT_SOURCE = 'slipway';
+export const METRIC_NAMESPACE = 'Slipway';

@@ -1,0 +1,103 @@
+import * as z from 'zod';
+import { durationSchema } from './fields.ts';
+import { finalStatusSchema } from './operation.ts';
+import { changeSchema } from './plan.ts';
+import { parseSelector, SELECTOR_FORM } from './selector.ts';
+
+export const MAX_ROLLOUT_TARGETS = 1000;
+
+const WAVE_FORM = 'must be a count, or a share such as 25%';
+
+export const strategySchema = z.strictObject({
+  canary: z.int().min(1).default(1).describe('How many clusters go first. Any failure among them halts.'),
+  wave: z
+    .union([z.int().min(1), z.string().regex(/^([1-9]\d?|100)%$/, WAVE_FORM)], WAVE_FORM)
+    .default('25%')
+    .describe('The size of each later wave: a count, or a share of all the clusters.'),
+  soak: durationSchema.default('10m').describe('How long a wave must stay healthy before the next begins.'),
+  max_failures: z
+    .int()
+    .min(0)
+    .default(0)
+    .describe('The rollout halts when more clusters than this have failed.'),
+});
+export type Strategy = z.infer<typeof strategySchema>;
+
+export const rolloutRequestSchema = z
+  .strictObject({
+    selector: z
+      .string()
+      .max(1000)
+      .refine((text) => parseSelector(text) !== undefined, `must be ${SELECTOR_FORM}`)
+      .optional()
+      .describe('Which clusters, by label. With `manifests`, which of those.'),
+    set: z
+      .record(
+        z.string().regex(/^spec(\.[\w-]+|\[\d{1,3}\]){1,16}$/, 'must be a path such as spec.version'),
+        z.unknown(),
+      )
+      .optional()
+      .describe(
+        'The change: new values by path. Text is read as a number or a boolean where the field is one.',
+      ),
+    manifests: z
+      .array(z.unknown())
+      .min(1)
+      .max(MAX_ROLLOUT_TARGETS)
+      .optional()
+      .describe('Or whole manifests.'),
+    ...strategySchema.shape,
+    now: z.boolean().optional().describe('Do not wait for maintenance windows.'),
+  })
+  .refine(
+    ({ selector, set, manifests }) =>
+      manifests ? !set : selector !== undefined && Object.keys(set ?? {}).length > 0,
+    'needs either a selector and a change to set, or manifests',
+  );
+export type RolloutRequest = z.infer<typeof rolloutRequestSchema>;
+
+export const targetStatusSchema = z.enum([
+  'pending',
+  'waiting',
+  'running',
+  ...finalStatusSchema.options,
+  'unhealthy',
+  'skipped',
+]);
+export type TargetStatus = z.infer<typeof targetStatusSchema>;
+
+export const rolloutStatusSchema = z.enum(['preview', 'running', 'succeeded', 'halted', 'cancelled']);
+
+export const rolloutSummarySchema = z.object({
+  id: z.string(),
+  status: rolloutStatusSchema,
+  description: z.string().describe('What it changes, in a few words.'),
+  strategy: strategySchema,
+  wave: z.int().describe('The position of the wave under way. The canary is 0.'),
+  soakEndsAt: z.iso.datetime().optional(),
+  total: z.int(),
+  succeeded: z.int(),
+  failed: z.int(),
+  error: z.string().optional(),
+  requestedBy: z.string(),
+  createdAt: z.iso.datetime(),
+  finishedAt: z.iso.datetime().optional(),
+});
+export type RolloutSummary = z.infer<typeof rolloutSummarySchema>;
+
+export const rolloutSchema = rolloutSummarySchema.extend({
+  waves: z.array(
+    z.array(
+      z.object({
+        cluster: z.string(),
+        status: targetStatusSchema.describe('`unhealthy`: it succeeded, and failed its soak.'),
+        operation: z.string().optional(),
+        message: z.string().optional(),
+        changes: z.array(changeSchema).optional().describe('In a preview: against the stored manifest.'),
+      }),
+    ),
+  ),
+  unchanged: z.array(z.string()).describe('Clusters that match and already have the change.'),
+  digest: z.string().describe('Covers the change and the waves.'),
+});
+export type Rollout = z.infer<typeof rolloutSchema>;

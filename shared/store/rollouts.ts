@@ -1,0 +1,118 @@
+import * as z from 'zod';
+import type { Clock } from '../model/clock.ts';
+import { eventSchema } from '../model/events.ts';
+import { rolloutStatusSchema, strategySchema, targetStatusSchema } from '../model/rollout.ts';
+import type { Page } from '../model/routes.ts';
+import { documentRefSchema } from './documents.ts';
+import { INDEXES, sortable, type Key } from './layout.ts';
+import { pack, unpackAs } from './packing.ts';
+import type { Table } from './table.ts';
+
+const ALL = 'rollout';
+
+/** What a rollout is to do. It never changes. */
+export const rolloutPlanSchema = z.object({
+  set: z.record(z.string(), z.unknown()).optional(),
+  waves: z.array(z.array(z.object({ cluster: z.string(), manifest: documentRefSchema.optional() }))),
+  unchanged: z.array(z.string()),
+  digest: z.string(),
+});
+export type RolloutPlan = z.infer<typeof rolloutPlanSchema>;
+
+const targetStateSchema = z.object({
+  status: targetStatusSchema,
+  operation: z.string().optional(),
+  message: z.string().optional(),
+});
+export type TargetState = z.infer<typeof targetStateSchema>;
+
+const rolloutRecordSchema = z.object({
+  id: z.string(),
+  revision: z.int(),
+  epoch: z.int(),
+  execution: z.string(),
+  resumes: z.int(),
+  /** Rises with each `resume`, so that a cluster tried again gets a new operation. */
+  attempt: z.int(),
+
+  status: rolloutStatusSchema.exclude(['preview']),
+  description: z.string(),
+  strategy: strategySchema,
+  now: z.boolean().optional(),
+  total: z.int(),
+  plan: documentRefSchema,
+
+  wave: z.int(),
+  /** Present while the wave soaks. */
+  soakEndsAt: z.number().optional(),
+  /** By cluster. One that is absent is pending. */
+  targets: z.array(z.tuple([z.string(), targetStateSchema])),
+  error: z.string().optional(),
+  events: z.array(eventSchema).optional(),
+
+  requestedBy: z.string(),
+  createdAt: z.number(),
+  finishedAt: z.number().optional(),
+});
+export type RolloutRecord = z.infer<typeof rolloutRecordSchema>;
+
+/** The name that a rollout's documents are filed under. No cluster can have it. */
+export function ownerOfRollout(id: string): string {
+  return `rollout:${id}`;
+}
+
+export class Rollouts {
+  readonly #table: Table;
+  readonly #clock: Clock;
+
+  constructor(table: Table, clock: Clock) {
+    this.#table = table;
+    this.#clock = clock;
+  }
+
+  async get(id: string): Promise<RolloutRecord | undefined> {
+    const item = await this.#table.get(keyOf(id));
+    return item && unpackAs(rolloutRecordSchema, item.body);
+  }
+
+  /** Writes a changed copy of a record, unless the stored one has moved past its revision. */
+  async save(changed: RolloutRecord): Promise<RolloutRecord | undefined> {
+    const record = { ...changed, revision: changed.revision + 1 };
+    const isSaved = await this.#table.replace(changed.revision, {
+      ...keyOf(record.id),
+      revision: record.revision,
+      body: pack(JSON.stringify(record)),
+      fleet: ALL,
+      name: positionOf(record),
+      ...((record.status === 'running' || record.events?.length) && { due: ALL, dueAt: record.createdAt }),
+    });
+    return isSaved ? record : undefined;
+  }
+
+  /** Newest first. */
+  async list(limit: number, before?: RolloutRecord): Promise<Page<RolloutRecord>> {
+    const after = before && { ...keyOf(before.id), fleet: ALL, name: positionOf(before) };
+    const range = { index: INDEXES.fleet, partition: ALL, after, descending: true, limit: limit + 1 };
+    const keys = await this.#table.query(range);
+    const items = await this.#fetch(keys.slice(0, limit));
+    return { items, next: keys.length > limit ? items.at(-1)?.id : undefined };
+  }
+
+  async due(): Promise<RolloutRecord[]> {
+    return this.#fetch(
+      await this.#table.query({ index: INDEXES.due, partition: ALL, where: { atMost: this.#clock.now() } }),
+    );
+  }
+
+  async #fetch(keys: Key[]): Promise<RolloutRecord[]> {
+    return (await this.#table.getMany(keys)).map(({ body }) => unpackAs(rolloutRecordSchema, body));
+  }
+}
+
+function keyOf(id: string): Key {
+  return { pk: `rollout#${id}`, sk: 'state' };
+}
+
+function positionOf({ createdAt, id }: RolloutRecord): string {
+  return `${sortable(createdAt)}#${id}`;
+}

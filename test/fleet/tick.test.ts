@@ -1,0 +1,157 @@
+import pLimit from 'p-limit';
+import { describe, expect, it } from 'vitest';
+import { eventSchema } from '../../shared/model/events.ts';
+import { startToy, startToyWith, toy } from '../engine/toy.ts';
+import { cluster, DAY, HOUR, MINUTE, startFleet } from './scene.ts';
+
+/** Copies of cluster `one`, as the engine stored it. Making each by an operation would take minutes. */
+async function copy(slipway, names: string[], edit = (_item) => undefined) {
+  const items: any[] = [];
+  for await (const item of slipway.stack.database.items())
+    if (item.pk.S === 'cluster#one' && !item.sk.S.startsWith('outcome')) items.push(item);
+  await pLimit(50).map(names, async (name) => {
+    for (const item of items) {
+      const Item = JSON.parse(JSON.stringify(item).replaceAll(/(["#])one(\\?")/g, `$1${name}$2`));
+      edit(Item);
+      await slipway.stack.database.call('PutItem', { TableName: 'slipway', Item });
+    }
+  });
+}
+
+const named = (prefix, count) => Array.from({ length: count }, (_, index) => `${prefix}${index}`);
+
+describe('a tick', () => {
+  it('reads as much with 10,000 idle clusters as with 100', async () => {
+    const { slipway } = await startToyWith();
+    async function readsOfATick() {
+      const reads: unknown[] = [];
+      slipway.interceptAws = async (_service, action, _input, call) => {
+        const answer: any = await call();
+        reads.push([action, answer.ScannedCount]);
+        return answer;
+      };
+      await slipway.tickAt(slipway.clock.now() + MINUTE);
+      slipway.interceptAws = undefined;
+      return reads;
+    }
+    await copy(slipway, named('a', 99));
+    const withHundred = await readsOfATick();
+    await copy(slipway, named('b', 9900));
+    expect(await readsOfATick()).toEqual(withHundred);
+    expect(withHundred).toEqual([
+      ['Query', 0],
+      ['Query', 0],
+    ]);
+  });
+
+  it("serves 1,000 that are due at once, within each connection's rate limit", async () => {
+    const { slipway, driver } = await startToyWith();
+    await slipway.setConnection('toys', { kind: 'toy', key: 'fast', rate_limit: 250 });
+    await slipway.setConnection('slow', { kind: 'toy', key: 'slow', rate_limit: 40 });
+    await copy(slipway, named('fast', 899));
+    await copy(slipway, named('slow', 100), (item) => {
+      if (item.agenda) item.agenda.M.connection.S = 'slow';
+    });
+    const { observe } = driver;
+    let looks: string[] = [];
+    const all: string[] = [];
+    driver.observe = (context) => (looks.push(context.name), observe(context));
+    slipway.intercept = (_name, event: any, invoke) => (
+      event.task === 'attend' && all.push(event.cluster),
+      invoke()
+    );
+
+    slipway.pass(6 * 3600);
+    const perMinute: number[][] = [];
+    for (let minute = 0; minute < 5; minute += 1) {
+      const from = all.length;
+      looks = [];
+      await slipway.tickAt(slipway.clock.now() + MINUTE);
+      // A second delivery in the same minute gets no second budget.
+      if (minute === 2) await slipway.tickAt(0);
+      const slow = all.slice(from).filter((name) => name.startsWith('slow')).length;
+      perMinute.push([looks.length - slow, slow]);
+    }
+    expect(perMinute).toEqual([
+      [250, 40],
+      [250, 40],
+      [250, 20],
+      [150, 0],
+      [0, 0],
+    ]);
+    expect(new Set(all).size).toBe(1000);
+  });
+
+  it('is not held up by a cluster whose vendor fails or whose step crashes, and comes back to it', async () => {
+    const sleep = { stop: '0 13 * * *', start: '0 7 * * *', time_zone: 'UTC' };
+    const { slipway, vendor, tickAfter } = await startFleet(
+      ...['a', 'b', 'c'].map((name) => cluster(name, { sleep })),
+    );
+    await slipway.setConnection('own', vendor.connection);
+    await slipway.apply({ ...cluster('b', { sleep }), connection: 'own' });
+    await slipway.setConnection('own', { ...vendor.connection, api_key: 'revoked' });
+    slipway.intercept = (_name, event: any, invoke) =>
+      event.task === 'attend' && event.cluster === 'a' ? Promise.reject(new Error('Crash.')) : invoke();
+
+    const statuses = async () => (await slipway.call('GET', 'clusters')).items.map(({ status }) => status);
+    await slipway.tickAt('2030-01-07T13:00Z');
+    expect(await statuses()).toEqual(['ready', 'ready', 'stopped']);
+    expect((await slipway.history('b'))[0]).toMatchObject({ type: 'stop', status: 'failed' });
+
+    slipway.intercept = undefined;
+    await tickAfter(10 * MINUTE);
+    expect(await statuses()).toEqual(['stopped', 'ready', 'stopped']);
+  });
+});
+
+describe('events', () => {
+  it('tell of each operation in the documented shape', async () => {
+    const { slipway, world } = await startToyWith();
+    world.brokenVersion = 2;
+    await slipway.apply(toy({ version: 2 }));
+    expect(slipway.events.map((event) => eventSchema.parse(event))).toMatchObject([
+      { type: 'operation.started', requestedBy: 'tester' },
+      { type: 'operation.finished', status: 'succeeded', needsPerson: false },
+      { type: 'operation.started' },
+      { type: 'operation.finished', operationType: 'upgrade', status: 'rolled-back', needsPerson: true },
+    ]);
+  });
+
+  it('outlast a bus that is down, and the cluster that they tell of', async () => {
+    const { slipway } = await startToy();
+    slipway.isBusDown = true;
+    await slipway.apply(toy());
+    expect((await slipway.run('delete', 'one')).status).toBe('succeeded');
+    slipway.isBusDown = false;
+    await slipway.tickAt(0);
+    await slipway.tickAt(0);
+    expect(slipway.events.map(({ type }) => type.split('.')[1])).toEqual([
+      'started',
+      'finished',
+      'started',
+      'finished',
+    ]);
+    expect(new Set(slipway.events.map(({ id }) => id)).size).toBe(4);
+  });
+});
+
+describe('the audit trail', () => {
+  it('outlives its cluster for a year, and is then removed', async () => {
+    const { slipway, tickAfter } = await startFleet(cluster('a'));
+    await slipway.run('delete', 'a');
+    await tickAfter(365 * DAY - HOUR);
+    const [, create] = await slipway.history('a');
+    expect(create).toMatchObject({
+      requestedBy: 'tester',
+      steps: [{ status: 'done' }],
+      changes: expect.arrayContaining([expect.objectContaining({ path: 'spec.version' })]),
+    });
+
+    await tickAfter(HOUR);
+    expect(await slipway.history('a')).toEqual([]);
+    expect((await slipway.items()).filter((item) => /"(operation#|document#|outcome#)/.test(item))).toEqual(
+      [],
+    );
+    expect((await slipway.apply(cluster('a'))).status).toBe('succeeded');
+  });
+});
