@@ -1,0 +1,2 @@
+export { Slipway, type SlipwayProps } from './slipway.ts';
+export { SlipwayStack } from './stack.ts';
