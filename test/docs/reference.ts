@@ -3,6 +3,7 @@ import { buildProgram } from '../../cli/program.ts';
 import { readTemplate } from '../../infra/local/template.ts';
 import { KINDS } from '../../shared/kinds/registry.ts';
 import { connectionSchema } from '../../shared/model/connection.ts';
+import { eventSchema } from '../../shared/model/events.ts';
 import { manifestSchema } from '../../shared/model/manifest.ts';
 import { ROUTES, type Route } from '../../shared/model/routes.ts';
 import { openApiDocument } from './openapi.ts';
@@ -28,6 +29,10 @@ export function referencePages(): Record<string, string> {
     ...Object.fromEntries(kinds),
     'manifest.md': page('Manifest: fields', fieldTable(manifestSchema)),
     'commands.md': page('Commands', ...commandSections(buildProgram(), 'slipway')),
+    'events.md': page(
+      'Events',
+      ...eventSchema.options.flatMap((shape) => [`## ${code(shape.shape.type.value)}`, fieldTable(shape)]),
+    ),
     'routes.md': page('Routes', routeTable()),
     'machines.md': page('State machines', ...readTemplate().machines.flatMap(drawMachine)),
     'openapi.json': `${JSON.stringify(openApiDocument(), null, 2)}\n`,

@@ -36,7 +36,7 @@ export async function startFleet(...manifests) {
     tickAfter: (milliseconds) => slipway.tickAt(slipway.clock.now() + milliseconds),
     eventsOf: (type): any[] => slipway.events.filter((event) => event.type === type),
     /** The mutating calls since this was last asked, with clusters' names in place of their ids. */
-    sent() {
+    sent: () => {
       const calls = vendor.calls
         .slice(vendor.calls.lastIndexOf(seen!) + 1)
         .filter(({ mutating }) => mutating);

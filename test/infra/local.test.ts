@@ -1,5 +1,4 @@
-import { mkdtempSync, readdirSync, rmSync, statSync } from 'node:fs';
-import { tmpdir } from 'node:os';
+import { readdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { Database } from '../../infra/local/database.ts';
@@ -7,12 +6,7 @@ import { createDynaliteStore, keysUnder } from '../../infra/local/dynalite.ts';
 import { findService, homeAt } from '../../infra/local/home.ts';
 import { startService } from '../../infra/local/service.ts';
 import { readTemplate } from '../../infra/local/template.ts';
-
-function temporaryFolder() {
-  const folder = mkdtempSync(join(tmpdir(), 'slipway-test-'));
-  onTestFinished(() => rmSync(folder, { recursive: true, force: true }));
-  return folder;
-}
+import { temporaryFolder } from '../support/temporary-folder.ts';
 
 async function serve(home, port = 0) {
   const service = await startService({ home, port, sandbox: true, timeScale: 1, log: () => undefined });

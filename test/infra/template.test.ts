@@ -89,7 +89,7 @@ describe("the construct in a user's stack", () => {
         .filter((route) => !route.startsWith('GET'));
     expect(
       changesAllowedTo('Planner')
-        .map((route) => route.split('/').at(-1))
+        .map((route) => String(route.split('/').at(-1)))
         .sort(),
     ).toEqual(['check', 'drift', 'plan', 'preview', 'uploads']);
     expect(changesAllowedTo('Applier')).toContain('PUT/v1/clusters/*');
