@@ -18,11 +18,14 @@ export class Durations {
     return item && itemSchema.parse(item).seconds;
   }
 
-  async learn(kind: string, action: string, measured: number, expected: number = measured): Promise<void> {
-    // A geometric mean, so that one run that took ten times as long moves it little.
-    const seconds = measured ** NEWEST_WEIGHT * expected ** (1 - NEWEST_WEIGHT);
-    await this.#table.put({ ...keyOf(kind, action), seconds });
+  async learn(kind: string, action: string, measured: number, expected: number | undefined): Promise<void> {
+    await this.#table.put({ ...keyOf(kind, action), seconds: blend(measured, expected) });
   }
+}
+
+/** A geometric mean, so that one run that took ten times as long moves the estimate little. */
+export function blend(measured: number, expected: number = measured): number {
+  return measured ** NEWEST_WEIGHT * expected ** (1 - NEWEST_WEIGHT);
 }
 
 function keyOf(kind: string, action: string): Key {

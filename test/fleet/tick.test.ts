@@ -1,24 +1,10 @@
-import pLimit from 'p-limit';
 import { describe, expect, it } from 'vitest';
 import { eventSchema } from '../../shared/model/events.ts';
 import { startToy, startToyWith, toy } from '../engine/toy.ts';
+import { copyCluster, named } from '../support/copies.ts';
 import { cluster, DAY, HOUR, MINUTE, startFleet } from './scene.ts';
 
-/** Copies of cluster `one`, as the engine stored it. Making each by an operation would take minutes. */
-async function copy(slipway, names: string[], edit = (_item) => undefined) {
-  const items: any[] = [];
-  for await (const item of slipway.stack.database.items())
-    if (item.pk.S === 'cluster#one' && !item.sk.S.startsWith('outcome')) items.push(item);
-  await pLimit(50).map(names, async (name) => {
-    for (const item of items) {
-      const Item = JSON.parse(JSON.stringify(item).replaceAll(/(["#])one(\\?")/g, `$1${name}$2`));
-      edit(Item);
-      await slipway.stack.database.call('PutItem', { TableName: 'slipway', Item });
-    }
-  });
-}
-
-const named = (prefix, count) => Array.from({ length: count }, (_, index) => `${prefix}${index}`);
+const copy = (slipway, names, edit?) => copyCluster(slipway.stack.database, 'one', names, edit);
 
 describe('a tick', () => {
   it('reads as much with 10,000 idle clusters as with 100', async () => {

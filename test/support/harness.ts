@@ -26,6 +26,8 @@ export interface HarnessOptions {
   kinds?: Kinds;
   /** For real hosts and programs, which take real time: the clock runs, this many times too fast. */
   timeScale?: number;
+  /** The simulators alone work this many times as fast. */
+  vendorTimeScale?: number;
 }
 
 const template = readTemplate();
@@ -69,7 +71,7 @@ export class Harness {
     this.files = new MemoryFileStore(this.clock);
   }
 
-  async open({ simulate = ['hopsworks'], kinds = KINDS }: HarnessOptions) {
+  async open({ simulate = ['hopsworks'], kinds = KINDS, vendorTimeScale = 1 }: HarnessOptions) {
     this.stack = await startStack({
       template,
       kinds,
@@ -104,7 +106,9 @@ export class Harness {
           this.interceptAws?.(name, action, input, () => service(action, input)) ?? service(action, input),
     });
     for (const kind of simulate) {
-      this.#simulators[kind] = await SIMULATORS[kind]({ clock: this.clock });
+      this.#simulators[kind] = await SIMULATORS[kind]({
+        clock: new Clock(this.clock.timeScale * vendorTimeScale, this.clock.now),
+      });
       await connectSimulator(this.stack, kind, this.#simulators[kind]);
     }
   }

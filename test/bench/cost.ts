@@ -1,0 +1,89 @@
+/** List prices in US East, applied to what the synthesized machines are counted doing. */
+import { AWS, manifest } from '../kinds/hopsworks/fixtures.ts';
+import { Harness } from '../support/harness.ts';
+import type { Figure } from './figures.ts';
+
+const PRICE = {
+  transition: 0.025 / 1000,
+  invocation: 0.2 / 1e6,
+  gigabyteSecond: 0.0000166667,
+  writeUnit: 0.625 / 1e6,
+  readUnit: 0.125 / 1e6,
+  secretRead: 0.05 / 10_000,
+  event: 1 / 1e6,
+  logGigabyte: 0.5,
+};
+/** Nothing here can time a Lambda, so these are assumed, on the generous side. */
+const ASSUMED = { stepSeconds: 0.5, tickSeconds: 0.2, logBytes: 400 };
+const SANDBOX_CREATE_SECONDS = 15;
+
+async function count(slipway: Harness, work: () => Promise<unknown>) {
+  const used = {
+    transitions: 0,
+    steps: 0,
+    ticks: 0,
+    writeUnits: 0,
+    readUnits: 0,
+    secretReads: 0,
+    events: -slipway.events.length,
+  };
+  const { get } = Map.prototype;
+  slipway.secrets.get = (name) => ((used.secretReads += 1), get.call(slipway.secrets, name));
+  slipway.intercept = async (name, event: any, invoke) => {
+    const result: any = await invoke();
+    used[name === 'tick' ? 'ticks' : 'steps'] += 1;
+    // A Task and its Choice, with the Wait or the final state that follows.
+    if (name === 'step') used.transitions += 2 + Number(result?.next === 'wait' || event.task === 'finish');
+    return result;
+  };
+  slipway.interceptAws = async (service, action, input, call) => {
+    const answer = await call();
+    // The wire form is larger than the item, so this rounds up. Each index may take a write of its own.
+    if (action === 'PutItem')
+      used.writeUnits += Math.ceil(JSON.stringify(input.Item).length / 1024) + (input.Item.revision ? 2 : 0);
+    else if (service === 'dynamodb') used.readUnits += Math.ceil(JSON.stringify(answer).length / 4096);
+    return answer;
+  };
+  await work();
+  return { ...used, events: used.events + slipway.events.length };
+}
+
+function priceOf(used: Awaited<ReturnType<typeof count>>) {
+  const perInvocation = PRICE.invocation + (ASSUMED.logBytes / 1e9) * PRICE.logGigabyte;
+  return (
+    used.transitions * PRICE.transition +
+    used.steps * (perInvocation + ASSUMED.stepSeconds * 0.5 * PRICE.gigabyteSecond) +
+    used.ticks * (perInvocation + ASSUMED.tickSeconds * 0.25 * PRICE.gigabyteSecond) +
+    used.writeUnits * PRICE.writeUnit +
+    used.readUnits * PRICE.readUnit +
+    used.secretReads * PRICE.secretRead +
+    used.events * PRICE.event
+  );
+}
+
+export async function cost(): Promise<Figure[]> {
+  const slipway = new Harness();
+  await slipway.open({ vendorTimeScale: SANDBOX_CREATE_SECONDS / 1800 });
+  const idleMinute = await count(slipway, () => slipway.tick());
+  const create = async (name) => {
+    const { status, error, createdAt, finishedAt } = await slipway.apply({ ...manifest({}, AWS), name });
+    const minutes = (Date.parse(finishedAt!) - Date.parse(createdAt)) / 60_000;
+    if (status !== 'succeeded' || Math.abs(minutes - 30) > 1)
+      throw new Error(`${status} after ${minutes} minutes: ${error}`);
+  };
+  await create('first');
+  const learned = await count(slipway, () => create('second'));
+  await slipway.close();
+  return [
+    { measure: 'A learned 30-minute create: state transitions', value: learned.transitions, unit: '' },
+    { measure: 'A learned 30-minute create: invocations', value: learned.steps, unit: '' },
+    { measure: 'A learned 30-minute create: write units', value: learned.writeUnits, unit: '' },
+    { measure: 'A learned 30-minute create: list price', value: priceOf(learned), unit: '$', target: 0.006 },
+    {
+      measure: 'A month with no clusters: list price',
+      value: priceOf(idleMinute) * 60 * 24 * 31,
+      unit: '$',
+      target: 0.1,
+    },
+  ];
+}

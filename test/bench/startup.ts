@@ -1,0 +1,62 @@
+/** Whole processes, against a bare `node -e 0`. Runs alternate, and the median of each counts. */
+import { execFileSync } from 'node:child_process';
+import { readdirSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { readTemplate } from '../../infra/local/template.ts';
+import { PATHS } from '../../infra/paths.ts';
+import { millisecondsOf, percentile, type Figure } from './figures.ts';
+import { SLIPWAY, withHome, withService } from './service.ts';
+
+const RUNS = 21;
+
+async function timesBare(args: string[], env: NodeJS.ProcessEnv) {
+  const [bare, ours]: number[][] = [[], []];
+  for (let run = 0; run < RUNS; run += 1) {
+    bare.push(await millisecondsOf(() => execFileSync(process.execPath, ['-e', '0'], { env: {} })));
+    ours.push(await millisecondsOf(() => execFileSync(process.execPath, args, { env, stdio: 'ignore' })));
+  }
+  return percentile(ours, 0.5) / percentile(bare, 0.5);
+}
+
+function loadingStepWith(wordInDriver: string) {
+  const folder = join(PATHS.functions, 'step');
+  const driver = readdirSync(folder).find(
+    (file) => file.startsWith('driver-') && readFileSync(join(folder, file), 'utf8').includes(wordInDriver),
+  );
+  const imports = ['index.mjs', driver!].map(
+    (file) => `await import(${JSON.stringify(join(folder, file))});`,
+  );
+  return timesBare(['--input-type=module', '-e', imports.join('')], {
+    ...readTemplate().functions[0].environment,
+    AWS_REGION: 'us-east-1',
+    AWS_ACCESS_KEY_ID: 'bench',
+    AWS_SECRET_ACCESS_KEY: 'bench',
+    AWS_ENDPOINT_URL: 'http://127.0.0.1:9',
+    AWS_EC2_METADATA_DISABLED: 'true',
+  });
+}
+
+export async function startup(): Promise<Figure[]> {
+  const { get, ready } = await withHome((home) =>
+    withService(home, 1, async ({ secondsToReady }) => ({
+      ready: secondsToReady,
+      get: await timesBare([SLIPWAY, 'get'], { SLIPWAY_HOME: home }),
+    })),
+  );
+  return [
+    {
+      measure: 'Loading the step bundle with the Hopsworks driver',
+      value: await loadingStepWith('hopsai-api-version'),
+      unit: '×',
+      target: 5,
+    },
+    {
+      measure: 'Loading the step bundle with the k0s driver and ssh2',
+      value: await loadingStepWith('k0scontroller'),
+      unit: '×',
+      target: 7,
+    },
+    { measure: '`slipway get`', value: get, unit: '×', target: 3 },
+    { measure: '`slipway serve --sandbox`, until ready', value: ready, unit: 's', target: 3 },
+  ];
+}
