@@ -62,10 +62,7 @@ export function flagsAt<Block, Flags>(mapping: Mapping<Block, Flags>, path: Path
 }
 
 /** The same fields further down on the wire, for a flat manifest over a nested API. */
-export function under<const Group extends Record<string, { readonly wire?: string | false }>>(
-  prefix: string,
-  group: Group,
-): Group {
+export function under<const Group extends Record<string, object>>(prefix: string, group: Group): Group {
   const moved = Object.entries(group).map(([name, field]) => {
     const place = placeOf(name, field);
     return [name, place ? { ...field, wire: [prefix, ...place].join('.') } : field];
