@@ -1,0 +1,97 @@
+import * as z from 'zod';
+import { done, failed, pending, started } from '../../../model/driver.ts';
+import type { Action, Context, StartContext, StartResult, Wanted } from '../../../model/driver.ts';
+import { SlipwayError, TransientError } from '../../../model/errors.ts';
+import { valueAt } from '../../../model/json.ts';
+import { OceanApi } from '../api/client.ts';
+import { isStopped } from '../capacity.ts';
+import { ownCluster } from '../ownership.ts';
+import { fieldsOf, outstanding, PARTS } from '../planning/differences.ts';
+import { updateOf } from '../planning/requests.ts';
+import { encodedIn, userDataDigest } from '../planning/user-data.ts';
+import type { Ocean } from '../types.ts';
+import { awaitProfile, awaitShowing, MINUTES } from './patience.ts';
+
+/** The values are the operation's spec, so none that holds a secret has to be stored here. */
+const goalSchema = z.object({
+  part: z.enum(PARTS),
+  /** The change is not complete until a roll has followed it. */
+  owesRoll: z.boolean(),
+  /** Takes the place of the spec's image. */
+  imageId: z.string().optional(),
+});
+type Goal = z.infer<typeof goalSchema>;
+
+/** How long to wait for a value that Spot is free to change again, and so may never show. */
+const COURTESY_SECONDS = 45;
+
+export const update: Action<Ocean, Goal> = {
+  goal: goalSchema,
+  deadlineSeconds: 10 * MINUTES,
+
+  async start(context, goal) {
+    const cluster = await ownCluster(context);
+    const { patch, capacity } = updateOf(aimOf(context, goal), cluster, goal.part);
+    const stopped = isStopped(context.memory, cluster);
+    await context.remember({ parked: stopped ? capacity : undefined });
+    if (stopped) delete patch.capacity;
+    if (Object.keys(patch).length === 0) return done;
+    return sendPatch(context, cluster.id, patch, goal).catch((error: unknown) =>
+      awaitProfile(context, error),
+    );
+  },
+
+  async check(context, goal) {
+    const cluster = await ownCluster(context);
+    const aim = aimOf(context, goal);
+    const missing = outstanding({ ...aim, previous: aim.spec }, cluster, goal.part);
+    if (missing.length > 0) return awaitShowing(context, `the new ${fieldsOf(missing)}`);
+    // What remains is a target that the autoscaler has moved again, or a cleared field that got a default.
+    const unseen = outstanding(aim, cluster, goal.part);
+    if (unseen.length === 0 || context.secondsSinceStart >= COURTESY_SECONDS) return done;
+    return pending(`waiting for Spot to show the new ${fieldsOf(unseen)}`);
+  },
+};
+
+function aimOf(context: Context<Ocean>, { imageId }: Goal): Wanted<Ocean> {
+  const { spec, previous } = context;
+  if (imageId === undefined) return context;
+  // An optimised image counts only if it differs from the previous one, and this one always has to.
+  return {
+    ...context,
+    spec: { ...spec, image_id: imageId },
+    previous: previous && { ...previous, image_id: '' },
+  };
+}
+
+async function sendPatch(
+  context: StartContext<Ocean>,
+  id: string,
+  patch: object,
+  goal: Goal,
+): Promise<StartResult> {
+  const before = { rollOwed: context.memory.rollOwed, userDataDigest: context.memory.userDataDigest };
+  const sendsUserData = encodedIn(patch) !== undefined;
+  const retags = context.spec.update_policy?.auto_apply_tags;
+
+  // Written first: after the call, no read can tell that the instances are behind, or what hidden user data is.
+  await context.remember({
+    rollOwed: goal.owesRoll || before.rollOwed,
+    userDataDigest: sendsUserData ? 'unknown' : before.userDataDigest,
+  });
+  const answer = await context
+    .send(() => new OceanApi(context).update(id, patch, retags))
+    .catch(async (error: unknown) => {
+      const hadNoEffect = error instanceof TransientError ? error.hadNoEffect : error instanceof SlipwayError;
+      if (hadNoEffect) await context.remember(before);
+      throw error;
+    });
+  if (sendsUserData) await context.remember({ userDataDigest: userDataDigest(context) });
+
+  // Only the answer itself can tell a target that was ignored from one that the autoscaler has moved since.
+  const [asked, kept] = [valueAt(patch, ['capacity', 'target']), answer?.capacity?.target];
+  if (typeof asked !== 'number' || typeof kept !== 'number' || asked === kept) return started;
+  return failed(
+    `Spot accepted a capacity of ${asked}, but kept ${kept}. Check the cluster in Spot's console.`,
+  );
+}

@@ -1,0 +1,41 @@
+import { shorten, SlipwayError } from '../../../model/errors.ts';
+import { valueAt } from '../../../model/json.ts';
+import type { Envelope } from './answers.ts';
+
+/** Spot understood a request, and turned it down. */
+export class Refusal extends SlipwayError {
+  readonly #codes: readonly unknown[];
+
+  constructor(call: string, status: number, { request, response }: Envelope, sent: unknown) {
+    const errors = response.errors ?? [];
+    const reasons = errors.map(({ code, field, message }) =>
+      [code, field, message].filter(Boolean).join(': '),
+    );
+    const reason = withoutUserData(reasons.join('; '), sent) || 'it gave no reason';
+    super(
+      'vendor',
+      `Spot refused ${call} (HTTP ${status}, request ${request?.id ?? 'without an id'}): ` +
+        `${shorten(reason, 2000)}${nameInstanceType(reason, sent)}`,
+    );
+    this.#codes = errors.map(({ code }) => code);
+  }
+
+  static hasCode(error: unknown, code: string): error is Refusal {
+    return error instanceof Refusal && error.#codes.includes(code);
+  }
+}
+
+/** An answer may quote the request. Secrets inside encoded user data are beyond the engine's masking. */
+export function withoutUserData(text: string, sent: unknown): string {
+  const userData = valueAt(sent, ['cluster', 'compute', 'launchSpecification', 'userData']);
+  return typeof userData === 'string' ? text.replaceAll(userData, '[user data]') : text;
+}
+
+/** Spot calls a bad instance type by its position in the list: `"77" must be one of …`. */
+function nameInstanceType(reason: string, sent: unknown): string {
+  const list = /whitelist|blacklist/.exec(reason)?.[0];
+  const position = /list[.[](\d+)|"(\d+)"/.exec(reason)?.slice(1).find(Boolean);
+  if (list === undefined || position === undefined) return '';
+  const type = valueAt(sent, ['cluster', 'compute', 'instanceTypes', list, position]);
+  return typeof type === 'string' ? ` (spec.${list}[${position}] is "${type}")` : '';
+}

@@ -1,0 +1,81 @@
+/** Spot's headers, envelope and rate limit. */
+import type { Context } from '../../../model/driver.ts';
+import { shorten, SlipwayError, TransientError } from '../../../model/errors.ts';
+import { excerpt, jsonOf, sendHttp, urlOf, type HttpResponse } from '../../support/http.ts';
+import type { Ocean } from '../types.ts';
+import { envelopeSchema } from './answers.ts';
+import { Refusal, withoutUserData } from './refusal.ts';
+
+export interface Request {
+  readonly method: 'GET' | 'POST' | 'PUT' | 'DELETE';
+  /** The segments after `/ocean/aws/ecs/cluster`. Ids and fixed words take turns. */
+  readonly path: readonly string[];
+  readonly query?: Record<string, string | undefined>;
+  readonly body?: object;
+}
+
+/** Sends a request, and answers its items. "Not found" is a `Refusal` like any other. */
+export async function call(context: Context<Ocean>, request: Request): Promise<unknown[]> {
+  const { method, path, query, body } = request;
+  const { endpoint, token, account } = context.connection;
+  const url = urlOf(endpoint, ['ocean', 'aws', 'ecs', 'cluster', ...path], { ...query, accountId: account });
+  const route = `${method} /${path.map((segment, index) => (index % 2 === 0 ? '{id}' : segment)).join('/')}`;
+
+  assertAllowanceLeft(context, route);
+  const response = await sendHttp({
+    vendor: 'Spot',
+    method,
+    url,
+    headers: { authorization: `Bearer ${token}`, 'content-type': 'application/json' },
+    body: body && JSON.stringify(body),
+    signal: context.signal,
+  }).catch((error: unknown) => {
+    throw error instanceof TransientError
+      ? new TransientError(withoutUserData(error.message, body), error)
+      : error;
+  });
+  await noteAllowance(context, route, response);
+  return openEnvelope(request, url, response);
+}
+
+/** A call beyond the limit prolongs the block, for the whole organisation. */
+function assertAllowanceLeft({ memory, clock }: Context<Ocean>, route: string): void {
+  const retryAfterSeconds = Math.ceil(clock.secondsUntil(memory.spentUntil?.[route] ?? 0));
+  if (retryAfterSeconds <= 0) return;
+  throw new TransientError(`Spot's rate limit allows no more such calls for ${retryAfterSeconds} s.`, {
+    retryAfterSeconds,
+    hadNoEffect: true,
+  });
+}
+
+async function noteAllowance(
+  context: Context<Ocean>,
+  route: string,
+  { headers }: HttpResponse,
+): Promise<void> {
+  const seconds = Number(headers['x-ratelimit-reset']);
+  if (headers['x-ratelimit-remaining'] !== '0' || !(seconds > 0)) return;
+  // The window is a minute long, so no true answer is longer.
+  const until = context.clock.after(Math.min(seconds, 60));
+  await context.remember({ spentUntil: { ...context.memory.spentUntil, [route]: until } });
+}
+
+function openEnvelope({ method, body }: Request, url: URL, response: HttpResponse): unknown[] {
+  const { status } = response;
+  const summary = `${method} ${url.pathname}`;
+  if (status === 401 || status === 403) {
+    throw new SlipwayError(
+      'vendor',
+      `Spot at ${url.origin} did not accept the token for account ${url.searchParams.get('accountId')} ` +
+        `(HTTP ${status} to ${summary}). Store a valid token and account with \`slipway connection set NAME -f FILE\`.`,
+    );
+  }
+
+  const envelope = envelopeSchema.safeParse(jsonOf(response)).data;
+  if (envelope && status === 200) return envelope.response.items ?? [];
+  if (envelope && status >= 300) throw new Refusal(summary, status, envelope, body);
+  // A successful answer may hold any cluster's user data, so it is not quoted.
+  const quote = status < 300 ? '' : `: ${shorten(withoutUserData(excerpt(response), body), 200)}`;
+  const message = `${url.origin} did not answer ${summary} as the Spot API does (HTTP ${status}${quote}). Check the connection's endpoint.`;
+  throw method !== 'GET' && status < 300 ? new TransientError(message) : new SlipwayError('vendor', message);
+}

@@ -1,0 +1,23 @@
+/** Ocean has no stop. A stopped cluster is one whose capacity we have set to zero, and remember. */
+import type { Capacity, Cluster } from './api/answers.ts';
+import { DEFAULT_MAX_SIZE } from './spec/spec.ts';
+import type { Memory } from './types.ts';
+
+/** The maximum goes too, or the autoscaler would bring instances back for the waiting tasks. */
+export const NO_CAPACITY: Capacity = { minimum: 0, maximum: 0, target: 0 };
+
+/** With Spot's defaults for what is missing, and the target inside the bounds. */
+export function completeCapacity(given: Cluster['capacity']): Capacity {
+  const minimum = given?.minimum ?? 0;
+  const maximum = given?.maximum ?? DEFAULT_MAX_SIZE;
+  return { minimum, maximum, target: Math.min(maximum, Math.max(minimum, given?.target ?? minimum)) };
+}
+
+export function isStopped({ parked }: Memory, cluster: Cluster): boolean {
+  return parked !== undefined && cluster.capacity?.maximum === 0;
+}
+
+/** The capacity that the cluster has whenever it runs. */
+export function runningCapacity(memory: Memory, cluster: Cluster): Capacity {
+  return completeCapacity(isStopped(memory, cluster) ? memory.parked : cluster.capacity);
+}

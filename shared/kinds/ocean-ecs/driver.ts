@@ -1,0 +1,20 @@
+import type { Driver } from '../../model/driver.ts';
+import { actions } from './actions/actions.ts';
+import { health } from './health.ts';
+import { adopt, observe } from './observe.ts';
+import { plan, planDelete, planPower, planRollback, upgradedSpec } from './planning/plan.ts';
+import { memorySchema, type Ocean } from './types.ts';
+
+export const driver: Driver<Ocean> = {
+  version: 1,
+  memory: memorySchema,
+  actions,
+  observe,
+  adopt,
+  health,
+  plan,
+  planDelete,
+  planRollback,
+  planPower,
+  upgradedSpec,
+};

@@ -1,0 +1,153 @@
+/** Every field of the spec: where it lives in Spot's JSON, and what a change of it means. */
+import { isUtf8 } from 'node:buffer';
+import { valueAt } from '../../model/json.ts';
+import { under, type Codec, type Mapping } from '../support/mapping.ts';
+import type { Spec } from './spec/spec.ts';
+
+export interface Flags {
+  /** Spot cannot change it. */
+  readonly fixed: boolean;
+  /** An instance takes it at launch, so only a roll brings it to those that are running. */
+  readonly atLaunch: boolean;
+  /** Spot may fill it in, so a value that the manifest never gave is not drift. */
+  readonly open: boolean;
+  /** What it means when Spot leaves it out. */
+  readonly implied: unknown;
+}
+
+const fixed = { flags: { fixed: true } };
+const atLaunch = { flags: { atLaunch: true } };
+const open = { flags: { open: true } };
+const falseIfAbsent = { flags: { implied: false } };
+
+const encodedText: Codec<string> = {
+  write: (text) => Buffer.from(text).toString('base64'),
+  read(wire) {
+    const bytes = Buffer.from(String(wire), 'base64');
+    return isUtf8(bytes) ? bytes.toString() || undefined : undefined;
+  },
+};
+
+/** The same bytes can be spelled with different padding bits. */
+const encodedBytes: Codec<string> = {
+  write: (base64) => Buffer.from(base64, 'base64').toString('base64'),
+  read: (wire) => String(wire) || undefined,
+};
+
+const arnOrName: Codec<string> = {
+  write: (profile) => (profile.startsWith('arn:') ? { arn: profile } : { name: profile }),
+  read: (wire) => [valueAt(wire, ['arn']), valueAt(wire, ['name'])].find((text) => typeof text === 'string'),
+};
+
+const FILTERS: Mapping<NonNullable<Spec['filters']>, Flags> = {
+  architectures: {},
+  categories: {},
+  disk_types: {},
+  hypervisor: {},
+  root_device_types: {},
+  virtualization_types: {},
+  include_families: {},
+  exclude_families: {},
+  exclude_metal: falseIfAbsent,
+  is_ena_supported: {},
+  min_vcpu: {},
+  max_vcpu: {},
+  min_gpu: {},
+  max_gpu: {},
+  min_memory_gib: { wire: 'minMemoryGiB' },
+  max_memory_gib: { wire: 'maxMemoryGiB' },
+  min_network_performance: {},
+  max_network_performance: {},
+  min_enis: {},
+};
+
+const DEVICE: Mapping<NonNullable<Spec['block_device_mappings']>[number], Flags> = {
+  device_name: {},
+  virtual_name: {},
+  no_device: {},
+  ebs: {
+    fields: {
+      volume_type: { flags: { implied: 'standard' } },
+      volume_size: {},
+      dynamic_volume_size: { fields: { base_size: {}, resource: {}, size_per_resource_unit: {} } },
+      delete_on_termination: open,
+      encrypted: open,
+      kms_key_id: {},
+      snapshot_id: {},
+      iops: open,
+      throughput: open,
+    },
+  },
+};
+
+const AUTOSCALER: Mapping<NonNullable<Spec['autoscaler']>, Flags> = {
+  is_enabled: {},
+  is_auto_config: {},
+  cooldown: {},
+  auto_headroom_percentage: {},
+  should_scale_down_non_service_tasks: {},
+  enable_automatic_and_manual_headroom: {},
+  headroom: { fields: { cpu_per_unit: {}, memory_per_unit: {}, num_of_units: {} } },
+  down: { fields: { max_scale_down_percentage: {} } },
+  resource_limits: { fields: { max_vcpu: { wire: 'maxVCpu' }, max_memory_gib: {} } },
+};
+
+export const CLUSTER: Mapping<Spec, Flags> = {
+  name: {},
+  cluster_name: fixed,
+  region: fixed,
+  min_size: { wire: 'capacity.minimum', ...open },
+  max_size: { wire: 'capacity.maximum', ...open },
+  desired_capacity: { wire: 'capacity.target', ...open },
+  ...under('compute', {
+    subnet_ids: atLaunch,
+    optimize_images: {
+      ...atLaunch,
+      fields: { should_optimize_ecs_ami: {}, perform_at: {}, time_windows: {} },
+    },
+  }),
+  ...under('compute.instanceTypes', {
+    whitelist: atLaunch,
+    blacklist: atLaunch,
+    filters: { ...atLaunch, fields: FILTERS },
+  }),
+  ...under('compute.launchSpecification', {
+    image_id: atLaunch,
+    security_group_ids: atLaunch,
+    iam_instance_profile: { ...atLaunch, codec: arnOrName },
+    key_pair: atLaunch,
+    user_data: { ...atLaunch, codec: encodedText },
+    user_data_base64: { ...atLaunch, wire: 'userData', codec: encodedBytes },
+    associate_public_ip_address: { flags: { atLaunch: true, implied: false } },
+    use_as_template_only: falseIfAbsent,
+    monitoring: { flags: { atLaunch: true, open: true } },
+    ebs_optimized: { flags: { atLaunch: true, open: true } },
+    instance_metadata_options: {
+      ...atLaunch,
+      fields: { http_tokens: {}, http_put_response_hop_limit: open },
+    },
+    block_device_mappings: { ...atLaunch, fields: DEVICE },
+    tags: {
+      ...atLaunch,
+      fields: { key: { wire: 'tagKey' }, value: { wire: 'tagValue', flags: { implied: '' } } },
+    },
+  }),
+  autoscaler: { wire: 'autoScaler', ...open, fields: AUTOSCALER },
+  ...under('strategy', {
+    draining_timeout: open,
+    utilize_reserved_instances: falseIfAbsent,
+    utilize_commitments: falseIfAbsent,
+    fallback_to_ondemand: { wire: 'fallbackToOd', flags: { implied: true } },
+    spot_percentage: open,
+    cluster_orientation: { ...open, fields: { availability_vs_cost: {} } },
+  }),
+  scheduled_task: {
+    wire: 'scheduling',
+    fields: {
+      shutdown_hours: { fields: { is_enabled: open, time_windows: {} } },
+      tasks: { fields: { is_enabled: {}, cron_expression: {}, task_type: {} } },
+    },
+  },
+  logging: { fields: { export: { fields: { s3: { fields: { id: {} } } } } } },
+  update_policy: { wire: false },
+};

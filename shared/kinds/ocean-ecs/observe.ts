@@ -1,0 +1,46 @@
+import type { Context, Observation } from '../../model/driver.ts';
+import { SlipwayError } from '../../model/errors.ts';
+import { OceanApi } from './api/client.ts';
+import { completeCapacity, isStopped } from './capacity.ts';
+import { countOf } from './health.ts';
+import { findNamesake, oceanName, searchAccount, storedCluster } from './ownership.ts';
+import { currentSpec } from './planning/current.ts';
+import type { Ocean } from './types.ts';
+
+export async function observe(context: Context<Ocean>): Promise<Observation<Ocean> | undefined> {
+  // A create forgets the old id before it is sent, so a stored id that answers "not found" is simply gone.
+  const cluster = await (context.memory.id === undefined ? searchAccount(context) : storedCluster(context));
+  if (!cluster) return undefined;
+
+  const api = new OceanApi(context);
+  const instances = await api.instances(cluster.id);
+  const isRenamed = cluster.name !== oceanName(context);
+  const namesakeId = isRenamed ? await findNamesake(context, await api.clusters()) : undefined;
+  const spec = currentSpec(context, cluster);
+  return {
+    id: cluster.id,
+    spec,
+    power: isStopped(context.memory, cluster) ? 'stopped' : 'running',
+    outputs: {
+      id: cluster.id,
+      ocean_name: cluster.name,
+      ecs_cluster_name: spec.cluster_name,
+      image_id: cluster.compute.launchSpecification.imageId,
+      capacity: completeCapacity(cluster.capacity),
+      registered_instances: countOf(instances, 'Registered'),
+      last_roll_id: context.memory.roll?.id,
+    },
+    facts: { cluster, instances, namesakeId },
+  };
+}
+
+export async function adopt(context: Context<Ocean>, id: string): Promise<void> {
+  if (!(await new OceanApi(context).cluster(id))) {
+    throw new SlipwayError(
+      'not-found',
+      `Spot account ${context.connection.account} has no Ocean ECS cluster with the id "${id}". ` +
+        "Give Ocean's id, such as o-1234abcd.",
+    );
+  }
+  await context.remember({ id });
+}

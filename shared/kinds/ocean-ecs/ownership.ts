@@ -1,0 +1,64 @@
+/** Which cluster is ours: the one with the stored id. The marker only recovers an id that never arrived. */
+import type { Context, Wanted } from '../../model/driver.ts';
+import { NameTakenError, SlipwayError } from '../../model/errors.ts';
+import type { Cluster, ListedCluster } from './api/answers.ts';
+import { OceanApi } from './api/client.ts';
+import { MARKER_TAG } from './spec/launch.ts';
+import type { Ocean } from './types.ts';
+
+export function oceanName({ spec, name }: Wanted<Ocean>): string {
+  return spec.name ?? name;
+}
+
+export function markerOf({ compute }: ListedCluster): string | undefined {
+  return (
+    compute?.launchSpecification?.tags?.find(({ tagKey }) => tagKey === MARKER_TAG)?.tagValue ?? undefined
+  );
+}
+
+export async function storedCluster(context: Context<Ocean>): Promise<Cluster | undefined> {
+  const { id } = context.memory;
+  return id === undefined ? undefined : new OceanApi(context).cluster(id);
+}
+
+/** For steps that make no sense without the cluster. */
+export async function ownCluster(context: Context<Ocean>): Promise<Cluster> {
+  const cluster = await storedCluster(context);
+  if (cluster) return cluster;
+  throw new SlipwayError('vendor', 'Spot no longer has the cluster. Apply its manifest to create it again.');
+}
+
+/** Finds and remembers the cluster with our marker. Failing that, throws if another has our name. */
+export async function searchAccount(context: Context<Ocean>): Promise<Cluster | undefined> {
+  const listed = await new OceanApi(context).clusters();
+  const marked = listed.filter((cluster) => markerOf(cluster) === context.marker);
+  const ours = await firstExisting(context, marked);
+  if (ours) {
+    await context.remember({ id: ours.id, createAttempted: undefined });
+    return ours;
+  }
+  const namesakeId = await findNamesake(context, listed);
+  if (namesakeId !== undefined) throw nameTaken(context, namesakeId);
+  return undefined;
+}
+
+export async function findNamesake(
+  context: Context<Ocean>,
+  listed: ListedCluster[],
+): Promise<string | undefined> {
+  const namesakes = listed.filter(({ name }) => name === oceanName(context));
+  return (await firstExisting(context, namesakes))?.id;
+}
+
+export function nameTaken(wanted: Wanted<Ocean>, namesakeId: string): NameTakenError {
+  return new NameTakenError('Spot Ocean', oceanName(wanted), namesakeId);
+}
+
+/** A list may still hold a cluster that has been deleted. */
+async function firstExisting(context: Context<Ocean>, listed: ListedCluster[]): Promise<Cluster | undefined> {
+  for (const { id } of listed) {
+    const cluster = await new OceanApi(context).cluster(id);
+    if (cluster) return cluster;
+  }
+  return undefined;
+}

@@ -1,0 +1,54 @@
+import type { Wanted } from '../../../model/driver.ts';
+import { isRecord, sameJson, valueAt } from '../../../model/json.ts';
+import { flagsAt } from '../../support/mapping.ts';
+import type { Cluster } from '../api/answers.ts';
+import { CLUSTER } from '../mapping.ts';
+import type { Spec } from '../spec/spec.ts';
+import type { Ocean } from '../types.ts';
+import { currentSpec, withoutEmpties } from './current.ts';
+
+export interface Difference {
+  readonly path: readonly string[];
+  readonly from: unknown;
+  readonly to: unknown;
+}
+
+/** `launch` is what an upgrade changes and a rollback restores; `settings` is all the rest. */
+export const PARTS = ['launch', 'settings', 'all'] as const;
+export type Part = (typeof PARTS)[number];
+
+export function isIn(part: Part, path: readonly string[]): boolean {
+  return part === 'all' || (part === 'launch') === (flagsAt(CLUSTER, path).atLaunch === true);
+}
+
+/** `base`, with one part taken from `source`. */
+export function withPart(base: Spec, part: Part, source: Spec): Spec {
+  const members = [
+    ...Object.entries(base).filter(([name]) => !isIn(part, [name])),
+    ...Object.entries(source).filter(([name]) => isIn(part, [name])),
+  ];
+  return Object.fromEntries(members) as Spec;
+}
+
+/** What is left to change in one part of a cluster. */
+export function outstanding(wanted: Wanted<Ocean>, cluster: Cluster, part: Part): Difference[] {
+  return differences(currentSpec(wanted, cluster), wanted.spec, part);
+}
+
+export function differences(from: Spec, to: Spec, part: Part): Difference[] {
+  return compare(withoutEmpties(from), withoutEmpties(to), []).filter(({ path }) => isIn(part, path));
+}
+
+/** Unlike the model's `diff`, it takes a list as one value: Spot replaces it whole, and positions mean nothing. */
+function compare(from: unknown, to: unknown, path: readonly string[]): Difference[] {
+  if (sameJson(from, to)) return [];
+  const blocks = [from, to].filter(isRecord);
+  if (blocks.length === 0) return [{ path, from, to }];
+  return [...new Set(blocks.flatMap(Object.keys))].flatMap((name) =>
+    compare(valueAt(from, [name]), valueAt(to, [name]), [...path, name]),
+  );
+}
+
+export function fieldsOf(found: readonly Difference[]): string {
+  return [...new Set(found.map(({ path }) => path[0]))].join(', ');
+}

@@ -1,0 +1,51 @@
+/** User data has two spellings in a manifest, and Spot may answer with a mask instead of either. */
+import { digestOf } from '../../../model/digest.ts';
+import type { Wanted } from '../../../model/driver.ts';
+import { valueAt } from '../../../model/json.ts';
+import { toWire } from '../../support/mapping.ts';
+import { CLUSTER } from '../mapping.ts';
+import { USER_DATA_MASK } from '../spec/launch.ts';
+import type { Spec } from '../spec/spec.ts';
+import type { Ocean } from '../types.ts';
+
+type UserData = Pick<Spec, 'user_data' | 'user_data_base64'>;
+
+/** Salted with the marker, as the user data may hold secrets. */
+export function userDataDigest({ marker, spec }: Wanted<Ocean>): string {
+  return digestOf([marker, encodedIn(toWire(CLUSTER, spec)) ?? null]);
+}
+
+export function encodedIn(wire: unknown): unknown {
+  return valueAt(wire, ['compute', 'launchSpecification', 'userData']);
+}
+
+/** The cluster's user data in one spelling. `read` has it in every spelling that fits. */
+export function currentUserData(wanted: Wanted<Ocean>, read: UserData): UserData {
+  const { spec, previous = spec, memory } = wanted;
+  if (read.user_data_base64 === encodedIn(toWire(CLUSTER, spec))) return only(spec);
+  if (read.user_data_base64 === USER_DATA_MASK) {
+    // We never sent any, so the manifest's word from the import is all there is.
+    if (memory.userDataDigest === undefined) return only(previous);
+    return memory.userDataDigest === userDataDigest(wanted)
+      ? only(spec)
+      : only({ user_data: '(hidden by Spot)' });
+  }
+  // The spelling that was applied is the one in which the engine can recognise a secret.
+  const asText = read.user_data !== undefined && previous.user_data_base64 === undefined;
+  return only(asText ? { user_data: read.user_data } : { user_data_base64: read.user_data_base64 });
+}
+
+function only({ user_data, user_data_base64 }: UserData): UserData {
+  return { user_data, user_data_base64 };
+}
+
+/** The mistake that a Terraform habit leads to. Instances would boot, and never join. */
+export function userDataNotes({ user_data = '' }: Spec): string[] {
+  const isEncoded =
+    /^[\w+/=\s]+$/.test(user_data) && Buffer.from(user_data, 'base64').includes('ECS_CLUSTER');
+  return isEncoded
+    ? [
+        'user_data looks like base64, and will be encoded again. If it is encoded already, call it user_data_base64.',
+      ]
+    : [];
+}

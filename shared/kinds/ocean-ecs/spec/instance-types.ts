@@ -1,0 +1,59 @@
+import * as z from 'zod';
+import { textMatching } from '../../../model/fields.ts';
+import { withRules } from '../../support/rules.ts';
+import { notAbove, setOf, toggle, wholeNumber } from './fields.ts';
+
+const types = setOf(textMatching(/^[a-z][a-z\d-]*\.[a-z\d-]+$/, 'an instance type such as m5.large')).min(1);
+const families = setOf(textMatching(/^[\w*.-]+$/, 'an instance family such as c5, or a pattern such as c*'));
+
+function anyOf<const Values extends readonly string[]>(
+  values: Values,
+  description: string,
+): z.ZodOptional<z.ZodArray<z.ZodEnum<z.core.util.ToEnum<Values[number]>>>> {
+  return setOf(z.enum(values)).optional().describe(description);
+}
+
+const filtersSchema = withRules(
+  z.strictObject({
+    architectures: anyOf(['i386', 'x86_64', 'arm64'], 'Processor architectures.'),
+    categories: anyOf(
+      [
+        'Accelerated_computing',
+        'Compute_optimized',
+        'General_purpose',
+        'Memory_optimized',
+        'Storage_optimized',
+      ],
+      'Instance categories.',
+    ),
+    disk_types: anyOf(['NVMe', 'EBS', 'SSD', 'HDD'], 'Disk types.'),
+    hypervisor: anyOf(['nitro', 'xen'], 'Hypervisors.'),
+    root_device_types: anyOf(['ebs', 'instance-store'], 'Root device types.'),
+    virtualization_types: anyOf(['hvm', 'paravirtual'], 'Virtualization types.'),
+    include_families: families.optional().describe('Families to use. `*` is a wildcard.'),
+    exclude_families: families.optional().describe('Families to avoid. `*` is a wildcard.'),
+    exclude_metal: z.boolean().default(false).describe('Avoid bare-metal types.'),
+    is_ena_supported: toggle('Whether types have to support the Elastic Network Adapter.'),
+    min_vcpu: wholeNumber(0, 'The fewest vCPUs.'),
+    max_vcpu: wholeNumber(1, 'The most vCPUs.'),
+    min_gpu: wholeNumber(0, 'The fewest GPUs.'),
+    max_gpu: wholeNumber(1, 'The most GPUs.'),
+    min_memory_gib: z.number().min(0).optional().describe('The least memory, in GiB.'),
+    max_memory_gib: z.number().min(0).optional().describe('The most memory, in GiB.'),
+    min_network_performance: wholeNumber(0, 'The least bandwidth, in Gbit/s.'),
+    max_network_performance: wholeNumber(1, 'The most bandwidth, in Gbit/s.'),
+    min_enis: wholeNumber(0, 'The fewest network interfaces.'),
+  }),
+  [
+    notAbove('min_vcpu', 'max_vcpu'),
+    notAbove('min_gpu', 'max_gpu'),
+    notAbove('min_memory_gib', 'max_memory_gib'),
+    notAbove('min_network_performance', 'max_network_performance'),
+  ],
+);
+
+export const instanceTypeFields = {
+  whitelist: types.optional().describe('The only instance types to use. Not with `blacklist` or `filters`.'),
+  blacklist: types.optional().describe('Instance types never to use. Not with `whitelist` or `filters`.'),
+  filters: filtersSchema.optional().describe('Use the instance types that pass all of these.'),
+};

@@ -1,0 +1,105 @@
+import * as z from 'zod';
+import { textMatching } from '../../../model/fields.ts';
+import { canonicalJson } from '../../../model/json.ts';
+import { LIMITS } from '../../../model/limits.ts';
+import { refersToSecret } from '../../../model/secret-references.ts';
+import { withRules } from '../../support/rules.ts';
+import { setOf, toggle } from './fields.ts';
+
+const DAYS = ['Mon', 'Tue', 'Wed', 'Thu', 'Fri', 'Sat', 'Sun'];
+const MINUTES_IN_WEEK = 7 * 24 * 60;
+const MOMENT = `(${DAYS.join('|')}):([01]?\\d|2[0-3]):[0-5]\\d`;
+const WINDOW = new RegExp(`^${MOMENT}-${MOMENT}$`);
+
+function minuteOfWeek(moment: string): number {
+  const [day = '', hour, minute] = moment.split(':');
+  return (DAYS.indexOf(day) * 24 + Number(hour)) * 60 + Number(minute);
+}
+
+/** Weeks wrap, so both the start and the end are measured forward from the window's own start. */
+function startsWithin(inner: number[], [start = 0, end = 0]: number[]): boolean {
+  const sinceStart = (minute: number): number => (minute - start + MINUTES_IN_WEEK) % MINUTES_IN_WEEK;
+  return sinceStart(inner[0] ?? 0) < sinceStart(end);
+}
+
+const windowsSchema = z
+  .array(textMatching(WINDOW, 'a window in UTC such as Fri:20:00-Mon:06:00'))
+  .min(1)
+  .max(LIMITS.members)
+  .superRefine((windows, context) => {
+    const spans = windows.map((window) =>
+      WINDOW.test(window) ? window.split('-').map(minuteOfWeek) : undefined,
+    );
+    for (const [index, span] of spans.entries()) {
+      const clash = spans
+        .slice(0, index)
+        .findIndex((other) => span && other && (startsWithin(span, other) || startsWithin(other, span)));
+      if (clash >= 0)
+        context.addIssue({ code: 'custom', path: [index], message: `must not overlap window ${clash}` });
+    }
+  });
+
+const CRON_RANGES = [
+  [0, 59],
+  [0, 23],
+  [1, 31],
+  [1, 12],
+  [0, 7],
+] as const;
+const CRON_TERM = /^(?:[*?]|[a-z]{3}(?:-[a-z]{3})?|(\d+)(?:-(\d+))?)(?:\/[1-9]\d*)?$/i;
+
+function isCron(expression: string): boolean {
+  const columns = expression.trim().split(/\s+/);
+  return (
+    columns.length === CRON_RANGES.length &&
+    CRON_RANGES.every(([least, most], index) =>
+      columns[index]?.split(',').every((term) => {
+        const [matched, from = least, to = most] = CRON_TERM.exec(term) ?? [];
+        return (
+          matched !== undefined && least <= Number(from) && Number(from) <= Number(to) && Number(to) <= most
+        );
+      }),
+    )
+  );
+}
+
+export const scheduledTaskSchema = z.strictObject({
+  shutdown_hours: z
+    .strictObject({
+      is_enabled: toggle('Whether the windows apply.'),
+      time_windows: windowsSchema.describe('Such as `Fri:20:00-Mon:06:00`, in UTC. They may not overlap.'),
+    })
+    .optional()
+    .describe('When Ocean runs no instances.'),
+  tasks: setOf(
+    z.strictObject({
+      is_enabled: z.boolean().describe('Whether the task runs.'),
+      cron_expression: z
+        .string()
+        .refine(
+          (text) => refersToSecret(text) || isCron(text),
+          'must be a Unix cron expression of five fields, such as "0 3 * * 1"',
+        )
+        .describe('When it runs, in UTC.'),
+      task_type: z.literal('clusterRoll').describe('What it does.'),
+    }),
+    canonicalJson,
+  )
+    .optional()
+    .describe('Rolls that Ocean starts by itself.'),
+});
+
+export const optimizeImagesSchema = withRules(
+  z.strictObject({
+    should_optimize_ecs_ami: z.boolean().describe('Let Ocean move to newer ECS-optimized images.'),
+    perform_at: z.enum(['always', 'never', 'timeWindow']).describe('When it may do so.'),
+    time_windows: windowsSchema.optional().describe('The windows for `timeWindow`, in UTC.'),
+  }),
+  [
+    {
+      path: ['time_windows'],
+      message: 'is required when perform_at is timeWindow',
+      isBroken: (block) => block.perform_at === 'timeWindow' && block.time_windows === undefined,
+    },
+  ],
+);

@@ -1,0 +1,40 @@
+import * as z from 'zod';
+import { capacitySchema, type Cluster, type Instance } from './api/answers.ts';
+import type { Connection } from './connection.ts';
+import type { Spec } from './spec/spec.ts';
+
+export const memorySchema = z.object({
+  /** The cluster that is ours. */
+  id: z.string().optional(),
+  /** A create may have reached Spot, so a cluster may exist whose id we were never told. */
+  createAttempted: z.boolean().optional(),
+  /** A change that calls for a roll may have been sent, and no roll has succeeded since. */
+  rollOwed: z.boolean().optional(),
+  /** The latest roll that we started, and the step that did. */
+  roll: z.object({ id: z.string(), stepId: z.string() }).optional(),
+  /** The image in use before the latest upgrade, which Spot may have chosen itself. */
+  imageBefore: z.string().optional(),
+  /** The capacity that a stopped cluster returns to. */
+  parked: capacitySchema.optional(),
+  /** Recognises the user data that we last sent, for when Spot will not show it. */
+  userDataDigest: z.string().optional(),
+  /** When a step was first told that AWS does not know the instance profile. */
+  profileRefused: z.object({ at: z.number(), stepId: z.string() }).optional(),
+  /** For each route whose allowance of calls is spent, when it may be called again. */
+  spentUntil: z.record(z.string(), z.number()).optional(),
+});
+export type Memory = z.infer<typeof memorySchema>;
+
+export interface Facts {
+  readonly cluster: Cluster;
+  readonly instances: readonly Instance[];
+  /** Another cluster, which already has the name that the spec asks for. */
+  readonly namesakeId: string | undefined;
+}
+
+export interface Ocean {
+  spec: Spec;
+  connection: Connection;
+  memory: Memory;
+  facts: Facts;
+}

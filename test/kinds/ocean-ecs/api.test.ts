@@ -1,0 +1,85 @@
+import { mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { describe, expect, it, onTestFinished } from 'vitest';
+import { startOceanEcs } from '../../../infra/sandbox/ocean-ecs/simulator.ts';
+import { Refusal } from '../../../shared/kinds/ocean-ecs/api/refusal.ts';
+import { base64, manifest, ROLLING } from './fixtures.ts';
+import { emptyScene, inLaunch, sceneWith } from './scene.ts';
+
+describe('the rate limit', () => {
+  it('is never exceeded once the headers have said that it is spent', async () => {
+    const scene = await sceneWith({ update_policy: ROLLING });
+    scene.vendor.quirks.callsPerMinute = 4;
+    const began = scene.slipway.clock.now();
+    await scene.apply({ image_id: 'ami-02' });
+    expect(scene.vendor.calls.filter(({ rejected }) => rejected)).toEqual([]);
+    expect(scene.slipway.clock.secondsSince(began)).toBeGreaterThan(60);
+  });
+
+  it("is waited out after a 429 for as long as Spot's reset header says", async () => {
+    const scene = await sceneWith();
+    scene.vendor.quirks.callsPerMinute = 1;
+    // A preview stores nothing, so the apply runs into the limit that this has spent.
+    await scene.plan();
+    await scene.apply({ max_size: 11 });
+    expect(scene.vendor.calls.filter(({ rejected }) => rejected)).toHaveLength(1);
+  });
+});
+
+describe('errors', () => {
+  it.each([{ token: 'wrong-token' }, { account: 'act-other' }])(
+    'point to the connection for %j',
+    async (wrong) => {
+      const { slipway, vendor, plan } = await emptyScene();
+      await slipway.setConnection('sandbox-ocean-ecs', { ...vendor.connection, ...wrong });
+      await expect(plan()).rejects.toThrow(
+        /did not accept the token for account act-.*slipway connection set/,
+      );
+    },
+  );
+
+  it('say which id an import takes', async () => {
+    const { slipway } = await emptyScene();
+    await expect(slipway.plan(manifest(), { import: 'orders' })).rejects.toThrow("Give Ocean's id");
+  });
+
+  it('do not repeat user data that Spot quotes', () => {
+    const userData = base64('a script with a secret');
+    const answer = { response: { errors: [{ message: `bad value ${userData}` }] } };
+    expect(new Refusal('PUT /', 400, answer, { cluster: inLaunch({ userData }) }).message).toMatch(
+      /bad value \[user data\]$/,
+    );
+  });
+
+  it('from deleting a cluster that has just gone are no failure', async () => {
+    const scene = await sceneWith();
+    const { id } = scene.cluster();
+    // The last look has been taken by the time that the intent to send is written.
+    scene.slipway.interceptAws = (_service, _action, input, call) => {
+      if (JSON.stringify(input).includes('sendBy')) scene.vendor.removeCluster(id);
+      return call();
+    };
+    await scene.run('delete');
+    expect(scene.newCalls()).toMatchObject([{ call: 'DELETE', rejected: true }]);
+  });
+});
+
+it('the simulator carries a roll across a restart', async () => {
+  const folder = mkdtempSync(join(tmpdir(), 'ocean-'));
+  onTestFinished(() => rmSync(folder, { recursive: true }));
+  const { slipway, apply } = await emptyScene();
+  const first = await startOceanEcs({ clock: slipway.clock, folder });
+  onTestFinished(() => first.close());
+  await slipway.setConnection('sandbox-ocean-ecs', first.connection);
+  await apply();
+  const [{ id }] = first.clusters();
+  first.alterCluster(id, inLaunch({ imageId: 'ami-02' }));
+  first.startRoll(id);
+
+  slipway.pass(60);
+  const second = await startOceanEcs({ clock: slipway.clock, folder });
+  onTestFinished(() => second.close());
+  expect(second.clusters()).toMatchObject([{ id, rolls: [{ status: 'COMPLETED' }] }]);
+  expect(second.clusters()[0].instances[3].imageId).toBe('ami-02');
+});
