@@ -1,7 +1,7 @@
 import type { Driver } from '../../model/driver.ts';
 import { actions } from './actions/actions.ts';
 import { health } from './health.ts';
-import { adopt, observe } from './observe.ts';
+import { adopt, checkConnection, observe } from './observe.ts';
 import { plan, planDelete, planPower, planRollback, upgradedSpec } from './planning/plan.ts';
 import { memorySchema, type Ocean } from './types.ts';
 
@@ -11,6 +11,7 @@ export const driver: Driver<Ocean> = {
   actions,
   observe,
   adopt,
+  checkConnection,
   health,
   plan,
   planDelete,

@@ -10,5 +10,6 @@ export const oceanEcs: Kind<Spec> = {
   publicConnectionFields: ['endpoint', 'account'],
   // It can stop and start, but a manifest has no field that asks for either.
   requestedPower: () => undefined,
+  versionOf: (spec) => spec.image_id,
   loadDriver: async () => (await import('./driver.ts')).driver,
 };

@@ -34,6 +34,14 @@ export async function observe(context: Context<Ocean>): Promise<Observation<Ocea
   };
 }
 
+export async function checkConnection(
+  context: Pick<Context<Ocean>, 'connection' | 'signal' | 'clock'>,
+): Promise<string> {
+  // One call, with no cluster behind it, has nothing to remember about the rate limit.
+  await new OceanApi({ ...context, memory: {}, remember: () => Promise.resolve() }).clusters();
+  return `Spot accepts the token for account ${context.connection.account}.`;
+}
+
 export async function adopt(context: Context<Ocean>, id: string): Promise<void> {
   if (!(await new OceanApi(context).cluster(id))) {
     throw new SlipwayError(

@@ -39,6 +39,14 @@ describe('errors', () => {
     },
   );
 
+  it('are found by checking the connection, with no cluster', async () => {
+    const { slipway, vendor } = await emptyScene();
+    const check = () => slipway.call('POST', 'connections/sandbox-ocean-ecs/check');
+    expect(JSON.stringify(await check())).toContain('Spot accepts the token');
+    await slipway.setConnection('sandbox-ocean-ecs', { ...vendor.connection, token: 'revoked-token' });
+    await expect(check()).rejects.toThrow('did not accept the token');
+  });
+
   it('say which id an import takes', async () => {
     const { slipway } = await emptyScene();
     await expect(slipway.plan(manifest(), { import: 'orders' })).rejects.toThrow("Give Ocean's id");

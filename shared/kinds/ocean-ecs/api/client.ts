@@ -1,11 +1,9 @@
 import * as z from 'zod';
-import type { Context } from '../../../model/driver.ts';
 import { readAnswer } from '../../support/http.ts';
-import type { Ocean } from '../types.ts';
 import { clusterSchema, instanceSchema, listedClusterSchema, logEntrySchema, rollSchema } from './answers.ts';
 import type { Cluster, Instance, ListedCluster, Roll } from './answers.ts';
 import { Refusal } from './refusal.ts';
-import { call, type Request } from './transport.ts';
+import { call, type Caller, type Request } from './transport.ts';
 
 export interface RollRequest {
   readonly comment: string;
@@ -16,9 +14,9 @@ export interface RollRequest {
 const identified = z.object({ id: z.string() });
 
 export class OceanApi {
-  readonly #context: Context<Ocean>;
+  readonly #context: Caller;
 
-  constructor(context: Context<Ocean>) {
+  constructor(context: Caller) {
     this.#context = context;
   }
 

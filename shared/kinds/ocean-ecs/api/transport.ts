@@ -6,6 +6,8 @@ import type { Ocean } from '../types.ts';
 import { envelopeSchema } from './answers.ts';
 import { Refusal, withoutUserData } from './refusal.ts';
 
+export type Caller = Pick<Context<Ocean>, 'connection' | 'signal' | 'clock' | 'memory' | 'remember'>;
+
 export interface Request {
   readonly method: 'GET' | 'POST' | 'PUT' | 'DELETE';
   /** The segments after `/ocean/aws/ecs/cluster`. Ids and fixed words take turns. */
@@ -15,7 +17,7 @@ export interface Request {
 }
 
 /** Sends a request, and answers its items. "Not found" is a `Refusal` like any other. */
-export async function call(context: Context<Ocean>, request: Request): Promise<unknown[]> {
+export async function call(context: Caller, request: Request): Promise<unknown[]> {
   const { method, path, query, body } = request;
   const { endpoint, token, account } = context.connection;
   const url = urlOf(endpoint, ['ocean', 'aws', 'ecs', 'cluster', ...path], { ...query, accountId: account });
@@ -39,7 +41,7 @@ export async function call(context: Context<Ocean>, request: Request): Promise<u
 }
 
 /** A call beyond the limit prolongs the block, for the whole organisation. */
-function assertAllowanceLeft({ memory, clock }: Context<Ocean>, route: string): void {
+function assertAllowanceLeft({ memory, clock }: Caller, route: string): void {
   const retryAfterSeconds = Math.ceil(clock.secondsUntil(memory.spentUntil?.[route] ?? 0));
   if (retryAfterSeconds <= 0) return;
   throw new TransientError(`Spot's rate limit allows no more such calls for ${retryAfterSeconds} s.`, {
@@ -48,11 +50,7 @@ function assertAllowanceLeft({ memory, clock }: Context<Ocean>, route: string): 
   });
 }
 
-async function noteAllowance(
-  context: Context<Ocean>,
-  route: string,
-  { headers }: HttpResponse,
-): Promise<void> {
+async function noteAllowance(context: Caller, route: string, { headers }: HttpResponse): Promise<void> {
   const seconds = Number(headers['x-ratelimit-reset']);
   if (headers['x-ratelimit-remaining'] !== '0' || !(seconds > 0)) return;
   // The window is a minute long, so no true answer is longer.

@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { isCron } from '../../../model/cron.ts';
 import { textMatching } from '../../../model/fields.ts';
 import { canonicalJson } from '../../../model/json.ts';
 import { LIMITS } from '../../../model/limits.ts';
@@ -38,30 +39,6 @@ const windowsSchema = z
         context.addIssue({ code: 'custom', path: [index], message: `must not overlap window ${clash}` });
     }
   });
-
-const CRON_RANGES = [
-  [0, 59],
-  [0, 23],
-  [1, 31],
-  [1, 12],
-  [0, 7],
-] as const;
-const CRON_TERM = /^(?:[*?]|[a-z]{3}(?:-[a-z]{3})?|(\d+)(?:-(\d+))?)(?:\/[1-9]\d*)?$/i;
-
-function isCron(expression: string): boolean {
-  const columns = expression.trim().split(/\s+/);
-  return (
-    columns.length === CRON_RANGES.length &&
-    CRON_RANGES.every(([least, most], index) =>
-      columns[index]?.split(',').every((term) => {
-        const [matched, from = least, to = most] = CRON_TERM.exec(term) ?? [];
-        return (
-          matched !== undefined && least <= Number(from) && Number(from) <= Number(to) && Number(to) <= most
-        );
-      }),
-    )
-  );
-}
 
 export const scheduledTaskSchema = z.strictObject({
   shutdown_hours: z
