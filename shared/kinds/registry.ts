@@ -1,4 +1,5 @@
 import type { Kinds } from '../model/kind.ts';
 import { hopsworks } from './hopsworks/kind.ts';
+import { oceanEcs } from './ocean-ecs/kind.ts';
 
-export const KINDS: Kinds = [hopsworks];
+export const KINDS: Kinds = [hopsworks, oceanEcs];
