@@ -76,7 +76,7 @@ export async function submit(runtime: Runtime, submission: Submission): Promise<
     }
     assertUnlocked(record);
     assertCurrent(record, submission);
-    await assertAdmissible(runtime, record, submission.request, submission.manifest);
+    await assertAdmissible(runtime, record, submission.request, submission.manifest, submission.flags);
 
     const request = await recordRequest(runtime, id, submission, record);
     const locked = await runtime.store.clusters.save(lock(runtime, record, request, submission));

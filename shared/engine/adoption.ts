@@ -6,6 +6,7 @@ import { refersToSecret } from '../model/secret-references.ts';
 import { parse } from '../model/validation.ts';
 import type { ClusterRecord } from '../store/records.ts';
 import { DriverSession } from './driver-session.ts';
+import { alreadyManaged } from './guards.ts';
 import { planDigest, presentChanges, type Planned } from './planning.ts';
 import type { Runtime } from './runtime.ts';
 
@@ -34,8 +35,7 @@ export async function planImport(
     );
   }
   const owner = await runtime.store.clusters.ownerOf(kind.name, observed.id);
-  if (owner !== undefined)
-    throw new SlipwayError('refused', `Slipway already manages "${id}", as "${owner}".`);
+  if (owner !== undefined && owner !== record.name) throw alreadyManaged(id, owner);
 
   const power = observed.power ?? 'running';
   const found = await session.call(() => driver.plan({ ...context, power, observed }));

@@ -1,8 +1,8 @@
 import { isoTime } from '../model/clock.ts';
 import type { Drift } from '../model/drift.ts';
 import { shorten } from '../model/errors.ts';
-import type { Operation, OperationType } from '../model/operation.ts';
-import type { ClusterRecord, Ending, LockedRecord } from '../store/records.ts';
+import type { Operation } from '../model/operation.ts';
+import type { ClusterRecord, LockedRecord } from '../store/records.ts';
 import { CONTINUED, type Result, type Ticket } from './control.ts';
 import { aboutOperation, emit, flushCluster } from './events.ts';
 import { honours } from './lease.ts';
@@ -12,7 +12,6 @@ import { agendaFor } from './schedule/agenda.ts';
 import { appliedManifest } from './stored.ts';
 import { getOperation, viewOpenOperation } from './views.ts';
 
-const APPLYING: readonly OperationType[] = ['create', 'update', 'upgrade', 'replace'];
 const DAY_MS = 86_400_000;
 
 /** The last task of every machine. */
@@ -50,7 +49,7 @@ export async function recordAndUnlock(
     steps: steps.map(closed),
   };
   await runtime.store.operations.putOutcome(outcome);
-  const unlocked = await runtime.store.clusters.save(await afterOperation(runtime, record, ending));
+  const unlocked = await runtime.store.clusters.save(await afterOperation(runtime, record, outcome));
   if (!unlocked) return undefined;
   runtime.log.info('Operation finished', {
     cluster: record.name,
@@ -66,7 +65,7 @@ export async function recordAndUnlock(
 async function afterOperation(
   runtime: Runtime,
   record: LockedRecord,
-  { status, error, at }: Ending,
+  { status, error, requestedBy }: Operation,
 ): Promise<ClusterRecord> {
   const { name, open } = record;
   const now = runtime.clock.now();
@@ -77,9 +76,12 @@ async function afterOperation(
     lastOperation: open.id,
   };
   if (open.changed) after.drift = undefined;
-  if (status === 'succeeded' && APPLYING.includes(open.type)) {
+  // Left as ready, a repair that cannot work would be tried again at every look.
+  if (requestedBy === 'schedule:drift' && status === 'failed' && after.state === 'ready')
+    after.state = 'failed';
+  if (open.isInSync) {
     // It has just been seen to match, which is as good as a look for drift.
-    const drift: Drift = { status: 'in-sync', checkedAt: isoTime(at), fields: [] };
+    const drift: Drift = { status: 'in-sync', checkedAt: isoTime(now), fields: [] };
     after.drift = await runtime.store.documents.put(name, drift);
     after.agenda = { ...after.agenda, driftAt: undefined };
   }

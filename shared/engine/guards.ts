@@ -1,5 +1,6 @@
 /** What may be asked of a cluster. The stored lifecycle governs, so a manifest cannot lift its own guard. */
 import { SlipwayError } from '../model/errors.ts';
+import type { Flags } from '../model/facilities.ts';
 import { kindNamed } from '../model/kind.ts';
 import type { Manifest } from '../model/manifest.ts';
 import type { Change, Step } from '../model/plan.ts';
@@ -14,6 +15,7 @@ export async function assertAdmissible(
   record: ClusterRecord,
   request: Request,
   manifest: Manifest | undefined,
+  flags?: Flags,
 ): Promise<void> {
   const applied = await appliedManifest(runtime, record);
   if (!applied) {
@@ -21,8 +23,14 @@ export async function assertAdmissible(
     if (manifest || isRepeatedRemoval) return;
     throw noSuchCluster(record.name);
   }
-  const refusal = refusalOf(runtime, record, applied, request, manifest);
+  const refusal =
+    refusalOf(runtime, record, applied, request, manifest) ??
+    (flags?.restoreBackup ? protectionRefusal(applied) : undefined);
   if (refusal !== undefined) throw new SlipwayError('refused', refusal);
+}
+
+export function alreadyManaged(vendorId: string, owner: string): SlipwayError {
+  return new SlipwayError('refused', `Slipway already manages "${vendorId}", as "${owner}".`);
 }
 
 export function readOnlyRefusal({ name, lifecycle }: Manifest): string | undefined {

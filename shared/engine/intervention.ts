@@ -18,7 +18,7 @@ export async function cancel(runtime: Runtime, name: string, { requestedBy }: Ca
     if (!isLocked(record))
       throw new SlipwayError('refused', `Cluster "${name}" has no open operation to cancel.`);
     const { open } = record;
-    if (open.rollingBack || open.type === 'rollback') {
+    if (open.rollingBack) {
       throw new SlipwayError(
         'refused',
         `Cluster "${name}" is being rolled back, which cannot be cancelled. Follow it with \`slipway wait ${name}\`.`,

@@ -24,6 +24,8 @@ export interface Planned extends Plan {
   /** The manifest to store, with what the driver pinned. */
   readonly desired: Manifest;
   readonly power: Power;
+  /** The vendor may differ from the spec, and this plan does nothing about it. */
+  readonly leavesVendorAlone?: boolean;
   readonly session: DriverSession;
   readonly observed: Observed | undefined;
 }
@@ -76,6 +78,17 @@ export async function planApply(
     generation: record.generation,
     digest: planDigest(record, manifest, steps),
   } satisfies Plan;
+  if (applied && steps.length > 0 && onlyLiftsGuard(applied, desired)) {
+    const notes = ['This only changes the lifecycle. Apply again for what is left to do at the vendor.'];
+    const lifting = {
+      type: 'update' as const,
+      steps: [],
+      changes: changesOutsideSpec(applied, desired),
+      notes,
+      digest: planDigest(record, manifest, []),
+    };
+    return { ...plan, ...lifting, desired, power: record.power, session, observed, leavesVendorAlone: true };
+  }
   const refusal = applied && refusalOf(record, applied, plan, request);
   return { ...plan, refusal, desired, power, session, observed };
 }
@@ -145,6 +158,14 @@ function abridge(text: string): string {
 function changesOutsideSpec(applied: Manifest | undefined, desired: Manifest): Change[] {
   if (!applied) return [];
   return diff({ ...applied, spec: undefined }, { ...desired, spec: undefined }, () => 'in-place');
+}
+
+/** That has to work on a cluster that is broken, gone or has drifted, or its guard could never be lifted. */
+function onlyLiftsGuard(applied: Manifest, desired: Manifest): boolean {
+  const lifts = (guard: 'deletion_protection' | 'read_only'): boolean =>
+    applied.lifecycle[guard] && !desired.lifecycle[guard];
+  const isSameCluster = sameJson([applied.spec, applied.connection], [desired.spec, desired.connection]);
+  return isSameCluster && (lifts('deletion_protection') || lifts('read_only'));
 }
 
 function typeOf(steps: Step[], observed: Observed | undefined, isSettled: boolean): PlanType {

@@ -4,6 +4,7 @@ import { FORWARD_PHASES, isStepPhase, ROLLBACK_PHASES, type Phase } from '../mod
 import type { Step } from '../model/plan.ts';
 import type { Ending, Failure, LockedRecord, OpenOperation } from '../store/records.ts';
 import { DriverSession, type Observed } from './driver-session.ts';
+import { alreadyManaged } from './guards.ts';
 import type { Lease } from './lease.ts';
 import type { Runtime } from './runtime.ts';
 import { readManifest, readMapping, readOptionalManifest } from './stored.ts';
@@ -65,7 +66,11 @@ export async function noteSighting(
       if (record.vendorId !== undefined) record.state = 'gone';
     };
   }
-  if (observed.id !== vendorId) await runtime.store.clusters.claim(session.kind.name, observed.id, name);
+  const rival =
+    observed.id === vendorId
+      ? undefined
+      : await runtime.store.clusters.claim(session.kind.name, observed.id, name);
+  if (rival !== undefined && lease.record.open.type === 'import') throw alreadyManaged(observed.id, rival);
   const outputs = await runtime.store.documents.put(name, session.masking.conceal(observed.outputs));
   return (record) => {
     record.vendorId = observed.id;

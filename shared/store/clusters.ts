@@ -48,15 +48,32 @@ export class Clusters {
     return this.#fetch(await this.#table.query({ index: INDEXES.due, partition: ALL, where }));
   }
 
-  /** Notes who manages a vendor's id. A note that has gone stale does no harm: `ownerOf` checks it. */
-  async claim(kind: string, vendorId: string, name: string): Promise<void> {
-    await this.#table.put({ ...claimKey(kind, vendorId), cluster: name });
+  /** Notes that `name` manages a vendor's id, unless another cluster does: then it answers that one. */
+  async claim(kind: string, vendorId: string, name: string): Promise<string | undefined> {
+    for (;;) {
+      const claim = await this.#table.get(claimKey(kind, vendorId));
+      const owner = await this.#holderOf(claim, vendorId);
+      if (owner !== undefined) return owner === name ? undefined : owner;
+      const revision = Number(claim?.revision ?? 0);
+      if (
+        await this.#table.replace(revision, {
+          ...claimKey(kind, vendorId),
+          cluster: name,
+          revision: revision + 1,
+        })
+      )
+        return undefined;
+    }
   }
 
   async ownerOf(kind: string, vendorId: string): Promise<string | undefined> {
-    const claim = await this.#table.get(claimKey(kind, vendorId));
-    const owner = claim && (await this.get(String(claim.cluster)));
-    return owner?.vendorId === vendorId ? owner.name : undefined;
+    return this.#holderOf(await this.#table.get(claimKey(kind, vendorId)), vendorId);
+  }
+
+  /** A claim is never removed, so it counts only while its cluster has that id, or is about to. */
+  async #holderOf(claim: Item | undefined, vendorId: string): Promise<string | undefined> {
+    const holder = claim && (await this.get(String(claim.cluster)));
+    return holder?.vendorId === vendorId || holder?.open?.type === 'import' ? holder.name : undefined;
   }
 
   async #fetch(keys: Item[]): Promise<ClusterRecord[]> {

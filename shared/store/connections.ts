@@ -27,28 +27,30 @@ export class Connections {
   /** Secrets that were added one by one stay, unless the connection now has its own of that name. */
   async put(name: string, connection: Connection): Promise<ConnectionSummary> {
     const own = Object.keys(connection.secrets);
-    const before = (await this.summary(name))?.added ?? [];
-    const added = before.filter((secret) => !own.includes(secret));
     await this.#secrets.put(secretName(name), JSON.stringify(connection));
-    for (const secret of before.filter((each) => own.includes(each)))
-      await this.#secrets.delete(addedName(name, secret));
-    return this.#putSummary({
-      name,
-      kind: connection.kind,
-      secrets: [...own, ...added],
-      added,
-      rateLimit: connection.rate_limit,
+    for (const secret of (await this.summary(name))?.added ?? []) {
+      if (own.includes(secret)) await this.#secrets.delete(addedName(name, secret));
+    }
+    return this.#amend(name, (stored) => {
+      const added = stored?.added.filter((secret) => !own.includes(secret)) ?? [];
+      return {
+        name,
+        kind: connection.kind,
+        secrets: [...own, ...added],
+        added,
+        rateLimit: connection.rate_limit,
+      };
     });
   }
 
   /** It lies in a secret of its own, because whoever writes a connection cannot read it to add to it. */
   async addSecret(summary: ConnectionSummary, secret: string, value: string): Promise<ConnectionSummary> {
     await this.#secrets.put(addedName(summary.name, secret), value);
-    return this.#putSummary({
-      ...summary,
-      secrets: [...summary.secrets, secret],
-      added: [...summary.added, secret],
-    });
+    return this.#amend(summary.name, (stored = summary) => ({
+      ...stored,
+      secrets: [...stored.secrets, secret],
+      added: [...stored.added, secret],
+    }));
   }
 
   /** Never cached, so that the next step uses a rotated credential. */
@@ -86,16 +88,24 @@ export class Connections {
     await this.#table.delete(keyOf(name));
   }
 
-  async #putSummary(draft: Omit<ConnectionSummary, 'updatedAt'>): Promise<ConnectionSummary> {
+  async #amend(
+    name: string,
+    change: (stored?: ConnectionSummary) => Omit<ConnectionSummary, 'updatedAt'>,
+  ): Promise<ConnectionSummary> {
     const sorted = (names: string[]): string[] => [...new Set(names)].sort();
-    const summary = {
-      ...draft,
-      secrets: sorted(draft.secrets),
-      added: sorted(draft.added),
-      updatedAt: isoTime(this.#clock.now()),
-    };
-    await this.#table.put({ ...keyOf(summary.name), ...summary });
-    return summary;
+    for (;;) {
+      const item = await this.#table.get(keyOf(name));
+      const draft = change(item && connectionSummarySchema.parse(item));
+      const summary = {
+        ...draft,
+        secrets: sorted(draft.secrets),
+        added: sorted(draft.added),
+        updatedAt: isoTime(this.#clock.now()),
+      };
+      const revision = Number(item?.revision ?? 0);
+      if (await this.#table.replace(revision, { ...keyOf(name), ...summary, revision: revision + 1 }))
+        return summary;
+    }
   }
 }
 

@@ -149,6 +149,8 @@ const openOperationSchema = z.object({
   /** Something has been, or may have been, changed at the vendor. */
   changed: z.boolean(),
   upgrade: z.object({ target: z.string(), stage: z.enum(['planned', 'begun', 'committed']) }).optional(),
+  /** The last look showed the cluster healthy, with nothing left to do. */
+  isInSync: z.boolean().optional(),
   rollingBack: z.boolean().optional(),
 
   waiting: waitingSchema.optional(),

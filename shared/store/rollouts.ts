@@ -13,7 +13,15 @@ const ALL = 'rollout';
 /** What a rollout is to do. It never changes. */
 export const rolloutPlanSchema = z.object({
   set: z.record(z.string(), z.unknown()).optional(),
-  waves: z.array(z.array(z.object({ cluster: z.string(), manifest: documentRefSchema.optional() }))),
+  waves: z.array(
+    z.array(
+      z.object({
+        cluster: z.string(),
+        manifest: documentRefSchema.optional(),
+        base: documentRefSchema.optional(),
+      }),
+    ),
+  ),
   unchanged: z.array(z.string()),
   digest: z.string(),
 });

@@ -151,6 +151,16 @@ describe('connections', () => {
     expect([...slipway.secrets.keys()]).toEqual([]);
   });
 
+  it('lose none of several secrets that are added at once', async () => {
+    const { slipway } = await startToy();
+    await Promise.all(
+      ['A', 'B', 'C'].map((name) =>
+        slipway.call('POST', 'connections/toys/secrets', { name, value: 'hush' }),
+      ),
+    );
+    expect((await slipway.call('GET', 'connections')).items[0].secrets).toEqual(['A', 'B', 'C']);
+  });
+
   it('can be tried, with the credential masked in what goes wrong', async () => {
     const { slipway, driver } = await startToy();
     driver.checkConnection = ({ connection }) =>

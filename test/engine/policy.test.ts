@@ -22,11 +22,42 @@ describe('deletion protection', () => {
   it('is lifted by an apply of its own, even on a broken cluster', async () => {
     const { slipway, world } = await startToyWith(toy({}, { lifecycle }));
     world.health = () => failed('On fire.');
+    world.cluster.nodes = 0;
     expect((await slipway.plan(toy())).changes).toEqual([
       { path: 'lifecycle.deletion_protection', from: true, to: false, effect: 'in-place' },
     ]);
     expect((await slipway.apply(toy())).status).toBe('succeeded');
     expect((await slipway.run('delete', 'one')).status).toBe('succeeded');
+  });
+});
+
+describe('a guard', () => {
+  it.each([
+    ['read_only', 'has drifted', (world) => (world.cluster.nodes = 7), 'ready'],
+    ['deletion_protection', 'is gone', (world) => (world.cluster = undefined), 'gone'],
+  ])(
+    '%s can be lifted on a cluster that %s, which is left as it is',
+    async (guard, _state, spoil, status) => {
+      const { slipway, world } = await startToyWith(toy({}, { lifecycle: { [guard]: true } }));
+      spoil(world);
+      expect((await slipway.apply(toy())).status).toBe('succeeded');
+      const cluster = await slipway.get('one');
+      expect([cluster.status, cluster.lifecycle[guard], cluster.drift, world.sent]).toEqual([
+        status,
+        false,
+        undefined,
+        [],
+      ]);
+      expect((await slipway.plan(toy())).steps).not.toEqual([]);
+    },
+  );
+
+  it('keeps a rollback from restoring a backup over a protected cluster', async () => {
+    const { slipway } = await startToyWith();
+    await slipway.apply(toy({ version: 2 }, { lifecycle: { deletion_protection: true } }));
+    await expect(slipway.run('rollback', 'one', { restore_backup: true })).rejects.toThrow(
+      'deletion protection',
+    );
   });
 });
 
@@ -167,6 +198,7 @@ describe('outcomes', () => {
       'within 2m. Last seen: booting',
     );
     expect((await slipway.get('one')).status).toBe('failed');
+    expect((await slipway.run('retry', 'one')).status).toBe('failed');
     await slipway.run('delete', 'one');
     expect(world.cluster).toBeUndefined();
   });
@@ -232,6 +264,15 @@ describe('ownership', () => {
     expect((await slipway.import(toy({}, { name: 'two' }), 'toy-1')).error).toContain(
       'already manages "toy-1", as "one"',
     );
+  });
+
+  it('lets only one of two simultaneous imports through', async () => {
+    const { slipway } = await startToyWith();
+    await slipway.run('forget', 'one');
+    const operations = await Promise.all(
+      ['two', 'three'].map((name) => slipway.import(toy({}, { name }), 'toy-1')),
+    );
+    expect(operations.map(({ status }) => status).sort()).toEqual(['failed', 'succeeded']);
   });
 
   it('stores what is really there when an imported manifest differs', async () => {

@@ -83,6 +83,14 @@ describe('drift', () => {
       expect(sent()).toEqual([]);
     });
 
+    it('is not tried again and again when it cannot work', async () => {
+      const { slipway, vendor, atVendor, tickAfter } = await startFleet(cluster('a', repairing));
+      vendor.alterCluster(atVendor('a').id, { state: 'error' });
+      for (const _ of [1, 2, 3]) await tickAfter(HOUR);
+      expect((await slipway.history('a')).map(({ status }) => status)).toEqual(['failed', 'succeeded']);
+      expect((await slipway.get('a')).status).toBe('failed');
+    });
+
     it('refuses to create when the cluster vanishes between the look and the repair', async () => {
       const { slipway, vendor, atVendor, tickAfter, sent } = await startFleet(cluster('a', repairing));
       vendor.alterCluster(atVendor('a').id, SSH_OPEN);

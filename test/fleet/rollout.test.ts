@@ -161,6 +161,49 @@ describe('a rollout', () => {
     expect(answers).toEqual([422, 202]);
   });
 
+  it('withdraws what is waiting for a window when it halts, and asks again when resumed', async () => {
+    const maintenance_window = { start: '0 15 * * *', duration: '4h', time_zone: 'UTC' };
+    const { slipway, vendor, atVendor } = await startFleet(
+      bare('a'),
+      bare('b'),
+      bare('c', { maintenance_window }),
+    );
+    vendor.faults.arm({ type: 'fail-upgrade', after: 1 });
+    const halted = await roll(slipway, TO_NEXT);
+    expect(statusesOf(halted)).toEqual(['succeeded', 'rolled-back pending']);
+    await slipway.tickAt('2030-01-07T15:00Z');
+    expect(atVendor('c').version).toBe('3.7.0');
+    await slipway.call('POST', `rollouts/${halted.id}/resume`);
+    expect((await finished(slipway, halted)).succeeded).toBe(3);
+  });
+
+  it('does not pick a sleeping canary', async () => {
+    const { slipway } = await fleetOf(2);
+    await slipway.run('stop', 'c00');
+    expect((await slipway.call('POST', 'rollouts/preview', TO_NEXT)).waves[0]).toMatchObject([
+      { cluster: 'c01' },
+    ]);
+  });
+
+  it('of manifests does not undo an apply that came after it began', async () => {
+    const { slipway } = await fleetOf(2);
+    slipway.once(
+      ({ stage }) => stage === 'soak',
+      async () => {
+        await slipway.submit(bare('c01', { deletion_protection: true }));
+        await expect
+          .poll(async () => (await slipway.get('c01')).operation, { timeout: 60_000 })
+          .toBeUndefined();
+      },
+    );
+    const rollout = await roll(slipway, {
+      manifests: names(2).map((name) => bare(name, {}, { version: '3.8.0' })),
+    });
+    expect(rollout.waves[1]).toMatchObject([
+      { status: 'failed', message: expect.stringContaining('after the rollout began') },
+    ]);
+  });
+
   it('applies whole manifests, also from the AWS console', async () => {
     const { slipway, atVendor } = await fleetOf(2);
     const manifests = [bare('c00'), bare('c01', {}, { version: '3.8.0' }), bare('new')];

@@ -64,6 +64,18 @@ describe('sleep', () => {
     expect((await slipway.get('a')).status).toBe('ready');
   });
 
+  it('starts a cluster whose stop got halfway', async () => {
+    const { slipway, vendor, atVendor } = await startFleet(cluster('a', { sleep }));
+    slipway.once(
+      () => vendor.calls.some(({ summary }) => summary.endsWith('/stop')),
+      () => slipway.call('POST', 'clusters/a/cancel'),
+    );
+    await slipway.tickAt('2030-01-07T18:00Z');
+    expect(atVendor('a').state).toBe('stopped');
+    await slipway.tickAt('2030-01-08T06:00Z');
+    expect(atVendor('a').state).toBe('running');
+  });
+
   it('is made up for once an operation that held the lock has ended', async () => {
     const { slipway, tickAfter } = await startFleet(cluster('a', { sleep, approval: true }));
     await slipway.apply(cluster('a', { sleep }));

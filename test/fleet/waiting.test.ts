@@ -110,6 +110,15 @@ describe('approval', () => {
     expect((await slipway.finished(operation)).status).toBe('succeeded');
   });
 
+  it('can be withdrawn from a rollback that is waiting for it', async () => {
+    const { slipway } = await startFleet(
+      cluster('a'),
+      cluster('a', { approval: true }, { version: '3.8.0' }),
+    );
+    expect((await slipway.run('rollback', 'a')).status).toBe('waiting');
+    expect((await slipway.run('cancel', 'a')).status).toBe('cancelled');
+  });
+
   it('is needed from the AWS console too, and not for an apply that changes nothing', async () => {
     const { slipway } = await startFleet(guarded);
     expect((await slipway.apply(guarded)).status).toBe('succeeded');

@@ -37,6 +37,7 @@ export function verify(run: Run): Promise<number | undefined> {
       storeDesired(record);
       // Stopping, starting or a task says nothing about the rest of the spec.
       if (judge === matchesSpec) record.state = 'ready';
+      record.open.isInSync = judge === matchesSpec;
     }
     conclude(record, { status: 'succeeded' }, run.runtime.clock.now());
   });

@@ -75,7 +75,9 @@ async function planApplying(run: Run, manifest: Manifest, request: ApplyRequest)
   const { type, session, observed, steps, changes, power } = accepted(planned);
   const plan = { driverVersion: session.driver.version, steps, changes };
   if (type !== 'none' && (await mustWait(run, { type, plan, digest: planned.digest }))) return undefined;
-  if (type === 'none' || steps.length === 0) return settleAtOnce(run, planned);
+  // With no steps, only an edit of the labels or the lifecycle may succeed on a cluster that is not healthy.
+  const isEdit = changes.some(({ path }) => !path.startsWith('spec.'));
+  if (steps.length === 0 && (isEdit || (await isHealthy(planned)))) return settleAtOnce(run, planned);
 
   const [desired, memory, sighting] = await Promise.all([
     runtime.store.documents.put(record.name, planned.desired),
@@ -85,21 +87,20 @@ async function planApplying(run: Run, manifest: Manifest, request: ApplyRequest)
   const previous = observed && record.state !== 'absent' ? record.manifest : undefined;
   const upgrade =
     type === 'upgrade' ? ({ target: upgradeTarget(changes), stage: 'planned' } as const) : undefined;
-  return begin(run, type, plan, (draft) => {
+  return begin(run, type === 'none' ? 'update' : type, plan, (draft) => {
     sighting(draft);
     draft.memory = memory;
     Object.assign(draft.open, { desired, previous, power, upgrade });
   });
 }
 
-/** With nothing to do at the vendor, even a broken cluster takes new labels and a new lifecycle. */
+/** There is nothing to do at the vendor, so the manifest is stored and the operation is over. */
 async function settleAtOnce(run: Run, planned: Planned): Promise<undefined> {
   const { runtime, lease } = run;
   const { documents } = runtime.store;
   const { name } = lease.record;
   const { session, observed, changes, power } = planned;
-  const health =
-    observed && (await session.call(() => session.driver.health({ ...session.context, power, observed })));
+  const isSound = !planned.leavesVendorAlone && (await isHealthy(planned));
   const [desired, plan, memory, sighting] = await Promise.all([
     documents.put(name, planned.desired),
     documents.put(name, { driverVersion: session.driver.version, steps: [], changes }),
@@ -116,7 +117,8 @@ async function settleAtOnce(run: Run, planned: Planned): Promise<undefined> {
       power,
     });
     storeDesired(record);
-    if (health?.status === 'done') record.state = 'ready';
+    record.open.isInSync = isSound && planned.type !== 'import';
+    if (isSound) record.state = 'ready';
     else if (record.state === 'absent') record.state = 'failed';
     conclude(record, { status: 'succeeded' }, runtime.clock.now());
   });
@@ -195,6 +197,8 @@ async function planRequestedRollback(run: Run): Promise<undefined> {
     }),
   );
   await lease.update((record) => {
+    // A cancel that came in meanwhile was accepted, and has to be honoured.
+    if (record.open.cancelledBy !== undefined) return;
     Object.assign(record.open, { desired, previous, rollingBack: true });
     enter(record, 'plan-rollback', runtime.clock.now());
   });
@@ -223,6 +227,12 @@ async function begin(
 function isHeld(run: Run, plan: StoredPlan): Promise<boolean> {
   const { type } = run.lease.record.open;
   return mustWait(run, { type, plan, digest: planDigest(run.lease.record, type, plan.steps) });
+}
+
+async function isHealthy({ session, observed, power }: Planned): Promise<boolean> {
+  const health =
+    observed && (await session.call(() => session.driver.health({ ...session.context, power, observed })));
+  return health?.status === 'done';
 }
 
 function accepted(planned: Planned): Planned {

@@ -1,4 +1,5 @@
 /** The phases made of a driver's steps: one batch at a time, from the cursor. */
+import { shorten } from '../../model/errors.ts';
 import { secondsOf } from '../../model/fields.ts';
 import type { Lifecycle } from '../../model/lifecycle.ts';
 import type { Step } from '../../model/plan.ts';
@@ -15,6 +16,9 @@ import { replanForNewDriver } from './replan.ts';
 const INTENT_RECHECK_SECONDS = 20;
 /** However long a vendor asks for, a cancel is read this often. */
 const LONGEST_WAIT_SECONDS = 60;
+
+/** The characters of progress that a batch shares, so that a large one still fits the cluster's item. */
+const BATCH_TEXT_LIMIT = 60_000;
 
 export async function runSteps(run: Run): Promise<number | undefined> {
   const { runtime, lease } = run;
@@ -53,7 +57,10 @@ export async function runSteps(run: Run): Promise<number | undefined> {
   }
   await lease.update((record) => {
     sender.account(record.open);
-    record.open.batch = states;
+    record.open.batch = states.map((state) => ({
+      ...state,
+      progress: state.progress && shorten(state.progress, BATCH_TEXT_LIMIT / states.length),
+    }));
     record.open.progress = undefined;
     record.open.pausedUntil = askedFor > LONGEST_WAIT_SECONDS ? clock.after(askedFor) : undefined;
     noteWhatHasBegun(record, isDone, sender.mayHaveActed);

@@ -10,7 +10,7 @@ import { WAITS_PER_EXECUTION } from '../advance.ts';
 import { CONTINUED, controlSchema, REJECTED, type Result } from '../control.ts';
 import type { Runtime } from '../runtime.ts';
 import { submitRollout } from './requests.ts';
-import { ended, flushRollout, inNewExecution, startExecution } from './supervision.ts';
+import { ended, inNewExecution, startExecution, windUp } from './supervision.ts';
 import { findSickness, follow, isUnderWay, launch } from './targets.ts';
 import { isFailure, planOf, requireRollout } from './views.ts';
 
@@ -88,7 +88,7 @@ export async function finishRollout(
   runtime: Runtime,
   { rollout }: RolloutControl,
 ): Promise<Result & { rollout: string }> {
-  const { status, error } = await flushRollout(runtime, await requireRollout(runtime, rollout));
+  const { status, error } = await windUp(runtime, await requireRollout(runtime, rollout));
   return { rollout, status: status === 'running' ? CONTINUED : status, error };
 }
 

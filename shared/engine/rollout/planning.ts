@@ -16,6 +16,8 @@ import { patched } from './patch.ts';
 
 export interface Target {
   readonly cluster: string;
+  /** The stored manifest that the change was planned against. */
+  readonly base: string | undefined;
   readonly desired: Manifest;
   readonly changes: Change[];
 }
@@ -44,17 +46,18 @@ export async function planRollout(runtime: Runtime, request: RolloutRequest): Pr
 
   const isUnchanged = ({ record, applied, desired }: Candidate): boolean =>
     record?.state === 'ready' && sameJson(applied, desired);
-  // A canary that changes nothing proves nothing, so those that may only lack a pinned value go last.
-  const isDoubtful = ({ applied, desired }: Candidate): number =>
-    Number(sameJson(withFallback(desired, applied), applied));
+  // A canary proves nothing if it is asleep, or may only lack a pinned value, so those go last.
+  const isDoubtful = ({ record, applied, desired }: Candidate): number =>
+    Number(record?.power === 'stopped' || sameJson(withFallback(desired, applied), applied));
   const targets = candidates
     .filter((candidate) => !isUnchanged(candidate))
     .sort(
       (left, right) =>
         isDoubtful(left) - isDoubtful(right) || (left.desired.name < right.desired.name ? -1 : 1),
     )
-    .map(({ applied, desired }) => ({
+    .map(({ record, applied, desired }) => ({
       cluster: desired.name,
+      base: record?.manifest,
       desired,
       changes: applied ? diff(applied, desired, () => 'in-place') : [],
     }));

@@ -17,7 +17,7 @@ import { ownerOfRollout, type RolloutPlan, type RolloutRecord } from '../../stor
 import type { Caller } from '../admission.ts';
 import type { Runtime } from '../runtime.ts';
 import { planRollout } from './planning.ts';
-import { ended, inNewExecution, startExecution } from './supervision.ts';
+import { ended, inNewExecution, startExecution, withdrawWaiting } from './supervision.ts';
 import { isFailure, planOf, requireRollout, viewRollout } from './views.ts';
 
 /** A thousand clusters' changes have to fit one answer. */
@@ -79,8 +79,9 @@ export async function submitRollout(runtime: Runtime, submission: RolloutSubmiss
   }
   const limit = pLimit(16);
   const stored = waves.map((wave) =>
-    limit.map(wave, async ({ cluster, desired }) => ({
+    limit.map(wave, async ({ cluster, base, desired }) => ({
       cluster,
+      base: request.manifests && base,
       manifest: request.manifests && (await documents.put(ownerOfRollout(id), desired)),
     })),
   );
@@ -107,7 +108,7 @@ export async function submitRollout(runtime: Runtime, submission: RolloutSubmiss
   return record ?? requireRollout(runtime, id);
 }
 
-/** Operations that have begun run to their end. Each can be cancelled by itself. */
+/** Operations that are running go on to their end. Each can be cancelled by itself. */
 export async function cancelRollout(runtime: Runtime, id: string, { requestedBy }: Caller): Promise<Rollout> {
   for (;;) {
     const record = await requireRollout(runtime, id);
@@ -117,7 +118,9 @@ export async function cancelRollout(runtime: Runtime, id: string, { requestedBy 
     const saved = await runtime.store.rollouts.save(
       ended(record, 'cancelled', runtime.clock.now(), `Cancelled by ${requestedBy}.`),
     );
-    if (saved) return viewRollout(runtime, saved);
+    if (!saved) continue;
+    await withdrawWaiting(runtime, saved);
+    return viewRollout(runtime, saved);
   }
 }
 
@@ -142,7 +145,7 @@ export async function resumeRollout(runtime: Runtime, id: string, skipsFailed: b
         error: undefined,
         finishedAt: undefined,
         resumes: 0,
-        attempt: record.attempt + Number(failed.size > 0),
+        attempt: record.attempt + 1,
         wave: firstFailed < 0 ? record.wave : firstFailed,
         targets: record.targets.map(([cluster, target]) => [
           cluster,

@@ -2,6 +2,7 @@
 import { messageOf } from '../../model/errors.ts';
 import type { RolloutRecord } from '../../store/rollouts.ts';
 import { emit, flush } from '../events.ts';
+import { cancel } from '../intervention.ts';
 import { MAX_RESUMES } from '../recovery.ts';
 import type { Runtime } from '../runtime.ts';
 
@@ -25,7 +26,20 @@ export function ended(
   now: number,
   error?: string,
 ): RolloutRecord {
-  const final = { ...record, status, error, finishedAt: now, soakEndsAt: undefined, epoch: record.epoch + 1 };
+  // What is still waiting will be withdrawn, and a resume asks for it again.
+  const targets = record.targets.map(([cluster, target]): RolloutRecord['targets'][number] => [
+    cluster,
+    target.status === 'waiting' ? { ...target, status: 'pending' } : target,
+  ]);
+  const final = {
+    ...record,
+    targets,
+    status,
+    error,
+    finishedAt: now,
+    soakEndsAt: undefined,
+    epoch: record.epoch + 1,
+  };
   const summary = `The rollout of ${record.description} ${status === 'cancelled' ? 'was cancelled' : status}.`;
   emit(
     final,
@@ -35,14 +49,30 @@ export function ended(
   return final;
 }
 
-export function flushRollout(runtime: Runtime, record: RolloutRecord): Promise<RolloutRecord> {
+/** Left waiting, an operation would apply the change when its window opens, long after the rollout has ended. */
+export async function withdrawWaiting(
+  runtime: Runtime,
+  { id, status, targets }: RolloutRecord,
+): Promise<void> {
+  if (status === 'running') return;
+  for (const [cluster, { status: standing, operation }] of targets) {
+    if (standing === 'succeeded' || operation === undefined) continue;
+    const open = (await runtime.store.clusters.get(cluster))?.open;
+    if (open?.id === operation && open.waiting)
+      await cancel(runtime, cluster, { requestedBy: `rollout:${id}` });
+  }
+}
+
+/** The last event is sent last, as that is what keeps an ended rollout due for the tick. */
+export async function windUp(runtime: Runtime, record: RolloutRecord): Promise<RolloutRecord> {
+  await withdrawWaiting(runtime, record);
   return flush(runtime, record, (changed) => runtime.store.rollouts.save(changed));
 }
 
 /** The tick's part. */
 export async function superviseRollout(runtime: Runtime, due: RolloutRecord): Promise<void> {
   const { executions, store, clock } = runtime;
-  const record = await flushRollout(runtime, due);
+  const record = await windUp(runtime, due);
   if (record.status !== 'running') return;
   const { status, cause } = await executions.describe('rollout', record.execution);
   if (status === 'RUNNING') return;

@@ -2,6 +2,7 @@
 import { shorten, SlipwayError, TransientError } from '../../model/errors.ts';
 import type { Manifest } from '../../model/manifest.ts';
 import type { Operation } from '../../model/operation.ts';
+import { blankRecord } from '../../store/records.ts';
 import {
   ownerOfRollout,
   type RolloutPlan,
@@ -59,19 +60,33 @@ export async function launch(
   }
 }
 
-/** A change is made to the manifest as it is now, so that an apply since the rollout began is not undone. */
+/** What someone has applied since the rollout began is never undone. */
 async function manifestFor(
   runtime: Runtime,
   rollout: RolloutRecord,
   { set = {} }: RolloutPlan,
-  { cluster, manifest }: Entry,
-): Promise<{ manifest: Manifest; planned?: { generation: number } }> {
-  if (manifest !== undefined)
-    return { manifest: await readManifest(runtime, ownerOfRollout(rollout.id), manifest) };
-  const record = await runtime.store.clusters.get(cluster);
-  const applied = record && record.state !== 'gone' && (await appliedManifest(runtime, record));
-  if (!applied) throw noSuchCluster(cluster);
-  return { manifest: patched(applied, set, runtime.kinds), planned: { generation: record.generation } };
+  { cluster, manifest, base }: Entry,
+): Promise<{ manifest: Manifest; planned: { generation: number } }> {
+  const record = (await runtime.store.clusters.get(cluster)) ?? blankRecord(cluster);
+  const planned = { generation: record.generation };
+  if (manifest === undefined) {
+    const applied = record.state !== 'gone' && (await appliedManifest(runtime, record));
+    if (!applied) throw noSuchCluster(cluster);
+    return { manifest: patched(applied, set, runtime.kinds), planned };
+  }
+
+  const ownLast = new Map(rollout.targets).get(cluster)?.operation;
+  if (
+    record.manifest !== base &&
+    !record.open &&
+    (ownLast === undefined || ownLast !== record.lastOperation)
+  ) {
+    throw new SlipwayError(
+      'refused',
+      'It was changed or deleted after the rollout began, which its manifest would undo.',
+    );
+  }
+  return { manifest: await readManifest(runtime, ownerOfRollout(rollout.id), manifest), planned };
 }
 
 /** Why the cluster is not healthy, and whether that may yet pass. Undefined when it is healthy. */

@@ -72,9 +72,9 @@ async function sleep(duty: Duty): Promise<void> {
   const [due, policy] = [agenda.sleep, manifest.lifecycle.sleep];
   if (!due || !policy) return;
   const { at, power } = latestEdge(policy, due, now);
-  const isSound = record.state === 'ready' || record.state === 'failed';
-  if (isSound && power !== record.power)
-    await request(duty, 'sleep', at, { verb: power === 'stopped' ? 'stop' : 'start' });
+  // After a failure, such as a stop that got halfway, the stored value may not be the truth.
+  const isNeeded = record.state === 'failed' || (record.state === 'ready' && power !== record.power);
+  if (isNeeded) await request(duty, 'sleep', at, { verb: power === 'stopped' ? 'stop' : 'start' });
   await amend(
     duty,
     (stored) => stored.sleep?.policy === due.policy && Object.assign(stored.sleep, nextEdge(policy, now)),
