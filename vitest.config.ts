@@ -3,7 +3,7 @@ import { defineConfig } from 'vitest/config';
 export default defineConfig({
   test: {
     include: ['test/**/*.test.ts'],
-    exclude: ['test/hosts/**'],
+    exclude: ['test/{aws,browser,hosts}/**'],
     globalSetup: 'test/support/build.ts',
     // Nothing is timed. These limits only end a test that hangs.
     testTimeout: 120_000,

@@ -27,8 +27,6 @@ async function count(slipway: Harness, work: () => Promise<unknown>) {
     secretReads: 0,
     events: -slipway.events.length,
   };
-  const { get } = Map.prototype;
-  slipway.secrets.get = (name) => ((used.secretReads += 1), get.call(slipway.secrets, name));
   slipway.intercept = async (name, event: any, invoke) => {
     const result: any = await invoke();
     used[name === 'tick' ? 'ticks' : 'steps'] += 1;
@@ -38,6 +36,7 @@ async function count(slipway: Harness, work: () => Promise<unknown>) {
   };
   slipway.interceptAws = async (service, action, input, call) => {
     const answer = await call();
+    if (service === 'secrets') used.secretReads += 1;
     // The wire form is larger than the item, so this rounds up. Each index may take a write of its own.
     if (action === 'PutItem')
       used.writeUnits += Math.ceil(JSON.stringify(input.Item).length / 1024) + (input.Item.revision ? 2 : 0);

@@ -1,22 +1,4 @@
-import type { OceanSimulator } from '../../infra/sandbox/ocean-ecs/simulator.ts';
-import { BASE, ROLLING } from '../kinds/ocean-ecs/fixtures.ts';
+import { oceanEcs } from './cases/ocean-ecs.ts';
 import { describeConformance } from './suite.ts';
 
-const created = { ...BASE, autoscaler: { headroom: { num_of_units: 2 } }, update_policy: ROLLING };
-
-describeConformance<OceanSimulator>({
-  kind: 'ocean-ecs',
-  specs: {
-    created,
-    updated: { ...created, max_size: 20, desired_capacity: 9, autoscaler: { cooldown: 600 } },
-    upgraded: { ...created, image_id: 'ami-02', key_pair: 'ops' },
-    withSecret: { ...created, user_data: `${BASE.user_data}register --token \${secret:TOKEN}\n` },
-  },
-  atVendor: (vendor) =>
-    vendor.clusters().map(({ settings: { compute, ...settings }, instances }) => {
-      const { tags: _holdsTheMarker, userData = '', ...launch } = compute.launchSpecification;
-      const images = instances.map(({ imageId }) => imageId);
-      return { settings, launch, userData: Buffer.from(userData, 'base64').toString(), images };
-    }),
-  credentials: (vendor) => [vendor.connection.token],
-});
+describeConformance(oceanEcs);

@@ -3,6 +3,7 @@ import { describe, expect, it } from 'vitest';
 import type { FaultRequest } from '../../infra/sandbox/faults.ts';
 import type { Simulator } from '../../infra/sandbox/simulator.ts';
 import { startHarness } from '../support/harness.ts';
+import { expectStatus, FLOWS, sceneOf } from './flows.ts';
 
 export interface Conformance<Vendor extends Simulator> {
   kind: string;
@@ -16,7 +17,7 @@ export interface Conformance<Vendor extends Simulator> {
   repeatable?: RegExp;
 }
 
-interface Specs {
+export interface Specs {
   created: object;
   updated: object;
   upgraded: object;
@@ -34,58 +35,13 @@ const LAGS: FaultRequest[] = [
 export function describeConformance<Vendor extends Simulator>(subject: Conformance<Vendor>) {
   const { kind } = subject;
 
-  async function begin() {
-    const slipway = await startHarness({ simulate: [kind] });
-    const vendor = slipway.simulator<Vendor>(kind);
-    const specs = typeof subject.specs === 'function' ? subject.specs(vendor) : subject.specs;
-    const manifest = (spec: keyof Specs) => ({
-      kind,
-      name: NAME,
-      connection: `sandbox-${kind}`,
-      spec: specs[spec],
-    });
-    const mutations = () => vendor.calls.filter(({ mutating }) => mutating);
-    return { slipway, vendor, manifest, mutations, state: () => subject.atVendor(vendor) };
-  }
-
-  async function beginCreated() {
-    const scene = await begin();
-    expectStatus(await scene.slipway.apply(scene.manifest('created')), 'succeeded');
+  async function begin(needsCluster = false) {
+    const scene = sceneOf(subject, await startHarness({ simulate: [kind] }), NAME);
+    if (needsCluster) expectStatus(await FLOWS.create.act(scene), 'succeeded');
     return scene;
   }
 
-  type Scene = Awaited<ReturnType<typeof begin>>;
-
-  const flows = {
-    create: {
-      begin,
-      status: 'succeeded',
-      act: ({ slipway, manifest }: Scene) => slipway.apply(manifest('created')),
-    },
-    update: {
-      begin: beginCreated,
-      status: 'succeeded',
-      act: ({ slipway, manifest }: Scene) => slipway.apply(manifest('updated')),
-    },
-    upgrade: {
-      begin: beginCreated,
-      status: 'succeeded',
-      act: ({ slipway, manifest }: Scene) => slipway.apply(manifest('upgraded')),
-    },
-    'failed upgrade': {
-      begin: beginCreated,
-      status: 'rolled-back',
-      act({ slipway, manifest, vendor }: Scene) {
-        vendor.faults.arm({ type: 'fail-upgrade' });
-        return slipway.apply(manifest('upgraded'));
-      },
-    },
-    delete: {
-      begin: beginCreated,
-      status: 'succeeded',
-      act: ({ slipway }: Scene) => slipway.run('delete', NAME),
-    },
-  };
+  const beginCreated = () => begin(true);
 
   describe(`${kind} conforms`, () => {
     it('plans without changing anything, applies that plan, and then plans nothing', async () => {
@@ -133,7 +89,7 @@ export function describeConformance<Vendor extends Simulator>(subject: Conforman
       const { slipway, manifest, state, mutations } = scene;
       const before = { atVendor: state(), spec: (await slipway.get(NAME)).spec };
 
-      expectStatus(await flows['failed upgrade'].act(scene), 'rolled-back');
+      expectStatus(await FLOWS['failed upgrade'].act(scene), 'rolled-back');
       expect(state()).toEqual(before.atVendor);
       expect(await slipway.get(NAME)).toMatchObject({ status: 'ready', spec: before.spec });
       expect((await slipway.plan(manifest('created'))).type).toBe('none');
@@ -153,7 +109,7 @@ export function describeConformance<Vendor extends Simulator>(subject: Conforman
     it('never says rolled-back when the rollback fails too', async () => {
       const scene = await beginCreated();
       scene.vendor.faults.arm({ type: 'fail-rollback' });
-      const operation = await flows['failed upgrade'].act(scene);
+      const operation = await FLOWS['failed upgrade'].act(scene);
       expectStatus(operation, 'needs-attention');
       expect(operation.error).toContain('slipway retry');
       expect((await scene.slipway.get(NAME)).status).toBe('needs-attention');
@@ -213,26 +169,26 @@ export function describeConformance<Vendor extends Simulator>(subject: Conforman
     it.each(['create', 'update'] as const)(
       'cancels in the middle of %s, and retry finishes it',
       async (name) => {
-        const reference = await flows[name].begin();
-        await flows[name].act(reference);
+        const reference = await begin(FLOWS[name].needsCluster);
+        await FLOWS[name].act(reference);
 
-        const scene = await flows[name].begin();
+        const scene = await begin(FLOWS[name].needsCluster);
         const { slipway, mutations } = scene;
         const sent = mutations().length;
         slipway.once(
           () => mutations().length > sent,
           () => slipway.call('POST', `clusters/${NAME}/cancel`),
         );
-        expectStatus(await flows[name].act(scene), 'cancelled');
+        expectStatus(await FLOWS[name].act(scene), 'cancelled');
 
         expectStatus(await slipway.run('retry', NAME), 'succeeded');
         expect(scene.state()).toEqual(reference.state());
       },
     );
 
-    describe.each(Object.entries(flows))('in %s', (_name, flow) => {
+    describe.each(Object.entries(FLOWS))('in %s', (_name, flow) => {
       async function play(faults: FaultRequest[]) {
-        const scene = await flow.begin();
+        const scene = await begin(flow.needsCluster);
         const before = scene.mutations().length;
         for (const fault of faults) scene.vendor.faults.arm(fault);
         expectStatus(await flow.act(scene), flow.status);
@@ -240,11 +196,7 @@ export function describeConformance<Vendor extends Simulator>(subject: Conforman
           .mutations()
           .slice(before)
           .filter(({ rejected }) => !rejected);
-        const result = {
-          state: scene.state(),
-          clusters: scene.vendor.clusters().length,
-          callsSent: accepted.filter(({ summary }) => !subject.repeatable?.test(summary)).length,
-        };
+        const result = scene.footprint(before);
         const unspent = scene.vendor.faults.armed.map(({ type }) => type);
         await scene.slipway.close();
         return { result, unspent, accepted };
@@ -305,8 +257,4 @@ export function describeConformance<Vendor extends Simulator>(subject: Conforman
       }
     });
   });
-}
-
-function expectStatus(operation: { status: string; error?: string }, status: string) {
-  expect(operation.status, operation.error).toBe(status);
 }

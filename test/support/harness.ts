@@ -78,9 +78,11 @@ export class Harness {
       clock: this.clock,
       log: jsonLinesLog((line) => this.logs.push(line)),
       secrets: {
-        get: async (name) => this.secrets.get(name),
-        put: async (name, value) => void this.secrets.set(name, value),
-        delete: async (name) => void this.secrets.delete(name),
+        get: (name) => this.#through('secrets', 'get', { name }, async () => this.secrets.get(name)),
+        put: (name, value) =>
+          this.#through('secrets', 'put', { name }, async () => void this.secrets.set(name, value)),
+        delete: (name) =>
+          this.#through('secrets', 'delete', { name }, async () => void this.secrets.delete(name)),
       },
       files: async () => this.files,
       publish: async (events) => {
@@ -103,7 +105,7 @@ export class Harness {
       interceptAws:
         (name, service): JsonService =>
         (action, input) =>
-          this.interceptAws?.(name, action, input, () => service(action, input)) ?? service(action, input),
+          this.#through(name, action, input, () => service(action, input)),
     });
     for (const kind of simulate) {
       this.#simulators[kind] = await SIMULATORS[kind]({
@@ -111,6 +113,10 @@ export class Harness {
       });
       await connectSimulator(this.stack, kind, this.#simulators[kind]);
     }
+  }
+
+  #through<Answer>(service: string, action: string, input: unknown, call: () => Promise<Answer>) {
+    return (this.interceptAws?.(service, action, input, call) ?? call()) as Promise<Answer>;
   }
 
   async close() {

@@ -1,0 +1,211 @@
+/** The bundled functions and the synthesized definitions on moto, behind one endpoint that notes every call. */
+import { once } from 'node:events';
+import { createServer, request as httpRequest } from 'node:http';
+import type { AddressInfo } from 'node:net';
+import { buffer } from 'node:stream/consumers';
+import { setTimeout as sleep } from 'node:timers/promises';
+import pLimit from 'p-limit';
+import { toApiEvent } from '../../infra/local/gateway.ts';
+import { SIMULATORS } from '../../infra/sandbox/registry.ts';
+import { Clock } from '../../shared/model/clock.ts';
+import { Harness } from '../support/harness.ts';
+import { startFunction } from './functions.ts';
+import { needOf, type Need } from './iam.ts';
+import { ACCOUNT, arnOf, BUCKET, resourcesOf, TABLE } from './resources.ts';
+import { startMoto } from './tools.ts';
+
+const VENDOR_TIME_SCALE = 10;
+const TARGETS = { states: 'AWSStepFunctions', dynamodb: 'DynamoDB_20120810', events: 'AWSEvents' };
+
+export class Cloud extends Harness {
+  readonly needs: Need[] = [];
+  readonly functions: Record<string, Awaited<ReturnType<typeof startFunction>>> = {};
+  /** Answers true for a call that is to be refused. */
+  refuses?: (need: Need) => boolean;
+  #moto!: Awaited<ReturnType<typeof startMoto>>;
+  readonly #vendors = {};
+  /** moto's conditional writes are not atomic between its threads. */
+  readonly #oneAtATime = pLimit(1);
+  /** moto cannot start a machine that has run before, so each execution gets a copy: its ARN there, by its ARN here. */
+  readonly #executions = new Map<string, string>();
+  readonly #server = createServer((incoming, outgoing) => {
+    void this.#serve(incoming)
+      .catch((error) => ({ status: 500, headers: {}, body: String(error.stack) }))
+      .then(({ status, headers, body }) => outgoing.writeHead(status, headers).end(body));
+  });
+
+  async deploy(kinds: string[], overrides: (endpoint: string) => object) {
+    await once(this.#server.listen(0, '127.0.0.1'), 'listening');
+    const { port } = this.#server.address() as AddressInfo;
+    const endpoint = `http://127.0.0.1:${port}`;
+    this.#moto = await startMoto(port);
+
+    const [{ KeySchema, AttributeDefinitions, GlobalSecondaryIndexes, BillingMode }] =
+      resourcesOf('AWS::DynamoDB::Table');
+    await this.aws('dynamodb', 'CreateTable', {
+      TableName: TABLE,
+      KeySchema,
+      AttributeDefinitions,
+      GlobalSecondaryIndexes,
+      BillingMode,
+    });
+    await this.aws('events', 'CreateEventBus', resourcesOf('AWS::Events::EventBus')[0]);
+    await this.#forward('PUT', `/${BUCKET}`, { authorization: signedFor('s3') }, '');
+
+    for (const name of ['api', 'step', 'tick'])
+      this.functions[name] = await startFunction(name, endpoint, name === 'step' ? overrides(endpoint) : {});
+    for (const kind of kinds) {
+      this.#vendors[kind] = await SIMULATORS[kind]({ clock: new Clock(VENDOR_TIME_SCALE) });
+      await this.setConnection(`sandbox-${kind}`, this.#vendors[kind].connection);
+    }
+  }
+
+  override async close() {
+    for (const { stop } of [this.#moto, ...Object.values(this.functions)]) stop();
+    this.#server.close().closeAllConnections();
+    await Promise.all(Object.values<any>(this.#vendors).map((vendor) => vendor.close()));
+  }
+
+  override simulator(kind: string) {
+    return this.#vendors[kind];
+  }
+
+  override async request(method: string, target: string, body?: unknown, headers = {}, caller = 'tester') {
+    if (target.startsWith('/v1/plans/')) await sleep(100);
+    const routeKeys = resourcesOf('AWS::ApiGatewayV2::Route').map(({ RouteKey }) => RouteKey);
+    const bytes = Buffer.from(body === undefined ? '' : JSON.stringify(body));
+    const response = await this.functions.api.invoke(
+      toApiEvent(routeKeys, { method, target, headers, body: bytes, caller }),
+    );
+    return { status: response.statusCode, headers: response.headers, body: JSON.parse(response.body) };
+  }
+
+  /** No tick runs meanwhile, so the machines have to get there by themselves. */
+  override async finished({ id }) {
+    for (;;) {
+      const operation = await this.call('GET', `operations/${id}`);
+      if (operation.status !== 'running') return operation;
+      await sleep(1000);
+    }
+  }
+
+  override tick() {
+    return this.functions.tick.invoke({});
+  }
+
+  override async execute(machine: string, input: unknown) {
+    const request = {
+      stateMachineArn: arnOf('states', `stateMachine:slipway-${machine}`),
+      name: `by-hand-${this.#executions.size}`,
+    };
+    const { executionArn } = await this.#states('StartExecution', {
+      ...request,
+      input: JSON.stringify(input),
+    });
+    for (;;) {
+      const execution = await this.#states('DescribeExecution', { executionArn });
+      if (execution.status !== 'RUNNING') return execution;
+      await sleep(500);
+    }
+  }
+
+  async aws(service: string, action: string, input: object) {
+    const headers = {
+      authorization: signedFor(service),
+      'x-amz-target': `${TARGETS[service]}.${action}`,
+      'content-type': 'application/x-amz-json-1.0',
+    };
+    const { status, body } = await this.#forward('POST', '/', headers, JSON.stringify(input));
+    if (status !== 200) throw new Error(`${action}: ${String(body)}\n${this.#moto.log()}`);
+    return JSON.parse(String(body));
+  }
+
+  async #serve(incoming) {
+    const url = new URL(incoming.url, 'http://127.0.0.1');
+    const body = await buffer(incoming);
+    const json = (value, status = 200, headers = {}) => ({
+      status,
+      headers,
+      body: JSON.stringify(value ?? null),
+    });
+    if (url.pathname.startsWith('/tools/')) {
+      const tools = Object.assign({}, ...Object.values<any>(this.#vendors).map((vendor) => vendor.tools));
+      return json(
+        await tools[url.pathname.split('/')[2]](JSON.parse(String(body)), new AbortController().signal),
+      );
+    }
+
+    const credential =
+      url.searchParams.get('X-Amz-Credential') ??
+      /Credential=([^,]+)/.exec(incoming.headers.authorization)![1];
+    const [caller, , , service] = credential.split('/');
+    const target = incoming.headers['x-amz-target'] ?? '';
+    const input = service === 's3' ? undefined : JSON.parse(String(body));
+    if (caller in this.functions) {
+      const need = { caller, ...needOf(service, incoming.method, url, target, input) };
+      this.needs.push(need);
+      if (this.refuses?.(need)) return json({ __type: 'Refused' }, 400);
+    }
+
+    if (service === 'lambda') {
+      const result = this.functions.step.invoke(input);
+      if (incoming.headers['x-amz-invocation-type'] === 'Event')
+        return (result.catch(() => undefined), json(undefined, 202));
+      return result.then(json, (error) =>
+        json({ errorType: 'Error', errorMessage: error.message }, 200, {
+          'x-amz-function-error': 'Unhandled',
+        }),
+      );
+    }
+    if (service === 'states') {
+      const answer = await this.#states(target.split('.')[1], input);
+      return json(answer, answer.__type ? 400 : 200);
+    }
+    return this.#forward(
+      incoming.method,
+      incoming.url,
+      { authorization: signedFor(service), ...incoming.headers },
+      body,
+    );
+  }
+
+  async #states(action: string, { stateMachineArn, name, input, executionArn }: any) {
+    // The list only spares calls, and an empty one has the tick describe each execution.
+    if (action === 'ListExecutions') return { executions: [] };
+    if (action === 'DescribeExecution') {
+      const there = this.#executions.get(executionArn);
+      return there
+        ? this.aws('states', action, { executionArn: there })
+        : { __type: 'ExecutionDoesNotExist' };
+    }
+    const here = `${stateMachineArn.replace(':stateMachine:', ':execution:')}:${name}`;
+    if (this.#executions.has(here)) return { __type: 'ExecutionAlreadyExists' };
+    const machine = resourcesOf('AWS::StepFunctions::StateMachine').find(({ StateMachineName }) =>
+      stateMachineArn.endsWith(`:${StateMachineName}`),
+    );
+    const copy = await this.aws('states', 'CreateStateMachine', {
+      name,
+      definition: machine.DefinitionString,
+      roleArn: `arn:aws:iam::${ACCOUNT}:role/machine`,
+    });
+    this.#executions.set(
+      here,
+      (await this.aws('states', action, { stateMachineArn: copy.stateMachineArn, name, input })).executionArn,
+    );
+    return { executionArn: here };
+  }
+
+  #forward(method, path, { expect: _expect, ...headers }: any, body) {
+    return this.#oneAtATime(async () => {
+      const outgoing = httpRequest(this.#moto.url + path, { method, headers, agent: false });
+      const [response] = await once(outgoing.end(body), 'response');
+      const { connection: _connection, 'transfer-encoding': _encoding, ...kept } = response.headers;
+      return { status: response.statusCode, headers: kept, body: await buffer(response) };
+    });
+  }
+}
+
+/** moto picks the service by the credential's scope, and checks no signature. */
+function signedFor(service) {
+  return `AWS4-HMAC-SHA256 Credential=test/20300101/us-east-1/${service}/aws4_request, SignedHeaders=host, Signature=0`;
+}

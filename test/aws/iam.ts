@@ -1,0 +1,72 @@
+/** What each AWS request needs to be allowed, and whether a function's synthesized role allows it. */
+import { runSimulation } from '@cloud-copilot/iam-simulate';
+import { ACCOUNT, arnOf, BUCKET, FUNCTIONS } from './resources.ts';
+
+export interface Need {
+  caller: string;
+  action: string;
+  resource: string;
+}
+
+export function needOf(
+  service: string,
+  method: string,
+  url: URL,
+  target: string,
+  input,
+): Omit<Need, 'caller'> {
+  const named = (resource) => ({ action: `${service}:${target.split('.').at(-1)}`, resource });
+  switch (service) {
+    case 'dynamodb': {
+      const table = input.TableName ?? Object.keys(input.RequestItems)[0];
+      return named(arnOf(service, `table/${table}${input.IndexName ? `/index/${input.IndexName}` : ''}`));
+    }
+    case 'states':
+      return named(input.stateMachineArn ?? input.executionArn);
+    case 'secretsmanager':
+      return named(arnOf(service, `secret:${input.SecretId ?? input.Name}-AbCdEf`));
+    case 'events':
+      return named(arnOf(service, `event-bus/${input.Entries[0].EventBusName}`));
+    case 'lambda':
+      return {
+        action: 'lambda:InvokeFunction',
+        resource: arnOf(service, `function:${url.pathname.split('/')[3]}`),
+      };
+    case 's3': {
+      if (url.searchParams.has('list-type'))
+        return { action: 's3:ListBucket', resource: `arn:aws:s3:::${BUCKET}` };
+      const action = { GET: 'GetObject', DELETE: 'AbortMultipartUpload' }[method] ?? 'PutObject';
+      return { action: `s3:${action}`, resource: `arn:aws:s3:::${url.pathname.slice(1)}` };
+    }
+    default:
+      throw new Error(`A function called ${service}.`);
+  }
+}
+
+export async function isAllowed({ caller, action, resource }: Need) {
+  const simulation: any = await runSimulation(
+    {
+      identityPolicies: [{ name: caller, policy: FUNCTIONS[caller].policy }],
+      serviceControlPolicies: [],
+      resourceControlPolicies: [],
+      request: {
+        principal: `arn:aws:iam::${ACCOUNT}:role/${caller}`,
+        action,
+        resource: { resource, accountId: ACCOUNT },
+        contextVariables: {},
+      },
+    },
+    {},
+  );
+  if (simulation.resultType === 'error')
+    throw new Error(`${action} on ${resource}: ${JSON.stringify(simulation.errors)}`);
+  return simulation.overallResult === 'Allowed';
+}
+
+/** As `caller action`. Lambda itself uses the logs actions. */
+export function actionsHeld() {
+  const held = Object.entries(FUNCTIONS).flatMap(([caller, { policy }]) =>
+    policy.Statement.flatMap(({ Action }) => [Action].flat().map((action) => `${caller} ${action}`)),
+  );
+  return [...new Set<string>(held)].filter((action) => !action.includes(' logs:'));
+}

@@ -1,0 +1,174 @@
+import { execFileSync } from 'node:child_process';
+import { createHash } from 'node:crypto';
+import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { afterAll, beforeAll, describe, expect, it } from 'vitest';
+import { PATHS } from '../../infra/paths.ts';
+import { hopsworks } from '../conformance/cases/hopsworks.ts';
+import { CASES } from '../conformance/cases/index.ts';
+import { expectStatus, FLOWS, sceneOf } from '../conformance/flows.ts';
+import { Harness } from '../support/harness.ts';
+import { Cloud } from './cloud.ts';
+import { actionsHeld, isAllowed } from './iam.ts';
+import { TABLE } from './resources.ts';
+import { DUMMY_AWS, tool } from './tools.ts';
+
+const cloud = new Cloud();
+const scratch = mkdtempSync(join(tmpdir(), 'slipway-aws-'));
+const PATIENCE = { timeout: 300_000, interval: 1000 };
+
+/** In place of the layer's Helm: a program that hands each call to the sandbox's stand-in. */
+function helmShim(endpoint) {
+  const script = `#!${tool('node')}
+    const fs = require('fs');
+    const files = Object.fromEntries(fs.readdirSync('.').map((name) => [name, fs.readFileSync(name, 'utf8')]));
+    const call = { args: process.argv.slice(2), stdin: fs.readFileSync(0, 'utf8'), env: process.env, files };
+    fetch('${endpoint}/tools/helm', { method: 'POST', body: JSON.stringify(call) })
+      .then((response) => response.json())
+      .then(({ exitCode, stdout, stderr }) => (fs.writeSync(1, stdout), fs.writeSync(2, stderr), process.exit(exitCode ?? 1)));`;
+  writeFileSync(join(scratch, 'helm'), script, { mode: 0o755 });
+  return { SLIPWAY_HELM: join(scratch, 'helm') };
+}
+
+beforeAll(() =>
+  cloud.deploy(
+    CASES.map(({ kind }) => kind),
+    helmShim,
+  ),
+);
+afterAll(async () => {
+  await cloud.close();
+  rmSync(scratch, { recursive: true });
+});
+
+async function life(subject, slipway) {
+  const scene = sceneOf(subject, slipway, `on-${subject.kind}`.slice(0, 8));
+  const outcomes: unknown[] = [(await slipway.plan(scene.manifest('created'))).steps];
+  for (const flow of [
+    FLOWS.create,
+    FLOWS['failed upgrade'],
+    { act: () => slipway.run('retry', scene.name) },
+    FLOWS.delete,
+  ]) {
+    const { type, status, steps } = await flow.act(scene);
+    outcomes.push({
+      type,
+      status,
+      steps: steps.map((step) => `${step.title}: ${step.status}`),
+      atVendor: scene.state(),
+    });
+  }
+  return outcomes;
+}
+
+describe('the bundled functions on Node 24, under moto', () => {
+  it.concurrent.for(CASES)('take $kind through its life as the embedded engine does', async (subject) => {
+    const embedded = new Harness();
+    await embedded.open({ simulate: [subject.kind] });
+    const expected = await life(subject, embedded).finally(() => embedded.close());
+    expect(await life(subject, cloud)).toEqual(expected);
+  });
+
+  it('run from the console: a rejection, a create, a handover and a rollout', async () => {
+    const { manifest } = sceneOf(hopsworks, cloud, 'by-hand');
+    const labelled = (spec) => ({ ...manifest(spec), labels: { env: 'test' } });
+    expect(await cloud.execute('create', { kind: 'hopsworks' })).toMatchObject({
+      status: 'FAILED',
+      error: 'rejected',
+    });
+    expect((await cloud.execute('create', labelled('created'))).status).toBe('SUCCEEDED');
+    await cloud.execute('create', labelled('updated'));
+    expect(await cloud.finished((await cloud.history('by-hand'))[0])).toMatchObject({
+      type: 'update',
+      status: 'succeeded',
+    });
+    expect(
+      (await cloud.execute('rollout', { selector: 'env=test', set: { 'spec.version': '3.8.0' } })).status,
+    ).toBe('SUCCEEDED');
+    expect((await cloud.call('GET', 'clusters')).items).toMatchObject([
+      { name: 'by-hand', version: '3.8.0' },
+    ]);
+  });
+
+  it('tick: start what was not started, send what was not sent, and purge old history', async () => {
+    cloud.refuses = ({ caller, action }) => caller === 'api' && action === 'states:StartExecution';
+    const operation = await cloud.call('DELETE', 'clusters/by-hand');
+    cloud.refuses = undefined;
+    expect(await cloud.tick()).toMatchObject({ errors: 0 });
+    expectStatus(await cloud.finished(operation), 'succeeded');
+
+    const Key = { pk: { S: 'cluster#by-hand' }, sk: { S: 'state' } };
+    await expect
+      .poll(
+        async () => (await cloud.aws('dynamodb', 'GetItem', { TableName: TABLE, Key })).Item.events,
+        PATIENCE,
+      )
+      .toBeUndefined();
+    const aYearOn = {
+      UpdateExpression: 'SET agenda.purgeAt = :past, dueAt = :past',
+      ExpressionAttributeValues: { ':past': { N: '1' } },
+    };
+    await cloud.aws('dynamodb', 'UpdateItem', { TableName: TABLE, Key, ...aYearOn });
+    expect(await cloud.tick()).toMatchObject({ attended: 1 });
+    await expect.poll(() => cloud.history('by-hand'), PATIENCE).toEqual([]);
+  });
+
+  it('delete a connection and use its name again, and try it', async () => {
+    await cloud.call('DELETE', 'connections/sandbox-hopsworks');
+    await cloud.setConnection('sandbox-hopsworks', cloud.simulator('hopsworks').connection);
+    expect((await cloud.call('POST', 'connections/sandbox-hopsworks/check')).checked).toContain(
+      'accepts the key',
+    );
+  });
+
+  it('take an upload through a signed link', async () => {
+    const query = { sha256: createHash('sha256').update('content').digest('hex'), bytes: 7 };
+    const { url, headers } = (await cloud.call('POST', 'uploads', undefined, query)).transfer;
+    expect((await fetch(url, { method: 'PUT', headers, body: 'content' })).status).toBe(200);
+    expect(await cloud.call('POST', 'uploads', undefined, query)).toEqual({});
+  });
+
+  it('log no credential', () => {
+    const logs = Object.values(cloud.functions)
+      .flatMap(({ output }) => output)
+      .join('');
+    expect(logs).toContain('Operation finished');
+    expect(
+      CASES.flatMap((subject) => subject.credentials(cloud.simulator(subject.kind))).filter((secret) =>
+        logs.includes(secret),
+      ),
+    ).toEqual([]);
+  });
+});
+
+describe('the roles', () => {
+  it('allow every call that was made', async () => {
+    const distinct = [...new Map(cloud.needs.map((need) => [JSON.stringify(need), need])).values()];
+    const verdicts = await Promise.all(distinct.map(isAllowed));
+    expect(distinct.filter((_need, index) => !verdicts[index])).toEqual([]);
+    const reading = distinct.find(({ action }) => action === 'secretsmanager:GetSecretValue')!;
+    expect(await isAllowed({ ...reading, caller: 'api' })).toBe(false);
+  });
+
+  it('hold no action that nothing used', () => {
+    const used = new Set(cloud.needs.map(({ caller, action }) => `${caller} ${action}`));
+    expect(actionsHeld().filter((action) => !used.has(action))).toEqual([]);
+  });
+});
+
+it('cfn-lint finds no error in the template', () => {
+  const lint = [
+    '-c',
+    'from cfnlint.runner import main; main()',
+    '--non-zero-exit-code',
+    'error',
+    '--format',
+    'json',
+    '--template',
+    PATHS.template,
+  ];
+  const findings = JSON.parse(String(execFileSync(tool('python'), lint, { env: DUMMY_AWS })));
+  // CDK writes out dependencies that a reference already implies.
+  expect(findings.filter(({ Rule }) => Rule.Id !== 'W3005').map(({ Message }) => Message)).toEqual([]);
+});

@@ -1,0 +1,5 @@
+import type { Conformance } from '../suite.ts';
+import { hopsworks } from './hopsworks.ts';
+import { oceanEcs } from './ocean-ecs.ts';
+
+export const CASES: Conformance<any>[] = [hopsworks, oceanEcs];

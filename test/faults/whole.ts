@@ -1,0 +1,21 @@
+import { describe, expect, it } from 'vitest';
+import { CASES } from '../conformance/cases/index.ts';
+import { FLOW_NAMES, matrixOf } from './matrix.ts';
+
+describe.each(CASES)('$kind', (subject) => {
+  it.each(FLOW_NAMES)('%s', async (flow) => {
+    const matrix = await matrixOf(subject, flow);
+    const failures: string[] = [];
+    let struck = 0;
+    for (const cell of matrix.cells) {
+      await matrix.check(cell).then(
+        (hasStruck) => (struck += Number(hasStruck)),
+        (error) => failures.push(`${error.message.split('\n')[0]} ${JSON.stringify(error.actual ?? '')}`),
+      );
+    }
+    console.log(
+      `${subject.kind} ${flow}: ${matrix.cells.length} runs, ${struck} struck and held, ${failures.length} failed`,
+    );
+    expect(failures).toEqual([]);
+  });
+});
