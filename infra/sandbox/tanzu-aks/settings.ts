@@ -1,0 +1,39 @@
+/** What nobody has confirmed of the real service, and the troubles that are this vendor's own. */
+export interface Settings {
+  cloudTokenSeconds: number;
+  selfManagedTokenSeconds: number;
+  /** A PUT with an old `resourceVersion` is answered 409. */
+  checksResourceVersion: boolean;
+  /** A PUT that changes nothing of a healthy object is answered 400, as the sibling API for EKS does. */
+  refusesUnchanged: boolean;
+  /** An upgrade of the cluster takes its pools along, to a new node image. */
+  poolsFollowUpgrades: boolean;
+  pageSize: number;
+  /** How long after a PUT the new spec is shown under the old phase. */
+  echoSeconds: number;
+  /** How long after READY the kubeconfig is still pending. */
+  kubeconfigSeconds: number;
+  /** If set, kubeconfigs are UNAVAILABLE with this message. */
+  kubeconfigTrouble?: string;
+  omitsKubeconfigStatus?: boolean;
+  /** If set, deleting a cluster ends in ERROR with this message. */
+  deleteTrouble?: string;
+  /** Creating or changing a pool of one of these sizes ends in ERROR. */
+  sizesOutOfQuota: string[];
+  upgradeSeconds: number;
+}
+
+export function defaultSettings(): Settings {
+  return {
+    cloudTokenSeconds: 1800,
+    selfManagedTokenSeconds: 120,
+    checksResourceVersion: true,
+    refusesUnchanged: true,
+    poolsFollowUpgrades: true,
+    pageSize: 100,
+    echoSeconds: 0,
+    kubeconfigSeconds: 4,
+    sizesOutOfQuota: [],
+    upgradeSeconds: 25,
+  };
+}

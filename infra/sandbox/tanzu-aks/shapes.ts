@@ -1,0 +1,146 @@
+/** The wire objects. They are strict, so that a misspelt member is refused and not lost. */
+import * as z from 'zod';
+
+const text = z.string().optional();
+const required = z.string().min(1);
+const flag = z.boolean().optional();
+const whole = z.int().min(0).optional();
+const texts = z.array(z.string()).optional();
+const map = z.record(z.string(), z.string()).optional();
+
+const place = {
+  orgId: text,
+  credentialName: required,
+  subscriptionId: required,
+  resourceGroupName: required,
+  name: required,
+};
+
+const meta = z.strictObject({
+  uid: text,
+  description: text,
+  labels: map,
+  annotations: map,
+  resourceVersion: text,
+  generation: text,
+  creationTime: text,
+});
+
+const condition = z.object({
+  type: z.string(),
+  status: z.string(),
+  severity: z.string(),
+  reason: text,
+  message: text,
+});
+const status = z.object({ phase: text, conditions: z.record(z.string(), condition).optional() });
+export type Status = z.infer<typeof status>;
+
+const networkConfig = z.strictObject({
+  dnsPrefix: required,
+  networkPolicy: text,
+  networkPlugin: z.enum(['kubenet', 'azure']).optional(),
+  networkPluginMode: z.literal('overlay').optional(),
+  networkDataplane: z.enum(['azure', 'cilium']).optional(),
+  loadBalancerSku: text,
+  dnsServiceIp: text,
+  dockerBridgeCidr: text,
+  podCidrs: texts,
+  serviceCidrs: texts,
+});
+
+const addonsConfig = z.strictObject({
+  azureKeyvaultSecretsProviderConfig: z
+    .strictObject({ enabled: flag, enableSecretRotation: flag, rotationPoolInterval: text })
+    .optional(),
+  monitoringConfig: z.strictObject({ enabled: flag, logAnalyticsWorkspaceId: text }).optional(),
+  azurePolicyConfig: z.strictObject({ enabled: flag }).optional(),
+});
+
+const config = z.strictObject({
+  location: required,
+  version: z.string().regex(/^1\.\d+(\.\d+)?$/),
+  nodeResourceGroupName: text,
+  diskEncryptionSetId: text,
+  tags: map,
+  sku: z
+    .strictObject({ name: z.literal('BASIC').optional(), tier: z.enum(['FREE', 'PAID']).optional() })
+    .optional(),
+  accessConfig: z
+    .strictObject({
+      enableRbac: flag,
+      disableLocalAccounts: flag,
+      aadConfig: z
+        .strictObject({ managed: flag, tenantId: text, adminGroupObjectIds: texts, enableAzureRbac: flag })
+        .optional(),
+    })
+    .optional(),
+  apiServerAccessConfig: z.strictObject({ authorizedIpRanges: texts, enablePrivateCluster: flag }).optional(),
+  linuxConfig: z.strictObject({ adminUsername: required, sshKeys: texts }).optional(),
+  networkConfig,
+  storageConfig: z
+    .strictObject({ enableDiskCsiDriver: flag, enableFileCsiDriver: flag, enableSnapshotController: flag })
+    .optional(),
+  addonsConfig: addonsConfig.optional(),
+  autoUpgradeConfig: z
+    .strictObject({ channel: z.enum(['NONE', 'PATCH', 'STABLE', 'RAPID', 'NODE_IMAGE']).optional() })
+    .optional(),
+  identityConfig: z
+    .strictObject({
+      type: z.enum(['IDENTITY_TYPE_SYSTEM_ASSIGNED', 'IDENTITY_TYPE_USER_ASSIGNED']).optional(),
+      userAssigned: z.strictObject({ resourceId: required }).optional(),
+    })
+    .optional(),
+});
+
+export const clusterSchema = z.strictObject({
+  type: z.object({ kind: text, version: text, package: text }).optional(),
+  fullName: z.strictObject(place),
+  meta: meta.default({}),
+  spec: z.strictObject({
+    clusterGroupName: required,
+    proxyName: text,
+    agentName: text,
+    resourceId: text,
+    config,
+  }),
+  status: status.optional(),
+});
+export type Cluster = z.infer<typeof clusterSchema>;
+
+const taint = z.strictObject({
+  key: required,
+  value: text,
+  effect: z.enum(['EFFECT_UNSPECIFIED', 'NO_SCHEDULE', 'NO_EXECUTE', 'PREFER_NO_SCHEDULE']).optional(),
+});
+
+export const poolSchema = z.strictObject({
+  type: clusterSchema.shape.type,
+  fullName: z.strictObject({ ...place, aksClusterName: required }),
+  meta: meta.default({}),
+  spec: z.strictObject({
+    mode: z.enum(['SYSTEM', 'USER']),
+    count: whole,
+    nodeImageVersion: text,
+    nodeLabels: map,
+    tags: map,
+    upgradeConfig: z.strictObject({ maxSurge: text }).optional(),
+    nodeTaints: z.array(taint).optional(),
+    autoScaling: z.strictObject({ enabled: flag, minCount: whole, maxCount: whole }).optional(),
+    vmSize: required,
+    type: z.enum(['VIRTUAL_MACHINE_SCALE_SETS', 'AVAILABILITY_SET']).optional(),
+    osType: z.literal('LINUX').optional(),
+    osDiskType: z.enum(['EPHEMERAL', 'MANAGED']).optional(),
+    osDiskSizeGb: whole,
+    maxPods: whole,
+    vnetSubnetId: text,
+    podSubnetId: text,
+    enableNodePublicIp: flag,
+    scaleSetPriority: z.enum(['REGULAR', 'SPOT']).optional(),
+    scaleSetEvictionPolicy: z.enum(['DELETE', 'DEALLOCATE']).optional(),
+    spotMaxPrice: z.number().optional(),
+    availabilityZones: texts,
+  }),
+  status: status.optional(),
+});
+export type Pool = z.infer<typeof poolSchema>;
