@@ -1,0 +1,28 @@
+import type { Step } from '../../../model/plan.ts';
+import type { TaskOf } from '../../support/steps.ts';
+import { awaitKubeconfig, awaitReady, create, deleteCluster, updateCluster } from './cluster.ts';
+import { createPool, deletePool, updatePool } from './pools.ts';
+import { confirmVersion, preflight, setImage, snapshot, upgradeCluster } from './upgrade.ts';
+
+/** These names are stored in plans. Changing one, or its goal, takes a new driver version. */
+export const actions = {
+  create,
+  update: updateCluster,
+  delete: deleteCluster,
+  'await-ready': awaitReady,
+  'await-kubeconfig': awaitKubeconfig,
+  'create-pool': createPool,
+  'update-pool': updatePool,
+  'delete-pool': deletePool,
+  preflight,
+  snapshot,
+  upgrade: upgradeCluster,
+  'set-image': setImage,
+  'confirm-version': confirmVersion,
+};
+
+export type Task = TaskOf<typeof actions>;
+
+export function stepsIn(phase: Step['phase'], ...tasks: Task[]): Step[] {
+  return tasks.map((task) => ({ ...task, phase }));
+}

@@ -1,0 +1,24 @@
+/** Labels, annotations, tags and taints, some of which are not the user's. */
+import { isRecord } from '../../../model/json.ts';
+import type { Field } from '../../support/mapping.ts';
+import type { Traits } from './traits.ts';
+
+export function isVendorsKey(key: string): boolean {
+  return key.includes('tmc.cloud.vmware.com') || key.startsWith('kubernetes.azure.com/');
+}
+
+/** A map without the entries that the vendors and Slipway keep in it. */
+export function usersMap(
+  flags: Partial<Traits> = {},
+  hidden?: string,
+): Field<Record<string, string>, Traits> {
+  const usersEntries = (map: unknown): Record<string, string> | undefined => {
+    const entries = Object.entries(isRecord(map) ? map : {}).filter(
+      ([key]) => !isVendorsKey(key) && key !== hidden,
+    );
+    return entries.length > 0
+      ? Object.fromEntries(entries.map(([key, value]) => [key, String(value)]))
+      : undefined;
+  };
+  return { codec: { write: usersEntries, read: usersEntries }, flags: { ...flags, compareAs: usersEntries } };
+}

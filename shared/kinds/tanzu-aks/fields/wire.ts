@@ -1,0 +1,83 @@
+/** Specs to request bodies, and answers to specs. */
+import { isRecord, sameJson, valueAt } from '../../../model/json.ts';
+import { toWire, type Mapping } from '../../support/mapping.ts';
+import type { Place, WireCluster, WirePool } from '../api/answers.ts';
+import type { Pool } from '../spec/pool.ts';
+import { MARKER_LABEL, type Spec } from '../spec/spec.ts';
+import { CLUSTER_FIELDS } from './cluster.ts';
+import { isVendorsKey } from './keys.ts';
+import { POOL_FIELDS } from './pool.ts';
+import { readFields, withDifferences, type Difference, type Traits } from './traits.ts';
+
+type Edit = Pick<Difference, 'path' | 'to'>;
+
+/** It lacks the pools, and the fields that are not on the wire. */
+export function readCluster(cluster: WireCluster): Spec {
+  return readFields(CLUSTER_FIELDS, cluster);
+}
+
+export function readPool(pool: WirePool): Pool {
+  return withoutIdleSpotSettings(readFields(POOL_FIELDS, pool));
+}
+
+export function newCluster(spec: Spec, name: string, marker: string): object {
+  const body = toWire(CLUSTER_FIELDS, { ...spec, name });
+  return withDifferences(body, [{ path: ['meta', 'labels', MARKER_LABEL], to: marker }]);
+}
+
+export function newPool(pool: Pool, cluster: Place): object {
+  const body = toWire(POOL_FIELDS, withCountInBounds(withoutIdleSpotSettings(pool)));
+  return { ...body, fullName: { ...cluster, aksClusterName: cluster.name, name: pool.name } };
+}
+
+export function editedCluster(fresh: WireCluster, edits: readonly Edit[]): object {
+  const current = readCluster(fresh);
+  return edited(CLUSTER_FIELDS, fresh, current, withDifferences(current, edits));
+}
+
+export function editedPool(fresh: WirePool, edits: readonly Edit[]): object {
+  const current = readPool(fresh);
+  const body = edited(POOL_FIELDS, fresh, current, withCountInBounds(withDifferences(current, edits)));
+  if (!edits.some(({ path }) => path[0] === 'taints')) return body;
+
+  // A list is replaced whole, and Azure's own taints have to stay in it.
+  const path = ['spec', 'nodeTaints'];
+  const taintsOf = (pool: object): unknown[] => [valueAt(pool, path) ?? []].flat();
+  const azures = taintsOf(fresh).filter((taint) => isVendorsKey(String(valueAt(taint, ['key']))));
+  return withDifferences(body, [{ path, to: [...taintsOf(body), ...azures] }]);
+}
+
+/**
+ * A PUT takes the whole object. It is made from a fresh read, so that whatever is not being changed goes back as it
+ * came: the resource version, the vendor's labels, a version that Azure has moved, and members unknown to Slipway.
+ */
+function edited<Block>(
+  mapping: Mapping<Block, Traits>,
+  fresh: WireCluster | WirePool,
+  from: Block,
+  to: Block,
+): object {
+  // The sibling API for EKS refuses a creation time that has been through JSON.
+  const base = { ...fresh, meta: { ...fresh.meta, creationTime: undefined }, status: undefined };
+  return merged(base, toWire(mapping, from), toWire(mapping, to)) as object;
+}
+
+function merged(base: unknown, from: unknown, to: unknown): unknown {
+  if (sameJson(from, to)) return base;
+  const blocks = [base, from, to].filter(isRecord);
+  if (blocks.length === 0) return to;
+  const members = [...new Set(blocks.flatMap(Object.keys))]
+    .map((key) => [key, merged(valueAt(base, [key]), valueAt(from, [key]), valueAt(to, [key]))] as const)
+    .filter(([, value]) => value !== undefined);
+  return members.length > 0 ? Object.fromEntries(members) : undefined;
+}
+
+function withCountInBounds(pool: Pool): Pool {
+  const { enable, min_count = 0, max_count = Infinity } = pool.auto_scaling_config ?? {};
+  return enable ? { ...pool, count: Math.min(Math.max(pool.count, min_count), max_count) } : pool;
+}
+
+function withoutIdleSpotSettings(pool: Pool): Pool {
+  if (pool.scale_set_priority === 'SPOT') return pool;
+  return { ...pool, scale_set_eviction_policy: undefined, spot_max_price: undefined };
+}

@@ -1,0 +1,42 @@
+import { done, failed, pending, type Context, type Progress } from '../../model/driver.ts';
+import { SlipwayError, TransientError } from '../../model/errors.ts';
+import type { KubeconfigAnswer, WireCluster } from './api/answers.ts';
+import { TanzuApi } from './api/client.ts';
+import { VENDOR, type Caller } from './api/http.ts';
+import { Refusal } from './api/transport.ts';
+import { findOwn } from './ownership.ts';
+import type { TanzuAks } from './types.ts';
+
+/** A refusal is a verdict too, or lacking this one permission would keep the cluster from being planned or deleted. */
+export async function probeKubeconfig(caller: Caller, cluster: WireCluster): Promise<Progress> {
+  try {
+    return kubeconfigVerdict(await new TanzuApi(caller).kubeconfig(cluster));
+  } catch (error) {
+    if (error instanceof Refusal) return failed(error.message);
+    throw error;
+  }
+}
+
+function kubeconfigVerdict({ status, kubeconfig, msg }: KubeconfigAnswer): Progress {
+  if (status === 'UNAVAILABLE')
+    return failed(`${VENDOR} has no kubeconfig for the cluster: ${msg || 'it gave no reason'}`);
+  return status === 'READY' && kubeconfig ? done : pending('The kubeconfig is not ready yet.');
+}
+
+export async function fetchKubeconfig(context: Context<TanzuAks>): Promise<string> {
+  const cluster = await findOwn(context);
+  if (!cluster)
+    throw new SlipwayError(
+      'not-found',
+      `${VENDOR} does not have the cluster. Apply its manifest to create it.`,
+    );
+  const answer = await new TanzuApi(context).kubeconfig(cluster);
+  const verdict = kubeconfigVerdict(answer);
+  if (verdict.status === 'failed') throw new SlipwayError('vendor', verdict.reason);
+  if (verdict.status === 'pending') {
+    throw new TransientError(
+      `${verdict.progress} Try again shortly, or apply with \`wait_for_kubeconfig: true\`.`,
+    );
+  }
+  return Buffer.from(answer.kubeconfig ?? '', 'base64').toString();
+}

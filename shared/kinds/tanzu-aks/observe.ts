@@ -1,0 +1,90 @@
+import type { Context, Observation } from '../../model/driver.ts';
+import { SlipwayError, TransientError } from '../../model/errors.ts';
+import { sameJson } from '../../model/json.ts';
+import { placeSchema } from './api/answers.ts';
+import { TanzuApi } from './api/client.ts';
+import { VENDOR } from './api/http.ts';
+import { readCluster, readPool } from './fields/wire.ts';
+import { probeKubeconfig } from './kubeconfig.ts';
+import { assertNameFree, findNamesake, wantedPlace } from './ownership.ts';
+import { isReady, phaseOf } from './phases.ts';
+import type { Spec } from './spec/spec.ts';
+import type { Look, TanzuAks } from './types.ts';
+import { mayBeStale, takeLook, UNCONFIRMED } from './writes.ts';
+
+export async function observe(context: Context<TanzuAks>): Promise<Observation<TanzuAks> | undefined> {
+  const look = await takeLook(context);
+  if (mayBeStale(context)) throw new TransientError(`${UNCONFIRMED} Try again shortly.`);
+  const isInPlace = sameJson(look?.place, wantedPlace(context));
+  const namesakeId = isInPlace ? undefined : await findNamesake(context);
+  if (!look) {
+    assertNameFree(context, namesakeId);
+    return undefined;
+  }
+
+  const { cluster } = look;
+  const needsKubeconfig = context.spec.wait_for_kubeconfig && isReady(cluster);
+  const kubeconfig = needsKubeconfig ? await probeKubeconfig(context, cluster) : undefined;
+  const spec = specOf(context, look);
+  return {
+    id: cluster.meta.uid,
+    spec,
+    outputs: outputsOf(look, spec),
+    facts: { ...look, kubeconfig, namesakeId },
+  };
+}
+
+export async function adopt(context: Context<TanzuAks>, id: string): Promise<void> {
+  const [cluster, ...others] = await new TanzuApi(context).clustersWithId(id);
+  if (!cluster) {
+    throw new SlipwayError(
+      'not-found',
+      `${VENDOR} has no AKS cluster with the uid "${id}". Check the uid, and the connection's project_id.`,
+    );
+  }
+  if (others.length > 0) {
+    throw new SlipwayError(
+      'vendor',
+      `${VENDOR} lists several clusters with the uid "${id}", so none can be imported.`,
+    );
+  }
+  await context.remember({ id, place: placeSchema.parse(cluster.fullName) });
+}
+
+export async function checkCreation(context: Context<TanzuAks>): Promise<void> {
+  if (await new TanzuApi(context).servesAks()) return;
+  throw new SlipwayError(
+    'refused',
+    `${context.connection.endpoint} has no API for AKS clusters. Check the connection's endpoint; ` +
+      'a self-managed installation may not offer one.',
+  );
+}
+
+function specOf({ name, spec: wanted }: Context<TanzuAks>, { cluster, place, pools }: Look): Spec {
+  // In the manifest's order, so that an import finds the manifest's secrets in the same positions.
+  const names = new Set([...wanted.nodepool.map((pool) => pool.name), ...pools.keys()]);
+  return {
+    ...readCluster(cluster),
+    name: wanted.name === undefined && place.name === name ? undefined : place.name,
+    ready_wait_timeout: wanted.ready_wait_timeout,
+    wait_for_kubeconfig: wanted.wait_for_kubeconfig,
+    nodepool: [...names].flatMap((each) => pools.get(each) ?? []).map(readPool),
+  };
+}
+
+function outputsOf({ cluster, pools }: Look, spec: Spec): Observation<TanzuAks>['outputs'] {
+  const nodepools = [...pools].map(([name, pool]) => {
+    const { count, node_image_version } = readPool(pool);
+    return [name, { phase: phaseOf(pool), count, node_image_version }] as const;
+  });
+  return {
+    uid: cluster.meta.uid,
+    resource_version: cluster.meta.resourceVersion ?? undefined,
+    phase: phaseOf(cluster),
+    kubernetes_version: spec.config.kubernetes_version,
+    agent_name: spec.agent_name,
+    resource_id: spec.resource_id,
+    node_resource_group_name: spec.config.node_resource_group_name,
+    nodepools: Object.fromEntries(nodepools),
+  };
+}

@@ -1,0 +1,94 @@
+/** What the phases of clusters and pools mean. One that is unknown or missing means "wait". */
+import { done, failed, pending, type ExistingInput, type Progress } from '../../model/driver.ts';
+import { valueAt } from '../../model/json.ts';
+import type { WireCluster, WirePool } from './api/answers.ts';
+import type { Look, TanzuAks } from './types.ts';
+
+type Subject = WireCluster | WirePool;
+
+export const NO_PHASE = 'PHASE_UNSPECIFIED';
+
+/** Azure tries again when such an object is sent once more. */
+const FAILED = ['ERROR', 'UPGRADE_FAILED'];
+
+/** Phases that nothing sent by Slipway can end, with what to do about them. */
+const DEAD_ENDS: Record<string, string> = {
+  OVER_LIMIT: 'The organization has more clusters than it may; raise the limit or remove some.',
+  STOPPING: 'Start it in Azure.',
+  STOPPED: 'Start it in Azure.',
+  PENDING_UNMANAGE: 'Someone is taking it out of Tanzu Mission Control.',
+  DELETING: 'Someone is deleting it.',
+};
+
+export function phaseOf({ status }: Subject): string {
+  return status?.phase || NO_PHASE;
+}
+
+export function hasFailed(subject: Subject): boolean {
+  return FAILED.includes(phaseOf(subject));
+}
+
+export function isReady(subject: Subject): boolean {
+  return phaseOf(subject) === 'READY';
+}
+
+export function isBeingCreated(cluster: WireCluster): boolean {
+  return ['PENDING', 'CREATING'].includes(phaseOf(cluster));
+}
+
+export function clusterVerdict(cluster: WireCluster): Progress {
+  return verdictOn('The cluster', cluster);
+}
+
+export function poolVerdict(pool: WirePool): Progress {
+  return verdictOn(`Node pool ${pool.fullName.name}`, pool);
+}
+
+/** A failure if there is one, or else the first thing to wait for. */
+export function worstOf(verdicts: readonly Progress[]): Progress {
+  const reasons = verdicts.flatMap((verdict) => (verdict.status === 'failed' ? verdict.reason : []));
+  if (reasons.length > 0) return failed(reasons.slice(0, 3).join(' '));
+  return verdicts.find(({ status }) => status === 'pending') ?? done;
+}
+
+/** Whether a change can be sent now. Azure does one thing at a time, and a failure is no obstacle to a repair. */
+export function readinessForChange({ cluster, pools }: Look): Progress {
+  const ofPools = [...pools.values()].map((pool) =>
+    phaseOf(pool) === 'DELETING'
+      ? pending(`Node pool ${pool.fullName.name} is DELETING.`)
+      : poolVerdict(pool),
+  );
+  return worstOf([
+    hasFailed(cluster) ? done : clusterVerdict(cluster),
+    ...ofPools.filter(({ status }) => status === 'pending'),
+  ]);
+}
+
+/** Pools that the spec is about to add or remove do not count. */
+export function health({ spec, observed }: ExistingInput<TanzuAks>): Progress {
+  const { cluster, pools } = observed.facts;
+  const kept = spec.nodepool.flatMap(({ name }) => pools.get(name) ?? []);
+  return worstOf([clusterVerdict(cluster), ...kept.filter((pool) => !isAutoscaling(pool)).map(poolVerdict)]);
+}
+
+/** An autoscaler at work is no sign of ill health, and must not restart a soak. */
+function isAutoscaling(pool: WirePool): boolean {
+  return phaseOf(pool) === 'RESIZING' && valueAt(pool.spec, ['autoScaling', 'enabled']) === true;
+}
+
+/** The vendor's own account of what is wrong, as sentences that each follow a space. */
+export function troubleOf({ status }: Subject): string {
+  return Object.values(status?.conditions ?? {})
+    .filter((condition) => condition.status === 'FALSE')
+    .flatMap(({ message, reason }) => message || reason || [])
+    .map((text) => ` ${text.replace(/\.?$/, '.')}`)
+    .join('');
+}
+
+function verdictOn(title: string, subject: Subject): Progress {
+  if (isReady(subject)) return done;
+  const phase = phaseOf(subject);
+  const text = `${title} is ${phase}.${troubleOf(subject)}`;
+  if (Object.hasOwn(DEAD_ENDS, phase)) return failed(`${text} ${DEAD_ENDS[phase]}`);
+  return hasFailed(subject) ? failed(text) : pending(text);
+}

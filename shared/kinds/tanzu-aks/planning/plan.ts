@@ -1,0 +1,141 @@
+import { diff } from '../../../model/diff.ts';
+import type { DriverPlan, ExistingInput, PlanInput } from '../../../model/driver.ts';
+import { SlipwayError } from '../../../model/errors.ts';
+import { formatPath } from '../../../model/json.ts';
+import type { Change, Step } from '../../../model/plan.ts';
+import { stepsIn, type Task } from '../actions/actions.ts';
+import { CLUSTER_FIELDS } from '../fields/cluster.ts';
+import { differences, type Difference } from '../fields/traits.ts';
+import { assertNameFree, wantedPlace } from '../ownership.ts';
+import { hasFailed, health, isBeingCreated, isReady, phaseOf } from '../phases.ts';
+import { CLUSTER_NAME, type Spec } from '../spec/spec.ts';
+import type { TanzuAks } from '../types.ts';
+import { asChanges } from './changes.ts';
+import { planPools } from './pools.ts';
+import { planUpgrade } from './upgrade.ts';
+
+type Input = ExistingInput<TanzuAks>;
+
+const ON_CLUSTER = { subject: 'cluster', goal: {} };
+const CREATE: Task = { ...ON_CLUSTER, action: 'create', title: 'Create the cluster and its node pools' };
+const UPDATE: Task = { ...ON_CLUSTER, action: 'update', title: "Update the cluster's settings" };
+const AWAIT_READY: Task = { ...ON_CLUSTER, action: 'await-ready', title: 'Wait for the work under way' };
+const AWAIT_KUBECONFIG: Task = {
+  ...ON_CLUSTER,
+  action: 'await-kubeconfig',
+  title: 'Wait for the kubeconfig',
+};
+const PLACE_FIELDS = ['credential_name', 'subscription_id', 'resource_group', 'name'];
+
+export function plan({ observed, ...wanted }: PlanInput<TanzuAks>): DriverPlan {
+  if (!observed || phaseOf(observed.facts.cluster) === 'DELETING')
+    return planCreate({ ...wanted, observed: undefined });
+  const input = { ...wanted, observed };
+  const found = clusterDifferences(input);
+  if (!found.some(({ effect }) => effect === 'replace')) return planUpdate(input, found);
+
+  assertNameFree(input, observed.facts.namesakeId);
+  return { steps: [], changes: [...asChanges(found), ...poolPlan(input, []).changes] };
+}
+
+export function planDelete(): Step[] {
+  return stepsIn('teardown', {
+    ...ON_CLUSTER,
+    action: 'delete',
+    title: 'Delete the cluster and its node pools',
+    destructive: true,
+  });
+}
+
+function planCreate(input: PlanInput<TanzuAks>): DriverPlan {
+  if (!CLUSTER_NAME.pattern.test(wantedPlace(input).name)) {
+    throw new SlipwayError(
+      'invalid',
+      `The name of an AKS cluster must be ${CLUSTER_NAME.rule}. Set spec.name.`,
+    );
+  }
+  const afterwards = input.spec.wait_for_kubeconfig ? [AWAIT_KUBECONFIG] : [];
+  return { steps: [...stepsIn('provision', CREATE), ...stepsIn('configure', ...afterwards)], changes: [] };
+}
+
+function planUpdate(input: Input, found: Difference[]): DriverPlan {
+  const { spec, observed } = input;
+  const { cluster, kubeconfig } = observed.facts;
+  const upgrade = planUpgrade(input);
+  const resumesCreate = isBeingCreated(cluster);
+  if (resumesCreate && upgrade.steps.length > 0) {
+    throw new SlipwayError(
+      'refused',
+      'The cluster is still being created. Finish that with its first version and images, and upgrade afterwards.',
+    );
+  }
+
+  const edits = found.filter(({ effect }) => effect === 'in-place');
+  const pools = poolPlan(input, upgrade.steps);
+  const tasks = [
+    ...(edits.length > 0 ? [UPDATE] : []),
+    // The create adds the missing pools itself.
+    ...pools.tasks.filter((task) => !resumesCreate || !addsPoolOf(input, task)),
+  ];
+  const state = health(input);
+  const work = [
+    ...(resumesCreate ? stepsIn('provision', CREATE) : upgrade.steps),
+    ...stepsIn('configure', ...tasks),
+  ];
+  const waits = [
+    ...(work.length === 0 && state.status === 'pending' ? [AWAIT_READY] : []),
+    ...(spec.wait_for_kubeconfig && kubeconfig?.status !== 'done' ? [AWAIT_KUBECONFIG] : []),
+  ];
+  return {
+    steps: [...work, ...stepsIn('configure', ...waits)],
+    changes: [...upgrade.changes, ...asChanges(edits), ...pools.changes, ...ownSettingChanges(input)],
+    notes: [...upgrade.notes, ...(state.status === 'failed' ? [state.reason] : []), ...strangerNotes(input)],
+  };
+}
+
+/** Only the manifest can ask for a replacement. Azure's own spelling of a value, or a rotated secret, does not. */
+function clusterDifferences({ name, spec, previous, observed }: Input): Difference[] {
+  const named = (each: Spec): Spec => ({ ...each, name: each.name ?? name });
+  const since = (earlier: Spec): Difference[] => differences(CLUSTER_FIELDS, named(earlier), named(spec));
+  const edited = new Set([
+    ...PLACE_FIELDS,
+    ...since(previous ?? observed.spec).map(({ path }) => formatPath(path)),
+  ]);
+  return since(observed.spec).filter(
+    ({ path, effect }) => effect !== 'replace' || edited.has(formatPath(path)),
+  );
+}
+
+function poolPlan({ spec, observed }: Input, upgradeSteps: Step[]): ReturnType<typeof planPools> {
+  const { cluster, pools } = observed.facts;
+  const failed = new Set([...pools].filter(([, pool]) => hasFailed(pool)).map(([name]) => name));
+  // An upgrade sends them again in any case, and in a broken cluster it is not the pools that are at fault.
+  const toRepair = isReady(cluster) && upgradeSteps.length === 0 ? failed : new Set<string>();
+  return planPools({ current: observed.spec.nodepool, wanted: spec.nodepool, failed, toRepair });
+}
+
+function addsPoolOf({ spec, observed }: Input, { action, subject }: Task): boolean {
+  return (
+    action === 'create-pool' &&
+    !observed.facts.pools.has(subject) &&
+    spec.nodepool.some(({ name }) => name === subject)
+  );
+}
+
+function ownSettingChanges({ spec, previous = spec }: Input): Change[] {
+  const [from, to] = [previous, spec].map(({ ready_wait_timeout, wait_for_kubeconfig }) => ({
+    ready_wait_timeout,
+    wait_for_kubeconfig,
+  }));
+  return diff(from, to, () => 'in-place');
+}
+
+function strangerNotes({ spec, previous = spec, observed }: Input): string[] {
+  const known = new Set([...spec.nodepool, ...previous.nodepool].map(({ name }) => name));
+  return [...observed.facts.pools.keys()]
+    .filter((name) => !known.has(name))
+    .map(
+      (name) =>
+        `Node pool ${name} is in neither this manifest nor the last one. Add it to spec.nodepool to keep it.`,
+    );
+}

@@ -1,0 +1,138 @@
+import * as z from 'zod';
+import { textMatching } from '../../../model/fields.ts';
+import { withRules } from '../../support/rules.ts';
+import { CHOSEN, off, optionalText, text, textMap } from './fields.ts';
+import { addressOrRange, networkSchema } from './network.ts';
+
+const VERSION_FORM = 'must be a version in quotes, such as "1.30" or "1.30.4"';
+const FIXED = 'A change replaces the cluster.';
+
+const accessConfig = z.strictObject({
+  enable_rbac: off.describe('Turns on Kubernetes role-based access control.'),
+  disable_local_accounts: off.describe('Allows no static administrator credentials.'),
+  aad_config: z
+    .strictObject({
+      managed: off.describe('Lets AKS manage the integration.'),
+      tenant_id: optionalText.describe('The tenant to authenticate against.'),
+      admin_group_ids: z.array(text).optional().describe('The groups whose members administer the cluster.'),
+      enable_azure_rbac: off.describe('Authorizes Kubernetes requests with Azure roles.'),
+    })
+    .optional()
+    .describe('Sign-in through Microsoft Entra ID.'),
+});
+
+const addonConfig = z.strictObject({
+  azure_keyvault_secrets_provider_addon_config: z
+    .strictObject({
+      enable: off.describe('Turns the add-on on.'),
+      enable_secret_rotation: off.describe('Keeps mounted secrets up to date.'),
+      rotation_poll_interval: textMatching(/^(\d+(\.\d+)?(ms|[hms]))+$/, 'a duration such as 2m')
+        .optional()
+        .describe(`How often secrets are fetched again. ${CHOSEN}`),
+    })
+    .optional()
+    .describe('Mounts secrets from Azure Key Vault.'),
+  monitor_addon_config: z
+    .strictObject({
+      enable: off.describe('Turns the add-on on.'),
+      log_analytics_workspace_id: optionalText.describe(
+        `The resource id of the workspace to send to. ${CHOSEN}`,
+      ),
+    })
+    .optional()
+    .describe('Sends logs and metrics to Azure Monitor.'),
+  azure_policy_addon_config: z
+    .strictObject({ enable: off.describe('Turns the add-on on.') })
+    .optional()
+    .describe('Enforces Azure Policy.'),
+});
+
+const identityConfig = withRules(
+  z.strictObject({
+    type: z
+      .enum(['IDENTITY_TYPE_SYSTEM_ASSIGNED', 'IDENTITY_TYPE_USER_ASSIGNED'])
+      .default('IDENTITY_TYPE_SYSTEM_ASSIGNED')
+      .describe('Whether Azure makes the identity, or you bring one.'),
+    user_assigned: z
+      .strictObject({ resource_id: text.describe('The resource id of the identity.') })
+      .optional()
+      .describe('Your own identity.'),
+  }),
+  [
+    {
+      path: ['user_assigned'],
+      message: 'goes with type: IDENTITY_TYPE_USER_ASSIGNED; give both or neither',
+      reads: ['type'],
+      isBroken: ({ type, user_assigned }) =>
+        (type === 'IDENTITY_TYPE_USER_ASSIGNED') !== (user_assigned !== undefined),
+    },
+  ],
+);
+
+export const configSchema = z.strictObject({
+  location: text.describe(`The Azure region. ${FIXED}`),
+  kubernetes_version: z
+    // YAML reads a bare 1.30 as the number 1.3.
+    .string({ error: VERSION_FORM })
+    .regex(/^\d{1,3}\.\d{1,3}(\.\d{1,4})?$/, VERSION_FORM)
+    .describe(
+      'Such as `"1.30.4"`, or `"1.30"` for any of its patches. A change is an upgrade, by one minor at most.',
+    ),
+  node_resource_group_name: optionalText.describe(`The resource group for the nodes. ${CHOSEN} ${FIXED}`),
+  disk_encryption_set: optionalText.describe(`The resource id of the keys that encrypt disks. ${FIXED}`),
+  tags: textMap.optional().describe('Azure tags. Omitted, they are left as they are; `{}` removes them.'),
+  sku: z
+    .strictObject({
+      name: z.literal('BASIC').optional().describe(`The name of the SKU. ${CHOSEN}`),
+      tier: z.enum(['FREE', 'PAID']).optional().describe(`\`PAID\` has an uptime guarantee. ${CHOSEN}`),
+    })
+    .optional()
+    .describe('The pricing of the control plane.'),
+  access_config: accessConfig.optional().describe('Who may use the cluster.'),
+  api_server_access_config: z
+    .strictObject({
+      authorized_ip_ranges: z
+        .array(addressOrRange)
+        .optional()
+        .describe('The only addresses that may connect.'),
+      enable_private_cluster: z.boolean().describe(`Gives the API server no public address. ${FIXED}`),
+    })
+    .optional()
+    .describe('From where the API server can be reached.'),
+  linux_config: z
+    .strictObject({
+      admin_username: text.describe("The name of the nodes' administrator."),
+      ssh_keys: z.array(text).optional().describe('Public keys that may log in.'),
+    })
+    .optional()
+    .describe(`Logging in to nodes. ${FIXED}`),
+  network_config: networkSchema.describe(`The cluster's network. ${FIXED}`),
+  storage_config: z
+    .strictObject({
+      enable_disk_csi_driver: z
+        .boolean()
+        .optional()
+        .describe(`Installs the driver for Azure Disks. ${CHOSEN}`),
+      enable_file_csi_driver: z
+        .boolean()
+        .optional()
+        .describe(`Installs the driver for Azure Files. ${CHOSEN}`),
+      enable_snapshot_controller: z
+        .boolean()
+        .optional()
+        .describe(`Installs the snapshot controller. ${CHOSEN}`),
+    })
+    .optional()
+    .describe('Storage drivers.'),
+  addon_config: addonConfig.optional().describe('Add-ons. The settings of one that is off are ignored.'),
+  auto_upgrade_config: z
+    .strictObject({
+      upgrade_channel: z
+        .enum(['NONE', 'PATCH', 'STABLE', 'RAPID', 'NODE_IMAGE'])
+        .default('NONE')
+        .describe('What Azure upgrades by itself.'),
+    })
+    .optional()
+    .describe('Automatic upgrades.'),
+  identity_config: identityConfig.optional().describe("The cluster's managed identity."),
+});

@@ -1,0 +1,89 @@
+import * as z from 'zod';
+import { durationSchema, secondsOf, textMatching } from '../../../model/fields.ts';
+import { isRecord, valueAt, type Path } from '../../../model/json.ts';
+import { LIMITS } from '../../../model/limits.ts';
+import { configSchema } from './config.ts';
+import { off, optionalText, text, textMap } from './fields.ts';
+import { poolSchema } from './pool.ts';
+
+/** The label by which a cluster is found again when the reply to its create was lost. */
+export const MARKER_LABEL = 'slipway-marker';
+
+export const CLUSTER_NAME = {
+  pattern: /^[A-Za-z0-9]([\w-]{0,61}[A-Za-z0-9])?$/,
+  rule: '1 to 63 letters, digits, dashes or underscores, starting and ending with a letter or digit',
+};
+
+const FIXED = 'A change replaces the cluster.';
+
+const fields = z.strictObject({
+  credential_name: text.describe(`The Azure credential that Tanzu Mission Control holds. ${FIXED}`),
+  subscription_id: text.describe(`The Azure subscription. ${FIXED}`),
+  resource_group: text.describe(`The Azure resource group. ${FIXED}`),
+  name: textMatching(CLUSTER_NAME.pattern, CLUSTER_NAME.rule)
+    .optional()
+    .describe(`The cluster's name in Azure, if not the manifest's. ${FIXED}`),
+  ready_wait_timeout: durationSchema
+    .refine((duration) => secondsOf(duration) > 0, 'must be longer than 0s')
+    .default('30m')
+    .describe(
+      'How long each step may take. An upgrade has 4 hours at least. `lifecycle.deadlines` overrides both.',
+    ),
+  wait_for_kubeconfig: off.describe('An apply is not over until a kubeconfig can be fetched.'),
+  meta: z
+    .strictObject({
+      description: z.string().optional().describe('What the cluster is for.'),
+      labels: textMap
+        .refine(
+          (labels) => !Object.hasOwn(labels, MARKER_LABEL),
+          `must not hold ${MARKER_LABEL}, which Slipway sets`,
+        )
+        .optional()
+        .describe('Labels.'),
+      annotations: textMap.optional().describe('Annotations.'),
+    })
+    .optional()
+    .describe('What Tanzu Mission Control shows about the cluster.'),
+  cluster_group: text.default('default').describe('The cluster group to join.'),
+  proxy: optionalText.describe('The name of a proxy configuration.'),
+  agent_name: optionalText.describe(
+    "The cluster's name among all attached clusters. Left to the service when omitted.",
+  ),
+  resource_id: optionalText.describe("The cluster's Azure resource id. Left to the service when omitted."),
+  config: configSchema.describe('The settings of AKS itself.'),
+  nodepool: z
+    .array(poolSchema)
+    .max(LIMITS.members)
+    .describe('The node pools, in any order. One at least is a `SYSTEM` pool.'),
+});
+export type Spec = z.infer<typeof fields>;
+
+export const specSchema = fields.superRefine(
+  (spec, context) => {
+    for (const [path, message] of faultsAcrossPools(spec)) {
+      context.addIssue({ code: 'custom', path: ['nodepool', ...path], message });
+    }
+  },
+  { when: ({ value }) => isRecord(value) && Array.isArray(value.nodepool) },
+);
+
+/** It runs even when other fields are invalid, so that all errors are reported together, and trusts no shape. */
+function* faultsAcrossPools(spec: { nodepool: unknown[] }): Generator<[Path, string]> {
+  const column = (key: string): unknown[] => spec.nodepool.map((pool) => valueAt(pool, [key]));
+  if (column('mode').every((mode) => mode === 'USER'))
+    yield [[], 'must have at least one pool with mode: SYSTEM'];
+
+  const seen = new Set<unknown>();
+  for (const [index, name] of column('name').entries()) {
+    if (name !== undefined && seen.has(name))
+      yield [[index, 'name'], 'must be unique; an earlier pool has it'];
+    seen.add(name);
+  }
+
+  const network = (key: string): unknown => valueAt(spec, ['config', 'network_config', key]);
+  if (network('network_plugin') === 'azure' && network('network_plugin_mode') === undefined) return;
+  for (const [index, subnet] of column('pod_subnet_id').entries()) {
+    if (subnet !== undefined)
+      yield [[index, 'pod_subnet_id'], 'needs network_plugin: azure, without overlay'];
+  }
+}

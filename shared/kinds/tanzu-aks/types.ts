@@ -1,0 +1,51 @@
+import * as z from 'zod';
+import type { Progress } from '../../model/driver.ts';
+import { placeSchema, type Place, type WireCluster, type WirePool } from './api/answers.ts';
+import type { Connection } from './connection.ts';
+import type { Spec } from './spec/spec.ts';
+
+export const memorySchema = z.object({
+  /** The cluster that is ours. */
+  id: z.string().optional(),
+  /** Where it is. This is stored before a create is sent, and the id only after. */
+  place: placeSchema.optional(),
+  /** The latest change that was sent, and how its subject looked just before. */
+  lastWrite: z
+    .object({
+      stepId: z.string(),
+      /** Absent when the subject is the cluster itself. */
+      pool: z.string().optional(),
+      phase: z.string().optional(),
+      generation: z.string().optional(),
+      at: z.number(),
+      isWitnessed: z.boolean().optional(),
+    })
+    .optional(),
+  /** What ran before the latest upgrade, and the version that it aimed for. */
+  snapshot: z
+    .object({ version: z.string(), images: z.record(z.string(), z.string()), target: z.string() })
+    .optional(),
+  /** The step that has used its second attempt. */
+  retriedIn: z.string().optional(),
+});
+
+/** One look at a cluster and its pools. */
+export interface Look {
+  readonly place: Place;
+  readonly cluster: WireCluster;
+  readonly pools: ReadonlyMap<string, WirePool>;
+}
+
+export interface Facts extends Look {
+  /** Looked up only for `wait_for_kubeconfig`. */
+  readonly kubeconfig: Progress | undefined;
+  /** Another cluster, which is already where the spec asks this one to move. */
+  readonly namesakeId: string | undefined;
+}
+
+export interface TanzuAks {
+  spec: Spec;
+  connection: Connection;
+  memory: z.infer<typeof memorySchema>;
+  facts: Facts;
+}

@@ -1,0 +1,88 @@
+/**
+ * After a change, the API may show the new spec under the old READY, or no change at all. So each change is noted,
+ * and no read is believed until its subject has been seen in another phase, or a settling period has passed.
+ */
+import type { Context, StartContext } from '../../model/driver.ts';
+import { SlipwayError, TransientError } from '../../model/errors.ts';
+import { placeSchema, type WireCluster, type WirePool } from './api/answers.ts';
+import { TanzuApi } from './api/client.ts';
+import { VENDOR } from './api/http.ts';
+import { isRefusal } from './api/transport.ts';
+import { findOwn } from './ownership.ts';
+import { NO_PHASE, phaseOf } from './phases.ts';
+import type { Look, TanzuAks } from './types.ts';
+
+const SETTLING_SECONDS = 90;
+
+export const UNCONFIRMED = `${VENDOR} does not show the last change yet.`;
+
+/** Our cluster, if it exists. Ask `mayBeStale` before believing the answer. */
+export async function takeLook(context: Context<TanzuAks>): Promise<Look | undefined> {
+  const cluster = await findOwn(context);
+  const look = cluster && (await withPools(context, cluster));
+  const { lastWrite } = context.memory;
+  if (lastWrite && mayBeStale(context)) {
+    const { phase } = stateOf(look, lastWrite.pool);
+    const isWitnessed = phase !== lastWrite.phase && phase !== NO_PHASE;
+    if (isWitnessed) await context.remember({ lastWrite: { ...lastWrite, isWitnessed } });
+  }
+  return look;
+}
+
+export function mayBeStale({ memory: { lastWrite }, clock }: Context<TanzuAks>): boolean {
+  return (
+    lastWrite !== undefined && !lastWrite.isWitnessed && clock.secondsSince(lastWrite.at) < SETTLING_SECONDS
+  );
+}
+
+/**
+ * Whether this step's change arrived, though its reply did not. The spec cannot tell: an upgrade that has failed
+ * meanwhile leaves it as it was.
+ */
+export function hasArrived({ memory: { lastWrite }, stepId }: StartContext<TanzuAks>, look: Look): boolean {
+  return lastWrite?.stepId === stepId && stateOf(look, lastWrite.pool).generation !== lastWrite.generation;
+}
+
+/** Sends one change to the named pool, or to the cluster itself. */
+export async function write<Result>(
+  context: StartContext<TanzuAks>,
+  look: Look | undefined,
+  pool: string | undefined,
+  mutation: (api: TanzuApi) => Promise<Result>,
+): Promise<Result> {
+  const { stepId, clock, memory } = context;
+  const note = { stepId, pool, ...stateOf(look, pool) };
+  await context.remember({ lastWrite: { ...note, at: clock.now() } });
+  const result = await context
+    .send(() => mutation(new TanzuApi(context)))
+    .catch(async (error: unknown) => {
+      const hadNoEffect = error instanceof TransientError ? error.hadNoEffect : error instanceof SlipwayError;
+      if (hadNoEffect) await context.remember({ lastWrite: memory.lastWrite });
+      // Someone got in between, with an edit, an operation or a cluster of the name. The next look tells which.
+      throw isRefusal(error, 409) ? new TransientError(error.message, { hadNoEffect: true }) : error;
+    });
+  await context.remember({ lastWrite: { ...note, at: clock.now() } });
+  return result;
+}
+
+export function subjectIn(
+  look: Look | undefined,
+  pool: string | undefined,
+): WireCluster | WirePool | undefined {
+  return pool === undefined ? look?.cluster : look?.pools.get(pool);
+}
+
+function stateOf(look: Look | undefined, pool: string | undefined): { phase?: string; generation?: string } {
+  const subject = subjectIn(look, pool);
+  if (!subject) return {};
+  return {
+    phase: phaseOf(subject),
+    generation: String(subject.meta?.generation ?? subject.meta?.resourceVersion),
+  };
+}
+
+async function withPools(context: Context<TanzuAks>, cluster: WireCluster): Promise<Look> {
+  const place = placeSchema.parse(cluster.fullName);
+  const pools = await new TanzuApi(context).pools(place);
+  return { place, cluster, pools: new Map(pools.map((pool) => [pool.fullName.name, pool])) };
+}
