@@ -1,6 +1,7 @@
 /** What every simulated HTTP API shares: a loopback port, routing, the call log and the transport's faults. */
 import { once } from 'node:events';
 import http from 'node:http';
+import https from 'node:https';
 import type { AddressInfo } from 'node:net';
 import { text } from 'node:stream/consumers';
 import { messageOf } from '../../shared/model/errors.ts';
@@ -44,6 +45,10 @@ export interface HttpVendorOptions {
   readonly admit: (request: VendorRequest) => void;
   /** An error in the vendor's own shape. */
   readonly errorReply: (status: number, message: string) => Reply;
+  /** By default, all but a GET is. A login is not, and its body is kept out of the log. */
+  readonly isMutating?: (request: VendorRequest) => boolean;
+  /** Serves HTTPS. */
+  readonly tls?: https.ServerOptions;
 }
 
 export interface HttpVendor {
@@ -59,11 +64,12 @@ export async function startHttpVendor(options: HttpVendorOptions): Promise<HttpV
 
   async function serve(incoming: http.IncomingMessage, outgoing: http.ServerResponse): Promise<void> {
     const request = await readRequest(incoming);
-    const mutating = request.method !== 'GET';
+    const mutating = options.isMutating?.(request) ?? request.method !== 'GET';
     const outage = injectedOutage(options.faults);
     const { reply, rejected } = outage ? { reply: outage, rejected: false } : answer(request, options);
 
-    calls.push({ summary: `${request.method} ${request.path}`, mutating, body: request.body, rejected });
+    const body = mutating ? request.body : undefined;
+    calls.push({ summary: `${request.method} ${request.path}`, mutating, body, rejected });
     if (calls.length > CALLS_KEPT) calls.shift();
 
     const tookEffect = mutating && !outage && !rejected;
@@ -71,7 +77,8 @@ export async function startHttpVendor(options: HttpVendorOptions): Promise<HttpV
     else writeReply(outgoing, reply);
   }
 
-  const server = http.createServer((incoming, outgoing) => {
+  const server = options.tls ? https.createServer(options.tls) : http.createServer();
+  server.on('request', (incoming: http.IncomingMessage, outgoing: http.ServerResponse) => {
     serve(incoming, outgoing).catch((error: unknown) =>
       writeReply(outgoing, { status: 500, body: `The simulator failed: ${messageOf(error)}` }),
     );
@@ -81,7 +88,7 @@ export async function startHttpVendor(options: HttpVendorOptions): Promise<HttpV
   await once(server.listen(0, '127.0.0.1'), 'listening');
 
   return {
-    endpoint: `http://127.0.0.1:${(server.address() as AddressInfo).port}`,
+    endpoint: `${options.tls ? 'https' : 'http'}://127.0.0.1:${(server.address() as AddressInfo).port}`,
     calls,
     close: () =>
       new Promise((resolve) => {

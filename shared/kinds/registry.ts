@@ -1,5 +1,6 @@
 import type { Kinds } from '../model/kind.ts';
 import { hopsworks } from './hopsworks/kind.ts';
 import { oceanEcs } from './ocean-ecs/kind.ts';
+import { tanzuAks } from './tanzu-aks/kind.ts';
 
-export const KINDS: Kinds = [hopsworks, oceanEcs];
+export const KINDS: Kinds = [hopsworks, oceanEcs, tanzuAks];

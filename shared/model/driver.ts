@@ -90,6 +90,8 @@ export interface Action<T extends DriverTypes = DriverTypes, Goal = unknown> {
   /** Parses the step's goal, which has been through the store. */
   readonly goal: z.ZodType<Goal>;
   readonly deadlineSeconds: number;
+  /** For a spec with a timeout of its own. It replaces `deadlineSeconds`, and yields to `lifecycle.deadlines`. */
+  deadlineFor?(spec: T['spec']): number;
   /**
    * How long after sending a look is sure to show the effect: the longest request, plus the vendor's lag.
    * @default 90

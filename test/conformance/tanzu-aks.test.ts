@@ -1,29 +1,4 @@
-import type { TanzuSimulator } from '../../infra/sandbox/tanzu-aks/simulator.ts';
-import { apps, onVersion, specWith, system } from '../kinds/tanzu-aks/fixtures.ts';
+import { tanzuAks } from './cases/tanzu-aks.ts';
 import { describeConformance } from './suite.ts';
 
-describeConformance<TanzuSimulator>({
-  kind: 'tanzu-aks',
-  specs: {
-    created: specWith({ wait_for_kubeconfig: true }),
-    updated: specWith({
-      meta: { labels: { team: 'retail' } },
-      nodepool: [
-        { ...system, count: 3 },
-        { ...apps, name: 'spot', scale_set_priority: 'SPOT' },
-      ],
-    }),
-    upgraded: specWith({ wait_for_kubeconfig: true, ...onVersion('1.30') }),
-    withSecret: specWith({ nodepool: [system, { ...apps, tags: { licence: '${secret:TOKEN}' } }] }),
-  },
-  atVendor: (vendor) =>
-    vendor.clusters().map(({ cluster, pools }) => ({
-      spec: cluster.spec,
-      team: cluster.meta.labels?.team,
-      phase: cluster.status?.phase,
-      pools: Object.fromEntries(
-        pools.map(({ fullName, spec, status }) => [fullName.name, [spec, status?.phase]]),
-      ),
-    })),
-  credentials: (vendor) => [vendor.connection.api_token, 'sandbox-issued-', 'sandbox-kubeconfig-token'],
-});
+describeConformance(tanzuAks);

@@ -86,7 +86,9 @@ async function attemptBatch(
         step,
         stepId: `${open.id}-${open.stepsReported + index}`,
         deadlineSeconds:
-          deadlineFor(open, session.context.lifecycle) ?? actionOf(session, step).deadlineSeconds,
+          deadlineFor(open, session.context.lifecycle) ??
+          actionOf(session, step).deadlineFor?.(session.context.spec) ??
+          actionOf(session, step).deadlineSeconds,
         mayStart: cancellation(open) === undefined,
       },
       open.batch[index] ?? { since: runtime.clock.now() },

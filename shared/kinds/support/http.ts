@@ -123,13 +123,20 @@ function exchange({ method, url, headers, body, signal, tls }: HttpRequest): Pro
   });
 }
 
-function networkFailure({ vendor, url }: HttpRequest, error: unknown): SlipwayError {
+function networkFailure({ vendor, url, tls }: HttpRequest, error: unknown): SlipwayError {
   const code = error instanceof Error && 'code' in error ? String(error.code) : '';
   const cause = messageOf(error) || code;
+  if (code.endsWith('ALERT_CERTIFICATE_REQUIRED')) {
+    return new SlipwayError(
+      'vendor',
+      `A client certificate is required by ${vendor} at ${url.origin}. Add one to the connection.`,
+    );
+  }
   if (/CERT|SELF_SIGNED|UNABLE_TO_VERIFY/.test(code)) {
     return new SlipwayError(
       'vendor',
-      `The certificate of ${vendor} at ${url.origin} is not trusted (${cause}). Check the connection's endpoint.`,
+      `The certificate of ${vendor} at ${url.origin} is not trusted (${cause}). ` +
+        `Check the connection's endpoint${tls ? ' and ca' : ''}.`,
     );
   }
   return new TransientError(
