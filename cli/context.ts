@@ -5,7 +5,7 @@ import { Api } from './api/client.ts';
 import { endpointFromEnvironment } from './api/endpoint.ts';
 import { Interrupted, type ExitCode } from './exit.ts';
 import { printableJson, scrub } from './render/text.ts';
-import { printResult } from './terminal.ts';
+import { hasTerminal, printResult } from './terminal.ts';
 
 const globalOptionsSchema = z.object({ output: z.enum(['text', 'json']), yes: z.boolean().default(false) });
 
@@ -26,10 +26,15 @@ export class Context {
     if (text !== '') printResult(text);
   }
 
+  /** Whether `confirm` would put its question to a person. */
+  get asks(): boolean {
+    return !this.#assumesYes && hasTerminal();
+  }
+
   /** Returns only if the user agrees to `proposal`, such as "delete features-prod". */
   async confirm(proposal: string): Promise<void> {
     if (this.#assumesYes) return;
-    if (!process.stdin.isTTY || !process.stderr.isTTY) {
+    if (!hasTerminal()) {
       throw new SlipwayError(
         'invalid',
         `There is no terminal to ask on, so nothing was changed. Pass --yes to ${proposal}.`,

@@ -9,6 +9,18 @@ export class Interrupted extends Error {
   override readonly name: string = 'Interrupted';
 }
 
+/** Runs `work` with a signal that Ctrl-C raises, so that it can say or remove what it leaves behind. */
+export async function interruptibly<Result>(work: (signal: AbortSignal) => Promise<Result>): Promise<Result> {
+  const interruption = new AbortController();
+  const interrupt = (): void => interruption.abort();
+  process.once('SIGINT', interrupt);
+  try {
+    return await work(interruption.signal);
+  } finally {
+    process.off('SIGINT', interrupt);
+  }
+}
+
 export function isBadInput(code: ErrorCode | undefined): boolean {
   return code === 'invalid' || code === 'too-large';
 }

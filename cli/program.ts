@@ -4,25 +4,34 @@ import { Command, Option } from 'commander';
 import * as z from 'zod';
 import { PATHS } from '../infra/paths.ts';
 import { addApply } from './commands/apply.ts';
+import { addApprove } from './commands/approve.ts';
+import { addBackup } from './commands/backup.ts';
 import { addClusterVerbs } from './commands/cluster-verbs.ts';
 import { addConnection } from './commands/connection.ts';
 import { addDemo } from './commands/demo.ts';
+import { addDoctor } from './commands/doctor.ts';
+import { addDrift } from './commands/drift.ts';
 import { addGet } from './commands/get.ts';
 import { addHistory } from './commands/history.ts';
 import { addImport } from './commands/import.ts';
+import { addInit } from './commands/init.ts';
+import { addKubeconfig } from './commands/kubeconfig.ts';
 import { addPlan } from './commands/plan.ts';
+import { addRollout } from './commands/rollout.ts';
 import { addSandbox } from './commands/sandbox.ts';
+import { addSchema } from './commands/schema.ts';
 import { addServe } from './commands/serve.ts';
+import { addTrustHost } from './commands/trust-host.ts';
 import { addValidate } from './commands/validate.ts';
 import { addWait } from './commands/wait.ts';
 import { printable } from './render/text.ts';
 
 /** Every command, in the order and under the headings of `slipway --help`. */
 const COMMAND_GROUPS: Record<string, ((program: Command) => void)[]> = {
-  'Get started:': [addDemo, addServe, addConnection],
-  'Work with manifests:': [addValidate, addPlan, addApply, addImport],
-  'Look at clusters:': [addGet, addHistory, addWait],
-  'Act on a cluster:': [addClusterVerbs],
+  'Get started:': [addDemo, addServe, addConnection, addInit, addDoctor],
+  'Work with manifests:': [addValidate, addPlan, addApply, addRollout, addImport, addSchema],
+  'Look at clusters:': [addGet, addHistory, addWait, addDrift, addKubeconfig],
+  'Act on a cluster:': [addApprove, addBackup, addClusterVerbs, addTrustHost],
   'Other:': [addSandbox],
 };
 

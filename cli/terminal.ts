@@ -8,6 +8,10 @@ export function suitedTo(stream: NodeJS.WriteStream, text: string): string {
   return stream.isTTY && stream.hasColors() ? text : stripVTControlCharacters(text);
 }
 
+export function hasTerminal(): boolean {
+  return process.stdin.isTTY && process.stderr.isTTY;
+}
+
 export function printResult(text: string): void {
   process.stdout.write(`${suitedTo(process.stdout, text)}\n`);
 }

@@ -1,9 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type * as z from 'zod';
-import { messageOf, TransientError } from '../../shared/model/errors.ts';
+import { TransientError } from '../../shared/model/errors.ts';
 import type { Page, Route } from '../../shared/model/routes.ts';
 import type { Endpoint, FindEndpoint } from './endpoint.ts';
-import { errorOfResponse, notSlipway } from './failures.ts';
+import { causeOf, errorOfResponse, notSlipway } from './failures.ts';
 import { exchange, type HttpRequest } from './transport.ts';
 
 type Callable = Pick<Route, 'method' | 'path' | 'query' | 'response'>;
@@ -33,10 +33,10 @@ export const CONCURRENT_REQUESTS = 8;
 
 /** A typed client for the routes that the API declares: `api.call(ROUTES.getCluster, { name })`. */
 export class Api {
-  readonly #findEndpoint: FindEndpoint;
+  readonly findEndpoint: FindEndpoint;
 
   constructor(findEndpoint: FindEndpoint) {
-    this.#findEndpoint = findEndpoint;
+    this.findEndpoint = findEndpoint;
   }
 
   async call<Target extends Callable>(
@@ -69,16 +69,26 @@ export class Api {
     // One key for all attempts, so that a change whose reply was lost is not made twice.
     if (route.method !== 'GET') headers['idempotency-key'] = crypto.randomUUID();
 
-    for (let attempt = 0; ; attempt += 1) {
-      const endpoint = await this.#findEndpoint();
+    return retrying(this.findEndpoint, (endpoint) => {
       const request = { method: route.method, url: urlOf(endpoint, route, input), headers, body };
-      try {
-        return await sendOnce(endpoint, request, route.response);
-      } catch (error) {
-        const delay = RETRY_DELAYS_MS[attempt];
-        if (!(error instanceof TransientError) || delay === undefined) throw error;
-        await sleep(delay);
-      }
+      return sendOnce(endpoint, request, route.response);
+    });
+  }
+}
+
+/** Makes a few more attempts after a failure that may pass. */
+export async function retrying<Result>(
+  findEndpoint: FindEndpoint,
+  send: (endpoint: Endpoint) => Promise<Result>,
+): Promise<Result> {
+  for (let attempt = 0; ; attempt += 1) {
+    const endpoint = await findEndpoint();
+    try {
+      return await send(endpoint);
+    } catch (error) {
+      const delay = RETRY_DELAYS_MS[attempt];
+      if (!(error instanceof TransientError) || delay === undefined) throw error;
+      await sleep(delay);
     }
   }
 }
@@ -86,9 +96,9 @@ export class Api {
 async function sendOnce(endpoint: Endpoint, request: HttpRequest, schema: z.ZodType): Promise<unknown> {
   const headers = await endpoint.authorize(request);
   const response = await exchange({ ...request, headers }).catch((error: unknown) => {
-    // Node gives no message when every address of a name refuses the connection.
-    const cause = messageOf(error instanceof AggregateError ? error.errors[0] : error);
-    throw new TransientError(`Slipway at ${endpoint.url} cannot be reached (${cause}). ${endpoint.advice}`);
+    throw new TransientError(
+      `Slipway at ${endpoint.url} cannot be reached (${causeOf(error)}). ${endpoint.advice}`,
+    );
   });
   if (response.status >= 300) throw errorOfResponse(request, response);
 

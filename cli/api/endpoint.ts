@@ -1,5 +1,5 @@
 import { findService, homeAt, type Home, type ServiceAddress } from '../../infra/local/home.ts';
-import { TransientError } from '../../shared/model/errors.ts';
+import { SlipwayError, TransientError } from '../../shared/model/errors.ts';
 import type { HttpRequest } from './transport.ts';
 
 /** Where the API is, and how to prove who is calling. */
@@ -23,11 +23,20 @@ export function endpointFromEnvironment(): FindEndpoint {
 }
 
 export function localEndpoint({ url, token }: ServiceAddress): Endpoint {
+  const credentials = { authorization: `Bearer ${token}`, ...userHeader() };
   return {
     url,
     advice: 'Check that `slipway serve` is still running.',
-    authorize: async ({ headers }) => ({ ...headers, authorization: `Bearer ${token}` }),
+    authorize: async ({ headers }) => ({ ...headers, ...credentials }),
   };
+}
+
+/** Everyone on a machine shares one token, so this is what tells an approver from the author. */
+function userHeader(): Record<string, string> {
+  const user = process.env.SLIPWAY_USER;
+  if (!user) return {};
+  if (/^[\w.@+-]{1,128}$/.test(user)) return { 'x-slipway-user': user };
+  throw new SlipwayError('invalid', 'SLIPWAY_USER must be a user name or an e-mail address, with no spaces.');
 }
 
 function endpointOfHome(home: Home): Endpoint {

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { shorten, SlipwayError, TransientError } from '../../shared/model/errors.ts';
+import { messageOf, shorten, SlipwayError, TransientError } from '../../shared/model/errors.ts';
 import { problemSchema } from '../../shared/model/routes.ts';
 import type { HttpRequest, HttpResponse } from './transport.ts';
 
@@ -32,6 +32,11 @@ export function errorOfResponse({ method, url }: HttpRequest, { status, body }: 
     return new TransientError(`${url.origin} could not serve ${call} (${answer}). Try again in a moment.`);
   }
   return notSlipway(url, `${answer} to ${call}`);
+}
+
+/** Why a connection failed. Node gives no message when every address of a name refuses it. */
+export function causeOf(error: unknown): string {
+  return messageOf(error instanceof AggregateError ? error.errors[0] : error);
 }
 
 export function notSlipway(url: URL, answer: string): SlipwayError {

@@ -5,15 +5,25 @@ import { EXIT, exitCodeOfError, exitCodeOfOperation, worstOf, type ExitCode } fr
 import { assertNoneRefused, startProposals } from '../flows/applying.ts';
 import { combine } from '../flows/each.ts';
 import { follow } from '../flows/follow.ts';
-import { propose, type ApplyFlags, type Proposal } from '../flows/planning.ts';
+import { propose, type Proposal } from '../flows/planning.ts';
 import { loadPlans } from '../flows/saved-plans.ts';
-import { renderOutcome } from '../render/operation.ts';
+import { renderOutcome, withOverrides } from '../render/operation.ts';
 import { renderPlans } from '../render/plan.ts';
 import { count, printable, scrub } from '../render/text.ts';
 import { printError, printProgress } from '../terminal.ts';
-import { manifestsAt, manifestsOption, noWaitOption, replaceOption, retryOption } from './options.ts';
+import {
+  manifestsAt,
+  manifestsOption,
+  noWaitOption,
+  nowOption,
+  queryOf,
+  replaceOption,
+  retryOption,
+  skipHostOption,
+  type Overrides,
+} from './options.ts';
 
-interface ApplyOptions extends ApplyFlags {
+interface ApplyOptions extends Overrides {
   readonly file?: string[];
   readonly plan?: string;
   readonly wait: boolean;
@@ -25,10 +35,17 @@ export function addApply(program: Command): void {
     .description('Create, change or upgrade clusters to match their manifests')
     .addOption(manifestsOption())
     .addOption(
-      new Option('--plan <file>', 'run a plan saved by `plan --out`').conflicts(['file', 'replace', 'retry']),
+      new Option('--plan <file>', 'run a plan saved by `plan --out`').conflicts([
+        'file',
+        'replace',
+        'retry',
+        'skipHost',
+      ]),
     )
     .addOption(replaceOption())
     .addOption(retryOption())
+    .addOption(skipHostOption())
+    .addOption(nowOption())
     .addOption(noWaitOption())
     .action(action(apply));
 }
@@ -56,12 +73,15 @@ async function apply(context: Context, options: ApplyOptions): Promise<ExitCode>
   ]);
 }
 
-async function proposalsOf(
-  { api }: Context,
-  { file, plan, replace, retry }: ApplyOptions,
-): Promise<Proposal[]> {
-  if (plan !== undefined) return loadPlans(plan);
-  if (file !== undefined) return propose(api, await manifestsAt(file), { replace, retry });
+async function proposalsOf({ api }: Context, options: ApplyOptions): Promise<Proposal[]> {
+  const { file, plan, now } = options;
+  if (plan !== undefined) {
+    // When a plan runs is no part of what was reviewed.
+    return (await loadPlans(plan)).map((saved) =>
+      now ? { ...saved, flags: { ...saved.flags, now } } : saved,
+    );
+  }
+  if (file !== undefined) return propose(api, await manifestsAt(file), queryOf(options));
   throw new SlipwayError(
     'invalid',
     'Say what to apply: manifests with -f PATH, or a saved plan with --plan FILE.',
@@ -69,7 +89,13 @@ async function proposalsOf(
 }
 
 function summarize(proposals: readonly Proposal[]): string {
-  const [only, ...others] = proposals;
-  if (only && others.length === 0) return printable(`${only.plan.type} ${only.manifest.name}`);
-  return `change ${count(proposals.length, 'cluster')}`;
+  const [first, ...others] = proposals;
+  const what =
+    first && others.length === 0
+      ? `${first.plan.type} ${first.manifest.name}`
+      : `change ${count(proposals.length, 'cluster')}`;
+  // A saved plan brings its flags with it, and whoever applies it has not typed them.
+  return printable(
+    withOverrides(what, { now: first?.flags.now, skipHosts: first?.flags.skip_hosts?.split(',') }),
+  );
 }

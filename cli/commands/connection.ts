@@ -2,9 +2,12 @@ import type { Command } from 'commander';
 import type { ConnectionSummary } from '../../shared/model/connection.ts';
 import { ROUTES } from '../../shared/model/routes.ts';
 import { action, type Context } from '../context.ts';
+import { readText } from '../documents/files.ts';
+import { Interrupted } from '../exit.ts';
 import { markOf } from '../render/status.ts';
 import { elapsed, table } from '../render/text.ts';
-import { nameArgument } from './options.ts';
+import { hasTerminal } from '../terminal.ts';
+import { meeting, nameArgument } from './options.ts';
 
 export function addConnection(program: Command): void {
   const connection = program.command('connection').description("Manage vendors' endpoints and credentials");
@@ -14,6 +17,13 @@ export function addConnection(program: Command): void {
     .addArgument(nameArgument("the connection's name"))
     .requiredOption('-f, --file <path>', 'a YAML or JSON file, or - for standard input')
     .action(action(set));
+  connection
+    .command('secret')
+    .description('Add or rotate one secret, leaving the rest of the connection alone')
+    .addArgument(nameArgument("the connection's name"))
+    .argument('<secret>', 'the NAME of ${secret:NAME}', meeting(ROUTES.addSecret.body.shape.name))
+    .option('-f, --file <path>', 'a file that holds the value, or - for standard input', '-')
+    .action(action(addSecret));
   connection.command('list').description('List the connections, without their contents').action(action(list));
   connection
     .command('delete')
@@ -26,6 +36,29 @@ async function set(context: Context, name: string, { file }: { file: string }): 
   const { readConnection } = await import('../documents/connection.ts');
   const stored = await context.api.call(ROUTES.setConnection, { name, body: await readConnection(file) });
   context.print(stored, ({ kind }) => `${markOf('done')} Stored the ${kind} connection ${name}.`);
+}
+
+async function addSecret(
+  context: Context,
+  name: string,
+  secret: string,
+  { file }: { file: string },
+): Promise<void> {
+  const value = file === '-' && hasTerminal() ? await askForSecret(secret) : await readSecret(file);
+  const stored = await context.api.call(ROUTES.addSecret, { name, body: { name: secret, value } });
+  context.print(stored, () => `${markOf('done')} Stored the secret ${secret} in the connection ${name}.`);
+}
+
+/** `echo` and editors end a line for you. A value of several lines, such as a key, is kept whole. */
+async function readSecret(file: string): Promise<string> {
+  return (await readText(file)).replace(/^(.*)\n$/, '$1');
+}
+
+async function askForSecret(secret: string): Promise<string> {
+  const prompts = await import('@clack/prompts');
+  const value = await prompts.password({ message: `The value of ${secret}`, output: process.stderr });
+  if (prompts.isCancel(value)) throw new Interrupted('Nothing was changed.');
+  return value;
 }
 
 async function list(context: Context): Promise<void> {

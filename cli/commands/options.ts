@@ -1,9 +1,15 @@
 /** Arguments and options that several commands share. */
 import { Argument, InvalidArgumentError, Option } from 'commander';
 import * as z from 'zod';
+import { SlipwayError } from '../../shared/model/errors.ts';
 import { nameSchema } from '../../shared/model/fields.ts';
+import type { Kind } from '../../shared/model/kind.ts';
 import type { Manifest } from '../../shared/model/manifest.ts';
-import { check } from '../../shared/model/validation.ts';
+import type { QueryOf } from '../../shared/model/routes.ts';
+import { check, suggest } from '../../shared/model/validation.ts';
+import { Api } from '../api/client.ts';
+import { endpointFromEnvironment } from '../api/endpoint.ts';
+import type { ApplyFlags } from '../flows/planning.ts';
 
 /** A commander parser that holds a value to a schema. */
 export function meeting<Value>(schema: z.ZodType<Value>): (input: unknown) => Value {
@@ -33,10 +39,22 @@ export function manifestsOption(): Option {
   ).argParser((path: string, earlier: string[] | undefined) => [...(earlier ?? []), path]);
 }
 
-/** What `manifestsOption` names. The reader brings YAML and every kind's schema, so it loads on demand. */
+/**
+ * What `manifestsOption` names, once the service has the local files that it refers to. The reader brings
+ * YAML and every kind's schema, so it loads on demand.
+ */
 export async function manifestsAt(paths: readonly string[]): Promise<Manifest[]> {
-  const { readManifests } = await import('../documents/manifests.ts');
-  return readManifests(paths);
+  const { loadManifests } = await import('../flows/uploading.ts');
+  return loadManifests(new Api(endpointFromEnvironment()), paths);
+}
+
+/** The kind of this name. Every kind's schema comes with it, so they load on demand. */
+export async function kindCalled(name: string): Promise<Kind> {
+  const { KINDS } = await import('../../shared/kinds/registry.ts');
+  const kind = KINDS.find((each) => each.name === name);
+  if (kind) return kind;
+  const names = KINDS.map((each) => each.name);
+  throw new SlipwayError('invalid', `There is no kind named "${name}"; ${suggest(name, names)}`);
 }
 
 export function replaceOption(): Option {
@@ -45,6 +63,46 @@ export function replaceOption(): Option {
 
 export function retryOption(): Option {
   return new Option('--retry', 'allow an upgrade that was rolled back before');
+}
+
+export function nowOption(): Option {
+  return new Option('--now', 'do not wait for the maintenance window; this is recorded');
+}
+
+export function skipHostOption(): Option {
+  return new Option('--skip-host <host>', 'a dead host, to remove without reaching it; repeatable').argParser(
+    (host: string, earlier: string[] | undefined) => [
+      ...(earlier ?? []),
+      meeting(z.string().trim().min(1))(host),
+    ],
+  );
+}
+
+export function restoreBackupOption(): Option {
+  return new Option(
+    '--restore-backup',
+    'allow restoring the backup from before the upgrade, losing later writes',
+  );
+}
+
+/** The options above, as commander gives them. */
+export interface Overrides {
+  readonly replace?: boolean;
+  readonly retry?: boolean;
+  readonly now?: boolean;
+  readonly skipHost?: string[];
+  readonly restoreBackup?: boolean;
+}
+
+/** The same, as the API takes them. A command offers only the options that its route has. */
+export function queryOf({
+  replace,
+  retry,
+  now,
+  skipHost,
+  restoreBackup,
+}: Overrides): ApplyFlags & QueryOf<'rollback'> {
+  return { replace, retry, now, skip_hosts: skipHost?.join(','), restore_backup: restoreBackup };
 }
 
 export function noWaitOption(): Option {

@@ -1,14 +1,23 @@
 import type { Command } from 'commander';
 import { action, type Context } from '../context.ts';
 import { EXIT, type ExitCode } from '../exit.ts';
-import { propose, type ApplyFlags } from '../flows/planning.ts';
+import { propose } from '../flows/planning.ts';
 import { savePlans } from '../flows/saved-plans.ts';
 import { renderPlans } from '../render/plan.ts';
 import { printable } from '../render/text.ts';
 import { printProgress } from '../terminal.ts';
-import { manifestsAt, manifestsOption, replaceOption, retryOption } from './options.ts';
+import {
+  manifestsAt,
+  manifestsOption,
+  nowOption,
+  queryOf,
+  replaceOption,
+  retryOption,
+  skipHostOption,
+  type Overrides,
+} from './options.ts';
 
-interface PlanOptions extends ApplyFlags {
+interface PlanOptions extends Overrides {
   readonly file: string[];
   readonly out?: string;
   readonly detailedExitcode?: boolean;
@@ -23,12 +32,14 @@ export function addPlan(program: Command): void {
     .option('--detailed-exitcode', 'exit with 3 when there are changes')
     .addOption(replaceOption())
     .addOption(retryOption())
+    .addOption(skipHostOption())
+    .addOption(nowOption())
     .action(action(plan));
 }
 
 async function plan(context: Context, options: PlanOptions): Promise<ExitCode> {
-  const { file, out, detailedExitcode, replace, retry } = options;
-  const proposals = await propose(context.api, await manifestsAt(file), { replace, retry });
+  const { file, out, detailedExitcode } = options;
+  const proposals = await propose(context.api, await manifestsAt(file), queryOf(options));
   const plans = proposals.map((proposal) => proposal.plan);
   context.print(plans, renderPlans);
 

@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import { action, type Context } from '../context.ts';
 import { markOf } from '../render/status.ts';
-import { manifestsAt, manifestsOption } from './options.ts';
+import { manifestsOption } from './options.ts';
 
 export function addValidate(program: Command): void {
   program
@@ -12,7 +12,8 @@ export function addValidate(program: Command): void {
 }
 
 async function validate(context: Context, options: { file: string[] }): Promise<void> {
-  context.print(await manifestsAt(options.file), (manifests) =>
+  const { readManifests } = await import('../documents/manifests.ts');
+  context.print(await readManifests(options.file), (manifests) =>
     manifests.map(({ name, kind }) => `${markOf('done')} ${name} (${kind}) is valid`).join('\n'),
   );
 }

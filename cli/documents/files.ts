@@ -71,7 +71,7 @@ function encodingOf([first, second]: Buffer): string {
   return 'utf-8';
 }
 
-function unreadable(path: string, error: unknown): SlipwayError {
+export function unreadable(path: string, error: unknown): SlipwayError {
   if (isErrorNamed(error, 'ENOENT', 'ENOTDIR')) return new SlipwayError('invalid', `${path} does not exist.`);
   if (isErrorNamed(error, 'EISDIR')) return new SlipwayError('invalid', `${path} is a folder, not a file.`);
   return new SlipwayError('invalid', `${displayName(path)} cannot be read (${messageOf(error)}).`);

@@ -1,19 +1,35 @@
+import { dirname } from 'node:path';
 import { KINDS } from '../../shared/kinds/registry.ts';
 import { SlipwayError } from '../../shared/model/errors.ts';
-import type { Kinds } from '../../shared/model/kind.ts';
+import type { LocalFile } from '../../shared/model/facilities.ts';
+import { formatPath, stringsIn } from '../../shared/model/json.ts';
+import { kindNamed, type Kinds } from '../../shared/model/kind.ts';
 import { LIMITS } from '../../shared/model/limits.ts';
 import { manifestSchemaFor, type Manifest } from '../../shared/model/manifest.ts';
 import { displayName, listFiles, readText } from './files.ts';
-import { errorListing, readDocuments, type Format, type Reading } from './read.ts';
+import { LocalFiles } from './local-files.ts';
+import { errorListing, readDocuments, type Format, type Reading, type ValidDocument } from './read.ts';
 
-/** The manifests at `paths`, with their defaults. Throws one error that lists every problem in all of them. */
-export async function readManifests(paths: readonly string[], kinds: Kinds = KINDS): Promise<Manifest[]> {
+/**
+ * The manifests at `paths`, with their defaults and the hashes of the local files that they name, which
+ * `files` collects. Throws one error that lists every problem in all of them.
+ */
+export async function readManifests(
+  paths: readonly string[],
+  kinds: Kinds = KINDS,
+  files: LocalFiles = new LocalFiles(),
+): Promise<Manifest[]> {
   const format: Format<Manifest> = {
     maxBytes: LIMITS.manifestBytes,
     schemaFor: (document) => manifestSchemaFor(document, kinds),
   };
   const readings: Reading<Manifest>[] = [];
-  for (const file of await listFiles(paths)) readings.push(await readFile(file, format));
+  for (const file of await listFiles(paths)) {
+    const { documents, problems } = await readFile(file, format);
+    readings.push({ documents: [], problems });
+    // The folder of `-` is the working directory.
+    for (const document of documents) readings.push(await attachFiles(document, dirname(file), kinds, files));
+  }
 
   const documents = readings.flatMap((reading) => reading.documents);
   const problems = readings.flatMap((reading) => reading.problems);
@@ -35,6 +51,35 @@ export async function readManifests(paths: readonly string[], kinds: Kinds = KIN
     );
   }
   return documents.map(({ value }) => value);
+}
+
+async function attachFiles(
+  document: ValidDocument<Manifest>,
+  folder: string,
+  kinds: Kinds,
+  files: LocalFiles,
+): Promise<Reading<Manifest>> {
+  const { value: manifest } = document;
+  const problems = new Set<string>();
+  function report(error: unknown, pattern?: string): void {
+    if (!(error instanceof SlipwayError)) throw error;
+    const path = ['spec', ...(stringsIn(manifest.spec).find(({ text }) => text === pattern)?.path ?? [])];
+    problems.add(`${document.placeOf(path)} ${formatPath(path)}: ${error.message}`);
+  }
+
+  // A pattern that fails finds nothing, so that the kind goes on and every missing file is reported at once.
+  const find = (pattern: string): Promise<LocalFile[]> =>
+    files.find(folder, pattern).catch((error: unknown) => {
+      report(error, pattern);
+      return [];
+    });
+  try {
+    const spec = (await kindNamed(kinds, manifest.kind).attachFiles?.(manifest.spec, find)) ?? manifest.spec;
+    return { documents: [{ ...document, value: { ...manifest, spec } }], problems: [...problems] };
+  } catch (error) {
+    if (problems.size === 0) report(error);
+    return { documents: [document], problems: [...problems] };
+  }
 }
 
 async function readFile(file: string, format: Format<Manifest>): Promise<Reading<Manifest>> {

@@ -6,7 +6,6 @@ import type { FinalStatus, Operation, OperationType } from '../../shared/model/o
 import { ROUTES } from '../../shared/model/routes.ts';
 import { Api } from '../api/client.ts';
 import { localEndpoint } from '../api/endpoint.ts';
-import { readManifests } from '../documents/manifests.ts';
 import type { LocalService } from '../local.ts';
 import { renderOutcome } from '../render/operation.ts';
 import { renderChange } from '../render/plan.ts';
@@ -16,6 +15,7 @@ import { assertNoneRefused, startProposals } from './applying.ts';
 import { combine } from './each.ts';
 import { follow } from './follow.ts';
 import { propose } from './planning.ts';
+import { loadManifests } from './uploading.ts';
 
 interface Stage {
   readonly api: Api;
@@ -83,7 +83,7 @@ async function applyExamples({ api, simulators }: Stage, name: string): Promise<
   const files = Object.keys(simulators).map((kind) => join(PATHS.examples, kind, name));
   printCommand(`apply ${files.map((file) => `-f ${relative(PATHS.root, file)}`).join(' ')}`);
 
-  const proposals = await propose(api, await readManifests(files), {});
+  const proposals = await propose(api, await loadManifests(api, files), {});
   const plans = scrub(proposals.map(({ plan }) => plan));
   assertNoneRefused(plans);
   // A create's diff is its whole manifest.

@@ -1,13 +1,14 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import type { Drift } from '../../shared/model/drift.ts';
 import { SlipwayError } from '../../shared/model/errors.ts';
 import type { Manifest } from '../../shared/model/manifest.ts';
 import type { Plan, Preview } from '../../shared/model/plan.ts';
 import { ROUTES, type QueryOf } from '../../shared/model/routes.ts';
 import type { Api } from '../api/client.ts';
 import { combine, forEachCluster } from './each.ts';
-import { pollDelay } from './follow.ts';
+import { pollDelay } from './polling.ts';
 
-export type ApplyFlags = Pick<QueryOf<'apply'>, 'replace' | 'retry'>;
+export type ApplyFlags = Pick<QueryOf<'apply'>, 'replace' | 'retry' | 'skip_hosts' | 'now'>;
 
 /** A plan, with all that it takes to apply it. */
 export interface Proposal {
@@ -37,11 +38,25 @@ export async function propose(
   return results;
 }
 
-export async function requestPlan(api: Api, manifest: Manifest, query: QueryOf<'plan'>): Promise<Plan> {
-  for (let attempt = 0; ; attempt += 1) {
-    const { plan, error, errorCode, retryAfterSeconds = 0 } = await preview(api, manifest, query);
-    if (plan) return plan;
+export function requestPlan(api: Api, manifest: Manifest, query: QueryOf<'plan'>): Promise<Plan> {
+  return answerOf(api, 'plan', () => api.call(ROUTES.plan, { name: manifest.name, query, body: manifest }));
+}
 
+export function requestDrift(api: Api, name: string): Promise<Drift> {
+  return answerOf(api, 'drift', () => api.call(ROUTES.drift, { name }));
+}
+
+async function answerOf<Part extends 'plan' | 'drift'>(
+  api: Api,
+  part: Part,
+  ask: () => Promise<Preview>,
+): Promise<NonNullable<Preview[Part]>> {
+  for (let attempt = 0; ; attempt += 1) {
+    const preview = await settled(api, await ask());
+    const answer = preview[part];
+    if (answer) return answer;
+
+    const { error, errorCode, retryAfterSeconds = 0 } = preview;
     const pause = PAUSES_SECONDS[attempt];
     if (errorCode !== 'unavailable' || pause === undefined || retryAfterSeconds > LONGEST_PAUSE_SECONDS) {
       throw new SlipwayError(errorCode ?? 'internal', error ?? "Planning failed. See the service's log.");
@@ -50,15 +65,15 @@ export async function requestPlan(api: Api, manifest: Manifest, query: QueryOf<'
   }
 }
 
-async function preview(api: Api, manifest: Manifest, query: QueryOf<'plan'>): Promise<Preview> {
+async function settled(api: Api, asked: Preview): Promise<Preview> {
   const startedAt = Date.now();
-  let answer = await api.call(ROUTES.plan, { name: manifest.name, query, body: manifest });
-  while (answer.status === 'pending') {
+  let preview = asked;
+  while (preview.status === 'pending') {
     if (Date.now() - startedAt > PLANNING_LIMIT_MS) {
       throw new SlipwayError('internal', "Planning never finished. See the service's log, and try again.");
     }
     await sleep(pollDelay(startedAt));
-    answer = await api.call(ROUTES.getPlan, { id: answer.id });
+    preview = await api.call(ROUTES.getPlan, { id: preview.id });
   }
-  return answer;
+  return preview;
 }

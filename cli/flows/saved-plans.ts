@@ -17,7 +17,9 @@ const savedPlansSchema = z.object({
     z.object({
       manifest: manifestSchema,
       plan: planSchema,
-      flags: z.object({ replace: z.boolean().optional(), retry: z.boolean().optional() }),
+      flags: z
+        .object({ replace: z.boolean(), retry: z.boolean(), skip_hosts: z.string(), now: z.boolean() })
+        .partial(),
     }),
   ),
 });

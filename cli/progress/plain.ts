@@ -1,22 +1,22 @@
 import type { Operation, StepReport } from '../../shared/model/operation.ts';
 import { markOf } from '../render/status.ts';
 import { elapsed, oneLine } from '../render/text.ts';
+import { EventLog } from './events.ts';
 import type { ProgressView } from './view.ts';
 
-/** A line for each event, and never the same line twice in a row for one subject. For logs and pipes. */
+/** A line for each event. For logs and pipes. */
 export class PlainView implements ProgressView {
-  readonly #print: (line: string) => void;
-  readonly #lastLines = new Map<string, string | undefined>();
+  readonly #log: EventLog;
 
   constructor(print: (line: string) => void) {
-    this.#print = print;
+    this.#log = new EventLog(print);
   }
 
   show(operations: readonly Operation[], trouble?: string): void {
-    this.#report('trouble', trouble);
+    this.#log.report('trouble', trouble);
     for (const { id, cluster, type, steps, progress, cancelRequested } of operations) {
       const report = (subject: string, event: string | undefined): void =>
-        this.#report(`${id} ${subject}`, event && `${cluster}: ${oneLine(event)}`);
+        this.#log.report(`${id} ${subject}`, event && `${cluster}: ${oneLine(event)}`);
 
       report('start', `${type} started (${id})`);
       report('cancel', cancelRequested ? 'cancelling' : undefined);
@@ -27,11 +27,6 @@ export class PlainView implements ProgressView {
   }
 
   close(): void {}
-
-  #report(subject: string, line: string | undefined): void {
-    if (line && line !== this.#lastLines.get(subject)) this.#print(line);
-    this.#lastLines.set(subject, line);
-  }
 }
 
 function eventOf({ title, status, message, startedAt, finishedAt }: StepReport): string | undefined {

@@ -1,7 +1,9 @@
 import { shorten } from '../../shared/model/errors.ts';
+import type { Flags } from '../../shared/model/facilities.ts';
 import type { Operation } from '../../shared/model/operation.ts';
+import { renderChange, renderStep } from './plan.ts';
 import { markOf, paintStatus } from './status.ts';
-import { elapsed, indent, oneLine, paint, table } from './text.ts';
+import { elapsed, facts, indent, moment, oneLine, paint, table } from './text.ts';
 
 const OUTCOMES: Record<Operation['status'], string> = {
   waiting: 'is waiting',
@@ -23,24 +25,78 @@ export function renderOutcome(operation: Operation): string {
   return detail === undefined ? heading : `${heading}\n${indent(detail)}`;
 }
 
-function detailOf({ cluster, status, progress, error }: Operation): string | undefined {
+function detailOf(operation: Operation): string | undefined {
+  const { cluster, status, error } = operation;
   if (status === 'running') return `Follow it with \`slipway wait ${cluster}\`.`;
-  return status === 'waiting' ? progress : error;
+  return status === 'waiting' ? renderWait(operation) : error;
+}
+
+/** What an operation is waiting for, and what ends the wait. */
+export function renderWait({ cluster, waiting, requestedBy, onBehalfOf }: Operation): string {
+  if (waiting?.for !== 'window') {
+    return `It needs approval: someone other than ${onBehalfOf ?? requestedBy} runs \`slipway approve ${cluster}\`.`;
+  }
+  return (
+    `It starts when the maintenance window opens${waiting.until ? `, at ${moment(waiting.until)}` : ''}.\n` +
+    `To go sooner, run \`slipway cancel ${cluster}\`, and ask again with --now.`
+  );
+}
+
+/** A proposal such as "delete edge", followed by what its flags allow. */
+export function withOverrides(proposal: string, flags: Flags): string {
+  return [proposal, ...overridesOf(flags)].join(', ');
+}
+
+function overridesOf({ now, skipHosts, restoreBackup }: Flags): string[] {
+  return [
+    restoreBackup && 'restoring the backup from before the upgrade if need be, which loses later writes',
+    skipHosts && `giving up ${skipHosts.join(' and ')} as dead`,
+    now && 'without waiting for a maintenance window',
+  ].filter((override) => typeof override === 'string');
+}
+
+/** All that an approver agrees to. */
+export function renderRequest(operation: Operation): string {
+  const { cluster, type, createdAt, flags = {}, waiting, changes, steps } = operation;
+  const summary = facts({
+    'Asked by': `${authorOf(operation)}, ${elapsed(createdAt)} ago`,
+    Overrides: overridesOf(flags).join('; '),
+    Digest: waiting?.digest,
+  });
+  const sections = [summary, changes.map(renderChange).join('\n'), steps.map(renderStep).join('\n')];
+  return `${paint('bold', cluster)}: ${paint('cyan', type)}\n${indent(sections.filter(Boolean).join('\n\n'))}`;
 }
 
 export function renderHistory(operations: readonly Operation[]): string {
   return table(
-    ['OPERATION', 'TYPE', 'STATUS', 'STARTED', 'TOOK', 'BY', 'DETAIL'],
+    ['OPERATION', 'TYPE', 'STATUS', 'STARTED', 'TOOK', 'BY', 'APPROVED BY', 'FLAGS', 'DETAIL'],
     operations.map((operation) => [
       operation.id,
       operation.type,
       paintStatus(operation.status),
       `${elapsed(operation.createdAt)} ago`,
       operation.finishedAt === undefined ? '' : elapsed(operation.createdAt, operation.finishedAt),
-      oneLine(operation.requestedBy),
-      shorten(oneLine(operation.error ?? changedPaths(operation)), 60),
+      authorOf(operation),
+      oneLine(operation.approvedBy ?? ''),
+      oneLine(spellFlags(operation.flags ?? {})),
+      shorten(oneLine(remarkOn(operation)), 60),
     ]),
   );
+}
+
+function authorOf({ requestedBy, onBehalfOf }: Operation): string {
+  return oneLine(onBehalfOf === undefined ? requestedBy : `${requestedBy} for ${onBehalfOf}`);
+}
+
+function spellFlags({ now, restoreBackup, skipHosts = [] }: Flags): string {
+  const hosts = skipHosts.map((host) => `--skip-host ${host}`);
+  return [now && '--now', restoreBackup && '--restore-backup', ...hosts].filter(Boolean).join(' ');
+}
+
+function remarkOn(operation: Operation): string {
+  const { waiting, error } = operation;
+  if (!waiting) return error ?? changedPaths(operation);
+  return waiting.until === undefined ? `for ${waiting.for}` : `for its window, at ${moment(waiting.until)}`;
 }
 
 function changedPaths({ type, changes }: Operation): string {

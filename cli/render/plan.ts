@@ -1,4 +1,4 @@
-import type { Change, Plan } from '../../shared/model/plan.ts';
+import type { Change, Plan, Step } from '../../shared/model/plan.ts';
 import { count, indent, paint } from './text.ts';
 
 const EFFECTS: Record<Change['effect'], string | undefined> = {
@@ -34,7 +34,10 @@ export function renderChange({ path, from, to, effect }: Change): string {
   return [line, EFFECTS[effect]].filter(Boolean).join('  ');
 }
 
-function renderStep({ title, destructive }: Plan['steps'][number], index: number): string {
+export function renderStep(
+  { title, destructive }: Pick<Step, 'title' | 'destructive'>,
+  index: number,
+): string {
   return `${paint('dim', `${index + 1}.`)} ${title}${destructive ? paint('red', '  (destructive)') : ''}`;
 }
 

@@ -1,8 +1,18 @@
 import type { ClusterStatus } from '../../shared/model/cluster.ts';
+import type { Drift } from '../../shared/model/drift.ts';
 import type { Operation, StepReport } from '../../shared/model/operation.ts';
+import type { Rollout, TargetStatus } from '../../shared/model/rollout.ts';
 import { paint, type Style } from './text.ts';
 
-type Status = ClusterStatus | Operation['status'] | StepReport['status'];
+type Status =
+  | ClusterStatus
+  | Operation['status']
+  | StepReport['status']
+  | Drift['status']
+  | Rollout['status']
+  | TargetStatus
+  | 'unchecked'
+  | 'warning';
 
 interface Look {
   readonly style: Style;
@@ -14,14 +24,19 @@ const BAD: Look = { style: 'red', mark: '✗' };
 const BUSY: Look = { style: 'cyan', mark: '›' };
 const IDLE: Look = { style: 'dim', mark: '·' };
 const HALTED: Look = { style: 'yellow', mark: '■' };
+const NOTABLE: Look = { style: 'yellow', mark: '!' };
 
 const LOOKS: Record<Status, Look> = {
   done: GOOD,
+  'in-sync': GOOD,
   ready: GOOD,
   succeeded: GOOD,
   failed: BAD,
   gone: BAD,
+  halted: BAD,
   'needs-attention': BAD,
+  unhealthy: BAD,
+  unknown: BAD,
   creating: BUSY,
   deleting: BUSY,
   'rolling-back': BUSY,
@@ -29,11 +44,15 @@ const LOOKS: Record<Status, Look> = {
   updating: BUSY,
   upgrading: BUSY,
   pending: IDLE,
+  preview: IDLE,
   skipped: { style: 'dim', mark: '-' },
   stopped: IDLE,
+  unchecked: IDLE,
   cancelled: HALTED,
   interrupted: HALTED,
   waiting: HALTED,
+  drifted: NOTABLE,
+  warning: NOTABLE,
   'rolled-back': { style: 'yellow', mark: '↩' },
 };
 

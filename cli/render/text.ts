@@ -49,6 +49,30 @@ export function elapsed(start: string, end?: string): string {
   return formatSeconds(((end === undefined ? Date.now() : Date.parse(end)) - Date.parse(start)) / 1000);
 }
 
+/** How far off an ISO instant is: `in 2h5m`, or `now` once it is due. */
+export function dueIn(instant: string): string {
+  const seconds = (Date.parse(instant) - Date.now()) / 1000;
+  return seconds < 1 ? 'now' : `in ${formatSeconds(seconds)}`;
+}
+
+/** An ISO instant, and how far off it is: `2030-01-07 19:00 UTC (in 7h)`. */
+export function moment(instant: string): string {
+  return `${instant.slice(0, 16).replace('T', ' ')} UTC (${dueIn(instant)})`;
+}
+
+export function size(bytes: number): string {
+  const units = ['B', 'KB', 'MB', 'GB'];
+  const power = units.findLastIndex((_, index) => index === 0 || bytes >= 1024 ** index);
+  return `${Number((bytes / 1024 ** power).toFixed(1))} ${units[power]}`;
+}
+
+/** Labelled values in two columns, without those that are empty. */
+export function facts(values: Record<string, string | undefined>): string {
+  return columns(
+    Object.entries(values).flatMap(([label, value]) => (value ? [[paint('dim', label), value]] : [])),
+  );
+}
+
 /** Rows of cells, in aligned columns. */
 export function columns(rows: readonly (readonly string[])[]): string {
   const widthOf = (cell: string): number => stripVTControlCharacters(cell).length;

@@ -1,0 +1,44 @@
+import type { Command } from 'commander';
+import { ROUTES } from '../../shared/model/routes.ts';
+import { action, type Context } from '../context.ts';
+import { EXIT, worstOf, type ExitCode } from '../exit.ts';
+import { requestDrift } from '../flows/planning.ts';
+import { renderReport, renderReports, type DriftReport } from '../render/drift.ts';
+import { nameArgument } from './options.ts';
+
+const DETAILED_CODES: Record<DriftReport['status'], ExitCode> = {
+  'in-sync': EXIT.success,
+  unchecked: EXIT.success,
+  drifted: EXIT.pending,
+  gone: EXIT.pending,
+  unknown: EXIT.failure,
+};
+
+export function addDrift(program: Command): void {
+  program
+    .command('drift')
+    .description('List how clusters last differed from their manifests, or look at one now')
+    .addArgument(nameArgument('the cluster to look at now', '[name]'))
+    .option('--detailed-exitcode', 'exit with 3 when a cluster has drifted or is gone')
+    .action(action(drift));
+}
+
+async function drift(
+  context: Context,
+  name: string | undefined,
+  { detailedExitcode }: { detailedExitcode?: boolean },
+): Promise<ExitCode> {
+  if (name !== undefined) {
+    const report = { name, ...(await requestDrift(context.api, name)) };
+    context.print(report, renderReport);
+    return detailedExitcode || report.status === 'unknown' ? DETAILED_CODES[report.status] : EXIT.success;
+  }
+
+  const reports = (await context.api.list(ROUTES.listClusters, {})).map((cluster): DriftReport => ({
+    name: cluster.name,
+    // A plan also finds out that a cluster is gone, and leaves no report.
+    ...(cluster.drift ?? { status: cluster.status === 'gone' ? 'gone' : 'unchecked', fields: [] }),
+  }));
+  context.print(reports, renderReports);
+  return detailedExitcode ? worstOf(reports.map(({ status }) => DETAILED_CODES[status])) : EXIT.success;
+}

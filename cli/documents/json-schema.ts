@@ -1,0 +1,37 @@
+/** Documents as people write them, in JSON Schema: a field that has a default may be left out. */
+import * as z from 'zod';
+import { KINDS } from '../../shared/kinds/registry.ts';
+import { connectionSchema } from '../../shared/model/connection.ts';
+import type { Kind } from '../../shared/model/kind.ts';
+import { manifestSchema } from '../../shared/model/manifest.ts';
+
+export type JsonSchema = z.core.JSONSchema.JSONSchema;
+
+export function manifestJsonSchema(kind: Kind): JsonSchema {
+  return convert(manifestOf(kind));
+}
+
+/** A manifest of any kind. Editors tell which by its `kind`. */
+export function fleetJsonSchema(): JsonSchema {
+  return convert(z.union(KINDS.map(manifestOf)).meta({ title: 'Slipway manifest' }));
+}
+
+export function connectionJsonSchema({ connection }: Kind): JsonSchema {
+  const { kind, ...common } = connectionSchema.shape;
+  return convert(z.strictObject({ kind, ...connection.shape, ...common }));
+}
+
+function manifestOf({ name, title, spec }: Kind): z.ZodType {
+  const { shape } = manifestSchema;
+  return manifestSchema
+    .extend({
+      kind: z.literal(name).meta({ ...shape.kind.meta() }),
+      spec: spec.meta({ ...shape.spec.meta() }),
+    })
+    .meta({ title: `Slipway manifest: ${title}` });
+}
+
+function convert(schema: z.ZodType): JsonSchema {
+  // Draft 7 is the newest that editors support in full.
+  return z.toJSONSchema(schema, { io: 'input', target: 'draft-7', unrepresentable: 'any' });
+}

@@ -1,0 +1,89 @@
+import { shorten } from '../../shared/model/errors.ts';
+import type { Rollout, RolloutSummary } from '../../shared/model/rollout.ts';
+import { renderChange } from './plan.ts';
+import { markOf, paintStatus } from './status.ts';
+import { count, elapsed, indent, oneLine, paint, table } from './text.ts';
+
+type Target = Rollout['waves'][number][number];
+
+const OUTCOMES: Record<Rollout['status'], string> = {
+  preview: 'has not started',
+  running: 'is running',
+  succeeded: 'succeeded',
+  halted: 'halted',
+  cancelled: 'was cancelled',
+};
+
+export function renderPreview(preview: Rollout): string {
+  const { description, waves, unchanged, total, strategy } = preview;
+  if (total === 0)
+    return `There is nothing to roll out: ${count(unchanged.length, 'cluster')} matched, and none would change.`;
+
+  const { soak, max_failures: budget } = strategy;
+  const remarks = [
+    unchanged.length > 0 && `Already as wanted: ${shorten(unchanged.join(', '), 500)}.`,
+    waves.length > 1 && `Each wave must stay healthy for ${soak} before the next begins.`,
+    budget === 0
+      ? 'Any failure halts it.'
+      : `It halts when a canary fails, or more than ${count(budget, 'cluster')}.`,
+  ];
+  return [
+    `${paint('bold', 'Rollout')} of ${oneLine(description)}`,
+    ...waves.map((wave, index) => `${titleOfWave(preview, index)}\n${indent(renderWaveChanges(wave))}`),
+    remarks.filter(Boolean).join('\n'),
+  ].join('\n\n');
+}
+
+/** Clusters that get the same changes share a paragraph. */
+function renderWaveChanges(wave: readonly Target[]): string {
+  const namesByChanges = new Map<string, string[]>();
+  for (const { cluster, changes = [], message } of wave) {
+    const text = [...changes.map(renderChange), message].filter(Boolean).join('\n');
+    namesByChanges.set(text, [...(namesByChanges.get(text) ?? []), cluster]);
+  }
+  return [...namesByChanges]
+    .map(([text, names]) => `${names.join(', ')}\n${indent(text || 'the whole manifest is applied')}`)
+    .join('\n');
+}
+
+export function titleOfWave({ waves }: Rollout, index: number): string {
+  const title = `Wave ${index + 1} of ${waves.length}${index === 0 ? ', the canary' : ''}`;
+  return `${paint('bold', title)} ${paint('dim', `(${count(waves[index]?.length ?? 0, 'cluster')})`)}`;
+}
+
+export function renderTarget({ cluster, status, message }: Target): string {
+  return `${markOf(status)} ${cluster}: ${paintStatus(status)}${message ? `: ${oneLine(message)}` : ''}`;
+}
+
+/** How a rollout stands, with each cluster that was started and has not succeeded. */
+export function renderRollout(rollout: Rollout): string {
+  const { id, status, waves, error } = rollout;
+  const heading = `${markOf(status)} Rollout ${paint('bold', id)} ${paintStatus(status, OUTCOMES[status])}: ${tallyOf(rollout)}`;
+  const notable = waves
+    .flat()
+    .filter((target) => target.status !== 'pending' && target.status !== 'succeeded');
+  const advice = status === 'running' ? `Follow it with \`slipway rollout watch ${id}\`.` : error;
+  return [heading, ...notable.map(renderTarget).map(indent), advice && indent(advice)]
+    .filter(Boolean)
+    .join('\n');
+}
+
+export function renderRollouts(rollouts: readonly RolloutSummary[]): string {
+  if (rollouts.length === 0)
+    return 'There are no rollouts yet. `slipway rollout --help` says how to start one.';
+  return table(
+    ['ROLLOUT', 'STATUS', 'CLUSTERS', 'STARTED', 'BY', 'CHANGE'],
+    rollouts.map((rollout) => [
+      rollout.id,
+      paintStatus(rollout.status),
+      tallyOf(rollout),
+      `${elapsed(rollout.createdAt)} ago`,
+      oneLine(rollout.requestedBy),
+      shorten(oneLine(rollout.description), 60),
+    ]),
+  );
+}
+
+function tallyOf({ succeeded, failed, total }: RolloutSummary): string {
+  return `${succeeded} of ${total} changed${failed > 0 ? `, ${failed} failed` : ''}`;
+}
