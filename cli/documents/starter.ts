@@ -83,12 +83,15 @@ function entryLines(key: string, value: unknown, schema: JsonSchema, opensBlocks
   if (isFilled(value) && fieldsOf(schema, value).size > 0)
     return [`${key}:`, ...indented(mappingLines(value, schema, opensBlocks))];
 
-  const [first, ...rest]: unknown[] = Array.isArray(value) ? value : [];
+  const items: unknown[] = Array.isArray(value) ? value : [];
+  const [first, ...rest] = items;
   if (!isFilled(first) || !isRecord(schema.items)) return plainLines({ [key]: value });
   // The first item explains the rest.
   const item = indented(mappingLines(first, schema.items, opensBlocks));
   const start = item.findIndex((line) => !line.trimStart().startsWith('#'));
-  const marked = item.map((line, index) => (index === start ? `-${line.slice(1)}` : line));
+  const marked = item.map((line, index) =>
+    index > start ? line : (index === start ? '- ' : '') + line.slice(2),
+  );
   return [`${key}:`, ...indented([...marked, ...(rest.length > 0 ? plainLines(rest) : [])])];
 }
 
