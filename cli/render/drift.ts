@@ -13,7 +13,7 @@ const VERDICTS: Record<DriftReport['status'], string> = {
   drifted: 'differs from its manifest',
   gone: 'was deleted outside Slipway',
   unknown: 'could not be looked at',
-  unchecked: 'has not been looked at since it was applied',
+  unchecked: 'has no report yet',
 };
 
 export function renderReports(reports: readonly DriftReport[]): string {

@@ -12,6 +12,8 @@ const versionsOf = (...names) => names.map((name) => world.crates.get(name)!.spe
 test('drift is looked for by name, and listed from what was last found', async () => {
   // No scheduled look gets in between.
   await create('moved', {}, { lifecycle: { drift: { mode: 'off' } } });
+  expect(await json('drift')).toMatchObject([{ name: 'moved', status: 'in-sync', fields: [] }]);
+  await run('rotate', 'moved', '--yes');
   expect(await json('drift')).toEqual([{ name: 'moved', status: 'unchecked', fields: [] }]);
   expect((await run('drift', 'moved', '--detailed-exitcode')).code).toBe(0);
 

@@ -192,6 +192,7 @@ describe('a connection', () => {
     expect(await readFrom('kind: toy\r\ntoken: 0012345678\r\nsecrets: { PIN: 0042 }')).toEqual({
       kind: 'toy',
       token: '0012345678',
+      rate_limit: 60,
       secrets: { PIN: '0042' },
     });
   });
