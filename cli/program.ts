@@ -1,8 +1,4 @@
-import { readFileSync } from 'node:fs';
-import { join } from 'node:path';
-import { Command, Option } from 'commander';
-import * as z from 'zod';
-import { PATHS } from '../infra/paths.ts';
+import type { Command } from 'commander';
 import { addApply } from './commands/apply.ts';
 import { addApprove } from './commands/approve.ts';
 import { addBackup } from './commands/backup.ts';
@@ -24,7 +20,7 @@ import { addServe } from './commands/serve.ts';
 import { addTrustHost } from './commands/trust-host.ts';
 import { addValidate } from './commands/validate.ts';
 import { addWait } from './commands/wait.ts';
-import { printable } from './render/text.ts';
+import { emptyProgram } from './shell.ts';
 
 /** Every command, in the order and under the headings of `slipway --help`. */
 const COMMAND_GROUPS: Record<string, ((program: Command) => void)[]> = {
@@ -36,26 +32,10 @@ const COMMAND_GROUPS: Record<string, ((program: Command) => void)[]> = {
 };
 
 export function buildProgram(): Command {
-  const program = new Command('slipway')
-    .description('Create, change, upgrade and delete clusters as durable workflows.')
-    .version(packageVersion(), '-V, --version', 'print the version')
-    .addOption(
-      new Option('-o, --output <format>', 'how to print results').choices(['text', 'json']).default('text'),
-    )
-    .option('-y, --yes', 'go ahead without asking')
-    .configureHelp({ showGlobalOptions: true })
-    .configureOutput({ outputError: (text, write) => write(printable(text)) })
-    .showHelpAfterError('Add --help to see how it is used.')
-    .exitOverride();
-
+  const program = emptyProgram();
   for (const [heading, commands] of Object.entries(COMMAND_GROUPS)) {
     program.commandsGroup(heading);
     for (const add of commands) add(program);
   }
   return program.helpCommand('help [command]', 'Show how a command is used');
-}
-
-function packageVersion(): string {
-  const text = readFileSync(join(PATHS.root, 'package.json'), 'utf8');
-  return z.object({ version: z.string() }).parse(JSON.parse(text)).version;
 }

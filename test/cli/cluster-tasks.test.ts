@@ -184,7 +184,9 @@ describe('doctor', () => {
 
   test('fails for a connection that does not work, and checks the rest', async () => {
     await run('connection', 'set', 'broken', '-f', folder.write('b.yaml', 'kind: crate\nkey: wrong-key'));
-    onTestFinished(async () => void (await run('connection', 'delete', 'broken')));
+    onTestFinished(async () => {
+      await run('connection', 'delete', 'broken');
+    });
     const helm = folder.write('helm', '#!/bin/sh\necho v3.99.0\n');
     chmodSync(helm, 0o755);
     const { code, stdout } = await doctor(helm);

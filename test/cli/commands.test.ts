@@ -33,6 +33,23 @@ afterAll(async () => {
   if (code !== 0 || !stdout.includes('simulation')) throw new Error(`serve ended with ${code}:\n${stdout}`);
 });
 
+test('a quick command is the same command whichever entry point runs it', async () => {
+  for (const args of [
+    ['get', '--help'],
+    ['wait', '--help'],
+    ['history', 'nobody'],
+  ]) {
+    const { code, stdout, stderr } = await run(args);
+    // An option before the command's name leads to the full program.
+    expect(await run(['--yes', ...args])).toMatchObject({ code, stdout, stderr });
+  }
+});
+
+test('a secret is read from standard input', async () => {
+  const args = ['connection', 'secret', 'sandbox-hopsworks', 'PIPED', '-o', 'json'];
+  expect((await run(args, { input: 'piped-value\n' })).json().secrets).toContain('PIPED');
+});
+
 test('clusters are planned, applied side by side, stopped, started and deleted', async () => {
   const files = ['-f', manifest('one'), '-f', manifest('two')];
   const planned = await run(['plan', ...files, '--detailed-exitcode']);
