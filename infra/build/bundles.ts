@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { build, type BuildOptions } from 'esbuild';
 import { FUNCTION_NAMES } from '../../functions/environment.ts';
 import { PATHS } from '../paths.ts';
+import { bundleQuickCli } from './quick.ts';
 
 /** CommonJS packages inside an ES module bundle still expect these two. */
 const BANNER =
@@ -52,4 +53,5 @@ export async function bundleCli(): Promise<void> {
     outdir: PATHS.cli,
     external: [...(COMMON.external ?? []), 'dynalite'],
   });
+  await bundleQuickCli();
 }
