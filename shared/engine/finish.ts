@@ -2,7 +2,7 @@ import { isoTime } from '../model/clock.ts';
 import type { Drift } from '../model/drift.ts';
 import { shorten } from '../model/errors.ts';
 import type { Operation } from '../model/operation.ts';
-import type { ClusterRecord, LockedRecord } from '../store/records.ts';
+import type { ClusterRecord, Ending, LockedRecord } from '../store/records.ts';
 import { CONTINUED, type Result, type Ticket } from './control.ts';
 import { aboutOperation, emit, flushCluster } from './events.ts';
 import { honours } from './lease.ts';
@@ -49,7 +49,9 @@ export async function recordAndUnlock(
     steps: steps.map(closed),
   };
   await runtime.store.operations.putOutcome(outcome);
-  const unlocked = await runtime.store.clusters.save(await afterOperation(runtime, record, outcome));
+  const unlocked = await runtime.store.clusters.save(
+    await afterOperation(runtime, record, ending, outcome.requestedBy),
+  );
   if (!unlocked) return undefined;
   runtime.log.info('Operation finished', {
     cluster: record.name,
@@ -65,7 +67,8 @@ export async function recordAndUnlock(
 async function afterOperation(
   runtime: Runtime,
   record: LockedRecord,
-  { status, error, requestedBy }: Operation,
+  { status, error }: Ending,
+  requestedBy: string,
 ): Promise<ClusterRecord> {
   const { name, open } = record;
   const now = runtime.clock.now();
