@@ -1,0 +1,65 @@
+import { stringify } from 'yaml';
+import * as z from 'zod';
+import { digestOf } from '../../../model/digest.ts';
+import { failed } from '../../../model/driver.ts';
+import { secondsOf } from '../../../model/fields.ts';
+import { documentsOf } from '../config.ts';
+import { healthOf } from '../health.ts';
+import { kubectl } from '../host/layout.ts';
+import { MANIFESTS_ANNOTATION } from '../host/probe.ts';
+import { sh } from '../host/shell.ts';
+import type { Spec } from '../spec/spec.ts';
+import { backup, restore } from './backup.ts';
+import { hostsGoal, initialise, join, stage } from './install.ts';
+import { destroy, remove } from './remove.ts';
+import { changeVersion, reconfigure } from './roll.ts';
+import { action } from './turn.ts';
+
+/** A cluster that is ill before an upgrade could pass neither its gate nor that of its rollback. */
+const checkHealth = action(hostsGoal, 60, async (turn, goal) => {
+  const { spec } = turn.context;
+  await turn.look(goal.hosts);
+  const health = healthOf(spec, turn.survey, await turn.clusterIfUp());
+  if (health.status !== 'pending' || (await turn.waited('health')) < secondsOf(spec.wait_timeout))
+    return health;
+  return failed(
+    `${health.progress} Repair that first; applying the manifest at its present version starts what is stopped.`,
+  );
+});
+
+/** Salted, as the objects may hold secrets. */
+export function manifestsDigest({ manifests = [] }: Spec, clusterId: string | undefined): string {
+  return digestOf([clusterId, manifests.flatMap(documentsOf)]).slice(0, 32);
+}
+
+const applyManifests = action(z.object({}), 15, async (turn) => {
+  const { spec } = turn.context;
+  await turn.glance([]);
+  const leader = turn.leader();
+  const digest = manifestsDigest(spec, leader.facts.clusterId);
+  const objects = (spec.manifests ?? [])
+    .flatMap(documentsOf)
+    .map((object) => stringify(object, { version: '1.1' }));
+  // A second and a third pass take the objects whose types the first one defined.
+  return turn.run(
+    leader.facts.manifestsDigest === digest ? [] : [leader],
+    'apply',
+    ({ host }) => sh`apply() { printf %s ${objects.join('---\n')} | ${kubectl(host)} apply -f -; }
+      apply || { sleep 5; apply; } || { sleep 20; apply; }
+      ${kubectl(host)} annotate --overwrite namespace kube-system ${`${MANIFESTS_ANNOTATION}=${digest}`}`,
+  );
+});
+
+export const actions = {
+  stage,
+  initialise,
+  join,
+  reconfigure,
+  'check-health': checkHealth,
+  'change-version': changeVersion,
+  'apply-manifests': applyManifests,
+  backup,
+  restore,
+  remove,
+  destroy,
+};

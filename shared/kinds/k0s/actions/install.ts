@@ -1,0 +1,131 @@
+/** Bringing hosts into the cluster. Nothing here resets a host, however it fails. */
+import * as z from 'zod';
+import { done, failed, type Progress } from '../../../model/driver.ts';
+import { TransientError } from '../../../model/errors.ts';
+import { sameJson } from '../../../model/json.ts';
+import { hasBinary, stage as stageBinary } from '../host/binary.ts';
+import { invalidateTokens, issueToken, leaveEtcd } from '../host/cluster.ts';
+import { claim, hooks, install } from '../host/service.ts';
+import { isUpload, setupOf } from '../host/setup.ts';
+import { lines, sectionsOf } from '../host/shell.ts';
+import { isController, type Host } from '../spec/host.ts';
+import { describeUnreachable, memberOf, type Machine } from '../survey.ts';
+import { tagOf } from '../versions.ts';
+import { action, inOrder, type Turn } from './turn.ts';
+
+export const hostsGoal = z.object({ hosts: z.array(z.string()) });
+
+export const stage = action(hostsGoal, 60, async (turn, goal) => {
+  const { context } = turn;
+  const version = tagOf(context.spec.version);
+  const machines = await turn.look(goal.hosts);
+  const todo = machines.filter(
+    (machine) => !hasBinary(machine, version) || !machine.isOurs || turn.job(machine, 'download'),
+  );
+  // They are remembered before they are touched, so that no later manifest can lose track of one.
+  const members = {
+    ...Object.fromEntries(todo.map((machine) => [machine.label, memberOf(machine)])),
+    ...context.memory.members,
+  };
+  if (!sameJson(members, context.memory.members)) await context.remember({ members });
+  return inOrder(
+    () =>
+      turn.upload(
+        todo.filter((machine) => !turn.job(machine, 'download') && !hasBinary(machine, version)),
+        ({ host }) => (host.k0s_binary_path === undefined ? [] : [host.k0s_sha256]),
+      ),
+    () =>
+      turn.run(todo, 'download', (machine) =>
+        lines(
+          !machine.isOurs && claim(context.marker),
+          !hasBinary(machine, version) && stageBinary(machine, version, context.connection.release_url),
+        ),
+      ),
+  );
+});
+
+/** Uploads what the hosts' files need, and sets them up. `extra` is asked only if a job is yet to be launched. */
+export function setUp(
+  turn: Turn,
+  machines: readonly Machine[],
+  extra: () => Promise<{ token?: string; archive?: string }> = async () => ({}),
+): Promise<Progress> {
+  const { spec } = turn.context;
+  const setup = (machine: Machine): ReturnType<typeof setupOf> =>
+    setupOf(spec, machine, turn.survey.machines);
+  const waiting = machines.filter((machine) => !turn.job(machine, 'install'));
+  return inOrder(
+    () =>
+      turn.upload(waiting, (machine) =>
+        setup(machine)
+          .files.filter(isUpload)
+          .map(({ sha256 }) => sha256),
+      ),
+    async () => {
+      const more = waiting.length > 0 ? await extra() : {};
+      return turn.run(machines, 'install', (machine) =>
+        install(machine, { version: tagOf(spec.version), setup: setup(machine), ...more }),
+      );
+    },
+  );
+}
+
+export function afterHooks(
+  turn: Turn,
+  machines: readonly Machine[],
+  ...occasions: ('install' | 'upgrade')[]
+): Promise<Progress> {
+  const commands = (host: Host): ReturnType<typeof hooks> => hooks(host, 'after', ...occasions, 'apply');
+  const hooked = machines.filter(({ host }) => commands(host).length > 0);
+  return turn.run(hooked, 'hooks', ({ host }) => lines(commands(host)));
+}
+
+export const initialise = action(hostsGoal, 60, async (turn, goal) => {
+  const machines = await turn.look(goal.hosts);
+  const todo = machines.filter((machine) => !machine.facts.running || turn.job(machine, 'install'));
+  if (todo.some((machine) => !turn.job(machine, 'install'))) {
+    const { unreachable, machines: controllers } = turn.survey;
+    if (unreachable.length > 0) throw new TransientError(describeUnreachable(unreachable));
+    const rival = controllers.find(({ label, facts }) => facts.hasJoined && !goal.hosts.includes(label));
+    if (rival) return failed(`${rival.label} already holds a cluster, so a second one is not begun.`);
+  }
+  return inOrder(
+    () => setUp(turn, todo),
+    () => turn.ready(machines),
+    () => afterHooks(turn, todo, 'install'),
+  );
+});
+
+/** One controller, or any number of workers. */
+export const join = action(hostsGoal, 60, async (turn, goal) => {
+  const machines = await turn.look(goal.hosts);
+  const outcome = await admit(turn, machines, goal.hosts);
+  if (outcome.status === 'pending') return outcome;
+  const issuers = turn.survey.machines.filter(
+    ({ facts, isOurs }) => isOurs && facts.hasTokens && facts.isApiReady,
+  );
+  const revoked = await turn.run(issuers, 'invalidate-token', ({ host }) => invalidateTokens(host));
+  return revoked.status === 'pending' || outcome.status === 'done' ? revoked : outcome;
+});
+
+function admit(turn: Turn, machines: readonly Machine[], labels: readonly string[]): Promise<Progress> {
+  const todo = machines.filter((machine) => !machine.facts.hasJoined || turn.job(machine, 'install'));
+  const controller = todo.find((machine) => isController(machine.host) && !turn.job(machine, 'install'));
+  return inOrder(
+    () => (controller ? evictNamesake(turn, controller) : done),
+    () =>
+      setUp(turn, todo, async () => {
+        const { host } = turn.leader(labels);
+        const script = issueToken(host, turn.step, controller ? 'controller' : 'worker');
+        return { token: sectionsOf(await turn.context.send(() => turn.fleet.run(host, script)))('token') };
+      }),
+    () => turn.ready(machines),
+    () => afterHooks(turn, todo, 'install'),
+  );
+}
+
+/** A rebuilt controller's address is still a member of etcd. Joining under it would split the cluster. */
+async function evictNamesake(turn: Turn, { address, label }: Machine): Promise<Progress> {
+  if (!(await turn.cluster([label])).etcd?.includes(address)) return done;
+  return turn.run([turn.leader([label])], 'leave-etcd', ({ host }) => leaveEtcd(host, address));
+}

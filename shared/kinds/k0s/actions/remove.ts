@@ -1,0 +1,110 @@
+/** Taking hosts out of a cluster, and taking a cluster down. */
+import { done, failed, pending, type Progress } from '../../../model/driver.ts';
+import { deleteRecords, leaveEtcd } from '../host/cluster.ts';
+import { reset } from '../host/service.ts';
+import { isController, runsPods } from '../spec/host.ts';
+import { describeUnreachable, isOccupied, listOf, type Machine } from '../survey.ts';
+import { drainNodes, keepCapacity, keepQuorum, releasing } from './guards.ts';
+import { hostsGoal } from './install.ts';
+import { action, inOrder, type Turn } from './turn.ts';
+
+/** How long a delete waits for a host that does not answer before it goes on without it. */
+const PATIENCE_SECONDS = 60;
+
+function toReset(turn: Turn, machines: readonly Machine[]): Machine[] {
+  return machines.filter(
+    (machine) =>
+      turn.job(machine, 'reset') ??
+      (machine.isOurs && (isOccupied(machine) || machine.facts.owner !== undefined)),
+  );
+}
+
+/** One controller, or one batch of workers. The cluster's side is done from a controller that stays. */
+export const remove = action(hostsGoal, 120, async (turn, { hosts: labels }) => {
+  const { context } = turn;
+  const members = labels.flatMap((label) => context.memory.members[label] ?? []);
+  if (members.length === 0) return done;
+  const machines = await turn.look(labels);
+  const untouched = machines.filter((machine) => isOccupied(machine) && !turn.job(machine, 'reset'));
+  // A name or an address may have passed to a host that stays.
+  const staying = Object.entries(context.memory.members).filter(([label]) => !labels.includes(label));
+  const gone = members.filter(
+    ({ node, address }) => !staying.some(([, other]) => other.node === node || other.address === address),
+  );
+  const nodes = gone.map(({ node }) => node);
+  const controller = gone.find(({ host }) => isController(host));
+
+  const emptied = await inOrder(
+    () => {
+      const [first] = untouched;
+      if (!first) return done;
+      return isController(first.host) ? keepQuorum(turn, first, true) : keepCapacity(turn, untouched);
+    },
+    () =>
+      drainNodes(
+        turn,
+        untouched.filter(({ host }) => runsPods(host)).map(({ node }) => node),
+        labels,
+      ),
+  );
+  if (emptied.status !== 'done') return releasing(turn, nodes, emptied);
+
+  return inOrder(
+    // It leaves while it still runs: of two members, the other could not remove it afterwards.
+    async () => {
+      if (!controller || !(await turn.cluster(labels)).etcd?.includes(controller.address)) return done;
+      const left = await turn.run([turn.leader(labels)], 'leave-etcd', ({ host }) =>
+        leaveEtcd(host, controller.address),
+      );
+      return left.status === 'done' ? pending(`etcd still lists ${controller.address}.`) : left;
+    },
+    () => turn.run(toReset(turn, machines), 'reset', reset),
+    () =>
+      turn.run(nodes.length > 0 ? [turn.leader(labels)] : [], 'delete-nodes', ({ host }) =>
+        deleteRecords(host, nodes, controller ? [controller.node] : []),
+      ),
+    () => forget(turn, labels),
+  );
+});
+
+/** Workers first, and every host that can be reached, whatever becomes of the others. */
+export const destroy = action(hostsGoal, 60, async (turn, { hosts: labels }) => {
+  const machines = toReset(turn, await turn.glance(labels));
+  const { unreachable } = turn.survey;
+  return inOrder(
+    () =>
+      turn.runAll(
+        machines.filter(({ host }) => !isController(host)),
+        'reset',
+        reset,
+      ),
+    async () =>
+      unreachable.length > 0 && (await turn.waited('hosts')) < PATIENCE_SECONDS
+        ? pending(describeUnreachable(unreachable))
+        : done,
+    () =>
+      turn.runAll(
+        machines.filter(({ host }) => isController(host)),
+        'reset',
+        reset,
+      ),
+    async () => {
+      const problems = turn.failures(machines, 'reset');
+      if (unreachable.length > 0) problems.push(describeUnreachable(unreachable));
+      if (problems.length > 0) return failed(`Every other host was reset. ${listOf(problems, '; ')}`);
+      await turn.context.remember({ id: undefined, members: {}, datastoreVersion: undefined });
+      return done;
+    },
+  );
+});
+
+/** Its key goes too: the address may come back as another machine. */
+async function forget({ context }: Turn, labels: readonly string[]): Promise<Progress> {
+  const without = <Value>(record: Record<string, Value>): Record<string, Value> =>
+    Object.fromEntries(Object.entries(record).filter(([label]) => !labels.includes(label)));
+  await context.remember({
+    members: without(context.memory.members),
+    hostKeys: without(context.memory.hostKeys),
+  });
+  return done;
+}

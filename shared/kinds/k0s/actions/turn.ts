@@ -1,0 +1,267 @@
+/**
+ * One invocation of a step: connect, look, launch what is missing, disconnect. A step is a sequence of stages,
+ * each of which answers `done` at once if the look shows that it is, so a step resumes wherever it stopped.
+ */
+import type { Readable } from 'node:stream';
+import type * as z from 'zod';
+import { digestOf } from '../../../model/digest.ts';
+import {
+  again,
+  done,
+  failed,
+  pending,
+  type Action,
+  type Progress,
+  type StartContext,
+} from '../../../model/driver.ts';
+import { SlipwayError, TransientError } from '../../../model/errors.ts';
+import { formatSeconds, secondsOf } from '../../../model/fields.ts';
+import { ailmentOf } from '../health.ts';
+import { verifyHash } from '../host/binary.ts';
+import { viewCluster, type ClusterView } from '../host/cluster.ts';
+import { launch, type Job, type Lease } from '../host/jobs.ts';
+import { UPLOADS } from '../host/layout.ts';
+import { serviceLog } from '../host/service.ts';
+import { lines, sh, type Script } from '../host/shell.ts';
+import { assertUploaded } from '../observe.ts';
+import { isController } from '../spec/host.ts';
+import { withFleet, type Fleet } from '../ssh/fleet.ts';
+import * as hosts from '../survey.ts';
+import type { Machine, Survey } from '../survey.ts';
+import type { K0s } from '../types.ts';
+
+/** Twice the engine's longest wait. */
+const LEASE_SECONDS = 120;
+/** Nothing new is begun after this, so that an invocation ends within a minute however many hosts it has. */
+const WORKING_SECONDS = 30;
+const UPLOADS_AT_ONCE = 5;
+
+export type Stage = () => Progress | Promise<Progress>;
+
+export async function inOrder(...stages: Stage[]): Promise<Progress> {
+  for (const stage of stages) {
+    const progress = await stage();
+    if (progress.status !== 'done') return progress;
+  }
+  return done;
+}
+
+/** Any look may find the next thing to launch, and only `start` may send; so it is `start` that is polled. */
+export function action<Goal>(
+  goal: z.ZodType<Goal>,
+  minutes: number,
+  take: (turn: Turn, goal: Goal) => Promise<Progress>,
+): Action<K0s, Goal> {
+  return {
+    goal,
+    deadlineSeconds: minutes * 60,
+    // A launch that arrives late finds its name taken.
+    settleSeconds: 10,
+    start: (context, wanted) => withFleet(context, (fleet) => take(new Turn(context, fleet), wanted)),
+    check: async () => again('Looking at the hosts.'),
+  };
+}
+
+export class Turn {
+  readonly context: StartContext<K0s>;
+  readonly fleet: Fleet;
+  /** Names this step's jobs and files on the hosts. */
+  readonly step: string;
+  readonly #lease: Lease;
+  readonly #overtime = AbortSignal.timeout(WORKING_SECONDS * 1000);
+  #survey: Survey = { machines: [], unreachable: [] };
+  #cluster: Promise<ClusterView> | undefined;
+
+  constructor(context: StartContext<K0s>, fleet: Fleet) {
+    this.context = context;
+    this.fleet = fleet;
+    this.step = digestOf(context.stepId).slice(0, 12);
+    this.#lease = { holder: context.marker, seconds: Math.ceil(LEASE_SECONDS / context.clock.timeScale) };
+  }
+
+  get survey(): Survey {
+    return this.#survey;
+  }
+
+  /** Looks at these hosts and at the controllers, and holds their locks. Some may be unreachable. */
+  async glance(labels: readonly string[]): Promise<Machine[]> {
+    const wanted = [...hosts.allHosts(this.context)].filter(
+      ([label, host]) => labels.includes(label) || isController(host),
+    );
+    this.#survey = await hosts.survey(
+      this.context,
+      this.fleet,
+      wanted.map(([, host]) => host),
+      this.#lease,
+    );
+    const locked = this.#survey.machines.find(({ facts }) => facts.lockedBy !== undefined);
+    if (locked) throw lockedOut(locked);
+    return this.#survey.machines.filter(({ label }) => labels.includes(label));
+  }
+
+  /** Like `glance`, but these hosts have to answer, and must not be another cluster's. */
+  async look(labels: readonly string[]): Promise<Machine[]> {
+    const machines = await this.glance(labels);
+    const missing = this.#survey.unreachable.filter(({ label }) => labels.includes(label));
+    if (missing.length > 0) throw new TransientError(hosts.describeUnreachable(missing));
+    const foreign = machines.find((machine) => !machine.isOurs && hosts.isOccupied(machine));
+    if (foreign)
+      throw new SlipwayError('refused', `${foreign.label} now runs a k0s that is not this cluster's.`);
+    // What such a job is changing cannot be judged yet.
+    const busy = machines.find(({ facts }) =>
+      facts.jobs.some((job) => isRunning(job) && !job.name.startsWith(this.step)),
+    );
+    if (busy) throw new TransientError(`${busy.label} is still busy with the work of an earlier step.`);
+    return machines;
+  }
+
+  leader(avoid: readonly string[] = []): Machine {
+    const { machines, unreachable } = this.#survey;
+    // A controller that is about to be removed would hand out tokens that point at itself.
+    const staying = machines.filter(({ host }) => this.context.spec.hosts.includes(host));
+    const leader = hosts.leaderOf(staying, avoid) ?? hosts.leaderOf(machines, avoid);
+    if (leader) return leader;
+    throw new TransientError(
+      unreachable.length > 0 ? hosts.describeUnreachable(unreachable) : 'No controller is ready.',
+    );
+  }
+
+  cluster(avoid: readonly string[] = []): Promise<ClusterView> {
+    const leader = this.leader(avoid);
+    return (this.#cluster ??= viewCluster(this.fleet, leader, hosts.storageOn(leader) === 'etcd'));
+  }
+
+  async clusterIfUp(): Promise<ClusterView | undefined> {
+    return hosts.leaderOf(this.#survey.machines) && this.cluster();
+  }
+
+  job({ facts }: Machine, name: string): Job | undefined {
+    return facts.jobs.find((job) => job.name === `${this.step}-${name}`);
+  }
+
+  /** Runs a job once on each host, `concurrency` at a time. A failure is told once the others have ended. */
+  async run(
+    machines: readonly Machine[],
+    name: string,
+    script: (machine: Machine) => Script,
+  ): Promise<Progress> {
+    const failures = this.failures(machines, name);
+    const running = machines.filter((machine) => this.job(machine, name)?.state === 'running');
+    if (failures.length > 0 && running.length === 0) return failed(hosts.listOf(failures, '; '));
+    return this.runAll(failures.length > 0 ? running : machines, name, script);
+  }
+
+  /** Like `run`, but goes on with the other hosts after a failure, and leaves it to the caller to tell. */
+  async runAll(
+    machines: readonly Machine[],
+    name: string,
+    script: (machine: Machine) => Script,
+  ): Promise<Progress> {
+    const left = machines.filter((machine) => (this.job(machine, name)?.state ?? 'running') === 'running');
+    if (left.length === 0) return done;
+    const idle = left.filter(({ facts }) => !facts.jobs.some(isRunning));
+    const room = (this.context.spec.concurrency || Infinity) - (left.length - idle.length);
+    await this.#sendEach(idle.slice(0, Math.max(0, room)), async (machine) => {
+      const answer = await this.fleet.run(
+        machine.host,
+        launch(machine.host, this.step, name, script(machine), this.#lease),
+      );
+      if (answer.endsWith('locked\n')) throw lockedOut(machine);
+    });
+    return pending(`Running "${name}" on ${hosts.listOf(left.map(({ label }) => label))}.`);
+  }
+
+  failures(machines: readonly Machine[], name: string): string[] {
+    return machines.flatMap((machine) => {
+      const job = this.job(machine, name);
+      return job?.state === 'failed' ? [`${machine.label}: ${job.log}`] : [];
+    });
+  }
+
+  /** Gives each host the uploaded files that it lacks. */
+  async upload(
+    machines: readonly Machine[],
+    hashesFor: (machine: Machine) => (string | undefined)[],
+  ): Promise<Progress> {
+    const missing = machines.flatMap((machine) =>
+      [...new Set(hashesFor(machine))].flatMap((hash) =>
+        hash === undefined || machine.facts.uploads.includes(hash) ? [] : [{ machine, hash }],
+      ),
+    );
+    if (missing.length === 0) return done;
+    for (const hash of new Set(missing.map((entry) => entry.hash))) await assertUploaded(this.context, hash);
+    for (let at = 0; at < missing.length; at += UPLOADS_AT_ONCE) {
+      await this.#sendEach(missing.slice(at, at + UPLOADS_AT_ONCE), async ({ machine, hash }) =>
+        this.transfer(machine, hash, await this.context.files.readUpload(hash), (draft) =>
+          verifyHash(draft, hash, 'an upload'),
+        ),
+      );
+    }
+    return pending(`Uploading ${missing.length} file(s).`);
+  }
+
+  /** The file gets its name only once `verify` has passed, so one that is listed is whole. */
+  transfer(
+    { host }: Machine,
+    name: string,
+    content: Readable,
+    verify: (draft: Script) => Script,
+  ): Promise<void> {
+    const draft = sh`${`${UPLOADS}/${name}.part`}`;
+    const script = lines(
+      sh`set -e; mkdir -p ${UPLOADS}; chmod 700 ${UPLOADS}; cat > ${draft}`,
+      sh`{ ${verify(draft)}
+        } >&2; mv -f ${draft} ${`${UPLOADS}/${name}`}`,
+    );
+    return this.fleet.upload(host, script, content);
+  }
+
+  /** Waits for the hosts to do their work. After `wait_timeout` it fails, with the end of their logs. */
+  async ready(machines: readonly Machine[]): Promise<Progress> {
+    const { spec } = this.context;
+    const cluster = await this.clusterIfUp();
+    const ailing = machines.filter((machine) => ailmentOf(spec, machine, cluster) !== undefined);
+    if (ailing.length === 0) return done;
+    const describe = (machine: Machine): string => `${machine.label}: ${ailmentOf(spec, machine, cluster)}`;
+    const limit = secondsOf(spec.wait_timeout);
+    if ((await this.waited('ready')) < limit) return pending(`${hosts.listOf(ailing.map(describe), '; ')}.`);
+    const logs = await this.fleet.each(ailing.slice(0, 3), async (machine) => {
+      const log = await this.fleet.run(machine.host, serviceLog(machine));
+      return `The log of ${machine.label} ends: ${log.replace(/\s+/g, ' ').trim()}`;
+    });
+    const summary = `Not ready after ${formatSeconds(limit)} (spec.wait_timeout). ${hosts.listOf(ailing.map(describe), '; ')}.`;
+    return failed([summary, ...logs].join(' '));
+  }
+
+  /** Seconds since this step first waited for `what`. */
+  async waited(what: string): Promise<number> {
+    const { clock, memory } = this.context;
+    const subject = `${this.step}-${what}`;
+    if (memory.waiting?.for === subject) return clock.secondsSince(memory.waiting.since);
+    await this.context.remember({ waiting: { for: subject, since: clock.now() } });
+    return 0;
+  }
+
+  async #sendEach<Item>(items: readonly Item[], mutate: (item: Item) => Promise<void>): Promise<void> {
+    let hasBegun = false;
+    await this.fleet.each(items, async (item) => {
+      // However slow the look was, each turn gets something done.
+      if (hasBegun && this.#overtime.aborted) return;
+      hasBegun = true;
+      await this.context.send(() => mutate(item));
+    });
+  }
+}
+
+function isRunning({ state }: Job): boolean {
+  return state === 'running';
+}
+
+function lockedOut({ label }: Machine): TransientError {
+  return new TransientError(
+    `${label} is locked by another Slipway. Its lock expires two minutes after it stops.`,
+    {
+      hadNoEffect: true,
+    },
+  );
+}

@@ -1,0 +1,104 @@
+/** The k0s ClusterConfig. Slipway reads the few fields that it depends on, and leaves the rest to k0s. */
+import { parseAllDocuments } from 'yaml';
+import { messageOf } from '../../model/errors.ts';
+import { isRecord, valueAt, withFallback } from '../../model/json.ts';
+
+export type Config = Record<string, unknown>;
+export type Storage = 'etcd' | 'sqlite' | 'external';
+
+export function documentsOf(source: string | Config): unknown[] {
+  if (typeof source !== 'string') return [source];
+  return parseAllDocuments(source)
+    .map((document): unknown => {
+      // Only the position: the parser's own message quotes the text, which may hold a secret.
+      const [error] = document.errors;
+      if (error) throw new Error(`${error.code} at line ${error.linePos?.[0].line}`);
+      return document.toJS();
+    })
+    .filter((document) => document !== null);
+}
+
+export function documentProblem(source: string | Config, most: number): string | undefined {
+  if (typeof source === 'string' && /^\s*\$\{secret:[^}]+\}\s*$/.test(source)) return undefined;
+  try {
+    const documents = documentsOf(source);
+    if (documents.length > most) return 'must be one YAML document';
+    return documents.length > 0 && documents.every(isRecord) ? undefined : 'must be a YAML mapping';
+  } catch (error) {
+    return `must be valid YAML (${messageOf(error)})`;
+  }
+}
+
+/** Undefined for none, and for a file on a host that cannot be read. */
+export function configOf(source: string | Config | undefined): Config | undefined {
+  try {
+    return source === undefined ? undefined : documentsOf(source).find(isRecord);
+  } catch {
+    return undefined;
+  }
+}
+
+export function setting(config: Config | undefined, path: string): unknown {
+  return valueAt(config, ['spec', ...path.split('.')]);
+}
+
+export function textSetting(config: Config | undefined, path: string): string | undefined {
+  const value = setting(config, path);
+  return typeof value === 'string' && value !== '' ? value : undefined;
+}
+
+function listOf(value: unknown): unknown[] {
+  return Array.isArray(value) ? value : [];
+}
+
+export function storageOf(config: Config | undefined, isSingle: boolean): Storage {
+  if ((textSetting(config, 'storage.type') ?? (isSingle ? 'kine' : 'etcd')) === 'etcd')
+    return isRecord(setting(config, 'storage.etcd.externalCluster')) ? 'external' : 'etcd';
+  const source = textSetting(config, 'storage.kine.dataSource') ?? 'sqlite:';
+  return source.startsWith('sqlite:') ? 'sqlite' : 'external';
+}
+
+/** Addresses that move between controllers, and so are never a host's own. */
+export function virtualAddresses(config: Config | undefined): string[] {
+  const keepalived = (list: string): unknown[] =>
+    listOf(setting(config, `network.controlPlaneLoadBalancing.keepalived.${list}`));
+  return [
+    ...keepalived('virtualServers').map((server) => valueAt(server, ['ipAddress'])),
+    ...keepalived('vrrpInstances').flatMap((instance) => listOf(valueAt(instance, ['virtualIPs']))),
+  ].flatMap((address) => (typeof address === 'string' ? address.split('/', 1) : []));
+}
+
+/** `base` for one controller. Only its own addresses go in, so that a new controller restarts no other. */
+export function controllerConfig(
+  base: Config,
+  address: string,
+  sshAddress: string,
+  storage: Storage,
+): Config {
+  const sans = [...new Set([...listOf(setting(base, 'api.sans')), address, sshAddress])];
+  const etcd = storage === 'etcd' ? { storage: { etcd: { peerAddress: address } } } : {};
+  return withFallback(withFallback<Config>({ spec: { api: { sans }, ...etcd } }, base), {
+    apiVersion: 'k0s.k0sproject.io/v1beta1',
+    kind: 'ClusterConfig',
+    metadata: { name: 'k0s' },
+    spec: { api: { address } },
+  });
+}
+
+/** What all controllers have in common: a config less whatever names one of these addresses as its own. */
+export function sharedPart(config: Config, addresses: readonly string[]): Config {
+  const isOwn = (value: unknown): boolean => addresses.some((address) => address === value);
+  const sans = listOf(setting(config, 'api.sans')).filter((name) => !isOwn(name));
+  const api = { sans, ...(isOwn(setting(config, 'api.address')) ? { address: null } : {}) };
+  const spec = withFallback({ api, storage: { etcd: { peerAddress: null } } }, config.spec);
+  return { spec: withoutBlanks(spec) ?? {} };
+}
+
+function withoutBlanks(value: unknown): unknown {
+  if (value === null || (Array.isArray(value) && value.length === 0)) return undefined;
+  if (!isRecord(value)) return value;
+  const entries = Object.entries(value)
+    .map(([key, item]) => [key, withoutBlanks(item)])
+    .filter(([, item]) => item !== undefined);
+  return entries.length === 0 ? undefined : Object.fromEntries(entries);
+}

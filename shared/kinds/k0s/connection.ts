@@ -1,0 +1,55 @@
+import * as z from 'zod';
+import { endpointSchema } from '../../model/fields.ts';
+import { withRules } from '../support/rules.ts';
+import { hopSchema } from './spec/host.ts';
+
+const privateKey = z
+  .string()
+  .regex(/PRIVATE KEY-----|^PuTTY-User-Key-File/, 'must be the text of a private key, not its path');
+const passphrase = z.string().min(1).optional().describe('Unlocks the key, if it is encrypted.');
+
+const namedKey = z.strictObject({
+  private_key: privateKey.describe('The text of the key.'),
+  passphrase,
+});
+
+export const connectionSchema = withRules(
+  z.strictObject({
+    private_key: privateKey.optional().describe('The key for every host that names no other.'),
+    passphrase,
+    keys: z
+      .record(z.string(), z.union([privateKey, namedKey]))
+      .optional()
+      .describe(
+        'More keys, by the name that `ssh.key_path` gives: the text, or `{private_key, passphrase}`.',
+      ),
+    known_hosts: z
+      .string()
+      .optional()
+      .describe('Lines of an OpenSSH known_hosts file. Hosts that it leaves out are pinned on first use.'),
+    allowed_hosts: z
+      .array(
+        z
+          .string()
+          .regex(/^(\*\.)?[\w.:-]+(\/\d{1,3})?$/, 'must be a name, *.domain, an address or a CIDR range'),
+      )
+      .optional()
+      .describe(
+        'The only hosts and bastions that the keys are used on: names, `*.domain`, addresses, CIDRs.',
+      ),
+    bastion: hopSchema
+      .optional()
+      .describe('A jump host that every connection goes through, before any that a manifest names.'),
+    release_url: endpointSchema
+      .default('https://github.com/k0sproject/k0s/releases/download')
+      .describe('Where hosts download k0s: a folder per version, with the binaries and `sha256sums.txt`.'),
+  }),
+  [
+    {
+      path: ['private_key'],
+      message: 'is required unless `keys` is given',
+      isBroken: ({ private_key, keys }) => private_key === undefined && keys === undefined,
+    },
+  ],
+);
+export type Connection = z.infer<typeof connectionSchema>;

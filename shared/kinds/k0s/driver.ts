@@ -1,0 +1,25 @@
+import type { Driver } from '../../model/driver.ts';
+import { actions } from './actions/actions.ts';
+import { health } from './health.ts';
+import { kubeconfig, trustHost } from './inquiries.ts';
+import { adopt, checkCreation, observe } from './observe.ts';
+import { plan, planDelete, upgradedSpec } from './planning/plan.ts';
+import { planRollback, planTask } from './planning/recovery.ts';
+import { memorySchema, type K0s } from './types.ts';
+
+export const driver: Driver<K0s> = {
+  version: 1,
+  memory: memorySchema,
+  actions,
+  observe,
+  adopt,
+  checkCreation,
+  health,
+  plan,
+  planDelete,
+  planRollback,
+  planTask,
+  kubeconfig,
+  trustHost,
+  upgradedSpec,
+};

@@ -1,0 +1,162 @@
+/** The cluster as one controller sees it, and the commands that change it there. */
+import * as z from 'zod';
+import { TransientError } from '../../../model/errors.ts';
+import { secondsOf } from '../../../model/fields.ts';
+import type { Host } from '../spec/host.ts';
+import type { Spec } from '../spec/spec.ts';
+import type { Fleet } from '../ssh/fleet.ts';
+import type { Machine } from '../survey.ts';
+import { dataDirFlag, kubectl, prelude, TOKENS } from './layout.ts';
+import { jsonIn, lines, section, sectionsOf, sh, type Script } from './shell.ts';
+
+/** On the nodes that Slipway cordoned: those are uncordoned whatever happens, and no others. */
+const CORDON_ANNOTATION = 'slipway.dev/cordoned';
+const TOKEN_LIFETIME = '30m';
+
+export interface Node {
+  readonly isReady: boolean;
+  /** When the kubelet last reported, in seconds by its host's clock. */
+  readonly heartbeat: number;
+  readonly isCordoned: boolean;
+  readonly isCordonedByUs: boolean;
+  readonly addresses: string[];
+}
+
+export interface ClusterView {
+  readonly nodes: ReadonlyMap<string, Node>;
+  /** The peer addresses of etcd's members. Undefined with another datastore. */
+  readonly etcd: readonly string[] | undefined;
+}
+
+const conditionSchema = z.object({
+  type: z.string(),
+  status: z.string(),
+  lastHeartbeatTime: z.string().nullish(),
+});
+const nodeSchema = z.object({
+  metadata: z.object({ name: z.string(), annotations: z.record(z.string(), z.string()).optional() }),
+  spec: z.object({ unschedulable: z.boolean().optional() }).optional(),
+  status: z
+    .object({
+      conditions: z.array(conditionSchema).optional(),
+      addresses: z.array(z.object({ address: z.string() })).optional(),
+    })
+    .optional(),
+});
+const nodesSchema = z.object({ items: z.array(nodeSchema) });
+const membersSchema = z.object({ members: z.record(z.string(), z.url()) });
+
+export async function viewCluster(
+  fleet: Fleet,
+  { host, label }: Machine,
+  usesEtcd: boolean,
+): Promise<ClusterView> {
+  const script = lines(
+    prelude(host),
+    sh`${section('nodes')}; ${kubectl(host)} --request-timeout=20s get nodes -o json || :`,
+    usesEtcd && sh`${section('etcd')}; timeout 15 "$k0s" etcd member-list ${dataDirFlag(host)} 2>&1 || :`,
+  );
+  const read = sectionsOf(await fleet.run(host, script));
+  const nodes = nodesSchema.safeParse(jsonIn(read('nodes'))).data?.items;
+  if (!nodes) throw new TransientError(`${label}: Kubernetes did not list the nodes.`);
+  const members = membersSchema.safeParse(jsonIn(/^\{.*"members".*$/m.exec(read('etcd'))?.[0] ?? '')).data
+    ?.members;
+  if (usesEtcd && !members)
+    throw new TransientError(`${label}: etcd did not list its members: ${read('etcd')}`);
+  return {
+    nodes: new Map(nodes.map((node) => [node.metadata.name, readNode(node)])),
+    etcd: members && Object.values(members).map((url) => new URL(url).hostname.replace(/^\[|\]$/g, '')),
+  };
+}
+
+function readNode({ metadata, spec, status }: z.infer<typeof nodeSchema>): Node {
+  const ready = status?.conditions?.find(({ type }) => type === 'Ready');
+  return {
+    isReady: ready?.status === 'True',
+    heartbeat: ready?.lastHeartbeatTime ? Date.parse(ready.lastHeartbeatTime) / 1000 : Infinity,
+    isCordoned: spec?.unschedulable === true,
+    isCordonedByUs: metadata.annotations?.[CORDON_ANNOTATION] !== undefined,
+    addresses: status?.addresses?.map(({ address }) => address) ?? [],
+  };
+}
+
+/** Pods on a node that is not Ready never end, so it is only cordoned. */
+export function drain(
+  leader: Host,
+  names: readonly string[],
+  cluster: ClusterView,
+  options: Spec['drain'],
+): Script {
+  const open = names.filter((name) => cluster.nodes.get(name)?.isCordoned === false);
+  const live = names.filter((name) => cluster.nodes.get(name)?.isReady);
+  const seconds = secondsOf(options.timeout);
+  const skipAfter = options.skip_wait_for_delete_timeout;
+  const flags = [
+    `--grace-period=${secondsOf(options.grace_period)}`,
+    `--timeout=${seconds}s`,
+    options.force && '--force',
+    options.ignore_daemon_sets && '--ignore-daemonsets',
+    options.delete_empty_dir_data && '--delete-emptydir-data',
+    options.pod_selector !== undefined && `--pod-selector=${options.pod_selector}`,
+    skipAfter !== undefined && `--skip-wait-for-delete-timeout=${secondsOf(skipAfter)}`,
+  ];
+  // kubectl can overstay its own timeout while a disruption budget blocks it.
+  const bounded = seconds > 0 && sh`timeout ${(seconds + 15) * live.length}`;
+  return lines(
+    open.length > 0 &&
+      sh`${kubectl(leader)} annotate --overwrite node ${open} ${`${CORDON_ANNOTATION}=true`}
+        ${kubectl(leader)} cordon ${open}`,
+    live.length > 0 && sh`${bounded} env ${kubectl(leader)} drain ${flags} ${live}`,
+  );
+}
+
+export function uncordon(leader: Host, names: readonly string[]): Script {
+  return sh`${kubectl(leader)} uncordon ${names}
+    ${kubectl(leader)} annotate node ${names} ${`${CORDON_ANNOTATION}-`}`;
+}
+
+export function leaveEtcd(leader: Host, address: string): Script {
+  return sh`"$k0s" etcd leave ${dataDirFlag(leader)} --peer-address ${address}`;
+}
+
+/** Not every version of k0s has both of a controller's resource types. */
+export function deleteRecords(
+  leader: Host,
+  nodes: readonly string[],
+  controllers: readonly string[],
+): Script {
+  const types =
+    controllers.length > 0 ? ['controlnodes.autopilot.k0sproject.io', 'etcdmembers.etcd.k0sproject.io'] : [];
+  return lines(
+    sh`${kubectl(leader)} delete node --ignore-not-found ${nodes}`,
+    types.map(
+      (type) => sh`defined=$(${kubectl(leader)} get crd ${type} --ignore-not-found -o name)
+        if [ -n "$defined" ]; then ${kubectl(leader)} delete ${type} --ignore-not-found --wait=false ${controllers}; fi`,
+    ),
+  );
+}
+
+/** Prints the step's token, made at the first call. The controller keeps it, so a lost reply strands none. */
+export function issueToken(leader: Host, step: string, role: 'controller' | 'worker'): Script {
+  return sh`set -e; umask 077
+    ${prelude(leader)}
+    token=${`${TOKENS}/${step}`}
+    if [ ! -s "$token" ]; then
+      mkdir -p ${TOKENS}
+      timeout 30 "$k0s" token create ${dataDirFlag(leader)} --role ${role} --expiry ${TOKEN_LIFETIME} > "$token"
+    fi
+    ${section('token')}; cat "$token"`;
+}
+
+/** Kubernetes deletes a token that has expired, so one that is not found is as good as invalidated. */
+export function invalidateTokens(leader: Host): Script {
+  return sh`for token in ${TOKENS}/*; do
+      if [ -s "$token" ]; then
+        id=$(base64 -d < "$token" | gunzip | sed -n 's/^ *token: *\\([a-z0-9]*\\)\\..*/\\1/p')
+        if ! said=$("$k0s" token invalidate ${dataDirFlag(leader)} "$id" 2>&1); then
+          case "$said" in *'not found'*) ;; *) echo "$said"; exit 1 ;; esac
+        fi
+      fi
+      rm -f "$token"
+    done`;
+}

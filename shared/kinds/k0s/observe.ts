@@ -1,0 +1,160 @@
+import { quote } from 'shlex';
+import type { Context, Observation } from '../../model/driver.ts';
+import { NameTakenError, SlipwayError, TransientError } from '../../model/errors.ts';
+import { sameJson } from '../../model/json.ts';
+import { sharedPart } from './config.ts';
+import { flagProblem, wordsOf } from './flags.ts';
+import { viewCluster, type ClusterView } from './host/cluster.ts';
+import { controllerAddresses, environmentIn, isUpload, setupOf } from './host/setup.ts';
+import { apiUrl } from './inquiries.ts';
+import { assertFit } from './planning/checks.ts';
+import { isController, labelOf, type Host } from './spec/host.ts';
+import type { Spec } from './spec/spec.ts';
+import { withFleet, type Fleet } from './ssh/fleet.ts';
+import * as hosts from './survey.ts';
+import type { Machine, Survey } from './survey.ts';
+import type { K0s } from './types.ts';
+import { compareVersions, tagOf } from './versions.ts';
+
+/** `checkCreation` follows a look that found nothing, and need not take another. */
+const lastLook = new WeakMap<Context<K0s>, Survey>();
+
+export function observe(context: Context<K0s>): Promise<Observation<K0s> | undefined> {
+  return withFleet(context, async (fleet) => {
+    const look = await hosts.survey(context, fleet, [...hosts.allHosts(context).values()]);
+    lastLook.set(context, look);
+    const { machines, cluster } = await recognise(context, fleet, look.machines);
+    const ours = machines.filter(({ isOurs }) => isOurs);
+    if (!ours.some((machine) => hosts.isOccupied(machine) || machine.facts.owner !== undefined))
+      return absent(context, look);
+
+    const id = context.memory.id ?? hosts.leaderOf(machines)?.facts.clusterId;
+    await rememberMembers(context, id, ours);
+    return {
+      id: id ?? context.marker,
+      spec: observedSpec(context.spec, machines),
+      outputs: {
+        id,
+        api_url: apiUrl(machines),
+        hosts: ours.map(({ label, node, address, host, facts }) => ({
+          host: label,
+          node,
+          role: host.role,
+          private_address: address,
+          version: facts.installed,
+        })),
+      },
+      facts: { machines, unreachable: look.unreachable, cluster, backups: await context.files.backups() },
+    };
+  });
+}
+
+/** Hosts that Slipway did not install are ours if the cluster with our id has them as members. */
+async function recognise(
+  { memory }: Context<K0s>,
+  fleet: Fleet,
+  found: readonly Machine[],
+): Promise<{ machines: Machine[]; cluster: ClusterView | undefined }> {
+  const answersForUs = ({ facts }: Machine): boolean =>
+    memory.id !== undefined && facts.clusterId === memory.id;
+  const withControllers = found.map((machine) => ({
+    ...machine,
+    isOurs: machine.isOurs || answersForUs(machine),
+  }));
+  const leader = hosts.leaderOf(withControllers);
+  const cluster = leader && (await viewCluster(fleet, leader, hosts.storageOn(leader) === 'etcd'));
+  const isMember = ({ host, facts, node, address }: Machine): boolean => {
+    if (!facts.hasJoined || facts.clusterId !== undefined) return false;
+    if (isController(host)) return cluster?.etcd?.includes(address) ?? false;
+    const own = [address, ...facts.addresses.map((entry) => entry.address)];
+    return cluster?.nodes.get(node)?.addresses.some((listed) => own.includes(listed)) ?? false;
+  };
+  return {
+    machines: withControllers.map((machine) => ({ ...machine, isOurs: machine.isOurs || isMember(machine) })),
+    cluster,
+  };
+}
+
+async function absent(context: Context<K0s>, { machines, unreachable }: Survey): Promise<undefined> {
+  if (unreachable.length > 0) throw new TransientError(hosts.describeUnreachable(unreachable));
+  const foreign = machines.find(({ facts }) => facts.clusterId !== undefined);
+  if (foreign?.facts.clusterId)
+    throw new NameTakenError(`Host ${foreign.label}`, context.name, foreign.facts.clusterId);
+  if (context.memory.id !== undefined || Object.keys(context.memory.members).length > 0)
+    await context.remember({ id: undefined, members: {}, datastoreVersion: undefined });
+  return undefined;
+}
+
+async function rememberMembers(
+  context: Context<K0s>,
+  id: string | undefined,
+  ours: Machine[],
+): Promise<void> {
+  const { memory, marker } = context;
+  const members = { ...memory.members };
+  for (const machine of ours) {
+    const { label, facts } = machine;
+    const adoptedFrom = facts.owner === marker ? undefined : (facts.owner ?? '');
+    // What a host joined as stands, whatever a manifest now says of it.
+    const settled = facts.hasJoined ? members[label] : undefined;
+    const seen = hosts.memberOf(machine);
+    const address = isController(machine.host) ? settled?.address : undefined;
+    members[label] = {
+      ...seen,
+      node: settled?.node ?? seen.node,
+      address: address ?? seen.address,
+      adoptedFrom,
+    };
+  }
+  if (id !== memory.id || !sameJson(members, memory.members)) await context.remember({ id, members });
+}
+
+/** The manifest, with what the hosts really have wherever they differ from it. */
+function observedSpec(spec: Spec, machines: readonly Machine[]): Spec {
+  const joined = new Map(
+    machines.filter(({ facts }) => facts.hasJoined).map((machine) => [machine.label, machine]),
+  );
+  const versions = [...joined.values()].flatMap(({ facts }) => facts.installed ?? []).sort(compareVersions);
+  const observed = { ...spec, version: versions[0] ?? tagOf(spec.version) };
+  const found = spec.hosts.flatMap((host): Host[] => {
+    const machine = joined.get(labelOf(host.ssh));
+    if (!machine) return [];
+    const { facts } = machine;
+    const { differences, files } = setupOf(spec, machine, machines);
+    if (differences.includes('config') && facts.config)
+      observed.config = sharedPart(facts.config, controllerAddresses(machines));
+    const actual = { ...host, files: host.files?.filter((file) => !files.includes(file)) };
+    if (differences.includes('environment')) actual.environment = environmentIn(facts.environment);
+    if (differences.includes('install_flags') && facts.running) {
+      actual.install_flags = wordsOf(
+        new Map([...facts.running.flags].map(([name, value]) => [name, quote(value)])),
+      ).filter((flag) => flagProblem(flag) === undefined);
+    }
+    return [actual];
+  });
+  return { ...observed, hosts: found.some(isController) ? found : spec.hosts };
+}
+
+export async function adopt(context: Context<K0s>, id: string): Promise<void> {
+  await context.remember({ id });
+}
+
+export async function checkCreation(context: Context<K0s>): Promise<void> {
+  const look =
+    lastLook.get(context) ??
+    (await withFleet(context, (fleet) => hosts.survey(context, fleet, context.spec.hosts)));
+  assertFit(context, look.machines);
+  const named = context.spec.hosts.flatMap((host) => [
+    ...(host.files ?? []).filter(isUpload).map((file) => file.sha256),
+    host.k0s_binary_path === undefined ? undefined : host.k0s_sha256,
+  ]);
+  for (const hash of new Set(named)) if (hash !== undefined) await assertUploaded(context, hash);
+}
+
+export async function assertUploaded({ files }: Context<K0s>, hash: string): Promise<void> {
+  if ((await files.uploadSize(hash)) !== undefined) return;
+  throw new SlipwayError(
+    'invalid',
+    `No file with the hash ${hash} was uploaded. Apply the manifest with the CLI, which uploads it.`,
+  );
+}

@@ -1,0 +1,79 @@
+/** What a plan shows. Values come from manifests only: what a host holds may be a secret that nothing would mask. */
+import { diff } from '../../../model/diff.ts';
+import type { Path } from '../../../model/json.ts';
+import type { Change } from '../../../model/plan.ts';
+import { configOf, storageOf, textSetting } from '../config.ts';
+import { labelOf } from '../spec/host.ts';
+import type { Spec } from '../spec/spec.ts';
+import { storageOn, type Machine } from '../survey.ts';
+
+const RESTARTING = new Set<unknown>([
+  'config',
+  'dynamic_config',
+  'install_flags',
+  'environment',
+  'files',
+  'no_taints',
+]);
+
+/** What k0s cannot change in a cluster that exists, with its defaults. */
+const FIXED_SETTINGS = {
+  'network.provider': 'kuberouter',
+  'network.podCIDR': '10.244.0.0/16',
+  'network.serviceCIDR': '10.96.0.0/12',
+};
+
+/** Edits since the last apply. Hosts are matched by address, so reordering them changes nothing. */
+export function edits(previous: Spec | undefined, spec: Spec): Change[] {
+  if (!previous) return [];
+  const effectAt =
+    (depth: number) =>
+    (path: Path): Change['effect'] =>
+      RESTARTING.has(path[depth]) ? 'restart' : 'in-place';
+  const before = new Map(previous.hosts.map((host) => [labelOf(host.ssh), host]));
+  const rest = (whole: Spec): object => ({ ...whole, hosts: undefined, version: undefined });
+  return [
+    ...diff(rest(previous), rest(spec), effectAt(0)),
+    ...spec.hosts.flatMap((host, index) => {
+      const earlier = before.get(labelOf(host.ssh));
+      return earlier ? diff(earlier, host, effectAt(2), ['hosts', index]) : [];
+    }),
+  ];
+}
+
+/** A difference on a host, unless one of the edits accounts for it. */
+export function drift(
+  spec: Spec,
+  { host }: Machine,
+  fields: readonly string[],
+  edited: readonly Change[],
+): Change[] {
+  const at = `hosts[${spec.hosts.indexOf(host)}]`;
+  const isEdited = edited.some(
+    ({ path, effect }) => effect === 'restart' && (path.startsWith(at) || !path.startsWith('hosts')),
+  );
+  if (isEdited) return [];
+  return fields.map((field) => ({
+    path: field === 'config' ? field : `${at}.${field}`,
+    from: `(differs on ${labelOf(host.ssh)})`,
+    to: '(as in the manifest)',
+    effect: 'restart',
+  }));
+}
+
+export function replacements(spec: Spec, controller: Machine | undefined): Change[] {
+  const wanted = configOf(spec.config);
+  if (!wanted || !controller?.facts.config) return [];
+  const { config } = controller.facts;
+  const pairs = [
+    ['storage', storageOn(controller), storageOf(wanted, controller.host.role === 'single')],
+    ...Object.entries(FIXED_SETTINGS).map(([path, fallback]) => [
+      path,
+      textSetting(config, path) ?? fallback,
+      textSetting(wanted, path) ?? fallback,
+    ]),
+  ];
+  return pairs
+    .filter(([, from, to]) => from !== to)
+    .map(([path, from, to]) => ({ path: `config.spec.${path}`, from, to, effect: 'replace' }));
+}

@@ -1,0 +1,238 @@
+import type { DriverPlan, ExistingInput, PlanInput } from '../../../model/driver.ts';
+import { SlipwayError, TransientError } from '../../../model/errors.ts';
+import type { Change, Step } from '../../../model/plan.ts';
+import { manifestsDigest } from '../actions/actions.ts';
+import { ailmentOf } from '../health.ts';
+import { setupOf } from '../host/setup.ts';
+import { labelOf } from '../spec/host.ts';
+import type { Spec } from '../spec/spec.ts';
+import {
+  allHosts,
+  describeUnreachable,
+  isSkipped,
+  leaderOf,
+  listOf,
+  storageOn,
+  type Machine,
+} from '../survey.ts';
+import type { K0s } from '../types.ts';
+import { compareVersions, minorsBetween, tagOf } from '../versions.ts';
+import { drift, edits, replacements } from './changes.ts';
+import { assertAttached, assertFit, assertSkipsKnown, assertUpgradable } from './checks.ts';
+import * as steps from './steps.ts';
+import { controllersOf, inPhase, workersOf, type Target, type Task } from './steps.ts';
+
+export function plan(input: PlanInput<K0s>): DriverPlan {
+  const { spec, observed } = input;
+  assertAttached(input);
+  if (!observed) return creation(spec, listed(input));
+
+  const { machines, unreachable } = observed.facts;
+  if (unreachable.length > 0) throw new TransientError(describeUnreachable(unreachable));
+  assertSkipsKnown(input);
+  assertFit(input, machines);
+  const existing = { ...input, observed };
+  const wanted = machines.filter(({ host }) => spec.hosts.includes(host));
+  const [seed] = controllersOf(machines).filter(({ facts }) => facts.hasJoined);
+  if (!seed) return resumeCreation(existing, wanted);
+
+  const replacing = replacements(spec, seed);
+  if (replacing.length > 0) return { steps: [], changes: replacing };
+  const joined = troubledFirst(
+    existing,
+    wanted.filter(({ facts }) => facts.hasJoined),
+  );
+  const parts = [upgrade(existing, joined), reshape(existing, wanted, joined)];
+  const skipped = spec.hosts.map(({ ssh }) => labelOf(ssh)).filter((label) => isSkipped(input, label));
+  return {
+    steps: parts.flatMap((part) => part.steps),
+    changes: parts.flatMap((part) => part.changes),
+    notes: [
+      ...parts.flatMap((part) => part.notes ?? []),
+      ...(skipped.length > 0
+        ? [`${listOf(skipped)} is skipped but still in the manifest, and is left as it is.`]
+        : []),
+    ],
+  };
+}
+
+/** The manifest's hosts, less the skipped ones. */
+export function listed(input: PlanInput<K0s>): Target[] {
+  return input.spec.hosts
+    .map((host) => ({ label: labelOf(host.ssh), host }))
+    .filter(({ label }) => !isSkipped(input, label));
+}
+
+/** Repairing what is already down comes before taking anything else down. */
+export function troubledFirst(
+  { spec, observed }: ExistingInput<K0s>,
+  machines: readonly Machine[],
+): Machine[] {
+  const { cluster } = observed.facts;
+  const isWell = (machine: Machine): number =>
+    Number(
+      ailmentOf(spec, machine, cluster) === undefined && !cluster?.nodes.get(machine.node)?.isCordonedByUs,
+    );
+  return machines.toSorted((left, right) => isWell(left) - isWell(right));
+}
+
+function creation(spec: Spec, targets: readonly Target[]): DriverPlan {
+  const first = controllersOf(targets).slice(0, 1);
+  if (first.length === 0) throw new SlipwayError('refused', 'Every controller is skipped.');
+  const provision = [
+    ...steps.staging(targets, tagOf(spec.version)),
+    ...steps.together('initialise', first, (who) => `Initialise the cluster on ${who}`),
+    ...steps.joining(targets.filter((target) => !first.includes(target))),
+  ];
+  return {
+    steps: [...inPhase('provision', provision), ...inPhase('configure', steps.applyingManifests(spec))],
+    changes: [],
+  };
+}
+
+function resumeCreation({ name, spec, memory }: ExistingInput<K0s>, wanted: readonly Machine[]): DriverPlan {
+  if (memory.id !== undefined || wanted.some(({ facts }) => facts.hasJoined)) {
+    throw new SlipwayError(
+      'refused',
+      `No controller holds the cluster's data any more. Run \`slipway restore ${name}\`, or delete the cluster and apply again.`,
+    );
+  }
+  // A controller that was being initialised stays the first, however the manifest has been reordered.
+  return creation(
+    spec,
+    wanted.toSorted((a, b) => Number(b.facts.service !== undefined) - Number(a.facts.service !== undefined)),
+  );
+}
+
+function upgrade(input: ExistingInput<K0s>, joined: readonly Machine[]): DriverPlan {
+  const { spec, observed, lifecycle, name } = input;
+  const version = tagOf(spec.version);
+  assertUpgradable(input, joined);
+  const versionsOf = ({ facts }: Machine): string[] => [
+    facts.installed ?? version,
+    facts.running?.version ?? version,
+  ];
+  const [from = version] = joined.flatMap(versionsOf).sort(compareVersions);
+  if (from === version) return { steps: [], changes: [] };
+
+  const isBehind = (machine: Machine): boolean => versionsOf(machine).some((found) => found !== version);
+  // A host that an earlier attempt left stopped or cordoned is finished before the next is begun.
+  const isUnfinished = ({ facts, node }: Machine): boolean =>
+    !facts.running || observed.facts.cluster?.nodes.get(node)?.isCordonedByUs === true;
+  const todo = joined.filter((machine) => isBehind(machine) || isUnfinished(machine));
+  // Once a controller has moved, the backup to go back to is the one that was taken before.
+  const isFresh = controllersOf(joined).every(({ facts }) => facts.installed !== version);
+  const hasBackup = controllersOf(joined).every((controller) => storageOn(controller) !== 'external');
+  const notes = [
+    !hasBackup && 'k0s cannot back up an external datastore. Back it up yourself before you go on.',
+    hasBackup &&
+      minorsBetween(from, version) > 0 &&
+      !lifecycle.upgrade.restore_backup &&
+      `Once a controller has run ${version}, the only way back is \`slipway rollback ${name} --restore-backup\`, which loses later writes.`,
+  ];
+  return {
+    steps: [
+      ...inPhase('preflight', [
+        ...steps.together('check-health', isFresh ? joined : [], () => 'Check that the cluster is healthy'),
+        ...steps.staging(todo, version),
+      ]),
+      ...inPhase('snapshot', isFresh && hasBackup ? [steps.backingUp(true)] : []),
+      ...inPhase(
+        'upgrade',
+        steps.rolling(spec, 'change-version', todo, (who) => `Upgrade ${who} to ${version}`),
+      ),
+    ],
+    changes: [{ path: 'version', from, to: version, effect: 'upgrade' }],
+    notes: notes.filter((note) => note !== false),
+  };
+}
+
+function reshape(
+  input: ExistingInput<K0s>,
+  wanted: readonly Machine[],
+  joined: readonly Machine[],
+): DriverPlan {
+  const { spec, previous, observed } = input;
+  const { machines, cluster } = observed.facts;
+  const edited = edits(previous, spec);
+  const changes: Change[] = [...edited];
+
+  const stale = joined.filter((machine) => {
+    const { differences } = setupOf(spec, machine, machines);
+    changes.push(...drift(spec, machine, differences, edited));
+    return (
+      differences.length > 0 || !machine.facts.running || cluster?.nodes.get(machine.node)?.isCordonedByUs
+    );
+  });
+  const added = wanted.filter(({ facts }) => !facts.hasJoined);
+  const leaving = [...allHosts(input)]
+    .map(([label, host]) => ({ label, host }))
+    .filter(({ host }) => !spec.hosts.includes(host));
+  const dead = leaving.filter(({ label }) => isSkipped(input, label));
+  const alive = leaving.filter((target) => !dead.includes(target));
+  for (const { host, label } of added)
+    changes.push({
+      path: `hosts[${spec.hosts.indexOf(host)}]`,
+      to: `${host.role} ${label}`,
+      effect: 'in-place',
+    });
+  for (const { host, label } of leaving)
+    changes.push({ path: 'hosts', from: `${host.role} ${label}`, effect: 'in-place' });
+  if (leaving.length > 0 && controllersOf(joined).length === 0) {
+    throw new SlipwayError(
+      'refused',
+      'No present controller would remain. Add the new ones in one apply, and remove the old ones in the next.',
+    );
+  }
+
+  const leader = leaderOf(machines)?.facts;
+  // An interrupted join leaves its token valid. Joining a member again only invalidates it.
+  const withToken =
+    added.length === 0 && machines.some(({ facts }) => facts.hasTokens)
+      ? controllersOf(joined).slice(0, 1)
+      : [];
+  const restarting = (targets: Target[]): Task[] =>
+    steps.rolling(spec, 'reconfigure', targets, (who) => `Reconfigure and restart ${who}`);
+  const removing = (targets: Target[], how: string): Task[] =>
+    steps.destructive(steps.rolling(spec, 'remove', targets, (who) => `Remove ${who}${how}`));
+  const isStopped = ({ facts }: Machine): boolean => !facts.running;
+  const tasks = [
+    ...steps.staging(added, tagOf(spec.version)),
+    ...restarting(controllersOf(stale).filter(isStopped)),
+    ...restarting(workersOf(stale).filter(({ isStranded }) => isStranded)),
+    // etcd takes no new member while a dead one counts against its majority.
+    ...removing(dead, ', without reaching it'),
+    ...restarting(controllersOf(stale).filter((machine) => !isStopped(machine))),
+    ...steps.joining(added),
+    ...steps.together('join', withToken, () => 'Invalidate the join tokens that were left'),
+    ...restarting(workersOf(stale).filter(({ isStranded }) => !isStranded)),
+    ...removing(workersOf(alive), ''),
+    ...removing(controllersOf(alive), ''),
+    ...(leader?.manifestsDigest === manifestsDigest(spec, leader?.clusterId)
+      ? []
+      : steps.applyingManifests(spec)),
+  ];
+  const isSeedOnly = spec.dynamic_config && edited.some(({ path }) => path.startsWith('config'));
+  return {
+    steps: inPhase('configure', tasks),
+    changes,
+    notes: isSeedOnly
+      ? ['With dynamic_config, cluster-wide settings are changed with `k0s config edit`, not in `config`.']
+      : [],
+  };
+}
+
+export function planDelete(input: ExistingInput<K0s>): Step[] {
+  const targets = [...allHosts(input)].map(([label, host]) => ({ label, host }));
+  return inPhase('teardown', steps.destructive(steps.together('destroy', targets, (who) => `Reset ${who}`)));
+}
+
+/** The version, and where each host gets it from. */
+export function upgradedSpec(previous: Spec, desired: Spec): Spec {
+  const next = new Map(desired.hosts.map((host) => [labelOf(host.ssh), host]));
+  const hosts = previous.hosts.map((host) => {
+    const { k0s_download_url, k0s_binary_path, k0s_sha256 } = next.get(labelOf(host.ssh)) ?? host;
+    return { ...host, k0s_download_url, k0s_binary_path, k0s_sha256 };
+  });
+  return { ...previous, version: desired.version, hosts };
+}

@@ -1,0 +1,125 @@
+/** The ways back: the kept binaries, and a backup. */
+import type { ExistingInput, RollbackPlan } from '../../../model/driver.ts';
+import { SlipwayError } from '../../../model/errors.ts';
+import type { Task as TaskName } from '../../../model/facilities.ts';
+import type { Step } from '../../../model/plan.ts';
+import { runsVersion } from '../actions/roll.ts';
+import { isBackupOf, versionOfBackup } from '../backups.ts';
+import { hasBinary } from '../host/binary.ts';
+import { allHosts, isSkipped, listOf, storageOn } from '../survey.ts';
+import type { K0s } from '../types.ts';
+import { minorsBetween, tagOf } from '../versions.ts';
+import { listed, troubledFirst } from './plan.ts';
+import * as steps from './steps.ts';
+import { controllersOf, inPhase, workersOf, type Target, type Task } from './steps.ts';
+
+export function planRollback(input: ExistingInput<K0s>): RollbackPlan {
+  const { spec, memory, observed, lifecycle, flags, name } = input;
+  const { machines, unreachable, cluster, backups } = observed.facts;
+  const version = tagOf(spec.version);
+  const joined = troubledFirst(
+    input,
+    machines.filter(({ facts, isOurs }) => isOurs && facts.hasJoined),
+  );
+  const moved = joined.filter(
+    (machine) => !runsVersion(machine, version) || cluster?.nodes.get(machine.node)?.isCordonedByUs,
+  );
+  const ran = [memory.datastoreVersion, ...controllersOf(joined).map(({ facts }) => facts.running?.version)];
+  const newer = ran.find((found) => found !== undefined && minorsBetween(version, found) > 0);
+
+  // A host that does not answer may have moved, and its step looks again. It comes last, so as to hold up no other.
+  const unknown = unreachable.filter(({ label }) => memory.members[label]);
+  const back = (targets: readonly Target[]): Task[] =>
+    steps.rolling(spec, 'change-version', targets, (who) => `Put ${who} back on ${version}`);
+  const staged = steps.staging(
+    moved.filter((machine) => !hasBinary(machine, version)),
+    version,
+  );
+  const workers = back([...workersOf(moved), ...workersOf(unknown)]);
+
+  if (newer === undefined) {
+    const down = controllersOf(moved).filter(({ facts }) => !facts.isApiReady);
+    const up = controllersOf(moved).filter(({ facts }) => facts.isApiReady);
+    // These were emptied by a restore that was cut short.
+    const emptied = controllersOf(machines).filter(
+      ({ facts, isOurs, host }) => isOurs && !facts.hasJoined && spec.hosts.includes(host),
+    );
+    // Workers go before controllers, as none may be newer than its API server.
+    const tasks = [...staged, ...back(down), ...workers, ...back([...up, ...controllersOf(unknown)])];
+    return {
+      steps: inPhase('rollback', [...tasks, ...steps.staging(emptied, version), ...steps.joining(emptied)]),
+    };
+  }
+
+  const reason = `A controller has run ${newer}, and k0s cannot run ${version} on data that a later minor version has written.`;
+  const backup = backups.find(
+    ({ id }) => id === memory.upgradeBackup && minorsBetween(versionOfBackup(id), version) === 0,
+  );
+  if (!backup)
+    return {
+      impossible: `${reason} There is no backup from before the upgrade, so the only way is forward.`,
+    };
+  if (!flags.restoreBackup && !lifecycle.upgrade.restore_backup) {
+    return {
+      impossible: `${reason} \`slipway rollback ${name} --restore-backup\` restores the backup of ${backup.createdAt}, and loses all that was written since.`,
+    };
+  }
+  const restored = restoring(input, backup.id, false);
+  return {
+    steps: inPhase('rollback', [
+      ...staged,
+      ...(cluster ? [...workers, ...restored] : [...restored, ...workers]),
+    ]),
+  };
+}
+
+export function planTask(input: ExistingInput<K0s>, task: TaskName, subject: string | undefined): Step[] {
+  const { spec, memory, observed } = input;
+  const { backups, machines } = observed.facts;
+  if (controllersOf(machines).some((controller) => storageOn(controller) === 'external'))
+    throw new SlipwayError(
+      'refused',
+      'k0s cannot back up or restore an external datastore. Use its own tools.',
+    );
+  if (task === 'backup') return inPhase('configure', [steps.backingUp(false)]);
+
+  const backup = backups.find(({ id }) => id === (subject ?? id));
+  if (!backup) {
+    const known = backups.length > 0 ? `It has ${listOf(backups.map(({ id }) => id))}.` : 'It has none.';
+    throw new SlipwayError('not-found', `The cluster has no such backup. ${known}`);
+  }
+  if (minorsBetween(versionOfBackup(backup.id), spec.version) !== 0) {
+    throw new SlipwayError(
+      'refused',
+      `Backup ${backup.id} is of another minor version than ${spec.version}. Restore it to a cluster of its own version.`,
+    );
+  }
+  return inPhase('configure', restoring(input, backup.id, !isBackupOf(backup.id, memory.id)));
+}
+
+/** A restore yields one etcd member, so the other controllers are emptied and join afresh. */
+function restoring(input: ExistingInput<K0s>, backup: string, rejoinsWorkers: boolean): Task[] {
+  const targets = listed(input);
+  const [first, ...others] = controllersOf(targets);
+  if (!first)
+    throw new SlipwayError('refused', 'Every controller is skipped, so there is none to restore to.');
+  const everyone = [...allHosts(input)].map(([label, host]) => ({ label, host }));
+  const wipe = (rejoinsWorkers ? everyone : controllersOf(everyone))
+    .map(({ label }) => label)
+    .filter((label) => label !== first.label && !isSkipped(input, label));
+  const absent = input.observed.facts.machines
+    .filter(({ facts }) => !facts.hasJoined)
+    .map(({ label }) => label);
+  const workers = workersOf(targets).filter(({ label }) => rejoinsWorkers || absent.includes(label));
+  return [
+    ...steps.staging([first, ...others, ...workers], tagOf(input.spec.version)),
+    {
+      action: 'restore',
+      subject: backup,
+      title: `Restore backup ${backup} on controller ${first.label}`,
+      goal: { backup, onto: first.label, wipe },
+      destructive: true,
+    },
+    ...steps.joining([...others, ...workers]),
+  ];
+}

@@ -1,0 +1,92 @@
+/** The steps that plans are made of. */
+import type { StepPhase } from '../../../model/phases.ts';
+import type { Step } from '../../../model/plan.ts';
+import type { TaskOf } from '../../support/steps.ts';
+import type { actions } from '../actions/actions.ts';
+import { disruptionLimit } from '../health.ts';
+import { isController, type Host } from '../spec/host.ts';
+import type { Spec } from '../spec/spec.ts';
+
+export type Task = TaskOf<typeof actions>;
+type HostsAction = Extract<Task, { goal: { hosts: string[] } }>['action'];
+
+export interface Target {
+  readonly label: string;
+  readonly host: Host;
+}
+
+export function inPhase(phase: StepPhase, tasks: Task[]): Step[] {
+  return tasks.map((task) => ({ ...task, phase }));
+}
+
+export function controllersOf<Item extends Target>(targets: readonly Item[]): Item[] {
+  return targets.filter(({ host }) => isController(host));
+}
+
+export function workersOf<Item extends Target>(targets: readonly Item[]): Item[] {
+  return targets.filter(({ host }) => !isController(host));
+}
+
+/** One step for all of them, or none for none. The title is given the words for them. */
+export function together(
+  action: HostsAction,
+  targets: readonly Target[],
+  title: (who: string) => string,
+): Task[] {
+  const hosts = targets.map(({ label }) => label);
+  if (hosts.length === 0) return [];
+  const workers = workersOf(targets).length;
+  const noun = workers === hosts.length ? 'worker' : workers === 0 ? 'controller' : 'host';
+  const who =
+    hosts.length > 3
+      ? `${hosts.length} ${noun}s`
+      : `${noun}${hosts.length > 1 ? 's' : ''} ${hosts.join(', ')}`;
+  return [{ action, subject: hosts.join(' '), title: title(who), goal: { hosts } }];
+}
+
+/** Controllers singly, and then workers in batches that keep within the disruption limit. */
+export function rolling(
+  spec: Spec,
+  action: HostsAction,
+  targets: readonly Target[],
+  title: (who: string) => string,
+): Task[] {
+  const size = Math.min(disruptionLimit(spec), spec.concurrency || Infinity);
+  const workers = workersOf(targets);
+  const batches = Array.from({ length: Math.ceil(workers.length / size) }, (_, at) =>
+    workers.slice(at * size, (at + 1) * size),
+  );
+  return [...controllersOf(targets).map((controller) => [controller]), ...batches].flatMap((batch) =>
+    together(action, batch, title),
+  );
+}
+
+export function staging(targets: readonly Target[], version: string): Task[] {
+  return together('stage', targets, (who) => `Fetch and verify k0s ${version} on ${who}`);
+}
+
+export function joining(targets: readonly Target[]): Task[] {
+  return [...controllersOf(targets).map((controller) => [controller]), workersOf(targets)].flatMap((batch) =>
+    together('join', batch, (who) => `Join ${who}`),
+  );
+}
+
+export function destructive(tasks: Task[]): Task[] {
+  return tasks.map((task) => ({ ...task, destructive: true }));
+}
+
+export function backingUp(beforeUpgrade: boolean): Task {
+  return {
+    action: 'backup',
+    subject: 'cluster',
+    title: 'Back up the control plane',
+    goal: { beforeUpgrade },
+  };
+}
+
+export function applyingManifests({ manifests = [] }: Spec): Task[] {
+  if (manifests.length === 0) return [];
+  return [
+    { action: 'apply-manifests', subject: 'manifests', title: 'Apply the Kubernetes manifests', goal: {} },
+  ];
+}

@@ -1,0 +1,59 @@
+import * as z from 'zod';
+import { sha256Schema } from '../../../model/facilities.ts';
+import { textMatching } from '../../../model/fields.ts';
+import { withRules } from '../../support/rules.ts';
+
+const absolutePath = textMatching(/^(\/(?!\.\.?(\/|$))[^/\p{Cc}]+)+\/?$/u, 'an absolute path below /');
+/** k0s copies these into the service file unescaped. */
+export const plainPath = textMatching(
+  /^(\/(?!\.\.?(\/|$))[\w.+@-]+)+\/?$/,
+  'an absolute path of letters, digits and . _ + @ -',
+);
+export const accountName = textMatching(/^\w[\w.@-]*\$?$/, 'a user or group name');
+const mode = z.string().regex(/^0?[0-7]{3}$/, 'must be an octal mode in quotes, such as "0644"');
+
+export function isUrl(source: string | undefined): source is string {
+  return /^https?:\/\//.test(source ?? '');
+}
+
+export const fileSchema = withRules(
+  z.strictObject({
+    name: z.string().optional().describe('A label for your own use.'),
+    src: z
+      .string()
+      .min(1)
+      .optional()
+      .describe('A local file, folder or glob, which the CLI uploads; or a URL, which the host downloads.'),
+    data: z.string().optional().describe('The content itself, instead of `src`.'),
+    sha256: sha256Schema.optional().describe('The hash of `src`. The CLI fills it in for local files.'),
+    dst: absolutePath.optional().describe('The path on the host.'),
+    dst_dir: absolutePath.optional().describe('The folder on the host; files keep their names.'),
+    perm: mode.optional().describe('The mode. A local file keeps its own; others get 0644.'),
+    dir_perm: mode.optional().describe('The mode of the folder, if it has to be made. 0755 if left out.'),
+    user: accountName.optional().describe('The owner. Root if left out.'),
+    group: accountName.optional().describe('The group.'),
+  }),
+  [
+    {
+      path: ['src'],
+      message: 'give exactly one of `src` and `data`',
+      isBroken: ({ src, data }) => (src === undefined) === (data === undefined),
+    },
+    {
+      path: ['dst'],
+      message: 'give exactly one of `dst` and `dst_dir`',
+      isBroken: ({ dst, dst_dir }) => (dst === undefined) === (dst_dir === undefined),
+    },
+    {
+      path: ['dst_dir'],
+      message: '`data` has no file name; use `dst`',
+      isBroken: ({ data, dst_dir }) => data !== undefined && dst_dir !== undefined,
+    },
+  ],
+);
+export type HostFile = z.infer<typeof fileSchema>;
+
+export function destinationOf({ dst, dst_dir = '', src = '' }: HostFile, relativePath: string = ''): string {
+  const name = relativePath || (isUrl(src) ? src.replace(/[?#].*/, '') : src).split(/[/\\]/).at(-1);
+  return dst ?? `${dst_dir.replace(/\/$/, '')}/${name}`;
+}

@@ -1,0 +1,105 @@
+import * as z from 'zod';
+import { durationSchema } from '../../../model/fields.ts';
+import { LIMITS } from '../../../model/limits.ts';
+import { withRules } from '../../support/rules.ts';
+import { documentProblem, storageOf, configOf } from '../config.ts';
+import { VERSION } from '../versions.ts';
+import { hostSchema, isController, labelOf } from './host.ts';
+
+function yamlSchema(most: number): z.ZodType<string | Record<string, unknown>> {
+  return z.union([z.string(), z.record(z.string(), z.unknown())]).superRefine((value, context) => {
+    const message = documentProblem(value, most);
+    if (message !== undefined) context.addIssue({ code: 'custom', message });
+  });
+}
+
+function hasDuplicates(values: (string | undefined)[]): boolean {
+  const given = values.filter((value) => value !== undefined);
+  return new Set(given).size < given.length;
+}
+
+const drainSchema = z.strictObject({
+  grace_period: durationSchema.default('2m').describe('How long each pod has to end.'),
+  timeout: durationSchema.default('5m').describe('How long a node may take to drain.'),
+  force: z.boolean().default(true).describe('Evict pods that nothing will start again.'),
+  ignore_daemon_sets: z.boolean().default(true).describe('Go on although DaemonSet pods remain.'),
+  delete_empty_dir_data: z.boolean().default(true).describe('Evict pods that have emptyDir volumes.'),
+  pod_selector: z.string().min(1).optional().describe('Evict only the pods that match this label selector.'),
+  skip_wait_for_delete_timeout: durationSchema
+    .optional()
+    .describe('Do not wait for pods that have been terminating for this long.'),
+});
+
+export const specSchema = withRules(
+  z.strictObject({
+    name: z
+      .string()
+      .min(1)
+      .optional()
+      .describe("The cluster's name in its kubeconfig, if not the manifest's."),
+    version: z
+      .string()
+      .regex(VERSION, 'must be a k0s version such as v1.34.2+k0s.0')
+      .describe('The k0s version. Raising it is an upgrade, by one minor version at most.'),
+    hosts: z.array(hostSchema).min(1).max(LIMITS.members).describe('The machines of the cluster.'),
+    config: yamlSchema(1)
+      .optional()
+      .describe('The k0s ClusterConfig, as a mapping or as YAML text. If left out, controllers keep theirs.'),
+    dynamic_config: z
+      .boolean()
+      .default(false)
+      .describe('Keep cluster-wide settings in the Kubernetes API; `config` only seeds them.'),
+    manifests: z
+      .array(yamlSchema(Infinity))
+      .optional()
+      .describe('Kubernetes objects to apply once the cluster is up, as mappings or as YAML text.'),
+    concurrency: z.int().min(0).default(30).describe('How many hosts to work on at once. 0 is no limit.'),
+    no_wait: z.boolean().default(false).describe('Do not wait for nodes to be Ready.'),
+    no_drain: z.boolean().default(false).describe('Do not drain nodes before restarting or removing them.'),
+    wait_timeout: durationSchema
+      .default('5m')
+      .describe('How long a host has to be ready once k0s is started.'),
+    drain: drainSchema.prefault({}).describe('How nodes are drained.'),
+    worker_disruption_percent: z
+      .int()
+      .min(0)
+      .max(100)
+      .default(10)
+      .describe('The share of workers that may be out of service at once; rounded down, and at least one.'),
+  }),
+  [
+    {
+      path: ['hosts'],
+      message: 'needs a controller',
+      reads: ['hosts'],
+      isBroken: ({ hosts }) => !hosts.some(isController),
+    },
+    {
+      path: ['hosts'],
+      message: 'a host with the role single must be the only one',
+      reads: ['hosts'],
+      isBroken: ({ hosts }) => hosts.length > 1 && hosts.some(({ role }) => role === 'single'),
+    },
+    {
+      path: ['hosts'],
+      message: 'two hosts have the same SSH address and port',
+      reads: ['hosts'],
+      isBroken: ({ hosts }) => hasDuplicates(hosts.map(({ ssh }) => labelOf(ssh))),
+    },
+    {
+      path: ['hosts'],
+      message: 'two hosts have the same hostname or private_address',
+      reads: ['hosts'],
+      isBroken: ({ hosts }) =>
+        hasDuplicates(hosts.flatMap((host) => [host.hostname?.toLowerCase(), host.private_address])),
+    },
+    {
+      path: ['config'],
+      message: 'kine on SQLite serves one controller; use etcd, or give spec.storage.kine.dataSource',
+      reads: ['hosts', 'config'],
+      isBroken: ({ hosts, config }) =>
+        hosts.filter(isController).length > 1 && storageOf(configOf(config), false) === 'sqlite',
+    },
+  ],
+);
+export type Spec = z.infer<typeof specSchema>;

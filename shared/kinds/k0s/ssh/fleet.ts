@@ -1,0 +1,157 @@
+/** The connections of one invocation. Each host and bastion is dialled once, and all are closed at the end. */
+import { setMaxListeners } from 'node:events';
+import { Readable } from 'node:stream';
+import { text } from 'node:stream/consumers';
+import pLimit, { type LimitFunction } from 'p-limit';
+import type { ParsedKey } from 'ssh2';
+import type { Context } from '../../../model/driver.ts';
+import { messageOf, SlipwayError, TransientError } from '../../../model/errors.ts';
+import { sameJson } from '../../../model/json.ts';
+import { asRoot, type Script } from '../host/shell.ts';
+import { labelOf, type Hop, type Host } from '../spec/host.ts';
+import type { K0s, Pin } from '../types.ts';
+import { keyFor, routeTo } from './access.ts';
+import { knownKeys } from './host-keys.ts';
+import { CommandError, Session } from './session.ts';
+
+const COMMAND_SECONDS = 45;
+const TRANSFER_SECONDS = 200;
+
+export async function withFleet<Result>(
+  context: Context<K0s>,
+  work: (fleet: Fleet) => Promise<Result>,
+): Promise<Result> {
+  const fleet = new Fleet(context);
+  try {
+    return await work(fleet);
+  } finally {
+    await fleet.close();
+  }
+}
+
+export class Fleet {
+  readonly #context: Context<K0s>;
+  readonly #sessions = new Map<string, Promise<Session>>();
+  readonly #keys = new Map<string | undefined, ParsedKey>();
+  readonly #firstSeen: Record<string, Pin> = {};
+  readonly #limit: LimitFunction;
+
+  constructor(context: Context<K0s>) {
+    this.#context = context;
+    this.#limit = pLimit(context.spec.concurrency || Infinity);
+    setMaxListeners(0, context.signal);
+  }
+
+  /** Works within `concurrency`. All of the work has ended before any of it throws. */
+  async each<Item, Result>(items: readonly Item[], work: (item: Item) => Promise<Result>): Promise<Result[]> {
+    const results = items.map((item) => this.#limit(work, item));
+    await Promise.allSettled(results);
+    return Promise.all(results);
+  }
+
+  /** Runs a script as root. It travels on standard input, so no secret in it is on a command line. */
+  async run(host: Host, script: Script): Promise<string> {
+    // The shell reads up to the closing brace before it runs anything, so a script cut short does nothing.
+    const input = Readable.from([`{\n${script.text}\n} </dev/null\n`]);
+    return this.#use(host, (session) => text(session.exec(asRoot(), input, COMMAND_SECONDS)));
+  }
+
+  /** Runs a script that holds no secret as root, with `content` as its input. */
+  async upload(host: Host, script: Script, content: Readable): Promise<void> {
+    await this.#use(host, (session) => text(session.exec(asRoot(script), content, TRANSFER_SECONDS)));
+  }
+
+  download(host: Host, script: Script): Promise<Readable> {
+    return this.#use(host, async (session) =>
+      session.exec(asRoot(script), Readable.from([]), TRANSFER_SECONDS),
+    );
+  }
+
+  /** The key that the last hop presents. Nothing is offered to it. */
+  async presentedKey(route: Hop[], trusted: readonly Pin[]): Promise<Pin> {
+    let presented: Pin | undefined;
+    const refuse = (pin: Pin): boolean => {
+      presented = pin;
+      return false;
+    };
+    const failure = await this.#dial(route, trusted, refuse).catch((error: unknown) => error);
+    if (presented) return presented;
+    throw failure instanceof SlipwayError ? failure : new TransientError(messageOf(failure));
+  }
+
+  /** Stores the keys that were seen for the first time. */
+  async pinKeys(): Promise<void> {
+    const { hostKeys } = this.#context.memory;
+    const pinned = { ...this.#firstSeen, ...hostKeys };
+    if (!sameJson(pinned, hostKeys)) await this.#context.remember({ hostKeys: pinned });
+  }
+
+  async close(): Promise<void> {
+    const opened = await Promise.allSettled(this.#sessions.values());
+    // A bastion comes before the hosts behind it, and has to go after them.
+    for (const result of opened.reverse()) if (result.status === 'fulfilled') result.value.close();
+  }
+
+  async #use<Result>(host: Host, work: (session: Session) => Promise<Result>): Promise<Result> {
+    const label = labelOf(host.ssh);
+    const route = routeTo(host, this.#context.connection);
+    const session = await this.#session(route).catch((error: unknown) => {
+      if (error instanceof SlipwayError) throw error;
+      throw new TransientError(`${label}: ${messageOf(error)}`, { hadNoEffect: true });
+    });
+    return work(session).catch((error: unknown) => {
+      const message = `${label}: ${messageOf(error)}`;
+      throw error instanceof CommandError ? new SlipwayError('vendor', message) : new TransientError(message);
+    });
+  }
+
+  #session(route: Hop[]): Promise<Session> {
+    const id = JSON.stringify(route);
+    const session = this.#sessions.get(id) ?? this.#verified(route);
+    this.#sessions.set(id, session);
+    return session;
+  }
+
+  async #verified(route: Hop[]): Promise<Session> {
+    const { connection, memory, name } = this.#context;
+    const hop = route.at(-1) as Hop;
+    const label = labelOf(hop);
+    const { listed, revoked } = knownKeys(connection.known_hosts, hop);
+    const pinned = memory.hostKeys[label];
+    const trusted = listed.length > 0 || !pinned ? listed : [pinned];
+    let refused: Pin | undefined;
+    const accepts = (presented: Pin): boolean => {
+      const isAmong = (pins: Pin[]): boolean => pins.some((pin) => pin.fingerprint === presented.fingerprint);
+      if (isAmong(revoked) || (trusted.length > 0 && !isAmong(trusted))) refused = presented;
+      else if (trusted.length === 0) this.#firstSeen[label] = presented;
+      return refused === undefined;
+    };
+    return this.#dial(route, trusted, accepts).catch((error: unknown) => {
+      if (!refused) throw error;
+      const remedy =
+        listed.length + revoked.length > 0
+          ? "correct the connection's known_hosts"
+          : `run \`slipway trust-host ${name} ${label}\``;
+      throw new Error(
+        `the host key of ${label} has changed, to ${refused.fingerprint}. If you expect that, ${remedy}`,
+      );
+    });
+  }
+
+  async #dial(route: Hop[], trusted: readonly Pin[], accepts: (presented: Pin) => boolean): Promise<Session> {
+    const { connection, signal } = this.#context;
+    const hop = route.at(-1) as Hop;
+    // Unlocking a key is slow by design.
+    const key = this.#keys.get(hop.key_path) ?? keyFor(hop, connection);
+    this.#keys.set(hop.key_path, key);
+    const bastion = route.at(-2);
+    const through =
+      bastion &&
+      (await this.#session(route.slice(0, -1)).catch((error: unknown) => {
+        throw error instanceof SlipwayError
+          ? error
+          : new Error(`bastion ${labelOf(bastion)}: ${messageOf(error)}`);
+      }));
+    return Session.open({ hop, key, through, trusted, accepts, signal });
+  }
+}

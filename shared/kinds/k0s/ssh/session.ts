@@ -1,0 +1,109 @@
+/** One SSH connection, and the only code that speaks to ssh2. */
+import { PassThrough, type Duplex, type Readable } from 'node:stream';
+import ssh2 from 'ssh2';
+import type { Hop } from '../spec/host.ts';
+import type { Pin } from '../types.ts';
+import { algorithmsFor, pinOf } from './host-keys.ts';
+
+export interface Dialling {
+  readonly hop: Hop;
+  readonly key: ssh2.ParsedKey;
+  readonly through: Session | undefined;
+  readonly trusted: readonly Pin[];
+  /** Asked before the key is offered. */
+  readonly accepts: (presented: Pin) => boolean;
+  readonly signal: AbortSignal;
+}
+
+const CONNECT_SECONDS = 15;
+const KEPT_OF_STDERR = 4000;
+
+/** The command ran to its end, and failed. */
+export class CommandError extends Error {}
+
+export class Session {
+  readonly #client = new ssh2.Client();
+  /** Rejects once the connection is over, so that nothing waits on a dead one. */
+  readonly #ended = new Promise<never>((_resolve, reject) => {
+    this.#client.on('error', reject).on('close', () => reject(new Error('the connection was closed')));
+  });
+
+  static async open({ hop, key, through, trusted, accepts, signal }: Dialling): Promise<Session> {
+    signal.throwIfAborted();
+    const sock = through && (await through.#tunnelTo(hop));
+    const session = new Session();
+    const client = session.#client;
+    const ready = new Promise<void>((resolve) => client.once('ready', resolve));
+    signal.addEventListener('abort', () => client.destroy(), { once: true });
+    // ssh2 takes a parsed key in this list, which its typings do not know.
+    const login: ssh2.PublicKeyAuthMethod = { type: 'publickey', username: hop.user, key };
+    client.connect({
+      ...(sock ? { sock } : { host: hop.address, port: hop.port }),
+      username: hop.user,
+      authHandler: [login] as unknown as ssh2.AuthenticationType[],
+      algorithms: { serverHostKey: algorithmsFor(trusted) },
+      hostVerifier: (presented: Buffer) => accepts(pinOf(presented)),
+      readyTimeout: CONNECT_SECONDS * 1000,
+      keepaliveInterval: 5000,
+    });
+    client.setNoDelay(true);
+    await Promise.race([ready, session.#ended]);
+    return session;
+  }
+
+  /** A command's output. The stream fails unless the command is seen to succeed, so half is never taken for all. */
+  exec(command: string, input: Readable, seconds: number): Readable {
+    const output = new PassThrough();
+    const finished = new Promise<void>((resolve, reject) => {
+      input.on('error', reject);
+      this.#client.exec(command, (error, channel) => {
+        if (error) return reject(error);
+        let stderr = '';
+        channel.stderr.on(
+          'data',
+          (chunk: Buffer) => (stderr = (stderr + chunk.toString()).slice(-KEPT_OF_STDERR)),
+        );
+        channel.on('error', reject).on('close', (code: unknown) => {
+          if (code === 0) resolve();
+          else if (typeof code === 'number') reject(new CommandError(stderr.trim() || `exit status ${code}`));
+          else reject(new Error('the connection was lost before the command ended'));
+        });
+        channel.pipe(output, { end: false });
+        input.pipe(channel);
+      });
+    });
+    this.#within(seconds, finished).then(
+      () => output.end(),
+      (error: Error) => {
+        input.destroy();
+        output.destroy(error);
+      },
+    );
+    return output;
+  }
+
+  close(): void {
+    this.#client.end();
+  }
+
+  #tunnelTo({ address, port }: Hop): Promise<Duplex> {
+    const tunnel = new Promise<Duplex>((resolve, reject) => {
+      this.#client.forwardOut('127.0.0.1', 0, address, port, (error, channel) =>
+        error ? reject(error) : resolve(channel),
+      );
+    });
+    return this.#within(CONNECT_SECONDS, tunnel);
+  }
+
+  async #within<Result>(seconds: number, work: Promise<Result>): Promise<Result> {
+    let timer: NodeJS.Timeout | undefined;
+    const late = new Promise<never>((_resolve, reject) => {
+      timer = setTimeout(() => reject(new Error(`no answer in ${seconds} s`)), seconds * 1000);
+    });
+    try {
+      return await Promise.race([work, late, this.#ended]);
+    } finally {
+      clearTimeout(timer);
+    }
+  }
+}

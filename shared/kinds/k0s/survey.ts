@@ -1,0 +1,167 @@
+/** A look at several hosts at once, and what follows from it: their names, addresses and owners. */
+import { isIP } from 'node:net';
+import { split } from 'shlex';
+import type { Context, Wanted } from '../../model/driver.ts';
+import { shorten, SlipwayError, TransientError } from '../../model/errors.ts';
+import { configOf, storageOf, textSetting, virtualAddresses, type Storage } from './config.ts';
+import { KUBELET_ARGS, parseFlags } from './flags.ts';
+import type { Lease } from './host/jobs.ts';
+import { probe, readProbe, type HostFacts } from './host/probe.ts';
+import { isController, labelOf, type Host } from './spec/host.ts';
+import type { Fleet } from './ssh/fleet.ts';
+import type { K0s, Member } from './types.ts';
+
+export interface Machine extends Member {
+  readonly label: string;
+  readonly facts: HostFacts;
+  /** It belongs to this cluster. Any other host that k0s occupies is never touched. */
+  readonly isOurs: boolean;
+  /** With no load balancer, a worker knows one controller only. This one's is being removed. */
+  readonly isStranded: boolean;
+}
+
+export interface Unreachable {
+  readonly label: string;
+  readonly host: Host;
+  readonly error: string;
+}
+
+export interface Survey {
+  readonly machines: readonly Machine[];
+  readonly unreachable: readonly Unreachable[];
+}
+
+type Known = Pick<Wanted<K0s>, 'spec' | 'memory' | 'flags'>;
+
+/** The spec's hosts, and then those that have left it and are yet to be removed. Skipped ones too. */
+export function allHosts({ spec, memory }: Known): Map<string, Host> {
+  const hosts = new Map(spec.hosts.map((host) => [labelOf(host.ssh), host]));
+  for (const [label, { host }] of Object.entries(memory.members))
+    if (!hosts.has(label)) hosts.set(label, host);
+  return hosts;
+}
+
+/** Whether `name`, as a person gave it, means this host: its label, or the name of its node. */
+export function isNamed({ memory }: Known, label: string, name: string): boolean {
+  return [label, `${label}:22`, memory.members[label]?.node].includes(name.toLowerCase());
+}
+
+export function isSkipped(known: Known, label: string): boolean {
+  return known.flags.skipHosts?.some((name) => isNamed(known, label, name)) ?? false;
+}
+
+export function isOccupied({ facts }: Machine): boolean {
+  return facts.service !== undefined || facts.running !== undefined || facts.hasJoined;
+}
+
+export async function survey(
+  context: Context<K0s>,
+  fleet: Fleet,
+  hosts: readonly Host[],
+  lease?: Lease,
+): Promise<Survey> {
+  const reachable = hosts.filter(({ ssh }) => !isSkipped(context, labelOf(ssh)));
+  const results = await fleet.each(reachable, async (host): Promise<Machine | Unreachable> => {
+    try {
+      return machineOf(
+        context,
+        host,
+        readProbe(host, await fleet.run(host, probe(host, lease)), context.clock.now()),
+      );
+    } catch (error) {
+      const isHostsFault =
+        error instanceof TransientError || (error instanceof SlipwayError && error.code === 'vendor');
+      if (!isHostsFault) throw error;
+      return { label: labelOf(host.ssh), host, error: error.message };
+    }
+  });
+  await fleet.pinKeys();
+  return {
+    machines: results.filter((result) => 'facts' in result),
+    unreachable: results.filter((result) => 'error' in result),
+  };
+}
+
+function machineOf({ spec, memory, marker }: Context<K0s>, host: Host, facts: HostFacts): Machine {
+  const label = labelOf(host.ssh);
+  const member = memory.members[label];
+  const kubeletArgs = parseFlags(
+    split(parseFlags((host.install_flags ?? []).flatMap(split)).get(KUBELET_ARGS) ?? ''),
+  );
+  const settled = facts.hasJoined ? member : undefined;
+  const name = kubeletArgs.get('--hostname-override') ?? host.hostname ?? settled?.node ?? facts.hostname;
+  const virtual = virtualAddresses(configOf(spec.config) ?? facts.config);
+  const peer = facts.hasJoined ? textSetting(facts.config, 'storage.etcd.peerAddress') : undefined;
+  const remembered = host.private_interface === member?.host.private_interface ? settled?.address : undefined;
+  const lifeline = Object.keys(memory.members).find(
+    (other) => memory.members[other]?.address === facts.apiAddress,
+  );
+  const isOfAnotherCluster = memory.id !== undefined && (facts.clusterId ?? memory.id) !== memory.id;
+  return {
+    label,
+    host,
+    facts,
+    node: name.toLowerCase(),
+    address: host.private_address ?? remembered ?? peer ?? privateAddress(host, facts, virtual),
+    isStranded:
+      lifeline !== undefined &&
+      spec.hosts.includes(host) &&
+      !spec.hosts.some(({ ssh }) => labelOf(ssh) === lifeline),
+    isOurs: !isOfAnotherCluster && (facts.owner === marker || isAdopted(member, facts)),
+  };
+}
+
+/** An imported host keeps the owner it came with. One that has since been given to another cluster does not. */
+function isAdopted(member: Member | undefined, facts: HostFacts): boolean {
+  return member?.adoptedFrom !== undefined && member.adoptedFrom === (facts.owner ?? '');
+}
+
+const PRIVATE_ROUTE = /^(10\.|192\.168\.|172\.(1[6-9]|2\d|3[01])\.)/;
+/** Container networks are private too, and lead nowhere. */
+const CONTAINER_DEVICE = /^(docker|br-|cni|kube-|cali|tunl|vxlan|flannel|cilium|veth|virbr|podman|dummyvip)/;
+
+function privateAddress(host: Host, { routes, addresses }: HostFacts, virtual: readonly string[]): string {
+  const deviceOf = (pattern: RegExp): string | undefined =>
+    routes
+      .flatMap((route) => (pattern.test(route) ? (/ dev (\S+)/.exec(route)?.[1] ?? []) : []))
+      .find((device) => !CONTAINER_DEVICE.test(device));
+  const wanted = host.private_interface ?? deviceOf(PRIVATE_ROUTE) ?? deviceOf(/^default /);
+  const own = addresses
+    .filter(({ device, address }) => device === wanted && !virtual.includes(address))
+    .map(({ address }) => address);
+  const fallback = host.private_interface === undefined && isIP(host.ssh.address) > 0 ? host.ssh.address : '';
+  return own.find((address) => address !== host.ssh.address) ?? own[0] ?? fallback;
+}
+
+/** The controller to ask and to give orders to: the first that answers, other than those named. */
+export function leaderOf(machines: readonly Machine[], avoid: readonly string[] = []): Machine | undefined {
+  return machines.find(
+    ({ host, facts, isOurs, label }) =>
+      isOurs && isController(host) && facts.isApiReady && !avoid.includes(label),
+  );
+}
+
+/** The datastore that a controller has, whatever the manifest asks for. */
+export function storageOn({ facts, host }: Machine): Storage {
+  return storageOf(facts.config, (facts.running?.role ?? host.role) === 'single');
+}
+
+export function memberOf({ host, node, address }: Machine): Member {
+  const { files: _files, environment: _environment, ...kept } = host;
+  return { host: kept, node, address };
+}
+
+export function listOf(items: readonly string[], separator: string = ', '): string {
+  const shown = items.slice(0, 20).map((item) => shorten(item, 900));
+  return (
+    shown.join(separator) + (items.length > shown.length ? ` and ${items.length - shown.length} more` : '')
+  );
+}
+
+export function describeUnreachable(unreachable: readonly Unreachable[]): string {
+  const errors = listOf(
+    unreachable.map(({ error }) => error.replace(/\.$/, '')),
+    '; ',
+  );
+  return `Cannot reach ${errors}. For a host that is gone for good, pass --skip-host ${unreachable[0]?.label}.`;
+}

@@ -1,0 +1,47 @@
+import * as z from 'zod';
+import type { Backup } from '../../model/facilities.ts';
+import type { Connection } from './connection.ts';
+import type { ClusterView } from './host/cluster.ts';
+import type { Host } from './spec/host.ts';
+import type { Spec } from './spec/spec.ts';
+import type { Survey } from './survey.ts';
+
+export const pinSchema = z.object({ algorithm: z.string(), fingerprint: z.string() });
+export type Pin = z.infer<typeof pinSchema>;
+
+const memberSchema = z.object({
+  /** Enough of its entry to reach and reset it once no manifest lists it. */
+  host: z.custom<Host>(),
+  node: z.string(),
+  address: z.string(),
+  /** For a host that was imported: the owner that it named then, or '' for none. */
+  adoptedFrom: z.string().optional(),
+});
+export type Member = z.infer<typeof memberSchema>;
+
+export const memorySchema = z.object({
+  /** The UID of the kube-system namespace. */
+  id: z.string().optional(),
+  /** Every host that Slipway has put something on or adopted, by label, until it has been removed. */
+  members: z.record(z.string(), memberSchema).default({}),
+  hostKeys: z.record(z.string(), pinSchema).default({}),
+  /** The newest version that a controller may have run on the present datastore. */
+  datastoreVersion: z.string().optional(),
+  /** The backup from before the latest upgrade. */
+  upgradeBackup: z.string().optional(),
+  /** When the current step began to wait for something. */
+  waiting: z.object({ for: z.string(), since: z.number() }).optional(),
+});
+
+export interface Facts extends Survey {
+  /** Undefined when no controller answers. */
+  readonly cluster: ClusterView | undefined;
+  readonly backups: readonly Backup[];
+}
+
+export interface K0s {
+  spec: Spec;
+  connection: Connection;
+  memory: z.infer<typeof memorySchema>;
+  facts: Facts;
+}
