@@ -24,15 +24,15 @@ export function lines(...scripts: (Script | false | undefined | readonly Script[
 }
 
 const BECOME_ROOT = [
-  'if [ "$(id -u)" = 0 ]; then "$@"',
-  'elif sudo -n true </dev/null 2>/dev/null; then sudo -n -- "$@"',
-  'elif doas -n true </dev/null 2>/dev/null; then doas -n -- "$@"',
+  'if [ "$(id -u)" = 0 ]; then sh "$@"',
+  'elif sudo -n true </dev/null 2>/dev/null; then sudo -n -- sh "$@"',
+  'elif doas -n true </dev/null 2>/dev/null; then doas -n -- sh "$@"',
   'else echo "the SSH user is not root, and has neither sudo nor doas without a password" >&2; exit 1; fi',
 ].join('; ');
 
 /** The command line that runs a script as root; without one, the script on standard input. */
 export function asRoot(script?: Script): string {
-  return sh`sh -c ${BECOME_ROOT} slipway sh ${script && sh`-c ${script.text}`}`.text;
+  return sh`sh -c ${BECOME_ROOT} slipway ${script && sh`-c ${script.text}`}`.text;
 }
 
 /** Starts a part of a script's output. */

@@ -1,0 +1,16 @@
+# A controller and a worker. These addresses exist only behind the sandbox's bastion.
+kind: k0s
+name: edge
+connection: sandbox-k0s
+labels: { env: demo }
+spec:
+  version: v1.33.4+k0s.0
+  wait_timeout: 20s # simulated hosts are quick; leave it out for real ones
+  config:
+    spec:
+      telemetry: { enabled: false }
+  hosts:
+    - role: controller
+      ssh: { address: 192.0.2.1 }
+    - role: worker
+      ssh: { address: 192.0.2.11, user: debian } # with sudo

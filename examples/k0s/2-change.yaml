@@ -1,0 +1,21 @@
+# A second worker and a namespace. Nothing that runs is restarted.
+kind: k0s
+name: edge
+connection: sandbox-k0s
+labels: { env: demo }
+spec:
+  version: v1.33.4+k0s.0
+  wait_timeout: 20s # simulated hosts are quick; leave it out for real ones
+  config:
+    spec:
+      telemetry: { enabled: false }
+  hosts:
+    - role: controller
+      ssh: { address: 192.0.2.1 }
+    - role: worker
+      ssh: { address: 192.0.2.11, user: debian } # with sudo
+    - role: worker
+      ssh: { address: 192.0.2.12, user: alpine } # Alpine on arm64, with doas and OpenRC
+      install_flags: [--labels=zone=b]
+  manifests:
+    - { apiVersion: v1, kind: Namespace, metadata: { name: apps } }

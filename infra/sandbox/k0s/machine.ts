@@ -1,0 +1,97 @@
+/** One host's disk and shell. Commands are interpreted, never matched, so a quoting mistake shows. */
+import { Bash, InMemoryFs, type ExecResult } from 'just-bash';
+import { machineId, programsOf } from './programs.ts';
+import { error, type HostState, type Output } from './state.ts';
+import type { World } from './world.ts';
+
+/** What just-bash puts there itself. */
+const NOT_KEPT = /^\/(bin|usr\/bin|dev|proc)(\/|$)/;
+/** Renewing a lock changes nothing that lasts. */
+const FLEETING = /^\/(dev\/|run\/slipway(\/lock.*|\/jobs)?$)/;
+
+class Disk extends InMemoryFs {
+  /** How many times something that lasts was written or removed. */
+  changes = 0;
+
+  override writeFile(...call: Parameters<InMemoryFs['writeFile']>): Promise<void> {
+    if (!FLEETING.test(call[0])) this.changes += 1;
+    return super.writeFile(...call);
+  }
+
+  override rm(...call: Parameters<InMemoryFs['rm']>): Promise<void> {
+    if (!FLEETING.test(call[0])) this.changes += 1;
+    return super.rm(...call);
+  }
+}
+
+export class Machine {
+  readonly state: HostState;
+  readonly world: World;
+  /** Pages that hosts can download, besides the releases. */
+  readonly web: ReadonlyMap<string, string>;
+  readonly fs = new Disk();
+  readonly #shell: Bash;
+
+  constructor(state: HostState, world: World, web: ReadonlyMap<string, string>) {
+    this.state = state;
+    this.world = world;
+    this.web = web;
+    for (const folder of ['/tmp', '/root', '/usr/local/bin']) this.fs.mkdirSync(folder, { recursive: true });
+    this.fs.writeFileSync('/etc/machine-id', `${machineId(state.id)}\n`);
+    this.fs.writeFileSync(state.init === 'systemd' ? '/run/systemd/system/.keep' : '/sbin/openrc-run', '');
+    for (const [path, { mode, content }] of Object.entries(state.disk)) {
+      if (content === undefined) this.fs.mkdirSync(path, { recursive: true });
+      else this.fs.writeFileSync(path, Buffer.from(content, 'base64'), undefined, { mode });
+    }
+    this.#shell = new Bash({
+      fs: this.fs,
+      cwd: '/',
+      env: { HOME: '/root' },
+      customCommands: programsOf(this),
+      // It would patch the globals of the whole process, which the service shares.
+      defenseInDepth: false,
+    });
+  }
+
+  run(
+    command: string,
+    env: Record<string, string> = {},
+    input: Buffer = Buffer.alloc(0),
+  ): Promise<ExecResult> {
+    return this.#shell.exec(command, {
+      env,
+      rawScript: true,
+      stdin: input.toString('latin1'),
+      stdinKind: 'bytes',
+    });
+  }
+
+  async read(path: string): Promise<string | undefined> {
+    return (await this.fs.exists(path)) ? this.fs.readFile(path) : undefined;
+  }
+
+  write(path: string, content: string): Promise<void> {
+    return this.fs.writeFile(path, content);
+  }
+
+  /** What a test has asked this command to fail with. */
+  failure(words: readonly string[]): Output | undefined {
+    const message = Object.entries(this.state.failing).find(([start]) =>
+      words.join(' ').startsWith(start),
+    )?.[1];
+    return message === undefined ? undefined : error(message);
+  }
+
+  async save(): Promise<void> {
+    const disk: HostState['disk'] = {};
+    for (const path of this.fs.getAllPaths().filter((candidate) => !NOT_KEPT.test(candidate))) {
+      const { mode, isFile } = await this.fs.stat(path);
+      disk[path] = {
+        mode,
+        content: isFile ? Buffer.from(await this.fs.readFileBuffer(path)).toString('base64') : undefined,
+      };
+    }
+    this.state.disk = disk;
+    this.world.hosts.save(this.state);
+  }
+}

@@ -1,0 +1,118 @@
+/** The programs of a Linux host that just-bash lacks, or that have to follow the simulated clock. */
+import { createHash } from 'node:crypto';
+import {
+  decodeBytesToUtf8,
+  defineCommand,
+  type Command,
+  type CommandContext,
+  type ExecResult,
+} from 'just-bash';
+import { join } from 'shlex';
+import { k0s } from './k0s.ts';
+import type { Machine } from './machine.ts';
+import { release } from './releases.ts';
+import { start, stop, unitPath } from './service.ts';
+import { error, flag, ok, type Output } from './state.ts';
+
+const JOB_SECONDS = 0.5;
+
+type Program = (args: string[], context: CommandContext) => ExecResult | Promise<ExecResult>;
+
+export function programsOf(machine: Machine): Command[] {
+  const { state, world } = machine;
+  const userOf = ({ env }: CommandContext): string => env.get('USER') ?? 'root';
+  const asRoot =
+    (program: Program): Program =>
+    (args, context) =>
+      userOf(context) === 'root' ? program(args, context) : error('this command must be run as root');
+  const elevate: Program = (args, context) => {
+    if (userOf(context) === 'nobody') return error('a password is required');
+    return handOver(args.slice(args.findIndex((arg) => !arg.startsWith('-'))), context, 'root');
+  };
+
+  const programs: Record<string, Program> = {
+    'simulated-k0s': asRoot((args, { stdin }) => k0s(machine, args, decodeBytesToUtf8(stdin))),
+    id: (_args, context) => ok(userOf(context) === 'root' ? '0' : '1000'),
+    whoami: (_args, context) => ok(userOf(context)),
+    su: asRoot(([, user, , command = ''], context) => handOver(['sh', '-c', command], context, user)),
+    uname: ([option]) => ok({ '-m': state.machine, '-n': state.hostname }[option ?? ''] ?? 'Linux'),
+    date: () => ok(String(Math.floor(world.now / 1000 + state.clockOffset))),
+    ip: (args) =>
+      args.includes('route')
+        ? ok(`default via 192.0.2.254 dev eth0\n172.17.0.0/16 dev docker0 scope link src 172.17.0.1`)
+        : ok(
+            [...state.extraAddresses, state.id]
+              .map((address) => `2: eth0    inet ${address}/24 scope global eth0`)
+              .join('\n'),
+          ),
+    umask: () => ok(),
+    sleep: () => ok(),
+    timeout: (args, context) => handOver(args.slice(1), context),
+    nohup: (args, context) => handOver(args, context),
+    setsid: (args) => {
+      state.jobs.push({ at: world.clock.after(JOB_SECONDS, world.now), command: join(args) });
+      return ok();
+    },
+    kill: () => (state.jobs.length > 0 ? ok() : error('no such process')),
+    chown: ([owner = '', path = '']) => {
+      state.owners[path.replace(/\.slipway$/, '')] = owner;
+      return ok();
+    },
+    stat: async (args) => {
+      const path = args.at(-1) ?? '';
+      if (!(await machine.fs.exists(path))) return error(`cannot stat ${path}`);
+      const [user, group] = (state.owners[path] ?? '').split(':');
+      return ok(
+        `${((await machine.fs.stat(path)).mode & 0o777).toString(8)} ${user || 'root'} ${group || 'root'}`,
+      );
+    },
+    ...(state.init === 'systemd'
+      ? {
+          sudo: elevate,
+          curl: (args) => download(machine, args.at(-1), flag(args, '-o')),
+          systemctl: asRoot(([verb, service]) => manage(machine, verb, service)),
+          journalctl: () => ok(state.process?.crash ?? '-- No entries --'),
+        }
+      : {
+          doas: elevate,
+          wget: (args) => download(machine, args.at(-1), flag(args, '-O')),
+          'rc-service': asRoot(([service, verb]) => manage(machine, verb, service)),
+        }),
+  };
+  return Object.entries(programs).map(([name, program]) =>
+    defineCommand(name, async (args, context) => machine.failure([name, ...args]) ?? program(args, context)),
+  );
+}
+
+async function handOver(words: string[], context: CommandContext, user?: string): Promise<ExecResult> {
+  const { exec, cwd, stdin, exportedEnv } = context;
+  const env = { ...exportedEnv, ...(user === undefined ? {} : { USER: user }) };
+  return (
+    (await exec?.(join(words), { cwd, env, stdin: String(stdin), stdinKind: 'bytes' })) ??
+    error('cannot execute')
+  );
+}
+
+async function download(machine: Machine, url: string = '', target: string = ''): Promise<Output> {
+  const content = machine.web.get(url) ?? release(url);
+  machine.world.note(machine.state, `download ${url}`);
+  if (content === undefined) return error('The requested URL returned error: 404');
+  await machine.write(target, content);
+  return ok();
+}
+
+async function manage(machine: Machine, verb: string | undefined, service: string = ''): Promise<Output> {
+  if (verb === 'daemon-reload' || verb === 'reset-failed') return ok();
+  const unit = await machine.read(unitPath(machine, service));
+  if (unit === undefined) return error(`Unit ${service} not found.`);
+  if (verb === 'stop' || verb === 'zap') stop(machine);
+  else if (verb === 'start') await start(machine, unit);
+  else return error(`Unknown command verb ${verb}.`);
+  if (machine.state.init === 'openrc')
+    await machine.write('/var/log/k0s.err', `${machine.state.process?.crash ?? ''}\n`);
+  return ok();
+}
+
+export function machineId(address: string): string {
+  return createHash('sha256').update(address).digest('hex').slice(0, 32);
+}
