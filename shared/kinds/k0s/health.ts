@@ -22,9 +22,18 @@ export function ailmentOf(
   const node = cluster.nodes.get(name);
   if (!node || !facts.hasJoined) return `node ${name} has not registered`;
   if (spec.no_wait) return undefined;
-  if (!node.isReady || !facts.running.reachesApi) return `node ${name} is not Ready`;
-  // A node stays Ready for a while after its kubelet has gone.
-  return node.heartbeat < facts.startedAt ? `node ${name} has not reported since its restart` : undefined;
+  return node.isReady && facts.running.reachesApi ? undefined : `node ${name} is not Ready`;
+}
+
+/** For a host that was just restarted: its node stays Ready for a while after the old kubelet has gone. */
+export function silenceOf(
+  spec: Spec,
+  machine: Machine,
+  cluster: ClusterView | undefined,
+): string | undefined {
+  const heartbeat = cluster?.nodes.get(machine.node)?.heartbeat ?? Infinity;
+  const isSilent = !spec.no_wait && heartbeat < machine.facts.startedAt;
+  return isSilent ? `node ${machine.node} has not reported since its restart` : undefined;
 }
 
 /** Hosts that are yet to join or to be removed are the plan's business, and do not count. */

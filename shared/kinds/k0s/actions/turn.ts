@@ -16,7 +16,7 @@ import {
 } from '../../../model/driver.ts';
 import { SlipwayError, TransientError } from '../../../model/errors.ts';
 import { formatSeconds, secondsOf } from '../../../model/fields.ts';
-import { ailmentOf } from '../health.ts';
+import { ailmentOf, silenceOf } from '../health.ts';
 import { verifyHash } from '../host/binary.ts';
 import { viewCluster, type ClusterView } from '../host/cluster.ts';
 import { launch, type Job, type Lease } from '../host/jobs.ts';
@@ -220,9 +220,13 @@ export class Turn {
   async ready(machines: readonly Machine[]): Promise<Progress> {
     const { spec } = this.context;
     const cluster = await this.clusterIfUp();
-    const ailing = machines.filter((machine) => ailmentOf(spec, machine, cluster) !== undefined);
+    const ailment = (machine: Machine): string | undefined => {
+      const wasRestarted = this.job(machine, 'install') ?? this.job(machine, 'swap');
+      return ailmentOf(spec, machine, cluster) ?? (wasRestarted && silenceOf(spec, machine, cluster));
+    };
+    const ailing = machines.filter((machine) => ailment(machine) !== undefined);
     if (ailing.length === 0) return done;
-    const describe = (machine: Machine): string => `${machine.label}: ${ailmentOf(spec, machine, cluster)}`;
+    const describe = (machine: Machine): string => `${machine.label}: ${ailment(machine)}`;
     const limit = secondsOf(spec.wait_timeout);
     if ((await this.waited('ready')) < limit) return pending(`${hosts.listOf(ailing.map(describe), '; ')}.`);
     const logs = await this.fleet.each(ailing.slice(0, 3), async (machine) => {

@@ -121,7 +121,10 @@ function upgrade(input: ExistingInput<K0s>, joined: readonly Machine[]): DriverP
     !facts.running || observed.facts.cluster?.nodes.get(node)?.isCordonedByUs === true;
   const todo = joined.filter((machine) => isBehind(machine) || isUnfinished(machine));
   // Once a controller has moved, the backup to go back to is the one that was taken before.
-  const isFresh = controllersOf(joined).every(({ facts }) => facts.installed !== version);
+  const wasBegun = input.memory.datastoreVersion === version;
+  const isFresh = controllersOf(joined).every(
+    ({ facts }) => facts.installed !== version && (facts.running !== undefined || !wasBegun),
+  );
   const hasBackup = controllersOf(joined).every((controller) => storageOn(controller) !== 'external');
   const notes = [
     !hasBackup && 'k0s cannot back up an external datastore. Back it up yourself before you go on.',

@@ -1,0 +1,77 @@
+/**
+ * Creating 100 workers must take at most twice the sequential SSH round trips of 10, and no step a minute.
+ *
+ * The hosts hold every connection and command until Slipway has nothing more to send, and then answer them all.
+ * Each such wave is one round trip that Slipway could not overlap with another.
+ */
+import type { K0sSimulator } from '../../infra/sandbox/k0s/simulator.ts';
+import { Harness } from '../support/harness.ts';
+
+const QUIET_MS = 250;
+const STEP_LIMIT_SECONDS = 60;
+
+async function create(workers: number) {
+  const slipway = new Harness();
+  await slipway.open({ simulate: ['k0s'] });
+  const lab = slipway.simulator<K0sSimulator>('k0s');
+  const figures = { workers, roundTrips: 0, requests: 0, longestStepSeconds: 0 };
+
+  const held: (() => void)[] = [];
+  let quiet: NodeJS.Timeout | undefined;
+  let answering = 0;
+  const execute = lab.execute.bind(lab);
+  lab.execute = (...call) => {
+    answering += 1;
+    return execute(...call).finally(() => (answering -= 1));
+  };
+  const release = () => {
+    // A request that was held counts as being answered; any other is still at work, and may lead to more.
+    if (answering > held.length) return void (quiet = setTimeout(release, QUIET_MS));
+    figures.roundTrips += 1;
+    for (const answer of held.splice(0)) answer();
+  };
+  lab.beforeAnswer = () =>
+    new Promise<void>((resolve) => {
+      figures.requests += 1;
+      held.push(resolve);
+      clearTimeout(quiet);
+      quiet = setTimeout(release, QUIET_MS);
+    });
+  slipway.intercept = async (_name, _event, invoke) => {
+    const began = performance.now();
+    const result = await invoke();
+    figures.longestStepSeconds = Math.max(
+      figures.longestStepSeconds,
+      Math.round((performance.now() - began) / 100) / 10,
+    );
+    return result;
+  };
+
+  const hosts = [
+    { role: 'controller', ssh: { address: '192.0.2.1' } },
+    ...Array.from({ length: workers }, (_, index) => ({
+      role: 'worker',
+      ssh: { address: `198.51.100.${index + 1}` },
+    })),
+  ];
+  const spec = { version: 'v1.34.1+k0s.0', concurrency: 0, hosts };
+  const { status, error } = await slipway.apply({
+    kind: 'k0s',
+    name: 'bench',
+    connection: 'sandbox-k0s',
+    spec,
+  });
+  const nodes = Object.keys(lab.world.clusters.all()[0]?.nodes ?? {}).length;
+  await slipway.close();
+  if (status !== 'succeeded' || nodes !== workers)
+    throw new Error(`${status}, with ${nodes} of ${workers} nodes: ${error}`);
+  return figures;
+}
+
+const [few, many] = [await create(10), await create(100)];
+const ratio = many.roundTrips / few.roundTrips;
+const longest = Math.max(few.longestStepSeconds, many.longestStepSeconds);
+console.table([few, many]);
+console.log(`Sequential round trips, 100 workers against 10: ${ratio.toFixed(2)} (at most 2)`);
+console.log(`Longest step: ${longest} s (under ${STEP_LIMIT_SECONDS})`);
+if (ratio > 2 || longest >= STEP_LIMIT_SECONDS) process.exitCode = 1;

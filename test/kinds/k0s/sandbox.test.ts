@@ -1,0 +1,32 @@
+import { mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { expect, it, onTestFinished } from 'vitest';
+import { startK0s } from '../../../infra/sandbox/k0s/simulator.ts';
+import { at, begin, controller, host, manifest } from './scene.ts';
+
+it('records a lost quorum, so that the tests which expect none can fail', async () => {
+  const { world, shell } = await begin([controller(1), controller(2), controller(3)]);
+  await shell(1, 'systemctl stop k0scontroller');
+  expect(world.harm).toEqual([]);
+  await shell(2, 'systemctl stop k0scontroller');
+  expect(world.harm).toEqual([`etcd lost its quorum at "${at(2)} stop"`]);
+});
+
+it('keeps hosts, keys and unfinished jobs in its folder', async () => {
+  const folder = mkdtempSync(join(tmpdir(), 'slipway-k0s-'));
+  onTestFinished(() => rmSync(folder, { recursive: true }));
+  const { slipway, apply } = await begin();
+  const restart = async () => {
+    const lab = await startK0s({ clock: slipway.clock, folder });
+    onTestFinished(() => lab.close());
+    await slipway.setConnection('sandbox-k0s', lab.connection);
+    return lab;
+  };
+  const first = await restart();
+  slipway.once(() => first.calls.some(({ summary }) => summary.endsWith('install')), restart);
+  await apply([host('single', 1)]);
+  expect(first.clusters()).toEqual([]);
+  expect((await restart()).clusters()).toHaveLength(1);
+  expect((await slipway.plan(manifest([host('single', 1)]))).type).toBe('none');
+});
