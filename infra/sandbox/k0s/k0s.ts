@@ -110,7 +110,9 @@ async function control(machine: Machine, cluster: Cluster, args: string[]): Prom
   if (args[0] !== 'etcd') return error(`unknown command "${command}" for "k0s"`);
   if (!etcd) return error('wrong storage type: kine');
   if (command === 'etcd member-list') {
-    const members = etcd.map((address) => [world.hosts.get(address)?.hostname, `https://${address}:2380`]);
+    const members = etcd.map(
+      (address) => [world.hosts.get(address)?.hostname ?? address, `https://${address}:2380`] as const,
+    );
     return ok(JSON.stringify({ members: Object.fromEntries(members) }));
   }
   const peer = flag(args, '--peer-address') ?? state.id;

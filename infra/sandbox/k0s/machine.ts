@@ -30,6 +30,8 @@ export class Machine {
   /** Pages that hosts can download, besides the releases. */
   readonly web: ReadonlyMap<string, string>;
   readonly fs = new Disk();
+  /** Who the running command runs as. A host runs one at a time. */
+  user = 'root';
   readonly #shell: Bash;
 
   constructor(state: HostState, world: World, web: ReadonlyMap<string, string>) {

@@ -3,6 +3,7 @@ import { createHash } from 'node:crypto';
 import {
   decodeBytesToUtf8,
   defineCommand,
+  latin1FromBytes,
   type Command,
   type CommandContext,
   type ExecResult,
@@ -20,21 +21,25 @@ type Program = (args: string[], context: CommandContext) => ExecResult | Promise
 
 export function programsOf(machine: Machine): Command[] {
   const { state, world } = machine;
-  const userOf = ({ env }: CommandContext): string => env.get('USER') ?? 'root';
+  const runAs = async (user: string, words: string[], context: CommandContext): Promise<ExecResult> => {
+    const caller = machine.user;
+    machine.user = user;
+    return handOver(words, context).finally(() => (machine.user = caller));
+  };
   const asRoot =
     (program: Program): Program =>
     (args, context) =>
-      userOf(context) === 'root' ? program(args, context) : error('this command must be run as root');
+      machine.user === 'root' ? program(args, context) : error('this command must be run as root');
   const elevate: Program = (args, context) => {
-    if (userOf(context) === 'nobody') return error('a password is required');
-    return handOver(args.slice(args.findIndex((arg) => !arg.startsWith('-'))), context, 'root');
+    if (machine.user === 'nobody') return error('a password is required');
+    return runAs('root', args.slice(args.findIndex((arg) => !arg.startsWith('-'))), context);
   };
 
   const programs: Record<string, Program> = {
     'simulated-k0s': asRoot((args, { stdin }) => k0s(machine, args, decodeBytesToUtf8(stdin))),
-    id: (_args, context) => ok(userOf(context) === 'root' ? '0' : '1000'),
-    whoami: (_args, context) => ok(userOf(context)),
-    su: asRoot(([, user, , command = ''], context) => handOver(['sh', '-c', command], context, user)),
+    id: () => ok(machine.user === 'root' ? '0' : '1000'),
+    whoami: () => ok(machine.user),
+    su: asRoot(([, user = '', , command = ''], context) => runAs(user, ['sh', '-c', command], context)),
     uname: ([option]) => ok({ '-m': state.machine, '-n': state.hostname }[option ?? ''] ?? 'Linux'),
     date: () => ok(String(Math.floor(world.now / 1000 + state.clockOffset))),
     ip: (args) =>
@@ -84,11 +89,10 @@ export function programsOf(machine: Machine): Command[] {
   );
 }
 
-async function handOver(words: string[], context: CommandContext, user?: string): Promise<ExecResult> {
-  const { exec, cwd, stdin, exportedEnv } = context;
-  const env = { ...exportedEnv, ...(user === undefined ? {} : { USER: user }) };
+async function handOver(words: string[], context: CommandContext): Promise<ExecResult> {
+  const { exec, cwd, stdin, exportedEnv: env } = context;
   return (
-    (await exec?.(join(words), { cwd, env, stdin: String(stdin), stdinKind: 'bytes' })) ??
+    (await exec?.(join(words), { cwd, env, stdin: latin1FromBytes(stdin), stdinKind: 'bytes' })) ??
     error('cannot execute')
   );
 }

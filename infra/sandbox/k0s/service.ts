@@ -1,7 +1,7 @@
 /** What happens when the k0s service starts and stops. */
 import { randomUUID } from 'node:crypto';
 import { gunzipSync } from 'node:zlib';
-import compare from 'semver/functions/compare-build.js';
+import semver from 'semver';
 import { parse } from 'yaml';
 import { valueAt } from '../../../shared/model/json.ts';
 import type { Machine } from './machine.ts';
@@ -32,7 +32,7 @@ export async function start(machine: Machine, unit: string): Promise<void> {
   if (state.process) return;
   const [path = '', ...args] = JSON.parse(unit) as string[];
   const version = /simulated-k0s (\S+)/.exec((await machine.read(path)) ?? '')?.[1] ?? 'v0.0.0';
-  const direction = state.lastVersion === undefined ? 0 : compare(version, state.lastVersion);
+  const direction = state.lastVersion === undefined ? 0 : semver.compareBuild(version, state.lastVersion);
   if (direction !== 0) {
     const fault = world.faults.take(direction > 0 ? 'fail-upgrade' : 'fail-rollback');
     state.brokenVersion = fault && version;

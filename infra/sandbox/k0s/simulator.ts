@@ -122,7 +122,8 @@ export class K0sSimulator implements Simulator, Network {
       const machine = await this.machine(address);
       if (machine.state.isDown) return undefined;
       const before = machine.fs.changes;
-      const result = await machine.run(command, { USER: user }, input);
+      machine.user = user;
+      const result = await machine.run(command, {}, input).finally(() => (machine.user = 'root'));
       const mutating = machine.fs.changes > before;
       const job = /^job=\S*?-(\S+)$/m.exec(input.toString('latin1'))?.[1];
       const summary = `${user}@${address} ${job ?? (mutating ? 'write' : 'look')}`;
@@ -146,7 +147,7 @@ export class K0sSimulator implements Simulator, Network {
     for (const { host, job } of due) {
       const machine = await this.machine(host.id);
       world.jobTime = job.at;
-      await machine.run(job.command, { USER: 'root' }).finally(() => (world.jobTime = undefined));
+      await machine.run(job.command).finally(() => (world.jobTime = undefined));
       host.jobs = host.jobs.filter((other) => other !== job);
       if (this.#isDurable) await machine.save();
     }

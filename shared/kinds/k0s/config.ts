@@ -13,7 +13,7 @@ export function documentsOf(source: string | Config): unknown[] {
       // Only the position: the parser's own message quotes the text, which may hold a secret.
       const [error] = document.errors;
       if (error) throw new Error(`${error.code} at line ${error.linePos?.[0].line}`);
-      return document.toJS();
+      return document.toJS() as unknown;
     })
     .filter((document) => document !== null);
 }

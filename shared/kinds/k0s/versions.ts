@@ -1,4 +1,4 @@
-import compare from 'semver/functions/compare-build.js';
+import semver from 'semver';
 
 export const VERSION =
   /^v?(0|[1-9]\d{0,3})(\.(0|[1-9]\d{0,3})){2}(-[a-z]+\.(0|[1-9]\d{0,3}))?\+k0s\.\d{1,4}$/;
@@ -10,7 +10,7 @@ export function tagOf(version: string): string {
 
 /** The k0s suffix counts, which it does not in plain semver. */
 export function compareVersions(left: string, right: string): number {
-  return compare(left, right);
+  return semver.compareBuild(left, right);
 }
 
 /** How many minor versions `to` is ahead of `from`. */

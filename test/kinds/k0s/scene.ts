@@ -47,7 +47,7 @@ export async function begin(hosts?: object[], more?: object) {
     read: async (number: number, path: string) => (await lab.machine(at(number))).read(path),
     shell: async (number: number, command: string) => (await lab.machine(at(number))).run(command),
     connect: (fields: object) => slipway.setConnection('sandbox-k0s', { ...lab.connection, ...fields }),
-    async apply(list: object[], spec?: object, query?: object) {
+    apply: async (list: object[], spec?: object, query?: object) => {
       const operation = await slipway.apply(manifest(list, spec), query);
       expectStatus(operation);
       return operation;

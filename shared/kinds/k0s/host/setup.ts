@@ -118,7 +118,7 @@ export function environmentIn(file: string): Record<string, string> {
       return [];
     }
   });
-  return Object.fromEntries(entries);
+  return Object.fromEntries(entries.map(([name = '', value = '']) => [name, value]));
 }
 
 export function hashOf(file: HostFile): string | undefined {
