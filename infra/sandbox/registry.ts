@@ -1,4 +1,5 @@
 import { startHopsworks } from './hopsworks/simulator.ts';
+import { startK0s } from './k0s/simulator.ts';
 import { startOceanEcs } from './ocean-ecs/simulator.ts';
 import type { StartSimulator } from './simulator.ts';
 import { startTanzu } from './tanzu-aks/simulator.ts';
@@ -8,4 +9,5 @@ export const SIMULATORS: Readonly<Record<string, StartSimulator>> = {
   hopsworks: startHopsworks,
   'ocean-ecs': startOceanEcs,
   'tanzu-aks': startTanzu,
+  k0s: startK0s,
 };

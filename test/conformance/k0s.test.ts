@@ -1,29 +1,4 @@
-import type { K0sSimulator } from '../../infra/sandbox/k0s/simulator.ts';
+import { k0s } from './cases/k0s.ts';
 import { describeConformance } from './suite.ts';
 
-const controller = { role: 'controller+worker', ssh: { address: '192.0.2.1' } };
-const worker = { role: 'worker', ssh: { address: '192.0.2.12', user: 'alpine' } };
-const created = { version: 'v1.34.1+k0s.0', wait_timeout: '1s', hosts: [controller] };
-
-describeConformance<K0sSimulator>({
-  kind: 'k0s',
-  specs: {
-    created,
-    updated: { ...created, hosts: [controller, worker] },
-    upgraded: { ...created, version: 'v1.34.2+k0s.0' },
-    withSecret: {
-      ...created,
-      manifests: [{ kind: 'Secret', metadata: { name: 'token' }, stringData: { token: '${secret:TOKEN}' } }],
-      hosts: [{ ...controller, environment: { TOKEN: '${secret:TOKEN}' } }],
-    },
-  },
-  atVendor: ({ world }) =>
-    world.clusters.all().map((cluster) => ({
-      etcd: [...cluster.etcd!],
-      tokens: Object.keys(cluster.tokens),
-      objects: { ...cluster.objects },
-      nodes: Object.entries(cluster.nodes).map(([name, node]) => [name, node.unschedulable]),
-      hosts: world.hostsOf(cluster).map(({ id, process }) => [id, process?.version, process?.crash]),
-    })),
-  credentials: (vendor) => vendor.connection.private_key.split('\n').slice(2, 4),
-});
+describeConformance(k0s);

@@ -1,6 +1,7 @@
 import type { Conformance } from '../suite.ts';
 import { hopsworks } from './hopsworks.ts';
+import { k0s } from './k0s.ts';
 import { oceanEcs } from './ocean-ecs.ts';
 import { tanzuAks } from './tanzu-aks.ts';
 
-export const CASES: Conformance<any>[] = [hopsworks, oceanEcs, tanzuAks];
+export const CASES: Conformance<any>[] = [hopsworks, k0s, oceanEcs, tanzuAks];
