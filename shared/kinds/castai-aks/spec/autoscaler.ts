@@ -1,0 +1,77 @@
+import * as z from 'zod';
+import { textMatching } from '../../../model/fields.ts';
+import { withRules } from '../../support/rules.ts';
+import { flag, optionalFlag } from './fields.ts';
+
+const interval = textMatching(/^(\d+(\.\d+)?(ms|s|m|h))+$/, 'a duration such as 30s or 5m10s');
+
+/** It has no default here, because only an explicit `false` scales a self-managed release to zero. */
+const componentSwitch = optionalFlag(
+  'Off unless set. An explicit `false` also stops a self-managed release.',
+);
+
+const evictorSchema = z.strictObject({
+  enabled: componentSwitch,
+  dry_run: flag(false, 'Only log what would be evicted.'),
+  aggressive_mode: flag(false, 'Evict pods that have a single replica too.'),
+  scoped_mode: flag(false, 'Evict only from nodes that CAST AI made.'),
+  ignore_pod_disruption_budgets: flag(false, 'Evict whatever disruption budgets say.'),
+  cycle_interval: interval.default('1m').describe('The time between rounds.'),
+  node_grace_period_minutes: z.int().min(0).default(5).describe('How long a new node is left alone.'),
+  pod_eviction_failure_back_off_interval: interval
+    .default('5s')
+    .describe('The pause after a failed eviction.'),
+});
+
+const cpuLimitsSchema = withRules(
+  z.strictObject({
+    min_cores: z.int().min(0).default(1).describe('The fewest cores in the cluster.'),
+    max_cores: z.int().min(2).default(20).describe('The most cores in the cluster.'),
+  }),
+  [
+    {
+      path: ['min_cores'],
+      message: 'must not be more than max_cores',
+      reads: ['min_cores', 'max_cores'],
+      isBroken: (limits) => limits.min_cores > limits.max_cores,
+    },
+  ],
+);
+
+export const autoscalerSchema = z.strictObject({
+  enabled: flag(false, 'Turn the autoscaler on.'),
+  is_scoped_mode: flag(false, 'Act only on marked pods and on nodes that CAST AI made.'),
+  node_templates_partial_matching_enabled: flag(false, "Let a pod match some of a template's labels."),
+  unschedulable_pods: z
+    .strictObject({
+      enabled: flag(false, 'Add nodes for pods that cannot be scheduled.'),
+      pod_pinner: z
+        .strictObject({ enabled: componentSwitch })
+        .optional()
+        .describe('Binds pods to their new nodes.'),
+    })
+    .optional()
+    .describe('Scaling up.'),
+  cluster_limits: z
+    .strictObject({
+      enabled: flag(true, 'Enforce the limits.'),
+      cpu: cpuLimitsSchema.optional().describe('Limits on cores.'),
+    })
+    .optional()
+    .describe('Limits on the whole cluster.'),
+  node_downscaler: z
+    .strictObject({
+      enabled: flag(true, 'Remove nodes that are not needed.'),
+      empty_nodes: z
+        .strictObject({
+          enabled: flag(false, 'Remove empty nodes.'),
+          delay_seconds: z.int().min(0).default(300).describe('How long a node may stay empty.'),
+        })
+        .optional()
+        .describe('Empty nodes.'),
+      evictor: evictorSchema.optional().describe('Packs pods onto fewer nodes.'),
+    })
+    .optional()
+    .describe('Scaling down.'),
+});
+export type AutoscalerSettings = z.infer<typeof autoscalerSchema>;
