@@ -24,7 +24,7 @@ const prioritySchema = z.strictObject({
 
 const constraintFields = z.strictObject({
   spot: flag(false, 'Use spot instances.'),
-  on_demand: optionalFlag('Use on-demand instances. Without it, they are used unless `spot` is set.'),
+  on_demand: optionalFlag('Use on-demand instances. Without it, CAST AI decides.'),
   use_spot_fallbacks: flag(false, 'Use on-demand instances while there is no spot instance.'),
   fallback_restore_rate_seconds: optionalCount('How often to try to return from a fallback to spot.'),
   enable_spot_diversity: flag(false, 'Spread spot nodes over instance types.'),
@@ -35,7 +35,7 @@ const constraintFields = z.strictObject({
   spot_interruption_predictions_type: z
     .enum(['interruption-predictions', 'aws-rebalance-recommendations'])
     .optional()
-    .describe('The source of predictions. The second value is deprecated, and is sent as the first.'),
+    .describe('The source of predictions. The second value is deprecated.'),
   compute_optimized_state: state.describe('Only, or never, compute-optimized instances.'),
   storage_optimized_state: state.describe('Only, or never, storage-optimized instances.'),
   burstable_instances: state.describe('Whether burstable instances are used.'),

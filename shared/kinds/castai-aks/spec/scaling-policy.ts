@@ -21,7 +21,7 @@ const strategySchema = withRules(
     return {
       path: [field],
       message: `is required with type ${type}, and allowed with no other`,
-      reads: ['type'],
+      reads: ['type'] as const,
       isBroken: (strategy) => (strategy.type === type) !== (strategy[field] !== undefined),
     };
   }),

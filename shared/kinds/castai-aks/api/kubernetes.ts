@@ -1,0 +1,40 @@
+import * as z from 'zod';
+import { urlOf } from '../../support/http.ts';
+import type { Session } from '../types.ts';
+import { requireAccess } from './kubeconfig.ts';
+import { callJson, maybeList, type Method } from './rest.ts';
+
+export interface KubeRequest {
+  readonly method: Method;
+  readonly path: readonly string[];
+  readonly query?: Record<string, string>;
+  /** With PATCH, a JSON merge patch. */
+  readonly body?: object;
+}
+
+export const NAMESPACES = ['api', 'v1', 'namespaces'] as const;
+
+export async function kube<T>(session: Session, request: KubeRequest, answer: z.ZodType<T>): Promise<T> {
+  const { method, path, query, body } = request;
+  const { server, token, ca, cert, key } = await requireAccess(session);
+  const headers = {
+    ...(token ? { authorization: `Bearer ${token}` } : {}),
+    ...(method === 'PATCH' ? { 'content-type': 'application/merge-patch+json' } : {}),
+  };
+  const tls = { ca: decode(ca), cert: decode(cert), key: decode(key) };
+  const url = urlOf(server, path, query);
+  return callJson({ vendor: 'Kubernetes', method, url, headers, body, tls, signal: session.signal }, answer);
+}
+
+export async function listObjects<T>(
+  session: Session,
+  path: readonly string[],
+  item: z.ZodType<T>,
+  query?: Record<string, string>,
+): Promise<T[]> {
+  return (await kube(session, { method: 'GET', path, query }, z.object({ items: maybeList(item) }))).items;
+}
+
+function decode(base64: string | undefined): Buffer | undefined {
+  return base64 ? Buffer.from(base64, 'base64') : undefined;
+}

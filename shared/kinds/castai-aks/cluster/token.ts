@@ -1,0 +1,81 @@
+/**
+ * The token that the components sign in with. CAST AI shows it once, and can neither list nor revoke it. So
+ * each request is noted before it is sent, and one whose answer never reached the vault is reported as lost.
+ */
+import { randomUUID } from 'node:crypto';
+import * as z from 'zod';
+import { isoTime } from '../../../model/clock.ts';
+import { TransientError } from '../../../model/errors.ts';
+import { castai, clusterId, CLUSTERS } from '../api/castai.ts';
+import { Refusal } from '../api/rest.ts';
+import { atOnce, type Starting } from '../ensuring.ts';
+import type { Memory } from '../memory.ts';
+import type { Session } from '../types.ts';
+
+/** The vault's name for the token that an imported cluster's agent had. */
+export const INHERITED_TOKEN = 'cluster-token:inherited';
+
+type Request = Memory['tokens'][number];
+
+const vaultName = ({ id }: Request): string => `cluster-token:${id}`;
+
+/** The requests whose answers the vault holds. The last one's is in use. */
+function answered({ memory, vault }: Session): Request[] {
+  return memory.tokens.filter((request) => vault.get(vaultName(request)) !== undefined);
+}
+
+export function storedToken(session: Session): string | undefined {
+  const request = answered(session).at(-1);
+  return session.vault.get(request ? vaultName(request) : INHERITED_TOKEN);
+}
+
+export function tokenLedger(session: Session): { requested_at: string; state: string }[] {
+  const held = answered(session);
+  const stateOf = (request: Request): string => {
+    if (request === held.at(-1)) return 'in-use';
+    return request.isReplaced || held.includes(request) ? 'replaced' : 'lost';
+  };
+  return session.memory.tokens.map((request) => ({
+    requested_at: isoTime(request.requestedAt),
+    state: stateOf(request),
+  }));
+}
+
+export async function dropTokens(session: Session): Promise<void> {
+  for (const name of [INHERITED_TOKEN, ...session.memory.tokens.map(vaultName)]) {
+    if (session.vault.get(name)) await session.vault.put(name, undefined);
+  }
+  await session.remember({ tokens: [] });
+}
+
+export const issueToken = atOnce(z.object({ renew: z.boolean() }), async (context, { renew }) => {
+  const inUse = answered(context).at(-1);
+  if (!inUse || (renew && inUse.stepId !== context.stepId)) await requestToken(context);
+  await retire(context, answered(context).slice(0, -1));
+});
+
+async function requestToken(context: Starting): Promise<void> {
+  const path = [...CLUSTERS, clusterId(context), 'token'];
+  const earlier = context.memory.tokens;
+  const request = { id: randomUUID(), stepId: context.stepId, requestedAt: context.clock.now() };
+  const token = await context.send(async () => {
+    await context.remember({ tokens: [...earlier, request] });
+    try {
+      return (await castai(context, { method: 'POST', path }, z.object({ token: z.string().min(1) }))).token;
+    } catch (error) {
+      const madeNone = error instanceof Refusal || (error instanceof TransientError && error.hadNoEffect);
+      if (madeNone) await context.remember({ tokens: earlier });
+      throw error;
+    }
+  });
+  await context.vault.put(vaultName(request), token);
+}
+
+async function retire(session: Session, old: Request[]): Promise<void> {
+  if (old.length === 0) return;
+  const tokens = session.memory.tokens.map((request) =>
+    old.includes(request) ? { ...request, isReplaced: true } : request,
+  );
+  await session.remember({ tokens });
+  for (const request of old) await session.vault.put(vaultName(request), undefined);
+}

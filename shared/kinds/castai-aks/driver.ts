@@ -1,0 +1,25 @@
+import type { Driver } from '../../model/driver.ts';
+import { actions } from './actions.ts';
+import { health } from './health.ts';
+import { memorySchema } from './memory.ts';
+import { adopt, checkCreation, observe } from './observe.ts';
+import { plan, planDelete, planLeftovers, planRollback } from './plan.ts';
+import { upgradedSpec } from './releases/plan.ts';
+import { planRotation } from './rotation.ts';
+import type { CastaiAks } from './types.ts';
+
+export const driver: Driver<CastaiAks> = {
+  version: 1,
+  memory: memorySchema,
+  actions,
+  observe,
+  adopt,
+  checkCreation,
+  health,
+  plan,
+  planDelete,
+  planLeftovers,
+  planRollback,
+  planTask: (input, _task, subject) => planRotation(input, subject),
+  upgradedSpec,
+};

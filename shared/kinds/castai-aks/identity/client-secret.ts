@@ -1,0 +1,84 @@
+/**
+ * The application's secret. Graph shows it once, so a crash can leave one that nobody holds. Each is labelled
+ * as Slipway's, and any such that is neither the newest nor the one at CAST AI is revoked.
+ */
+import * as z from 'zod';
+import { TransientError } from '../../../model/errors.ts';
+import { graph } from '../api/azure.ts';
+import { anything } from '../api/rest.ts';
+import { atOnce, noGoal, type Starting } from '../ensuring.ts';
+import type { Session } from '../types.ts';
+import { findApplication, isReplicating, ownApplication, type Application } from './application.ts';
+
+/** The vault's name for the credentials that CAST AI last accepted. */
+export const ACCEPTED_CREDENTIALS = 'accepted-credentials';
+const LABEL = 'Made by Slipway for CAST AI';
+
+const vaultName = (keyId: string): string => `client-secret:${keyId}`;
+
+export function clientSecret({ memory, vault }: Session): string | undefined {
+  const keyId = memory.application?.password?.keyId;
+  return keyId && vault.get(vaultName(keyId));
+}
+
+/** When the secret that we hold expires. Undefined if we hold none that the application has. */
+export function secretExpiry(session: Session, { passwordCredentials }: Application): number | undefined {
+  const password = passwordCredentials.find(
+    ({ keyId }) => keyId === session.memory.application?.password?.keyId,
+  );
+  return password && clientSecret(session) ? Date.parse(password.endDateTime) || Infinity : undefined;
+}
+
+export function straySecrets({ memory, vault }: Session, { passwordCredentials }: Application): string[] {
+  const isAtCastai = (keyId: string): boolean => {
+    const secret = vault.get(vaultName(keyId));
+    return secret !== undefined && (vault.get(ACCEPTED_CREDENTIALS) ?? '').includes(JSON.stringify(secret));
+  };
+  return passwordCredentials
+    .filter(({ displayName }) => displayName === LABEL)
+    .map(({ keyId }) => keyId)
+    .filter((keyId) => keyId !== memory.application?.password?.keyId && !isAtCastai(keyId));
+}
+
+export const createSecret = atOnce(
+  z.object({ renew: z.boolean() }),
+  async (context, { renew }) => {
+    const { stepId, clock } = context;
+    if (ownApplication(context).password?.stepId === stepId) return;
+    const application = await readApplication(context);
+    if (!renew && (secretExpiry(context, application) ?? 0) > clock.now()) return;
+
+    await revokeStrays(context, application);
+    const path = `/applications/${application.id}/addPassword`;
+    const body = { passwordCredential: { displayName: LABEL } };
+    const answer = z.object({ keyId: z.string(), secretText: z.string().min(1) });
+    const { keyId, secretText } = await context.send(() =>
+      graph(context, { method: 'POST', path, body }, answer),
+    );
+    await context.vault.put(vaultName(keyId), secretText);
+    await context.remember({ application: { ...ownApplication(context), password: { keyId, stepId } } });
+  },
+  isReplicating,
+);
+
+export const revokeSecrets = atOnce(noGoal, async (context) =>
+  revokeStrays(context, await readApplication(context)),
+);
+
+export async function forgetSecrets({ vault }: Session, keyIds: readonly string[]): Promise<void> {
+  for (const name of keyIds.map(vaultName)) if (vault.get(name)) await vault.put(name, undefined);
+}
+
+async function revokeStrays(context: Starting, application: Application): Promise<void> {
+  const path = `/applications/${application.id}/removePassword`;
+  for (const keyId of straySecrets(context, application)) {
+    await forgetSecrets(context, [keyId]);
+    await context.send(() => graph(context, { method: 'POST', path, body: { keyId } }, anything));
+  }
+}
+
+async function readApplication(session: Session): Promise<Application> {
+  const application = await findApplication(session);
+  if (!application) throw new TransientError('Microsoft Graph does not show the application for CAST AI.');
+  return application;
+}

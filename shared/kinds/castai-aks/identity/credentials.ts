@@ -1,0 +1,104 @@
+/** Handing CAST AI the identity, and the proxy settings that travel with it. */
+import { SlipwayError } from '../../../model/errors.ts';
+import { sameJson } from '../../../model/json.ts';
+import { castai, clusterId, CLUSTERS, clusterSchema, ownCluster, type Cluster } from '../api/castai.ts';
+import { atOnce, ensuring, noGoal, type Starting } from '../ensuring.ts';
+import type { Spec } from '../spec/spec.ts';
+import type { Session } from '../types.ts';
+import { ACCEPTED_CREDENTIALS, clientSecret } from './client-secret.ts';
+import { principalOf, type Principal } from './ledger.ts';
+
+export type Proxy = Pick<Spec, 'http_proxy' | 'https_proxy' | 'no_proxy'>;
+
+export function proxyAt({ aks }: Cluster): Proxy {
+  const { httpProxy, httpsProxy, noProxy = [] } = aks?.httpProxyConfig ?? {};
+  return { http_proxy: httpProxy || undefined, https_proxy: httpsProxy || undefined, no_proxy: noProxy };
+}
+
+export function proxyIn({ http_proxy, https_proxy, no_proxy }: Proxy): Proxy {
+  return { http_proxy, https_proxy, no_proxy };
+}
+
+export function requirePrincipal(session: Session): Principal {
+  return principalOf(session) ?? incomplete();
+}
+
+/** CAST AI never shows credentials, so this rests on its id for them and on our copy of what it accepted. */
+export function hasOurCredentials(session: Session, { credentialsId }: Cluster): boolean {
+  const wanted = credentialsOf(session);
+  return (
+    wanted !== undefined &&
+    wanted === session.vault.get(ACCEPTED_CREDENTIALS) &&
+    credentialsId === session.memory.credentialsId
+  );
+}
+
+export const sendCredentials = atOnce(
+  noGoal,
+  async (context) => {
+    const { stepId } = context;
+    const credentials = credentialsOf(context) ?? incomplete();
+    let cluster = await ownCluster(context);
+    // Every accepted update brings a new id, which is how one whose reply was lost is known to have arrived.
+    const attempt = context.memory.credentialsAttempt;
+    if (attempt?.stepId !== stepId || attempt.idBefore === cluster.credentialsId) {
+      await context.remember({ credentialsAttempt: { stepId, idBefore: cluster.credentialsId } });
+      cluster = await update(context, cluster, credentials);
+    }
+    await context.vault.put(ACCEPTED_CREDENTIALS, credentials);
+    await context.remember({ credentialsId: cluster.credentialsId, inheritsCredentials: undefined });
+  },
+  // CAST AI tries the credentials at once, before Azure has spread the new permissions.
+  ({ status, reason, field }) => status === 400 && reason === 'Forbidden' && field === 'credentials',
+);
+
+/** For a cluster whose credentials Slipway does not have. */
+export const setProxy = ensuring({
+  goal: noGoal,
+  isMet: async (context) => sameJson(proxyAt(await ownCluster(context)), proxyIn(context.spec)),
+  send: async (context) => void (await update(context, await ownCluster(context), undefined)),
+});
+
+function update(context: Starting, cluster: Cluster, credentials: string | undefined): Promise<Cluster> {
+  const { http_proxy, https_proxy, no_proxy } = context.spec;
+  const isUnused = [context.spec, proxyAt(cluster)].every((proxy) =>
+    sameJson(proxyIn(proxy), { no_proxy: [] }),
+  );
+  const httpProxyConfig = isUnused
+    ? undefined
+    : { httpProxy: http_proxy, httpsProxy: https_proxy, noProxy: no_proxy };
+  const body = { credentials, aks: { httpProxyConfig } };
+  return context.send(() =>
+    castai(context, { method: 'POST', path: [...CLUSTERS, clusterId(context)], body }, clusterSchema),
+  );
+}
+
+/** JSON in a string, as CAST AI takes it. Undefined while the identity is incomplete. */
+function credentialsOf(session: Session): string | undefined {
+  const proof = proofOf(session);
+  const { tenant_id, subscription_id } = session.spec;
+  return proof && JSON.stringify({ ...proof, tenantId: tenant_id, subscriptionId: subscription_id });
+}
+
+function proofOf(session: Session): object | undefined {
+  const { identity, authentication_method } = session.spec;
+  if (identity)
+    return {
+      clientId: identity.client_id,
+      clientSecret: identity.client_secret,
+      federationId: identity.federation_id,
+    };
+  const principal = principalOf(session);
+  if (!principal) return undefined;
+  const { clientId, principalId } = principal;
+  if (authentication_method === 'workload_identity') return { clientId, federationId: principalId };
+  const secret = clientSecret(session);
+  return secret === undefined ? undefined : { clientId, clientSecret: secret };
+}
+
+function incomplete(): never {
+  throw new SlipwayError(
+    'vendor',
+    'The identity for CAST AI is incomplete. Apply the manifest to complete it.',
+  );
+}

@@ -1,0 +1,69 @@
+import { resourceExists } from '../api/azure.ts';
+import type { Cluster } from '../api/castai.ts';
+import { together } from '../session.ts';
+import type { Session } from '../types.ts';
+import { findApplication, findPrincipal } from './application.ts';
+import { secretExpiry, straySecrets } from './client-secret.ts';
+import { hasOurCredentials } from './credentials.ts';
+import { principalOf } from './ledger.ts';
+import { findManagedIdentity } from './managed-identity.ts';
+import { assignmentId, federationId, scopesOf } from './names.ts';
+import { readRole, type Role } from './role.ts';
+
+/** How much of the identity that the spec asks for exists. `{}` is none of it. */
+export interface IdentityFacts {
+  readonly hasApplication?: boolean;
+  /** The service principal or the managed identity. */
+  readonly hasPrincipal?: boolean;
+  readonly isFederated?: boolean;
+  readonly secret?: { readonly expiresAt: number; readonly daysLeft: number };
+  readonly hasStraySecrets?: boolean;
+  readonly role?: Role;
+  readonly assignedScopes?: string[];
+  readonly isAtCastai?: boolean;
+}
+
+const DAY_MS = 86_400_000;
+
+export async function observeIdentity(session: Session, cluster: Cluster): Promise<IdentityFacts> {
+  const { spec, memory } = session;
+  if (spec.identity) return { isAtCastai: hasOurCredentials(session, cluster) };
+  const hasMadeNothing =
+    memory.resources.length === 0 && !memory.application && !memory.isCreatingApplication;
+  if (hasMadeNothing) return {};
+
+  const observePrincipal =
+    spec.authentication_method === 'client_secret' ? observeApplication : observeManagedIdentity;
+  const [principal, role] = await together([observePrincipal(session), readRole(session)]);
+  const assignedScopes = principal.hasPrincipal ? await observeAssignments(session) : [];
+  return { ...principal, role, assignedScopes, isAtCastai: hasOurCredentials(session, cluster) };
+}
+
+async function observeApplication(session: Session): Promise<IdentityFacts> {
+  const application = await findApplication(session);
+  if (!application) return {};
+  const expiresAt = secretExpiry(session, application);
+  return {
+    hasApplication: true,
+    hasPrincipal: (await findPrincipal(session)) !== undefined,
+    secret:
+      expiresAt === undefined
+        ? undefined
+        : { expiresAt, daysLeft: (expiresAt - session.clock.now()) / DAY_MS },
+    hasStraySecrets: straySecrets(session, application).length > 0,
+  };
+}
+
+async function observeManagedIdentity(session: Session): Promise<IdentityFacts> {
+  if (!(await findManagedIdentity(session))) return {};
+  return { hasPrincipal: true, isFederated: await resourceExists(session, federationId(session.spec)) };
+}
+
+async function observeAssignments(session: Session): Promise<string[]> {
+  const principalId = principalOf(session)?.principalId ?? '';
+  const scopes = scopesOf(session.spec);
+  const exists = await together(
+    scopes.map((scope) => resourceExists(session, assignmentId(session, scope, principalId))),
+  );
+  return scopes.filter((_scope, index) => exists[index]);
+}

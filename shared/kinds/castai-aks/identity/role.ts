@@ -1,0 +1,121 @@
+/** The role that lets CAST AI add and remove nodes, and its assignments. */
+import * as z from 'zod';
+import { readResource, resourceExists } from '../api/azure.ts';
+import { maybeList } from '../api/rest.ts';
+import { ensuring, noGoal, type Starting } from '../ensuring.ts';
+import type { Session } from '../types.ts';
+import { requirePrincipal } from './credentials.ts';
+import { putResource } from './ledger.ts';
+import { assignmentId, distinctIds, includesId, roleGuid, roleId, roleName, scopesOf } from './names.ts';
+
+const writeAndDelete = (type: string): string[] => [`${type}/write`, `${type}/delete`];
+
+const ACTIONS_BY_PROVIDER = {
+  Compute: [
+    '*/read',
+    'virtualMachines/*',
+    'virtualMachineScaleSets/*',
+    'disks/beginGetAccess/action',
+    ...['disks', 'snapshots', 'galleries', 'galleries/images', 'galleries/images/versions'].flatMap(
+      writeAndDelete,
+    ),
+  ],
+  Network: [
+    '*/read',
+    ...writeAndDelete('networkInterfaces'),
+    'loadBalancers/backendAddressPools/write',
+    'applicationGateways/backendhealth/action',
+    'applicationSecurityGroups/joinIpConfiguration/action',
+    ...[
+      'networkInterfaces',
+      'networkSecurityGroups',
+      'virtualNetworks/subnets',
+      'applicationGateways/backendAddressPools',
+      'loadBalancers/backendAddressPools',
+    ].map((type) => `${type}/join/action`),
+  ],
+  ContainerService: [
+    '*/read',
+    'managedClusters/agentPools/*',
+    ...['start', 'stop', 'runCommand'].map((verb) => `managedClusters/${verb}/action`),
+  ],
+  Resources: ['*/read', 'tags/write'],
+  Authorization: ['locks/read', 'roleAssignments/read', 'roleDefinitions/read'],
+  ManagedIdentity: ['userAssignedIdentities/assign/action'],
+};
+
+const ACTIONS = Object.entries(ACTIONS_BY_PROVIDER).flatMap(([provider, actions]) =>
+  actions.map((action) => `Microsoft.${provider}/${action}`),
+);
+
+/** Each of these says that a new role, scope, principal or assignment has not reached every replica. */
+const PROPAGATING = [
+  'PrincipalNotFound',
+  'RoleDefinitionDoesNotExist',
+  'RoleAssignmentScopeNotAssignableToRoleDefinition',
+  'RoleAssignmentExists',
+];
+
+const definitionSchema = z.object({
+  properties: z.object({
+    assignableScopes: maybeList(z.string()),
+    permissions: maybeList(z.object({ actions: maybeList(z.string()) })),
+  }),
+});
+
+export interface Role {
+  readonly scopes: string[];
+  /** It has just our actions, and can be assigned wherever the spec asks. */
+  readonly suffices: boolean;
+  readonly hasSpareScopes: boolean;
+}
+
+export async function readRole(session: Session): Promise<Role | undefined> {
+  const definition = await readResource(session, roleId(session), definitionSchema);
+  if (!definition) return undefined;
+  const { assignableScopes: scopes, permissions } = definition.properties;
+  const actions = distinctIds(permissions.flatMap((permission) => permission.actions));
+  const wanted = scopesOf(session.spec);
+  const hasOurActions =
+    actions.length === ACTIONS.length && ACTIONS.every((action) => includesId(actions, action));
+  return {
+    scopes,
+    suffices: hasOurActions && wanted.every((scope) => includesId(scopes, scope)),
+    hasSpareScopes: scopes.some((scope) => !includesId(wanted, scope)),
+  };
+}
+
+export function writeRole(context: Starting, assignableScopes: string[]): Promise<void> {
+  const properties = {
+    roleName: roleName(context),
+    description: 'Lets CAST AI manage the nodes of an AKS cluster. Managed by Slipway.',
+    type: 'CustomRole',
+    permissions: [{ actions: ACTIONS, notActions: [] }],
+    assignableScopes,
+  };
+  return putResource(context, roleId(context), { properties });
+}
+
+/** It only adds scopes: Azure lets go of one only after its assignments. */
+export const defineRole = ensuring({
+  goal: noGoal,
+  isMet: async (context) => (await readRole(context))?.suffices ?? false,
+  async send(context) {
+    const present = (await readRole(context))?.scopes ?? [];
+    await writeRole(context, distinctIds([...scopesOf(context.spec), ...present]));
+  },
+});
+
+export const assignRole = ensuring({
+  goal: z.object({ scope: z.string() }),
+  isMet: (context, { scope }) =>
+    resourceExists(context, assignmentId(context, scope, requirePrincipal(context).principalId)),
+  send(context, { scope }) {
+    const { principalId } = requirePrincipal(context);
+    const subscription = scope.split('/').slice(0, 3).join('/');
+    const roleDefinitionId = `${subscription}/providers/Microsoft.Authorization/roleDefinitions/${roleGuid(context)}`;
+    const properties = { roleDefinitionId, principalId, principalType: 'ServicePrincipal' };
+    return putResource(context, assignmentId(context, scope, principalId), { properties });
+  },
+  passing: ({ reason }) => PROPAGATING.includes(reason),
+});

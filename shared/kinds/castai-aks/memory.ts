@@ -1,0 +1,57 @@
+import * as z from 'zod';
+
+const names = z.array(z.string()).default([]);
+
+export const memorySchema = z.object({
+  /** The cluster at CAST AI that is ours. */
+  id: z.string().optional(),
+  /** A registration may have arrived. CAST AI has no place for a marker, so this is what claims a namesake. */
+  isRegistering: z.boolean().optional(),
+  /** Someone else installed the agent, so its token is this cluster's. */
+  isImported: z.boolean().optional(),
+  /** Every request for a cluster token, noted before it is sent. The vault holds the answer, if one came. */
+  tokens: z
+    .array(
+      z.object({
+        id: z.string(),
+        stepId: z.string(),
+        requestedAt: z.number(),
+        isReplaced: z.boolean().optional(),
+      }),
+    )
+    .default([]),
+
+  /** CAST AI works with an identity that it had before the import, of which Slipway knows nothing. */
+  inheritsCredentials: z.boolean().optional(),
+  /** What CAST AI called the credentials that it last accepted from us. */
+  credentialsId: z.string().optional(),
+  credentialsAttempt: z.object({ stepId: z.string(), idBefore: z.string() }).optional(),
+
+  /** An application with our marker may exist, although its id never arrived. */
+  isCreatingApplication: z.boolean().optional(),
+  application: z
+    .object({
+      id: z.string(),
+      clientId: z.string(),
+      principalId: z.string().optional(),
+      owners: names,
+      password: z.object({ keyId: z.string(), stepId: z.string() }).optional(),
+    })
+    .optional(),
+  managedIdentity: z.object({ clientId: z.string(), principalId: z.string() }).optional(),
+  /** What we made in Azure Resource Manager, each noted before it was asked for. Nothing else is ever deleted. */
+  resources: names,
+
+  /** The releases that are ours. One is `installing` until it has been ready once. */
+  releases: z.record(z.string(), z.enum(['installing', 'installed'])).default({}),
+  /** Where the releases of the latest upgrade stood before it. */
+  checkpoints: z.record(z.string(), z.object({ revision: z.int(), version: z.string() })).default({}),
+  /** Some of what surrounds Omni's release is ours. */
+  hasOmni: z.boolean().optional(),
+  /** The version of the agent that Omni was last registered with. */
+  omniVersion: z.string().optional(),
+
+  /** The names of the entries that are ours, by the spec's field. */
+  entries: z.record(z.string(), names).default({}),
+});
+export type Memory = z.infer<typeof memorySchema>;

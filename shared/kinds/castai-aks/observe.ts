@@ -1,0 +1,152 @@
+import { isoTime } from '../../model/clock.ts';
+import type { Observation } from '../../model/driver.ts';
+import { SlipwayError } from '../../model/errors.ts';
+import { aksId, aksSchema, readResource } from './api/azure.ts';
+import { readCluster } from './api/castai.ts';
+import { azureAccount } from './api/entra.ts';
+import { assertChartExists, helmMajor } from './api/helm.ts';
+import { findAccess, noSuchCluster } from './api/kubeconfig.ts';
+import { agrees, findCluster } from './cluster/registration.ts';
+import { tokenLedger } from './cluster/token.ts';
+import { observeIdentity } from './identity/facts.ts';
+import { principalOf } from './identity/ledger.ts';
+import { findManagedIdentity } from './identity/managed-identity.ts';
+import { observedSpec } from './observed-spec.ts';
+import { placementChanges, placementOf } from './placement.ts';
+import { releasesTaken } from './releases/actions.ts';
+import { OMNI, wantedComponents } from './releases/catalogue.ts';
+import { observeReleases, readHistories } from './releases/facts.ts';
+import { lastDeployed } from './releases/history.ts';
+import { readNetwork } from './releases/site.ts';
+import { pinnedVersion } from './releases/target.ts';
+import { together } from './session.ts';
+import { itemsOf } from './settings/collection.ts';
+import { COLLECTIONS, observeSettings, readEntries } from './settings/facts.ts';
+import type { CastaiAks, Facts, Session } from './types.ts';
+
+export async function observe(context: Session): Promise<Observation<CastaiAks> | undefined> {
+  // Every operation begins with a look, so a missing Helm is refused before anything has changed.
+  const [, cluster] = await together([helmMajor(context), findCluster(context)]);
+  if (!cluster) return undefined;
+
+  const placement = placementOf(cluster, context.spec, context.previous);
+  const isMoving = placementChanges(placement, context.spec).length > 0;
+  if (isMoving) await checkAks(context);
+  const session = isMoving
+    ? withSpec(context, { ...(context.previous ?? context.spec), ...placement })
+    : context;
+  const [identity, helm, settings] = await together([
+    observeIdentity(session, cluster),
+    observeReleases(session, cluster),
+    observeSettings(session),
+  ]);
+  const facts = { cluster, identity, helm, settings };
+  return {
+    id: cluster.id,
+    spec: observedSpec(session.spec, facts),
+    outputs: outputsOf(session, facts),
+    facts,
+  };
+}
+
+/** Takes over the releases and entries that the manifest names. Nothing in Azure becomes ours. */
+export async function adopt(context: Session, id: string): Promise<void> {
+  const { spec } = context;
+  const cluster = await readCluster(context, id);
+  if (!cluster?.aks) throw new SlipwayError('not-found', `CAST AI has no AKS cluster with the id "${id}".`);
+  await context.remember({
+    id: cluster.id,
+    isImported: true,
+    inheritsCredentials: cluster.credentialsId !== '',
+  });
+
+  const histories = (await findAccess(context)) && (await readHistories(context));
+  const present = wantedComponents(spec).filter((component) => histories?.get(component)?.length);
+  const live = await readEntries(context);
+  const entries = Object.values(COLLECTIONS).map(({ field }): [string, string[]] => [
+    field,
+    itemsOf(spec, field).flatMap(({ name }) =>
+      live[field].some((entry) => entry.name === name) ? [name] : [],
+    ),
+  ]);
+  const omni = histories && present.includes(OMNI) ? lastDeployed(histories.get(OMNI) ?? []) : undefined;
+  await context.remember({
+    releases: Object.fromEntries(present.map(({ name }) => [name, 'installed'])),
+    entries: Object.fromEntries(entries),
+    ...(omni ? { hasOmni: true, omniVersion: omni.version } : {}),
+  });
+}
+
+export async function checkCreation(context: Session): Promise<void> {
+  const { spec, memory } = context;
+  const wanted = wantedComponents(spec);
+  if (!spec.identity) azureAccount(context);
+  await checkAks(context);
+  if (!spec.identity && spec.authentication_method === 'workload_identity')
+    await findManagedIdentity(context);
+  if (wanted.includes(OMNI)) await readNetwork(context);
+
+  const histories = await readHistories(context);
+  const foreign = wanted.filter(
+    (component) => histories.get(component)?.length && !(component.name in memory.releases),
+  );
+  if (foreign.length > 0 && !spec.overwrite_existing_helm_releases) throw releasesTaken(foreign);
+  const pinned = wanted.filter((component) => pinnedVersion(component, spec) !== undefined);
+  await together(
+    pinned.map((component) => assertChartExists(context, component, pinnedVersion(component, spec))),
+  );
+}
+
+/** What CAST AI is told at registration cannot be corrected, so it is held to Azure's word first. */
+async function checkAks(session: Session): Promise<void> {
+  const { spec, connection } = session;
+  if (!connection.azure) return;
+  const aks = await readResource(session, aksId(spec), aksSchema);
+  if (!aks) throw noSuchCluster(session);
+  const facts = [
+    ['aks_cluster_region', aks.location],
+    ['node_resource_group', aks.properties.nodeResourceGroup],
+  ] as const;
+  for (const [field, found] of facts) {
+    if (agrees(found, spec[field])) continue;
+    throw new SlipwayError(
+      'refused',
+      `${field} is "${spec[field]}", but Azure says "${found}" of this cluster. Make it match.`,
+    );
+  }
+}
+
+/** The same session, turned to the cluster as it stands. `memory` has to stay a getter. */
+function withSpec(session: Session, spec: Session['spec']): Session {
+  return Object.create(session, { spec: { value: spec } }) as Session;
+}
+
+function outputsOf(
+  session: Session,
+  { cluster, identity, helm, settings }: Facts,
+): Observation<CastaiAks>['outputs'] {
+  const { spec, memory } = session;
+  const releases = [...helm.histories].flatMap(([{ name }, history]) => {
+    const head = history.at(-1);
+    return head
+      ? [[name, { version: head.version, revision: head.number, status: head.status }] as const]
+      : [];
+  });
+  const expiresAt = identity.secret?.expiresAt ?? Infinity;
+  return {
+    cluster_id: cluster.id,
+    organization_id: cluster.organizationId,
+    status: cluster.status,
+    agent_status: cluster.agentStatus,
+    client_id: memory.inheritsCredentials
+      ? undefined
+      : (spec.identity?.client_id ?? principalOf(session)?.clientId),
+    client_secret_expires_at: Number.isFinite(expiresAt) ? isoTime(expiresAt) : undefined,
+    cluster_tokens: tokenLedger(session),
+    castai_node_configurations: Object.fromEntries(
+      settings.entries.node_configurations.map(({ name, id }) => [name, id]),
+    ),
+    castai_node_templates: settings.entries.node_templates.map(({ name }) => name),
+    releases: Object.fromEntries(releases),
+  };
+}

@@ -1,0 +1,67 @@
+import type { Cluster } from '../api/castai.ts';
+import { findAccess } from '../api/kubeconfig.ts';
+import type { Memory } from '../memory.ts';
+import { together } from '../session.ts';
+import type { Session } from '../types.ts';
+import { AGENT, COMPONENTS, NAMESPACE, OMNI, type Component, type Site } from './catalogue.ts';
+import {
+  historyOf,
+  lastDeployed,
+  readHistory,
+  readRecentRevisions,
+  type History,
+  type Revision,
+} from './history.ts';
+import { observeOmni, type OmniFacts } from './omni.ts';
+import { siteOf } from './site.ts';
+import { readWorkloads, type Workload } from './workloads.ts';
+
+export type Histories = ReadonlyMap<Component, History>;
+
+export interface ReleaseFacts {
+  /** Absent when the AKS cluster is gone, and its releases with it. */
+  readonly site?: Site;
+  readonly histories: Histories;
+  readonly workloads: readonly Workload[];
+  readonly omni?: OmniFacts;
+}
+
+export async function observeReleases(session: Session, cluster: Cluster): Promise<ReleaseFacts> {
+  if (!(await findAccess(session))) return { histories: new Map(), workloads: [] };
+  const [histories, ...workloads] = await together([
+    readHistories(session),
+    ...namespacesOf(session).map((namespace) => readWorkloads(session, namespace)),
+  ]);
+  const site = await siteOf(session, cluster, histories.get(AGENT) ?? []);
+  return {
+    site,
+    histories,
+    workloads: workloads.flat(),
+    omni: site.network && (await observeOmni(session, site)),
+  };
+}
+
+export async function readHistories(session: Session): Promise<Histories> {
+  const revisions = (
+    await together(namespacesOf(session).map((namespace) => readRecentRevisions(session, namespace)))
+  ).flat();
+  const entries = COMPONENTS.map(async (component): Promise<[Component, History]> => {
+    const recent = historyOf(revisions, component.name);
+    const isTelling = recent.length === 0 || recent.at(-1)?.status === 'deployed';
+    return [component, isTelling ? recent : await readHistory(session, component)];
+  });
+  return new Map(await together(entries));
+}
+
+/** What the release has, once it counts as installed. Until it has been ready, it is still being installed. */
+export function installedContent(
+  component: Component,
+  history: History | undefined,
+  memory: Memory,
+): Revision | undefined {
+  return memory.releases[component.name] === 'installing' ? undefined : lastDeployed(history ?? []);
+}
+
+function namespacesOf({ spec, memory }: Session): string[] {
+  return spec.install_omni || OMNI.name in memory.releases ? [NAMESPACE, OMNI.namespace] : [NAMESPACE];
+}

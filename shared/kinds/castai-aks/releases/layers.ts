@@ -1,0 +1,39 @@
+/** Combining values as Helm does: mappings merge, and everything else is replaced. */
+import { isRecord, sameJson, valueAt, type Path } from '../../../model/json.ts';
+import type { Values } from '../spec/helm-values.ts';
+
+/** Later layers win. */
+export function merged(...layers: Values[]): Values {
+  const result = new Map<string, unknown>();
+  for (const [key, value] of layers.flatMap((layer) => Object.entries(layer))) {
+    const below = result.get(key);
+    if (value !== undefined)
+      result.set(key, isRecord(value) ? merged(isRecord(below) ? below : {}, value) : value);
+  }
+  return Object.fromEntries(result);
+}
+
+export function withValueAt(values: Values, path: Path, value: unknown): Values {
+  return placed(values, path, value) as Values;
+}
+
+/** `values`, less what it has in common with `layer`. */
+export function without(values: Values, layer: Values): Values {
+  const kept = Object.entries(values).flatMap(([key, value]): [string, unknown][] => {
+    const other = valueAt(layer, [key]);
+    if (!isRecord(value) || !isRecord(other)) return sameJson(value, other) ? [] : [[key, value]];
+    const rest = without(value, other);
+    return Object.keys(rest).length > 0 ? [[key, rest]] : [];
+  });
+  return Object.fromEntries(kept);
+}
+
+function placed(target: unknown, [key, ...deeper]: Path, value: unknown): unknown {
+  if (key === undefined) return value;
+  const inner = placed(valueAt(target, [key]), deeper, value);
+  if (typeof key === 'string') return { ...(isRecord(target) ? target : {}), [key]: inner };
+  const list: unknown[] = Array.isArray(target) ? target : [];
+  return Array.from({ length: Math.max(list.length, key + 1) }, (_item, index) =>
+    index === key ? inner : (list[index] ?? null),
+  );
+}

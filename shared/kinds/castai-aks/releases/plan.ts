@@ -1,0 +1,227 @@
+import { diff } from '../../../model/diff.ts';
+import type { ExistingInput, PlanInput } from '../../../model/driver.ts';
+import { sameJson } from '../../../model/json.ts';
+import type { Change, Step } from '../../../model/plan.ts';
+import type { Task } from '../actions.ts';
+import { noSuchCluster } from '../api/kubeconfig.ts';
+import { componentFields } from '../spec/components.ts';
+import type { Spec } from '../spec/spec.ts';
+import type { CastaiAks, Part } from '../types.ts';
+import { releasesTaken } from './actions.ts';
+import {
+  belongsToCastai,
+  COMPONENTS,
+  isSwitchedOn,
+  OMNI,
+  wantedComponents,
+  type Component,
+} from './catalogue.ts';
+import { installedContent, type ReleaseFacts } from './facts.ts';
+import { REGISTER_OMNI, releaseStep, removalSteps, STORE_OMNI_TOKEN } from './steps.ts';
+import { pinnedVersion, sameVersion, targetOf, valuesWereEdited, type Setting } from './target.ts';
+
+type Input = PlanInput<CastaiAks>;
+
+export interface ReleasePart extends Part {
+  /** The steps that a rollback can undo, with their phases. */
+  readonly upgrade: Step[];
+}
+
+/** What stands between one release and its target. */
+interface Gap {
+  readonly component: Component;
+  readonly isInstalled: boolean;
+  readonly changes: Change[];
+}
+
+/** The fields that reach the values of several releases. */
+const SHARED_FIELDS = [
+  'self_managed',
+  'castai_components_labels',
+  'castai_components_sets',
+  'grpc_url',
+  'kvisor_grpc_addr',
+  'kvisor_controller_extra_args',
+  'organization_id',
+] as const;
+
+export function planReleases(input: Input): ReleasePart {
+  const { spec, previous = spec, observed } = input;
+  const wanted = wantedComponents(spec);
+  const facts = observed?.facts.helm;
+  const gaps = facts
+    ? findGaps(input, facts)
+    : wanted.map((component) => ({ component, isInstalled: false, changes: [] }));
+
+  // A rollback has to arrive at a healthy cluster. Where there was none to begin with, this is a repair.
+  const canRollBack = facts?.site?.token !== undefined && observed?.facts.cluster.status !== 'failed';
+  const upgraded = gaps.filter(({ isInstalled }) => isInstalled && canRollBack);
+  const others = gaps.filter((gap) => !upgraded.includes(gap));
+  const hasOmni = wanted.includes(OMNI);
+  const removals = removalSteps(input, (component) => !isSwitchedOn(component, spec));
+  const sharedEffect = upgraded.length > 0 ? 'upgrade' : 'in-place';
+
+  return {
+    upgrade: upgradeSteps(upgraded),
+    steps: [
+      ...removals,
+      ...(hasOmni && !facts?.omni?.hasToken ? [STORE_OMNI_TOKEN] : []),
+      ...others.map(({ component, isInstalled }) =>
+        releaseStep('deploy', isInstalled ? 'Update' : 'Install', component),
+      ),
+      ...(hasOmni && !facts?.omni?.isRegistered ? [REGISTER_OMNI] : []),
+    ],
+    changes: [
+      ...SHARED_FIELDS.flatMap((field) => diff(previous[field], spec[field], () => sharedEffect, [field])),
+      ...gaps.flatMap(({ changes }) => changes),
+      ...COMPONENTS.flatMap((component) => removalChanges(input, component)),
+    ],
+    notes: notesOn(input),
+  };
+}
+
+/** The releases that the upgrade touched, or was to touch, the last one first. */
+export function planReleaseRollback(input: ExistingInput<CastaiAks>): Task[] {
+  const { spec, previous = spec, memory, observed } = input;
+  const { histories } = observed.facts.helm;
+  const setting = settingOf(input, observed.facts.helm);
+  const mayHaveMoved = (component: Component): boolean => {
+    const history = histories.get(component);
+    if (!installedContent(component, history, memory)) return false;
+    const checkpoint = memory.checkpoints[component.name];
+    const isPinnedAnew = pinnedVersion(component, spec) !== pinnedVersion(component, previous);
+    const wasEdited =
+      valuesWereEdited(component, setting) || (isPinnedAnew && !belongsToCastai(component, spec));
+    if (checkpoint && checkpoint.revision !== history?.at(-1)?.number) return true;
+    return wasEdited && gapOf(input, setting, observed.facts.helm, component) !== undefined;
+  };
+  const moved = wantedComponents(spec).filter(mayHaveMoved);
+  return moved.toReversed().map((component) => releaseStep('roll-back', 'Roll back', component));
+}
+
+/** Versions and values are an upgrade's. Which releases there are is not. */
+export function upgradedSpec(previous: Spec, desired: Spec): Spec {
+  const isUpgraded = ([field]: [string, unknown]): boolean =>
+    field in componentFields && !field.startsWith('install_');
+  const entries = [
+    ...Object.entries(previous).filter((entry) => !isUpgraded(entry)),
+    ...Object.entries(desired).filter(isUpgraded),
+  ];
+  return Object.fromEntries(entries) as Spec;
+}
+
+function settingOf({ spec, previous }: Input, { site }: ReleaseFacts): Setting {
+  if (!site) throw noSuchCluster({ spec });
+  return { spec, previous, site };
+}
+
+function findGaps(input: Input, facts: ReleaseFacts): Gap[] {
+  const { spec, memory } = input;
+  const setting = settingOf(input, facts);
+  const wanted = wantedComponents(spec);
+  const foreign = wanted.filter(
+    (component) => facts.histories.get(component)?.length && !(component.name in memory.releases),
+  );
+  if (foreign.length > 0 && !spec.overwrite_existing_helm_releases) throw releasesTaken(foreign);
+  return wanted.flatMap((component) => gapOf(input, setting, facts, component) ?? []);
+}
+
+/** Changes show the spec's own text. A release's real values hold the token, and perhaps other secrets. */
+function gapOf(
+  { memory }: Input,
+  setting: Setting,
+  { histories }: ReleaseFacts,
+  component: Component,
+): Gap | undefined {
+  const { spec, previous = spec, site } = setting;
+  const [versionField, valuesField] = [`${component.key}_version`, `${component.key}_values`] as const;
+  const history = histories.get(component);
+  const installed = installedContent(component, history, memory);
+  if (!installed) {
+    const change = {
+      path: versionField,
+      from: '(not installed)',
+      to: spec[versionField] ?? '(latest)',
+      effect: 'in-place',
+    } as const;
+    return { component, isInstalled: false, changes: [change] };
+  }
+
+  const target = targetOf(component, setting, installed);
+  const hasOtherValues =
+    !sameJson(installed.values, target.values) || (component.tokenAt && site.token === undefined);
+  const status = history?.at(-1)?.status;
+  const changes: Change[] = [];
+  if (!sameVersion(target.version, installed.version)) {
+    changes.push({ path: versionField, from: installed.version, to: target.version, effect: 'upgrade' });
+  }
+  if (hasOtherValues && valuesWereEdited(component, setting)) {
+    changes.push(...diff(previous[valuesField], spec[valuesField], () => 'upgrade', [valuesField]));
+  } else if (hasOtherValues || status !== 'deployed') {
+    // Not `upgrade`: a rollback returns to these other values, and its gate has to accept them.
+    const from = hasOtherValues ? '(the release has other values)' : `(the release is ${status})`;
+    changes.push({ path: valuesField, from, to: '(as in the manifest)', effect: 'restart' });
+  }
+  const isUnclaimed = !(component.name in memory.releases);
+  return hasOtherValues || isUnclaimed || changes.length > 0
+    ? { component, isInstalled: true, changes }
+    : undefined;
+}
+
+function upgradeSteps(gaps: readonly Gap[]): Step[] {
+  if (gaps.length === 0) return [];
+  const namesOf = (some: readonly Gap[]): { releases: string[] } => ({
+    releases: some.map(({ component }) => component.name),
+  });
+  const moving = gaps.filter(({ component, changes }) =>
+    changes.some(({ path }) => path === `${component.key}_version`),
+  );
+  const preflight: Task[] =
+    moving.length > 0
+      ? [
+          {
+            action: 'find-charts',
+            subject: 'releases',
+            title: 'Check that the charts exist',
+            goal: namesOf(moving),
+          },
+        ]
+      : [];
+  const snapshot: Task = {
+    action: 'note-revisions',
+    subject: 'releases',
+    title: "Note the releases' revisions",
+    goal: namesOf(gaps),
+  };
+  return [
+    ...preflight.map((step): Step => ({ ...step, phase: 'preflight' })),
+    { ...snapshot, phase: 'snapshot' },
+    ...gaps.map(({ component }): Step => ({
+      ...releaseStep('deploy', 'Upgrade', component),
+      phase: 'upgrade',
+    })),
+  ];
+}
+
+function removalChanges({ spec, memory }: Input, component: Component): Change[] {
+  if (!component.switch || spec[component.switch] || !(component.name in memory.releases)) return [];
+  return [{ path: component.switch, from: true, to: false, effect: 'in-place' }];
+}
+
+function notesOn({ spec, previous = spec, memory }: Input): string[] {
+  const ignored = wantedComponents(spec).filter(
+    (component) =>
+      belongsToCastai(component, spec) &&
+      memory.releases[component.name] === 'installed' &&
+      pinnedVersion(component, spec) !== pinnedVersion(component, previous),
+  );
+  return [
+    ...ignored.map(
+      ({ key, name }) =>
+        `${key}_version has no effect now: CAST AI upgrades ${name} itself, unless self_managed is set.`,
+    ),
+    ...(spec.install_omni && spec.self_managed
+      ? ['With self_managed, Omni is neither installed, changed nor removed.']
+      : []),
+  ];
+}

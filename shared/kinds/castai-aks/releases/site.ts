@@ -1,0 +1,50 @@
+import { SlipwayError } from '../../../model/errors.ts';
+import { valueAt } from '../../../model/json.ts';
+import { readAks } from '../api/azure.ts';
+import { ownCluster, type Cluster } from '../api/castai.ts';
+import { INHERITED_TOKEN, storedToken } from '../cluster/token.ts';
+import type { Session } from '../types.ts';
+import { AGENT, OMNI, wantedComponents, type Component, type Site } from './catalogue.ts';
+import { lastDeployed, readHistory, type History } from './history.ts';
+
+export async function siteOf(session: Session, cluster: Cluster, agent: History): Promise<Site> {
+  return {
+    clusterId: cluster.id,
+    organizationId: cluster.organizationId,
+    apiUrl: session.connection.endpoint,
+    token: storedToken(session) ?? inheritedToken(session, agent),
+    network: wantedComponents(session.spec).includes(OMNI) ? await readNetwork(session) : undefined,
+  };
+}
+
+/** For a step. An inherited token goes to the vault first, so that Helm's complaints cannot show it. */
+export async function siteFor(session: Session, component: Component): Promise<Site> {
+  const isStored = storedToken(session) !== undefined;
+  const site = await siteOf(
+    session,
+    await ownCluster(session),
+    isStored ? [] : await readHistory(session, AGENT),
+  );
+  if (site.token === undefined) {
+    throw new SlipwayError(
+      'vendor',
+      `There is no cluster token for ${component.name}. Apply the manifest to get one.`,
+    );
+  }
+  if (!isStored) await session.vault.put(INHERITED_TOKEN, site.token);
+  return site;
+}
+
+export async function readNetwork(session: Session): Promise<NonNullable<Site['network']>> {
+  const { fqdn, privateFQDN, networkProfile } = (await readAks(session)).properties;
+  if (networkProfile?.podCidr) return { host: fqdn || privateFQDN, ...networkProfile };
+  throw new SlipwayError(
+    'refused',
+    'install_omni needs a cluster with a pod CIDR (kubenet or Azure CNI Overlay), and Azure shows none for this one.',
+  );
+}
+
+function inheritedToken({ memory }: Session, agent: History): string | undefined {
+  const token = memory.isImported && valueAt(lastDeployed(agent)?.values, AGENT.tokenAt ?? []);
+  return typeof token === 'string' && token !== '' ? token : undefined;
+}

@@ -1,0 +1,99 @@
+/** The chart version and the values that a release should have. */
+import { sameJson } from '../../../model/json.ts';
+import { pathOfSet, readValues, valueOfSet, type Values } from '../spec/helm-values.ts';
+import type { Spec } from '../spec/spec.ts';
+import { belongsToCastai, OMNI, type Component, type Site } from './catalogue.ts';
+import { merged, without, withValueAt } from './layers.ts';
+
+export interface Content {
+  readonly version: string;
+  readonly values: Values;
+}
+
+export interface Target {
+  /** Undefined is the latest. */
+  readonly version: string | undefined;
+  readonly values: Values;
+}
+
+export interface Setting {
+  readonly spec: Spec;
+  readonly previous: Spec | undefined;
+  readonly site: Site;
+}
+
+export function pinnedVersion({ key }: Component, spec: Spec): string | undefined {
+  return spec[`${key}_version`];
+}
+
+/** `installed` is what the release has now. Without it, this is a first install. */
+export function targetOf(
+  component: Component,
+  { spec, previous = spec, site }: Setting,
+  installed?: Content,
+): Target {
+  const pinned = pinnedVersion(component, spec);
+  if (!installed) return { version: pinned, values: render(component, spec, site, 'install') };
+  const ours = render(component, spec, site, 'update');
+  if (!belongsToCastai(component, spec)) return { version: pinned ?? installed.version, values: ours };
+
+  // What CAST AI added stays. What an earlier spec added goes.
+  const oursBefore = render(component, { ...previous, self_managed: false }, site, 'update');
+  const theirs = without(installed.values, { ...oursBefore, managedByCASTAI: false });
+  return { version: installed.version, values: merged(theirs, ours) };
+}
+
+export function sameVersion(left: string | undefined, right: string): boolean {
+  return left === undefined || left.replace(/^v/, '') === right.replace(/^v/, '');
+}
+
+export function meets(content: Content, target: Target): boolean {
+  return sameVersion(target.version, content.version) && sameJson(content.values, target.values);
+}
+
+/** Whether the two specs ask for different values of an installed release. */
+export function valuesWereEdited(component: Component, { spec, previous = spec, site }: Setting): boolean {
+  return !sameJson(render(component, previous, site, 'update'), render(component, spec, site, 'update'));
+}
+
+type Occasion = 'install' | 'update';
+
+function render(component: Component, spec: Spec, site: Site, occasion: Occasion): Values {
+  // CAST AI configures its evictor through these same values, so after the install they are its own.
+  const takesSets = !(component.key === 'evictor' && occasion === 'update' && !spec.self_managed);
+  const labels = Object.entries(takesSets && component.takesLabels ? spec.castai_components_labels : {});
+  const layered = merged(
+    component.defaults?.(spec, site) ?? {},
+    scaling(component, spec, occasion),
+    labels.length > 0
+      ? { podLabels: Object.fromEntries(labels.map(([key, value]) => [key, String(value)])) }
+      : {},
+    ...spec[`${component.key}_values`].map((document) => readValues(document) ?? {}),
+  );
+  const chosen = (takesSets ? setsFor(component, spec) : []).reduce(
+    (values, [name, value]) =>
+      withValueAt(values, pathOfSet(name), typeof value === 'string' ? valueOfSet(value) : value),
+    layered,
+  );
+  const values = merged(chosen, component.fixed?.(site) ?? {});
+  return component.tokenAt ? withValueAt(values, component.tokenAt, site.token) : values;
+}
+
+function setsFor(component: Component, spec: Spec): [string, unknown][] {
+  if (component === OMNI) return [];
+  const extraArgs = Object.entries((component.key === 'kvisor' && spec.kvisor_controller_extra_args) || {});
+  return [
+    ...Object.entries(spec.castai_components_sets),
+    ...extraArgs.map(([name, value]): [string, unknown] => [
+      `controller.extraArgs.${name.replace(/\W/g, '\\$&')}`,
+      value,
+    ]),
+  ];
+}
+
+/** The evictor and the pod pinner start with no pods, and CAST AI scales them once its policies enable them. */
+function scaling({ isEnabled }: Component, spec: Spec, occasion: Occasion): Values {
+  if (!isEnabled) return {};
+  if (!spec.self_managed) return occasion === 'install' ? { replicaCount: 0 } : {};
+  return { managedByCASTAI: false, ...(isEnabled(spec) === false ? { replicaCount: 0 } : {}) };
+}

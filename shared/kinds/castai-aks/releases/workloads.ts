@@ -1,0 +1,81 @@
+/** Whether a release's pods are up: what `helm --wait` would sit and watch. */
+import * as z from 'zod';
+import { done, failed, pending, type Progress } from '../../../model/driver.ts';
+import { listObjects } from '../api/kubernetes.ts';
+import { maybeText } from '../api/rest.ts';
+import { together } from '../session.ts';
+import type { Session } from '../types.ts';
+
+const TYPES = ['deployments', 'statefulsets', 'daemonsets'] as const;
+
+const count = z.int().default(0);
+const annotated = z.object({ annotations: z.record(z.string(), z.string()).default({}) });
+
+const objectSchema = z.object({
+  metadata: annotated.extend({ name: z.string(), generation: count }),
+  spec: z.object({
+    replicas: z.int().default(1),
+    updateStrategy: z.object({ type: maybeText }).optional(),
+    template: z.object({ metadata: annotated.prefault({}) }).prefault({}),
+  }),
+  status: z
+    .object({
+      observedGeneration: count,
+      replicas: count,
+      updatedReplicas: count,
+      availableReplicas: count,
+      desiredNumberScheduled: count,
+      updatedNumberScheduled: count,
+      numberAvailable: count,
+      conditions: z.array(z.object({ reason: maybeText, message: maybeText })).default([]),
+    })
+    .prefault({}),
+});
+
+export interface Workload extends z.infer<typeof objectSchema> {
+  readonly type: (typeof TYPES)[number];
+  readonly path: readonly string[];
+}
+
+export async function readWorkloads(session: Session, namespace: string): Promise<Workload[]> {
+  const lists = TYPES.map(async (type) => {
+    const path = ['apis', 'apps', 'v1', 'namespaces', namespace, type];
+    const objects = await listObjects(session, path, objectSchema);
+    return objects.map((object) => ({ ...object, type, path: [...path, object.metadata.name] }));
+  });
+  return (await together(lists)).flat();
+}
+
+export function workloadsOf(workloads: readonly Workload[], release: string): Workload[] {
+  return workloads.filter(({ metadata }) => metadata.annotations['meta.helm.sh/release-name'] === release);
+}
+
+export function readiness(workloads: readonly Workload[]): Progress {
+  return worstOf(workloads.map(rollout));
+}
+
+export function worstOf(verdicts: readonly Progress[]): Progress {
+  return (
+    verdicts.find(({ status }) => status === 'failed') ??
+    verdicts.find(({ status }) => status === 'pending') ??
+    done
+  );
+}
+
+function rollout({ type, metadata, spec, status }: Workload): Progress {
+  const name = `${type}/${metadata.name}`;
+  if (status.observedGeneration < metadata.generation) return pending(`${name} has not begun to roll out.`);
+  const stall = status.conditions.find(({ reason }) => reason === 'ProgressDeadlineExceeded');
+  if (stall) return failed(`${name} did not roll out: ${stall.message}`);
+
+  const [wanted, updated, available] =
+    type === 'daemonsets'
+      ? [status.desiredNumberScheduled, status.updatedNumberScheduled, status.numberAvailable]
+      : [spec.replicas, status.updatedReplicas, status.availableReplicas];
+  const isUpdated =
+    spec.updateStrategy?.type === 'OnDelete' || (updated >= wanted && status.replicas <= updated);
+  // Under an autoscaler some node is always coming or going.
+  const needed = type === 'daemonsets' && wanted > 1 ? wanted - 1 : wanted;
+  if (isUpdated && available >= needed) return done;
+  return pending(`${name} wants ${wanted} pods: ${updated} are up to date, and ${available} available.`);
+}

@@ -1,0 +1,63 @@
+/** `slipway rotate`. Each credential is in use in its new form before the old one is let go. */
+import type { ExistingInput } from '../../model/driver.ts';
+import { SlipwayError } from '../../model/errors.ts';
+import type { Step } from '../../model/plan.ts';
+import type { Task } from './actions.ts';
+import { createSecret, inheritsIdentity, REVOKE_SECRETS, SEND_CREDENTIALS } from './identity/plan.ts';
+import { OMNI, wantedComponents } from './releases/catalogue.ts';
+import { releaseStep, STORE_OMNI_TOKEN } from './releases/steps.ts';
+import type { CastaiAks } from './types.ts';
+
+type Input = ExistingInput<CastaiAks>;
+
+export function issueToken(renew: boolean): Task {
+  return {
+    action: 'issue-token',
+    subject: 'cluster',
+    title: `Get a ${renew ? 'new ' : ''}cluster token`,
+    goal: { renew },
+  };
+}
+
+export function planRotation(input: Input, only: string | undefined): Step[] {
+  if (only !== undefined && only !== 'client-secret' && only !== 'cluster-token') {
+    throw new SlipwayError(
+      'invalid',
+      `There is no credential "${only}". --only takes client-secret or cluster-token.`,
+    );
+  }
+  const secretSteps = rotateSecret(input);
+  if (only === 'client-secret' && secretSteps.length === 0) {
+    throw new SlipwayError(
+      'refused',
+      'This cluster has no client secret that Slipway made. To hand CAST AI one of your own, set `identity` and apply.',
+    );
+  }
+  const steps = [
+    ...(only === 'cluster-token' ? [] : secretSteps),
+    ...(only === 'client-secret' ? [] : rotateToken(input)),
+  ];
+  return steps.map((step) => ({ ...step, phase: 'configure' }));
+}
+
+/** The user's own secret is the user's to replace, and is only handed over again. */
+function rotateSecret(input: Input): Task[] {
+  const { identity } = input.spec;
+  if (identity) return identity.client_secret === undefined ? [] : [SEND_CREDENTIALS];
+  const isOurs = !inheritsIdentity(input) && input.observed.facts.identity.hasApplication;
+  return isOurs ? [createSecret(true), SEND_CREDENTIALS, REVOKE_SECRETS] : [];
+}
+
+function rotateToken({ spec, memory }: Input): Task[] {
+  const installed = wantedComponents(spec).filter(({ name }) => name in memory.releases);
+  return [
+    issueToken(true),
+    ...installed
+      .filter(({ tokenAt }) => tokenAt)
+      .map((component) => releaseStep('deploy', 'Give the token to', component)),
+    ...(installed.includes(OMNI) ? [STORE_OMNI_TOKEN] : []),
+    ...installed
+      .filter(({ borrowsToken }) => borrowsToken)
+      .map((component) => releaseStep('restart', 'Restart', component)),
+  ];
+}

@@ -1,0 +1,108 @@
+/** The autoscaler's policies are one document, which CAST AI takes only whole. */
+import * as z from 'zod';
+import type { Change } from '../../../model/plan.ts';
+import { fromWire, toWire, type Codec, type Mapping } from '../../support/mapping.ts';
+import { castai, clusterId } from '../api/castai.ts';
+import { anything, type Refusal } from '../api/rest.ts';
+import { ensuring, noGoal, type Starting } from '../ensuring.ts';
+import { merged } from '../releases/layers.ts';
+import type { AutoscalerSettings } from '../spec/autoscaler.ts';
+import type { Session } from '../types.ts';
+import { differences } from './comparison.ts';
+
+export type Policies = Record<string, unknown>;
+
+const UNIT_SECONDS: Readonly<Record<string, number>> = { ms: 0.001, s: 1, m: 60, h: 3600 };
+
+/** `1m`, `60s` and `1m0s` are the same, and CAST AI may answer with any. */
+const INTERVAL: Codec<string> = {
+  write: (text) => text,
+  read(wire) {
+    const parts = [...String(wire).matchAll(/([\d.]+)(ms|s|m|h)/g)];
+    const seconds = parts.reduce(
+      (sum, [, amount, unit = '']) => sum + Number(amount) * (UNIT_SECONDS[unit] ?? 0),
+      0,
+    );
+    return parts.length > 0 ? `${seconds}s` : undefined;
+  },
+};
+
+const MAPPING: Mapping<AutoscalerSettings> = {
+  enabled: {},
+  is_scoped_mode: {},
+  node_templates_partial_matching_enabled: {},
+  unschedulable_pods: { fields: { enabled: {}, pod_pinner: { fields: { enabled: {} } } } },
+  cluster_limits: { fields: { enabled: {}, cpu: { fields: { min_cores: {}, max_cores: {} } } } },
+  node_downscaler: {
+    fields: {
+      enabled: {},
+      empty_nodes: { fields: { enabled: {}, delay_seconds: {} } },
+      evictor: {
+        fields: {
+          enabled: {},
+          dry_run: {},
+          aggressive_mode: {},
+          scoped_mode: {},
+          ignore_pod_disruption_budgets: {},
+          cycle_interval: { codec: INTERVAL },
+          node_grace_period_minutes: {},
+          pod_eviction_failure_back_off_interval: { codec: INTERVAL },
+        },
+      },
+    },
+  },
+};
+
+function route(session: Session): string[] {
+  return ['v1', 'kubernetes', 'clusters', clusterId(session), 'policies'];
+}
+
+export function readPolicies(session: Session): Promise<Policies> {
+  return castai(session, { method: 'GET', path: route(session) }, z.record(z.string(), z.unknown()));
+}
+
+export function settingsIn(policies: Policies): Record<string, unknown> {
+  return fromWire(MAPPING, policies);
+}
+
+export function policyChanges(policies: Policies, settings: AutoscalerSettings | undefined): Change[] {
+  return settings
+    ? differences(settingsIn(policies), settingsIn(patchOf(settings)), undefined, ['autoscaler_settings'])
+    : [];
+}
+
+/** A block that is present sends all its fields. */
+function patchOf(settings: AutoscalerSettings): Policies {
+  const off = { enabled: false };
+  return merged(
+    settings.unschedulable_pods?.pod_pinner ? { unschedulablePods: { podPinner: off } } : {},
+    settings.node_downscaler?.evictor ? { nodeDownscaler: { evictor: off } } : {},
+    toWire(MAPPING, settings),
+  );
+}
+
+async function patchPolicies(context: Starting, patch: Policies): Promise<void> {
+  const body = merged(await readPolicies(context), patch);
+  await context.send(() => castai(context, { method: 'PUT', path: route(context), body }, anything));
+}
+
+/** The document carries the default template's version, so a write to that template makes ours stale. */
+function isStale({ message }: Refusal): boolean {
+  return /template has changed|refetch the policies/i.test(message);
+}
+
+export const setPolicies = ensuring({
+  goal: noGoal,
+  isMet: async (context) =>
+    policyChanges(await readPolicies(context), context.spec.autoscaler_settings).length === 0,
+  send: (context) =>
+    patchPolicies(context, context.spec.autoscaler_settings ? patchOf(context.spec.autoscaler_settings) : {}),
+  passing: isStale,
+});
+
+export const disableAutoscaler = ensuring({
+  goal: noGoal,
+  isMet: async (context) => (await readPolicies(context)).enabled !== true,
+  send: (context) => patchPolicies(context, { enabled: false }),
+  passing: isStale,
+});

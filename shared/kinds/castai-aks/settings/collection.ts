@@ -1,0 +1,65 @@
+/** What node configurations, node templates and scaling policies have in common: named entries of a cluster. */
+import type * as z from 'zod';
+import type { Codec, Mapping } from '../../support/mapping.ts';
+import type { Spec } from '../spec/spec.ts';
+
+export type CollectionField = 'node_configurations' | 'node_templates' | 'workload_scaling_policies';
+
+export interface Entry {
+  /** What its route takes. */
+  readonly id: string;
+  readonly name: string;
+  readonly isDefault: boolean;
+  /** CAST AI will not delete it. */
+  readonly isPermanent: boolean;
+  readonly wire: unknown;
+}
+
+export interface Surroundings {
+  readonly spec: Spec;
+  readonly configurations: readonly Entry[];
+  /** The entry of the same name, if there is one. */
+  readonly live: Entry | undefined;
+}
+
+export interface Collection<Item extends { name?: string } = { name?: string }> {
+  readonly field: CollectionField;
+  readonly noun: string;
+  readonly schema: z.ZodType<Item>;
+  readonly mapping: Mapping<Item>;
+  readonly entry: z.ZodType<Entry>;
+  readonly listQuery?: Record<string, string>;
+  readonly updateMethod: 'POST' | 'PUT';
+  /** Whether an update repeats the name. */
+  readonly updateHasName?: boolean;
+  route(clusterId: string): string[];
+  /** Works out what the spec says only indirectly. */
+  resolve?(item: Item, surroundings: Surroundings): Item;
+}
+
+export interface NamedItem {
+  readonly key: string;
+  readonly name: string;
+  readonly item: { name?: string };
+}
+
+export function itemsOf(spec: Spec | undefined, field: CollectionField): NamedItem[] {
+  return Object.entries<{ name?: string }>(spec?.[field] ?? {}).map(([key, item]) => ({
+    key,
+    name: item.name ?? key,
+    item,
+  }));
+}
+
+/** A value that CAST AI spells differently. One that Slipway does not know reads as unset. */
+export function spelled<Value extends string>(
+  spellings: Record<Value, string | boolean>,
+): { codec: Codec<Value> } {
+  const values = Object.keys(spellings) as Value[];
+  return {
+    codec: {
+      write: (value) => spellings[value],
+      read: (wire) => values.find((value) => spellings[value] === wire),
+    },
+  };
+}

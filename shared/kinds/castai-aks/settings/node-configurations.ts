@@ -1,0 +1,106 @@
+import * as z from 'zod';
+import { valueAt } from '../../../model/json.ts';
+import { fromWire, toWire, under, type Mapping } from '../../support/mapping.ts';
+import { maybeList } from '../api/rest.ts';
+import { nodeConfigurationSchema, type NodeConfiguration } from '../spec/node-configuration.ts';
+import type { Spec } from '../spec/spec.ts';
+import { spelled, type Collection, type Entry } from './collection.ts';
+
+type PublicIp = NonNullable<NodeConfiguration['public_ip']>;
+
+const ipTagsSchema = maybeList(z.object({ ipTagType: z.string(), tagValue: z.string() })).catch([]);
+
+const PUBLIC_IP: Mapping<PublicIp> = {
+  public_ip_prefix: { wire: 'ipPrefix' },
+  idle_timeout_in_minutes: {},
+  tags: {
+    codec: {
+      write: (tags) => Object.entries(tags).map(([ipTagType, tagValue]) => ({ ipTagType, tagValue })),
+      read: (wire) =>
+        Object.fromEntries(ipTagsSchema.parse(wire).map(({ ipTagType, tagValue }) => [ipTagType, tagValue])),
+    },
+  },
+};
+
+const MAPPING: Mapping<NodeConfiguration> = {
+  name: { wire: false },
+  subnets: {},
+  disk_cpu_ratio: {},
+  min_disk_size: {},
+  drain_timeout_sec: {},
+  ssh_public_key: {},
+  image: {},
+  tags: {},
+  ...under('aks', { max_pods_per_node: {}, pod_subnet_id: {} }),
+  os_disk_type: {
+    wire: 'aks.osDiskType',
+    ...spelled({
+      standard: 'OS_DISK_TYPE_STANDARD',
+      'standard-ssd': 'OS_DISK_TYPE_STANDARD_SSD',
+      'premium-ssd': 'OS_DISK_TYPE_PREMIUM_SSD',
+    }),
+  },
+  aks_image_family: {
+    wire: 'aks.imageFamily',
+    ...spelled({
+      ubuntu: 'FAMILY_UBUNTU',
+      ubuntu2204: 'FAMILY_UBUNTU_2204',
+      ubuntu2404: 'FAMILY_UBUNTU_2404',
+      'azure-linux': 'FAMILY_AZURE_LINUX',
+      windows2019: 'FAMILY_WINDOWS_2019',
+      windows2022: 'FAMILY_WINDOWS_2022',
+      windows2025: 'FAMILY_WINDOWS_2025',
+    }),
+  },
+  aks_ephemeral_os_disk: {
+    wire: 'aks.osDiskEphemeral',
+    fields: {
+      placement: spelled({
+        cacheDisk: 'PLACEMENT_CACHE_DISK',
+        resourceDisk: 'PLACEMENT_RESOURCE_DISK',
+        nvmeDisk: 'PLACEMENT_NVME_DISK',
+      }),
+      cache: { wire: false },
+    },
+  },
+  loadbalancers: {
+    wire: 'aks.loadBalancers',
+    fields: {
+      id: {},
+      name: {},
+      ip_based_backend_pools: { fields: { name: {} } },
+      nic_based_backend_pools: { fields: { name: {} } },
+    },
+  },
+  network_security_group: { wire: 'aks.networkSecurityGroupId' },
+  application_security_groups: { wire: 'aks.applicationSecurityGroupIds' },
+  // A codec, so that an empty block still reads as present.
+  public_ip: {
+    wire: 'aks.publicIp',
+    codec: { write: (block) => toWire(PUBLIC_IP, block), read: (wire) => fromWire(PUBLIC_IP, wire) },
+  },
+};
+
+export const nodeConfigurations: Collection<NodeConfiguration> = {
+  field: 'node_configurations',
+  noun: 'node configuration',
+  schema: nodeConfigurationSchema,
+  mapping: MAPPING,
+  entry: z.looseObject({ id: z.string(), name: z.string() }).transform((wire) => {
+    const isDefault = wire.default === true;
+    return { id: wire.id, name: wire.name, isDefault, isPermanent: isDefault, wire };
+  }),
+  updateMethod: 'POST',
+  route: (clusterId) => ['v1', 'kubernetes', 'clusters', clusterId, 'node-configurations'],
+};
+
+/** The id that a key or a UUID stands for. A key whose configuration is yet to be made stands for itself. */
+export function configurationId(keyOrId: string, spec: Spec, live: readonly Entry[]): string {
+  if (valueAt(spec.node_configurations, [keyOrId]) === undefined) return keyOrId.toLowerCase();
+  const wanted = spec.node_configurations[keyOrId]?.name ?? keyOrId;
+  return live.find(({ name }) => name === wanted)?.id ?? keyOrId;
+}
+
+export function wantedDefault(spec: Spec): string | undefined {
+  return spec.default_node_configuration_name ?? spec.default_node_configuration;
+}

@@ -1,0 +1,86 @@
+import * as z from 'zod';
+import { valueAt } from '../../../model/json.ts';
+import type { Mapping } from '../../support/mapping.ts';
+import { DEFAULT_TEMPLATE, nodeTemplateSchema, type NodeTemplate } from '../spec/node-template.ts';
+import { spelled, type Collection } from './collection.ts';
+import { configurationId } from './node-configurations.ts';
+
+const asBoolean = spelled({ enabled: true, disabled: false });
+const asState = spelled({ enabled: 'ENABLED', disabled: 'DISABLED' });
+/** CAST AI would take 0 at its word, and find no instance. */
+const bound = {
+  codec: { write: (limit: number) => limit || null, read: (wire: unknown) => Number(wire) || undefined },
+};
+
+const CONSTRAINTS: Mapping<NonNullable<NodeTemplate['constraints']>> = {
+  spot: {},
+  on_demand: {},
+  use_spot_fallbacks: {},
+  fallback_restore_rate_seconds: {},
+  enable_spot_diversity: {},
+  spot_diversity_price_increase_limit_percent: {},
+  spot_reliability_enabled: { wire: 'enableSpotReliability' },
+  spot_reliability_price_increase_limit_percent: {},
+  spot_interruption_predictions_enabled: {},
+  // CAST AI has only one source left, and may name either.
+  spot_interruption_predictions_type: {
+    codec: { write: (type) => type, read: (wire) => (wire ? 'interruption-predictions' : undefined) },
+  },
+  compute_optimized_state: { wire: 'computeOptimized', ...asBoolean },
+  storage_optimized_state: { wire: 'storageOptimized', ...asBoolean },
+  burstable_instances: { wire: 'burstable', ...asState },
+  customer_specific: asState,
+  is_gpu_only: {},
+  min_cpu: bound,
+  max_cpu: bound,
+  min_memory: bound,
+  max_memory: bound,
+  architectures: {},
+  architecture_priority: {},
+  os: {},
+  azs: {},
+  cpu_manufacturers: {},
+  instance_families: { fields: { include: {}, exclude: {} } },
+  custom_priority: { fields: { instance_families: { wire: 'families' }, spot: {}, on_demand: {} } },
+  gpu: {
+    fields: { manufacturers: {}, include_names: {}, exclude_names: {}, min_count: {}, max_count: bound },
+  },
+  resource_limits: { fields: { cpu_limit_enabled: {}, cpu_limit_max_cores: {} } },
+};
+
+export const nodeTemplates: Collection<NodeTemplate> = {
+  field: 'node_templates',
+  noun: 'node template',
+  schema: nodeTemplateSchema,
+  mapping: {
+    name: { wire: false },
+    is_default: {},
+    is_enabled: {},
+    configuration_name: { wire: false },
+    configuration_id: {},
+    should_taint: {},
+    clm_enabled: {},
+    rebalancing_config_min_nodes: { wire: 'rebalancingConfig.minNodes' },
+    custom_labels: {},
+    custom_taints: { fields: { key: {}, value: {}, effect: {} } },
+    edge_location_ids: {},
+    constraints: { fields: CONSTRAINTS },
+  },
+  entry: z.object({ template: z.looseObject({ name: z.string() }) }).transform(({ template }) => {
+    const isDefault = template.name === DEFAULT_TEMPLATE;
+    return { id: template.name, name: template.name, isDefault, isPermanent: isDefault, wire: template };
+  }),
+  listQuery: { includeDefault: 'true' },
+  updateMethod: 'PUT',
+  route: (clusterId) => ['v1', 'kubernetes', 'clusters', clusterId, 'node-templates'],
+  resolve(template, { spec, configurations, live }) {
+    const configuration = template.configuration_name ?? template.configuration_id;
+    return {
+      ...template,
+      is_default: live?.isDefault ?? false,
+      // An update without it would disable the template.
+      is_enabled: template.is_enabled ?? (!live || valueAt(live.wire, ['isEnabled']) === true),
+      configuration_id: configuration && configurationId(configuration, spec, configurations),
+    };
+  },
+};

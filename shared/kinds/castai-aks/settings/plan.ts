@@ -1,0 +1,148 @@
+/** These steps never run side by side: writes to templates and to policies collide at CAST AI. */
+import type { ExistingInput, PlanInput } from '../../../model/driver.ts';
+import { SlipwayError } from '../../../model/errors.ts';
+import { formatPath } from '../../../model/json.ts';
+import type { Change } from '../../../model/plan.ts';
+import type { Task } from '../actions.ts';
+import type { CastaiAks, Part } from '../types.ts';
+import { assertMayWrite } from './actions.ts';
+import { policyChanges } from './autoscaler.ts';
+import { itemsOf, type CollectionField } from './collection.ts';
+import { COLLECTIONS, entryChanges, entryNamed, ownNames, type Entries } from './facts.ts';
+import { configurationId, wantedDefault } from './node-configurations.ts';
+
+type Input = PlanInput<CastaiAks>;
+
+interface Edit {
+  readonly step: Task;
+  readonly changes: Change[];
+}
+
+const NO_ENTRIES: Entries = { node_configurations: [], node_templates: [], workload_scaling_policies: [] };
+
+export function planSettings(input: Input): Part {
+  const entries = input.observed?.facts.settings.entries ?? NO_ENTRIES;
+  assertDefaultSurvives(input, entries);
+  // A configuration comes before the templates that use it, and goes after them.
+  const edits = [
+    ...puts(input, 'node_configurations', entries),
+    ...defaultEdit(input, entries),
+    ...policiesEdit(input),
+    ...puts(input, 'node_templates', entries),
+    ...puts(input, 'workload_scaling_policies', entries),
+    ...(['workload_scaling_policies', 'node_templates', 'node_configurations'] as const).flatMap((field) =>
+      removals(input, field),
+    ),
+  ];
+  return {
+    steps: edits.map(({ step }) => step),
+    changes: edits.flatMap(({ changes }) => changes),
+    notes: [],
+  };
+}
+
+export function removeSettings(input: ExistingInput<CastaiAks>): Task[] {
+  const { entries, policies } = input.observed.facts.settings;
+  const removeAll = (field: CollectionField): Task[] =>
+    entries[field]
+      .filter(({ name, isPermanent }) => !isPermanent && ownNames(input, field).includes(name))
+      .map(({ name }) => removal(field, name, 'Delete'));
+  const disable: Task = {
+    action: 'disable-autoscaler',
+    subject: 'autoscaler',
+    title: 'Turn the autoscaler off',
+    goal: undefined,
+  };
+  return [
+    ...(policies.enabled === true ? [disable] : []),
+    ...removeAll('node_templates'),
+    ...removeAll('workload_scaling_policies'),
+    ...removeAll('node_configurations'),
+  ];
+}
+
+function puts(input: Input, field: CollectionField, entries: Entries): Edit[] {
+  return itemsOf(input.spec, field).flatMap((wanted) => {
+    const { key, name, item } = wanted;
+    const live = entryNamed(entries, field, name);
+    if (live) assertMayWrite(input, field, live);
+    const changes: Change[] = live
+      ? entryChanges(field, wanted, input, entries)
+      : [{ path: formatPath([field, key]), to: item, effect: 'in-place' }];
+    if (changes.length === 0 && ownNames(input, field).includes(name)) return [];
+    const title = `${live ? 'Change' : 'Set up'} ${COLLECTIONS[field].noun} ${name}`;
+    return [
+      { step: { action: 'put-entry', subject: `${field}/${name}`, title, goal: { field, name } }, changes },
+    ];
+  });
+}
+
+function removals(input: Input, field: CollectionField): Edit[] {
+  if (!input.observed) return [];
+  const { entries } = input.observed.facts.settings;
+  const wanted = itemsOf(input.spec, field).map(({ name }) => name);
+  return ownNames(input, field)
+    .filter((name) => !wanted.includes(name))
+    .map((name) => {
+      const stays = field !== 'node_configurations' && entryNamed(entries, field, name)?.isPermanent;
+      return {
+        step: removal(field, name, stays ? 'Let go of' : 'Delete'),
+        changes: [{ path: formatPath([field, name]), from: { name }, effect: 'in-place' }],
+      };
+    });
+}
+
+function removal(field: CollectionField, name: string, verb: 'Delete' | 'Let go of'): Task {
+  const title = `${verb} ${COLLECTIONS[field].noun} ${name}`;
+  return {
+    action: 'remove-entry',
+    subject: `${field}/${name}`,
+    title,
+    goal: { field, name },
+    destructive: verb === 'Delete',
+  };
+}
+
+function defaultEdit({ spec }: Input, { node_configurations: live }: Entries): Edit[] {
+  const wanted = wantedDefault(spec);
+  const current = live.find(({ isDefault }) => isDefault);
+  if (wanted === undefined || configurationId(wanted, spec, live) === current?.id) return [];
+  const path = spec.default_node_configuration_name
+    ? 'default_node_configuration_name'
+    : 'default_node_configuration';
+  const title = `Make ${wanted} the default node configuration`;
+  return [
+    {
+      step: { action: 'set-default-configuration', subject: wanted, title, goal: undefined },
+      changes: [{ path, from: current?.name, to: wanted, effect: 'in-place' }],
+    },
+  ];
+}
+
+function policiesEdit({ spec, observed }: Input): Edit[] {
+  const changes = observed ? policyChanges(observed.facts.settings.policies, spec.autoscaler_settings) : [];
+  if (observed ? changes.length === 0 : !spec.autoscaler_settings) return [];
+  return [
+    {
+      step: {
+        action: 'set-policies',
+        subject: 'autoscaler',
+        title: "Set the autoscaler's policies",
+        goal: undefined,
+      },
+      changes,
+    },
+  ];
+}
+
+function assertDefaultSurvives(input: Input, entries: Entries): void {
+  const name = entries.node_configurations.find(({ isDefault }) => isDefault)?.name;
+  const isDropped =
+    ownNames(input, 'node_configurations').some((own) => own === name) &&
+    !itemsOf(input.spec, 'node_configurations').some((item) => item.name === name);
+  if (!isDropped || defaultEdit(input, entries).length > 0) return;
+  throw new SlipwayError(
+    'refused',
+    `Node configuration "${name}" is the default, which CAST AI cannot delete. Keep it, or name another in default_node_configuration_name.`,
+  );
+}
