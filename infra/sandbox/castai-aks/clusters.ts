@@ -1,6 +1,7 @@
 /** CAST AI's external clusters, and Omni's record of them. */
 import { randomUUID } from 'node:crypto';
 import * as z from 'zod';
+import { isoTime } from '../../../shared/model/clock.ts';
 import type { Handler, Reply, VendorRequest } from '../http-vendor.ts';
 import { isRolledOut } from './kubernetes.ts';
 import {
@@ -201,6 +202,7 @@ function viewOf(world: World, cluster: Registration): Document {
     id,
     name,
     aks,
+    createdAt: isoTime(cluster.createdAt),
     organizationId: ORGANIZATION_ID,
     credentialsId: credentials?.id ?? '',
     reconcileError: failure ?? null,

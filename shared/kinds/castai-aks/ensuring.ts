@@ -25,12 +25,20 @@ interface Ensuring<Goal> {
   readonly isMet: (context: ActionContext<CastaiAks>, goal: Goal, hasSent: boolean) => Promise<boolean>;
   /** Answers nothing once it has sent what is missing. */
   readonly send: (context: Starting, goal: Goal) => Promise<StartResult | void>;
+  /** How long to go on looking before sending again. @default READ_LAG_SECONDS */
+  readonly lagSeconds?: number;
   /** Refusals that mean "not yet". */
   readonly passing?: (refusal: Refusal) => boolean;
 }
 
 /** An action whose goal a look can show: look, send if need be, and look until it shows. */
-export function ensuring<Goal>({ goal, isMet, send, passing }: Ensuring<Goal>): Action<CastaiAks, Goal> {
+export function ensuring<Goal>({
+  goal,
+  isMet,
+  send,
+  passing,
+  lagSeconds = READ_LAG_SECONDS,
+}: Ensuring<Goal>): Action<CastaiAks, Goal> {
   return {
     goal,
     deadlineSeconds: PROPAGATION_SECONDS,
@@ -41,7 +49,7 @@ export function ensuring<Goal>({ goal, isMet, send, passing }: Ensuring<Goal>): 
     async check(context, wanted) {
       if (await isMet(context, wanted, true)) return done;
       const progress = 'The change was accepted, but does not show yet.';
-      return context.secondsSinceStart < READ_LAG_SECONDS ? pending(progress) : again(progress);
+      return context.secondsSinceStart < lagSeconds ? pending(progress) : again(progress);
     },
   };
 }

@@ -5,8 +5,8 @@ const names = z.array(z.string()).default([]);
 export const memorySchema = z.object({
   /** The cluster at CAST AI that is ours. */
   id: z.string().optional(),
-  /** A registration may have arrived. CAST AI has no place for a marker, so this is what claims a namesake. */
-  isRegistering: z.boolean().optional(),
+  /** When a registration with no answer was sent. CAST AI has no place for a marker, so this has to serve. */
+  registeringAt: z.number().optional(),
   /** Someone else installed the agent, so its token is this cluster's. */
   isImported: z.boolean().optional(),
   /** Every request for a cluster token, noted before it is sent. The vault holds the answer, if one came. */

@@ -9,6 +9,7 @@ export const CLUSTERS = ['v1', 'kubernetes', 'external-clusters'] as const;
 export const clusterSchema = z.object({
   id: z.string(),
   name: z.string(),
+  createdAt: maybeText,
   organizationId: maybeText,
   credentialsId: maybeText,
   status: maybeText,

@@ -1,6 +1,6 @@
 /** What the clients of CAST AI, Azure and Kubernetes share: JSON in, JSON out, and refusals that say why. */
 import * as z from 'zod';
-import { SlipwayError } from '../../../model/errors.ts';
+import { SlipwayError, TransientError } from '../../../model/errors.ts';
 import {
   excerpt,
   jsonOf,
@@ -48,6 +48,10 @@ export class Refusal extends SlipwayError {
     this.reason = azure?.code ?? message ?? '';
     this.field = fieldViolations?.[0]?.field;
   }
+}
+
+export function hadNoEffect(error: unknown): boolean {
+  return error instanceof Refusal || (error instanceof TransientError && error.hadNoEffect);
 }
 
 export interface JsonRequest extends Omit<HttpRequest, 'body'> {

@@ -11,13 +11,15 @@ import {
   readCluster,
   type Cluster,
 } from '../api/castai.ts';
-import { anything, ifFound, Refusal } from '../api/rest.ts';
+import { anything, hadNoEffect, ifFound, Refusal } from '../api/rest.ts';
 import { ensuring, noGoal, PROPAGATION_SECONDS, READ_LAG_SECONDS, type Starting } from '../ensuring.ts';
 import type { CastaiAks, Session } from '../types.ts';
 import { dropTokens } from './token.ts';
 
 /** CAST AI may have many nodes to drain and delete. */
 const DISCONNECT_SECONDS = 2 * 60 * 60;
+/** The longest request, and room for two clocks that disagree. */
+const SAME_REQUEST_MS = 5 * 60 * 1000;
 
 /** Ours, or nothing. Throws if someone else has registered this AKS cluster. */
 export async function findCluster(session: Session): Promise<Cluster | undefined> {
@@ -25,9 +27,14 @@ export async function findCluster(session: Session): Promise<Cluster | undefined
   if (known) return known;
   const namesake = await findNamesake(session);
   if (!namesake) return undefined;
-  if (!session.memory.isRegistering) throw new NameTakenError('CAST AI', namesake.name, namesake.id);
-  await session.remember({ id: namesake.id, isRegistering: undefined });
+  if (!isLostRegistration(session, namesake)) throw new NameTakenError('CAST AI', namesake.name, namesake.id);
+  await session.remember({ id: namesake.id, registeringAt: undefined });
   return namesake;
+}
+
+function isLostRegistration({ memory: { registeringAt } }: Session, { createdAt }: Cluster): boolean {
+  if (registeringAt === undefined) return false;
+  return createdAt === '' || Math.abs(Date.parse(createdAt) - registeringAt) <= SAME_REQUEST_MS;
 }
 
 /** Names are not unique at CAST AI, but a node resource group belongs to one AKS cluster. */
@@ -72,13 +79,13 @@ export const register = ensuring({
       credentialsId: undefined,
       omniVersion: undefined,
     };
-    await context.remember({ ...fresh, id: undefined, entries: {}, isRegistering: true });
+    await context.remember({ ...fresh, id: undefined, entries: {}, registeringAt: context.clock.now() });
     try {
       const request = { method: 'POST', path: CLUSTERS, body: { name: aks_cluster_name, aks } } as const;
       const { id } = await context.send(() => castai(context, request, clusterSchema));
-      await context.remember({ id, isRegistering: undefined });
+      await context.remember({ id, registeringAt: undefined });
     } catch (error) {
-      if (error instanceof Refusal) await context.remember({ isRegistering: undefined });
+      if (hadNoEffect(error)) await context.remember({ registeringAt: undefined });
       throw error;
     }
   },

@@ -5,9 +5,8 @@
 import { randomUUID } from 'node:crypto';
 import * as z from 'zod';
 import { isoTime } from '../../../model/clock.ts';
-import { TransientError } from '../../../model/errors.ts';
 import { castai, clusterId, CLUSTERS } from '../api/castai.ts';
-import { Refusal } from '../api/rest.ts';
+import { hadNoEffect } from '../api/rest.ts';
 import { atOnce, type Starting } from '../ensuring.ts';
 import type { Memory } from '../memory.ts';
 import type { Session } from '../types.ts';
@@ -63,8 +62,7 @@ async function requestToken(context: Starting): Promise<void> {
     try {
       return (await castai(context, { method: 'POST', path }, z.object({ token: z.string().min(1) }))).token;
     } catch (error) {
-      const madeNone = error instanceof Refusal || (error instanceof TransientError && error.hadNoEffect);
-      if (madeNone) await context.remember({ tokens: earlier });
+      if (hadNoEffect(error)) await context.remember({ tokens: earlier });
       throw error;
     }
   });

@@ -66,6 +66,8 @@ export async function findPrincipal(session: Session): Promise<string | undefine
 
 export const createApplication = ensuring({
   goal: noGoal,
+  // Names are not unique in Graph, so sending again would make a second one.
+  lagSeconds: Infinity,
   isMet: async (context) => (await findApplication(context)) !== undefined,
   async send(context) {
     const body = {

@@ -1,7 +1,7 @@
 /** Before an upgrade, and after one that failed. */
 import * as z from 'zod';
 import { started, type Action } from '../../../model/driver.ts';
-import { valueAt } from '../../../model/json.ts';
+import { sameJson, valueAt } from '../../../model/json.ts';
 import * as helm from '../api/helm.ts';
 import { atOnce } from '../ensuring.ts';
 import type { Memory } from '../memory.ts';
@@ -71,8 +71,8 @@ export const rollBack: Action<CastaiAks, ReleaseGoal> = {
 };
 
 /**
- * The newest revision from before the upgrade that fits the old spec, or else the one that the upgrade found.
- * There is none if Helm has dropped it, or if it holds a token that has since been replaced.
+ * The revision that the upgrade found. If that was left by an earlier try of the same upgrade, it is the newest
+ * before it that fits the old spec. One that holds a token since replaced will not do.
  */
 function revisionToRestore(
   component: Component,
@@ -81,14 +81,15 @@ function revisionToRestore(
   checkpoint: Memory['checkpoints'][string] | undefined,
 ): Revision | undefined {
   const { tokenAt } = component;
-  const { spec, site } = setting;
+  const { spec, previous = spec, site } = setting;
   const pinned = belongsToCastai(component, spec) ? undefined : pinnedVersion(component, spec);
   const candidates = history
     .filter((revision) => wasDeployed(revision) && revision.number <= (checkpoint?.revision ?? Infinity))
     .filter(({ version }) => sameVersion(pinned ?? checkpoint?.version, version))
     .filter(({ values }) => !tokenAt || valueAt(values, tokenAt) === site.token);
-  return (
-    candidates.findLast((revision) => meets(revision, targetOf(component, setting, revision))) ??
-    candidates.find(({ number }) => number === checkpoint?.revision)
-  );
+  const fits = (revision: Revision, aim: Setting): boolean =>
+    sameJson(revision.values, targetOf(component, aim, revision).values);
+  const found = candidates.find(({ number }) => number === checkpoint?.revision);
+  const isOfFailedSpec = found && fits(found, { spec: previous, previous: spec, site });
+  return found && !isOfFailedSpec ? found : candidates.findLast((revision) => fits(revision, setting));
 }
