@@ -1,3 +1,4 @@
+import { startCastaiAks } from './castai-aks/simulator.ts';
 import { startHopsworks } from './hopsworks/simulator.ts';
 import { startK0s } from './k0s/simulator.ts';
 import { startOceanEcs } from './ocean-ecs/simulator.ts';
@@ -10,4 +11,5 @@ export const SIMULATORS: Readonly<Record<string, StartSimulator>> = {
   'ocean-ecs': startOceanEcs,
   'tanzu-aks': startTanzu,
   k0s: startK0s,
+  'castai-aks': startCastaiAks,
 };

@@ -1,3 +1,4 @@
+import { setMaxListeners } from 'node:events';
 import type { Connection } from '../model/connection.ts';
 import type { Context, Driver, DriverTypes, Observation, Power } from '../model/driver.ts';
 import { messageOf, NameTakenError, shorten, SlipwayError, TransientError } from '../model/errors.ts';
@@ -83,6 +84,8 @@ export class DriverSession {
     const { manifest, previous } = subject;
     let memory = driver.memory.parse(masking.fill(subject.memory)) as object;
     const signal = AbortSignal.timeout((subject.seconds ?? DRIVER_SECONDS) * 1000);
+    // Every call of a batch listens to it, and Node warns of a leak from the eleventh on.
+    setMaxListeners(0, signal);
     this.context = {
       name: manifest.name,
       marker: subject.marker,

@@ -159,6 +159,8 @@ export interface Driver<T extends DriverTypes = DriverTypes> {
   plan(input: PlanInput<T>): DriverPlan;
   /** The engine puts these steps in the `teardown` phase. */
   planDelete(input: ExistingInput<T>): Step[];
+  /** What a delete still has to remove when the cluster itself is gone, such as an identity made for it. */
+  planLeftovers?(input: Wanted<T>): Step[];
   /** The way back to `spec` from whatever is observed. The engine puts the steps in the `rollback` phase. */
   planRollback(input: ExistingInput<T>): RollbackPlan;
   /** Only what it takes to reach `power`. Present on kinds that can stop and start. */

@@ -42,7 +42,7 @@ export async function startCastaiAks(options: SimulatorOptions): Promise<CastaiA
     },
     // Each service admits its own callers.
     admit: () => undefined,
-    isReadOnly: ({ path }) => READ_ONLY_POSTS.test(path),
+    isMutating: ({ method, path }) => method !== 'GET' && !READ_ONLY_POSTS.test(path),
     errorReply: (status, message) => castaiError(status, message).reply,
   });
   const isLive = ({ isArchived }: Registration): boolean => !isArchived;

@@ -8,6 +8,7 @@ import type { Step } from '../../model/plan.ts';
 import type { LockedRecord, Request, StoredPlan } from '../../store/records.ts';
 import { MACHINE_FOR, stalePlan, startOrLeaveToTick } from '../admission.ts';
 import { planImport } from '../adoption.ts';
+import type { DriverSession, Observed } from '../driver-session.ts';
 import { passToNewExecution } from '../executions.ts';
 import {
   errandSteps,
@@ -130,8 +131,8 @@ async function planRemoval(run: Run): Promise<undefined> {
   const applied = open.type === 'delete' ? await appliedManifest(runtime, lease.record) : undefined;
   const session = applied && (await openSession(run, { desired: applied, previous: applied }));
   const observed = await session?.observeOwn();
-  if (session && observed) {
-    const steps = await session.call(() => session.driver.planDelete({ ...session.context, observed }));
+  const steps = session ? await session.call(() => removalSteps(session, observed)) : [];
+  if (session && (observed || steps.length > 0)) {
     const plan = {
       driverVersion: session.driver.version,
       steps: inPhase('teardown', session.concealSteps(steps)),
@@ -150,6 +151,10 @@ async function planRemoval(run: Run): Promise<undefined> {
     conclude(record, { status: 'succeeded' }, runtime.clock.now());
   });
   return undefined;
+}
+
+function removalSteps({ driver, context }: DriverSession, observed: Observed | undefined): Step[] {
+  return observed ? driver.planDelete({ ...context, observed }) : (driver.planLeftovers?.(context) ?? []);
 }
 
 /** Work on the cluster as it is stored: stopping, starting, or one of the kind's tasks. */

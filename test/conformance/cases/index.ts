@@ -1,7 +1,8 @@
 import type { Conformance } from '../suite.ts';
+import { castaiAks } from './castai-aks.ts';
 import { hopsworks } from './hopsworks.ts';
 import { k0s } from './k0s.ts';
 import { oceanEcs } from './ocean-ecs.ts';
 import { tanzuAks } from './tanzu-aks.ts';
 
-export const CASES: Conformance<any>[] = [hopsworks, k0s, oceanEcs, tanzuAks];
+export const CASES: Conformance<any>[] = [hopsworks, k0s, oceanEcs, tanzuAks, castaiAks];
