@@ -23,8 +23,8 @@ export async function bundleQuickCli(): Promise<void> {
     minifySyntax: true,
     minifyWhitespace: true,
     lineLimit: 200,
-    // These commands never prompt.
-    external: ['@clack/prompts'],
+    // These commands never prompt, and never read a manifest, which would bring in every kind.
+    external: ['@clack/prompts', '*/kinds/registry.ts'],
     supported: { 'dynamic-import': false },
     define: { 'import.meta.url': 'scriptUrl' },
     banner: { js: '(function (require, scriptUrl, isLaunched) {' },
