@@ -1,4 +1,5 @@
 /** The CLI's only door to the local service and the sandbox. The service is heavy, so it loads on demand. */
+import type { listenOnLoopback, Server } from '../infra/local/server.ts';
 import type { startService } from '../infra/local/service.ts';
 
 export { FAULT_DESCRIPTIONS, faultSchema } from '../infra/sandbox/faults.ts';
@@ -8,6 +9,11 @@ export type LocalService = Awaited<ReturnType<typeof startService>>;
 export async function startLocalService(options: Parameters<typeof startService>[0]): Promise<LocalService> {
   const service = await import('../infra/local/service.ts');
   return service.startService(options);
+}
+
+export async function startLoopbackServer(...args: Parameters<typeof listenOnLoopback>): Promise<Server> {
+  const server = await import('../infra/local/server.ts');
+  return server.listenOnLoopback(...args);
 }
 
 /** Resolves when the process is asked to end. Asking a second time ends it at once. */

@@ -14,6 +14,8 @@ export const PATHS = {
   root,
   examples: join(root, 'examples'),
   cli: join(root, 'dist', 'cli'),
+  /** The page, its script and its styles. */
+  dashboard: join(root, 'dist', 'dashboard'),
   /** A folder for each Lambda function, holding its bundle. */
   functions: join(root, 'dist', 'functions'),
   /** The synthesized stack, which the local service runs. */

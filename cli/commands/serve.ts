@@ -1,11 +1,12 @@
-import type { Command } from 'commander';
+import { Option, type Command } from 'commander';
 import * as z from 'zod';
 import { homeAt } from '../../infra/local/home.ts';
+import { localEndpoint } from '../api/endpoint.ts';
 import { action, type Context } from '../context.ts';
-import { shutdownRequested, startLocalService } from '../local.ts';
+import { shutdownRequested, startLocalService, type LocalService } from '../local.ts';
 import { renderLogLine } from '../render/log.ts';
 import { columns, indent, paint } from '../render/text.ts';
-import { printProgress } from '../terminal.ts';
+import { printProgress, printResult } from '../terminal.ts';
 import { numberMeeting } from './options.ts';
 
 const DEFAULT_PORT = 7547;
@@ -18,6 +19,7 @@ interface ServeOptions {
 
 interface Banner {
   readonly url: string;
+  readonly dashboard: string;
   readonly home: string;
   readonly timeScale: number;
   readonly sandboxConnections: string[];
@@ -26,13 +28,8 @@ interface Banner {
 export function addServe(program: Command): void {
   program
     .command('serve')
-    .description('Run the service on this machine')
-    .option(
-      '--port <n>',
-      'the loopback port; 0 picks a free one',
-      numberMeeting(z.int().min(0).max(65_535)),
-      DEFAULT_PORT,
-    )
+    .description('Run the service and its dashboard on this machine')
+    .addOption(portOption(DEFAULT_PORT))
     .option('--sandbox', 'add simulated vendors, and a connection sandbox-<kind> to each')
     .option(
       '--time-scale <n>',
@@ -43,22 +40,50 @@ export function addServe(program: Command): void {
     .action(action(serve));
 }
 
+export function portOption(fallback: number): Option {
+  return new Option('--port <n>', 'the loopback port; 0 picks a free one')
+    .argParser(numberMeeting(z.int().min(0).max(65_535)))
+    .default(fallback);
+}
+
 async function serve(context: Context, { port, sandbox = false, timeScale }: ServeOptions): Promise<void> {
   const shutdown = shutdownRequested();
   const home = homeAt();
   const log = (line: string): void => printProgress(context.wantsJson ? line.trimEnd() : renderLogLine(line));
-  const service = await startLocalService({ home, port, sandbox, timeScale, log });
+  // Anything but a terminal may be a log, which is no place for a link that signs its reader in.
+  const showsLinks = process.stdout.isTTY && !context.wantsJson;
 
-  const sandboxConnections = Object.keys(service.simulators).map((kind) => `sandbox-${kind}`);
-  context.print({ url: service.url, home: home.root, timeScale, sandboxConnections }, renderBanner);
+  const { createDashboard } = await import('../dashboard/dashboard.ts');
+  const { frontEnd, signInLink } = createDashboard({
+    findEndpoint: async () => localEndpoint(await starting),
+    isLocal: true,
+    token: async () => (await starting).token,
+    showLink: showsLinks ? (link) => printResult(`Sign in to the dashboard: ${link}`) : undefined,
+  });
+  const starting: Promise<LocalService> = startLocalService({
+    home,
+    port,
+    sandbox,
+    timeScale,
+    log,
+    frontEnd,
+  });
+  const service = await starting;
+
+  const { url, sandboxConnections } = service;
+  const dashboard = showsLinks ? signInLink(url) : `${url}/`;
+  context.print({ url, dashboard, home: home.root, timeScale, sandboxConnections }, renderBanner);
 
   await shutdown;
   await service.close();
   printProgress('Stopped. Open operations continue when the service is started again.');
 }
 
-function renderBanner({ url, home, timeScale, sandboxConnections }: Banner): string {
-  const facts = [['Data', home]];
+function renderBanner({ url, dashboard, home, timeScale, sandboxConnections }: Banner): string {
+  const facts = [
+    ['Dashboard', dashboard],
+    ['Data', home],
+  ];
   if (sandboxConnections.length > 0) {
     facts.push([
       'Sandbox',

@@ -44,7 +44,9 @@ export async function bundleFunctions(): Promise<void> {
   );
 }
 
+/** The command, and the dashboard that it serves. */
 export async function bundleCli(): Promise<void> {
+  await bundleDashboard();
   await rm(PATHS.cli, { recursive: true, force: true });
   // dynalite loads a native module from beside itself.
   await build({
@@ -54,4 +56,19 @@ export async function bundleCli(): Promise<void> {
     external: [...(COMMON.external ?? []), 'dynalite'],
   });
   await bundleQuickCli();
+}
+
+export async function bundleDashboard(): Promise<void> {
+  await rm(PATHS.dashboard, { recursive: true, force: true });
+  await build({
+    absWorkingDir: join(PATHS.root, 'cli', 'dashboard', 'web'),
+    entryPoints: ['index.html', 'icon.svg', 'main.tsx', 'main.css'],
+    loader: { '.html': 'copy', '.svg': 'copy' },
+    outdir: PATHS.dashboard,
+    bundle: true,
+    format: 'esm',
+    target: 'es2023',
+    minify: true,
+    logLevel: 'warning',
+  });
 }

@@ -1,4 +1,4 @@
-/** The local service's HTTP front: loopback only, and nothing but `/healthz` without the token. */
+/** The local service's HTTP front: loopback only, and nothing of its own but `/healthz` without the token. */
 import { createHash, timingSafeEqual } from 'node:crypto';
 import { once } from 'node:events';
 import { createServer, type IncomingMessage } from 'node:http';
@@ -12,10 +12,14 @@ import { sha256Schema } from '../../shared/model/facilities.ts';
 import { BACKUPS, UPLOADS, type FileStore } from '../../shared/store/files.ts';
 import type { GatewayRequest } from './gateway.ts';
 
+/** Answers the requests that it claims, and guards them itself. Undefined leaves a request to the service. */
+export type FrontEnd = (request: IncomingMessage) => Promise<ApiResponse> | undefined;
+
 export interface ServerOptions {
   readonly port: number;
   readonly token: string;
   readonly files: FileStore;
+  readonly frontEnd?: FrontEnd;
   isReady(): boolean;
   handle(request: Omit<GatewayRequest, 'caller'>): Promise<ApiResponse>;
 }
@@ -25,9 +29,16 @@ export interface Server {
   close(): Promise<void>;
 }
 
-export async function listen(options: ServerOptions): Promise<Server> {
+export function listen(options: ServerOptions): Promise<Server> {
+  return listenOnLoopback(options.port, (request) => answer(options, request));
+}
+
+export async function listenOnLoopback(
+  port: number,
+  respond: (request: IncomingMessage) => Promise<ApiResponse | Readable>,
+): Promise<Server> {
   const server = createServer((request, response) => {
-    void answer(options, request)
+    void respond(request)
       .catch((error: unknown) =>
         problemResponse(
           error instanceof SlipwayError ? error : new SlipwayError('internal', messageOf(error)),
@@ -41,11 +52,11 @@ export async function listen(options: ServerOptions): Promise<Server> {
       // A download that breaks off is cut, which is how its reader learns of it.
       .catch(() => response.destroy());
   });
-  await once(server.listen({ port: options.port, host: '127.0.0.1', backlog: 4096 }), 'listening').catch(
+  await once(server.listen({ port, host: '127.0.0.1', backlog: 4096 }), 'listening').catch(
     (error: unknown) => {
       if (!isErrorNamed(error, 'EADDRINUSE', 'EACCES')) throw error;
       const why = isErrorNamed(error, 'EACCES') ? 'is not open to this user' : 'is in use';
-      throw new SlipwayError('unavailable', `Port ${options.port} ${why}. Choose another with --port.`);
+      throw new SlipwayError('unavailable', `Port ${port} ${why}. Choose another with --port.`);
     },
   );
   return {
@@ -62,6 +73,8 @@ async function answer(options: ServerOptions, request: IncomingMessage): Promise
   const { method = 'GET', url: target = '/' } = request;
   if (!options.isReady()) throw new SlipwayError('unavailable', 'The service is starting or stopping.');
   if (target === '/healthz') return jsonResponse(200, { status: 'ok' });
+  const claimed = options.frontEnd?.(request);
+  if (claimed) return claimed;
 
   const { authorization = '', ...others } = request.headers;
   if (!isSame(authorization.replace(/^Bearer +/i, ''), options.token)) {

@@ -3,6 +3,7 @@ import { randomBytes } from 'node:crypto';
 import { appendFile, mkdir, rm } from 'node:fs/promises';
 import { userInfo } from 'node:os';
 import * as z from 'zod';
+import { jsonResponse } from '../../functions/api/response.ts';
 import type { Log } from '../../shared/engine/runtime.ts';
 import { KINDS } from '../../shared/kinds/registry.ts';
 import { Clock } from '../../shared/model/clock.ts';
@@ -13,7 +14,7 @@ import type { Home } from './home.ts';
 import { jsonLinesLog } from './log.ts';
 import { FolderSecretStore, makePrivateFolder, readIfPresent, writePrivateFile } from './private-files.ts';
 import { connectSimulator, controlSandbox, startSimulators, toolFor, type Simulators } from './sandbox.ts';
-import { listen } from './server.ts';
+import { listen, type FrontEnd } from './server.ts';
 import { startStack, type LocalStack } from './stack.ts';
 import { readTemplate, type Template } from './template.ts';
 
@@ -25,12 +26,15 @@ export interface ServiceOptions {
   readonly timeScale: number;
   /** Takes one line of JSON for each log record. */
   readonly log: (line: string) => void;
+  /** The dashboard, which belongs to the layer above. */
+  readonly frontEnd?: FrontEnd;
 }
 
 export interface Service {
   readonly url: string;
   readonly token: string;
   readonly simulators: Simulators;
+  readonly sandboxConnections: string[];
   /** Open operations stay open, and go on at the next start. */
   close(): Promise<void>;
 }
@@ -96,6 +100,7 @@ async function start(
 
   if (options.sandbox) simulators = await startSimulators(clock, home.sandbox);
   for (const [kind, simulator] of Object.entries(simulators)) await connectSimulator(stack, kind, simulator);
+  const sandboxConnections = Object.keys(simulators).map((kind) => `sandbox-${kind}`);
 
   let isReady = false;
   const token = await ensureToken(home);
@@ -104,10 +109,12 @@ async function start(
     token,
     files,
     isReady: () => isReady,
-    handle: async (request) =>
-      request.target.startsWith('/sandbox/')
-        ? controlSandbox(simulators, request)
-        : stack.request({ ...request, caller: callerOf(request.headers) }),
+    frontEnd: options.frontEnd,
+    async handle(request) {
+      if (request.target.startsWith('/sandbox/')) return controlSandbox(simulators, request);
+      if (request.target === '/about') return jsonResponse(200, { user: userName(), sandboxConnections });
+      return stack.request({ ...request, caller: callerOf(request.headers) });
+    },
   });
   onClose(() => server.close());
   await writePrivateFile(home.addressFile, JSON.stringify({ url: server.url, pid: process.pid }));
@@ -115,7 +122,7 @@ async function start(
 
   onClose(keepSchedules(stack, files, template, clock, log));
   isReady = true;
-  return { url: server.url, token, simulators };
+  return { url: server.url, token, simulators, sandboxConnections };
 }
 
 /** Each job runs at once, which is what resumes the operations that the last stop interrupted. */

@@ -1,0 +1,57 @@
+/**
+ * Who may use the dashboard. A link holds a code that works once, so what a browser's history keeps is spent.
+ * The code buys a key, which is never printed and dies with this process.
+ */
+import { createHash, randomBytes } from 'node:crypto';
+
+const CODE_LIFE_MS = 10 * 60_000;
+
+export class Sessions {
+  readonly #now: () => number;
+  readonly #keyHashes = new Set<string>();
+  #code: { readonly text: string; readonly expiresAt: number } | undefined;
+
+  constructor(now: () => number = Date.now) {
+    this.#now = now;
+  }
+
+  /** The code that is outstanding, or else a new one. Asking again cannot spoil a link that is on its way. */
+  code(): string {
+    this.#code = { text: this.#liveCode() ?? newSecret(), expiresAt: this.#now() + CODE_LIFE_MS };
+    return this.#code.text;
+  }
+
+  /** A new key, if `secret` is the outstanding code or the service's token. */
+  open(secret: string, token?: string): string | undefined {
+    if (matches(secret, this.#liveCode())) this.#code = undefined;
+    else if (!matches(secret, token)) return undefined;
+    const key = newSecret();
+    this.#keyHashes.add(hashOf(key));
+    return key;
+  }
+
+  isOpen(key: string): boolean {
+    return this.#keyHashes.has(hashOf(key));
+  }
+
+  close(key: string): void {
+    this.#keyHashes.delete(hashOf(key));
+  }
+
+  #liveCode(): string | undefined {
+    return this.#code && this.#now() < this.#code.expiresAt ? this.#code.text : undefined;
+  }
+}
+
+function newSecret(): string {
+  return randomBytes(24).toString('base64url');
+}
+
+/** Secrets are compared by hash, so the time that it takes says nothing about them. */
+function hashOf(secret: string): string {
+  return createHash('sha256').update(secret).digest('hex');
+}
+
+function matches(given: string, secret: string | undefined): boolean {
+  return secret !== undefined && hashOf(given) === hashOf(secret);
+}

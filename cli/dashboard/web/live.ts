@@ -1,0 +1,62 @@
+import { useEffect, useState } from 'preact/hooks';
+import { asError, type RequestError } from './api.ts';
+
+export const PACE = { busy: 1000, calm: 5000 } as const;
+
+/** However large the fleet or slow the API, a tab spends at most a fifth of its time asking. */
+const REST_PER_WORK = 4;
+
+export interface Live<Value> {
+  /** The last answer. It stays when a later request fails. */
+  readonly value?: Value;
+  readonly error?: RequestError;
+  readonly refresh: () => void;
+}
+
+export interface LiveOptions<Value> {
+  /** Milliseconds until the next request; undefined to ask no more. */
+  readonly pace?: (value: Value) => number | undefined;
+  /** A change of this asks again at once. */
+  readonly on?: unknown;
+}
+
+/** Keeps asking, one request at a time, and not while the tab is hidden. */
+export function useLive<Value>(
+  load: (signal: AbortSignal) => Promise<Value>,
+  { pace = () => PACE.calm, on }: LiveOptions<Value> = {},
+): Live<Value> {
+  const [state, setState] = useState<Omit<Live<Value>, 'refresh'>>({});
+  const [round, setRound] = useState(0);
+
+  useEffect(() => {
+    const stopper = new AbortController();
+    const { signal } = stopper;
+    let timer: number | undefined;
+
+    async function look(): Promise<void> {
+      const began = performance.now();
+      const result = await load(signal).then(
+        (value) => ({ value, error: undefined }),
+        (thrown: unknown) => ({ error: asError(thrown) }),
+      );
+      if (signal.aborted) return;
+      setState((earlier) => ({ ...earlier, ...result }));
+      const pause = result.error ? PACE.calm : pace(result.value);
+      if (pause === undefined) return;
+      timer = window.setTimeout(lookWhenSeen, Math.max(pause, (performance.now() - began) * REST_PER_WORK));
+    }
+    function lookWhenSeen(): void {
+      if (document.hidden)
+        document.addEventListener('visibilitychange', lookWhenSeen, { once: true, signal });
+      else void look();
+    }
+
+    void look();
+    return () => {
+      stopper.abort();
+      clearTimeout(timer);
+    };
+  }, [round, on]);
+
+  return { ...state, refresh: () => setRound((earlier) => earlier + 1) };
+}

@@ -1,0 +1,71 @@
+import type { VNode } from 'preact';
+import type { Cluster } from '../../../../shared/model/cluster.ts';
+import type { Drift } from '../../../../shared/model/drift.ts';
+import { call } from '../api.ts';
+import { PACE } from '../live.ts';
+import { useTask } from '../parts/dialog.tsx';
+import { Card } from '../parts/layout.tsx';
+import { Failure, Message } from '../parts/states.tsx';
+import { Badge } from '../parts/status.tsx';
+import { When } from '../parts/time.tsx';
+import { Diff } from '../parts/values.tsx';
+
+const MEANINGS: Record<Drift['status'], string> = {
+  'in-sync': 'It matches its manifest.',
+  drifted: 'The manifest wants −, and the vendor has +.',
+  gone: 'It was deleted outside Slipway.',
+  unknown: 'The last look failed.',
+};
+
+export function DriftCard({ cluster, onChecked }: { cluster: Cluster; onChecked: () => void }): VNode {
+  const { name, drift, operation } = cluster;
+  const { isBusy, failure, run } = useTask();
+  const button = (
+    <button aria-disabled={isBusy} onClick={() => run(() => lookForDrift(name).then(onChecked))}>
+      {isBusy ? 'Checking…' : 'Check now'}
+    </button>
+  );
+  const changes = drift?.fields.map(({ path, wanted, found }) => ({ path, from: wanted, to: found })) ?? [];
+  return (
+    <Card
+      title="Drift"
+      aside={
+        <>
+          {drift && (
+            <span>
+              Checked <When at={drift.checkedAt} />
+            </span>
+          )}
+          {!operation && button}
+        </>
+      }
+    >
+      <Failure text={failure} />
+      <p class="row" role="status">
+        {drift ? (
+          <>
+            <Badge status={drift.status} />
+            {MEANINGS[drift.status]}
+          </>
+        ) : (
+          <span class="muted">Not checked since the last change.</span>
+        )}
+      </p>
+      {drift?.message && (
+        <p>
+          <Message text={drift.message} />
+        </p>
+      )}
+      {changes.length > 0 && <Diff changes={changes} sides={['Wanted', 'Found']} />}
+    </Card>
+  );
+}
+
+async function lookForDrift(name: string): Promise<void> {
+  let look = await call('drift', { name });
+  while (look.status === 'pending') {
+    await new Promise((resolve) => setTimeout(resolve, PACE.busy));
+    look = await call('getPlan', { id: look.id });
+  }
+  if (look.status === 'failed') throw new Error(look.error);
+}

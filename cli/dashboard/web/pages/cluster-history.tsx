@@ -1,0 +1,76 @@
+import type { VNode } from 'preact';
+import { useState } from 'preact/hooks';
+import type { Cluster } from '../../../../shared/model/cluster.ts';
+import type { Operation } from '../../../../shared/model/operation.ts';
+import { call, firstPages } from '../api.ts';
+import { useLive } from '../live.ts';
+import { Caller, Card, Table } from '../parts/layout.tsx';
+import { Loaded } from '../parts/states.tsx';
+import { Badge } from '../parts/status.tsx';
+import { Elapsed, When } from '../parts/time.tsx';
+import { pathTo } from '../router.ts';
+import { label } from '../words.ts';
+
+export function History({
+  cluster: { name, status, operation, lastOperation },
+}: {
+  cluster: Cluster;
+}): VNode {
+  const [pages, setPages] = useState(1);
+  // The cluster is being watched already, and says when its history has changed.
+  const live = useLive(
+    () => firstPages(pages, (cursor) => call('listOperations', { name, limit: 20, cursor })),
+    {
+      pace: () => undefined,
+      on: [pages, status, operation, lastOperation].join(),
+    },
+  );
+  return (
+    <Card title="History">
+      <Loaded live={live}>
+        {({ items, next }) => (
+          <>
+            <Table columns={['Operation', 'Status', 'Started', 'Took', 'By', 'Changes']}>
+              {items.map((item) => (
+                <HistoryRow key={item.id} operation={item} />
+              ))}
+            </Table>
+            {next && (
+              <footer>
+                <button onClick={() => setPages(pages + 1)}>Show older</button>
+              </footer>
+            )}
+          </>
+        )}
+      </Loaded>
+    </Card>
+  );
+}
+
+function HistoryRow({ operation }: { operation: Operation }): VNode {
+  const { id, type, status, createdAt, finishedAt, requestedBy, changes } = operation;
+  // A create changes every field, which says nothing.
+  const paths = type === 'create' ? '' : changes.map(({ path }) => path).join(', ');
+  return (
+    <tr>
+      <th scope="row">
+        <a href={pathTo.operation(id)}>{label(type)}</a>
+      </th>
+      <td>
+        <Badge status={status} />
+      </td>
+      <td>
+        <When at={createdAt} />
+      </td>
+      <td>
+        <Elapsed from={createdAt} to={finishedAt} />
+      </td>
+      <td class="clipped" title={requestedBy}>
+        <Caller name={requestedBy} />
+      </td>
+      <td class="mono muted clipped" title={paths}>
+        {paths}
+      </td>
+    </tr>
+  );
+}

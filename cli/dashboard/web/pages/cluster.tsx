@@ -1,0 +1,126 @@
+import type { VNode } from 'preact';
+import type { Cluster } from '../../../../shared/model/cluster.ts';
+import { call } from '../api.ts';
+import { PACE, useLive } from '../live.ts';
+import { Card, Facts, Heading, Labels, Simulated } from '../parts/layout.tsx';
+import { Loaded, Notice } from '../parts/states.tsx';
+import { Badge, LOOKS } from '../parts/status.tsx';
+import { When } from '../parts/time.tsx';
+import { hasMembers, plain, Tree } from '../parts/values.tsx';
+import { pathTo, useQuery, useTitle } from '../router.ts';
+import { SCHEDULED_ACTIONS } from '../words.ts';
+import { DriftCard } from './cluster-drift.tsx';
+import { History } from './cluster-history.tsx';
+
+export function ClusterPage({ name }: { name: string }): VNode {
+  useTitle(name);
+  const showsSpec = useQuery().get('tab') === 'spec';
+  const live = useLive(() => call('getCluster', { name }), {
+    pace: ({ operation, status }) => (operation && status !== 'waiting' ? PACE.busy : PACE.calm),
+  });
+  return (
+    <Loaded live={live}>
+      {(cluster) => (
+        <>
+          <Summary cluster={cluster} />
+          <nav class="tabs" aria-label="Cluster">
+            <a href={pathTo.cluster(name)} aria-current={!showsSpec}>
+              Overview
+            </a>
+            <a href={`${pathTo.cluster(name)}?tab=spec`} aria-current={showsSpec}>
+              Spec
+            </a>
+          </nav>
+          {showsSpec ? <Spec cluster={cluster} /> : <Overview cluster={cluster} refresh={live.refresh} />}
+        </>
+      )}
+    </Loaded>
+  );
+}
+
+function Summary({ cluster }: { cluster: Cluster }): VNode {
+  const { name, status, connection, labels, operation } = cluster;
+  const { tone, icon } = LOOKS[status];
+  const notable =
+    operation ?? (status === 'failed' || status === 'needs-attention' ? cluster.lastOperation : undefined);
+  const news = status === 'waiting' ? 'An operation is waiting' : 'An operation is under way';
+  return (
+    <>
+      <Heading
+        trail={[['Fleet', '/']]}
+        title={name}
+        status={
+          <>
+            <Badge status={status} />
+            <Simulated connection={connection} />
+          </>
+        }
+      />
+      <Facts
+        look="strip"
+        of={[
+          ['Kind', cluster.kind],
+          ['Version', cluster.version],
+          ['Connection', connection],
+          ['Updated', <When at={cluster.updatedAt} />],
+          ['Labels', hasMembers(labels) && <Labels labels={labels} />],
+        ]}
+      />
+      {notable && (
+        <Notice
+          tone={tone}
+          icon={icon}
+          title={operation ? news : 'The last operation did not succeed'}
+          action={
+            <a class="button" href={pathTo.operation(notable)}>
+              Open the operation
+            </a>
+          }
+        />
+      )}
+    </>
+  );
+}
+
+function Overview({ cluster, refresh }: { cluster: Cluster; refresh: () => void }): VNode {
+  const outputs = Object.entries(cluster.outputs).map(
+    ([name, value]) =>
+      [name, hasMembers(value) ? <Tree value={value} /> : <span class="mono">{plain(value)}</span>] as const,
+  );
+  const scheduled = cluster.scheduled.map(
+    ({ action, at }) => [SCHEDULED_ACTIONS[action], <When at={at} />] as const,
+  );
+  return (
+    <>
+      <div class="columns">
+        <Card title="Outputs">
+          {outputs.length > 0 ? <Facts look="list" of={outputs} /> : <p class="muted">There are none yet.</p>}
+        </Card>
+        <div class="stack">
+          <DriftCard cluster={cluster} onChecked={refresh} />
+          <Card title="Scheduled">
+            {scheduled.length > 0 ? (
+              <Facts look="list" of={scheduled} />
+            ) : (
+              <p class="muted">Nothing is scheduled.</p>
+            )}
+          </Card>
+        </div>
+      </div>
+      <History cluster={cluster} />
+    </>
+  );
+}
+
+function Spec({ cluster: { spec, lifecycle } }: { cluster: Cluster }): VNode {
+  return (
+    <div class="columns">
+      <Card title="Spec" aside="As last applied, with its defaults">
+        <Tree value={spec} />
+      </Card>
+      <Card title="Lifecycle">
+        <Tree value={lifecycle} />
+      </Card>
+    </div>
+  );
+}

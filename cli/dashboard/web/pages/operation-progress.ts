@@ -1,0 +1,30 @@
+/** What can be told from an operation's report. */
+import type { Operation } from '../../../../shared/model/operation.ts';
+import { count, duration } from '../words.ts';
+
+/** The API calls an operation `running` in both directions. */
+export function shownStatus({ status, phase }: Operation): Operation['status'] | 'rolling-back' {
+  return status === 'running' && phase?.includes('rollback') ? 'rolling-back' : status;
+}
+
+/** The engine estimates only steps that have begun, from how long their action took before. */
+export function timeLeft({ steps }: Operation, now: number): string | undefined {
+  const running = steps.filter(({ status }) => status === 'running');
+  if (running.length === 0) return undefined;
+  const ahead = steps.filter(({ status }) => status === 'pending').length;
+  const then = ahead > 0 ? `, then ${count(ahead, 'more step')}` : '';
+  // Steps of a batch run side by side, so the slowest decides. One without an estimate makes this NaN.
+  const left = Math.max(...running.map(({ expectedEndAt = '' }) => Date.parse(expectedEndAt))) - now;
+  if (Number.isNaN(left)) return `No estimate for this step yet${then}`;
+  if (left < 0) return `This step is taking longer than usual${then}`;
+  return `About ${duration(Math.max(left, 1000))} left in this step${then}`;
+}
+
+export function overridesOf({ flags }: Operation): string | undefined {
+  const overrides = [
+    flags?.now && 'does not wait for the window',
+    flags?.restoreBackup && 'may restore a backup',
+    flags?.skipHosts && `skips ${flags.skipHosts.join(', ')}`,
+  ];
+  return overrides.filter(Boolean).join('; ') || undefined;
+}

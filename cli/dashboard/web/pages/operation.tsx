@@ -1,0 +1,131 @@
+import type { VNode } from 'preact';
+import type { Operation } from '../../../../shared/model/operation.ts';
+import { call } from '../api.ts';
+import { PACE, useLive } from '../live.ts';
+import { Caller, Card, Facts, Heading, Simulated } from '../parts/layout.tsx';
+import { Loaded, Message, Notice } from '../parts/states.tsx';
+import { Badge, LOOKS } from '../parts/status.tsx';
+import { Elapsed, When } from '../parts/time.tsx';
+import { Diff } from '../parts/values.tsx';
+import { pathTo, useTitle } from '../router.ts';
+import { count, label } from '../words.ts';
+import { OperationActions } from './operation-actions.tsx';
+import { Timeline } from './operation-timeline.tsx';
+import { overridesOf, shownStatus } from './operation-progress.ts';
+
+const HEADLINES: Partial<Record<ReturnType<typeof shownStatus>, string>> = {
+  'rolling-back': 'The upgrade is being rolled back',
+  'rolled-back': 'The upgrade was rolled back',
+  'needs-attention': 'The cluster was changed, and could not be put back',
+  failed: 'The operation failed',
+  cancelled: 'The operation was cancelled',
+};
+
+export function OperationPage({ id }: { id: string }): VNode {
+  const live = useLive(() => call('getOperation', { id }), {
+    pace: ({ status, finishedAt }) => (finishedAt ? undefined : status === 'running' ? PACE.busy : PACE.calm),
+  });
+  useTitle(live.value ? titleOf(live.value) : 'Operation');
+  return (
+    <Loaded live={live}>{(operation) => <Details operation={operation} refresh={live.refresh} />}</Loaded>
+  );
+}
+
+function titleOf({ type, cluster }: Operation): string {
+  return `${label(type)} ${cluster}`;
+}
+
+function Details({ operation, refresh }: { operation: Operation; refresh: () => void }): VNode {
+  const { id, cluster: name, changes, onBehalfOf, approvedBy, continues } = operation;
+  // An operation outlives its cluster, so the page does without this when it has to.
+  const { value, error } = useLive(() => call('getCluster', { name }), { on: operation.status });
+  const cluster = error?.status === 404 ? undefined : value;
+  const isPlanning = operation.status === 'running' && operation.phase === 'plan';
+  return (
+    <>
+      <Heading
+        trail={[
+          ['Fleet', '/'],
+          [name, pathTo.cluster(name)],
+        ]}
+        title={titleOf(operation)}
+        status={
+          <>
+            <Badge status={shownStatus(operation)} />
+            <Simulated connection={cluster?.connection} />
+          </>
+        }
+      >
+        <OperationActions
+          operation={operation}
+          isNewest={!cluster?.operation && cluster?.lastOperation === id}
+          refresh={refresh}
+        />
+      </Heading>
+      <Facts
+        look="strip"
+        of={[
+          ['Started', <When at={operation.createdAt} />],
+          [
+            operation.finishedAt ? 'Took' : 'Open for',
+            <Elapsed from={operation.createdAt} to={operation.finishedAt} />,
+          ],
+          ['Asked for by', <Caller name={operation.requestedBy} />],
+          ['On behalf of', onBehalfOf && <Caller name={onBehalfOf} />],
+          ['Approved by', approvedBy && <Caller name={approvedBy} />],
+          ['Continues', continues && <a href={pathTo.operation(continues)}>an earlier operation</a>],
+          ['Overrides', overridesOf(operation)],
+          ['Id', <span class="mono">{id}</span>],
+        ]}
+      />
+      <Situation operation={operation} />
+      <div class="columns">
+        <Timeline operation={operation} />
+        <Card title="Plan" aside={changes.length > 0 && count(changes.length, 'change')}>
+          {changes.length > 0 ? (
+            <Diff changes={changes} />
+          ) : (
+            <p class="muted">{isPlanning ? 'It is being made.' : 'No field of the manifest changes.'}</p>
+          )}
+        </Card>
+      </div>
+    </>
+  );
+}
+
+/** What a person needs to know first: what it waits for, or what went wrong. */
+function Situation({ operation }: { operation: Operation }): VNode | null {
+  const { waiting, error, cancelRequested } = operation;
+  const status = shownStatus(operation);
+  if (waiting?.for === 'approval') {
+    return (
+      <Notice tone="warn" icon="clock" title="Waiting for approval">
+        Nothing changes until someone other than its author approves this plan.
+      </Notice>
+    );
+  }
+  if (waiting) {
+    return (
+      <Notice tone="warn" icon="clock" title="Waiting for the maintenance window">
+        {waiting.until && (
+          <>
+            It opens <When at={waiting.until} />.
+          </>
+        )}
+      </Notice>
+    );
+  }
+  if (status === 'running' && cancelRequested) {
+    return (
+      <Notice tone="warn" icon="pause" title="Cancelling">
+        It stops as soon as that is safe.
+      </Notice>
+    );
+  }
+  if (!error && !HEADLINES[status]) return null;
+  return (
+    <Notice {...(status === 'running' ? { tone: 'warn' } : LOOKS[status])} title={HEADLINES[status]}>
+      {error && <Message text={error} />}
+    </Notice>
+  );
+}

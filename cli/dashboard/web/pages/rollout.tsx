@@ -1,0 +1,150 @@
+import type { VNode } from 'preact';
+import { useState } from 'preact/hooks';
+import type { Rollout } from '../../../../shared/model/rollout.ts';
+import { call } from '../api.ts';
+import { PACE, useLive } from '../live.ts';
+import { Dialog } from '../parts/dialog.tsx';
+import { Caller, Card, Facts, Heading } from '../parts/layout.tsx';
+import { Loaded, Message, Notice } from '../parts/states.tsx';
+import { Badge, LOOKS, Mark } from '../parts/status.tsx';
+import { Elapsed, When } from '../parts/time.tsx';
+import { pathTo, useTitle } from '../router.ts';
+import { count, label } from '../words.ts';
+import { Tally } from './rollouts.tsx';
+
+export function RolloutPage({ id }: { id: string }): VNode {
+  const live = useLive(() => call('getRollout', { id }), {
+    pace: ({ status }) => (status === 'running' ? PACE.busy : PACE.calm),
+  });
+  useTitle(live.value?.description ?? 'Rollout');
+  return <Loaded live={live}>{(rollout) => <Details rollout={rollout} refresh={live.refresh} />}</Loaded>;
+}
+
+interface RolloutProps {
+  readonly rollout: Rollout;
+  readonly refresh: () => void;
+}
+
+function Details({ rollout, refresh }: RolloutProps): VNode {
+  const { status, strategy, error, waves, unchanged, createdAt, finishedAt } = rollout;
+  return (
+    <>
+      <Heading
+        trail={[['Rollouts', '/rollouts']]}
+        title={rollout.description}
+        status={<Badge status={status} />}
+      >
+        <Actions rollout={rollout} refresh={refresh} />
+      </Heading>
+      <Facts
+        look="strip"
+        of={[
+          ['Progress', <Tally rollout={rollout} />],
+          ['Started', <When at={createdAt} />],
+          [finishedAt ? 'Took' : 'Open for', <Elapsed from={createdAt} to={finishedAt} />],
+          ['Asked for by', <Caller name={rollout.requestedBy} />],
+          ['Soak', strategy.soak],
+          ['Failures allowed', strategy.max_failures],
+          ['Already had it', unchanged.length > 0 && count(unchanged.length, 'cluster')],
+        ]}
+      />
+      {error && (
+        <Notice {...LOOKS[status]}>
+          <Message text={error} />
+        </Notice>
+      )}
+      {waves.map((_, index) => (
+        <Wave rollout={rollout} index={index} />
+      ))}
+    </>
+  );
+}
+
+function Wave({
+  rollout: { waves, wave, status, soakEndsAt },
+  index,
+}: {
+  rollout: Rollout;
+  index: number;
+}): VNode {
+  const targets = waves[index] ?? [];
+  const statuses = targets.map((target) => target.status);
+  const tally = [...new Set(statuses)].map(
+    (each) => `${statuses.filter((other) => other === each).length} ${label(each).toLowerCase()}`,
+  );
+  const isCurrent = status === 'running' && wave === index;
+  const state = soakEndsAt ? (
+    <span class="badge busy">
+      Soak ends <When at={soakEndsAt} />
+    </span>
+  ) : (
+    <Badge status="running" />
+  );
+  return (
+    <Card
+      title={index === 0 ? 'Canary' : `Wave ${index}`}
+      aside={
+        <>
+          {tally.join(', ')}
+          {isCurrent && state}
+        </>
+      }
+    >
+      <ul class="targets">
+        {targets.map(({ cluster, status: outcome, operation, message }) => (
+          <li key={cluster} class={message ? 'wide' : undefined}>
+            <Mark status={outcome} />
+            <a href={operation ? pathTo.operation(operation) : pathTo.cluster(cluster)}>{cluster}</a>
+            {message && <Message text={message} />}
+          </li>
+        ))}
+      </ul>
+    </Card>
+  );
+}
+
+function Actions({ rollout: { id, status, failed }, refresh }: RolloutProps): VNode {
+  const [asking, setAsking] = useState<'cancel' | 'resume'>();
+  const resume = (form: FormData): Promise<unknown> =>
+    call('resumeRollout', { id, skip_failed: form.has('skip') });
+  function onClose(): void {
+    setAsking(undefined);
+    refresh();
+  }
+  return (
+    <>
+      {status === 'running' && <button onClick={() => setAsking('cancel')}>Cancel…</button>}
+      {status !== 'running' && (status !== 'succeeded' || failed > 0) && (
+        <button onClick={() => setAsking('resume')}>Resume…</button>
+      )}
+      {asking === 'cancel' && (
+        <Dialog
+          title="Cancel this rollout?"
+          verb="Cancel the rollout"
+          isDangerous
+          onConfirm={() => call('cancelRollout', { id })}
+          onClose={onClose}
+        >
+          <p>
+            It starts no more operations. Those that have begun run to their end, and each can be cancelled by
+            itself.
+          </p>
+        </Dialog>
+      )}
+      {asking === 'resume' && (
+        <Dialog title="Resume this rollout?" verb="Resume" onConfirm={resume} onClose={onClose}>
+          <p>
+            It goes on where it stopped
+            {failed > 0 && `, and tries the ${count(failed, 'failed cluster')} again`}.
+          </p>
+          {failed > 0 && status !== 'succeeded' && (
+            <label class="row">
+              <input type="checkbox" name="skip" />
+              Leave the failures out instead
+            </label>
+          )}
+        </Dialog>
+      )}
+    </>
+  );
+}

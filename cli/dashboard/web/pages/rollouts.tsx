@@ -1,0 +1,82 @@
+import type { VNode } from 'preact';
+import { useState } from 'preact/hooks';
+import type { RolloutSummary } from '../../../../shared/model/rollout.ts';
+import { call, firstPages } from '../api.ts';
+import { useLive } from '../live.ts';
+import { Caller, Heading, Table } from '../parts/layout.tsx';
+import { Empty, Loaded } from '../parts/states.tsx';
+import { Badge } from '../parts/status.tsx';
+import { When } from '../parts/time.tsx';
+import { pathTo, useTitle } from '../router.ts';
+import { figure } from '../words.ts';
+
+export function RolloutsPage(): VNode {
+  useTitle('Rollouts');
+  const [pages, setPages] = useState(1);
+  const live = useLive(() => firstPages(pages, (cursor) => call('listRollouts', { limit: 25, cursor })), {
+    on: pages,
+  });
+  return (
+    <>
+      <Heading title="Rollouts" />
+      <Loaded live={live}>
+        {({ items, next }) =>
+          items.length === 0 ? (
+            <Empty title="No rollouts yet">
+              A rollout takes one change through many clusters: a canary first, then wave by wave. See{' '}
+              <code>slipway rollout --help</code>.
+            </Empty>
+          ) : (
+            <div class="card">
+              <Table columns={['Change', 'Status', 'Progress', 'Started', 'By']}>
+                {items.map((rollout) => (
+                  <RolloutRow key={rollout.id} rollout={rollout} />
+                ))}
+              </Table>
+              {next && (
+                <footer>
+                  <button onClick={() => setPages(pages + 1)}>Show older</button>
+                </footer>
+              )}
+            </div>
+          )
+        }
+      </Loaded>
+    </>
+  );
+}
+
+function RolloutRow({ rollout }: { rollout: RolloutSummary }): VNode {
+  return (
+    <tr>
+      <th scope="row" class="clipped">
+        <a href={pathTo.rollout(rollout.id)}>{rollout.description}</a>
+      </th>
+      <td>
+        <Badge status={rollout.status} />
+      </td>
+      <td>
+        <Tally rollout={rollout} />
+      </td>
+      <td>
+        <When at={rollout.createdAt} />
+      </td>
+      <td class="clipped">
+        <Caller name={rollout.requestedBy} />
+      </td>
+    </tr>
+  );
+}
+
+export function Tally({ rollout: { total, succeeded, failed } }: { rollout: RolloutSummary }): VNode {
+  const share = (amount: number): { width: string } => ({ width: `${(100 * amount) / Math.max(1, total)}%` });
+  return (
+    <span class="row">
+      <span class="meter" aria-hidden="true">
+        <span class="good" style={share(succeeded)} />
+        <span class="bad" style={share(failed)} />
+      </span>
+      {figure(succeeded)} of {figure(total)} done{failed > 0 && `, ${figure(failed)} failed`}
+    </span>
+  );
+}

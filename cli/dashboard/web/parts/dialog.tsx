@@ -1,0 +1,66 @@
+import type { ComponentChildren, VNode } from 'preact';
+import { useId, useLayoutEffect, useRef, useState } from 'preact/hooks';
+import { asError } from '../api.ts';
+import { Failure } from './states.tsx';
+
+export interface Task {
+  readonly isBusy: boolean;
+  readonly failure?: string;
+  readonly run: (work: () => Promise<unknown>) => void;
+}
+
+/** Something that the user set off: one at a time, and with its failure kept for showing. */
+export function useTask(): Task {
+  const [state, setState] = useState<Omit<Task, 'run'>>({ isBusy: false });
+  function run(work: () => Promise<unknown>): void {
+    if (state.isBusy) return;
+    setState({ isBusy: true });
+    work().then(
+      () => setState({ isBusy: false }),
+      (error: unknown) => setState({ isBusy: false, failure: asError(error).message }),
+    );
+  }
+  return { ...state, run };
+}
+
+interface DialogProps {
+  readonly title: string;
+  readonly verb: string;
+  readonly isDangerous?: boolean;
+  readonly onConfirm: (form: FormData) => Promise<unknown>;
+  readonly onClose: () => void;
+  readonly children: ComponentChildren;
+}
+
+/** The browser's own modal, which keeps the focus inside, closes on Escape and gives the focus back. */
+export function Dialog({ title, verb, isDangerous, onConfirm, onClose, children }: DialogProps): VNode {
+  const dialog = useRef<HTMLDialogElement>(null);
+  const titleId = useId();
+  const { isBusy, failure, run } = useTask();
+  const close = (): void => dialog.current?.close();
+  useLayoutEffect(() => dialog.current?.showModal(), []);
+
+  return (
+    <dialog ref={dialog} aria-labelledby={titleId} onClose={onClose}>
+      <form
+        onSubmit={(event) => {
+          event.preventDefault();
+          const form = new FormData(event.currentTarget);
+          run(() => onConfirm(form).then(close));
+        }}
+      >
+        <h2 id={titleId}>{title}</h2>
+        {children}
+        <Failure text={failure} />
+        <div class="row actions">
+          <button type="button" onClick={close}>
+            Go back
+          </button>
+          <button type="submit" class={isDangerous ? 'danger' : 'primary'} aria-disabled={isBusy}>
+            {verb}
+          </button>
+        </div>
+      </form>
+    </dialog>
+  );
+}

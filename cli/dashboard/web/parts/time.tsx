@@ -1,0 +1,34 @@
+import type { VNode } from 'preact';
+import { useEffect, useState } from 'preact/hooks';
+import { duration } from '../words.ts';
+
+const IN_FULL = new Intl.DateTimeFormat(undefined, { dateStyle: 'medium', timeStyle: 'long' });
+
+/** The time, and a redraw every so often. */
+export function useNow(everyMs: number | undefined): number {
+  const [, redraw] = useState(0);
+  useEffect(() => {
+    const timer = everyMs === undefined ? undefined : setInterval(() => redraw(Date.now()), everyMs);
+    return () => clearInterval(timer);
+  }, [everyMs]);
+  return Date.now();
+}
+
+/** "in 5 min" or "2 h ago", with the exact time on hover. */
+export function When({ at }: { at: string }): VNode {
+  const instant = Date.parse(at);
+  const ahead = instant - useNow(Math.abs(instant - Date.now()) < 90_000 ? 1000 : 30_000);
+  const distance = duration(Math.abs(ahead), 1);
+  const relative = ahead > 0 ? `in ${distance}` : `${distance} ago`;
+  return (
+    <time dateTime={at} title={IN_FULL.format(instant)}>
+      {Math.abs(ahead) < 1000 ? 'now' : relative}
+    </time>
+  );
+}
+
+/** From one instant to another, or until now. */
+export function Elapsed({ from, to }: { from: string; to?: string }): VNode {
+  const now = useNow(to ? undefined : 1000);
+  return <>{duration((to ? Date.parse(to) : now) - Date.parse(from))}</>;
+}
