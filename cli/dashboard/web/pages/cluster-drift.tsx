@@ -8,11 +8,11 @@ import { Card } from '../parts/layout.tsx';
 import { Failure, Message } from '../parts/states.tsx';
 import { Badge } from '../parts/status.tsx';
 import { When } from '../parts/time.tsx';
-import { Diff } from '../parts/values.tsx';
+import { DriftFields } from '../parts/values.tsx';
 
 const MEANINGS: Record<Drift['status'], string> = {
   'in-sync': 'It matches its manifest.',
-  drifted: 'The manifest wants −, and the vendor has +.',
+  drifted: 'It differs from its manifest.',
   gone: 'It was deleted outside Slipway.',
   unknown: 'The last look failed.',
 };
@@ -25,7 +25,6 @@ export function DriftCard({ cluster, onChecked }: { cluster: Cluster; onChecked:
       {isBusy ? 'Checking…' : 'Check now'}
     </button>
   );
-  const changes = drift?.fields.map(({ path, wanted, found }) => ({ path, from: wanted, to: found })) ?? [];
   return (
     <Card
       title="Drift"
@@ -56,7 +55,7 @@ export function DriftCard({ cluster, onChecked }: { cluster: Cluster; onChecked:
           <Message text={drift.message} />
         </p>
       )}
-      {changes.length > 0 && <Diff changes={changes} sides={['Wanted', 'Found']} />}
+      {drift && <DriftFields fields={drift.fields} />}
     </Card>
   );
 }

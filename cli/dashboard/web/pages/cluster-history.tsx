@@ -19,7 +19,7 @@ export function History({
   const [pages, setPages] = useState(1);
   // The cluster is being watched already, and says when its history has changed.
   const live = useLive(
-    () => firstPages(pages, (cursor) => call('listOperations', { name, limit: 20, cursor })),
+    () => firstPages(pages, (cursor) => call('listOperations', { name, limit: 8, cursor })),
     {
       pace: () => undefined,
       on: [pages, status, operation, lastOperation].join(),

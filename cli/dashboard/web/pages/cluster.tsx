@@ -92,6 +92,7 @@ function Overview({ cluster, refresh }: { cluster: Cluster; refresh: () => void 
   );
   return (
     <>
+      <History cluster={cluster} />
       <div class="columns">
         <Card title="Outputs">
           {outputs.length > 0 ? <Facts look="list" of={outputs} /> : <p class="muted">There are none yet.</p>}
@@ -107,7 +108,6 @@ function Overview({ cluster, refresh }: { cluster: Cluster; refresh: () => void 
           </Card>
         </div>
       </div>
-      <History cluster={cluster} />
     </>
   );
 }

@@ -12,7 +12,7 @@ export function timeLeft({ steps }: Operation, now: number): string | undefined 
   const running = steps.filter(({ status }) => status === 'running');
   if (running.length === 0) return undefined;
   const ahead = steps.filter(({ status }) => status === 'pending').length;
-  const then = ahead > 0 ? `, then ${count(ahead, 'more step')}` : '';
+  const then = ahead > 0 ? ` · ${count(ahead, 'more step')} to come` : '';
   // Steps of a batch run side by side, so the slowest decides. One without an estimate makes this NaN.
   const left = Math.max(...running.map(({ expectedEndAt = '' }) => Date.parse(expectedEndAt))) - now;
   if (Number.isNaN(left)) return `No estimate for this step yet${then}`;

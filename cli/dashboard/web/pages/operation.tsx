@@ -66,10 +66,7 @@ function Details({ operation, refresh }: { operation: Operation; refresh: () => 
         look="strip"
         of={[
           ['Started', <When at={operation.createdAt} />],
-          [
-            operation.finishedAt ? 'Took' : 'Open for',
-            <Elapsed from={operation.createdAt} to={operation.finishedAt} />,
-          ],
+          ['Took', operation.finishedAt && <Elapsed from={operation.createdAt} to={operation.finishedAt} />],
           ['Asked for by', <Caller name={operation.requestedBy} />],
           ['On behalf of', onBehalfOf && <Caller name={onBehalfOf} />],
           ['Approved by', approvedBy && <Caller name={approvedBy} />],

@@ -41,7 +41,7 @@ function Details({ rollout, refresh }: RolloutProps): VNode {
         of={[
           ['Progress', <Tally rollout={rollout} />],
           ['Started', <When at={createdAt} />],
-          [finishedAt ? 'Took' : 'Open for', <Elapsed from={createdAt} to={finishedAt} />],
+          ['Took', finishedAt && <Elapsed from={createdAt} to={finishedAt} />],
           ['Asked for by', <Caller name={rollout.requestedBy} />],
           ['Soak', strategy.soak],
           ['Failures allowed', strategy.max_failures],

@@ -22,7 +22,7 @@ export function When({ at }: { at: string }): VNode {
   const relative = ahead > 0 ? `in ${distance}` : `${distance} ago`;
   return (
     <time dateTime={at} title={IN_FULL.format(instant)}>
-      {Math.abs(ahead) < 1000 ? 'now' : relative}
+      {Math.abs(ahead) < 1000 ? 'just now' : relative}
     </time>
   );
 }

@@ -1,5 +1,6 @@
 /** Specs, outputs and differences. */
 import type { VNode } from 'preact';
+import type { Drift } from '../../../../shared/model/drift.ts';
 import type { Change } from '../../../../shared/model/plan.ts';
 import type { Tone } from './status.tsx';
 
@@ -11,16 +12,10 @@ const EFFECTS: Record<Change['effect'], readonly [Tone, string] | undefined> = {
   replace: ['bad', 'Destroys and recreates the cluster'],
 };
 
-interface DiffProps {
-  readonly changes: readonly (Omit<Change, 'effect'> & Partial<Change>)[];
-  /** What the two sides are, for those who cannot see the signs. */
-  readonly sides?: readonly [string, string];
-}
-
-export function Diff({ changes, sides = ['From', 'To'] }: DiffProps): VNode {
+export function Diff({ changes }: { changes: readonly Change[] }): VNode {
   return (
     <ul class="diff">
-      {changes.map(({ path, from, to, effect = 'in-place' }) => {
+      {changes.map(({ path, from, to, effect }) => {
         const [tone, warning] = EFFECTS[effect] ?? [];
         return (
           <li>
@@ -28,8 +23,8 @@ export function Diff({ changes, sides = ['From', 'To'] }: DiffProps): VNode {
               <span>{path}</span>
               {warning && <span class={`badge ${tone}`}>{warning}</span>}
             </div>
-            {from !== undefined && <Side tone="bad" name={sides[0]} value={from} />}
-            {to !== undefined && <Side tone="good" name={sides[1]} value={to} />}
+            {from !== undefined && <Side look="signed bad" name="From" value={from} />}
+            {to !== undefined && <Side look="signed good" name="To" value={to} />}
           </li>
         );
       })}
@@ -37,11 +32,28 @@ export function Diff({ changes, sides = ['From', 'To'] }: DiffProps): VNode {
   );
 }
 
-function Side({ tone, name, value }: { tone: Tone; name: string; value: unknown }): VNode {
+/** Not red and green, which would make what was found look like the better value. */
+export function DriftFields({ fields }: Pick<Drift, 'fields'>): VNode {
   return (
-    <div class={`side ${tone}`}>
-      <span class="unseen">{name} </span>
-      {JSON.stringify(value, undefined, 2)}
+    <ul class="diff">
+      {fields.map(({ path, wanted, found }) => (
+        <li>
+          <div class="path">
+            <span>{path}</span>
+          </div>
+          <Side look="idle" name="Wanted" value={wanted} />
+          <Side look="warn" name="Found" value={found} />
+        </li>
+      ))}
+    </ul>
+  );
+}
+
+function Side({ look, name, value }: { look: string; name: string; value: unknown }): VNode {
+  return (
+    <div class={`side ${look}`}>
+      <span class={look.startsWith('signed') ? 'unseen' : undefined}>{name}</span>
+      <span>{value === undefined ? '(not set)' : JSON.stringify(value, undefined, 2)}</span>
     </div>
   );
 }
