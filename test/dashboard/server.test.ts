@@ -140,7 +140,7 @@ describe('slipway serve', () => {
   it('prints the address but no secret into a pipe, and its key is no good to the API', async () => {
     const home = scratch.path('served');
     const service = await serve(home);
-    onTestFinished(async () => void (await service.stop()));
+    onTestFinished(() => service.stop().then(() => undefined));
     const { url, token } = findService(homeAt(home))!;
     expect((await pageAt(url)('/', {}, 'GET')).body).toContain('<title>Slipway</title>');
     expect((await pageAt(url)('/dashboard/show-link')).json()).toEqual({ link: false, token: true });

@@ -6,7 +6,7 @@ import { spawnSlipway } from '../cli/process.ts';
 export async function startUi(home: string, env: Record<string, string> = {}) {
   const { child, finished } = spawnSlipway(home, ['ui', '--port', '0', '-o', 'json'], { env });
   const stop = () => (child.kill(), finished);
-  onTestFinished(async () => void (await stop()));
+  onTestFinished(() => stop().then(() => undefined));
   const ended = finished.then(({ stderr }) => Promise.reject(new Error(`slipway ui ended:\n${stderr}`)));
   const [banner] = await Promise.race([once(child.stdout, 'data'), ended]);
   const link: string = JSON.parse(banner).dashboard;
