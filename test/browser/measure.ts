@@ -52,14 +52,9 @@ async function seed() {
   await database.close({ isQuiet: true });
 }
 
-/** From an event to the end of the layout that follows from it, inside the page. */
-const redrawAfter = (act) => `(async () => {
-  const began = performance.now();
-  ${act};
-  await new Promise((resolve) => setTimeout(resolve));
-  document.body.offsetHeight;
-  return performance.now() - began;
-})()`;
+/** An event, and the redraw and layout that follow from it. */
+const redrawAfter = (act) =>
+  `${act}; new Promise((resolve) => setTimeout(() => resolve(document.body.offsetHeight)))`;
 const typing = (text) =>
   `Object.assign(document.querySelector('[type=search]'), { value: '${text}' }).dispatchEvent(new Event('input'))`;
 
@@ -67,33 +62,46 @@ async function measure(page) {
   const { url, token } = findService(home)!;
   await page.goto(url);
   await page.getByLabel('token').fill(token);
-  const began = performance.now();
-  await page.keyboard.press('Enter');
-  await page.getByRole('rowheader').first().waitFor();
-  const firstRows = performance.now() - began;
-  await page.locator('footer', { hasText: '5,000 clusters' }).waitFor();
-  const wholeFleet = performance.now() - began;
-
+  // The page's own work is taken as CPU time, which a busy machine stretches far less than the clock's.
+  const devtools = await page.context().newCDPSession(page);
+  await devtools.send('Performance.enable', { timeDomain: 'threadTicks' });
+  const cpu = async () =>
+    (await devtools.send('Performance.getMetrics')).metrics.find(({ name }) => name === 'TaskDuration')
+      .value * 1000;
   const median = async (acts) => {
     const times: number[] = [];
-    for (const act of acts) times.push(await page.evaluate(redrawAfter(act)));
+    for (const act of acts) {
+      const before = await cpu();
+      await page.evaluate(redrawAfter(act));
+      times.push((await cpu()) - before);
+    }
     return times.sort((left, right) => left - right)[times.length >> 1];
   };
-  const keystroke = await median(Array.from({ length: 21 }, (_, index) => typing(index % 2 ? index : '')));
-  const sort = await median(Array(11).fill("document.querySelector('th button').click()"));
-  return Object.entries({ firstRows, wholeFleet, keystroke, sort }).map(
-    ([name, time]) => `${name}: ${Math.round(time)} ms`,
+
+  const began = performance.now();
+  await page.keyboard.press('Enter');
+  await page.locator('tbody').waitFor();
+  report('First rows', performance.now() - began);
+  await page.locator('footer', { hasText: '5,000 clusters' }).waitFor();
+  report('Whole fleet', performance.now() - began);
+  report(
+    'Keystroke, CPU',
+    await median(Array.from({ length: 21 }, (_, index) => typing(index % 2 ? index : ''))),
   );
+  report('Sort, CPU', await median(Array(11).fill("document.querySelector('th button').click()")));
+}
+
+function report(name, milliseconds) {
+  console.log(`${name}: ${Math.round(milliseconds)} ms (load average ${loadavg()[0].toFixed(1)})`);
 }
 
 const browser = await launchChromium();
 try {
   await seed();
   const service = await serve(home.root, 1);
-  const page = await browser.newPage();
+  const page = await browser.newPage({ reducedMotion: 'reduce' });
   page.setDefaultTimeout(300_000);
-  const lines = await measure(page).finally(() => service.stop());
-  console.log([...lines, `load average: ${loadavg()[0].toFixed(1)}`].join('\n'));
+  await measure(page).finally(() => service.stop());
 } finally {
   await browser.close();
   rmSync(home.root, { recursive: true, force: true });
