@@ -112,8 +112,9 @@ async function start(
     frontEnd: options.frontEnd,
     async handle(request) {
       if (request.target.startsWith('/sandbox/')) return controlSandbox(simulators, request);
-      if (request.target === '/about') return jsonResponse(200, { user: userName(), sandboxConnections });
-      return stack.request({ ...request, caller: callerOf(request.headers) });
+      if (request.target === '/about')
+        return jsonResponse(200, { user: userOf(request.headers), sandboxConnections });
+      return stack.request({ ...request, caller: `local:${userOf(request.headers)}` });
     },
   });
   onClose(() => server.close());
@@ -167,8 +168,8 @@ async function ensureToken({ tokenFile }: Home): Promise<string> {
 }
 
 /** One token serves everyone on the machine, so a name is the caller's own word. It tells author from approver. */
-function callerOf(headers: Record<string, string>): string {
-  return `local:${parse(userSchema.optional(), headers['x-slipway-user'], 'The X-Slipway-User header') ?? userName()}`;
+function userOf(headers: Record<string, string>): string {
+  return parse(userSchema.optional(), headers['x-slipway-user'], 'The X-Slipway-User header') ?? userName();
 }
 
 function userName(): string {
