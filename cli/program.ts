@@ -18,6 +18,7 @@ import { addSandbox } from './commands/sandbox.ts';
 import { addSchema } from './commands/schema.ts';
 import { addServe } from './commands/serve.ts';
 import { addTrustHost } from './commands/trust-host.ts';
+import { addUi } from './commands/ui.ts';
 import { addValidate } from './commands/validate.ts';
 import { addWait } from './commands/wait.ts';
 import { emptyProgram } from './shell.ts';
@@ -26,7 +27,7 @@ import { emptyProgram } from './shell.ts';
 const COMMAND_GROUPS: Record<string, ((program: Command) => void)[]> = {
   'Get started:': [addDemo, addServe, addConnection, addInit, addDoctor],
   'Work with manifests:': [addValidate, addPlan, addApply, addRollout, addImport, addSchema],
-  'Look at clusters:': [addGet, addHistory, addWait, addDrift, addKubeconfig],
+  'Look at clusters:': [addGet, addHistory, addWait, addDrift, addKubeconfig, addUi],
   'Act on a cluster:': [addApprove, addBackup, addClusterVerbs, addTrustHost],
   'Other:': [addSandbox],
 };

@@ -11,7 +11,7 @@ import { count, paint } from '../render/text.ts';
 import { printProgress } from '../terminal.ts';
 
 /** Slow enough to watch each step, and quick enough to watch them all. */
-const TIME_SCALE = 10;
+const TIME_SCALE = 20;
 
 export function addDemo(program: Command): void {
   program
