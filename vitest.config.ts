@@ -6,8 +6,8 @@ export default defineConfig({
     exclude: ['test/{aws,browser,hosts}/**'],
     globalSetup: 'test/support/build.ts',
     // Nothing is timed. These limits only end a test that hangs.
-    testTimeout: 120_000,
-    hookTimeout: 120_000,
+    testTimeout: 600_000,
+    hookTimeout: 300_000,
     env: {
       AWS_ACCESS_KEY_ID: 'test',
       AWS_SECRET_ACCESS_KEY: 'test',

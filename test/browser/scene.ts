@@ -53,17 +53,17 @@ export async function openDashboard(page: Page, slipway: Harness, path = '/') {
     async handle(request) {
       if (!api.isUp) throw new Error('The table is out of reach.');
       if (request.target === '/about')
-        return jsonResponse(200, { user: 'ada', sandboxConnections: ['sandbox-hopsworks'] });
+        return jsonResponse(200, { user: 'author', sandboxConnections: ['sandbox-hopsworks'] });
       return slipway.stack.request({
         ...request,
-        caller: `local:${request.headers['x-slipway-user'] ?? 'ada'}`,
+        caller: `local:${request.headers['x-slipway-user'] ?? 'author'}`,
       });
     },
   });
   onTestFinished(() => server.close());
   await page.clock.setFixedTime(slipway.clock.now());
   await page.goto(server.url + path + new URL(signInLink(server.url)).hash);
-  await page.getByRole('button', { name: 'Acting as ada' }).waitFor();
+  await page.getByRole('button', { name: 'Acting as author' }).waitFor();
   return { url: server.url, api };
 }
 

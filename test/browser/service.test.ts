@@ -43,12 +43,12 @@ it('takes an approval under `slipway serve`, from someone other than the author'
   await page.keyboard.press('Enter');
   await textOf(dialog.getByRole('alert')).toContain('someone else has to approve');
 
-  await dialog.getByLabel('Your name').fill('grace@example.com');
+  await dialog.getByLabel('Your name').fill('reviewer@example.com');
   await page.keyboard.press('Enter');
   await textOf(page.locator('.heading')).toContain('Succeeded');
   expect((await slipway(home, ['history', 'features', '-o', 'json'])).json()[0]).toMatchObject({
     id,
-    approvedBy: 'local:grace@example.com',
+    approvedBy: 'local:reviewer@example.com',
   });
   expect(JSON.stringify(await page.context().storageState())).not.toContain(address.token);
 });

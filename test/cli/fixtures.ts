@@ -12,7 +12,7 @@ export function anOperation(overrides: Partial<Operation> = {}): Operation {
     cluster: 'features',
     type: 'upgrade',
     status: 'running',
-    requestedBy: 'ada',
+    requestedBy: 'author',
     createdAt: '2026-01-01T00:00:00.000Z',
     changes: [],
     steps: [],

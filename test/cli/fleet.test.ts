@@ -6,7 +6,7 @@ import { useWarehouse } from './warehouse.ts';
 vi.mock('../../shared/kinds/registry.ts', async () => ({ KINDS: [(await import('./crate.ts')).crateKind] }));
 
 const { folder, manifest, create } = useWarehouse();
-const asGrace = (...args) => withEnv('SLIPWAY_USER', 'grace', () => run(...args));
+const asReviewer = (...args) => withEnv('SLIPWAY_USER', 'reviewer', () => run(...args));
 const versionsOf = (...names) => names.map((name) => world.crates.get(name)!.spec.version);
 
 test('drift is looked for by name, and listed from what was last found', async () => {
@@ -40,27 +40,27 @@ test('drift is looked for by name, and listed from what was last found', async (
 test('an operation waits until someone else approves the plan that they saw', async () => {
   const lifecycle = { approval: true };
   await create('guarded', {}, { lifecycle });
-  expect((await asGrace('approve', 'guarded', '--yes')).code).toBe(1);
+  expect((await asReviewer('approve', 'guarded', '--yes')).code).toBe(1);
   expect(
     await run('apply', '--yes', '--now', '-f', manifest('guarded', { nodes: 3 }, { lifecycle })),
   ).toMatchObject({
     code: 3,
-    stdout: expect.stringContaining('other than local:ada runs `slipway approve guarded`'),
+    stdout: expect.stringContaining('other than local:author runs `slipway approve guarded`'),
   });
   const { digest } = (await json('wait', 'guarded')).waiting;
 
   expect((await run('approve', 'guarded', '--yes')).stderr).toContain('someone else has to approve');
-  expect((await asGrace('approve', 'guarded', '--yes', '--digest', 'other')).code).toBe(1);
-  const unasked = await asGrace('approve', 'guarded');
+  expect((await asReviewer('approve', 'guarded', '--yes', '--digest', 'other')).code).toBe(1);
+  const unasked = await asReviewer('approve', 'guarded');
   expect(unasked.code).toBe(2);
-  for (const shown of ['local:ada', digest, 'spec.nodes: 1 → 3', '1. Run put', 'maintenance window'])
+  for (const shown of ['local:author', digest, 'spec.nodes: 1 → 3', '1. Run put', 'maintenance window'])
     expect(unasked.stderr).toContain(shown);
   expect(world.crates.get('guarded')!.spec.nodes).toBe(1);
 
-  expect((await asGrace('approve', 'guarded', '--yes', '--digest', digest)).code).toBe(0);
+  expect((await asReviewer('approve', 'guarded', '--yes', '--digest', digest)).code).toBe(0);
   expect(world.crates.get('guarded')!.spec.nodes).toBe(3);
   expect((await run('history', 'guarded')).stdout).toMatch(
-    /update +succeeded .* local:ada +local:grace +--now/,
+    /update +succeeded .* local:author +local:reviewer +--now/,
   );
   expect((await withEnv('SLIPWAY_USER', 'a\nb', () => run('get'))).stderr).toContain('SLIPWAY_USER must be');
 });
@@ -117,7 +117,7 @@ describe('a rollout', () => {
       /Following[^]*Wave 1 of 2[^]*web-0: succeeded[^]*Wave 2 of 2[^]*web-2: succeeded/,
     );
     expect(versionsOf(...names)).toEqual(['1.10', '1.10', '1.10']);
-    expect((await run('history', 'web-1')).stdout).toMatch(/rollout:ro-\w+ for local:ada/);
+    expect((await run('history', 'web-1')).stdout).toMatch(/rollout:ro-\w+ for local:author/);
     expect(await run(...to('1.10'))).toMatchObject({
       code: 0,
       stdout: expect.stringContaining('nothing to roll out'),

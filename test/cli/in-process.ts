@@ -40,7 +40,7 @@ export function useService(folder: string) {
   beforeAll(async () => {
     vi.stubEnv('SLIPWAY_HOME', folder);
     vi.stubEnv('SLIPWAY_URL', '');
-    vi.stubEnv('SLIPWAY_USER', 'ada');
+    vi.stubEnv('SLIPWAY_USER', 'author');
     service = await startService({ home: homeAt(folder), port: 0, sandbox: false, timeScale: 60, log() {} });
   });
   afterAll(() => service.close());

@@ -148,6 +148,12 @@ export function describeConformance<Vendor extends Simulator>(subject: Conforman
       expect(state()).toEqual(before);
     });
 
+    it('checks its connection without changing anything', async () => {
+      const { slipway, mutations } = await begin();
+      expect((await slipway.call('POST', `connections/sandbox-${kind}/check`)).checked).toMatch(/\.$/);
+      expect(mutations()).toEqual([]);
+    });
+
     it('deletes a cluster that was deleted elsewhere', async () => {
       const { slipway, vendor } = await beginCreated();
       vendor.removeCluster(vendor.clusters()[0].id);

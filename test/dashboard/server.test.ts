@@ -124,12 +124,12 @@ describe("the dashboard's server", () => {
     }
     expect(api.requests).toEqual([]);
 
-    await send('/dashboard/call/approve?name=a&digest=d%26now', { 'x-slipway-user': 'grace', cookie: 'a=b' });
+    await send('/dashboard/call/approve?name=a&digest=d%26now', { 'x-slipway-user': 'reviewer', cookie: 'a=b' });
     expect(api.requests).toMatchObject([
       {
         method: 'POST',
         url: '/v1/clusters/a/approve?digest=d%26now',
-        headers: { authorization: 'Bearer api-token', 'x-slipway-user': 'grace' },
+        headers: { authorization: 'Bearer api-token', 'x-slipway-user': 'reviewer' },
       },
     ]);
     expect(api.requests[0].headers).not.toHaveProperty('cookie');
@@ -171,7 +171,7 @@ describe('slipway ui', () => {
     const { key, send } = await signedIn(url, codeIn(link));
     expect((await send('/dashboard/about')).json()).toEqual({ api: api.url, sandboxConnections: [] });
 
-    expect((await send('/dashboard/call/listClusters', { 'x-slipway-user': 'grace' })).status).toBe(200);
+    expect((await send('/dashboard/call/listClusters', { 'x-slipway-user': 'reviewer' })).status).toBe(200);
     expect(api.requests[0].headers.authorization).toMatch(
       /^AWS4-HMAC-SHA256 Credential=AKIDTEST\/\d+\/eu-north-1\/execute-api/,
     );

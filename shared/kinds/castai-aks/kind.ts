@@ -18,5 +18,6 @@ export const castaiAks: Kind<Spec> = {
   ],
   tasks: ['rotate'],
   keepsSecrets: true,
+  versionOf: (spec) => spec.agent_version,
   loadDriver: async () => (await import('./driver.ts')).driver,
 };

@@ -8,5 +8,6 @@ export const tanzuAks: Kind<Spec> = {
   spec: specSchema,
   connection: connectionSchema,
   publicConnectionFields: ['endpoint', 'auth_endpoint', 'username', 'project_id', 'ca', 'client_certificate'],
+  versionOf: (spec) => spec.config.kubernetes_version,
   loadDriver: async () => (await import('./driver.ts')).driver,
 };
