@@ -57,7 +57,7 @@ export async function begin(created?: object) {
       vendor.calls.filter(({ mutating, summary }) => mutating && pattern.test(summary)),
     helmRuns: (verb: string) => helmCalls.filter(({ args }) => args[0] === verb).map(({ args }) => args[1]),
     /** A `helm upgrade --install` by somebody else. */
-    deployByHand(name: string, change: { version?: string; values?: object }) {
+    deployByHand: (name: string, change: { version?: string; values?: object }) => {
       const aks = world.aks('shop');
       const before = head(name) ?? { chart: name, version: '0.1.0', values: {} };
       const content = { ...before, ...change, values: { ...before.values, ...change.values } };

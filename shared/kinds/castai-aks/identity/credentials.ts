@@ -56,7 +56,9 @@ export const sendCredentials = atOnce(
 export const setProxy = ensuring({
   goal: noGoal,
   isMet: async (context) => sameJson(proxyAt(await ownCluster(context)), proxyIn(context.spec)),
-  send: async (context) => void (await update(context, await ownCluster(context), undefined)),
+  async send(context) {
+    await update(context, await ownCluster(context), undefined);
+  },
 });
 
 function update(context: Starting, cluster: Cluster, credentials: string | undefined): Promise<Cluster> {
