@@ -26,8 +26,7 @@ export class Cloud extends Harness {
   readonly #vendors = {};
   /** moto's conditional writes are not atomic between its threads. */
   readonly #oneAtATime = pLimit(1);
-  /** moto cannot start a machine that has run before, so each execution gets a copy: its ARN there, by its ARN here. */
-  readonly #executions = new Map<string, string>();
+  #startedByHand = 0;
   readonly #server = createServer((incoming, outgoing) => {
     void this.#serve(incoming)
       .catch((error) => ({ status: 500, headers: {}, body: String(error.stack) }))
@@ -50,6 +49,9 @@ export class Cloud extends Harness {
       BillingMode,
     });
     await this.aws('events', 'CreateEventBus', resourcesOf('AWS::Events::EventBus')[0]);
+    for (const { StateMachineName: name, DefinitionString: definition } of resourcesOf('AWS::StepFunctions::StateMachine')) {
+      await this.aws('states', 'CreateStateMachine', { name, definition, roleArn: `arn:aws:iam::${ACCOUNT}:role/machine` });
+    }
     await this.#forward('PUT', `/${BUCKET}`, { authorization: signedFor('s3') }, '');
 
     for (const name of ['api', 'step', 'tick'])
@@ -82,11 +84,12 @@ export class Cloud extends Harness {
 
   /** No tick runs meanwhile, so the machines have to get there by themselves. */
   override async finished({ id }) {
-    for (;;) {
+    for (let look = 0; look < 600; look += 1) {
       const operation = await this.call('GET', `operations/${id}`);
       if (operation.status !== 'running') return operation;
       await sleep(1000);
     }
+    throw new Error(`${id} is stuck.\n${this.functions.step.output.join('').slice(-3000)}`);
   }
 
   override tick() {
@@ -96,14 +99,14 @@ export class Cloud extends Harness {
   override async execute(machine: string, input: unknown) {
     const request = {
       stateMachineArn: arnOf('states', `stateMachine:slipway-${machine}`),
-      name: `by-hand-${this.#executions.size}`,
+      name: `by-hand-${(this.#startedByHand += 1)}`,
     };
-    const { executionArn } = await this.#states('StartExecution', {
+    const { executionArn } = await this.aws('states', 'StartExecution', {
       ...request,
       input: JSON.stringify(input),
     });
     for (;;) {
-      const execution = await this.#states('DescribeExecution', { executionArn });
+      const execution = await this.aws('states', 'DescribeExecution', { executionArn });
       if (execution.status !== 'RUNNING') return execution;
       await sleep(500);
     }
@@ -157,42 +160,12 @@ export class Cloud extends Harness {
         }),
       );
     }
-    if (service === 'states') {
-      const answer = await this.#states(target.split('.')[1], input);
-      return json(answer, answer.__type ? 400 : 200);
-    }
     return this.#forward(
       incoming.method,
       incoming.url,
       { authorization: signedFor(service), ...incoming.headers },
       body,
     );
-  }
-
-  async #states(action: string, { stateMachineArn, name, input, executionArn }: any) {
-    // The list only spares calls, and an empty one has the tick describe each execution.
-    if (action === 'ListExecutions') return { executions: [] };
-    if (action === 'DescribeExecution') {
-      const there = this.#executions.get(executionArn);
-      return there
-        ? this.aws('states', action, { executionArn: there })
-        : { __type: 'ExecutionDoesNotExist' };
-    }
-    const here = `${stateMachineArn.replace(':stateMachine:', ':execution:')}:${name}`;
-    if (this.#executions.has(here)) return { __type: 'ExecutionAlreadyExists' };
-    const machine = resourcesOf('AWS::StepFunctions::StateMachine').find(({ StateMachineName }) =>
-      stateMachineArn.endsWith(`:${StateMachineName}`),
-    );
-    const copy = await this.aws('states', 'CreateStateMachine', {
-      name,
-      definition: machine.DefinitionString,
-      roleArn: `arn:aws:iam::${ACCOUNT}:role/machine`,
-    });
-    this.#executions.set(
-      here,
-      (await this.aws('states', action, { stateMachineArn: copy.stateMachineArn, name, input })).executionArn,
-    );
-    return { executionArn: here };
   }
 
   #forward(method, path, { expect: _expect, ...headers }: any, body) {

@@ -27,7 +27,12 @@ export async function startMoto(lambdaPort: number) {
   const { port } = probe.address() as AddressInfo;
   await once(probe.close(), 'close');
 
-  const serve = `from moto.server import main; main(['-H', '127.0.0.1', '-p', '${port}'])`;
+  // moto deep-copies a machine with its backend at each start, which fails once any execution holds a lock.
+  const serve = [
+    'import copy, types, moto.server, moto.stepfunctions.parser.models as models',
+    'models.copy = types.SimpleNamespace(deepcopy=copy.copy)',
+    `moto.server.main(['-H', '127.0.0.1', '-p', '${port}'])`,
+  ].join('\n');
   const env = {
     ...DUMMY_AWS,
     MOTO_PORT: String(lambdaPort),

@@ -1,5 +1,8 @@
+import * as z from 'zod';
 import type { Driver } from '../../model/driver.ts';
 import { actions } from './actions.ts';
+import { castai, CLUSTERS } from './api/castai.ts';
+import { readHelmMajor } from './api/helm.ts';
 import { health } from './health.ts';
 import { memorySchema } from './memory.ts';
 import { adopt, checkCreation, observe } from './observe.ts';
@@ -15,6 +18,10 @@ export const driver: Driver<CastaiAks> = {
   observe,
   adopt,
   checkCreation,
+  async checkConnection(context) {
+    await castai(context, { method: 'GET', path: CLUSTERS }, z.unknown());
+    return `CAST AI accepts the token, and Helm ${await readHelmMajor(context)} runs.`;
+  },
   health,
   plan,
   planDelete,

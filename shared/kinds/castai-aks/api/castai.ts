@@ -38,7 +38,7 @@ export interface CastaiRequest {
 }
 
 export function castai<T>(
-  { connection, signal }: Session,
+  { connection, signal }: Pick<Session, 'connection' | 'signal'>,
   request: CastaiRequest,
   answer: z.ZodType<T>,
 ): Promise<T> {

@@ -24,7 +24,9 @@ const PASSING_TROUBLE =
   /cluster unreachable|connection (refused|reset)|i\/o timeout|handshake timeout|no such host|\bEOF\b|too many requests|service unavailable|bad gateway|gateway timeout|etcdserver:|unable to handle the request|another operation .* in progress/i;
 
 /** Also the check that there is a Helm to run. */
-export const helmMajor = oncePerSession(async (session): Promise<number> => {
+export const helmMajor = oncePerSession(readHelmMajor);
+
+export async function readHelmMajor(session: Pick<Session, 'runTool'>): Promise<number> {
   const { exitCode, stdout } = await session.runTool('helm', {
     args: ['version', '--short'],
     timeoutSeconds: 30,
@@ -36,7 +38,7 @@ export const helmMajor = oncePerSession(async (session): Promise<number> => {
     'refused',
     'Slipway needs Helm 3 or 4. Install one, or set SLIPWAY_HELM to its path.',
   );
-});
+}
 
 export async function assertChartExists(
   session: Session,
