@@ -1,0 +1,31 @@
+import type { Command } from 'commander';
+import { SlipwayError } from '../../shared/model/errors.ts';
+import { ROUTES } from '../../shared/model/routes.ts';
+import { action, type Context } from '../context.ts';
+import { printProgress } from '../terminal.ts';
+import { nameArgument } from './options.ts';
+
+export function addExport(program: Command): void {
+  program
+    .command('export')
+    .description('Print a cluster as a k0sctl.yaml, or as Terraform import blocks')
+    .addArgument(nameArgument())
+    .action(action(exportCluster));
+}
+
+async function exportCluster(context: Context, name: string): Promise<void> {
+  const [cluster, { CONVERTERS }, { printWarning }] = await Promise.all([
+    context.api.call(ROUTES.getCluster, { name }),
+    import('../convert/kinds/registry.ts'),
+    import('../convert/reporting.ts'),
+  ]);
+  const converter = CONVERTERS.find(({ kind }) => kind === cluster.kind);
+  if (!converter) throw new SlipwayError('refused', 'Clusters of this kind cannot be exported.');
+
+  const warnings = new Set<string>();
+  if (cluster.operation !== undefined) warnings.add(`${name} has an open operation, so it may yet change`);
+  const text = converter.export(cluster, (message) => warnings.add(message));
+  context.print({ name, kind: cluster.kind, text }, () => text);
+  for (const warning of warnings) printWarning(warning);
+  printProgress(`Slipway still manages ${name}. Let go of it with \`slipway forget ${name}\`.`);
+}

@@ -1,0 +1,134 @@
+/** The steps of `slipway import --from`. None of them changes anything at a vendor. */
+import { KINDS } from '../../shared/kinds/registry.ts';
+import type { Cluster } from '../../shared/model/cluster.ts';
+import type { ConnectionSummary } from '../../shared/model/connection.ts';
+import { SlipwayError } from '../../shared/model/errors.ts';
+import { parseManifest, type Manifest } from '../../shared/model/manifest.ts';
+import type { Plan } from '../../shared/model/plan.ts';
+import { ROUTES } from '../../shared/model/routes.ts';
+import type { Api } from '../api/client.ts';
+import { requestPlan } from '../flows/planning.ts';
+import type { Converted } from './conversion.ts';
+import { CONVERTERS } from './kinds/registry.ts';
+
+export interface Adoption {
+  readonly cluster: Converted;
+  readonly manifest: Manifest;
+  readonly id: string;
+  readonly plan: Plan;
+}
+
+export interface SecretToStore {
+  readonly connection: string;
+  readonly name: string;
+  readonly value: string;
+}
+
+/** What a plan says of a cluster that is in the way: the command that would adopt it. */
+const ID_OF_NAMESAKE = /`slipway import -f FILE --id ([^`]+)`/;
+
+export async function connectionsNamed(api: Api, names: readonly string[]): Promise<ConnectionSummary[]> {
+  const all = await api.list(ROUTES.listConnections, {});
+  const connections = [...new Set(names)].map((name) => {
+    const found = all.find((connection) => connection.name === name);
+    if (found) return found;
+    throw new SlipwayError(
+      'invalid',
+      `There is no connection named "${name}". \`slipway convert\` prints one to fill in, ` +
+        `and \`slipway connection set ${name} -f FILE\` stores it.`,
+    );
+  });
+  const twin = connections.find(
+    ({ kind }, index) => connections.findIndex((other) => other.kind === kind) < index,
+  );
+  if (!twin) return connections;
+  throw new SlipwayError(
+    'invalid',
+    `Give one ${twin.kind} connection at a time, and choose its clusters with --only.`,
+  );
+}
+
+export function assertEachHasConnection(
+  clusters: readonly Converted[],
+  connections: readonly ConnectionSummary[],
+): void {
+  const stranded = clusters.filter(({ manifest }) => !connections.some(({ kind }) => kind === manifest.kind));
+  if (stranded.length === 0) return;
+  const names = stranded.map(({ manifest }) => `${manifest.name} (${manifest.kind})`).join(', ');
+  throw new SlipwayError(
+    'invalid',
+    `No connection is of the right kind for ${names}. Repeat --connection for each kind, or choose clusters with --only.`,
+  );
+}
+
+/** Whether an earlier run has adopted it. Another cluster of its name is an error. */
+export async function isAdopted(api: Api, { manifest, id }: Converted): Promise<boolean> {
+  const { name, kind, connection } = manifest;
+  const managed = await api.call(ROUTES.getCluster, { name }).catch((error: unknown) => {
+    if (error instanceof SlipwayError && error.code === 'not-found') return undefined;
+    throw error;
+  });
+  if (!managed || managed.status === 'gone') return false;
+  if (managed.kind === kind && managed.connection === connection) {
+    if (id === undefined ? await plansNothing(api, manifest) : idOf(managed) === id) return true;
+  }
+  throw new SlipwayError(
+    'refused',
+    `Slipway already manages a cluster named "${name}", and it does not match this one. ` +
+      'Rename the manifest that `slipway convert` prints, and adopt it with `slipway import -f FILE --id ID`.',
+  );
+}
+
+async function plansNothing(api: Api, manifest: Converted['manifest']): Promise<boolean> {
+  return (await requestPlan(api, parseManifest(manifest, KINDS), {})).type === 'none';
+}
+
+function idOf({ kind, outputs }: Cluster): unknown {
+  return outputs[CONVERTERS.find((converter) => converter.kind === kind)?.idOutput ?? ''];
+}
+
+/** A secret that the connection's own file gave is never overwritten. One from an earlier attempt is. */
+export function secretsToStore(
+  clusters: readonly Converted[],
+  connections: readonly ConnectionSummary[],
+): SecretToStore[] {
+  return clusters.flatMap(({ manifest: { connection }, secrets }) => {
+    const held = connections.find(({ name }) => name === connection);
+    return [...secrets].flatMap(([name, value]) => {
+      const isHeld = held?.secrets.includes(name) === true;
+      if (isHeld && (value === undefined || !held.added.includes(name))) return [];
+      if (value !== undefined) return [{ connection, name, value }];
+      throw new SlipwayError(
+        'invalid',
+        `The secret ${name} has no value in these files. Give its variable one, or add it to the secrets of connection "${connection}".`,
+      );
+    });
+  });
+}
+
+/** One at a time, as each rewrites the connection's list of secrets. */
+export async function storeSecrets(api: Api, secrets: readonly SecretToStore[]): Promise<void> {
+  for (const { connection, name, value } of secrets)
+    await api.call(ROUTES.addSecret, { name: connection, body: { name, value } });
+}
+
+export async function planAdoption(api: Api, cluster: Converted): Promise<Adoption> {
+  const manifest = parseManifest(cluster.manifest, KINDS);
+  const id = cluster.id ?? (await findId(api, manifest));
+  return { cluster, manifest, id, plan: await requestPlan(api, manifest, { import: id }) };
+}
+
+/** Only state has ids, and not for k0s. Planning a create finds the cluster that is already there. */
+async function findId(api: Api, manifest: Manifest): Promise<string> {
+  try {
+    await requestPlan(api, manifest, {});
+  } catch (error) {
+    const id = error instanceof SlipwayError ? ID_OF_NAMESAKE.exec(error.message)?.[1] : undefined;
+    if (id === undefined) throw error;
+    return id;
+  }
+  throw new SlipwayError(
+    'not-found',
+    `Connection "${manifest.connection}" reaches no such cluster. To create it, apply what \`slipway convert\` prints.`,
+  );
+}

@@ -1,0 +1,213 @@
+/** Turns the clusters of a source into manifests, and accounts for everything that does not carry over. */
+import { KINDS } from '../../shared/kinds/registry.ts';
+import { describeViolation, SlipwayError } from '../../shared/model/errors.ts';
+import { formatPath, isRecord, type Path } from '../../shared/model/json.ts';
+import { kindNamed, type Spec } from '../../shared/model/kind.ts';
+import { checkManifest } from '../../shared/model/manifest.ts';
+import { refersToSecret } from '../../shared/model/secret-references.ts';
+import { suggest } from '../../shared/model/validation.ts';
+import { displayName } from '../documents/files.ts';
+import type { Converter, Draft, Findings } from './kinds/converter.ts';
+import { CONVERTERS, converterOfType } from './kinds/registry.ts';
+import { readSource, type ReadOptions } from './read.ts';
+import { hideSecrets, type Secrets } from './secrets.ts';
+import { shape } from './shaping.ts';
+import { blockOf, textOf, type Attributes, type Resource, type Source } from './source.ts';
+
+/** A manifest as a person would write it: without its defaults. */
+export interface WrittenManifest {
+  readonly apiVersion: 'slipway/v1';
+  readonly kind: string;
+  readonly name: string;
+  readonly connection: string;
+  readonly spec: Spec;
+  readonly lifecycle?: Attributes;
+}
+
+export interface Converted {
+  readonly manifest: WrittenManifest;
+  readonly resource: Resource;
+  /** The vendor's id, where the source has it. */
+  readonly id: string | undefined;
+  /** The addresses that Terraform has to let go of. */
+  readonly addresses: readonly string[];
+  readonly secrets: Secrets;
+  /** Fields of the connection that the source hints at. */
+  readonly connection: Attributes;
+  readonly warnings: readonly string[];
+  /** While there is one, the manifest does not describe the cluster. */
+  readonly problems: readonly string[];
+}
+
+export interface Conversion {
+  readonly source: Source;
+  readonly clusters: readonly Converted[];
+}
+
+export interface ConvertOptions extends ReadOptions {
+  /** The names of the clusters to convert. All of them, by default. */
+  readonly only?: readonly string[];
+  /** By default, a connection is named after its kind. */
+  readonly connectionFor?: (kind: string) => string | undefined;
+}
+
+interface Drafted {
+  readonly resource: Resource;
+  readonly converter: Converter;
+  readonly draft: Draft;
+  readonly report: Report;
+}
+
+const NAME_LENGTH = 63;
+
+export async function convert(path: string, options: ConvertOptions): Promise<Conversion> {
+  const source = await readSource(path, options);
+  const drafts = source.resources.flatMap((resource): Drafted[] => {
+    const converter = converterOfType(resource.type);
+    if (!converter) return [];
+    const report = new Report(resource);
+    const { lifecycle: _lifecycle, ...attributes } = resource.attributes;
+    return [
+      {
+        resource,
+        converter,
+        report,
+        draft: converter.draft(attributes, { resource, source, findings: report }),
+      },
+    ];
+  });
+  if (drafts.length === 0) throw nothingIn(path, source);
+
+  const names = manifestNames(drafts);
+  const missing = options.only?.find((name) => !names.includes(name));
+  if (missing !== undefined)
+    throw new SlipwayError(
+      'invalid',
+      `${displayName(path)} has no cluster "${missing}"; ${suggest(missing, names)}`,
+    );
+  const clusters = drafts.flatMap((drafted, index) => {
+    const name = names[index] ?? '';
+    return (options.only?.includes(name) ?? true) ? [finish(drafted, name, source, options)] : [];
+  });
+  return { source, clusters };
+}
+
+function finish(drafted: Drafted, name: string, source: Source, options: ConvertOptions): Converted {
+  const { resource, converter, draft, report } = drafted;
+  const kind = kindNamed(KINDS, converter.kind);
+  const isState = source.format === 'state';
+  // The manifest's name is the vendor's too, unless the spec gives another.
+  const written = { ...draft.spec, name: draft.spec.name === name ? undefined : draft.spec.name };
+  const shaped = shape(written, kind.spec, { ...converter, isState, findings: report });
+  const parts = [resource, ...(draft.parts ?? [])];
+  const { spec, secrets } = hideSecrets(isRecord(shaped) ? shaped : {}, {
+    cluster: name,
+    schema: kind.spec,
+    marked: [...parts.flatMap((part) => part.sensitive ?? []), ...(draft.sensitive ?? [])],
+    known: source.secrets,
+    findings: report,
+  });
+
+  const connection = options.connectionFor?.(kind.name) ?? kind.name;
+  const lifecycle = lifecycleOf(resource, report);
+  const manifest = {
+    apiVersion: 'slipway/v1',
+    kind: kind.name,
+    name,
+    connection,
+    spec,
+    ...lifecycle,
+  } as const;
+  const checked = checkManifest(manifest, KINDS);
+  for (const { path, message } of checked.valid ? [] : checked.violations)
+    report.invalid(path.slice(1), message);
+  return {
+    manifest,
+    resource,
+    id: isState ? draft.id : undefined,
+    addresses: draft.addresses ?? parts.map(({ address }) => address),
+    secrets,
+    connection: draft.connection ?? {},
+    warnings: report.warnings,
+    problems: report.problems,
+  };
+}
+
+function lifecycleOf({ attributes }: Resource, report: Report): { lifecycle?: Attributes } {
+  const { prevent_destroy, ...others } = blockOf(attributes.lifecycle);
+  for (const name of Object.keys(others))
+    report.warn(['lifecycle', name], 'has no equivalent, so it is left out');
+  return prevent_destroy === true ? { lifecycle: { deletion_protection: true } } : {};
+}
+
+/** The vendor's names where they can serve. Clusters that share one are told apart by their addresses. */
+function manifestNames(drafts: readonly Drafted[]): string[] {
+  const plain = drafts.map(({ draft, resource }) => {
+    const name = textOf(draft.name);
+    const isSecret = refersToSecret(name) || resource.sensitive?.some(({ text }) => text === name);
+    return slug(isSecret ? '' : (name ?? '')) || slug(labelsOf(resource)) || 'cluster';
+  });
+  const shared = new Set(plain.filter((name, index) => plain.indexOf(name) < index));
+  const taken = new Set(plain.filter((name) => !shared.has(name)));
+  return drafts.map(({ resource, report }, index) => {
+    const own = plain[index] ?? '';
+    if (!shared.has(own)) return own;
+    const stem = slug(`${own}-${labelsOf(resource)}`);
+    let name = stem;
+    for (let copy = 2; taken.has(name); copy += 1) name = `${stem.slice(0, NAME_LENGTH - 6)}-${copy}`;
+    taken.add(name);
+    report.warn([], `shares its name with another cluster, so its manifest is named ${name}`);
+    return name;
+  });
+}
+
+function labelsOf({ address, type }: Resource): string {
+  return address.replace(`${type}.`, '').replaceAll('module.', '').replaceAll('.', '-');
+}
+
+function slug(text: string): string {
+  const spelled = text.replace(/-*[^\w.-]+-*/g, '-').replace(/^[\W_]+/, '');
+  return (spelled === text ? text : spelled.replace(/-+$/, '')).slice(0, NAME_LENGTH);
+}
+
+function nothingIn(path: string, { warnings }: Source): SlipwayError {
+  const types = CONVERTERS.map(({ types: [type] }) => type).join(', ');
+  const lines = [
+    `${displayName(path)} has no cluster that Slipway manages. It looks for ${types}.`,
+    ...warnings,
+  ];
+  return new SlipwayError('invalid', lines.join('\n'));
+}
+
+/** Each finding as `file:line address path: message`. None quotes a value. */
+class Report implements Findings {
+  readonly warnings: string[] = [];
+  readonly problems: string[] = [];
+  readonly #resource: Resource;
+  readonly #unresolved: string[] = [];
+
+  constructor(resource: Resource) {
+    this.#resource = resource;
+  }
+
+  warn(path: Path, message: string): void {
+    this.warnings.push(this.#line(path, message));
+  }
+
+  unresolved(path: Path, message: string, place?: string): void {
+    this.#unresolved.push(formatPath(path));
+    this.problems.push(this.#line(path, message, place));
+  }
+
+  /** That a value is missing is no news once it has been reported as unresolved. */
+  invalid(path: Path, message: string): void {
+    const at = formatPath(path);
+    const isEcho = this.#unresolved.some((each) => each === at || each.startsWith(`${at}[`));
+    if (!isEcho) this.problems.push(this.#line(path, message));
+  }
+
+  #line(path: Path, message: string, place: string = this.#resource.place): string {
+    const subject = `${place} ${this.#resource.address}`;
+    return `${subject}${path.length === 0 ? ':' : ''} ${describeViolation({ path: [...path], message })}`;
+  }
+}

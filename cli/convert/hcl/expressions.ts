@@ -1,0 +1,190 @@
+/** Evaluates what the parser leaves as text. An expression that cannot be resolved becomes an `Unknown`. */
+import type { TFExpressionSyntaxTree as Syntax } from '@cdktn/hcl2json';
+import { isRecord, valueAt, type Path } from '../../../shared/model/json.ts';
+import { LIMITS } from '../../../shared/model/limits.ts';
+import { Unknown } from '../source.ts';
+import { loadParser, type HclFile } from './files.ts';
+import { FUNCTIONS, OPERATORS } from './functions.ts';
+import { asBoolean, asText, entriesOf, known, memberOf, plain, Unresolved } from './values.ts';
+
+type Node = Syntax.ExpressionType;
+
+export interface Scope {
+  readonly file: HclFile;
+  /** `each`, `count`, and the variables of loops. */
+  readonly bound: ReadonlyMap<string, unknown>;
+  /** The value of `var.NAME`, `local.NAME` or `path.NAME`. */
+  lookUp(root: string, name: string): Promise<unknown>;
+  readFile(path: string): Promise<string>;
+}
+
+export function binding(scope: Scope, ...values: [name: string, value: unknown][]): Scope {
+  return { ...scope, bound: new Map([...scope.bound, ...values]) };
+}
+
+/** `written` is a part of the parser's JSON, at `path` in the scope's file. */
+export async function evaluate(written: unknown, scope: Scope, path: Path): Promise<unknown> {
+  if (Array.isArray(written))
+    return inTurn(written, (item: unknown, index) => evaluate(item, scope, [...path, index]));
+  try {
+    if (typeof written === 'string') return known(await template(written, scope, path));
+    if (!isRecord(written)) return written;
+    const entries = await inTurn(Object.entries(written), async ([key, value]) => [
+      asText(plain(await template(key, scope, path))),
+      await evaluate(value, scope, [...path, key]),
+    ]);
+    return Object.fromEntries(entries);
+  } catch (error) {
+    if (!(error instanceof Unresolved)) throw error;
+    const source = typeof written === 'string' ? /^\$\{(.+)\}$/s.exec(written)?.[1] : undefined;
+    return new Unknown(error.message, scope.file.placeOf(path, source));
+  }
+}
+
+/** One at a time, so that a value which is asked for while it is being worked out is a true cycle. */
+export async function inTurn<Item, Result>(
+  items: readonly Item[],
+  work: (item: Item, index: number) => Promise<Result>,
+): Promise<Result[]> {
+  const results: Result[] = [];
+  for (const [index, item] of items.entries()) results.push(await work(item, index));
+  return results;
+}
+
+async function template(text: string, scope: Scope, path: Path): Promise<unknown> {
+  const marks = /\$\$\{|%%\{|\$\{|%\{/g;
+  let [result, from] = ['', 0];
+  for (let mark = marks.exec(text); mark; mark = marks.exec(text)) {
+    result += text.slice(from, mark.index);
+    if (mark[0] === '%{') throw new Unresolved('uses a %{ } directive, which is not evaluated');
+    if (mark[0] === '${') {
+      const end = closingBrace(text, marks.lastIndex);
+      const value = await expression(await parseExpression(text.slice(marks.lastIndex, end)), scope, path);
+      if (mark.index === 0 && end === text.length - 1) return value;
+      result += asText(value);
+      marks.lastIndex = end + 1;
+    } else {
+      result += mark[0].slice(1);
+    }
+    from = marks.lastIndex;
+    if (result.length > LIMITS.manifestBytes) throw new Unresolved('is longer than a manifest may be');
+  }
+  return result + text.slice(from);
+}
+
+/** The `}` that ends the interpolation that begins at `start`. */
+function closingBrace(text: string, start: number): number {
+  const open = ['{'];
+  const tokens = /\\.|\$\$\{|\$\{|#.*|\/\/.*|["{}]/g;
+  tokens.lastIndex = start;
+  for (let match = tokens.exec(text); match; match = tokens.exec(text)) {
+    const [token] = match;
+    if (open.at(-1) === '"') {
+      if (token === '"') open.pop();
+      else if (token === '${') open.push('{');
+      else if (/^[#/]/.test(token)) tokens.lastIndex = match.index + 1;
+    } else if (token === '}') open.pop();
+    else if (token === '"' || token.endsWith('{')) open.push(token.slice(-1));
+    if (open.length === 0) return match.index;
+  }
+  throw unreadable();
+}
+
+async function parseExpression(source: string): Promise<Node> {
+  const { getExpressionAst } = await loadParser();
+  const root = await getExpressionAst('file', `"\${${source}\n}"`).catch(() => undefined);
+  const node = root?.children[0];
+  if (!node) throw unreadable();
+  return node;
+}
+
+async function expression(node: Node, scope: Scope, path: Path): Promise<unknown> {
+  const child = (index: number): Promise<unknown> => {
+    const found = node.children[index];
+    if (!found) throw unreadable();
+    return expression(found, scope, path);
+  };
+  const operands = (): Promise<unknown[]> => inTurn(node.children, (_node, index) => child(index));
+
+  switch (node.type) {
+    case 'literalValue':
+    case 'template':
+    case 'templateWrap':
+    case 'tuple':
+    case 'object': {
+      // The tree leaves out keys and does not undo escapes, so these go through the parser as files do.
+      const parsed: unknown = await (
+        await loadParser()
+      )
+        .parse('file', `x = ${node.meta.value}\n`)
+        .catch(() => {
+          throw unreadable();
+        });
+      return evaluate(valueAt(parsed, ['x']), scope, path);
+    }
+    case 'scopeTraversal':
+      return reference(node.meta.traversal.map(keyOf), scope);
+    case 'relativeTraversal':
+      return node.meta.traversal.map(keyOf).reduce(memberOf, await child(0));
+    case 'index':
+      return memberOf(await child(0), await child(1));
+    case 'conditional':
+      return child(asBoolean(await child(0)) ? 1 : 2);
+    case 'unaryOp':
+    case 'binaryOp':
+      return operation(OPERATORS, node.meta.operator, 'an operator')(...(await operands()));
+    case 'function': {
+      const { name, expandedFinalArgument } = node.meta;
+      if (expandedFinalArgument)
+        throw new Unresolved(`spreads a list into ${name}(), which is not evaluated`);
+      if (name === 'file') return scope.readFile(asText(plain(await child(0))));
+      return operation(FUNCTIONS, name, `${name}()`)(...(await operands()));
+    }
+    case 'for':
+      return loop(node.meta, await child(0), scope, path);
+    default:
+      // Parentheses are the one node that has no type.
+      if (String(node.type) === '' && node.children.length === 1) return child(0);
+      throw unreadable();
+  }
+}
+
+function operation(table: typeof FUNCTIONS, name: string, title: string): (typeof FUNCTIONS)[string] {
+  const found = Object.hasOwn(table, name) ? table[name] : undefined;
+  if (!found) throw new Unresolved(`uses ${title}, which is not evaluated`);
+  return found;
+}
+
+function keyOf({ segment }: Syntax.TerraformTraversalPart): string {
+  return segment.replace(/^"(.*)"$/s, '$1');
+}
+
+async function reference([root = '', ...keys]: string[], scope: Scope): Promise<unknown> {
+  if (scope.bound.has(root)) return keys.reduce(memberOf, scope.bound.get(root));
+  if (!['var', 'local', 'path'].includes(root))
+    throw new Unresolved(`depends on ${[root, ...keys].join('.')}, which only Terraform knows`);
+  const [name = '', ...rest] = keys;
+  return rest.reduce(memberOf, await scope.lookUp(root, name));
+}
+
+async function loop(
+  meta: Syntax.ForExpressionMeta,
+  over: unknown,
+  scope: Scope,
+  path: Path,
+): Promise<unknown> {
+  if (meta.groupedValue) throw unreadable();
+  const entries: [string, unknown][] = [];
+  for (const [key, value] of entriesOf(over)) {
+    const inner = binding(scope, [meta.keyVar, key], [meta.valVar, value]);
+    const part = (source: string): Promise<unknown> => evaluate(`\${${source}}`, inner, path);
+    if (meta.conditionalExpression && !asBoolean(await part(meta.conditionalExpression))) continue;
+    const name = meta.keyExpression ? asText(plain(await part(meta.keyExpression))) : '';
+    entries.push([name, await part(meta.valueExpression)]);
+  }
+  return meta.keyExpression ? Object.fromEntries(entries) : entries.map(([, value]) => value);
+}
+
+function unreadable(): Unresolved {
+  return new Unresolved('is an expression of a form that is not evaluated');
+}

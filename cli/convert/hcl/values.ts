@@ -1,0 +1,77 @@
+/** Terraform's rules for using one type as another. What they refuse is unresolved, never approximated. */
+import { refersToSecret } from '../../../shared/model/secret-references.ts';
+import { isMapping, Unknown, unknownsIn, type Attributes } from '../source.ts';
+
+/** Ends the evaluation of one expression. The message completes "the attribute …". */
+export class Unresolved extends Error {}
+
+export function known(value: unknown): unknown {
+  if (value instanceof Unknown) throw new Unresolved(value.reason);
+  return value;
+}
+
+/** For a computation: it cannot be done on a part that is unknown, nor on a secret's stand-in. */
+export function plain(value: unknown): unknown {
+  known(unknownsIn(value)[0]?.unknown);
+  if (refersToSecret(JSON.stringify(value))) throw new Unresolved('is computed from a sensitive variable');
+  return value;
+}
+
+export function asText(value: unknown): string {
+  known(value);
+  if (typeof value === 'string') return value;
+  if (typeof value === 'number' || typeof value === 'boolean') return String(value);
+  throw new Unresolved('uses something else where text belongs');
+}
+
+export function asNumber(value: unknown): number {
+  const text = asText(plain(value));
+  if (!/^-?\d+(\.\d+)?(e[-+]?\d+)?$/i.test(text)) throw new Unresolved('uses text where a number belongs');
+  return Number(text);
+}
+
+export function asBoolean(value: unknown): boolean {
+  const text = asText(plain(value));
+  if (text !== 'true' && text !== 'false') throw new Unresolved('has a condition that is not true or false');
+  return text === 'true';
+}
+
+export function asList(value: unknown): unknown[] {
+  if (!Array.isArray(known(value))) throw new Unresolved('uses something else where a list belongs');
+  return value as unknown[];
+}
+
+export function asMapping(value: unknown): Attributes {
+  known(value);
+  if (!isMapping(value)) throw new Unresolved('uses something else where a map belongs');
+  return value;
+}
+
+/** A set is a sorted list that remembers what it is, because its keys are its values. */
+const SETS = new WeakSet<unknown[]>();
+
+export function setOf(value: unknown): unknown[] {
+  const items = asList(value);
+  const set = items.every((item) => typeof item === 'string') ? [...new Set(items)].sort() : [...items];
+  SETS.add(set);
+  return set;
+}
+
+/** Keys and values, in the order in which Terraform goes through them. */
+export function entriesOf(value: unknown): [key: unknown, value: unknown][] {
+  if (Array.isArray(value)) return value.map((item, index) => [SETS.has(value) ? item : index, item]);
+  return Object.entries(asMapping(value)).sort(([a], [b]) => (a < b ? -1 : 1));
+}
+
+export function memberOf(value: unknown, key: unknown): unknown {
+  const name = asText(plain(key));
+  const holder = known(value);
+  if (
+    typeof holder !== 'object' ||
+    holder === null ||
+    !Object.hasOwn(holder, name) ||
+    (name === 'length' && Array.isArray(holder))
+  )
+    throw new Unresolved('asks for a key or an index that is not there');
+  return (holder as Attributes)[name];
+}

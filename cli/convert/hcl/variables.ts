@@ -1,0 +1,96 @@
+/** The values of a module's variables. */
+import { basename } from 'node:path';
+import { mapStrings, valueAt } from '../../../shared/model/json.ts';
+import { referenceTo, refersToSecret } from '../../../shared/model/secret-references.ts';
+import { textOf } from '../source.ts';
+import { filesIn, loadParser, parseFile, type Block, type HclFile } from './files.ts';
+import { asBoolean, asNumber, asText, setOf, Unresolved } from './values.ts';
+
+/** What is given for a variable, or undefined. It may need the declaration to be understood. */
+export type Inputs = (name: string, declaration: Block | undefined) => Promise<unknown>;
+
+/** In Terraform's order: the environment, terraform.tfvars, *.auto.tfvars, then each --var-file. */
+export async function rootInputs(
+  folder: string | undefined,
+  varFiles: readonly string[],
+  environment: Readonly<Record<string, string | undefined>>,
+): Promise<Inputs> {
+  const isAutomatic = (name: string): boolean => /^(terraform|.+\.auto)\.tfvars(\.json)?$/.test(name);
+  const automatic = folder === undefined ? [] : await filesIn(folder, isAutomatic);
+  const isMain = (path: string): boolean => basename(path).startsWith('terraform.tfvars');
+  const files: HclFile[] = [];
+  for (const path of [...automatic.filter(isMain), ...automatic.filter((path) => !isMain(path)), ...varFiles])
+    files.push(await parseFile(path));
+
+  return async (name, declaration) => {
+    const file = files.findLast(({ body }) => Object.hasOwn(body, name));
+    if (file) return literal(file.body[name], file);
+    const text = environment[`TF_VAR_${name}`];
+    if (text === undefined || !/^(list|set|map|object|tuple)/.test(typeOf(declaration))) return text;
+    const parsed: unknown = await (await loadParser()).parse('file', `x = ${text}\n`).catch(() => {
+      throw new Unresolved(`depends on TF_VAR_${name}, which is not valid HCL`);
+    });
+    return unescaped(valueAt(parsed, ['x']));
+  };
+}
+
+/** A sensitive value is left in `secrets`, and a reference takes its place. */
+export async function variableValue(
+  name: string,
+  declaration: Block | undefined,
+  inputs: Inputs,
+  secrets: { readonly prefix: string; readonly values: Map<string, string> },
+): Promise<unknown> {
+  const given = await inputs(name, declaration);
+  const takesDefault = given === undefined || (given === null && declaration?.body.nullable === false);
+  const value = takesDefault ? declaration && literal(declaration.body.default, declaration.file) : given;
+  const type = typeOf(declaration);
+
+  if (declaration?.body.sensitive === true && (value !== undefined || /^(string)?$/.test(type))) {
+    return mapStrings(value === undefined ? undefined : typed(value, type), hide) ?? hideMissing();
+  }
+  if (value === undefined)
+    throw new Unresolved(
+      `depends on var.${name}, which has no value; give one with --var-file or TF_VAR_${name}`,
+    );
+  return typed(value, type);
+
+  function secretName(path: readonly unknown[]): string {
+    return `${secrets.prefix}${[name, ...path].join('.')}`.replace(/[^\w.-]+/g, '_');
+  }
+  function hide(text: string, path: readonly unknown[]): string {
+    if (text === '' || refersToSecret(text)) return text;
+    secrets.values.set(secretName(path), text);
+    return referenceTo(secretName(path));
+  }
+  function hideMissing(): string | null {
+    return value === null ? null : referenceTo(secretName([]));
+  }
+}
+
+function typed(value: unknown, type: string): unknown {
+  if (value === null) return value;
+  if (/optional\((?:[^(),]|\([^()]*\))*,/.test(type))
+    throw new Unresolved('depends on a variable whose type has optional() defaults, which are not evaluated');
+  if (type.startsWith('set')) return setOf(value);
+  if (type === 'number') return asNumber(value);
+  if (type === 'bool') return asBoolean(value);
+  // A fraction is left for the schema to refuse: as text, 1.30 would silently become "1.3".
+  return type === 'string' && (typeof value !== 'number' || Number.isInteger(value)) ? asText(value) : value;
+}
+
+function typeOf(declaration: Block | undefined): string {
+  return textOf(declaration?.body.type)?.replace(/^\$\{(.*)\}$/s, '$1') ?? '';
+}
+
+/** Defaults and tfvars hold no expressions, and in JSON not even escapes. */
+function literal(value: unknown, file: HclFile): unknown {
+  return file.name.endsWith('.json') ? value : unescaped(value);
+}
+
+function unescaped(value: unknown): unknown {
+  return mapStrings(value, (text) => {
+    if (/(?<!\$)\$\{/.test(text)) throw new Unresolved('depends on a variable whose value is not a literal');
+    return text.replace(/\$(\$\{)|%(%\{)/g, '$1$2');
+  });
+}

@@ -1,0 +1,156 @@
+/** `slipway import --from`: converts a file, and adopts every cluster in it. */
+import { quote } from 'shlex';
+import { ROUTES } from '../../shared/model/routes.ts';
+import type { Context } from '../context.ts';
+import { EXIT, exitCodeOfError, exitCodeOfOperation, worstOf, type ExitCode } from '../exit.ts';
+import { assertNoneRefused } from '../flows/applying.ts';
+import { combine, forEachCluster } from '../flows/each.ts';
+import { follow } from '../flows/follow.ts';
+import { renderOutcome } from '../render/operation.ts';
+import { renderPlans } from '../render/plan.ts';
+import { count, printable, scrub } from '../render/text.ts';
+import { printError, printProgress } from '../terminal.ts';
+import {
+  assertEachHasConnection,
+  connectionsNamed,
+  isAdopted,
+  planAdoption,
+  secretsToStore,
+  storeSecrets,
+  type Adoption,
+} from './adoption.ts';
+import { convert, type Converted } from './conversion.ts';
+import { removedBlocks } from './removed-blocks.ts';
+import { assertComplete, printWarning, printWarnings } from './reporting.ts';
+import type { Source } from './source.ts';
+
+export interface ImportFromOptions {
+  readonly from: string;
+  readonly connection: readonly string[];
+  readonly only?: readonly string[];
+  readonly varFile?: readonly string[];
+  readonly dryRun?: boolean;
+}
+
+export async function importFrom(context: Context, options: ImportFromOptions): Promise<ExitCode> {
+  const { api } = context;
+  const connections = await connectionsNamed(
+    api,
+    options.connection.map((text) => text.replace(/^.*=/, '')),
+  );
+  const conversion = await convert(options.from, {
+    only: options.only,
+    varFiles: options.varFile,
+    environment: process.env,
+    connectionFor: (kind) => connections.find((connection) => connection.kind === kind)?.name,
+  });
+  const { source, clusters } = conversion;
+  printWarnings(conversion);
+  assertEachHasConnection(clusters, connections);
+  assertComplete(conversion, 'nothing was imported');
+
+  const states = await forAll(clusters, async (cluster) => ({
+    cluster,
+    isDone: await isAdopted(api, cluster),
+  }));
+  const done = states.filter(({ isDone }) => isDone).map(({ cluster }) => cluster);
+  for (const cluster of done) printProgress(`${nameOf(cluster)} has been imported already.`);
+  const pending = clusters.filter((cluster) => !done.includes(cluster));
+  const secrets = secretsToStore(pending, connections);
+
+  if (options.dryRun) {
+    const needsSecrets = (cluster: Converted): boolean =>
+      secrets.some(({ name }) => cluster.secrets.has(name));
+    for (const cluster of pending.filter(needsSecrets))
+      printWarning(
+        `${nameOf(cluster)} is not compared with the cluster: that takes secrets, and a dry run stores none`,
+      );
+    const adoptions = await forAll(
+      pending.filter((cluster) => !needsSecrets(cluster)),
+      (each) => planAdoption(api, each),
+    );
+    const plans = adoptions.map(({ plan }) => plan);
+    context.print(plans, renderPlans);
+    assertNoneRefused(plans);
+    return EXIT.success;
+  }
+
+  if (secrets.length > 0) {
+    printProgress(`Found ${count(secrets.length, 'secret')}: ${secrets.map(({ name }) => name).join(', ')}`);
+    await context.confirm(`store ${count(secrets.length, 'secret')}, which comparing the clusters takes`);
+    await storeSecrets(api, secrets);
+  }
+  const adoptions = await forAll(pending, (cluster) => planAdoption(api, cluster));
+  if (adoptions.length > 0) {
+    const plans = adoptions.map(({ plan }) => plan);
+    printProgress(`${renderPlans(scrub(plans))}\n`);
+    assertNoneRefused(plans);
+    await context.confirm(summarize(adoptions));
+  }
+  // Without a service, `convert` has to be told which connection is for which kind.
+  const connection = connections.map(({ kind, name }) => (connections.length > 1 ? `${kind}=${name}` : name));
+  return adopt(context, adoptions, { done, source, options: { ...options, connection } });
+}
+
+async function adopt(
+  context: Context,
+  adoptions: readonly Adoption[],
+  { done, source, options }: { done: Converted[]; source: Source; options: ImportFromOptions },
+): Promise<ExitCode> {
+  const { results: started, failures } = await forEachCluster(
+    adoptions,
+    ({ manifest }) => manifest.name,
+    ({ manifest, id }) =>
+      context.api.call(ROUTES.import, { name: manifest.name, query: { id }, body: manifest }),
+  );
+  if (failures.length > 0) printError(combine(failures, 'could not be imported'));
+  const operations = await follow(context.api, started);
+  for (const operation of operations) printProgress(renderOutcome(scrub(operation)));
+
+  // Terraform must go on holding whatever Slipway does not.
+  const succeeded = operations.filter(({ status }) => status === 'succeeded').map(({ cluster }) => cluster);
+  const adopted = [
+    ...done,
+    ...adoptions.map(({ cluster }) => cluster).filter((each) => succeeded.includes(nameOf(each))),
+  ];
+  const blocks = source.format === 'k0sctl' ? '' : printable(removedBlocks(adopted, source));
+  if (adopted.length > 0) printProgress(printable(`\n${nextSteps(options, blocks !== '')}\n`));
+  context.print(operations, () => blocks);
+  if (context.wantsJson && blocks !== '') printProgress(blocks);
+  return worstOf([
+    ...operations.map(exitCodeOfOperation),
+    ...failures.map(({ error }) => exitCodeOfError(error)),
+  ]);
+}
+
+/** One cluster that cannot be planned holds back all of them. */
+async function forAll<Result>(
+  clusters: readonly Converted[],
+  work: (cluster: Converted) => Promise<Result>,
+): Promise<Result[]> {
+  const { results, failures } = await forEachCluster(clusters, nameOf, work);
+  if (failures.length > 0) throw combine(failures, 'could not be planned, so nothing was imported');
+  return results;
+}
+
+function nameOf({ manifest }: Converted): string {
+  return manifest.name;
+}
+
+function summarize([first, ...others]: readonly Adoption[]): string {
+  if (first && others.length === 0) return printable(`import ${first.id} as ${first.manifest.name}`);
+  return `import ${count(others.length + 1, 'cluster')}`;
+}
+
+function nextSteps(
+  { from, connection, only = [], varFile = [] }: ImportFromOptions,
+  isTerraform: boolean,
+): string {
+  const flags = Object.entries({ connection, only, 'var-file': varFile }).flatMap(([flag, values]) =>
+    values.map((value) => `--${flag} ${quote(value)}`),
+  );
+  const keep = `Keep the manifests: \`slipway convert ${[quote(from), ...flags].join(' ')} > clusters.yaml\`.`;
+  return isTerraform
+    ? `${keep}\nThen put these blocks in place of the resources, and run \`terraform apply\` (1.7 or later):`
+    : `${keep}\nFrom now on, do not run k0sctl on these hosts.`;
+}

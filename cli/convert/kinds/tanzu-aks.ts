@@ -1,0 +1,46 @@
+import { isVendorsKey } from '../../../shared/kinds/tanzu-aks/fields/keys.ts';
+import { MARKER_LABEL } from '../../../shared/kinds/tanzu-aks/spec/spec.ts';
+import { mapStrings } from '../../../shared/model/json.ts';
+import { importOfResource } from '../import-blocks.ts';
+import { blockOf, isMapping, mapBlocks, textOf, Unknown, type Attributes } from '../source.ts';
+import type { Converter } from './converter.ts';
+
+const TYPE = 'tanzu-mission-control_akscluster';
+
+export const tanzuAks: Converter = {
+  kind: 'tanzu-aks',
+  types: [TYPE],
+  computed: ['.id', '.kubeconfig', '.meta.uid', '.meta.resource_version'],
+  unset: { os_disk_size_gb: 0 },
+  idOutput: 'uid',
+  export: importOfResource(TYPE, 'uid'),
+
+  draft(attributes, { source }) {
+    const isState = source.format === 'state';
+    const spec = flattened(isState ? blockOf(withoutVendorsOwn(attributes)) : attributes);
+    return {
+      name: attributes.name,
+      id: textOf(attributes.id) ?? textOf(blockOf(attributes.meta).uid),
+      spec: {
+        ...spec,
+        // The provider's word for 30 minutes.
+        ready_wait_timeout: spec.ready_wait_timeout === 'default' ? undefined : spec.ready_wait_timeout,
+        nodepool: mapBlocks(spec.nodepool, flattened),
+      },
+      connection: { api_token: '' },
+    };
+  },
+};
+
+/** The members of the inner `spec` block stand beside their parent's. */
+function flattened({ spec, ...outer }: Attributes): Attributes {
+  return spec instanceof Unknown ? { ...outer, spec } : { ...outer, ...blockOf(spec) };
+}
+
+/** Leaves out the labels and tags that nobody wrote, and the service's word for a choice not made. */
+function withoutVendorsOwn(value: unknown): unknown {
+  if (Array.isArray(value)) return value.map(withoutVendorsOwn);
+  if (!isMapping(value)) return mapStrings(value, (text) => (/^[A-Z_]+_UNSPECIFIED$/.test(text) ? '' : text));
+  const entries = Object.entries(value).filter(([key]) => !isVendorsKey(key) && key !== MARKER_LABEL);
+  return Object.fromEntries(entries.map(([key, item]) => [key, withoutVendorsOwn(item)]));
+}

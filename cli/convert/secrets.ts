@@ -1,0 +1,115 @@
+/** Takes secrets out of a spec: those that the source marks, and those that look like one. */
+import type * as z from 'zod';
+import { secretValueSchema } from '../../shared/model/connection.ts';
+import { mapStrings, valueAt, type Path } from '../../shared/model/json.ts';
+import type { Spec } from '../../shared/model/kind.ts';
+import { referenceTo, refersToSecret, SECRET_REFERENCE } from '../../shared/model/secret-references.ts';
+import type { Findings } from './kinds/converter.ts';
+import { schemaAt } from './shaping.ts';
+import type { SensitiveText } from './source.ts';
+
+/** By name. The value is missing where the source only names the secret. */
+export type Secrets = Map<string, string | undefined>;
+
+const SECRET_NAME =
+  /(pass(word|wd|phrase)|(^|[_.-]|auth)pass|secret|token|credentials?|(api|access|private|secret|license|app)[_-]?key|auth[_-]?data)$/i;
+/** `NAME=value`, `name: value` and `--name value`, with or without quotes. */
+const SETTING =
+  /(?<![\w.-])(?=([\w.-]+))\1(["']?[ \t]*[=:][ \t]*|(?<=--[\w-]+) +)(?=("(?:\\.|[^"\\\n])*"|'[^'\n]*'|\{.*\}|[^\s"';&]+))/g;
+const URL_PASSWORD = /(?<=:\/\/[^\s:/@]{0,200}:)[^\s/]+(?=@)/g;
+const PRIVATE_KEY =
+  /-----BEGIN [A-Z ]*PRIVATE KEY-----[^-]*(?:-(?!----END)[^-]*)*-----END [A-Z ]*PRIVATE KEY-----/g;
+const FILE_OR_SWITCH = /^(~?\/(etc|home|opt|root|run|tmp|usr|var)\/|(true|false|null|none)$)/i;
+/** In a script or a document: a variable, a command, a template or the start of a block. */
+const INDIRECTION = /^([$`|>]|\{\{)/;
+
+export function looksSecret(name: string): boolean {
+  // Charts take the name of a Kubernetes Secret as `existingSecret`.
+  return SECRET_NAME.test(name) && !/existing/i.test(name);
+}
+
+export interface Hiding {
+  /** Begins each secret's name, as the clusters of one connection share its secrets. */
+  readonly cluster: string;
+  readonly schema: z.ZodType;
+  readonly marked: readonly SensitiveText[];
+  /** The values behind references that are in the spec already. */
+  readonly known: ReadonlyMap<string, string> | undefined;
+  readonly findings: Findings;
+}
+
+export function hideSecrets(spec: Spec, hiding: Hiding): { spec: Spec; secrets: Secrets } {
+  const { cluster, schema, marked, known, findings } = hiding;
+  const secrets: Secrets = new Map();
+
+  function store(hint: string, value: string | undefined, path: Path): string {
+    if (value !== undefined && !secretValueSchema.safeParse(value).success) {
+      findings.unresolved(path, 'is sensitive, but too short to be stored as a secret; write it in yourself');
+      value = undefined;
+    }
+    const stem = `${cluster}.${hint}`
+      .replace(/[^\w.-]+/g, '_')
+      .replace(/^(?=\d)/, '_')
+      .slice(0, 150);
+    const same = [...secrets].find(([name, held]) => (value === undefined ? name === stem : held === value));
+    let name = same?.[0] ?? stem;
+    for (let copy = 2; !same && secrets.has(name); copy += 1) name = `${stem}-${copy}`;
+    secrets.set(name, value);
+    return referenceTo(name);
+  }
+
+  const hidden = mapStrings(spec, (written, path) => {
+    const key = String(path.findLast((each) => typeof each === 'string'));
+    const text = written.replace(SECRET_REFERENCE, (_, name: string) => store(name, known?.get(name), path));
+    // A choice among fixed words is no secret, and a version or an address may have no room for a reference.
+    const takesReference = schemaAt(schema, path)?.safeParse(referenceTo('name')).success ?? true;
+    const marks = marked.filter((mark) => mark.text === text && text !== '');
+    if (marks.some(({ byAssociation }) => !byAssociation)) {
+      if (!takesReference)
+        findings.unresolved(path, 'is sensitive, but cannot be a secret here; write it in yourself');
+      return store(key, text, path);
+    }
+    const isSuspect = marks.length > 0 || (isNamedAsSecret(spec, path) && !FILE_OR_SWITCH.test(text));
+    if (isSuspect && takesReference && isStorable(text)) return store(key, text, path);
+    return hideWithin(text, key, (hint, value) => store(hint, value, path));
+  });
+  return { spec: hidden, secrets };
+}
+
+/** By its own key, by the one beside it in a `{key, value}` pair, or by being in a Kubernetes Secret. */
+function isNamedAsSecret(spec: Spec, path: Path): boolean {
+  const beside = (key: string, up: number = 1): unknown => valueAt(spec, [...path.slice(0, -up), key]);
+  if (/^(data|stringData)$/.test(String(path.at(-2))) && beside('kind', 2) === 'Secret') return true;
+  const name = path.at(-1) === 'value' ? (beside('key') ?? beside('name')) : path.at(-1);
+  return typeof name === 'string' && looksSecret(name);
+}
+
+/** Only the secret itself is taken out of a script, which stays readable. */
+function hideWithin(text: string, key: string, store: (hint: string, value: string) => string): string {
+  const found = [
+    ...[...text.matchAll(PRIVATE_KEY)].map(({ 0: value, index }) => ({ hint: 'private_key', value, index })),
+    ...[...text.matchAll(URL_PASSWORD)].map(({ 0: value, index }) => ({
+      hint: `${key}_password`,
+      value,
+      index,
+    })),
+    ...[...text.matchAll(SETTING)].flatMap(({ 0: lead, 1: name = '', 3: raw = '', index }) => {
+      if (!looksSecret(name) || text.slice(index - 2, index) === '${') return [];
+      const quote = /^["']/.test(raw) ? 1 : 0;
+      const value = raw.slice(quote, raw.length - quote);
+      return [{ hint: name.replace(/^-+/, ''), value, index: index + lead.length + quote }];
+    }),
+  ].filter(({ value }) => isStorable(value) && !FILE_OR_SWITCH.test(value) && !INDIRECTION.test(value));
+
+  let [result, from] = ['', 0];
+  for (const { hint, value, index } of found.sort((a, b) => a.index - b.index)) {
+    if (index < from) continue;
+    result += text.slice(from, index) + store(hint, value);
+    from = index + value.length;
+  }
+  return result + text.slice(from);
+}
+
+function isStorable(text: string): boolean {
+  return secretValueSchema.safeParse(text).success && !refersToSecret(text);
+}

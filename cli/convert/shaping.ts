@@ -1,0 +1,152 @@
+/**
+ * Puts attributes into the shape of a kind's schema. Terraform keeps every block in a list, and its state
+ * has a value for every attribute: null, "", 0, false or -1 for one that nobody set.
+ */
+import * as z from 'zod';
+import { isRecord, sameJson, type Path } from '../../shared/model/json.ts';
+import { suggest } from '../../shared/model/validation.ts';
+import type { Converter, Findings } from './kinds/converter.ts';
+import { isMapping, Unknown, unknownsIn, type Attributes } from './source.ts';
+
+export interface Shaping extends Pick<Converter, 'computed' | 'unset'> {
+  /** In state a zero value may stand for "not set". In a file, someone wrote it. */
+  readonly isState: boolean;
+  readonly findings: Findings;
+}
+
+export function shape(value: unknown, schema: z.ZodType, shaping: Shaping, path: Path = []): unknown {
+  if (value === null || value === undefined) return undefined;
+  if (value instanceof Unknown) return withoutUnknowns(value, shaping, path);
+
+  const core = coreOf(schema);
+  if (core instanceof z.ZodObject) return shapeBlock(value, core, shaping, path);
+  if (core instanceof z.ZodArray) {
+    const items: unknown = isMapping(value) ? [value] : value;
+    if (!Array.isArray(items)) return value;
+    return items
+      .map((item: unknown, index) => shape(item, core.element as z.ZodType, shaping, [...path, index]))
+      .filter((item) => item !== undefined);
+  }
+  if (core instanceof z.ZodRecord && isMapping(value)) {
+    return definedOnly(
+      Object.entries(value).map(([key, item]) => [
+        key,
+        shape(item, core.valueType as z.ZodType, shaping, [...path, key]),
+      ]),
+    );
+  }
+  return typeof value === 'object'
+    ? withoutUnknowns(value, shaping, path)
+    : retyped(value, core, shaping, path);
+}
+
+/** The schema inside `.optional()`, `.default()` and the like. */
+export function coreOf(schema: z.ZodType): z.ZodType {
+  if (schema instanceof z.ZodOptional || schema instanceof z.ZodDefault || schema instanceof z.ZodPrefault)
+    return coreOf(schema.unwrap() as z.ZodType);
+  return schema;
+}
+
+function shapeBlock(value: unknown, schema: z.ZodObject, shaping: Shaping, path: Path): unknown {
+  if (Array.isArray(value) && value.length <= 1) {
+    // State has `[null]` for a block that was written with nothing in it.
+    return value.length === 0 ? undefined : shape(value[0] ?? {}, schema, shaping, path);
+  }
+  if (!isMapping(value)) return withoutUnknowns(value, shaping, path);
+
+  const fields = schema.shape as Record<string, z.ZodType>;
+  const given = Object.fromEntries(
+    Object.entries(value).filter(([key, item]) => !isSilent(item, [...path, key], shaping)),
+  );
+  for (const [key, item] of Object.entries(given)) {
+    if (!Object.hasOwn(fields, key)) leaveOut(item, Object.keys(fields), shaping, [...path, key]);
+  }
+
+  const members = Object.entries(fields)
+    .map(([key, field]) => ({ key, field, item: shape(given[key], field, shaping, [...path, key]) }))
+    .filter(({ field, item }) => item !== undefined && !meansUnset(item, field, shaping));
+  // State spells out every switch. Those that are off by default say nothing, unless they are all there is.
+  const telling = members.filter(({ field, item }) => !(shaping.isState && isIdle(item, field)));
+  const block = definedOnly((telling.length > 0 ? telling : members).map(({ key, item }) => [key, item]));
+  const isHollow = shaping.isState && path.length > 0 && isBlank(value) && !schema.safeParse(block).success;
+  return isHollow ? undefined : block;
+}
+
+/** An output of the provider's, or its own way to say "not set". */
+function isSilent(value: unknown, path: Path, { computed = [], unset = {}, isState }: Shaping): boolean {
+  if (!isState) return false;
+  const name = `.${path.filter((key) => typeof key === 'string').join('.')}`;
+  const family = name.replace(/[^.]*$/, '*');
+  const fits = (pattern: string): boolean =>
+    [name, family].some((each) =>
+      pattern.startsWith('.') ? each === pattern : each.endsWith(`.${pattern}`),
+    );
+  return (
+    computed.some(fits) || Object.entries(unset).some(([pattern, none]) => none === value && fits(pattern))
+  );
+}
+
+function meansUnset(value: unknown, field: z.ZodType, { isState }: Shaping): boolean {
+  const isRefused = (): boolean => !field.safeParse(value).success;
+  if (value === '' || sameJson(value, []))
+    return isRefused() || (isState && field.safeParse(undefined).success);
+  if (value === -1 || (isState && value === 0)) return isRefused();
+  return isState && sameJson(value, {}) && coreOf(field) instanceof z.ZodRecord;
+}
+
+function isIdle(value: unknown, field: z.ZodType): boolean {
+  const fallback = field.safeParse(undefined).data;
+  return isBlank(value) && fallback !== undefined && sameJson(field.safeParse(value).data, fallback);
+}
+
+function isBlank(value: unknown): boolean {
+  if (value instanceof Unknown) return false;
+  return typeof value === 'object' && value !== null ? Object.values(value).every(isBlank) : !value;
+}
+
+function leaveOut(value: unknown, known: string[], shaping: Shaping, path: Path): void {
+  if (value instanceof Unknown) return void withoutUnknowns(value, shaping, path);
+  if (value === null || value === undefined || (shaping.isState && isBlank(value))) return;
+  const hint = suggest(String(path.at(-1)), known);
+  const nearest = !shaping.isState && hint.startsWith('did') ? `; ${hint}` : '';
+  shaping.findings.warn(path, `Slipway has no such setting, so it is left out${nearest}`);
+}
+
+function withoutUnknowns(value: unknown, { findings }: Shaping, path: Path): unknown {
+  const unknowns = unknownsIn(value, path);
+  for (const { path: at, unknown } of unknowns) findings.unresolved(at, unknown.reason, unknown.place);
+  return unknowns.length > 0 ? undefined : value;
+}
+
+/** Terraform converts between text, numbers and booleans as an attribute needs. */
+function retyped(value: unknown, schema: z.ZodType, shaping: Shaping, path: Path): unknown {
+  if (schema instanceof z.ZodString && typeof value === 'number' && !Number.isSafeInteger(value)) {
+    shaping.findings.unresolved(
+      path,
+      'is a number where text belongs, and 1.30 would read as 1.3; put it in quotes',
+    );
+    return undefined;
+  }
+  if (schema instanceof z.ZodString) return String(value);
+  if (typeof value !== 'string' || schema.safeParse(value).success) return value;
+  if (/^-?\d+(\.\d+)?$/.test(value)) return Number(value);
+  if (value === 'true' || value === 'false') return value === 'true';
+  // Providers take most choices in any case.
+  const choices = schema instanceof z.ZodEnum ? schema.options.map(String) : [];
+  return choices.find((choice) => choice.toLowerCase() === value.toLowerCase()) ?? value;
+}
+
+function definedOnly(entries: [string, unknown][]): Attributes {
+  return Object.fromEntries(entries.filter(([, value]) => value !== undefined));
+}
+
+/** The schema of what stands at `path`, as far as the schema goes. */
+export function schemaAt(schema: z.ZodType, [key, ...rest]: Path): z.ZodType | undefined {
+  const core = coreOf(schema);
+  if (key === undefined) return core;
+  let inner: unknown;
+  if (core instanceof z.ZodObject && isRecord(core.shape)) inner = core.shape[key];
+  if (core instanceof z.ZodArray) inner = core.element;
+  if (core instanceof z.ZodRecord) inner = core.valueType;
+  return inner instanceof z.ZodType ? schemaAt(inner, rest) : undefined;
+}

@@ -1,0 +1,162 @@
+/** Reads Terraform state: the file itself (version 4), or what `terraform show -json` prints. */
+import * as z from 'zod';
+import { invalidInput, SlipwayError } from '../../shared/model/errors.ts';
+import { isRecord, stringsIn, valueAt, type Path } from '../../shared/model/json.ts';
+import { assertWithinLimits, LIMITS } from '../../shared/model/limits.ts';
+import { check } from '../../shared/model/validation.ts';
+import { addressIn, instanceKey, type Attributes, type Resource, type Source } from './source.ts';
+
+export const STATE_BYTES = 100 * 2 ** 20;
+
+const keySchema = z.union([z.string(), z.number()]);
+const attributesSchema = z.custom<Attributes>(isRecord, 'must be a mapping');
+/** `{type: 'get_attr', value: 'tags'}` or `{type: 'index', value: {value: 0}}`. */
+const stepSchema = z.object({
+  value: z.union([z.string(), z.object({ value: z.unknown() }).transform(({ value }) => String(value))]),
+});
+
+const stateSchema = z.object({
+  resources: z
+    .array(
+      z.object({
+        mode: z.string().default('managed'),
+        module: z.string().default(''),
+        type: z.string(),
+        name: z.string(),
+        instances: z
+          .array(
+            z.object({
+              index_key: keySchema.optional(),
+              status: z.string().optional(),
+              deposed: z.string().optional(),
+              attributes: attributesSchema.optional(),
+              sensitive_attributes: z.array(z.array(stepSchema)).nullish(),
+            }),
+          )
+          .default([]),
+      }),
+    )
+    .default([]),
+});
+
+const shownModuleSchema = z.object({
+  address: z.string().default(''),
+  resources: z
+    .array(
+      z.object({
+        mode: z.string().default('managed'),
+        type: z.string(),
+        name: z.string(),
+        index: keySchema.optional(),
+        tainted: z.boolean().optional(),
+        deposed_key: z.string().optional(),
+        values: attributesSchema.nullish(),
+        sensitive_values: z.unknown().optional(),
+      }),
+    )
+    .default([]),
+  child_modules: z.array(z.unknown()).default([]),
+});
+
+interface Instance extends Omit<Resource, 'place' | 'sensitive'> {
+  readonly isTainted: boolean;
+  readonly isDeposed: boolean;
+  sensitivePaths(): Path[];
+}
+
+/** `isCluster` names the types worth a warning; the other resources are kept, as parts of those. */
+export function readState(file: string, state: Attributes, isCluster: (type: string) => boolean): Source {
+  const instances = instancesIn(file, state);
+  const warnings = instances
+    .filter(({ type, isTainted, isDeposed }) => isCluster(type) && (isTainted || isDeposed))
+    .map(({ address, isDeposed }) =>
+      isDeposed
+        ? `${file} ${address}: a replaced copy is still waiting for Terraform to destroy it; it is left out`
+        : `${file} ${address}: is tainted, so its creation may not have finished`,
+    );
+  const resources = instances
+    .filter(({ isDeposed }) => !isDeposed)
+    .map((instance) => resourceOf(file, instance));
+  return { format: 'state', resources, warnings };
+}
+
+function instancesIn(file: string, state: Attributes): Instance[] {
+  const refuse = (what: string, advice: string): never => {
+    throw new SlipwayError('invalid', `${file} is ${what}. ${advice}`);
+  };
+  const pull = 'Give the output of `terraform state pull` or of `terraform show -json`.';
+  if ('encrypted_data' in state) refuse('encrypted state', 'Give the output of `tofu show -json`.');
+  if ('planned_values' in state) refuse('a saved plan, not state', pull);
+  if ('format_version' in state) return shownInstances(file, valueAt(state, ['values', 'root_module']) ?? {});
+  if ('backend' in state) refuse("the backend's settings, not state", pull);
+  if (Number(state.version) !== 4)
+    refuse('not state of version 4, which Terraform 0.12 and later write', pull);
+
+  return parsed(stateSchema, state, file)
+    .resources.filter(({ mode }) => mode === 'managed')
+    .flatMap(({ module, type, name, instances }) =>
+      instances.map((instance) => ({
+        type,
+        module,
+        address: addressIn(module, `${type}.${name}${instanceKey(instance.index_key)}`),
+        attributes: instance.attributes ?? {},
+        isTainted: instance.status === 'tainted',
+        isDeposed: instance.deposed !== undefined,
+        sensitivePaths: () =>
+          (instance.sensitive_attributes ?? []).map((steps) => steps.map(({ value }) => value)),
+      })),
+    );
+}
+
+function shownInstances(file: string, shown: unknown, depth: number = 0): Instance[] {
+  if (depth > LIMITS.nesting) {
+    throw new SlipwayError('too-large', `${file} nests modules deeper than the limit of ${LIMITS.nesting}.`);
+  }
+  const { address: module, resources, child_modules } = parsed(shownModuleSchema, shown, file);
+  const own = resources
+    .filter(({ mode }) => mode === 'managed')
+    .map(({ type, name, index, values, sensitive_values, tainted, deposed_key }) => ({
+      type,
+      module,
+      address: addressIn(module, `${type}.${name}${instanceKey(index)}`),
+      attributes: values ?? {},
+      isTainted: tainted === true,
+      isDeposed: deposed_key !== undefined,
+      sensitivePaths: () => markedPaths(sensitive_values),
+    }));
+  return [...own, ...child_modules.flatMap((child) => shownInstances(file, child, depth + 1))];
+}
+
+function markedPaths(marks: unknown, path: Path = []): Path[] {
+  if (typeof marks !== 'object' || marks === null || path.length > LIMITS.nesting) return marks ? [path] : [];
+  return Object.entries(marks).flatMap(([key, inner]) => markedPaths(inner, [...path, key]));
+}
+
+/** Most of a large state is other resources, so nothing is walked until it is asked for. */
+function resourceOf(file: string, instance: Instance): Resource {
+  const { type, module, address, attributes } = instance;
+  let isChecked = false;
+  return {
+    type,
+    module,
+    address,
+    place: file,
+    get attributes() {
+      if (!isChecked) assertWithinLimits(attributes, `${address} in ${file}`, LIMITS.manifestFileBytes);
+      isChecked = true;
+      return attributes;
+    },
+    get sensitive() {
+      return instance.sensitivePaths().flatMap((path) => {
+        const marked = valueAt(this.attributes, path);
+        return stringsIn(marked).map(({ text }) => ({ text, byAssociation: typeof marked !== 'string' }));
+      });
+    },
+  };
+}
+
+function parsed<Value>(schema: z.ZodType<Value>, input: unknown, file: string): Value {
+  const checked = check(schema, input);
+  if (!checked.valid) throw invalidInput(`The state in ${file}`, checked.violations);
+  return checked.value;
+}
