@@ -3,6 +3,7 @@ import { KINDS } from '../../shared/kinds/registry.ts';
 import { describeViolation, SlipwayError } from '../../shared/model/errors.ts';
 import { formatPath, isRecord, type Path } from '../../shared/model/json.ts';
 import { kindNamed, type Spec } from '../../shared/model/kind.ts';
+import { assertWithinLimits, LIMITS } from '../../shared/model/limits.ts';
 import { checkManifest } from '../../shared/model/manifest.ts';
 import { refersToSecret } from '../../shared/model/secret-references.ts';
 import { suggest } from '../../shared/model/validation.ts';
@@ -99,6 +100,11 @@ function finish(drafted: Drafted, name: string, source: Source, options: Convert
   // The manifest's name is the vendor's too, unless the spec gives another.
   const written = { ...draft.spec, name: draft.spec.name === name ? undefined : draft.spec.name };
   const shaped = shape(written, kind.spec, { ...converter, isState, findings: report });
+  assertWithinLimits(
+    shaped,
+    `The manifest of ${resource.address} in ${resource.place}`,
+    LIMITS.manifestBytes,
+  );
   const parts = [resource, ...(draft.parts ?? [])];
   const { spec, secrets } = hideSecrets(isRecord(shaped) ? shaped : {}, {
     cluster: name,

@@ -13,15 +13,22 @@ export type Secrets = Map<string, string | undefined>;
 
 const SECRET_NAME =
   /(pass(word|wd|phrase)|(^|[_.-]|auth)pass|secret|token|credentials?|(api|access|private|secret|license|app)[_-]?key|auth[_-]?data)$/i;
-/** `NAME=value`, `name: value` and `--name value`, with or without quotes. */
-const SETTING =
-  /(?<![\w.-])(?=([\w.-]+))\1(["']?[ \t]*[=:][ \t]*|(?<=--[\w-]+) +)(?=("(?:\\.|[^"\\\n])*"|'[^'\n]*'|\{.*\}|[^\s"';&]+))/g;
+/** What leads up to the value in `NAME=value`, `name: value` and `--name value`. */
+const SETTING = /(?<![\w.-]|\$\{)(?:([\w.-]+)["']?[ \t]*[=:][ \t]*|(--[\w-]+) +)/g;
+const VALUE = /^(?:"((?:\\.|[^"\\\n])*)"|'([^'\n]*)'|\{.*\}|[^\s"';&]+)/;
 const URL_PASSWORD = /(?<=:\/\/[^\s:/@]{0,200}:)[^\s/]+(?=@)/g;
 const PRIVATE_KEY =
   /-----BEGIN [A-Z ]*PRIVATE KEY-----[^-]*(?:-(?!----END)[^-]*)*-----END [A-Z ]*PRIVATE KEY-----/g;
-const FILE_OR_SWITCH = /^(~?\/(etc|home|opt|root|run|tmp|usr|var)\/|(true|false|null|none)$)/i;
+const FILE_OR_SWITCH = /^((~|\.\.?|\/(etc|home|opt|root|run|tmp|usr|var|Users))\/|(true|false|null|none)$)/i;
 /** In a script or a document: a variable, a command, a template or the start of a block. */
 const INDIRECTION = /^([$`|>]|\{\{)/;
+
+/** A shorter value may be part of other text by chance. */
+const SHORTEST_COPY = 8;
+
+export function couldBeSecret(value: string): boolean {
+  return value !== '' && !FILE_OR_SWITCH.test(value);
+}
 
 export function looksSecret(name: string): boolean {
   // Charts take the name of a Kubernetes Secret as `existingSecret`.
@@ -69,9 +76,10 @@ export function hideSecrets(spec: Spec, hiding: Hiding): { spec: Spec; secrets: 
         findings.unresolved(path, 'is sensitive, but cannot be a secret here; write it in yourself');
       return store(key, text, path);
     }
-    const isSuspect = marks.length > 0 || (isNamedAsSecret(spec, path) && !FILE_OR_SWITCH.test(text));
+    const isSuspect = marks.length > 0 || (isNamedAsSecret(spec, path) && couldBeSecret(text));
     if (isSuspect && takesReference && isStorable(text)) return store(key, text, path);
-    return hideWithin(text, key, (hint, value) => store(hint, value, path));
+    const found = [...copiesIn(text, key, marked), ...suspectsIn(text, key)];
+    return hideWithin(text, found, (hint, value) => store(hint, value, path));
   });
   return { spec: hidden, secrets };
 }
@@ -84,25 +92,53 @@ function isNamedAsSecret(spec: Spec, path: Path): boolean {
   return typeof name === 'string' && looksSecret(name);
 }
 
-/** Only the secret itself is taken out of a script, which stays readable. */
-function hideWithin(text: string, key: string, store: (hint: string, value: string) => string): string {
-  const found = [
-    ...[...text.matchAll(PRIVATE_KEY)].map(({ 0: value, index }) => ({ hint: 'private_key', value, index })),
-    ...[...text.matchAll(URL_PASSWORD)].map(({ 0: value, index }) => ({
-      hint: `${key}_password`,
-      value,
-      index,
-    })),
-    ...[...text.matchAll(SETTING)].flatMap(({ 0: lead, 1: name = '', 3: raw = '', index }) => {
-      if (!looksSecret(name) || text.slice(index - 2, index) === '${') return [];
-      const quote = /^["']/.test(raw) ? 1 : 0;
-      const value = raw.slice(quote, raw.length - quote);
-      return [{ hint: name.replace(/^-+/, ''), value, index: index + lead.length + quote }];
-    }),
-  ].filter(({ value }) => isStorable(value) && !FILE_OR_SWITCH.test(value) && !INDIRECTION.test(value));
+interface Occurrence {
+  readonly hint: string;
+  readonly value: string;
+  readonly index: number;
+}
 
+function suspectsIn(text: string, key: string): Occurrence[] {
+  const matching = (pattern: RegExp, hint: string): Occurrence[] =>
+    [...text.matchAll(pattern)].map(({ 0: value, index }) => ({ hint, value, index }));
+  const settings = [...text.matchAll(SETTING)].flatMap(({ 0: lead, 1: name, 2: flag = '', index }) => {
+    const hint = (name ?? flag).replace(/^-+/, '');
+    const start = index + lead.length;
+    const [raw, double, single] = (looksSecret(hint) && VALUE.exec(text.slice(start))) || [];
+    const quoted = double ?? single;
+    return raw === undefined
+      ? []
+      : [{ hint, value: quoted ?? raw, index: start + (quoted === undefined ? 0 : 1) }];
+  });
+  return [
+    ...matching(PRIVATE_KEY, 'private_key'),
+    ...matching(URL_PASSWORD, `${key}_password`),
+    ...settings,
+  ].filter(({ value }) => isStorable(value) && couldBeSecret(value) && !INDIRECTION.test(value));
+}
+
+/** Where a value that is known to be secret has been copied into longer text. */
+function copiesIn(text: string, hint: string, marked: readonly SensitiveText[]): Occurrence[] {
+  return marked
+    .filter((mark) => !mark.byAssociation && mark.text.length >= SHORTEST_COPY)
+    .flatMap(({ text: value }) => {
+      const found: Occurrence[] = [];
+      for (let index = text.indexOf(value); index >= 0; index = text.indexOf(value, index + value.length))
+        found.push({ hint, value, index });
+      return found;
+    });
+}
+
+/** Only the secret itself is taken out of a script, which stays readable. */
+function hideWithin(
+  text: string,
+  found: Occurrence[],
+  store: (hint: string, value: string) => string,
+): string {
   let [result, from] = ['', 0];
-  for (const { hint, value, index } of found.sort((a, b) => a.index - b.index)) {
+  for (const { hint, value, index } of found.sort(
+    (a, b) => a.index - b.index || b.value.length - a.value.length,
+  )) {
     if (index < from) continue;
     result += text.slice(from, index) + store(hint, value);
     from = index + value.length;

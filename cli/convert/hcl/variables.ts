@@ -2,9 +2,9 @@
 import { basename } from 'node:path';
 import { mapStrings, valueAt } from '../../../shared/model/json.ts';
 import { referenceTo, refersToSecret } from '../../../shared/model/secret-references.ts';
-import { textOf } from '../source.ts';
+import { textOf, unknownsIn } from '../source.ts';
 import { filesIn, loadParser, parseFile, type Block, type HclFile } from './files.ts';
-import { asBoolean, asNumber, asText, setOf, Unresolved } from './values.ts';
+import { asBoolean, asNumber, asText, known, setOf, Unresolved } from './values.ts';
 
 /** What is given for a variable, or undefined. It may need the declaration to be understood. */
 export type Inputs = (name: string, declaration: Block | undefined) => Promise<unknown>;
@@ -47,6 +47,7 @@ export async function variableValue(
   const type = typeOf(declaration);
 
   if (declaration?.body.sensitive === true && (value !== undefined || /^(string)?$/.test(type))) {
+    known(unknownsIn(value)[0]?.unknown);
     return mapStrings(value === undefined ? undefined : typed(value, type), hide) ?? hideMissing();
   }
   if (value === undefined)

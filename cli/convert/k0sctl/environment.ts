@@ -1,6 +1,6 @@
 /** Expands environment variables as k0sctl does: in the whole text, before it is parsed. */
 import { referenceTo } from '../../../shared/model/secret-references.ts';
-import { looksSecret } from '../secrets.ts';
+import { couldBeSecret, looksSecret } from '../secrets.ts';
 
 export interface Expansion {
   readonly text: string;
@@ -29,7 +29,7 @@ export function expandEnvironment(
         const isSet = given !== undefined && (given !== '' || !operator?.startsWith(':'));
         if (operator?.endsWith('+')) return isSet ? expand(other ?? '') : '';
         const value = isSet || operator === undefined ? given : expand(other ?? '');
-        if (value !== '' && looksSecret(name)) {
+        if (looksSecret(name) && (value === undefined || couldBeSecret(value))) {
           if (value !== undefined) secrets.set(name, value);
           return `__slipway_secret_${name}_end__`;
         }

@@ -7,10 +7,10 @@ const TYPE = 'hopsworksai_cluster';
 
 export const hopsworks: Converter = {
   kind: 'hopsworks',
-  types: [TYPE],
+  types: [TYPE, 'hopsworksai_cluster_from_backup'],
   computed: [
     ...['id', 'cluster_id', 'url', 'state', 'activation_state', 'creation_date', 'start_date'],
-    ...['upgrade_in_progress', 'head.node_id', 'head.private_ip', 'private_ips'],
+    ...['upgrade_in_progress', 'head.node_id', 'head.private_ip', 'private_ips', 'source_backup_id'],
   ],
   unset: { update_state: 'none' },
   idOutput: 'cluster_id',
