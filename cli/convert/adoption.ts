@@ -3,11 +3,14 @@ import { KINDS } from '../../shared/kinds/registry.ts';
 import type { Cluster } from '../../shared/model/cluster.ts';
 import type { ConnectionSummary } from '../../shared/model/connection.ts';
 import { SlipwayError } from '../../shared/model/errors.ts';
+import { kindNamed } from '../../shared/model/kind.ts';
 import { parseManifest, type Manifest } from '../../shared/model/manifest.ts';
 import type { Plan } from '../../shared/model/plan.ts';
 import { ROUTES } from '../../shared/model/routes.ts';
 import type { Api } from '../api/client.ts';
+import { LocalFiles } from '../documents/local-files.ts';
 import { requestPlan } from '../flows/planning.ts';
+import { uploadIfMissing } from '../flows/uploading.ts';
 import type { Converted } from './conversion.ts';
 import { CONVERTERS } from './kinds/registry.ts';
 
@@ -80,7 +83,18 @@ export async function isAdopted(api: Api, { manifest, id }: Converted): Promise<
 }
 
 async function plansNothing(api: Api, manifest: Converted['manifest']): Promise<boolean> {
-  return (await requestPlan(api, parseManifest(manifest, KINDS), {})).type === 'none';
+  return (await requestPlan(api, await prepared(api, manifest), {})).type === 'none';
+}
+
+/** The manifest as `plan` would send it from the working directory: with defaults, and local files uploaded. */
+async function prepared(api: Api, written: Converted['manifest']): Promise<Manifest> {
+  const manifest = parseManifest(written, KINDS);
+  const files = new LocalFiles();
+  const spec = await kindNamed(KINDS, manifest.kind).attachFiles?.(manifest.spec, (path) =>
+    files.find('.', path),
+  );
+  for (const file of await files.distinct()) await uploadIfMissing(api, file);
+  return { ...manifest, spec: spec ?? manifest.spec };
 }
 
 function idOf({ kind, outputs }: Cluster): unknown {
@@ -113,7 +127,7 @@ export async function storeSecrets(api: Api, secrets: readonly SecretToStore[]):
 }
 
 export async function planAdoption(api: Api, cluster: Converted): Promise<Adoption> {
-  const manifest = parseManifest(cluster.manifest, KINDS);
+  const manifest = await prepared(api, cluster.manifest);
   const id = cluster.id ?? (await findId(api, manifest));
   return { cluster, manifest, id, plan: await requestPlan(api, manifest, { import: id }) };
 }

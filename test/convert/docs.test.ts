@@ -55,12 +55,15 @@ afterAll(() => service.stop());
 test('the commands of "Coming from Terraform or k0sctl" work', async () => {
   const clock = new Clock(TIME_SCALE);
   const [hopsworks, k0s] = await Promise.all([SIMULATORS.hopsworks({ clock }), SIMULATORS.k0s({ clock })]);
-  onTestFinished(async () => void (await Promise.all([hopsworks.close(), k0s.close()])));
+  for (const vendor of [hopsworks, k0s]) onTestFinished(() => vendor.close());
   folder.write('connection.yaml', JSON.stringify(hopsworks.connection));
   folder.write('edge-connection.yaml', JSON.stringify(k0s.connection));
+  folder.write('motd', 'Welcome');
+  const [controller, worker] = k0sSpec.hosts;
+  const hosts = [controller, { ...worker, files: [{ src: 'motd', dst: '/etc/motd' }] }];
   const seeds = [
     { kind: 'hopsworks', name: 'features', connection: 'prod', spec: hopsworksSpec },
-    { kind: 'k0s', name: 'edge', connection: 'edge', spec: k0sSpec },
+    { kind: 'k0s', name: 'edge', connection: 'edge', spec: { ...k0sSpec, hosts } },
   ];
   folder.write('seed.json', JSON.stringify(seeds));
   await shell(`
@@ -71,7 +74,8 @@ test('the commands of "Coming from Terraform or k0sctl" work', async () => {
 
   const [{ id }] = hopsworks.clusters();
   folder.write('remote-state', stateOf(hopsworksState(id)));
-  folder.write('k0sctl.yaml', K0SCTL);
+  const k0sctl = K0SCTL.replace('  k0s:', '      files: [{ src: motd, dst: /etc/motd }]\n  k0s:');
+  folder.write('k0sctl.yaml', k0sctl);
   folder.write('terraform/prod.tfvars', 'address = "192.0.2.7"');
   folder.write(
     'terraform/main.tf',
@@ -89,7 +93,7 @@ test('the commands of "Coming from Terraform or k0sctl" work', async () => {
   );
   expect([read('removed.tf')]).toEqual(blocksIn('coming-from-terraform.md', 'hcl'));
   expect(read('import.tf')).toContain(`id = "${id}"`);
-  expect(parse(read('exported-k0sctl.yaml'))).toMatchObject(parse(K0SCTL));
+  expect(parse(read('exported-k0sctl.yaml'))).toMatchObject(parse(k0sctl));
   expect(hopsworks.clusters()).toMatchObject([{ id }]);
 });
 

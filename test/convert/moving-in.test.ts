@@ -20,28 +20,41 @@ async function json(...args: string[]) {
 
 const CLUSTERS = [
   {
-    ...{ kind: 'hopsworks', name: 'features', spec: hopsworksSpec, upgrade: ['3.7.0', '3.8.0'] },
+    kind: 'hopsworks',
+    name: 'features',
+    spec: hopsworksSpec,
+    upgrade: ['3.7.0', '3.8.0'],
     state: ({ cluster_id }) => [hopsworksState(cluster_id)],
     exported: /to = hopsworksai_cluster.features\n {2}id = "[\w-]+"/,
   },
   {
-    ...{ kind: 'ocean-ecs', name: 'orders-capacity', spec: oceanSpec },
+    kind: 'ocean-ecs',
+    name: 'orders-capacity',
+    spec: oceanSpec,
     upgrade: [oceanSpec.image_id, 'ami-0b22222222222222b'],
     state: ({ id }) => [oceanState(id)],
     exported: /to = spotinst_ocean_ecs.orders-capacity\n {2}id = "o-\w+"/,
   },
   {
-    ...{ kind: 'tanzu-aks', name: 'storefront', spec: tanzuSpec, upgrade: ['"1.29"', '"1.30"'] },
+    kind: 'tanzu-aks',
+    name: 'storefront',
+    spec: tanzuSpec,
+    upgrade: ['"1.29"', '"1.30"'],
     state: ({ uid }) => [tanzuState(uid)],
     exported: /to = tanzu-mission-control_akscluster.storefront\n/,
   },
   {
-    ...{ kind: 'k0s', name: 'edge', spec: k0sSpec, upgrade: [k0sSpec.version, 'v1.34.2+k0s.0'] },
+    kind: 'k0s',
+    name: 'edge',
+    spec: k0sSpec,
+    upgrade: [k0sSpec.version, 'v1.34.2+k0s.0'],
     state: () => [k0sState()],
     exported: /^apiVersion: k0sctl[^]*version: v1.34.2\+k0s.0/,
   },
   {
-    ...{ kind: 'castai-aks', name: 'shop', spec: castaiSpec },
+    kind: 'castai-aks',
+    name: 'shop',
+    spec: castaiSpec,
     upgrade: ['agent_version: 0.120.0', 'agent_version: 0.121.0'],
     state: ({ cluster_id, releases }) =>
       castaiState(

@@ -90,11 +90,17 @@ function closingBrace(text: string, start: number): number {
   throw unreadable();
 }
 
+/** Every instance of a block has the same expressions, and a call of the parser is slow. */
+const PARSED = new Map<string, Node>();
+
 async function parseExpression(source: string): Promise<Node> {
+  const earlier = PARSED.get(source);
+  if (earlier) return earlier;
   const { getExpressionAst } = await loadParser();
   const root = await getExpressionAst('file', `"\${${source}\n}"`).catch(() => undefined);
   const node = root?.children[0];
   if (!node) throw unreadable();
+  PARSED.set(source, node);
   return node;
 }
 

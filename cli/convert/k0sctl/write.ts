@@ -65,5 +65,5 @@ function inGoUnits(text: string): string {
 
 function documentsIn(value: unknown): unknown[] {
   if (typeof value !== 'string') return value === undefined ? [] : [value];
-  return parseAllDocuments(value).flatMap((document): unknown => document.toJS() ?? []);
+  return parseAllDocuments(value).flatMap((document) => (document.toJS() as unknown) ?? []);
 }
