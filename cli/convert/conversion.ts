@@ -155,9 +155,13 @@ function manifestNames(drafts: readonly Drafted[]): string[] {
   });
   const shared = new Set(plain.filter((name, index) => plain.indexOf(name) < index));
   const taken = new Set(plain.filter((name) => !shared.has(name)));
-  return drafts.map(({ resource, report }, index) => {
+  return drafts.map(({ resource, draft, report }, index) => {
     const own = plain[index] ?? '';
-    if (!shared.has(own)) return own;
+    if (!shared.has(own)) {
+      if (textOf(draft.name) !== undefined && draft.name !== own)
+        report.warn(['name'], `cannot name a manifest, so that is named ${own}`);
+      return own;
+    }
     const stem = slug(`${own}-${labelsOf(resource)}`);
     let name = stem;
     for (let copy = 2; taken.has(name); copy += 1) name = `${stem.slice(0, NAME_LENGTH - 6)}-${copy}`;
@@ -172,7 +176,8 @@ function labelsOf({ address, type }: Resource): string {
 }
 
 function slug(text: string): string {
-  const spelled = text.replace(/-*[^\w.-]+-*/g, '-').replace(/^[\W_]+/, '');
+  const unaccented = text.normalize('NFD').replace(/\p{M}/gu, '');
+  const spelled = unaccented.replace(/-*[^\w.-]+-*/g, '-').replace(/^[\W_]+/, '');
   return (spelled === text ? text : spelled.replace(/-+$/, '')).slice(0, NAME_LENGTH);
 }
 

@@ -72,6 +72,51 @@ test("tanzu-aks: inner specs are flattened, and the service's own labels go", as
   expect([spec.meta, spec.config.tags]).toEqual([tanzuSpec.meta, undefined]);
 });
 
+test('tanzu-aks and ocean-ecs are read from .tf files too', async () => {
+  const { manifests, warnings, problems } = await run({
+    'main.tf': `resource "tanzu-mission-control_akscluster" "main" {
+      credential_name = "azure-prod"
+      subscription_id = "s"
+      resource_group  = "retail"
+      name            = "storefront"
+      spec {
+        config {
+          location           = "westeurope"
+          kubernetes_version = "1.30"
+          network_config { dns_prefix = "storefront" }
+        }
+        dynamic "nodepool" {
+          for_each = ["system"]
+          content {
+            name = nodepool.value
+            spec {
+              mode    = "SYSTEM"
+              count   = 2
+              vm_size = "Standard_D4s_v5"
+              upgrade_config { max_surge = 5 }
+            }
+          }
+        }
+      }
+    }
+    resource "spotinst_ocean_ecs" "orders" {
+      name               = "orders"
+      cluster_name       = "orders"
+      region             = "us-west-2"
+      subnet_ids         = ["subnet-1"]
+      security_group_ids = ["sg-1"]
+      image_id           = "ami-1"
+      desired_capacity   = 0
+      user_data          = base64encode("echo ECS_CLUSTER=orders")
+    }`,
+  });
+  expect([warnings, problems]).toEqual([[], []]);
+  expect(Object.fromEntries(manifests.map(({ name, spec }) => [name, spec]))).toMatchObject({
+    storefront: { nodepool: [{ name: 'system', count: 2, upgrade_config: { max_surge: '5' } }] },
+    orders: { desired_capacity: 0, user_data: 'echo ECS_CLUSTER=orders' },
+  });
+});
+
 test('k0s: the configuration is a mapping again, and the provider has no id to give', async () => {
   const { spec, clusters } = await run({ state: stateOf(k0sState()) });
   expect(spec).toMatchObject(k0sSpec);

@@ -91,6 +91,13 @@ test('both forms give every instance in every module, under names of their own',
   expect(shown.manifests).toEqual(state.manifests);
 });
 
+test.each(['NFC', 'NFD'])("a name that no manifest may have stays the vendor's (%s)", async (form) => {
+  const name = 'Café (prod)'.normalize(form);
+  const { manifests, warnings } = await one({ name });
+  expect(manifests).toMatchObject([{ name: 'Cafe-prod', spec: { name } }]);
+  expect(warnings).toEqual([expect.stringContaining('so that is named Cafe-prod')]);
+});
+
 test('what does not carry over is said', async () => {
   const { warnings, problems } = await run({
     state: stateOf(

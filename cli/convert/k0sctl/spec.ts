@@ -9,7 +9,7 @@ const DEFAULT_NAME = 'k0s-cluster';
 
 export function specOfK0sctl(read: Attributes, findings: Findings): Attributes {
   const { apiVersion: _apiVersion, kind: _kind, metadata, spec, ...top } = blockOf(read.cluster);
-  const { name = DEFAULT_NAME, user, ...otherMetadata } = blockOf(metadata);
+  const { name, user, ...otherMetadata } = blockOf(metadata);
   const { hosts, k0s, options, ...otherSpec } = blockOf(spec);
   const { version, versionChannel: _channel, dynamicConfig, config: _config, ...otherK0s } = blockOf(k0s);
   if (version === undefined || version === null || version === '')
@@ -29,7 +29,7 @@ export function specOfK0sctl(read: Attributes, findings: Findings): Attributes {
     ...prefixed('metadata', { ...otherMetadata, user: user === 'admin' ? undefined : user }),
     ...prefixed('k0s', otherK0s),
     ...optionsOf(blockOf(options)),
-    name,
+    name: name || DEFAULT_NAME,
     version: textOf(version)?.replace(/^(?=\d)/, 'v') ?? version,
     dynamic_config: asSwitch(dynamicConfig),
     config: read.config,

@@ -37,7 +37,7 @@ export const oceanEcs: Converter = {
     }
     const marks = resource.sensitive?.filter(({ text }) => text === user_data) ?? [];
     const instance_metadata_options = mapBlocks(attributes.instance_metadata_options, (options) =>
-      options.http_put_response_hop_limit === NO_HOP_LIMIT
+      Number(options.http_put_response_hop_limit) === NO_HOP_LIMIT
         ? { ...options, http_put_response_hop_limit: null }
         : options,
     );
