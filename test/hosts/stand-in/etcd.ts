@@ -1,0 +1,45 @@
+import { hostname } from 'node:os';
+import { nodeConfig, type Config } from './config.ts';
+import { dataPath, run, tool } from './invocation.ts';
+
+export const ETCD_URL = 'http://127.0.0.1:2379';
+
+export const peerUrl = (address: string) => `https://${address}:2380`;
+export const etcdctl = (...args: string[]) => run(tool('etcdctl'), `--endpoints=${ETCD_URL}`, ...args);
+
+/** Kine is played by an etcd that nobody can list or join. */
+export const etcdFolder = ({ storage }: Config) => dataPath(storage === 'etcd' ? 'etcd' : 'db');
+
+export function identityFlags(config: Config, others: string[] = []) {
+  const own = peerUrl(config.peerAddress);
+  return [
+    `--name=${hostname()}`,
+    `--data-dir=${etcdFolder(config)}`,
+    `--initial-advertise-peer-urls=${own}`,
+    `--initial-cluster=${[...others, `${hostname()}=${own}`].join(',')}`,
+  ];
+}
+
+async function memberList() {
+  const { storage } = nodeConfig();
+  if (storage !== 'etcd') throw new Error(`wrong storage type: ${storage}`);
+  const lines = (await etcdctl('member', 'list')).trim().split('\n');
+  return lines.map((line) => line.split(', ')).map(([id, , name, url]) => ({ id, name, url }));
+}
+
+export async function members() {
+  return Object.fromEntries((await memberList()).map(({ name, url }) => [name, url]));
+}
+
+/** Answers the members that were there before. */
+export async function addMember(name: string, address: string) {
+  const before = await memberList();
+  await etcdctl('member', 'add', name, `--peer-urls=${peerUrl(address)}`);
+  return before.map((member) => `${member.name}=${member.url}`);
+}
+
+export async function leave(address = nodeConfig().peerAddress) {
+  const member = (await memberList()).find(({ url }) => url === peerUrl(address));
+  if (!member) throw new Error(`peer not found: ${peerUrl(address)}`);
+  await etcdctl('member', 'remove', member.id);
+}

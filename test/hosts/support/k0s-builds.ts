@@ -1,0 +1,110 @@
+import { mkdtempSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join, resolve } from 'node:path';
+import { build } from 'esbuild';
+import { installed } from './kube-apiserver.ts';
+import { run } from './lab-host.ts';
+
+const { K0S_BINARY, K0S_NEWER_BINARY, K0S_OLDER_BINARY, K0S_COMPONENTS } = process.env;
+
+export interface Build {
+  version: string;
+  path: string;
+}
+
+/** The k0s that the suite runs: a real one if K0S_BINARY names it, and otherwise the stand-in. */
+export interface K0sBuilds {
+  current: Build;
+  /** A later release of the same minor. */
+  newer?: Build;
+  /** A release of the minor before. */
+  older?: Build;
+  /** What a host needs to run them. */
+  mounts: Record<string, string>;
+}
+
+export const IS_REAL_K0S = Boolean(K0S_BINARY);
+export const HAS_NEWER_BUILD = !IS_REAL_K0S || Boolean(K0S_NEWER_BINARY);
+export const HAS_OLDER_BUILD = !IS_REAL_K0S || Boolean(K0S_OLDER_BINARY);
+
+/** These would run pods, pull images or call home. */
+const UNWANTED_COMPONENTS =
+  'coredns,helm,konnectivity-server,kube-proxy,kube-scheduler,metrics-server,network-provider,update-prober';
+export const CONTROLLER_FLAGS = [`--disable-components=${UNWANTED_COMPONENTS}`];
+
+/** Lets a kubelet become ready on a host that has no cgroup controllers and may not change the kernel. */
+const KUBELET_SETTINGS = {
+  cgroupsPerQOS: false,
+  enforceNodeAllocatable: ['none'],
+  failSwapOn: false,
+  localStorageCapacityIsolation: false,
+  makeIPTablesUtilChains: false,
+  oomScoreAdj: 0,
+};
+
+/** The `spec` of a ClusterConfig that suits the lab. Images, were one asked for, would come from nowhere. */
+export const LAB_CONFIG = {
+  telemetry: { enabled: false },
+  images: { repository: '127.0.0.1:9' },
+  workerProfiles: [{ name: 'default', values: KUBELET_SETTINGS }],
+};
+
+/** What k0s's preflight checks, containerd and the kubelet insist on reading. */
+const KUBELET_FILES = {
+  '/dev/kmsg': '',
+  '/proc/sys/kernel/panic': '10',
+  '/proc/sys/kernel/panic_on_oops': '1',
+  '/proc/sys/kernel/keys/root_maxbytes': '25000000',
+  '/proc/sys/kernel/keys/root_maxkeys': '1000000',
+  '/proc/sys/vm/overcommit_memory': '1',
+  '/proc/sys/vm/panic_on_oom': '0',
+  '/sys/fs/cgroup/cgroup.controllers': 'cpuset cpu io memory hugetlb pids',
+  '/etc/cni/net.d/lab.conf': '{"cniVersion": "0.3.1", "name": "lab", "type": "loopback"}',
+  // The kubelet notices that the list of controllers is a fake, and does without.
+  '/usr/local/sbin/kubelet': `#!/bin/sh
+exec unshare --mount sh -ec 'umount /sys/fs/cgroup/cgroup.controllers; exec "$0" "$@"' /opt/lab/components/kubelet "$@"
+`,
+};
+
+export function k0sBuilds() {
+  const folder = mkdtempSync(join(tmpdir(), 'k0s-'));
+  return IS_REAL_K0S ? realBuilds(folder) : standInBuilds(folder);
+}
+
+async function realBuilds(folder: string): Promise<K0sBuilds> {
+  const [current, newer, older] = await Promise.all(
+    [K0S_BINARY, K0S_NEWER_BINARY, K0S_OLDER_BINARY].map(async (path) =>
+      path ? { path: resolve(path), version: await run(resolve(path), 'version') } : undefined,
+    ),
+  );
+  if (!K0S_COMPONENTS)
+    throw new Error(
+      'K0S_BINARY needs K0S_COMPONENTS, a folder of the programs that k0s runs. See docs/test-hosts.md.',
+    );
+  const components = resolve(K0S_COMPONENTS);
+  const mounts: Record<string, string> = { '/usr/local/sbin': components, '/opt/lab/components': components };
+  for (const [path, text] of Object.entries(KUBELET_FILES)) {
+    mounts[path] = join(folder, path.replaceAll('/', '-'));
+    writeFileSync(mounts[path], text, { mode: 0o755 });
+  }
+  return { current: current!, newer, older, mounts };
+}
+
+async function standInBuilds(folder: string): Promise<K0sBuilds> {
+  const outfile = join(folder, 'stand-in.cjs');
+  const entryPoints = [join(import.meta.dirname, '../stand-in/main.ts')];
+  await build({ entryPoints, outfile, bundle: true, platform: 'node' });
+  const [older, current, newer] = ['v1.33.4+k0s.0', 'v1.34.2+k0s.0', 'v1.34.3+k0s.0'].map((version) => {
+    const path = join(folder, version);
+    writeFileSync(path, `#!/bin/sh\nexec /opt/lab/node /opt/lab/stand-in.cjs ${version} "$0" "$@"\n`, {
+      mode: 0o755,
+    });
+    return { version, path };
+  });
+  const mounts = {
+    '/opt/lab/node': process.execPath,
+    '/opt/lab/stand-in.cjs': outfile,
+    '/opt/lab/tools': installed('tools'),
+  };
+  return { current, newer, older, mounts };
+}

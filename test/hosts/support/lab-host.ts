@@ -1,0 +1,138 @@
+import { execFile, spawn, type ChildProcess } from 'node:child_process';
+import { once } from 'node:events';
+import { closeSync, mkdtempSync, openSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { promisify } from 'node:util';
+import { vi } from 'vitest';
+import { installed } from './kube-apiserver.ts';
+
+const BOOT_SCRIPT = join(import.meta.dirname, 'boot-host.sh');
+const PATH = '/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin';
+
+export interface HostOptions {
+  init?: 'systemd' | 'openrc';
+  /** `sudoer` may use only sudo, and `doer` only doas. */
+  user?: 'root' | 'sudoer' | 'doer';
+}
+
+export interface HostSetting extends HostOptions {
+  name: string;
+  address: string;
+  bridge: string;
+  cgroups: string;
+  authorizedKey: string;
+  /** Paths on the host, and the files or folders of this machine that appear there, read-only. */
+  mounts: Record<string, string>;
+}
+
+/** Runs a program and answers what it printed. */
+export async function run(program: string, ...args: string[]) {
+  return (await promisify(execFile)(program, args, { env: { PATH }, maxBuffer: 2 ** 26 })).stdout.trim();
+}
+
+/** Looks until `look` stops throwing. The limit only ends a test that hangs. */
+export function eventually<Result>(look: () => Promise<Result>) {
+  return vi.waitFor(look, { timeout: 240_000, interval: 250 });
+}
+
+/** A machine as far as SSH can tell: its own network, processes, disk, init system and OpenSSH. */
+export class LabHost {
+  readonly name: string;
+  readonly address: string;
+  readonly init: NonNullable<HostOptions['init']>;
+  readonly user: NonNullable<HostOptions['user']>;
+  readonly #setting: HostSetting;
+  readonly #folder = mkdtempSync(join(tmpdir(), 'host-'));
+  readonly #network = join(this.#folder, 'network');
+  readonly #cable: string;
+  #machine?: ChildProcess;
+
+  constructor(setting: HostSetting) {
+    ({ name: this.name, address: this.address } = setting);
+    this.init = setting.init ?? 'systemd';
+    this.user = setting.user ?? 'root';
+    this.#setting = setting;
+    this.#cable = `to-${setting.address.split('.').at(-1)}`;
+  }
+
+  async create() {
+    writeFileSync(this.#network, '');
+    await run('unshare', `--net=${this.#network}`, 'true');
+    await run('ip', 'link', 'add', this.#cable, 'type', 'veth', 'peer', 'eth0', 'netns', this.#network);
+    await run('ip', 'link', 'set', this.#cable, 'master', this.#setting.bridge, 'up');
+    const wiring = `ip link set lo up; ip address add ${this.address}/24 dev eth0; ip link set eth0 up`;
+    await run('nsenter', `--net=${this.#network}`, 'sh', '-ec', wiring);
+    await this.powerOn();
+  }
+
+  async destroy() {
+    await this.powerOff();
+    await run('ip', 'link', 'delete', this.#cable);
+    await run('umount', this.#network);
+    rmSync(this.#folder, { recursive: true });
+  }
+
+  async powerOn() {
+    const cgroup = mkdtempSync(join(this.#setting.cgroups, `${this.name}-`));
+    const mounts = Object.entries(this.#setting.mounts).flatMap(([target, source]) => [source, target]);
+    const command = [
+      ['sh', '-ec', 'echo 0 >"$0/cgroup.procs"; exec "$@"', cgroup],
+      ['nsenter', `--net=${this.#network}`],
+      ['unshare', '--mount', '--pid', '--uts', '--ipc', '--cgroup', '--fork', '--kill-child'],
+      ['bash', BOOT_SCRIPT, this.#folder, installed('image'), this.name, this.init, ...mounts],
+    ].flat();
+    const logPath = join(this.#folder, 'console');
+    const log = openSync(logPath, 'w');
+    const env = { PATH, AUTHORIZED_KEY: this.#setting.authorizedKey };
+    const machine = spawn(command[0], command.slice(1), { env, stdio: ['ignore', log, log] });
+    closeSync(log);
+    this.#machine = machine;
+
+    await eventually(async () => {
+      if (machine.exitCode === null)
+        await run('nsenter', `--net=${this.#network}`, 'bash', '-c', ': </dev/tcp/127.0.0.1/22');
+    });
+    if (machine.exitCode !== null)
+      throw new Error(`${this.name} did not boot:\n${readFileSync(logPath, 'utf8')}`);
+  }
+
+  /** A power cut: nothing gets to shut down, and only the disk is kept. */
+  async powerOff() {
+    const machine = this.#machine;
+    this.#machine = undefined;
+    if (machine?.exitCode !== null) return;
+    const exited = once(machine, 'exit');
+    process.kill(this.#initPid(), 'SIGKILL');
+    await exited;
+  }
+
+  /** The host runs on, but packets to and from it vanish. */
+  async unplug() {
+    await run('ip', 'link', 'set', this.#cable, 'down');
+  }
+
+  async plugIn() {
+    await run('ip', 'link', 'set', this.#cable, 'up');
+    await run('ip', 'neighbour', 'flush', 'to', this.address);
+  }
+
+  /** Runs a script as root at the host's console, not through SSH. `args` are its "$@". */
+  run(script: string, ...args: string[]) {
+    return run('nsenter', '--all', `--target=${this.#initPid()}`, 'sh', '-ec', script, 'sh', ...args);
+  }
+
+  async write(path: string, text: string) {
+    await this.run('mkdir -p "${1%/*}"; printf %s "$2" >"$1"', path, text);
+  }
+
+  /** Those of the paths, which may hold wildcards, that exist. */
+  async existing(...paths: string[]) {
+    const found = await this.run('for path in $@; do [ ! -e "$path" ] || echo "$path"; done', ...paths);
+    return found.split('\n').filter(Boolean);
+  }
+
+  #initPid() {
+    return Number(readFileSync(join(this.#folder, 'pid'), 'utf8'));
+  }
+}

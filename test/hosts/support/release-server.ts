@@ -1,0 +1,43 @@
+import { createHash } from 'node:crypto';
+import { once } from 'node:events';
+import { readFileSync } from 'node:fs';
+import { createServer } from 'node:http';
+import type { AddressInfo } from 'node:net';
+import type { Build } from './k0s-builds.ts';
+
+const ARCH = process.arch === 'x64' ? 'amd64' : process.arch;
+
+/** Serves builds as k0s publishes them: a folder per version, with the executable and sha256sums.txt. */
+export async function startReleaseServer(address: string, builds: Build[]) {
+  const files = new Map<string, Buffer | string>();
+  const pathOf = (version: string) => `/${version}/k0s-${version}-${ARCH}`;
+  for (const { version, path } of builds) {
+    const executable = readFileSync(path);
+    const sum = createHash('sha256').update(executable).digest('hex');
+    files.set(pathOf(version), executable);
+    files.set(`/${version}/sha256sums.txt`, `${sum} *k0s-${version}-${ARCH}\n`);
+  }
+
+  const server = createServer((request, response) => {
+    const file = files.get(decodeURIComponent(request.url!));
+    response.writeHead(file === undefined ? 404 : 200).end(file);
+  });
+  await once(server.listen(0, address), 'listening');
+  const url = `http://${address}:${(server.address() as AddressInfo).port}`;
+
+  return {
+    /** With k0sctl's tokens for the version and the architecture. */
+    urlTemplate: `${url}/%v/k0s-%v-%p`,
+    urlOf: (version: string) => url + pathOf(version),
+    /** Serves other bytes under the published checksum, until the answered function is called. */
+    corrupt(version: string) {
+      const intact = files.get(pathOf(version))!;
+      files.set(pathOf(version), '#!/bin/sh\ntouch /corrupt-k0s-ran\n');
+      return () => void files.set(pathOf(version), intact);
+    },
+    async close() {
+      server.closeAllConnections();
+      await once(server.close(), 'close');
+    },
+  };
+}
