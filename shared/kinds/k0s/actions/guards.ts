@@ -41,15 +41,15 @@ export async function keepCapacity(turn: Turn, batch: readonly Machine[]): Promi
 
 export async function drainNodes(
   turn: Turn,
-  names: readonly string[],
+  machines: readonly Machine[],
   avoid: readonly string[] = [],
 ): Promise<Progress> {
   const { spec } = turn.context;
-  if (spec.no_drain || names.length === 0) return done;
+  if (spec.no_drain || machines.length === 0) return done;
   const cluster = await turn.cluster(avoid);
   // The controller that began the drain sees it through, even if an earlier one has come back since.
   const leader = turn.survey.machines.find((machine) => turn.job(machine, 'drain')) ?? turn.leader(avoid);
-  return turn.run([leader], 'drain', ({ host }) => drain(host, names, cluster, spec.drain));
+  return turn.run([leader], 'drain', ({ host }) => drain(host, machines, cluster, spec.drain));
 }
 
 export async function uncordonNodes(turn: Turn, names: readonly string[]): Promise<Progress> {

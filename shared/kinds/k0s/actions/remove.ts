@@ -43,7 +43,7 @@ export const remove = action(hostsGoal, 120, async (turn, { hosts: labels }) => 
     () =>
       drainNodes(
         turn,
-        untouched.filter(({ host }) => runsPods(host)).map(({ node }) => node),
+        untouched.filter(({ host }) => runsPods(host)),
         labels,
       ),
   );

@@ -75,11 +75,7 @@ function takeOut(turn: Turn, machines: readonly Machine[]): Progress | Promise<P
   if (isController(first.host)) return keepQuorum(turn, first, false);
   return inOrder(
     () => keepCapacity(turn, machines),
-    () =>
-      drainNodes(
-        turn,
-        machines.map(({ node }) => node),
-      ),
+    () => drainNodes(turn, machines),
   );
 }
 

@@ -80,15 +80,17 @@ function readNode({ metadata, spec, status }: z.infer<typeof nodeSchema>): Node 
   };
 }
 
-/** Pods on a node that is not Ready never end, so it is only cordoned. */
+/** Pods on a node that is stopped or not Ready never end, so it is only cordoned. */
 export function drain(
   leader: Host,
-  names: readonly string[],
+  machines: readonly Machine[],
   cluster: ClusterView,
   options: Spec['drain'],
 ): Script {
-  const open = names.filter((name) => cluster.nodes.get(name)?.isCordoned === false);
-  const live = names.filter((name) => cluster.nodes.get(name)?.isReady);
+  const open = machines.flatMap(({ node }) => (cluster.nodes.get(node)?.isCordoned === false ? node : []));
+  const live = machines.flatMap(({ node, facts }) =>
+    facts.running && cluster.nodes.get(node)?.isReady ? node : [],
+  );
   const seconds = secondsOf(options.timeout);
   const skipAfter = options.skip_wait_for_delete_timeout;
   const flags = [
