@@ -5,7 +5,7 @@ import { stringify } from 'yaml';
 import { secondsOf } from '../../../shared/model/fields.ts';
 import { kubectl } from './kubectl.ts';
 import type { Machine } from './machine.ts';
-import { configAt, dataDir, unitPath } from './service.ts';
+import { configAt, dataDir, KINE_LOG, unitPath } from './service.ts';
 import { dataSchema, error, flag, ok, type Cluster, type Output } from './state.ts';
 import { isController } from './world.ts';
 
@@ -163,8 +163,11 @@ async function restore(machine: Machine, args: string[]): Promise<Output> {
   });
   if (unpacked.exitCode !== 0) return unpacked;
   const data = dataSchema.parse(JSON.parse((await machine.read('/tmp/restore/data.json')) ?? ''));
-  const peer = (await configAt(machine, '/tmp/restore/k0s.yaml'))('storage.etcd.peerAddress');
+  const setting = await configAt(machine, '/tmp/restore/k0s.yaml');
+  const peer = setting('storage.etcd.peerAddress');
   await fs.rm('/tmp/restore', { recursive: true });
+  if (setting('storage.type') !== 'kine' && peer === undefined) return error('etcd snapshot not found');
+  if (await fs.exists(KINE_LOG)) world.harm.push('a database was restored under the log of another');
   const rival = world.hosts.all().find((other) => other.cluster === data.id && world.served(other));
   if (rival) world.harm.push(`a backup was restored while ${rival.id} served the cluster`);
   await machine.write(`${dataDir(args)}/pki/admin.conf`, kubeconfig(`${state.id}:6443`, {}));

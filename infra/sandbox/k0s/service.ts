@@ -8,6 +8,9 @@ import type { Machine } from './machine.ts';
 import { flag, minorOf, type Cluster, type Process } from './state.ts';
 import { isController, nodeName } from './world.ts';
 
+/** Where a config that asks for kine has SQLite's write-ahead log, whatever the data directory. */
+export const KINE_LOG = '/var/lib/k0s/db/state.db-wal';
+
 const BOOT_SECONDS = 0.5;
 
 export function unitPath({ state }: Machine, service: string): string {
@@ -67,6 +70,8 @@ async function enter(machine: Machine, { args, version }: Process): Promise<stri
   const usesEtcd = (setting('storage.type') ?? (args.includes('--single=true') ? 'kine' : 'etcd')) === 'etcd';
   const peer = setting('storage.etcd.peerAddress') ?? state.id;
   if (isControl && usesEtcd && peer !== state.id) return 'etcd: cannot assign the requested peer address';
+  if (isControl && setting('storage.type') === 'kine' && !setting('storage.kine'))
+    await machine.write(KINE_LOG, 'writes');
 
   const known = world.clusterOf(state);
   if (known)

@@ -58,6 +58,21 @@ export function storageOf(config: Config | undefined, isSingle: boolean): Storag
   return source.startsWith('sqlite:') ? 'sqlite' : 'external';
 }
 
+/** The SQLite file that a config asks for. k0s's default for it takes no notice of `--data-dir`. */
+export function databaseOf(config: Config | undefined): string | undefined {
+  if (storageOf(config, false) !== 'sqlite') return undefined;
+  const source = textSetting(config, 'storage.kine.dataSource');
+  if (source === undefined) return '/var/lib/k0s/db/state.db';
+  return /^sqlite:\/\/(?:file:)?(\/[^?]+)/.exec(source)?.[1];
+}
+
+/** `k0s restore` does not know that a host is single, and would look for a snapshot of etcd. */
+export function configForRestore(config: Config, isSingle: boolean, dataDir: string): Config {
+  if (!isSingle || setting(config, 'storage.type') !== undefined) return config;
+  const kine = { dataSource: `sqlite://file:${encodeURI(dataDir)}/db/state.db` };
+  return withFallback(config, { spec: { storage: { type: 'kine', kine } } });
+}
+
 /** Addresses that move between controllers, and so are never a host's own. */
 export function virtualAddresses(config: Config | undefined): string[] {
   const keepalived = (list: string): unknown[] =>

@@ -1,9 +1,10 @@
 /** The scripts that install, restart and reset k0s. Each may be run again from the start. */
 import { posix } from 'node:path';
 import { stringify } from 'yaml';
+import { configForRestore, databaseOf, type Config } from '../config.ts';
 import { wordsOf } from '../flags.ts';
 import { destinationOf, isUrl, type HostFile } from '../spec/files.ts';
-import { runsPods, type Host } from '../spec/host.ts';
+import { dataDirOf, runsPods, type Host } from '../spec/host.ts';
 import type { Machine } from '../survey.ts';
 import { activate, download, verifyHash } from './binary.ts';
 import * as layout from './layout.ts';
@@ -88,7 +89,7 @@ export function install(machine: Machine, { version, setup, token, archive }: In
     setup.config && sh`${binary} config validate --config ${candidate} || { rm -f ${candidate}; exit 1; }`,
     archive === undefined
       ? stop(machine)
-      : lines(readdress(archive, machine.address, candidate), wipe(machine)),
+      : lines(adaptArchive(archive, host, setup.config ?? {}), wipe(machine)),
     activate(machine, version),
     setup.config &&
       sh`if [ -f ${layout.CONFIG_FILE} ]; then cp -p ${layout.CONFIG_FILE} ${`${layout.CONFIG_FILE}.old`}; fi
@@ -106,15 +107,15 @@ export function install(machine: Machine, { version, setup, token, archive }: In
   );
 }
 
-/** k0s gives the restored etcd member the address in the archived config, which may be another controller's. */
-function readdress(archive: string, address: string, config: string): Script {
+/** `k0s restore` takes the etcd address and the datastore from the archive, which may be another host's. */
+function adaptArchive(archive: string, host: Host, config: Config): Script {
   const folder = `${layout.STATE}/unpacked`;
-  return sh`peer=$(tar -xzOf ${archive} k0s.yaml | sed -n 's/^ *peerAddress: *//p')
-    if [ -n "$peer" ] && [ "$peer" != ${address} ]; then
-      rm -rf ${folder}; mkdir -p ${folder}; chmod 700 ${folder}
-      tar -xzf ${archive} -C ${folder}; cp ${config} ${folder}/k0s.yaml
-      (cd ${folder}; tar -czf ${`${archive}.new`} *); mv -f ${`${archive}.new`} ${archive}; rm -rf ${folder}
-    fi`;
+  const explicit = configForRestore(config, host.role === 'single', dataDirOf(host));
+  return lines(
+    sh`rm -rf ${folder}; mkdir -p ${folder}; chmod 700 ${folder}; tar -xzf ${archive} -C ${folder}`,
+    write(`${folder}/k0s.yaml`, stringify(explicit, { version: '1.1' })),
+    sh`(cd ${folder}; tar -czf ${`${archive}.new`} *); mv -f ${`${archive}.new`} ${archive}; rm -rf ${folder}`,
+  );
 }
 
 function repoint({ host }: Machine, address: string): Script {
@@ -176,7 +177,19 @@ export function wipe(machine: Machine): Script {
     ...given.map((socket) => `--cri-socket=${socket}`),
   ];
   const hasData = facts.service !== undefined || facts.hasJoined;
-  return lines(stop(machine), hasData && sh`"$k0s" reset ${flags}`, sh`rm -rf ${layout.TOKENS}`);
+  return lines(
+    stop(machine),
+    hasData && sh`"$k0s" reset ${flags}`,
+    removeDatabase(machine),
+    sh`rm -rf ${layout.TOKENS}`,
+  );
+}
+
+/** `k0s reset` misses a database outside the data directory. Its old log would corrupt a restored one. */
+function removeDatabase({ facts }: Machine): Script {
+  const path = databaseOf(facts.config);
+  if (path === undefined) return lines();
+  return sh`rm -f ${[path, `${path}-wal`, `${path}-shm`]}; rmdir /var/lib/k0s/db /var/lib/k0s 2>/dev/null || :`;
 }
 
 export function reset(machine: Machine): Script {
@@ -186,7 +199,8 @@ export function reset(machine: Machine): Script {
     hooks(host, 'before', 'reset'),
     wipe(machine),
     sh`rm -rf ${files} ${layout.environmentFile(host, facts.init)} "$k0s" "$kept"`,
-    facts.init === 'systemd' && sh`systemctl daemon-reload`,
+    facts.init === 'systemd' &&
+      sh`rmdir ${posix.dirname(layout.environmentFile(host, 'systemd'))} 2>/dev/null || :; systemctl daemon-reload`,
     hooks(host, 'after', 'reset'),
     sh`rm -rf ${layout.STATE} ${layout.LOCK_FILE}`,
   );
