@@ -1,38 +1,7 @@
-import { once } from 'node:events';
-import { readFileSync } from 'node:fs';
-import { request } from 'node:https';
-import { text } from 'node:stream/consumers';
-import { parse } from 'yaml';
-import { pki } from './pki.ts';
+import { clientOf, type Client } from '../support/kube-client.ts';
+import { readPki } from './pki.ts';
 
-export type Client = ReturnType<typeof clientOf>;
-
-/** Sends JSON to the server of a kubeconfig, or to another port of it. An error has the HTTP `status`. */
-export function clientOf(kubeconfig: string, port?: number) {
-  const { clusters, users } = parse(kubeconfig);
-  const [{ cluster }, { user }] = [clusters[0], users[0]];
-  const [ca, cert, key] = [
-    cluster['certificate-authority-data'],
-    user['client-certificate-data'],
-    user['client-key-data'],
-  ].map((data) => data && Buffer.from(data, 'base64'));
-
-  return async (method: string, path: string, body?: object): Promise<any> => {
-    const headers = {
-      'content-type': method === 'PATCH' ? 'application/merge-patch+json' : 'application/json',
-      ...(user.token && { authorization: `Bearer ${user.token}` }),
-    };
-    const url = new URL(path, cluster.server);
-    if (port) url.port = String(port);
-    const sent = request(url, { method, headers, ca, cert, key, signal: AbortSignal.timeout(20_000) });
-    const [response] = await once(sent.end(body && JSON.stringify(body)), 'response');
-    const answer = await text(response);
-    if (response.statusCode >= 300) throw Object.assign(new Error(answer), { status: response.statusCode });
-    return answer.startsWith('{') ? JSON.parse(answer) : answer;
-  };
-}
-
-export const asAdmin = () => clientOf(readFileSync(pki('admin.conf'), 'utf8'));
+export const asAdmin = () => clientOf(readPki('admin.conf'));
 
 export async function createIfMissing(client: Client, path: string, object: object) {
   await client('POST', path, object).catch((error) => {

@@ -1,5 +1,5 @@
 import { cpSync, existsSync, mkdtempSync, readdirSync, rmSync } from 'node:fs';
-import { configFrom, RUNNING_CONFIG_PATH } from './config.ts';
+import { CONFIG_PATH, configFrom, nodeConfig } from './config.ts';
 import { etcdctl, identityFlags } from './etcd.ts';
 import { dataPath, flag, run } from './invocation.ts';
 import { isRunning, readStatus } from './status.ts';
@@ -12,9 +12,9 @@ export async function backUp() {
     throw new Error(`backup command must be run on the controller node, have \`${Role}\``);
 
   const folder = mkdtempSync('/tmp/k0s-backup');
-  await etcdctl('snapshot', 'save', `${folder}/snapshot.db`);
+  await etcdctl('snapshot', 'save', `${folder}/${nodeConfig().storage}.db`);
   cpSync(dataPath('pki'), `${folder}/pki`, { recursive: true });
-  cpSync(RUNNING_CONFIG_PATH, `${folder}/k0s.yaml`);
+  cpSync(CONFIG_PATH, `${folder}/k0s.yaml`);
   const time = new Date().toISOString().replaceAll(/[:.]/g, '_');
   await run('tar', '-czf', `${target}/k0s_backup_${time}.tar.gz`, '-C', folder, ...readdirSync(folder));
   rmSync(folder, { recursive: true });
@@ -25,9 +25,9 @@ export async function restore(archive: string) {
     throw new Error('k0s seems to be running! k0s must be down during the restore operation.');
   const folder = mkdtempSync('/tmp/k0s-backup');
   await run('tar', '-xzf', archive, '-C', folder);
-  // Like k0s, it believes the archive about this host's address, and refuses to overwrite a datastore.
+  // Like k0s, it believes the archive about this host's address and its datastore.
   const config = configFrom(`${folder}/k0s.yaml`);
-  await etcdctl('snapshot', 'restore', `${folder}/snapshot.db`, ...identityFlags(config));
+  await etcdctl('snapshot', 'restore', `${folder}/${config.storage}.db`, ...identityFlags(config));
   cpSync(`${folder}/pki`, dataPath('pki'), { recursive: true });
   cpSync(`${folder}/k0s.yaml`, flag('config-out') ?? 'k0s_restored.yaml');
   rmSync(folder, { recursive: true });

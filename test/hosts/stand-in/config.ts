@@ -1,7 +1,7 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { networkInterfaces } from 'node:os';
 import { parse } from 'yaml';
-import { flag, isOn } from './invocation.ts';
+import { dataPath, flag, isOn } from './invocation.ts';
 
 export const CONFIG_PATH = '/etc/k0s/k0s.yaml';
 /** While a controller runs, every command reads this copy of the configuration that it started with. */
@@ -39,6 +39,8 @@ export function configFrom(path: string | undefined) {
   const spec = (path === undefined ? {} : parse(readFileSync(path === '-' ? 0 : path, 'utf8')).spec) ?? {};
   const unknown = Object.keys(spec).find((section) => !SECTIONS.includes(section));
   if (unknown) throw new Error(`failed to parse configuration: unknown field "${unknown}"`);
+  if (typeof (spec.api?.port ?? 6443) !== 'number')
+    throw new Error('failed to parse configuration: spec.api.port must be of type int');
   const storage: string = spec.storage?.type ?? (isOn('single') ? 'kine' : 'etcd');
   if (storage !== 'etcd' && storage !== 'kine')
     throw new Error(`spec: storage: type: Unsupported value: "${storage}": supported values: "etcd", "kine"`);
@@ -46,6 +48,7 @@ export function configFrom(path: string | undefined) {
   return {
     spec,
     storage,
+    dataFolder: dataPath(storage === 'etcd' ? 'etcd' : 'db'),
     address,
     publicAddress: (spec.api?.externalAddress ?? address) as string,
     peerAddress: (spec.storage?.etcd?.peerAddress ?? address) as string,

@@ -7,10 +7,10 @@ import { json } from 'node:stream/consumers';
 import { stringify } from 'yaml';
 import { asAdmin, createIfMissing } from './api.ts';
 import { nodeConfig, RUNNING_CONFIG_PATH, type Config } from './config.ts';
-import { addMember, ETCD_URL, etcdFolder, identityFlags, peerUrl } from './etcd.ts';
+import { addMember, ETCD_URL, identityFlags, peerUrl } from './etcd.ts';
 import { dataPath, flag, isOn, retried, tool, write } from './invocation.ts';
 import { ensureAuthority, issue, kubeconfigFor, pki, readPki } from './pki.ts';
-import { serveStatus } from './status.ts';
+import { publishStatus } from './status.ts';
 import { checkToken, join, JOIN_PORT } from './tokens.ts';
 import { nodeName, pretendToBeKubelet } from './worker.ts';
 
@@ -24,12 +24,11 @@ export async function runController() {
   process.once('SIGTERM', () => void stop());
   rmSync(RUNNING_CONFIG_PATH, { force: true });
   const config = nodeConfig();
-  const clusterConfig = {
-    spec: { ...config.spec, storage: { ...config.spec.storage, type: config.storage } },
-  };
+  const { spec } = config;
+  const clusterConfig = { spec: { ...spec, storage: { ...spec.storage, type: config.storage } } };
   write(RUNNING_CONFIG_PATH, stringify(clusterConfig));
 
-  const mustJoin = flag('token-file') !== undefined && !existsSync(`${etcdFolder(config)}/member`);
+  const mustJoin = flag('token-file') !== undefined && !existsSync(`${config.dataFolder}/member`);
   const peers = mustJoin ? await joinCluster(config) : [];
   await writeCertificates(config);
   startEtcd(config, peers);
@@ -37,7 +36,7 @@ export async function runController() {
   await retried(600, () => asAdmin()('GET', '/readyz'));
   await retried(60, registerControlNode);
   serveJoins(config);
-  await serveStatus('controller', clusterConfig);
+  publishStatus('controller', clusterConfig);
 
   if (isOn('enable-worker') || isOn('single')) {
     write(dataPath('kubelet.conf'), await kubeletConfig(LOCAL_API, nodeName()));
@@ -61,6 +60,7 @@ async function writeCertificates({ spec, address, publicAddress }: Config) {
   write(pki('admin.conf'), await kubeconfigFor(LOCAL_API, '/O=system:masters/CN=admin'));
 }
 
+/** Kine, too, is played by an etcd, which nobody can list or join. */
 function startEtcd(config: Config, peers: string[]) {
   supervise('etcd', 'SIGTERM', [
     ...identityFlags(config, peers),
@@ -80,6 +80,8 @@ function startApiServer({ spec, address }: Config) {
     'tls-cert-file': pki('server.crt'),
     'tls-private-key-file': pki('server.key'),
     'client-ca-file': pki('ca.crt'),
+    'watch-cache': false,
+    'enable-priority-and-fairness': false,
     'anonymous-auth': false,
     'enable-bootstrap-token-auth': true,
     'authorization-mode': 'Node,RBAC',
@@ -136,7 +138,10 @@ function serveJoins({ publicAddress }: Config) {
 /** As under k0s, a component that exits is started again, and the service goes on running. */
 function supervise(name: string, stopSignal: NodeJS.Signals, args: string[]) {
   if (isStopping) return;
-  const child = spawn('setpriv', ['--pdeathsig=KILL', tool(name), ...args], { stdio: 'inherit' });
+  const child = spawn('setpriv', ['--pdeathsig=KILL', tool(name), ...args], {
+    stdio: 'inherit',
+    env: { ...process.env, GOGC: '400' },
+  });
   components.set(child, stopSignal);
   child.once('exit', () => {
     components.delete(child);

@@ -1,20 +1,17 @@
 import { hostname } from 'node:os';
 import { nodeConfig, type Config } from './config.ts';
-import { dataPath, run, tool } from './invocation.ts';
+import { run, tool } from './invocation.ts';
 
 export const ETCD_URL = 'http://127.0.0.1:2379';
 
 export const peerUrl = (address: string) => `https://${address}:2380`;
 export const etcdctl = (...args: string[]) => run(tool('etcdctl'), `--endpoints=${ETCD_URL}`, ...args);
 
-/** Kine is played by an etcd that nobody can list or join. */
-export const etcdFolder = ({ storage }: Config) => dataPath(storage === 'etcd' ? 'etcd' : 'db');
-
 export function identityFlags(config: Config, others: string[] = []) {
   const own = peerUrl(config.peerAddress);
   return [
     `--name=${hostname()}`,
-    `--data-dir=${etcdFolder(config)}`,
+    `--data-dir=${config.dataFolder}`,
     `--initial-advertise-peer-urls=${own}`,
     `--initial-cluster=${[...others, `${hostname()}=${own}`].join(',')}`,
   ];

@@ -4,7 +4,7 @@ import { dirname, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { promisify } from 'node:util';
 
-/** A release of the stand-in is a two-line script, which passes its version and its own path. */
+/** k0s.sh passes its version and its own path. */
 export const [VERSION, EXECUTABLE, ...ARGS] = process.argv.slice(2);
 
 const WORKER_FLAGS = [
@@ -20,7 +20,15 @@ const WORKER_FLAGS = [
 ];
 export const DAEMON_FLAGS = {
   worker: WORKER_FLAGS,
-  controller: [...WORKER_FLAGS, 'config', 'disable-components', 'enable-worker', 'no-taints', 'single'],
+  controller: [
+    ...WORKER_FLAGS,
+    'config',
+    'disable-components',
+    'enable-dynamic-config',
+    'enable-worker',
+    'no-taints',
+    'single',
+  ],
 };
 const SWITCHES = ['debug', 'enable-cloud-provider', 'enable-worker', 'force', 'no-taints', 'single', 'wait'];
 const SHORT_FLAGS = { '-c': '--config', '-d': '--debug', '-e': '--env', '-o': '--out' };

@@ -1,15 +1,13 @@
 // A stand-in for the `k0s` executable, which runs on the lab's hosts. It keeps k0s's command line, files
 // and services, and runs a real etcd and kube-apiserver on each controller. Its kubelet is a pretence.
-import { spawnSync } from 'node:child_process';
 import { existsSync, readFileSync } from 'node:fs';
 import { stringify } from 'yaml';
 import { backUp, restore } from './backup.ts';
 import { configFrom, DEFAULT_CONFIG, nodeConfig } from './config.ts';
 import { runController } from './controller.ts';
 import { leave, members } from './etcd.ts';
-import { ARGS, DAEMON_FLAGS, dataPath, flag, parseCommandLine, tool, VERSION, words } from './invocation.ts';
+import { ARGS, DAEMON_FLAGS, dataPath, flag, parseCommandLine, words } from './invocation.ts';
 import { install, reset } from './service.ts';
-import { readStatus } from './status.ts';
 import { createToken, invalidateToken } from './tokens.ts';
 import { runWorker } from './worker.ts';
 
@@ -17,8 +15,6 @@ const INSTALL_FLAGS = ['force', 'env'];
 
 /** Each command's flags besides --data-dir and --debug, and what it prints. */
 const COMMANDS: Record<string, [flags: string[], run: () => unknown]> = {
-  version: [[], () => VERSION],
-  status: [['out'], async () => JSON.stringify(await readStatus(), null, 3)],
   controller: [DAEMON_FLAGS.controller, runController],
   worker: [DAEMON_FLAGS.worker, runWorker],
   'install controller': [[...DAEMON_FLAGS.controller, ...INSTALL_FLAGS], () => install('controller')],
@@ -44,15 +40,7 @@ function adminKubeconfig() {
   return readFileSync(path, 'utf8').replace('localhost', nodeConfig().publicAddress);
 }
 
-function kubectl(args: string[]) {
-  parseCommandLine(args.filter((arg) => arg.startsWith('--data-dir=')));
-  const env = { KUBECONFIG: dataPath('pki/admin.conf'), ...process.env };
-  const rest = args.filter((arg) => !arg.startsWith('--data-dir='));
-  return spawnSync(tool('kubectl'), rest, { env, stdio: 'inherit' }).status ?? 1;
-}
-
 async function main() {
-  if (ARGS[0] === 'kubectl' || ARGS[0] === 'kc') process.exit(kubectl(ARGS.slice(1)));
   const given = parseCommandLine(ARGS);
   const command = COMMANDS[words.slice(0, 2).join(' ')] ?? COMMANDS[words[0]];
   if (!command) throw new Error(`unknown command "${words.join(' ')}" for "k0s"`);

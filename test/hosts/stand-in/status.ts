@@ -1,12 +1,7 @@
-import { once } from 'node:events';
-import { mkdirSync, rmSync } from 'node:fs';
-import { connect, createServer } from 'node:net';
-import { json } from 'node:stream/consumers';
-import { ARGS, dataPath, EXECUTABLE, isOn, VERSION } from './invocation.ts';
+import { ARGS, dataPath, EXECUTABLE, isOn, run, VERSION, write } from './invocation.ts';
 
-const SOCKET = '/run/k0s/status.sock';
-
-export async function serveStatus(role: 'controller' | 'worker', clusterConfig: object | null) {
+/** k0s.sh shows it for as long as this process lives. */
+export function publishStatus(role: 'controller' | 'worker', clusterConfig: object | null) {
   const runsWorkloads = role === 'worker' || isOn('enable-worker') || isOn('single');
   const status = {
     Version: VERSION,
@@ -23,18 +18,12 @@ export async function serveStatus(role: 'controller' | 'worker', clusterConfig: 
     ClusterConfig: clusterConfig,
     K0sVars: { DataDir: dataPath(), AdminKubeConfigPath: dataPath('pki/admin.conf') },
   };
-  mkdirSync('/run/k0s', { recursive: true });
-  rmSync(SOCKET, { force: true });
-  const server = createServer((socket) => socket.on('error', () => {}).end(JSON.stringify(status)));
-  await once(server.listen(SOCKET), 'listening');
+  write('/run/k0s/status.json', JSON.stringify(status, null, 3));
+  write('/run/k0s/pid', String(process.pid));
 }
 
-export async function readStatus(): Promise<any> {
-  try {
-    return await json(connect(SOCKET));
-  } catch {
-    throw new Error(`status: can't get "status" via "${SOCKET}": connect: no such file or directory`);
-  }
+export async function readStatus() {
+  return JSON.parse(await run(EXECUTABLE, 'status', '-o', 'json'));
 }
 
 export function isRunning() {

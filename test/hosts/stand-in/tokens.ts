@@ -1,7 +1,8 @@
 import { randomBytes } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { gunzipSync, gzipSync } from 'node:zlib';
-import { asAdmin, clientOf } from './api.ts';
+import { clientOf } from '../support/kube-client.ts';
+import { asAdmin } from './api.ts';
 import { nodeConfig } from './config.ts';
 import { flag, retried } from './invocation.ts';
 import { base64, kubeconfig } from './pki.ts';

@@ -1,9 +1,10 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { hostname } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { clientOf, createIfMissing, type Client } from './api.ts';
+import { clientOf, type Client } from '../support/kube-client.ts';
+import { createIfMissing } from './api.ts';
 import { dataPath, flag, isOn, VERSION, words, write } from './invocation.ts';
-import { serveStatus } from './status.ts';
+import { publishStatus } from './status.ts';
 import { join } from './tokens.ts';
 
 const kubeletFlag = (name: string) =>
@@ -14,18 +15,17 @@ export const nodeName = () => (kubeletFlag('hostname-override') ?? hostname()).t
 export async function runWorker() {
   if (!existsSync(dataPath('kubelet.conf')))
     write(dataPath('kubelet.conf'), (await join('worker', { name: nodeName() })).kubeconfig);
-  await serveStatus('worker', null);
+  publishStatus('worker', null);
   await pretendToBeKubelet();
 }
 
-/** Reports a ready node, renews its lease and lets evicted pods go. It starts no container. */
+/** Reports a ready node once, and lets evicted pods go. It starts no container. */
 export async function pretendToBeKubelet() {
   const client = clientOf(readFileSync(dataPath('kubelet.conf'), 'utf8'));
   for (let isRegistered = false; ; await sleep(1000)) {
     try {
       if (!isRegistered) await register(client);
       isRegistered = true;
-      await renewLease(client);
       await releaseEvictedPods(client);
     } catch (error: any) {
       console.error(`kubelet: ${error.message}`);
@@ -48,15 +48,6 @@ async function register(client: Client) {
       nodeInfo: { kubeletVersion: VERSION.replace(/\+k0s\.\d+$/, '+k0s') },
     },
   });
-}
-
-async function renewLease(client: Client) {
-  const leases = '/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases';
-  const name = nodeName();
-  const spec = { holderIdentity: name, renewTime: new Date().toISOString().replace('Z', '000Z') };
-  await client('PATCH', `${leases}/${name}`, { spec }).catch(() =>
-    client('POST', leases, { metadata: { name }, spec }),
-  );
 }
 
 async function releaseEvictedPods(client: Client) {

@@ -1,4 +1,4 @@
-import { mkdtempSync, writeFileSync } from 'node:fs';
+import { mkdtempSync, readFileSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { build } from 'esbuild';
@@ -27,10 +27,13 @@ export const IS_REAL_K0S = Boolean(K0S_BINARY);
 export const HAS_NEWER_BUILD = !IS_REAL_K0S || Boolean(K0S_NEWER_BINARY);
 export const HAS_OLDER_BUILD = !IS_REAL_K0S || Boolean(K0S_OLDER_BINARY);
 
-/** These would run pods, pull images or call home. */
+/** These would run pods and pull images. */
 const UNWANTED_COMPONENTS =
-  'coredns,helm,konnectivity-server,kube-proxy,kube-scheduler,metrics-server,network-provider,update-prober';
+  'coredns,helm,konnectivity-server,kube-proxy,kube-scheduler,metrics-server,network-provider';
 export const CONTROLLER_FLAGS = [`--disable-components=${UNWANTED_COMPONENTS}`];
+
+/** k0s asks its makers about updates, unless it is told to ask elsewhere. */
+export const CONTROLLER_ENVIRONMENT = { K0S_UPDATE_SERVER: 'http://127.0.0.1:9' };
 
 /** Lets a kubelet become ready on a host that has no cgroup controllers and may not change the kernel. */
 const KUBELET_SETTINGS = {
@@ -94,11 +97,10 @@ async function standInBuilds(folder: string): Promise<K0sBuilds> {
   const outfile = join(folder, 'stand-in.cjs');
   const entryPoints = [join(import.meta.dirname, '../stand-in/main.ts')];
   await build({ entryPoints, outfile, bundle: true, platform: 'node' });
+  const launcher = readFileSync(join(import.meta.dirname, '../stand-in/k0s.sh'), 'utf8');
   const [older, current, newer] = ['v1.33.4+k0s.0', 'v1.34.2+k0s.0', 'v1.34.3+k0s.0'].map((version) => {
     const path = join(folder, version);
-    writeFileSync(path, `#!/bin/sh\nexec /opt/lab/node /opt/lab/stand-in.cjs ${version} "$0" "$@"\n`, {
-      mode: 0o755,
-    });
+    writeFileSync(path, launcher.replace('@VERSION@', version), { mode: 0o755 });
     return { version, path };
   });
   const mounts = {

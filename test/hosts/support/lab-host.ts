@@ -14,6 +14,8 @@ export interface HostOptions {
   init?: 'systemd' | 'openrc';
   /** `sudoer` may use only sudo, and `doer` only doas. */
   user?: 'root' | 'sudoer' | 'doer';
+  /** Paths on the host, and the files or folders of this machine that appear there, read-only. */
+  mounts?: Record<string, string>;
 }
 
 export interface HostSetting extends HostOptions {
@@ -22,8 +24,6 @@ export interface HostSetting extends HostOptions {
   bridge: string;
   cgroups: string;
   authorizedKey: string;
-  /** Paths on the host, and the files or folders of this machine that appear there, read-only. */
-  mounts: Record<string, string>;
 }
 
 /** Runs a program and answers what it printed. */
@@ -75,7 +75,7 @@ export class LabHost {
 
   async powerOn() {
     const cgroup = mkdtempSync(join(this.#setting.cgroups, `${this.name}-`));
-    const mounts = Object.entries(this.#setting.mounts).flatMap(([target, source]) => [source, target]);
+    const mounts = Object.entries(this.#setting.mounts ?? {}).flatMap(([target, source]) => [source, target]);
     const command = [
       ['sh', '-ec', 'echo 0 >"$0/cgroup.procs"; exec "$@"', cgroup],
       ['nsenter', `--net=${this.#network}`],

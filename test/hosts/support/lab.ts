@@ -16,21 +16,19 @@ export class Lab {
     .toString();
   readonly hosts: LabHost[] = [];
   readonly #cgroups: string;
-  readonly #mounts: Record<string, string>;
 
-  static async open(mounts: Record<string, string> = {}) {
+  static async open() {
     const cgroups = process.env.SLIPWAY_LAB_CGROUP;
     if (!cgroups) throw new Error('The lab needs namespaces of its own. Run `npm run test:hosts` as root.');
-    const lab = new Lab(cgroups, mounts);
+    const lab = new Lab(cgroups);
     // Without an address of its own, a bridge borrows a port's, and changes it as hosts are added.
     await run('ip', 'link', 'add', BRIDGE, 'address', '02:00:00:00:00:01', 'up', 'type', 'bridge');
     await run('ip', 'address', 'add', `${lab.address}/24`, 'dev', BRIDGE);
     return lab;
   }
 
-  private constructor(cgroups: string, mounts: Record<string, string>) {
+  private constructor(cgroups: string) {
     this.#cgroups = cgroups;
-    this.#mounts = mounts;
   }
 
   /** Boots a host, and answers it once its SSH server listens. */
@@ -43,7 +41,6 @@ export class Lab {
       bridge: BRIDGE,
       cgroups: this.#cgroups,
       authorizedKey: `${key.type} ${key.getPublicSSH().toString('base64')}`,
-      mounts: this.#mounts,
     });
     this.hosts.push(host);
     await host.create();

@@ -1,9 +1,12 @@
 import { createHash } from 'node:crypto';
 import { once } from 'node:events';
-import { readFileSync } from 'node:fs';
-import { createServer } from 'node:http';
+import { mkdtempSync, readFileSync } from 'node:fs';
+import { createServer } from 'node:https';
 import type { AddressInfo } from 'node:net';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
 import type { Build } from './k0s-builds.ts';
+import { run } from './lab-host.ts';
 
 const ARCH = process.arch === 'x64' ? 'amd64' : process.arch;
 
@@ -18,17 +21,34 @@ export async function startReleaseServer(address: string, builds: Build[]) {
     files.set(`/${version}/sha256sums.txt`, `${sum} *k0s-${version}-${ARCH}\n`);
   }
 
-  const server = createServer((request, response) => {
+  const folder = mkdtempSync(join(tmpdir(), 'releases-'));
+  const [key, cert] = ['key', 'cert'].map((name) => join(folder, name));
+  const subject = ['-subj', '/CN=releases', '-addext', `subjectAltName=IP:${address}`];
+  await run(
+    'openssl',
+    'req',
+    '-x509',
+    '-newkey',
+    'rsa:2048',
+    '-nodes',
+    ...subject,
+    '-keyout',
+    key,
+    '-out',
+    cert,
+  );
+
+  const server = createServer({ key: readFileSync(key), cert: readFileSync(cert) }, (request, response) => {
     const file = files.get(decodeURIComponent(request.url!));
     response.writeHead(file === undefined ? 404 : 200).end(file);
   });
   await once(server.listen(0, address), 'listening');
-  const url = `http://${address}:${(server.address() as AddressInfo).port}`;
+  const url = `https://${address}:${(server.address() as AddressInfo).port}`;
 
   return {
-    /** With k0sctl's tokens for the version and the architecture. */
-    urlTemplate: `${url}/%v/k0s-%v-%p`,
-    urlOf: (version: string) => url + pathOf(version),
+    url,
+    /** Makes a host trust this server, and no other. */
+    mounts: { '/etc/ssl/certs/ca-certificates.crt': cert },
     /** Serves other bytes under the published checksum, until the answered function is called. */
     corrupt(version: string) {
       const intact = files.get(pathOf(version))!;

@@ -1,0 +1,18 @@
+#!/bin/sh
+# A release of the stand-in is this script with its version filled in. The commands that Slipway runs at
+# every look are answered here, as starting Node for them would double the suite's time.
+version=@VERSION@
+
+case "$*" in
+  version) echo $version ;;
+  'status -o json')
+    if kill -0 "$(cat /run/k0s/pid)"; then exec cat /run/k0s/status.json; fi 2>/dev/null
+    echo 'Error: status: can'\''t get "status" via "/run/k0s/status.sock"' >&2
+    exit 1
+    ;;
+  'kubectl '*)
+    shift
+    KUBECONFIG=${KUBECONFIG:-/var/lib/k0s/pki/admin.conf} exec /opt/lab/tools/bin/kubectl "$@"
+    ;;
+  *) exec /opt/lab/node /opt/lab/stand-in.cjs $version "$0" "$@" ;;
+esac
