@@ -4,9 +4,11 @@ import { addApprove } from './commands/approve.ts';
 import { addBackup } from './commands/backup.ts';
 import { addClusterVerbs } from './commands/cluster-verbs.ts';
 import { addConnection } from './commands/connection.ts';
+import { addConvert } from './commands/convert.ts';
 import { addDemo } from './commands/demo.ts';
 import { addDoctor } from './commands/doctor.ts';
 import { addDrift } from './commands/drift.ts';
+import { addExport } from './commands/export.ts';
 import { addGet } from './commands/get.ts';
 import { addHistory } from './commands/history.ts';
 import { addImport } from './commands/import.ts';
@@ -26,7 +28,8 @@ import { emptyProgram } from './shell.ts';
 /** Every command, in the order and under the headings of `slipway --help`. */
 const COMMAND_GROUPS: Record<string, ((program: Command) => void)[]> = {
   'Get started:': [addDemo, addServe, addConnection, addInit, addDoctor],
-  'Work with manifests:': [addValidate, addPlan, addApply, addRollout, addImport, addSchema],
+  'Work with manifests:': [addValidate, addPlan, addApply, addRollout, addSchema],
+  'Move in and out:': [addConvert, addImport, addExport],
   'Look at clusters:': [addGet, addHistory, addWait, addDrift, addKubeconfig, addUi],
   'Act on a cluster:': [addApprove, addBackup, addClusterVerbs, addTrustHost],
   'Other:': [addSandbox],

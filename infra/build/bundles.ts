@@ -48,12 +48,12 @@ export async function bundleFunctions(): Promise<void> {
 export async function bundleCli(): Promise<void> {
   await bundleDashboard();
   await rm(PATHS.cli, { recursive: true, force: true });
-  // dynalite loads a native module from beside itself.
+  // dynalite loads a native module from beside itself, and the HCL parser a wasm file.
   await build({
     ...COMMON,
     entryPoints: ['cli/main.ts'],
     outdir: PATHS.cli,
-    external: [...(COMMON.external ?? []), 'dynalite'],
+    external: [...(COMMON.external ?? []), 'dynalite', '@cdktn/hcl2json'],
   });
   await bundleQuickCli();
 }

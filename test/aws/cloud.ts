@@ -49,8 +49,14 @@ export class Cloud extends Harness {
       BillingMode,
     });
     await this.aws('events', 'CreateEventBus', resourcesOf('AWS::Events::EventBus')[0]);
-    for (const { StateMachineName: name, DefinitionString: definition } of resourcesOf('AWS::StepFunctions::StateMachine')) {
-      await this.aws('states', 'CreateStateMachine', { name, definition, roleArn: `arn:aws:iam::${ACCOUNT}:role/machine` });
+    for (const { StateMachineName: name, DefinitionString: definition } of resourcesOf(
+      'AWS::StepFunctions::StateMachine',
+    )) {
+      await this.aws('states', 'CreateStateMachine', {
+        name,
+        definition,
+        roleArn: `arn:aws:iam::${ACCOUNT}:role/machine`,
+      });
     }
     await this.#forward('PUT', `/${BUCKET}`, { authorization: signedFor('s3') }, '');
 

@@ -124,7 +124,10 @@ describe("the dashboard's server", () => {
     }
     expect(api.requests).toEqual([]);
 
-    await send('/dashboard/call/approve?name=a&digest=d%26now', { 'x-slipway-user': 'reviewer', cookie: 'a=b' });
+    await send('/dashboard/call/approve?name=a&digest=d%26now', {
+      'x-slipway-user': 'reviewer',
+      cookie: 'a=b',
+    });
     expect(api.requests).toMatchObject([
       {
         method: 'POST',

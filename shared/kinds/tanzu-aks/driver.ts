@@ -17,8 +17,12 @@ export const driver: Driver<TanzuAks> = {
   adopt,
   checkCreation,
   async checkConnection(context) {
-    if (await new TanzuApi(context).servesAks()) return 'Tanzu Mission Control accepts the login, and serves AKS clusters.';
-    throw new SlipwayError('vendor', 'The login works, but this Tanzu Mission Control does not serve AKS clusters.');
+    if (await new TanzuApi(context).servesAks())
+      return 'Tanzu Mission Control accepts the login, and serves AKS clusters.';
+    throw new SlipwayError(
+      'vendor',
+      'The login works, but this Tanzu Mission Control does not serve AKS clusters.',
+    );
   },
   health,
   plan,
