@@ -7,7 +7,7 @@ export const CONFIG_PATH = '/etc/k0s/k0s.yaml';
 /** While a controller runs, every command reads this copy of the configuration that it started with. */
 export const RUNNING_CONFIG_PATH = '/run/k0s/k0s.yaml';
 
-const OWN_ADDRESS = networkInterfaces().eth0?.find(({ family }) => family === 'IPv4')?.address;
+export const OWN_ADDRESS = networkInterfaces().eth0?.find(({ family }) => family === 'IPv4')?.address;
 const SECTIONS = [
   'api',
   'controllerManager',

@@ -3,6 +3,7 @@ import { hostname } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { clientOf, type Client } from '../support/kube-client.ts';
 import { createIfMissing } from './api.ts';
+import { OWN_ADDRESS } from './config.ts';
 import { dataPath, flag, isOn, VERSION, words, write } from './invocation.ts';
 import { publishStatus } from './status.ts';
 import { join } from './tokens.ts';
@@ -40,11 +41,11 @@ async function register(client: Client) {
   const taints = isTainted ? [{ key: 'node-role.kubernetes.io/control-plane', effect: 'NoSchedule' }] : [];
   await createIfMissing(client, '/api/v1/nodes', { metadata: { name, labels }, spec: { taints } });
   const now = new Date().toISOString();
-  const address = kubeletFlag('node-ip');
+  const address = kubeletFlag('node-ip') ?? OWN_ADDRESS;
   await client('PATCH', `/api/v1/nodes/${name}/status`, {
     status: {
       conditions: [{ type: 'Ready', status: 'True', reason: 'KubeletReady', lastHeartbeatTime: now }],
-      addresses: address ? [{ type: 'InternalIP', address }] : [],
+      addresses: [{ type: 'InternalIP', address }],
       nodeInfo: { kubeletVersion: VERSION.replace(/\+k0s\.\d+$/, '+k0s') },
     },
   });

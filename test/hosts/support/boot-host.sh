@@ -44,7 +44,8 @@ mount_file_systems() {
 
 add_identity() {
   echo "$name" >/etc/hostname
-  printf '127.0.0.1 localhost\n127.0.1.1 %s\n' "$name" >/etc/hosts
+  # With no default route, this is how a kubelet finds its address.
+  printf '127.0.0.1 localhost\n%s %s\n' "$ADDRESS" "$name" >/etc/hosts
   : >/etc/resolv.conf
   tr -d - </proc/sys/kernel/random/uuid >/etc/machine-id
   rm -f /etc/ssh/ssh_host_* /var/lib/dbus/machine-id

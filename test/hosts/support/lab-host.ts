@@ -84,7 +84,7 @@ export class LabHost {
     ].flat();
     const logPath = join(this.#folder, 'console');
     const log = openSync(logPath, 'w');
-    const env = { PATH, AUTHORIZED_KEY: this.#setting.authorizedKey };
+    const env = { PATH, ADDRESS: this.address, AUTHORIZED_KEY: this.#setting.authorizedKey };
     const machine = spawn(command[0], command.slice(1), { env, stdio: ['ignore', log, log] });
     closeSync(log);
     this.#machine = machine;
