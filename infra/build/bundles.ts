@@ -24,8 +24,8 @@ const COMMON: BuildOptions = {
   minifySyntax: true,
   minifyWhitespace: true,
   lineLimit: 200,
-  // ssh2 works without its optional native parts.
-  external: ['cpu-features', '*.node'],
+  // Optional native parts of ssh2 and just-bash. They work without them, and npm may not install them.
+  external: ['cpu-features', '@mongodb-js/zstd', 'node-liblzma', '*.node'],
   banner: { js: BANNER },
   logLevel: 'warning',
 };
