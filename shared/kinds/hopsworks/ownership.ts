@@ -3,6 +3,7 @@ import type { Context, Wanted } from '../../model/driver.ts';
 import { NameTakenError } from '../../model/errors.ts';
 import type { Cluster, ListedCluster } from './api/answers.ts';
 import { HopsworksApi } from './api/client.ts';
+import { recentList } from './api/recent-list.ts';
 import { MARKER_TAG } from './spec/spec.ts';
 import type { Hopsworks } from './types.ts';
 
@@ -19,7 +20,8 @@ export function vendorName({ spec, name }: Wanted<Hopsworks>): string {
 
 export async function searchAccount(context: Context<Hopsworks>): Promise<Search> {
   const api = new HopsworksApi(context);
-  const listed = await api.clusters();
+  // Until a create has been sent, nothing is ours, and a namesake that the list lacks gets the create refused.
+  const listed = await (context.memory.createAttempted ? api.clusters() : recentList(context));
   const ours = await firstExisting(
     api,
     listed.filter(({ tags }) =>

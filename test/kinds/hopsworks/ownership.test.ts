@@ -24,6 +24,19 @@ describe('a create', () => {
     expect(vendor.calls.filter(({ summary }) => summary === 'GET /api/clusters')).toHaveLength(1);
   });
 
+  test('in a large account shares a recent list, and still names a namesake that the list lacks', async () => {
+    const { slipway, attempt, vendor } = await emptyScene();
+    for (let count = 0; count < 50; count += 1)
+      vendor.seedCluster(requestFor(AWS, { name: `other${count}` }));
+    for (const name of ['first', 'second']) await slipway.plan({ ...manifest({}, AWS), name });
+    expect(vendor.calls.filter(({ summary }) => summary === 'GET /api/clusters')).toHaveLength(1);
+
+    const id = vendor.seedCluster(requestFor(AWS));
+    expect((await attempt()).error).toContain(`slipway import -f FILE --id ${id}`);
+    expect(await slipway.import(manifest({}, AWS), id)).toMatchObject({ status: 'succeeded' });
+    expect(vendor.clusters()).toHaveLength(51);
+  });
+
   test.each([20, 400])(
     'defect 8: whose reply is lost is found again, with the list %i s behind',
     async (seconds) => {

@@ -4,7 +4,7 @@ import type { Action, Progress, StartContext, StartResult } from '../../../model
 import { HopsworksApi } from '../api/client.ts';
 import { Refusal } from '../api/transport.ts';
 import { conditionOf, describeFailure, describeProgress, isAtRest } from '../condition.ts';
-import { nameTaken, searchAccount, vendorName } from '../ownership.ts';
+import { findNamesake, nameTaken, searchAccount, vendorName } from '../ownership.ts';
 import { readCluster, unseenChange } from '../staleness.ts';
 import type { Hopsworks } from '../types.ts';
 import { awaitEffect, vanished } from './converge.ts';
@@ -50,11 +50,11 @@ async function sendCreate(context: StartContext<Hopsworks>, version: string): Pr
     await context.remember({ id, createAttempted: undefined, unseen: unseenChange(context, undefined) });
     return started;
   } catch (error) {
+    if (!(error instanceof Refusal && /already|exists|unique|in use|taken/i.test(error.reason))) throw error;
     // Names are unique, so this is most likely the earlier attempt's cluster, which the list has yet to show.
-    if (isRepeat && error instanceof Refusal && /already|exists|unique|in use|taken/i.test(error.reason)) {
-      return pending('the name is taken; waiting for Hopsworks to list the cluster that has it');
-    }
-    throw error;
+    if (isRepeat) return pending('the name is taken; waiting for Hopsworks to list the cluster that has it');
+    const namesakeId = await findNamesake(context, await api.clusters());
+    throw namesakeId === undefined ? error : nameTaken(context, namesakeId);
   }
 }
 
