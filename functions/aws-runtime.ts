@@ -16,6 +16,7 @@ import { installedTool } from './tools.ts';
 
 // The SDK's default is to wait for ever, which would turn one dead socket into a Lambda timeout.
 const CLIENT = {
+  cacheMiddleware: true,
   requestHandler: { connectionTimeout: 3000, requestTimeout: 8000, throwOnRequestTimeout: true },
 };
 

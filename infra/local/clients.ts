@@ -45,8 +45,14 @@ export function createClients(services: LocalServices): Clients {
     result.catch(() => undefined);
     return Promise.resolve({});
   };
+  const dynamodb = new DynamoDBClient({
+    ...settings(json(services.dynamodb)),
+    accountIdEndpointMode: 'disabled',
+  });
+  // Nothing here reads the header, and it is composed anew for each of the many calls.
+  dynamodb.middlewareStack.remove('getUserAgentMiddleware');
   return {
-    dynamodb: new DynamoDBClient({ ...settings(json(services.dynamodb)), accountIdEndpointMode: 'disabled' }),
+    dynamodb,
     sfn: new SFNClient(settings(json(services.sfn))),
     lambda: new LambdaClient(settings(invoke)),
   };
@@ -59,6 +65,7 @@ const FIXED = {
   defaultsMode: 'standard',
   retryMode: 'standard',
   maxAttempts: 3,
+  cacheMiddleware: true,
   useFipsEndpoint: false,
   useDualstackEndpoint: false,
   // Nothing here checks a signature, and making one is a third of a call's cost.

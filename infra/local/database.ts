@@ -10,6 +10,7 @@ import {
   createDynaliteStore,
   indexItem,
   keysUnder,
+  shortenReads,
   type DynaliteStore,
   type RawItem,
 } from './dynalite.ts';
@@ -72,6 +73,7 @@ export class Database {
     await this.call('CreateTable', structuredClone(this.#table));
     while (valueAt(await this.call('DescribeTable', { TableName }), ['Table', 'TableStatus']) !== 'ACTIVE')
       await pause(1);
+    await shortenReads(this.#store, TableName);
   }
 
   /** dynalite writes an item and its index entries separately, so a kill can leave them apart. */

@@ -13,7 +13,10 @@ export interface Range {
 }
 
 export interface DynaliteStore {
+  getTable(name: string, ...rest: [...unknown[], Callback<unknown>]): void;
   readonly db: {
+    get(key: string, done: Callback<unknown>): void;
+    getSync(key: string): unknown;
     open(): Promise<void>;
     close(): Promise<void>;
     del(key: string): Promise<void>;
@@ -32,12 +35,35 @@ interface ValidationsModule {
   checkValidations(input: unknown, types: unknown, custom: unknown, store: DynaliteStore): void;
 }
 
+interface Action {
+  readonly types: unknown;
+  readonly custom: unknown;
+  readonly run: (store: DynaliteStore, input: unknown) => Promise<unknown>;
+}
+
+const actions = new Map<string, Action>();
 const load = createRequire(import.meta.url);
 const db = load('dynalite/db') as DbModule;
 const validations = load('dynalite/validations') as ValidationsModule;
 
 export function createDynaliteStore(path: string | undefined): DynaliteStore {
   return db.create({ path, createTableMs: 0 });
+}
+
+/**
+ * dynalite fetches the table's description for every call, and reads everything on another thread. Each of
+ * these costs more than the call itself. Call this once the table is active, as it never changes after that.
+ */
+export async function shortenReads(store: DynaliteStore, tableName: string): Promise<void> {
+  const table = await promisify<string, unknown>(store.getTable.bind(store))(tableName);
+  store.getTable = (_name, ...rest): void => (rest.at(-1) as Callback<unknown>)(null, table);
+  store.db.get = (key, done): void => {
+    try {
+      setImmediate(done, null, store.db.getSync(key));
+    } catch (error) {
+      setImmediate(done, error, undefined);
+    }
+  };
 }
 
 export function indexItem(store: DynaliteStore, table: unknown, item: RawItem): Promise<void> {
@@ -50,19 +76,26 @@ export function keysUnder(prefix: string): Range {
 }
 
 export async function callDynalite(store: DynaliteStore, action: string, input: unknown): Promise<unknown> {
-  const file = action.charAt(0).toLowerCase() + action.slice(1);
-  const { types, custom } = load(`dynalite/validations/${file}`) as { types: unknown; custom: unknown };
+  const { types, custom, run } = actions.get(action) ?? loadAction(action);
+  try {
+    const typed = validations.checkTypes(input, types);
+    validations.checkValidations(typed, types, custom, store);
+    return await run(store, typed);
+  } catch (error) {
+    if (!isRecord(error) || !isRecord(error.body)) throw error;
+    throw new AwsError(String(error.body.__type), String(error.body.message ?? error.body.Message));
+  }
+}
+
+function loadAction(name: string): Action {
+  const file = name.charAt(0).toLowerCase() + name.slice(1);
+  const { types, custom } = load(`dynalite/validations/${file}`) as Omit<Action, 'run'>;
   const run = load(`dynalite/actions/${file}`) as (
     store: DynaliteStore,
     input: unknown,
     done: Callback<unknown>,
   ) => void;
-  try {
-    const typed = validations.checkTypes(input, types);
-    validations.checkValidations(typed, types, custom, store);
-    return await promisify(run)(store, typed);
-  } catch (error) {
-    if (!isRecord(error) || !isRecord(error.body)) throw error;
-    throw new AwsError(String(error.body.__type), String(error.body.message ?? error.body.Message));
-  }
+  const action = { types, custom, run: promisify(run) };
+  actions.set(name, action);
+  return action;
 }

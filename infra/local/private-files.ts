@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
-import { chmod, mkdir, open, readFile, rename, rm } from 'node:fs/promises';
+import { readFileSync } from 'node:fs';
+import { chmod, mkdir, open, rename, rm } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { isErrorNamed } from '../../shared/model/errors.ts';
 import type { SecretStore } from '../../shared/store/secrets.ts';
@@ -22,9 +23,10 @@ export async function writePrivateFile(file: string, content: string | Uint8Arra
   await rename(draft, file);
 }
 
-export async function readIfPresent(file: string): Promise<Buffer | undefined> {
+/** Every step reads a small secret, which costs far more through the thread pool. */
+export function readIfPresent(file: string): string | undefined {
   try {
-    return await readFile(file);
+    return readFileSync(file, 'utf8');
   } catch (error) {
     if (isErrorNamed(error, 'ENOENT')) return undefined;
     throw error;
@@ -46,7 +48,7 @@ export class FolderSecretStore implements SecretStore {
   }
 
   async get(name: string): Promise<string | undefined> {
-    return (await readIfPresent(this.#fileOf(name)))?.toString();
+    return readIfPresent(this.#fileOf(name));
   }
 
   async put(name: string, value: string): Promise<void> {

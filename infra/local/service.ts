@@ -162,7 +162,7 @@ function keepSchedules(
 }
 
 async function ensureToken({ tokenFile }: Home): Promise<string> {
-  const token = (await readIfPresent(tokenFile))?.toString().trim() || randomBytes(32).toString('base64url');
+  const token = readIfPresent(tokenFile)?.trim() || randomBytes(32).toString('base64url');
   await writePrivateFile(tokenFile, `${token}\n`);
   return token;
 }
