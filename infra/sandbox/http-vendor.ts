@@ -1,11 +1,10 @@
 /** What every simulated HTTP API shares: a loopback port, routing, the call log and the transport's faults. */
-import { once } from 'node:events';
 import http from 'node:http';
 import https from 'node:https';
-import type { AddressInfo } from 'node:net';
 import { text } from 'node:stream/consumers';
 import { messageOf } from '../../shared/model/errors.ts';
 import type { Faults } from './faults.ts';
+import { listen } from './listen.ts';
 import type { Call } from './simulator.ts';
 
 export interface VendorRequest {
@@ -49,6 +48,8 @@ export interface HttpVendorOptions {
   readonly isMutating?: (request: VendorRequest) => boolean;
   /** Serves HTTPS. */
   readonly tls?: https.ServerOptions;
+  /** Where to note the port, for an endpoint that has to outlive a restart. */
+  readonly folder?: string;
 }
 
 export interface HttpVendor {
@@ -85,10 +86,10 @@ export async function startHttpVendor(options: HttpVendorOptions): Promise<HttpV
   });
   // Closing an idle socket can race with its reuse, which would be a lost reply that nobody asked for.
   server.keepAliveTimeout = 0;
-  await once(server.listen(0, '127.0.0.1'), 'listening');
+  const port = await listen(server, options.folder);
 
   return {
-    endpoint: `${options.tls ? 'https' : 'http'}://127.0.0.1:${(server.address() as AddressInfo).port}`,
+    endpoint: `${options.tls ? 'https' : 'http'}://127.0.0.1:${port}`,
     calls,
     close: () =>
       new Promise((resolve) => {

@@ -32,6 +32,8 @@ export async function startCastaiAks(options: SimulatorOptions): Promise<CastaiA
   const { faults, registrations } = world;
   const { endpoint, calls, close } = await startHttpVendor({
     faults,
+    // The endpoint is among the releases' values, so a new one would read as an upgrade.
+    folder: options.folder,
     routes: {
       ...kubernetesRoutes(world),
       ...mounted('', admitApiKey, { ...clusterRoutes(world), ...settingsRoutes(world) }),
