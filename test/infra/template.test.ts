@@ -50,7 +50,11 @@ describe('the template', () => {
     );
   });
 
-  it('keeps the table, under a logical id that must never change', () => {
+  it('keeps what holds state, under logical ids that must never change', () => {
+    expect(template.findResources('AWS::S3::Bucket')).toMatchObject({
+      SlipwayFiles6D09AE38: { DeletionPolicy: 'Retain' },
+    });
+    expect(Object.keys(template.findResources('AWS::Events::EventBus'))).toEqual(['SlipwayEvents313FCF0B']);
     expect(template.findResources('AWS::DynamoDB::Table')).toMatchObject({
       SlipwayTable6D735FC4: {
         DeletionPolicy: 'Retain',
