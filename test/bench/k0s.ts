@@ -6,15 +6,15 @@
  */
 import type { K0sSimulator } from '../../infra/sandbox/k0s/simulator.ts';
 import { Harness } from '../support/harness.ts';
+import type { Figure } from './figures.ts';
 
 const QUIET_MS = 250;
-const STEP_LIMIT_SECONDS = 60;
 
 async function create(workers: number) {
   const slipway = new Harness();
   await slipway.open({ simulate: ['k0s'] });
   const lab = slipway.simulator<K0sSimulator>('k0s');
-  const figures = { workers, roundTrips: 0, requests: 0, longestStepSeconds: 0 };
+  const figures = { roundTrips: 0, longestStepSeconds: 0 };
 
   const held: (() => void)[] = [];
   let quiet: NodeJS.Timeout | undefined;
@@ -32,7 +32,6 @@ async function create(workers: number) {
   };
   lab.beforeAnswer = () =>
     new Promise<void>((resolve) => {
-      figures.requests += 1;
       held.push(resolve);
       clearTimeout(quiet);
       quiet = setTimeout(release, QUIET_MS);
@@ -68,10 +67,16 @@ async function create(workers: number) {
   return figures;
 }
 
-const [few, many] = [await create(10), await create(100)];
-const ratio = many.roundTrips / few.roundTrips;
-const longest = Math.max(few.longestStepSeconds, many.longestStepSeconds);
-console.table([few, many]);
-console.log(`Sequential round trips, 100 workers against 10: ${ratio.toFixed(2)} (at most 2)`);
-console.log(`Longest step: ${longest} s (under ${STEP_LIMIT_SECONDS})`);
-if (ratio > 2 || longest >= STEP_LIMIT_SECONDS) process.exitCode = 1;
+export async function k0s(): Promise<Figure[]> {
+  const [few, many] = [await create(10), await create(100)];
+  return [
+    { measure: 'k0s, 10 workers: sequential SSH round trips', value: few.roundTrips, unit: '' },
+    {
+      measure: 'k0s, 100 workers: sequential SSH round trips',
+      value: many.roundTrips,
+      unit: '',
+      target: 2 * few.roundTrips,
+    },
+    { measure: 'k0s, 100 workers: longest step', value: many.longestStepSeconds, unit: 's', target: 60 },
+  ];
+}

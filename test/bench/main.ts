@@ -3,7 +3,7 @@ import { availableParallelism, cpus } from 'node:os';
 import { setup as buildIfStale } from '../support/build.ts';
 import type { Figure } from './figures.ts';
 
-const BENCHMARKS = ['polling', 'cost', 'load', 'reads', 'startup'];
+const BENCHMARKS = ['polling', 'cost', 'load', 'reads', 'startup', 'k0s'];
 
 await buildIfStale();
 console.log(`Node ${process.version}, ${availableParallelism()} cores of ${cpus()[0].model}\n`);
