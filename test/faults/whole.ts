@@ -10,7 +10,10 @@ describe.each(CASES)('$kind', (subject) => {
     for (const cell of matrix.cells) {
       await matrix.check(cell).then(
         (hasStruck) => (struck += Number(hasStruck)),
-        (error) => failures.push(`${error.message.split('\n')[0]} ${JSON.stringify(error.actual ?? '')}`),
+        (error) => {
+          failures.push(`${error.message.split('\n')[0]} ${JSON.stringify(error.actual ?? '')}`);
+          console.error(`${subject.kind} ${flow}: ${failures.at(-1)}`);
+        },
       );
     }
     console.log(

@@ -5,6 +5,7 @@ import { kubeconfig, trustHost } from './inquiries.ts';
 import { adopt, checkCreation, observe } from './observe.ts';
 import { plan, planDelete, upgradedSpec } from './planning/plan.ts';
 import { planRollback, planTask } from './planning/recovery.ts';
+import { checkConnection } from './ssh/access.ts';
 import { memorySchema, type K0s } from './types.ts';
 
 export const driver: Driver<K0s> = {
@@ -14,6 +15,7 @@ export const driver: Driver<K0s> = {
   observe,
   adopt,
   checkCreation,
+  checkConnection,
   health,
   plan,
   planDelete,

@@ -33,7 +33,13 @@ export function isAllowed(address: string, patterns: readonly string[] | undefin
   );
 }
 
-export function keyFor({ key_path: name }: Hop, connection: Connection): ssh2.ParsedKey {
+export async function checkConnection({ connection }: { connection: Connection }): Promise<string> {
+  if (connection.private_key !== undefined) keyFor({}, connection);
+  for (const name of Object.keys(connection.keys ?? {})) keyFor({ key_path: name }, connection);
+  return 'Its keys can be read. Hosts are named by manifests, so only a plan tries them.';
+}
+
+export function keyFor({ key_path: name }: Pick<Hop, 'key_path'>, connection: Connection): ssh2.ParsedKey {
   const named = Object.entries(connection.keys ?? {}).find(([key]) => key === name)?.[1];
   const entry = name === undefined ? connection : named;
   const { private_key: text, passphrase } =
