@@ -22,7 +22,9 @@ export class Clusters {
 
   /** Writes a changed copy of a record, unless the stored one has moved past its revision. */
   async save<Saved extends ClusterRecord>(changed: Saved): Promise<Saved | undefined> {
-    const record = { ...changed, revision: changed.revision + 1, updatedAt: this.#clock.now() };
+    // History is ordered from this, so it never goes back, whatever the functions' clocks do.
+    const updatedAt = Math.max(this.#clock.now(), changed.updatedAt, changed.open?.createdAt ?? 0);
+    const record = { ...changed, revision: changed.revision + 1, updatedAt };
     const dueAt = dueAtOf(record);
     const item = {
       ...record,

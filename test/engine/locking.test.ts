@@ -112,3 +112,13 @@ describe('a saved plan', () => {
     await expect(slipway.submit(toy(), { digest, generation })).rejects.toMatchObject({ code: 'stale-plan' });
   });
 });
+
+it('keeps history in order while the clock goes back', async () => {
+  const { slipway } = await startToyWith();
+  const ids: string[] = [];
+  for (const env of ['a', 'b', 'c']) {
+    slipway.pass(-3600);
+    ids.unshift((await slipway.apply({ ...toy(), labels: { env } })).id);
+  }
+  expect((await slipway.history('one')).slice(0, 3).map(({ id }) => id)).toEqual(ids);
+});
