@@ -1,4 +1,5 @@
 /** One SSH connection, and the only code that speaks to ssh2. */
+import { addAbortListener } from 'node:events';
 import { PassThrough, type Duplex, type Readable } from 'node:stream';
 import ssh2 from 'ssh2';
 import type { Hop } from '../spec/host.ts';
@@ -34,7 +35,9 @@ export class Session {
     const session = new Session();
     const client = session.#client;
     const ready = new Promise<void>((resolve) => client.once('ready', resolve));
-    signal.addEventListener('abort', () => client.destroy(), { once: true });
+    // A listener that stayed would keep the connection's buffers until the signal's time is up.
+    const aborting = addAbortListener(signal, () => client.destroy());
+    client.once('close', () => aborting[Symbol.dispose]());
     // ssh2 takes a parsed key in this list, which its typings do not know.
     const login: ssh2.PublicKeyAuthMethod = { type: 'publickey', username: hop.user, key };
     client.connect({
