@@ -21,8 +21,6 @@ export function installed(name: string) {
   return path;
 }
 
-export type KubeApiserver = Awaited<ReturnType<typeof startKubeApiserver>>;
-
 /** A real Kubernetes API on its own etcd. No kubelet, scheduler or controller runs, so no pod ever does. */
 export async function startKubeApiserver({ address = '127.0.0.1' } = {}) {
   const folder = mkdtempSync(join(tmpdir(), 'slipway-kube-'));
