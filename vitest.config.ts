@@ -4,6 +4,7 @@ export default defineConfig({
   test: {
     include: ['test/**/*.test.ts'],
     exclude: ['test/{aws,browser,hosts}/**'],
+    maxWorkers: '100%',
     globalSetup: 'test/support/build.ts',
     // Nothing is timed. These limits only end a test that hangs.
     testTimeout: 600_000,
