@@ -72,12 +72,22 @@ export async function cost(): Promise<Figure[]> {
   };
   await create('first');
   const learned = await count(slipway, () => create('second'));
+  const twoLooks = await count(slipway, async () => {
+    const { attended } = await slipway.tickAt(slipway.clock.now() + 12 * 3_600_000);
+    if (attended !== 2) throw new Error(`${attended} clusters were looked at.`);
+  });
   await slipway.close();
   return [
     { measure: 'A learned 30-minute create: state transitions', value: learned.transitions, unit: '' },
     { measure: 'A learned 30-minute create: invocations', value: learned.steps, unit: '' },
     { measure: 'A learned 30-minute create: write units', value: learned.writeUnits, unit: '' },
     { measure: 'A learned 30-minute create: list price', value: priceOf(learned), unit: '$', target: 0.006 },
+    { measure: 'A look for drift: write units', value: twoLooks.writeUnits / 2, unit: '' },
+    {
+      measure: "A month of one cluster's looks for drift: list price",
+      value: ((priceOf(twoLooks) - priceOf(idleMinute)) / 2) * 4 * 31,
+      unit: '$',
+    },
     {
       measure: 'A month with no clusters: list price',
       value: priceOf(idleMinute) * 60 * 24 * 31,
