@@ -2,7 +2,7 @@ import { isVendorsKey } from '../../../shared/kinds/tanzu-aks/fields/keys.ts';
 import { MARKER_LABEL } from '../../../shared/kinds/tanzu-aks/spec/spec.ts';
 import { mapStrings } from '../../../shared/model/json.ts';
 import { importOfResource } from '../import-blocks.ts';
-import { blockOf, isMapping, mapBlocks, textOf, Unknown, type Attributes } from '../source.ts';
+import { blockOf, isMapping, listOf, mapBlocks, textOf, Unknown, type Attributes } from '../source.ts';
 import type { Converter } from './converter.ts';
 
 const TYPE = 'tanzu-mission-control_akscluster';
@@ -25,7 +25,9 @@ export const tanzuAks: Converter = {
         ...spec,
         // The provider's word for 30 minutes.
         ready_wait_timeout: spec.ready_wait_timeout === 'default' ? undefined : spec.ready_wait_timeout,
-        nodepool: mapBlocks(spec.nodepool, flattened),
+        nodepool: mapBlocks(spec.nodepool, (pool) =>
+          isState ? asWritten(flattened(pool)) : flattened(pool),
+        ),
       },
       connection: { api_token: '' },
     };
@@ -35,6 +37,20 @@ export const tanzuAks: Converter = {
 /** The members of the inner `spec` block stand beside their parent's. */
 function flattened({ spec, ...outer }: Attributes): Attributes {
   return spec instanceof Unknown ? { ...outer, spec } : { ...outer, ...blockOf(spec) };
+}
+
+/** State has Azure's own taint on a spot pool, and the price as a 32-bit float: 0.11999999731779099 for 0.12. */
+function asWritten({ taints, spot_max_price: price, ...pool }: Attributes): Attributes {
+  return {
+    ...pool,
+    taints: listOf(taints).filter((taint) => !isVendorsKey(textOf(blockOf(taint).key) ?? '')),
+    spot_max_price: typeof price === 'number' ? shortestFloat(price) : price,
+  };
+}
+
+function shortestFloat(value: number): number {
+  const roundings = Array.from({ length: 9 }, (_item, index) => Number(value.toPrecision(index + 1)));
+  return roundings.find((rounded) => Math.fround(rounded) === Math.fround(value)) ?? value;
 }
 
 /** Leaves out the labels and tags that nobody wrote, and the service's word for a choice not made. */

@@ -24,6 +24,7 @@ const meta = z.strictObject({
   resourceVersion: text,
   generation: text,
   creationTime: text,
+  updateTime: text,
 });
 
 const condition = z.object({

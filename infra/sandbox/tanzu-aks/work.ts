@@ -52,18 +52,20 @@ export function firstMeta(
   { meta }: Cluster | Pool,
   prefix: string,
 ): Cluster['meta'] {
+  const now = isoTime(organization.clock.now());
   return {
     ...meta,
     uid: `${prefix}:${randomUUID()}`,
     generation: '1',
     resourceVersion: randomUUID(),
-    creationTime: isoTime(organization.clock.now()),
+    creationTime: now,
+    updateTime: now,
   };
 }
 
-/** The metadata after a PUT, which may carry none. */
+/** The metadata after a PUT, which may carry none. Its times are the service's to set, whatever was sent. */
 export function nextMeta(
-  { settings }: World,
+  { organization, settings }: World,
   { meta: old }: Cluster | Pool,
   { meta }: Cluster | Pool,
 ): Cluster['meta'] {
@@ -73,12 +75,12 @@ export function nextMeta(
     'the object has been modified',
     409,
   );
-  ensure(meta.creationTime === undefined, 'the creation time does not match');
   const { uid, creationTime } = old;
   return {
     ...meta,
     uid,
     creationTime,
+    updateTime: isoTime(organization.clock.now()),
     generation: String(Number(old.generation) + 1),
     resourceVersion: randomUUID(),
   };

@@ -3,8 +3,11 @@ import { isRecord } from '../../../model/json.ts';
 import type { Field } from '../../support/mapping.ts';
 import type { Traits } from './traits.ts';
 
+/** The last two are annotations that the vendor's Terraform provider ignores as well. */
+const TMC_MARKS = ['tmc.cloud.vmware.com', 'x-customer-domain', 'GeneratedTemplateID'];
+
 export function isVendorsKey(key: string): boolean {
-  return key.includes('tmc.cloud.vmware.com') || key.startsWith('kubernetes.azure.com/');
+  return TMC_MARKS.some((mark) => key.includes(mark)) || key.startsWith('kubernetes.azure.com/');
 }
 
 /** A map without the entries that the vendors and Slipway keep in it. */
