@@ -66,6 +66,8 @@ export function clusterRoutes(world: World): Routes {
   });
 
   return {
+    // Terraform's provider tries its key on this route before anything else.
+    'GET /v1/auth/tokens': () => reply({ items: [] }),
     [`GET ${CLUSTERS}`]: () =>
       reply({
         items: registrations

@@ -1,7 +1,7 @@
 /** CAST AI's node configurations, node templates, autoscaler policies and workload scaling policies. */
 import { randomUUID } from 'node:crypto';
 import * as z from 'zod';
-import type { Handler, Reply } from '../http-vendor.ts';
+import type { Handler, Reply, VendorRequest } from '../http-vendor.ts';
 import { onCluster, type RegistrationHandler } from './clusters.ts';
 import { bodyOf, castaiError, reply, type Document, type Routes } from './replies.ts';
 import { configurationSchema, policiesSchema, scalingPolicySchema, templateSchema } from './shapes.ts';
@@ -29,6 +29,8 @@ const configurationRoutes: Record<string, RegistrationHandler> = {
       default: false,
       version: 1,
     }),
+  [`GET ${CLUSTER}/node-configurations/:configuration`]: (_request, { configurations }, id) =>
+    reply(find(configurations, 'id', id, 'node configuration')),
   [`POST ${CLUSTER}/node-configurations/:configuration`]: (request, { configurations }, id) => {
     const old = find(configurations, 'id', id, 'node configuration');
     return replace(configurations, old, {
@@ -77,14 +79,15 @@ function templateRoutes(world: World): Record<string, RegistrationHandler> {
     [`POST ${CLUSTER}/node-templates`]: (request, cluster) => {
       const template = bodyOf(request, templateSchema.extend(withName));
       check(cluster, template, false);
-      return add(cluster.templates, template);
+      return add(cluster.templates, { ...template, isEnabled: template.isEnabled ?? true });
     },
     [`PUT ${CLUSTER}/node-templates/:name`]: (request, cluster, name) => {
       const old = find(existing(cluster), 'name', name, 'node template');
       const template = bodyOf(request, templateSchema);
       check(cluster, template, old.isDefault === true);
       if (old.isDefault) cluster.templateVersion += 1;
-      return replace(cluster.templates, old, template);
+      // An update that leaves it out turns the template off.
+      return replace(cluster.templates, old, { ...template, isEnabled: template.isEnabled ?? false });
     },
     [`DELETE ${CLUSTER}/node-templates/:name`]: (_request, cluster, name) => {
       const old = find(existing(cluster), 'name', name, 'node template');
@@ -110,12 +113,14 @@ const policyRoutes: Record<string, RegistrationHandler> = {
 const scalingRoutes: Record<string, RegistrationHandler> = {
   [`GET ${SCALING}`]: (_request, { scalingPolicies }) => reply({ items: scalingPolicies }),
   [`POST ${SCALING}`]: (request, { scalingPolicies }) =>
-    add(scalingPolicies, { ...bodyOf(request, scalingPolicySchema), id: randomUUID() }),
+    add(scalingPolicies, { ...scalingPolicyIn(request), id: randomUUID() }),
+  [`GET ${SCALING}/:policy`]: (_request, { scalingPolicies }, id) =>
+    reply(find(scalingPolicies, 'id', id, 'scaling policy')),
   [`PUT ${SCALING}/:policy`]: (request, { scalingPolicies }, id) => {
     const old = find(scalingPolicies, 'id', id, 'scaling policy');
     if (old.isReadonly) throw castaiError(400, 'the policy is read-only');
     return replace(scalingPolicies, old, {
-      ...bodyOf(request, scalingPolicySchema),
+      ...scalingPolicyIn(request),
       id,
       isDefault: old.isDefault,
     });
@@ -126,6 +131,17 @@ const scalingRoutes: Record<string, RegistrationHandler> = {
     return remove(scalingPolicies, old);
   },
 };
+
+/** Terraform's provider writes a threshold as a strategy, and reads it back from the older `applyThreshold`. */
+function scalingPolicyIn(request: VendorRequest): Entry {
+  const policy = bodyOf(request, scalingPolicySchema);
+  for (const resource of [policy.recommendationPolicies.cpu, policy.recommendationPolicies.memory]) {
+    const strategy = resource.applyThresholdStrategy;
+    if ('percentageThreshold' in strategy)
+      Object.assign(resource, { applyThreshold: strategy.percentageThreshold.percentage });
+  }
+  return policy;
+}
 
 function find(entries: Entry[], by: 'id' | 'name', value: string, noun: string): Entry {
   const entry = entries.find((candidate) => candidate[by] === value);

@@ -6,6 +6,7 @@ const flag = z.boolean().nullish();
 const number = z.number().nullish();
 const texts = z.array(z.string()).nullish();
 const textMap = z.record(z.string(), z.string()).nullish();
+const document = z.record(z.string(), z.unknown()).nullish();
 const like = (pattern: RegExp): z.ZodType => z.string().regex(pattern).nullish();
 const block = (shape: z.ZodRawShape): z.ZodType => z.strictObject(shape).nullish();
 const blocks = (shape: z.ZodRawShape): z.ZodType => z.array(z.strictObject(shape)).nullish();
@@ -15,10 +16,13 @@ const all = (type: z.ZodType, ...names: string[]): z.ZodRawShape =>
 export const configurationSchema = z.strictObject({
   subnets: z.array(z.string()).min(1),
   ...all(number, 'diskCpuRatio', 'minDiskSize', 'drainTimeoutSec'),
-  ...all(text, 'sshPublicKey', 'image'),
+  ...all(text, 'sshPublicKey', 'image', 'initScript', 'containerRuntime'),
+  ...all(document, 'dockerConfig', 'kubeletConfig'),
   tags: textMap,
   aks: block({
     maxPodsPerNode: number,
+    enableEncryptionAtHost: flag,
+    acceleratedNetworking: like(/^ACCELERATED_NETWORKING_MODE_(UNSPECIFIED|DISABLED)$/),
     ...all(text, 'podSubnetId', 'networkSecurityGroupId'),
     osDiskType: like(/^OS_DISK_TYPE_(STANDARD|STANDARD_SSD|PREMIUM_SSD)$/),
     imageFamily: like(/^FAMILY_(UBUNTU(_2204|_2404)?|AZURE_LINUX|WINDOWS_20(19|22|25))$/),
@@ -40,11 +44,11 @@ export const configurationSchema = z.strictObject({
 const bound = z.int().positive().nullish();
 
 export const templateSchema = z.strictObject({
-  isDefault: flag,
-  // An update that leaves it out turns the template off.
-  isEnabled: z.boolean().default(false),
   configurationId: text,
-  ...all(flag, 'shouldTaint', 'clmEnabled'),
+  isEnabled: flag,
+  ...all(flag, 'isDefault', 'shouldTaint', 'clmEnabled', 'stopEnabled'),
+  ...all(flag, 'customInstancesEnabled', 'customInstancesWithExtendedMemoryEnabled'),
+  ...all(document, 'gpu', 'priceAdjustmentConfiguration'),
   rebalancingConfig: block({ minNodes: number }),
   customLabels: textMap,
   customTaints: blocks({ key: text, value: text, effect: like(/^No(Schedule|Execute)$/) }),
@@ -60,6 +64,8 @@ export const templateSchema = z.strictObject({
       'isGpuOnly',
     ),
     ...all(flag, 'spotInterruptionPredictionsEnabled', 'computeOptimized', 'storageOptimized'),
+    ...all(flag, 'bareMetal', 'lifecycleTaintsDisabled'),
+    maxPricePerCpu: number,
     ...all(
       number,
       'fallbackRestoreRateSeconds',
@@ -76,6 +82,7 @@ export const templateSchema = z.strictObject({
       ...all(texts, 'manufacturers', 'includeNames', 'excludeNames'),
       minCount: number,
       maxCount: bound,
+      fractionalGpus: like(/^(EN|DIS)ABLED$/),
     }),
     resourceLimits: block({ cpuLimitEnabled: flag, cpuLimitMaxCores: number }),
   }),
@@ -83,10 +90,19 @@ export const templateSchema = z.strictObject({
 
 const applyType = like(/^(IMMEDIATE|DEFERRED|)$/);
 
+const constraint = block(all(block({ value: number }), 'constant', 'percentageOfOriginal'));
+
+const labelsExpressions = blocks({
+  key: text,
+  operator: like(/^KUBERNETES_LABEL_SELECTOR_OP_[A-Z_]+$/),
+  values: texts,
+});
+
 const resourceSchema = z.strictObject({
   function: z.enum(['QUANTILE', 'MAX']),
   args: texts,
   ...all(number, 'overhead', 'min', 'max', 'lookBackPeriodSeconds', 'applyThreshold'),
+  constraints: block({ min: constraint, max: constraint }),
   managementOption: text,
   applyThresholdStrategy: z.union([
     z.strictObject({ percentageThreshold: z.strictObject({ percentage: z.number() }) }),
@@ -102,15 +118,8 @@ export const scalingPolicySchema = z.strictObject({
   name: z.string().min(2).max(63),
   applyType,
   assignmentRules: blocks({
-    namespace: block({ names: texts }),
-    workload: block({
-      gvk: texts,
-      labelsExpressions: blocks({
-        key: text,
-        operator: like(/^KUBERNETES_LABEL_SELECTOR_OP_[A-Z_]+$/),
-        values: texts,
-      }),
-    }),
+    namespace: block({ names: texts, labelsExpressions }),
+    workload: block({ gvk: texts, labelsExpressions }),
   }),
   recommendationPolicies: z.strictObject({
     applyType,
@@ -118,6 +127,7 @@ export const scalingPolicySchema = z.strictObject({
     cpu: resourceSchema,
     memory: resourceSchema,
     excludedContainers: texts,
+    gpu: document,
     confidence: block({ threshold: number }),
     startup: block({
       periodSeconds: number,
@@ -129,7 +139,7 @@ export const scalingPolicySchema = z.strictObject({
     ...all(block({ applyType }), 'downscaling', 'memoryEvent'),
     antiAffinity: block({ considerAntiAffinity: flag }),
     predictiveScaling: block({ cpu: block({ enabled: flag }) }),
-    rolloutBehavior: block({ type: text, preferOneByOne: flag }),
+    rolloutBehavior: block({ type: text, preferOneByOne: flag, delaySeconds: number }),
     jvm: block({ autoInstrument: flag, memory: block({ optimization: flag }) }),
     anomalyDetection: block({
       cpuPressure: block(all(number, 'cpuStallThresholdPercentage', 'minPressuredPodPercentage')),

@@ -57,8 +57,9 @@ export const putEntry: Action<CastaiAks, EntryGoal> = ensuring({
 
     await setOwnNames(context, field, [...new Set([...ownNames(context, field), name])]);
     const route = collection.route(clusterId(context));
+    const wanted = bodyOf(field, itemNamed(context, goal), context.spec, entries);
     const body = {
-      ...bodyOf(field, itemNamed(context, goal), context.spec, entries),
+      ...collection.carryOver(wanted, live?.wire),
       ...(!live || collection.updateHasName ? { name } : {}),
     };
     const request = live

@@ -2,9 +2,10 @@ import * as z from 'zod';
 import { valueAt } from '../../../model/json.ts';
 import { fromWire, toWire, under, type Mapping } from '../../support/mapping.ts';
 import { maybeList } from '../api/rest.ts';
+import { merged } from '../releases/layers.ts';
 import { nodeConfigurationSchema, type NodeConfiguration } from '../spec/node-configuration.ts';
 import type { Spec } from '../spec/spec.ts';
-import { spelled, type Collection, type Entry } from './collection.ts';
+import { carrying, spelled, type Collection, type Entry } from './collection.ts';
 
 type PublicIp = NonNullable<NodeConfiguration['public_ip']>;
 
@@ -88,11 +89,30 @@ export const nodeConfigurations: Collection<NodeConfiguration> = {
   mapping: MAPPING,
   entry: z.looseObject({ id: z.string(), name: z.string() }).transform((wire) => {
     const isDefault = wire.default === true;
-    return { id: wire.id, name: wire.name, isDefault, isPermanent: isDefault, wire };
+    return { id: wire.id, name: wire.name, isDefault, isPermanent: isDefault, wire: asMeant(wire) };
   }),
+  carryOver: carrying(
+    'initScript',
+    'containerRuntime',
+    'dockerConfig',
+    'kubeletConfig',
+    'aks.enableEncryptionAtHost',
+    'aks.acceleratedNetworking',
+  ),
   updateMethod: 'POST',
   route: (clusterId) => ['v1', 'kubernetes', 'clusters', clusterId, 'node-configurations'],
 };
+
+/** CAST AI spells an image family in either case, and no limit on pods means its default. */
+function asMeant(wire: Record<string, unknown>): unknown {
+  const family = valueAt(wire, ['aks', 'imageFamily']);
+  return merged(wire, {
+    aks: {
+      imageFamily: typeof family === 'string' ? family.toUpperCase() : undefined,
+      maxPodsPerNode: valueAt(wire, ['aks', 'maxPodsPerNode']) ?? 30,
+    },
+  });
+}
 
 /** The id that a key or a UUID stands for. A key whose configuration is yet to be made stands for itself. */
 export function configurationId(keyOrId: string, spec: Spec, live: readonly Entry[]): string {

@@ -1,8 +1,8 @@
 import * as z from 'zod';
-import { valueAt } from '../../../model/json.ts';
+import { isRecord, valueAt } from '../../../model/json.ts';
 import type { Mapping } from '../../support/mapping.ts';
 import { DEFAULT_TEMPLATE, nodeTemplateSchema, type NodeTemplate } from '../spec/node-template.ts';
-import { spelled, type Collection } from './collection.ts';
+import { carrying, spelled, type Collection } from './collection.ts';
 import { configurationId } from './node-configurations.ts';
 
 const asBoolean = spelled({ enabled: true, disabled: false });
@@ -68,15 +68,36 @@ export const nodeTemplates: Collection<NodeTemplate> = {
   },
   entry: z.object({ template: z.looseObject({ name: z.string() }) }).transform(({ template }) => {
     const isDefault = template.name === DEFAULT_TEMPLATE;
-    return { id: template.name, name: template.name, isDefault, isPermanent: isDefault, wire: template };
+    return {
+      id: template.name,
+      name: template.name,
+      isDefault,
+      isPermanent: isDefault,
+      wire: asMeant(template),
+    };
   }),
+  carryOver: carrying(
+    'gpu',
+    'priceAdjustmentConfiguration',
+    'stopEnabled',
+    'constraints.lifecycleTaintsDisabled',
+    'constraints.bareMetal',
+    'constraints.maxPricePerCpu',
+    'constraints.gpu.fractionalGpus',
+  ),
   listQuery: { includeDefault: 'true' },
   updateMethod: 'PUT',
   route: (clusterId) => ['v1', 'kubernetes', 'clusters', clusterId, 'node-templates'],
   resolve(template, { spec, configurations, live }) {
     const configuration = template.configuration_name ?? template.configuration_id;
+    const { constraints } = template;
     return {
       ...template,
+      // Terraform's provider always sends it, so what CAST AI makes of its absence is unknown.
+      constraints: constraints && {
+        ...constraints,
+        on_demand: constraints.on_demand ?? valueAt(live?.wire, ['constraints', 'onDemand']) === true,
+      },
       is_default: live?.isDefault ?? false,
       // An update without it would disable the template.
       is_enabled: template.is_enabled ?? (!live || valueAt(live.wire, ['isEnabled']) === true),
@@ -84,3 +105,16 @@ export const nodeTemplates: Collection<NodeTemplate> = {
     };
   },
 };
+
+/** Constraints that name no architecture or operating system mean CAST AI's default. */
+function asMeant(template: Record<string, unknown>): unknown {
+  const { constraints } = template;
+  if (!isRecord(constraints)) return template;
+  const or = (list: unknown, usual: string): unknown =>
+    Array.isArray(list) && list.length > 0 ? list : [usual];
+  const { architectures, os } = constraints;
+  return {
+    ...template,
+    constraints: { ...constraints, architectures: or(architectures, 'amd64'), os: or(os, 'linux') },
+  };
+}

@@ -1,13 +1,19 @@
 import * as z from 'zod';
 import { valueAt } from '../../../model/json.ts';
 import { fromWire, type Codec, type Mapping } from '../../support/mapping.ts';
+import { merged } from '../releases/layers.ts';
 import {
   scalingPolicySchema,
   type ResourcePolicy,
   type ScalingPolicy,
   type ThresholdStrategy,
 } from '../spec/scaling-policy.ts';
-import { spelled, type Collection } from './collection.ts';
+import { carrying, spelled, type Body, type Collection } from './collection.ts';
+
+const RESOURCES = ['cpu', 'memory'] as const;
+const BOUNDS = ['min', 'max'] as const;
+type Resource = (typeof RESOURCES)[number];
+type Bound = (typeof BOUNDS)[number];
 
 const STRATEGY_KEYS = {
   PERCENTAGE: 'percentageThreshold',
@@ -49,6 +55,8 @@ const OPERATOR = spelled({
   Regex: 'KUBERNETES_LABEL_SELECTOR_OP_REGEX',
 });
 
+const EXPRESSIONS = { fields: { key: {}, operator: OPERATOR, values: {} } };
+
 const nested = (name: string): string => `recommendationPolicies.${name}`;
 
 const MAPPING: Mapping<ScalingPolicy> = {
@@ -60,10 +68,8 @@ const MAPPING: Mapping<ScalingPolicy> = {
       rules: {
         wire: 'assignmentRules',
         fields: {
-          namespace: { fields: { names: {} } },
-          workload: {
-            fields: { gvk: {}, labels_expressions: { fields: { key: {}, operator: OPERATOR, values: {} } } },
-          },
+          namespace: { fields: { names: {}, labels_expressions: EXPRESSIONS } },
+          workload: { fields: { gvk: {}, labels_expressions: EXPRESSIONS } },
         },
       },
     },
@@ -109,20 +115,61 @@ export const scalingPolicies: Collection<ScalingPolicy> = {
       name: wire.name,
       isDefault,
       isPermanent: isDefault || wire.isReadonly === true,
-      wire,
+      wire: RESOURCES.reduce(withPlainBounds, wire),
     };
   }),
+  carryOver: (body, live) =>
+    RESOURCES.reduce(
+      (result, resource) => withRelativeBounds(result, resource, live),
+      carrying(nested('gpu'), nested('rolloutBehavior.delaySeconds'))(body, live),
+    ),
   updateMethod: 'PUT',
   updateHasName: true,
   route: (clusterId) => ['v1', 'workload-autoscaling', 'clusters', clusterId, 'policies'],
-  resolve: (policy) => ({
+  resolve: (policy, { live }) => ({
     ...policy,
-    cpu: resolveResource(policy.cpu, 0.01),
-    memory: resolveResource(policy.memory, 10),
+    cpu: resolveResource(policy.cpu, relativeBound(live?.wire, 'cpu', 'min') ? undefined : 0.01),
+    memory: resolveResource(policy.memory, relativeBound(live?.wire, 'memory', 'min') ? undefined : 10),
   }),
 };
 
-function resolveResource(resource: ResourcePolicy, usualMin: number): ResourcePolicy {
+function constraintOf(wire: unknown, resource: Resource, bound: Bound): unknown {
+  return valueAt(wire, ['recommendationPolicies', resource, 'constraints', bound]);
+}
+
+/** A bound that is a share of the pod's own request, which a spec cannot say. */
+function relativeBound(wire: unknown, resource: Resource, bound: Bound): unknown {
+  const constraint = constraintOf(wire, resource, bound);
+  return valueAt(constraint, ['percentageOfOriginal']) ? constraint : undefined;
+}
+
+/** `constraints` is the newer form of `min` and `max`, and supersedes them. */
+function withPlainBounds(wire: Body, resource: Resource): Body {
+  const bounds = BOUNDS.filter((bound) => constraintOf(wire, resource, bound)).map(
+    (bound): [Bound, unknown] => [
+      bound,
+      valueAt(constraintOf(wire, resource, bound), ['constant', 'value']) ?? null,
+    ],
+  );
+  return merged(wire, { recommendationPolicies: { [resource]: Object.fromEntries(bounds) } });
+}
+
+/** A relative bound stays until the spec sets that bound. The other one then has to take the newer form too. */
+function withRelativeBounds(body: Body, resource: Resource, live: unknown): Body {
+  const wanted = (bound: Bound): unknown => valueAt(body, ['recommendationPolicies', resource, bound]);
+  if (!BOUNDS.some((bound) => wanted(bound) === undefined && relativeBound(live, resource, bound)))
+    return body;
+  const [min, max] = BOUNDS.map((bound) =>
+    wanted(bound) === undefined
+      ? relativeBound(live, resource, bound)
+      : { constant: { value: wanted(bound) } },
+  );
+  return merged(body, {
+    recommendationPolicies: { [resource]: { min: null, max: null, constraints: { min, max } } },
+  });
+}
+
+function resolveResource(resource: ResourcePolicy, usualMin: number | undefined): ResourcePolicy {
   return {
     ...resource,
     args: resource.args ?? (resource.function === 'QUANTILE' ? ['0.8'] : []),

@@ -24,7 +24,9 @@ const prioritySchema = z.strictObject({
 
 const constraintFields = z.strictObject({
   spot: flag(false, 'Use spot instances.'),
-  on_demand: optionalFlag('Use on-demand instances. Without it, CAST AI decides.'),
+  on_demand: optionalFlag(
+    'Use on-demand instances. Without this, it stays as it is; in a new template it is false.',
+  ),
   use_spot_fallbacks: flag(false, 'Use on-demand instances while there is no spot instance.'),
   fallback_restore_rate_seconds: optionalCount('How often to try to return from a fallback to spot.'),
   enable_spot_diversity: flag(false, 'Spread spot nodes over instance types.'),

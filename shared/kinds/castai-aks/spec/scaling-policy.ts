@@ -98,7 +98,10 @@ const expressionSchema = z.strictObject({
 
 const ruleSchema = z.strictObject({
   namespace: z
-    .strictObject({ names: texts('Their names.') })
+    .strictObject({
+      names: texts('Their names.'),
+      labels_expressions: listOf(expressionSchema).optional().describe('Tests of their labels.'),
+    })
     .optional()
     .describe('Namespaces to match.'),
   workload: z
