@@ -1,9 +1,18 @@
 import { MARKER_TAG } from '../../../shared/kinds/hopsworks/spec/spec.ts';
 import { importOfResource } from '../import-blocks.ts';
-import { blockOf, mapBlocks, textOf } from '../source.ts';
-import type { Converter } from './converter.ts';
+import { blockOf, listOf, mapBlocks, textOf, type Attributes } from '../source.ts';
+import { comment } from '../yaml.ts';
+import type { Converter, Findings } from './converter.ts';
 
 const TYPE = 'hopsworksai_cluster';
+const STOPPED = ['stopped', 'externally-stopped'];
+
+/** Terraform generates a resource from all that the provider reads, which is more than the provider accepts. */
+const AFTER_GENERATING = [
+  'The provider refuses some of what Terraform generates. Delete each attribute that is "" (but no tag),',
+  'an api_nodes block without an instance type, and collect_logs on Azure.',
+  `Keep the tag ${MARKER_TAG}, if there is one: Terraform replaces a cluster whose tags differ.`,
+].join('\n');
 
 export const hopsworks: Converter = {
   kind: 'hopsworks',
@@ -24,13 +33,22 @@ export const hopsworks: Converter = {
   ],
   unset: { update_state: 'none' },
   idOutput: 'cluster_id',
-  export: importOfResource(TYPE, 'cluster_id'),
+  export: (cluster) => `${importOfResource(TYPE, 'cluster_id')(cluster)}\n${comment(AFTER_GENERATING)}`,
 
   draft(attributes, { findings }) {
     if (Object.keys(blockOf(attributes.upgrade_in_progress)).length > 0) {
       findings.unresolved(
         ['version'],
         'is the target of an upgrade that has not finished; finish it or roll it back, and refresh the state',
+      );
+    }
+    if (
+      isStopped(attributes) &&
+      [...listOf(attributes.workers), ...listOf(attributes.autoscale)].length === 0
+    ) {
+      findings.warn(
+        ['workers'],
+        'state lists none for a stopped cluster; copy any from your .tf files, or it will start without them',
       );
     }
     // State has a group of API nodes even when there is none: one without an instance type.
@@ -44,8 +62,22 @@ export const hopsworks: Converter = {
       spec: {
         ...attributes,
         rondb,
+        update_state: standingRequest(attributes, findings),
         tags: mapBlocks(attributes.tags, (tags) => ({ ...tags, [MARKER_TAG]: null })),
       },
     };
   },
 };
+
+function isStopped({ state }: Attributes): boolean {
+  return STOPPED.includes(textOf(state) ?? '');
+}
+
+/** Terraform acts on `update_state` once, and keeps it in state. Slipway would go on enforcing it. */
+function standingRequest(attributes: Attributes, findings: Findings): unknown {
+  const { update_state: request, state } = attributes;
+  const isOvertaken = request === 'start' ? isStopped(attributes) : request === 'stop' && state === 'running';
+  if (!isOvertaken) return request;
+  findings.warn(['update_state'], 'has been undone since Terraform applied it, so it is left out');
+  return undefined;
+}

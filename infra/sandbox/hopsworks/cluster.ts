@@ -13,7 +13,8 @@ import {
 
 export function newCluster(request: CreateRequest, epochSeconds: number): Cluster {
   const { cloudProvider, cluster } = request;
-  const { head, workers } = cluster.clusterConfiguration;
+  const { head } = cluster.clusterConfiguration;
+  const workers = cluster.clusterConfiguration.workers.filter(({ count }) => count > 0);
   const { allInOne, mgmd, ndbd, mysqld, api } = cluster.ronDB;
   const databaseNodes = allInOne ? [ndbd] : [mgmd, ndbd, mysqld, api].filter(({ count }) => count > 0);
   const autoscaled = cluster.autoscale ? [cluster.autoscale.nonGpu] : [];

@@ -12,7 +12,9 @@ const spotInfo = z
 const head = z.strictObject({ ...node, diskSize: z.int().min(256), haEnabled: z.boolean() });
 const group = z.strictObject({ ...node, count: z.int().min(0) });
 
-export const workersSchema = z.array(z.strictObject({ ...node, count: z.int().min(1), spotInfo }));
+const workerGroup = group.extend({ spotInfo });
+
+export const workersSchema = z.array(workerGroup.extend({ count: z.int().min(1) }));
 export type Workers = z.infer<typeof workersSchema>;
 
 export const portsSchema = z.strictObject({
@@ -65,8 +67,9 @@ export const awsSchema = z.object({
   ecrRegistryAccountId: z.string(),
   bucketConfiguration: z.strictObject({
     encryption: z.strictObject({
-      mode: z.enum(['None', 'SSE-S3', 'SSE-KMS']),
-      kmsType: z.enum(['Managed', 'User']),
+      // The vendor's provider sends "" for whichever of these an `encryption` block leaves out.
+      mode: z.enum(['', 'None', 'SSE-S3', 'SSE-KMS']),
+      kmsType: z.enum(['', 'Managed', 'User']),
       userKeyArn: z.string(),
       bucketKey: z.boolean(),
     }),
@@ -124,7 +127,8 @@ export const settingsSchema = z.object({
 
 const creation = z.strictObject({
   ...settingsSchema.shape,
-  clusterConfiguration: z.strictObject({ head, workers: workersSchema }),
+  // The vendor's provider sends a group of no workers as it is written.
+  clusterConfiguration: z.strictObject({ head, workers: z.array(workerGroup) }),
   issueLetsEncrypt: z.boolean(),
   attachPublicIP: z.boolean(),
 });
