@@ -2,12 +2,19 @@ import { isUtf8 } from 'node:buffer';
 import { MARKER_TAG, USER_DATA_MASK } from '../../../shared/kinds/ocean-ecs/spec/launch.ts';
 import { importOfResource } from '../import-blocks.ts';
 import { mapBlocks, textOf, type Attributes } from '../source.ts';
+import { comment } from '../yaml.ts';
 import type { Converter } from './converter.ts';
 
 const TYPE = 'spotinst_ocean_ecs';
 const BASE64 = /^([A-Za-z\d+/]{4})*([A-Za-z\d+/]{2}==|[A-Za-z\d+/]{3}=)?$/;
 /** The provider's default for the hop limit, which it sends as null. */
 const NO_HOP_LIMIT = 1_357_997_531;
+
+/** Terraform generates a resource from all that the provider reads, which is more than the provider accepts. */
+const AFTER_GENERATING = [
+  'The provider refuses some of what Terraform generates. Delete each attribute that is [].',
+  'Add update_policy yourself, as Spot does not store it.',
+].join('\n');
 
 export const oceanEcs: Converter = {
   kind: 'ocean-ecs',
@@ -25,7 +32,7 @@ export const oceanEcs: Converter = {
     'ebs.encrypted': false,
   },
   idOutput: 'id',
-  export: importOfResource(TYPE, 'id'),
+  export: (cluster) => `${importOfResource(TYPE, 'id')(cluster)}\n${comment(AFTER_GENERATING)}`,
 
   draft({ user_data, ...attributes }, { resource, findings }) {
     const userData = decoded(user_data);
@@ -42,16 +49,30 @@ export const oceanEcs: Converter = {
         : options,
     );
     const tags = mapBlocks(attributes.tags, (tag) => (tag.key === MARKER_TAG ? null : tag));
+    const autoscaler = offUnlessGiven(attributes.autoscaler, ['is_enabled', 'is_auto_config']);
+    const scheduled_task = mapBlocks(attributes.scheduled_task, (schedule) => ({
+      ...schedule,
+      shutdown_hours: offUnlessGiven(schedule.shutdown_hours, ['is_enabled']),
+    }));
     return {
       name: attributes.name,
       id: textOf(attributes.id),
-      spec: { ...attributes, ...userData, instance_metadata_options, tags },
+      spec: { ...attributes, ...userData, instance_metadata_options, tags, autoscaler, scheduled_task },
       sensitive: Object.values(userData).flatMap((text) =>
         marks.map((mark) => ({ ...mark, text: String(text) })),
       ),
     };
   },
 };
+
+/** The provider sends false for a switch that a block leaves out, unless the block is empty. Slipway sends nothing. */
+function offUnlessGiven(blocks: unknown, switches: readonly string[]): unknown {
+  return mapBlocks(blocks, (block) =>
+    Object.keys(block).length === 0
+      ? block
+      : { ...block, ...Object.fromEntries(switches.map((name) => [name, block[name] ?? false])) },
+  );
+}
 
 /** The provider takes whatever is valid base64 as encoded already, and always stores it encoded. */
 function decoded(userData: unknown): Attributes {

@@ -109,7 +109,7 @@ const autoScaler = z
   .strictObject({
     isEnabled: z.boolean().default(true),
     isAutoConfig: z.boolean().default(true),
-    cooldown: z.int().min(180).default(300),
+    cooldown: z.int().min(180).optional(),
     autoHeadroomPercentage: count.max(200).optional(),
     shouldScaleDownNonServiceTasks: flag,
     enableAutomaticAndManualHeadroom: flag,
@@ -125,7 +125,10 @@ const autoScaler = z
   })
   .refine((scaler) => scaler.isAutoConfig || !scaler.enableAutomaticAndManualHeadroom, 'needs isAutoConfig');
 
-/** A whole cluster. Defaults are filled in, and come back when their member is cleared. */
+/**
+ * A whole cluster. Defaults are filled in, and come back when their member is cleared. An autoscaler, its cooldown
+ * and an orientation are not: Spot's provider would then plan a change after every apply that leaves them out.
+ */
 export const settingsSchema = z.strictObject({
   name: z.string().min(1),
   clusterName: z.string().min(1),
@@ -139,7 +142,7 @@ export const settingsSchema = z.strictObject({
     )
     .prefault({}),
   compute,
-  autoScaler: autoScaler.prefault({}),
+  autoScaler: autoScaler.optional(),
   strategy: z
     .strictObject({
       drainingTimeout: count.optional(),
@@ -151,7 +154,7 @@ export const settingsSchema = z.strictObject({
         .strictObject({
           availabilityVsCost: z.enum(['balanced', 'costOriented', 'cheapest']).default('balanced'),
         })
-        .prefault({}),
+        .optional(),
     })
     .prefault({}),
   scheduling: z
@@ -167,7 +170,10 @@ export const settingsSchema = z.strictObject({
     })
     .partial()
     .optional(),
-  logging: z.strictObject({ export: z.strictObject({ s3: z.strictObject({ id: z.string() }) }) }).optional(),
+  // Spot's provider sends `logging: {}` with every request.
+  logging: z
+    .strictObject({ export: z.strictObject({ s3: z.strictObject({ id: z.string() }) }).optional() })
+    .optional(),
 });
 export type Settings = z.output<typeof settingsSchema>;
 

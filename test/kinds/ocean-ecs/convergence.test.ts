@@ -28,7 +28,9 @@ async function begin() {
     state: (spec) => {
       const { capacity, ...settings } = scene.cluster().settings;
       const target = spec.desired_capacity === undefined ? undefined : capacity.target;
-      return essence({ ...settings, capacity: { ...capacity, target } });
+      // An autoscaler that has been cleared shows its defaults, and one that was never given does not show.
+      const autoScaler = { isEnabled: true, isAutoConfig: true, ...settings.autoScaler };
+      return essence({ ...settings, autoScaler, capacity: { ...capacity, target } });
     },
     refusedChanges: () => scene.newCalls().filter(({ call, rejected }) => rejected && call !== 'POST roll'),
     clear: async () => {
