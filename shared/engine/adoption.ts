@@ -38,6 +38,7 @@ export async function planImport(
   if (owner !== undefined && owner !== record.name) throw alreadyManaged(id, owner);
 
   const power = observed.power ?? 'running';
+  const requested = kind.requestedPower?.(manifest.spec) ?? power;
   const found = await session.call(() => driver.plan({ ...context, power, observed }));
   const changes = presentChanges(masking.concealChanges(found.changes, undefined));
   const fixed = changes.filter(({ effect }) => effect === 'replace').map(({ path }) => path);
@@ -56,10 +57,12 @@ export async function planImport(
     type: 'import',
     steps: [],
     changes,
-    notes:
-      changes.length > 0
-        ? ['The manifest differs from the cluster. Import changes nothing; the next apply will.']
-        : [],
+    notes: [
+      changes.length > 0 &&
+        'The manifest differs from the cluster. Import changes nothing; the next apply will.',
+      requested !== power &&
+        `The cluster is ${power}, and the next apply of the manifest will have it ${requested}.`,
+    ].filter((note) => note !== false),
     refusal:
       fixed.length > 0
         ? `The manifest differs from the cluster in ${fixed.join(', ')}, which cannot change. Make it match, and import again.`

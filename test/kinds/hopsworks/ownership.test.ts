@@ -149,6 +149,15 @@ describe('an import', () => {
     expect(sent()).toEqual([]);
   });
 
+  test('says when the next apply would stop the cluster', async () => {
+    const { slipway, vendor } = await emptyScene();
+    const query = { import: vendor.seedCluster(requestFor(AWS)) };
+    expect((await slipway.plan(manifest({}), query)).notes).toEqual([]);
+    expect((await slipway.plan(manifest({ update_state: 'stop' }), query)).notes.join()).toContain(
+      'will have it stopped',
+    );
+  });
+
   test("with other workers leaves those to the next apply, and the service's network alone", async () => {
     const { slipway, apply, vendor, sent } = await emptyScene();
     await slipway.import(manifest({ workers: workers(1) }), vendor.seedCluster(requestFor(AWS)));
