@@ -1,6 +1,6 @@
 import { COMPONENTS } from '../../../shared/kinds/castai-aks/releases/catalogue.ts';
 import type { Cluster } from '../../../shared/model/cluster.ts';
-import { GENERATE_HINT, identifier, importBlock, requireOutput } from '../import-blocks.ts';
+import { generateHint, identifier, importBlock, requireOutput } from '../import-blocks.ts';
 import { blockOf, textOf } from '../source.ts';
 
 const COLLECTIONS = {
@@ -8,6 +8,11 @@ const COLLECTIONS = {
   node_templates: 'castai_node_template',
   workload_scaling_policies: 'castai_workload_scaling_policy',
 };
+
+const AFTER_GENERATING = [
+  'Delete each attribute that is empty, and compute_optimized and storage_optimized.',
+  "Write back in what it deprecates, such as a policy's min and max, or Terraform resets that.",
+];
 
 /** One block for each part that Terraform's providers can import. */
 export function exportCastai(cluster: Cluster, warn: (message: string) => void): string {
@@ -28,5 +33,5 @@ export function exportCastai(cluster: Cluster, warn: (message: string) => void):
       importBlock(address('helm_release', component.key), `${component.namespace}/${component.name}`),
   );
   const blocks = [importBlock(address('castai_autoscaler', 'policies'), id), ...entries, ...releases];
-  return `${GENERATE_HINT}\n${blocks.join('\n\n')}`;
+  return `${generateHint(AFTER_GENERATING)}\n${blocks.join('\n\n')}`;
 }

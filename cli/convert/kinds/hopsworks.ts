@@ -1,18 +1,16 @@
 import { MARKER_TAG } from '../../../shared/kinds/hopsworks/spec/spec.ts';
 import { importOfResource } from '../import-blocks.ts';
 import { blockOf, listOf, mapBlocks, textOf, type Attributes } from '../source.ts';
-import { comment } from '../yaml.ts';
 import type { Converter, Findings } from './converter.ts';
 
 const TYPE = 'hopsworksai_cluster';
 const STOPPED = ['stopped', 'externally-stopped'];
 
-/** Terraform generates a resource from all that the provider reads, which is more than the provider accepts. */
 const AFTER_GENERATING = [
-  'The provider refuses some of what Terraform generates. Delete each attribute that is "" (but no tag),',
+  'Delete each attribute that is "" (but no tag),',
   'an api_nodes block without an instance type, and collect_logs on Azure.',
   `Keep the tag ${MARKER_TAG}, if there is one: Terraform replaces a cluster whose tags differ.`,
-].join('\n');
+];
 
 export const hopsworks: Converter = {
   kind: 'hopsworks',
@@ -33,7 +31,7 @@ export const hopsworks: Converter = {
   ],
   unset: { update_state: 'none' },
   idOutput: 'cluster_id',
-  export: (cluster) => `${importOfResource(TYPE, 'cluster_id')(cluster)}\n${comment(AFTER_GENERATING)}`,
+  export: importOfResource(TYPE, 'cluster_id', AFTER_GENERATING),
 
   draft(attributes, { findings }) {
     if (Object.keys(blockOf(attributes.upgrade_in_progress)).length > 0) {

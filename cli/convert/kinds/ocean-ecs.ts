@@ -2,7 +2,6 @@ import { isUtf8 } from 'node:buffer';
 import { MARKER_TAG, USER_DATA_MASK } from '../../../shared/kinds/ocean-ecs/spec/launch.ts';
 import { importOfResource } from '../import-blocks.ts';
 import { mapBlocks, textOf, type Attributes } from '../source.ts';
-import { comment } from '../yaml.ts';
 import type { Converter } from './converter.ts';
 
 const TYPE = 'spotinst_ocean_ecs';
@@ -10,11 +9,10 @@ const BASE64 = /^([A-Za-z\d+/]{4})*([A-Za-z\d+/]{2}==|[A-Za-z\d+/]{3}=)?$/;
 /** The provider's default for the hop limit, which it sends as null. */
 const NO_HOP_LIMIT = 1_357_997_531;
 
-/** Terraform generates a resource from all that the provider reads, which is more than the provider accepts. */
 const AFTER_GENERATING = [
-  'The provider refuses some of what Terraform generates. Delete each attribute that is [].',
+  'Delete each attribute that is [].',
   'Add update_policy yourself, as Spot does not store it.',
-].join('\n');
+];
 
 export const oceanEcs: Converter = {
   kind: 'ocean-ecs',
@@ -32,7 +30,7 @@ export const oceanEcs: Converter = {
     'ebs.encrypted': false,
   },
   idOutput: 'id',
-  export: (cluster) => `${importOfResource(TYPE, 'id')(cluster)}\n${comment(AFTER_GENERATING)}`,
+  export: importOfResource(TYPE, 'id', AFTER_GENERATING),
 
   draft({ user_data, ...attributes }, { resource, findings }) {
     const userData = decoded(user_data);

@@ -13,7 +13,7 @@ export const tanzuAks: Converter = {
   computed: ['.id', '.kubeconfig', '.meta.uid', '.meta.resource_version'],
   unset: { os_disk_size_gb: 0 },
   idOutput: 'uid',
-  export: importOfResource(TYPE, 'uid'),
+  export: importOfResource(TYPE, 'uid', ['Delete each attribute that is empty.']),
 
   draft(attributes, { source }) {
     const isState = source.format === 'state';

@@ -63,6 +63,6 @@ describe('converting state', () => {
 test('an export says what to delete from the generated resource, and to keep the marker', () => {
   const cluster: any = { name: 'features', status: 'running', outputs: { cluster_id: 'c-1' } };
   expect(hopsworks.export(cluster, () => {})).toMatch(
-    /^}\n# .* Delete each attribute that is "".*\n# .*api_nodes.*collect_logs.*\n# Keep the tag slipway-marker/m,
+    /^# Delete each attribute that is "".*\n# .*api_nodes.*collect_logs.*\n# Keep the tag slipway-marker/m,
   );
 });

@@ -72,6 +72,6 @@ describe('a switch that the provider sends as false', () => {
 test('an export says what to delete from the generated resource, and what to add', () => {
   const cluster: any = { name: 'orders', status: 'running', outputs: { id: 'o-1' } };
   expect(oceanEcs.export(cluster, () => {})).toMatch(
-    /^}\n# .* Delete each attribute that is \[\]\.\n# Add update_policy/m,
+    /^# Delete each attribute that is \[\]\.\n# Add update_policy/m,
   );
 });
