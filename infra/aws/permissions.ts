@@ -67,7 +67,7 @@ export function grantFunctions(parts: Parts): void {
   api.allowMatching(['s3:PutObject'], [uploads], namedAtRunTime);
   api.allowMatching(['s3:GetObject'], [backups], namedAtRunTime);
   step.allowMatching(['s3:GetObject'], [uploads, backups], namedAtRunTime);
-  step.allowMatching(['s3:PutObject', 's3:AbortMultipartUpload'], [backups], namedAtRunTime);
+  step.allowMatching(['s3:PutObject'], [backups], namedAtRunTime);
 
   tick.allow(['dynamodb:Query'], [`${table}/index/${INDEXES.due.name}`]);
   tick.allow(['states:ListExecutions'], machines);

@@ -43,10 +43,9 @@ export class S3FileStore implements FileStore {
   }
 
   async write(key: string, content: Readable): Promise<void> {
-    await new Upload({
-      client: this.#client,
-      params: { Bucket: this.#bucket, Key: key, Body: content },
-    }).done();
+    const params = { Bucket: this.#bucket, Key: key, Body: content };
+    // The bucket clears abandoned parts after a day, which covers a crash as well.
+    await new Upload({ client: this.#client, params, leavePartsOnError: true }).done();
   }
 
   async uploadTransfer(sha256: string, bytes: number): Promise<Transfer> {

@@ -26,6 +26,7 @@ export class Cloud extends Harness {
   readonly #vendors = {};
   /** moto's conditional writes are not atomic between its threads. */
   readonly #oneAtATime = pLimit(1);
+  readonly #deletedSecrets = new Set<string>();
   #startedByHand = 0;
   readonly #server = createServer((incoming, outgoing) => {
     void this.#serve(incoming)
@@ -155,6 +156,12 @@ export class Cloud extends Harness {
       this.needs.push(need);
       if (this.refuses?.(need)) return json({ __type: 'Refused' }, 400);
     }
+
+    // Secrets Manager refuses a new value for a secret that is being deleted, and moto does not.
+    if (target.endsWith('.DeleteSecret')) this.#deletedSecrets.add(input.SecretId);
+    if (target.endsWith('.RestoreSecret')) this.#deletedSecrets.delete(input.SecretId);
+    if (target.endsWith('.PutSecretValue') && this.#deletedSecrets.has(input.SecretId))
+      return json({ __type: 'InvalidRequestException' }, 400);
 
     if (service === 'lambda') {
       const result = this.functions.step.invoke(input);

@@ -35,7 +35,7 @@ export function needOf(
     case 's3': {
       if (url.searchParams.has('list-type'))
         return { action: 's3:ListBucket', resource: `arn:aws:s3:::${BUCKET}` };
-      const action = { GET: 'GetObject', DELETE: 'AbortMultipartUpload' }[method] ?? 'PutObject';
+      const action = { GET: 'GetObject', PUT: 'PutObject', POST: 'PutObject' }[method];
       return { action: `s3:${action}`, resource: `arn:aws:s3:::${url.pathname.slice(1)}` };
     }
     default:

@@ -7,6 +7,7 @@ import { afterAll, beforeAll, describe, expect, it } from 'vitest';
 import { PATHS } from '../../infra/paths.ts';
 import { hopsworks } from '../conformance/cases/hopsworks.ts';
 import { CASES } from '../conformance/cases/index.ts';
+import { k0s } from '../conformance/cases/k0s.ts';
 import { expectStatus, FLOWS, sceneOf } from '../conformance/flows.ts';
 import { Harness } from '../support/harness.ts';
 import { Cloud } from './cloud.ts';
@@ -41,6 +42,20 @@ afterAll(async () => {
   await cloud.close();
   rmSync(scratch, { recursive: true });
 });
+
+/** The functions keep real time, so an entry of the agenda is moved into the past instead. */
+async function makeDue(name, entry) {
+  const item = { TableName: TABLE, Key: { pk: { S: `cluster#${name}` }, sk: { S: 'state' } } };
+  await expect
+    .poll(async () => (await cloud.aws('dynamodb', 'GetItem', item)).Item.events, PATIENCE)
+    .toBeUndefined();
+  const UpdateExpression = `SET agenda.${entry} = :past, dueAt = :past`;
+  await cloud.aws('dynamodb', 'UpdateItem', {
+    ...item,
+    UpdateExpression,
+    ExpressionAttributeValues: { ':past': { N: '1' } },
+  });
+}
 
 async function life(subject, slipway) {
   const scene = sceneOf(subject, slipway, `on-${subject.kind}`.slice(0, 8));
@@ -86,6 +101,8 @@ describe('the bundled functions on Node 24, under moto', () => {
     expect(
       (await cloud.execute('rollout', { selector: 'env=test', set: { 'spec.version': '3.8.0' } })).status,
     ).toBe('SUCCEEDED');
+    await makeDue('by-hand', 'driftAt');
+    expect(await cloud.tick()).toMatchObject({ attended: 1, errors: 0 });
     expect((await cloud.call('GET', 'clusters')).items).toMatchObject([
       { name: 'by-hand', version: '3.8.0' },
     ]);
@@ -98,18 +115,7 @@ describe('the bundled functions on Node 24, under moto', () => {
     expect(await cloud.tick()).toMatchObject({ errors: 0 });
     expectStatus(await cloud.finished(operation), 'succeeded');
 
-    const Key = { pk: { S: 'cluster#by-hand' }, sk: { S: 'state' } };
-    await expect
-      .poll(
-        async () => (await cloud.aws('dynamodb', 'GetItem', { TableName: TABLE, Key })).Item.events,
-        PATIENCE,
-      )
-      .toBeUndefined();
-    const aYearOn = {
-      UpdateExpression: 'SET agenda.purgeAt = :past, dueAt = :past',
-      ExpressionAttributeValues: { ':past': { N: '1' } },
-    };
-    await cloud.aws('dynamodb', 'UpdateItem', { TableName: TABLE, Key, ...aYearOn });
+    await makeDue('by-hand', 'purgeAt');
     expect(await cloud.tick()).toMatchObject({ attended: 1 });
     await expect.poll(() => cloud.history('by-hand'), PATIENCE).toEqual([]);
   });
@@ -120,6 +126,16 @@ describe('the bundled functions on Node 24, under moto', () => {
     expect((await cloud.call('POST', 'connections/sandbox-hopsworks/check')).checked).toContain(
       'accepts the key',
     );
+  });
+
+  it('keep a k0s backup in the bucket, hand it out by a link, and restore it', async () => {
+    const scene = sceneOf(k0s, cloud, 'kept');
+    expectStatus(await FLOWS.create.act(scene), 'succeeded');
+    expectStatus(await cloud.run('backup', 'kept'), 'succeeded');
+    const [{ id, bytes }] = (await cloud.call('GET', 'clusters/kept/backups')).items;
+    const { url } = await cloud.call('POST', `clusters/kept/backups/${id}/download`);
+    expect((await (await fetch(url)).arrayBuffer()).byteLength).toBe(bytes);
+    expectStatus(await cloud.run('restore', 'kept', { backup: id }), 'succeeded');
   });
 
   it('take an upload through a signed link', async () => {
