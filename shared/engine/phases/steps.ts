@@ -56,6 +56,8 @@ export async function runSteps(run: Run): Promise<number | undefined> {
     await runtime.store.operations.reportSteps(open.id, open.stepsReported, reports);
   }
   await lease.update((record) => {
+    // An invocation that sent the upgrade may have died before it could say so.
+    if (open.intent && open.phase === 'upgrade') beginUpgrade(record);
     sender.account(record.open);
     record.open.batch = states.map((state) => ({
       ...state,

@@ -39,3 +39,16 @@ describe('the way back', () => {
     expect(cordoned()).toEqual([]);
   });
 });
+
+it('counts an upgrade as begun when the step that swapped the binary died before recording it', async () => {
+  const hosts = [host('single', 1)];
+  const { slipway, lab } = await begin(hosts);
+  lab.faults.arm({ type: 'fail-upgrade' });
+  slipway.interceptAws = async (_service, action, _input, call) => {
+    if (action !== 'PutItem' || !lab.calls.some(({ summary }) => summary.endsWith('swap'))) return call();
+    slipway.interceptAws = undefined;
+    throw new Error('The function crashed.');
+  };
+  expectStatus(await slipway.apply(manifest(hosts, { version: PATCH })), 'rolled-back');
+  expect(slipway.interceptAws).toBeUndefined();
+});
