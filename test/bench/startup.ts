@@ -20,8 +20,10 @@ async function timesBare(args: string[], env: NodeJS.ProcessEnv) {
 
 function loadingStepWith(wordInDriver: string) {
   const folder = join(PATHS.functions, 'step');
+  // The bundler breaks long lines, also inside a string.
+  const textOf = (file) => readFileSync(join(folder, file), 'utf8').replaceAll('\\\n', '');
   const driver = readdirSync(folder).find(
-    (file) => file.startsWith('driver-') && readFileSync(join(folder, file), 'utf8').includes(wordInDriver),
+    (file) => file.startsWith('driver-') && textOf(file).includes(wordInDriver),
   );
   const imports = ['index.mjs', driver!].map(
     (file) => `await import(${JSON.stringify(join(folder, file))});`,
@@ -52,7 +54,7 @@ export async function startup(): Promise<Figure[]> {
     },
     {
       measure: 'Loading the step bundle with the k0s driver and ssh2',
-      value: await loadingStepWith('k0scontroller'),
+      value: await loadingStepWith('readyTimeout'),
       unit: '×',
       target: 7,
     },
