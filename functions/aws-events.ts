@@ -1,15 +1,14 @@
 import { Metrics, MetricUnit } from '@aws-lambda-powertools/metrics';
-import { PutEventsCommand, type EventBridgeClient } from '@aws-sdk/client-eventbridge';
+import { PutEventsCommand, EventBridgeClient } from '@aws-sdk/client-eventbridge';
 import { EVENT_SOURCE, METRIC_NAMESPACE, type SlipwayEvent } from '../shared/model/events.ts';
+import { CLIENT } from './aws-client.ts';
 
 const ENTRIES_PER_CALL = 10;
 
+const client = new EventBridgeClient(CLIENT);
+
 /** Puts events on the bus, and counts them. If any entry fails it throws, and all are sent again. */
-export async function publishToBus(
-  client: EventBridgeClient,
-  bus: string,
-  events: readonly SlipwayEvent[],
-): Promise<void> {
+export async function publishToBus(bus: string, events: readonly SlipwayEvent[]): Promise<void> {
   for (let start = 0; start < events.length; start += ENTRIES_PER_CALL) {
     const Entries = events.slice(start, start + ENTRIES_PER_CALL).map((event) => ({
       EventBusName: bus,

@@ -1,40 +1,38 @@
 import { Logger } from '@aws-lambda-powertools/logger';
 import { DynamoDBClient } from '@aws-sdk/client-dynamodb';
-import { EventBridgeClient } from '@aws-sdk/client-eventbridge';
-import { LambdaClient } from '@aws-sdk/client-lambda';
 import { SecretsManagerClient } from '@aws-sdk/client-secrets-manager';
-import { SFNClient } from '@aws-sdk/client-sfn';
+import type { Executions } from '../shared/engine/executions.ts';
 import type { Runtime } from '../shared/engine/runtime.ts';
-import { KINDS } from '../shared/kinds/registry.ts';
+import { REGISTRY } from '../shared/kinds/registry.ts';
 import { Clock } from '../shared/model/clock.ts';
 import type { FileStore } from '../shared/store/files.ts';
 import { SecretsManagerStore } from '../shared/store/secrets.ts';
-import { publishToBus } from './aws-events.ts';
+import { CLIENT } from './aws-client.ts';
 import { environmentSchema } from './environment.ts';
 import { createRuntime } from './runtime.ts';
-import { installedTool } from './tools.ts';
 
-// The SDK's default is to wait for ever, which would turn one dead socket into a Lambda timeout.
-const CLIENT = {
-  cacheMiddleware: true,
-  requestHandler: { connectionTimeout: 3000, requestTimeout: 8000, throwOnRequestTimeout: true },
-};
-
-/** The runtime of a function running in Lambda. */
+/** The runtime of a function running in Lambda. What most invocations never use is loaded late. */
 export function awsRuntime(): Runtime {
-  const environment = environmentSchema.parse(process.env);
-  const eventBridge = new EventBridgeClient(CLIENT);
+  const environment = environmentSchema.parse(process.env, { jitless: true });
   let files: Promise<FileStore> | undefined;
+  let loaded: Promise<Executions> | undefined;
+  const executions = (): Promise<Executions> =>
+    (loaded ??= import('./aws-executions.ts').then(({ awsExecutions }) => awsExecutions(environment)));
   return createRuntime(environment, {
     dynamodb: new DynamoDBClient(CLIENT),
-    sfn: new SFNClient(CLIENT),
-    // An inquiry takes as long as its host does.
-    lambda: new LambdaClient({ requestHandler: { ...CLIENT.requestHandler, requestTimeout: 27_000 } }),
+    executions: {
+      start: async (...call) => (await executions()).start(...call),
+      startNamed: async (...call) => (await executions()).startNamed(...call),
+      describe: async (...call) => (await executions()).describe(...call),
+      running: async (...call) => (await executions()).running(...call),
+    },
     secrets: new SecretsManagerStore(new SecretsManagerClient(CLIENT), environment.SECRET_PREFIX),
+    invoke: async (...call) => (await import('./aws-invoke.ts')).invoke(...call),
     files: () => (files ??= import('./aws-files.ts').then(({ awsFiles }) => awsFiles(environment))),
-    publish: (events) => publishToBus(eventBridge, environment.EVENT_BUS_NAME, events),
-    toolFor: installedTool,
-    kinds: KINDS,
+    publish: async (events) =>
+      (await import('./aws-events.ts')).publishToBus(environment.EVENT_BUS_NAME, events),
+    toolFor: (name) => async (call, signal) => (await import('./tools.ts')).installedTool(name)(call, signal),
+    kinds: REGISTRY,
     clock: new Clock(),
     log: new Logger({ serviceName: 'slipway' }),
   });

@@ -50,7 +50,7 @@ export async function manifestsAt(paths: readonly string[]): Promise<Manifest[]>
 
 /** The kind of this name. Every kind's schema comes with it, so they load on demand. */
 export async function kindCalled(name: string): Promise<Kind> {
-  const { KINDS } = await import('../../shared/kinds/registry.ts');
+  const { KINDS } = await import('../../shared/kinds/all.ts');
   const kind = KINDS.find((each) => each.name === name);
   if (kind) return kind;
   const names = KINDS.map((each) => each.name);

@@ -1,5 +1,5 @@
 /** The steps of `slipway import --from`. None of them changes anything at a vendor. */
-import { KINDS } from '../../shared/kinds/registry.ts';
+import { KINDS } from '../../shared/kinds/all.ts';
 import type { Cluster } from '../../shared/model/cluster.ts';
 import type { ConnectionSummary } from '../../shared/model/connection.ts';
 import { SlipwayError } from '../../shared/model/errors.ts';

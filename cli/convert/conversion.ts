@@ -1,5 +1,5 @@
 /** Turns the clusters of a source into manifests, and accounts for everything that does not carry over. */
-import { KINDS } from '../../shared/kinds/registry.ts';
+import { KINDS } from '../../shared/kinds/all.ts';
 import { describeViolation, SlipwayError } from '../../shared/model/errors.ts';
 import { formatPath, isRecord, type Path } from '../../shared/model/json.ts';
 import { kindNamed, type Spec } from '../../shared/model/kind.ts';

@@ -1,5 +1,5 @@
 /** The manifests as YAML, and the connection that they need. */
-import { KINDS } from '../../shared/kinds/registry.ts';
+import { KINDS } from '../../shared/kinds/all.ts';
 import { kindNamed } from '../../shared/model/kind.ts';
 import { withFallback } from '../../shared/model/json.ts';
 import { oneLine } from '../render/text.ts';

@@ -1,4 +1,4 @@
-import { KINDS } from '../../shared/kinds/registry.ts';
+import { KINDS } from '../../shared/kinds/all.ts';
 import { connectionSchema, connectionSchemaFor, type Connection } from '../../shared/model/connection.ts';
 import { SlipwayError } from '../../shared/model/errors.ts';
 import type { Kinds } from '../../shared/model/kind.ts';

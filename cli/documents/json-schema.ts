@@ -1,6 +1,6 @@
 /** Documents as people write them, in JSON Schema: a field that has a default may be left out. */
 import * as z from 'zod';
-import { KINDS } from '../../shared/kinds/registry.ts';
+import { KINDS } from '../../shared/kinds/all.ts';
 import { connectionSchema } from '../../shared/model/connection.ts';
 import type { Kind } from '../../shared/model/kind.ts';
 import { manifestSchema } from '../../shared/model/manifest.ts';

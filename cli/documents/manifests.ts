@@ -1,5 +1,5 @@
 import { dirname } from 'node:path';
-import { KINDS } from '../../shared/kinds/registry.ts';
+import { KINDS } from '../../shared/kinds/all.ts';
 import { SlipwayError } from '../../shared/model/errors.ts';
 import type { LocalFile } from '../../shared/model/facilities.ts';
 import { formatPath, stringsIn } from '../../shared/model/json.ts';

@@ -17,6 +17,7 @@ import { getCluster, getOperation, listClusters, listOperations } from '../../sh
 import { invalidInput } from '../../shared/model/errors.ts';
 import { hostKeySchema, type Flags } from '../../shared/model/facilities.ts';
 import { isRecord } from '../../shared/model/json.ts';
+import { loadKinds } from '../../shared/model/kind.ts';
 import { parseManifest, type Manifest } from '../../shared/model/manifest.ts';
 import type { Operation } from '../../shared/model/operation.ts';
 import type { QueryOf, ResponseOf, RouteName } from '../../shared/model/routes.ts';
@@ -31,31 +32,31 @@ export const ENDPOINTS: { [Name in RouteName]: Endpoint<QueryOf<Name>, ResponseO
   listOperations: (runtime, { name, query }) => listOperations(runtime, name, query),
   getOperation: (runtime, { id }) => getOperation(runtime, id),
 
-  plan(runtime, request) {
+  async plan(runtime, request) {
     const { import: vendorId, replace, retry: isRetry } = request.query;
     const asked: Request =
       vendorId === undefined ? { verb: 'apply', replace, retry: isRetry } : { verb: 'import', vendorId };
-    return requestPreview(runtime, manifestOf(runtime, request), asked, flagsOf(request.query));
+    return requestPreview(runtime, await manifestOf(runtime, request), asked, flagsOf(request.query));
   },
   getPlan: (runtime, { id }) => getPreview(runtime, id),
 
-  apply(runtime, request) {
+  async apply(runtime, request) {
     const { generation, type, replace, retry: isRetry, digest } = request.query;
     return submit(runtime, {
       ...request.caller,
       cluster: request.name,
       request: { verb: 'apply', replace, retry: isRetry, digest },
       flags: flagsOf(request.query),
-      manifest: manifestOf(runtime, request),
+      manifest: await manifestOf(runtime, request),
       planned: { generation, type },
     });
   },
-  import: (runtime, request) =>
+  import: async (runtime, request) =>
     submit(runtime, {
       ...request.caller,
       cluster: request.name,
       request: { verb: 'import', vendorId: request.query.id },
-      manifest: manifestOf(runtime, request),
+      manifest: await manifestOf(runtime, request),
     }),
   delete: operationOnName(() => ({ verb: 'delete' })),
   forget: operationOnName(() => ({ verb: 'forget' })),
@@ -114,8 +115,8 @@ function flagsOf(query: { skip_hosts?: string; restore_backup?: boolean; now?: b
 }
 
 /** IAM grants go by path, so the body may not name another cluster. */
-function manifestOf({ kinds }: Runtime, { name, body }: ApiRequest<unknown>): Manifest {
-  const manifest = parseManifest(isRecord(body) ? { name, ...body } : body, kinds);
+async function manifestOf({ kinds }: Runtime, { name, body }: ApiRequest<unknown>): Promise<Manifest> {
+  const manifest = parseManifest(isRecord(body) ? { name, ...body } : body, await loadKinds(kinds));
   if (manifest.name === name) return manifest;
   throw invalidInput('The manifest', [
     { path: ['name'], message: `must be "${name}", as in the request's path` },

@@ -39,6 +39,7 @@ export async function bundleFunctions(): Promise<void> {
         entryPoints: { index: `functions/${name}/lambda.ts` },
         outdir: join(PATHS.functions, name),
         outExtension: { '.js': '.mjs' },
+        alias: { '@aws-sdk/credential-provider-node': './functions/aws-credentials.ts' },
       }),
     ),
   );

@@ -24,7 +24,7 @@ export async function bundleQuickCli(): Promise<void> {
     minifyWhitespace: true,
     lineLimit: 200,
     // These commands never prompt, and never read a manifest, which would bring in every kind.
-    external: ['@clack/prompts', '*/kinds/registry.ts'],
+    external: ['@clack/prompts', '*/kinds/all.ts'],
     supported: { 'dynamic-import': false },
     define: { 'import.meta.url': 'scriptUrl' },
     banner: { js: '(function (require, scriptUrl, isLaunched) {' },

@@ -5,7 +5,7 @@ import { userInfo } from 'node:os';
 import * as z from 'zod';
 import { jsonResponse } from '../../functions/api/response.ts';
 import type { Log } from '../../shared/engine/runtime.ts';
-import { KINDS } from '../../shared/kinds/registry.ts';
+import { REGISTRY } from '../../shared/kinds/registry.ts';
 import { Clock } from '../../shared/model/clock.ts';
 import { messageOf } from '../../shared/model/errors.ts';
 import { parse } from '../../shared/model/validation.ts';
@@ -85,7 +85,7 @@ async function start(
         mode: 0o600,
       }),
     toolFor: (name, connection) => toolFor(simulators, name, connection),
-    kinds: KINDS,
+    kinds: REGISTRY,
     clock,
     log,
     waitFor: (seconds) => (seconds * 1000) / timeScale,

@@ -2,6 +2,8 @@
 import { createApiHandler } from '../../functions/api/handler.ts';
 import type { ApiResponse } from '../../functions/api/response.ts';
 import type { FunctionName } from '../../functions/environment.ts';
+import { SfnExecutions } from '../../functions/executions.ts';
+import { invokerOf } from '../../functions/invoke.ts';
 import { createRuntime, type Platform } from '../../functions/runtime.ts';
 import { createStepHandler } from '../../functions/step/handler.ts';
 import { createTickHandler } from '../../functions/tick/handler.ts';
@@ -14,7 +16,9 @@ import { LocalStepFunctions, type StepFunctionsOptions } from './step-functions.
 import type { LocalFunction, Template } from './template.ts';
 
 export interface StackOptions
-  extends Omit<Platform, keyof Clients>, Pick<StepFunctionsOptions, 'waitFor' | 'retryDelayMs'> {
+  extends
+    Omit<Platform, 'dynamodb' | 'executions' | 'invoke'>,
+    Pick<StepFunctionsOptions, 'waitFor' | 'retryDelayMs'> {
   readonly template: Template;
   /** Where the table is kept. In memory when absent. */
   readonly tableFolder?: string;
@@ -50,11 +54,15 @@ export async function startStack(options: StackOptions): Promise<LocalStack> {
     sfn: interceptAws('sfn', (action, input) => stepFunctions.call(action, input)),
     invoke,
   });
-  const runtimeOf = (name: FunctionName): Runtime =>
-    createRuntime(functionWhere((candidate) => candidate.name === name).environment, {
+  const runtimeOf = (name: FunctionName): Runtime => {
+    const { environment } = functionWhere((candidate) => candidate.name === name);
+    return createRuntime(environment, {
       ...options,
-      ...clients,
+      dynamodb: clients.dynamodb,
+      executions: new SfnExecutions(clients.sfn, environment.MACHINE_ARN_PREFIX),
+      invoke: invokerOf(clients.lambda),
     });
+  };
   const lambdas = new LocalLambdas(
     {
       api: createApiHandler(runtimeOf('api')),

@@ -15,7 +15,7 @@ import {
   type OperationRecord,
   type Request,
 } from '../store/records.ts';
-import { assertConnectionServes } from './connections.ts';
+import { assertConnectionServes } from './connection-checks.ts';
 import { aboutOperation, emit } from './events.ts';
 import { passToNewExecution } from './executions.ts';
 import { assertAdmissible } from './guards.ts';

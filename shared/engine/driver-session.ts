@@ -3,11 +3,11 @@ import type { Connection } from '../model/connection.ts';
 import type { Context, Driver, DriverTypes, Observation, Power } from '../model/driver.ts';
 import { messageOf, NameTakenError, shorten, SlipwayError, TransientError } from '../model/errors.ts';
 import type { Flags, Vault } from '../model/facilities.ts';
-import { kindNamed, type Kind, type Spec } from '../model/kind.ts';
+import { loadKind, type Kind, type Spec } from '../model/kind.ts';
 import type { Manifest } from '../model/manifest.ts';
 import type { Step } from '../model/plan.ts';
 import { parse } from '../model/validation.ts';
-import { assertConnectionOfKind, assertSecretsExist } from './connections.ts';
+import { assertConnectionOfKind, assertSecretsExist } from './connection-checks.ts';
 import { openFiles, openVault } from './facilities.ts';
 import { Masking } from './masking.ts';
 import { STEP_TIMEOUT_SECONDS, type Runtime } from './runtime.ts';
@@ -58,7 +58,7 @@ export class DriverSession {
 
   static async open(runtime: Runtime, subject: Subject): Promise<DriverSession> {
     const { manifest } = subject;
-    const kind = kindNamed(runtime.kinds, manifest.kind);
+    const kind = await loadKind(runtime.kinds, manifest.kind);
     const [driver, connection] = await Promise.all([
       kind.loadDriver(),
       runtime.store.connections.reveal(manifest.connection),

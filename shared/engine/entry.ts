@@ -3,6 +3,7 @@ import * as z from 'zod';
 import { shorten, SlipwayError } from '../model/errors.ts';
 import { nameSchema } from '../model/fields.ts';
 import { isRecord } from '../model/json.ts';
+import { loadKinds, type Kinds } from '../model/kind.ts';
 import { parseManifest } from '../model/manifest.ts';
 import type { Machine } from '../model/phases.ts';
 import { parse } from '../model/validation.ts';
@@ -50,7 +51,7 @@ export async function enterMachine(
 
 async function admit(runtime: Runtime, { machine, input, executionName, startedAt }: Entry): Promise<Ticket> {
   const { id, cluster } = await submit(runtime, {
-    ...readInput(runtime, machine, input),
+    ...readInput(await loadKinds(runtime.kinds), machine, input),
     requestedBy: `execution:${machine}:${executionName}`,
     // This task may be retried after it has taken the lock.
     idempotencyKey: [machine, executionName, startedAt].join(),
@@ -63,7 +64,7 @@ async function admit(runtime: Runtime, { machine, input, executionName, startedA
 }
 
 function readInput(
-  { kinds }: Runtime,
+  kinds: Kinds,
   machine: Machine,
   input: unknown,
 ): Pick<Submission, 'cluster' | 'request' | 'manifest'> {

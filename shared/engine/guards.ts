@@ -1,7 +1,7 @@
 /** What may be asked of a cluster. The stored lifecycle governs, so a manifest cannot lift its own guard. */
 import { SlipwayError } from '../model/errors.ts';
 import type { Flags } from '../model/facilities.ts';
-import { kindNamed } from '../model/kind.ts';
+import { loadKind } from '../model/kind.ts';
 import type { Manifest } from '../model/manifest.ts';
 import type { Change, Step } from '../model/plan.ts';
 import type { ClusterRecord, Request } from '../store/records.ts';
@@ -24,7 +24,7 @@ export async function assertAdmissible(
     throw noSuchCluster(record.name);
   }
   const refusal =
-    refusalOf(runtime, record, applied, request, manifest) ??
+    (await refusalOf(runtime, record, applied, request, manifest)) ??
     (flags?.restoreBackup ? protectionRefusal(applied) : undefined);
   if (refusal !== undefined) throw new SlipwayError('refused', refusal);
 }
@@ -51,13 +51,13 @@ export function whyNotRepairable(steps: Step[], changes: Change[]): string | und
   return what && `This is left to a person, as putting it right takes ${what}.`;
 }
 
-function refusalOf(
+async function refusalOf(
   runtime: Runtime,
   { name, lastUpgrade }: ClusterRecord,
   applied: Manifest,
   request: Request,
   manifest: Manifest | undefined,
-): string | undefined {
+): Promise<string | undefined> {
   switch (request.verb) {
     case 'apply':
       if (manifest?.kind === applied.kind) return undefined;
@@ -70,12 +70,12 @@ function refusalOf(
       return undefined;
     case 'stop':
     case 'start':
-      if (kindNamed(runtime.kinds, applied.kind).requestedPower) return readOnlyRefusal(applied);
+      if ((await loadKind(runtime.kinds, applied.kind)).requestedPower) return readOnlyRefusal(applied);
       return `A cluster of kind ${applied.kind} cannot be stopped or started.`;
     case 'backup':
     case 'restore':
     case 'rotate':
-      if (!kindNamed(runtime.kinds, applied.kind).tasks?.includes(request.verb)) {
+      if (!(await loadKind(runtime.kinds, applied.kind)).tasks?.includes(request.verb)) {
         return `\`slipway ${request.verb}\` is not for clusters of kind ${applied.kind}.`;
       }
       if (request.verb === 'backup') return undefined;

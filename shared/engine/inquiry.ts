@@ -2,7 +2,7 @@
 import * as z from 'zod';
 import { errorCodeSchema, messageOf, SlipwayError } from '../model/errors.ts';
 import type { Inquiry } from '../model/facilities.ts';
-import { kindNamed } from '../model/kind.ts';
+import { loadKind } from '../model/kind.ts';
 import type { Manifest } from '../model/manifest.ts';
 import type { ClusterRecord } from '../store/records.ts';
 import { credentialsOf, DriverSession } from './driver-session.ts';
@@ -49,7 +49,7 @@ export async function answerInquiry(runtime: Runtime, name: string, inquiry: Inq
 async function checkConnection(runtime: Runtime, name: string): Promise<string> {
   const stored = await runtime.store.connections.reveal(name);
   if (!stored) throw new SlipwayError('not-found', `There is no connection named "${name}".`);
-  const kind = kindNamed(runtime.kinds, stored.kind);
+  const kind = await loadKind(runtime.kinds, stored.kind);
   const masking = new Masking(kind, stored);
   const signal = AbortSignal.timeout(ANSWER_SECONDS * 1000);
   const driver = await kind.loadDriver();
@@ -80,10 +80,7 @@ async function ask(
   const session = await openSession(runtime, record, manifest);
   const { driver, context } = session;
   const unable = (what: string): SlipwayError =>
-    new SlipwayError(
-      'refused',
-      `A cluster of kind ${kindNamed(runtime.kinds, manifest.kind).name} has no ${what}.`,
-    );
+    new SlipwayError('refused', `A cluster of kind ${manifest.kind} has no ${what}.`);
 
   return session.call((): Promise<unknown> => {
     if (inquiry.about === 'kubeconfig') {

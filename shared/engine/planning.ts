@@ -5,7 +5,7 @@ import type { DriverPlan, Power } from '../model/driver.ts';
 import { shorten, SlipwayError } from '../model/errors.ts';
 import { taskSchema, type Flags } from '../model/facilities.ts';
 import { mapStrings, sameJson, withFallback } from '../model/json.ts';
-import { kindNamed } from '../model/kind.ts';
+import { loadKind } from '../model/kind.ts';
 import type { Manifest } from '../model/manifest.ts';
 import type { StepPhase } from '../model/phases.ts';
 import type { Change, Plan, PlanType, Step } from '../model/plan.ts';
@@ -40,7 +40,7 @@ export async function planApply(
   flags: Flags | undefined,
 ): Promise<Planned> {
   const applied = await appliedManifest(runtime, record);
-  const requestedPower = kindNamed(runtime.kinds, manifest.kind).requestedPower?.(manifest.spec);
+  const requestedPower = (await loadKind(runtime.kinds, manifest.kind)).requestedPower?.(manifest.spec);
   const session = await DriverSession.open(runtime, {
     manifest,
     previous: applied,

@@ -9,7 +9,7 @@ import type { PreviewRecord } from '../store/previews.ts';
 import { blankRecord, type ClusterRecord, type Request } from '../store/records.ts';
 import { assertUnlocked } from './admission.ts';
 import { planImport } from './adoption.ts';
-import { assertConnectionServes } from './connections.ts';
+import { assertConnectionServes } from './connection-checks.ts';
 import { flushCluster } from './events.ts';
 import { assertAdmissible } from './guards.ts';
 import { planApply } from './planning.ts';

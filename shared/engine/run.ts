@@ -151,7 +151,7 @@ export function storeDesired(record: LockedRecord): void {
 export async function emptyVault({ runtime, lease }: Run): Promise<void> {
   const { name, marker, manifest } = lease.record;
   const stored = await readOptionalManifest(runtime, name, manifest);
-  if (runtime.kinds.find((kind) => kind.name === stored?.kind)?.keepsSecrets)
+  if (stored && (await runtime.kinds[stored.kind]?.())?.keepsSecrets)
     await runtime.store.vaults.delete(marker);
 }
 

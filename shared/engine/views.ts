@@ -178,7 +178,7 @@ async function viewCluster(runtime: Runtime, record: ClusterRecord): Promise<Clu
     lifecycle,
     outputs,
     version:
-      runtime.kinds.find((each) => each.name === kind)?.versionOf?.(spec) ??
+      (await runtime.kinds[kind]?.())?.versionOf?.(spec) ??
       (typeof spec.version === 'string' ? spec.version : undefined),
     drift,
     scheduled: scheduledFor(record.agenda ?? {}),

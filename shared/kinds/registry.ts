@@ -1,8 +1,10 @@
-import type { Kinds } from '../model/kind.ts';
-import { castaiAks } from './castai-aks/kind.ts';
-import { hopsworks } from './hopsworks/kind.ts';
-import { k0s } from './k0s/kind.ts';
-import { oceanEcs } from './ocean-ecs/kind.ts';
-import { tanzuAks } from './tanzu-aks/kind.ts';
+import type { KindRegistry } from '../model/kind.ts';
 
-export const KINDS: Kinds = [hopsworks, k0s, oceanEcs, tanzuAks, castaiAks];
+/** Each is loaded on first use: building five kinds' schemas would slow every start of a function. */
+export const REGISTRY: KindRegistry = {
+  hopsworks: async () => (await import('./hopsworks/kind.ts')).hopsworks,
+  k0s: async () => (await import('./k0s/kind.ts')).k0s,
+  'ocean-ecs': async () => (await import('./ocean-ecs/kind.ts')).oceanEcs,
+  'tanzu-aks': async () => (await import('./tanzu-aks/kind.ts')).tanzuAks,
+  'castai-aks': async () => (await import('./castai-aks/kind.ts')).castaiAks,
+};

@@ -32,9 +32,25 @@ export interface Kind<S extends Spec = Spec> {
 }
 
 export type Kinds = readonly Kind[];
+/** How to load each kind, by its name. */
+export type KindRegistry = Readonly<Record<string, () => Promise<Kind>>>;
 
 export function kindNamed(kinds: Kinds, name: string): Kind {
   const kind = kinds.find((candidate) => candidate.name === name);
-  if (!kind) throw new SlipwayError('invalid', `This version of Slipway has no kind named "${name}".`);
+  if (!kind) throw noSuchKind(name);
   return kind;
+}
+
+export async function loadKind(registry: KindRegistry, name: string): Promise<Kind> {
+  const load = Object.hasOwn(registry, name) ? registry[name] : undefined;
+  if (!load) throw noSuchKind(name);
+  return load();
+}
+
+export function loadKinds(registry: KindRegistry): Promise<Kinds> {
+  return Promise.all(Object.values(registry).map((load) => load()));
+}
+
+function noSuchKind(name: string): SlipwayError {
+  return new SlipwayError('invalid', `This version of Slipway has no kind named "${name}".`);
 }

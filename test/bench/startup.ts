@@ -7,7 +7,7 @@ import { PATHS } from '../../infra/paths.ts';
 import { millisecondsOf, percentile, type Figure } from './figures.ts';
 import { SLIPWAY, withHome, withService } from './service.ts';
 
-const RUNS = 21;
+const RUNS = 41;
 
 async function timesBare(args: string[], env: NodeJS.ProcessEnv) {
   const [bare, ours]: number[][] = [[], []];
@@ -18,16 +18,18 @@ async function timesBare(args: string[], env: NodeJS.ProcessEnv) {
   return percentile(ours, 0.5) / percentile(bare, 0.5);
 }
 
-function loadingStepWith(wordInDriver: string) {
+/** What a step has loaded by the time that it calls a vendor: the entry point, the kind and its driver. */
+function loadingStepWith(name: string) {
   const folder = join(PATHS.functions, 'step');
   // The bundler breaks long lines, also inside a string.
   const textOf = (file) => readFileSync(join(folder, file), 'utf8').replaceAll('\\\n', '');
-  const driver = readdirSync(folder).find(
-    (file) => file.startsWith('driver-') && textOf(file).includes(wordInDriver),
+  const kind = readdirSync(folder).find(
+    (file) => file.startsWith('kind-') && textOf(file).includes(`"${name}"`),
   );
-  const imports = ['index.mjs', driver!].map(
-    (file) => `await import(${JSON.stringify(join(folder, file))});`,
-  );
+  const imports = [
+    `await import(${JSON.stringify(join(folder, 'index.mjs'))});`,
+    `await Object.values(await import(${JSON.stringify(join(folder, kind!))}))[0].loadDriver();`,
+  ];
   return timesBare(['--input-type=module', '-e', imports.join('')], {
     ...readTemplate().functions[0].environment,
     AWS_REGION: 'us-east-1',
@@ -48,13 +50,13 @@ export async function startup(): Promise<Figure[]> {
   return [
     {
       measure: 'Loading the step bundle with the Hopsworks driver',
-      value: await loadingStepWith('hopsai-api-version'),
+      value: await loadingStepWith('hopsworks'),
       unit: '×',
       target: 5,
     },
     {
       measure: 'Loading the step bundle with the k0s driver and ssh2',
-      value: await loadingStepWith('readyTimeout'),
+      value: await loadingStepWith('k0s'),
       unit: '×',
       target: 7,
     },

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { documentOf } from '../../cli/convert/render.ts';
-import { KINDS } from '../../shared/kinds/registry.ts';
+import { KINDS } from '../../shared/kinds/all.ts';
 import { checkManifest } from '../../shared/model/manifest.ts';
 import { converter } from './support.ts';
 

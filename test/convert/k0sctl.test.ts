@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { writeK0sctl } from '../../cli/convert/k0sctl/write.ts';
-import { KINDS } from '../../shared/kinds/registry.ts';
+import { KINDS } from '../../shared/kinds/all.ts';
 import { parseManifest } from '../../shared/model/manifest.ts';
 import { K0SCTL, k0sSpec } from './fixtures/k0s.ts';
 import { converter } from './support.ts';

@@ -1,7 +1,7 @@
 /** The pages of docs/reference, made from the schemas, the CLI and the synthesized definitions. */
 import { buildProgram } from '../../cli/program.ts';
 import { readTemplate } from '../../infra/local/template.ts';
-import { KINDS } from '../../shared/kinds/registry.ts';
+import { KINDS } from '../../shared/kinds/all.ts';
 import { connectionSchema } from '../../shared/model/connection.ts';
 import { eventSchema } from '../../shared/model/events.ts';
 import { manifestSchema } from '../../shared/model/manifest.ts';

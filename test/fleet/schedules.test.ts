@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { KINDS } from '../../shared/kinds/registry.ts';
+import { KINDS } from '../../shared/kinds/all.ts';
 import { nextFires } from '../../shared/model/cron.ts';
 import { checkManifest } from '../../shared/model/manifest.ts';
 import { startToy, toy } from '../engine/toy.ts';

@@ -9,7 +9,7 @@ import { startStack, type LocalStack } from '../../infra/local/stack.ts';
 import { readTemplate } from '../../infra/local/template.ts';
 import { SIMULATORS } from '../../infra/sandbox/registry.ts';
 import type { Simulator } from '../../infra/sandbox/simulator.ts';
-import { KINDS } from '../../shared/kinds/registry.ts';
+import { KINDS } from '../../shared/kinds/all.ts';
 import { Clock } from '../../shared/model/clock.ts';
 import type { Cluster } from '../../shared/model/cluster.ts';
 import { SlipwayError } from '../../shared/model/errors.ts';
@@ -74,7 +74,7 @@ export class Harness {
   async open({ simulate = ['hopsworks'], kinds = KINDS, vendorTimeScale = 1 }: HarnessOptions) {
     this.stack = await startStack({
       template,
-      kinds,
+      kinds: Object.fromEntries(kinds.map((kind) => [kind.name, async () => kind])),
       clock: this.clock,
       log: jsonLinesLog((line) => this.logs.push(line)),
       secrets: {

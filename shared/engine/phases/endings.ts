@@ -74,5 +74,5 @@ function nextStep({ name, open, state }: LockedRecord, status: FinalStatus): str
 }
 
 function sentence(text: string): string {
-  return /[.!?…]$/.test(text) ? text : `${text}.`;
+  return /[.!?\u2026]$/.test(text) ? text : `${text}.`;
 }

@@ -2,7 +2,7 @@
 import { done, failed, pending, type Progress } from '../../model/driver.ts';
 import { SlipwayError } from '../../model/errors.ts';
 import { formatSeconds, secondsOf } from '../../model/fields.ts';
-import { kindNamed } from '../../model/kind.ts';
+import { loadKind } from '../../model/kind.ts';
 import type { OperationType } from '../../model/operation.ts';
 import type { LockedRecord } from '../../store/records.ts';
 import type { DriverSession, Observed } from '../driver-session.ts';
@@ -61,7 +61,7 @@ export function rollbackGate(run: Run): Promise<number | undefined> {
 export async function commit(run: Run): Promise<undefined> {
   const { runtime, lease } = run;
   const { desired, previous = desired } = await manifestsOf(run);
-  const driver = await kindNamed(runtime.kinds, desired.kind).loadDriver();
+  const driver = await (await loadKind(runtime.kinds, desired.kind)).loadDriver();
   const upgraded = { ...previous, spec: driver.upgradedSpec(previous.spec, desired.spec) };
   const manifest = await runtime.store.documents.put(lease.record.name, upgraded);
   const { steps } = await readPlan(runtime, lease.record);

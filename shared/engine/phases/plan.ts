@@ -1,6 +1,6 @@
 /** The first phase: look, plan under the lock, and refuse whatever must not run. */
 import { SlipwayError } from '../../model/errors.ts';
-import { kindNamed } from '../../model/kind.ts';
+import { loadKind } from '../../model/kind.ts';
 import type { Manifest } from '../../model/manifest.ts';
 import type { OperationType } from '../../model/operation.ts';
 import { FORWARD_PHASES } from '../../model/phases.ts';
@@ -194,7 +194,7 @@ async function planRequestedRollback(run: Run): Promise<undefined> {
   if (!applied || !lastUpgrade)
     throw new SlipwayError('refused', `Cluster "${name}" has no upgrade to roll back.`);
   if (await isHeld(run, NO_STEPS)) return;
-  const driver = await kindNamed(runtime.kinds, applied.kind).loadDriver();
+  const driver = await (await loadKind(runtime.kinds, applied.kind)).loadDriver();
   const [desired, previous] = await Promise.all(
     [lastUpgrade.from, lastUpgrade.to].map(async (ref) => {
       const { spec } = await readManifest(runtime, name, ref);

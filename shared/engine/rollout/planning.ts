@@ -4,12 +4,13 @@ import { diff } from '../../model/diff.ts';
 import { digestOf } from '../../model/digest.ts';
 import { shorten, SlipwayError } from '../../model/errors.ts';
 import { isRecord, sameJson, withFallback } from '../../model/json.ts';
+import { loadKinds } from '../../model/kind.ts';
 import { parseManifest, type Manifest } from '../../model/manifest.ts';
 import type { Change } from '../../model/plan.ts';
 import { MAX_ROLLOUT_TARGETS, type RolloutRequest, type Strategy } from '../../model/rollout.ts';
 import { parseSelector } from '../../model/selector.ts';
 import type { ClusterRecord } from '../../store/records.ts';
-import { assertConnectionServes } from '../connections.ts';
+import { assertConnectionServes } from '../connection-checks.ts';
 import type { Runtime } from '../runtime.ts';
 import { appliedManifest } from '../stored.ts';
 import { patched } from './patch.ts';
@@ -99,7 +100,11 @@ async function fromFleet(
   return allOrNone(
     matching,
     ({ record }) => record.name,
-    async ({ record, applied }) => ({ record, applied, desired: patched(applied, set, runtime.kinds) }),
+    async ({ record, applied }) => ({
+      record,
+      applied,
+      desired: patched(applied, set, await loadKinds(runtime.kinds)),
+    }),
   );
 }
 
@@ -108,7 +113,7 @@ function fromManifests(runtime: Runtime, documents: unknown[]): Promise<Candidat
   const nameOf = (document: unknown): string =>
     isRecord(document) && typeof document.name === 'string' ? shorten(document.name, 63) : 'A manifest';
   return allOrNone(documents, nameOf, async (document) => {
-    const desired = parseManifest(document, runtime.kinds);
+    const desired = parseManifest(document, await loadKinds(runtime.kinds));
     if (names.has(desired.name)) throw new SlipwayError('invalid', 'There are two manifests of this name.');
     names.add(desired.name);
     await assertConnectionServes(runtime, desired);

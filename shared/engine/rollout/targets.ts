@@ -1,5 +1,6 @@
 /** One cluster's part in a rollout: an ordinary operation, and a look after the soak. */
 import { shorten, SlipwayError, TransientError } from '../../model/errors.ts';
+import { loadKinds } from '../../model/kind.ts';
 import type { Manifest } from '../../model/manifest.ts';
 import type { Operation } from '../../model/operation.ts';
 import { blankRecord } from '../../store/records.ts';
@@ -72,7 +73,7 @@ async function manifestFor(
   if (manifest === undefined) {
     const applied = record.state !== 'gone' && (await appliedManifest(runtime, record));
     if (!applied) throw noSuchCluster(cluster);
-    return { manifest: patched(applied, set, runtime.kinds), planned };
+    return { manifest: patched(applied, set, await loadKinds(runtime.kinds)), planned };
   }
 
   const ownLast = new Map(rollout.targets).get(cluster)?.operation;

@@ -81,7 +81,7 @@ export function jsonOf(response: HttpResponse): unknown {
 export function excerpt(response: HttpResponse): string {
   const line = shorten(response.text.slice(0, 8000).replace(/\s+/g, ' ').trim(), 1000);
   // The cut word goes too: it could be half of a secret, which masking would not know.
-  return line.replace(/[\w+/=.-]*…$/, '…') || '(no body)';
+  return line.replace(/[\w+/=.-]*\u2026$/, '…') || '(no body)';
 }
 
 /** Reads a successful answer. One that cannot be read leaves the call's effect unknown, so it is transient. */

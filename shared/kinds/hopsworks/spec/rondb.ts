@@ -22,7 +22,8 @@ const configurationSchema = z.strictObject({
     .describe('General settings.'),
 });
 
-const DEFAULT_CONFIGURATION = configurationSchema.parse({});
+// Compiling a parser for one use would slow every start of a function.
+const DEFAULT_CONFIGURATION = configurationSchema.parse({}, { jitless: true });
 
 function nodeCount(byDefault: number, minimum: number): z.ZodDefault<z.ZodInt> {
   return z.int().min(minimum).default(byDefault).describe('The number of nodes.');

@@ -1,0 +1,6 @@
+/** What every AWS client is made with. */
+export const CLIENT = {
+  cacheMiddleware: true,
+  // The SDK's default is to wait for ever, which would turn one dead socket into a Lambda timeout.
+  requestHandler: { connectionTimeout: 3000, requestTimeout: 8000, throwOnRequestTimeout: true },
+};

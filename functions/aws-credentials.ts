@@ -1,0 +1,7 @@
+import { fromEnv } from '@aws-sdk/credential-provider-env';
+
+/**
+ * Stands in for the SDK's chain of credential sources in the functions' bundles. Lambda always gives credentials
+ * in the environment, and the other sources would split the SDK into many more files to load.
+ */
+export const defaultProvider: typeof fromEnv = fromEnv;
