@@ -3,7 +3,9 @@ import { BROKEN_VERSION, world } from './crate.ts';
 import { json, run, withEnv } from './in-process.ts';
 import { useWarehouse } from './warehouse.ts';
 
-vi.mock('../../shared/kinds/all.ts', async () => ({ KINDS: [(await import('./crate.ts')).crateKind] }));
+vi.mock('../../shared/kinds/registry.ts', () => ({
+  REGISTRY: { crate: async () => (await import('./crate.ts')).crateKind },
+}));
 
 const { folder, manifest, create } = useWarehouse();
 const asReviewer = (...args) => withEnv('SLIPWAY_USER', 'reviewer', () => run(...args));
