@@ -41,7 +41,7 @@ export function shape(value: unknown, schema: z.ZodType, shaping: Shaping, path:
 }
 
 /** The schema inside `.optional()`, `.default()` and the like. */
-export function coreOf(schema: z.ZodType): z.ZodType {
+function coreOf(schema: z.ZodType): z.ZodType {
   if (schema instanceof z.ZodOptional || schema instanceof z.ZodDefault || schema instanceof z.ZodPrefault)
     return coreOf(schema.unwrap() as z.ZodType);
   return schema;

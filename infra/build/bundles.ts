@@ -59,7 +59,7 @@ export async function bundleCli(): Promise<void> {
   await bundleQuickCli();
 }
 
-export async function bundleDashboard(): Promise<void> {
+async function bundleDashboard(): Promise<void> {
   await rm(PATHS.dashboard, { recursive: true, force: true });
   await build({
     absWorkingDir: join(PATHS.root, 'cli', 'dashboard', 'web'),

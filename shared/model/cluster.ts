@@ -2,7 +2,7 @@ import * as z from 'zod';
 import { driftSchema } from './drift.ts';
 import { manifestSchema } from './manifest.ts';
 
-export const clusterStatusSchema = z.enum([
+const clusterStatusSchema = z.enum([
   'waiting',
   'creating',
   'updating',

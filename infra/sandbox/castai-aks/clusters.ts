@@ -17,7 +17,7 @@ import {
 import { resourcesOfType, scopeOf } from './resource-manager.ts';
 import type { Registration, World } from './world.ts';
 
-export const ORGANIZATION_ID = 'ca57a100-0000-4000-8000-000000000001';
+const ORGANIZATION_ID = 'ca57a100-0000-4000-8000-000000000001';
 const IMPERSONATION_ACCOUNT_ID = '108000000000000000001';
 const CLUSTERS = '/v1/kubernetes/external-clusters';
 const OMNI = `/omni-provisioner/v1beta/organizations/${ORGANIZATION_ID}/clusters/:id`;

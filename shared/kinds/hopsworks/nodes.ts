@@ -3,7 +3,7 @@ import * as z from 'zod';
 import { valueAt, type Path } from '../../model/json.ts';
 import type { Spec } from './spec/spec.ts';
 
-export const nodeTypeSchema = z.enum(['head', 'rondb_aio', 'rondb_data', 'rondb_mysql', 'rondb_api']);
+const nodeTypeSchema = z.enum(['head', 'rondb_aio', 'rondb_data', 'rondb_mysql', 'rondb_api']);
 export type NodeType = z.infer<typeof nodeTypeSchema>;
 
 export const RESIZABLE_NODES: Readonly<Record<NodeType, { title: string; path: Path }>> = {

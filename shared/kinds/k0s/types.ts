@@ -6,7 +6,7 @@ import type { Host } from './spec/host.ts';
 import type { Spec } from './spec/spec.ts';
 import type { Survey } from './survey.ts';
 
-export const pinSchema = z.object({ algorithm: z.string(), fingerprint: z.string() });
+const pinSchema = z.object({ algorithm: z.string(), fingerprint: z.string() });
 export type Pin = z.infer<typeof pinSchema>;
 
 const memberSchema = z.object({

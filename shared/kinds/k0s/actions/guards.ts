@@ -52,7 +52,7 @@ export async function drainNodes(
   return turn.run([leader], 'drain', ({ host }) => drain(host, machines, cluster, spec.drain));
 }
 
-export async function uncordonNodes(turn: Turn, names: readonly string[]): Promise<Progress> {
+async function uncordonNodes(turn: Turn, names: readonly string[]): Promise<Progress> {
   const cluster = await turn.clusterIfUp();
   const ours = names.filter((name) => cluster?.nodes.get(name)?.isCordonedByUs);
   return ours.length === 0 ? done : turn.run([turn.leader()], 'uncordon', ({ host }) => uncordon(host, ours));

@@ -23,11 +23,7 @@ export function verifyHash(file: Script, expected: Script | string, what: string
     fi`;
 }
 
-export function downloadUrl(
-  { host, facts: { arch = '' } }: Machine,
-  version: string,
-  releases: string,
-): string {
+function downloadUrl({ host, facts: { arch = '' } }: Machine, version: string, releases: string): string {
   const escaped = encodeURIComponent(version);
   const tokens: Record<string, string> = { '%v': escaped, '%p': arch, '%x': '', '%%': '%' };
   return (

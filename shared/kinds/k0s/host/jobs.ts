@@ -38,7 +38,7 @@ export function readJobs(output: string): Job[] {
 }
 
 /** Takes or renews the host's lock, and sets `$rival` if another holds it. It expires unless it is renewed. */
-export function takeLock({ holder, seconds }: Lease): Script {
+function takeLock({ holder, seconds }: Lease): Script {
   return sh`
     mkdir -p ${JOBS}; now=$(date +%s); lease="$((now + ${seconds})) "${holder}; rival=
     if ! (set -C; echo "$lease" > ${LOCK_FILE}) 2>/dev/null; then

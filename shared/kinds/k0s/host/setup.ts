@@ -28,7 +28,7 @@ export interface Setup {
 const READ_FROM_FILE = ['api', 'storage', 'network.controlPlaneLoadBalancing', 'installConfig'];
 
 /** The manifest's config or, if it has none, the one that the controllers have. */
-export function baseConfig(spec: Spec, machines: readonly Machine[]): Config {
+function baseConfig(spec: Spec, machines: readonly Machine[]): Config {
   const kept = machines.find(({ facts, isOurs }) => isOurs && facts.config)?.facts.config;
   return configOf(spec.config) ?? (kept ? sharedPart(kept, controllerAddresses(machines)) : {});
 }

@@ -84,7 +84,7 @@ export function noWayBack(running: string): string {
   return `The control plane has moved to ${running}, and AKS never downgrades one. Only a new cluster can run an older version.`;
 }
 
-export function versionIn({ cluster }: Look): string {
+function versionIn({ cluster }: Look): string {
   return cluster.spec.config.version;
 }
 

@@ -18,7 +18,7 @@ export interface Reconciliation {
   readonly toRepair: ReadonlySet<string>;
 }
 
-export function poolDifferences(current: Pool, wanted: Pool): Difference[] {
+function poolDifferences(current: Pool, wanted: Pool): Difference[] {
   // A system pool cannot be a spot pool, so there its priority is not left open.
   const implied = wanted.mode === 'SYSTEM' && { scale_set_priority: 'REGULAR' as const };
   return differences(POOL_FIELDS, current, { ...wanted, ...implied });

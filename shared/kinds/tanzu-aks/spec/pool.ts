@@ -14,7 +14,7 @@ const subnet = textMatching(
 );
 const bound = z.int().min(1).max(MOST_NODES).optional();
 
-export const taintEffectSchema = z.enum(['NO_SCHEDULE', 'NO_EXECUTE', 'PREFER_NO_SCHEDULE']);
+const taintEffectSchema = z.enum(['NO_SCHEDULE', 'NO_EXECUTE', 'PREFER_NO_SCHEDULE']);
 
 const autoScaling = withRules(
   z.strictObject({
