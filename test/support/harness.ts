@@ -62,6 +62,8 @@ export class Harness {
   ) => Promise<unknown>;
   stack!: LocalStack;
   readonly #simulators: Record<string, Simulator> = {};
+  #intentsBeingWritten = 0;
+  #postponedSeconds = 0;
   #executionsStarted = 0;
   #isClosed = false;
 
@@ -90,10 +92,10 @@ export class Harness {
         this.events.push(...events);
       },
       toolFor: (name, connection) => toolFor(this.#simulators, name, connection),
-      waitFor: (seconds) => (
-        this.pass(seconds),
-        this.#isVirtual ? 0 : (seconds * 1000) / this.clock.timeScale
-      ),
+      waitFor: (seconds) => {
+        this.#passBetweenIntents(seconds);
+        return this.#isVirtual ? 0 : (seconds * 1000) / this.clock.timeScale;
+      },
       retryDelayMs: 0,
       intercept: async (name, event, invoke) => {
         const invocation = this.intercept ? this.intercept(name, event, invoke) : invoke();
@@ -105,7 +107,7 @@ export class Harness {
       interceptAws:
         (name, service): JsonService =>
         (action, input) =>
-          this.#through(name, action, input, () => service(action, input)),
+          this.#through(name, action, input, () => this.#notingIntent(input, () => service(action, input))),
     });
     for (const kind of simulate) {
       this.#simulators[kind] = await SIMULATORS[kind]({
@@ -117,6 +119,25 @@ export class Harness {
 
   #through<Answer>(service: string, action: string, input: unknown, call: () => Promise<Answer>) {
     return (this.interceptAws?.(service, action, input, call) ?? call()) as Promise<Answer>;
+  }
+
+  async #notingIntent(input: any, call: () => Promise<unknown>) {
+    if (!input.Item?.open?.M?.intent?.M) return call();
+    this.#intentsBeingWritten += 1;
+    return call().finally(() =>
+      setImmediate(() => {
+        this.#intentsBeingWritten -= 1;
+        this.#passBetweenIntents(0);
+      }),
+    );
+  }
+
+  /** Machines share the clock. One's Wait must not use up the ten seconds in which another has to send. */
+  #passBetweenIntents(seconds: number) {
+    this.#postponedSeconds += seconds;
+    if (this.#intentsBeingWritten > 0) return;
+    this.pass(this.#postponedSeconds);
+    this.#postponedSeconds = 0;
   }
 
   async close() {
