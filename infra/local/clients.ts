@@ -49,14 +49,24 @@ export function createClients(services: LocalServices): Clients {
     ...settings(json(services.dynamodb)),
     accountIdEndpointMode: 'disabled',
   });
-  // Nothing here reads the header, and it is composed anew for each of the many calls.
-  dynamodb.middlewareStack.remove('getUserAgentMiddleware');
+  for (const name of UNREAD_MIDDLEWARE) dynamodb.middlewareStack.remove(name);
   return {
     dynamodb,
     sfn: new SFNClient(settings(json(services.sfn))),
     lambda: new LambdaClient(settings(invoke)),
   };
 }
+
+/** Nothing here reads what these add to a request, and the table gets some fifty for every create. */
+const UNREAD_MIDDLEWARE = [
+  'getUserAgentMiddleware',
+  'loggerMiddleware',
+  'contentLengthMiddleware',
+  'hostHeaderMiddleware',
+  'recursionDetectionMiddleware',
+  'httpAuthSchemeMiddleware',
+  'httpSigningMiddleware',
+];
 
 const FIXED = {
   region: LOCAL_REGION,
@@ -91,8 +101,10 @@ function settings(
   return { ...FIXED, requestHandler: { handle } };
 }
 
+const UTF8 = new TextDecoder();
+
 function bodyOf({ body }: HttpRequest): unknown {
-  return JSON.parse(typeof body === 'string' ? body : new TextDecoder().decode(body as Uint8Array));
+  return JSON.parse(typeof body === 'string' ? body : UTF8.decode(body as Uint8Array));
 }
 
 function respond(statusCode: number, body: unknown): { response: HttpResponse } {

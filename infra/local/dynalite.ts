@@ -2,6 +2,7 @@
 import { createRequire } from 'node:module';
 import { promisify } from 'node:util';
 import { isRecord } from '../../shared/model/json.ts';
+import { INDEXES } from '../../shared/store/layout.ts';
 import { AwsError } from './clients.ts';
 
 type Callback<Result> = (error: unknown, result: Result) => void;
@@ -27,7 +28,13 @@ export interface DynaliteStore {
 
 interface DbModule {
   create(options: { path?: string; createTableMs: number }): DynaliteStore;
-  updateIndexes(store: DynaliteStore, table: unknown, old: null, item: RawItem, done: Callback<void>): void;
+  updateIndexes(
+    store: DynaliteStore,
+    table: unknown,
+    old: RawItem | null | undefined,
+    item: RawItem | null,
+    done: Callback<void>,
+  ): void;
 }
 
 interface ValidationsModule {
@@ -45,6 +52,16 @@ const actions = new Map<string, Action>();
 const load = createRequire(import.meta.url);
 const db = load('dynalite/db') as DbModule;
 const validations = load('dynalite/validations') as ValidationsModule;
+
+const INDEX_KEYS = Object.values(INDEXES).flatMap(({ partition, sort }) => [partition, sort]);
+const updateIndexes = db.updateIndexes.bind(db);
+// dynalite writes every index entry again with its item. Ours hold keys only, and most writes change none.
+db.updateIndexes = (store, table, old, item, done): void => {
+  const isUnchanged = (key: string): boolean =>
+    old?.[key]?.S === item?.[key]?.S && old?.[key]?.N === item?.[key]?.N;
+  if (INDEX_KEYS.every(isUnchanged)) done(null);
+  else updateIndexes(store, table, old, item, done);
+};
 
 export function createDynaliteStore(path: string | undefined): DynaliteStore {
   return db.create({ path, createTableMs: 0 });
@@ -67,7 +84,7 @@ export async function shortenReads(store: DynaliteStore, tableName: string): Pro
 }
 
 export function indexItem(store: DynaliteStore, table: unknown, item: RawItem): Promise<void> {
-  return promisify(db.updateIndexes.bind(db))(store, table, null, item);
+  return promisify(updateIndexes)(store, table, null, item);
 }
 
 /** dynalite files everything in one LevelDB, under `table~`, `item-` and `index-`. */
