@@ -30,8 +30,9 @@ async function count(slipway: Harness, work: () => Promise<unknown>) {
   slipway.intercept = async (name, event: any, invoke) => {
     const result: any = await invoke();
     used[name === 'tick' ? 'ticks' : 'steps'] += 1;
-    // A Task and its Choice, with the Wait or the final state that follows.
-    if (name === 'step') used.transitions += 2 + Number(result?.next === 'wait' || event.task === 'finish');
+    // A Task and its Choice, with the Wait or the final state that follows. The tick's steps run in no machine.
+    if (name === 'step' && event.task !== 'attend')
+      used.transitions += 2 + Number(result?.next === 'wait' || event.task === 'finish');
     return result;
   };
   slipway.interceptAws = async (service, action, input, call) => {
