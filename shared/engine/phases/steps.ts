@@ -55,9 +55,12 @@ export async function runSteps(run: Run): Promise<number | undefined> {
     const reports = batch.map((step, index) => reportStep(runtime, step, states[index]));
     await runtime.store.operations.reportSteps(open.id, open.stepsReported, reports);
   }
+  // The vendor's own word on how each step ended leaves nothing to wait for.
+  const leavesNothingToWaitFor =
+    isDone || (!sender.mayHaveActed && states.every((state) => state.ended && hasStarted(state)));
+  // An intent that was already there is that of an invocation that died before it could say what it had sent.
+  const mayHaveBegun = isDone || states.some(hasStarted) || sender.mayHaveActed || open.intent !== undefined;
   await lease.update((record) => {
-    // An invocation that sent the upgrade may have died before it could say so.
-    if (open.intent && open.phase === 'upgrade') beginUpgrade(record);
     sender.account(record.open);
     record.open.batch = states.map((state) => ({
       ...state,
@@ -65,7 +68,8 @@ export async function runSteps(run: Run): Promise<number | undefined> {
     }));
     record.open.progress = undefined;
     record.open.pausedUntil = askedFor > LONGEST_WAIT_SECONDS ? clock.after(askedFor) : undefined;
-    noteWhatHasBegun(record, isDone, sender.mayHaveActed);
+    if (leavesNothingToWaitFor) record.open.quietAt = undefined;
+    if (open.phase === 'upgrade' && mayHaveBegun) beginUpgrade(record);
     if (failure) halt(record, failure, clock.now());
     else if (isDone) moveCursor(record, plan.steps, clock.now());
   });
@@ -141,17 +145,8 @@ function failureOf(batch: Step[], results: Attempted[]): Failure | undefined {
   return { cause: 'error', code: failures[0]?.errorCode, message: `${failures[0]?.text}${more}` };
 }
 
-function noteWhatHasBegun(record: LockedRecord, isDone: boolean, hasSent: boolean): void {
-  const { open } = record;
-  const hasStarted = open.batch.some(({ firstStartedAt }) => firstStartedAt !== undefined);
-  // The vendor's own word on how each step ended leaves nothing to wait for.
-  if (
-    isDone ||
-    open.batch.every(({ ended, firstStartedAt }) => ended && firstStartedAt !== undefined && !hasSent)
-  ) {
-    open.quietAt = undefined;
-  }
-  if (open.phase === 'upgrade' && (isDone || hasStarted || hasSent)) beginUpgrade(record);
+function hasStarted({ firstStartedAt }: Attempted['state']): boolean {
+  return firstStartedAt !== undefined;
 }
 
 export function beginUpgrade(record: LockedRecord): void {
