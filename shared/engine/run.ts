@@ -1,4 +1,5 @@
 /** What every phase works with, and the moves that take an operation from one phase to the next. */
+import { loadKindIfKnown } from '../model/kind.ts';
 import type { Manifest } from '../model/manifest.ts';
 import { FORWARD_PHASES, isStepPhase, ROLLBACK_PHASES, type Phase } from '../model/phases.ts';
 import type { Step } from '../model/plan.ts';
@@ -151,7 +152,7 @@ export function storeDesired(record: LockedRecord): void {
 export async function emptyVault({ runtime, lease }: Run): Promise<void> {
   const { name, marker, manifest } = lease.record;
   const stored = await readOptionalManifest(runtime, name, manifest);
-  if (stored && (await runtime.kinds[stored.kind]?.())?.keepsSecrets)
+  if (stored && (await loadKindIfKnown(runtime.kinds, stored.kind))?.keepsSecrets)
     await runtime.store.vaults.delete(marker);
 }
 

@@ -3,6 +3,7 @@ import { isoTime } from '../model/clock.ts';
 import type { Cluster, ClusterStatus } from '../model/cluster.ts';
 import { driftSchema } from '../model/drift.ts';
 import { SlipwayError } from '../model/errors.ts';
+import { loadKindIfKnown } from '../model/kind.ts';
 import type { Operation, OperationType, StepReport } from '../model/operation.ts';
 import type { Step } from '../model/plan.ts';
 import type { Page } from '../model/routes.ts';
@@ -178,7 +179,7 @@ async function viewCluster(runtime: Runtime, record: ClusterRecord): Promise<Clu
     lifecycle,
     outputs,
     version:
-      (await runtime.kinds[kind]?.())?.versionOf?.(spec) ??
+      (await loadKindIfKnown(runtime.kinds, kind))?.versionOf?.(spec) ??
       (typeof spec.version === 'string' ? spec.version : undefined),
     drift,
     scheduled: scheduledFor(record.agenda ?? {}),

@@ -41,10 +41,15 @@ export function kindNamed(kinds: Kinds, name: string): Kind {
   return kind;
 }
 
+/** For what has to work on a stored cluster even when this version lacks its kind. */
+export async function loadKindIfKnown(registry: KindRegistry, name: string): Promise<Kind | undefined> {
+  return Object.hasOwn(registry, name) ? registry[name]?.() : undefined;
+}
+
 export async function loadKind(registry: KindRegistry, name: string): Promise<Kind> {
-  const load = Object.hasOwn(registry, name) ? registry[name] : undefined;
-  if (!load) throw noSuchKind(name);
-  return load();
+  const kind = await loadKindIfKnown(registry, name);
+  if (!kind) throw noSuchKind(name);
+  return kind;
 }
 
 export function loadKinds(registry: KindRegistry): Promise<Kinds> {

@@ -97,23 +97,21 @@ async function fromFleet(
     cursor = next;
   } while (cursor !== undefined);
 
+  const kinds = await loadKinds(runtime.kinds);
   return allOrNone(
     matching,
     ({ record }) => record.name,
-    async ({ record, applied }) => ({
-      record,
-      applied,
-      desired: patched(applied, set, await loadKinds(runtime.kinds)),
-    }),
+    async ({ record, applied }) => ({ record, applied, desired: patched(applied, set, kinds) }),
   );
 }
 
-function fromManifests(runtime: Runtime, documents: unknown[]): Promise<Candidate[]> {
+async function fromManifests(runtime: Runtime, documents: unknown[]): Promise<Candidate[]> {
+  const kinds = await loadKinds(runtime.kinds);
   const names = new Set<string>();
   const nameOf = (document: unknown): string =>
     isRecord(document) && typeof document.name === 'string' ? shorten(document.name, 63) : 'A manifest';
   return allOrNone(documents, nameOf, async (document) => {
-    const desired = parseManifest(document, await loadKinds(runtime.kinds));
+    const desired = parseManifest(document, kinds);
     if (names.has(desired.name)) throw new SlipwayError('invalid', 'There are two manifests of this name.');
     names.add(desired.name);
     await assertConnectionServes(runtime, desired);
