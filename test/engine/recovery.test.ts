@@ -202,10 +202,11 @@ describe('a long operation', () => {
       (writes += Number(action === 'PutItem')),
       call()
     );
-    world.busySeconds = (WAITS_PER_EXECUTION + 100) * 24;
+    world.busySeconds = (WAITS_PER_EXECUTION + 900) * 24;
     expect((await slipway.apply(toy({ addons: ['dns'] }))).status).toBe('succeeded');
     expect(epochs.size).toBe(2);
     expect(Math.max(...epochs.values()) * 9).toBeLessThan(25_000);
+    expect([...epochs.values()].reduce((sum, steps) => sum + steps) * 9).toBeGreaterThan(25_000);
     expect(writes).toBeLessThan(25);
   });
 
