@@ -74,5 +74,6 @@ function nextStep({ name, open, state }: LockedRecord, status: FinalStatus): str
 }
 
 function sentence(text: string): string {
+  // The ellipsis is escaped to keep the bundles in ASCII: the bundler leaves a pattern as it is.
   return /[.!?\u2026]$/.test(text) ? text : `${text}.`;
 }

@@ -81,6 +81,7 @@ export function jsonOf(response: HttpResponse): unknown {
 export function excerpt(response: HttpResponse): string {
   const line = shorten(response.text.slice(0, 8000).replace(/\s+/g, ' ').trim(), 1000);
   // The cut word goes too: it could be half of a secret, which masking would not know.
+  // The ellipsis is escaped to keep the bundles in ASCII: the bundler leaves a pattern as it is.
   return line.replace(/[\w+/=.-]*\u2026$/, '…') || '(no body)';
 }
 
