@@ -81,7 +81,7 @@ async function startAndCheck(
 
   if (state.startedAt === undefined) {
     const result: StartResult = await sender.during((send) =>
-      session.call(() => action.start(session.contextWith({ stepId, send }), goal)),
+      session.call(() => action.start(session.contextWith({ stepId, goneId: undefined, send }), goal)),
     );
     if (result.status !== 'started') return result;
     state.startedAt = clock.now();
@@ -92,7 +92,9 @@ async function startAndCheck(
       .catch(() => undefined);
   }
   const secondsSinceStart = clock.secondsSince(state.startedAt);
-  return session.call(() => action.check(session.contextWith({ stepId, secondsSinceStart }), goal));
+  return session.call(() =>
+    action.check(session.contextWith({ stepId, goneId: undefined, secondsSinceStart }), goal),
+  );
 }
 
 async function finish(

@@ -102,6 +102,7 @@ export class DriverSession {
       files: openFiles(runtime, manifest.name),
       runTool: (name, call) => runtime.toolFor(name, manifest.connection)(call, signal),
       clock: runtime.clock,
+      redact: (credential) => masking.alsoRedact(credential),
       get memory(): object {
         return memory;
       },

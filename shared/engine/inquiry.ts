@@ -58,6 +58,7 @@ async function checkConnection(runtime: Runtime, name: string): Promise<string> 
       connection: credentialsOf(kind, name, stored),
       signal,
       clock: runtime.clock,
+      redact: (credential) => masking.alsoRedact(credential),
       runTool: (tool, call) => runtime.toolFor(tool, name)(call, signal),
     });
     return masking.redact(checked ?? 'It is well formed. This kind can try it only with a cluster.');

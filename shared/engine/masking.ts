@@ -3,11 +3,11 @@ import { formatPath, mapStrings, stringsIn, type Path } from '../model/json.ts';
 import type { Kind } from '../model/kind.ts';
 import type { Change } from '../model/plan.ts';
 import { referenceTo, refersToSecret, SECRET_REFERENCE } from '../model/secret-references.ts';
+import { redactor, replacer, type Replacement } from './redaction.ts';
 
 const REDACTED = '[redacted]';
 const SENSITIVE = '(sensitive)';
 const SHORTEST_CREDENTIAL = 4;
-const SHORTEST_LINE = 12;
 
 /** Moves a connection's secrets into specs on the way to a driver, and out of all that comes back. */
 export class Masking {
@@ -45,11 +45,7 @@ export class Masking {
 
   /** For messages, which may quote a credential or a secret in some encoding. */
   redact(text: string): string {
-    this.#redact ??= replacer(
-      this.#unspeakable.flatMap(([value, mask]) =>
-        spellingsOf(value).map((spelling): Replacement => [spelling, mask]),
-      ),
-    );
+    this.#redact ??= redactor(this.#unspeakable);
     return this.#redact(text);
   }
 
@@ -74,46 +70,7 @@ export class Masking {
   }
 }
 
-type Replacement = [value: string, mask: string];
-
 function isPublic(kind: Kind, path: Path): boolean {
   const dotted = `${path.join('.')}.`;
   return kind.publicConnectionFields.some((field) => dotted.startsWith(`${field}.`));
-}
-
-function spellingsOf(value: string): string[] {
-  const lines = value.split(/\r?\n/).map((line) => line.trim());
-  return [
-    value,
-    JSON.stringify(value).slice(1, -1),
-    encodeURIComponent(value.toWellFormed()),
-    Buffer.from(value).toString('base64'),
-    value.replace(/\s+/g, ' '),
-    ...lines.filter((line) => line.length >= SHORTEST_LINE),
-  ];
-}
-
-/** One pass, longest value first, that leaves references alone. */
-function replacer(replacements: Replacement[]): (text: string) => string {
-  const masks = new Map(replacements);
-  if (masks.size === 0) return (text) => text;
-  const values = [...masks.keys()].sort((left, right) => right.length - left.length);
-  return (text) => {
-    const present = values.filter((value) => text.includes(value));
-    if (present.length === 0) return text;
-    let masked = '';
-    for (let at = 0; at < text.length;) {
-      const value = present.find((candidate) => text.startsWith(candidate, at));
-      const kept = (text[at] === '$' && referenceAt(text, at)) || text.charAt(at);
-      masked += value === undefined ? kept : masks.get(value);
-      at += (value ?? kept).length;
-    }
-    return masked;
-  };
-}
-
-function referenceAt(text: string, at: number): string | undefined {
-  const pattern = new RegExp(SECRET_REFERENCE.source, 'y');
-  pattern.lastIndex = at;
-  return pattern.exec(text)?.[0];
 }

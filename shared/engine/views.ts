@@ -173,6 +173,7 @@ async function viewCluster(runtime: Runtime, record: ClusterRecord): Promise<Clu
     name,
     kind,
     status: statusOf(record),
+    health: { status: 'unknown', reason: 'It has not been checked yet.' },
     connection,
     labels,
     spec,

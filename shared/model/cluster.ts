@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { driftSchema } from './drift.ts';
+import { healthSchema } from './health.ts';
 import { manifestSchema } from './manifest.ts';
 
 const clusterStatusSchema = z.enum([
@@ -20,13 +21,19 @@ export type ClusterStatus = z.infer<typeof clusterStatusSchema>;
 export const clusterSchema = z.object({
   name: z.string(),
   kind: z.string(),
-  status: clusterStatusSchema.describe('`gone` is a cluster that was deleted outside Slipway.'),
+  status: clusterStatusSchema.describe(
+    '`gone` is a cluster that was deleted outside Slipway. `needs-attention` includes one that is unhealthy, ' +
+      'or whose health has been unknown for 30 minutes.',
+  ),
+  health: healthSchema,
   connection: z.string(),
   labels: manifestSchema.shape.labels.unwrap(),
   spec: manifestSchema.shape.spec.describe('As last applied, with its defaults.'),
   lifecycle: manifestSchema.shape.lifecycle.unwrap(),
   outputs: z.record(z.string(), z.unknown()),
-  version: z.string().optional().describe('What an upgrade of this kind changes.'),
+  version: z.string().optional().describe('What an upgrade of this kind changes, as the stored spec has it.'),
+  runningVersion: z.string().optional().describe('The same, as the vendor reported it.'),
+  observedAt: z.iso.datetime().optional().describe('When `outputs` and `runningVersion` were read.'),
   drift: driftSchema.optional().describe('Absent until the first look since the last apply.'),
   scheduled: z
     .array(z.object({ action: z.enum(['drift', 'stop', 'start', 'warn', 'expire']), at: z.iso.datetime() }))
@@ -34,6 +41,6 @@ export const clusterSchema = z.object({
   generation: z.int().describe('Rises with every operation that changes something.'),
   operation: z.string().optional().describe('The open operation.'),
   lastOperation: z.string().optional().describe('The newest finished operation.'),
-  updatedAt: z.iso.datetime(),
+  updatedAt: z.iso.datetime().describe('When an operation last changed it. A check does not count.'),
 });
 export type Cluster = z.infer<typeof clusterSchema>;

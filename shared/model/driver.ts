@@ -4,7 +4,10 @@
  *
  * Drivers see specs with their secrets filled in. The engine masks whatever they hand back.
  *
- * Errors: throw `TransientError` for what may pass, and `SlipwayError` for a definite refusal.
+ * Evidence is yes, no or unknown. For unknown, throw `TransientError`, or `unreadable` if something replied.
+ * Throw `SlipwayError` for a definite refusal, and return `failed` for a failure that the vendor reports. A step
+ * that gets the vendor's not-found for the stored id throws `clusterNotFound`. Quote a vendor's text whole: the
+ * engine masks it, and only then cuts it.
  */
 import type * as z from 'zod';
 import type { Clock } from './clock.ts';
@@ -12,7 +15,7 @@ import type { Files, Flags, HostKey, Task, ToolCall, ToolResult, Vault } from '.
 import type { Json } from './json.ts';
 import type { Spec } from './kind.ts';
 import type { Lifecycle } from './lifecycle.ts';
-import type { Change, Step } from './plan.ts';
+import type { CancelCaveat, Change, Step } from './plan.ts';
 
 export type Power = 'running' | 'stopped';
 
@@ -20,7 +23,7 @@ export type Power = 'running' | 'stopped';
 export interface DriverTypes {
   spec: Spec;
   connection: unknown;
-  /** What the driver keeps about a cluster between steps and between operations, such as its id. */
+  /** What the driver keeps about a cluster between steps and between operations. Its `id` is the vendor's. */
   memory: unknown;
   /** What an observation holds besides the spec. It is never stored. */
   facts: unknown;
@@ -54,11 +57,15 @@ export interface Context<T extends DriverTypes> extends Wanted<T> {
   runTool(name: string, call: ToolCall): Promise<ToolResult>;
   /** Stores these members of `memory` before it returns, and updates `memory`. A preview stores nothing. */
   remember(update: Partial<T['memory']>): Promise<void>;
+  /** Masks a credential that the driver came by, such as an access token, in this invocation's messages. */
+  redact(credential: string): void;
 }
 
 export interface ActionContext<T extends DriverTypes> extends Context<T> {
   /** Unique to this step of this operation, and the same whenever the step is repeated. */
   readonly stepId: string;
+  /** The id that this operation confirmed gone. A create may forget this stored id, and no other. */
+  readonly goneId: string | undefined;
 }
 
 export interface StartContext<T extends DriverTypes> extends ActionContext<T> {
@@ -77,7 +84,12 @@ export interface CheckContext<T extends DriverTypes> extends ActionContext<T> {
 
 export type Progress =
   | { readonly status: 'done' }
-  | { readonly status: 'pending'; readonly progress: string; readonly retryAfterSeconds?: number }
+  | {
+      readonly status: 'pending';
+      readonly progress: string;
+      readonly retryAfterSeconds?: number;
+      readonly isBusy?: boolean;
+    }
   | { readonly status: 'failed'; readonly reason: string };
 
 /** `started`: call `check` from now on. `pending`: it cannot start yet; call `start` again. */
@@ -108,6 +120,8 @@ export interface Observation<T extends DriverTypes> {
   readonly id: string;
   /** What exists, in the manifest's vocabulary. An import stores it where the manifest differs. */
   readonly spec: T['spec'];
+  /** The version that runs now, where that is not the version of `spec`. */
+  readonly version?: string;
   /** @default 'running' */
   readonly power?: Power;
   readonly outputs: Record<string, Json | undefined>;
@@ -132,6 +146,8 @@ export interface DriverPlan {
   readonly pins?: Spec;
   /** What a reader of the plan should know. */
   readonly notes?: string[];
+  /** For an upgrade that cannot simply be taken back once its `upgrade` steps have begun. */
+  readonly onCancel?: CancelCaveat;
 }
 
 export type RollbackPlan = { readonly steps: Step[] } | { readonly impossible: string };
@@ -144,7 +160,8 @@ export interface Driver<T extends DriverTypes = DriverTypes> {
   readonly actions: Readonly<Record<string, Action<T>>>;
 
   /**
-   * What exists now, or undefined if nothing does. Without a stored id it looks for the marker, and throws
+   * What exists now. With a stored id, it returns undefined only on the vendor's own not-found for that id, and
+   * forgets nothing: the engine has yet to confirm it. Without one it looks for the marker, and throws
    * `NameTakenError` if someone else's cluster has the name.
    */
   observe(context: Context<T>): Promise<Observation<T> | undefined>;
@@ -152,14 +169,17 @@ export interface Driver<T extends DriverTypes = DriverTypes> {
   adopt(context: Context<T>, id: string): Promise<void>;
   /** Before a new cluster is planned: throws for whatever a look shows would fail it. Changes nothing. */
   checkCreation?(context: Context<T>): Promise<void>;
-  /** `done` is healthy, `pending` may yet become so, and `failed` will not. */
+  /**
+   * `done` is healthy, `pending` is not and may yet become so, `failed` will not, and `busy` cannot tell yet.
+   * It judges by `input.spec`, which need not be the spec that the observation was made for.
+   */
   health(input: ExistingInput<T>): Progress;
 
   /** Throws for a change that cannot be made. Planning after a successful run gives no steps. */
   plan(input: PlanInput<T>): DriverPlan;
   /** The engine puts these steps in the `teardown` phase. */
   planDelete(input: ExistingInput<T>): Step[];
-  /** What a delete still has to remove when the cluster itself is gone, such as an identity made for it. */
+  /** A delete's steps when no poll shows the cluster: its delete call for the stored id, and what was made for it. */
   planLeftovers?(input: Wanted<T>): Step[];
   /** The way back to `spec` from whatever is observed. The engine puts the steps in the `rollback` phase. */
   planRollback(input: ExistingInput<T>): RollbackPlan;
@@ -168,7 +188,9 @@ export interface Driver<T extends DriverTypes = DriverTypes> {
   /** One of the kind's `tasks`. `subject` says which backup to restore, or which credential to rotate. */
   planTask?(input: ExistingInput<T>, task: Task, subject: string | undefined): Step[];
   /** Tries the connection with calls that change nothing, and says what was tried. Throws if it does not work. */
-  checkConnection?(context: Pick<Context<T>, 'connection' | 'signal' | 'clock' | 'runTool'>): Promise<string>;
+  checkConnection?(
+    context: Pick<Context<T>, 'connection' | 'signal' | 'clock' | 'runTool' | 'redact'>,
+  ): Promise<string>;
   /** An administrator's kubeconfig, fetched now. */
   kubeconfig?(context: Context<T>): Promise<string>;
   /**
@@ -178,6 +200,12 @@ export interface Driver<T extends DriverTypes = DriverTypes> {
   trustHost?(context: Context<T>, host: string, fingerprint: string | undefined): Promise<HostKey>;
   /** The spec to store once the upgrade is committed and before the other edits. Secrets are not filled. */
   upgradedSpec(previous: T['spec'], desired: T['spec']): T['spec'];
+  /**
+   * What a rollback of the upgrade from `previous` to `spec` aims at: `previous`, with the parts that an upgrade
+   * moves as they run now or, if an earlier upgrade is unfinished, as they last ran whole.
+   * @default upgradedSpec(previous, observed.spec)
+   */
+  runningSpec?(input: ExistingInput<T> & { readonly previous: T['spec'] }): T['spec'];
 }
 
 export const done: Progress = { status: 'done' };
@@ -185,6 +213,11 @@ export const started: StartResult = { status: 'started' };
 
 export function pending(progress: string, retryAfterSeconds?: number): Progress {
   return { status: 'pending', progress, retryAfterSeconds };
+}
+
+/** For `health`: the vendor is at work on the cluster, as in its own backup, and reports nothing wrong. */
+export function busy(progress: string): Progress {
+  return { status: 'pending', progress, isBusy: true };
 }
 
 export function failed(reason: string): Progress {

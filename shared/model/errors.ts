@@ -49,6 +49,8 @@ export interface TransientDetails {
   readonly retryAfterSeconds?: number;
   /** True when the request certainly had no effect: it was throttled, or no connection was made. */
   readonly hadNoEffect?: boolean;
+  /** Set when something did reply. See `unreadable` and `clusterNotFound`. */
+  readonly reply?: 'unreadable' | 'not-found';
 }
 
 /** A failure that may pass. The engine tries again until the step's deadline. */
@@ -56,12 +58,37 @@ export class TransientError extends SlipwayError {
   override readonly name: string = 'TransientError';
   readonly retryAfterSeconds: number | undefined;
   readonly hadNoEffect: boolean;
+  readonly reply: TransientDetails['reply'];
 
   constructor(message: string, details: TransientDetails = {}) {
-    super('unavailable', message);
-    this.retryAfterSeconds = details.retryAfterSeconds;
+    super(details.reply ? 'vendor' : 'unavailable', message);
+    this.retryAfterSeconds = boundedDelay(details.retryAfterSeconds);
     this.hadNoEffect = details.hadNoEffect ?? false;
+    this.reply = details.reply;
   }
+}
+
+/**
+ * A reply that says nothing about the cluster: a proxy's page, an empty body, a rejected login. It often means a
+ * wrong connection, so a preview reports it at once. An operation under way polls again, until its deadline.
+ */
+export function unreadable(message: string, { hadNoEffect }: TransientDetails = {}): TransientError {
+  return new TransientError(message, { hadNoEffect, reply: 'unreadable' });
+}
+
+/** The vendor's own not-found for the stored id, met in a step. The engine believes it once it is confirmed. */
+export function clusterNotFound(vendor: string): TransientError {
+  return new TransientError(`${vendor} reports that the cluster does not exist.`, {
+    hadNoEffect: true,
+    reply: 'not-found',
+  });
+}
+
+export const LONGEST_DELAY_SECONDS = 30 * 60;
+
+/** A delay that a vendor asked for, cut to what Slipway grants. Nonsense counts as no request. */
+export function boundedDelay(seconds: number | undefined): number | undefined {
+  return seconds !== undefined && seconds >= 0 ? Math.min(seconds, LONGEST_DELAY_SECONDS) : undefined;
 }
 
 /** Someone else's cluster has the name. Slipway never adopts one unasked. */

@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { healthStatusSchema } from './health.ts';
 import { finalStatusSchema, operationTypeSchema } from './operation.ts';
 
 const common = {
@@ -33,6 +34,14 @@ export const eventSchema = z.discriminatedUnion('type', [
     cluster: z.string(),
     status: z.enum(['drifted', 'gone']),
     paths: z.array(z.string()).describe('The first 20 fields that differ.'),
+  }),
+  z.object({
+    type: z.literal('health.changed'),
+    ...common,
+    cluster: z.string(),
+    status: healthStatusSchema,
+    previous: healthStatusSchema.describe('`unknown` again, when it has stayed so for 30 minutes.'),
+    reason: z.string().optional(),
   }),
   z.object({ type: z.literal('expiry.near'), ...common, cluster: z.string(), expiresAt: z.iso.datetime() }),
   z.object({

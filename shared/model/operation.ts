@@ -31,6 +31,7 @@ export type FinalStatus = z.infer<typeof finalStatusSchema>;
 export const stepReportSchema = z.object({
   title: z.string(),
   phase: phaseSchema,
+  destructive: z.boolean().optional(),
   status: z.enum(['pending', 'running', 'done', 'failed', 'interrupted', 'skipped']),
   startedAt: z.iso.datetime().optional(),
   finishedAt: z.iso.datetime().optional(),
@@ -45,6 +46,14 @@ export const waitingSchema = z.object({
   until: z.iso.datetime().optional().describe('When the window opens.'),
 });
 
+export const cancelEffectSchema = z.object({
+  outcome: z
+    .enum(['withdraws', 'stops', 'rolls-back', 'restores-backup', 'needs-attention', 'too-late', 'refused'])
+    .describe('`withdraws`: nothing has been changed. `stops`: what was done stays.'),
+  description: z.string(),
+});
+export type CancelEffect = z.infer<typeof cancelEffectSchema>;
+
 export const operationSchema = z.object({
   id: z.string(),
   cluster: z.string(),
@@ -55,6 +64,7 @@ export const operationSchema = z.object({
   phase: phaseSchema.optional().describe('Where an open operation is.'),
   progress: z.string().optional().describe('What an open operation is waiting for, outside its steps.'),
   cancelRequested: z.boolean().optional(),
+  onCancel: cancelEffectSchema.optional().describe('For an open operation: what cancelling it now would do.'),
   continues: z.string().optional().describe('The operation that this one retries or rolls back.'),
   waiting: waitingSchema.optional(),
   requestedBy: z

@@ -12,7 +12,14 @@ export const stepSchema = z.object({
     .unknown()
     .optional()
     .describe('The state to arrive at; never a delta, or an id that is yet to exist.'),
-  destructive: z.boolean().optional().describe('The step destroys something that holds data or work.'),
+  destructive: z
+    .boolean()
+    .optional()
+    .describe('The step destroys something that holds data or work. Deletion protection refuses it.'),
+  disruptive: z
+    .boolean()
+    .optional()
+    .describe('The step stops or restarts something. It waits for the window.'),
   batch: z.string().optional().describe('Neighbouring steps of the same batch run side by side.'),
 });
 export type Step = z.infer<typeof stepSchema>;
@@ -22,10 +29,21 @@ export const changeSchema = z.object({
   from: z.unknown().optional(),
   to: z.unknown().optional(),
   effect: z
-    .enum(['in-place', 'restart', 'upgrade', 'recreate', 'replace'])
-    .describe('`recreate` destroys one part, and `replace` the whole cluster. Both need `replace`.'),
+    .enum(['in-place', 'restart', 'upgrade', 'delete', 'recreate', 'replace'])
+    .describe(
+      '`delete` destroys one part. `recreate` makes one anew, and `replace` the whole cluster; both need `replace`.',
+    ),
 });
 export type Change = z.infer<typeof changeSchema>;
+
+/** Each is a sentence for the person who is about to cancel. */
+export const cancelCaveatSchema = z.object({
+  /** Why a cancelled upgrade cannot be rolled back. */
+  irreversible: z.string().optional(),
+  /** What its rollback would lose. */
+  loses: z.string().optional(),
+});
+export type CancelCaveat = z.infer<typeof cancelCaveatSchema>;
 
 export const planTypeSchema = z.enum(['none', 'create', 'update', 'upgrade', 'replace', 'import']);
 export type PlanType = z.infer<typeof planTypeSchema>;

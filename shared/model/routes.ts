@@ -183,7 +183,9 @@ export const ROUTES = {
     ...change,
     path: '/v1/clusters/{name}/retry',
     summary: 'Continue the newest operation',
-    query: rollbackFlags,
+    query: rollbackFlags.extend({
+      operation: z.string().max(80).optional().describe('Refuse unless this is still the newest operation.'),
+    }),
   },
   rollback: {
     ...change,
@@ -316,7 +318,13 @@ export const ROUTES = {
     ...changeConnection,
     method: 'PUT',
     summary: 'Store or rotate a connection',
+    query: z.strictObject({
+      force: z.stringbool().optional().describe('Store it even if it cannot see the clusters that use it.'),
+    }),
     body: connectionSchema,
+    response: connectionSummarySchema.extend({
+      warning: z.string().optional().describe('It was stored, but may not reach the clusters that use it.'),
+    }),
   },
   checkConnection: {
     method: 'POST',

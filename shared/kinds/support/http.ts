@@ -1,7 +1,7 @@
 import http from 'node:http';
 import https from 'node:https';
 import * as z from 'zod';
-import { isErrorNamed, messageOf, shorten, SlipwayError, TransientError } from '../../model/errors.ts';
+import { isErrorNamed, messageOf, SlipwayError, TransientError, unreadable } from '../../model/errors.ts';
 import { formatPath, type Path } from '../../model/json.ts';
 
 export interface HttpRequest {
@@ -24,6 +24,7 @@ export interface HttpResponse {
 /** Shorter than the default settling time, so that a request is over before it can be sent again. */
 const TIMEOUT_SECONDS = 30;
 const MAX_RESPONSE_BYTES = 64 * 1024 * 1024;
+const MAX_QUOTED_CHARACTERS = 256 * 1024;
 const NEVER_CONNECTED = ['ECONNREFUSED', 'ENOTFOUND', 'EAI_AGAIN', 'EHOSTUNREACH', 'ENETUNREACH'];
 
 /** `path` under an endpoint, which may have a path of its own. Segments are escaped, so they stay segments. */
@@ -43,7 +44,7 @@ export function urlOf(
 }
 
 /**
- * Sends one request, once. Network failures, 429 and 5xx become `TransientError`; every other answer is the
+ * Sends one request, once. Network failures, 408, 429 and 5xx become `TransientError`; every other answer is the
  * caller's to read. Redirects are not followed, as they could carry a credential elsewhere.
  */
 export async function sendHttp(request: HttpRequest): Promise<HttpResponse> {
@@ -57,7 +58,7 @@ export async function sendHttp(request: HttpRequest): Promise<HttpResponse> {
       hadNoEffect: true,
     });
   }
-  if (response.status >= 500) {
+  if (response.status >= 500 || response.status === 408) {
     throw new TransientError(
       `${request.vendor} answered HTTP ${response.status} to ${call}: ${excerpt(response)}`,
       {
@@ -77,12 +78,10 @@ export function jsonOf(response: HttpResponse): unknown {
   }
 }
 
-/** The start of a body, on one line, for a message. */
+/** A body on one line, for a message. It is not cut: half of a secret would get past the engine's masking. */
 export function excerpt(response: HttpResponse): string {
-  const line = shorten(response.text.slice(0, 8000).replace(/\s+/g, ' ').trim(), 1000);
-  // The cut word goes too: it could be half of a secret, which masking would not know.
-  // The ellipsis is escaped to keep the bundles in ASCII: the bundler leaves a pattern as it is.
-  return line.replace(/[\w+/=.-]*\u2026$/, '…') || '(no body)';
+  if (response.text.length > MAX_QUOTED_CHARACTERS) return `(a body of ${response.text.length} characters)`;
+  return response.text.replace(/\s+/g, ' ').trim() || '(no body)';
 }
 
 /** Reads a successful answer. One that cannot be read leaves the call's effect unknown, so it is transient. */
@@ -124,20 +123,20 @@ function exchange({ method, url, headers, body, signal, tls }: HttpRequest): Pro
   });
 }
 
-function networkFailure({ vendor, url, tls }: HttpRequest, error: unknown): SlipwayError {
+function networkFailure({ vendor, url, tls }: HttpRequest, error: unknown): TransientError {
   const code = error instanceof Error && 'code' in error ? String(error.code) : '';
   const cause = messageOf(error) || code;
   if (code.endsWith('ALERT_CERTIFICATE_REQUIRED')) {
-    return new SlipwayError(
-      'vendor',
+    return unreadable(
       `A client certificate is required by ${vendor} at ${url.origin}. Add one to the connection.`,
+      { hadNoEffect: true },
     );
   }
   if (/CERT|SELF_SIGNED|UNABLE_TO_VERIFY/.test(code)) {
-    return new SlipwayError(
-      'vendor',
+    return unreadable(
       `The certificate of ${vendor} at ${url.origin} is not trusted (${cause}). ` +
         `Check the connection's endpoint${tls ? ' and ca' : ''}.`,
+      { hadNoEffect: true },
     );
   }
   return new TransientError(
@@ -146,8 +145,11 @@ function networkFailure({ vendor, url, tls }: HttpRequest, error: unknown): Slip
   );
 }
 
+/** Vendors spell it as seconds, as a date, or as a Unix time in seconds or milliseconds. */
 function retryAfter(headers: http.IncomingHttpHeaders): number | undefined {
   const value = String(headers['retry-after'] ?? headers['x-ratelimit-reset'] ?? '').trim();
-  const seconds = /^\d+(\.\d+)?$/.test(value) ? Number(value) : (Date.parse(value) - Date.now()) / 1000;
-  return seconds >= 0 ? seconds : undefined;
+  if (!/^\d+(\.\d+)?$/.test(value)) return (Date.parse(value) - Date.now()) / 1000;
+  const number = Number(value);
+  if (number < 1e9) return number;
+  return (number < 1e12 ? number : number / 1000) - Date.now() / 1000;
 }
