@@ -6,6 +6,10 @@ export const FAULT_DESCRIPTIONS = {
   'drop-reply': 'A mutating call takes effect, and the connection is cut before the reply.',
   throttle: 'A call is answered 429, asking for a pause of `seconds`.',
   unavailable: 'A call is answered 503, and has no effect.',
+  'foreign-page': 'A call is answered by something in front of the vendor: an HTML page, with `status`.',
+  'empty-reply': 'A call is answered 200 with no body, and has no effect.',
+  unauthorized: 'A call is answered 401, as if the key had been revoked.',
+  'false-not-found': "A call about a cluster that exists gets the vendor's own not-found, and has no effect.",
   'stale-reads': 'For `seconds` after a mutating call, reads show the cluster as it was before.',
   'lagging-list': 'For `seconds` after a create, lists leave the new cluster out.',
 } as const;
@@ -18,6 +22,7 @@ export const faultSchema = z.strictObject({
   after: z.int().min(0).default(0),
   times: z.int().min(1).default(1),
   seconds: z.number().min(0).default(20),
+  status: z.int().min(200).max(599).optional(),
 });
 export type Fault = z.output<typeof faultSchema>;
 export type FaultRequest = z.input<typeof faultSchema>;

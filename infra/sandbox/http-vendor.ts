@@ -66,7 +66,7 @@ export async function startHttpVendor(options: HttpVendorOptions): Promise<HttpV
   async function serve(incoming: http.IncomingMessage, outgoing: http.ServerResponse): Promise<void> {
     const request = await readRequest(incoming);
     const mutating = options.isMutating?.(request) ?? request.method !== 'GET';
-    const outage = injectedOutage(options.faults);
+    const outage = injectedOutage(options);
     const { reply, rejected } = outage ? { reply: outage, rejected: false } : answer(request, options);
 
     const body = mutating ? request.body : undefined;
@@ -99,13 +99,20 @@ export async function startHttpVendor(options: HttpVendorOptions): Promise<HttpV
   };
 }
 
-/** These answers come from in front of the vendor's API, so they are not in its shape. */
-function injectedOutage(faults: Faults): Reply | undefined {
+/** All but the 401 come from in front of the vendor's API, so they are not in its shape. */
+function injectedOutage({ faults, errorReply }: HttpVendorOptions): Reply | undefined {
   const throttle = faults.take('throttle');
   if (throttle) {
     return { status: 429, headers: { 'retry-after': String(throttle.seconds) }, body: 'Too Many Requests' };
   }
-  return faults.take('unavailable') && { status: 503, body: 'Service Unavailable' };
+  if (faults.take('unavailable')) return { status: 503, body: 'Service Unavailable' };
+  const page = faults.take('foreign-page');
+  if (page) {
+    const body = '<!doctype html><html><title>Gateway</title><body><h1>Please try again</h1></body></html>';
+    return { status: page.status ?? 200, headers: { 'content-type': 'text/html' }, body };
+  }
+  if (faults.take('empty-reply')) return { status: 200, body: '' };
+  return faults.take('unauthorized') && errorReply(401, 'The credentials are not valid.');
 }
 
 function answer(

@@ -24,6 +24,23 @@ export interface SimulatedCluster {
   readonly name: string;
 }
 
+/** The truth about a cluster, by the simulator's own account. */
+export interface ClusterTruth {
+  /** What an upgrade of the kind changes, as `runningVersion` should show it. */
+  readonly version: string | undefined;
+  /** `busy`: work is under way, and nothing has failed. A cluster that was stopped in good order is healthy. */
+  readonly condition: 'healthy' | 'broken' | 'busy';
+}
+
+/** What someone at the vendor's console might do to a cluster. Each takes effect at once. */
+export const OUTSIDE_ACTIONS = {
+  change: 'Edit a setting that the manifest controls, and that an apply puts back in place.',
+  upgrade: 'Move it to the next version.',
+  break: 'Make it unhealthy, until it is repaired.',
+  repair: 'Undo a break.',
+} as const;
+export type OutsideAction = keyof typeof OUTSIDE_ACTIONS;
+
 /** A simulated vendor on loopback. Drivers reach it only through `connection`. */
 export interface Simulator {
   /** A connection document that points at it. */
@@ -37,6 +54,9 @@ export interface Simulator {
   clusters(): SimulatedCluster[];
   /** Deletes a cluster at once, as someone at the vendor's console might. */
   removeCluster(id: string): void;
+  /** Returns a sentence that says what it did. Throws a `SlipwayError` if the cluster's state rules it out. */
+  actOutside(id: string, action: OutsideAction): string;
+  truthOf(id: string): ClusterTruth;
   close(): Promise<void>;
 }
 
