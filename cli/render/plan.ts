@@ -5,6 +5,7 @@ const EFFECTS: Record<Change['effect'], string | undefined> = {
   'in-place': undefined,
   restart: paint('yellow', '(needs a restart)'),
   upgrade: paint('cyan', '(upgrade)'),
+  delete: paint('red', '(destroys this part)'),
   recreate: paint('red', '(destroys and recreates this part)'),
   replace: paint('red', '(destroys and recreates the cluster)'),
 };
