@@ -38,6 +38,12 @@ export function imageFor(version: string): string {
   return `AKSUbuntu-2204gen2containerd-2024${version.split('.')[1]}.01.0`;
 }
 
+/** The newest patch of the next minor, if the catalogue has one. */
+export function versionAfter(version: string): string | undefined {
+  const minor = numbersOf(version)[0] + 1;
+  return minor in NEWEST_PATCH ? resolveVersion(`1.${minor}`) : undefined;
+}
+
 export function completeConfig({ fullName, spec: { config } }: Cluster): Config {
   const network = config.networkConfig;
   const { networkPlugin = 'kubenet', networkPluginMode } = network;

@@ -2,9 +2,9 @@ import { play, present, type Script } from '../timeline.ts';
 import { checkConfigChange, completeConfig, imageFor } from './azure.ts';
 import { ensure } from './errors.ts';
 import type { Entry, Place, View } from './organization.ts';
-import type { Cluster, Pool } from './shapes.ts';
+import { inPhase, type Cluster, type Pool } from './shapes.ts';
 import { DRAIN_FAILURE, ensureChanged, ensureIdle, existing, firstMeta, hasFailed } from './work.ts';
-import { inPhase, nextMeta, ORG_ID, SECONDS, type World } from './work.ts';
+import { nextMeta, ORG_ID, SECONDS, type World } from './work.ts';
 
 /** It stays CREATING until it is given a system pool. */
 export function createCluster(world: World, request: Cluster): Cluster {
@@ -39,7 +39,9 @@ export function updateCluster(world: World, request: Cluster): Cluster {
   const { entry, ...view } = existing(world, request.fullName);
   const { cluster: old, pools } = view;
   ensureIdle(world, entry);
-  const cluster = { ...completed(request, nextMeta(world, old, request)), status: old.status };
+  // A break is laid over the timeline, and must not be written into it.
+  const status = present(entry.cluster, organization.clock)?.status;
+  const cluster = { ...completed(request, nextMeta(world, old, request)), status };
   checkConfigChange(old.spec.config, cluster.spec.config);
 
   const resumesUpgrade =

@@ -5,7 +5,7 @@ import type { Faults } from '../faults.ts';
 import { Records } from '../records.ts';
 import type { SimulatorOptions } from '../simulator.ts';
 import { present, timelineSchema } from '../timeline.ts';
-import { clusterSchema, poolSchema, type Cluster, type Pool } from './shapes.ts';
+import { clusterSchema, inPhase, poolSchema, type Cluster, type Pool } from './shapes.ts';
 
 const viewSchema = z.object({ cluster: clusterSchema, pools: z.array(poolSchema) });
 export type View = z.infer<typeof viewSchema>;
@@ -23,6 +23,8 @@ const entrySchema = z.object({
   busyUntil: z.number(),
   /** So many more upgrades will fail halfway. */
   jams: z.int(),
+  /** It shows ERROR where it would show READY, whatever callers send. */
+  isBroken: z.boolean().optional(),
 });
 export type Entry = z.infer<typeof entrySchema>;
 
@@ -58,8 +60,9 @@ export class Organization {
   truth(entry: Entry | undefined): View | undefined {
     const cluster = entry && present(entry.cluster, this.clock);
     if (!cluster) return undefined;
+    const showsBreak = entry.isBroken && cluster.status?.phase === 'READY';
     return {
-      cluster,
+      cluster: showsBreak ? { ...cluster, ...inPhase('ERROR', 'The API server does not respond.') } : cluster,
       pools: entry.pools.flatMap(({ timeline }): Pool | [] => present(timeline, this.clock) ?? []),
     };
   }

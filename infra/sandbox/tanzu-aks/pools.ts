@@ -2,9 +2,9 @@ import { play, type Script } from '../timeline.ts';
 import { checkPoolChange, completePool } from './azure.ts';
 import { ensure } from './errors.ts';
 import type { Entry, Place } from './organization.ts';
-import type { Pool } from './shapes.ts';
+import { inPhase, type Pool } from './shapes.ts';
 import { DRAIN_FAILURE, ensureChanged, ensureIdle, existing, firstMeta, hasFailed } from './work.ts';
-import { inPhase, nextMeta, ORG_ID, SECONDS, type World } from './work.ts';
+import { nextMeta, ORG_ID, SECONDS, type World } from './work.ts';
 
 export function createPool(world: World, request: Pool): Pool {
   const { organization, settings } = world;

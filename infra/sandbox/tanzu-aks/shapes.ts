@@ -35,7 +35,19 @@ const condition = z.object({
   message: text,
 });
 const status = z.object({ phase: text, conditions: z.record(z.string(), condition).optional() });
-export type Status = z.infer<typeof status>;
+type Status = z.infer<typeof status>;
+
+export function inPhase(phase: string, trouble?: string): { status: Status } {
+  if (trouble === undefined) return { status: { phase } };
+  const Ready = {
+    type: 'Ready',
+    status: 'FALSE',
+    severity: 'ERROR',
+    reason: 'OperationFailed',
+    message: trouble,
+  };
+  return { status: { phase, conditions: { Ready } } };
+}
 
 const networkConfig = z.strictObject({
   dnsPrefix: required,

@@ -1,4 +1,5 @@
 /** A simulation of Tanzu Mission Control's API for AKS, as its Terraform provider and Azure's manual describe it. */
+import { SlipwayError } from '../../../shared/model/errors.ts';
 import { Faults } from '../faults.ts';
 import { startHttpVendor, type HttpVendorOptions, type VendorRequest } from '../http-vendor.ts';
 import type { SimulatedCluster, Simulator, SimulatorOptions } from '../simulator.ts';
@@ -6,6 +7,7 @@ import { play } from '../timeline.ts';
 import { ensure, errorReply } from './errors.ts';
 import { Identity } from './identity.ts';
 import { Organization, type Entry, type View } from './organization.ts';
+import { actOutside, truthOf } from './outside.ts';
 import { routesOf } from './routes.ts';
 import { defaultSettings, type Settings } from './settings.ts';
 
@@ -39,12 +41,13 @@ export async function startTanzu(
   const settings = defaultSettings();
   const identity = new Identity(clock, settings);
   const organization = new Organization(options, faults);
+  const world = { organization, faults, settings };
 
   const { endpoint, calls, close } = await startHttpVendor({
     faults,
     tls,
     errorReply,
-    routes: { ...identity.routes, ...routesOf({ organization, faults, settings }) },
+    routes: { ...identity.routes, ...routesOf(world) },
     isMutating: (request) => isForApi(request) && request.method !== 'GET',
     admit(request) {
       if (!isForApi(request)) return;
@@ -64,7 +67,7 @@ export async function startTanzu(
   function find(id: string): { entry: Entry; view: View } {
     const entry = organization.entry(id);
     const view = organization.truth(entry);
-    if (!entry || !view) throw new Error(`The simulator has no cluster ${id}.`);
+    if (!entry || !view) throw new SlipwayError('not-found', `The simulator has no cluster ${id}.`);
     return { entry, view: structuredClone(view) };
   }
 
@@ -82,6 +85,14 @@ export async function startTanzu(
         return view ? { id: entry.id, name: view.cluster.fullName.name, ...view } : [];
       }),
     removeCluster: (id) => organization.remove(id),
+    actOutside(id, action) {
+      const { entry, view } = find(id);
+      return actOutside(world, entry, view, action);
+    },
+    truthOf(id) {
+      const { entry, view } = find(id);
+      return truthOf(world, entry, view);
+    },
     revokeTokens: () => identity.revokeTokens(),
     jamUpgrades: (id, jams) => organization.save({ ...find(id).entry, jams }),
     alterCluster(id, edit) {

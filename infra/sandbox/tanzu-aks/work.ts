@@ -6,7 +6,7 @@ import type { Faults } from '../faults.ts';
 import { ensure, sparse } from './errors.ts';
 import type { Entry, Organization, Place, View } from './organization.ts';
 import type { Settings } from './settings.ts';
-import type { Cluster, Pool, Status } from './shapes.ts';
+import type { Cluster, Pool } from './shapes.ts';
 
 export interface World {
   readonly organization: Organization;
@@ -18,18 +18,6 @@ export const ORG_ID = 'sandbox-organization';
 export const SECONDS = { create: 15, change: 8, delete: 6 };
 export const DRAIN_FAILURE =
   'Draining a node failed: too many evictions were refused by a pod disruption budget.';
-
-export function inPhase(phase: string, trouble?: string): { status: Status } {
-  if (trouble === undefined) return { status: { phase } };
-  const Ready = {
-    type: 'Ready',
-    status: 'FALSE',
-    severity: 'ERROR',
-    reason: 'OperationFailed',
-    message: trouble,
-  };
-  return { status: { phase, conditions: { Ready } } };
-}
 
 export function hasFailed({ status }: Cluster | Pool): boolean {
   return status?.phase === 'ERROR' || status?.phase === 'UPGRADE_FAILED';

@@ -14,6 +14,7 @@ export const tanzuAks: Conformance<TanzuSimulator> = {
       ],
     }),
     upgraded: specWith({ wait_for_kubeconfig: true, ...onVersion('1.30') }),
+    upgradedFurther: specWith({ wait_for_kubeconfig: true, ...onVersion('1.31') }),
     withSecret: specWith({ nodepool: [system, { ...apps, tags: { licence: '${secret:TOKEN}' } }] }),
   },
   atVendor: (vendor) =>

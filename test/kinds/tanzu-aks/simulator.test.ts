@@ -86,10 +86,38 @@ test('it does one thing at a time', async () => {
   expect((await call('PUT', '/shop/nodepools/system', pool({ count: 2 }))).message).toContain('in progress');
 });
 
+test('a false not-found has no effect, and is no rejection', async () => {
+  const { vendor, call } = await withReadyCluster();
+  vendor.faults.arm({ type: 'false-not-found', times: 2 });
+  expect([await call('GET', '/shop'), await call('DELETE', '/shop')]).toMatchObject([
+    { code: 5 },
+    { code: 5 },
+  ]);
+  expect((await call('GET', '/shop')).aksCluster.status.phase).toBe('READY');
+  expect(vendor.calls.filter(({ rejected }) => rejected)).toEqual([]);
+});
+
+test('a cluster can be changed, upgraded, broken and repaired from outside', async () => {
+  const { vendor, call } = await withReadyCluster();
+  const [{ id }] = vendor.clusters();
+  vendor.actOutside(id, 'upgrade');
+  vendor.actOutside(id, 'break');
+  vendor.actOutside(id, 'change');
+  expect((await call('GET', '/shop')).aksCluster).toMatchObject({
+    spec: { clusterGroupName: 'default-moved' },
+    status: { phase: 'ERROR' },
+  });
+  expect(vendor.truthOf(id).condition).toBe('broken');
+  expect(() => vendor.actOutside(id, 'upgrade')).toThrow(/is broken/);
+  vendor.actOutside(id, 'repair');
+  expect(vendor.truthOf(id)).toEqual({ version: '1.30.7', condition: 'healthy' });
+});
+
 test('its clusters outlive it in a folder', async () => {
   const folder = mkdtempSync(join(tmpdir(), 'tanzu-'));
   onTestFinished(() => rmSync(folder, { recursive: true }));
   const { vendor, clock } = await withReadyCluster(folder);
+  vendor.actOutside(vendor.clusters()[0].id, 'break');
   const successor = await startTanzu({ clock, folder });
   onTestFinished(() => successor.close());
   expect(successor.clusters()).toHaveLength(1);
