@@ -2,7 +2,7 @@
 import { randomUUID } from 'node:crypto';
 import * as z from 'zod';
 import { isoTime } from '../../../shared/model/clock.ts';
-import type { Handler, Reply, VendorRequest } from '../http-vendor.ts';
+import type { Handler, Rejection, Reply, VendorRequest } from '../http-vendor.ts';
 import { isRolledOut } from './kubernetes.ts';
 import {
   bodyOf,
@@ -15,7 +15,7 @@ import {
   type Routes,
 } from './replies.ts';
 import { resourcesOfType, scopeOf } from './resource-manager.ts';
-import type { Registration, World } from './world.ts';
+import type { Registration, Release, World } from './world.ts';
 
 const ORGANIZATION_ID = 'ca57a100-0000-4000-8000-000000000001';
 const IMPERSONATION_ACCOUNT_ID = '108000000000000000001';
@@ -38,11 +38,14 @@ export type RegistrationHandler = (
   ...placeholders: string[]
 ) => Reply;
 
+const clusterNotFound = (): Rejection => castaiError(404, 'cluster not found');
+
 /** A route whose first placeholder is a cluster's id. What it changes is saved. */
 export function onCluster(world: World, handle: RegistrationHandler): Handler {
   return (request, id, ...placeholders) => {
     const cluster = world.registrations.get(id);
-    if (!cluster || cluster.isArchived) throw castaiError(404, 'cluster not found');
+    if (!cluster || cluster.isArchived) throw clusterNotFound();
+    if (world.faults.take('false-not-found')) return clusterNotFound().reply;
     if (request.method === 'GET') return handle(request, cluster, ...placeholders);
     const view = viewOf(world, cluster);
     const answer = handle(request, cluster, ...placeholders);
@@ -85,7 +88,8 @@ export function clusterRoutes(world: World): Routes {
     },
     [`GET ${CLUSTERS}/:id`]: (_request, id) => {
       const cluster = registrations.get(id);
-      if (!cluster) throw castaiError(404, 'cluster not found');
+      if (!cluster) throw clusterNotFound();
+      if (!cluster.isArchived && world.faults.take('false-not-found')) return clusterNotFound().reply;
       return reply(shown(cluster));
     },
     [`POST ${CLUSTERS}/:id`]: on((request, cluster) => {
@@ -183,6 +187,10 @@ export function register(world: World, { name, aks }: Pick<Registration, 'name' 
   return cluster;
 }
 
+export function agentOf(world: World, cluster: Registration): Release | undefined {
+  return world.aks(cluster.name).releases.find(({ name }) => name === 'castai-agent');
+}
+
 export function statusOf(world: World, cluster: Registration): { status: string; agentStatus: string } {
   const { credentials, disconnection } = cluster;
   if (cluster.isArchived) return { status: 'archived', agentStatus: 'disconnected' };
@@ -190,9 +198,10 @@ export function statusOf(world: World, cluster: Registration): { status: string;
     return { status: 'deleted', agentStatus: 'disconnected' };
   if (disconnection) return { status: 'deleting', agentStatus: 'disconnecting' };
 
-  const agent = world.aks(cluster.name).releases.find(({ name }) => name === 'castai-agent');
+  const agent = agentOf(world, cluster);
   const hasToken = cluster.tokens.some((token) => token === agent?.revisions.at(-1)?.values.apiKey);
-  const agentStatus = agent && hasToken && isRolledOut(world, agent) ? 'online' : 'waiting-connection';
+  const connection = agent && hasToken && isRolledOut(world, agent) ? 'online' : 'waiting-connection';
+  const agentStatus = agent?.crashes ? 'non-responding' : connection;
   if (cluster.failure !== undefined) return { status: 'failed', agentStatus };
   const isReconciling = credentials && !world.hasPassed(world.seconds.reconcile, credentials.acceptedAt);
   return { status: isReconciling ? 'connecting' : 'ready', agentStatus };

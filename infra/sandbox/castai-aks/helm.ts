@@ -146,7 +146,7 @@ export function addRevision(
   { name, namespace }: Pick<Release, 'name' | 'namespace'>,
   { chart, version, values }: Pick<Revision, 'chart' | 'version' | 'values'>,
   stalls: boolean = false,
-): void {
+): Release {
   const before = findRelease(cluster, namespace, name);
   const earlier = (before?.revisions ?? []).map((revision) =>
     revision.status === 'deployed' ? { ...revision, status: 'superseded' } : revision,
@@ -167,10 +167,9 @@ export function addRevision(
   };
   const revisions = [...earlier, revision].slice(-REVISIONS_KEPT);
   cluster.namespaces[namespace] ??= {};
-  cluster.releases = [
-    ...cluster.releases.filter((other) => other !== before),
-    { name, namespace, revisions, rollout },
-  ];
+  const release = { name, namespace, revisions, rollout, crashes: before?.crashes };
+  cluster.releases = [...cluster.releases.filter((other) => other !== before), release];
+  return release;
 }
 
 function findRelease(cluster: Kubernetes, namespace: string, name: string): Release | undefined {

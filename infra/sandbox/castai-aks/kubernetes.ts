@@ -178,7 +178,7 @@ function deploymentOf(world: World, release: Release): object {
     status: {
       ...pods,
       observedGeneration: generation,
-      availableReplicas: replicas,
+      availableReplicas: release.crashes ? 0 : replicas,
       conditions:
         stalls && world.clock.now() >= endsAt
           ? [{ type: 'Progressing', reason: 'ProgressDeadlineExceeded', message }]

@@ -6,6 +6,7 @@ import { clusterRoutes } from './clusters.ts';
 import { CALLER, graphRoutes, loginRoutes } from './entra.ts';
 import { helmRoutes, helmStandIn } from './helm.ts';
 import { kubernetesRoutes } from './kubernetes.ts';
+import { actOutside, truthOf } from './outside.ts';
 import { castaiError, mounted } from './replies.ts';
 import { resourceManagerRoutes } from './resource-manager.ts';
 import { settingsRoutes } from './settings.ts';
@@ -73,6 +74,8 @@ export async function startCastaiAks(options: SimulatorOptions): Promise<CastaiA
         .filter(isLive)
         .map(({ id, name }) => ({ id, name })),
     removeCluster: (id) => registrations.remove(id),
+    actOutside: (id, action) => actOutside(world, id, action),
+    truthOf: (id) => truthOf(world, id),
   };
 }
 

@@ -73,6 +73,8 @@ const releaseSchema = z.object({
   namespace: z.string(),
   revisions: z.array(revisionSchema),
   rollout: z.object({ generation: z.int(), endsAt: z.number(), stalls: z.boolean(), annotations: texts }),
+  /** Its pods crash, whatever revision they are of. */
+  crashes: z.boolean().optional(),
 });
 export type Release = z.infer<typeof releaseSchema>;
 

@@ -18,6 +18,7 @@ export const castaiAks: Conformance<CastaiAksSimulator> = {
       autoscaler_settings: { enabled: true },
     },
     upgraded: { ...created, agent_version: '1.1.0' },
+    upgradedFurther: { ...created, agent_version: '1.2.0' },
     withSecret: {
       ...created,
       agent_values: ['extraEnv:\n  PROXY_PASSWORD: ${secret:TOKEN}\n'],
@@ -30,7 +31,7 @@ export const castaiAks: Conformance<CastaiAksSimulator> = {
         .all()
         .filter(({ isArchived }) => !isArchived)
         .map(({ aks, credentials, configurations, templates, policies }) => [
-          aks,
+          { ...aks, httpProxyConfig: { noProxy: [], ...(aks.httpProxyConfig as object) } },
           credentials?.fields,
           configurations,
           templates,
