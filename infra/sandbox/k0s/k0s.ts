@@ -5,11 +5,11 @@ import { stringify } from 'yaml';
 import { secondsOf } from '../../../shared/model/fields.ts';
 import { kubectl } from './kubectl.ts';
 import type { Machine } from './machine.ts';
+import { ARCHITECTURE_OF, BINARY_PATH } from './releases.ts';
 import { configAt, dataDir, KINE_LOG, unitPath } from './service.ts';
 import { dataSchema, error, flag, ok, type Cluster, type Output } from './state.ts';
 import { isController } from './world.ts';
 
-const MACHINES: Record<string, string> = { amd64: 'x86_64', arm64: 'aarch64', arm: 'armv7l' };
 const SERVICES = ['k0scontroller', 'k0sworker'];
 
 export async function k0s(
@@ -18,7 +18,7 @@ export async function k0s(
   stdin: string,
 ): Promise<Output> {
   const { state, world } = machine;
-  if (MACHINES[arch] !== state.machine) return error('cannot execute binary file: Exec format error');
+  if (ARCHITECTURE_OF[state.machine] !== arch) return error('cannot execute binary file: Exec format error');
   const failure = machine.failure(['k0s', ...args]);
   if (failure) return failure;
   const [command, ...rest] = args;
@@ -59,7 +59,7 @@ function status({ state, world }: Machine): Output {
       Role: process.args[0],
       Workloads: hasWorkloads,
       SingleNode: isSingle,
-      Args: ['/usr/local/bin/k0s', ...process.args],
+      Args: [BINARY_PATH, ...process.args],
       WorkerToAPIConnectionStatus: { Message: '', Success: hasWorkloads },
     }),
   );
@@ -82,7 +82,7 @@ async function install(machine: Machine, [role = '', ...flags]: string[]): Promi
   const kept = flags
     .filter((word) => word !== '--force')
     .map((word) => (word.includes('=') ? word : `${word}=true`));
-  await machine.write(path, JSON.stringify(['/usr/local/bin/k0s', role, ...kept.sort()]));
+  await machine.write(path, JSON.stringify([BINARY_PATH, role, ...kept.sort()]));
   return ok();
 }
 
@@ -91,7 +91,9 @@ async function reset(machine: Machine, args: string[]): Promise<Output> {
   if (state.process) return error('k0s seems to be running, please stop k0s before reset');
   for (const path of [dataDir(args), ...SERVICES.map((service) => unitPath(machine, service))])
     await fs.rm(path, { recursive: true, force: true });
-  world.watch(state, 'reset', () => Object.assign(state, { cluster: undefined, lastVersion: undefined }));
+  world.watch(state, 'reset', () =>
+    Object.assign(state, { cluster: undefined, lastVersion: undefined, hasBadDisk: undefined }),
+  );
   return ok();
 }
 
@@ -110,9 +112,9 @@ async function control(machine: Machine, cluster: Cluster, args: string[]): Prom
   if (args[0] !== 'etcd') return error(`unknown command "${command}" for "k0s"`);
   if (!etcd) return error('wrong storage type: kine');
   if (command === 'etcd member-list') {
-    const members = etcd.map(
-      (address) => [world.hosts.get(address)?.hostname ?? address, `https://${address}:2380`] as const,
-    );
+    const members = etcd
+      .filter((address) => world.lag.isListed(address))
+      .map((address) => [world.hosts.get(address)?.hostname ?? address, `https://${address}:2380`] as const);
     return ok(JSON.stringify({ members: Object.fromEntries(members) }));
   }
   const peer = flag(args, '--peer-address') ?? state.id;

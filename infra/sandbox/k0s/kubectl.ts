@@ -23,15 +23,15 @@ function get({ world }: Machine, cluster: Cluster, [type, name]: string[]): Outp
   if (type === 'namespace')
     return ok(JSON.stringify({ metadata: { name, uid: cluster.id, annotations: cluster.annotations } }));
   if (type !== 'nodes') return error(`the server doesn't have a resource type "${type}"`);
-  const items = Object.entries(cluster.nodes).map(([nodeName, node]) => ({
-    metadata: { name: nodeName, annotations: node.annotations },
+  const items = world.lag.nodes(cluster).map((node) => ({
+    metadata: { name: node.name, annotations: node.annotations },
     spec: node.unschedulable ? { unschedulable: true } : {},
     status: {
       addresses: [{ type: 'InternalIP', address: node.host }],
       conditions: [
         {
           type: 'Ready',
-          status: world.isNodeReady(node) ? 'True' : 'Unknown',
+          status: node.isReady ? 'True' : 'Unknown',
           lastHeartbeatTime: new Date(node.heartbeat).toISOString().replace(/\.\d+/, ''),
         },
       ],

@@ -3,7 +3,11 @@ import { createHash } from 'node:crypto';
 
 export const RELEASE_URL = 'https://releases.sandbox.invalid/k0s';
 
-const ARCHITECTURES = ['amd64', 'arm64', 'arm'];
+export const BINARY_PATH = '/usr/local/bin/k0s';
+
+/** k0s's name for each of `uname -m`'s. */
+export const ARCHITECTURE_OF: Record<string, string> = { x86_64: 'amd64', aarch64: 'arm64', armv7l: 'arm' };
+const ARCHITECTURES = Object.values(ARCHITECTURE_OF);
 
 /** A script that hands over to the simulated k0s, saying which build it is. */
 export function binary(version: string, arch: string): string {

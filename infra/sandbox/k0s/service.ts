@@ -11,9 +11,11 @@ import { isController, nodeName } from './world.ts';
 /** Where a config that asks for kine has SQLite's write-ahead log, whatever the data directory. */
 export const KINE_LOG = '/var/lib/k0s/db/state.db-wal';
 
+export const DISK_FAULT = 'input/output error (a simulated fault)';
+
 const BOOT_SECONDS = 0.5;
 
-export function unitPath({ state }: Machine, service: string): string {
+export function unitPath({ state }: Pick<Machine, 'state'>, service: string): string {
   return state.init === 'openrc' ? `/etc/init.d/${service}` : `/etc/systemd/system/${service}.service`;
 }
 
@@ -44,6 +46,7 @@ export async function start(machine: Machine, unit: string): Promise<void> {
   const process: Process = { version, args, upAt: world.clock.after(BOOT_SECONDS, world.now) };
   const refusal = await enter(machine, process);
   process.crash = state.brokenVersion === version ? `k0s ${version} crashed (a simulated fault)` : refusal;
+  if (state.hasBadDisk) process.crash ??= DISK_FAULT;
   world.watch(state, `start ${version}`, () => {
     state.process = process;
     const cluster = world.clusterOf(state);
@@ -84,6 +87,7 @@ async function enter(machine: Machine, { args, version }: Process): Promise<stri
   const server =
     tokenFile === undefined ? begin(machine, usesEtcd) : await join(machine, tokenFile, isControl);
   if (typeof server !== 'string') return server.refusal;
+  world.lag.afterJoin(state.id);
   const credentials = `${dataDir(args)}/${isControl ? 'pki/admin.conf' : 'kubelet.conf'}`;
   await machine.write(credentials, `clusters:\n- cluster:\n    server: https://${server}:6443\n`);
   return undefined;
@@ -118,7 +122,11 @@ async function join(
   return server;
 }
 
-function register({ state }: Machine, cluster: Cluster, { args, version, upAt, crash }: Process): void {
+export function register(
+  { state }: Pick<Machine, 'state'>,
+  cluster: Cluster,
+  { args, version, upAt, crash }: Process,
+): void {
   const name = nodeName(state);
   if (isController(state)) {
     // Even a controller that then crashes has migrated the data.

@@ -18,6 +18,8 @@ export interface Network {
   readonly authorizedKeys: readonly Buffer[];
   /** The keys of the host that answers there, if one does. */
   dial(address: string, port: number): Promise<readonly string[] | undefined>;
+  /** Asked once for each login to a host. */
+  refusesLogin(): boolean;
   /** Undefined cuts the connection instead of replying. */
   execute(address: string, user: string, command: string, input: Buffer): Promise<Reply | undefined>;
 }
@@ -53,11 +55,12 @@ function serve(
 ): void {
   const server = new ssh2.Server({ hostKeys: [...hostKeys] }, (client) => {
     let user = '';
+    const isRefused = address !== undefined && network.refusesLogin();
     // A client that goes away is no concern of a server's.
     client.on('error', () => stream.end());
     client.on('authentication', (attempt) => {
       user = attempt.username;
-      if (attempt.method === 'publickey' && isAuthorized(network, attempt)) attempt.accept();
+      if (!isRefused && attempt.method === 'publickey' && isAuthorized(network, attempt)) attempt.accept();
       else attempt.reject(['publickey']);
     });
     client.on('tcpip', (accept, reject, { destIP, destPort }) => {

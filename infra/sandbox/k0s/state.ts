@@ -31,6 +31,8 @@ export const hostSchema = z.object({
   lastVersion: z.string().optional(),
   /** A version that an injected fault keeps from starting here, until another has been started. */
   brokenVersion: z.string().optional(),
+  /** It was broken from outside, and k0s crashes here until it is repaired. */
+  hasBadDisk: z.boolean().optional(),
   cluster: z.string().optional(),
 });
 export type HostState = z.infer<typeof hostSchema>;

@@ -4,6 +4,7 @@ import type { Clock } from '../../../shared/model/clock.ts';
 import type { Faults } from '../faults.ts';
 import { Records } from '../records.ts';
 import { newKey } from './keys.ts';
+import { Lag } from './lag.ts';
 import { clusterSchema, flag, hostSchema, minorOf, type Cluster, type HostState } from './state.ts';
 
 /** Addresses reserved for documentation. Each is a host from the moment it is first dialled. */
@@ -19,6 +20,7 @@ export class World {
   readonly faults: Faults;
   readonly hosts: Records<HostState>;
   readonly clusters: Records<Cluster>;
+  readonly lag: Lag = new Lag(this);
   /** Such as `192.0.2.1 start v1.34.1+k0s.0`, oldest first. */
   readonly events: string[] = [];
   /** Each time that etcd lost its quorum, or a worker ran a later minor version than a controller. */
@@ -94,9 +96,9 @@ export class World {
       : undefined;
   }
 
-  isNodeReady(node: Cluster['nodes'][string]): boolean {
+  isNodeReady({ id }: Cluster, node: Cluster['nodes'][string]): boolean {
     const host = this.hosts.get(node.host);
-    if (host && this.isUp(host)) return true;
+    if (host?.cluster === id && this.isUp(host)) return true;
     return node.heartbeat > 0 && this.now < this.clock.after(NODE_GRACE_SECONDS, node.heartbeat);
   }
 
@@ -104,6 +106,7 @@ export class World {
   watch(host: HostState, what: string, change: () => void): void {
     const before = this.clusterOf(host);
     const hadQuorum = before !== undefined && this.hasQuorum(before);
+    if (before) this.lag.beforeChange(before);
     change();
     this.note(host, what);
     const cluster = this.clusterOf(host) ?? before;

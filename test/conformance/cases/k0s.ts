@@ -3,7 +3,8 @@ import type { Conformance } from '../suite.ts';
 
 const controller = { role: 'controller+worker', ssh: { address: '192.0.2.1' } };
 const worker = { role: 'worker', ssh: { address: '192.0.2.12', user: 'alpine' } };
-const created = { version: 'v1.34.1+k0s.0', wait_timeout: '1s', hosts: [controller] };
+// The timeout outlasts the suite's lags.
+const created = { version: 'v1.34.1+k0s.0', wait_timeout: '50s', hosts: [controller] };
 
 export const k0s: Conformance<K0sSimulator> = {
   kind: 'k0s',
@@ -11,6 +12,7 @@ export const k0s: Conformance<K0sSimulator> = {
     created,
     updated: { ...created, hosts: [controller, worker] },
     upgraded: { ...created, version: 'v1.34.2+k0s.0' },
+    upgradedFurther: { ...created, version: 'v1.34.3+k0s.0' },
     withSecret: {
       ...created,
       manifests: [{ kind: 'Secret', metadata: { name: 'token' }, stringData: { token: '${secret:TOKEN}' } }],
@@ -23,7 +25,9 @@ export const k0s: Conformance<K0sSimulator> = {
       tokens: Object.keys(cluster.tokens),
       objects: { ...cluster.objects },
       nodes: Object.entries(cluster.nodes).map(([name, node]) => [name, node.unschedulable]),
-      hosts: world.hostsOf(cluster).map(({ id, process }) => [id, process?.version, process?.crash]),
+      hosts: world
+        .hostsOf(cluster)
+        .map(({ id, process }) => [id, process?.version, process?.crash, process?.args]),
     })),
   credentials: (vendor) => vendor.connection.private_key.split('\n').slice(2, 4),
 };

@@ -3,7 +3,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { expect, it, onTestFinished } from 'vitest';
 import { startK0s } from '../../../infra/sandbox/k0s/simulator.ts';
-import { at, begin, controller, host, manifest } from './scene.ts';
+import { at, begin, controller, host, manifest, PATCH } from './scene.ts';
 
 it('records a lost quorum, so that the tests which expect none can fail', async () => {
   const { world, shell } = await begin([controller(1), controller(2), controller(3)]);
@@ -13,7 +13,7 @@ it('records a lost quorum, so that the tests which expect none can fail', async 
   expect(world.harm).toEqual([`etcd lost its quorum at "${at(2)} stop"`]);
 });
 
-it('keeps hosts, keys and unfinished jobs in its folder', async () => {
+it('keeps hosts, keys, unfinished jobs and what was done from outside in its folder', async () => {
   const folder = mkdtempSync(join(tmpdir(), 'slipway-k0s-'));
   onTestFinished(() => rmSync(folder, { recursive: true }));
   const { slipway, apply } = await begin();
@@ -28,5 +28,16 @@ it('keeps hosts, keys and unfinished jobs in its folder', async () => {
   await apply([host('single', 1)]);
   expect(first.clusters()).toEqual([]);
   expect((await restart()).clusters()).toHaveLength(1);
-  expect((await slipway.plan(manifest([host('single', 1)]))).type).toBe('none');
+  const plan = (more?: object) => slipway.plan(manifest([host('single', 1)], more));
+  expect((await plan()).type).toBe('none');
+
+  const lab = await restart();
+  const [{ id }] = lab.clusters();
+  for (const action of ['upgrade', 'change', 'break'] as const) lab.actOutside(id, action);
+  const reopened = await restart();
+  expect(reopened.truthOf(id)).toEqual({ version: PATCH, condition: 'broken' });
+  expect(() => reopened.actOutside(id, 'upgrade')).toThrow('The cluster is broken');
+  reopened.actOutside(id, 'repair');
+  expect(reopened.truthOf(id).condition).toBe('healthy');
+  expect((await plan({ version: PATCH })).changes).toMatchObject([{ path: 'spec.hosts[0].install_flags' }]);
 });
