@@ -24,8 +24,14 @@ export function routesOf(account: Account, faults: Faults): Record<string, Handl
     return cluster;
   }
 
+  function falseNotFound(id: string): Reply | undefined {
+    return account.cluster(id) && faults.take('false-not-found') && notFound(`Cluster ${id}`);
+  }
+
   function changing(scriptOf: (cluster: Cluster, body: unknown) => Script<Cluster>): Handler {
     return ({ body }, id) => {
+      const denial = falseNotFound(id);
+      if (denial) return denial;
       const cluster = existing(id);
       account.run(cluster, scriptOf(cluster, body));
       return ok();
@@ -49,7 +55,7 @@ export function routesOf(account: Account, faults: Faults): Record<string, Handl
     },
     'GET /api/clusters/:id': (_request, id) => {
       const cluster = account.visibleCluster(id);
-      return cluster ? ok({ cluster: viewOf(cluster) }) : notFound(`Cluster ${id}`);
+      return falseNotFound(id) ?? (cluster ? ok({ cluster: viewOf(cluster) }) : notFound(`Cluster ${id}`));
     },
     'POST /api/clusters': ({ body }) => {
       const cluster = newCluster(parseInput(shapes.createRequestSchema, body), account.epochSeconds);
@@ -93,6 +99,8 @@ export function routesOf(account: Account, faults: Faults): Record<string, Handl
     },
     'POST /api/backups': ({ body }) => {
       const { clusterId, backupName } = parseInput(shapes.backupRequestSchema, body).backup;
+      const denial = falseNotFound(clusterId);
+      if (denial) return denial;
       const cluster = existing(clusterId);
       account.run(cluster, scripts.backUp(cluster));
       return ok({ backupId: account.addBackup(cluster, backupName) });

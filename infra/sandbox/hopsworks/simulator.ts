@@ -1,10 +1,12 @@
 /** A simulation of the Hopsworks.ai API, as its Terraform provider and its manual describe it. */
+import { SlipwayError } from '../../../shared/model/errors.ts';
 import { Faults } from '../faults.ts';
 import { Rejection, startHttpVendor, type VendorRequest } from '../http-vendor.ts';
 import type { Simulator, SimulatorOptions } from '../simulator.ts';
 import { Account } from './account.ts';
 import { newCluster } from './cluster.ts';
 import { ensure, errorReply } from './envelope.ts';
+import { outsideEdit, truthOf } from './outside.ts';
 import { routesOf } from './routes.ts';
 import { createRequestSchema, type Backup, type Cluster } from './shapes.ts';
 
@@ -27,6 +29,12 @@ export async function startHopsworks(options: SimulatorOptions): Promise<Hopswor
   const routes = routesOf(account, faults);
   const { endpoint, calls, close } = await startHttpVendor({ faults, routes, admit, errorReply });
 
+  function existing(id: string): Cluster {
+    const cluster = account.cluster(id);
+    if (!cluster) throw new SlipwayError('not-found', `The simulator has no cluster ${id}.`);
+    return cluster;
+  }
+
   return {
     connection: { kind: 'hopsworks', endpoint, api_key: API_KEY },
     faults,
@@ -40,11 +48,14 @@ export async function startHopsworks(options: SimulatorOptions): Promise<Hopswor
       account.put({ ...cluster, state: 'running' });
       return cluster.id;
     },
-    alterCluster(id, change) {
-      const cluster = account.cluster(id);
-      if (!cluster) throw new Error(`The simulator has no cluster ${id}.`);
+    alterCluster: (id, change) => account.put({ ...existing(id), ...change }),
+    actOutside(id, action) {
+      const cluster = existing(id);
+      const { change, summary } = outsideEdit(cluster, action);
       account.put({ ...cluster, ...change });
+      return summary;
     },
+    truthOf: (id) => truthOf(existing(id)),
   };
 }
 

@@ -44,6 +44,8 @@ export const fleetSchema = z.object({
   createdAt: z.number(),
   updatedAt: z.number(),
   instances: z.array(instanceSchema),
+  /** None of its instances can register with ECS. */
+  isCutOff: z.boolean().optional(),
   rolls: z.array(rollSchema),
   log: z.array(z.object({ at: z.number(), severity: z.string(), message: z.string() })),
 });

@@ -10,6 +10,8 @@ export interface Quirks {
   instancesCannotJoin?: boolean;
   /** AWS knows no instance profile before this instant. */
   profilesKnownFrom?: number;
+  /** So many reads of one cluster are answered 200 with no items. */
+  emptyReads?: number;
   /** Starting a roll answers no items. */
   omitsRollId?: boolean;
   /** What becomes of the next rolls, in order. `refused` is a 400 with no code. */

@@ -19,15 +19,27 @@ export interface World {
 const CLUSTERS = '/ocean/aws/ecs/cluster';
 
 export function routesOf(world: World): Record<string, Handler> {
-  return { ...clusterRoutes(world), ...rollRoutes(world) };
+  const routes = Object.entries({ ...clusterRoutes(world), ...rollRoutes(world) });
+  return Object.fromEntries(routes.map(([route, handle]) => [route, withFalseNotFound(world, handle)]));
+}
+
+function withFalseNotFound({ account, faults }: World, handle: Handler): Handler {
+  return (request, ...placeholders) => {
+    const [id] = placeholders;
+    const isDenied = id !== undefined && account.actual(id) && faults.take('false-not-found');
+    return isDenied ? notFound(request.method).reply : handle(request, ...placeholders);
+  };
 }
 
 function clusterRoutes(world: World): Record<string, Handler> {
   const { account, quirks, clock } = world;
   return {
     [`GET ${CLUSTERS}`]: () => clustersReply(account.listed(), quirks.hidesUserData),
-    [`GET ${CLUSTERS}/:id`]: (_request, id) =>
-      clustersReply([found(account.visible(id))], quirks.hidesUserData),
+    [`GET ${CLUSTERS}/:id`]: (_request, id) => {
+      if (!quirks.emptyReads) return clustersReply([found(account.visible(id))], quirks.hidesUserData);
+      quirks.emptyReads -= 1;
+      return clustersReply([], false);
+    },
 
     [`POST ${CLUSTERS}`]: ({ body }) => {
       const { cluster } = validated(clusterRequestSchema, body);
@@ -58,14 +70,15 @@ function clusterRoutes(world: World): Record<string, Handler> {
     },
 
     [`DELETE ${CLUSTERS}/:id`]: (_request, id) => {
-      if (!account.actual(id)) throw refusal('GENERAL_ERROR', 'Could not delete the cluster.');
+      if (!account.actual(id)) throw notFound('DELETE');
       account.accept(id, undefined);
       return envelope(200, {});
     },
 
     [`GET ${CLUSTERS}/:id/containerInstances`]: (_request, id) => {
-      const joined = quirks.instancesCannotJoin ? 'Failed' : 'Registered';
-      const items = found(account.visible(id)).instances.map(({ id: instanceId, joinsAt }) => ({
+      const { instances, isCutOff } = found(account.visible(id));
+      const joined = isCutOff || quirks.instancesCannotJoin ? 'Failed' : 'Registered';
+      const items = instances.map(({ id: instanceId, joinsAt }) => ({
         instanceId,
         registrationStatus: clock.now() < joinsAt ? 'Registering' : joined,
       }));
@@ -142,8 +155,15 @@ function ensureProfileKnown({ quirks, clock }: World, cluster: unknown): void {
   }
 }
 
+/** The code for a delete is not documented, so the simulator gives one that says nothing. */
+function notFound(method: string): Rejection {
+  return method === 'DELETE'
+    ? refusal('GENERAL_ERROR', 'Could not delete the cluster.')
+    : refusal('CANT_GET_OCEAN_CLUSTER', 'Could not get the Ocean cluster.');
+}
+
 function found(fleet: Fleet | undefined): Fleet {
-  if (!fleet) throw refusal('CANT_GET_OCEAN_CLUSTER', 'Could not get the Ocean cluster.');
+  if (!fleet) throw notFound('GET');
   return fleet;
 }
 

@@ -1,10 +1,12 @@
 /** A simulation of Spot's Ocean ECS API, as its OpenAPI description, SDK and Terraform provider describe it. */
+import { SlipwayError } from '../../../shared/model/errors.ts';
 import { Faults } from '../faults.ts';
 import { Rejection, startHttpVendor, type VendorRequest } from '../http-vendor.ts';
 import type { Simulator, SimulatorOptions } from '../simulator.ts';
 import { Account, merged } from './account.ts';
 import { errorReply } from './envelope.ts';
 import { beginRoll, resize, type Fleet } from './fleet.ts';
+import { actOutside, truthOf } from './outside.ts';
 import type { Quirks } from './quirks.ts';
 import { rateLimited } from './rate-limit.ts';
 import { routesOf } from './routes.ts';
@@ -36,11 +38,17 @@ export async function startOceanEcs(options: SimulatorOptions): Promise<OceanSim
   );
   const { endpoint, calls, close } = await startHttpVendor({ faults, routes, admit, errorReply });
 
-  function change(id: string, edit: (fleet: Fleet) => void): void {
+  function existing(id: string): Fleet {
     const fleet = account.actual(id);
-    if (!fleet) throw new Error(`The simulator has no cluster ${id}.`);
-    edit(fleet);
+    if (!fleet) throw new SlipwayError('not-found', `The simulator has no cluster ${id}.`);
+    return fleet;
+  }
+
+  function change<Result>(id: string, edit: (fleet: Fleet) => Result): Result {
+    const fleet = existing(id);
+    const result = edit(fleet);
     account.put(fleet);
+    return result;
   }
 
   return {
@@ -51,6 +59,8 @@ export async function startOceanEcs(options: SimulatorOptions): Promise<OceanSim
     close,
     clusters: () => account.all().map((fleet) => ({ ...fleet, name: fleet.settings.name })),
     removeCluster: (id) => account.remove(id),
+    actOutside: (id, action) => change(id, (fleet) => actOutside(fleet, action)),
+    truthOf: (id) => truthOf(existing(id), quirks, clock),
     alterCluster: (id, patch) =>
       change(id, (fleet) => {
         fleet.settings = settingsSchema.parse(merged(fleet.settings, patch));

@@ -29,6 +29,7 @@ export const hopsworks: Conformance<HopsworksSimulator> = {
       open_ports: { kafka: true },
     },
     upgraded: { ...created, version: '3.8.0' },
+    upgradedFurther: { ...created, version: '3.9.0' },
     withSecret: { ...created, init_script: '#!/usr/bin/env bash\nregister --token ${secret:TOKEN}\n' },
   },
   atVendor: (vendor) =>

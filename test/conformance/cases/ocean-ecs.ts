@@ -10,6 +10,7 @@ export const oceanEcs: Conformance<OceanSimulator> = {
     created,
     updated: { ...created, max_size: 20, desired_capacity: 9, autoscaler: { cooldown: 600 } },
     upgraded: { ...created, image_id: 'ami-02', key_pair: 'ops' },
+    upgradedFurther: { ...created, image_id: 'ami-03', key_pair: 'ops' },
     withSecret: { ...created, user_data: `${BASE.user_data}register --token \${secret:TOKEN}\n` },
   },
   atVendor: (vendor) =>
