@@ -25,7 +25,7 @@ export async function startSimulators(clock: Clock, folder: string): Promise<Sim
 export async function connectSimulator(stack: LocalStack, kind: string, simulator: Simulator): Promise<void> {
   const { statusCode, body } = await stack.request({
     method: 'PUT',
-    target: `/v1/connections/sandbox-${kind}`,
+    target: `/v1/connections/sandbox-${kind}?force=true`,
     headers: {},
     body: Buffer.from(JSON.stringify(simulator.connection)),
     caller: 'sandbox',
