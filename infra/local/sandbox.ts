@@ -1,18 +1,29 @@
 /** The simulated vendors of `serve --sandbox`, their connections, and the routes that control them. */
 import { join } from 'node:path';
+import * as z from 'zod';
 import { jsonResponse, type ApiResponse } from '../../functions/api/response.ts';
 import { installedTool } from '../../functions/tools.ts';
 import type { Clock } from '../../shared/model/clock.ts';
-import { SlipwayError } from '../../shared/model/errors.ts';
+import { shorten, SlipwayError } from '../../shared/model/errors.ts';
 import type { Tool } from '../../shared/model/facilities.ts';
 import { parse, suggest } from '../../shared/model/validation.ts';
 import { faultSchema } from '../sandbox/faults.ts';
 import { SIMULATORS } from '../sandbox/registry.ts';
-import type { Simulator } from '../sandbox/simulator.ts';
+import {
+  OUTSIDE_ACTIONS,
+  type OutsideAction,
+  type SimulatedCluster,
+  type Simulator,
+} from '../sandbox/simulator.ts';
 import type { GatewayRequest } from './gateway.ts';
 import type { LocalStack } from './stack.ts';
 
 export type Simulators = Readonly<Record<string, Simulator>>;
+
+const actionSchema = z.strictObject({
+  action: z.enum([...(Object.keys(OUTSIDE_ACTIONS) as OutsideAction[]), 'delete']),
+  cluster: z.string().min(1),
+});
 
 export async function startSimulators(clock: Clock, folder: string): Promise<Simulators> {
   const started = Object.entries(SIMULATORS).map(
@@ -50,12 +61,53 @@ export function controlSandbox(
   if (!simulator) throw new SlipwayError('invalid', `The sandbox has no such kind; ${suggest(kind, kinds)}`);
 
   const { faults, calls } = simulator;
-  if (method === 'GET' && rest === '')
-    return jsonResponse(200, { clusters: simulator.clusters(), faults: faults.armed, calls });
-  if (method !== 'POST' || rest !== '/faults')
-    throw new SlipwayError('not-found', 'The sandbox has no such route.');
-  faults.arm(parse(faultSchema, readJson(body), 'The fault'));
-  return jsonResponse(200, { faults: faults.armed });
+  switch (`${method} ${rest}`) {
+    case 'GET ': {
+      const clusters = simulator.clusters().map((each) => ({ ...each, truth: simulator.truthOf(each.id) }));
+      return jsonResponse(200, { clusters, faults: faults.armed, calls });
+    }
+    case 'POST /faults':
+      faults.arm(parse(faultSchema, readJson(body), 'The fault'));
+      return jsonResponse(200, { faults: faults.armed });
+    case 'POST /actions': {
+      const { action, cluster } = parse(actionSchema, readJson(body), 'The action');
+      const { id, name } = findCluster(kind, simulator, cluster);
+      return jsonResponse(200, { id, name, message: act(simulator, id, action) });
+    }
+    default:
+      throw new SlipwayError('not-found', 'The sandbox has no such route.');
+  }
+}
+
+function act(simulator: Simulator, id: string, action: OutsideAction | 'delete'): string {
+  if (action !== 'delete') return simulator.actOutside(id, action);
+  simulator.removeCluster(id);
+  return 'Deleted the cluster.';
+}
+
+function findCluster(kind: string, simulator: Simulator, nameOrId: string): SimulatedCluster {
+  const clusters = simulator.clusters();
+  const byId = clusters.find(({ id }) => id === nameOrId);
+  if (byId) return byId;
+  const named = clusters.filter(({ name }) => name === nameOrId);
+  const [only, ...others] = named;
+  if (only && others.length === 0) return only;
+
+  const typed = shorten(nameOrId, 100);
+  if (only) {
+    const ids = named.map(({ id }) => id).join(', ');
+    throw new SlipwayError(
+      'invalid',
+      `${named.length} clusters are named "${typed}". Give one's id: ${ids}.`,
+    );
+  }
+  const held = shorten(clusters.map(({ name }) => name).join(', '), 500);
+  const advice =
+    clusters.length === 0
+      ? 'It holds none.'
+      : `It holds ${held}. These are the vendor's names, which may differ from Slipway's. ` +
+        `\`slipway sandbox show ${kind}\` lists their ids.`;
+  throw new SlipwayError('not-found', `The ${kind} simulation has no cluster "${typed}". ${advice}`);
 }
 
 function readJson(body: Buffer): unknown {
