@@ -2,6 +2,7 @@ import type { Command } from 'commander';
 import { addApply } from './commands/apply.ts';
 import { addApprove } from './commands/approve.ts';
 import { addBackup } from './commands/backup.ts';
+import { addCancel } from './commands/cancel.ts';
 import { addClusterVerbs } from './commands/cluster-verbs.ts';
 import { addConnection } from './commands/connection.ts';
 import { addConvert } from './commands/convert.ts';
@@ -15,6 +16,7 @@ import { addImport } from './commands/import.ts';
 import { addInit } from './commands/init.ts';
 import { addKubeconfig } from './commands/kubeconfig.ts';
 import { addPlan } from './commands/plan.ts';
+import { addRetry } from './commands/retry.ts';
 import { addRollout } from './commands/rollout.ts';
 import { addSandbox } from './commands/sandbox.ts';
 import { addSchema } from './commands/schema.ts';
@@ -31,7 +33,7 @@ const COMMAND_GROUPS: Record<string, ((program: Command) => void)[]> = {
   'Work with manifests:': [addValidate, addPlan, addApply, addRollout, addSchema],
   'Move in and out:': [addConvert, addImport, addExport],
   'Look at clusters:': [addGet, addHistory, addWait, addDrift, addKubeconfig, addUi],
-  'Act on a cluster:': [addApprove, addBackup, addClusterVerbs, addTrustHost],
+  'Act on a cluster:': [addApprove, addCancel, addRetry, addBackup, addClusterVerbs, addTrustHost],
   'Other:': [addSandbox],
 };
 

@@ -4,6 +4,7 @@ import { TransientError } from '../../shared/model/errors.ts';
 import type { Page, Route } from '../../shared/model/routes.ts';
 import type { Endpoint, FindEndpoint } from './endpoint.ts';
 import { causeOf, errorOfResponse, notSlipway } from './failures.ts';
+import { responseSchemaOf, unknownParameter } from './older-service.ts';
 import { exchange, type HttpRequest } from './transport.ts';
 
 type Callable = Pick<Route, 'method' | 'path' | 'query' | 'response'>;
@@ -43,7 +44,13 @@ export class Api {
     route: Target,
     input: Input<Target>,
   ): Promise<z.output<Target['response']>> {
-    return (await this.#send(route, input as LooseInput)) as z.output<Target['response']>;
+    const given = input as LooseInput;
+    const answer = await this.#send(route, given).catch((error: unknown) => {
+      const parameter = unknownParameter(route, error);
+      if (parameter === undefined) throw error;
+      return this.#send(route, { ...given, query: { ...given.query, [parameter]: undefined } });
+    });
+    return answer as z.output<Target['response']>;
   }
 
   /** Every item of a paged list. */
@@ -71,12 +78,12 @@ export class Api {
 
     return retrying(this.findEndpoint, (endpoint) => {
       const request = { method: route.method, url: urlOf(endpoint, route, input), headers, body };
-      return sendOnce(endpoint, request, route.response);
+      return sendOnce(endpoint, request, responseSchemaOf(route));
     });
   }
 }
 
-/** Makes a few more attempts after a failure that may pass. */
+/** Makes a few more attempts after a failure that may pass. No reply can lengthen the pauses. */
 export async function retrying<Result>(
   findEndpoint: FindEndpoint,
   send: (endpoint: Endpoint) => Promise<Result>,

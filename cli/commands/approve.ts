@@ -4,6 +4,7 @@ import { ROUTES } from '../../shared/model/routes.ts';
 import { action, type Context } from '../context.ts';
 import { exitCodeOfOperation, type ExitCode } from '../exit.ts';
 import { conclude } from '../flows/conclude.ts';
+import { newestOperation } from '../flows/newest.ts';
 import { renderRequest, renderWait } from '../render/operation.ts';
 import { scrub } from '../render/text.ts';
 import { printProgress } from '../terminal.ts';
@@ -28,8 +29,7 @@ async function approve(
   name: string,
   options: { digest?: string; wait: boolean },
 ): Promise<ExitCode> {
-  const { items } = await context.api.call(ROUTES.listOperations, { name, query: { limit: 1 } });
-  const [operation] = items;
+  const operation = await newestOperation(context.api, name);
   if (operation?.waiting?.for !== 'approval') {
     const instead = operation?.waiting ? ` ${renderWait(operation)}` : '';
     throw new SlipwayError('refused', `${name} has no operation that is waiting for approval.${instead}`);

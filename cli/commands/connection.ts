@@ -5,8 +5,8 @@ import { action, type Context } from '../context.ts';
 import { readText } from '../documents/files.ts';
 import { Interrupted } from '../exit.ts';
 import { markOf } from '../render/status.ts';
-import { elapsed, table } from '../render/text.ts';
-import { hasTerminal } from '../terminal.ts';
+import { elapsed, paint, printable, table } from '../render/text.ts';
+import { hasTerminal, printProgress } from '../terminal.ts';
 import { meeting, nameArgument } from './options.ts';
 
 export function addConnection(program: Command): void {
@@ -16,6 +16,7 @@ export function addConnection(program: Command): void {
     .description('Store a connection, or rotate its credentials')
     .addArgument(nameArgument("the connection's name"))
     .requiredOption('-f, --file <path>', 'a YAML or JSON file, or - for standard input')
+    .option('--force', 'store it even if it cannot see the clusters that use it')
     .action(action(set));
   connection
     .command('secret')
@@ -32,10 +33,19 @@ export function addConnection(program: Command): void {
     .action(action(remove));
 }
 
-async function set(context: Context, name: string, { file }: { file: string }): Promise<void> {
+async function set(
+  context: Context,
+  name: string,
+  { file, force }: { file: string; force?: boolean },
+): Promise<void> {
   const { readConnection } = await import('../documents/connection.ts');
-  const stored = await context.api.call(ROUTES.setConnection, { name, body: await readConnection(file) });
+  const stored = await context.api.call(ROUTES.setConnection, {
+    name,
+    query: { force },
+    body: await readConnection(file),
+  });
   context.print(stored, ({ kind }) => `${markOf('done')} Stored the ${kind} connection ${name}.`);
+  if (stored.warning) printProgress(`${paint('yellow', 'warning:')} ${printable(stored.warning)}`);
 }
 
 async function addSecret(

@@ -17,9 +17,9 @@ const DETAILED_CODES: Record<DriftReport['status'], ExitCode> = {
 export function addDrift(program: Command): void {
   program
     .command('drift')
-    .description('List how clusters last differed from their manifests, or look at one now')
-    .addArgument(nameArgument('the cluster to look at now', '[name]'))
-    .option('--detailed-exitcode', 'exit with 3 when a cluster has drifted or is gone')
+    .description('List how clusters last differed from their manifests, with their health, or check one now')
+    .addArgument(nameArgument('the cluster to check now', '[name]'))
+    .option('--detailed-exitcode', 'exit with 3 when a cluster has drifted, is gone or is unhealthy')
     .action(action(drift));
 }
 
@@ -29,16 +29,25 @@ async function drift(
   { detailedExitcode }: { detailedExitcode?: boolean },
 ): Promise<ExitCode> {
   if (name !== undefined) {
-    const report = { name, ...(await requestDrift(context.api, name)) };
+    const found = await requestDrift(context.api, name);
+    // The check has stored the health that it saw.
+    const { health } = await context.api.call(ROUTES.getCluster, { name });
+    const report = { name, ...found, health };
     context.print(report, renderReport);
-    return detailedExitcode || report.status === 'unknown' ? DETAILED_CODES[report.status] : EXIT.success;
+    return detailedExitcode || report.status === 'unknown' ? detailedCodeOf(report) : EXIT.success;
   }
 
   const reports = (await context.api.list(ROUTES.listClusters, {})).map((cluster): DriftReport => ({
     name: cluster.name,
     // A plan also finds out that a cluster is gone, and leaves no report.
     ...(cluster.drift ?? { status: cluster.status === 'gone' ? 'gone' : 'unchecked', fields: [] }),
+    health: cluster.health,
   }));
   context.print(reports, renderReports);
-  return detailedExitcode ? worstOf(reports.map(({ status }) => DETAILED_CODES[status])) : EXIT.success;
+  return detailedExitcode ? worstOf(reports.map(detailedCodeOf)) : EXIT.success;
+}
+
+/** Ill health is a finding, as drift is. 1 stays the code of a check that failed. */
+function detailedCodeOf({ status, health }: DriftReport): ExitCode {
+  return worstOf([DETAILED_CODES[status], health.status === 'unhealthy' ? EXIT.pending : EXIT.success]);
 }

@@ -62,7 +62,7 @@ export function replaceOption(): Option {
 }
 
 export function retryOption(): Option {
-  return new Option('--retry', 'allow an upgrade that was rolled back before');
+  return new Option('--retry', 'allow an upgrade that was rolled back, or left needing attention');
 }
 
 export function nowOption(): Option {

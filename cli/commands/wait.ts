@@ -1,9 +1,9 @@
 import type { Command } from 'commander';
 import { SlipwayError } from '../../shared/model/errors.ts';
-import { ROUTES } from '../../shared/model/routes.ts';
 import { action, type Context } from '../context.ts';
 import { exitCodeOfOperation, type ExitCode } from '../exit.ts';
 import { conclude } from '../flows/conclude.ts';
+import { newestOperation } from '../flows/newest.ts';
 import { nameArgument } from './options.ts';
 
 export function addWait(program: Command): void {
@@ -15,8 +15,7 @@ export function addWait(program: Command): void {
 }
 
 async function wait(context: Context, name: string): Promise<ExitCode> {
-  const { items } = await context.api.call(ROUTES.listOperations, { name, query: { limit: 1 } });
-  const [newest] = items;
+  const newest = await newestOperation(context.api, name);
   if (!newest) throw new SlipwayError('not-found', `${name} has had no operation yet.`);
   return exitCodeOfOperation(await conclude(context, newest, { wait: true }));
 }

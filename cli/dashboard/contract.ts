@@ -16,7 +16,7 @@ export const CALLS = {
   drift: [],
   approve: ['digest'],
   cancel: [],
-  retry: [],
+  retry: ['operation'],
   cancelRollout: [],
   resumeRollout: ['skip_failed'],
 } as const satisfies { [Name in RouteName]?: readonly (keyof QueryOf<Name>)[] };

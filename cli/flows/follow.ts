@@ -2,6 +2,7 @@ import pLimit from 'p-limit';
 import type { Operation } from '../../shared/model/operation.ts';
 import { ROUTES } from '../../shared/model/routes.ts';
 import { CONCURRENT_REQUESTS, type Api } from '../api/client.ts';
+import { canCancel, isCostlyToCancel } from '../effects.ts';
 import { interruptibly } from '../exit.ts';
 import { LiveView } from '../progress/live.ts';
 import { PlainView } from '../progress/plain.ts';
@@ -47,10 +48,16 @@ function refresh(api: Api, operations: readonly Operation[]): Promise<Operation[
 }
 
 function howToGoOn(operations: readonly Operation[]): string {
-  const names = operations.filter(isMoving).map(({ cluster }) => cluster);
+  const moving = operations.filter(isMoving);
+  const names = moving.map(({ cluster }) => cluster);
   const name = names.length === 1 ? names.join() : 'NAME';
-  return (
-    `The work on ${names.join(', ')} goes on whenever the service runs.\n` +
-    `Follow it with \`slipway wait ${name}\`, or stop it with \`slipway cancel ${name}\`.`
-  );
+  const orCancel = moving.some(canCancel) ? `, or stop it with \`slipway cancel ${name}\`` : '';
+  const costs = moving
+    .filter((operation) => canCancel(operation) && isCostlyToCancel(operation))
+    .map(({ cluster, onCancel }) => `If the work on ${cluster} is cancelled now: ${onCancel?.description}`);
+  return [
+    `The work on ${names.join(', ')} goes on whenever the service runs.`,
+    `Follow it with \`slipway wait ${name}\`${orCancel}.`,
+    ...costs,
+  ].join('\n');
 }

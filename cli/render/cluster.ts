@@ -1,8 +1,10 @@
 import type { Cluster } from '../../shared/model/cluster.ts';
+import { shorten } from '../../shared/model/errors.ts';
 import { isRecord } from '../../shared/model/json.ts';
 import { renderFindings } from './drift.ts';
+import { paintHealth, renderHealth } from './health.ts';
 import { paintStatus } from './status.ts';
-import { columns, dueIn, elapsed, facts, indent, moment, oneLine, paint, table } from './text.ts';
+import { ago, columns, dueIn, facts, indent, moment, oneLine, paint, table } from './text.ts';
 
 const ACTIONS: Record<Cluster['scheduled'][number]['action'], string> = {
   drift: 'drift check',
@@ -15,42 +17,68 @@ const ACTIONS: Record<Cluster['scheduled'][number]['action'], string> = {
 export function renderClusters(clusters: readonly Cluster[]): string {
   if (clusters.length === 0) return 'There are no clusters yet. Create one with `slipway apply -f FILE`.';
   return table(
-    ['NAME', 'KIND', 'STATUS', 'VERSION', 'DRIFT', 'NEXT', 'UPDATED', 'LABELS'],
-    clusters.map(({ name, kind, status, version = '', drift, scheduled, updatedAt, labels }) => [
-      name,
-      kind,
-      paintStatus(status),
-      oneLine(version),
-      drift ? paintStatus(drift.status) : '',
-      renderNext(scheduled),
-      `${elapsed(updatedAt)} ago`,
-      renderLabels(labels),
-    ]),
+    ['NAME', 'KIND', 'STATUS', 'VERSION', 'DRIFT', 'HEALTH', 'NEXT', 'UPDATED', 'LABELS', 'DETAIL'],
+    clusters.map((cluster) => {
+      const { name, kind, status, drift, health, scheduled, updatedAt, labels } = cluster;
+      return [
+        name,
+        kind,
+        paintStatus(status),
+        // While health is known, the version is as old as its check.
+        renderVersion(cluster, health.status === 'unknown'),
+        drift ? withAge(paintStatus(drift.status), drift.checkedAt) : '',
+        withAge(paintHealth(health), health.checkedAt),
+        renderNext(scheduled),
+        ago(updatedAt),
+        renderLabels(labels),
+        shorten(oneLine(health.reason ?? ''), 80),
+      ];
+    }),
   );
 }
 
 export function renderCluster(cluster: Cluster): string {
-  const { name, status, version, drift, operation, scheduled, outputs, spec, lifecycle } = cluster;
+  const { name, status, drift, operation, scheduled, outputs, observedAt, spec, lifecycle } = cluster;
   const summary = facts({
     Kind: cluster.kind,
     Status: paintStatus(status),
-    Version: version && oneLine(version),
-    Drift: drift && `${paintStatus(drift.status)}, as of ${elapsed(drift.checkedAt)} ago`,
+    Health: renderHealth(cluster.health),
+    Version: renderVersion(cluster, true),
+    Drift: drift && `${paintStatus(drift.status)}, as of ${ago(drift.checkedAt)}`,
     Operation: operation && `${operation}; follow it with \`slipway wait ${name}\``,
     Connection: cluster.connection,
     Labels: renderLabels(cluster.labels),
-    Updated: `${elapsed(cluster.updatedAt)} ago`,
+    Updated: ago(cluster.updatedAt),
   });
-  const details = {
-    Drift: drift && renderFindings(drift),
-    Scheduled: columns(scheduled.map(({ action, at }) => [ACTIONS[action], moment(at)])),
-    Outputs: hasChildren(outputs) && outline(outputs),
-    Spec: hasChildren(spec) && outline(spec),
-    Lifecycle: outline(lifecycle),
-  };
-  return [[name, summary] as const, ...Object.entries(details)]
+  const sections = [
+    [name, summary],
+    ['Drift', drift && renderFindings(drift)],
+    ['Scheduled', columns(scheduled.map(({ action, at }) => [ACTIONS[action], moment(at)]))],
+    [
+      `Outputs, ${observedAt ? `read ${ago(observedAt)}` : 'of unknown age'}`,
+      hasChildren(outputs) && outline(outputs),
+    ],
+    ['Spec', hasChildren(spec) && outline(spec)],
+    ['Lifecycle', outline(lifecycle)],
+  ] as const;
+  return sections
     .flatMap(([title, body]) => (body ? `${paint('bold', title)}\n${indent(body)}` : []))
     .join('\n\n');
+}
+
+/** The version that runs. The stored one is always marked as the manifest's. */
+function renderVersion({ version, runningVersion, observedAt }: Cluster, showsAge: boolean): string {
+  if (runningVersion === undefined)
+    return version === undefined ? '' : `${oneLine(version)} ${paint('dim', '(manifest)')}`;
+  const remarks = [
+    showsAge && observedAt && `read ${ago(observedAt)}`,
+    version !== undefined && version !== runningVersion && `manifest: ${version}`,
+  ].filter(Boolean);
+  return oneLine(remarks.length === 0 ? runningVersion : `${runningVersion} (${remarks.join('; ')})`);
+}
+
+function withAge(text: string, instant: string | undefined): string {
+  return instant === undefined ? text : `${text} ${paint('dim', `(${ago(instant)})`)}`;
 }
 
 /** Nearly every cluster has a drift check coming, which must not hide a stop or a delete. */

@@ -1,18 +1,23 @@
 import type { Drift } from '../../shared/model/drift.ts';
+import type { Health } from '../../shared/model/health.ts';
+import { renderHealth } from './health.ts';
 import { markOf, paintStatus } from './status.ts';
-import { elapsed, indent, paint } from './text.ts';
+import { ago, indent, paint } from './text.ts';
 
-export interface DriftReport extends Pick<Drift, 'fields' | 'message'> {
+type Findings = Pick<Drift, 'fields' | 'message' | 'lastKnown'>;
+
+export interface DriftReport extends Findings {
   readonly name: string;
   readonly status: Drift['status'] | 'unchecked';
   readonly checkedAt?: string;
+  readonly health: Health;
 }
 
 const VERDICTS: Record<DriftReport['status'], string> = {
   'in-sync': 'matches its manifest',
   drifted: 'differs from its manifest',
   gone: 'was deleted outside Slipway',
-  unknown: 'could not be looked at',
+  unknown: 'could not be checked',
   unchecked: 'has no report yet',
 };
 
@@ -21,16 +26,31 @@ export function renderReports(reports: readonly DriftReport[]): string {
 }
 
 export function renderReport(report: DriftReport): string {
-  const { name, status, checkedAt } = report;
-  const age = checkedAt === undefined ? '' : paint('dim', ` (${elapsed(checkedAt)} ago)`);
-  const heading = `${markOf(status)} ${paint('bold', name)} ${paintStatus(status, VERDICTS[status])}${age}`;
-  return [heading, indent(renderFindings(report))].filter(Boolean).join('\n');
+  const { name, status, checkedAt, health } = report;
+  const isUnhealthy = health.status === 'unhealthy' && status !== 'gone';
+  const isInDoubt = status === 'in-sync' && health.status === 'unknown' && health.checkedAt !== undefined;
+  const mark = markOf(isUnhealthy ? 'unhealthy' : isInDoubt ? 'warning' : status);
+  const verdict = paintStatus(status, VERDICTS[status]);
+  const caveat = isUnhealthy
+    ? `, ${status === 'in-sync' ? 'but' : 'and'} ${paintStatus('unhealthy', 'is unhealthy')}`
+    : '';
+  const age = checkedAt === undefined ? '' : paint('dim', ` (${ago(checkedAt)})`);
+  // A failed check gives both the same reason.
+  const reason = health.reason === report.message ? undefined : health.reason;
+  const details = [`Health: ${renderHealth({ ...health, reason })}`, renderFindings(report)];
+  return `${mark} ${paint('bold', name)} ${verdict}${caveat}${age}\n${indent(details.filter(Boolean).join('\n'))}`;
 }
 
-export function renderFindings({ fields, message }: Pick<Drift, 'fields' | 'message'>): string {
+export function renderFindings({ fields, message, lastKnown }: Findings): string {
+  const lines = fields.map(renderField);
+  if (!lastKnown) return [...lines, message].filter(Boolean).join('\n');
+  const earlier = `The last check that worked, ${ago(lastKnown.checkedAt)}, found that it ${VERDICTS[lastKnown.status]}`;
+  return [message, `${earlier}${lines.length > 0 ? ':' : '.'}`, ...lines.map(indent)]
+    .filter(Boolean)
+    .join('\n');
+}
+
+function renderField({ path, wanted, found, note }: Drift['fields'][number]): string {
   const spell = (value: unknown): string => (value === undefined ? 'nothing' : JSON.stringify(value));
-  const lines = fields.map(
-    ({ path, wanted, found }) => `${path}: wanted ${spell(wanted)}, found ${spell(found)}`,
-  );
-  return [...lines, message].filter(Boolean).join('\n');
+  return `${path}: ${note ?? `wanted ${spell(wanted)}, found ${spell(found)}`}`;
 }

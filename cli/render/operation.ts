@@ -1,6 +1,7 @@
 import { shorten } from '../../shared/model/errors.ts';
 import type { Flags } from '../../shared/model/facilities.ts';
 import type { Operation } from '../../shared/model/operation.ts';
+import { hasPlan, wasRefused } from '../effects.ts';
 import { renderChange, renderStep } from './plan.ts';
 import { markOf, paintStatus } from './status.ts';
 import { elapsed, facts, indent, moment, oneLine, paint, table } from './text.ts';
@@ -28,7 +29,15 @@ export function renderOutcome(operation: Operation): string {
 function detailOf(operation: Operation): string | undefined {
   const { cluster, status, error } = operation;
   if (status === 'running') return `Follow it with \`slipway wait ${cluster}\`.`;
-  return status === 'waiting' ? renderWait(operation) : error;
+  if (status === 'waiting') return renderWait(operation);
+  if (!wasRefused(operation) || !hasPlan(operation)) return error;
+  return `${error}\n\nThe plan that was refused:\n${indent(renderOperationPlan(operation))}`;
+}
+
+export function renderOperationPlan({ changes, steps }: Pick<Operation, 'changes' | 'steps'>): string {
+  return [changes.map(renderChange).join('\n'), steps.map(renderStep).join('\n')]
+    .filter(Boolean)
+    .join('\n\n');
 }
 
 /** What an operation is waiting for, and what ends the wait. */
@@ -57,13 +66,13 @@ function overridesOf({ now, skipHosts, restoreBackup }: Flags): string[] {
 
 /** All that an approver agrees to. */
 export function renderRequest(operation: Operation): string {
-  const { cluster, type, createdAt, flags = {}, waiting, changes, steps } = operation;
+  const { cluster, type, createdAt, flags = {}, waiting } = operation;
   const summary = facts({
     'Asked by': `${authorOf(operation)}, ${elapsed(createdAt)} ago`,
     Overrides: overridesOf(flags).join('; '),
     Digest: waiting?.digest,
   });
-  const sections = [summary, changes.map(renderChange).join('\n'), steps.map(renderStep).join('\n')];
+  const sections = [summary, renderOperationPlan(operation)];
   return `${paint('bold', cluster)}: ${paint('cyan', type)}\n${indent(sections.filter(Boolean).join('\n\n'))}`;
 }
 

@@ -1,5 +1,6 @@
 import type { ClusterStatus } from '../../shared/model/cluster.ts';
 import type { Drift } from '../../shared/model/drift.ts';
+import type { HealthStatus } from '../../shared/model/health.ts';
 import type { Operation, StepReport } from '../../shared/model/operation.ts';
 import type { Rollout, TargetStatus } from '../../shared/model/rollout.ts';
 import { paint, type Style } from './text.ts';
@@ -9,6 +10,7 @@ type Status =
   | Operation['status']
   | StepReport['status']
   | Drift['status']
+  | HealthStatus
   | Rollout['status']
   | TargetStatus
   | 'unchecked'
@@ -28,6 +30,7 @@ const NOTABLE: Look = { style: 'yellow', mark: '!' };
 
 const LOOKS: Record<Status, Look> = {
   done: GOOD,
+  healthy: GOOD,
   'in-sync': GOOD,
   ready: GOOD,
   succeeded: GOOD,

@@ -49,6 +49,10 @@ export function elapsed(start: string, end?: string): string {
   return formatSeconds(((end === undefined ? Date.now() : Date.parse(end)) - Date.parse(start)) / 1000);
 }
 
+export function ago(instant: string): string {
+  return `${elapsed(instant)} ago`;
+}
+
 /** How far off an ISO instant is: `in 2h5m`, or `now` once it is due. */
 export function dueIn(instant: string): string {
   const seconds = (Date.parse(instant) - Date.now()) / 1000;

@@ -38,7 +38,13 @@ describe('the client', () => {
   test.each([
     [problem('locked', 'op-1 holds the lock.'), 'locked', 'op-1 holds the lock.', 1],
     [{ status: 403, body: { message: 'Forbidden' } }, 'unauthorized', 'execute-api:Invoke', 1],
-    [{ status: 429, body: { message: 'Too Many Requests' } }, 'unavailable', 'throttling', 4],
+    // The pause that it asks for is not granted.
+    [
+      { status: 429, headers: { 'retry-after': '86400' }, body: { message: 'Too Many Requests' } },
+      'unavailable',
+      'throttling',
+      4,
+    ],
     [{ status: 302, body: '' }, 'internal', 'Check that it is a Slipway service', 1],
     [{ body: { hello: 'world' } }, 'internal', 'does not understand', 1],
   ])('explains %j', async (answer, code, message, attempts) => {
@@ -87,6 +93,18 @@ describe('following', () => {
       /It is not running.*slipway wait features/s,
     );
   });
+
+  test.each([
+    ['needs-attention', /slipway cancel features`\.\n.*It stays half done\.$/],
+    ['refused', /slipway wait features`\.$/],
+  ] as const)(
+    'offers a cancel whose outcome is %s only with its cost, or not at all',
+    async (outcome, advice) => {
+      const api = new Api(() => Promise.reject(new TransientError('It is not running.')));
+      const operation = anOperation({ onCancel: { outcome, description: 'It stays half done.' } });
+      await expect(watch(api, [operation], view, { signal, patienceMs: 0 })).rejects.toThrow(advice);
+    },
+  );
 });
 
 describe('an AWS deployment', () => {

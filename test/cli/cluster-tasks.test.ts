@@ -103,7 +103,7 @@ test('overrides reach the operation, from a saved plan too, and show in the hist
   expect(await json('apply', '--plan', saved, '--yes')).toMatchObject([
     { status: 'succeeded', flags: { skipHosts: ['a', 'b'], now: true } },
   ]);
-  expect((await run('retry', 'flagged', '--restore-backup')).stderr).toContain('loses later writes');
+  expect((await run('rollback', 'flagged', '--restore-backup')).stderr).toContain('loses later writes');
   expect((await json('rollback', 'flagged', '--restore-backup', '--yes')).flags).toEqual({
     restoreBackup: true,
   });

@@ -2,9 +2,30 @@ import { once } from 'node:events';
 import { createServer, type IncomingHttpHeaders } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { onTestFinished } from 'vitest';
-import { STATUS_OF_ERROR, type ErrorCode } from '../../shared/model/errors.ts';
+import type { Cluster } from '../../shared/model/cluster.ts';
+import { STATUS_OF_ERROR, type ErrorCode, type ErrorDetails } from '../../shared/model/errors.ts';
+import { lifecycleSchema } from '../../shared/model/lifecycle.ts';
 import type { Operation } from '../../shared/model/operation.ts';
 import type { Plan } from '../../shared/model/plan.ts';
+
+export function aCluster(overrides: Partial<Cluster> = {}): Cluster {
+  return {
+    name: 'features',
+    kind: 'hopsworks',
+    status: 'ready',
+    health: { status: 'healthy' },
+    connection: 'c',
+    labels: {},
+    spec: {},
+    lifecycle: lifecycleSchema.parse({}),
+    outputs: { url: 'https://features.example' },
+    version: '3.7.0',
+    scheduled: [],
+    generation: 1,
+    updatedAt: '2026-01-01T00:00:00.000Z',
+    ...overrides,
+  };
+}
 
 export function anOperation(overrides: Partial<Operation> = {}): Operation {
   return {
@@ -33,9 +54,9 @@ export function aPlan(overrides: Partial<Plan> = {}): Plan {
   };
 }
 
-export function problem(code: ErrorCode, detail: string): Answer {
+export function problem(code: ErrorCode, detail: string, details?: ErrorDetails): Answer {
   const status = STATUS_OF_ERROR[code];
-  return { status, body: { type: 'about:blank', title: code, status, detail, code } };
+  return { status, body: { type: 'about:blank', title: code, status, detail, code, ...details } };
 }
 
 export interface Received {
@@ -45,7 +66,7 @@ export interface Received {
   body: string;
 }
 
-type Answer = { status?: number; body: unknown } | 'hang up';
+type Answer = { status?: number; headers?: Record<string, string>; body: unknown } | 'hang up';
 
 /** A server on loopback that answers as told, for one test. */
 export async function mockApi(answer: (request: Received, index: number) => Answer) {
@@ -57,7 +78,7 @@ export async function mockApi(answer: (request: Received, index: number) => Answ
       const received = { method: request.method!, url: request.url!, headers: request.headers, body };
       const reply = answer(received, requests.push(received) - 1);
       if (reply === 'hang up') request.socket.destroy();
-      else response.writeHead(reply.status ?? 200).end(JSON.stringify(reply.body));
+      else response.writeHead(reply.status ?? 200, reply.headers).end(JSON.stringify(reply.body));
     });
   });
   await once(server.listen(0, '127.0.0.1'), 'listening');

@@ -4,6 +4,7 @@ import { exitCodeOfOperation, worstOf } from '../../cli/exit.ts';
 import { renderFrame } from '../../cli/progress/frame.ts';
 import { PlainView } from '../../cli/progress/plain.ts';
 import { renderLogLine } from '../../cli/render/log.ts';
+import { renderOutcome } from '../../cli/render/operation.ts';
 import { renderPlans } from '../../cli/render/plan.ts';
 import { printableJson, scrub } from '../../cli/render/text.ts';
 import type { StepReport } from '../../shared/model/operation.ts';
@@ -43,6 +44,19 @@ test('a plan shows its diff, its steps, its notes and why it is refused', () => 
 idle (hopsworks): no changes
 
 2 clusters: 1 to replace, 1 unchanged.`,
+  );
+});
+
+test('a refused operation shows the plan that was refused', () => {
+  const refused = anOperation({
+    status: 'failed',
+    errorCode: 'refused',
+    error: 'It has deletion protection.',
+    changes: [{ path: 'spec.pools.web', from: 2, effect: 'delete' }],
+    steps: [{ title: 'Delete the pool', phase: 'configure', status: 'skipped', destructive: true }],
+  });
+  expect(plain(renderOutcome(refused))).toMatch(
+    /protection\.[^]*- spec.pools.web: 2  \(destroys this part\)\s+1\. Delete the pool  \(destructive\)$/,
   );
 });
 

@@ -14,11 +14,11 @@ const MEANINGS: Record<Drift['status'], string> = {
   'in-sync': 'It matches its manifest.',
   drifted: 'It differs from its manifest.',
   gone: 'It was deleted outside Slipway.',
-  unknown: 'The last look failed.',
+  unknown: 'The last check failed.',
 };
 
 export function DriftCard({ cluster, onChecked }: { cluster: Cluster; onChecked: () => void }): VNode {
-  const { name, drift, operation } = cluster;
+  const { name, drift, health, operation } = cluster;
   const { isBusy, failure, run } = useTask();
   const button = (
     <button aria-disabled={isBusy} onClick={() => run(() => lookForDrift(name).then(onChecked))}>
@@ -44,7 +44,9 @@ export function DriftCard({ cluster, onChecked }: { cluster: Cluster; onChecked:
         {drift ? (
           <>
             <Badge status={drift.status} />
-            {MEANINGS[drift.status]}
+            {drift.status === 'in-sync' && health.status === 'unhealthy'
+              ? 'It matches its manifest, but is unhealthy.'
+              : MEANINGS[drift.status]}
           </>
         ) : (
           <span class="muted">Not checked since the last change.</span>
@@ -53,6 +55,12 @@ export function DriftCard({ cluster, onChecked }: { cluster: Cluster; onChecked:
       {drift?.message && (
         <p>
           <Message text={drift.message} />
+        </p>
+      )}
+      {drift?.lastKnown && (
+        <p>
+          The last check that worked was <When at={drift.lastKnown.checkedAt} />:{' '}
+          <Badge status={drift.lastKnown.status} />
         </p>
       )}
       {drift && <DriftFields fields={drift.fields} />}

@@ -3,10 +3,11 @@ import type { Cluster } from '../../../../shared/model/cluster.ts';
 import { call } from '../api.ts';
 import { PACE, useLive } from '../live.ts';
 import { Card, Facts, Heading, Labels, Simulated } from '../parts/layout.tsx';
-import { Loaded, Notice } from '../parts/states.tsx';
+import { Loaded, Message, Notice } from '../parts/states.tsx';
 import { Badge, LOOKS } from '../parts/status.tsx';
 import { When } from '../parts/time.tsx';
 import { hasMembers, plain, Tree } from '../parts/values.tsx';
+import { VersionRemark } from '../parts/version.tsx';
 import { pathTo, useQuery, useTitle } from '../router.ts';
 import { SCHEDULED_ACTIONS } from '../words.ts';
 import { DriftCard } from './cluster-drift.tsx';
@@ -39,11 +40,7 @@ export function ClusterPage({ name }: { name: string }): VNode {
 }
 
 function Summary({ cluster }: { cluster: Cluster }): VNode {
-  const { name, status, connection, labels, operation } = cluster;
-  const { tone, icon } = LOOKS[status];
-  const notable =
-    operation ?? (status === 'failed' || status === 'needs-attention' ? cluster.lastOperation : undefined);
-  const news = status === 'waiting' ? 'An operation is waiting' : 'An operation is under way';
+  const { name, status, health, connection, labels, version, runningVersion, observedAt } = cluster;
   return (
     <>
       <Heading
@@ -60,25 +57,85 @@ function Summary({ cluster }: { cluster: Cluster }): VNode {
         look="strip"
         of={[
           ['Kind', cluster.kind],
-          ['Version', cluster.version],
+          [
+            'Health',
+            <span title={health.reason}>
+              <Badge status={health.status} /> <Age verb="checked" at={health.checkedAt} />
+            </span>,
+          ],
+          [
+            'Version',
+            (runningVersion ?? version) && (
+              <span class="row">
+                {runningVersion ?? version}
+                {runningVersion && <Age verb="read" at={observedAt} />}
+                <VersionRemark version={version} runningVersion={runningVersion} />
+              </span>
+            ),
+          ],
           ['Connection', connection],
           ['Updated', <When at={cluster.updatedAt} />],
           ['Labels', hasMembers(labels) && <Labels labels={labels} />],
         ]}
       />
-      {notable && (
-        <Notice
-          tone={tone}
-          icon={icon}
-          title={operation ? news : 'The last operation did not succeed'}
-          action={
-            <a class="button" href={pathTo.operation(notable)}>
-              Open the operation
-            </a>
-          }
-        />
-      )}
+      <HealthNotice health={health} />
+      <OperationNotice cluster={cluster} />
     </>
+  );
+}
+
+function Age({ verb, at }: { verb: string; at: string | undefined }): VNode | null {
+  return at === undefined ? null : (
+    <small class="muted">
+      {verb} <When at={at} />
+    </small>
+  );
+}
+
+function HealthNotice({
+  health: { status, reason, checkedAt, since },
+}: Pick<Cluster, 'health'>): VNode | null {
+  if (status === 'healthy' || checkedAt === undefined) return null;
+  const isUnhealthy = status === 'unhealthy';
+  return (
+    <Notice
+      tone={isUnhealthy ? 'bad' : 'warn'}
+      title={isUnhealthy ? 'The cluster is unhealthy' : 'The cluster’s health is unknown'}
+    >
+      {reason && <Message text={reason} />}{' '}
+      {since && since !== checkedAt && (
+        <span>
+          First seen <When at={since} />.
+        </span>
+      )}
+    </Notice>
+  );
+}
+
+function OperationNotice({
+  cluster: { status, operation, lastOperation },
+}: {
+  cluster: Cluster;
+}): VNode | null {
+  const suspect = status === 'failed' || status === 'needs-attention' ? lastOperation : undefined;
+  // Ill health gives the same status, so only the operation itself can say whether it failed.
+  const { value: last } = useLive(async () => (suspect ? call('getOperation', { id: suspect }) : undefined), {
+    pace: () => undefined,
+    on: suspect,
+  });
+  const notable = operation ?? (last?.id === suspect && last?.status !== 'succeeded' ? suspect : undefined);
+  if (!notable) return null;
+  const news = status === 'waiting' ? 'An operation is waiting' : 'An operation is under way';
+  return (
+    <Notice
+      {...LOOKS[status]}
+      title={operation ? news : 'The last operation did not succeed'}
+      action={
+        <a class="button" href={pathTo.operation(notable)}>
+          Open the operation
+        </a>
+      }
+    />
   );
 }
 
@@ -94,7 +151,19 @@ function Overview({ cluster, refresh }: { cluster: Cluster; refresh: () => void 
     <>
       <History cluster={cluster} />
       <div class="columns">
-        <Card title="Outputs">
+        <Card
+          title="Outputs"
+          aside={
+            outputs.length > 0 &&
+            (cluster.observedAt ? (
+              <span>
+                Read <When at={cluster.observedAt} />
+              </span>
+            ) : (
+              'Of unknown age'
+            ))
+          }
+        >
           {outputs.length > 0 ? <Facts look="list" of={outputs} /> : <p class="muted">There are none yet.</p>}
         </Card>
         <div class="stack">

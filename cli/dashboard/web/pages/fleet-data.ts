@@ -1,17 +1,26 @@
 /** The whole fleet, held in the page so that filtering and sorting ask the API nothing. */
 import type { Cluster } from '../../../../shared/model/cluster.ts';
+import type { Health } from '../../../../shared/model/health.ts';
 import { call } from '../api.ts';
 import { Store } from '../store.ts';
+import { needsAttention } from './attention.ts';
 
 export type Row = Pick<
   Cluster,
-  'name' | 'kind' | 'status' | 'connection' | 'labels' | 'version' | 'operation'
-> & {
-  readonly drift: NonNullable<Cluster['drift']>['status'] | 'unchecked';
-  readonly next?: Cluster['scheduled'][number];
-  /** What a search looks in. */
-  readonly text: string;
-};
+  'name' | 'kind' | 'status' | 'connection' | 'labels' | 'operation' | 'observedAt'
+> &
+  Pick<Health, 'reason' | 'checkedAt'> & {
+    /** The version that runs or, until that has been read, the stored one. */
+    readonly version?: string;
+    readonly versions: Pick<Cluster, 'version' | 'runningVersion'>;
+    readonly health: Health['status'];
+    readonly needsAttention: boolean;
+    readonly driftCheckedAt?: string;
+    readonly drift: NonNullable<Cluster['drift']>['status'] | 'unchecked';
+    readonly next?: Cluster['scheduled'][number];
+    /** What a search looks in. */
+    readonly text: string;
+  };
 
 export interface Fleet {
   readonly rows: readonly Row[];
@@ -35,29 +44,27 @@ export async function sweep(signal: AbortSignal): Promise<void> {
   } while (cursor !== undefined);
 }
 
-function rowOf({
-  name,
-  kind,
-  status,
-  connection,
-  labels,
-  version,
-  operation,
-  drift,
-  scheduled,
-}: Cluster): Row {
+function rowOf(cluster: Cluster): Row {
+  const { name, kind, connection, labels, version, runningVersion, health, drift, scheduled } = cluster;
   const terms = Object.entries(labels).map((pair) => pair.join('='));
   return {
     name,
     kind,
-    status,
     connection,
     labels,
-    version,
-    operation,
+    status: cluster.status,
+    operation: cluster.operation,
+    version: runningVersion ?? version,
+    versions: { version, runningVersion },
+    observedAt: cluster.observedAt,
+    health: health.status,
+    reason: health.reason,
+    checkedAt: health.checkedAt,
+    needsAttention: needsAttention(cluster, Date.now()),
     drift: drift?.status ?? 'unchecked',
-    // A look for drift is nearly always next, and would hide a coming stop or delete.
+    driftCheckedAt: drift?.checkedAt,
+    // A drift check is nearly always next, and would hide a coming stop or delete.
     next: scheduled.find(({ action }) => action !== 'drift') ?? scheduled[0],
-    text: [name, kind, version, connection, ...terms].join(' ').toLowerCase(),
+    text: [name, kind, version, runningVersion, connection, ...terms].join(' ').toLowerCase(),
   };
 }

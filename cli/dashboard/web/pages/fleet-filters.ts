@@ -9,7 +9,7 @@ const among =
 
 export const VIEWS = [
   { id: '', title: 'All clusters', tone: 'idle', holds: (): boolean => true },
-  { id: 'trouble', title: 'Need attention', tone: 'bad', holds: among('failed', 'needs-attention', 'gone') },
+  { id: 'trouble', title: 'Need attention', tone: 'bad', holds: (row: Row): boolean => row.needsAttention },
   { id: 'waiting', title: 'Waiting', tone: 'warn', holds: among('waiting') },
   {
     id: 'busy',
@@ -20,7 +20,7 @@ export const VIEWS = [
   { id: 'drifted', title: 'Drifted', tone: 'warn', holds: (row: Row): boolean => row.drift === 'drifted' },
 ] as const;
 
-export const FACETS = ['kind', 'version', 'status', 'drift'] as const;
+export const FACETS = ['kind', 'version', 'status', 'health', 'drift'] as const;
 export const FILTERS = ['view', 'q', 'labels', ...FACETS] as const;
 
 export const COLUMNS = {
@@ -28,6 +28,7 @@ export const COLUMNS = {
   kind: 'Kind',
   version: 'Version',
   status: 'Status',
+  health: 'Health',
   drift: 'Drift',
   next: 'Next scheduled',
 } as const;

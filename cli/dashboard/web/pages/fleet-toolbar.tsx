@@ -103,7 +103,7 @@ function Facet({
     () => [...new Set([chosen, ...rows.map((row) => row[facet] ?? '')])].filter(Boolean).sort(naturally),
     [rows, chosen],
   );
-  const isWord = facet === 'status' || facet === 'drift';
+  const isWord = facet !== 'kind' && facet !== 'version';
   return (
     <select
       aria-label={COLUMNS[facet]}

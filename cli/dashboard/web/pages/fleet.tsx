@@ -7,6 +7,7 @@ import { Heading, Labels, Simulated, Table } from '../parts/layout.tsx';
 import { Empty, Loaded } from '../parts/states.tsx';
 import { Badge } from '../parts/status.tsx';
 import { When } from '../parts/time.tsx';
+import { VersionRemark } from '../parts/version.tsx';
 import { pathTo, setQuery, useQuery, useTitle } from '../router.ts';
 import { useStore } from '../store.ts';
 import { count, figure, label, SCHEDULED_ACTIONS } from '../words.ts';
@@ -128,7 +129,7 @@ function SortableHeading({ column, title, order }: { column: string; title: stri
 }
 
 function ClusterRow({ row }: { row: Row }): VNode {
-  const { name, kind, version, status, operation, drift, next } = row;
+  const { name, kind, version, status, operation, health, reason, checkedAt, observedAt, drift, next } = row;
   const badge = <Badge status={status} />;
   return (
     <tr>
@@ -138,6 +139,12 @@ function ClusterRow({ row }: { row: Row }): VNode {
       <td>{kind}</td>
       <td class="mono clipped" title={version}>
         {version ?? '–'}
+        <VersionRemark {...row.versions} />
+        {health === 'unknown' && observedAt && (
+          <small>
+            read <When at={observedAt} />
+          </small>
+        )}
       </td>
       <td>
         {operation ? (
@@ -149,10 +156,27 @@ function ClusterRow({ row }: { row: Row }): VNode {
         )}
       </td>
       <td>
+        {health === 'unhealthy' ? (
+          <Badge status={health} />
+        ) : (
+          <span class={health === 'healthy' ? 'muted' : undefined}>{label(health)}</span>
+        )}
+        <small title={reason}>
+          {checkedAt && <When at={checkedAt} />}
+          {checkedAt && reason && ': '}
+          {reason}
+        </small>
+      </td>
+      <td>
         {drift === 'unchecked' || drift === 'in-sync' ? (
           <span class="muted">{label(drift)}</span>
         ) : (
           <Badge status={drift} />
+        )}
+        {row.driftCheckedAt && (
+          <small>
+            <When at={row.driftCheckedAt} />
+          </small>
         )}
       </td>
       <td class={next && next.action !== 'drift' ? undefined : 'muted'}>

@@ -1,20 +1,24 @@
 /** Approve, cancel and retry. */
 import type { VNode } from 'preact';
 import { useContext, useState } from 'preact/hooks';
+import type { Cluster } from '../../../../shared/model/cluster.ts';
 import type { Operation } from '../../../../shared/model/operation.ts';
+import { canCancel, destroys, hasPlan, isCostlyToCancel, RETRY_HISTORY, retryOf } from '../../../effects.ts';
 import { AboutContext, call, chosenUser } from '../api.ts';
+import { useLive } from '../live.ts';
 import { Dialog } from '../parts/dialog.tsx';
 import { Caller } from '../parts/layout.tsx';
-import { Notice } from '../parts/states.tsx';
+import { Failure, Message, Notice } from '../parts/states.tsx';
 import { adoptUser, UserField } from '../parts/user-field.tsx';
 import { Diff } from '../parts/values.tsx';
 import { navigate, pathTo } from '../router.ts';
-import { overridesOf, shownStatus } from './operation-progress.ts';
+import { label } from '../words.ts';
+import { canRetry } from './attention.ts';
+import { overridesOf } from './operation-progress.ts';
 
 interface ActionsProps {
   readonly operation: Operation;
-  /** Only a cluster's newest operation can be retried. */
-  readonly isNewest: boolean;
+  readonly cluster: Cluster | undefined;
   readonly refresh: () => void;
 }
 
@@ -23,21 +27,17 @@ interface DialogProps {
   readonly onClose: () => void;
 }
 
-export function OperationActions({ operation, isNewest, refresh }: ActionsProps): VNode {
+export function OperationActions({ operation, cluster, refresh }: ActionsProps): VNode {
   const [asking, setAsking] = useState<'approve' | 'cancel' | 'retry'>();
-  const { type, waiting, finishedAt, cancelRequested, errorCode } = operation;
-  const status = shownStatus(operation);
-  const canCancel = !finishedAt && !cancelRequested && status !== 'rolling-back' && type !== 'rollback';
-  const canRetry = isNewest && status !== 'succeeded' && errorCode !== 'stale-plan';
   function onClose(): void {
     setAsking(undefined);
     refresh();
   }
   return (
     <>
-      {canCancel && <button onClick={() => setAsking('cancel')}>Cancel…</button>}
-      {canRetry && <button onClick={() => setAsking('retry')}>Retry…</button>}
-      {waiting?.for === 'approval' && (
+      {canCancel(operation) && <button onClick={() => setAsking('cancel')}>Cancel…</button>}
+      {canRetry(operation, cluster) && <button onClick={() => setAsking('retry')}>Retry…</button>}
+      {operation.waiting?.for === 'approval' && (
         <button class="primary" onClick={() => setAsking('approve')}>
           Approve…
         </button>
@@ -52,13 +52,11 @@ export function OperationActions({ operation, isNewest, refresh }: ActionsProps)
 function Approve({ operation, onClose }: DialogProps): VNode {
   // Held still while the page behind goes on updating, so the digest that is sent is that of the plan on show.
   const [shown] = useState(operation);
-  const { cluster: name, type, changes, steps, waiting, requestedBy, onBehalfOf } = shown;
+  const { cluster: name, type, waiting, requestedBy, onBehalfOf } = shown;
   const { user: defaultUser } = useContext(AboutContext);
   const user = chosenUser.value || defaultUser;
   const isAuthor = [requestedBy, onBehalfOf].includes(`local:${user}`);
   const overrides = overridesOf(shown);
-  const destroys =
-    ['delete', 'replace', 'restore'].includes(type) || changes.some(({ effect }) => effect === 'recreate');
 
   async function approve(form: FormData): Promise<void> {
     adoptUser(form);
@@ -70,7 +68,7 @@ function Approve({ operation, onClose }: DialogProps): VNode {
     <Dialog
       title={`Approve the ${type} of ${name}?`}
       verb="Approve"
-      isDangerous={destroys}
+      isDangerous={destroys(shown)}
       onConfirm={approve}
       onClose={onClose}
     >
@@ -82,16 +80,7 @@ function Approve({ operation, onClose }: DialogProps): VNode {
         <code title={waiting?.digest}>{waiting?.digest.slice(0, 12)}</code>) and no other.
         {overrides && ` It ${overrides}.`}
       </p>
-      <div class="review" role="group" aria-label="The plan" tabIndex={0}>
-        {changes.length > 0 && <Diff changes={changes} />}
-        {steps.length > 0 && (
-          <ol>
-            {steps.map(({ title }) => (
-              <li>{title}</li>
-            ))}
-          </ol>
-        )}
-      </div>
+      <Review plan={shown} />
       {defaultUser && isAuthor && (
         <Notice tone="warn" icon="user">
           You are acting as {user}, and an author cannot approve their own operation. If you are someone else,
@@ -103,14 +92,41 @@ function Approve({ operation, onClose }: DialogProps): VNode {
   );
 }
 
+function Review({ plan: { changes, steps } }: { plan: Pick<Operation, 'changes' | 'steps'> }): VNode {
+  return (
+    <div class="review" role="group" aria-label="The plan" tabIndex={0}>
+      {changes.length > 0 && <Diff changes={changes} />}
+      {steps.length > 0 && (
+        <ol>
+          {steps.map(({ title, destructive }) => (
+            <li>
+              {title} {destructive && <span class="badge bad">Destructive</span>}
+            </li>
+          ))}
+        </ol>
+      )}
+    </div>
+  );
+}
+
+/** Its text follows the operation, which goes on while the dialog is open. */
 function Cancel({ operation, onClose }: DialogProps): VNode {
-  const { cluster: name, type, waiting } = operation;
-  const whileRunning =
-    type === 'upgrade'
-      ? 'It stops as soon as that is safe. An upgrade that has begun, and is not yet committed, is rolled back.'
-      : 'It stops as soon as that is safe. What it has done stays, and the vendor may finish what it has begun.';
-  const cancel = (): Promise<unknown> =>
-    assertStill('operation', operation).then(() => call('cancel', { name }));
+  const { id, cluster: name, type, finishedAt, onCancel } = operation;
+  const unforetold = finishedAt
+    ? 'It has ended in the meantime.'
+    : 'It stops as soon as that is safe. The cluster may be left partly changed.';
+  const effect = <Message text={onCancel?.description ?? unforetold} />;
+
+  async function cancel(): Promise<void> {
+    await assertStill('operation', operation);
+    const latest = await call('getOperation', { id });
+    if (isCostlyToCancel(latest) && latest.onCancel?.outcome !== onCancel?.outcome)
+      throw new Error(
+        `Nothing was cancelled, as the operation has moved on. ${latest.onCancel?.description}`,
+      );
+    await call('cancel', { name });
+  }
+
   return (
     <Dialog
       title={`Cancel the ${type} of ${name}?`}
@@ -119,20 +135,43 @@ function Cancel({ operation, onClose }: DialogProps): VNode {
       onConfirm={cancel}
       onClose={onClose}
     >
-      <p>{waiting ? 'It has changed nothing yet.' : whileRunning}</p>
+      {isCostlyToCancel(operation) ? <Notice tone="bad">{effect}</Notice> : <p role="status">{effect}</p>}
     </Dialog>
   );
 }
 
-function Retry({ operation, onClose }: DialogProps): VNode {
-  const { cluster: name, type } = operation;
+function Retry({ operation, onClose }: DialogProps): VNode | null {
+  const { id, cluster: name, type, flags } = operation;
+  const { value: history, error } = useLive(() => call('listOperations', { name, limit: RETRY_HISTORY }), {
+    pace: () => undefined,
+  });
+  if (!history) return <Failure text={error?.message} />;
+  const repeated = retryOf(operation, history.items, false);
+  const { isDangerous } = repeated;
+  const overrides = overridesOf({ flags: { ...flags, now: undefined } });
+
   async function retry(): Promise<void> {
     await assertStill('lastOperation', operation);
-    navigate(pathTo.operation((await call('retry', { name })).id));
+    navigate(pathTo.operation((await call('retry', { name, operation: id })).id));
   }
+
   return (
-    <Dialog title={`Retry the ${type} of ${name}?`} verb="Retry" onConfirm={retry} onClose={onClose}>
-      <p>A new operation asks for the same thing. It plans afresh, so it does only what is left to do.</p>
+    <Dialog
+      title={`Retry the ${repeated.type} of ${name}?`}
+      verb={isDangerous ? label(repeated.type) : 'Retry'}
+      isDangerous={isDangerous}
+      onConfirm={retry}
+      onClose={onClose}
+    >
+      {isDangerous && <Notice tone="bad">This will {repeated.proposal}.</Notice>}
+      <p>
+        {type === repeated.type || type !== 'rollback'
+          ? 'A new operation asks for the same thing.'
+          : 'A new operation goes forward to the upgrade. The rollback is not repeated.'}{' '}
+        It plans afresh, so it does only what is left to do.
+        {overrides && ` It ${overrides}.`}
+      </p>
+      {isDangerous && hasPlan(repeated) && <Review plan={repeated} />}
     </Dialog>
   );
 }

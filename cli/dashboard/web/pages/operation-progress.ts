@@ -20,7 +20,7 @@ export function timeLeft({ steps }: Operation, now: number): string | undefined 
   return `About ${duration(Math.max(left, 1000))} left in this step${then}`;
 }
 
-export function overridesOf({ flags }: Operation): string | undefined {
+export function overridesOf({ flags }: Pick<Operation, 'flags'>): string | undefined {
   const overrides = [
     flags?.now && 'does not wait for the window',
     flags?.restoreBackup && 'may restore a backup',

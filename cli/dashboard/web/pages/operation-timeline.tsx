@@ -72,6 +72,7 @@ function StepRow({ step, now }: { step: StepReport; now: number }): VNode {
       status={status}
       title={title}
       phase={phase === 'rollback' ? undefined : phase}
+      isDestructive={step.destructive}
       timing={timing}
       message={status === 'done' ? undefined : message}
     >
@@ -84,17 +85,19 @@ interface EntryProps {
   readonly status: Status;
   readonly title: string;
   readonly phase?: string;
+  readonly isDestructive?: boolean;
   readonly timing?: string;
   readonly message?: string;
   readonly children?: ComponentChildren;
 }
 
-function Entry({ status, title, phase, timing, message, children }: EntryProps): VNode {
+function Entry({ status, title, phase, isDestructive, timing, message, children }: EntryProps): VNode {
   return (
     <li class={LOOKS[status].tone} aria-current={status === 'running' ? 'step' : undefined}>
       <Mark status={status} />
       <div>
-        <span class="title">{title}</span> {phase && <span class="tag">{phase}</span>}
+        <span class="title">{title}</span> {phase && <span class="tag">{phase}</span>}{' '}
+        {isDestructive && <span class="badge bad">Destructive</span>}
         {message && (
           <p>
             <Message text={message} />

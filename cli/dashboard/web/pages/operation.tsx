@@ -1,5 +1,6 @@
 import type { VNode } from 'preact';
 import type { Operation } from '../../../../shared/model/operation.ts';
+import { hasPlan, wasRefused } from '../../../effects.ts';
 import { call } from '../api.ts';
 import { PACE, useLive } from '../live.ts';
 import { Caller, Card, Facts, Heading, Simulated } from '../parts/layout.tsx';
@@ -40,7 +41,6 @@ function Details({ operation, refresh }: { operation: Operation; refresh: () => 
   // An operation outlives its cluster, so the page does without this when it has to.
   const { value, error } = useLive(() => call('getCluster', { name }), { on: operation.status });
   const cluster = error?.status === 404 ? undefined : value;
-  const isPlanning = operation.status === 'running' && operation.phase === 'plan';
   return (
     <>
       <Heading
@@ -56,11 +56,7 @@ function Details({ operation, refresh }: { operation: Operation; refresh: () => 
           </>
         }
       >
-        <OperationActions
-          operation={operation}
-          isNewest={!cluster?.operation && cluster?.lastOperation === id}
-          refresh={refresh}
-        />
+        <OperationActions operation={operation} cluster={cluster} refresh={refresh} />
       </Heading>
       <Facts
         look="strip"
@@ -79,20 +75,23 @@ function Details({ operation, refresh }: { operation: Operation; refresh: () => 
       <div class="columns">
         <Timeline operation={operation} />
         <Card title="Plan" aside={changes.length > 0 && count(changes.length, 'change')}>
-          {changes.length > 0 ? (
-            <Diff changes={changes} />
-          ) : (
-            <p class="muted">{isPlanning ? 'It is being made.' : 'No field of the manifest changes.'}</p>
-          )}
+          {changes.length > 0 ? <Diff changes={changes} /> : <p class="muted">{whyNoChanges(operation)}</p>}
         </Card>
       </div>
     </>
   );
 }
 
+function whyNoChanges(operation: Operation): string {
+  const { status, phase, finishedAt } = operation;
+  if (status === 'running' && phase === 'plan') return 'It is being made.';
+  const endedUnplanned = finishedAt && status !== 'succeeded' && !hasPlan(operation);
+  return endedUnplanned ? 'It has no plan on record.' : 'No field of the manifest changes.';
+}
+
 /** What a person needs to know first: what it waits for, or what went wrong. */
 function Situation({ operation }: { operation: Operation }): VNode | null {
-  const { waiting, error, cancelRequested } = operation;
+  const { waiting, error, cancelRequested, onCancel } = operation;
   const status = shownStatus(operation);
   if (waiting?.for === 'approval') {
     return (
@@ -115,13 +114,14 @@ function Situation({ operation }: { operation: Operation }): VNode | null {
   if (status === 'running' && cancelRequested) {
     return (
       <Notice tone="warn" icon="pause" title="Cancelling">
-        It stops as soon as that is safe.
+        <Message text={onCancel?.description ?? 'It stops as soon as that is safe.'} />
       </Notice>
     );
   }
-  if (!error && !HEADLINES[status]) return null;
+  const headline = wasRefused(operation) ? 'The operation was refused' : HEADLINES[status];
+  if (!error && !headline) return null;
   return (
-    <Notice {...(status === 'running' ? { tone: 'warn' } : LOOKS[status])} title={HEADLINES[status]}>
+    <Notice {...(status === 'running' ? { tone: 'warn' } : LOOKS[status])} title={headline}>
       {error && <Message text={error} />}
     </Notice>
   );

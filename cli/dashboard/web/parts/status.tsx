@@ -1,13 +1,14 @@
 import type { VNode } from 'preact';
 import type { ClusterStatus } from '../../../../shared/model/cluster.ts';
 import type { Drift } from '../../../../shared/model/drift.ts';
+import type { HealthStatus } from '../../../../shared/model/health.ts';
 import type { StepReport } from '../../../../shared/model/operation.ts';
 import type { Rollout, TargetStatus } from '../../../../shared/model/rollout.ts';
 import { label } from '../words.ts';
 import { Icon, type IconName } from './icon.tsx';
 
 export type Status =
-  ClusterStatus | TargetStatus | StepReport['status'] | Rollout['status'] | Drift['status'];
+  ClusterStatus | TargetStatus | StepReport['status'] | Rollout['status'] | Drift['status'] | HealthStatus;
 export type Tone = 'good' | 'bad' | 'warn' | 'busy' | 'idle';
 
 interface Look {
@@ -25,6 +26,7 @@ const DROPPED: Look = { tone: 'idle', icon: 'dash' };
 export const LOOKS: Record<Status, Look> = {
   ready: GOOD,
   done: GOOD,
+  healthy: GOOD,
   succeeded: GOOD,
   'in-sync': GOOD,
   failed: FAILED,

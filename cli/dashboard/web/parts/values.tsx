@@ -8,6 +8,7 @@ const EFFECTS: Record<Change['effect'], readonly [Tone, string] | undefined> = {
   'in-place': undefined,
   restart: ['warn', 'Needs a restart'],
   upgrade: ['busy', 'Upgrade'],
+  delete: ['bad', 'Destroys this part'],
   recreate: ['bad', 'Destroys and recreates this part'],
   replace: ['bad', 'Destroys and recreates the cluster'],
 };
@@ -36,13 +37,19 @@ export function Diff({ changes }: { changes: readonly Change[] }): VNode {
 export function DriftFields({ fields }: Pick<Drift, 'fields'>): VNode {
   return (
     <ul class="diff">
-      {fields.map(({ path, wanted, found }) => (
+      {fields.map(({ path, wanted, found, note }) => (
         <li>
           <div class="path">
             <span>{path}</span>
           </div>
-          <Side look="idle" name="Wanted" value={wanted} />
-          <Side look="warn" name="Found" value={found} />
+          {note === undefined ? (
+            <>
+              <Side look="idle" name="Wanted" value={wanted} />
+              <Side look="warn" name="Found" value={found} />
+            </>
+          ) : (
+            <div class="side note warn">{note}</div>
+          )}
         </li>
       ))}
     </ul>

@@ -1,0 +1,86 @@
+import type { Command } from 'commander';
+import { SlipwayError } from '../../shared/model/errors.ts';
+import { isOpen, type Operation } from '../../shared/model/operation.ts';
+import { ROUTES } from '../../shared/model/routes.ts';
+import { action, type Context } from '../context.ts';
+import { RETRY_HISTORY, retryOf } from '../effects.ts';
+import { exitCodeOfOperation, type ExitCode } from '../exit.ts';
+import { conclude } from '../flows/conclude.ts';
+import { newestOperation } from '../flows/newest.ts';
+import { renderOperationPlan, withOverrides } from '../render/operation.ts';
+import { indent, printable, scrub } from '../render/text.ts';
+import { printProgress } from '../terminal.ts';
+import {
+  nameArgument,
+  noWaitOption,
+  nowOption,
+  queryOf,
+  restoreBackupOption,
+  skipHostOption,
+  type Overrides,
+} from './options.ts';
+
+export function addRetry(program: Command): void {
+  program
+    .command('retry')
+    .description("Continue a cluster's newest operation; after a failed rollback, go forward to the upgrade")
+    .addArgument(nameArgument())
+    .addOption(restoreBackupOption())
+    .addOption(skipHostOption())
+    .addOption(nowOption())
+    .addOption(noWaitOption())
+    .action(action(retry));
+}
+
+async function retry(
+  context: Context,
+  name: string,
+  options: Overrides & { wait: boolean },
+): Promise<ExitCode> {
+  const { api } = context;
+  const { items: history } = await api.call(ROUTES.listOperations, { name, query: { limit: RETRY_HISTORY } });
+  const [newest] = history;
+  if (!newest) throw new SlipwayError('not-found', `${name} has had no operation yet.`);
+  // Refused here: it could end before the request arrives, and would then be retried unasked.
+  if (isOpen(newest)) {
+    throw new SlipwayError(
+      'locked',
+      `The ${newest.type} of ${name} has not ended, so there is nothing to retry. Follow it with \`slipway wait ${name}\`.`,
+    );
+  }
+  // The service says why these cannot be retried.
+  if (newest.status !== 'succeeded' && newest.errorCode !== 'stale-plan')
+    await confirm(context, newest, history, options);
+
+  const query = { ...queryOf(options), operation: newest.id };
+  return exitCodeOfOperation(await conclude(context, await api.call(ROUTES.retry, { name, query }), options));
+}
+
+async function confirm(
+  context: Context,
+  newest: Operation,
+  history: readonly Operation[],
+  { now, restoreBackup, skipHost }: Overrides,
+): Promise<void> {
+  const repeated = retryOf(newest, history, restoreBackup === true);
+  if (!repeated.isDangerous && !restoreBackup && !skipHost) return;
+
+  const plan = renderOperationPlan(scrub(repeated));
+  if (plan !== '') printProgress(`A retry does what is left of this ${repeated.type}:\n${indent(plan)}\n`);
+  // A retry inherits these two.
+  const overrides = {
+    now,
+    restoreBackup: restoreBackup ?? newest.flags?.restoreBackup,
+    skipHosts: skipHost ?? newest.flags?.skipHosts,
+  };
+  await context.confirm(printable(withOverrides(repeated.proposal, overrides)));
+
+  // An older service ignores which operation was agreed to, and the question may have been open for long.
+  const { id, cluster } = newest;
+  if (context.asks && (await newestOperation(context.api, cluster))?.id !== id) {
+    throw new SlipwayError(
+      'refused',
+      `Operation ${id} is no longer the newest of ${cluster}, so nothing was retried. See \`slipway history ${cluster}\`.`,
+    );
+  }
+}

@@ -1,0 +1,25 @@
+/** What calls for a person, and what a person can do about it. */
+import type { Cluster } from '../../../../shared/model/cluster.ts';
+import type { Operation } from '../../../../shared/model/operation.ts';
+import { wasRefused } from '../../../effects.ts';
+
+/** As long as the API takes to call such a cluster `needs-attention`. */
+const LONG_UNKNOWN_MS = 30 * 60_000;
+
+export function needsAttention({ status, health }: Pick<Cluster, 'status' | 'health'>, now: number): boolean {
+  if (status !== 'waiting') return status === 'failed' || status === 'needs-attention' || status === 'gone';
+  // `waiting` takes the place of the cluster's own status, and can last for days.
+  const isLongUnknown =
+    health.status === 'unknown' && now - Date.parse(health.since ?? '') >= LONG_UNKNOWN_MS;
+  return health.status === 'unhealthy' || isLongUnknown;
+}
+
+export function canRetry(operation: Operation, cluster: Cluster | undefined): boolean {
+  const { id, type, status, errorCode, error } = operation;
+  if (!cluster || cluster.operation || cluster.lastOperation !== id || status === 'succeeded') return false;
+  if (errorCode === 'stale-plan' || (status === 'failed' && errorCode === 'invalid')) return false;
+  if (cluster.status === 'gone' && ['stop', 'start', 'backup', 'restore', 'rotate'].includes(type))
+    return false;
+  // The same request meets the same refusal, unless the refusal itself asks for a retry.
+  return !wasRefused(operation) || /(--|slipway )retry/.test(error ?? '');
+}

@@ -1,0 +1,78 @@
+/** What acting on an operation would do. The dashboard's page bundles this file, so it imports only types. */
+import type { Operation } from '../shared/model/operation.ts';
+
+/** Enough of a cluster's history to hold what its newest operation continues. */
+export const RETRY_HISTORY = 20;
+
+/** The questions of the commands whose operations are asked about again when they are retried. */
+export const PROPOSALS = {
+  delete: (cluster: string): string => `delete ${cluster} at its vendor, for good`,
+  forget: (cluster: string): string => `forget ${cluster}, leaving it as it is at its vendor`,
+  rollback: (cluster: string): string => `roll back the last upgrade of ${cluster}`,
+  restore: (cluster: string, backup: string = 'the same backup'): string =>
+    `restore ${cluster} from ${backup}, losing what was written since`,
+} as const;
+
+export interface Retry extends Pick<Operation, 'type' | 'changes' | 'steps'> {
+  /** What the user has to agree to, such as "delete edge at its vendor, for good". */
+  readonly proposal: string;
+  /** It may destroy or let go of something, so it needs confirmation. */
+  readonly isDangerous: boolean;
+}
+
+/** What a retry of `newest` would ask for. `history` is the cluster's, newest first. */
+export function retryOf(newest: Operation, history: readonly Operation[], restoresBackup: boolean): Retry {
+  const { cluster } = newest;
+  const goesForward = newest.type === 'rollback' && !restoresBackup;
+  const repeated = goesForward ? history.find(({ type }) => type === 'upgrade') : newest;
+  const planned = repeated && plannedAs(repeated, history);
+  const { type, changes, steps: reported } = planned ?? { type: 'upgrade', changes: [], steps: [] };
+  // The steps of an automatic rollback are no part of what was asked for.
+  const steps = reported.filter(({ phase }) => type === 'rollback' || phase !== 'rollback');
+  const plan = { type, changes, steps };
+
+  if (type === 'delete' || type === 'forget' || type === 'restore' || type === 'rollback')
+    return { ...plan, proposal: PROPOSALS[type](cluster), isDangerous: true };
+  if ((type === 'update' || type === 'upgrade') && !hasPlan(plan)) {
+    const proposal = `${type} ${cluster}, with no plan on record to show what that changes`;
+    return { ...plan, proposal, isDangerous: true };
+  }
+  if (!destroys(plan)) return { ...plan, proposal: `retry the ${type} of ${cluster}`, isDangerous: false };
+  const loss = type === 'replace' ? 'destroying and recreating it' : 'destroying a part of it';
+  return { ...plan, proposal: `${type} ${cluster}, ${loss}`, isDangerous: true };
+}
+
+/** A retry that ended before it was planned asks for what the operation before it did. */
+function plannedAs(operation: Operation, history: readonly Operation[]): Operation {
+  const earlier = history.find(({ id }) => id === operation.continues);
+  if (hasPlan(operation) || !earlier || operation.type === 'rollback') return operation;
+  return earlier.type === 'rollback' ? operation : plannedAs(earlier, history);
+}
+
+export function hasPlan({ changes, steps }: Pick<Operation, 'changes' | 'steps'>): boolean {
+  return changes.length > 0 || steps.length > 0;
+}
+
+export function destroys({ type, changes, steps }: Pick<Operation, 'type' | 'changes' | 'steps'>): boolean {
+  return (
+    ['delete', 'replace', 'restore'].includes(type) ||
+    steps.some(({ destructive }) => destructive) ||
+    changes.some(({ effect }) => ['delete', 'recreate', 'replace'].includes(effect))
+  );
+}
+
+/** It was turned down before any of its steps ran. */
+export function wasRefused({ status, errorCode, steps }: Operation): boolean {
+  return status === 'failed' && errorCode === 'refused' && steps.every(({ startedAt }) => !startedAt);
+}
+
+/** Whether a cancel sent now would have any effect. */
+export function canCancel({ type, phase, finishedAt, cancelRequested, onCancel }: Operation): boolean {
+  if (finishedAt || cancelRequested) return false;
+  if (onCancel) return onCancel.outcome !== 'refused' && onCancel.outcome !== 'too-late';
+  return type !== 'rollback' && !phase?.includes('rollback');
+}
+
+export function isCostlyToCancel({ onCancel }: Operation): boolean {
+  return onCancel?.outcome === 'needs-attention' || onCancel?.outcome === 'restores-backup';
+}
