@@ -7,7 +7,7 @@ const SSH_OPEN = { ports: { ssh: true, kafka: false, featureStore: false, online
 const namesOn = (page) => textOf(page.getByRole('rowheader').getByRole('link'));
 
 describe('the fleet page', () => {
-  it('shows kind, version, status, drift and what is next, and keeps its filters in the address', async () => {
+  it('shows kind, version, status, health, drift and what is next, and keeps its filters in the address', async () => {
     const sleep = { stop: '0 19 * * *', start: '0 7 * * *', time_zone: 'UTC' };
     const { slipway, vendor, atVendor, tickAfter } = await startFleet(
       cluster('batch', { sleep }, {}, { env: 'dev' }),
@@ -20,7 +20,7 @@ describe('the fleet page', () => {
     await openDashboard(page, slipway);
 
     await textOf(page.getByRole('row', { name: 'batch' })).toMatch(
-      /simulated\s+hopsworks\s+3\.7\.0\s+Ready\s+In sync\s+Stop in \d+ min\s+env=dev/,
+      /simulated\s+hopsworks\s+3\.7\.0\s+Ready\s+Healthy\s+.*\s+In sync\s+.*\s+Stop in \d+ min\s+env=dev/,
     );
     await textOf(page.getByRole('banner')).toContain('Sandbox.');
     expect(await seriousFindings(page, 'fleet')).toEqual([]);
@@ -39,6 +39,48 @@ describe('the fleet page', () => {
 
     await page.getByLabel('Search').fill('nothing like it');
     await page.getByText('No cluster matches').waitFor();
+  });
+
+  it('counts an unhealthy cluster as needing attention, and says what runs and how old that is', async () => {
+    const { slipway, vendor, atVendor, tickAfter } = await startFleet(
+      cluster('batch', {}, {}, { env: 'dev' }),
+      cluster('features'),
+      cluster('fraud'),
+      cluster('ranking', {}, { version: '3.8.0' }),
+      cluster('search'),
+    );
+    vendor.actOutside(atVendor('fraud').id, 'break');
+    vendor.actOutside(atVendor('features').id, 'upgrade');
+    await tickAfter(6 * HOUR);
+    await tickAfter(HOUR / 4);
+    const page = await newPage();
+    const { url } = await openDashboard(page, slipway);
+
+    await textOf(page.getByRole('row', { name: 'features' })).toMatch(/3\.8\.0\s+manifest: 3\.7\.0/);
+    await textOf(page.getByRole('row', { name: 'fraud' })).toMatch(
+      /Needs attention\s+Unhealthy\s+15 min ago: \w/,
+    );
+    expect(await seriousFindings(page, 'fleet-health')).toEqual([]);
+    await page.getByRole('button', { name: 'Need attention 1' }).click();
+    await namesOn(page).toBe('fraud');
+
+    await page.getByRole('link', { name: 'fraud' }).click();
+    await textOf(page.getByRole('alert')).toContain((await slipway.get('fraud')).health.reason);
+    await textOf(page.getByRole('region', { name: 'History' })).toContain('Succeeded');
+    await textOf(page.getByRole('region', { name: 'Outputs' })).toContain('Read 15 min ago');
+    expect(await seriousFindings(page, 'unhealthy')).toEqual([]);
+    expect(await page.getByText('The last operation did not succeed').count()).toBe(0);
+
+    vendor.faults.arm({ type: 'unauthorized', times: 1000 });
+    await tickAfter(6 * HOUR);
+    await page.clock.setFixedTime(slipway.clock.now());
+    await page.goto(`${url}/clusters/features`);
+    await page.getByText('The cluster’s health is unknown').waitFor();
+    await textOf(page.getByRole('region', { name: 'Drift' })).toMatch(
+      /The last check that worked was 6 h ago: Drifted\s+spec\.version/,
+    );
+    await textOf(page.getByRole('region', { name: 'Outputs' })).toContain('Read 6 h ago');
+    expect(await seriousFindings(page, 'unreachable')).toEqual([]);
   });
 
   it('leads, by keyboard alone, to a cluster with its outputs, drift, history and spec', async () => {

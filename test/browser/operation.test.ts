@@ -30,6 +30,12 @@ describe('an operation', () => {
     );
     expect(await seriousFindings(page, 'upgrading')).toEqual([]);
 
+    await page.getByRole('button', { name: 'Cancel…' }).click();
+    const { onCancel } = await slipway.call('GET', `operations/${id}`);
+    await textOf(page.getByRole('dialog')).toContain(onCancel.description.replaceAll('`', ''));
+    expect(await seriousFindings(page, 'cancel')).toEqual([]);
+    await page.getByRole('button', { name: 'Go back' }).click();
+
     upgrading.release();
     await rollingBack.reached;
     await page.clock.setFixedTime(slipway.clock.now());
@@ -67,6 +73,36 @@ describe('an operation', () => {
     await page.goto(`${url}/operations/${second.id}`);
     await confirm(page, 'Cancel…', 'Cancel the operation');
     await statusOn(page).toContain('Cancelled');
+  });
+
+  it('is retried as a delete, if that is what it was', async () => {
+    const { slipway } = await startFleet(cluster('a', { approval: true }));
+    const { id } = await slipway.run('delete', 'a');
+    await slipway.run('cancel', 'a');
+    const page = await newPage();
+    await openDashboard(page, slipway, `/operations/${id}`);
+
+    await page.getByRole('button', { name: 'Retry…' }).click();
+    await textOf(page.getByRole('dialog')).toMatch(/delete a at its vendor, for good[^]*Destructive/);
+    expect(await seriousFindings(page, 'retry-delete')).toEqual([]);
+    const sent = page.waitForRequest(/call\/retry/);
+    await page.getByRole('button', { name: 'Delete', exact: true }).click();
+    expect((await sent).url()).toContain(`operation=${id}`);
+    await statusOn(page).toContain('Waiting');
+  });
+
+  it('shows the plan that was refused, and offers no retry of it', async () => {
+    const guarded = (spec) => cluster('a', { deletion_protection: true }, spec);
+    const { slipway } = await startFleet(guarded({}));
+    const { id } = await slipway.apply(guarded({ ssh_key: 'another-key' }));
+    const page = await newPage();
+    await openDashboard(page, slipway, `/operations/${id}`);
+
+    await textOf(page.getByRole('alert')).toContain('The operation was refused');
+    await textOf(page.getByRole('region', { name: 'Plan' })).toMatch(/spec\.ssh_key\s+Destroys/);
+    await statusOn(page).toContain('simulated');
+    expect(await page.getByRole('button', { name: 'Retry…' }).count()).toBe(0);
+    expect(await seriousFindings(page, 'refused')).toEqual([]);
   });
 
   it('is approved for the plan on show, and not for one that has taken its place', async () => {

@@ -16,7 +16,14 @@ test('drift is looked for by name, and listed from what was last found', async (
   await create('moved', {}, { lifecycle: { drift: { mode: 'off' } } });
   expect(await json('drift')).toMatchObject([{ name: 'moved', status: 'in-sync', fields: [] }]);
   await run('rotate', 'moved', '--yes');
-  expect(await json('drift')).toEqual([{ name: 'moved', status: 'unchecked', fields: [] }]);
+  expect(await json('drift')).toEqual([
+    {
+      name: 'moved',
+      status: 'unchecked',
+      fields: [],
+      health: expect.objectContaining({ status: 'healthy' }),
+    },
+  ]);
   expect((await run('drift', 'moved', '--detailed-exitcode')).code).toBe(0);
 
   world.crates.get('moved')!.spec.nodes = 5;
@@ -29,7 +36,9 @@ test('drift is looked for by name, and listed from what was last found', async (
     stdout: expect.stringContaining('moved differs'),
   });
   expect((await run('get')).stdout).toMatch(/^moved +crate +ready +1\.0 +drifted /m);
-  expect((await run('get', 'moved')).stdout).toMatch(/Version +1\.0\n +Drift +drifted[^]*found 5/);
+  expect((await run('get', 'moved')).stdout).toMatch(
+    /Version +1\.0 \(read \w+ ago\)\n +Drift +drifted[^]*found 5/,
+  );
 
   world.isDown = true;
   const blind = await run('drift', 'moved');

@@ -35,13 +35,13 @@ export async function json(...args: string[]) {
 }
 
 /** The real local service for the tests of one file, and the only one that their commands can find. */
-export function useService(folder: string) {
+export function useService(folder: string, { sandbox = false } = {}) {
   let service;
   beforeAll(async () => {
     vi.stubEnv('SLIPWAY_HOME', folder);
     vi.stubEnv('SLIPWAY_URL', '');
     vi.stubEnv('SLIPWAY_USER', 'author');
-    service = await startService({ home: homeAt(folder), port: 0, sandbox: false, timeScale: 60, log() {} });
+    service = await startService({ home: homeAt(folder), port: 0, sandbox, timeScale: 60, log() {} });
   });
   afterAll(() => service.close());
 }
