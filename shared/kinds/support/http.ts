@@ -78,10 +78,10 @@ export function jsonOf(response: HttpResponse): unknown {
   }
 }
 
-/** A body on one line, for a message. It is not cut: half of a secret would get past the engine's masking. */
+/** A body, for a message. It is neither cut nor reflowed: an altered secret would get past the engine's masking. */
 export function excerpt(response: HttpResponse): string {
   if (response.text.length > MAX_QUOTED_CHARACTERS) return `(a body of ${response.text.length} characters)`;
-  return response.text.replace(/\s+/g, ' ').trim() || '(no body)';
+  return response.text.trim() === '' ? '(no body)' : response.text;
 }
 
 /** Reads a successful answer. One that cannot be read leaves the call's effect unknown, so it is transient. */
@@ -91,7 +91,7 @@ export function readAnswer<T>(schema: z.ZodType<T>, answer: unknown, subject: st
   const faults = result.error.issues
     .slice(0, 3)
     .map((issue) => `${formatPath(issue.path as Path)}: ${issue.message}`);
-  throw new TransientError(`${subject} is not in the form that Slipway knows (${faults.join('; ')}).`);
+  throw unreadable(`${subject} is not in the form that Slipway knows (${faults.join('; ')}).`);
 }
 
 function exchange({ method, url, headers, body, signal, tls }: HttpRequest): Promise<HttpResponse> {
