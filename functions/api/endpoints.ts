@@ -2,8 +2,9 @@ import * as z from 'zod';
 import { submit } from '../../shared/engine/admission.ts';
 import { addSecret, deleteConnection, setConnection } from '../../shared/engine/connections.ts';
 import { inquire } from '../../shared/engine/inquiry.ts';
-import { approve, cancel, retry } from '../../shared/engine/intervention.ts';
+import { approve, cancel } from '../../shared/engine/intervention.ts';
 import { getPreview, requestDrift, requestPreview } from '../../shared/engine/preview.ts';
+import { retry } from '../../shared/engine/retry.ts';
 import {
   cancelRollout,
   previewRollout,
@@ -64,7 +65,7 @@ export const ENDPOINTS: { [Name in RouteName]: Endpoint<QueryOf<Name>, ResponseO
   start: operationOnName(() => ({ verb: 'start' })),
   rollback: operationOnName(() => ({ verb: 'rollback' })),
   cancel: (runtime, { name, caller }) => cancel(runtime, name, caller),
-  retry: (runtime, { name, caller, query }) => retry(runtime, name, caller, flagsOf(query)),
+  retry: (runtime, { name, caller, query }) => retry(runtime, name, caller, flagsOf(query), query.operation),
   backup: operationOnName(() => ({ verb: 'backup' })),
   restore: operationOnName(({ backup }) => ({ verb: 'restore', subject: backup })),
   rotate: operationOnName(({ only }) => ({ verb: 'rotate', subject: only })),
@@ -87,10 +88,11 @@ export const ENDPOINTS: { [Name in RouteName]: Endpoint<QueryOf<Name>, ResponseO
   startRollout: async (runtime, { body, caller, query }) =>
     viewRollout(runtime, await submitRollout(runtime, { ...caller, document: body, digest: query.digest })),
   cancelRollout: (runtime, { id, caller }) => cancelRollout(runtime, id, caller),
-  resumeRollout: (runtime, { id, query }) => resumeRollout(runtime, id, query.skip_failed ?? false),
+  resumeRollout: (runtime, { id, query, caller }) =>
+    resumeRollout(runtime, id, query.skip_failed ?? false, caller),
 
   listConnections: ({ store }, { query }) => store.connections.list(query.limit, query.cursor),
-  setConnection: (runtime, { name, body }) => setConnection(runtime, name, body),
+  setConnection: (runtime, { name, body, query }) => setConnection(runtime, name, body, query.force),
   checkConnection: async (runtime, { name }) => ({
     checked: await inquire(runtime, name, { about: 'connection' }, z.string()),
   }),

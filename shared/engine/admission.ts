@@ -34,6 +34,7 @@ export interface Submission extends Caller {
   readonly manifest?: Manifest;
   readonly flags?: Flags;
   readonly onBehalfOf?: string;
+  readonly coauthors?: string[];
   /** The operation that this one retries. It has to be the cluster's newest. */
   readonly continues?: string;
   /** What the caller's plan was made for, and found. */
@@ -90,10 +91,11 @@ export async function submit(runtime: Runtime, submission: Submission): Promise<
 
 export function assertUnlocked({ name, open }: ClusterRecord): void {
   if (!open) return;
+  const cancel = open.rollingBack ? '' : `, or stop it with \`slipway cancel ${name}\``;
   throw new SlipwayError(
     'locked',
     `Cluster "${name}" is locked by operation ${open.id} (${open.type}${open.waiting ? `, waiting for its ${open.waiting.for}` : ''}). ` +
-      `Follow it with \`slipway wait ${name}\`, or stop it with \`slipway cancel ${name}\`.`,
+      `Follow it with \`slipway wait ${name}\`${cancel}.`,
     { operation: open.id },
   );
 }
@@ -126,7 +128,7 @@ function assertCurrent(record: ClusterRecord, { planned, continues }: Submission
 async function recordRequest(
   { store, clock }: Runtime,
   id: string,
-  { cluster, request, flags, manifest, requestedBy, onBehalfOf, continues }: Submission,
+  { cluster, request, flags, manifest, requestedBy, onBehalfOf, coauthors, continues }: Submission,
   record: ClusterRecord,
 ): Promise<OperationRecord> {
   const ref = manifest && (await store.documents.put(cluster, manifest));
@@ -140,6 +142,7 @@ async function recordRequest(
     manifest: ref,
     requestedBy,
     onBehalfOf,
+    coauthors,
     continues,
     createdAt,
   });
@@ -167,6 +170,7 @@ function lock(
       manifest: request.manifest,
       marker: request.id,
       since: request.createdAt,
+      changedAt: request.createdAt,
       agenda: undefined,
     }),
     open: {
@@ -180,6 +184,7 @@ function lock(
       turn: 0,
       phase: 'plan',
       phaseSince: clock.now(),
+      workedAt: clock.now(),
       power: record.power,
       cursor: 0,
       batch: [],

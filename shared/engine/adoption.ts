@@ -1,8 +1,6 @@
 import { SlipwayError } from '../model/errors.ts';
-import { mapStrings, valueAt, withFallback } from '../model/json.ts';
-import type { Spec } from '../model/kind.ts';
+import { withFallback } from '../model/json.ts';
 import type { Manifest } from '../model/manifest.ts';
-import { refersToSecret } from '../model/secret-references.ts';
 import { parse } from '../model/validation.ts';
 import type { ClusterRecord } from '../store/records.ts';
 import { DriverSession } from './driver-session.ts';
@@ -20,9 +18,8 @@ export async function planImport(
   const subject = {
     manifest,
     previous: undefined,
-    marker: record.marker,
+    record: { marker: record.marker },
     power: 'running',
-    memory: {},
   } as const;
   const session = await DriverSession.open(runtime, subject);
   const { driver, context, kind, masking } = session;
@@ -46,11 +43,7 @@ export async function planImport(
   const spec =
     changes.length === 0
       ? withFallback(manifest.spec, masking.conceal(found.pins))
-      : parse(
-          kind.spec,
-          keepReferences(masking.conceal(observed.spec), manifest.spec),
-          "The cluster's own spec",
-        );
+      : parse(kind.spec, masking.concealSpec(observed.spec, manifest.spec), "The cluster's own spec");
   return {
     name: record.name,
     kind: kind.name,
@@ -71,15 +64,6 @@ export async function planImport(
     digest: planDigest(record, manifest, []),
     desired: { ...manifest, spec },
     power,
-    session,
-    observed,
+    poll: { session, observed },
   };
-}
-
-/** Where the manifest has a secret, the cluster's own value is one too, even if it is not the same. */
-function keepReferences(observed: Spec, written: Spec): Spec {
-  return mapStrings(observed, (text, path) => {
-    const wanted = valueAt(written, path);
-    return refersToSecret(wanted) ? wanted : text;
-  });
 }

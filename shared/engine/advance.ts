@@ -1,17 +1,19 @@
 /** The work of one Task state. The record says where the operation is; the machine only follows it. */
-import { SlipwayError, TransientError } from '../model/errors.ts';
+import { SlipwayError } from '../model/errors.ts';
 import { FORWARD_PHASES, ROLLBACK_PHASES, type Phase } from '../model/phases.ts';
 import type { LockedRecord } from '../store/records.ts';
 import { startOrLeaveToTick } from './admission.ts';
 import type { Control } from './control.ts';
+import { excuseDowntime } from './downtime.ts';
 import { passToNewExecution } from './executions.ts';
 import { honours, Lease, LeaseLostError } from './lease.ts';
-import { commit, gate, gateSeconds, rollbackGate, verify } from './phases/gates.ts';
+import { commit, gate, rollbackGate, verify } from './phases/gates.ts';
 import { planOperation } from './phases/plan.ts';
 import { planRollback } from './phases/rollback.ts';
 import { settle } from './phases/settle.ts';
 import { runSteps } from './phases/steps.ts';
-import { secondsToRetry } from './polling.ts';
+import { retryOrHalt } from './phases/trouble.ts';
+import { LONGEST_SECONDS } from './polling.ts';
 import { cancellation, halt, type PhaseWork, type Run } from './run.ts';
 import type { Runtime } from './runtime.ts';
 
@@ -25,9 +27,9 @@ const WORK: Record<WorkingPhase, PhaseWork> = {
   snapshot: runSteps,
   upgrade: runSteps,
   gate: unlessCancelled(gate),
-  commit: unlessCancelled(commit),
+  commit,
   configure: runSteps,
-  verify: unlessCancelled(verify),
+  verify,
   settle,
   'plan-rollback': planRollback,
   rollback: runSteps,
@@ -36,25 +38,27 @@ const WORK: Record<WorkingPhase, PhaseWork> = {
 
 /** A wait and its look add 9 events to a history that ends at 25,000. The rest is room for retries. */
 export const WAITS_PER_EXECUTION = 2000;
-/** How long a vendor may be out of reach while Slipway only looks. A rollback is worth waiting longer for. */
-const PLAN_DEADLINE_SECONDS = 5 * 60;
-const ROLLBACK_DEADLINE_SECONDS = 30 * 60;
 
 export async function advance(runtime: Runtime, phase: WorkingPhase, control: Control): Promise<Control> {
   const answer = (next: Control['next']): Control => ({ ...control, next, waitSeconds: 0 });
-  const wait = (seconds: number): Control => ({
-    ...control,
-    next: 'wait',
-    waitSeconds: Math.max(0, Math.ceil(seconds)),
-    waits: control.waits + 1,
-  });
+  const wait = (seconds: number): Control => {
+    const waitSeconds = Math.max(0, Math.ceil(Math.min(seconds, LONGEST_SECONDS)));
+    return {
+      ...control,
+      next: 'wait',
+      waitSeconds,
+      waits: control.waits + 1,
+      dueAt: runtime.clock.after(waitSeconds),
+    };
+  };
 
   const record = await runtime.store.clusters.get(control.cluster);
   if (!honours(record, control)) return answer('halt');
   if (record.open.phase !== phase) return answer(directionFrom(phase, record));
 
-  const run = { runtime, lease: new Lease(runtime.store.clusters, record) };
+  const run = { runtime, lease: new Lease(runtime.store.clusters, record, runtime.clock) };
   try {
+    await excuseDowntime(run, control.dueAt);
     const seconds = control.waits >= WAITS_PER_EXECUTION ? await continueAfresh(run) : await work(run, phase);
     const after = run.lease.record;
     if (after.epoch !== control.epoch) return answer('halt');
@@ -85,32 +89,24 @@ function directionFrom(phase: Phase, { open }: LockedRecord): 'continue' | 'halt
 
 /** A `SlipwayError` is the operation's to deal with. Anything else is Slipway's own, and the Task retries it. */
 async function work(run: Run, phase: WorkingPhase): Promise<number | undefined> {
+  const { open, epoch } = run.lease.record;
+  const pause = run.runtime.clock.secondsUntil(open.pausedUntil ?? 0);
+  if (pause > 0 && !cancellation(open)) return pause;
+
+  let seconds: number | undefined;
   try {
-    return await WORK[phase](run);
+    seconds = await WORK[phase](run);
   } catch (error) {
     if (!(error instanceof SlipwayError)) throw error;
-    const { clock } = run.runtime;
-    const elapsed = clock.secondsSince(run.lease.record.open.phaseSince);
-    if (error instanceof TransientError && elapsed < (await patienceIn(run, phase))) {
-      await run.lease.update(({ open }) => {
-        open.progress = error.message;
-      });
-      return Math.max(secondsToRetry(elapsed), error.retryAfterSeconds ?? 0);
-    }
-    await run.lease.update((record) =>
-      halt(record, { cause: 'error', message: error.message, code: error.code }, clock.now()),
-    );
-    return undefined;
+    return retryOrHalt(run, error);
   }
-}
-
-async function patienceIn(run: Run, phase: WorkingPhase): Promise<number> {
-  if (phase === 'plan') return PLAN_DEADLINE_SECONDS;
-  if (phase === 'plan-rollback') return ROLLBACK_DEADLINE_SECONDS;
-  if (phase === 'gate' || phase === 'verify' || phase === 'rollback-gate')
-    return (await gateSeconds(run)).deadline;
-  // Steps keep their own deadlines. Only planning again for a new driver gets here, at any time in the phase.
-  return Infinity;
+  // A turn that ran to its end is progress. This writes only after trouble.
+  if (run.lease.record.epoch === epoch) {
+    await run.lease.update((record) => {
+      Object.assign(record.open, { troubleSince: undefined, resumes: 0, resumeAt: undefined });
+    });
+  }
+  return seconds;
 }
 
 function unlessCancelled(phaseWork: PhaseWork): PhaseWork {

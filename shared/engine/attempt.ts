@@ -1,11 +1,17 @@
 /** One turn of one step: start it if it has not started, and look at it once. */
 import type { Action, CheckResult, StartResult } from '../model/driver.ts';
-import { SlipwayError, TransientError, type ErrorCode } from '../model/errors.ts';
+import { boundedDelay, SlipwayError, TransientError, type ErrorCode } from '../model/errors.ts';
 import { formatSeconds } from '../model/fields.ts';
 import type { Step } from '../model/plan.ts';
 import type { StepState } from '../store/records.ts';
 import type { DriverSession } from './driver-session.ts';
-import { secondsToNextLook, secondsToRetry } from './polling.ts';
+import {
+  CONFIRM_SECONDS,
+  secondsLeft,
+  secondsToNextLook,
+  secondsToRetry,
+  SETTLE_SECONDS,
+} from './polling.ts';
 import type { Runtime } from './runtime.ts';
 import type { Sender } from './sender.ts';
 
@@ -15,6 +21,7 @@ export interface Attempt {
   readonly sender: Sender;
   readonly step: Step;
   readonly stepId: string;
+  readonly goneId: string | undefined;
   readonly deadlineSeconds: number;
   /** False once the operation is stopping: what is under way is still watched, and nothing new begins. */
   readonly mayStart: boolean;
@@ -23,9 +30,11 @@ export interface Attempt {
 export interface Attempted {
   readonly state: StepState;
   readonly waitSeconds: number;
-  /** How long the vendor asked us to stay away. */
+  /** How long the vendor asked us to stay away, cut to the deadline. */
   readonly retryAfterSeconds?: number;
   readonly errorCode?: ErrorCode;
+  /** The deadline passed while polls were failing, so the step may well have succeeded. */
+  readonly isUnknown?: boolean;
 }
 
 export function actionOf({ driver, kind }: DriverSession, step: Step): Action {
@@ -41,7 +50,7 @@ export async function attemptStep(attempt: Attempt, before: StepState): Promise<
   const { clock } = attempt.runtime;
   try {
     const result = await startAndCheck(attempt, state);
-    state.troubleSince = undefined;
+    state.troubleSince = state.errorSince = undefined;
     if (result.status === 'done') return await finish(attempt, state, before);
     if (result.status === 'failed')
       return fail(attempt, state, attempt.session.message(result.reason), 'vendor');
@@ -59,20 +68,29 @@ export async function attemptStep(attempt: Attempt, before: StepState): Promise<
     );
   } catch (error) {
     if (!(error instanceof SlipwayError)) throw error;
-    if (!(error instanceof TransientError)) return fail(attempt, state, error.message, error.code);
-    state.progress = error.message;
-    state.troubleSince ??= clock.now();
-    return withinDeadline(
-      attempt,
-      state,
-      secondsToRetry(clock.secondsSince(state.troubleSince)),
-      error.retryAfterSeconds,
-    );
+    return afterError(attempt, state, error);
   }
 }
 
+/** Only a refusal in `start` is believed at once. A poll's error has to last, and a transient one is no verdict. */
+function afterError(attempt: Attempt, state: StepState, error: SlipwayError): Attempted {
+  const { clock } = attempt.runtime;
+  const isTransient = error instanceof TransientError;
+  if (!isTransient && state.startedAt === undefined) return fail(attempt, state, error.message, error.code);
+  state.progress = error.message;
+  state.troubleSince ??= clock.now();
+  if (isTransient && error.reply !== 'not-found') {
+    const waitSeconds = secondsToRetry(clock.secondsSince(state.troubleSince));
+    return withinDeadline(attempt, state, waitSeconds, error.retryAfterSeconds);
+  }
+  state.errorSince ??= clock.now();
+  if (clock.secondsSince(state.errorSince) < SETTLE_SECONDS)
+    return withinDeadline(attempt, state, CONFIRM_SECONDS);
+  return fail(attempt, state, error.message, error.code);
+}
+
 async function startAndCheck(
-  { runtime, session, sender, step, stepId }: Attempt,
+  { runtime, session, sender, step, stepId, goneId }: Attempt,
   state: StepState,
 ): Promise<CheckResult> {
   const { clock, store } = runtime;
@@ -81,20 +99,19 @@ async function startAndCheck(
 
   if (state.startedAt === undefined) {
     const result: StartResult = await sender.during((send) =>
-      session.call(() => action.start(session.contextWith({ stepId, goneId: undefined, send }), goal)),
+      session.call(() => action.start(session.contextWith({ stepId, goneId, send }), goal)),
     );
     if (result.status !== 'started') return result;
     state.startedAt = clock.now();
-    state.firstStartedAt ??= state.startedAt;
+    if (state.firstStartedAt === undefined)
+      Object.assign(state, { firstStartedAt: state.startedAt, downtime: undefined });
     // An estimate is not worth losing the news that the step has started.
     state.expectedSeconds ??= await store.durations
       .expected(session.kind.name, step.action)
       .catch(() => undefined);
   }
   const secondsSinceStart = clock.secondsSince(state.startedAt);
-  return session.call(() =>
-    action.check(session.contextWith({ stepId, goneId: undefined, secondsSinceStart }), goal),
-  );
+  return session.call(() => action.check(session.contextWith({ stepId, goneId, secondsSinceStart }), goal));
 }
 
 async function finish(
@@ -103,7 +120,7 @@ async function finish(
   before: StepState,
 ): Promise<Attempted> {
   const { clock, store } = runtime;
-  if (before.startedAt !== undefined) {
+  if (before.startedAt !== undefined && before.downtime === undefined) {
     const seconds = Math.max(1, clock.secondsSince(before.startedAt));
     await store.durations.learn(session.kind.name, step.action, seconds, state.expectedSeconds);
   }
@@ -124,9 +141,20 @@ function withinDeadline(
   waitSeconds: number,
   retryAfterSeconds?: number,
 ): Attempted {
-  const left =
-    attempt.deadlineSeconds - attempt.runtime.clock.secondsSince(state.firstStartedAt ?? state.since);
-  if (left > 0) return { state, waitSeconds: Math.min(waitSeconds, left), retryAfterSeconds };
-  const reason = `It missed its deadline of ${formatSeconds(attempt.deadlineSeconds)}. Last seen: ${state.progress}`;
-  return fail(attempt, state, reason, state.troubleSince === undefined ? 'vendor' : 'unavailable');
+  const {
+    deadlineSeconds,
+    runtime: { clock },
+  } = attempt;
+  const { firstStartedAt, since, downtime = 0, troubleSince } = state;
+  const toDeadline = deadlineSeconds + downtime - clock.secondsSince(firstStartedAt ?? since);
+  const isUnknown = troubleSince !== undefined;
+  const left = isUnknown
+    ? secondsLeft(toDeadline, clock.secondsSince(troubleSince), SETTLE_SECONDS)
+    : toDeadline;
+  if (left > 0) {
+    const askedFor = Math.min(boundedDelay(retryAfterSeconds) ?? 0, left);
+    return { state, waitSeconds: Math.min(waitSeconds, left), retryAfterSeconds: askedFor };
+  }
+  const reason = `It missed its deadline of ${formatSeconds(deadlineSeconds)}. Last seen: ${state.progress}`;
+  return { ...fail(attempt, state, reason, isUnknown ? 'unavailable' : 'vendor'), isUnknown };
 }

@@ -12,6 +12,8 @@ export const controlSchema = ticketSchema.extend({
   waitSeconds: z.int().min(0),
   /** Waits so far in this execution. */
   waits: z.int().min(0),
+  /** When the latest Wait was to end. A Task that runs much later shows that Slipway was down. */
+  dueAt: z.number().optional(),
 });
 export type Control = z.infer<typeof controlSchema>;
 

@@ -1,40 +1,51 @@
 import { setMaxListeners } from 'node:events';
+import pLimit from 'p-limit';
 import type { Connection } from '../model/connection.ts';
 import type { Context, Driver, DriverTypes, Observation, Power } from '../model/driver.ts';
 import { messageOf, NameTakenError, shorten, SlipwayError, TransientError } from '../model/errors.ts';
-import type { Flags, Vault } from '../model/facilities.ts';
+import type { Flags } from '../model/facilities.ts';
 import { loadKind, type Kind, type Spec } from '../model/kind.ts';
+import type { Lifecycle } from '../model/lifecycle.ts';
 import type { Manifest } from '../model/manifest.ts';
 import type { Step } from '../model/plan.ts';
 import { parse } from '../model/validation.ts';
+import type { ClusterRecord } from '../store/records.ts';
 import { assertConnectionOfKind, assertSecretsExist } from './connection-checks.ts';
-import { openFiles, openVault } from './facilities.ts';
+import { packState, unpackState, type DriverState } from './driver-state.ts';
+import { openFiles, passing } from './facilities.ts';
 import { Masking } from './masking.ts';
 import { STEP_TIMEOUT_SECONDS, type Runtime } from './runtime.ts';
+import { readMapping } from './stored.ts';
+import { ClusterVault } from './vault.ts';
 
 export type Observed = Observation<DriverTypes>;
+
+/** What a driver's work leaves on the record. */
+export type SavedState = Pick<ClusterRecord, 'memory' | 'vault'>;
 
 /** A cluster as the store has it, with no secret filled in. */
 export interface Subject {
   readonly manifest: Manifest;
   readonly previous: Manifest | undefined;
-  readonly marker: string;
+  readonly record: SavedState & Pick<ClusterRecord, 'marker' | 'vendorId'>;
   readonly power: Power;
-  readonly memory: object;
+  /** In place of the stored one. */
+  readonly connection?: Connection;
   /** A secret that has since been removed must not keep a cluster from being deleted. */
   readonly toleratesMissingSecrets?: boolean;
   readonly flags?: Flags;
   /** How long the driver has, if less than a whole step. */
   readonly seconds?: number;
   /** Absent where nothing may be stored. */
-  saveMemory?(memory: object): Promise<void>;
+  readonly save?: (state: SavedState) => Promise<void>;
 }
 
 interface Equipment {
   readonly kind: Kind;
   readonly driver: Driver;
   readonly masking: Masking;
-  readonly vault: Vault;
+  readonly vault: ClusterVault;
+  readonly state: DriverState;
   readonly connection: unknown;
 }
 
@@ -55,50 +66,68 @@ export class DriverSession {
   readonly masking: Masking;
   readonly context: Context<DriverTypes>;
   readonly #runtime: Runtime;
+  readonly #vault: ClusterVault;
 
   static async open(runtime: Runtime, subject: Subject): Promise<DriverSession> {
-    const { manifest } = subject;
+    const { manifest, previous, record } = subject;
     const kind = await loadKind(runtime.kinds, manifest.kind);
-    const [driver, connection] = await Promise.all([
+    const [driver, connection, stored] = await Promise.all([
       kind.loadDriver(),
-      runtime.store.connections.reveal(manifest.connection),
+      subject.connection ?? runtime.store.connections.reveal(manifest.connection),
+      readMapping(runtime, manifest.name, record.memory),
     ]);
     assertConnectionOfKind(manifest, connection);
     if (!subject.toleratesMissingSecrets) assertSecretsExist(manifest, Object.keys(connection.secrets));
     const credentials = credentialsOf(kind, manifest.connection, connection);
-    const masking = new Masking(kind, connection);
-    const vault = await openVault(runtime, kind, subject.marker, masking, subject.saveMemory !== undefined);
-    return new DriverSession(runtime, { kind, driver, masking, vault, connection: credentials }, subject);
+    const masking = new Masking(kind, connection, [manifest.name, manifest.spec, previous?.spec]);
+    const vault = new ClusterVault(runtime.store.vaults, record.marker, record.vault, masking);
+    if (kind.keepsSecrets || record.vault) await vault.load();
+    const state = unpackState(stored, record.vendorId, masking, vault);
+    return new DriverSession(
+      runtime,
+      { kind, driver, masking, vault, state, connection: credentials },
+      subject,
+    );
   }
 
   private constructor(
     runtime: Runtime,
-    { kind, driver, masking, vault, connection }: Equipment,
+    { kind, driver, masking, vault, state, connection }: Equipment,
     subject: Subject,
   ) {
     this.#runtime = runtime;
+    this.#vault = vault;
     this.kind = kind;
     this.driver = driver;
     this.masking = masking;
 
-    const { manifest, previous } = subject;
-    let memory = driver.memory.parse(masking.fill(subject.memory)) as object;
+    const { manifest, previous, save } = subject;
+    let memory = driver.memory.parse(state) as object;
+    // Steps of a batch remember side by side, and an older state must not be written after a newer one.
+    const oneAtATime = pLimit(1);
     const signal = AbortSignal.timeout((subject.seconds ?? DRIVER_SECONDS) * 1000);
     // Every call of a batch listens to it, and Node warns of a leak from the eleventh on.
     setMaxListeners(0, signal);
     this.context = {
       name: manifest.name,
-      marker: subject.marker,
+      marker: subject.record.marker,
       spec: subject.toleratesMissingSecrets
         ? this.#fillStored(manifest.spec)
         : this.#fillWanted(manifest.spec),
       previous: previous && this.#fillStored(previous.spec),
       power: subject.power,
-      lifecycle: manifest.lifecycle,
+      lifecycle: governingLifecycle(manifest, previous),
       connection,
       flags: subject.flags ?? {},
       signal,
-      vault,
+      vault: {
+        get: (name) => vault.contents.get(name),
+        async put(name, value): Promise<void> {
+          if (!kind.keepsSecrets || !save) throw new Error('This vault cannot be written.');
+          await vault.put(name, value);
+          await oneAtATime(() => save({ vault: vault.ref }));
+        },
+      },
       files: openFiles(runtime, manifest.name),
       runTool: (name, call) => runtime.toolFor(name, manifest.connection)(call, signal),
       clock: runtime.clock,
@@ -106,11 +135,25 @@ export class DriverSession {
       get memory(): object {
         return memory;
       },
-      async remember(update: object): Promise<void> {
+      remember: async (update: object): Promise<void> => {
         memory = { ...memory, ...update };
-        await subject.saveMemory?.(masking.conceal(memory));
+        if (save) await oneAtATime(async () => save(await this.storeState()));
       },
     };
+  }
+
+  /** The vendor's id, if the driver has stored one. */
+  get storedId(): string | undefined {
+    const { id } = this.context.memory as DriverState;
+    return typeof id === 'string' ? id : undefined;
+  }
+
+  /** Stores the driver's state as it is now, and returns what to put on the record. */
+  async storeState(): Promise<SavedState> {
+    const { name, memory } = this.context;
+    const packed = await packState(memory as DriverState, this.masking, this.#vault);
+    const ref = await passing('The table', this.#runtime.store.documents.put(name, packed));
+    return { memory: ref, vault: this.#vault.ref };
   }
 
   /** The context with more members. Spreading it would freeze `memory`, which `remember` moves. */
@@ -173,4 +216,24 @@ export class DriverSession {
     const filled = this.masking.fill(spec);
     return this.kind.spec.safeParse(filled).data ?? filled;
   }
+}
+
+/** Protection, old or new, rules out restoring a backup, whatever else either manifest allows. */
+function governingLifecycle({ lifecycle }: Manifest, previous: Manifest | undefined): Lifecycle {
+  if (!lifecycle.deletion_protection && !previous?.lifecycle.deletion_protection) return lifecycle;
+  return {
+    ...lifecycle,
+    deletion_protection: true,
+    upgrade: { ...lifecycle.upgrade, restore_backup: false },
+  };
+}
+
+/** A driver for the cluster as it is stored. Without `save` it can change nothing. */
+export function openStored(
+  runtime: Runtime,
+  record: ClusterRecord,
+  manifest: Manifest,
+  more: Partial<Subject> = {},
+): Promise<DriverSession> {
+  return DriverSession.open(runtime, { manifest, previous: manifest, record, power: record.power, ...more });
 }

@@ -5,6 +5,7 @@ import type { Operation } from '../model/operation.ts';
 import type { ClusterRecord, Ending, LockedRecord } from '../store/records.ts';
 import { CONTINUED, type Result, type Ticket } from './control.ts';
 import { aboutOperation, emit, flushCluster } from './events.ts';
+import { announceHealth } from './health.ts';
 import { honours } from './lease.ts';
 import { closed } from './phases/settle.ts';
 import type { Runtime } from './runtime.ts';
@@ -19,6 +20,7 @@ export async function finish(runtime: Runtime, ticket: Ticket): Promise<Result> 
   for (;;) {
     const record = await runtime.store.clusters.get(ticket.cluster);
     if (!honours(record, ticket) && record?.open?.waiting) await flushCluster(runtime, record);
+    if (honours(record, ticket) && record.open.deletesVault) await runtime.store.vaults.delete(record.marker);
     const operation = honours(record, ticket)
       ? await recordAndUnlock(runtime, record)
       : await getOperation(runtime, ticket.operation);
@@ -45,6 +47,7 @@ export async function recordAndUnlock(
     errorCode: ending.errorCode,
     phase: undefined,
     progress: undefined,
+    onCancel: undefined,
     finishedAt: isoTime(ending.at),
     steps: steps.map(closed),
   };
@@ -90,7 +93,7 @@ async function afterOperation(
   }
   const manifest = await appliedManifest(runtime, after);
   after.agenda = manifest
-    ? agendaFor(after, manifest, now)
+    ? agendaFor(after, manifest, runtime.clock)
     : { purgeAt: now + runtime.auditRetentionDays * DAY_MS, purgeUpTo: now };
 
   const summary = `The ${open.type} of ${name} ended as ${status}.`;
@@ -103,5 +106,6 @@ async function afterOperation(
     needsPerson,
   };
   emit(after, { type: 'operation.finished', ...event }, now);
+  announceHealth(after, now);
   return after;
 }

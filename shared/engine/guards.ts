@@ -33,7 +33,15 @@ export function alreadyManaged(vendorId: string, owner: string): SlipwayError {
   return new SlipwayError('refused', `Slipway already manages "${vendorId}", as "${owner}".`);
 }
 
-export function readOnlyRefusal({ name, lifecycle }: Manifest): string | undefined {
+/** Guards follow what the steps do, whichever verb or field led to them. */
+export function guardRefusal(applied: Manifest, steps: Step[]): string | undefined {
+  const readOnly = steps.length > 0 ? readOnlyRefusal(applied) : undefined;
+  const destructive = steps.find((step) => step.destructive);
+  const protection = destructive && protectionRefusal(applied);
+  return readOnly ?? (protection && `"${destructive?.title}" is destructive. ${protection}`);
+}
+
+function readOnlyRefusal({ name, lifecycle }: Manifest): string | undefined {
   if (!lifecycle.read_only) return undefined;
   return `Cluster "${name}" is read-only. First apply its manifest with lifecycle.read_only: false and no other change.`;
 }

@@ -5,10 +5,11 @@ import type { Inquiry } from '../model/facilities.ts';
 import { loadKind } from '../model/kind.ts';
 import type { Manifest } from '../model/manifest.ts';
 import type { ClusterRecord } from '../store/records.ts';
-import { credentialsOf, DriverSession } from './driver-session.ts';
+import { prepareConnectionChange } from './connection-change.ts';
+import { credentialsOf, openStored, type DriverSession } from './driver-session.ts';
 import { Masking } from './masking.ts';
 import type { Runtime } from './runtime.ts';
-import { readManifest, readMapping, readOptionalManifest } from './stored.ts';
+import { readManifest, readOptionalManifest, saveDriverState } from './stored.ts';
 import { noSuchCluster } from './views.ts';
 
 /** The API has 29 seconds in all. */
@@ -35,11 +36,10 @@ export async function inquire<Answer>(
 /** The step's side. `name` is a cluster's, or a connection's. */
 export async function answerInquiry(runtime: Runtime, name: string, inquiry: Inquiry): Promise<Reply> {
   try {
-    return {
-      answer: await (inquiry.about === 'connection'
-        ? checkConnection(runtime, name)
-        : ask(runtime, name, inquiry)),
-    };
+    if (inquiry.about === 'connection') return { answer: await checkConnection(runtime, name) };
+    if (inquiry.about === 'connection-change')
+      return { answer: await prepareConnectionChange(runtime, name, inquiry.candidate) };
+    return { answer: await ask(runtime, name, inquiry) };
   } catch (error) {
     if (!(error instanceof SlipwayError)) throw error;
     return { error: error.message, code: error.code };
@@ -73,7 +73,7 @@ async function checkConnection(runtime: Runtime, name: string): Promise<string> 
 async function ask(
   runtime: Runtime,
   cluster: string,
-  inquiry: Exclude<Inquiry, { about: 'connection' }>,
+  inquiry: Exclude<Inquiry, { about: 'connection' | 'connection-change' }>,
 ): Promise<unknown> {
   const record = await runtime.store.clusters.get(cluster);
   if (record?.manifest === undefined) throw noSuchCluster(cluster);
@@ -98,25 +98,14 @@ async function openSession(
   record: ClusterRecord,
   stored: Manifest,
 ): Promise<DriverSession> {
-  const { clusters, documents } = runtime.store;
-  const { name, marker, power } = record;
-  return DriverSession.open(runtime, {
-    manifest: stored,
+  return openStored(runtime, record, stored, {
     // An open operation may be adding a host that the stored spec does not have yet.
-    previous: await readOptionalManifest(runtime, name, record.open?.desired),
-    marker,
-    power,
-    memory: await readMapping(runtime, name, record.memory),
+    previous: await readOptionalManifest(runtime, record.name, record.open?.desired),
     toleratesMissingSecrets: true,
     seconds: ANSWER_SECONDS,
-    async saveMemory(remembered) {
-      const memory = await documents.put(name, remembered);
-      const now = await clusters.get(name);
-      // A step that has read the old memory must lose its next write, and read again.
-      const open = now?.open && { ...now.open, turn: now.open.turn + 1 };
-      const isUnchanged = now?.marker === marker && now.memory === record.memory;
-      if (isUnchanged && (await clusters.save({ ...now, memory, open }))) return;
-      throw new SlipwayError('locked', `An operation on "${name}" got in between. Try again.`);
+    async save(state) {
+      if (await saveDriverState(runtime, record, state)) return;
+      throw new SlipwayError('locked', `An operation on "${record.name}" got in between. Try again.`);
     },
   });
 }

@@ -1,14 +1,12 @@
-/** What a person can do to an operation: stop or approve the open one, or continue the last. */
+/** What a person can do to the open operation: stop it, or approve it. */
 import { SlipwayError } from '../model/errors.ts';
-import type { Flags } from '../model/facilities.ts';
-import { withFallback } from '../model/json.ts';
 import type { Operation } from '../model/operation.ts';
 import { isLocked, type LockedRecord } from '../store/records.ts';
-import { assertUnlocked, operationIdFor, startOrLeaveToTick, submit, type Caller } from './admission.ts';
+import { startOrLeaveToTick, type Caller } from './admission.ts';
+import { isAuthor } from './authors.ts';
 import { release } from './phases/holding.ts';
 import type { Runtime } from './runtime.ts';
-import { readOptionalManifest } from './stored.ts';
-import { findOperation, getOperation, noSuchCluster, requestOf, viewOpenOperation } from './views.ts';
+import { noSuchCluster, requestOf, viewOpenOperation } from './views.ts';
 
 /** Raises a flag that the operation reads between its steps. */
 export async function cancel(runtime: Runtime, name: string, { requestedBy }: Caller): Promise<Operation> {
@@ -17,18 +15,35 @@ export async function cancel(runtime: Runtime, name: string, { requestedBy }: Ca
     if (!record) throw noSuchCluster(name);
     if (!isLocked(record))
       throw new SlipwayError('refused', `Cluster "${name}" has no open operation to cancel.`);
-    const { open } = record;
-    if (open.rollingBack) {
+    if (record.open.rollingBack) {
       throw new SlipwayError(
         'refused',
         `Cluster "${name}" is being rolled back, which cannot be cancelled. Follow it with \`slipway wait ${name}\`.`,
       );
     }
-    if (open.cancelledBy !== undefined) return viewOpenOperation(runtime, record);
-    const flagged = { ...record, open: { ...open, cancelledBy: requestedBy } };
-    const saved = open.waiting ? await resume(runtime, flagged) : await runtime.store.clusters.save(flagged);
+    const saved = await flagCancelled(runtime, record, requestedBy);
     if (saved) return viewOpenOperation(runtime, saved);
   }
+}
+
+/** Cancels the operation only if it is still being planned, or is waiting. */
+export async function withdraw(runtime: Runtime, name: string, operation: string, by: string): Promise<void> {
+  for (;;) {
+    const record = await runtime.store.clusters.get(name);
+    if (!isLocked(record) || record.open.id !== operation || record.open.phase !== 'plan') return;
+    if (await flagCancelled(runtime, record, by)) return;
+  }
+}
+
+async function flagCancelled(
+  runtime: Runtime,
+  record: LockedRecord,
+  by: string,
+): Promise<LockedRecord | undefined> {
+  const { open } = record;
+  if (open.cancelledBy !== undefined) return record;
+  const flagged = { ...record, open: { ...open, cancelledBy: by, resumes: 0, resumeAt: undefined } };
+  return open.waiting ? resume(runtime, flagged) : runtime.store.clusters.save(flagged);
 }
 
 /** The approval holds for the plan with this digest, and for no other. */
@@ -46,8 +61,7 @@ export async function approve(
     if (!isLocked(record) || record.open.waiting?.for !== 'approval') {
       throw new SlipwayError('refused', `Cluster "${name}" has no operation that is waiting for approval.`);
     }
-    const { requestedBy, onBehalfOf } = await requestOf(runtime, record.open.id);
-    if (by === requestedBy || by === onBehalfOf) {
+    if (await isAuthor(runtime, await requestOf(runtime, record.open.id), by)) {
       throw new SlipwayError('refused', `${by} asked for this operation, so someone else has to approve it.`);
     }
     if (digest !== record.open.waiting.digest) {
@@ -65,45 +79,4 @@ async function resume(runtime: Runtime, waiting: LockedRecord): Promise<LockedRe
   const saved = await runtime.store.clusters.save(release(waiting, runtime.clock.now()));
   if (saved) await startOrLeaveToTick(runtime, saved);
   return saved;
-}
-
-/** Asks for what the newest operation asked. The plan is made afresh, so it holds only what is left to do. */
-export async function retry(
-  runtime: Runtime,
-  name: string,
-  caller: Caller,
-  more?: Flags,
-): Promise<Operation> {
-  const record = await runtime.store.clusters.get(name);
-  if (!record) throw noSuchCluster(name);
-  const earlier = await findOperation(runtime, operationIdFor(name, caller.idempotencyKey));
-  if (earlier) return earlier;
-  assertUnlocked(record);
-
-  const last = await getOperation(runtime, record.lastOperation ?? '');
-  if (last.status === 'succeeded') {
-    throw new SlipwayError(
-      'refused',
-      `There is nothing to retry: the last operation on "${name}" succeeded.`,
-    );
-  }
-  if (last.errorCode === 'stale-plan') {
-    throw new SlipwayError(
-      'refused',
-      `The last operation on "${name}" had a stale plan. Plan and apply again.`,
-    );
-  }
-  const { request, flags, manifest } = await requestOf(runtime, last.id);
-  return submit(runtime, {
-    ...caller,
-    cluster: name,
-    request:
-      request.verb === 'apply'
-        ? { verb: 'apply', replace: request.replace, repair: request.repair, retry: true }
-        : request,
-    manifest: await readOptionalManifest(runtime, name, manifest),
-    // Overriding the window is a decision about one moment, and is not inherited.
-    flags: withFallback(more, flags && { ...flags, now: undefined }),
-    continues: last.id,
-  });
 }

@@ -1,4 +1,5 @@
 import pLimit from 'p-limit';
+import type { Clock } from '../model/clock.ts';
 import { sameJson } from '../model/json.ts';
 import type { Clusters } from '../store/clusters.ts';
 import { isLocked, type ClusterRecord, type LockedRecord } from '../store/records.ts';
@@ -18,12 +19,14 @@ type Change = (record: LockedRecord) => void | Promise<void>;
 /** One invocation's hold on a cluster's record. Each update is one conditional write. */
 export class Lease {
   readonly #clusters: Clusters;
+  readonly #clock: Clock;
   readonly #oneAtATime = pLimit(1);
   #record: LockedRecord;
   #broken: Error | undefined;
 
-  constructor(clusters: Clusters, record: LockedRecord) {
+  constructor(clusters: Clusters, record: LockedRecord, clock: Clock) {
     this.#clusters = clusters;
+    this.#clock = clock;
     this.#record = record;
   }
 
@@ -50,6 +53,7 @@ export class Lease {
     await change(draft);
     if (sameJson(draft, this.#record)) return;
     draft.open.turn += 1;
+    draft.open.workedAt = this.#clock.now();
     const saved = await this.#clusters.save(draft);
     if (saved) {
       this.#record = saved;

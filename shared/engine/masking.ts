@@ -1,5 +1,5 @@
 import type { Connection } from '../model/connection.ts';
-import { formatPath, mapStrings, stringsIn, type Path } from '../model/json.ts';
+import { formatPath, mapStrings, stringsIn, valueAt, type Path } from '../model/json.ts';
 import type { Kind } from '../model/kind.ts';
 import type { Change } from '../model/plan.ts';
 import { referenceTo, refersToSecret, SECRET_REFERENCE } from '../model/secret-references.ts';
@@ -12,11 +12,14 @@ const SHORTEST_CREDENTIAL = 4;
 /** Moves a connection's secrets into specs on the way to a driver, and out of all that comes back. */
 export class Masking {
   readonly #secrets: Map<string, string>;
+  readonly #plain: Set<string>;
   readonly #conceal: (text: string) => string;
   readonly #unspeakable: Replacement[];
   #redact: ((text: string) => string) | undefined;
 
-  constructor(kind: Kind, { kind: _kind, secrets, ...fields }: Connection) {
+  /** What `specs` spell out is no secret, even if a secret happens to have that value. */
+  constructor(kind: Kind, { kind: _kind, secrets, ...fields }: Connection, specs: unknown = []) {
+    this.#plain = new Set(stringsIn(specs).map(({ text }) => text));
     this.#secrets = new Map(Object.entries(secrets));
     const references = [...this.#secrets].map(([name, value]): Replacement => [value, referenceTo(name)]);
     const credentials = stringsIn(fields)
@@ -27,7 +30,9 @@ export class Masking {
   }
 
   alsoRedact(credential: string): void {
-    if (credential.length >= SHORTEST_CREDENTIAL) this.#unspeakable.push([credential, REDACTED]);
+    if (credential.length < SHORTEST_CREDENTIAL || this.#unspeakable.some(([known]) => known === credential))
+      return;
+    this.#unspeakable.push([credential, REDACTED]);
     this.#redact = undefined;
   }
 
@@ -40,7 +45,25 @@ export class Masking {
 
   /** The reverse of `fill`, for data that is stored. */
   conceal<T>(value: T): T {
-    return mapStrings(value, this.#conceal);
+    return mapStrings(value, (text) => (this.isPlain(text) ? text : this.#conceal(text)));
+  }
+
+  isPlain(text: string): boolean {
+    return this.#plain.has(text);
+  }
+
+  /** The values of the secrets that `conceal` would take out of `value`. */
+  secretsIn(value: unknown): string[] {
+    const texts = stringsIn(value).filter(({ text }) => !this.isPlain(text));
+    return [...this.#secrets.values()].filter((secret) => texts.some(({ text }) => text.includes(secret)));
+  }
+
+  /** For a spec read from the vendor. Where `written` has a secret, the value is one too, even if it differs. */
+  concealSpec<T>(observed: T, written: unknown): T {
+    return mapStrings(this.conceal(observed), (text, path) => {
+      const wanted = valueAt(written, path);
+      return refersToSecret(wanted) ? wanted : text;
+    });
   }
 
   /** For messages, which may quote a credential or a secret in some encoding. */

@@ -9,12 +9,12 @@ import type { PreviewRecord } from '../store/previews.ts';
 import { blankRecord, type ClusterRecord, type Request } from '../store/records.ts';
 import { assertUnlocked } from './admission.ts';
 import { planImport } from './adoption.ts';
+import { planApply } from './apply-plan.ts';
 import { assertConnectionServes } from './connection-checks.ts';
-import { flushCluster } from './events.ts';
 import { assertAdmissible } from './guards.ts';
-import { planApply } from './planning.ts';
+import { noteHealth } from './health.ts';
 import { STEP_TIMEOUT_SECONDS, type Runtime } from './runtime.ts';
-import { lookForDrift, willRepair, withReport } from './schedule/drift.ts';
+import { checkCluster, notePoll, saveFindings } from './schedule/check.ts';
 import { appliedManifest } from './stored.ts';
 import { noSuchCluster } from './views.ts';
 
@@ -68,27 +68,38 @@ async function plan(runtime: Runtime, manifest: Manifest, request: Request, flag
   const record = await plannableRecord(runtime, manifest, request);
   // A cluster that is yet to be created has no marker, and must match no resource.
   const subject = record.state === 'absent' ? { ...record, marker: randomBytes(10).toString('hex') } : record;
-  const planned =
-    request.verb === 'import'
-      ? await planImport(runtime, subject, manifest, request.vendorId)
-      : await planApply(runtime, subject, manifest, { ...request, verb: 'apply' }, flags);
-  if (!planned.observed && record.vendorId !== undefined && record.state !== 'gone') {
-    // If an operation has begun meanwhile, this write loses, and the operation finds out for itself.
-    await runtime.store.clusters.save({ ...record, state: 'gone' });
-  }
+  if (request.verb === 'import')
+    return planSchema.parse(await planImport(runtime, subject, manifest, request.vendorId));
+
+  const applied = await appliedManifest(runtime, record);
+  const planned = await planApply(
+    runtime,
+    subject,
+    manifest,
+    { ...request, verb: 'apply' },
+    {
+      flags,
+      async onPoll(poll) {
+        // What another connection sees, or fails to, says nothing about the cluster.
+        if (applied?.connection !== manifest.connection) return undefined;
+        const noted = { ...record };
+        if ('error' in poll) noteHealth(noted, 'unknown', poll.error.message, runtime.clock.now());
+        else await notePoll(runtime, noted, poll.session, poll.observed);
+        await saveFindings(runtime, noted, applied);
+        return undefined;
+      },
+    },
+  );
   return planSchema.parse(planned);
 }
 
 async function drift(runtime: Runtime, cluster: string): Promise<Drift> {
   const { record, manifest } = await storedCluster(runtime, cluster);
-  const finding = await lookForDrift(runtime, record, manifest);
-  const reported = await withReport(runtime, record, manifest, finding);
-  // Looking is a planner's right, and repairing is not: that is left to the next tick.
-  if (willRepair(record, manifest, finding))
-    reported.agenda = { ...record.agenda, driftAt: runtime.clock.now() };
-  const saved = await runtime.store.clusters.save(reported);
-  if (saved) await flushCluster(runtime, saved);
-  return finding.drift;
+  const checked = await checkCluster(runtime, record, manifest);
+  // Checking is a planner's right, and repairing is not: that is left to the next tick.
+  if (checked.needsRepair) checked.record.agenda = { ...record.agenda, driftAt: runtime.clock.now() };
+  await saveFindings(runtime, checked.record, manifest);
+  return checked.drift;
 }
 
 async function storedCluster(

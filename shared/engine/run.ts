@@ -7,8 +7,10 @@ import type { Ending, Failure, LockedRecord, OpenOperation } from '../store/reco
 import { DriverSession, type Observed } from './driver-session.ts';
 import { alreadyManaged } from './guards.ts';
 import type { Lease } from './lease.ts';
+import { isConfirmed, noteFound, noteNotFound, type Standard } from './observation.ts';
+import { CONFIRM_SECONDS } from './polling.ts';
 import type { Runtime } from './runtime.ts';
-import { readManifest, readMapping, readOptionalManifest } from './stored.ts';
+import { readManifest, readOptionalManifest } from './stored.ts';
 
 export interface Run {
   readonly runtime: Runtime;
@@ -28,67 +30,91 @@ export async function manifestsOf({ runtime, lease }: Run): Promise<Manifests> {
   if (open.desired === undefined) throw new Error(`Operation ${open.id} has not been planned.`);
   const desired = await readManifest(runtime, name, open.desired);
   const previous = await readOptionalManifest(runtime, name, open.previous);
-  // A rollback aims at the old spec, but under the policy that the upgrade came with.
-  return {
-    desired: open.rollingBack && previous ? { ...desired, lifecycle: previous.lifecycle } : desired,
-    previous,
-  };
+  return open.rollingBack && previous ? rollingBack(desired, previous) : { desired, previous };
+}
+
+/** A rollback aims at the old spec, under the policy that the upgrade came with. Protection on either side holds. */
+export function rollingBack(old: Manifest, upgraded: Manifest): Manifests {
+  const isProtected = old.lifecycle.deletion_protection || upgraded.lifecycle.deletion_protection;
+  const lifecycle = { ...upgraded.lifecycle, deletion_protection: isProtected };
+  return { desired: { ...old, lifecycle }, previous: upgraded };
 }
 
 export async function openSession(run: Run, manifests?: Manifests): Promise<DriverSession> {
   const { runtime, lease } = run;
-  const { name, marker, memory, open } = lease.record;
   const { desired, previous } = manifests ?? (await manifestsOf(run));
+  const { open } = lease.record;
   const isRemoving = open.type === 'delete' || open.phase === 'teardown';
   return DriverSession.open(runtime, {
     manifest: isRemoving ? (previous ?? desired) : desired,
     previous,
-    marker,
+    record: lease.record,
     power: open.power,
     flags: open.flags,
-    memory: await readMapping(runtime, name, memory),
     toleratesMissingSecrets: isRemoving,
-    saveMemory: (remembered) =>
-      lease.update(async (record) => {
-        record.memory = await runtime.store.documents.put(name, remembered);
-      }),
+    save: (state) => lease.update((record) => void Object.assign(record, state)),
   });
 }
 
-/** Stores what a look found, and answers the edit that notes it on the record. */
-export async function noteSighting(
+/**
+ * Call it with every observation that an operation acts on. While the vendor's not-found is unconfirmed it
+ * returns the seconds to wait, and the caller must do nothing else.
+ */
+export async function confirmAbsence(
+  { runtime: { clock }, lease }: Run,
+  { kind }: DriverSession,
+  observed: Observed | undefined,
+): Promise<number | undefined> {
+  const { state, open } = lease.record;
+  if (observed) await lease.update((record) => void (record.open.missingSince = undefined));
+  const couldExist = state !== 'absent' || open.changed;
+  if (observed || !couldExist || isConfirmed(open.missingSince, clock)) return undefined;
+  if (open.missingSince === undefined || open.soak?.healthyAt !== undefined) {
+    await lease.update((record) => {
+      noteNotFound(record, kind.title, false, clock.now());
+      record.open.missingSince ??= clock.now();
+      record.open.progress = `Confirming that ${kind.title} no longer has the cluster.`;
+      if (record.open.soak) record.open.soak.healthyAt = undefined;
+    });
+  }
+  return CONFIRM_SECONDS;
+}
+
+/** Returns the edit that notes an observation, or a confirmed absence, on the record. */
+export async function noteObservation(
   { runtime, lease }: Run,
   session: DriverSession,
   observed: Observed | undefined,
+  standard?: Standard,
 ): Promise<(record: LockedRecord) => void> {
   const { name, vendorId } = lease.record;
-  if (!observed) {
-    return (record) => {
-      if (record.vendorId !== undefined) record.state = 'gone';
-    };
-  }
+  if (!observed) return (record) => noteNotFound(record, session.kind.title, true, runtime.clock.now());
   const rival =
     observed.id === vendorId
       ? undefined
       : await runtime.store.clusters.claim(session.kind.name, observed.id, name);
   if (rival !== undefined && lease.record.open.type === 'import') throw alreadyManaged(observed.id, rival);
-  const outputs = await runtime.store.documents.put(name, session.masking.conceal(observed.outputs));
+  const note = await noteFound(runtime, lease.record, session, observed, standard);
   return (record) => {
+    note(record);
     record.vendorId = observed.id;
-    record.outputs = outputs;
-    if (record.state === 'gone') record.state = 'failed';
   };
 }
 
-export function trackOf({ rollingBack, machine }: OpenOperation): readonly Phase[] {
-  return rollingBack ? ROLLBACK_PHASES : FORWARD_PHASES[machine];
+export function trackOf(open: OpenOperation): readonly Phase[] {
+  return open.rollingBack ? ROLLBACK_PHASES : FORWARD_PHASES[open.machine];
 }
 
 export function enter({ open }: LockedRecord, phase: Phase, now: number): void {
-  open.phase = phase;
-  open.phaseSince = now;
-  open.progress = undefined;
-  open.healthySince = undefined;
+  Object.assign(open, {
+    phase,
+    phaseSince: now,
+    progress: undefined,
+    soak: undefined,
+    pausedUntil: undefined,
+  });
+  Object.assign(open, { troubleSince: undefined, missingSince: undefined, unhealthySince: undefined });
+  Object.assign(open, { resumes: 0, resumeAt: undefined });
 }
 
 /** Moves on, past phases that have no steps. */
@@ -109,14 +135,17 @@ export function enterNextPhase(record: LockedRecord, steps: readonly Step[], now
   if (open.previous === undefined) {
     // A new cluster begins here. If it is left half made, this is the spec that a delete needs.
     Object.assign(record, { manifest: open.desired, power: 'running' });
-    Object.assign(record, {
-      vendorId: undefined,
-      outputs: undefined,
-      lastUpgrade: undefined,
-      rejectedUpgrade: undefined,
-    });
+    clearCluster(record);
     if (record.state !== 'absent') record.state = 'failed';
   }
+}
+
+/** From here on the upgrade may have had an effect, and `slipway rollback` knows what to take back. */
+export function beginUpgrade(record: LockedRecord): void {
+  const { upgrade, previous, desired } = record.open;
+  if (upgrade?.stage !== 'planned' || previous === undefined || desired === undefined) return;
+  upgrade.stage = 'begun';
+  record.lastUpgrade = { from: upgrade.from ?? previous, to: desired };
 }
 
 /** Leaves the way ahead. The settle phase decides what follows. */
@@ -127,16 +156,22 @@ export function halt(record: LockedRecord, failure: Failure, now: number): void 
   enter(record, 'settle', now);
 }
 
-export function cancellation({ cancelledBy, rollingBack }: OpenOperation): Failure | undefined {
-  if (cancelledBy === undefined || rollingBack) return undefined;
-  return { cause: 'cancel', message: `Cancelled by ${cancelledBy}.` };
+export function cancellation(open: OpenOperation): Failure | undefined {
+  if (open.cancelledBy === undefined || open.rollingBack) return undefined;
+  return { cause: 'cancel', message: `Cancelled by ${open.cancelledBy}.` };
 }
 
 /** Fixes the outcome. All that is left is to record it and unlock. */
 export function conclude(record: LockedRecord, ending: Omit<Ending, 'at'>, now: number): void {
-  if (record.open.changed) record.generation += 1;
+  if (record.open.changed) noteChange(record, now);
   record.open.ending = { ...ending, at: now };
   enter(record, 'finish', now);
+}
+
+/** Plans that were made before this are stale. */
+export function noteChange(record: LockedRecord, now: number): void {
+  record.generation += 1;
+  record.changedAt = now;
 }
 
 /** Stores what the operation aimed at. */
@@ -148,21 +183,25 @@ export function storeDesired(record: LockedRecord): void {
   record.power = open.power;
 }
 
-/** Goes before `letGo`, which drops what it takes to know that there is a vault. */
-export async function emptyVault({ runtime, lease }: Run): Promise<void> {
-  const { name, marker, manifest } = lease.record;
+/** A vault from before the record named one is known only by its kind. */
+export async function hasVault({ runtime, lease }: Run): Promise<boolean> {
+  const { name, manifest, vault } = lease.record;
   const stored = await readOptionalManifest(runtime, name, manifest);
-  if (stored && (await loadKindIfKnown(runtime.kinds, stored.kind))?.keepsSecrets)
-    await runtime.store.vaults.delete(marker);
+  const kind = stored && (await loadKindIfKnown(runtime.kinds, stored.kind));
+  return vault !== undefined || kind?.keepsSecrets === true;
 }
 
 /** Drops all that was known of the cluster. Its history stays. */
-export function letGo(record: LockedRecord): void {
-  Object.assign(record, { manifest: undefined, memory: undefined, outputs: undefined, vendorId: undefined });
-  Object.assign(record, {
-    lastUpgrade: undefined,
-    rejectedUpgrade: undefined,
-    state: 'absent',
-    power: 'running',
-  });
+export function letGo(record: LockedRecord, deletesVault: boolean = record.vault !== undefined): void {
+  clearCluster(record);
+  Object.assign(record, { manifest: undefined, memory: undefined, vault: undefined });
+  Object.assign(record, { announcedHealth: undefined, state: 'absent', power: 'running' });
+  record.open.deletesVault = deletesVault;
+}
+
+/** What was true of one cluster at the vendor, and says nothing of the next. */
+function clearCluster(record: LockedRecord): void {
+  Object.assign(record, { vendorId: undefined, lastUpgrade: undefined, rejectedUpgrade: undefined });
+  Object.assign(record, { outputs: undefined, runningVersion: undefined, observedAt: undefined });
+  Object.assign(record, { health: undefined, missingSince: undefined });
 }

@@ -3,8 +3,8 @@ import type { Clock } from '../model/clock.ts';
 import { SlipwayError, TransientError } from '../model/errors.ts';
 import type { Intent, OpenOperation } from '../store/records.ts';
 import type { Lease } from './lease.ts';
+import { cancellation } from './run.ts';
 
-export const DEFAULT_SETTLE_SECONDS = 90;
 const SEND_WINDOW_SECONDS = 10;
 /** A time scale does not speed up the write that opens the window. */
 const SHORTEST_WINDOW_MS = 500;
@@ -89,10 +89,13 @@ export class Sender {
     if (this.#intent && now < this.#intent.sendBy - SHORTEST_WINDOW_MS / 2) return this.#intent;
     const sendBy = Math.max(this.#clock.after(SEND_WINDOW_SECONDS), now + SHORTEST_WINDOW_MS);
     const intent = { sendBy, settledAt: this.#clock.after(this.#settleSeconds, sendBy) };
+    let isWithdrawn = false;
     await this.#lease.update(({ open }) => {
-      open.intent = intent;
-      open.changed = true;
+      // Whoever cancelled a moment ago was told what that would do, given what had been sent by then.
+      isWithdrawn = !this.#intent && cancellation(open) !== undefined;
+      if (!isWithdrawn) Object.assign(open, { intent, changed: true });
     });
+    if (isWithdrawn) throw new TransientError('The operation is being cancelled.', { hadNoEffect: true });
     this.#intent = intent;
     return intent;
   }

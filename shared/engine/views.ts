@@ -3,7 +3,7 @@ import { isoTime } from '../model/clock.ts';
 import type { Cluster, ClusterStatus } from '../model/cluster.ts';
 import { driftSchema } from '../model/drift.ts';
 import { SlipwayError } from '../model/errors.ts';
-import { loadKindIfKnown } from '../model/kind.ts';
+import { loadKindIfKnown, versionOf } from '../model/kind.ts';
 import type { Operation, OperationType, StepReport } from '../model/operation.ts';
 import type { Step } from '../model/plan.ts';
 import type { Page } from '../model/routes.ts';
@@ -15,6 +15,8 @@ import {
   type OperationRecord,
   type StepState,
 } from '../store/records.ts';
+import { cancelEffect } from './cancel-effect.ts';
+import { needsAttention, viewHealth } from './health.ts';
 import type { Runtime } from './runtime.ts';
 import { readManifest, readMapping, readPlan } from './stored.ts';
 
@@ -131,6 +133,8 @@ export async function viewOpenOperation(
     phase: open.phase,
     progress: open.progress,
     cancelRequested: open.cancelledBy === undefined ? undefined : true,
+    cancelledBy: open.cancelledBy,
+    onCancel: cancelEffect(open, plan),
     continues: request.continues,
     requestedBy: request.requestedBy,
     onBehalfOf: request.onBehalfOf,
@@ -144,15 +148,16 @@ export async function viewOpenOperation(
 
 export function reportStep(
   { clock }: Runtime,
-  { title, phase }: Step,
+  { title, phase, destructive }: Step,
   state: StepState | undefined,
 ): StepReport {
-  if (!state) return { title, phase, status: 'pending' };
+  if (!state) return { title, phase, destructive, status: 'pending' };
   const { since, firstStartedAt, expectedSeconds, ended, progress } = state;
   const isEstimated = !ended && expectedSeconds !== undefined;
   return {
     title,
     phase,
+    destructive,
     status: ended?.status ?? 'running',
     startedAt: isoTime(since),
     finishedAt: ended && isoTime(ended.at),
@@ -173,21 +178,21 @@ async function viewCluster(runtime: Runtime, record: ClusterRecord): Promise<Clu
     name,
     kind,
     status: statusOf(record),
-    health: { status: 'unknown', reason: 'It has not been checked yet.' },
+    health: viewHealth(record.health),
     connection,
     labels,
     spec,
     lifecycle,
     outputs,
-    version:
-      (await loadKindIfKnown(runtime.kinds, kind))?.versionOf?.(spec) ??
-      (typeof spec.version === 'string' ? spec.version : undefined),
+    version: versionOf(await loadKindIfKnown(runtime.kinds, kind), spec),
+    runningVersion: record.runningVersion,
+    observedAt: record.observedAt === undefined ? undefined : isoTime(record.observedAt),
     drift,
     scheduled: scheduledFor(record.agenda ?? {}),
     generation: record.generation,
     operation: record.open?.id,
     lastOperation: record.lastOperation,
-    updatedAt: isoTime(record.updatedAt),
+    updatedAt: isoTime(record.changedAt ?? record.updatedAt),
   };
 }
 
@@ -203,10 +208,11 @@ function scheduledFor({ driftAt, sleep, expiry }: Agenda): Cluster['scheduled'] 
     .sort((left, right) => left.at.localeCompare(right.at));
 }
 
-function statusOf({ open, state, power }: ClusterRecord): ClusterStatus {
+function statusOf({ open, state, power, health }: ClusterRecord): ClusterStatus {
   if (open?.waiting) return 'waiting';
   if (open) return open.rollingBack ? 'rolling-back' : STATUS_DURING[open.type];
   if (state === 'absent') return 'gone';
+  if (state === 'ready' && needsAttention(health)) return 'needs-attention';
   return state === 'ready' && power === 'stopped' ? 'stopped' : state;
 }
 

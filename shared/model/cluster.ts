@@ -25,7 +25,8 @@ export const clusterSchema = z.object({
     '`gone` is a cluster that was deleted outside Slipway. `needs-attention` includes one that is unhealthy, ' +
       'or whose health has been unknown for 30 minutes.',
   ),
-  health: healthSchema,
+  // A released server sends none.
+  health: healthSchema.default({ status: 'unknown', reason: 'This service does not check health.' }),
   connection: z.string(),
   labels: manifestSchema.shape.labels.unwrap(),
   spec: manifestSchema.shape.spec.describe('As last applied, with its defaults.'),

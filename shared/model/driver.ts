@@ -64,7 +64,7 @@ export interface Context<T extends DriverTypes> extends Wanted<T> {
 export interface ActionContext<T extends DriverTypes> extends Context<T> {
   /** Unique to this step of this operation, and the same whenever the step is repeated. */
   readonly stepId: string;
-  /** The id that this operation confirmed gone. A create may forget this stored id, and no other. */
+  /** The stored id that the plan found gone, or being deleted. A create may forget this one, and no other. */
   readonly goneId: string | undefined;
 }
 

@@ -77,9 +77,14 @@ export type Flags = z.infer<typeof flagsSchema>;
 export const taskSchema = z.enum(['backup', 'restore', 'rotate']);
 export type Task = z.infer<typeof taskSchema>;
 
+/** Where in the secret store a connection lies that is yet to be accepted. */
+const candidateSchema = z.object({ id: z.string(), version: z.string().optional() });
+export type Candidate = z.infer<typeof candidateSchema>;
+
 /** Questions for a driver that are answered at once, with no operation. Answers are never stored. */
 export const inquirySchema = z.discriminatedUnion('about', [
   z.object({ about: z.literal('connection') }),
+  z.object({ about: z.literal('connection-change'), candidate: candidateSchema.optional() }),
   z.object({ about: z.literal('kubeconfig') }),
   z.object({ about: z.literal('trust-host'), host: z.string(), fingerprint: z.string().optional() }),
 ]);

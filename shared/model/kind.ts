@@ -31,6 +31,10 @@ export interface Kind<S extends Spec = Spec> {
   loadDriver(): Promise<Driver>;
 }
 
+export function versionOf(kind: Kind | undefined, spec: Spec): string | undefined {
+  return kind?.versionOf?.(spec) ?? (typeof spec.version === 'string' ? spec.version : undefined);
+}
+
 export type Kinds = readonly Kind[];
 /** How to load each kind, by its name. */
 export type KindRegistry = Readonly<Record<string, () => Promise<Kind>>>;

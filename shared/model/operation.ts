@@ -64,6 +64,7 @@ export const operationSchema = z.object({
   phase: phaseSchema.optional().describe('Where an open operation is.'),
   progress: z.string().optional().describe('What an open operation is waiting for, outside its steps.'),
   cancelRequested: z.boolean().optional(),
+  cancelledBy: z.string().optional(),
   onCancel: cancelEffectSchema.optional().describe('For an open operation: what cancelling it now would do.'),
   continues: z.string().optional().describe('The operation that this one retries or rolls back.'),
   waiting: waitingSchema.optional(),

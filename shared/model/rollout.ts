@@ -62,6 +62,7 @@ export const targetStatusSchema = z.enum([
   'running',
   ...finalStatusSchema.options,
   'unhealthy',
+  'unverified',
   'skipped',
 ]);
 export type TargetStatus = z.infer<typeof targetStatusSchema>;
@@ -90,7 +91,9 @@ export const rolloutSchema = rolloutSummarySchema.extend({
     z.array(
       z.object({
         cluster: z.string(),
-        status: targetStatusSchema.describe('`unhealthy`: it succeeded, and failed its soak.'),
+        status: targetStatusSchema.describe(
+          '`unhealthy`: it succeeded, and failed its soak. `unverified`: it succeeded, and could not be checked.',
+        ),
         operation: z.string().optional(),
         message: z.string().optional(),
         changes: z.array(changeSchema).optional().describe('In a preview: against the stored manifest.'),

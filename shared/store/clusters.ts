@@ -24,7 +24,8 @@ export class Clusters {
   async save<Saved extends ClusterRecord>(changed: Saved): Promise<Saved | undefined> {
     // History is ordered from this, so it never goes back, whatever the functions' clocks do.
     const updatedAt = Math.max(this.#clock.now(), changed.updatedAt, changed.open?.createdAt ?? 0);
-    const record = { ...changed, revision: changed.revision + 1, updatedAt };
+    const changedAt = changed.changedAt ?? (changed.updatedAt || updatedAt);
+    const record = { ...changed, revision: changed.revision + 1, updatedAt, changedAt };
     const dueAt = dueAtOf(record);
     const item = {
       ...record,

@@ -1,3 +1,5 @@
+import { randomUUID } from 'node:crypto';
+import * as z from 'zod';
 import { isoTime, type Clock } from '../model/clock.ts';
 import {
   connectionSchema,
@@ -5,12 +7,26 @@ import {
   type Connection,
   type ConnectionSummary,
 } from '../model/connection.ts';
+import { TransientError } from '../model/errors.ts';
+import type { Candidate } from '../model/facilities.ts';
 import type { Page } from '../model/routes.ts';
 import type { Key } from './layout.ts';
 import type { SecretStore } from './secrets.ts';
 import type { Table } from './table.ts';
 
 const PARTITION = 'connections';
+/** A secret is read by version for this long after a write. Later, one that was edited in the store counts too. */
+const LAG_MS = 15 * 60_000;
+/** Longer than the request that deletes a connection can last. */
+const DELETE_MS = 60_000;
+
+const itemSchema = connectionSummarySchema.extend({
+  revision: z.int().default(0),
+  /** The latest writes, by the secret's name. */
+  writes: z.record(z.string(), z.object({ version: z.string(), at: z.number() })).default({}),
+  deletingUntil: z.number().optional(),
+});
+type ConnectionItem = z.infer<typeof itemSchema>;
 
 /** A connection lies in the secret store. The table holds a summary, so that listing reads no secret. */
 export class Connections {
@@ -27,11 +43,11 @@ export class Connections {
   /** Secrets that were added one by one stay, unless the connection now has its own of that name. */
   async put(name: string, connection: Connection): Promise<ConnectionSummary> {
     const own = Object.keys(connection.secrets);
-    await this.#secrets.put(secretName(name), JSON.stringify(connection));
+    const write = await this.#write(secretName(name), JSON.stringify(connection));
     for (const secret of (await this.summary(name))?.added ?? []) {
       if (own.includes(secret)) await this.#secrets.delete(addedName(name, secret));
     }
-    return this.#amend(name, (stored) => {
+    return this.#amend(name, write, (stored) => {
       const added = stored?.added.filter((secret) => !own.includes(secret)) ?? [];
       return {
         name,
@@ -45,8 +61,8 @@ export class Connections {
 
   /** It lies in a secret of its own, because whoever writes a connection cannot read it to add to it. */
   async addSecret(summary: ConnectionSummary, secret: string, value: string): Promise<ConnectionSummary> {
-    await this.#secrets.put(addedName(summary.name, secret), value);
-    return this.#amend(summary.name, (stored = summary) => ({
+    const write = await this.#write(addedName(summary.name, secret), value);
+    return this.#amend(summary.name, write, (stored = summary) => ({
       ...stored,
       secrets: [...stored.secrets, secret],
       added: [...stored.added, secret],
@@ -55,11 +71,14 @@ export class Connections {
 
   /** Never cached, so that the next step uses a rotated credential. */
   async reveal(name: string): Promise<Connection | undefined> {
-    const [text, summary] = await Promise.all([this.#secrets.get(secretName(name)), this.summary(name)]);
+    const item = await this.#item(name);
+    if (this.#clock.now() < (item?.deletingUntil ?? 0))
+      throw new TransientError(`Connection "${name}" is being deleted.`, { hadNoEffect: true });
+    const text = await this.#read(item, secretName(name));
     if (text === undefined) return undefined;
     const connection = parseStored(name, text);
-    const added = (summary?.added ?? []).map(async (secret) => {
-      const value = await this.#secrets.get(addedName(name, secret));
+    const added = (item?.added ?? []).map(async (secret) => {
+      const value = await this.#read(item, addedName(name, secret));
       return value === undefined ? [] : [[secret, value] as const];
     });
     return {
@@ -68,8 +87,27 @@ export class Connections {
     };
   }
 
+  /** Keeps a connection that is yet to be accepted in the secret store, for as long as `use` runs. */
+  async withCandidate<Result>(
+    name: string,
+    connection: Connection,
+    use: (candidate: Candidate) => Promise<Result>,
+  ): Promise<Result> {
+    const id = randomUUID();
+    try {
+      const version = await this.#secrets.put(candidateName(name, id), JSON.stringify(connection));
+      return await use({ id, version: version ?? undefined });
+    } finally {
+      await this.#secrets.delete(candidateName(name, id));
+    }
+  }
+
+  async revealCandidate(name: string, { id, version }: Candidate): Promise<Connection> {
+    return parseStored(name, (await this.#secrets.get(candidateName(name, id), version)) ?? '');
+  }
+
   async summary(name: string): Promise<ConnectionSummary | undefined> {
-    const item = await this.#table.get(keyOf(name));
+    const item = await this.#item(name);
     return item && connectionSummarySchema.parse(item);
   }
 
@@ -80,21 +118,54 @@ export class Connections {
     return { items, next: found.length > limit ? items.at(-1)?.name : undefined };
   }
 
-  /** The secret goes first, so that a crash leaves no credential that the list does not show. */
-  async delete(name: string): Promise<void> {
+  /** No step can open the connection while `assertUnused` runs, so none begins to use it unnoticed. */
+  async delete(name: string, assertUnused: () => Promise<void>): Promise<void> {
+    await this.#markDeleting(name, this.#clock.now() + DELETE_MS);
+    await assertUnused().catch(async (error: unknown) => {
+      await this.#markDeleting(name, undefined);
+      throw error;
+    });
+    // The secret goes first, so that a crash leaves no credential that the list does not show.
     for (const secret of (await this.summary(name))?.added ?? [])
       await this.#secrets.delete(addedName(name, secret));
     await this.#secrets.delete(secretName(name));
     await this.#table.delete(keyOf(name));
   }
 
+  async #item(name: string): Promise<ConnectionItem | undefined> {
+    const item = await this.#table.get(keyOf(name));
+    return item && itemSchema.parse(item);
+  }
+
+  #read(item: ConnectionItem | undefined, secret: string): Promise<string | undefined> {
+    return this.#secrets.get(secret, this.#recentWrites(item)[secret]?.version);
+  }
+
+  async #write(secret: string, value: string): Promise<ConnectionItem['writes']> {
+    const version = await this.#secrets.put(secret, value);
+    return version ? { [secret]: { version, at: this.#clock.now() } } : {};
+  }
+
+  #recentWrites(item: ConnectionItem | undefined): ConnectionItem['writes'] {
+    const writes = Object.entries(item?.writes ?? {});
+    return Object.fromEntries(writes.filter(([, { at }]) => this.#clock.now() - at < LAG_MS));
+  }
+
+  async #markDeleting(name: string, deletingUntil: number | undefined): Promise<void> {
+    for (;;) {
+      const item = await this.#item(name);
+      if (!item || (await this.#save({ ...item, deletingUntil }))) return;
+    }
+  }
+
   async #amend(
     name: string,
+    write: ConnectionItem['writes'],
     change: (stored?: ConnectionSummary) => Omit<ConnectionSummary, 'updatedAt'>,
   ): Promise<ConnectionSummary> {
     const sorted = (names: string[]): string[] => [...new Set(names)].sort();
     for (;;) {
-      const item = await this.#table.get(keyOf(name));
+      const item = await this.#item(name);
       const draft = change(item && connectionSummarySchema.parse(item));
       const summary = {
         ...draft,
@@ -102,10 +173,13 @@ export class Connections {
         added: sorted(draft.added),
         updatedAt: isoTime(this.#clock.now()),
       };
-      const revision = Number(item?.revision ?? 0);
-      if (await this.#table.replace(revision, { ...keyOf(name), ...summary, revision: revision + 1 }))
-        return summary;
+      const writes = { ...this.#recentWrites(item), ...write };
+      if (await this.#save({ revision: 0, ...item, ...summary, writes })) return summary;
     }
+  }
+
+  #save(item: ConnectionItem): Promise<boolean> {
+    return this.#table.replace(item.revision, { ...keyOf(item.name), ...item, revision: item.revision + 1 });
   }
 }
 
@@ -122,6 +196,10 @@ function parseStored(name: string, text: string): Connection {
 
 function addedName(connection: string, secret: string): string {
   return `${secretName(connection)}/added/${secret}`;
+}
+
+function candidateName(connection: string, id: string): string {
+  return `${secretName(connection)}/candidate/${id}`;
 }
 
 function keyOf(name: string): Key {

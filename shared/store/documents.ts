@@ -31,10 +31,12 @@ export class Documents {
     this.#table = table;
   }
 
-  async put(cluster: string, document: object): Promise<DocumentRef> {
+  /** `stored` is one of this cluster's documents. If it is the same, nothing is written. */
+  async put(cluster: string, document: object, stored?: DocumentRef): Promise<DocumentRef> {
     const json = JSON.stringify(document);
     if (json.length <= INLINE_UP_TO_CHARACTERS) return json;
     const ref = digestOf(json);
+    if (ref === stored) return ref;
     await this.#table.put({ ...keyOf({ cluster, ref }), body: pack(json), storedAt: this.#clock.now() });
     this.#cache.set(ref, json);
     return ref;

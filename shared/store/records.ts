@@ -3,9 +3,10 @@ import * as z from 'zod';
 import { errorCodeSchema } from '../model/errors.ts';
 import { eventSchema } from '../model/events.ts';
 import { flagsSchema, taskSchema } from '../model/facilities.ts';
+import { healthStatusSchema } from '../model/health.ts';
 import { finalStatusSchema, operationTypeSchema } from '../model/operation.ts';
 import { machineSchema, phaseSchema } from '../model/phases.ts';
-import { changeSchema, stepSchema } from '../model/plan.ts';
+import { cancelCaveatSchema, changeSchema, stepSchema } from '../model/plan.ts';
 import { documentRefSchema } from './documents.ts';
 
 const instant = z.number();
@@ -36,6 +37,8 @@ export const operationRecordSchema = z.object({
   manifest: documentRefSchema.optional(),
   requestedBy: z.string(),
   onBehalfOf: z.string().optional(),
+  /** Others who asked for it, by resuming its rollout. */
+  coauthors: z.array(z.string()).optional(),
   continues: z.string().optional(),
   createdAt: instant,
 });
@@ -45,6 +48,8 @@ export const storedPlanSchema = z.object({
   driverVersion: z.int(),
   steps: z.array(stepSchema),
   changes: z.array(changeSchema),
+  /** Absent from an upgrade that was planned before drivers said so. */
+  onCancel: cancelCaveatSchema.optional(),
 });
 export type StoredPlan = z.infer<typeof storedPlanSchema>;
 
@@ -59,6 +64,10 @@ const stepStateSchema = z.object({
   progress: z.string().optional(),
   /** When the present run of transient errors began. */
   troubleSince: instant.optional(),
+  /** When a poll first gave the error that has yet to be confirmed. */
+  errorSince: instant.optional(),
+  /** Seconds of Slipway's own downtime, which the deadline leaves out. */
+  downtime: z.number().optional(),
   ended: z.object({ status: z.enum(['done', 'failed']), at: instant }).optional(),
 });
 export type StepState = z.infer<typeof stepStateSchema>;
@@ -68,7 +77,8 @@ const intentSchema = z.object({ sendBy: instant, settledAt: instant });
 export type Intent = z.infer<typeof intentSchema>;
 
 const failureSchema = z.object({
-  cause: z.enum(['error', 'cancel', 'abort', 'unsafe']),
+  /** `unknown`: a deadline passed while the cluster could not be read. */
+  cause: z.enum(['error', 'cancel', 'abort', 'unsafe', 'unknown']),
   message: z.string(),
   code: errorCodeSchema.optional(),
 });
@@ -123,13 +133,24 @@ const openOperationSchema = z.object({
   execution: z.string(),
   /** Executions lost since the operation last got anywhere. */
   resumes: z.int(),
+  /** If this execution is lost too, the next one starts no sooner. */
+  resumeAt: instant.optional(),
+  /** When a step last wrote. */
+  workedAt: instant.optional(),
   /** Rises with each write by a step, and not with a cancel, so that a step can tell which it lost to. */
   turn: z.int(),
 
   phase: phaseSchema,
+  /** This and the next three move forward by Slipway's own downtime. */
   phaseSince: instant,
+  /** When the present run of failed polls began. */
+  troubleSince: instant.optional(),
+  /** When the vendor began to say that the cluster does not exist. */
+  missingSince: instant.optional(),
+  unhealthySince: instant.optional(),
   progress: z.string().optional(),
-  healthySince: instant.optional(),
+  /** Seconds between healthy polls, and the latest poll if it was one. */
+  soak: z.object({ earned: z.number(), healthyAt: instant.optional() }).optional(),
 
   /** The manifest to arrive at and the one being left. A rollback swaps them. */
   desired: documentRefSchema.optional(),
@@ -148,7 +169,20 @@ const openOperationSchema = z.object({
   pausedUntil: instant.optional(),
   /** Something has been, or may have been, changed at the vendor. */
   changed: z.boolean(),
-  upgrade: z.object({ target: z.string(), stage: z.enum(['planned', 'begun', 'committed']) }).optional(),
+  upgrade: z
+    .object({
+      target: z.string(),
+      stage: z.enum(['planned', 'begun', 'committed']),
+      /** The manifest of what ran before, which a rollback aims at. */
+      from: documentRefSchema.optional(),
+    })
+    .optional(),
+  /** The stored id of the cluster that a create takes the place of. */
+  goneId: z.string().optional(),
+  /** The manifest put off the cluster's expiry, and that was stored before anything else. */
+  hasPostponedExpiry: z.boolean().optional(),
+  /** The cluster has been dropped, and its vault goes before the lock does. */
+  deletesVault: z.boolean().optional(),
   /** The last look showed the cluster healthy, with nothing left to do. */
   isInSync: z.boolean().optional(),
   rollingBack: z.boolean().optional(),
@@ -162,13 +196,40 @@ const openOperationSchema = z.object({
 });
 export type OpenOperation = z.infer<typeof openOperationSchema>;
 
+const storedHealthSchema = z.object({
+  status: healthStatusSchema,
+  reason: z.string().optional(),
+  checkedAt: instant,
+  since: instant,
+  /** While it is unknown: the last check that could tell found it unhealthy. */
+  wasUnhealthy: z.boolean().optional(),
+});
+export type StoredHealth = z.infer<typeof storedHealthSchema>;
+
+/** An upgrade that did not stand, and is not to be repeated by accident. */
+const rejectedUpgradeSchema = z.object({
+  operation: z.string(),
+  /** Either tells it from another: the digest of its changes, and the manifest that it led to. */
+  target: z.string().optional(),
+  to: documentRefSchema.optional(),
+  outcome: z.enum(['rolled-back', 'rolled-back-by-hand', 'needs-attention']).optional(),
+});
+export type RejectedUpgrade = z.infer<typeof rejectedUpgradeSchema>;
+
+/** A secret store without versions gives none. */
+const vaultRefSchema = z.object({ version: z.string().optional() });
+export type VaultRef = z.infer<typeof vaultRefSchema>;
+
 /** All that must change together. It outlives its cluster, so that revisions and epochs never repeat. */
 export const clusterRecordSchema = z.object({
   name: z.string(),
   revision: z.int(),
   generation: z.int(),
   epoch: z.int(),
+  /** The latest write. */
   updatedAt: instant,
+  /** When an operation last changed the cluster. */
+  changedAt: instant.optional(),
 
   /** `absent`: not created yet, deleted or forgotten. */
   state: z.enum(['absent', 'ready', 'failed', 'needs-attention', 'gone']),
@@ -177,8 +238,18 @@ export const clusterRecordSchema = z.object({
   /** Present while Slipway manages the cluster. */
   manifest: documentRefSchema.optional(),
   memory: documentRefSchema.optional(),
-  outputs: documentRefSchema.optional(),
+  vault: vaultRefSchema.optional(),
   vendorId: z.string().optional(),
+
+  /** From the latest observation, which was made at `observedAt`. */
+  outputs: documentRefSchema.optional(),
+  runningVersion: z.string().optional(),
+  observedAt: instant.optional(),
+  health: storedHealthSchema.optional(),
+  /** What the latest `health.changed` event said. */
+  announcedHealth: z.object({ status: healthStatusSchema, needsAttention: z.boolean() }).optional(),
+  /** When the vendor began to say that the cluster does not exist. */
+  missingSince: instant.optional(),
 
   /** When Slipway began to manage it. */
   since: instant.optional(),
@@ -191,8 +262,7 @@ export const clusterRecordSchema = z.object({
   lastOperation: z.string().optional(),
   /** The manifests on either side of the upgrade that `rollback` would take back. */
   lastUpgrade: z.object({ from: documentRefSchema, to: documentRefSchema }).optional(),
-  /** An upgrade that failed and was rolled back, and is not to be repeated by accident. */
-  rejectedUpgrade: z.object({ target: z.string(), operation: z.string() }).optional(),
+  rejectedUpgrade: rejectedUpgradeSchema.optional(),
 });
 export type ClusterRecord = z.infer<typeof clusterRecordSchema>;
 export type LockedRecord = ClusterRecord & { open: OpenOperation };

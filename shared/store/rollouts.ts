@@ -40,6 +40,7 @@ const rolloutRecordSchema = z.object({
   epoch: z.int(),
   execution: z.string(),
   resumes: z.int(),
+  resumeAt: z.number().optional(),
   /** Rises with each `resume`, so that a cluster tried again gets a new operation. */
   attempt: z.int(),
 
@@ -53,12 +54,24 @@ const rolloutRecordSchema = z.object({
   wave: z.int(),
   /** Present while the wave soaks. */
   soakEndsAt: z.number().optional(),
+  soak: z
+    .object({
+      /** Seconds between checks that found the whole wave healthy, and the latest check if it was one. */
+      earned: z.number(),
+      healthyAt: z.number().optional(),
+      /** Seconds spent waiting for a cluster to be healthy, or readable. */
+      waited: z.number(),
+      /** The clusters that the latest check found failed. */
+      failing: z.array(z.string()),
+    })
+    .optional(),
   /** By cluster. One that is absent is pending. */
   targets: z.array(z.tuple([z.string(), targetStateSchema])),
   error: z.string().optional(),
   events: z.array(eventSchema).optional(),
 
   requestedBy: z.string(),
+  resumedBy: z.array(z.string()).optional(),
   createdAt: z.number(),
   finishedAt: z.number().optional(),
 });

@@ -10,8 +10,10 @@ import { isErrorNamed } from '../model/errors.ts';
 
 /** Secrets Manager on AWS, and a private folder on one machine. Names are paths such as `connections/prod`. */
 export interface SecretStore {
-  get(name: string): Promise<string | undefined>;
-  put(name: string, value: string): Promise<void>;
+  /** Without a version the value may be an old one. With one it is that version, or an error while that lags. */
+  get(name: string, version?: string): Promise<string | undefined>;
+  /** Returns the version's id. A store whose reads never lag needs none. */
+  put(name: string, value: string): Promise<string | void>;
   /** Deleting what is absent succeeds. */
   delete(name: string): Promise<void>;
 }
@@ -29,30 +31,31 @@ export class SecretsManagerStore implements SecretStore {
     this.#prefix = prefix;
   }
 
-  async get(name: string): Promise<string | undefined> {
+  async get(name: string, version?: string): Promise<string | undefined> {
     try {
-      return (await this.#client.send(new GetSecretValueCommand({ SecretId: this.#idOf(name) })))
-        .SecretString;
+      const command = new GetSecretValueCommand({ SecretId: this.#idOf(name), VersionId: version });
+      return (await this.#client.send(command)).SecretString;
     } catch (error) {
-      if (isErrorNamed(error, NOT_FOUND, BEING_DELETED)) return undefined;
+      // A version that was written and is not found has yet to arrive.
+      if (isErrorNamed(error, BEING_DELETED) || (version === undefined && isErrorNamed(error, NOT_FOUND)))
+        return undefined;
       throw error;
     }
   }
 
-  async put(name: string, value: string): Promise<void> {
+  async put(name: string, value: string): Promise<string | undefined> {
     const secret = { SecretId: this.#idOf(name), SecretString: value };
     try {
-      await this.#client.send(new PutSecretValueCommand(secret));
+      return (await this.#client.send(new PutSecretValueCommand(secret))).VersionId;
     } catch (error) {
       if (isErrorNamed(error, NOT_FOUND)) {
-        await this.#client.send(new CreateSecretCommand({ Name: secret.SecretId, SecretString: value }));
-      } else if (isErrorNamed(error, BEING_DELETED)) {
-        // The name stays taken during the window, so the old secret comes back to be overwritten.
-        await this.#client.send(new RestoreSecretCommand({ SecretId: secret.SecretId }));
-        await this.#client.send(new PutSecretValueCommand(secret));
-      } else {
-        throw error;
+        const command = new CreateSecretCommand({ Name: secret.SecretId, SecretString: value });
+        return (await this.#client.send(command)).VersionId;
       }
+      if (!isErrorNamed(error, BEING_DELETED)) throw error;
+      // The name stays taken during the window, so the old secret comes back to be overwritten.
+      await this.#client.send(new RestoreSecretCommand({ SecretId: secret.SecretId }));
+      return (await this.#client.send(new PutSecretValueCommand(secret))).VersionId;
     }
   }
 

@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import type { VaultRef } from './records.ts';
 import type { SecretStore } from './secrets.ts';
 
 const contentsSchema = z.record(z.string(), z.string());
@@ -11,8 +12,9 @@ export class Vaults {
     this.#secrets = secrets;
   }
 
-  async get(marker: string): Promise<Record<string, string>> {
-    const text = (await this.#secrets.get(nameOf(marker))) ?? '{}';
+  /** Reads the version that the cluster's record names, as the newest may not have reached every reader. */
+  async get(marker: string, ref: VaultRef | undefined): Promise<Record<string, string>> {
+    const text = (await this.#secrets.get(nameOf(marker), ref?.version)) ?? '{}';
     try {
       return contentsSchema.parse(JSON.parse(text));
     } catch {
@@ -21,8 +23,8 @@ export class Vaults {
     }
   }
 
-  put(marker: string, contents: Record<string, string>): Promise<void> {
-    return this.#secrets.put(nameOf(marker), JSON.stringify(contents));
+  async put(marker: string, contents: Record<string, string>): Promise<VaultRef> {
+    return { version: (await this.#secrets.put(nameOf(marker), JSON.stringify(contents))) ?? undefined };
   }
 
   delete(marker: string): Promise<void> {

@@ -213,7 +213,7 @@ export class Harness {
 
   /** Lets the executions end, and ticks as the schedule would for as long as the operation is running. */
   async finished({ id }: { id: string }): Promise<Operation> {
-    for (let ticks = 0; ticks < 30; ticks += 1) {
+    for (let ticks = 0; ticks < 500; ticks += 1) {
       await this.idle();
       const operation = await this.call('GET', `operations/${id}`);
       if (operation.status !== 'running') return operation;

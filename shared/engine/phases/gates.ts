@@ -1,38 +1,52 @@
 /** The phases that make outcomes true: nothing is called done until a look shows it healthy and as wanted. */
-import { done, failed, pending, type Progress } from '../../model/driver.ts';
-import { SlipwayError } from '../../model/errors.ts';
+import { failed, type Progress } from '../../model/driver.ts';
+import { SlipwayError, TransientError } from '../../model/errors.ts';
 import { formatSeconds, secondsOf } from '../../model/fields.ts';
 import { loadKind } from '../../model/kind.ts';
-import type { OperationType } from '../../model/operation.ts';
+import type { Phase } from '../../model/phases.ts';
+import type { Step } from '../../model/plan.ts';
 import type { LockedRecord } from '../../store/records.ts';
 import type { DriverSession, Observed } from '../driver-session.ts';
-import { secondsToNextLook } from '../polling.ts';
+import { CONFIRM_SECONDS, secondsLeft, secondsToNextLook } from '../polling.ts';
 import {
+  beginUpgrade,
+  cancellation,
   conclude,
-  emptyVault,
+  confirmAbsence,
   enterNextPhase,
+  halt,
+  hasVault,
   letGo,
   manifestsOf,
-  noteSighting,
+  noteObservation,
   openSession,
   storeDesired,
   type Run,
 } from '../run.ts';
 import { readPlan } from '../stored.ts';
 import { rolledBack } from './endings.ts';
-import { beginUpgrade } from './steps.ts';
+import { hasVersion, isGone, JUDGE_OF, matchesSpec, type Judge } from './judges.ts';
 
 const HEALTH_DEADLINE_SECONDS = 15 * 60;
-const SOAK_LOOK_SECONDS = 30;
+const SOAK_POLL_SECONDS = 30;
+/** The most that two healthy polls in a row earn. Nobody watched the rest of a longer gap. */
+const LONGEST_EARNED_SECONDS = 2 * SOAK_POLL_SECONDS;
+/** Ill health is believed once it has lasted this long. */
+const UNHEALTHY_SECONDS = 30;
 
-/** After the last step of any machine. */
-export function verify(run: Run): Promise<number | undefined> {
+export function isGate(phase: Phase): boolean {
+  return phase === 'gate' || phase === 'verify' || phase === 'rollback-gate';
+}
+
+/** After the last step of any machine. A cancel comes too late for a cluster that is already as wanted. */
+export async function verify(run: Run): Promise<number | undefined> {
   const { type } = run.lease.record.open;
   const judge = JUDGE_OF[type] ?? matchesSpec;
+  const deletesVault = type === 'delete' && (await hasVault(run));
   return watch(run, judge, (record) => {
     if (type === 'delete') {
       record.open.changed = true;
-      letGo(record);
+      letGo(record, deletesVault);
     } else {
       storeDesired(record);
       // Stopping, starting or a task says nothing about the rest of the spec.
@@ -43,16 +57,25 @@ export function verify(run: Run): Promise<number | undefined> {
   });
 }
 
+/** Between the two halves of a replace. */
+export function confirmTeardown(run: Run, steps: Step[]): Promise<number | undefined> {
+  return watch(run, isGone, (record) => enterNextPhase(record, steps, run.runtime.clock.now()));
+}
+
 /** Between an upgrade's steps and its commit. */
 export async function gate(run: Run): Promise<number | undefined> {
   await run.lease.update(beginUpgrade);
   const { steps } = await readPlan(run.runtime, run.lease.record);
-  return watch(run, hasVersion, (record) => enterNextPhase(record, steps, run.runtime.clock.now()));
+  return watch(run, hasVersion, (record) => {
+    // Whoever cancelled during this poll was promised a rollback.
+    if (!cancellation(record.open)) enterNextPhase(record, steps, run.runtime.clock.now());
+  });
 }
 
 export function rollbackGate(run: Run): Promise<number | undefined> {
   return watch(run, hasVersion, (record) => {
-    storeDesired(record);
+    // An upgrade that was never committed leaves the stored manifest as it was.
+    if (record.open.type === 'rollback') storeDesired(record);
     rolledBack(record, run.runtime.clock.now());
   });
 }
@@ -78,12 +101,10 @@ export async function gateSeconds(run: Run): Promise<{ soak: number; deadline: n
   const { desired, previous } = await manifestsOf(run);
   const soaks = [desired, previous].map((manifest) => secondsOf(manifest?.lifecycle.upgrade.soak ?? '0s'));
   // The longer of the two, so that a manifest cannot shorten the soak of its own upgrade.
-  const soak = run.lease.record.open.phase === 'verify' ? 0 : Math.max(...soaks);
+  const soak = ['gate', 'rollback-gate'].includes(run.lease.record.open.phase) ? Math.max(...soaks) : 0;
   const health = desired.lifecycle.deadlines?.health;
   return { soak, deadline: soak + (health === undefined ? HEALTH_DEADLINE_SECONDS : secondsOf(health)) };
 }
-
-type Judge = (session: DriverSession, observed: Observed | undefined) => Progress;
 
 async function watch(
   run: Run,
@@ -94,76 +115,59 @@ async function watch(
   const { clock } = runtime;
   const [session, { soak, deadline }] = await Promise.all([openSession(run), gateSeconds(run)]);
   const observed = await session.observeOwn();
-  const verdict = await session.call(() => judge(session, observed));
-  if (verdict.status === 'failed') {
-    throw new SlipwayError('vendor', `The cluster is not healthy. ${session.message(verdict.reason)}`);
+  const unconfirmed = await confirmAbsence(run, session, observed);
+  if (unconfirmed !== undefined) return unconfirmed;
+  const verdict = await verdictOf(session, judge, observed);
+  const note = await noteObservation(run, session, observed);
+  if (verdict.status !== 'done') {
+    const problem = session.message(verdict.status === 'failed' ? verdict.reason : verdict.progress);
+    return waitOrHalt(run, note, { problem, hasFailed: verdict.status === 'failed', deadline });
   }
 
-  const { phaseSince, healthySince = clock.now() } = lease.record.open;
-  if (verdict.status === 'pending') {
-    const progress = session.message(verdict.progress);
-    if (clock.secondsSince(phaseSince) >= deadline) {
-      throw new SlipwayError(
-        'vendor',
-        `The cluster did not become healthy within ${formatSeconds(deadline)}. Last seen: ${progress}`,
-      );
-    }
-    await lease.update(({ open }) => void Object.assign(open, { progress, healthySince: undefined }));
-    return secondsToNextLook(clock.secondsSince(phaseSince), undefined);
-  }
-
-  const soakLeft = soak - clock.secondsSince(healthySince);
-  if (soakLeft > 0) {
-    const progress = `Healthy; it has to stay so for ${formatSeconds(soak)}.`;
-    await lease.update(({ open }) => void Object.assign(open, { progress, healthySince }));
-    return Math.min(soakLeft, SOAK_LOOK_SECONDS);
-  }
-
-  if (!observed) await emptyVault(run);
-  const sighting = await noteSighting(run, session, observed);
+  const now = clock.now();
+  const { earned: before = 0, healthyAt = now } = lease.record.open.soak ?? {};
+  const earned = before + Math.min(clock.secondsSince(healthyAt), LONGEST_EARNED_SECONDS);
   await lease.update((record) => {
-    sighting(record);
-    pass(record);
+    note(record);
+    if (earned >= soak) return pass(record);
+    const progress = `Healthy for ${formatSeconds(earned)}; it has to stay so for ${formatSeconds(soak)}.`;
+    Object.assign(record.open, { progress, soak: { earned, healthyAt: now }, unhealthySince: undefined });
   });
-  return undefined;
+  return Math.min(soak - earned, SOAK_POLL_SECONDS);
 }
 
-const isGone: Judge = ({ kind }, observed) =>
-  observed ? pending(`${kind.title} still shows the cluster.`) : done;
+/** A driver that refuses to plan for what it sees has seen something wrong. */
+function verdictOf(session: DriverSession, judge: Judge, observed: Observed | undefined): Promise<Progress> {
+  return session
+    .call(() => judge(session, observed))
+    .catch((error: unknown) => {
+      if (!(error instanceof SlipwayError) || error instanceof TransientError) throw error;
+      return failed(error.message);
+    });
+}
 
-const hasPower = healthyAnd(({ driver, context }, observed) =>
-  driver.planPower?.({ ...context, observed }).map(({ title }) => title),
-);
+/** A poll that was not good. The soak starts again, and the gate fails once that is confirmed. */
+async function waitOrHalt(
+  { runtime: { clock }, lease }: Run,
+  note: (record: LockedRecord) => void,
+  { problem, hasFailed, deadline }: { problem: string; hasFailed: boolean; deadline: number },
+): Promise<number> {
+  const { open } = lease.record;
+  const now = clock.now();
+  const unhealthySince = open.unhealthySince ?? now;
+  const elapsed = clock.secondsSince(open.phaseSince);
+  const toDeadline = hasFailed ? Math.min(0, deadline - elapsed) : deadline - elapsed;
+  const left = secondsLeft(toDeadline, clock.secondsSince(unhealthySince), UNHEALTHY_SECONDS);
+  const message = hasFailed
+    ? `The cluster is not healthy. ${problem}`
+    : `The cluster did not become healthy within ${formatSeconds(deadline)}. Last seen: ${problem}`;
 
-const matchesSpec = healthyAnd(({ driver, context }, observed) =>
-  driver.plan({ ...context, previous: context.spec, observed }).steps.map(({ title }) => title),
-);
-
-const hasVersion = healthyAnd(({ driver, context }, observed) =>
-  driver
-    .plan({ ...context, previous: context.spec, observed })
-    .changes.filter(({ effect }) => effect === 'upgrade')
-    .map(({ path }) => `change ${path}`),
-);
-
-const isHealthy = healthyAnd(() => []);
-
-const JUDGE_OF: Partial<Record<OperationType, Judge>> = {
-  delete: isGone,
-  stop: hasPower,
-  start: hasPower,
-  restore: isHealthy,
-  rotate: isHealthy,
-  // A sick cluster's backup is still a backup.
-  backup: ({ kind }, observed) => (observed ? done : failed(`${kind.title} no longer has it.`)),
-};
-
-function healthyAnd(leftToDo: (session: DriverSession, observed: Observed) => string[] | undefined): Judge {
-  return (session, observed) => {
-    if (!observed) return failed(`${session.kind.title} no longer has it.`);
-    const health = session.driver.health({ ...session.context, observed });
-    if (health.status !== 'done') return health;
-    const left = leftToDo(session, observed) ?? [];
-    return left.length === 0 ? done : pending(`It is not yet as wanted. Left to do: ${left.join('; ')}.`);
-  };
+  await lease.update((record) => {
+    note(record);
+    const failure =
+      left > 0 ? cancellation(record.open) : ({ cause: 'error', code: 'vendor', message } as const);
+    if (failure) halt(record, failure, now);
+    else Object.assign(record.open, { progress: problem, soak: undefined, unhealthySince });
+  });
+  return Math.min(left, hasFailed ? CONFIRM_SECONDS : secondsToNextLook(elapsed, undefined));
 }

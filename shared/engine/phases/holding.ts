@@ -14,6 +14,8 @@ export interface Proposed {
   readonly type: OperationType;
   readonly plan: StoredPlan;
   readonly digest: string;
+  /** It stops a cluster that is running. */
+  readonly stops?: boolean;
 }
 
 /** Parks the operation if the stored lifecycle says so. Once released, it is planned again and comes back here. */
@@ -49,7 +51,14 @@ export async function mustWait({ runtime, lease }: Run, proposed: Proposed): Pro
 export function release(record: LockedRecord, now: number): LockedRecord {
   const released = {
     ...record,
-    open: { ...record.open, waiting: undefined, plan: undefined, phaseSince: now },
+    open: {
+      ...record.open,
+      waiting: undefined,
+      missingSince: undefined,
+      troubleSince: undefined,
+      phaseSince: now,
+      workedAt: now,
+    },
   };
   passToNewExecution(released);
   return released;
@@ -65,7 +74,7 @@ function needsApproval(
 }
 
 /** Sleep and expiry have times of their own. A start, a backup or a rollback is never made to wait. */
-function needsWindow({ requestedBy, flags }: OperationRecord, { type, plan }: Proposed): boolean {
+function needsWindow({ requestedBy, flags }: OperationRecord, { type, plan, stops }: Proposed): boolean {
   if (
     flags?.now ||
     plan.steps.length === 0 ||
@@ -73,9 +82,10 @@ function needsWindow({ requestedBy, flags }: OperationRecord, { type, plan }: Pr
     requestedBy === 'schedule:expiry'
   )
     return false;
-  if (['upgrade', 'replace', 'delete', 'stop', 'restore', 'rotate'].includes(type)) return true;
+  if (type === 'start' || type === 'backup') return false;
+  if (stops || ['upgrade', 'replace', 'delete', 'stop', 'restore', 'rotate'].includes(type)) return true;
   return (
-    plan.steps.some(({ destructive }) => destructive) ||
+    plan.steps.some(({ destructive, disruptive }) => destructive || disruptive) ||
     plan.changes.some(({ effect }) => effect !== 'in-place')
   );
 }

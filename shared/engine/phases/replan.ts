@@ -1,8 +1,17 @@
+import { SlipwayError, TransientError } from '../../model/errors.ts';
 import type { Step } from '../../model/plan.ts';
-import type { StoredPlan } from '../../store/records.ts';
-import { DriverSession } from '../driver-session.ts';
-import { errandSteps, inPhase, planSteps } from '../planning.ts';
-import { enterNextPhase, halt, manifestsOf, trackOf, type Run } from '../run.ts';
+import type { Failure, StoredPlan } from '../../store/records.ts';
+import { DriverSession, type Observed } from '../driver-session.ts';
+import { errandSteps, inPhase, planSteps, removalSteps } from '../planning.ts';
+import {
+  beginUpgrade,
+  confirmAbsence,
+  enterNextPhase,
+  halt,
+  manifestsOf,
+  trackOf,
+  type Run,
+} from '../run.ts';
 import { requestOf } from '../views.ts';
 import { rollbackSteps } from './rollback.ts';
 
@@ -14,15 +23,28 @@ export async function replanForNewDriver(run: Run, session: DriverSession, old: 
   // A look that does not yet show the last send would plan it a second time.
   if (clock.now() < (open.quietAt ?? 0)) return clock.secondsUntil(open.quietAt ?? 0);
 
+  const observed = await session.observeOwn();
+  const unconfirmed = await confirmAbsence(run, session, observed);
+  if (unconfirmed !== undefined) return unconfirmed;
+  const stop = async (failure: Failure): Promise<number> => {
+    await lease.update((record) => halt(record, failure, clock.now()));
+    return 0;
+  };
+
+  let planned: Step[];
+  try {
+    planned = session.concealSteps(await remainingSteps(run, session, observed));
+  } catch (error) {
+    if (!(error instanceof SlipwayError) || error instanceof TransientError) throw error;
+    return stop({ cause: 'error', message: error.message, code: error.code });
+  }
   const ahead = trackOf(open).slice(trackOf(open).indexOf(open.phase));
-  const planned = session.concealSteps(await remainingSteps(run, session));
   const steps = planned.filter(({ phase }) => ahead.includes(phase));
   const approved = new Set(old.steps.filter(({ destructive }) => destructive).map(({ subject }) => subject));
   const unapproved = planned.find(({ destructive, subject }) => destructive && !approved.has(subject));
   if (unapproved) {
     const message = `Slipway was upgraded meanwhile, and its new plan adds a destructive step: "${unapproved.title}".`;
-    await lease.update((record) => halt(record, { cause: 'unsafe', message }, clock.now()));
-    return 0;
+    return stop({ cause: 'unsafe', message });
   }
 
   const plan = await runtime.store.documents.put(name, {
@@ -31,21 +53,31 @@ export async function replanForNewDriver(run: Run, session: DriverSession, old: 
     steps,
   });
   await lease.update((record) => {
-    Object.assign(record.open, { plan, cursor: 0, batch: [], intent: undefined });
+    // The invocation that sent the upgrade may have died before it could say so.
+    if (open.intent && open.phase === 'upgrade') beginUpgrade(record);
+    Object.assign(record.open, { plan, cursor: 0, batch: [], intent: undefined, missingSince: undefined });
     if (steps[0]?.phase !== open.phase) enterNextPhase(record, steps, clock.now());
   });
   return 0;
 }
 
-async function remainingSteps(run: Run, session: DriverSession): Promise<Step[]> {
+async function remainingSteps(
+  run: Run,
+  session: DriverSession,
+  observed: Observed | undefined,
+): Promise<Step[]> {
   const { id, type, phase, rollingBack } = run.lease.record.open;
-  if (rollingBack) return rollbackSteps(session);
-  const { driver, context } = session;
-  const observed = await session.observeOwn();
+  if (rollingBack) {
+    const plan = await rollbackSteps(session, observed);
+    if ('impossible' in plan) throw new SlipwayError('refused', plan.impossible);
+    return plan.steps;
+  }
   if (phase === 'teardown') {
-    const removal = observed ? await session.call(() => driver.planDelete({ ...context, observed })) : [];
+    const removal = await session.call(() => removalSteps(session, observed));
     return [...inPhase('teardown', removal), ...(type === 'replace' ? await creationSteps(run) : [])];
   }
+  if (!observed && phase !== 'provision')
+    throw new SlipwayError('vendor', `${session.kind.title} no longer has the cluster.`);
   const { request } = await requestOf(run.runtime, id);
   if (observed && request.verb !== 'apply')
     return session.call(() => errandSteps(session, observed, request));
@@ -54,7 +86,7 @@ async function remainingSteps(run: Run, session: DriverSession): Promise<Step[]>
 
 async function creationSteps(run: Run): Promise<Step[]> {
   const { desired } = await manifestsOf(run);
-  const subject = { manifest: desired, previous: undefined, marker: run.lease.record.marker, memory: {} };
+  const subject = { manifest: desired, previous: undefined, record: { marker: run.lease.record.marker } };
   const session = await DriverSession.open(run.runtime, { ...subject, power: 'running' });
   return session.call(() => planSteps(session, undefined).steps);
 }

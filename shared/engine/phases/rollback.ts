@@ -1,15 +1,34 @@
-import { SlipwayError } from '../../model/errors.ts';
+import { SlipwayError, TransientError } from '../../model/errors.ts';
 import type { Step } from '../../model/plan.ts';
-import type { DriverSession } from '../driver-session.ts';
+import type { DriverSession, Observed } from '../driver-session.ts';
 import { inPhase } from '../planning.ts';
-import { enterNextPhase, openSession, type Run } from '../run.ts';
-import { readPlan } from '../stored.ts';
+import {
+  confirmAbsence,
+  enterNextPhase,
+  halt,
+  manifestsOf,
+  openSession,
+  rollingBack,
+  type Run,
+} from '../run.ts';
+import { readManifest, readPlan } from '../stored.ts';
+
+/** What `slipway rollback` would need, if it can work at all. */
+export type WayBack = 'open' | 'needs-backup' | 'needs-backup-and-is-protected' | 'closed' | 'unknown';
+
+type RollbackSteps = { readonly steps: Step[] } | { readonly impossible: string };
 
 /** Plans the way back from what is there now, which need not be where the upgrade was meant to stop. */
-export async function planRollback(run: Run): Promise<undefined> {
+export async function planRollback(run: Run): Promise<number | undefined> {
   const { runtime, lease } = run;
   const session = await openSession(run);
-  const steps = session.concealSteps(await rollbackSteps(session));
+  const observed = await session.observeOwn();
+  const unconfirmed = await confirmAbsence(run, session, observed);
+  if (unconfirmed !== undefined) return unconfirmed;
+  const found = await rollbackSteps(session, observed);
+  if ('impossible' in found) return refuseRollback(run, found.impossible);
+
+  const steps = session.concealSteps(found.steps);
   const { changes } = await readPlan(runtime, lease.record);
   const plan = await runtime.store.documents.put(lease.record.name, {
     driverVersion: session.driver.version,
@@ -20,12 +39,73 @@ export async function planRollback(run: Run): Promise<undefined> {
     Object.assign(record.open, { plan, cursor: 0 });
     enterNextPhase(record, steps, runtime.clock.now());
   });
+  return undefined;
 }
 
-export async function rollbackSteps(session: DriverSession): Promise<Step[]> {
-  const observed = await session.observeOwn();
-  if (!observed) throw new SlipwayError('vendor', `${session.kind.title} no longer has the cluster.`);
-  const plan = await session.call(() => session.driver.planRollback({ ...session.context, observed }));
-  if ('impossible' in plan) throw new SlipwayError('refused', session.message(plan.impossible));
-  return inPhase('rollback', plan.steps);
+export async function refuseRollback({ runtime, lease }: Run, message: string): Promise<undefined> {
+  await lease.update((record) =>
+    halt(record, { cause: 'error', code: 'refused', message }, runtime.clock.now()),
+  );
+}
+
+export async function rollbackSteps(
+  session: DriverSession,
+  observed: Observed | undefined,
+): Promise<RollbackSteps> {
+  if (!observed) return { impossible: `${session.kind.title} no longer has the cluster.` };
+  const plan = await askDriver(session, observed, session.context.flags.restoreBackup);
+  if ('impossible' in plan) return plan;
+  const destructive = plan.steps.find((step) => step.destructive);
+  if (destructive && session.context.lifecycle.deletion_protection)
+    return { impossible: session.message(`Deletion protection rules out "${destructive.title}".`) };
+  return { steps: inPhase('rollback', plan.steps) };
+}
+
+/** Asks the driver now, so that an error offers only a command that can work. */
+export async function findWayBack(run: Run): Promise<WayBack> {
+  try {
+    const session = await openRollbackSession(run);
+    const observed = await session.observeOwn();
+    if (!observed) return 'unknown';
+    const plain = await askDriver(session, observed, false);
+    const isProtected = session.context.lifecycle.deletion_protection;
+    if ('steps' in plain)
+      return isProtected && plain.steps.some((step) => step.destructive) ? 'closed' : 'open';
+    if ('impossible' in (await askDriver(session, observed, true))) return 'closed';
+    return isProtected ? 'needs-backup-and-is-protected' : 'needs-backup';
+  } catch (error) {
+    if (!(error instanceof SlipwayError)) throw error;
+    return 'unknown';
+  }
+}
+
+/** As a `slipway rollback` would open it: under the stored lifecycle. */
+async function openRollbackSession(run: Run): Promise<DriverSession> {
+  const { name, open, manifest = '{}' } = run.lease.record;
+  const { desired, previous = desired } = await manifestsOf(run);
+  const from = open.upgrade?.from;
+  const old = open.rollingBack
+    ? desired
+    : from === undefined
+      ? previous
+      : await readManifest(run.runtime, name, from);
+  const { lifecycle } = await readManifest(run.runtime, name, manifest);
+  const upgraded = open.rollingBack ? previous : desired;
+  return openSession(run, rollingBack({ ...old, lifecycle }, { ...upgraded, lifecycle }));
+}
+
+async function askDriver(
+  session: DriverSession,
+  observed: Observed,
+  restoreBackup: boolean | undefined,
+): Promise<RollbackSteps> {
+  const { driver, context } = session;
+  const flags = { ...context.flags, restoreBackup };
+  try {
+    const plan = await session.call(() => driver.planRollback({ ...context, flags, observed }));
+    return 'impossible' in plan ? { impossible: session.message(plan.impossible) } : plan;
+  } catch (error) {
+    if (!(error instanceof SlipwayError) || error instanceof TransientError) throw error;
+    return { impossible: error.message };
+  }
 }

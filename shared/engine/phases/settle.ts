@@ -2,65 +2,115 @@
 import { SlipwayError, TransientError } from '../../model/errors.ts';
 import type { StepReport } from '../../model/operation.ts';
 import type { LockedRecord, OpenOperation } from '../../store/records.ts';
+import { openStored } from '../driver-session.ts';
+import { noteHealth } from '../health.ts';
+import { asStored, checkHealth } from '../observation.ts';
 import { secondsToRetry } from '../polling.ts';
-import { enter, noteSighting, openSession, type Run } from '../run.ts';
-import { readPlan } from '../stored.ts';
+import { beginUpgrade, confirmAbsence, enter, noteObservation, openSession, type Run } from '../run.ts';
+import { readOptionalManifest, readPlan } from '../stored.ts';
 import { reportStep } from '../views.ts';
 import { stoppedShort } from './endings.ts';
-import { beginUpgrade } from './steps.ts';
+import { matchesSpec } from './judges.ts';
+import { findWayBack } from './rollback.ts';
 
-/** How long to keep trying for the look that would resolve a doubt. */
-const LOOK_DEADLINE_SECONDS = 10 * 60;
+/** How long to keep trying for a poll: long if it would resolve an unknown outcome, and briefly otherwise. */
+const POLL_SECONDS = { inDoubt: 10 * 60, otherwise: 30 };
+
+/** What the poll showed. */
+interface Findings {
+  readonly note: (record: LockedRecord) => void;
+  readonly isRead: boolean;
+  readonly isUnhealthy?: boolean;
+  readonly isGone?: boolean;
+}
 
 export async function settle(run: Run): Promise<number | undefined> {
   const { runtime, lease } = run;
   const { clock } = runtime;
-  const { open } = lease.record;
-  const quietAt = Math.max(open.intent?.settledAt ?? 0, open.quietAt ?? 0);
+  const quietAt = Math.max(lease.record.open.intent?.settledAt ?? 0, lease.record.open.quietAt ?? 0);
   if (clock.now() < quietAt) {
     await lease.update((record) => {
       record.open.progress = 'Waiting until the effect of the last call is certain.';
     });
     return clock.secondsUntil(quietAt);
   }
-
-  const sighting = await look(run).catch((error: unknown) => {
-    if (error instanceof SlipwayError) return error;
-    throw error;
-  });
-  const waited = clock.secondsSince(Math.max(quietAt, open.phaseSince));
-  if (sighting instanceof TransientError && open.intent && waited < LOOK_DEADLINE_SECONDS) {
-    return Math.max(secondsToRetry(waited), sighting.retryAfterSeconds ?? 0);
-  }
+  const findings = await poll(run).catch((error: unknown) => afterFailedPoll(run, error, quietAt));
+  if (typeof findings === 'number') return findings;
 
   const { steps } = await readPlan(runtime, lease.record);
+  await lease.update((record) => {
+    // The invocation that sent the upgrade may have died before it could say so.
+    if (record.open.intent && steps[record.open.cursor]?.phase === 'upgrade') beginUpgrade(record);
+  });
+  const { open } = lease.record;
   const unfinished = steps
     .slice(open.cursor)
     .map((step, index) => closed(reportStep(runtime, step, open.batch[index])));
   if (unfinished.length > 0)
     await runtime.store.operations.reportSteps(open.id, open.stepsReported, unfinished);
 
+  const turnsBack = shouldRollBack(open, findings);
+  const isMidway = !turnsBack && (open.rollingBack || open.upgrade?.stage === 'begun');
+  const wayBack = isMidway && findings.isRead ? await findWayBack(run) : 'unknown';
+  const isSound = !turnsBack && !isMidway && findings.isRead && (await isSoundAfterCancel(run));
   await lease.update((record) => {
-    // The invocation that sent the upgrade may have died before it could say so.
-    if (open.intent && steps[open.cursor]?.phase === 'upgrade') beginUpgrade(record);
-    if (!(sighting instanceof SlipwayError)) {
-      sighting?.(record);
-      record.open.intent = undefined;
-    }
+    findings.note(record);
+    if (findings.isRead) record.open.intent = undefined;
     const stepsReported = open.stepsReported + unfinished.length;
     Object.assign(record.open, { cursor: steps.length, batch: [], stepsReported, quietAt: undefined });
-    if (shouldRollBack(record.open)) turnBack(record, clock.now());
-    else stoppedShort(record, clock.now());
+    if (turnsBack) turnBack(record, clock.now());
+    else stoppedShort(record, clock.now(), { wayBack, isSound });
   });
   return undefined;
 }
 
-/** The look may be what finds a cluster whose create lost its reply, so that it is not orphaned. */
-async function look(run: Run): Promise<((record: LockedRecord) => void) | undefined> {
-  const { desired, changed, cursor, batch } = run.lease.record.open;
-  if (desired === undefined || (!changed && cursor === 0 && batch.length === 0)) return undefined;
+/** This may be what finds a cluster whose create lost its reply, so that it is not orphaned. */
+async function poll(run: Run): Promise<Findings | number> {
+  const { desired, changed, cursor, batch, rollingBack } = run.lease.record.open;
+  const isUntouched = !changed && cursor === 0 && batch.length === 0 && !rollingBack;
+  if (desired === undefined || isUntouched) return { note: () => undefined, isRead: true };
+
   const session = await openSession(run);
-  return noteSighting(run, session, await session.observeOwn());
+  const observed = await session.observeOwn();
+  const unconfirmed = await confirmAbsence(run, session, observed);
+  if (unconfirmed !== undefined) return unconfirmed;
+  const standard = rollingBack ? undefined : asStored(session, run.lease.record);
+  return {
+    note: await noteObservation(run, session, observed, standard),
+    isRead: true,
+    isUnhealthy: observed && (await checkHealth(session, observed, standard)).status === 'unhealthy',
+    isGone: !observed,
+  };
+}
+
+async function afterFailedPoll(
+  { runtime: { clock }, lease }: Run,
+  error: unknown,
+  quietAt: number,
+): Promise<Findings | number> {
+  if (!(error instanceof SlipwayError)) throw error;
+  const { intent, phaseSince, missingSince = 0 } = lease.record.open;
+  const waited = clock.secondsSince(Math.max(quietAt, phaseSince, missingSince));
+  const left = (intent || missingSince > 0 ? POLL_SECONDS.inDoubt : POLL_SECONDS.otherwise) - waited;
+  if (error instanceof TransientError && left > 0)
+    return Math.min(left, Math.max(secondsToRetry(waited), error.retryAfterSeconds ?? 0));
+  return { note: (record) => noteHealth(record, 'unknown', error.message, clock.now()), isRead: false };
+}
+
+/** A cancel may leave the cluster just as its stored manifest says, as it does right after a commit. */
+async function isSoundAfterCancel({ runtime, lease: { record } }: Run): Promise<boolean> {
+  const { name, open, state } = record;
+  if (open.failure?.cause !== 'cancel' || !open.changed || open.type === 'delete') return false;
+  const manifest = await readOptionalManifest(runtime, name, record.manifest);
+  if (!manifest || (state !== 'ready' && state !== 'absent')) return false;
+  try {
+    const session = await openStored(runtime, record, manifest);
+    const observed = await session.observeOwn();
+    return (await session.call(() => matchesSpec(session, observed))).status === 'done';
+  } catch (error) {
+    if (!(error instanceof SlipwayError)) throw error;
+    return false;
+  }
 }
 
 /** A step's report once nobody is going to run it further. */
@@ -71,18 +121,20 @@ export function closed(report: StepReport): StepReport {
     : report;
 }
 
-function shouldRollBack({ upgrade, rollingBack, changed, failure, intent }: OpenOperation): boolean {
-  if (!upgrade || upgrade.stage === 'committed' || rollingBack || intent) return false;
-  return (
-    (failure?.cause === 'error' || failure?.cause === 'cancel') && (changed || upgrade.stage === 'begun')
-  );
+function shouldRollBack(open: OpenOperation, { isRead, isUnhealthy, isGone }: Findings): boolean {
+  const { upgrade, rollingBack, changed, failure, intent } = open;
+  if (!upgrade || upgrade.stage === 'committed' || rollingBack || isGone || (intent && !isRead)) return false;
+  // A deadline that passed in the dark speaks against the upgrade only if this poll does.
+  const isWarranted =
+    failure?.cause === 'unknown' ? isUnhealthy : failure?.cause === 'error' || failure?.cause === 'cancel';
+  return isWarranted === true && (changed || upgrade.stage === 'begun');
 }
 
 function turnBack(record: LockedRecord, now: number): void {
-  const { desired, previous } = record.open;
+  const { desired, previous, upgrade } = record.open;
   Object.assign(record.open, {
     rollingBack: true,
-    desired: previous,
+    desired: upgrade?.from ?? previous,
     previous: desired,
     power: record.power,
   });

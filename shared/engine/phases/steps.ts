@@ -6,16 +6,16 @@ import type { Step } from '../../model/plan.ts';
 import type { Failure, LockedRecord, OpenOperation } from '../../store/records.ts';
 import { actionOf, attemptStep, type Attempted } from '../attempt.ts';
 import type { DriverSession } from '../driver-session.ts';
-import { cancellation, enterNextPhase, halt, openSession, type Run } from '../run.ts';
-import { DEFAULT_SETTLE_SECONDS, Sender } from '../sender.ts';
+import { LONGEST_SECONDS, SETTLE_SECONDS } from '../polling.ts';
+import { beginUpgrade, cancellation, enter, enterNextPhase, halt, openSession, type Run } from '../run.ts';
+import { Sender } from '../sender.ts';
 import { readPlan } from '../stored.ts';
 import { reportStep } from '../views.ts';
+import { confirmTeardown } from './gates.ts';
 import { replanForNewDriver } from './replan.ts';
 
 /** The intent may be a twin invocation's, which is about to clear it. */
 const INTENT_RECHECK_SECONDS = 20;
-/** However long a vendor asks for, a cancel is read this often. */
-const LONGEST_WAIT_SECONDS = 60;
 
 /** The characters of progress that a batch shares, so that a large one still fits the cluster's item. */
 const BATCH_TEXT_LIMIT = 60_000;
@@ -28,29 +28,29 @@ export async function runSteps(run: Run): Promise<number | undefined> {
     return Math.min(clock.secondsUntil(open.intent.settledAt), INTENT_RECHECK_SECONDS);
   }
   const cancelled = cancellation(open);
-  if (cancelled && !isUnconfirmed(open, clock.now())) {
+  if (cancelled && !open.batch.some(isUnderWay)) {
     await lease.update((record) => halt(record, cancelled, clock.now()));
     return undefined;
   }
-
-  const pause = clock.secondsUntil(open.pausedUntil ?? 0);
-  if (pause > 0) return Math.min(pause, LONGEST_WAIT_SECONDS);
 
   const [plan, session] = await Promise.all([readPlan(runtime, lease.record), openSession(run)]);
   if (plan.driverVersion !== session.driver.version) return replanForNewDriver(run, session, plan);
 
   const batch = batchAt(plan.steps, open);
+  if (batch.length === 0 && open.phase === 'teardown') return confirmTeardown(run, plan.steps);
   const settleSeconds = Math.max(
     0,
-    ...batch.map((step) => actionOf(session, step).settleSeconds ?? DEFAULT_SETTLE_SECONDS),
+    ...batch.map((step) => actionOf(session, step).settleSeconds ?? SETTLE_SECONDS),
   );
   const sender = new Sender(lease, clock, settleSeconds);
   const results = await attemptBatch(run, session, sender, batch);
 
   const states = results.map(({ state }) => state);
-  const failure = failureOf(batch, results);
   const askedFor = Math.max(0, ...results.map(({ retryAfterSeconds = 0 }) => retryAfterSeconds));
   const isDone = states.every(({ ended }) => ended?.status === 'done');
+  // After a cancel, what is under way gets one more poll, or more while its call may not have shown yet.
+  const isQuiet = clock.now() >= (open.quietAt ?? 0);
+  const failure = failureOf(batch, results) ?? (!isDone && isQuiet ? cancelled : undefined);
   if (isDone) {
     const reports = batch.map((step, index) => reportStep(runtime, step, states[index]));
     await runtime.store.operations.reportSteps(open.id, open.stepsReported, reports);
@@ -67,7 +67,7 @@ export async function runSteps(run: Run): Promise<number | undefined> {
       progress: state.progress && shorten(state.progress, BATCH_TEXT_LIMIT / states.length),
     }));
     record.open.progress = undefined;
-    record.open.pausedUntil = askedFor > LONGEST_WAIT_SECONDS ? clock.after(askedFor) : undefined;
+    record.open.pausedUntil = askedFor > LONGEST_SECONDS ? clock.after(askedFor) : undefined;
     if (leavesNothingToWaitFor) record.open.quietAt = undefined;
     if (open.phase === 'upgrade' && mayHaveBegun) beginUpgrade(record);
     if (failure) halt(record, failure, clock.now());
@@ -91,6 +91,7 @@ async function attemptBatch(
         sender,
         step,
         stepId: `${open.id}-${open.stepsReported + index}`,
+        goneId: open.goneId,
         deadlineSeconds:
           deadlineFor(open, session.context.lifecycle) ??
           actionOf(session, step).deadlineFor?.(session.context.spec) ??
@@ -114,9 +115,8 @@ function batchAt(steps: Step[], { cursor, phase }: OpenOperation): Step[] {
   return end < 0 ? ahead : ahead.slice(0, end);
 }
 
-/** Something was sent a moment ago, and no look has yet shown it finished. */
-function isUnconfirmed({ batch, quietAt = 0 }: OpenOperation, now: number): boolean {
-  return now < quietAt && batch.some(({ startedAt, ended }) => startedAt !== undefined && !ended);
+function isUnderWay({ startedAt, ended }: Attempted['state']): boolean {
+  return startedAt !== undefined && !ended;
 }
 
 function deadlineFor({ phase, type }: OpenOperation, { deadlines }: Lifecycle): number | undefined {
@@ -135,25 +135,19 @@ function deadlineFor({ phase, type }: OpenOperation, { deadlines }: Lifecycle): 
 }
 
 function failureOf(batch: Step[], results: Attempted[]): Failure | undefined {
-  const failures = results.flatMap(({ state, errorCode }, index) =>
+  const failures = results.flatMap(({ state, errorCode, isUnknown }, index) =>
     state.ended?.status === 'failed'
-      ? [{ errorCode, text: `"${batch[index]?.title}" failed. ${state.progress}` }]
+      ? [{ errorCode, isUnknown, text: `"${batch[index]?.title}" failed. ${state.progress}` }]
       : [],
   );
   if (failures.length === 0) return undefined;
   const more = failures.length > 1 ? ` (${failures.length - 1} more of its batch failed too.)` : '';
-  return { cause: 'error', code: failures[0]?.errorCode, message: `${failures[0]?.text}${more}` };
+  const cause = failures.every(({ isUnknown }) => isUnknown) ? 'unknown' : 'error';
+  return { cause, code: failures[0]?.errorCode, message: `${failures[0]?.text}${more}` };
 }
 
 function hasStarted({ firstStartedAt }: Attempted['state']): boolean {
   return firstStartedAt !== undefined;
-}
-
-export function beginUpgrade(record: LockedRecord): void {
-  const { upgrade, previous, desired } = record.open;
-  if (upgrade?.stage !== 'planned' || previous === undefined || desired === undefined) return;
-  upgrade.stage = 'begun';
-  record.lastUpgrade = { from: previous, to: desired };
 }
 
 function moveCursor(record: LockedRecord, steps: Step[], now: number): void {
@@ -161,11 +155,13 @@ function moveCursor(record: LockedRecord, steps: Step[], now: number): void {
   open.cursor += open.batch.length;
   open.stepsReported += open.batch.length;
   open.batch = [];
-  open.resumes = 0;
-  if (steps[open.cursor]?.phase !== open.phase) enterNextPhase(record, steps, now);
+  if (steps[open.cursor]?.phase === open.phase) return;
+  // A replace forgets the old cluster when it moves on, so it first stays to confirm that it is gone.
+  if (open.type === 'replace' && open.phase === 'teardown') enter(record, 'teardown', now);
+  else enterNextPhase(record, steps, now);
 }
 
 function secondsToWait(results: Attempted[], askedFor: number): number {
   const soonest = Math.min(...results.map(({ waitSeconds }) => waitSeconds));
-  return Math.min(Math.max(Number.isFinite(soonest) ? soonest : 0, askedFor), LONGEST_WAIT_SECONDS);
+  return Math.max(Number.isFinite(soonest) ? soonest : 0, askedFor);
 }

@@ -1,5 +1,4 @@
 /** The work of the rollout machine's Task states. As with an operation, the record says where it is. */
-import pLimit from 'p-limit';
 import * as z from 'zod';
 import { shorten, SlipwayError } from '../../model/errors.ts';
 import { secondsOf } from '../../model/fields.ts';
@@ -9,14 +8,16 @@ import type { RolloutPlan, RolloutRecord, TargetState } from '../../store/rollou
 import { WAITS_PER_EXECUTION } from '../advance.ts';
 import { CONTINUED, controlSchema, REJECTED, type Result } from '../control.ts';
 import type { Runtime } from '../runtime.ts';
+import { refreshed } from './progress.ts';
 import { submitRollout } from './requests.ts';
+import { soakWave } from './soak.ts';
 import { ended, inNewExecution, startExecution, windUp } from './supervision.ts';
-import { findSickness, follow, isUnderWay, launch } from './targets.ts';
+import { launch } from './targets.ts';
 import { isFailure, planOf, requireRollout } from './views.ts';
 
 const ticketSchema = z.object({ rollout: z.string().max(80), epoch: z.int() });
 export const rolloutControlSchema = controlSchema
-  .omit({ cluster: true, operation: true })
+  .omit({ cluster: true, operation: true, dueAt: true })
   .extend(ticketSchema.shape);
 export type RolloutControl = z.infer<typeof rolloutControlSchema>;
 
@@ -25,9 +26,6 @@ export type Stage = z.infer<typeof stageSchema>;
 
 const LOOK_SECONDS = 15;
 const SLOW_LOOK_SECONDS = 60;
-/** How long after the soak a cluster that is neither healthy nor broken gets to come round. */
-const RECOVERY_SECONDS = 10 * 60;
-const AT_ONCE = 8;
 /** Operations started in one turn, so that a large wave reaches its vendor gradually. */
 const STARTS_PER_TURN = 15;
 
@@ -79,7 +77,11 @@ export async function advanceRollout(
     record,
     await planOf(runtime, record),
   );
-  if (!sameJson(after, record) && !(await rollouts.save({ ...after, resumes: 0 }))) return answer('wait', 1);
+  const progressed = { ...after, resumes: 0, resumeAt: undefined };
+  if (!sameJson(progressed, record) && !(await rollouts.save(progressed))) {
+    await keepLaunched(runtime, after);
+    return answer('wait', 1);
+  }
   if (after.status !== 'running') return answer('halt');
   return stageOf(after) === stage ? answer('wait', seconds) : answer('continue');
 }
@@ -90,6 +92,21 @@ export async function finishRollout(
 ): Promise<Result & { rollout: string }> {
   const { status, error } = await windUp(runtime, await requireRollout(runtime, rollout));
   return { rollout, status: status === 'running' ? CONTINUED : status, error };
+}
+
+/** A turn that lost to a cancel may have started operations, which the rollout still has to show. */
+async function keepLaunched(runtime: Runtime, { id, attempt, targets }: RolloutRecord): Promise<void> {
+  for (;;) {
+    const record = await requireRollout(runtime, id);
+    if (record.status === 'running' || record.attempt !== attempt) return;
+    const states = new Map(record.targets);
+    const launched = targets.filter(
+      ([cluster, { operation }]) => operation !== states.get(cluster)?.operation,
+    );
+    if (launched.length === 0) return;
+    if (await runtime.store.rollouts.save({ ...record, targets: [...new Map([...states, ...launched])] }))
+      return;
+  }
 }
 
 interface Turn {
@@ -104,17 +121,9 @@ function stageOf({ soakEndsAt }: RolloutRecord): Stage {
 async function runWave(runtime: Runtime, record: RolloutRecord, plan: RolloutPlan): Promise<Turn> {
   const { clock } = runtime;
   const wave = plan.waves[record.wave] ?? [];
-  const states = new Map(record.targets);
-  const stateOf = (cluster: string): TargetState => states.get(cluster) ?? { status: 'pending' };
-  const limit = pLimit(AT_ONCE);
-
   // What is under way is read first, so that nothing new starts once the budget is spent.
-  await limit.map(
-    [...states].filter(([, state]) => isUnderWay(state)),
-    async ([cluster, state]) => {
-      states.set(cluster, await follow(runtime, state));
-    },
-  );
+  const states = new Map((await refreshed(runtime, record)).targets);
+  const stateOf = (cluster: string): TargetState => states.get(cluster) ?? { status: 'pending' };
   const mayStart = whyHalt(record, plan, states) === undefined;
   const pending = wave.filter(({ cluster }) => stateOf(cluster).status === 'pending');
   let starts = 0;
@@ -140,29 +149,11 @@ async function runWave(runtime: Runtime, record: RolloutRecord, plan: RolloutPla
 }
 
 async function soak(runtime: Runtime, record: RolloutRecord, plan: RolloutPlan): Promise<Turn> {
-  const { clock } = runtime;
-  const left = clock.secondsUntil(record.soakEndsAt ?? 0);
-  if (left > 0) return { after: record, seconds: Math.min(left, 10 * SLOW_LOOK_SECONDS) };
-
-  const states = new Map(record.targets);
-  const changed = (plan.waves[record.wave] ?? []).filter(
-    ({ cluster }) => states.get(cluster)?.status === 'succeeded',
-  );
-  const looks = await pLimit(AT_ONCE).map(changed, async ({ cluster }) => ({
-    cluster,
-    sickness: await findSickness(runtime, cluster),
-  }));
-  if (-left < RECOVERY_SECONDS && looks.some(({ sickness }) => sickness?.mayPass))
-    return { after: record, seconds: SLOW_LOOK_SECONDS };
-
-  for (const { cluster, sickness } of looks) {
-    if (sickness)
-      states.set(cluster, { ...states.get(cluster), status: 'unhealthy', message: sickness.message });
-  }
-  const after = { ...record, targets: [...states] };
-  const reason = whyHalt(record, plan, states);
-  if (reason !== undefined) return { after: ended(after, 'halted', clock.now(), reason) };
-  return { after: { ...after, wave: record.wave + 1, soakEndsAt: undefined } };
+  const { after, seconds } = await soakWave(runtime, record, plan);
+  const reason = whyHalt(record, plan, new Map(after.targets));
+  if (reason !== undefined) return { after: ended(after, 'halted', runtime.clock.now(), reason) };
+  if (seconds !== undefined) return { after, seconds };
+  return { after: { ...after, wave: record.wave + 1, soakEndsAt: undefined, soak: undefined } };
 }
 
 function whyHalt(

@@ -17,6 +17,7 @@ import { ownerOfRollout, type RolloutPlan, type RolloutRecord } from '../../stor
 import type { Caller } from '../admission.ts';
 import type { Runtime } from '../runtime.ts';
 import { planRollout } from './planning.ts';
+import { refreshed } from './progress.ts';
 import { ended, inNewExecution, startExecution, withdrawWaiting } from './supervision.ts';
 import { isFailure, planOf, requireRollout, viewRollout } from './views.ts';
 
@@ -113,8 +114,8 @@ export async function cancelRollout(runtime: Runtime, id: string, { requestedBy 
   for (;;) {
     const record = await requireRollout(runtime, id);
     if (record.status === 'cancelled') return viewRollout(runtime, record);
-    if (record.status !== 'running')
-      throw new SlipwayError('refused', `Rollout ${id} is not running: it ${record.status}.`);
+    if (record.status === 'succeeded')
+      throw new SlipwayError('refused', `Rollout ${id} is not running: it succeeded.`);
     const saved = await runtime.store.rollouts.save(
       ended(record, 'cancelled', runtime.clock.now(), `Cancelled by ${requestedBy}.`),
     );
@@ -124,10 +125,17 @@ export async function cancelRollout(runtime: Runtime, id: string, { requestedBy 
   }
 }
 
-export async function resumeRollout(runtime: Runtime, id: string, skipsFailed: boolean): Promise<Rollout> {
+export async function resumeRollout(
+  runtime: Runtime,
+  id: string,
+  skipsFailed: boolean,
+  caller?: Caller,
+): Promise<Rollout> {
   for (;;) {
-    const record = await requireRollout(runtime, id);
-    if (record.status === 'running') return viewRollout(runtime, record);
+    const stored = await requireRollout(runtime, id);
+    if (stored.status === 'running') return viewRollout(runtime, stored);
+    await withdrawWaiting(runtime, stored);
+    const record = await refreshed(runtime, stored);
     const failed = new Set(
       record.targets.filter(([, { status }]) => isFailure(status)).map(([cluster]) => cluster),
     );
@@ -145,6 +153,10 @@ export async function resumeRollout(runtime: Runtime, id: string, skipsFailed: b
         error: undefined,
         finishedAt: undefined,
         resumes: 0,
+        resumeAt: undefined,
+        resumedBy: caller
+          ? [...new Set([...(record.resumedBy ?? []), caller.requestedBy])]
+          : record.resumedBy,
         attempt: record.attempt + 1,
         wave: firstFailed < 0 ? record.wave : firstFailed,
         targets: record.targets.map(([cluster, target]) => [

@@ -1,10 +1,13 @@
 /** Starting, ending and recovering a rollout's execution. */
 import { messageOf } from '../../model/errors.ts';
 import type { RolloutRecord } from '../../store/rollouts.ts';
+import { operationIdFor } from '../admission.ts';
 import { emit, flush } from '../events.ts';
-import { cancel } from '../intervention.ts';
-import { MAX_RESUMES } from '../recovery.ts';
+import { withdraw } from '../intervention.ts';
+import { MAX_RESUMES, nextResumeAt } from '../recovery.ts';
 import type { Runtime } from '../runtime.ts';
+import { idempotencyKeyOf } from './targets.ts';
+import { planOf } from './views.ts';
 
 export function inNewExecution(record: RolloutRecord): RolloutRecord {
   return { ...record, epoch: record.epoch + 1, execution: `${record.id}-${record.epoch + 1}` };
@@ -26,18 +29,13 @@ export function ended(
   now: number,
   error?: string,
 ): RolloutRecord {
-  // What is still waiting will be withdrawn, and a resume asks for it again.
-  const targets = record.targets.map(([cluster, target]): RolloutRecord['targets'][number] => [
-    cluster,
-    target.status === 'waiting' ? { ...target, status: 'pending' } : target,
-  ]);
   const final = {
     ...record,
-    targets,
     status,
     error,
     finishedAt: now,
     soakEndsAt: undefined,
+    soak: undefined,
     epoch: record.epoch + 1,
   };
   const summary = `The rollout of ${record.description} ${status === 'cancelled' ? 'was cancelled' : status}.`;
@@ -50,16 +48,18 @@ export function ended(
 }
 
 /** Left waiting, an operation would apply the change when its window opens, long after the rollout has ended. */
-export async function withdrawWaiting(
-  runtime: Runtime,
-  { id, status, targets }: RolloutRecord,
-): Promise<void> {
-  if (status === 'running') return;
-  for (const [cluster, { status: standing, operation }] of targets) {
-    if (standing === 'succeeded' || operation === undefined) continue;
-    const open = (await runtime.store.clusters.get(cluster))?.open;
-    if (open?.id === operation && open.waiting)
-      await cancel(runtime, cluster, { requestedBy: `rollout:${id}` });
+export async function withdrawWaiting(runtime: Runtime, record: RolloutRecord): Promise<void> {
+  if (record.status === 'running') return;
+  const states = new Map(record.targets);
+  // The whole wave, as its latest operations may not be on the record yet.
+  for (const { cluster } of (await planOf(runtime, record)).waves[record.wave] ?? []) {
+    if (states.get(cluster)?.status === 'succeeded') continue;
+    await withdraw(
+      runtime,
+      cluster,
+      operationIdFor(cluster, idempotencyKeyOf(record)),
+      `rollout:${record.id}`,
+    );
   }
 }
 
@@ -82,12 +82,17 @@ export async function superviseRollout(runtime: Runtime, due: RolloutRecord): Pr
     await store.rollouts.save(
       ended(record, 'cancelled', clock.now(), 'Its execution was stopped in Step Functions.'),
     );
+  } else if (clock.now() < (record.resumeAt ?? 0)) {
+    return;
   } else if (record.resumes >= MAX_RESUMES) {
     await store.rollouts.save(
       ended(record, 'halted', clock.now(), `It keeps losing its execution: ${cause ?? status}`),
     );
   } else {
-    const resumed = await store.rollouts.save(inNewExecution({ ...record, resumes: record.resumes + 1 }));
+    const resumes = record.resumes + 1;
+    const resumed = await store.rollouts.save(
+      inNewExecution({ ...record, resumes, resumeAt: nextResumeAt(resumes, clock) }),
+    );
     if (resumed) await startExecution(runtime, resumed);
   }
 }

@@ -1,8 +1,7 @@
-/** One cluster's part in a rollout: an ordinary operation, and a look after the soak. */
-import { shorten, SlipwayError, TransientError } from '../../model/errors.ts';
+/** One cluster's part in a rollout: an ordinary operation. */
+import { shorten, SlipwayError } from '../../model/errors.ts';
 import { loadKinds } from '../../model/kind.ts';
 import type { Manifest } from '../../model/manifest.ts';
-import type { Operation } from '../../model/operation.ts';
 import { blankRecord } from '../../store/records.ts';
 import {
   ownerOfRollout,
@@ -10,24 +9,18 @@ import {
   type RolloutRecord,
   type TargetState,
 } from '../../store/rollouts.ts';
-import { operationIdFor, submit } from '../admission.ts';
+import { assertUnlocked, operationIdFor, submit } from '../admission.ts';
 import type { Runtime } from '../runtime.ts';
-import { openStored } from '../schedule/drift.ts';
 import { appliedManifest, readManifest } from '../stored.ts';
-import { findOperation, getOperation, noSuchCluster } from '../views.ts';
+import { findOperation, noSuchCluster } from '../views.ts';
 import { patched } from './patch.ts';
+import { MESSAGE_LIMIT, stateOf } from './progress.ts';
 
 type Entry = RolloutPlan['waves'][number][number];
 
-/** A thousand of these share one item. */
-const MESSAGE_LIMIT = 200;
-
-export function isUnderWay({ status }: TargetState): boolean {
-  return status === 'running' || status === 'waiting';
-}
-
-export async function follow(runtime: Runtime, state: TargetState): Promise<TargetState> {
-  return stateOf(await getOperation(runtime, state.operation ?? ''));
+/** Each attempt at a rollout asks for one operation on each cluster. */
+export function idempotencyKeyOf({ id, attempt }: RolloutRecord): string {
+  return `${id}:${attempt}`;
 }
 
 /** Finds the operation if it has been started before, and starts it only if `mayStart`. */
@@ -39,7 +32,7 @@ export async function launch(
   mayStart: boolean,
 ): Promise<TargetState> {
   const { cluster } = entry;
-  const idempotencyKey = `${rollout.id}:${rollout.attempt}`;
+  const idempotencyKey = idempotencyKeyOf(rollout);
   const earlier = await findOperation(runtime, operationIdFor(cluster, idempotencyKey));
   if (earlier) return stateOf(earlier);
   if (!mayStart) return { status: 'pending' };
@@ -51,13 +44,16 @@ export async function launch(
       flags: rollout.now ? { now: true } : undefined,
       requestedBy: `rollout:${rollout.id}`,
       onBehalfOf: rollout.requestedBy,
+      coauthors: rollout.resumedBy,
       idempotencyKey,
     });
     return stateOf(operation);
   } catch (error) {
     if (!(error instanceof SlipwayError)) throw error;
     const isBusy = error.code === 'locked' || error.code === 'stale-plan';
-    return { status: isBusy ? 'pending' : 'failed', message: shorten(error.message, MESSAGE_LIMIT) };
+    const message = shorten(error.message, MESSAGE_LIMIT);
+    if (!isBusy) return { status: 'failed', message };
+    return { status: 'pending', operation: new Map(rollout.targets).get(cluster)?.operation, message };
   }
 }
 
@@ -69,6 +65,8 @@ async function manifestFor(
   { cluster, manifest, base }: Entry,
 ): Promise<{ manifest: Manifest; planned: { generation: number } }> {
   const record = (await runtime.store.clusters.get(cluster)) ?? blankRecord(cluster);
+  // While an operation is open, the manifest and the generation need not belong together.
+  assertUnlocked(record);
   const planned = { generation: record.generation };
   if (manifest === undefined) {
     const applied = record.state !== 'gone' && (await appliedManifest(runtime, record));
@@ -77,45 +75,11 @@ async function manifestFor(
   }
 
   const ownLast = new Map(rollout.targets).get(cluster)?.operation;
-  if (
-    record.manifest !== base &&
-    !record.open &&
-    (ownLast === undefined || ownLast !== record.lastOperation)
-  ) {
+  if (record.manifest !== base && (ownLast === undefined || ownLast !== record.lastOperation)) {
     throw new SlipwayError(
       'refused',
       'It was changed or deleted after the rollout began, which its manifest would undo.',
     );
   }
   return { manifest: await readManifest(runtime, ownerOfRollout(rollout.id), manifest), planned };
-}
-
-/** Why the cluster is not healthy, and whether that may yet pass. Undefined when it is healthy. */
-export async function findSickness(
-  runtime: Runtime,
-  cluster: string,
-): Promise<{ message: string; mayPass: boolean } | undefined> {
-  const record = await runtime.store.clusters.get(cluster);
-  const manifest = record && (await appliedManifest(runtime, record));
-  // Someone has deleted it on purpose, which says nothing against the change.
-  if (!manifest) return undefined;
-  try {
-    const session = await openStored(runtime, record, manifest);
-    const observed = await session.observeOwn();
-    if (!observed) return { message: 'The cluster is gone.', mayPass: false };
-    const health = await session.call(() => session.driver.health({ ...session.context, observed }));
-    if (health.status === 'done') return undefined;
-    const message = shorten(
-      session.message(health.status === 'failed' ? health.reason : health.progress),
-      MESSAGE_LIMIT,
-    );
-    return { message, mayPass: health.status === 'pending' || record.open !== undefined };
-  } catch (error) {
-    if (!(error instanceof SlipwayError)) throw error;
-    return { message: shorten(error.message, MESSAGE_LIMIT), mayPass: error instanceof TransientError };
-  }
-}
-
-function stateOf({ id, status, error }: Operation): TargetState {
-  return { status, operation: id, message: error && shorten(error, MESSAGE_LIMIT) };
 }

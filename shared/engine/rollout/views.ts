@@ -10,6 +10,7 @@ import {
 } from '../../store/rollouts.ts';
 import type { Runtime } from '../runtime.ts';
 import type { Paging } from '../views.ts';
+import { refreshed } from './progress.ts';
 
 export function isFailure(status: TargetStatus): boolean {
   return !['pending', 'waiting', 'running', 'succeeded', 'skipped'].includes(status);
@@ -36,10 +37,17 @@ export async function listRollouts(
 ): Promise<Page<RolloutSummary>> {
   const before = cursor === undefined ? undefined : await requireRollout(runtime, cursor);
   const { items, next } = await runtime.store.rollouts.list(limit, before);
-  return { items: items.map(summarize), next };
+  const records = await Promise.all(items.map((record) => current(runtime, record)));
+  return { items: records.map(summarize), next };
 }
 
-export async function viewRollout(runtime: Runtime, record: RolloutRecord): Promise<Rollout> {
+/** A running rollout keeps its own record up to date. */
+async function current(runtime: Runtime, record: RolloutRecord): Promise<RolloutRecord> {
+  return record.status === 'running' ? record : refreshed(runtime, record);
+}
+
+export async function viewRollout(runtime: Runtime, stored: RolloutRecord): Promise<Rollout> {
+  const record = await current(runtime, stored);
   const { waves, unchanged, digest } = await planOf(runtime, record);
   const states = new Map(record.targets);
   return {

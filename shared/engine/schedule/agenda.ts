@@ -1,26 +1,55 @@
 /** What is next due for a cluster. It is kept on the record, so that the tick reads no idle cluster. */
+import type { Clock } from '../../model/clock.ts';
 import { formatInZone } from '../../model/cron.ts';
 import { canonicalJson } from '../../model/json.ts';
 import type { Lifecycle } from '../../model/lifecycle.ts';
 import type { Manifest } from '../../model/manifest.ts';
 import type { Agenda, ClusterRecord } from '../../store/records.ts';
+import { recheckAt } from '../health.ts';
+import { SETTLE_SECONDS } from '../polling.ts';
 import { describeSchedules, millisecondsOf, nextEdge } from './times.ts';
 
 /** What is overdue stays overdue, as long as its policy has not changed. */
-export function agendaFor(record: ClusterRecord, { connection, lifecycle }: Manifest, now: number): Agenda {
-  const { drift, sleep, read_only: isReadOnly } = lifecycle;
+export function agendaFor(record: ClusterRecord, { connection, lifecycle }: Manifest, clock: Clock): Agenda {
+  const now = clock.now();
+  const { sleep, read_only: isReadOnly } = lifecycle;
   const before = record.agenda;
   const policy = canonicalJson(sleep);
   const isSameSleep = before?.sleep?.policy === policy;
   return {
     connection,
-    driftAt:
-      drift.mode === 'off'
-        ? undefined
-        : Math.min(before?.driftAt ?? Infinity, now + millisecondsOf(drift.interval)),
+    driftAt: nextCheckAt(record, lifecycle, clock, before?.driftAt),
     sleep:
       sleep && !isReadOnly ? (isSameSleep ? before.sleep : { policy, ...nextEdge(sleep, now) }) : undefined,
     expiry: expiryFor(record, lifecycle, now),
+  };
+}
+
+/** With drift off there are no checks, but for the one that settles whether a cluster is gone. */
+export function nextCheckAt(
+  record: ClusterRecord,
+  { drift }: Lifecycle,
+  clock: Clock,
+  atTheLatest: number = Infinity,
+): number | undefined {
+  const { missingSince, state, health } = record;
+  const isInDoubt = missingSince !== undefined && state !== 'gone' && health?.status === 'unknown';
+  // After a failed check the usual pace applies, or an unreachable vendor would be asked every minute.
+  const confirmAt = isInDoubt ? clock.after(SETTLE_SECONDS, missingSince) : Infinity;
+  const soonest = confirmAt > (health?.checkedAt ?? 0) ? confirmAt : Infinity;
+  if (drift.mode === 'off' && !isInDoubt) return undefined;
+  return Math.min(atTheLatest, soonest, recheckAt(record), clock.now() + millisecondsOf(drift.interval));
+}
+
+/** `lifecycle`, with whatever in `wanted` puts off the cluster's expiry. */
+export function withLaterExpiry(lifecycle: Lifecycle, wanted: Lifecycle): Lifecycle {
+  const { expiry } = lifecycle;
+  if (!expiry) return lifecycle;
+  const isLater = !wanted.expiry || millisecondsOf(wanted.expiry.ttl) > millisecondsOf(expiry.ttl);
+  return {
+    ...lifecycle,
+    expiry: isLater ? wanted.expiry : expiry,
+    deletion_protection: lifecycle.deletion_protection || wanted.deletion_protection,
   };
 }
 

@@ -7,7 +7,7 @@ import { submit } from '../admission.ts';
 import { emit, flushCluster } from '../events.ts';
 import type { Runtime } from '../runtime.ts';
 import { appliedManifest } from '../stored.ts';
-import { lookForDrift, willRepair, withReport } from './drift.ts';
+import { checkCluster, saveFindings } from './check.ts';
 import { latestEdge, millisecondsOf, nextEdge } from './times.ts';
 
 const HOUR_MS = 3_600_000;
@@ -64,7 +64,8 @@ async function expire(duty: Duty): Promise<void> {
     { type: 'expiry.near', cluster: record.name, expiresAt: isoTime(at), summary, needsPerson: true },
     now,
   );
-  await saveAndFlush(duty.runtime, warned);
+  const saved = await duty.runtime.store.clusters.save(warned);
+  if (saved) await flushCluster(duty.runtime, saved);
 }
 
 async function sleep(duty: Duty): Promise<void> {
@@ -83,15 +84,9 @@ async function sleep(duty: Duty): Promise<void> {
 
 async function checkDrift(duty: Duty): Promise<void> {
   const { runtime, record, agenda, manifest, now } = duty;
-  const finding = await lookForDrift(runtime, record, manifest);
-  const driftAt = now + millisecondsOf(manifest.lifecycle.drift.interval);
-  const reported = await withReport(runtime, record, manifest, finding);
-  // If an operation has begun meanwhile, this write loses, and the look is rightly thrown away.
-  const isSaved = await saveAndFlush(runtime, {
-    ...reported,
-    agenda: { ...agenda, claimedUntil: undefined, driftAt },
-  });
-  if (isSaved && willRepair(record, manifest, finding))
+  const checked = await checkCluster(runtime, record, manifest);
+  checked.record.agenda = { ...agenda, claimedUntil: undefined, driftAt: undefined };
+  if ((await saveFindings(runtime, checked.record, manifest)) && checked.needsRepair)
     await request(duty, 'drift', now, { verb: 'apply', repair: true });
 }
 
@@ -132,12 +127,6 @@ async function amend({ runtime, record }: Duty, change: (agenda: Agenda) => unkn
     stored.agenda.claimedUntil = undefined;
     if (await clusters.save(stored)) return;
   }
-}
-
-async function saveAndFlush(runtime: Runtime, record: ClusterRecord): Promise<boolean> {
-  const saved = await runtime.store.clusters.save(record);
-  if (saved) await flushCluster(runtime, saved);
-  return saved !== undefined;
 }
 
 /** The record itself stays, so that a plan or a ticket from the cluster's old life can never be honoured. */

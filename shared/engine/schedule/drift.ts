@@ -5,130 +5,99 @@ import { driftSchema, type Drift } from '../../model/drift.ts';
 import { SlipwayError, TransientError } from '../../model/errors.ts';
 import { sameJson } from '../../model/json.ts';
 import type { Manifest } from '../../model/manifest.ts';
-import type { Change } from '../../model/plan.ts';
+import type { Change, Step } from '../../model/plan.ts';
 import type { ClusterRecord } from '../../store/records.ts';
-import { DriverSession, type Observed } from '../driver-session.ts';
+import type { DriverSession, Observed } from '../driver-session.ts';
 import { emit } from '../events.ts';
 import { whyNotRepairable } from '../guards.ts';
 import { planSteps, presentChanges } from '../planning.ts';
 import type { Runtime } from '../runtime.ts';
-import { readMapping } from '../stored.ts';
 
 const FIELDS_IN_EVENT = 20;
 
-export interface Finding {
-  readonly drift: Drift;
+export interface Finding extends Pick<Drift, 'status' | 'fields' | 'message'> {
   /** There is something to do, and a repair may do all of it. */
-  readonly isRepairable: boolean;
+  readonly isRepairable?: boolean;
 }
 
-export async function lookForDrift(
-  runtime: Runtime,
-  record: ClusterRecord,
-  manifest: Manifest,
+export async function findDrift(
+  session: DriverSession,
+  observed: Observed,
+  { spec }: Manifest,
 ): Promise<Finding> {
-  const checkedAt = isoTime(runtime.clock.now());
-  try {
-    const session = await openStored(runtime, record, manifest);
-    const observed = await session.observeOwn();
-    if (!observed) return { drift: { status: 'gone', checkedAt, fields: [] }, isRepairable: false };
+  const { changes, steps, message } = await compare(session, observed);
+  if (steps?.length === 0) return { status: 'in-sync', fields: [] };
 
-    const { changes, isInSync, message } = await compare(session, observed);
-    const fields = presentChanges(session.masking.concealChanges(changes, manifest.spec)).map(
-      ({ path, from, to }) => ({
-        path,
-        wanted: to,
-        found: from,
-      }),
-    );
-    const found = observed.power ?? 'running';
-    if (found !== record.power) fields.push({ path: 'power', wanted: record.power, found });
-    if (isInSync) return { drift: { status: 'in-sync', checkedAt, fields: [] }, isRepairable: false };
-    return { drift: { status: 'drifted', checkedAt, fields, message }, isRepairable: message === undefined };
-  } catch (error) {
-    if (!(error instanceof SlipwayError)) throw error;
-    return {
-      drift: { status: 'unknown', checkedAt, fields: [], message: error.message },
-      isRepairable: false,
-    };
+  const fields: Drift['fields'] = presentChanges(session.masking.concealChanges(changes, spec)).map(
+    ({ path, from, to }) => ({ path, wanted: to, found: from }),
+  );
+  const [wanted, found] = [session.context.power, observed.power ?? 'running'];
+  if (found !== wanted) fields.push({ path: 'power', wanted, found });
+  if (fields.length === 0) {
+    const notes = steps?.map(({ subject, title }) => ({ path: subject, note: `Left to do: ${title}` }));
+    fields.push(...(notes ?? [{ path: 'spec', note: message }]));
   }
+  return { status: 'drifted', fields, message, isRepairable: message === undefined };
 }
 
-/** A driver for the cluster as it is stored, which can change nothing. */
-export async function openStored(
-  runtime: Runtime,
-  record: ClusterRecord,
-  manifest: Manifest,
-): Promise<DriverSession> {
-  const memory = await readMapping(runtime, record.name, record.memory);
-  return DriverSession.open(runtime, {
-    manifest,
-    previous: manifest,
-    marker: record.marker,
-    power: record.power,
-    memory,
-  });
-}
-
+/** Without `steps`, the driver refused to plan. */
 async function compare(
   session: DriverSession,
   observed: Observed,
-): Promise<{ changes: Change[]; isInSync: boolean; message?: string }> {
+): Promise<{ changes: Change[]; steps?: Step[]; message?: string }> {
   try {
-    const { steps, changes } = await session.call(() => planSteps(session, observed));
-    return {
-      changes,
-      isInSync: steps.length === 0,
-      message: whyNotRepairable(session.concealSteps(steps), changes),
-    };
+    const plan = await session.call(() => planSteps(session, observed));
+    const steps = session.concealSteps(plan.steps);
+    return { changes: plan.changes, steps, message: whyNotRepairable(steps, plan.changes) };
   } catch (error) {
-    if (!(error instanceof SlipwayError) || error instanceof TransientError) throw error;
+    if (!(error instanceof SlipwayError) || error instanceof TransientError || error.code === 'internal')
+      throw error;
     // The driver knows no way back, as after an upgrade made elsewhere. The fields can still be named.
     const changes = diff(observed.spec, session.context.spec, () => 'in-place');
     return {
       changes: changes.filter(({ from, to }) => from !== undefined && to !== undefined),
-      isInSync: false,
       message: error.message,
     };
   }
 }
 
-/** The record with the report on it, and an event if the report is news. */
-export async function withReport(
-  runtime: Runtime,
+/** Puts the report on `record`, with an event if it is news. A failed check keeps the last findings. */
+export async function reportDrift(
+  { store: { documents }, clock }: Runtime,
   record: ClusterRecord,
   manifest: Manifest,
   finding: Finding,
-): Promise<ClusterRecord> {
-  const { documents } = runtime.store;
-  const { status, fields } = finding.drift;
-  const noted = { ...record, drift: await documents.put(record.name, finding.drift) };
-  if (status === 'unknown') return noted;
-  if (status === 'gone' && record.vendorId !== undefined) noted.state = 'gone';
-  if (status !== 'gone' && record.state === 'gone') noted.state = status === 'in-sync' ? 'ready' : 'failed';
-
+): Promise<Drift> {
+  const { name } = record;
+  const { status, fields, message } = finding;
   const before =
-    record.drift === undefined ? undefined : await documents.get(record.name, record.drift, driftSchema);
-  if (status === 'in-sync' || sameJson([before?.status, before?.fields], [status, fields])) return noted;
+    record.drift === undefined ? undefined : await documents.get(name, record.drift, driftSchema);
+  const lastKnown =
+    before && before.status !== 'unknown'
+      ? { status: before.status, checkedAt: before.checkedAt }
+      : before?.lastKnown;
+  const checkedAt = isoTime(clock.now());
+  const drift: Drift =
+    status === 'unknown'
+      ? { status, checkedAt, fields: before?.fields ?? [], message, lastKnown }
+      : { status, checkedAt, fields, message };
+  record.drift = await documents.put(name, drift);
+
+  if (status === 'unknown' || status === 'in-sync') return drift;
+  if (sameJson([lastKnown?.status, before?.fields], [status, fields])) return drift;
   const paths = fields.slice(0, FIELDS_IN_EVENT).map(({ path }) => path);
-  const summary =
-    status === 'gone'
-      ? `${record.name} was deleted outside Slipway.`
-      : `${record.name} differs from its manifest.`;
+  const missing = record.state === 'gone' ? 'was deleted outside Slipway' : 'does not exist at its vendor';
+  const summary = `${name} ${status === 'gone' ? missing : 'differs from its manifest'}.`;
   const needsPerson = !willRepair(record, manifest, finding);
-  emit(
-    noted,
-    { type: 'drift.found', cluster: record.name, status, paths, summary, needsPerson },
-    runtime.clock.now(),
-  );
-  return noted;
+  emit(record, { type: 'drift.found', cluster: name, status, paths, summary, needsPerson }, clock.now());
+  return drift;
 }
 
 /** After a failed operation the stored spec is the old one, and going back to it is a person's decision. */
 export function willRepair(
   { state }: ClusterRecord,
   { lifecycle }: Manifest,
-  { isRepairable }: Finding,
+  { isRepairable = false }: Finding,
 ): boolean {
   return isRepairable && lifecycle.drift.mode === 'repair' && !lifecycle.read_only && state === 'ready';
 }
