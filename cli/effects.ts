@@ -2,7 +2,7 @@
 import type { Operation } from '../shared/model/operation.ts';
 
 /** Enough of a cluster's history to hold what its newest operation continues. */
-export const RETRY_HISTORY = 20;
+export const RETRY_HISTORY = 100;
 
 /** The questions of the commands whose operations are asked about again when they are retried. */
 export const PROPOSALS = {
@@ -13,7 +13,7 @@ export const PROPOSALS = {
     `restore ${cluster} from ${backup}, losing what was written since`,
 } as const;
 
-export interface Retry extends Pick<Operation, 'type' | 'changes' | 'steps'> {
+export interface Retry extends Pick<Operation, 'type' | 'changes' | 'steps' | 'flags'> {
   /** What the user has to agree to, such as "delete edge at its vendor, for good". */
   readonly proposal: string;
   /** It may destroy or let go of something, so it needs confirmation. */
@@ -23,13 +23,22 @@ export interface Retry extends Pick<Operation, 'type' | 'changes' | 'steps'> {
 /** What a retry of `newest` would ask for. `history` is the cluster's, newest first. */
 export function retryOf(newest: Operation, history: readonly Operation[], restoresBackup: boolean): Retry {
   const { cluster } = newest;
-  const goesForward = newest.type === 'rollback' && !restoresBackup;
-  const repeated = goesForward ? history.find(({ type }) => type === 'upgrade') : newest;
+  const goesForward = newest.type === 'rollback' && !restoresBackup && isLeftMidway(history);
+  const repeated = goesForward
+    ? history.find(
+        ({ type, status }) => type === 'upgrade' && ['succeeded', 'needs-attention'].includes(status),
+      )
+    : newest;
   const planned = repeated && plannedAs(repeated, history);
   const { type, changes, steps: reported } = planned ?? { type: 'upgrade', changes: [], steps: [] };
   // The steps of an automatic rollback are no part of what was asked for.
   const steps = reported.filter(({ phase }) => type === 'rollback' || phase !== 'rollback');
-  const plan = { type, changes, steps };
+  const plan = {
+    type,
+    changes,
+    steps,
+    flags: repeated?.status === 'succeeded' ? undefined : repeated?.flags,
+  };
 
   if (type === 'delete' || type === 'forget' || type === 'restore' || type === 'rollback')
     return { ...plan, proposal: PROPOSALS[type](cluster), isDangerous: true };
@@ -40,6 +49,16 @@ export function retryOf(newest: Operation, history: readonly Operation[], restor
   if (!destroys(plan)) return { ...plan, proposal: `retry the ${type} of ${cluster}`, isDangerous: false };
   const loss = type === 'replace' ? 'destroying and recreating it' : 'destroying a part of it';
   return { ...plan, proposal: `${type} ${cluster}, ${loss}`, isDangerous: true };
+}
+
+/** Whether an operation left the cluster needing attention, and none has put it in order since. */
+function isLeftMidway(history: readonly Operation[]): boolean {
+  const decisive = history.find(
+    ({ type, status, steps }) =>
+      status === 'needs-attention' ||
+      (['succeeded', 'rolled-back'].includes(status) && type !== 'backup' && steps.length > 0),
+  );
+  return decisive?.status === 'needs-attention';
 }
 
 /** A retry that ended before it was planned asks for what the operation before it did. */
@@ -69,8 +88,9 @@ export function wasRefused({ status, errorCode, steps }: Operation): boolean {
 /** Whether a cancel sent now would have any effect. */
 export function canCancel({ type, phase, finishedAt, cancelRequested, onCancel }: Operation): boolean {
   if (finishedAt || cancelRequested) return false;
-  if (onCancel) return onCancel.outcome !== 'refused' && onCancel.outcome !== 'too-late';
-  return type !== 'rollback' && !phase?.includes('rollback');
+  if (!onCancel) return type !== 'rollback' && !phase?.includes('rollback');
+  // After the last step a cancel undoes nothing, but it still ends the wait for the cluster to be as wanted.
+  return onCancel.outcome === 'too-late' ? phase === 'verify' : onCancel.outcome !== 'refused';
 }
 
 export function isCostlyToCancel({ onCancel }: Operation): boolean {

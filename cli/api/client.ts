@@ -4,7 +4,7 @@ import { TransientError } from '../../shared/model/errors.ts';
 import type { Page, Route } from '../../shared/model/routes.ts';
 import type { Endpoint, FindEndpoint } from './endpoint.ts';
 import { causeOf, errorOfResponse, notSlipway } from './failures.ts';
-import { responseSchemaOf, unknownParameter } from './older-service.ts';
+import { unknownParameter } from './older-service.ts';
 import { exchange, type HttpRequest } from './transport.ts';
 
 type Callable = Pick<Route, 'method' | 'path' | 'query' | 'response'>;
@@ -78,7 +78,7 @@ export class Api {
 
     return retrying(this.findEndpoint, (endpoint) => {
       const request = { method: route.method, url: urlOf(endpoint, route, input), headers, body };
-      return sendOnce(endpoint, request, responseSchemaOf(route));
+      return sendOnce(endpoint, request, route.response);
     });
   }
 }

@@ -70,8 +70,8 @@ async function confirm(
   // A retry inherits these two.
   const overrides = {
     now,
-    restoreBackup: restoreBackup ?? newest.flags?.restoreBackup,
-    skipHosts: skipHost ?? newest.flags?.skipHosts,
+    restoreBackup: restoreBackup ?? repeated.flags?.restoreBackup,
+    skipHosts: skipHost ?? repeated.flags?.skipHosts,
   };
   await context.confirm(printable(withOverrides(repeated.proposal, overrides)));
 

@@ -55,6 +55,7 @@ const LOOKS: Record<Status, Look> = {
   interrupted: HALTED,
   waiting: HALTED,
   drifted: NOTABLE,
+  unverified: NOTABLE,
   warning: NOTABLE,
   'rolled-back': { style: 'yellow', mark: '↩' },
 };

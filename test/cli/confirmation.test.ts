@@ -83,6 +83,7 @@ describe('retry', () => {
     anOperation({ type, status: 'cancelled', steps: [step], ...more });
   const change = (effect) => ({ changes: [{ path: 'spec.pools.web', from: 2, effect }] });
   const earlier = (type, more = {}) => ended(type, { id: 'op-0', ...more });
+  const midway = { status: 'needs-attention' } as const;
   const restoring = { steps: [step, { ...step, phase: 'rollback' as const, destructive: true }] };
 
   test.each([
@@ -101,8 +102,13 @@ describe('retry', () => {
     ],
     [
       'a rollback, if the upgrade destroys',
-      [ended('rollback'), earlier('upgrade', change('delete'))],
+      [ended('rollback', midway), earlier('upgrade', { ...midway, ...change('delete') })],
       'upgrade features, destroying',
+    ],
+    [
+      'a rollback that changed nothing',
+      [ended('rollback'), earlier('upgrade', { status: 'succeeded' })],
+      'roll back the last upgrade',
     ],
     ['a delete with its overrides', [ended('delete', { flags: { skipHosts: ['a'] } })], 'giving up a'],
   ])('of %s needs consent', async (_, history, question) => {
@@ -119,7 +125,7 @@ describe('retry', () => {
   test.each([
     ['an update in place', [ended('update', change('in-place'))]],
     ['an upgrade whose rollback restored a backup', [ended('upgrade', restoring)]],
-    ['a rollback, which goes forward', [ended('rollback', restoring), earlier('upgrade')]],
+    ['a rollback, which goes forward', [ended('rollback', restoring), earlier('upgrade', midway)]],
   ])('of %s needs none', async (_, history) => {
     const sent = await serviceWith(history, 'succeeded');
     expect((await run('retry', 'features')).code).toBe(0);
@@ -127,7 +133,7 @@ describe('retry', () => {
   });
 
   test('--restore-backup repeats a rollback, and asks as that does', async () => {
-    await serviceWith([ended('rollback'), earlier('upgrade')], 'succeeded');
+    await serviceWith([ended('rollback', midway), earlier('upgrade', midway)], 'succeeded');
     expect((await run('retry', 'features', '--restore-backup')).stderr).toMatch(
       /Pass --yes to roll back the last upgrade of features, .*loses later writes/,
     );

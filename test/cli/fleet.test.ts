@@ -45,7 +45,10 @@ test('drift is looked for by name, and listed from what was last found', async (
   world.isDown = false;
   expect(blind).toMatchObject({ code: 1, stdout: expect.stringContaining('The warehouse is closed.') });
   world.crates.delete('moved');
-  expect((await run('drift', 'moved', '--detailed-exitcode')).code).toBe(3);
+  // One not-found is not believed.
+  const check = async () => (await run('drift', 'moved', '--detailed-exitcode')).code;
+  expect(await check()).toBe(1);
+  await expect.poll(check, { interval: 500, timeout: 300_000 }).toBe(3);
 });
 
 test('an operation waits until someone else approves the plan that they saw', async () => {
@@ -74,6 +77,14 @@ test('an operation waits until someone else approves the plan that they saw', as
     /update +succeeded .* local:author +local:reviewer +--now/,
   );
   expect((await withEnv('SLIPWAY_USER', 'a\nb', () => run('get'))).stderr).toContain('SLIPWAY_USER must be');
+});
+
+test('a cancelled delete is not retried unasked', async () => {
+  await create('spared', {}, { lifecycle: { approval: true } });
+  await run('delete', 'spared', '--yes');
+  expect((await run('cancel', 'spared')).stderr).toContain('Nothing has been changed');
+  expect((await run('retry', 'spared')).stderr).toContain('Pass --yes to delete spared');
+  expect(await json('retry', 'spared', '--yes')).toMatchObject({ type: 'delete', status: 'waiting' });
 });
 
 test('an operation says when its window opens, and --now does not wait for it', async () => {

@@ -74,7 +74,9 @@ describe('a service of an earlier release', () => {
       health: undefined,
       drift: { status: 'in-sync', checkedAt: hoursAgo(1), fields: [] },
     });
-    expect((await run('get')).stdout).toMatch(/ready +3\.7\.0 \(manifest\) .* unknown .*too old/);
+    expect((await run('get')).stdout).toMatch(
+      /ready +3\.7\.0 \(manifest\) .* unknown .*does not check health/,
+    );
     expect((await run('get', 'features')).stdout).toMatch(/Health +unknown: [^]*Outputs, of unknown age/);
     expect((await run('drift', 'features', '--detailed-exitcode')).code).toBe(0);
   });

@@ -30,9 +30,10 @@ test.each([
 });
 
 test.each([
-  ['stops', true],
-  ['too-late', false],
-  ['refused', false],
-] as const)('Cancel is offered when its outcome is %s: %s', (outcome, isOffered) => {
-  expect(canCancel(anOperation({ onCancel: { outcome, description: '' } }))).toBe(isOffered);
+  ['stops', 'configure', true],
+  ['too-late', 'verify', true],
+  ['too-late', 'finish', false],
+  ['refused', 'rollback', false],
+] as const)('Cancel is offered when its outcome is %s, in %s: %s', (outcome, phase, isOffered) => {
+  expect(canCancel(anOperation({ phase, onCancel: { outcome, description: '' } }))).toBe(isOffered);
 });

@@ -141,14 +141,14 @@ function Cancel({ operation, onClose }: DialogProps): VNode {
 }
 
 function Retry({ operation, onClose }: DialogProps): VNode | null {
-  const { id, cluster: name, type, flags } = operation;
+  const { id, cluster: name, type } = operation;
   const { value: history, error } = useLive(() => call('listOperations', { name, limit: RETRY_HISTORY }), {
     pace: () => undefined,
   });
   if (!history) return <Failure text={error?.message} />;
   const repeated = retryOf(operation, history.items, false);
   const { isDangerous } = repeated;
-  const overrides = overridesOf({ flags: { ...flags, now: undefined } });
+  const overrides = overridesOf({ flags: { ...repeated.flags, now: undefined } });
 
   async function retry(): Promise<void> {
     await assertStill('lastOperation', operation);

@@ -113,7 +113,9 @@ function Actions({ rollout: { id, status, failed }, refresh }: RolloutProps): VN
   }
   return (
     <>
-      {status === 'running' && <button onClick={() => setAsking('cancel')}>Cancel…</button>}
+      {(status === 'running' || status === 'halted') && (
+        <button onClick={() => setAsking('cancel')}>Cancel…</button>
+      )}
       {status !== 'running' && (status !== 'succeeded' || failed > 0) && (
         <button onClick={() => setAsking('resume')}>Resume…</button>
       )}
@@ -126,8 +128,8 @@ function Actions({ rollout: { id, status, failed }, refresh }: RolloutProps): VN
           onClose={onClose}
         >
           <p>
-            It starts no more operations. Those that have begun run to their end, and each can be cancelled by
-            itself.
+            It starts no more operations, and withdraws those that are waiting or still being planned. Those
+            that have begun run to their end, and each can be cancelled by itself.
           </p>
         </Dialog>
       )}

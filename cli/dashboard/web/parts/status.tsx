@@ -47,6 +47,7 @@ export const LOOKS: Record<Status, Look> = {
   stopped: { tone: 'idle', icon: 'pause' },
   interrupted: { tone: 'warn', icon: 'pause' },
   waiting: { tone: 'warn', icon: 'clock' },
+  unverified: { tone: 'warn', icon: 'alert' },
   drifted: { tone: 'warn', icon: 'alert' },
   'rolling-back': { tone: 'warn', icon: 'spinner' },
   'rolled-back': { tone: 'warn', icon: 'back' },
