@@ -33,6 +33,7 @@ export const LOOKS: Record<Status, Look> = {
   gone: FAILED,
   halted: ALARMING,
   unhealthy: ALARMING,
+  unverified: ALARMING,
   'needs-attention': ALARMING,
   creating: BUSY,
   updating: BUSY,
