@@ -3,6 +3,7 @@ import * as z from 'zod';
 import type { Connection } from '../model/connection.ts';
 import { SlipwayError } from '../model/errors.ts';
 import type { Candidate } from '../model/facilities.ts';
+import { blankRecord, type ClusterRecord } from '../store/records.ts';
 import { usersOf, type ConnectionUser } from './connection-users.ts';
 import { openStored } from './driver-session.ts';
 import { isMaskedByName } from './driver-state.ts';
@@ -31,10 +32,10 @@ export async function prepareConnectionChange(
 ): Promise<Visibility> {
   const sample: ConnectionUser[] = [];
   for await (const user of usersOf(runtime, name)) {
-    const { record, manifest } = user;
-    if (manifest.connection === name) await mendState(runtime, user);
+    const { manifest } = user;
+    const record = manifest.connection === name ? await withMendedState(runtime, user) : user.record;
     const shouldExist = record.state !== 'gone' && (record.vendorId ?? record.memory) !== undefined;
-    if (shouldExist && sample.length < SAMPLE_SIZE) sample.push(user);
+    if (shouldExist && sample.length < SAMPLE_SIZE) sample.push({ record, manifest });
   }
   if (!candidate) return { unseen: [] };
 
@@ -48,11 +49,16 @@ export async function prepareConnectionChange(
 }
 
 /** This is the last moment at which state that was masked by name can be read as it was meant. */
-async function mendState(runtime: Runtime, { record, manifest }: ConnectionUser): Promise<void> {
-  if (!isMaskedByName(await readMapping(runtime, record.name, record.memory))) return;
-  const session = await openStored(runtime, record, manifest, { toleratesMissingSecrets: true });
-  // If this loses, it is to an operation that has just stored the state itself.
-  await saveDriverState(runtime, record, await session.storeState());
+async function withMendedState(runtime: Runtime, user: ConnectionUser): Promise<ClusterRecord> {
+  const { manifest } = user;
+  let { record } = user;
+  while (isMaskedByName(await readMapping(runtime, record.name, record.memory))) {
+    const session = await openStored(runtime, record, manifest, { toleratesMissingSecrets: true });
+    const state = await session.storeState();
+    if (await saveDriverState(runtime, record, state)) return { ...record, ...state };
+    record = (await runtime.store.clusters.get(record.name)) ?? blankRecord(record.name);
+  }
+  return record;
 }
 
 async function tryOn(
