@@ -3,6 +3,7 @@ import { describe, expect, it } from 'vitest';
 import type { FaultRequest } from '../../infra/sandbox/faults.ts';
 import type { Simulator } from '../../infra/sandbox/simulator.ts';
 import { startHarness } from '../support/harness.ts';
+import { describeEvidence } from './evidence.ts';
 import { expectStatus, FLOWS, sceneOf } from './flows.ts';
 
 export interface Conformance<Vendor extends Simulator> {
@@ -21,6 +22,8 @@ export interface Specs {
   created: object;
   updated: object;
   upgraded: object;
+  /** One more upgrade on from `upgraded`. */
+  upgradedFurther: object;
   /** A spec that uses `${secret:TOKEN}` in a value that reaches the vendor. */
   withSecret: object;
 }
@@ -143,6 +146,7 @@ export function describeConformance<Vendor extends Simulator>(subject: Conforman
       vendor.removeCluster(vendor.clusters()[0].id);
 
       expect((await slipway.plan(manifest('created'))).type).toBe('create');
+      await slipway.tickAt(slipway.clock.after(120));
       expect((await slipway.get(NAME)).status).toBe('gone');
       expectStatus(await slipway.apply(manifest('created')), 'succeeded');
       expect(state()).toEqual(before);
@@ -203,26 +207,33 @@ export function describeConformance<Vendor extends Simulator>(subject: Conforman
           .slice(before)
           .filter(({ rejected }) => !rejected);
         const result = scene.footprint(before);
-        const unspent = scene.vendor.faults.armed.map(({ type }) => type);
+        const { armed } = scene.vendor.faults;
         await scene.slipway.close();
-        return { result, unspent, accepted };
+        const hasLagged = armed.some(({ type, times }) =>
+          LAGS.some((lag) => lag.type === type && times < lag.times!),
+        );
+        return { result, unspent: armed.map(({ type }) => type), hasLagged, accepted };
       }
+
+      let played: ReturnType<typeof play> | undefined;
+      const undisturbed = () => (played ??= play([]));
 
       it.each([
         ['', []],
         [', while lists and reads lag', LAGS],
       ])('loses the reply to each mutating call in turn, and repeats none%s', async (_lag, lags) => {
-        const reference = await play([]);
+        const reference = await undisturbed();
         expect(reference.accepted).not.toEqual([]);
         for (const [after, { summary }] of reference.accepted.entries()) {
-          const { result, unspent } = await play([{ type: 'drop-reply', after }, ...lags]);
+          const { result, unspent, hasLagged } = await play([{ type: 'drop-reply', after }, ...lags]);
+          expect(hasLagged, 'a lag struck').toBe(lags.length > 0);
           expect(unspent, `the reply to ${summary} was lost`).not.toContain('drop-reply');
           expect(result, `after losing the reply to ${summary}`).toEqual(reference.result);
         }
       });
 
       it('rides out throttling and outages', async () => {
-        const reference = await play([]);
+        const reference = await undisturbed();
         const { result, unspent } = await play([
           { type: 'throttle', after: 1, times: 2, seconds: 7 },
           { type: 'unavailable', after: 2, times: 2 },
@@ -231,6 +242,8 @@ export function describeConformance<Vendor extends Simulator>(subject: Conforman
         expect(result.state).toEqual(reference.result.state);
       });
     });
+
+    describeEvidence(kind, beginCreated);
 
     it('lets no secret into a payload, an item, a log or a reply', async () => {
       const { slipway, vendor, manifest, state } = await begin();

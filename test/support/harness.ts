@@ -45,6 +45,9 @@ export class Harness {
   readonly clock: Clock;
   readonly #isVirtual: boolean;
   readonly secrets = new Map<string, string>();
+  /** While set, a read that names no version gets the value from before the last write. */
+  areSecretsStale = false;
+  readonly #secretVersions = new Map<string, string[]>();
   readonly files: MemoryFileStore;
   readonly events: SlipwayEvent[] = [];
   isBusDown = false;
@@ -80,9 +83,10 @@ export class Harness {
       clock: this.clock,
       log: jsonLinesLog((line) => this.logs.push(line)),
       secrets: {
-        get: (name) => this.#through('secrets', 'get', { name }, async () => this.secrets.get(name)),
+        get: (name, version) =>
+          this.#through('secrets', 'get', { name, version }, async () => this.#readSecret(name, version)),
         put: (name, value) =>
-          this.#through('secrets', 'put', { name }, async () => void this.secrets.set(name, value)),
+          this.#through('secrets', 'put', { name }, async () => this.#writeSecret(name, value)),
         delete: (name) =>
           this.#through('secrets', 'delete', { name }, async () => void this.secrets.delete(name)),
       },
@@ -115,6 +119,20 @@ export class Harness {
       });
       await connectSimulator(this.stack, kind, this.#simulators[kind]);
     }
+  }
+
+  #readSecret(name: string, version: string | undefined) {
+    if (!this.secrets.has(name)) return undefined;
+    const versions = this.#secretVersions.get(name) ?? [];
+    if (version !== undefined) return versions[Number(version)];
+    return this.areSecretsStale && versions.length > 1 ? versions.at(-2) : this.secrets.get(name);
+  }
+
+  #writeSecret(name: string, value: string) {
+    const versions = this.#secretVersions.get(name) ?? [];
+    this.#secretVersions.set(name, versions);
+    this.secrets.set(name, value);
+    return String(versions.push(value) - 1);
   }
 
   #through<Answer>(service: string, action: string, input: unknown, call: () => Promise<Answer>) {
@@ -171,8 +189,8 @@ export class Harness {
     return response.body;
   }
 
-  setConnection(name: string, connection: object) {
-    return this.call('PUT', `connections/${name}`, connection);
+  setConnection(name: string, connection: object, query = {}) {
+    return this.call('PUT', `connections/${name}`, connection, query);
   }
 
   get(name: string): Promise<Cluster> {
@@ -184,13 +202,23 @@ export class Harness {
   }
 
   async plan(manifest, query = {}): Promise<Plan> {
-    let preview = await this.call('POST', `clusters/${manifest.name}/plan`, manifest, query);
+    return (await this.#previewed(this.call('POST', `clusters/${manifest.name}/plan`, manifest, query))).plan;
+  }
+
+  /** Checks the cluster now, as `slipway drift NAME` does, and returns it. */
+  async check(name: string) {
+    await this.#previewed(this.call('POST', `clusters/${name}/drift`));
+    return this.get(name);
+  }
+
+  async #previewed(asked: Promise<any>) {
+    let preview = await asked;
     while (preview.status === 'pending') {
       await nextTurn();
       preview = await this.call('GET', `plans/${preview.id}`);
     }
     if (preview.status === 'failed') throw new SlipwayError(preview.errorCode, preview.error);
-    return preview.plan;
+    return preview;
   }
 
   /** Starts an apply and leaves it running. */
