@@ -1,10 +1,7 @@
 import { describe, expect, it } from 'vitest';
 import { done, failed, pending } from '../../shared/model/driver.ts';
 import { SlipwayError, TransientError } from '../../shared/model/errors.ts';
-import { startToy, startToyWith, toy } from './toy.ts';
-
-const secondsTaken = ({ createdAt, finishedAt }: any) =>
-  (Date.parse(finishedAt) - Date.parse(createdAt)) / 1000;
+import { secondsTaken, startToy, startToyWith, toy } from './toy.ts';
 
 describe('deletion protection', () => {
   const lifecycle = { deletion_protection: true };

@@ -20,6 +20,8 @@ export async function startToy() {
     health: () => done,
     /** Runs inside every call that changes something, after its effect. */
     afterSend: (_what: string): unknown => undefined,
+    /** Runs before every observation. It may throw, or return 'deny' for a false not-found. */
+    beforePoll: (): unknown => undefined,
     brokenVersion: 0,
   };
 
@@ -81,7 +83,9 @@ export async function startToy() {
       ),
     },
     observe: async () =>
-      world.cluster && { id: 'toy-1', spec: structuredClone(world.cluster), outputs: {}, facts: {} },
+      world.beforePoll() === 'deny'
+        ? undefined
+        : world.cluster && { id: 'toy-1', spec: structuredClone(world.cluster), outputs: {}, facts: {} },
     adopt: async () => undefined,
     health: () => world.health(),
     plan({ spec, observed }) {
@@ -113,7 +117,7 @@ export async function startToy() {
 
   const slipway = await startHarness({ simulate: [], kinds: [kind] });
   await slipway.setConnection('toys', { kind: 'toy', key: 'the-key-to-the-toy-box' });
-  return { slipway, world, driver, step };
+  return { slipway, world, kind, driver, step };
 }
 
 export function toy(spec = {}, more = {}) {
@@ -127,3 +131,8 @@ export async function startToyWith(manifest = toy()) {
   scene.world.sent.length = 0;
   return scene;
 }
+
+export const isAt = (phase) => (event) => event.phase === phase;
+
+export const secondsTaken = ({ createdAt, finishedAt }: any) =>
+  (Date.parse(finishedAt) - Date.parse(createdAt)) / 1000;

@@ -15,7 +15,10 @@ const mishap = fc.option(fc.record({ what: fc.constantFrom('cancel', 'restart'),
 const command = fc.oneof(
   { weight: 4, arbitrary: fc.record({ do: fc.constant('apply'), spec, mishap }) },
   { weight: 3, arbitrary: fc.record({ do: fc.constantFrom('retry', 'retry', 'delete'), mishap }) },
-  { weight: 2, arbitrary: fc.record({ do: fc.constantFrom('edit outside', 'delete outside') }) },
+  {
+    weight: 2,
+    arbitrary: fc.record({ do: fc.constantFrom('edit outside', 'upgrade outside', 'delete outside') }),
+  },
 );
 
 it('any sequence leaves a true status, no lock, and nothing at the vendor that Slipway does not list', async () => {
@@ -30,6 +33,7 @@ it('any sequence leaves a true status, no lock, and nothing at the vendor that S
 
       for (const step of commands) {
         if (step.do === 'edit outside' && world.cluster) world.cluster.nodes += 1;
+        if (step.do === 'upgrade outside' && world.cluster?.version === 1) world.cluster.version = 2;
         if (step.do === 'delete outside') world.cluster = undefined;
         if (step.do.endsWith('outside')) continue;
 
@@ -56,7 +60,7 @@ it('any sequence leaves a true status, no lock, and nothing at the vendor that S
           expect([world.cluster, cluster.spec]).toMatchObject([wanted, wanted]);
         else if (operation.status === 'succeeded') expect([world.cluster, status]).toEqual([undefined, 404]);
         else if (operation.status === 'rolled-back')
-          expect([world.cluster.version, cluster.spec]).toEqual([stored.version, stored]);
+          expect([world.cluster.version, cluster.spec]).toEqual([before.version, stored]);
         else expect([operation.status, step.mishap?.what], operation.error).toEqual(['cancelled', 'cancel']);
       }
       await slipway.close();

@@ -78,6 +78,7 @@ describe('drift', () => {
       );
       vendor.removeCluster(atVendor('a').id);
       await tickAfter(10 * MINUTE);
+      await tickAfter(2 * MINUTE);
       expect(await slipway.get('a')).toMatchObject({ status: 'gone', drift: { status: 'gone' } });
       expect(eventsOf('drift.found')).toMatchObject([{ status: 'gone', needsPerson: true }]);
       expect(sent()).toEqual([]);

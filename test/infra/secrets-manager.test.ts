@@ -30,3 +30,19 @@ it('creates, rotates and deletes a secret, and reuses its name inside the recove
   }
   expect(seen).toEqual([undefined, 'first', 'second', undefined, undefined, 'third']);
 });
+
+it('reads the version that it wrote, and takes one that has not arrived for an error, not for nothing', async () => {
+  const arrived = new Map([['v1', 'old']]);
+  const client = {
+    async send({ input: { SecretString, VersionId = 'v1' } }) {
+      if (SecretString !== undefined) return { VersionId: 'v2' };
+      if (arrived.has(VersionId)) return { SecretString: arrived.get(VersionId) };
+      throw Object.assign(new Error('No such version.'), { name: 'ResourceNotFoundException' });
+    },
+  };
+  const store = new SecretsManagerStore(client as never, 'slipway');
+  const version = await store.put('a', 'new');
+  await expect(store.get('a', version)).rejects.toThrow('No such version.');
+  arrived.set('v2', 'new');
+  expect([await store.get('a'), await store.get('a', version)]).toEqual(['old', 'new']);
+});
