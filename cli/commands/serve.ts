@@ -74,7 +74,8 @@ async function serve(context: Context, { port, sandbox = false, timeScale }: Ser
   const dashboard = showsLinks ? signInLink(url) : `${url}/`;
   context.print({ url, dashboard, home: home.root, timeScale, sandboxConnections }, renderBanner);
 
-  await shutdown;
+  const failure = await Promise.race([shutdown, service.failed]);
+  if (failure) throw failure;
   await service.close();
   printProgress('Stopped. Open operations continue when the service is started again.');
 }

@@ -1,6 +1,6 @@
 /** dynalite's own modules, which have no types. Calling them directly needs no port, and is faster. */
 import { createRequire } from 'node:module';
-import { promisify } from 'node:util';
+import { callbackify, promisify } from 'node:util';
 import { isRecord } from '../../shared/model/json.ts';
 import { INDEXES } from '../../shared/store/layout.ts';
 import { AwsError } from './clients.ts';
@@ -13,15 +13,20 @@ export interface Range {
   readonly lt: string;
 }
 
+export type Write = { type: 'put'; key: string; value: unknown } | { type: 'del'; key: string };
+
 export interface DynaliteStore {
   getTable(name: string, ...rest: [...unknown[], Callback<unknown>]): void;
   readonly db: {
+    readonly location: string;
+    put(key: string, value: unknown, done: Callback<void>): void;
     get(key: string, done: Callback<unknown>): void;
     getSync(key: string): unknown;
     open(): Promise<void>;
     close(): Promise<void>;
-    del(key: string): Promise<void>;
+    del(key: string, done: Callback<void>): void;
     clear(range: Range): Promise<void>;
+    keys(range: Range): AsyncIterable<string>;
     values(range: Range): AsyncIterable<RawItem>;
   };
 }
@@ -81,6 +86,31 @@ export async function shortenReads(store: DynaliteStore, tableName: string): Pro
       setImmediate(done, error, undefined);
     }
   };
+}
+
+/** Sends dynalite's writes to `write`, in order. */
+export function redirectWrites(store: DynaliteStore, write: (write: Write) => Promise<void>): void {
+  const send = (change: Write, done: Callback<void>): void => {
+    const written = write(change);
+    if (!change.key.startsWith('index-')) return callbackify(() => written)(done);
+    // Index entries share the sync of their item, which follows them and reports any failure.
+    written.catch(() => undefined);
+    process.nextTick(done, null);
+  };
+  store.db.put = (key, value, done): void => send({ type: 'put', key, value }, done);
+  store.db.del = (key, done): void => send({ type: 'del', key }, done);
+}
+
+/** One record in LevelDB's log. dynalite's wrapper drops the options, so this calls the method beneath it. */
+export function writeSynced({ db: level }: DynaliteStore, writes: Write[]): Promise<void> {
+  const prototype = Object.getPrototypeOf(level) as {
+    batch(writes: Write[], options: { sync: boolean }): Promise<void>;
+  };
+  return prototype.batch.call(level, writes, { sync: true });
+}
+
+export function deleteKey(store: DynaliteStore, key: string): Promise<void> {
+  return promisify(store.db.del.bind(store.db))(key);
 }
 
 export function indexItem(store: DynaliteStore, table: unknown, item: RawItem): Promise<void> {

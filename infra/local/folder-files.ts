@@ -1,10 +1,8 @@
 /** What S3 does on AWS: uploads by their hash, and backups that are encrypted and expire. */
-import { createCipheriv, createDecipheriv, createHash, randomBytes, randomUUID } from 'node:crypto';
-import { createWriteStream } from 'node:fs';
-import { open, readdir, rename, rm, stat } from 'node:fs/promises';
+import { createCipheriv, createDecipheriv, createHash, randomBytes } from 'node:crypto';
+import { open, readdir, rm, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import { Readable } from 'node:stream';
-import { pipeline } from 'node:stream/promises';
 import { isErrorNamed, SlipwayError } from '../../shared/model/errors.ts';
 import { LIMITS } from '../../shared/model/limits.ts';
 import {
@@ -15,13 +13,15 @@ import {
   type Transfer,
 } from '../../shared/store/files.ts';
 import type { SecretStore } from '../../shared/store/secrets.ts';
-import { fileNameFor, makePrivateFolder } from './private-files.ts';
+import { damaged } from './damage.ts';
+import { BACKUP_KEY } from './folder-secrets.ts';
+import { fileNameFor, makePrivateFolder, writePrivateFile } from './private-files.ts';
 
 /** A backup is the nonce, the AES-256-GCM ciphertext, and the tag. */
 const NONCE_BYTES = 12;
 const TAG_BYTES = 16;
-const KEY_NAME = 'backup-key';
 const DRAFT = '.';
+const UPLOAD_REMEDY = 'Delete it, and apply the manifest with the CLI, which uploads it again.';
 const DAY_MS = 86_400_000;
 
 type Chunks = AsyncIterable<Buffer>;
@@ -37,9 +37,9 @@ export class FolderFileStore implements FileStore {
     backupRetentionDays: number,
   ): Promise<FolderFileStore> {
     await makePrivateFolder(folder);
-    const stored = await secrets.get(KEY_NAME);
+    const stored = await secrets.get(BACKUP_KEY);
     const key = stored ?? randomBytes(32).toString('hex');
-    if (stored === undefined) await secrets.put(KEY_NAME, key);
+    if (stored === undefined) await secrets.put(BACKUP_KEY, key);
     return new FolderFileStore(folder, Buffer.from(key, 'hex'), backupRetentionDays);
   }
 
@@ -70,22 +70,17 @@ export class FolderFileStore implements FileStore {
     });
     if (!file) return undefined;
     const content = file.createReadStream();
-    return key.startsWith(BACKUPS)
-      ? Readable.from(this.#decrypt(key, content), { objectMode: false })
-      : content;
+    const chunks = key.startsWith(BACKUPS)
+      ? this.#decrypt(key, content)
+      : verify(key, content, damaged(this.#fileOf(key), 'is corrupt', UPLOAD_REMEDY));
+    return Readable.from(chunks, { objectMode: false }).once('close', () => content.destroy());
   }
 
   async write(key: string, content: Readable): Promise<void> {
-    const draft = join(this.#folder, DRAFT + randomUUID());
     const chunks = key.startsWith(BACKUPS)
       ? this.#encrypt(key, content)
-      : verify(key.slice(UPLOADS.length), content);
-    try {
-      await pipeline(chunks, createWriteStream(draft, { mode: 0o600, flush: true }));
-      await rename(draft, this.#fileOf(key));
-    } finally {
-      await rm(draft, { force: true });
-    }
+      : verify(key, content, new SlipwayError('invalid', 'The file does not have the hash that was given.'));
+    await writePrivateFile(this.#fileOf(key), chunks);
   }
 
   uploadTransfer(sha256: string): Promise<Transfer> {
@@ -149,7 +144,7 @@ export class FolderFileStore implements FileStore {
   }
 }
 
-async function* verify(sha256: string, content: Chunks): Chunks {
+async function* verify(key: string, content: Chunks, mismatch: Error): Chunks {
   const hash = createHash('sha256');
   let bytes = 0;
   for await (const chunk of content) {
@@ -159,6 +154,5 @@ async function* verify(sha256: string, content: Chunks): Chunks {
     hash.update(chunk);
     yield chunk;
   }
-  if (hash.digest('hex') !== sha256)
-    throw new SlipwayError('invalid', 'The file does not have the hash that was given.');
+  if (hash.digest('hex') !== key.slice(UPLOADS.length)) throw mismatch;
 }

@@ -1,26 +1,70 @@
-import { randomUUID } from 'node:crypto';
-import { readFileSync } from 'node:fs';
-import { chmod, mkdir, open, rename, rm } from 'node:fs/promises';
-import { dirname, join } from 'node:path';
+import { createHash, randomUUID } from 'node:crypto';
+import { readdirSync, readFileSync } from 'node:fs';
+import { chmod, mkdir, open, rename, rm, writeFile } from 'node:fs/promises';
+import { dirname, join, resolve } from 'node:path';
 import { isErrorNamed } from '../../shared/model/errors.ts';
-import type { SecretStore } from '../../shared/store/secrets.ts';
 
-export async function makePrivateFolder(folder: string): Promise<void> {
-  await mkdir(folder, { recursive: true, mode: 0o700 });
-  await chmod(folder, 0o700);
+const CHECKSUM_LABEL = '#slipway-sha256:';
+const CHECKSUM_LINE = new RegExp(`^.{${CHECKSUM_LABEL.length}}[\\da-f]{64}\n`, 's');
+
+/** A file that was made, renamed or removed stays so through a power cut only once its folder is synced. */
+export async function syncFolder(folder: string): Promise<void> {
+  // Windows cannot sync a folder.
+  if (process.platform === 'win32') return;
+  const handle = await open(folder, 'r');
+  await handle.sync().finally(() => handle.close());
 }
 
-/** Readable by the owner alone, and either whole or absent after a crash. */
-export async function writePrivateFile(file: string, content: string | Uint8Array): Promise<void> {
+export async function makePrivateFolder(folder: string): Promise<void> {
+  const first = await mkdir(resolve(folder), { recursive: true, mode: 0o700 });
+  await chmod(folder, 0o700);
+  if (first === undefined) return;
+  for (let made = resolve(folder); made.length >= first.length; made = dirname(made))
+    await syncFolder(dirname(made));
+}
+
+/** Readable by the owner alone, never half written, and on disk when this resolves. */
+export async function writePrivateFile(
+  file: string,
+  content: string | AsyncIterable<Uint8Array>,
+): Promise<void> {
   const draft = join(dirname(file), `.${randomUUID()}.tmp`);
   const handle = await open(draft, 'wx', 0o600);
   try {
-    await handle.writeFile(content);
-    await handle.sync();
-  } finally {
-    await handle.close();
+    await writeFile(handle, content)
+      .then(() => handle.sync())
+      .finally(() => handle.close());
+    await rename(draft, file);
+  } catch (error) {
+    await rm(draft, { force: true });
+    throw error;
   }
-  await rename(draft, file);
+  await syncFolder(dirname(file));
+}
+
+export function withChecksum(content: string): string {
+  return `${CHECKSUM_LABEL}${createHash('sha256').update(content).digest('hex')}\n${content}`;
+}
+
+/** The reverse of `withChecksum`. Returns undefined if the checksum is wrong. */
+export function checkedContent(text: string): string | undefined {
+  const content = text.slice(text.indexOf('\n') + 1);
+  return withChecksum(content) === text ? content : undefined;
+}
+
+/** Whether the text came from `withChecksum`, even if it has been cut or its label is damaged. */
+export function hadChecksum(text: string): boolean {
+  return CHECKSUM_LABEL.startsWith(text.slice(0, CHECKSUM_LABEL.length)) || CHECKSUM_LINE.test(text);
+}
+
+/** Empty for a folder that does not exist. */
+export function namesIn(folder: string): string[] {
+  try {
+    return readdirSync(folder);
+  } catch (error) {
+    if (isErrorNamed(error, 'ENOENT')) return [];
+    throw error;
+  }
 }
 
 /** Every step reads a small secret, which costs far more through the thread pool. */
@@ -38,29 +82,4 @@ export function fileNameFor(name: string): string {
   return encodeURIComponent(name).replace(/%..|[A-Z.*]/g, (found) =>
     found.startsWith('%') ? found : `%${found.charCodeAt(0).toString(16)}`,
   );
-}
-
-export class FolderSecretStore implements SecretStore {
-  readonly #folder: string;
-
-  constructor(folder: string) {
-    this.#folder = folder;
-  }
-
-  async get(name: string): Promise<string | undefined> {
-    return readIfPresent(this.#fileOf(name));
-  }
-
-  async put(name: string, value: string): Promise<void> {
-    await makePrivateFolder(this.#folder);
-    await writePrivateFile(this.#fileOf(name), value);
-  }
-
-  delete(name: string): Promise<void> {
-    return rm(this.#fileOf(name), { force: true });
-  }
-
-  #fileOf(name: string): string {
-    return join(this.#folder, fileNameFor(name));
-  }
 }

@@ -1,7 +1,8 @@
 /** `slipway serve`: the stack, its schedules and its HTTP front, kept in one folder. */
 import { randomBytes } from 'node:crypto';
-import { appendFile, mkdir, rm } from 'node:fs/promises';
+import { rm } from 'node:fs/promises';
 import { userInfo } from 'node:os';
+import { setTimeout as pause } from 'node:timers/promises';
 import * as z from 'zod';
 import { jsonResponse } from '../../functions/api/response.ts';
 import type { Log } from '../../shared/engine/runtime.ts';
@@ -9,10 +10,13 @@ import { REGISTRY } from '../../shared/kinds/registry.ts';
 import { Clock } from '../../shared/model/clock.ts';
 import { messageOf } from '../../shared/model/errors.ts';
 import { parse } from '../../shared/model/validation.ts';
+import { eventAppender } from './event-file.ts';
 import { FolderFileStore } from './folder-files.ts';
+import { FolderSecretStore } from './folder-secrets.ts';
+import { checkHome } from './home-check.ts';
 import type { Home } from './home.ts';
 import { jsonLinesLog } from './log.ts';
-import { FolderSecretStore, makePrivateFolder, readIfPresent, writePrivateFile } from './private-files.ts';
+import { readIfPresent, writePrivateFile } from './private-files.ts';
 import { connectSimulator, controlSandbox, startSimulators, toolFor, type Simulators } from './sandbox.ts';
 import { listen, type FrontEnd } from './server.ts';
 import { startStack, type LocalStack } from './stack.ts';
@@ -35,6 +39,8 @@ export interface Service {
   readonly token: string;
   readonly simulators: Simulators;
   readonly sandboxConnections: string[];
+  /** Resolves with the reason if the service closes itself, as it does when the table cannot be written. */
+  readonly failed: Promise<Error>;
   /** Open operations stay open, and go on at the next start. */
   close(): Promise<void>;
 }
@@ -44,14 +50,31 @@ type Cleanup = () => unknown;
 const userSchema = z.string().regex(/^[\w.@+-]{1,128}$/, 'must be a user name or an e-mail address');
 const SHORTEST_SCHEDULE_MS = 200;
 const EXPIRY_SWEEP_MS = 3_600_000;
+/** Lets the requests that met a write error be answered with it before their connections close. */
+const LAST_ANSWERS_MS = 250;
 
 export async function startService(options: ServiceOptions): Promise<Service> {
   const cleanups: Cleanup[] = [];
-  const close = async (): Promise<void> => {
-    for (const cleanup of cleanups.splice(0).reverse()) await cleanup();
+  let closing: Promise<void> | undefined;
+  const cleanUp = async (): Promise<void> => {
+    for (const cleanup of cleanups.toReversed()) await cleanup();
   };
+  const close = (): Promise<void> => (closing ??= cleanUp());
+  let onTableFailure: (error: Error) => void;
+  const tableFailure = new Promise<Error>((resolve) => (onTableFailure = resolve));
   try {
-    return { ...(await start(options, (cleanup) => void cleanups.push(cleanup))), close };
+    const started = await start(
+      options,
+      (cleanup) => void cleanups.push(cleanup),
+      (error) => onTableFailure(error),
+    );
+    const failed = tableFailure.then(async (error) => {
+      await pause(LAST_ANSWERS_MS);
+      // The disk that failed may fail the closing too, and the first error is the one to report.
+      await close().catch(() => undefined);
+      return error;
+    });
+    return { ...started, failed, close };
   } catch (error) {
     await close();
     throw error;
@@ -61,13 +84,13 @@ export async function startService(options: ServiceOptions): Promise<Service> {
 async function start(
   options: ServiceOptions,
   onClose: (cleanup: Cleanup) => void,
-): Promise<Omit<Service, 'close'>> {
+  onTableFailure: (error: Error) => void,
+): Promise<Omit<Service, 'failed' | 'close'>> {
   const { home, timeScale } = options;
   const template = readTemplate();
   const clock = new Clock(timeScale);
   const log = jsonLinesLog(options.log);
-  await mkdir(home.root, { recursive: true, mode: 0o700 });
-  await makePrivateFolder(home.table);
+  await checkHome(home, options);
 
   // The simulators close last, so that steps under way can finish their calls.
   let simulators: Simulators = {};
@@ -78,12 +101,10 @@ async function start(
   const stack = await startStack({
     template,
     tableFolder: home.table,
+    onTableFailure,
     secrets,
     files: () => Promise.resolve(files),
-    publish: (events) =>
-      appendFile(home.eventsFile, events.map((event) => `${JSON.stringify(event)}\n`).join(''), {
-        mode: 0o600,
-      }),
+    publish: eventAppender(home.eventsFile),
     toolFor: (name, connection) => toolFor(simulators, name, connection),
     kinds: REGISTRY,
     clock,
@@ -119,7 +140,8 @@ async function start(
   });
   onClose(() => server.close());
   await writePrivateFile(home.addressFile, JSON.stringify({ url: server.url, pid: process.pid }));
-  onClose(() => rm(home.addressFile, { force: true }));
+  // A disk that has turned read-only must not keep the rest from closing. Readers check the pid.
+  onClose(() => rm(home.addressFile, { force: true }).catch(() => undefined));
 
   onClose(keepSchedules(stack, files, template, clock, log));
   isReady = true;
@@ -162,7 +184,7 @@ function keepSchedules(
 }
 
 async function ensureToken({ tokenFile }: Home): Promise<string> {
-  const token = readIfPresent(tokenFile)?.trim() || randomBytes(32).toString('base64url');
+  const token = readIfPresent(tokenFile)?.trim() ?? randomBytes(32).toString('base64url');
   await writePrivateFile(tokenFile, `${token}\n`);
   return token;
 }

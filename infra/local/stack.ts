@@ -22,6 +22,8 @@ export interface StackOptions
   readonly template: Template;
   /** Where the table is kept. In memory when absent. */
   readonly tableFolder?: string;
+  /** Called when the table could not be written. It refuses every call from then on. */
+  readonly onTableFailure?: (error: Error) => void;
   readonly intercept?: Interceptor;
   /** Wraps the AWS services, so that tests can make them fail. */
   readonly interceptAws?: (name: 'dynamodb' | 'sfn', service: JsonService) => JsonService;
@@ -38,7 +40,7 @@ export interface LocalStack {
 
 export async function startStack(options: StackOptions): Promise<LocalStack> {
   const { template, interceptAws = (_name, service): JsonService => service } = options;
-  const database = await Database.open(template.table, options.tableFolder);
+  const database = await Database.open(template.table, options.tableFolder, options.onTableFailure);
 
   const functionWhere = (test: (candidate: LocalFunction) => boolean): LocalFunction => {
     const found = template.functions.find(test);

@@ -6,7 +6,7 @@ import { buffer } from 'node:stream/consumers';
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import { installedTool } from '../../functions/tools.ts';
 import { FolderFileStore } from '../../infra/local/folder-files.ts';
-import { FolderSecretStore } from '../../infra/local/private-files.ts';
+import { FolderSecretStore } from '../../infra/local/folder-secrets.ts';
 import { filesOf, UPLOADS } from '../../shared/store/files.ts';
 import { temporaryFolder } from '../support/temporary-folder.ts';
 
@@ -65,6 +65,17 @@ describe('backups in a folder', () => {
     await store.deleteExpired(Date.now() + 31 * 86_400_000);
     expect([await files.backups(), await files.uploadSize(sha256)]).toEqual([[], 6]);
   });
+});
+
+it('refuses an upload that has been damaged on disk, by name', async () => {
+  const { store, files, onDisk } = await openStore();
+  const sha256 = createHash('sha256').update('binary').digest('hex');
+  await store.write(UPLOADS + sha256, Readable.from([Buffer.from('binary')]));
+  expect(String(await buffer(await files.readUpload(sha256)))).toBe('binary');
+  writeFileSync(onDisk()[0], 'bin');
+  await expect(buffer(await files.readUpload(sha256))).rejects.toThrow(
+    `${onDisk()[0]} is corrupt. Delete it`,
+  );
 });
 
 describe('an installed tool', () => {

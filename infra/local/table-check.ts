@@ -1,0 +1,91 @@
+/** Checks the table's folder before LevelDB opens it, as LevelDB discards what it cannot read. Writes nothing. */
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { isErrorNamed } from '../../shared/model/errors.ts';
+import { damaged } from './damage.ts';
+import { isSoundTable, liveFiles, readLog, type Log } from './leveldb-format.ts';
+import { isLog, LOG_LENGTHS_FILE, readLogLengths } from './log-lengths.ts';
+import { namesIn } from './private-files.ts';
+
+export const CLEAN_STOP_FILE = 'clean-stop';
+
+export interface TornManifest {
+  readonly file: string;
+  readonly soundBytes: number;
+}
+
+/** True also for what a first start leaves when it is killed before it can store anything. */
+export function holdsNoTable(folder: string): boolean {
+  return !namesIn(folder).some(
+    (name) =>
+      ['CURRENT', CLEAN_STOP_FILE, LOG_LENGTHS_FILE].includes(name) ||
+      /^\d+\.(log|ldb)$|^MANIFEST-(?!000001$)/.test(name),
+  );
+}
+
+/** Throws if the folder is damaged. Returns the MANIFEST if it ends in a torn write that nothing depends on. */
+export function checkTable(folder: string): TornManifest | undefined {
+  if (holdsNoTable(folder)) return undefined;
+  try {
+    return checkFiles(folder);
+  } catch {
+    // The lock is not ours yet, and a running service may have replaced a file meanwhile.
+    return checkFiles(folder);
+  }
+}
+
+function checkFiles(folder: string): TornManifest | undefined {
+  const acknowledged = readLogLengths(folder);
+  const currentFile = join(folder, 'CURRENT');
+  const manifestName = /^(MANIFEST-\d+)\n$/.exec(read(currentFile).toString())?.[1];
+  if (!manifestName) throw damaged(currentFile, 'is corrupt');
+
+  const manifestFile = join(folder, manifestName);
+  const manifestData = read(manifestFile, 'is missing, though CURRENT names it');
+  const manifest = readLog(manifestData);
+  const { firstLog, tables } = liveFiles(manifest.records);
+  if (manifest.hasGap || firstLog === undefined) throw corrupt(manifestFile, manifest);
+  // A MANIFEST that has lost its end still lists files that were deleted since.
+  const missing = `is missing, or ${manifestName} has lost its end`;
+
+  for (const [number, bytes] of tables) {
+    const file = join(folder, numbered(number, 'ldb'));
+    const data = read(file, missing);
+    if (data.length !== bytes) throw damaged(file, `has ${data.length} bytes, and should have ${bytes}`);
+    if (!isSoundTable(data)) throw damaged(file, 'is corrupt');
+  }
+
+  const names = namesIn(folder);
+  const logs = new Set([...names.filter(isLog), ...Object.keys(acknowledged ?? {})]);
+  if (firstLog > 0) logs.add(numbered(firstLog, 'log'));
+  for (const name of logs) {
+    if (Number.parseInt(name, 10) < firstLog) continue;
+    const file = join(folder, name);
+    const data = read(file, missing);
+    const log = readLog(data);
+    // Earlier releases recorded no lengths, but a clean stop leaves no torn write.
+    const needed = acknowledged?.[name] ?? (names.includes(CLEAN_STOP_FILE) ? data.length : 0);
+    if (data.length < needed)
+      throw damaged(file, `has ${data.length} bytes, and should have at least ${needed}`);
+    if (log.hasGap || log.soundBytes < needed) throw corrupt(file, log);
+  }
+
+  const { soundBytes } = manifest;
+  return soundBytes < manifestData.length ? { file: manifestFile, soundBytes } : undefined;
+}
+
+function read(file: string, problemIfAbsent: string = 'is missing'): Buffer {
+  try {
+    return readFileSync(file);
+  } catch (error) {
+    throw isErrorNamed(error, 'ENOENT') ? damaged(file, problemIfAbsent) : error;
+  }
+}
+
+function corrupt(file: string, { soundBytes }: Log): Error {
+  return damaged(file, `is corrupt or cut short after byte ${soundBytes}`);
+}
+
+function numbered(number: number, extension: string): string {
+  return `${String(number).padStart(6, '0')}.${extension}`;
+}
