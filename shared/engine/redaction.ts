@@ -1,29 +1,56 @@
 /** Finds secrets in text, and puts masks in their place. */
 import { SECRET_REFERENCE } from '../model/secret-references.ts';
-
-const SHORTEST_LINE = 12;
+import { SecretFinder, type Found } from './secret-finder.ts';
 
 export type Replacement = [value: string, mask: string];
 
-/** For messages, which may quote a secret in some encoding. */
+/** For messages, which may quote a secret escaped, encoded or cut. References are left alone. */
 export function redactor(replacements: Replacement[]): (text: string) => string {
-  return replacer(
-    replacements.flatMap(([value, mask]) =>
-      spellingsOf(value).map((spelling): Replacement => [spelling, mask]),
-    ),
-  );
+  const masks = new Map(replacements.filter(([value]) => value !== ''));
+  if (masks.size === 0) return (text) => text;
+  const finder = new SecretFinder(masks);
+  return (text) => {
+    let [masked, at] = ['', 0];
+    for (const { start, end, mask } of merged(outsideReferences(text, finder.find(text)))) {
+      masked += text.slice(at, start) + mask;
+      at = end;
+    }
+    return masked + text.slice(at);
+  };
 }
 
-function spellingsOf(value: string): string[] {
-  const lines = value.split(/\r?\n/).map((line) => line.trim());
-  return [
-    value,
-    JSON.stringify(value).slice(1, -1),
-    encodeURIComponent(value.toWellFormed()),
-    Buffer.from(value).toString('base64'),
-    value.replace(/\s+/g, ' '),
-    ...lines.filter((line) => line.length >= SHORTEST_LINE),
-  ];
+/** Draws both ends of each find out of any reference. One that holds a whole reference keeps it. */
+function outsideReferences(text: string, finds: Found[]): Found[] {
+  if (finds.length === 0) return finds;
+  const [starts, ends] = [new Int32Array(text.length + 1), new Int32Array(text.length + 1)];
+  for (const { index, 0: reference } of text.matchAll(SECRET_REFERENCE)) {
+    starts.fill(index, index + 1, index + reference.length);
+    ends.fill(index + reference.length, index + 1, index + reference.length);
+  }
+  return finds
+    .map(({ start, end, mask }) => ({
+      start: ends[start] || start,
+      end: ends[end] ? (starts[end] ?? 0) : end,
+      mask,
+    }))
+    .filter(({ start, end }) => start < end);
+}
+
+/** Finds that overlap become one, with the mask of the longest. */
+function merged(finds: Found[]): Found[] {
+  const result: Found[] = [];
+  let longest = 0;
+  for (const found of finds.sort((left, right) => left.start - right.start)) {
+    const [last, length] = [result.at(-1), found.end - found.start];
+    if (last && found.start < last.end) {
+      last.end = Math.max(last.end, found.end);
+      if (length > longest) [last.mask, longest] = [found.mask, length];
+    } else {
+      result.push(found);
+      longest = length;
+    }
+  }
+  return result;
 }
 
 /** One pass, longest value first, that leaves references alone. */
