@@ -116,6 +116,7 @@ function upgraded(world: World, entry: Entry, { cluster: old }: View, cluster: C
       };
     }),
     busyUntil: clock.after(seconds),
+    upgrading: { from: old.spec.config.version, until: clock.after(seconds) },
     jams: Math.max(0, jams - 1),
   };
 }

@@ -21,6 +21,8 @@ const entrySchema = z.object({
   kubeconfigFrom: z.number().optional(),
   /** Accepted work goes on until then, even while the phase still says READY. */
   busyUntil: z.number(),
+  /** The version that runs until then, while the spec shows the one asked for. */
+  upgrading: z.object({ from: z.string(), until: z.number() }).optional(),
   /** So many more upgrades will fail halfway. */
   jams: z.int(),
   /** It shows ERROR where it would show READY, whatever callers send. */

@@ -50,7 +50,9 @@ export function actOutside(world: World, entry: Entry, view: View, action: Outsi
 }
 
 export function truthOf({ organization }: World, entry: Entry, { cluster, pools }: View): ClusterTruth {
-  const { version } = cluster.spec.config;
+  const { upgrading } = entry;
+  const version =
+    upgrading && organization.clock.now() < upgrading.until ? upgrading.from : cluster.spec.config.version;
   const parts = [cluster, ...pools];
   if (entry.isBroken || parts.some(hasFailed) || OUT_OF_SERVICE.includes(cluster.status?.phase ?? ''))
     return { version, condition: 'broken' };

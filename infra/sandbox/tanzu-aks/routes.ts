@@ -77,7 +77,9 @@ export function routesOf(world: World): Record<string, Handler> {
       ok({ nodepool: createPool(world, poolIn(request, name)) }),
     ),
     [`GET ${BASE}/:name/nodepools`]: about(inScope, (request, name) => {
-      const { pools } = shown(inScope(request, name));
+      const pools = shown(inScope(request, name)).pools.filter(
+        ({ fullName }) => !settings.unlistedPools.includes(fullName.name),
+      );
       return page(
         'nodepools',
         pools.toSorted((a, b) => a.fullName.name.localeCompare(b.fullName.name)),

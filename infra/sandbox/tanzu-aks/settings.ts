@@ -9,6 +9,8 @@ export interface Settings {
   /** An upgrade of the cluster takes its pools along, to a new node image. */
   poolsFollowUpgrades: boolean;
   pageSize: number;
+  /** Lists of pools leave these out, and do not count them. */
+  unlistedPools: string[];
   /** How long after a PUT the new spec is shown under the old phase. */
   echoSeconds: number;
   /** How long after READY the kubeconfig is still pending. */
@@ -31,6 +33,7 @@ export function defaultSettings(): Settings {
     refusesUnchanged: true,
     poolsFollowUpgrades: true,
     pageSize: 100,
+    unlistedPools: [],
     echoSeconds: 0,
     kubeconfigSeconds: 4,
     sizesOutOfQuota: [],

@@ -99,7 +99,13 @@ export async function startTanzu(
       const { entry, view } = find(id);
       edit(view);
       const pools = view.pools.map((pool) => ({ name: pool.fullName.name, timeline: play(pool, [], clock) }));
-      organization.save({ ...entry, cluster: play(view.cluster, [], clock), pools, busyUntil: 0 });
+      organization.save({
+        ...entry,
+        cluster: play(view.cluster, [], clock),
+        pools,
+        busyUntil: 0,
+        upgrading: undefined,
+      });
     },
   };
 }

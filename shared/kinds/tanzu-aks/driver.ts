@@ -5,8 +5,8 @@ import { TanzuApi } from './api/client.ts';
 import { fetchKubeconfig } from './kubeconfig.ts';
 import { adopt, checkCreation, observe } from './observe.ts';
 import { health } from './phases.ts';
-import { plan, planDelete } from './planning/plan.ts';
-import { planRollback, upgradedSpec } from './planning/upgrade.ts';
+import { plan, planDelete, planLeftovers } from './planning/plan.ts';
+import { planRollback, runningSpec, upgradedSpec } from './planning/upgrade.ts';
 import { memorySchema, type TanzuAks } from './types.ts';
 
 export const driver: Driver<TanzuAks> = {
@@ -27,7 +27,9 @@ export const driver: Driver<TanzuAks> = {
   health,
   plan,
   planDelete,
+  planLeftovers,
   planRollback,
   kubeconfig: fetchKubeconfig,
   upgradedSpec,
+  runningSpec,
 };

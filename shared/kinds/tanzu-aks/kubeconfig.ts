@@ -3,16 +3,16 @@ import { SlipwayError, TransientError } from '../../model/errors.ts';
 import type { KubeconfigAnswer, WireCluster } from './api/answers.ts';
 import { TanzuApi } from './api/client.ts';
 import { VENDOR, type Caller } from './api/http.ts';
-import { Refusal } from './api/transport.ts';
+import { RefusedRead } from './api/transport.ts';
 import { findOwn } from './ownership.ts';
 import type { TanzuAks } from './types.ts';
 
-/** A refusal is a verdict too, or lacking this one permission would keep the cluster from being planned or deleted. */
+/** A refusal is not thrown, or lacking this one permission would keep the cluster from being planned or deleted. */
 export async function probeKubeconfig(caller: Caller, cluster: WireCluster): Promise<Progress> {
   try {
     return kubeconfigVerdict(await new TanzuApi(caller).kubeconfig(cluster));
   } catch (error) {
-    if (error instanceof Refusal) return failed(error.message);
+    if (error instanceof RefusedRead) return pending(error.message);
     throw error;
   }
 }
@@ -25,11 +25,7 @@ function kubeconfigVerdict({ status, kubeconfig, msg }: KubeconfigAnswer): Progr
 
 export async function fetchKubeconfig(context: Context<TanzuAks>): Promise<string> {
   const cluster = await findOwn(context);
-  if (!cluster)
-    throw new SlipwayError(
-      'not-found',
-      `${VENDOR} does not have the cluster. Apply its manifest to create it.`,
-    );
+  if (!cluster) throw new SlipwayError('not-found', `${VENDOR} reports that the cluster does not exist.`);
   const answer = await new TanzuApi(context).kubeconfig(cluster);
   const verdict = kubeconfigVerdict(answer);
   if (verdict.status === 'failed') throw new SlipwayError('vendor', verdict.reason);

@@ -1,7 +1,7 @@
 import type { Context, Observation } from '../../model/driver.ts';
 import { SlipwayError, TransientError } from '../../model/errors.ts';
 import { sameJson } from '../../model/json.ts';
-import { placeSchema } from './api/answers.ts';
+import { placeOf } from './api/answers.ts';
 import { TanzuApi } from './api/client.ts';
 import { VENDOR } from './api/http.ts';
 import { readCluster, readPool } from './fields/wire.ts';
@@ -16,7 +16,7 @@ export async function observe(context: Context<TanzuAks>): Promise<Observation<T
   const look = await takeLook(context);
   if (mayBeStale(context)) throw new TransientError(`${UNCONFIRMED} Try again shortly.`);
   const isInPlace = sameJson(look?.place, wantedPlace(context));
-  const namesakeId = isInPlace ? undefined : await findNamesake(context);
+  const namesakeId = isInPlace ? undefined : await findNamesake(context, look?.cluster);
   if (!look) {
     assertNameFree(context, namesakeId);
     return undefined;
@@ -26,10 +26,13 @@ export async function observe(context: Context<TanzuAks>): Promise<Observation<T
   const needsKubeconfig = context.spec.wait_for_kubeconfig && isReady(cluster);
   const kubeconfig = needsKubeconfig ? await probeKubeconfig(context, cluster) : undefined;
   const spec = specOf(context, look);
+  const asked = cluster.spec.config.version;
+  const version = phaseOf(cluster) === 'UPGRADING' ? (context.memory.restingVersion ?? asked) : asked;
   return {
     id: cluster.meta.uid,
     spec,
-    outputs: outputsOf(look, spec),
+    version,
+    outputs: outputsOf(look, spec, version),
     facts: { ...look, kubeconfig, namesakeId },
   };
 }
@@ -48,7 +51,7 @@ export async function adopt(context: Context<TanzuAks>, id: string): Promise<voi
       `${VENDOR} lists several clusters with the uid "${id}", so none can be imported.`,
     );
   }
-  await context.remember({ id, place: placeSchema.parse(cluster.fullName) });
+  await context.remember({ id, place: placeOf(cluster) });
 }
 
 export async function checkCreation(context: Context<TanzuAks>): Promise<void> {
@@ -72,7 +75,7 @@ function specOf({ name, spec: wanted }: Context<TanzuAks>, { cluster, place, poo
   };
 }
 
-function outputsOf({ cluster, pools }: Look, spec: Spec): Observation<TanzuAks>['outputs'] {
+function outputsOf({ cluster, pools }: Look, spec: Spec, version: string): Observation<TanzuAks>['outputs'] {
   const nodepools = [...pools].map(([name, pool]) => {
     const { count, node_image_version } = readPool(pool);
     return [name, { phase: phaseOf(pool), count, node_image_version }] as const;
@@ -81,7 +84,7 @@ function outputsOf({ cluster, pools }: Look, spec: Spec): Observation<TanzuAks>[
     uid: cluster.meta.uid,
     resource_version: cluster.meta.resourceVersion ?? undefined,
     phase: phaseOf(cluster),
-    kubernetes_version: spec.config.kubernetes_version,
+    kubernetes_version: version,
     agent_name: spec.agent_name,
     resource_id: spec.resource_id,
     node_resource_group_name: spec.config.node_resource_group_name,

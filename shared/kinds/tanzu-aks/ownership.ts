@@ -1,11 +1,19 @@
-/** Which cluster is ours: the one with the stored id. The marker only recovers an id that never arrived. */
-import type { Context, Wanted } from '../../model/driver.ts';
-import { NameTakenError } from '../../model/errors.ts';
-import type { Place, WireCluster } from './api/answers.ts';
+/**
+ * Which cluster is ours: the one with the stored id. The marker only recovers an id that never arrived, and the
+ * stored place only says where to read first.
+ */
+import type { ActionContext, Context, Wanted } from '../../model/driver.ts';
+import { NameTakenError, TransientError } from '../../model/errors.ts';
+import { placeOf, type ListedCluster, type Place, type WireCluster } from './api/answers.ts';
 import { TanzuApi } from './api/client.ts';
 import { VENDOR } from './api/http.ts';
+import { RefusedRead } from './api/transport.ts';
 import { MARKER_LABEL } from './spec/spec.ts';
 import type { TanzuAks } from './types.ts';
+
+type Seeker = Context<TanzuAks> & Partial<Pick<ActionContext<TanzuAks>, 'goneId'>>;
+
+export const CONTRADICTION = `${VENDOR} shows the cluster in one reply, and not in another.`;
 
 export function wantedPlace({ spec, name }: Wanted<TanzuAks>): Place {
   return {
@@ -16,21 +24,81 @@ export function wantedPlace({ spec, name }: Wanted<TanzuAks>): Place {
   };
 }
 
-export async function findOwn(context: Context<TanzuAks>): Promise<WireCluster | undefined> {
+/**
+ * Returns undefined only if the cluster is neither at its place nor listed. An earlier release stored the place
+ * through secret masking, so that a rotation could change it; one that proves wrong is mended.
+ */
+export async function findOwn(context: Seeker): Promise<WireCluster | undefined> {
   const { id, place } = context.memory;
-  const cluster = place && (await new TanzuApi(context).cluster(place));
-  if (id !== undefined) return cluster?.meta.uid === id ? cluster : undefined;
-  if (cluster?.meta.labels?.[MARKER_LABEL] !== context.marker) return undefined;
-  await context.remember({ id: cluster.meta.uid });
+  if (id === undefined && !place) return undefined;
+  const api = new TanzuApi(context);
+  let refusal: RefusedRead | undefined;
+  let cluster =
+    place &&
+    (await api.cluster(place).catch((error: unknown) => {
+      // A wrong place may be malformed, or out of the connection's reach.
+      if (!(error instanceof RefusedRead)) throw error;
+      refusal = error;
+      return undefined;
+    }));
+
+  if (!cluster || !isOwn(context, cluster)) {
+    const candidates = await (id === undefined ? api.allClusters() : api.clustersWithId(id));
+    // A list may still hold the cluster that this one replaces, which has the same marker.
+    const listed = candidates.find(
+      (each) => isOwn(context, each) && (id !== undefined || each.meta.uid !== context.goneId),
+    );
+    if (!listed && refusal) throw refusal;
+    if (!listed) return undefined;
+    cluster = await api.cluster(placeOf(listed));
+    if (cluster?.meta.uid !== listed.meta.uid) throw new TransientError(CONTRADICTION);
+  }
+  if (cluster.meta.uid !== id || !place || !isAt(place, cluster))
+    await context.remember({ id: cluster.meta.uid, place: placeOf(cluster) });
   return cluster;
 }
 
-/** The id of someone else's cluster in the place that we want. */
-export async function findNamesake(context: Context<TanzuAks>): Promise<string | undefined> {
-  const meta = (await new TanzuApi(context).cluster(wantedPlace(context)))?.meta;
-  return meta?.uid === context.memory.id ? undefined : meta?.uid;
+/**
+ * Where to send the delete of a cluster that `findOwn` does not show, or undefined if nowhere is safe. The call names
+ * a place and no uid, and one not-found may hide a stranger, so both the list and a read have to show none there.
+ */
+export async function placeForUnseenDelete(
+  context: Seeker,
+): Promise<{ place: Place; isListed: boolean } | undefined> {
+  const { id, place: stored } = context.memory;
+  if (id === undefined || !stored) return undefined;
+  const api = new TanzuApi(context);
+  const listed = await api.allClusters();
+  const own = listed.find(({ meta }) => meta.uid === id);
+  const place = own ? placeOf(own) : stored;
+  const holders = [...listed.filter((cluster) => isAt(place, cluster)), await api.cluster(place)];
+  if (holders.every((holder) => !holder || holder.meta.uid === id))
+    return { place, isListed: own !== undefined };
+  if (own) throw new TransientError(CONTRADICTION);
+  return undefined;
+}
+
+/** The id of someone else's cluster in the place that we want. `own` is what `findOwn` has just returned. */
+export async function findNamesake(
+  context: Seeker,
+  own: WireCluster | undefined,
+): Promise<string | undefined> {
+  const cluster = await new TanzuApi(context).cluster(wantedPlace(context));
+  if (!cluster || !context.memory.place || !isOwn(context, cluster)) return cluster?.meta.uid;
+  if (!own) throw new TransientError(CONTRADICTION);
+  return undefined;
 }
 
 export function assertNameFree(wanted: Wanted<TanzuAks>, namesakeId: string | undefined): void {
   if (namesakeId !== undefined) throw new NameTakenError(VENDOR, wantedPlace(wanted).name, namesakeId);
+}
+
+function isOwn({ memory: { id }, marker }: Seeker, { meta }: ListedCluster): boolean {
+  return id === undefined ? meta.labels?.[MARKER_LABEL] === marker : meta.uid === id;
+}
+
+/** Azure's names are the same in any case. */
+function isAt(place: Place, { fullName }: ListedCluster): boolean {
+  const parts = ['credentialName', 'subscriptionId', 'resourceGroupName', 'name'] as const;
+  return parts.every((part) => place[part].toLowerCase() === fullName[part].toLowerCase());
 }

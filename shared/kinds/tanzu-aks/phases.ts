@@ -1,5 +1,5 @@
-/** What the phases of clusters and pools mean. One that is unknown or missing means "wait". */
-import { done, failed, pending, type ExistingInput, type Progress } from '../../model/driver.ts';
+/** What the phases of clusters and pools mean. One that is unknown or missing means "wait", and says nothing of health. */
+import { busy, done, failed, pending, type ExistingInput, type Progress } from '../../model/driver.ts';
 import { valueAt } from '../../model/json.ts';
 import type { WireCluster, WirePool } from './api/answers.ts';
 import type { Look, TanzuAks } from './types.ts';
@@ -37,7 +37,9 @@ export function isBeingCreated(cluster: WireCluster): boolean {
 }
 
 export function clusterVerdict(cluster: WireCluster): Progress {
-  return verdictOn('The cluster', cluster);
+  const verdict = verdictOn('The cluster', cluster);
+  const isDown = isBeingCreated(cluster) || phaseOf(cluster) === 'STARTING';
+  return verdict.status === 'pending' && isDown ? pending(verdict.progress) : verdict;
 }
 
 export function poolVerdict(pool: WirePool): Progress {
@@ -48,7 +50,8 @@ export function poolVerdict(pool: WirePool): Progress {
 export function worstOf(verdicts: readonly Progress[]): Progress {
   const reasons = verdicts.flatMap((verdict) => (verdict.status === 'failed' ? verdict.reason : []));
   if (reasons.length > 0) return failed(reasons.slice(0, 3).join(' '));
-  return verdicts.find(({ status }) => status === 'pending') ?? done;
+  const waits = verdicts.filter((verdict) => verdict.status === 'pending');
+  return waits.find(({ isBusy }) => !isBusy) ?? waits[0] ?? done;
 }
 
 /** Whether a change can be sent now. Azure does one thing at a time, and a failure is no obstacle to a repair. */
@@ -90,5 +93,5 @@ function verdictOn(title: string, subject: Subject): Progress {
   const phase = phaseOf(subject);
   const text = `${title} is ${phase}.${troubleOf(subject)}`;
   if (Object.hasOwn(DEAD_ENDS, phase)) return failed(`${text} ${DEAD_ENDS[phase]}`);
-  return hasFailed(subject) ? failed(text) : pending(text);
+  return hasFailed(subject) ? failed(text) : busy(text);
 }

@@ -25,6 +25,8 @@ export const memorySchema = z.object({
   snapshot: z
     .object({ version: z.string(), images: z.record(z.string(), z.string()), target: z.string() })
     .optional(),
+  /** The version at which it last came to rest. During an upgrade, the API shows only the one asked for. */
+  restingVersion: z.string().optional(),
   /** The step that has used its second attempt. */
   retriedIn: z.string().optional(),
 });

@@ -4,28 +4,33 @@
  */
 import type { Context, StartContext } from '../../model/driver.ts';
 import { SlipwayError, TransientError } from '../../model/errors.ts';
-import { placeSchema, type WireCluster, type WirePool } from './api/answers.ts';
+import { placeOf, type WireCluster, type WirePool } from './api/answers.ts';
 import { TanzuApi } from './api/client.ts';
 import { VENDOR } from './api/http.ts';
-import { isRefusal } from './api/transport.ts';
+import { Refusal } from './api/transport.ts';
 import { findOwn } from './ownership.ts';
-import { NO_PHASE, phaseOf } from './phases.ts';
+import { hasFailed, isReady, NO_PHASE, phaseOf } from './phases.ts';
 import type { Look, TanzuAks } from './types.ts';
 
 const SETTLING_SECONDS = 90;
 
 export const UNCONFIRMED = `${VENDOR} does not show the last change yet.`;
 
-/** Our cluster, if it exists. Ask `mayBeStale` before believing the answer. */
-export async function takeLook(context: Context<TanzuAks>): Promise<Look | undefined> {
+/** Our cluster, if it exists. Ask `mayBeStale` before believing the answer. `pool` is one that the step is about. */
+export async function takeLook(context: Context<TanzuAks>, pool?: string): Promise<Look | undefined> {
   const cluster = await findOwn(context);
-  const look = cluster && (await withPools(context, cluster));
-  const { lastWrite } = context.memory;
+  // A not-found may be false, so it is no witness of a change.
+  if (!cluster) return undefined;
+  const look = await withPools(context, cluster, pool);
+  const { lastWrite, restingVersion } = context.memory;
   if (lastWrite && mayBeStale(context)) {
     const { phase } = stateOf(look, lastWrite.pool);
     const isWitnessed = phase !== lastWrite.phase && phase !== NO_PHASE;
     if (isWitnessed) await context.remember({ lastWrite: { ...lastWrite, isWitnessed } });
   }
+  const { version } = cluster.spec.config;
+  if (version !== restingVersion && (isReady(cluster) || hasFailed(cluster)) && !mayBeStale(context))
+    await context.remember({ restingVersion: version });
   return look;
 }
 
@@ -59,7 +64,8 @@ export async function write<Result>(
       const hadNoEffect = error instanceof TransientError ? error.hadNoEffect : error instanceof SlipwayError;
       if (hadNoEffect) await context.remember({ lastWrite: memory.lastWrite });
       // Someone got in between, with an edit, an operation or a cluster of the name. The next look tells which.
-      throw isRefusal(error, 409) ? new TransientError(error.message, { hadNoEffect: true }) : error;
+      const isConflict = error instanceof Refusal && error.status === 409;
+      throw isConflict ? new TransientError(error.message, { hadNoEffect: true }) : error;
     });
   await context.remember({ lastWrite: { ...note, at: clock.now() } });
   return result;
@@ -81,8 +87,27 @@ function stateOf(look: Look | undefined, pool: string | undefined): { phase?: st
   };
 }
 
-async function withPools(context: Context<TanzuAks>, cluster: WireCluster): Promise<Look> {
-  const place = placeSchema.parse(cluster.fullName);
-  const pools = await new TanzuApi(context).pools(place);
-  return { place, cluster, pools: new Map(pools.map((pool) => [pool.fullName.name, pool])) };
+/** A pool that Slipway knows of is absent only if the list leaves it out and a read by its name finds nothing. */
+async function withPools(
+  context: Context<TanzuAks>,
+  cluster: WireCluster,
+  subject: string | undefined,
+): Promise<Look> {
+  const { spec, previous = spec } = context;
+  const api = new TanzuApi(context);
+  const place = placeOf(cluster);
+  const listed = await api.pools(place);
+  const pools = new Map(listed?.map((pool) => [pool.fullName.name, pool]));
+  // Its pools go before it does.
+  if (phaseOf(cluster) === 'DELETING') return { place, cluster, pools };
+  if (!listed) throw new TransientError(`${VENDOR} shows the cluster, but not its node pools.`);
+
+  const known = new Set(
+    [...spec.nodepool, ...previous.nodepool].map(({ name }) => name).concat(subject ?? []),
+  );
+  for (const name of known) {
+    if (!pools.has(name) && (await api.pool(place, name)))
+      throw new TransientError(`${VENDOR} has node pool ${name}, but leaves it out of its list.`);
+  }
+  return { place, cluster, pools };
 }

@@ -83,7 +83,7 @@ describe('a wait', () => {
   test('ends when the cluster disappears', async () => {
     const { vendor, attempt, afterNextChange, held } = await emptyScene();
     afterNextChange(() => vendor.removeCluster(held().id));
-    expect(await attempt()).toMatchObject(ended('failed', /no longer has the cluster/));
+    expect(await attempt()).toMatchObject(ended('failed', /the cluster does not exist/));
   });
 
   test('does not take the READY from before a PUT for success', async () => {

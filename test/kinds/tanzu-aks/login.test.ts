@@ -52,6 +52,13 @@ describe.each([
   });
 });
 
+test('a login service that fails during an upgrade is tried again, and causes no rollback', async () => {
+  const { vendor, apply, afterNextChange } = await sceneWith();
+  afterNextChange(() => vendor.faults.arm({ type: 'unauthorized', times: 8 }));
+  await apply(onVersion('1.30'));
+  expect(vendor.faults.armed).toEqual([]);
+});
+
 test('a create that loses its credentials for good is resumed once they are replaced', async () => {
   const { slipway, vendor, attempt, afterNextChange, sent } = await emptyScene();
   afterNextChange(async () =>
@@ -66,7 +73,7 @@ test('a create that loses its credentials for good is resumed once they are repl
 test('a refusal that quotes the token is reported without it, after one renewal', async () => {
   const { vendor, plan } = await emptyScene();
   vendor.settings.cloudTokenSeconds = 0;
-  await expect(plan()).rejects.toThrow(/HTTP 401\): not a valid token: Bearer \[redacted\]/);
+  await expect(plan()).rejects.toThrow(/HTTP 401\).* not a valid token: Bearer \[redacted\]/);
   expect(logins(vendor)).toHaveLength(2);
 });
 
@@ -90,6 +97,8 @@ describe('a server that is not what the connection says', () => {
 
   test.each([
     [{ status: 404, body: '<h1>Not Found</h1>' }, /did not answer .* as Tanzu Mission Control does/],
+    [{ status: 404, body: { message: 'Not Found' } }, /did not answer .* as Tanzu Mission Control does/],
+    [{ status: 200, body: '' }, /did not answer .* as Tanzu Mission Control does/],
     [{ status: 404, body: { code: 5, message: 'Not Found' } }, /has no API for AKS clusters/],
   ])('answering %j plans no create', async (reply, message) => {
     const { slipway, vendor, plan } = await emptyScene();

@@ -165,8 +165,21 @@ describe('an update', () => {
   test('fails cleanly when its pool disappears', async () => {
     const { attempt, afterNextChange, alter } = await sceneWith();
     afterNextChange(() => alter(({ pools }) => pools.pop()));
-    expect(await attempt(withApps({ count: 5 }))).toMatchObject(ended('failed', /node pool does not exist/));
+    expect(await attempt(withApps({ count: 5 }))).toMatchObject(
+      ended('failed', /node pool apps does not exist/),
+    );
   });
+});
+
+test("removing a pool's line is shown as a delete, and deletion protection refuses it", async () => {
+  const lifecycle = { deletion_protection: true };
+  const { plan, attempt, sent } = await sceneWith({ lifecycle });
+  expect(await plan({ lifecycle, nodepool: [system] })).toMatchObject({
+    steps: [{ destructive: true }],
+    changes: [{ path: 'spec.nodepool', from: { name: 'apps' }, effect: 'delete' }],
+  });
+  expect(await attempt({ lifecycle, nodepool: [system] })).toMatchObject(ended('failed', /protect/));
+  expect(sent()).toEqual([]);
 });
 
 test('pools are read across pages', async () => {

@@ -85,6 +85,15 @@ describe('an upgrade that is accepted', () => {
     expect((await slipway.get(NAME)).status).toBe('ready');
   });
 
+  test('and fails again on retry is still not called rolled back', async () => {
+    const { slipway, vendor, attempt, held } = await sceneWith();
+    vendor.jamUpgrades(held().id, 4);
+    await attempt(onVersion('1.30'));
+    const { status, error } = await slipway.run('retry', NAME);
+    expect({ status, error }).toEqual(ended('needs-attention', /never downgrades/));
+    expect(error).not.toContain('slipway rollback');
+  });
+
   test.each([
     ['needs-attention', []],
     ['rolled-back', [{ type: 'fail-upgrade' }]],
@@ -92,8 +101,16 @@ describe('an upgrade that is accepted', () => {
     const { slipway, vendor, attempt, afterNextChange } = await sceneWith();
     vendor.settings.upgradeSeconds = 200;
     for (const fault of faults) vendor.faults.arm(fault);
-    afterNextChange(() => slipway.call('POST', `clusters/${NAME}/cancel`));
+    let onCancel;
+    afterNextChange(async () => {
+      [{ onCancel }] = await slipway.history(NAME);
+      await slipway.call('POST', `clusters/${NAME}/cancel`);
+    });
     expect((await attempt(onVersion('1.30'))).status).toBe(status);
+    expect(onCancel).toEqual({
+      outcome: 'needs-attention',
+      description: expect.stringContaining('nor downgrade'),
+    });
   });
 
   test('and succeeds cannot be rolled back', async () => {
@@ -123,9 +140,10 @@ describe('after an automatic upgrade', () => {
   });
 
   test('the next upgrade, and its rollback, start from what runs', async () => {
-    const { vendor, attempt } = await movedOn();
+    const { slipway, vendor, attempt } = await movedOn();
     vendor.faults.arm({ type: 'fail-upgrade' });
     expect((await attempt(onVersion('1.32', channel))).status).toBe('rolled-back');
+    expect((await slipway.get(NAME)).runningVersion).toBe('1.31.3');
   });
 });
 

@@ -1,7 +1,8 @@
 import type { Step } from '../../../model/plan.ts';
 import type { TaskOf } from '../../support/steps.ts';
-import { awaitKubeconfig, awaitReady, create, deleteCluster, updateCluster } from './cluster.ts';
-import { createPool, deletePool, updatePool } from './pools.ts';
+import { awaitKubeconfig, awaitReady, create, updateCluster } from './cluster.ts';
+import { deleteCluster, deletePool } from './delete.ts';
+import { createPool, updatePool } from './pools.ts';
 import { confirmVersion, preflight, setImage, snapshot, upgradeCluster } from './upgrade.ts';
 
 /** These names are stored in plans. Changing one, or its goal, takes a new driver version. */

@@ -2,15 +2,16 @@
 import type * as z from 'zod';
 import { done, failed, pending, started } from '../../../model/driver.ts';
 import type { Action, Context, Progress } from '../../../model/driver.ts';
+import { clusterNotFound } from '../../../model/errors.ts';
 import { secondsOf } from '../../../model/fields.ts';
+import type { WirePool } from '../api/answers.ts';
 import type { TanzuApi } from '../api/client.ts';
 import { VENDOR } from '../api/http.ts';
+import { NotFound } from '../api/transport.ts';
 import { clusterVerdict, hasFailed, poolVerdict, readinessForChange, troubleOf, worstOf } from '../phases.ts';
 import type { Spec } from '../spec/spec.ts';
 import type { Look, TanzuAks } from '../types.ts';
 import { hasArrived, mayBeStale, subjectIn, takeLook, UNCONFIRMED, write } from '../writes.ts';
-
-export const vanished = failed(`${VENDOR} no longer has the cluster.`);
 
 export const usualDeadline = {
   deadlineSeconds: 30 * 60,
@@ -41,7 +42,7 @@ export function change<Goal extends object & { pool?: string }>(how: Change<Goal
     ...usualDeadline,
 
     start: (context, goal) =>
-      withLook(context, async (look) => {
+      withLook(context, goal.pool, async (look) => {
         if (hasArrived(context, look)) return started;
         const readiness = readinessForChange(look);
         if (readiness.status !== 'done') return readiness;
@@ -53,7 +54,7 @@ export function change<Goal extends object & { pool?: string }>(how: Change<Goal
       }),
 
     check: (context, goal) =>
-      withLook(context, (look) => {
+      withLook(context, goal.pool, (look) => {
         const verdict = how.verdict?.(look, goal) ?? verdictOn(look, goal.pool);
         const shortfall = how.shortfall(look, goal, context.spec);
         if (verdict.status !== 'done' || shortfall === undefined) return verdict;
@@ -69,21 +70,30 @@ export function watch<Goal>(
   judge: (look: Look, context: Context<TanzuAks>, goal: Goal) => Progress | Promise<Progress>,
 ): Action<TanzuAks, Goal> {
   const look = (context: Context<TanzuAks>, wanted: Goal): Promise<Progress> =>
-    withLook(context, (seen) => judge(seen, context, wanted));
+    withLook(context, undefined, (seen) => judge(seen, context, wanted));
   return { goal, ...usualDeadline, start: look, check: look };
 }
 
-/** Judges a look that can be believed. */
+/** Judges a look that can be believed. `pool` is one that the step is about. */
 export async function withLook<Result>(
   context: Context<TanzuAks>,
+  pool: string | undefined,
   judge: (look: Look) => Result | Promise<Result>,
 ): Promise<Result | Progress> {
-  const look = await takeLook(context);
+  const look = await takeLook(context, pool);
   if (mayBeStale(context)) return pending(UNCONFIRMED);
-  return look ? judge(look) : vanished;
+  if (!look) throw clusterNotFound(VENDOR);
+  return judge(look);
 }
 
-function verdictOn({ cluster, pools }: Look, name: string | undefined): Progress {
-  const pool = name === undefined ? undefined : pools.get(name);
-  return worstOf([clusterVerdict(cluster), pool ? poolVerdict(pool) : done]);
+export function existingPool({ pools }: Look, name: string): WirePool {
+  const pool = pools.get(name);
+  if (!pool) throw new NotFound(`${VENDOR} reports that node pool ${name} does not exist.`);
+  return pool;
+}
+
+function verdictOn(look: Look, pool: string | undefined): Progress {
+  const verdict = clusterVerdict(look.cluster);
+  if (pool === undefined || (verdict.status !== 'done' && !look.pools.has(pool))) return verdict;
+  return worstOf([verdict, poolVerdict(existingPool(look, pool))]);
 }

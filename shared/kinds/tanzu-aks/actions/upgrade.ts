@@ -4,9 +4,9 @@ import { editedCluster, editedPool, readPool } from '../fields/wire.ts';
 import { clusterVerdict, hasFailed, poolVerdict, readinessForChange, worstOf } from '../phases.ts';
 import type { Look, TanzuAks } from '../types.ts';
 import { compareVersions, satisfies } from '../versions.ts';
-import { change, upgradeDeadline, watch, withLook } from './change.ts';
+import { change, existingPool, upgradeDeadline, watch, withLook } from './change.ts';
 import { noGoal } from './cluster.ts';
-import { existingPool, MISSING, poolGoal } from './pools.ts';
+import { poolGoal } from './pools.ts';
 
 const versionGoal = z.object({ version: z.string() });
 type VersionGoal = z.infer<typeof versionGoal>;
@@ -44,7 +44,7 @@ export const upgradeCluster: Action<TanzuAks, VersionGoal> = {
   async check(context, goal) {
     const result = await versionChange.check(context, goal);
     if (result.status !== 'failed' || context.memory.retriedIn === context.stepId) return result;
-    return withLook(context, async (look) => {
+    return withLook(context, undefined, async (look) => {
       if (!hasFailed(look.cluster) || !satisfies(versionIn(look), goal.version)) return result;
       await context.remember({ retriedIn: context.stepId, lastWrite: undefined });
       return again(`${result.reason} The version has moved, so the upgrade is tried once more.`);
@@ -55,11 +55,10 @@ export const upgradeCluster: Action<TanzuAks, VersionGoal> = {
 export const setImage = {
   ...change({
     goal: poolGoal.extend({ image: z.string() }),
-    shortfall({ pools }, { pool, image }) {
-      const fresh = pools.get(pool);
-      if (!fresh) return MISSING;
-      return readPool(fresh).node_image_version === image ? undefined : 'the node pool is on another image';
-    },
+    shortfall: (look, { pool, image }) =>
+      readPool(existingPool(look, pool)).node_image_version === image
+        ? undefined
+        : 'the node pool is on another image',
     send: (api, look, { pool, image }) =>
       api.updatePool(
         look.place,

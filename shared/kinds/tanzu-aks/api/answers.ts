@@ -35,6 +35,14 @@ export const clusterSchema = z.looseObject({
 });
 export type WireCluster = z.infer<typeof clusterSchema>;
 
+/** A list holds other people's clusters too, so no more is asked of them than who and where they are. */
+export const listedClusterSchema = clusterSchema.pick({ fullName: true, meta: true });
+export type ListedCluster = z.infer<typeof listedClusterSchema>;
+
+export function placeOf({ fullName }: ListedCluster): Place {
+  return placeSchema.parse(fullName);
+}
+
 export const poolSchema = z.looseObject({
   fullName: z.looseObject({ name: z.string() }),
   meta: metaSchema.nullish(),

@@ -1,18 +1,26 @@
 import * as z from 'zod';
-import { clusterSchema, kubeconfigSchema, poolSchema } from './answers.ts';
-import type { KubeconfigAnswer, Place, WireCluster, WirePool } from './answers.ts';
-import type { Caller } from './http.ts';
-import { call, isRefusal, type Request } from './transport.ts';
+import { TransientError, unreadable } from '../../../model/errors.ts';
+import { clusterSchema, kubeconfigSchema, listedClusterSchema, poolSchema } from './answers.ts';
+import type { KubeconfigAnswer, ListedCluster, Place, WireCluster, WirePool } from './answers.ts';
+import { VENDOR, type Caller } from './http.ts';
+import { call, NotFound, Refusal } from './transport.ts';
 
 const CLUSTERS = 'aksclusters';
 
-const oneCluster = z.object({ aksCluster: clusterSchema });
-const clusterList = z.object({ aksClusters: z.array(clusterSchema).nullish() });
-const poolList = z.object({
-  nodepools: z.array(poolSchema).nullish(),
-  totalCount: z.coerce.number().catch(0),
-});
+interface Page<Item> {
+  readonly items: Item[];
+  readonly total: number;
+}
 
+const oneCluster = z.object({ aksCluster: clusterSchema });
+const onePool = z.object({ nodepool: poolSchema });
+const clusterPage = pageOf('aksClusters', listedClusterSchema);
+const poolPage = pageOf('nodepools', poolSchema);
+/** The reply to a change holds its subject. Any other 200 may be a proxy's, and is no acceptance. */
+const acceptedCluster = z.object({ aksCluster: z.object({}) });
+const acceptedPool = z.object({ nodepool: z.object({}) });
+
+/** A change throws `NotFound` for the vendor's not-found, and a read of one object returns undefined. */
 export class TanzuApi {
   readonly #caller: Caller;
 
@@ -22,70 +30,73 @@ export class TanzuApi {
 
   async servesAks(): Promise<boolean> {
     const request = { method: 'GET', path: [CLUSTERS], query: { 'pagination.size': '1' } } as const;
-    return (await this.#unlessMissing(request, z.object({}))) !== undefined;
+    return (await unlessMissing(call(this.#caller, request, clusterPage))) !== undefined;
   }
 
   async cluster(place: Place): Promise<WireCluster | undefined> {
     const request = { method: 'GET', path: [CLUSTERS, place.name], query: scope('fullName', place) } as const;
-    return (await this.#unlessMissing(request, oneCluster))?.aksCluster;
+    return (await unlessMissing(call(this.#caller, request, oneCluster)))?.aksCluster;
   }
 
-  async clustersWithId(id: string): Promise<WireCluster[]> {
-    const query = { query: `uid=${JSON.stringify(id)}` };
-    const { aksClusters } = await call(this.#caller, { method: 'GET', path: [CLUSTERS], query }, clusterList);
-    return (aksClusters ?? []).filter(({ meta }) => meta.uid === id);
+  allClusters(): Promise<ListedCluster[]> {
+    return this.#clusters({ includeTotalCount: 'true' });
   }
 
-  /** Answers the new cluster's id. */
+  /** The API's only way to ask for a uid. None is its not-found. */
+  async clustersWithId(id: string): Promise<ListedCluster[]> {
+    const listed = await this.#clusters({ query: `uid=${JSON.stringify(id)}` });
+    return listed.filter(({ meta }) => meta.uid === id);
+  }
+
+  /** Returns the new cluster's id. */
   async createCluster(aksCluster: object): Promise<string> {
     const request = { method: 'POST', path: [CLUSTERS], body: { aksCluster } } as const;
     const created = z.object({ aksCluster: clusterSchema.pick({ meta: true }) });
-    return (await call(this.#caller, request, created)).aksCluster.meta.uid;
+    try {
+      return (await call(this.#caller, request, created)).aksCluster.meta.uid;
+    } catch (error) {
+      // What is missing is something that the spec names, such as its credential.
+      throw error instanceof NotFound ? new Refusal(error.message, 404) : error;
+    }
   }
 
   async updateCluster(place: Place, aksCluster: object): Promise<void> {
-    await call(
-      this.#caller,
-      { method: 'PUT', path: [CLUSTERS, place.name], body: { aksCluster } },
-      z.unknown(),
-    );
+    const request = { method: 'PUT', path: [CLUSTERS, place.name], body: { aksCluster } } as const;
+    await call(this.#caller, request, acceptedCluster);
   }
 
   /** Never forced: for other kinds of cluster that only detaches, and leaves the machines running. */
   async deleteCluster(place: Place): Promise<void> {
     const query = { ...scope('fullName', place), force: 'false' };
-    await this.#unlessMissing({ method: 'DELETE', path: [CLUSTERS, place.name], query }, z.unknown());
+    await call(this.#caller, { method: 'DELETE', path: [CLUSTERS, place.name], query }, z.unknown());
   }
 
-  async pools(place: Place): Promise<WirePool[]> {
-    const pools = new Map<string, WirePool>();
-    for (;;) {
-      const offset = pools.size;
-      const query = {
-        ...scope('searchScope', place),
-        'pagination.offset': offset > 0 ? String(offset) : undefined,
-      };
-      const page = await this.#unlessMissing({ method: 'GET', path: poolsOf(place), query }, poolList);
-      for (const pool of page?.nodepools ?? []) pools.set(pool.fullName.name, pool);
-      if (pools.size === offset || pools.size >= (page?.totalCount ?? 0)) return [...pools.values()];
-    }
+  pools(place: Place): Promise<WirePool[] | undefined> {
+    const query = scope('searchScope', place);
+    return unlessMissing(this.#list(poolsOf(place), query, poolPage, ({ fullName }) => fullName.name));
+  }
+
+  async pool(place: Place, name: string): Promise<WirePool | undefined> {
+    const request = {
+      method: 'GET',
+      path: [...poolsOf(place), name],
+      query: scope('fullName', place),
+    } as const;
+    return (await unlessMissing(call(this.#caller, request, onePool)))?.nodepool;
   }
 
   async createPool(place: Place, nodepool: object): Promise<void> {
-    await call(this.#caller, { method: 'POST', path: poolsOf(place), body: { nodepool } }, z.unknown());
+    await call(this.#caller, { method: 'POST', path: poolsOf(place), body: { nodepool } }, acceptedPool);
   }
 
   async updatePool(place: Place, name: string, nodepool: object): Promise<void> {
-    await call(
-      this.#caller,
-      { method: 'PUT', path: [...poolsOf(place), name], body: { nodepool } },
-      z.unknown(),
-    );
+    const request = { method: 'PUT', path: [...poolsOf(place), name], body: { nodepool } } as const;
+    await call(this.#caller, request, acceptedPool);
   }
 
   async deletePool(place: Place, name: string): Promise<void> {
     const query = scope('fullName', place);
-    await this.#unlessMissing({ method: 'DELETE', path: [...poolsOf(place), name], query }, z.unknown());
+    await call(this.#caller, { method: 'DELETE', path: [...poolsOf(place), name], query }, z.unknown());
   }
 
   /** Empty while the cluster's agent has yet to register. */
@@ -97,16 +108,58 @@ export class TanzuApi {
       'full_name.provisionerName': 'aks',
     };
     const request = { method: 'GET', path: ['clusters', agentName, 'kubeconfig'], query } as const;
-    return (await this.#unlessMissing(request, kubeconfigSchema)) ?? {};
+    return (await unlessMissing(call(this.#caller, request, kubeconfigSchema))) ?? {};
   }
 
-  async #unlessMissing<T>(request: Request, answer: z.ZodType<T>): Promise<T | undefined> {
-    try {
-      return await call(this.#caller, request, answer);
-    } catch (error) {
-      if (isRefusal(error, 404)) return undefined;
-      throw error;
+  async #clusters(query: Record<string, string>): Promise<ListedCluster[]> {
+    const listed = await unlessMissing(this.#list([CLUSTERS], query, clusterPage, ({ meta }) => meta.uid));
+    if (listed) return listed;
+    // The route is missing, which says nothing about any cluster.
+    throw unreadable(
+      `${this.#caller.connection.endpoint} has no API for AKS clusters. Check the connection's endpoint.`,
+    );
+  }
+
+  async #list<Item>(
+    path: string[],
+    filter: Record<string, string>,
+    page: z.ZodType<Page<Item>>,
+    keyOf: (item: Item) => string,
+  ): Promise<Item[]> {
+    const found = new Map<string, Item>();
+    let expected = 0;
+    for (;;) {
+      const offset = found.size;
+      const query = { ...filter, 'pagination.offset': offset > 0 ? String(offset) : undefined };
+      const { items, total } = await call(this.#caller, { method: 'GET', path, query }, page);
+      for (const item of items) found.set(keyOf(item), item);
+      // A total that shrinks between pages means that an item has slipped past the offset.
+      expected = Math.max(expected, total);
+      if (found.size >= expected) return [...found.values()];
+      if (found.size === offset)
+        throw new TransientError(`${VENDOR} listed only ${found.size} of ${expected} ${path.at(-1)}.`);
     }
+  }
+}
+
+/** Protobuf leaves out an empty list and a zero, so `{}` is a page. An object with only other members is not. */
+function pageOf<Item>(member: string, item: z.ZodType<Item>): z.ZodType<Page<Item>> {
+  return z
+    .record(z.string(), z.unknown())
+    .refine(
+      (body) => Object.keys(body).length === 0 || member in body || 'totalCount' in body,
+      'is not a list',
+    )
+    .transform((body): unknown => ({ items: body[member] ?? [], total: body.totalCount }))
+    .pipe(z.object({ items: z.array(item), total: z.coerce.number().catch(0) }));
+}
+
+async function unlessMissing<T>(answer: Promise<T>): Promise<T | undefined> {
+  try {
+    return await answer;
+  } catch (error) {
+    if (error instanceof NotFound) return undefined;
+    throw error;
   }
 }
 

@@ -11,6 +11,7 @@ export interface Caller {
   readonly connection: Connection;
   readonly signal: AbortSignal;
   readonly clock: Clock;
+  redact(credential: string): void;
 }
 
 const errorSchema = z.object({

@@ -1,10 +1,11 @@
-/** Short-lived tokens. They are kept in this process alone, and are never handed to the engine. */
+/** Short-lived tokens. They are kept in this process alone, and are never stored. */
 import { createHash, randomBytes } from 'node:crypto';
 import { LRUCache } from 'lru-cache';
 import * as z from 'zod';
 import { digestOf } from '../../../model/digest.ts';
-import { SlipwayError, TransientError } from '../../../model/errors.ts';
+import { TransientError, unreadable } from '../../../model/errors.ts';
 import { headerTokenSchema } from '../../../model/fields.ts';
+import { isRecord } from '../../../model/json.ts';
 import { jsonOf, readAnswer, urlOf } from '../../support/http.ts';
 import { CLOUD_CONSOLE } from '../connection.ts';
 import { reasonIn, send, VENDOR, type Caller } from './http.ts';
@@ -43,6 +44,7 @@ export async function currentLogin(caller: Caller, refused?: Login): Promise<Log
     throw new TransientError(error.message, {
       retryAfterSeconds: error.retryAfterSeconds,
       hadNoEffect: true,
+      reply: error.reply,
     });
   });
   logins.set(key, login);
@@ -91,6 +93,8 @@ async function logInWithPassword(caller: Caller, supervisor: string): Promise<To
     'pinniped-username': asUtf8Header(username),
     'pinniped-password': asUtf8Header(password),
   };
+  // A server that quotes the header may read it byte by byte.
+  caller.redact(headers['pinniped-password']);
   const response = await send(caller, { vendor: LOGIN_SERVICE, method: 'GET', url, headers });
 
   const { location = '' } = response.headers;
@@ -111,6 +115,7 @@ async function logInWithPassword(caller: Caller, supervisor: string): Promise<To
       answer.get('error_description') ?? answer.get('error') ?? 'it gave no code',
     );
 
+  for (const credential of [code, verifier]) caller.redact(credential);
   const form = { ...CLIENT, grant_type: 'authorization_code', code, code_verifier: verifier };
   return redeem(caller, urlOf(base, [...route, 'token']), form);
 }
@@ -123,17 +128,16 @@ async function redeem(caller: Caller, url: URL, form: Record<string, string>): P
     headers: { 'content-type': 'application/x-www-form-urlencoded' },
     body: new URLSearchParams(form).toString(),
   });
-  if (response.status !== 200)
+  const body = jsonOf(response);
+  if (response.status !== 200 || !isRecord(body))
     throw loginRefused(caller, url, `HTTP ${response.status}: ${reasonIn(response)}`);
-  return readAnswer(tokensSchema, jsonOf(response), `The answer of ${LOGIN_SERVICE}`);
+  return readAnswer(tokensSchema, body, `The answer of ${LOGIN_SERVICE}`);
 }
 
-function loginRefused({ connection }: Caller, url: URL, reason: string): SlipwayError {
+function loginRefused({ connection }: Caller, url: URL, reason: string): TransientError {
   const credentials = connection.api_token === undefined ? 'username, password' : 'api_token';
-  return new SlipwayError(
-    'vendor',
-    `Could not log in at ${url.origin} (${reason}). Check the connection's ${credentials} and auth_endpoint, ` +
-      'and store it again with `slipway connection set NAME -f FILE`.',
+  return unreadable(
+    `Could not log in at ${url.origin}. Check the connection's ${credentials} and auth_endpoint (${reason}).`,
   );
 }
 

@@ -1,5 +1,5 @@
-import type * as z from 'zod';
-import { SlipwayError } from '../../../model/errors.ts';
+import * as z from 'zod';
+import { SlipwayError, TransientError, unreadable } from '../../../model/errors.ts';
 import { isRecord } from '../../../model/json.ts';
 import { jsonOf, readAnswer, urlOf, type HttpResponse } from '../../support/http.ts';
 import { reasonIn, send, VENDOR, type Caller } from './http.ts';
@@ -13,27 +13,36 @@ export interface Request {
   readonly body?: object;
 }
 
-/** The API understood a request, and turned it down. */
+const GRPC_NOT_FOUND = 5;
+/** The API's errors carry a gRPC code, where a proxy's carry none, or an HTTP status. */
+const ownErrorSchema = z.object({ code: z.int().min(1).max(16) });
+
+/** The API understood a change, and turned it down. */
 export class Refusal extends SlipwayError {
   readonly status: number;
 
-  constructor(summary: string, response: HttpResponse) {
-    const advice = [401, 403].includes(response.status)
-      ? " Check the connection's credentials and project_id, and their permissions."
-      : '';
-    const reason = reasonIn(response).replace(/\.?$/, '.');
-    super('vendor', `${VENDOR} refused ${summary} (HTTP ${response.status}): ${reason}${advice}`);
-    this.status = response.status;
+  constructor(message: string, status: number) {
+    super('vendor', message);
+    this.status = status;
   }
 }
 
-export function isRefusal(error: unknown, status: number): error is Refusal {
-  return error instanceof Refusal && error.status === status;
+/** The API turned a read down, which says nothing about the cluster. */
+export class RefusedRead extends TransientError {
+  constructor(message: string) {
+    super(message, { reply: 'unreadable' });
+  }
+}
+
+/** The API's own not-found. The engine believes it of a step only once it has lasted. */
+export class NotFound extends TransientError {
+  constructor(message: string) {
+    super(message, { hadNoEffect: true, reply: 'not-found' });
+  }
 }
 
 export async function call<T>(caller: Caller, request: Request, answer: z.ZodType<T>): Promise<T> {
   const url = urlOf(caller.connection.endpoint, ['v1alpha1', ...request.path], request.query);
-  const summary = `${request.method} ${url.pathname}`;
   const login = await currentLogin(caller);
   let response = await sendAs(caller, login, url, request);
   // A token can be revoked before its time. A request that was not let in had no effect, and can be repeated.
@@ -41,26 +50,35 @@ export async function call<T>(caller: Caller, request: Request, answer: z.ZodTyp
     response = await sendAs(caller, await currentLogin(caller, login), url, request);
 
   const body = jsonOf(response);
-  if (response.status === 200) return readAnswer(answer, body, `The answer to ${summary}`);
-  if (isRecord(body) || [401, 403].includes(response.status)) throw new Refusal(summary, response);
-  // Some other server's "not found" must not be taken to mean that a cluster is gone.
-  throw new SlipwayError(
-    'vendor',
-    `${url.origin} did not answer ${summary} as ${VENDOR} does (HTTP ${response.status}: ${reasonIn(response)}). ` +
-      "Check the connection's endpoint.",
-  );
+  if (response.status !== 200 || !isRecord(body)) throw errorFor(request, url, response);
+  return readAnswer(answer, body, `The answer to ${request.method} ${url.pathname}`);
 }
 
-/** The engine masks the connection's credentials. Only this module knows the tokens that they were exchanged for. */
-async function sendAs(
-  caller: Caller,
-  login: Login,
-  url: URL,
-  { method, body }: Request,
-): Promise<HttpResponse> {
+function errorFor({ method }: Request, url: URL, response: HttpResponse): SlipwayError {
+  const { status } = response;
+  const summary = `${method} ${url.pathname}`;
+  const reason = reasonIn(response).replace(/\.?$/, '.');
+  const refused = `${VENDOR} refused ${summary} (HTTP ${status})`;
+  const message = [401, 403].includes(status)
+    ? `${refused}. Check the connection's credentials and project_id, and their permissions. It said: ${reason}`
+    : `${refused}: ${reason}`;
+  if (status === 401) return unreadable(message, { hadNoEffect: true });
+
+  const code = ownErrorSchema.safeParse(jsonOf(response)).data?.code;
+  if (status < 400 || code === undefined || (status === 404 && code !== GRPC_NOT_FOUND)) {
+    return unreadable(
+      `${url.origin} did not answer ${summary} as ${VENDOR} does (HTTP ${status}). ` +
+        `Check the connection's endpoint. It said: ${reason}`,
+    );
+  }
+  if (status === 404) return new NotFound(message);
+  return method === 'GET' ? new RefusedRead(message) : new Refusal(message, status);
+}
+
+function sendAs(caller: Caller, login: Login, url: URL, { method, body }: Request): Promise<HttpResponse> {
   const { project_id } = caller.connection;
-  const redact = (text: string): string =>
-    login.tokens.reduce((rest, token) => rest.replaceAll(token, '[redacted]'), text);
+  // The engine masks the connection's credentials, and does not know the tokens that they were exchanged for.
+  for (const token of login.tokens) caller.redact(token);
   const headers = {
     ...login.headers,
     ...(project_id !== undefined && { 'x-project-id': project_id }),
@@ -69,17 +87,5 @@ async function sendAs(
     'x-client-platform': process.platform,
     'x-client-version': '1',
   };
-  try {
-    const response = await send(caller, {
-      vendor: VENDOR,
-      method,
-      url,
-      headers,
-      body: body && JSON.stringify(body),
-    });
-    return response.status === 200 ? response : { ...response, text: redact(response.text) };
-  } catch (error) {
-    if (error instanceof Error) error.message = redact(error.message);
-    throw error;
-  }
+  return send(caller, { vendor: VENDOR, method, url, headers, body: body && JSON.stringify(body) });
 }

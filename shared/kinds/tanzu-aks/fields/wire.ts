@@ -40,11 +40,17 @@ export function editedPool(fresh: WirePool, edits: readonly Edit[]): object {
   const body = edited(POOL_FIELDS, fresh, current, withCountInBounds(withDifferences(current, edits)));
   if (!edits.some(({ path }) => path[0] === 'taints')) return body;
 
-  // A list is replaced whole, and Azure's own taints have to stay in it.
+  // A list is replaced whole. Azure's own taints have to stay in it, and so do unknown members of the others.
   const path = ['spec', 'nodeTaints'];
-  const taintsOf = (pool: object): unknown[] => [valueAt(pool, path) ?? []].flat();
-  const azures = taintsOf(fresh).filter((taint) => isVendorsKey(String(valueAt(taint, ['key']))));
-  return withDifferences(body, [{ path, to: [...taintsOf(body), ...azures] }]);
+  const taintsOf = (pool: object): Record<string, unknown>[] => [valueAt(pool, path)].flat().filter(isRecord);
+  const held = taintsOf(fresh);
+  const users = taintsOf(body).map((taint) => ({
+    ...held.find(({ key, effect }) => key === taint.key && effect === taint.effect),
+    ...taint,
+    value: taint.value,
+  }));
+  const azures = held.filter(({ key }) => isVendorsKey(String(key)));
+  return withDifferences(body, [{ path, to: [...users, ...azures] }]);
 }
 
 /**

@@ -1,5 +1,5 @@
 import { diff } from '../../../model/diff.ts';
-import type { DriverPlan, ExistingInput, PlanInput } from '../../../model/driver.ts';
+import type { DriverPlan, ExistingInput, PlanInput, Wanted } from '../../../model/driver.ts';
 import { SlipwayError } from '../../../model/errors.ts';
 import { formatPath } from '../../../model/json.ts';
 import type { Change, Step } from '../../../model/plan.ts';
@@ -47,6 +47,10 @@ export function planDelete(): Step[] {
   });
 }
 
+export function planLeftovers({ memory }: Wanted<TanzuAks>): Step[] {
+  return memory.id === undefined ? [] : planDelete();
+}
+
 function planCreate(input: PlanInput<TanzuAks>): DriverPlan {
   if (!CLUSTER_NAME.pattern.test(wantedPlace(input).name)) {
     throw new SlipwayError(
@@ -89,6 +93,7 @@ function planUpdate(input: Input, found: Difference[]): DriverPlan {
   return {
     steps: [...work, ...stepsIn('configure', ...waits)],
     changes: [...upgrade.changes, ...asChanges(edits), ...pools.changes, ...ownSettingChanges(input)],
+    onCancel: upgrade.onCancel,
     notes: [...upgrade.notes, ...(state.status === 'failed' ? [state.reason] : []), ...strangerNotes(input)],
   };
 }

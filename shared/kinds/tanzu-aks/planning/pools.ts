@@ -48,7 +48,11 @@ export function planPools(input: Reconciliation): { tasks: Task[]; changes: Chan
 
   const working = [...current.filter(({ name }) => !failed.has(name)), ...groups.added, ...groups.updated];
   const systemPools = new Set(working.filter(({ mode }) => mode === 'SYSTEM').map(({ name }) => name));
-  const updateOf = (pool: Pool): Task => update(existing.get(pool.name) ?? pool, pool);
+  const updateOf = (pool: Pool): Task => ({
+    ...update(existing.get(pool.name) ?? pool, pool),
+    // Azure takes up the work that failed, which may be a roll of the nodes.
+    ...(failed.has(pool.name) && { disruptive: true }),
+  });
   const tasks = [
     ...groups.added.map((pool) => creation(pool, `Add node pool ${pool.name}`)),
     ...groups.updated.map(updateOf),
@@ -65,7 +69,7 @@ export function planPools(input: Reconciliation): { tasks: Task[]; changes: Chan
   const removals = unwanted.map(({ name }): Change => ({
     path: 'nodepool',
     from: { name },
-    effect: 'in-place',
+    effect: 'delete',
   }));
   return { tasks, changes: [...changes, ...removals] };
 }

@@ -2,10 +2,10 @@
 import type { ExistingInput, RollbackPlan } from '../../../model/driver.ts';
 import { SlipwayError } from '../../../model/errors.ts';
 import { formatPath } from '../../../model/json.ts';
-import type { Change, Step } from '../../../model/plan.ts';
+import type { CancelCaveat, Change, Step } from '../../../model/plan.ts';
 import { stepsIn, type Task } from '../actions/actions.ts';
 import { noWayBack } from '../actions/upgrade.ts';
-import { hasFailed, isReady, readinessForChange } from '../phases.ts';
+import { hasFailed, health, isReady, readinessForChange } from '../phases.ts';
 import type { Pool } from '../spec/pool.ts';
 import type { Spec } from '../spec/spec.ts';
 import type { TanzuAks } from '../types.ts';
@@ -23,7 +23,17 @@ interface Move {
 
 const VERSION_PATH = 'config.kubernetes_version';
 
-export function planUpgrade(input: Input): { steps: Step[]; changes: Change[]; notes: string[] } {
+const IRREVERSIBLE =
+  'AKS can neither stop a version upgrade nor downgrade, so Azure carries on to the new version regardless.';
+
+interface UpgradePlan {
+  readonly steps: Step[];
+  readonly changes: Change[];
+  readonly notes: string[];
+  readonly onCancel: CancelCaveat | undefined;
+}
+
+export function planUpgrade(input: Input): UpgradePlan {
   const moves = [...versionMove(input), ...imageMoves(input)];
   const version = versionOf(input.spec);
   // A half-upgraded cluster would not pass the check, and is not what a rollback should aim for.
@@ -43,6 +53,7 @@ export function planUpgrade(input: Input): { steps: Step[]; changes: Change[]; n
     }),
   ];
   const running = versionOf(input.observed.spec);
+  const movesVersion = moves.some(({ task }) => task.action === 'upgrade');
   return {
     steps: [
       ...(needsPreparation ? preparation : []),
@@ -53,10 +64,9 @@ export function planUpgrade(input: Input): { steps: Step[]; changes: Change[]; n
       ...(compareVersions(running, version) > 0
         ? [`The cluster has moved on to Kubernetes ${running}, and stays there.`]
         : []),
-      ...(moves.some(({ task }) => task.action === 'upgrade')
-        ? ['AKS never downgrades: once the version has moved, there is no rollback.']
-        : []),
+      ...(movesVersion ? ['AKS never downgrades: once the version has moved, there is no rollback.'] : []),
     ],
+    onCancel: movesVersion ? { irreversible: IRREVERSIBLE } : undefined,
   };
 }
 
@@ -89,6 +99,7 @@ function versionMove({ spec, previous, observed, memory }: Input): Move[] {
         subject: wanted,
         title: `Upgrade Kubernetes to ${wanted}`,
         goal: { version: wanted },
+        disruptive: true,
       },
       change: { path: VERSION_PATH, from: gap === 0 ? applied : running, to: wanted, effect: 'upgrade' },
       resumes: gap === 0 || (hasFailed(cluster) && memory.snapshot?.target === wanted),
@@ -116,24 +127,63 @@ function imageMoves({ spec, previous, observed }: Input): Move[] {
 }
 
 /** An upgrade sends nothing but the version and images, so the images are all that there is to restore. */
-export function planRollback({ spec, previous = spec, observed, memory: { snapshot } }: Input): RollbackPlan {
+export function planRollback(input: Input): RollbackPlan {
+  const { spec, previous = spec, observed } = input;
+  const { snapshot } = input.memory;
   const [running, old, failed] = [versionOf(observed.spec), versionOf(spec), versionOf(previous)];
-  // Azure may have moved on from the stored version long before this upgrade began.
-  const version =
-    snapshot && (old === failed || !satisfies(snapshot.version, failed)) ? snapshot.version : old;
+  // An upgrade begun by an earlier release aims at the stored version, which Azure may have left long before.
+  const isNoted = snapshot && (old === failed || !satisfies(snapshot.version, failed));
+  const version = isNoted && !satisfies(running, old) ? snapshot.version : old;
   const isAtRest = readinessForChange(observed.facts).status !== 'pending';
   if (isAtRest && !satisfies(running, version)) return { impossible: noWayBack(running) };
 
   const restorations = previous.nodepool.flatMap(({ name, node_image_version: tried }) => {
     const applied = poolNamed(spec, name)?.node_image_version;
-    const image =
-      (snapshot && Object.hasOwn(snapshot.images, name) ? snapshot.images[name] : undefined) ?? applied;
+    const image = notedImage(snapshot, name) ?? applied;
     const wasMoved = tried !== undefined && tried !== applied && observed.facts.pools.has(name);
     return wasMoved && image !== undefined ? imageTask(name, image, `Restore the node image of ${name}`) : [];
   });
+  const state = health(input);
+  if (isAtRest && restorations.length === 0 && state.status === 'failed')
+    return {
+      impossible: `The upgrade left nothing to restore, and the cluster is not healthy. ${state.reason}`,
+    };
+
   const title = `Confirm that the cluster is still on Kubernetes ${version}`;
   const confirmation: Task = { action: 'confirm-version', subject: 'cluster', title, goal: { version } };
   return { steps: stepsIn('rollback', confirmation, ...restorations.toReversed()) };
+}
+
+/** An image that the upgrade does not move is left as the manifest has it, so that a rollback pins nothing new. */
+export function runningSpec({
+  spec,
+  previous,
+  observed,
+  memory: { snapshot },
+}: Input & { previous: Spec }): Spec {
+  const { cluster, pools } = observed.facts;
+  const [shown, stored] = [versionOf(observed.spec), versionOf(previous)];
+  const isWhole = [cluster, ...pools.values()].every(isReady);
+  const isUnfinished =
+    snapshot && !isWhole && satisfies(shown, snapshot.target) && compareVersions(stored, snapshot.target) < 0;
+  const version = isUnfinished ? snapshot.version : shown;
+
+  const nodepool = previous.nodepool.map((pool) => {
+    const [wire, wanted] = [pools.get(pool.name), poolNamed(spec, pool.name)?.node_image_version];
+    if (!wire || wanted === undefined || wanted === pool.node_image_version) return pool;
+    const image = isReady(wire)
+      ? poolNamed(observed.spec, pool.name)?.node_image_version
+      : notedImage(snapshot, pool.name);
+    return { ...pool, node_image_version: image ?? pool.node_image_version };
+  });
+  // "1.30" stands for any patch, so it cannot be the way back from an upgrade to one of them.
+  const isToPatch = versionOf(spec) !== stored && satisfies(versionOf(spec), stored);
+  const isAsStored = satisfies(version, stored) && !isToPatch;
+  return {
+    ...previous,
+    config: { ...previous.config, kubernetes_version: isAsStored ? stored : version },
+    nodepool,
+  };
 }
 
 export function upgradedSpec(previous: Spec, desired: Spec): Spec {
@@ -147,8 +197,12 @@ export function upgradedSpec(previous: Spec, desired: Spec): Spec {
   };
 }
 
+function notedImage(snapshot: Input['memory']['snapshot'], pool: string): string | undefined {
+  return snapshot && Object.hasOwn(snapshot.images, pool) ? snapshot.images[pool] : undefined;
+}
+
 function imageTask(pool: string, image: string, title: string): Task {
-  return { action: 'set-image', subject: pool, title, goal: { pool, image } };
+  return { action: 'set-image', subject: pool, title, goal: { pool, image }, disruptive: true };
 }
 
 function upgradesItself({ config }: Spec): boolean {
