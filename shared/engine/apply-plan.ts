@@ -45,9 +45,10 @@ export async function planApply<Wait = never>(
     const wait = await options.onPoll(poll);
     if (wait !== undefined) return wait;
     const planned = await planFrom(runtime, record, manifest, request, poll);
-    if (!applied || !settingsOnly || planned.steps.length === 0) return planned;
-    const isPreferred = liftsGuard(applied, manifest) || options.digest === settingsOnly.digest;
-    return isPreferred || planned.refusal !== undefined ? settingsOnly : planned;
+    if (!applied || planned.steps.length === 0) return planned;
+    const instead = await planSettings(runtime, record, applied, manifest, planned.desired.spec);
+    const isPreferred = liftsGuard(applied, manifest) || options.digest === instead?.digest;
+    return instead && (isPreferred || planned.refusal !== undefined) ? instead : planned;
   } catch (error) {
     if (!fallback || !(error instanceof SlipwayError)) throw error;
     return {

@@ -1,7 +1,9 @@
 /** The plan for a manifest that changes only labels or lifecycle. It needs no vendor. */
 import { diff } from '../model/diff.ts';
 import { sameJson, withFallback } from '../model/json.ts';
+import type { Spec } from '../model/kind.ts';
 import type { Manifest } from '../model/manifest.ts';
+import type { Operation } from '../model/operation.ts';
 import type { Change } from '../model/plan.ts';
 import type { ClusterRecord } from '../store/records.ts';
 import { planDigest, type Planned } from './planning.ts';
@@ -11,17 +13,21 @@ import { readOptionalManifest } from './stored.ts';
 
 const OPERATIONS_SEARCHED = 200;
 
-/** Undefined when the manifest changes anything else, or nothing. */
+/** Undefined when the manifest changes anything else, or nothing. `pinned` is its spec as the driver completed it. */
 export async function planSettings(
   runtime: Runtime,
   record: ClusterRecord,
   applied: Manifest,
   manifest: Manifest,
+  pinned?: Spec,
 ): Promise<Planned | undefined> {
   const desired = { ...manifest, spec: applied.spec };
   const changes = changesOutsideSpec(applied, desired);
   if (changes.length === 0 || manifest.connection !== applied.connection) return undefined;
-  if (!(await hasStoredSpec(runtime, applied, manifest))) return undefined;
+  const isSameSpec = pinned
+    ? sameJson(pinned, applied.spec)
+    : await hasStoredSpec(runtime, applied, manifest);
+  if (!isSameSpec) return undefined;
   return {
     name: record.name,
     kind: manifest.kind,
@@ -48,13 +54,21 @@ async function hasStoredSpec(
   if (sameJson(spec, applied.spec)) return true;
   if (!sameJson(withFallback(spec, applied.spec), applied.spec)) return false;
   const { operations } = runtime.store;
-  for (const { id, status, type, requestedBy } of await operations.history(name, OPERATIONS_SEARCHED)) {
-    const hadManifest = ['create', 'update', 'upgrade', 'replace', 'import'].includes(type);
-    if (status !== 'succeeded' || !hadManifest || requestedBy === 'schedule:drift') continue;
-    const requested = await readOptionalManifest(runtime, name, (await operations.get(id))?.manifest);
-    return sameJson(spec, requested?.spec);
-  }
-  return false;
+  const last = (await operations.history(name, OPERATIONS_SEARCHED)).find(storedItsManifest);
+  const requested = await readOptionalManifest(
+    runtime,
+    name,
+    last && (await operations.get(last.id))?.manifest,
+  );
+  return sameJson(spec, requested?.spec);
+}
+
+/** A create stores its manifest when it begins. A repair brings the stored one, pins and all. */
+function storedItsManifest({ type, status, steps, requestedBy }: Operation): boolean {
+  if (type === 'create' || type === 'replace')
+    return steps.some((step) => step.phase === 'provision' && step.status !== 'skipped');
+  const hadManifest = type === 'update' || type === 'upgrade' || type === 'import';
+  return hadManifest && status === 'succeeded' && requestedBy !== 'schedule:drift';
 }
 
 /** That has to work on a cluster that is broken, gone or has drifted, or its guard could never be lifted. */

@@ -2,7 +2,7 @@
 import { describe, expect, it } from 'vitest';
 import { TransientError } from '../../shared/model/errors.ts';
 import { cluster, DAY, startFleet } from '../fleet/scene.ts';
-import { startToyWith, toy } from './toy.ts';
+import { isAt, startToyWith, toy } from './toy.ts';
 
 const window = { maintenance_window: { start: '0 2 * * 6', duration: '4h', time_zone: 'UTC' } };
 
@@ -28,6 +28,16 @@ describe('deletion protection', () => {
       steps: [{ title: 'scale', status: 'skipped', destructive: true }],
     });
     expect(world.sent).toEqual([]);
+  });
+
+  it('is lifted on a half-made cluster whose version the driver pinned', async () => {
+    const { slipway, vendor } = await startFleet();
+    const unpinned = (guards) => cluster('a', guards, { version: undefined, open_ports: { ssh: true } });
+    slipway.once(isAt('configure'), () => slipway.call('POST', 'clusters/a/cancel'));
+    expect((await slipway.apply(unpinned(lifecycle))).status).toBe('cancelled');
+    expect(await slipway.plan(unpinned({}))).toMatchObject({ type: 'update', steps: [] });
+    vendor.faults.arm({ type: 'unavailable', times: 100_000 });
+    expect((await slipway.apply(unpinned({}))).status).toBe('succeeded');
   });
 
   it.each([true, false])(
