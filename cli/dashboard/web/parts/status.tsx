@@ -33,7 +33,6 @@ export const LOOKS: Record<Status, Look> = {
   gone: FAILED,
   halted: ALARMING,
   unhealthy: ALARMING,
-  unverified: ALARMING,
   'needs-attention': ALARMING,
   creating: BUSY,
   updating: BUSY,
