@@ -11,6 +11,7 @@ import {
   newSecret,
   NO_CONTENT,
   reply,
+  updateOf,
   type Document,
   type Routes,
 } from './replies.ts';
@@ -21,6 +22,8 @@ const ORGANIZATION_ID = 'ca57a100-0000-4000-8000-000000000001';
 const IMPERSONATION_ACCOUNT_ID = '108000000000000000001';
 const CLUSTERS = '/v1/kubernetes/external-clusters';
 const OMNI = `/omni-provisioner/v1beta/organizations/${ORGANIZATION_ID}/clusters/:id`;
+
+const FIXED_AKS_MEMBERS = ['region', 'subscriptionId', 'nodeResourceGroup'];
 
 const filled = z.string().min(1);
 const credentialsSchema = z.union([
@@ -93,7 +96,13 @@ export function clusterRoutes(world: World): Routes {
       return reply(shown(cluster));
     },
     [`POST ${CLUSTERS}/:id`]: on((request, cluster) => {
-      const { credentials, aks } = bodyOf(request, updateSchema);
+      const body = updateOf(
+        request,
+        updateSchema,
+        cluster,
+        FIXED_AKS_MEMBERS.map((name) => `aks.${name}`),
+      );
+      const { credentials, aks } = body as z.infer<typeof updateSchema>;
       if (credentials !== undefined) {
         const fields = bodyOf({ ...request, body: JSON.parse(credentials) }, credentialsSchema);
         if (!hasAccess(world, cluster, fields))
@@ -109,7 +118,9 @@ export function clusterRoutes(world: World): Routes {
           disconnection: undefined,
         });
       }
-      if (aks?.httpProxyConfig) cluster.aks = { ...cluster.aks, ...aks };
+      // Whether CAST AI keeps what an update leaves out is unknown, so this assumes that it does not.
+      const { region, subscriptionId, nodeResourceGroup } = cluster.aks;
+      if (aks) cluster.aks = { region, subscriptionId, nodeResourceGroup, ...aks };
       return reply(viewOf(world, cluster));
     }),
     [`POST ${CLUSTERS}/:id/token`]: on((_request, cluster) => {

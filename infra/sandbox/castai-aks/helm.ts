@@ -15,6 +15,9 @@ import type { Kubernetes, Release, Revision, World } from './world.ts';
 
 const LATEST_VERSION = '1.0.0';
 const REVISIONS_KEPT = 10;
+/** The statuses of the stand-in's own routes, which no fault uses. */
+const DONE = 201;
+const REFUSED = 422;
 
 const valued = { type: 'string' } as const;
 const bare = { type: 'boolean' } as const;
@@ -94,7 +97,9 @@ async function post(url: string, token: string, body: object): Promise<string> {
       .end(JSON.stringify(body));
   });
   const answer = await text(response);
-  if (response.statusCode !== 200) throw new Error(answer);
+  if (response.statusCode === REFUSED) throw new Error(answer);
+  // Helm says this of whatever answers in the API server's place, and of a rejected login.
+  if (response.statusCode !== DONE) throw new Error(`Kubernetes cluster unreachable: ${answer}`);
   return answer;
 }
 
@@ -116,7 +121,7 @@ export function helmRoutes(world: World): Routes {
         content,
         Boolean(release && world.faults.take('fail-upgrade')),
       );
-      return reply('Release deployed.');
+      return reply('Release deployed.', DONE);
     },
     [`${route}/rollback`]: (request, cluster, namespace, name) => {
       const { revision } = bodyOf(request, z.object({ revision: z.int() }));
@@ -130,12 +135,12 @@ export function helmRoutes(world: World): Routes {
         target ?? refuse(`release has no ${revision} version`),
         Boolean(world.faults.take('fail-rollback')),
       );
-      return reply('Rollback was a success.');
+      return reply('Rollback was a success.', DONE);
     },
     [`${route}/uninstall`]: (_request, cluster, namespace, name) => {
       const release = findRelease(cluster, namespace, name) ?? refuse('uninstall: release: not found');
       cluster.releases = cluster.releases.filter((other) => other !== release);
-      return reply('Release uninstalled.');
+      return reply('Release uninstalled.', DONE);
     },
   });
 }
@@ -177,5 +182,5 @@ function findRelease(cluster: Kubernetes, namespace: string, name: string): Rele
 }
 
 function refuse(message: string): never {
-  throw new Rejection(reply(message, 422));
+  throw new Rejection(reply(message, REFUSED));
 }

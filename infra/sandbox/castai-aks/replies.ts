@@ -1,6 +1,7 @@
 /** Each simulated service refuses in its own shape. */
 import { randomBytes } from 'node:crypto';
 import * as z from 'zod';
+import { sameJson, valueAt, type Path } from '../../../shared/model/json.ts';
 import { Rejection, type Handler, type Reply, type VendorRequest } from '../http-vendor.ts';
 
 export type Routes = Record<string, Handler>;
@@ -33,6 +34,36 @@ export function bodyOf<T>(request: VendorRequest, schema: z.ZodType<T>): T {
   if (result.success) return result.data;
   const [issue] = result.error.issues;
   throw castaiError(400, 'Bad Request', issue?.path.join('.') || 'body', issue?.message);
+}
+
+/**
+ * The body of an update. The real API has more members than the simulator's schemas, so whatever `held` already
+ * has may come back unchanged. That does not go for its `readOnly` members.
+ */
+export function updateOf(
+  request: VendorRequest,
+  schema: z.ZodType,
+  held: Document,
+  readOnly: string[] = [],
+): Document {
+  const body = bodyOf(request, documentSchema);
+  const isHeld = (path: Path): boolean =>
+    !readOnly.includes(path.join('.')) &&
+    placesLike(held, path).some((value) => value !== undefined && sameJson(value, valueAt(body, path)));
+  for (const issue of schema.safeParse(body).error?.issues ?? []) {
+    const path = issue.path as Path;
+    const faulty = issue.code === 'unrecognized_keys' ? issue.keys.map((key) => [...path, key]) : [path];
+    const fault = faulty.find((place) => !isHeld(place));
+    if (fault) throw castaiError(400, 'Bad Request', fault.join('.'), issue.message);
+  }
+  return body;
+}
+
+/** The values at a path, with any position in a list standing for all of them. */
+function placesLike(value: unknown, [key, ...deeper]: Path): unknown[] {
+  if (key === undefined) return [value];
+  const children: unknown[] = Array.isArray(value) ? value : [valueAt(value, [key])];
+  return children.flatMap((child) => placesLike(child, deeper));
 }
 
 /** The same routes, each behind `admit` and below `prefix`. */

@@ -20,7 +20,7 @@ const API_VERSIONS = {
 const roleSchema = z.object({
   roleName: z.string(),
   type: z.literal('CustomRole'),
-  permissions: z.array(z.object({ actions: z.array(z.string()) })),
+  permissions: z.array(z.looseObject({ actions: z.array(z.string()) })),
   assignableScopes: z.array(z.string()).min(1),
 });
 const assignmentSchema = z.object({

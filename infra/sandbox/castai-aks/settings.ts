@@ -1,9 +1,10 @@
 /** CAST AI's node configurations, node templates, autoscaler policies and workload scaling policies. */
 import { randomUUID } from 'node:crypto';
 import * as z from 'zod';
-import type { Handler, Reply, VendorRequest } from '../http-vendor.ts';
+import { valueAt } from '../../../shared/model/json.ts';
+import type { Handler, Reply } from '../http-vendor.ts';
 import { onCluster, type RegistrationHandler } from './clusters.ts';
-import { bodyOf, castaiError, reply, type Document, type Routes } from './replies.ts';
+import { bodyOf, castaiError, reply, updateOf, type Document, type Routes } from './replies.ts';
 import { configurationSchema, policiesSchema, scalingPolicySchema, templateSchema } from './shapes.ts';
 import type { Registration, World } from './world.ts';
 
@@ -34,7 +35,7 @@ const configurationRoutes: Record<string, RegistrationHandler> = {
   [`POST ${CLUSTER}/node-configurations/:configuration`]: (request, { configurations }, id) => {
     const old = find(configurations, 'id', id, 'node configuration');
     return replace(configurations, old, {
-      ...bodyOf(request, configurationSchema),
+      ...updateOf(request, configurationSchema, old, ['id', 'name', 'default', 'version']),
       id,
       default: old.default,
       version: Number(old.version) + 1,
@@ -83,7 +84,7 @@ function templateRoutes(world: World): Record<string, RegistrationHandler> {
     },
     [`PUT ${CLUSTER}/node-templates/:name`]: (request, cluster, name) => {
       const old = find(existing(cluster), 'name', name, 'node template');
-      const template = bodyOf(request, templateSchema);
+      const template = updateOf(request, templateSchema, old, ['name']);
       check(cluster, template, old.isDefault === true);
       if (old.isDefault) cluster.templateVersion += 1;
       // An update that leaves it out turns the template off.
@@ -101,7 +102,11 @@ const policyRoutes: Record<string, RegistrationHandler> = {
   [`GET ${CLUSTER}/policies`]: (_request, { policies, templateVersion }) =>
     reply({ ...policies, defaultNodeTemplateVersion: String(templateVersion) }),
   [`PUT ${CLUSTER}/policies`]: (request, cluster) => {
-    const { defaultNodeTemplateVersion: version, ...policies } = bodyOf(request, policiesSchema);
+    const { defaultNodeTemplateVersion: version, ...policies } = updateOf(
+      request,
+      policiesSchema,
+      cluster.policies,
+    );
     if (version && version !== String(cluster.templateVersion)) {
       throw castaiError(400, 'the default node template has changed, refetch the policies');
     }
@@ -113,14 +118,14 @@ const policyRoutes: Record<string, RegistrationHandler> = {
 const scalingRoutes: Record<string, RegistrationHandler> = {
   [`GET ${SCALING}`]: (_request, { scalingPolicies }) => reply({ items: scalingPolicies }),
   [`POST ${SCALING}`]: (request, { scalingPolicies }) =>
-    add(scalingPolicies, { ...scalingPolicyIn(request), id: randomUUID() }),
+    add(scalingPolicies, { ...withOlderThresholds(bodyOf(request, scalingPolicySchema)), id: randomUUID() }),
   [`GET ${SCALING}/:policy`]: (_request, { scalingPolicies }, id) =>
     reply(find(scalingPolicies, 'id', id, 'scaling policy')),
   [`PUT ${SCALING}/:policy`]: (request, { scalingPolicies }, id) => {
     const old = find(scalingPolicies, 'id', id, 'scaling policy');
     if (old.isReadonly) throw castaiError(400, 'the policy is read-only');
     return replace(scalingPolicies, old, {
-      ...scalingPolicyIn(request),
+      ...withOlderThresholds(updateOf(request, scalingPolicySchema, old, ['id', 'isDefault', 'isReadonly'])),
       id,
       isDefault: old.isDefault,
     });
@@ -133,12 +138,11 @@ const scalingRoutes: Record<string, RegistrationHandler> = {
 };
 
 /** Terraform's provider writes a threshold as a strategy, and reads it back from the older `applyThreshold`. */
-function scalingPolicyIn(request: VendorRequest): Entry {
-  const policy = bodyOf(request, scalingPolicySchema);
-  for (const resource of [policy.recommendationPolicies.cpu, policy.recommendationPolicies.memory]) {
-    const strategy = resource.applyThresholdStrategy;
-    if ('percentageThreshold' in strategy)
-      Object.assign(resource, { applyThreshold: strategy.percentageThreshold.percentage });
+function withOlderThresholds<Policy extends Document>(policy: Policy): Policy {
+  for (const name of ['cpu', 'memory']) {
+    const resource = valueAt(policy, ['recommendationPolicies', name]);
+    const applyThreshold = valueAt(resource, ['applyThresholdStrategy', 'percentageThreshold', 'percentage']);
+    if (resource && applyThreshold !== undefined) Object.assign(resource, { applyThreshold });
   }
   return policy;
 }

@@ -1,13 +1,13 @@
-import * as z from 'zod';
 import type { Driver } from '../../model/driver.ts';
 import { actions } from './actions.ts';
-import { castai, CLUSTERS } from './api/castai.ts';
+import { CLUSTERS, clusterSchema, listAt } from './api/castai.ts';
 import { readHelmMajor } from './api/helm.ts';
 import { health } from './health.ts';
 import { memorySchema } from './memory.ts';
 import { adopt, checkCreation, observe } from './observe.ts';
 import { plan, planDelete, planLeftovers, planRollback } from './plan.ts';
 import { upgradedSpec } from './releases/plan.ts';
+import { runningSpec } from './releases/rollback.ts';
 import { planRotation } from './rotation.ts';
 import type { CastaiAks } from './types.ts';
 
@@ -19,7 +19,7 @@ export const driver: Driver<CastaiAks> = {
   adopt,
   checkCreation,
   async checkConnection(context) {
-    await castai(context, { method: 'GET', path: CLUSTERS }, z.unknown());
+    await listAt(context, CLUSTERS, clusterSchema);
     return `CAST AI accepts the token, and Helm ${await readHelmMajor(context)} runs.`;
   },
   health,
@@ -29,4 +29,5 @@ export const driver: Driver<CastaiAks> = {
   planRollback,
   planTask: (input, _task, subject) => planRotation(input, subject),
   upgradedSpec,
+  runningSpec,
 };

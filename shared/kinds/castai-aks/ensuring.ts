@@ -6,10 +6,11 @@ import {
   started,
   type Action,
   type ActionContext,
+  type Progress,
   type StartContext,
   type StartResult,
 } from '../../model/driver.ts';
-import { Refusal } from './api/rest.ts';
+import { NotFound, Refusal, type Rejection } from './api/rest.ts';
 import type { CastaiAks } from './types.ts';
 
 export type Starting = StartContext<CastaiAks>;
@@ -28,7 +29,7 @@ interface Ensuring<Goal> {
   /** How long to go on looking before sending again. @default READ_LAG_SECONDS */
   readonly lagSeconds?: number;
   /** Refusals that mean "not yet". */
-  readonly passing?: (refusal: Refusal) => boolean;
+  readonly passing?: (rejection: Rejection) => boolean;
 }
 
 /** An action whose goal a look can show: look, send if need be, and look until it shows. */
@@ -54,28 +55,30 @@ export function ensuring<Goal>({
   };
 }
 
-/** An action that is over when its calls have been answered. */
+/** An action that is over when its calls have been answered. It returns nothing then, or else `pending`. */
 export function atOnce<Goal>(
   goal: z.ZodType<Goal>,
-  act: (context: Starting, goal: Goal) => Promise<void>,
-  passing?: (refusal: Refusal) => boolean,
+  act: (context: Starting, goal: Goal) => Promise<Progress | void>,
+  passing?: (rejection: Rejection) => boolean,
 ): Action<CastaiAks, Goal> {
   return {
     goal,
     deadlineSeconds: PROPAGATION_SECONDS,
-    start: (context, wanted) => patiently(() => act(context, wanted).then(() => done), passing),
+    start: (context, wanted) =>
+      patiently(() => act(context, wanted).then((progress) => progress ?? done), passing),
     check: async () => done,
   };
 }
 
 async function patiently(
   work: () => Promise<StartResult>,
-  passing: ((refusal: Refusal) => boolean) | undefined,
+  passing: ((rejection: Rejection) => boolean) | undefined,
 ): Promise<StartResult> {
   try {
     return await work();
   } catch (error) {
-    if (error instanceof Refusal && passing?.(error)) return pending(error.message);
+    const isRejection = error instanceof Refusal || error instanceof NotFound;
+    if (isRejection && passing?.(error)) return pending(error.message);
     throw error;
   }
 }

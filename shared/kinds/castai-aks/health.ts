@@ -1,15 +1,24 @@
-import { done, failed, pending, type ExistingInput, type Progress } from '../../model/driver.ts';
+import { busy, done, failed, pending, type ExistingInput, type Progress } from '../../model/driver.ts';
+import { aksNotFound } from './api/kubeconfig.ts';
 import { describeFailure } from './cluster/registration.ts';
-import { isAwaited, wantedComponents, type Component } from './releases/catalogue.ts';
-import { installedContent } from './releases/facts.ts';
+import { AGENT, isAwaited, wantedComponents, type Component } from './releases/catalogue.ts';
+import { installedContent, isMissing } from './releases/facts.ts';
 import { isUnfinished } from './releases/history.ts';
 import { readiness, workloadsOf, worstOf } from './releases/workloads.ts';
 import type { CastaiAks } from './types.ts';
 
 type Input = ExistingInput<CastaiAks>;
 
+const LOST_AGENT = ['non-responding', 'disconnecting', 'disconnected'];
+
 /** The engine asks after every create, update and upgrade, which makes this the readiness wait. */
 export function health(input: Input): Progress {
+  const { cluster, helm } = input.observed.facts;
+  if (!helm.site) return pending(aksNotFound(input).message);
+  // It was stopped in good order, and has no nodes for its pods.
+  if (cluster.status === 'hibernated' && !input.spec.wait_for_cluster_ready) return done;
+  if (['hibernating', 'hibernated', 'resuming'].includes(cluster.status))
+    return busy(`CAST AI shows the cluster as ${cluster.status}.`);
   return worstOf([
     clusterHealth(input),
     ...wantedComponents(input.spec).map((component) => releaseHealth(input, component)),
@@ -18,22 +27,36 @@ export function health(input: Input): Progress {
 
 function clusterHealth({ spec, observed }: Input): Progress {
   const { cluster } = observed.facts;
-  const { status, agentStatus } = cluster;
+  const { status, agentStatus, reconcileError } = cluster;
   if (status === 'failed') return failed(describeFailure(cluster));
   if (['deleting', 'deleted'].includes(status))
     return failed(`CAST AI has disconnected the cluster, which is now ${status}.`);
-  if (!spec.wait_for_cluster_ready || (status === 'ready' && agentStatus === 'online')) return done;
-  return pending(`CAST AI shows the cluster as ${status}, and its agent as ${agentStatus}.`);
+
+  const shown = `CAST AI shows the cluster as ${status || '(nothing)'}, and its agent as ${agentStatus || '(nothing)'}.`;
+  if (status === 'warning' || LOST_AGENT.includes(agentStatus))
+    return pending(reconcileError ? `${shown} ${reconcileError}` : shown);
+  if (status === 'ready' && agentStatus === 'online') return done;
+  const isConnecting =
+    ['ready', 'connecting'].includes(status) && ['online', 'waiting-connection'].includes(agentStatus);
+  if (isConnecting && !spec.wait_for_cluster_ready) return done;
+  return isConnecting && agentStatus !== 'online' ? pending(shown) : busy(shown);
 }
 
 /** A release that is yet to be installed is the plan's business, and must not hold up an upgrade's gate. */
 function releaseHealth({ spec, memory, observed }: Input, component: Component): Progress {
-  const { histories, workloads } = observed.facts.helm;
-  const history = histories.get(component);
+  const { helm } = observed.facts;
+  if (isMissing(component, helm, memory)) return pending(`Release ${component.name} is not installed.`);
+  const history = helm.histories.get(component);
   const head = history?.at(-1);
   if (!head || !installedContent(component, history, memory)) return done;
-  if (isUnfinished(head)) return pending(`Release ${component.name} is ${head.status}.`);
-  if (head.status !== 'deployed')
+  if (head.status !== 'deployed' && !isUnfinished(head))
     return failed(`Release ${component.name} is ${head.status}: ${head.description}`);
-  return isAwaited(component, spec) ? readiness(workloadsOf(workloads, component.name)) : done;
+
+  const workloads = workloadsOf(helm.workloads, component.name);
+  if (component === AGENT && workloads.length === 0)
+    return pending(`Release ${component.name} has no workload.`);
+  return worstOf([
+    isUnfinished(head) ? busy(`Release ${component.name} is ${head.status}.`) : done,
+    isAwaited(component, spec) ? readiness(workloads) : done,
+  ]);
 }

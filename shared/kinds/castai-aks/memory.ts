@@ -39,13 +39,18 @@ export const memorySchema = z.object({
     })
     .optional(),
   managedIdentity: z.object({ clientId: z.string(), principalId: z.string() }).optional(),
-  /** What we made in Azure Resource Manager, each noted before it was asked for. Nothing else is ever deleted. */
+  /** What we made in Azure Resource Manager, each noted before it was asked for. Read it through `ledgerOf`. */
   resources: names,
+
+  /** The parts that polls have not found lately. */
+  absences: z.array(z.object({ subject: z.string(), since: z.number(), lastAt: z.number() })).default([]),
 
   /** The releases that are ours. One is `installing` until it has been ready once. */
   releases: z.record(z.string(), z.enum(['installing', 'installed'])).default({}),
-  /** Where the releases of the latest upgrade stood before it. */
-  checkpoints: z.record(z.string(), z.object({ revision: z.int(), version: z.string() })).default({}),
+  /** Where the releases of the latest upgrade stood before it, and the version that each was to reach. */
+  checkpoints: z
+    .record(z.string(), z.object({ revision: z.int(), version: z.string(), target: z.string().optional() }))
+    .default({}),
   /** Some of what surrounds Omni's release is ours. */
   hasOmni: z.boolean().optional(),
   /** The version of the agent that Omni was last registered with. */

@@ -6,15 +6,15 @@ import { readCluster } from './api/castai.ts';
 import { azureAccount } from './api/entra.ts';
 import { assertChartExists, helmMajor } from './api/helm.ts';
 import { findAccess, noSuchCluster } from './api/kubeconfig.ts';
-import { agrees, findCluster } from './cluster/registration.ts';
+import { agrees, findCluster, findLostRegistration } from './cluster/registration.ts';
 import { tokenLedger } from './cluster/token.ts';
-import { observeIdentity } from './identity/facts.ts';
-import { principalOf } from './identity/ledger.ts';
+import { acceptedClientId } from './identity/credentials.ts';
+import { observeExpiry, observeIdentity } from './identity/facts.ts';
 import { findManagedIdentity } from './identity/managed-identity.ts';
 import { observedSpec } from './observed-spec.ts';
 import { placementChanges, placementOf } from './placement.ts';
 import { releasesTaken } from './releases/actions.ts';
-import { OMNI, wantedComponents } from './releases/catalogue.ts';
+import { AGENT, OMNI, wantedComponents } from './releases/catalogue.ts';
 import { observeReleases, readHistories } from './releases/facts.ts';
 import { lastDeployed } from './releases/history.ts';
 import { readNetwork } from './releases/site.ts';
@@ -44,7 +44,8 @@ export async function observe(context: Session): Promise<Observation<CastaiAks> 
   return {
     id: cluster.id,
     spec: observedSpec(session.spec, facts),
-    outputs: outputsOf(session, facts),
+    version: lastDeployed(helm.histories.get(AGENT) ?? [])?.version,
+    outputs: outputsOf(session, facts, await observeExpiry(session, identity)),
     facts,
   };
 }
@@ -80,6 +81,8 @@ export async function adopt(context: Session, id: string): Promise<void> {
 export async function checkCreation(context: Session): Promise<void> {
   const { spec, memory } = context;
   const wanted = wantedComponents(spec);
+  // With a stored id, `observe` has not looked for somebody else's registration.
+  if (memory.id !== undefined) await findLostRegistration(context);
   if (!spec.identity) azureAccount(context);
   await checkAks(context);
   if (!spec.identity && spec.authentication_method === 'workload_identity')
@@ -123,24 +126,21 @@ function withSpec(session: Session, spec: Session['spec']): Session {
 
 function outputsOf(
   session: Session,
-  { cluster, identity, helm, settings }: Facts,
+  { cluster, helm, settings }: Facts,
+  expiresAt: number = Infinity,
 ): Observation<CastaiAks>['outputs'] {
-  const { spec, memory } = session;
   const releases = [...helm.histories].flatMap(([{ name }, history]) => {
     const head = history.at(-1);
     return head
       ? [[name, { version: head.version, revision: head.number, status: head.status }] as const]
       : [];
   });
-  const expiresAt = identity.secret?.expiresAt ?? Infinity;
   return {
     cluster_id: cluster.id,
     organization_id: cluster.organizationId,
     status: cluster.status,
     agent_status: cluster.agentStatus,
-    client_id: memory.inheritsCredentials
-      ? undefined
-      : (spec.identity?.client_id ?? principalOf(session)?.clientId),
+    client_id: acceptedClientId(session, cluster),
     client_secret_expires_at: Number.isFinite(expiresAt) ? isoTime(expiresAt) : undefined,
     cluster_tokens: tokenLedger(session),
     castai_node_configurations: Object.fromEntries(

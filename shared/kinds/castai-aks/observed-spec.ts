@@ -1,13 +1,13 @@
 /** What exists, as a spec. What cannot be read back, or might hold a secret, stays as the manifest has it. */
 import { fromWire } from '../support/mapping.ts';
 import { proxyAt } from './identity/credentials.ts';
-import { belongsToCastai, wantedComponents } from './releases/catalogue.ts';
+import { AGENT, belongsToCastai, wantedComponents } from './releases/catalogue.ts';
 import { lastDeployed } from './releases/history.ts';
 import { pinnedVersion } from './releases/target.ts';
 import { policyChanges, settingsIn } from './settings/autoscaler.ts';
 import { itemsOf, type CollectionField } from './settings/collection.ts';
 import { asSpec } from './settings/comparison.ts';
-import { COLLECTIONS, entryChanges, entryNamed, type Entries } from './settings/facts.ts';
+import { COLLECTIONS, entryNamed, writeOf, type Entries } from './settings/facts.ts';
 import { configurationId, wantedDefault } from './settings/node-configurations.ts';
 import { autoscalerSchema } from './spec/autoscaler.ts';
 import type { Spec } from './spec/spec.ts';
@@ -17,6 +17,8 @@ export function observedSpec(spec: Spec, { cluster, helm, settings }: Facts): Sp
   const { entries, policies } = settings;
   const versions = wantedComponents(spec).flatMap((component): [string, unknown][] => {
     const installed = lastDeployed(helm.histories.get(component) ?? []);
+    // Otherwise the manifest's version would be shown as running.
+    if (!installed && component === AGENT) return [['agent_version', undefined]];
     if (!installed) return component.switch ? [[component.switch, false]] : [];
     const isPinned = pinnedVersion(component, spec) !== undefined && !belongsToCastai(component, spec);
     return isPinned ? [[`${component.key}_version`, installed.version]] : [];
@@ -52,7 +54,7 @@ function observedItems<Field extends CollectionField>(
   const items = itemsOf(spec, field).flatMap((wanted) => {
     const live = entryNamed(entries, field, wanted.name);
     if (!live) return [];
-    const isAsWanted = entryChanges(field, wanted, { spec, previous: undefined }, entries).length === 0;
+    const isAsWanted = writeOf(field, wanted, { spec, previous: undefined }, entries).changes.length === 0;
     const found = isAsWanted
       ? undefined
       : asSpec(schema, { ...fromWire(mapping, live.wire), name: wanted.item.name });

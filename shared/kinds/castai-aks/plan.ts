@@ -3,6 +3,7 @@ import type { DriverPlan, ExistingInput, PlanInput, RollbackPlan, Wanted } from 
 import type { StepPhase } from '../../model/phases.ts';
 import type { Step } from '../../model/plan.ts';
 import type { Task } from './actions.ts';
+import { aksNotFound } from './api/kubeconfig.ts';
 import { planIdentity, removeIdentity } from './identity/plan.ts';
 import { placementChanges } from './placement.ts';
 import { planReleaseRollback, planReleases } from './releases/plan.ts';
@@ -88,11 +89,22 @@ export function planDelete(input: ExistingInput<CastaiAks>): Step[] {
 }
 
 export function planLeftovers(wanted: Wanted<CastaiAks>): Step[] {
-  return inPhase('teardown', [...removalSteps(wanted, () => true, true), ...removeIdentity(wanted)]);
+  return inPhase('teardown', [
+    ...removalSteps(wanted, () => true, true),
+    ...(wanted.memory.id === undefined ? [] : [DEREGISTER]),
+    ...removeIdentity(wanted),
+  ]);
 }
 
 export function planRollback(input: ExistingInput<CastaiAks>): RollbackPlan {
-  return { steps: inPhase('rollback', planReleaseRollback(input)) };
+  const { cluster, helm } = input.observed.facts;
+  if (!helm.site) throw aksNotFound(input);
+  if (['deleting', 'deleted'].includes(cluster.status))
+    return { impossible: 'CAST AI has disconnected the cluster, which no earlier release would change.' };
+  const steps = planReleaseRollback(input);
+  if (steps.length > 0 && helm.site.token === undefined)
+    return { impossible: 'There is no cluster token to give the earlier releases.' };
+  return { steps: inPhase('rollback', [...steps, ...(cluster.status === 'failed' ? [RECONCILE] : [])]) };
 }
 
 function inPhase(phase: StepPhase, steps: Part['steps']): Step[] {

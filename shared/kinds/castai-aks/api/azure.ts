@@ -1,10 +1,11 @@
 /** Azure Resource Manager and Microsoft Graph. */
 import * as z from 'zod';
+import { TransientError } from '../../../model/errors.ts';
 import { urlOf } from '../../support/http.ts';
 import type { Spec } from '../spec/spec.ts';
 import type { Session } from '../types.ts';
-import { accessToken, azureAccount } from './entra.ts';
-import { callJson, ifFound, maybeText, type Method } from './rest.ts';
+import { accessToken, azureAccount, discardToken } from './entra.ts';
+import { callJson, ifFound, maybeText, type Complaint, type Method } from './rest.ts';
 
 const API_VERSIONS: Readonly<Record<string, string>> = {
   'Microsoft.Authorization': '2022-04-01',
@@ -12,12 +13,22 @@ const API_VERSIONS: Readonly<Record<string, string>> = {
   'Microsoft.ContainerService': '2024-09-01',
 };
 
+/** `SubscriptionNotFound` is what a caller from another tenant gets, so it says nothing of the resource. */
+const errors = z
+  .object({ error: z.object({ code: z.string(), message: maybeText }) })
+  .transform(({ error: { code, message } }): Complaint => ({
+    text: `${code}; ${message}`,
+    reason: code,
+    isAboutObject: /(NotFound|DoesNotExist)$/.test(code) && code !== 'SubscriptionNotFound',
+  }));
+
 export interface AzureRequest {
   readonly method: Method;
   /** A resource id, or a path in Graph. It starts with a slash. */
   readonly path: string;
   readonly query?: Record<string, string>;
   readonly body?: object;
+  readonly isRead?: boolean;
 }
 
 export function arm<T>(session: Session, request: AzureRequest, answer: z.ZodType<T>): Promise<T> {
@@ -41,7 +52,7 @@ export function readResource<T>(session: Session, id: string, answer: z.ZodType<
 }
 
 export async function resourceExists(session: Session, id: string): Promise<boolean> {
-  return (await readResource(session, id, z.object({}))) !== undefined;
+  return (await readResource(session, id, z.object({ id: z.string() }))) !== undefined;
 }
 
 export function groupId({ subscription_id }: Spec, group: string): string {
@@ -71,12 +82,21 @@ async function callAzure<T>(
   session: Session,
   vendor: string,
   endpoint: string,
-  { method, path, query, body }: AzureRequest,
+  { method, path, query, body, isRead }: AzureRequest,
   answer: z.ZodType<T>,
 ): Promise<T> {
   const url = urlOf(endpoint, path.split('/').slice(1), query);
   // OData's own segment, which Graph does not know in its escaped form.
   url.pathname = url.pathname.replace(/%24ref$/, '$$ref');
   const headers = { authorization: `Bearer ${await accessToken(session, url.origin)}` };
-  return callJson({ vendor, method, url, headers, body, signal: session.signal }, answer);
+  try {
+    return await callJson(
+      { vendor, method, url, headers, body, signal: session.signal, errors, isRead },
+      answer,
+    );
+  } catch (error) {
+    // The token may have been revoked, or be older than a permission that was granted since.
+    if (error instanceof TransientError && error.reply === 'unreadable') discardToken(session, url.origin);
+    throw error;
+  }
 }

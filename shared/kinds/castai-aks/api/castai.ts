@@ -1,8 +1,8 @@
 import * as z from 'zod';
-import { SlipwayError } from '../../../model/errors.ts';
+import { clusterNotFound, SlipwayError, unreadable } from '../../../model/errors.ts';
 import { urlOf } from '../../support/http.ts';
 import type { Session } from '../types.ts';
-import { callJson, ifFound, maybeList, maybeText, type Method } from './rest.ts';
+import { callJson, listing, maybeList, maybeText, NotFound, type Complaint, type Method } from './rest.ts';
 
 export const CLUSTERS = ['v1', 'kubernetes', 'external-clusters'] as const;
 
@@ -16,17 +16,31 @@ export const clusterSchema = z.object({
   agentStatus: maybeText,
   reconcileError: maybeText,
   aks: z
-    .object({
+    .looseObject({
       region: maybeText,
       subscriptionId: maybeText,
       nodeResourceGroup: maybeText,
       httpProxyConfig: z
-        .object({ httpProxy: maybeText, httpsProxy: maybeText, noProxy: maybeList(z.string()) })
+        .looseObject({ httpProxy: maybeText, httpsProxy: maybeText, noProxy: maybeList(z.string()) })
         .nullish(),
     })
     .nullish(),
 });
 export type Cluster = z.infer<typeof clusterSchema>;
+
+const errors = z
+  .object({
+    message: z.string(),
+    fieldViolations: listing(z.object({ field: z.string(), description: maybeText })),
+  })
+  .transform(({ message, fieldViolations }): Complaint => ({
+    text: [message, ...fieldViolations.map(({ field, description }) => `${field}: ${description}`)].join(
+      '; ',
+    ),
+    reason: message,
+    field: fieldViolations[0]?.field,
+    isAboutObject: /not ?found|does not exist/i.test(message) && !/\broute\b/i.test(message),
+  }));
 
 export interface CastaiRequest {
   readonly method: Method;
@@ -35,6 +49,7 @@ export interface CastaiRequest {
   readonly verb?: string;
   readonly query?: Record<string, string>;
   readonly body?: object;
+  readonly isRead?: boolean;
 }
 
 export function castai<T>(
@@ -42,42 +57,56 @@ export function castai<T>(
   request: CastaiRequest,
   answer: z.ZodType<T>,
 ): Promise<T> {
-  const { method, path, verb, query, body } = request;
+  const { method, path, verb, query, body, isRead } = request;
   const url = urlOf(connection.endpoint, path, query);
   if (verb) url.pathname += `:${verb}`;
-  return callJson(
-    { vendor: 'CAST AI', method, url, headers: { 'x-api-key': connection.api_token }, body, signal },
-    answer,
-  );
+  const headers = { 'x-api-key': connection.api_token };
+  return callJson({ vendor: 'CAST AI', method, url, headers, body, signal, errors, isRead }, answer);
 }
 
 export async function listAt<T>(
-  session: Session,
+  session: Pick<Session, 'connection' | 'signal'>,
   path: readonly string[],
   item: z.ZodType<T>,
   query?: Record<string, string>,
 ): Promise<T[]> {
-  return (await castai(session, { method: 'GET', path, query }, z.object({ items: maybeList(item) }))).items;
+  return (await castai(session, { method: 'GET', path, query }, z.object({ items: listing(item) }))).items;
 }
 
-/** An archived cluster is still served, but it is gone. */
+/** Undefined on CAST AI's own not-found. An archived cluster is still served. */
+export async function readRecord(session: Session, id: string): Promise<Cluster | undefined> {
+  try {
+    return await castai(session, { method: 'GET', path: [...CLUSTERS, id] }, clusterSchema);
+  } catch (error) {
+    if (!(error instanceof NotFound)) throw error;
+    // A wrong route gets a bare "Not Found" too. The list lies on the same route, so it tells them apart.
+    if (!/cluster/i.test(error.reason) && (await isListed(session, id))) throw unreadable(error.message);
+    return undefined;
+  }
+}
+
+export function isArchived({ status }: Cluster): boolean {
+  return status === 'archived';
+}
+
+export async function isListed(session: Session, id: string): Promise<boolean> {
+  const clusters = await listAt(session, CLUSTERS, clusterSchema);
+  return clusters.some((cluster) => cluster.id === id && !isArchived(cluster));
+}
+
+/** Undefined if it is archived, or not found. */
 export async function readCluster(session: Session, id: string | undefined): Promise<Cluster | undefined> {
-  if (id === undefined) return undefined;
-  const cluster = await ifFound(castai(session, { method: 'GET', path: [...CLUSTERS, id] }, clusterSchema));
-  return cluster?.status === 'archived' ? undefined : cluster;
+  const cluster = id === undefined ? undefined : await readRecord(session, id);
+  return cluster && isArchived(cluster) ? undefined : cluster;
 }
 
 export function clusterId({ memory }: Session): string {
-  return memory.id ?? gone();
+  if (memory.id !== undefined) return memory.id;
+  throw new SlipwayError('vendor', 'The cluster is not registered with CAST AI.');
 }
 
 export async function ownCluster(session: Session): Promise<Cluster> {
-  return (await readCluster(session, session.memory.id)) ?? gone();
-}
-
-function gone(): never {
-  throw new SlipwayError(
-    'vendor',
-    'CAST AI no longer has the cluster. Apply the manifest to register it again.',
-  );
+  const cluster = await readCluster(session, clusterId(session));
+  if (!cluster) throw clusterNotFound('CAST AI');
+  return cluster;
 }

@@ -1,6 +1,6 @@
 /** The Helm program, version 3 or 4. It only ever changes things: what is installed is read from Kubernetes. */
 import pLimit from 'p-limit';
-import { SlipwayError, TransientError } from '../../../model/errors.ts';
+import { SlipwayError, TransientError, unreadable } from '../../../model/errors.ts';
 import type { ToolResult } from '../../../model/facilities.ts';
 import type { Starting } from '../ensuring.ts';
 import { oncePerSession } from '../session.ts';
@@ -23,6 +23,10 @@ const processes = oncePerSession(() => pLimit(4));
 const PASSING_TROUBLE =
   /cluster unreachable|connection (refused|reset)|i\/o timeout|handshake timeout|no such host|\bEOF\b|too many requests|service unavailable|bad gateway|gateway timeout|etcdserver:|unable to handle the request|another operation .* in progress/i;
 
+/** Helm got a page, half a reply or a rejected login, from the cluster or from the chart repository. */
+const UNREADABLE_REPLY =
+  /\bunauthorized\b|provide credentials|<(!doctype )?html|invalid character '<'|couldn't get version\/kind|unexpected end of JSON|an error on the server|could not find the requested resource|not a valid chart repository|failed to fetch/i;
+
 /** Also the check that there is a Helm to run. */
 export const helmMajor = oncePerSession(readHelmMajor);
 
@@ -33,6 +37,7 @@ export async function readHelmMajor(session: Pick<Session, 'runTool'>): Promise<
   });
   if (exitCode === null) throw new TransientError('`helm version` was stopped before it answered.');
   const major = Number(/^v(\d+)\./.exec(stdout)?.[1]);
+  if (exitCode === 0 && Number.isNaN(major)) throw unreadable('`helm version` printed no version.');
   if (major === 3 || major === 4) return major;
   throw new SlipwayError(
     'refused',
@@ -116,7 +121,9 @@ async function change(
 function complaintOf(verb: string, { exitCode, stderr }: ToolResult): string | undefined {
   if (exitCode === 0) return undefined;
   if (exitCode === null) throw new TransientError(`\`helm ${verb}\` was stopped before it finished.`);
-  const complaint = `\`helm ${verb}\` failed: ${stderr.slice(Math.max(0, stderr.search(/^Error: /m))).trim()}`;
+  // It is quoted whole, warnings and all: a cut could fall inside a secret, which would then get past masking.
+  const complaint = `\`helm ${verb}\` failed: ${stderr.replace(/\n$/, '')}`;
   if (PASSING_TROUBLE.test(stderr)) throw new TransientError(complaint);
+  if (UNREADABLE_REPLY.test(stderr) || stderr.trim() === '') throw unreadable(complaint);
   return complaint;
 }

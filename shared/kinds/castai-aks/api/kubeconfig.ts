@@ -10,7 +10,7 @@ import { oncePerSession } from '../session.ts';
 import type { Session } from '../types.ts';
 import { aksId, arm } from './azure.ts';
 import { accessToken, azureAccount } from './entra.ts';
-import { ifFound, maybeList } from './rest.ts';
+import { ifFound, maybeList, NotFound } from './rest.ts';
 
 /** The application that every Entra-integrated AKS cluster accepts tokens for. */
 const AKS_SERVER_APPLICATION = '6dae42f8-4368-4678-94ff-3960e28e3630';
@@ -48,7 +48,7 @@ const kubeconfigSchema = z.object({
   ),
 });
 
-/** Undefined when the AKS cluster does not exist. */
+/** Undefined when Azure says that the AKS cluster does not exist. */
 export const findAccess = oncePerSession(async (session): Promise<KubeAccess | undefined> => {
   const text = session.connection.kubeconfig ?? (await fetchKubeconfig(session));
   return text === undefined ? undefined : readKubeconfig(session, text);
@@ -57,7 +57,12 @@ export const findAccess = oncePerSession(async (session): Promise<KubeAccess | u
 export async function requireAccess(session: Session): Promise<KubeAccess> {
   const access = await findAccess(session);
   if (access) return access;
-  throw noSuchCluster(session);
+  throw aksNotFound(session);
+}
+
+/** For an operation under way, which must not fail on one such answer. */
+export function aksNotFound({ spec }: Pick<Session, 'spec'>): NotFound {
+  return new NotFound(`Azure has no AKS cluster ${aksId(spec)}.`, 'ResourceNotFound');
 }
 
 export function noSuchCluster({ spec }: Pick<Session, 'spec'>): SlipwayError {
@@ -83,7 +88,9 @@ async function fetchKubeconfig(session: Session): Promise<string | undefined> {
   const path = `${aksId(session.spec)}/listCluster${role}Credential`;
   const query = role === 'User' ? { format: 'exec' } : undefined;
   const credentials = z.object({ kubeconfigs: z.tuple([z.object({ value: z.string() })], z.unknown()) });
-  const answer = await ifFound(arm(session, { method: 'POST', path, query, body: {} }, credentials));
+  const answer = await ifFound(
+    arm(session, { method: 'POST', path, query, body: {}, isRead: true }, credentials),
+  );
   return answer && Buffer.from(answer.kubeconfigs[0].value, 'base64').toString();
 }
 
@@ -100,6 +107,8 @@ async function readKubeconfig(session: Session, text: string): Promise<KubeAcces
 
   const site = { server: cluster.server, ca: cluster['certificate-authority-data'] };
   const { token, 'client-certificate-data': cert, 'client-key-data': key, exec } = user;
+  if (token) session.redact(token);
+  if (key) for (const form of [key, Buffer.from(key, 'base64').toString()]) session.redact(form);
   if (token || (cert && key)) return { ...site, token, cert, key };
   if (exec && /(^|[\\/])kubelogin(\.exe)?$/.test(exec.command)) {
     return { ...site, token: await accessToken(session, AKS_SERVER_APPLICATION) };

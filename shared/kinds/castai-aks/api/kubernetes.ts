@@ -2,7 +2,7 @@ import * as z from 'zod';
 import { urlOf } from '../../support/http.ts';
 import type { Session } from '../types.ts';
 import { requireAccess } from './kubeconfig.ts';
-import { callJson, maybeList, type Method } from './rest.ts';
+import { callJson, listing, maybeText, type Complaint, type Method } from './rest.ts';
 
 export interface KubeRequest {
   readonly method: Method;
@@ -14,6 +14,15 @@ export interface KubeRequest {
 
 export const NAMESPACES = ['api', 'v1', 'namespaces'] as const;
 
+/** For a missing route, Kubernetes says that it "could not find the requested resource". */
+const errors = z
+  .object({ kind: z.literal('Status'), message: maybeText })
+  .transform(({ message }): Complaint => ({
+    text: message,
+    reason: message,
+    isAboutObject: message.endsWith('" not found'),
+  }));
+
 export async function kube<T>(session: Session, request: KubeRequest, answer: z.ZodType<T>): Promise<T> {
   const { method, path, query, body } = request;
   const { server, token, ca, cert, key } = await requireAccess(session);
@@ -23,7 +32,8 @@ export async function kube<T>(session: Session, request: KubeRequest, answer: z.
   };
   const tls = { ca: decode(ca), cert: decode(cert), key: decode(key) };
   const url = urlOf(server, path, query);
-  return callJson({ vendor: 'Kubernetes', method, url, headers, body, tls, signal: session.signal }, answer);
+  const { signal } = session;
+  return callJson({ vendor: 'Kubernetes', method, url, headers, body, tls, signal, errors }, answer);
 }
 
 export async function listObjects<T>(
@@ -32,7 +42,7 @@ export async function listObjects<T>(
   item: z.ZodType<T>,
   query?: Record<string, string>,
 ): Promise<T[]> {
-  return (await kube(session, { method: 'GET', path, query }, z.object({ items: maybeList(item) }))).items;
+  return (await kube(session, { method: 'GET', path, query }, z.object({ items: listing(item) }))).items;
 }
 
 function decode(base64: string | undefined): Buffer | undefined {

@@ -1,17 +1,29 @@
 /** The cluster's record at CAST AI: finding it, making it and ending it. */
-import { again, done, failed, pending, started, type Action } from '../../../model/driver.ts';
-import { NameTakenError, TransientError } from '../../../model/errors.ts';
+import {
+  again,
+  done,
+  failed,
+  pending,
+  started,
+  type Action,
+  type ActionContext,
+} from '../../../model/driver.ts';
+import { clusterNotFound, NameTakenError, TransientError } from '../../../model/errors.ts';
+import { CONFIRM_SECONDS } from '../absence.ts';
 import {
   castai,
   clusterId,
   CLUSTERS,
   clusterSchema,
+  isArchived,
+  isListed,
   listAt,
   ownCluster,
   readCluster,
+  readRecord,
   type Cluster,
 } from '../api/castai.ts';
-import { anything, hadNoEffect, ifFound, Refusal } from '../api/rest.ts';
+import { accepted, hadNoEffect, ifFound, Refusal } from '../api/rest.ts';
 import { ensuring, noGoal, PROPAGATION_SECONDS, READ_LAG_SECONDS, type Starting } from '../ensuring.ts';
 import type { CastaiAks, Session } from '../types.ts';
 import { dropTokens } from './token.ts';
@@ -21,10 +33,14 @@ const DISCONNECT_SECONDS = 2 * 60 * 60;
 /** The longest request, and room for two clocks that disagree. */
 const SAME_REQUEST_MS = 5 * 60 * 1000;
 
-/** Ours, or nothing. Throws if someone else has registered this AKS cluster. */
-export async function findCluster(session: Session): Promise<Cluster | undefined> {
-  const known = await readCluster(session, session.memory.id);
-  if (known) return known;
+/** Ours, or nothing. Without a stored id, it throws if someone else has registered this AKS cluster. */
+export function findCluster(session: Session): Promise<Cluster | undefined> {
+  const { id } = session.memory;
+  return id === undefined ? findLostRegistration(session) : readCluster(session, id);
+}
+
+/** Throws if the AKS cluster has a registration that Slipway did not make. */
+export async function findLostRegistration(session: Session): Promise<Cluster | undefined> {
   const namesake = await findNamesake(session);
   if (!namesake) return undefined;
   if (!isLostRegistration(session, namesake)) throw new NameTakenError('CAST AI', namesake.name, namesake.id);
@@ -37,20 +53,25 @@ function isLostRegistration({ memory: { registeringAt } }: Session, { createdAt 
   return createdAt === '' || Math.abs(Date.parse(createdAt) - registeringAt) <= SAME_REQUEST_MS;
 }
 
-/** Names are not unique at CAST AI, but a node resource group belongs to one AKS cluster. */
+/**
+ * A registration of this AKS cluster other than the stored one. Names are not unique at CAST AI, but a node
+ * resource group belongs to one AKS cluster.
+ */
 export async function findNamesake(session: Session): Promise<Cluster | undefined> {
   const { aks_cluster_name, subscription_id, node_resource_group } = session.spec;
   const candidates = (await listAt(session, CLUSTERS, clusterSchema)).filter(
-    ({ name, aks }) =>
+    ({ id, name, aks }) =>
+      id !== session.memory.id &&
       name === aks_cluster_name &&
       aks &&
       agrees(aks.subscriptionId, subscription_id) &&
       agrees(aks.nodeResourceGroup, node_resource_group),
   );
-  for (const { id } of candidates) {
-    // The list may still hold a cluster that is gone.
-    const cluster = await readCluster(session, id);
-    if (cluster) return cluster;
+  for (const { id } of candidates.filter((candidate) => !isArchived(candidate))) {
+    // The list may still hold a cluster that has been archived.
+    const cluster = await readRecord(session, id);
+    if (!cluster) throw new TransientError(`CAST AI lists the cluster ${id}, and yet does not find it.`);
+    if (!isArchived(cluster)) return cluster;
   }
   return undefined;
 }
@@ -61,9 +82,18 @@ export function agrees(found: string | undefined, wanted: string): boolean {
   return !found || plain(found) === plain(wanted);
 }
 
+/** Only a registration that is archived, or that the engine has confirmed gone, makes way for another. */
+async function isRegistered(context: ActionContext<CastaiAks>): Promise<boolean> {
+  const { id } = context.memory;
+  const record = id === undefined ? undefined : await readRecord(context, id);
+  if (record && !isArchived(record)) return true;
+  if (!record && id !== undefined && id !== context.goneId) throw clusterNotFound('CAST AI');
+  return (await findLostRegistration(context)) !== undefined;
+}
+
 export const register = ensuring({
   goal: noGoal,
-  isMet: async (context) => (await findCluster(context)) !== undefined,
+  isMet: isRegistered,
   async send(context) {
     const { aks_cluster_name, aks_cluster_region, subscription_id, node_resource_group } = context.spec;
     const aks = {
@@ -99,7 +129,7 @@ export const reconcile: Action<CastaiAks, undefined> = {
     const { id, status } = await ownCluster(context);
     if (status !== 'failed') return done;
     await context.send(() =>
-      castai(context, { method: 'POST', path: [...CLUSTERS, id, 'reconcile'] }, anything),
+      castai(context, { method: 'POST', path: [...CLUSTERS, id, 'reconcile'] }, accepted),
     );
     return started;
   },
@@ -128,9 +158,10 @@ async function sendDisconnect(context: Starting): Promise<void> {
     keepKubernetesResources: true,
   };
   const path = [...CLUSTERS, clusterId(context), 'disconnect'];
-  await context.send(() => castai(context, { method: 'POST', path, body }, anything));
+  await context.send(() => castai(context, { method: 'POST', path, body }, accepted));
 }
 
+/** A not-found may end this step, because `deregister` disconnects a cluster that turns out to need it. */
 export const disconnect: Action<CastaiAks, undefined> = {
   goal: noGoal,
   deadlineSeconds: DISCONNECT_SECONDS,
@@ -152,23 +183,35 @@ export const disconnect: Action<CastaiAks, undefined> = {
 };
 
 export const deregister: Action<CastaiAks, undefined> = {
-  ...ensuring({
-    goal: noGoal,
-    isMet: async (context) => (await readCluster(context, context.memory.id)) === undefined,
-    async send(context) {
-      const cluster = await readCluster(context, context.memory.id);
-      if (cluster && isDisconnecting(cluster)) return pending('CAST AI is still disconnecting the cluster.');
-      try {
-        const path = [...CLUSTERS, clusterId(context)];
-        await context.send(() => ifFound(castai(context, { method: 'DELETE', path }, anything)));
-        return started;
-      } catch (error) {
-        if (!(error instanceof Refusal && error.status === 400)) throw error;
-        await sendDisconnect(context);
-        // Having sent, this makes the engine let the disconnect show before the next try.
-        throw new TransientError(error.message);
-      }
-    },
-  }),
+  goal: noGoal,
   deadlineSeconds: DISCONNECT_SECONDS,
+  async start(context) {
+    const id = clusterId(context);
+    const cluster = await readRecord(context, id);
+    if (cluster && isArchived(cluster)) return done;
+    if (cluster && isDisconnecting(cluster)) return pending('CAST AI is still disconnecting the cluster.');
+    try {
+      const path = [...CLUSTERS, id];
+      await context.send(() => ifFound(castai(context, { method: 'DELETE', path }, accepted)));
+      return started;
+    } catch (error) {
+      if (!(error instanceof Refusal && error.status === 400)) throw error;
+      await sendDisconnect(context);
+      // Having sent, this makes the engine let the disconnect show before the next try.
+      throw new TransientError(error.message);
+    }
+  },
+  async check(context) {
+    const id = clusterId(context);
+    const cluster = await readRecord(context, id);
+    if (cluster && isArchived(cluster)) return done;
+    if (cluster || (await isListed(context, id)))
+      return (context.secondsSinceStart < READ_LAG_SECONDS ? pending : again)(
+        'CAST AI still shows the cluster.',
+      );
+    // The identity goes next, and a cluster that is still there would need it to disconnect.
+    return context.secondsSinceStart < CONFIRM_SECONDS
+      ? pending('CAST AI does not find the cluster. Confirming that it is gone.')
+      : done;
+  },
 };

@@ -1,11 +1,13 @@
 /** The application and service principal behind `authentication_method: client_secret`. */
 import * as z from 'zod';
 import { SlipwayError } from '../../../model/errors.ts';
+import { unconfirmedAbsence } from '../absence.ts';
 import { graph } from '../api/azure.ts';
 import { accessToken, azureAccount, subjectOf } from '../api/entra.ts';
-import { anything, ifFound, maybeList, maybeText, type Refusal } from '../api/rest.ts';
+import { accepted, ifFound, listing, maybeList, maybeText, type Rejection } from '../api/rest.ts';
 import { atOnce, ensuring, noGoal } from '../ensuring.ts';
 import type { Memory } from '../memory.ts';
+import { UUID } from '../spec/fields.ts';
 import type { Session } from '../types.ts';
 import { applicationName, distinctIds, includesId } from './names.ts';
 
@@ -21,7 +23,7 @@ export type Application = z.infer<typeof applicationSchema>;
 const markerTag = ({ marker }: Session): string => `slipway:${marker}`;
 
 /** Graph denies a new object until it has reached the replica that answers. */
-export function isReplicating({ status, message }: Refusal): boolean {
+export function isReplicating({ status, message }: Rejection): boolean {
   return status === 404 || /does not reference a valid application|must in the local tenant/i.test(message);
 }
 
@@ -33,27 +35,26 @@ export function ownApplication({ memory }: Session): NonNullable<Memory['applica
   );
 }
 
+/** By its stored id or else by our marker, which also mends ids that an earlier release stored wrongly. */
 export async function findApplication(session: Session): Promise<Application | undefined> {
   const { application, isCreatingApplication } = session.memory;
-  if (application)
-    return ifFound(
-      graph(session, { method: 'GET', path: `/applications/${application.id}` }, applicationSchema),
-    );
-  if (!isCreatingApplication) return undefined;
-  const [found] = await search(
-    session,
-    '/applications',
-    `tags/any(t:t eq '${markerTag(session)}')`,
-    applicationSchema,
-  );
-  if (found) await rememberApplication(session, found);
+  if (!application && !isCreatingApplication) return undefined;
+  const path = application && UUID.test(application.id) ? `/applications/${application.id}` : undefined;
+  const filter = `tags/any(t:t eq '${markerTag(session)}')`;
+  const found =
+    (path === undefined
+      ? undefined
+      : await ifFound(graph(session, { method: 'GET', path }, applicationSchema))) ??
+    (await search(session, '/applications', filter, applicationSchema))[0];
+  if (found && (found.id !== application?.id || found.appId !== application.clientId))
+    await rememberApplication(session, found);
   return found;
 }
 
 export async function findPrincipal(session: Session): Promise<string | undefined> {
   const application = ownApplication(session);
   const { clientId, principalId } = application;
-  if (principalId) {
+  if (principalId && UUID.test(principalId)) {
     const known = await ifFound(
       graph(session, { method: 'GET', path: `/servicePrincipals/${principalId}` }, objectSchema),
     );
@@ -70,6 +71,9 @@ export const createApplication = ensuring({
   lagSeconds: Infinity,
   isMet: async (context) => (await findApplication(context)) !== undefined,
   async send(context) {
+    const known = context.memory.application;
+    const doubt = known && (await unconfirmedAbsence(context, `The application ${known.id}`, false));
+    if (doubt) return doubt;
     const body = {
       displayName: applicationName(context.spec),
       tags: [markerTag(context)],
@@ -80,6 +84,7 @@ export const createApplication = ensuring({
       graph(context, { method: 'POST', path: '/applications', body }, applicationSchema),
     );
     await rememberApplication(context, made);
+    return undefined;
   },
 });
 
@@ -107,19 +112,19 @@ export const setOwners = atOnce(noGoal, async (context) => {
   const wanted = await ownersOf(context);
   const dropped = application.owners.filter((owner) => !includesId(wanted, owner));
   for (const object of [`/applications/${application.id}`, `/servicePrincipals/${application.principalId}`]) {
-    const listing = z.object({ value: maybeList(objectSchema) });
-    const present = (await graph(context, { method: 'GET', path: `${object}/owners` }, listing)).value.map(
+    const owners = z.object({ value: listing(objectSchema) });
+    const present = (await graph(context, { method: 'GET', path: `${object}/owners` }, owners)).value.map(
       ({ id }) => id,
     );
     for (const owner of wanted.filter((id) => !includesId(present, id))) {
       const body = { '@odata.id': linkTo(context, owner) };
       await context.send(() =>
-        graph(context, { method: 'POST', path: `${object}/owners/$ref`, body }, anything),
+        graph(context, { method: 'POST', path: `${object}/owners/$ref`, body }, accepted),
       );
     }
     for (const owner of dropped.filter((id) => includesId(present, id))) {
       await context.send(() =>
-        graph(context, { method: 'DELETE', path: `${object}/owners/${owner}/$ref` }, anything),
+        graph(context, { method: 'DELETE', path: `${object}/owners/${owner}/$ref` }, accepted),
       );
     }
   }
@@ -127,7 +132,12 @@ export const setOwners = atOnce(noGoal, async (context) => {
 });
 
 function rememberApplication(session: Session, { id, appId }: Application): Promise<void> {
-  const application = { id, clientId: appId, owners: session.spec.azuread_owners ?? [] };
+  const application = {
+    owners: session.spec.azuread_owners ?? [],
+    ...session.memory.application,
+    id,
+    clientId: appId,
+  };
   return session.remember({ application, isCreatingApplication: undefined });
 }
 
@@ -151,7 +161,7 @@ async function search<T>(session: Session, path: string, filter: string, item: z
     await graph(
       session,
       { method: 'GET', path, query: { $filter: filter } },
-      z.object({ value: maybeList(item) }),
+      z.object({ value: listing(item) }),
     )
   ).value;
 }

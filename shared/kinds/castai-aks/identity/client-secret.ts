@@ -5,7 +5,7 @@
 import * as z from 'zod';
 import { TransientError } from '../../../model/errors.ts';
 import { graph } from '../api/azure.ts';
-import { anything } from '../api/rest.ts';
+import { accepted } from '../api/rest.ts';
 import { atOnce, noGoal, type Starting } from '../ensuring.ts';
 import type { Session } from '../types.ts';
 import { findApplication, isReplicating, ownApplication, type Application } from './application.ts';
@@ -73,7 +73,7 @@ async function revokeStrays(context: Starting, application: Application): Promis
   const path = `/applications/${application.id}/removePassword`;
   for (const keyId of straySecrets(context, application)) {
     await forgetSecrets(context, [keyId]);
-    await context.send(() => graph(context, { method: 'POST', path, body: { keyId } }, anything));
+    await context.send(() => graph(context, { method: 'POST', path, body: { keyId } }, accepted));
   }
 }
 

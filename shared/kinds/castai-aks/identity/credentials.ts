@@ -1,4 +1,5 @@
 /** Handing CAST AI the identity, and the proxy settings that travel with it. */
+import * as z from 'zod';
 import { SlipwayError } from '../../../model/errors.ts';
 import { sameJson } from '../../../model/json.ts';
 import { castai, clusterId, CLUSTERS, clusterSchema, ownCluster, type Cluster } from '../api/castai.ts';
@@ -7,6 +8,19 @@ import type { Spec } from '../spec/spec.ts';
 import type { Session } from '../types.ts';
 import { ACCEPTED_CREDENTIALS, clientSecret } from './client-secret.ts';
 import { principalOf, type Principal } from './ledger.ts';
+
+/** CAST AI takes these at registration, or finds them out itself. An update has no place for them. */
+const FIXED_AKS_MEMBERS = [
+  'region',
+  'subscriptionId',
+  'nodeResourceGroup',
+  'clusterResourceGroup',
+  'maxPodsPerNode',
+  'networkPlugin',
+  'podCidr',
+  'tenantId',
+  'zoneNamePattern',
+];
 
 export type Proxy = Pick<Spec, 'http_proxy' | 'https_proxy' | 'no_proxy'>;
 
@@ -31,6 +45,13 @@ export function hasOurCredentials(session: Session, { credentialsId }: Cluster):
     wanted === session.vault.get(ACCEPTED_CREDENTIALS) &&
     credentialsId === session.memory.credentialsId
   );
+}
+
+/** The client id that CAST AI works with. Undefined if somebody else gave it its credentials. */
+export function acceptedClientId({ memory, vault }: Session, { credentialsId }: Cluster): string | undefined {
+  const credentials = vault.get(ACCEPTED_CREDENTIALS);
+  if (credentials === undefined || credentialsId !== memory.credentialsId) return undefined;
+  return z.object({ clientId: z.string() }).parse(JSON.parse(credentials)).clientId;
 }
 
 export const sendCredentials = atOnce(
@@ -66,10 +87,14 @@ function update(context: Starting, cluster: Cluster, credentials: string | undef
   const isUnused = [context.spec, proxyAt(cluster)].every((proxy) =>
     sameJson(proxyIn(proxy), { no_proxy: [] }),
   );
-  const httpProxyConfig = isUnused
-    ? undefined
-    : { httpProxy: http_proxy, httpsProxy: https_proxy, noProxy: no_proxy };
-  const body = { credentials, aks: { httpProxyConfig } };
+  const live = cluster.aks?.httpProxyConfig ?? undefined;
+  const httpProxyConfig =
+    isUnused && !live
+      ? undefined
+      : { ...live, httpProxy: http_proxy, httpsProxy: https_proxy, noProxy: no_proxy };
+  // In case `aks` is replaced whole, what else it holds goes back as it came.
+  const kept = Object.entries(cluster.aks ?? {}).filter(([name]) => !FIXED_AKS_MEMBERS.includes(name));
+  const body = { credentials, aks: { ...Object.fromEntries(kept), httpProxyConfig } };
   return context.send(() =>
     castai(context, { method: 'POST', path: [...CLUSTERS, clusterId(context)], body }, clusterSchema),
   );

@@ -39,6 +39,14 @@ export async function observeIdentity(session: Session, cluster: Cluster): Promi
   return { ...principal, role, assignedScopes, isAtCastai: hasOurCredentials(session, cluster) };
 }
 
+/** When the secret that Slipway made expires, even if the spec under observation would do without it. */
+export async function observeExpiry(session: Session, facts: IdentityFacts): Promise<number | undefined> {
+  const { spec, memory } = session;
+  if (!spec.identity && spec.authentication_method === 'client_secret') return facts.secret?.expiresAt;
+  const application = memory.application && (await findApplication(session));
+  return application && secretExpiry(session, application);
+}
+
 async function observeApplication(session: Session): Promise<IdentityFacts> {
   const application = await findApplication(session);
   if (!application) return {};

@@ -1,12 +1,12 @@
-/** The list of what Slipway made in Azure, which is all that it may delete there. */
+/** The list of what Slipway made in Azure. */
 import type { Wanted } from '../../../model/driver.ts';
 import { arm } from '../api/azure.ts';
-import { anything } from '../api/rest.ts';
+import { accepted } from '../api/rest.ts';
 import type { Starting } from '../ensuring.ts';
 import type { CastaiAks } from '../types.ts';
 import { assignmentId, distinctIds, includesId, managedIdentityId, roleId, scopesOf } from './names.ts';
 
-export type Subject = Pick<Wanted<CastaiAks>, 'spec' | 'marker' | 'memory'>;
+export type Subject = Pick<Wanted<CastaiAks>, 'spec' | 'previous' | 'marker' | 'memory'>;
 
 export interface Principal {
   readonly clientId: string;
@@ -16,9 +16,50 @@ export interface Principal {
 /** A resource goes before those that it refers to. */
 const REMOVAL_ORDER = ['/roleAssignments/', '/roleDefinitions/', '/userAssignedIdentities/'];
 
+export function isManagedIdentity(id: string): boolean {
+  return id.includes('/userAssignedIdentities/');
+}
+
+export function ledgerOf(subject: Subject): string[] {
+  return distinctIds(subject.memory.resources.map((id) => mended(subject, id)));
+}
+
+/**
+ * An earlier release stored ids through secret masking, so rotating a secret that equalled a group or a
+ * subscription changed them. The GUID that ends the id of a role or an assignment still says which one it is.
+ */
+function mended(subject: Subject, id: string): string {
+  const nameOf = (resource: string): string => resource.slice(resource.lastIndexOf('/'));
+  const groupOf = (resource: string): string => resource.slice(0, resource.lastIndexOf('/providers/'));
+  if (!isManagedIdentity(id)) return derivedIds(subject).find((other) => nameOf(other) === nameOf(id)) ?? id;
+  // It lies in the group of the role, so both ids went wrong in the same way.
+  const isBesideRole = subject.memory.resources.some(
+    (other) => nameOf(other) === nameOf(roleId(subject)) && groupOf(other) === groupOf(id),
+  );
+  return isBesideRole ? managedIdentityId(subject.spec) : id;
+}
+
+/** The role and the assignments that these specs call for. Their ids come from the marker, so they are ours. */
+function derivedIds(subject: Subject): string[] {
+  const { spec, previous = spec, memory } = subject;
+  const principals = [memory.application, memory.managedIdentity].flatMap((made) => made?.principalId ?? []);
+  const scopes = distinctIds([...scopesOf(spec), ...scopesOf(previous)]);
+  return [
+    roleId(subject),
+    ...principals.flatMap((principal) => scopes.map((scope) => assignmentId(subject, scope, principal))),
+  ];
+}
+
+/** What a delete also looks for, as an earlier release dropped from the list whatever it did not find. */
+function unlistedIds(subject: Subject): string[] {
+  const { spec, memory } = subject;
+  if (spec.identity || !principalOf(subject)) return [];
+  return [...derivedIds(subject), ...(memory.managedIdentity ? [managedIdentityId(spec)] : [])];
+}
+
 export async function putResource(context: Starting, id: string, body: object): Promise<void> {
   await context.remember({ resources: distinctIds([...context.memory.resources, id]) });
-  await context.send(() => arm(context, { method: 'PUT', path: id, body }, anything));
+  await context.send(() => arm(context, { method: 'PUT', path: id, body }, accepted));
 }
 
 /** The principal of the identity that Slipway made for this spec, as far as it is remembered. */
@@ -46,7 +87,7 @@ export function surplusOf(subject: Subject, keep: boolean): Surplus {
   ];
   const rank = (id: string): number => REMOVAL_ORDER.findIndex((type) => id.includes(type));
   return {
-    resources: memory.resources
+    resources: distinctIds([...ledgerOf(subject), ...(keep ? [] : unlistedIds(subject))])
       .filter((id) => !method || !includesId(wanted, id))
       .sort((a, b) => rank(a) - rank(b)),
     application: method !== 'client_secret' && Boolean(memory.application ?? memory.isCreatingApplication),

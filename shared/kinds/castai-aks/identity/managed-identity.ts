@@ -3,10 +3,10 @@ import * as z from 'zod';
 import { SlipwayError } from '../../../model/errors.ts';
 import { arm, readResource, resourceExists } from '../api/azure.ts';
 import { castai, CLUSTERS } from '../api/castai.ts';
-import { anything } from '../api/rest.ts';
+import { accepted } from '../api/rest.ts';
 import { ensuring, noGoal } from '../ensuring.ts';
 import type { Session } from '../types.ts';
-import { putResource } from './ledger.ts';
+import { ledgerOf, putResource } from './ledger.ts';
 import { federationId, managedIdentityId } from './names.ts';
 
 const MARKER_TAG = 'slipway-marker';
@@ -21,7 +21,7 @@ export async function findManagedIdentity(session: Session): Promise<boolean> {
   const id = managedIdentityId(session.spec);
   const found = await readResource(session, id, identitySchema);
   if (!found) return false;
-  if (found.tags?.[MARKER_TAG] !== session.marker && !session.memory.resources.includes(id)) {
+  if (found.tags?.[MARKER_TAG] !== session.marker && !ledgerOf(session).includes(id)) {
     throw new SlipwayError(
       'refused',
       `Azure already has a managed identity ${id} that Slipway did not make. Name it under \`identity\`, or delete it.`,
@@ -31,6 +31,16 @@ export async function findManagedIdentity(session: Session): Promise<boolean> {
     await session.remember({ managedIdentity: found.properties });
   }
   return true;
+}
+
+/** Its name does not come from the marker, so its id alone does not show whose it is. Undefined if not found. */
+export async function isOwnManagedIdentity(session: Session, id: string): Promise<boolean | undefined> {
+  const found = await readResource(session, id, identitySchema);
+  return (
+    found &&
+    (found.tags?.[MARKER_TAG] === session.marker ||
+      found.properties.principalId === session.memory.managedIdentity?.principalId)
+  );
 }
 
 export const createManagedIdentity = ensuring({
@@ -53,6 +63,7 @@ export const federate = ensuring({
       method: 'POST',
       path: [...CLUSTERS, 'impersonation-service-account'],
       body: { provider: 'aks' },
+      isRead: true,
     } as const;
     const account = await castai(context, request, z.object({ id: z.string() }));
     const properties = {
@@ -62,7 +73,7 @@ export const federate = ensuring({
     };
     // It goes with its identity, so the ledger need not know of it.
     await context.send(() =>
-      arm(context, { method: 'PUT', path: federationId(context.spec), body: { properties } }, anything),
+      arm(context, { method: 'PUT', path: federationId(context.spec), body: { properties } }, accepted),
     );
   },
   passing: ({ status }) => status === 404,

@@ -59,7 +59,7 @@ const PROPAGATING = [
 const definitionSchema = z.object({
   properties: z.object({
     assignableScopes: maybeList(z.string()),
-    permissions: maybeList(z.object({ actions: maybeList(z.string()) })),
+    permissions: maybeList(z.looseObject({ actions: maybeList(z.string()) })),
   }),
 });
 
@@ -68,6 +68,8 @@ export interface Role {
   /** It has just our actions, and can be assigned wherever the spec asks. */
   readonly suffices: boolean;
   readonly hasSpareScopes: boolean;
+  readonly permissions: readonly object[];
+  readonly hasOurActions: boolean;
 }
 
 export async function readRole(session: Session): Promise<Role | undefined> {
@@ -80,17 +82,26 @@ export async function readRole(session: Session): Promise<Role | undefined> {
     actions.length === ACTIONS.length && ACTIONS.every((action) => includesId(actions, action));
   return {
     scopes,
+    permissions,
+    hasOurActions,
     suffices: hasOurActions && wanted.every((scope) => includesId(scopes, scope)),
     hasSpareScopes: scopes.some((scope) => !includesId(wanted, scope)),
   };
 }
 
-export function writeRole(context: Starting, assignableScopes: string[]): Promise<void> {
+/** What else an administrator put in its permissions, such as `notActions`, stays. */
+export function writeRole(
+  context: Starting,
+  assignableScopes: string[],
+  live: Role | undefined,
+): Promise<void> {
   const properties = {
     roleName: roleName(context),
     description: 'Lets CAST AI manage the nodes of an AKS cluster. Managed by Slipway.',
     type: 'CustomRole',
-    permissions: [{ actions: ACTIONS, notActions: [] }],
+    permissions: live?.hasOurActions
+      ? live.permissions
+      : [{ notActions: [], ...live?.permissions[0], actions: ACTIONS }],
     assignableScopes,
   };
   return putResource(context, roleId(context), { properties });
@@ -101,8 +112,8 @@ export const defineRole = ensuring({
   goal: noGoal,
   isMet: async (context) => (await readRole(context))?.suffices ?? false,
   async send(context) {
-    const present = (await readRole(context))?.scopes ?? [];
-    await writeRole(context, distinctIds([...scopesOf(context.spec), ...present]));
+    const live = await readRole(context);
+    await writeRole(context, distinctIds([...scopesOf(context.spec), ...(live?.scopes ?? [])]), live);
   },
 });
 

@@ -11,10 +11,11 @@ import {
   type Progress,
 } from '../../../model/driver.ts';
 import { SlipwayError } from '../../../model/errors.ts';
+import { unconfirmedAbsence } from '../absence.ts';
 import * as helm from '../api/helm.ts';
 import { findAccess } from '../api/kubeconfig.ts';
 import { kube } from '../api/kubernetes.ts';
-import { anything } from '../api/rest.ts';
+import { accepted } from '../api/rest.ts';
 import { findNamesake } from '../cluster/registration.ts';
 import type { Starting } from '../ensuring.ts';
 import type { Memory } from '../memory.ts';
@@ -85,8 +86,11 @@ export const uninstall: Action<CastaiAks, ReleaseGoal & { isLeftover: boolean }>
   deadlineSeconds: RELEASE_SECONDS,
   async start(context, { release, isLeftover }) {
     const component = componentNamed(release);
+    const hasAks = (await findAccess(context)) !== undefined;
+    const doubt = await unconfirmedAbsence(context, 'The AKS cluster', hasAks);
+    if (doubt) return doubt;
     // Whoever has registered the cluster since it stopped being ours now relies on its releases.
-    const isOurs = (await findAccess(context)) && !(isLeftover && (await findNamesake(context)));
+    const isOurs = hasAks && !(isLeftover && (await findNamesake(context)));
     const head = isOurs ? (await readHistory(context, component)).at(-1) : undefined;
     if (head) await helm.uninstall(context, component, { hooks: !isUnfinished(head) });
     await note(context, release, undefined);
@@ -105,7 +109,7 @@ export const restart: Action<CastaiAks, ReleaseGoal> = {
     };
     for (const { path, spec } of await readOwnWorkloads(context, componentNamed(release))) {
       if (spec.template.metadata.annotations[RESTART_ANNOTATION] === context.stepId) continue;
-      await context.send(() => kube(context, { method: 'PATCH', path, body }, anything));
+      await context.send(() => kube(context, { method: 'PATCH', path, body }, accepted));
     }
     return started;
   },
@@ -159,6 +163,9 @@ function note(
   return session.remember({ releases: stage ? { ...others, [release]: stage } : others });
 }
 
-async function readOwnWorkloads(session: Session, { name, namespace }: Component): Promise<Workload[]> {
+export async function readOwnWorkloads(
+  session: Session,
+  { name, namespace }: Component,
+): Promise<Workload[]> {
   return workloadsOf(await readWorkloads(session, namespace), name);
 }

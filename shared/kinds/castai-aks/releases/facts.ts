@@ -62,6 +62,12 @@ export function installedContent(
   return memory.releases[component.name] === 'installing' ? undefined : lastDeployed(history ?? []);
 }
 
+/** The cluster cannot be healthy without it: it is the agent, or it was installed and has been removed since. */
+export function isMissing(component: Component, { histories }: ReleaseFacts, memory: Memory): boolean {
+  const isNeeded = component === AGENT || memory.releases[component.name] === 'installed';
+  return isNeeded && !installedContent(component, histories.get(component), memory);
+}
+
 function namespacesOf({ spec, memory }: Session): string[] {
   return spec.install_omni || OMNI.name in memory.releases ? [NAMESPACE, OMNI.namespace] : [NAMESPACE];
 }

@@ -1,9 +1,10 @@
 /** What Omni needs around its release: a Secret before it, and a registration and a label after it. */
 import * as z from 'zod';
+import { unconfirmedAbsence } from '../absence.ts';
 import { castai, ownCluster, readCluster } from '../api/castai.ts';
 import { findAccess } from '../api/kubeconfig.ts';
 import { kube, NAMESPACES } from '../api/kubernetes.ts';
-import { anything, ifFound } from '../api/rest.ts';
+import { accepted, ifFound } from '../api/rest.ts';
 import { findNamesake } from '../cluster/registration.ts';
 import { atOnce, noGoal, type Starting } from '../ensuring.ts';
 import { together } from '../session.ts';
@@ -56,7 +57,7 @@ export const registerOmni = atOnce(noGoal, async (context) => {
       status: { omniAgentVersion: omni_version, podCidr: (await readNetwork(context)).podCidr },
     };
     const request = { method: 'POST', path: recordOf(organizationId, id), verb: 'register', body } as const;
-    await context.send(() => castai(context, request, anything));
+    await context.send(() => castai(context, request, accepted));
     await context.remember({ omniVersion: omni_version });
   }
   if (!(await isLabelled(context))) await setLabel(context, 'true');
@@ -65,16 +66,24 @@ export const registerOmni = atOnce(noGoal, async (context) => {
 /** The namespace stays, as it may hold more than Slipway put there. */
 export const removeOmni = atOnce(noGoal, async (context) => {
   const cluster = await readCluster(context, context.memory.id);
-  if (cluster && (await isKnown(context, cluster.organizationId, cluster.id))) {
+  const hasRecord = cluster !== undefined && (await isKnown(context, cluster.organizationId, cluster.id));
+  const hasAks = (await findAccess(context)) !== undefined;
+  const doubts = [
+    await unconfirmedAbsence(context, "Omni's record of the cluster", hasRecord),
+    await unconfirmedAbsence(context, 'The AKS cluster', hasAks),
+  ];
+  if (doubts.some(Boolean)) return doubts.find(Boolean);
+  if (hasRecord) {
     const path = recordOf(cluster.organizationId, cluster.id);
-    await context.send(() => ifFound(castai(context, { method: 'DELETE', path }, anything)));
+    await context.send(() => castai(context, { method: 'DELETE', path }, accepted));
   }
   const isStillOurs = cluster !== undefined || !(await findNamesake(context));
-  if (isStillOurs && (await findAccess(context))) {
+  if (isStillOurs && hasAks) {
     if (await isLabelled(context)) await setLabel(context, null);
     if (await readObject(context, SECRET)) await write(context, 'DELETE', SECRET);
   }
   await context.remember({ hasOmni: undefined, omniVersion: undefined });
+  return undefined;
 });
 
 /** Never the organization's API key, which would give whoever reads the Secret every cluster. */
@@ -109,5 +118,5 @@ function write(
   path: readonly string[],
   body?: object,
 ): Promise<unknown> {
-  return context.send(() => kube(context, { method, path, body }, anything));
+  return context.send(() => kube(context, { method, path, body }, accepted));
 }

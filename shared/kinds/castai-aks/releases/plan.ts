@@ -16,7 +16,7 @@ import {
   wantedComponents,
   type Component,
 } from './catalogue.ts';
-import { installedContent, type ReleaseFacts } from './facts.ts';
+import { installedContent, isMissing, type ReleaseFacts } from './facts.ts';
 import { REGISTER_OMNI, releaseStep, removalSteps, STORE_OMNI_TOKEN } from './steps.ts';
 import { pinnedVersion, sameVersion, targetOf, valuesWereEdited, type Setting } from './target.ts';
 
@@ -54,7 +54,10 @@ export function planReleases(input: Input): ReleasePart {
     : wanted.map((component) => ({ component, isInstalled: false, changes: [] }));
 
   // A rollback has to arrive at a healthy cluster. Where there was none to begin with, this is a repair.
-  const canRollBack = facts?.site?.token !== undefined && observed?.facts.cluster.status !== 'failed';
+  const canRollBack =
+    facts?.site?.token !== undefined &&
+    observed?.facts.cluster.status !== 'failed' &&
+    !wanted.some((component) => isMissing(component, facts, input.memory));
   const upgraded = gaps.filter(({ isInstalled }) => isInstalled && canRollBack);
   const others = gaps.filter((gap) => !upgraded.includes(gap));
   const hasOmni = wanted.includes(OMNI);
@@ -205,7 +208,7 @@ function upgradeSteps(gaps: readonly Gap[]): Step[] {
 
 function removalChanges({ spec, memory }: Input, component: Component): Change[] {
   if (!component.switch || spec[component.switch] || !(component.name in memory.releases)) return [];
-  return [{ path: component.switch, from: true, to: false, effect: 'in-place' }];
+  return [{ path: component.switch, from: true, to: false, effect: 'delete' }];
 }
 
 function notesOn({ spec, previous = spec, memory }: Input): string[] {

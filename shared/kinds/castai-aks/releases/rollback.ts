@@ -1,25 +1,30 @@
 /** Before an upgrade, and after one that failed. */
 import * as z from 'zod';
-import { started, type Action } from '../../../model/driver.ts';
+import { started, type Action, type ExistingInput, type Wanted } from '../../../model/driver.ts';
 import { sameJson, valueAt } from '../../../model/json.ts';
 import * as helm from '../api/helm.ts';
 import { atOnce } from '../ensuring.ts';
 import type { Memory } from '../memory.ts';
 import { together } from '../session.ts';
+import type { Spec } from '../spec/spec.ts';
 import type { CastaiAks } from '../types.ts';
 import {
   checkRelease,
   clearUnfinished,
   componentNamed,
+  readOwnWorkloads,
   releaseGoal,
   RELEASE_SECONDS,
   type ReleaseGoal,
 } from './actions.ts';
-import { belongsToCastai, type Component } from './catalogue.ts';
+import { belongsToCastai, wantedComponents, type Component } from './catalogue.ts';
 import { readHistories } from './facts.ts';
 import { lastDeployed, readHistory, wasDeployed, type History, type Revision } from './history.ts';
 import { siteFor } from './site.ts';
 import { meets, pinnedVersion, sameVersion, targetOf, type Setting } from './target.ts';
+import { readiness, workloadsOf, type Workload } from './workloads.ts';
+
+type Checkpoint = Memory['checkpoints'][string];
 
 const releasesGoal = z.object({ releases: z.array(z.string()) });
 
@@ -34,12 +39,50 @@ export const findCharts = atOnce(releasesGoal, async (context, { releases }) => 
 
 export const noteRevisions = atOnce(releasesGoal, async (context, { releases }) => {
   const histories = await readHistories(context);
-  const checkpoints = releases.flatMap((release) => {
-    const good = lastDeployed(histories.get(componentNamed(release)) ?? []);
-    return good ? [[release, { revision: good.number, version: good.version }] as const] : [];
-  });
-  await context.remember({ checkpoints: Object.fromEntries(checkpoints) });
+  const checkpoints: Memory['checkpoints'] = {};
+  for (const component of releases.map(componentNamed)) {
+    const workloads = await readOwnWorkloads(context, component);
+    const whole = lastWhole(context, component, histories.get(component) ?? [], workloads);
+    if (whole) checkpoints[component.name] = { ...whole, target: pinnedVersion(component, context.spec) };
+  }
+  await context.remember({ checkpoints });
 });
+
+/** `previous`, with each version that it pins as that release runs. The checkpoints hold the others, and the values. */
+export function runningSpec(input: ExistingInput<CastaiAks> & { readonly previous: Spec }): Spec {
+  const { previous, observed } = input;
+  const { histories, workloads } = observed.facts.helm;
+  const versions = wantedComponents(previous).flatMap((component) => {
+    if (pinnedVersion(component, previous) === undefined || belongsToCastai(component, previous)) return [];
+    const history = histories.get(component) ?? [];
+    const whole = lastWhole(input, component, history, workloadsOf(workloads, component.name));
+    return whole ? [[`${component.key}_version`, whole.version] as const] : [];
+  });
+  return { ...previous, ...Object.fromEntries(versions) };
+}
+
+/**
+ * Helm calls a revision deployed before its pods are up. So if an earlier upgrade was never committed and its
+ * pods are not ready, what last ran whole is the revision that this upgrade found.
+ */
+function lastWhole(
+  { spec, previous = spec, memory }: Wanted<CastaiAks>,
+  component: Component,
+  history: History,
+  workloads: readonly Workload[],
+): Checkpoint | undefined {
+  const deployed = lastDeployed(history);
+  const earlier = memory.checkpoints[component.name];
+  const isOfUnfinishedUpgrade =
+    deployed &&
+    earlier?.target !== undefined &&
+    sameVersion(earlier.target, deployed.version) &&
+    earlier.target !== pinnedVersion(component, previous) &&
+    readiness(workloads).status !== 'done';
+  return isOfUnfinishedUpgrade
+    ? earlier
+    : deployed && { revision: deployed.number, version: deployed.version };
+}
 
 export const rollBack: Action<CastaiAks, ReleaseGoal> = {
   goal: releaseGoal,
@@ -78,7 +121,7 @@ function revisionToRestore(
   component: Component,
   setting: Setting,
   history: History,
-  checkpoint: Memory['checkpoints'][string] | undefined,
+  checkpoint: Checkpoint | undefined,
 ): Revision | undefined {
   const { tokenAt } = component;
   const { spec, previous = spec, site } = setting;

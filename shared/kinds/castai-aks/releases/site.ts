@@ -44,7 +44,9 @@ export async function readNetwork(session: Session): Promise<NonNullable<Site['n
   );
 }
 
-function inheritedToken({ memory }: Session, agent: History): string | undefined {
-  const token = memory.isImported && valueAt(lastDeployed(agent)?.values, AGENT.tokenAt ?? []);
-  return typeof token === 'string' && token !== '' ? token : undefined;
+function inheritedToken(session: Session, agent: History): string | undefined {
+  const token = session.memory.isImported && valueAt(lastDeployed(agent)?.values, AGENT.tokenAt ?? []);
+  if (typeof token !== 'string' || token === '') return undefined;
+  session.redact(token);
+  return token;
 }

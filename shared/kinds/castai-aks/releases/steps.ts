@@ -20,8 +20,10 @@ const REMOVE_OMNI: Task = {
   subject: 'omni',
   title: 'Deregister the cluster from Omni',
   goal: undefined,
+  disruptive: true,
 };
 
+/** Every step but a first install rolls pods. */
 export function releaseStep(
   action: 'deploy' | 'roll-back' | 'restart',
   verb: string,
@@ -32,6 +34,7 @@ export function releaseStep(
     subject: name,
     title: `${verb} ${name}`,
     goal: { release: name },
+    ...(verb === 'Install' ? {} : { disruptive: true }),
     batch: `${action}-${wave}`,
   };
 }

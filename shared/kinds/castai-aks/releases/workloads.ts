@@ -1,6 +1,6 @@
 /** Whether a release's pods are up: what `helm --wait` would sit and watch. */
 import * as z from 'zod';
-import { done, failed, pending, type Progress } from '../../../model/driver.ts';
+import { busy, done, failed, pending, type Progress } from '../../../model/driver.ts';
 import { listObjects } from '../api/kubernetes.ts';
 import { maybeText } from '../api/rest.ts';
 import { together } from '../session.ts';
@@ -57,6 +57,7 @@ export function readiness(workloads: readonly Workload[]): Progress {
 export function worstOf(verdicts: readonly Progress[]): Progress {
   return (
     verdicts.find(({ status }) => status === 'failed') ??
+    verdicts.find((verdict) => verdict.status === 'pending' && !verdict.isBusy) ??
     verdicts.find(({ status }) => status === 'pending') ??
     done
   );
@@ -64,7 +65,7 @@ export function worstOf(verdicts: readonly Progress[]): Progress {
 
 function rollout({ type, metadata, spec, status }: Workload): Progress {
   const name = `${type}/${metadata.name}`;
-  if (status.observedGeneration < metadata.generation) return pending(`${name} has not begun to roll out.`);
+  if (status.observedGeneration < metadata.generation) return busy(`${name} has not begun to roll out.`);
   const stall = status.conditions.find(({ reason }) => reason === 'ProgressDeadlineExceeded');
   if (stall) return failed(`${name} did not roll out: ${stall.message}`);
 
@@ -77,5 +78,7 @@ function rollout({ type, metadata, spec, status }: Workload): Progress {
   // Under an autoscaler some node is always coming or going.
   const needed = type === 'daemonsets' && wanted > 1 ? wanted - 1 : wanted;
   if (isUpdated && available >= needed) return done;
-  return pending(`${name} wants ${wanted} pods: ${updated} are up to date, and ${available} available.`);
+  // While enough pods serve, a rollout is harmless, and CAST AI starts some itself.
+  const progress = `${name} wants ${wanted} pods: ${updated} are up to date, and ${available} available.`;
+  return available >= needed ? busy(progress) : pending(progress);
 }

@@ -2,20 +2,12 @@ import * as z from 'zod';
 import { pending, type Action, type Wanted } from '../../../model/driver.ts';
 import { SlipwayError } from '../../../model/errors.ts';
 import { castai, clusterId } from '../api/castai.ts';
-import { anything, ifFound } from '../api/rest.ts';
+import { accepted } from '../api/rest.ts';
 import { atOnce, ensuring, noGoal } from '../ensuring.ts';
 import { DEFAULT_TEMPLATE } from '../spec/node-template.ts';
 import type { CastaiAks, Session } from '../types.ts';
 import { itemsOf, type CollectionField, type Entry, type NamedItem } from './collection.ts';
-import {
-  bodyOf,
-  COLLECTIONS,
-  entryChanges,
-  entryNamed,
-  listEntries,
-  ownNames,
-  readEntries,
-} from './facts.ts';
+import { COLLECTIONS, entryNamed, listEntries, ownNames, readEntries, writeOf } from './facts.ts';
 import { configurationId, nodeConfigurations, wantedDefault } from './node-configurations.ts';
 
 const entryGoal = z.object({
@@ -26,8 +18,9 @@ type EntryGoal = z.infer<typeof entryGoal>;
 
 /** An entry that somebody else made is not overwritten, unless CAST AI made it for that purpose. */
 export function assertMayWrite(wanted: Wanted<CastaiAks>, field: CollectionField, live: Entry): void {
-  if (field !== 'workload_scaling_policies' || live.isDefault || ownNames(wanted, field).includes(live.name))
-    return;
+  // The stored spec counts too, as an earlier release may have remembered a name wrongly.
+  const ours = [...ownNames(wanted, field), ...itemsOf(wanted.previous, field).map(({ name }) => name)];
+  if (field !== 'workload_scaling_policies' || live.isDefault || ours.includes(live.name)) return;
   throw new SlipwayError(
     'refused',
     `CAST AI already has a scaling policy named "${live.name}" that Slipway did not make. Choose another name, or delete it.`,
@@ -43,7 +36,7 @@ export const putEntry: Action<CastaiAks, EntryGoal> = ensuring({
     const specs = { spec: context.spec, previous: hasSent ? undefined : context.previous };
     const isEqual =
       entryNamed(entries, field, name) &&
-      entryChanges(field, itemNamed(context, goal), specs, entries).length === 0;
+      writeOf(field, itemNamed(context, goal), specs, entries).changes.length === 0;
     return isEqual === true && ownNames(context, field).includes(name);
   },
   async send(context, goal) {
@@ -57,15 +50,14 @@ export const putEntry: Action<CastaiAks, EntryGoal> = ensuring({
 
     await setOwnNames(context, field, [...new Set([...ownNames(context, field), name])]);
     const route = collection.route(clusterId(context));
-    const wanted = bodyOf(field, itemNamed(context, goal), context.spec, entries);
     const body = {
-      ...collection.carryOver(wanted, live?.wire),
+      ...writeOf(field, itemNamed(context, goal), context, entries).body,
       ...(!live || collection.updateHasName ? { name } : {}),
     };
     const request = live
       ? { method: collection.updateMethod, path: [...route, live.id] }
       : ({ method: 'POST', path: route } as const);
-    await context.send(() => castai(context, { ...request, body }, anything));
+    await context.send(() => castai(context, { ...request, body }, accepted));
     return undefined;
   },
   // The workload autoscaler may be yet to report in, or a list to show what a lost request made.
@@ -78,7 +70,7 @@ export const removeEntry = atOnce(entryGoal, async (context, { field, name }) =>
   const live = (await listEntries(context, collection)).find((entry) => entry.name === name);
   if (live && !live.isPermanent) {
     const path = [...collection.route(clusterId(context)), live.id];
-    await context.send(() => ifFound(castai(context, { method: 'DELETE', path }, anything)));
+    await context.send(() => castai(context, { method: 'DELETE', path }, accepted));
   }
   await setOwnNames(
     context,
@@ -96,7 +88,7 @@ export const setDefaultConfiguration = ensuring({
       (await defaultToBe(context)).id,
       'default',
     ];
-    await context.send(() => castai(context, { method: 'POST', path }, anything));
+    await context.send(() => castai(context, { method: 'POST', path }, accepted));
   },
 });
 

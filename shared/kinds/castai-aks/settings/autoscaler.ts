@@ -3,7 +3,7 @@ import * as z from 'zod';
 import type { Change } from '../../../model/plan.ts';
 import { fromWire, toWire, type Codec, type Mapping } from '../../support/mapping.ts';
 import { castai, clusterId } from '../api/castai.ts';
-import { anything, type Refusal } from '../api/rest.ts';
+import { accepted, type Rejection } from '../api/rest.ts';
 import { ensuring, noGoal, type Starting } from '../ensuring.ts';
 import { merged } from '../releases/layers.ts';
 import type { AutoscalerSettings } from '../spec/autoscaler.ts';
@@ -11,6 +11,11 @@ import type { Session } from '../types.ts';
 import { differences } from './comparison.ts';
 
 export type Policies = Record<string, unknown>;
+
+/** Some other JSON, such as `{}`, would be merged into and written back in place of the policies. */
+const policiesSchema = z
+  .record(z.string(), z.unknown())
+  .refine((policies) => 'enabled' in policies || 'clusterLimits' in policies, 'these are no policies');
 
 const UNIT_SECONDS: Readonly<Record<string, number>> = { ms: 0.001, s: 1, m: 60, h: 3600 };
 
@@ -58,7 +63,7 @@ function route(session: Session): string[] {
 }
 
 export function readPolicies(session: Session): Promise<Policies> {
-  return castai(session, { method: 'GET', path: route(session) }, z.record(z.string(), z.unknown()));
+  return castai(session, { method: 'GET', path: route(session) }, policiesSchema);
 }
 
 export function settingsIn(policies: Policies): Record<string, unknown> {
@@ -83,11 +88,11 @@ function patchOf(settings: AutoscalerSettings): Policies {
 
 async function patchPolicies(context: Starting, patch: Policies): Promise<void> {
   const body = merged(await readPolicies(context), patch);
-  await context.send(() => castai(context, { method: 'PUT', path: route(context), body }, anything));
+  await context.send(() => castai(context, { method: 'PUT', path: route(context), body }, accepted));
 }
 
 /** The document carries the default template's version, so a write to that template makes ours stale. */
-function isStale({ message }: Refusal): boolean {
+function isStale({ message }: Rejection): boolean {
   return /template has changed|refetch the policies/i.test(message);
 }
 

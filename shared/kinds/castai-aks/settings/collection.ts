@@ -1,8 +1,6 @@
 /** What node configurations, node templates and scaling policies have in common: named entries of a cluster. */
 import type * as z from 'zod';
-import { isRecord, valueAt } from '../../../model/json.ts';
 import type { Codec, Mapping } from '../../support/mapping.ts';
-import { withValueAt } from '../releases/layers.ts';
 import type { Spec } from '../spec/spec.ts';
 
 export type CollectionField = 'node_configurations' | 'node_templates' | 'workload_scaling_policies';
@@ -14,7 +12,7 @@ export interface Entry {
   readonly isDefault: boolean;
   /** CAST AI will not delete it. */
   readonly isPermanent: boolean;
-  readonly wire: unknown;
+  readonly wire: Body;
 }
 
 export interface Surroundings {
@@ -37,28 +35,13 @@ export interface Collection<Item extends { name?: string } = { name?: string }> 
   route(clusterId: string): string[];
   /** Works out what the spec says only indirectly. */
   resolve?(item: Item, surroundings: Surroundings): Item;
-  /** An update replaces the whole entry. This adds to its body what the entry holds and no spec can say. */
-  carryOver(body: Body, live: unknown): Body;
+  /** The dotted places of what CAST AI adds to an entry itself, and no request may hold. */
+  readonly readOnly: readonly string[];
+  /** Last changes to a request's body. `wanted` is the part of it that comes from the spec. */
+  finish?(body: Body, wanted: Body): Body;
 }
 
 export type Body = Record<string, unknown>;
-
-/**
- * Carries over the members at these dotted places, unless the block around one is going. They are named, because
- * an answer also has members that no request may.
- */
-export function carrying(...places: string[]): Collection['carryOver'] {
-  return (body, live) =>
-    places
-      .map((place) => place.split('.'))
-      .filter((path) => isSet(valueAt(live, path)) && isRecord(valueAt(body, path.slice(0, -1))))
-      .reduce((result, path) => withValueAt(result, path, valueAt(live, path)), body);
-}
-
-/** CAST AI writes "unset" as null, "" or 0, whereas `false` can be meant. */
-function isSet(value: unknown): boolean {
-  return Boolean(value) || value === false;
-}
 
 export interface NamedItem {
   readonly key: string;

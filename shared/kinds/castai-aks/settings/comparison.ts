@@ -4,24 +4,21 @@ import { diff } from '../../../model/diff.ts';
 import { isRecord, sameJson, valueAt, type Path } from '../../../model/json.ts';
 import type { Change } from '../../../model/plan.ts';
 
-/** Their keys are the user's, so a key too many is a difference. */
+/** Their keys are the user's, so a key too many is a difference, and so is a missing one whose value is empty. */
 const MAPS: Path = ['tags', 'custom_labels'];
+/** Its absence means true. */
+const ON_BY_DEFAULT = 'consider_anti_affinity';
 
 /**
- * What the spec leaves unset is CAST AI's to choose, unless it still holds what the previous spec set. CAST AI
- * does not tell an empty value from an absent one, so neither does this.
+ * What the spec leaves unset is CAST AI's to choose, unless it still holds what the previous spec set. Outside
+ * maps, CAST AI does not tell an empty value from an absent one, so neither does this.
  */
 export function differences(live: unknown, wanted: unknown, previous: unknown, path: Path): Change[] {
   const whole: Change[] = diff(live, wanted, () => 'in-place', path);
-  if (wanted === undefined) {
-    const lingers =
-      previous !== undefined &&
-      live !== undefined &&
-      differences(live, previous, undefined, path).length === 0;
-    return lingers && (isRecord(live) || tidied(live) !== undefined) ? whole : [];
-  }
-  if (!isRecord(wanted) || MAPS.includes(path.at(-1) ?? ''))
-    return sameJson(tidied(live), tidied(wanted)) ? [] : whole;
+  if (wanted === undefined) return lingers(live, previous, path) ? whole : [];
+  if (isMap(path)) return sameJson(live ?? {}, wanted) ? [] : whole;
+  if (isOnByDefault(path)) return (live ?? true) === wanted ? [] : whole;
+  if (!isRecord(wanted)) return isAlike(live, wanted) ? [] : whole;
 
   const keys = new Set([wanted, previous].filter(isRecord).flatMap(Object.keys));
   // A block such as `public_ip: {}` means something by being there.
@@ -31,16 +28,58 @@ export function differences(live: unknown, wanted: unknown, previous: unknown, p
   );
 }
 
+/** `live` once those differences are put right. What they leave out stays as it is. */
+export function reconciled(live: unknown, wanted: unknown, previous: unknown, path: Path): unknown {
+  if (wanted === undefined) return lingers(live, previous, path) ? undefined : live;
+  if (!isRecord(wanted) || isMap(path)) return wanted;
+  const keys = new Set([live, wanted].filter(isRecord).flatMap(Object.keys));
+  return Object.fromEntries(
+    [...keys].map((key) => [
+      key,
+      reconciled(valueAt(live, [key]), wanted[key], valueAt(previous, [key]), [...path, key]),
+    ]),
+  );
+}
+
 /** What CAST AI holds as a part of a spec, or undefined if no spec could say it. */
 export function asSpec<T>(schema: z.ZodType<T>, live: unknown): T | undefined {
-  const dropping = (...blanks: unknown[]): T | undefined =>
-    schema.safeParse(
-      JSON.parse(
-        JSON.stringify(live ?? {}, (_key, value: unknown) => (blanks.includes(value) ? undefined : value)),
-      ),
-    ).data;
   // It writes "unset" as "" or as 0, but 0 can also be meant.
-  return dropping('') ?? dropping('', 0);
+  return (
+    schema.safeParse(dropping([''], live ?? {})).data ?? schema.safeParse(dropping(['', 0], live ?? {})).data
+  );
+}
+
+/** Equal, but for empty values. */
+export function isAlike(left: unknown, right: unknown): boolean {
+  return sameJson(tidied(left), tidied(right));
+}
+
+function lingers(live: unknown, previous: unknown, path: Path): boolean {
+  if (previous === undefined || live === undefined) return false;
+  const isSet = isRecord(live) || isOnByDefault(path) || tidied(live) !== undefined;
+  return isSet && differences(live, previous, undefined, path).length === 0;
+}
+
+/** The first two steps of a path are a collection and the user's key for an entry, which may be any word. */
+function fieldAt(path: Path): Path[number] {
+  return path.slice(2).at(-1) ?? '';
+}
+
+function isMap(path: Path): boolean {
+  return MAPS.includes(fieldAt(path));
+}
+
+function isOnByDefault(path: Path): boolean {
+  return fieldAt(path) === ON_BY_DEFAULT;
+}
+
+function dropping(blanks: unknown[], value: unknown): unknown {
+  if (Array.isArray(value)) return value.map((item) => dropping(blanks, item));
+  if (!isRecord(value)) return value;
+  const members = Object.entries(value).filter(([, item]) => item !== undefined && !blanks.includes(item));
+  return Object.fromEntries(
+    members.map(([key, item]) => [key, MAPS.includes(key) ? item : dropping(blanks, item)]),
+  );
 }
 
 function tidied(value: unknown): unknown {

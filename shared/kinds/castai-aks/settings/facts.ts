@@ -1,15 +1,25 @@
 import type { Wanted } from '../../../model/driver.ts';
+import { formatPath, valueAt } from '../../../model/json.ts';
 import type { Change } from '../../../model/plan.ts';
 import { fromWire, toWire } from '../../support/mapping.ts';
 import { clusterId, listAt } from '../api/castai.ts';
+import { merged, withValueAt } from '../releases/layers.ts';
 import { together } from '../session.ts';
 import type { Spec } from '../spec/spec.ts';
 import type { CastaiAks, Session } from '../types.ts';
 import { readPolicies, type Policies } from './autoscaler.ts';
-import { itemsOf, type Collection, type CollectionField, type Entry, type NamedItem } from './collection.ts';
-import { differences } from './comparison.ts';
+import {
+  itemsOf,
+  type Body,
+  type Collection,
+  type CollectionField,
+  type Entry,
+  type NamedItem,
+} from './collection.ts';
+import { differences, reconciled } from './comparison.ts';
 import { nodeConfigurations, wantedDefault } from './node-configurations.ts';
 import { nodeTemplates } from './node-templates.ts';
+import { rewritten } from './rewrite.ts';
 import { scalingPolicies } from './scaling-policies.ts';
 
 export const COLLECTIONS: Readonly<Record<CollectionField, Collection>> = {
@@ -56,7 +66,7 @@ export function entryNamed(entries: Entries, field: CollectionField, name: strin
   return entries[field].find((entry) => entry.name === name);
 }
 
-export function bodyOf(
+function bodyOf(
   field: CollectionField,
   { name, item }: NamedItem,
   spec: Spec,
@@ -71,18 +81,53 @@ export function bodyOf(
   return toWire(collection.mapping, collection.resolve?.(item, surroundings) ?? item);
 }
 
-export function entryChanges(
+export interface Write {
+  /** Empty if the entry is as wanted. Otherwise it lists all that `body` changes or drops. */
+  readonly changes: Change[];
+  readonly body: Body;
+}
+
+/** The plan and the request come from one comparison, so that the request does nothing that the plan leaves out. */
+export function writeOf(
   field: CollectionField,
-  wanted: NamedItem,
+  item: NamedItem,
   { spec, previous }: Pick<Wanted<CastaiAks>, 'spec' | 'previous'>,
   entries: Entries,
-): Change[] {
-  const read = (wire: unknown): unknown => fromWire(COLLECTIONS[field].mapping, wire);
-  const before = itemsOf(previous, field).find(({ name }) => name === wanted.name);
-  return differences(
-    read(entryNamed(entries, field, wanted.name)?.wire),
-    read(bodyOf(field, wanted, spec, entries)),
+): Write {
+  const collection = COLLECTIONS[field];
+  const read = (wire: unknown): Body => fromWire(collection.mapping, wire);
+  const write = (block: unknown): Body => toWire(collection.mapping, block as NamedItem['item']);
+  const before = itemsOf(previous, field).find(({ name }) => name === item.name);
+  const live = writable(collection, entryNamed(entries, field, item.name));
+  const wanted = bodyOf(field, item, spec, entries);
+  const path = [field, item.key];
+  const sides = [
+    read(live),
+    read(wanted),
     before && previous && read(bodyOf(field, before, previous, entries)),
-    [field, wanted.key],
+  ] as const;
+
+  const changes = differences(...sides, path);
+  const { value, losses } = rewritten(
+    live,
+    write(read(live)),
+    merged(write(reconciled(...sides, path)), wanted),
   );
+  const removals = losses.map((loss): Change => ({
+    path: formatPath([...path, ...loss.path]),
+    from: loss.value,
+    effect: 'in-place',
+  }));
+  return {
+    changes: changes.length > 0 ? [...changes, ...removals] : [],
+    body: collection.finish?.(value as Body, wanted) ?? (value as Body),
+  };
+}
+
+function writable({ readOnly }: Collection, entry: Entry | undefined): Body {
+  const wire = entry?.wire ?? {};
+  const present = readOnly
+    .map((place) => place.split('.'))
+    .filter((path) => valueAt(wire, path) !== undefined);
+  return merged(present.reduce((body, path) => withValueAt(body, path, undefined), wire));
 }

@@ -5,7 +5,7 @@ import { maybeList } from '../api/rest.ts';
 import { merged } from '../releases/layers.ts';
 import { nodeConfigurationSchema, type NodeConfiguration } from '../spec/node-configuration.ts';
 import type { Spec } from '../spec/spec.ts';
-import { carrying, spelled, type Collection, type Entry } from './collection.ts';
+import { spelled, type Body, type Collection, type Entry } from './collection.ts';
 
 type PublicIp = NonNullable<NodeConfiguration['public_ip']>;
 
@@ -91,20 +91,13 @@ export const nodeConfigurations: Collection<NodeConfiguration> = {
     const isDefault = wire.default === true;
     return { id: wire.id, name: wire.name, isDefault, isPermanent: isDefault, wire: asMeant(wire) };
   }),
-  carryOver: carrying(
-    'initScript',
-    'containerRuntime',
-    'dockerConfig',
-    'kubeletConfig',
-    'aks.enableEncryptionAtHost',
-    'aks.acceleratedNetworking',
-  ),
+  readOnly: ['id', 'name', 'version', 'default', 'createdAt', 'updatedAt'],
   updateMethod: 'POST',
   route: (clusterId) => ['v1', 'kubernetes', 'clusters', clusterId, 'node-configurations'],
 };
 
 /** CAST AI spells an image family in either case, and no limit on pods means its default. */
-function asMeant(wire: Record<string, unknown>): unknown {
+function asMeant(wire: Body): Body {
   const family = valueAt(wire, ['aks', 'imageFamily']);
   return merged(wire, {
     aks: {

@@ -1,16 +1,16 @@
 import * as z from 'zod';
 import { isRecord, valueAt } from '../../../model/json.ts';
 import type { Mapping } from '../../support/mapping.ts';
+import { maybeText } from '../api/rest.ts';
+import { merged, withValueAt } from '../releases/layers.ts';
 import { DEFAULT_TEMPLATE, nodeTemplateSchema, type NodeTemplate } from '../spec/node-template.ts';
-import { carrying, spelled, type Collection } from './collection.ts';
+import { spelled, type Body, type Collection } from './collection.ts';
 import { configurationId } from './node-configurations.ts';
 
 const asBoolean = spelled({ enabled: true, disabled: false });
 const asState = spelled({ enabled: 'ENABLED', disabled: 'DISABLED' });
-/** CAST AI would take 0 at its word, and find no instance. */
-const bound = {
-  codec: { write: (limit: number) => limit || null, read: (wire: unknown) => Number(wire) || undefined },
-};
+const BOUNDS = ['minCpu', 'maxCpu', 'minMemory', 'maxMemory', 'gpu.maxCount'];
+const labelSchema = z.object({ key: z.string().min(1), value: maybeText });
 
 const CONSTRAINTS: Mapping<NonNullable<NodeTemplate['constraints']>> = {
   spot: {},
@@ -31,10 +31,10 @@ const CONSTRAINTS: Mapping<NonNullable<NodeTemplate['constraints']>> = {
   burstable_instances: { wire: 'burstable', ...asState },
   customer_specific: asState,
   is_gpu_only: {},
-  min_cpu: bound,
-  max_cpu: bound,
-  min_memory: bound,
-  max_memory: bound,
+  min_cpu: {},
+  max_cpu: {},
+  min_memory: {},
+  max_memory: {},
   architectures: {},
   architecture_priority: {},
   os: {},
@@ -43,7 +43,7 @@ const CONSTRAINTS: Mapping<NonNullable<NodeTemplate['constraints']>> = {
   instance_families: { fields: { include: {}, exclude: {} } },
   custom_priority: { fields: { instance_families: { wire: 'families' }, spot: {}, on_demand: {} } },
   gpu: {
-    fields: { manufacturers: {}, include_names: {}, exclude_names: {}, min_count: {}, max_count: bound },
+    fields: { manufacturers: {}, include_names: {}, exclude_names: {}, min_count: {}, max_count: {} },
   },
   resource_limits: { fields: { cpu_limit_enabled: {}, cpu_limit_max_cores: {} } },
 };
@@ -73,18 +73,12 @@ export const nodeTemplates: Collection<NodeTemplate> = {
       name: template.name,
       isDefault,
       isPermanent: isDefault,
-      wire: asMeant(template),
+      wire: asMeant(withoutZeroBounds(withOlderLabel(template))),
     };
   }),
-  carryOver: carrying(
-    'gpu',
-    'priceAdjustmentConfiguration',
-    'stopEnabled',
-    'constraints.lifecycleTaintsDisabled',
-    'constraints.bareMetal',
-    'constraints.maxPricePerCpu',
-    'constraints.gpu.fractionalGpus',
-  ),
+  // A request with the older `customLabel` would have its `customLabels` ignored.
+  readOnly: ['name', 'version', 'configurationName', 'customLabel'],
+  finish: withoutZeroBounds,
   listQuery: { includeDefault: 'true' },
   updateMethod: 'PUT',
   route: (clusterId) => ['v1', 'kubernetes', 'clusters', clusterId, 'node-templates'],
@@ -106,8 +100,20 @@ export const nodeTemplates: Collection<NodeTemplate> = {
   },
 };
 
+/** 0 is no limit, but CAST AI would take it at its word, and find no instance. */
+function withoutZeroBounds(template: Body): Body {
+  return BOUNDS.map((place) => ['constraints', ...place.split('.')])
+    .filter((path) => valueAt(template, path) === 0)
+    .reduce((body, path) => withValueAt(body, path, null), template);
+}
+
+function withOlderLabel(template: Body): Body {
+  const label = labelSchema.safeParse(template.customLabel).data;
+  return label ? merged(template, { customLabels: { [label.key]: label.value } }) : template;
+}
+
 /** Constraints that name no architecture or operating system mean CAST AI's default. */
-function asMeant(template: Record<string, unknown>): unknown {
+function asMeant(template: Body): Body {
   const { constraints } = template;
   if (!isRecord(constraints)) return template;
   const or = (list: unknown, usual: string): unknown =>

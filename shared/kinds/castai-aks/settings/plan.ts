@@ -8,7 +8,7 @@ import type { CastaiAks, Part } from '../types.ts';
 import { assertMayWrite } from './actions.ts';
 import { policyChanges } from './autoscaler.ts';
 import { itemsOf, type CollectionField } from './collection.ts';
-import { COLLECTIONS, entryChanges, entryNamed, ownNames, type Entries } from './facts.ts';
+import { COLLECTIONS, entryNamed, ownNames, writeOf, type Entries } from './facts.ts';
 import { configurationId, wantedDefault } from './node-configurations.ts';
 
 type Input = PlanInput<CastaiAks>;
@@ -52,6 +52,7 @@ export function removeSettings(input: ExistingInput<CastaiAks>): Task[] {
     subject: 'autoscaler',
     title: 'Turn the autoscaler off',
     goal: undefined,
+    disruptive: true,
   };
   return [
     ...(policies.enabled === true ? [disable] : []),
@@ -67,7 +68,7 @@ function puts(input: Input, field: CollectionField, entries: Entries): Edit[] {
     const live = entryNamed(entries, field, name);
     if (live) assertMayWrite(input, field, live);
     const changes: Change[] = live
-      ? entryChanges(field, wanted, input, entries)
+      ? writeOf(field, wanted, input, entries).changes
       : [{ path: formatPath([field, key]), to: item, effect: 'in-place' }];
     if (changes.length === 0 && ownNames(input, field).includes(name)) return [];
     const title = `${live ? 'Change' : 'Set up'} ${COLLECTIONS[field].noun} ${name}`;
@@ -84,10 +85,13 @@ function removals(input: Input, field: CollectionField): Edit[] {
   return ownNames(input, field)
     .filter((name) => !wanted.includes(name))
     .map((name) => {
-      const stays = field !== 'node_configurations' && entryNamed(entries, field, name)?.isPermanent;
+      const live = entryNamed(entries, field, name);
+      const isDeleted = live && (field === 'node_configurations' || !live.isPermanent);
       return {
-        step: removal(field, name, stays ? 'Let go of' : 'Delete'),
-        changes: [{ path: formatPath([field, name]), from: { name }, effect: 'in-place' }],
+        step: removal(field, name, isDeleted ? 'Delete' : 'Let go of'),
+        changes: [
+          { path: formatPath([field, name]), from: { name }, effect: isDeleted ? 'delete' : 'in-place' },
+        ],
       };
     });
 }

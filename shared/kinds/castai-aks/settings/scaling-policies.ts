@@ -1,14 +1,14 @@
 import * as z from 'zod';
-import { valueAt } from '../../../model/json.ts';
+import { isRecord, valueAt } from '../../../model/json.ts';
 import { fromWire, type Codec, type Mapping } from '../../support/mapping.ts';
-import { merged } from '../releases/layers.ts';
+import { merged, withValueAt } from '../releases/layers.ts';
 import {
   scalingPolicySchema,
   type ResourcePolicy,
   type ScalingPolicy,
   type ThresholdStrategy,
 } from '../spec/scaling-policy.ts';
-import { carrying, spelled, type Body, type Collection } from './collection.ts';
+import { spelled, type Body, type Collection } from './collection.ts';
 
 const RESOURCES = ['cpu', 'memory'] as const;
 const BOUNDS = ['min', 'max'] as const;
@@ -21,6 +21,8 @@ const STRATEGY_KEYS = {
   CUSTOM_ADAPTIVE: 'customAdaptiveThreshold',
 } as const;
 
+const STRATEGY_PARAMETERS = { percentage: {}, numerator: {}, denominator: {}, exponent: {} };
+
 /** On the wire, the type is the key that the parameters lie under. */
 const STRATEGY: Codec<ThresholdStrategy> = {
   write: ({ type, ...parameters }) => ({ [STRATEGY_KEYS[type]]: parameters }),
@@ -28,8 +30,7 @@ const STRATEGY: Codec<ThresholdStrategy> = {
     const type = (Object.keys(STRATEGY_KEYS) as ThresholdStrategy['type'][]).find((name) =>
       valueAt(wire, [STRATEGY_KEYS[name]]),
     );
-    const parameters = { percentage: {}, numerator: {}, denominator: {}, exponent: {} };
-    return type && { type, ...fromWire(parameters, valueAt(wire, [STRATEGY_KEYS[type]])) };
+    return type && { type, ...fromWire(STRATEGY_PARAMETERS, valueAt(wire, [STRATEGY_KEYS[type]])) };
   },
 };
 
@@ -118,11 +119,26 @@ export const scalingPolicies: Collection<ScalingPolicy> = {
       wire: RESOURCES.reduce(withPlainBounds, wire),
     };
   }),
-  carryOver: (body, live) =>
-    RESOURCES.reduce(
-      (result, resource) => withRelativeBounds(result, resource, live),
-      carrying(nested('gpu'), nested('rolloutBehavior.delaySeconds'))(body, live),
-    ),
+  readOnly: [
+    'id',
+    'clusterId',
+    'organizationId',
+    'createdAt',
+    'updatedAt',
+    'isDefault',
+    'isReadonly',
+    'isCastware',
+    'hasWorkloadsConfiguredByAnnotations',
+    // Older forms of `applyType` and of the threshold strategy, which would contradict an edit of those.
+    nested('applyType'),
+    ...RESOURCES.map((resource) => nested(`${resource}.applyThreshold`)),
+  ],
+  finish: (body, wanted) =>
+    RESOURCES.reduce((result, resource) => {
+      const path = ['recommendationPolicies', resource];
+      const finished = withOneChoice(withBounds(result, resource), valueAt(wanted, path));
+      return withValueAt(result, path, finished);
+    }, body),
   updateMethod: 'PUT',
   updateHasName: true,
   route: (clusterId) => ['v1', 'workload-autoscaling', 'clusters', clusterId, 'policies'],
@@ -154,19 +170,39 @@ function withPlainBounds(wire: Body, resource: Resource): Body {
   return merged(wire, { recommendationPolicies: { [resource]: Object.fromEntries(bounds) } });
 }
 
-/** A relative bound stays until the spec sets that bound. The other one then has to take the newer form too. */
-function withRelativeBounds(body: Body, resource: Resource, live: unknown): Body {
-  const wanted = (bound: Bound): unknown => valueAt(body, ['recommendationPolicies', resource, bound]);
-  if (!BOUNDS.some((bound) => wanted(bound) === undefined && relativeBound(live, resource, bound)))
-    return body;
+/**
+ * A resource's policy, with its bounds in one form. A relative bound stays until the spec sets that bound, and
+ * the other one then has to take the newer form too.
+ */
+function withBounds(body: Body, resource: Resource): Body {
+  const { constraints, ...policy } = valueAt(body, ['recommendationPolicies', resource]) as Body;
+  const { min: _min, max: _max, ...others } = isRecord(constraints) ? constraints : {};
+  const relative = (bound: Bound): unknown =>
+    policy[bound] ? undefined : relativeBound(body, resource, bound);
+  if (!BOUNDS.some(relative) && Object.keys(others).length === 0) return policy;
   const [min, max] = BOUNDS.map((bound) =>
-    wanted(bound) === undefined
-      ? relativeBound(live, resource, bound)
-      : { constant: { value: wanted(bound) } },
+    policy[bound] ? { constant: { value: policy[bound] } } : relative(bound),
   );
-  return merged(body, {
-    recommendationPolicies: { [resource]: { min: null, max: null, constraints: { min, max } } },
-  });
+  return { ...policy, min: null, max: null, constraints: { ...others, min, max } };
+}
+
+/** What belongs to another threshold strategy, or to another type of limit, goes with the change of type. */
+function withOneChoice(policy: Body, wanted: unknown): Body {
+  const strategies = Object.entries(valueAt(wanted, ['applyThresholdStrategy']) as Record<string, Body>);
+  const applyThresholdStrategy = Object.fromEntries(
+    strategies.map(([key, parameters]) => {
+      const held = Object.entries(valueAt(policy, ['applyThresholdStrategy', key]) ?? {});
+      const unknown = held.filter(([name]) => !(name in STRATEGY_PARAMETERS));
+      return [key, { ...Object.fromEntries(unknown), ...parameters }];
+    }),
+  );
+  const { limit } = policy;
+  const hasSpareMultiplier = isRecord(limit) && limit.type !== 'MULTIPLIER';
+  return {
+    ...policy,
+    applyThresholdStrategy,
+    limit: hasSpareMultiplier ? { ...limit, multiplier: undefined } : limit,
+  };
 }
 
 function resolveResource(resource: ResourcePolicy, usualMin: number | undefined): ResourcePolicy {

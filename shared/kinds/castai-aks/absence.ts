@@ -1,0 +1,32 @@
+/** One not-found is only a claim. The engine confirms the cluster's, and this confirms those of its parts. */
+import { pending, type Progress } from '../../model/driver.ts';
+import type { Session } from './types.ts';
+
+export const CONFIRM_SECONDS = 90;
+/** Polls that lie further apart than this do not add up. */
+const LONGEST_GAP_SECONDS = 10 * 60;
+
+/**
+ * Notes what a poll said of `subject`. Returns `pending` while it is missing and has not been so for long
+ * enough to skip it or make another, and otherwise undefined.
+ */
+export async function unconfirmedAbsence(
+  session: Session,
+  subject: string,
+  isFound: boolean,
+): Promise<Progress | undefined> {
+  const { clock } = session;
+  const recent = session.memory.absences.filter(
+    ({ lastAt }) => clock.secondsSince(lastAt) < LONGEST_GAP_SECONDS,
+  );
+  const earlier = recent.find((absence) => absence.subject === subject);
+  const others = recent.filter((absence) => absence !== earlier);
+  if (isFound) {
+    if (earlier) await session.remember({ absences: others });
+    return undefined;
+  }
+  const since = earlier?.since ?? clock.now();
+  await session.remember({ absences: [...others, { subject, since, lastAt: clock.now() }] });
+  if (clock.secondsSince(since) >= CONFIRM_SECONDS) return undefined;
+  return pending(`${subject} is not found. That has to last for ${CONFIRM_SECONDS} seconds to be believed.`);
+}
