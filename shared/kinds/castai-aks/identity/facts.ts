@@ -29,7 +29,10 @@ export async function observeIdentity(session: Session, cluster: Cluster): Promi
   const { spec, memory } = session;
   if (spec.identity) return { isAtCastai: hasOurCredentials(session, cluster) };
   const hasMadeNothing =
-    memory.resources.length === 0 && !memory.application && !memory.isCreatingApplication;
+    memory.resources.length === 0 &&
+    !memory.managedIdentity &&
+    !memory.application &&
+    !memory.isCreatingApplication;
   if (hasMadeNothing) return {};
 
   const observePrincipal =

@@ -26,8 +26,9 @@ export const pruneIdentity = atOnce(
     if (role?.hasSpareScopes) await writeRole(context, scopesOf(context.spec), role);
     return undefined;
   },
-  // A deleted assignment holds on to its role for a while.
-  ({ reason }) =>
+  // A deleted assignment holds on to its role for a while. After a not-found, the next poll decides.
+  ({ status, reason }) =>
+    status === 404 ||
     ['RoleDefinitionHasAssignments', 'RoleScopeBeingRemovedContainsAssignments'].includes(reason),
 );
 

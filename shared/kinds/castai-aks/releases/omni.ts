@@ -64,27 +64,31 @@ export const registerOmni = atOnce(noGoal, async (context) => {
 });
 
 /** The namespace stays, as it may hold more than Slipway put there. */
-export const removeOmni = atOnce(noGoal, async (context) => {
-  const cluster = await readCluster(context, context.memory.id);
-  const hasRecord = cluster !== undefined && (await isKnown(context, cluster.organizationId, cluster.id));
-  const hasAks = (await findAccess(context)) !== undefined;
-  const doubts = [
-    await unconfirmedAbsence(context, "Omni's record of the cluster", hasRecord),
-    await unconfirmedAbsence(context, 'The AKS cluster', hasAks),
-  ];
-  if (doubts.some(Boolean)) return doubts.find(Boolean);
-  if (hasRecord) {
-    const path = recordOf(cluster.organizationId, cluster.id);
-    await context.send(() => castai(context, { method: 'DELETE', path }, accepted));
-  }
-  const isStillOurs = cluster !== undefined || !(await findNamesake(context));
-  if (isStillOurs && hasAks) {
-    if (await isLabelled(context)) await setLabel(context, null);
-    if (await readObject(context, SECRET)) await write(context, 'DELETE', SECRET);
-  }
-  await context.remember({ hasOmni: undefined, omniVersion: undefined });
-  return undefined;
-});
+export const removeOmni = atOnce(
+  noGoal,
+  async (context) => {
+    const cluster = await readCluster(context, context.memory.id);
+    const hasRecord = cluster !== undefined && (await isKnown(context, cluster.organizationId, cluster.id));
+    const hasAks = (await findAccess(context)) !== undefined;
+    const doubts = [
+      await unconfirmedAbsence(context, "Omni's record of the cluster", hasRecord),
+      await unconfirmedAbsence(context, 'The AKS cluster', hasAks),
+    ];
+    if (doubts.some(Boolean)) return doubts.find(Boolean);
+    if (hasRecord) {
+      const path = recordOf(cluster.organizationId, cluster.id);
+      await context.send(() => castai(context, { method: 'DELETE', path }, accepted));
+    }
+    const isStillOurs = cluster !== undefined || !(await findNamesake(context));
+    if (isStillOurs && hasAks) {
+      if (await isLabelled(context)) await setLabel(context, null);
+      if (await readObject(context, SECRET)) await write(context, 'DELETE', SECRET);
+    }
+    await context.remember({ hasOmni: undefined, omniVersion: undefined });
+    return undefined;
+  },
+  ({ status }) => status === 404,
+);
 
 /** Never the organization's API key, which would give whoever reads the Secret every cluster. */
 function encodedToken({ connection }: Session, { token = '' }: Site): string {
