@@ -205,7 +205,7 @@ describe('state that an earlier release stored through secret masking', () => {
   /** The next step that runs rewrites the stored state, as a rotation once did. */
   async function spoil({ apply }: Scene, spec: object, change: (memory: any) => object) {
     const action = driver.actions['send-credentials'];
-    const { start } = action;
+    const start = action.start.bind(action);
     const spy = vi.spyOn(action, 'start').mockImplementation(async (context, goal) => {
       const result = await start(context, goal);
       await context.remember(change(context.memory));

@@ -1,5 +1,6 @@
 /** The application and service principal behind `authentication_method: client_secret`. */
 import * as z from 'zod';
+import type { Progress } from '../../../model/driver.ts';
 import { SlipwayError } from '../../../model/errors.ts';
 import { unconfirmedAbsence } from '../absence.ts';
 import { graph } from '../api/azure.ts';
@@ -51,6 +52,14 @@ export async function findApplication(session: Session): Promise<Application | u
   return found;
 }
 
+export function applicationAbsence(session: Session, isFound: boolean): Promise<Progress | undefined> {
+  return unconfirmedAbsence(
+    session,
+    `The application ${session.memory.application?.id ?? 'for CAST AI'}`,
+    isFound,
+  );
+}
+
 export async function findPrincipal(session: Session): Promise<string | undefined> {
   const application = ownApplication(session);
   const { clientId, principalId } = application;
@@ -69,10 +78,13 @@ export const createApplication = ensuring({
   goal: noGoal,
   // Names are not unique in Graph, so sending again would make a second one.
   lagSeconds: Infinity,
-  isMet: async (context) => (await findApplication(context)) !== undefined,
+  async isMet(context) {
+    const isFound = (await findApplication(context)) !== undefined;
+    if (isFound) await applicationAbsence(context, true);
+    return isFound;
+  },
   async send(context) {
-    const known = context.memory.application;
-    const doubt = known && (await unconfirmedAbsence(context, `The application ${known.id}`, false));
+    const doubt = context.memory.application && (await applicationAbsence(context, false));
     if (doubt) return doubt;
     const body = {
       displayName: applicationName(context.spec),

@@ -4,7 +4,7 @@ import { unconfirmedAbsence } from '../absence.ts';
 import { arm, graph, resourceExists } from '../api/azure.ts';
 import { accepted } from '../api/rest.ts';
 import { atOnce, type Starting } from '../ensuring.ts';
-import { findApplication } from './application.ts';
+import { applicationAbsence, findApplication } from './application.ts';
 import { forgetSecrets } from './client-secret.ts';
 import { isManagedIdentity, ledgerOf, surplusOf } from './ledger.ts';
 import { isOwnManagedIdentity } from './managed-identity.ts';
@@ -52,8 +52,7 @@ async function removeResource(context: Starting, id: string): Promise<Progress |
 /** Its service principal and its secrets go with it. */
 async function removeApplication(context: Starting): Promise<Progress | undefined> {
   const application = await findApplication(context);
-  const subject = `The application ${context.memory.application?.id ?? 'for CAST AI'}`;
-  const doubt = await unconfirmedAbsence(context, subject, application !== undefined);
+  const doubt = await applicationAbsence(context, application !== undefined);
   if (doubt) return doubt;
   if (application) {
     await forgetSecrets(
