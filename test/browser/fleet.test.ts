@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { cluster, HOUR, startFleet } from '../fleet/scene.ts';
+import { cluster, HOUR, MINUTE, startFleet } from '../fleet/scene.ts';
 import { openDashboard, seriousFindings, textOf, useBrowser } from './scene.ts';
 
 const newPage = useBrowser();
@@ -52,22 +52,22 @@ describe('the fleet page', () => {
     vendor.actOutside(atVendor('fraud').id, 'break');
     vendor.actOutside(atVendor('features').id, 'upgrade');
     await tickAfter(6 * HOUR);
-    await tickAfter(HOUR / 4);
+    await tickAfter(3 * MINUTE);
     const page = await newPage();
     const { url } = await openDashboard(page, slipway);
 
     await textOf(page.getByRole('row', { name: 'features' })).toMatch(/3\.8\.0\s+manifest: 3\.7\.0/);
     await textOf(page.getByRole('row', { name: 'fraud' })).toMatch(
-      /Needs attention\s+Unhealthy\s+15 min ago: \w/,
+      /Needs attention\s+Unhealthy\s+3 min ago: \w/,
     );
     expect(await seriousFindings(page, 'fleet-health')).toEqual([]);
     await page.getByRole('button', { name: 'Need attention 1' }).click();
     await namesOn(page).toBe('fraud');
 
     await page.getByRole('link', { name: 'fraud' }).click();
-    await textOf(page.getByRole('alert')).toContain((await slipway.get('fraud')).health.reason);
+    await textOf(page.getByRole('alert')).toMatch(/is unhealthy[^]*head node does not respond/);
     await textOf(page.getByRole('region', { name: 'History' })).toContain('Succeeded');
-    await textOf(page.getByRole('region', { name: 'Outputs' })).toContain('Read 15 min ago');
+    await textOf(page.getByRole('region', { name: 'Outputs' })).toContain('Read 3 min ago');
     expect(await seriousFindings(page, 'unhealthy')).toEqual([]);
     expect(await page.getByText('The last operation did not succeed').count()).toBe(0);
 

@@ -135,6 +135,7 @@ function Cancel({ operation, onClose }: DialogProps): VNode {
       onConfirm={cancel}
       onClose={onClose}
     >
+      {!finishedAt && <p>If you cancel now:</p>}
       {isCostlyToCancel(operation) ? <Notice tone="bad">{effect}</Notice> : <p role="status">{effect}</p>}
     </Dialog>
   );

@@ -91,7 +91,7 @@ function whyNoChanges(operation: Operation): string {
 
 /** What a person needs to know first: what it waits for, or what went wrong. */
 function Situation({ operation }: { operation: Operation }): VNode | null {
-  const { waiting, error, cancelRequested, onCancel } = operation;
+  const { waiting, error, cancelRequested } = operation;
   const status = shownStatus(operation);
   if (waiting?.for === 'approval') {
     return (
@@ -114,7 +114,7 @@ function Situation({ operation }: { operation: Operation }): VNode | null {
   if (status === 'running' && cancelRequested) {
     return (
       <Notice tone="warn" icon="pause" title="Cancelling">
-        <Message text={onCancel?.description ?? 'It stops as soon as that is safe.'} />
+        It stops as soon as that is safe.
       </Notice>
     );
   }
