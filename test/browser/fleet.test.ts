@@ -77,7 +77,7 @@ describe('the fleet page', () => {
     await page.goto(`${url}/clusters/features`);
     await page.getByText('The cluster’s health is unknown').waitFor();
     await textOf(page.getByRole('region', { name: 'Drift' })).toMatch(
-      /The last check that worked was 6 h ago: Drifted\s+spec\.version/,
+      /The last check that worked was 6 h ago:\s+Drifted\s+spec\.version/,
     );
     await textOf(page.getByRole('region', { name: 'Outputs' })).toContain('Read 6 h ago');
     expect(await seriousFindings(page, 'unreachable')).toEqual([]);
