@@ -52,6 +52,9 @@ function status({ state, world }: Machine): Output {
     return error('status: dial unix /run/k0s/status.sock: no such file or directory');
   const isSingle = process.args.includes('--single=true');
   const hasWorkloads = !isController(state) || isSingle || process.args.includes('--enable-worker=true');
+  const reachesApi = world.hosts
+    .all()
+    .some((host) => host.cluster === state.cluster && !host.isDown && world.served(host));
   return ok(
     JSON.stringify({
       Version: process.version,
@@ -60,7 +63,7 @@ function status({ state, world }: Machine): Output {
       Workloads: hasWorkloads,
       SingleNode: isSingle,
       Args: [BINARY_PATH, ...process.args],
-      WorkerToAPIConnectionStatus: { Message: '', Success: hasWorkloads },
+      WorkerToAPIConnectionStatus: { Message: '', Success: hasWorkloads && reachesApi },
     }),
   );
 }

@@ -98,7 +98,7 @@ export class World {
 
   isNodeReady({ id }: Cluster, node: Cluster['nodes'][string]): boolean {
     const host = this.hosts.get(node.host);
-    if (host?.cluster === id && this.isUp(host)) return true;
+    if (host?.cluster === id && !host.isDown && this.isUp(host)) return true;
     return node.heartbeat > 0 && this.now < this.clock.after(NODE_GRACE_SECONDS, node.heartbeat);
   }
 

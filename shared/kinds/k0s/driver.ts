@@ -3,8 +3,8 @@ import { actions } from './actions/actions.ts';
 import { health } from './health.ts';
 import { kubeconfig, trustHost } from './inquiries.ts';
 import { adopt, checkCreation, observe } from './observe.ts';
-import { plan, planDelete, upgradedSpec } from './planning/plan.ts';
-import { planRollback, planTask } from './planning/recovery.ts';
+import { plan, planDelete, planLeftovers, upgradedSpec } from './planning/plan.ts';
+import { planRollback, planTask, runningSpec } from './planning/recovery.ts';
 import { checkConnection } from './ssh/access.ts';
 import { memorySchema, type K0s } from './types.ts';
 
@@ -19,9 +19,11 @@ export const driver: Driver<K0s> = {
   health,
   plan,
   planDelete,
+  planLeftovers,
   planRollback,
   planTask,
   kubeconfig,
   trustHost,
   upgradedSpec,
+  runningSpec,
 };

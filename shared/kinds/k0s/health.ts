@@ -1,9 +1,14 @@
-import { done, pending, type ExistingInput, type Progress } from '../../model/driver.ts';
+import { busy, done, pending, type ExistingInput, type Progress, type Wanted } from '../../model/driver.ts';
 import type { ClusterView } from './host/cluster.ts';
-import { isController, labelOf, runsPods } from './spec/host.ts';
+import { isController, labelOf, runsPods, type Host } from './spec/host.ts';
 import type { Spec } from './spec/spec.ts';
-import { describeUnreachable, listOf, type Machine, type Survey } from './survey.ts';
+import { describeUnreachable, isBlank, isOccupied, listOf, type Machine, type Survey } from './survey.ts';
 import type { K0s } from './types.ts';
+
+export const NO_CONTROLLER = 'no controller answers';
+
+/** The fields of a host's entry that decide where a probe looks, and under which name. */
+const PROBED_BY = ['role', 'data_dir', 'k0s_install_path', 'hostname', 'private_address'] as const;
 
 /** Why a host is not doing its work, or undefined if it is. */
 export function ailmentOf(
@@ -15,7 +20,7 @@ export function ailmentOf(
   if (!facts.running) return 'k0s is not running';
   if (facts.running.version !== facts.installed) return `k0s still runs ${facts.running.version}`;
   if (isController(host) && !facts.isApiReady) return 'the API server is not ready';
-  if (!cluster) return 'no controller answers';
+  if (!cluster) return NO_CONTROLLER;
   if (isController(host) && cluster.etcd?.includes(address) === false)
     return `${address} is not a member of etcd`;
   if (!runsPods(host)) return undefined;
@@ -36,27 +41,77 @@ export function silenceOf(
   return isSilent ? `node ${machine.node} has not reported since its restart` : undefined;
 }
 
+/** A member that has lost its share of the cluster, or looks so. */
+export function isLost(
+  { members }: K0s['memory'],
+  machine: Machine,
+  cluster: ClusterView | undefined,
+): boolean {
+  const member = members[machine.label];
+  if (!member || isOccupied(machine)) return false;
+  return isBlank(machine) || !!cluster?.nodes.has(member.node) || !!cluster?.etcd?.includes(member.address);
+}
+
+interface Finding {
+  readonly text: string;
+  /** False if the host may be well all the same. */
+  readonly isCertain: boolean;
+}
+
 /** Hosts that are yet to join or to be removed are the plan's business, and do not count. */
 export function healthOf(
-  spec: Spec,
-  { machines, unreachable }: Survey,
+  wanted: Pick<Wanted<K0s>, 'spec' | 'memory'>,
+  survey: Survey,
   cluster: ClusterView | undefined,
 ): Progress {
-  if (unreachable.length > 0) return pending(describeUnreachable(unreachable));
-  const wanted = new Set(spec.hosts.map(({ ssh }) => labelOf(ssh)));
-  const ailments = machines
-    .filter(({ label, facts, isOurs }) => isOurs && facts.hasJoined && wanted.has(label))
-    .flatMap((machine) => {
-      const isCordoned = cluster?.nodes.get(machine.node)?.isCordonedByUs;
-      const ailment = ailmentOf(spec, machine, cluster) ?? (isCordoned ? 'it is still cordoned' : undefined);
-      return ailment === undefined ? [] : [`${machine.label}: ${ailment}`];
-    });
-  if (ailments.length > 0) return pending(`${listOf(ailments, '; ')}.`);
+  const findings = wanted.spec.hosts.flatMap((host) => findingOn(host, wanted, survey, cluster) ?? []);
+  const certain = findings.filter(({ isCertain }) => isCertain);
+  const describe = (list: Finding[]): string =>
+    listOf(
+      list.map(({ text }) => text),
+      ' ',
+    );
+  if (certain.length > 0) return pending(describe(certain));
+  if (findings.length > 0) return busy(describe(findings));
   return cluster ? done : pending('No controller answers.');
 }
 
-export function health({ spec, observed: { facts } }: ExistingInput<K0s>): Progress {
-  return healthOf(spec, facts, facts.cluster);
+function findingOn(
+  host: Host,
+  { spec, memory }: Pick<Wanted<K0s>, 'spec' | 'memory'>,
+  { machines, unreachable }: Survey,
+  cluster: ClusterView | undefined,
+): Finding | undefined {
+  const label = labelOf(host.ssh);
+  const member = memory.members[label];
+  const node = member && cluster?.nodes.get(member.node);
+  // Where a host does not speak for itself, the others may: its node is Ready, or a worker reaches the API.
+  const isApiInUse = machines.some(
+    (other) => other.isOurs && other.facts.running?.role === 'worker' && other.facts.running.reachesApi,
+  );
+  const isVouchedFor = node?.isReady ?? (!cluster && isController(host) && isApiInUse);
+  const finding = (what: string, isCertain = true): Finding => ({ text: `${label}: ${what}.`, isCertain });
+
+  const silent = unreachable.find((entry) => entry.label === label);
+  if (silent) {
+    const isCertain = !isVouchedFor && (node !== undefined || !silent.hasReplied);
+    return { text: describeUnreachable([silent]), isCertain };
+  }
+  const machine = machines.find((entry) => entry.label === label);
+  if (!machine || !member) return undefined;
+  if (PROBED_BY.some((field) => machine.host[field] !== host[field]))
+    return finding('it was checked as another manifest describes it', false);
+  if (isLost(memory, machine, cluster))
+    return finding('nothing of the cluster was found on it', !isVouchedFor);
+  if (!machine.isOurs) return isOccupied(machine) ? finding("its k0s is not this cluster's") : undefined;
+  if (!machine.facts.hasJoined && !node) return undefined;
+  const ailment =
+    ailmentOf(spec, machine, cluster) ?? (node?.isCordonedByUs ? 'it is still cordoned' : undefined);
+  return ailment === undefined || ailment === NO_CONTROLLER ? undefined : finding(ailment);
+}
+
+export function health(input: ExistingInput<K0s>): Progress {
+  return healthOf(input, input.observed.facts, input.observed.facts.cluster);
 }
 
 /** How many workers may be out of service at once. */

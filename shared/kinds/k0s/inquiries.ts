@@ -2,7 +2,7 @@ import { isIP } from 'node:net';
 import { stringify } from 'yaml';
 import * as z from 'zod';
 import type { Context } from '../../model/driver.ts';
-import { SlipwayError, TransientError } from '../../model/errors.ts';
+import { SlipwayError, TransientError, unreadable } from '../../model/errors.ts';
 import type { HostKey } from '../../model/facilities.ts';
 import { configOf, setting, textSetting, virtualAddresses } from './config.ts';
 import { dataDirFlag, prelude } from './host/layout.ts';
@@ -11,7 +11,7 @@ import { isController, labelOf, type Hop } from './spec/host.ts';
 import { routeTo } from './ssh/access.ts';
 import { withFleet } from './ssh/fleet.ts';
 import { knownKeys } from './ssh/host-keys.ts';
-import { allHosts, describeUnreachable, isNamed, leaderOf, listOf, survey, type Machine } from './survey.ts';
+import { allHosts, isNamed, leaderOf, listOf, survey, unreachableError, type Machine } from './survey.ts';
 import type { K0s } from './types.ts';
 
 const kubeconfigSchema = z.object({
@@ -36,17 +36,18 @@ export function kubeconfig(context: Context<K0s>): Promise<string> {
   return withFleet(context, async (fleet) => {
     const { machines, unreachable } = await survey(context, fleet, context.spec.hosts.filter(isController));
     const leader = leaderOf(machines);
-    if (!leader) {
-      throw new TransientError(
-        unreachable.length > 0 ? describeUnreachable(unreachable) : 'No controller is ready.',
-      );
-    }
+    if (!leader)
+      throw unreachable.length > 0
+        ? unreachableError(unreachable)
+        : new TransientError('No controller is ready.');
     const { host } = leader;
     const script = lines(prelude(host), section('admin'), sh`"$k0s" kubeconfig admin ${dataDirFlag(host)}`);
     const admin = kubeconfigSchema.safeParse(
       configOf(sectionsOf(await fleet.run(host, script))('admin')),
     ).data;
-    if (!admin) throw new SlipwayError('vendor', `${leader.label}: k0s printed no kubeconfig.`);
+    if (!admin) throw unreadable(`${leader.label}: k0s printed no kubeconfig.`);
+    const key = admin.users[0].user['client-key-data'];
+    if (typeof key === 'string') context.redact(key);
     const name = context.spec.name ?? context.name;
     const user = `${name}-admin`;
     return stringify({

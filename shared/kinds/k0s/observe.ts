@@ -1,6 +1,6 @@
 import { quote } from 'shlex';
 import type { Context, Observation } from '../../model/driver.ts';
-import { NameTakenError, SlipwayError, TransientError } from '../../model/errors.ts';
+import { NameTakenError, SlipwayError } from '../../model/errors.ts';
 import { sameJson } from '../../model/json.ts';
 import { sharedPart } from './config.ts';
 import { flagProblem, wordsOf } from './flags.ts';
@@ -29,19 +29,22 @@ export function observe(context: Context<K0s>): Promise<Observation<K0s> | undef
       return absent(context, look);
 
     const id = context.memory.id ?? hosts.leaderOf(machines)?.facts.clusterId;
-    await rememberMembers(context, id, ours);
+    const settled = context.memory.members;
+    await rememberMembers(context, id, ours, cluster);
+    const [version] = ours.flatMap(({ facts }) => facts.running?.version ?? []).sort(compareVersions);
     return {
       id: id ?? context.marker,
       spec: observedSpec(context.spec, machines),
+      version,
       outputs: {
         id,
         api_url: apiUrl(machines),
         hosts: ours.map(({ label, node, address, host, facts }) => ({
           host: label,
-          node,
-          role: host.role,
-          private_address: address,
-          version: facts.installed,
+          node: context.memory.members[label]?.node ?? node,
+          role: facts.running?.role ?? host.role,
+          private_address: settled[label]?.address ?? address,
+          version: facts.running?.version,
         })),
       },
       facts: { machines, unreachable: look.unreachable, cluster, backups: await context.files.backups() },
@@ -63,8 +66,11 @@ async function recognise(
   }));
   const leader = hosts.leaderOf(withControllers);
   const cluster = leader && (await viewCluster(fleet, leader, hosts.storageOn(leader) === 'etcd'));
-  const isMember = ({ host, facts, node, address }: Machine): boolean => {
+  const isMember = ({ host, facts, label, node, address }: Machine): boolean => {
     if (!facts.hasJoined || facts.clusterId !== undefined) return false;
+    // A cluster goes on listing a member that has since been given to another.
+    if (memory.members[label] && (facts.owner !== undefined || !cluster?.nodes.get(node)?.isReady))
+      return false;
     if (isController(host)) return cluster?.etcd?.includes(address) ?? false;
     const own = [address, ...facts.addresses.map((entry) => entry.address)];
     return cluster?.nodes.get(node)?.addresses.some((listed) => own.includes(listed)) ?? false;
@@ -75,13 +81,12 @@ async function recognise(
   };
 }
 
-async function absent(context: Context<K0s>, { machines, unreachable }: Survey): Promise<undefined> {
-  if (unreachable.length > 0) throw new TransientError(hosts.describeUnreachable(unreachable));
+/** It forgets nothing: the hosts may only look empty. */
+function absent(context: Context<K0s>, { machines, unreachable }: Survey): undefined {
+  if (unreachable.length > 0) throw hosts.unreachableError(unreachable);
   const foreign = machines.find(({ facts }) => facts.clusterId !== undefined);
   if (foreign?.facts.clusterId)
     throw new NameTakenError(`Host ${foreign.label}`, context.name, foreign.facts.clusterId);
-  if (context.memory.id !== undefined || Object.keys(context.memory.members).length > 0)
-    await context.remember({ id: undefined, members: {}, datastoreVersion: undefined });
   return undefined;
 }
 
@@ -89,6 +94,7 @@ async function rememberMembers(
   context: Context<K0s>,
   id: string | undefined,
   ours: Machine[],
+  cluster: ClusterView | undefined,
 ): Promise<void> {
   const { memory, marker } = context;
   const members = { ...memory.members };
@@ -99,11 +105,13 @@ async function rememberMembers(
     const settled = facts.hasJoined ? members[label] : undefined;
     const seen = hosts.memberOf(machine);
     const address = isController(machine.host) ? settled?.address : undefined;
+    const known = cluster?.nodes.get(seen.node)?.isReady ? undefined : members[label]?.apiAddress;
     members[label] = {
       ...seen,
       node: settled?.node ?? seen.node,
       address: address ?? seen.address,
       adoptedFrom,
+      apiAddress: adoptedFrom === '' ? (known ?? facts.apiAddress) : undefined,
     };
   }
   if (id !== memory.id || !sameJson(members, memory.members)) await context.remember({ id, members });
@@ -112,7 +120,9 @@ async function rememberMembers(
 /** The manifest, with what the hosts really have wherever they differ from it. */
 function observedSpec(spec: Spec, machines: readonly Machine[]): Spec {
   const joined = new Map(
-    machines.filter(({ facts }) => facts.hasJoined).map((machine) => [machine.label, machine]),
+    machines
+      .filter(({ facts, isOurs }) => isOurs && facts.hasJoined)
+      .map((machine) => [machine.label, machine]),
   );
   const versions = [...joined.values()].flatMap(({ facts }) => facts.installed ?? []).sort(compareVersions);
   const observed = { ...spec, version: versions[0] ?? tagOf(spec.version) };

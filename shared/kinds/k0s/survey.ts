@@ -2,7 +2,7 @@
 import { isIP } from 'node:net';
 import { split } from 'shlex';
 import type { Context, Wanted } from '../../model/driver.ts';
-import { shorten, SlipwayError, TransientError } from '../../model/errors.ts';
+import { SlipwayError, TransientError, unreadable } from '../../model/errors.ts';
 import { configOf, storageOf, textSetting, virtualAddresses, type Storage } from './config.ts';
 import { KUBELET_ARGS, parseFlags } from './flags.ts';
 import type { Lease } from './host/jobs.ts';
@@ -24,12 +24,16 @@ export interface Unreachable {
   readonly label: string;
   readonly host: Host;
   readonly error: string;
+  /** Something answered there, such as a banner or a refusal of the key, so the host may well be up. */
+  readonly hasReplied: boolean;
 }
 
 export interface Survey {
   readonly machines: readonly Machine[];
   readonly unreachable: readonly Unreachable[];
 }
+
+const LONG_QUOTE = 1000;
 
 type Known = Pick<Wanted<K0s>, 'spec' | 'memory' | 'flags'>;
 
@@ -54,6 +58,12 @@ export function isOccupied({ facts }: Machine): boolean {
   return facts.service !== undefined || facts.running !== undefined || facts.hasJoined;
 }
 
+/** It shows no trace of k0s or of Slipway. So does a host whose disk is not mounted yet. */
+export function isBlank(machine: Machine): boolean {
+  const { owner, installed, staged } = machine.facts;
+  return !isOccupied(machine) && owner === undefined && installed === undefined && staged.length === 0;
+}
+
 export async function survey(
   context: Context<K0s>,
   fleet: Fleet,
@@ -72,7 +82,7 @@ export async function survey(
       const isHostsFault =
         error instanceof TransientError || (error instanceof SlipwayError && error.code === 'vendor');
       if (!isHostsFault) throw error;
-      return { label: labelOf(host.ssh), host, error: error.message };
+      return { label: labelOf(host.ssh), host, error: error.message, hasReplied: error.code === 'vendor' };
     }
   });
   await fleet.pinKeys();
@@ -152,16 +162,38 @@ export function memberOf({ host, node, address }: Machine): Member {
 }
 
 export function listOf(items: readonly string[], separator: string = ', '): string {
-  const shown = items.slice(0, 20).map((item) => shorten(item, 900));
+  const shown = items.slice(0, 20);
   return (
     shown.join(separator) + (items.length > shown.length ? ` and ${items.length - shown.length} more` : '')
   );
 }
 
 export function describeUnreachable(unreachable: readonly Unreachable[]): string {
+  const labels = listOf(unreachable.map(({ label }) => label));
   const errors = listOf(
-    unreachable.map(({ error }) => error.replace(/\.$/, '')),
+    unreachable.map(({ error }) => error),
     '; ',
   );
-  return `Cannot reach ${errors}. For a host that is gone for good, pass --skip-host ${unreachable[0]?.label}.`;
+  const skip = unreachable.find(({ hasReplied }) => !hasReplied)?.label;
+  const advice = skip === undefined ? '' : ` For a host that is gone for good, pass --skip-host ${skip}.`;
+  // The engine cuts a long message at its end, so the advice comes before a long quote.
+  return errors.length > LONG_QUOTE
+    ? `Cannot reach ${labels}.${advice} ${errors}`
+    : `Cannot reach ${errors}${errors.endsWith('.') ? '' : '.'}${advice}`;
+}
+
+export function unreachableError(unreachable: readonly Unreachable[]): TransientError {
+  const message = describeUnreachable(unreachable);
+  return unreachable.every(({ hasReplied }) => hasReplied)
+    ? unreadable(message)
+    : new TransientError(message);
+}
+
+/** This kind's not-found, which the engine believes only once it has lasted. */
+export function blankError(machines: readonly Machine[], advice: string = ''): TransientError {
+  const labels = listOf(machines.map(({ label }) => label));
+  return new TransientError(`Nothing of the cluster was found on ${labels}. ${advice}`.trim(), {
+    hadNoEffect: true,
+    reply: 'not-found',
+  });
 }

@@ -16,6 +16,8 @@ const memberSchema = z.object({
   address: z.string(),
   /** For a host that was imported: the owner that it named then, or '' for none. */
   adoptedFrom: z.string().optional(),
+  /** For a worker that names no owner: where it found this cluster's API. */
+  apiAddress: z.string().optional(),
 });
 export type Member = z.infer<typeof memberSchema>;
 
@@ -29,6 +31,8 @@ export const memorySchema = z.object({
   datastoreVersion: z.string().optional(),
   /** The backup from before the latest upgrade. */
   upgradeBackup: z.string().optional(),
+  /** The nodes that a step has cordoned, which the API may not show yet. */
+  cordoned: z.object({ step: z.string(), nodes: z.array(z.string()) }).optional(),
   /** When the current step began to wait for something. */
   waiting: z.object({ for: z.string(), since: z.number() }).optional(),
 });

@@ -19,9 +19,9 @@ import { action } from './turn.ts';
 const checkHealth = action(hostsGoal, 60, async (turn, goal) => {
   const { spec } = turn.context;
   await turn.look(goal.hosts);
-  const health = healthOf(spec, turn.survey, await turn.clusterIfUp());
-  if (health.status !== 'pending' || (await turn.waited('health')) < secondsOf(spec.wait_timeout))
-    return health;
+  const health = healthOf(turn.context, turn.survey, await turn.clusterIfUp());
+  if (health.status !== 'pending' || health.isBusy) return health;
+  if ((await turn.waited('health')) < secondsOf(spec.wait_timeout)) return health;
   return failed(
     `${health.progress} Repair that first; applying the manifest at its present version starts what is stopped.`,
   );

@@ -29,7 +29,7 @@ export const backup = action(z.object({ beforeUpgrade: z.boolean() }), 60, async
       ),
     async () => {
       if (!stored)
-        await context.files.saveBackup(id, await fleet.download(host, sh`cat ${folder}/k0s_backup_*.tar.gz`));
+        await context.files.saveBackup(id, await fleet.download(host, sh`${folder}/k0s_backup_*.tar.gz`));
       if (goal.beforeUpgrade && context.memory.upgradeBackup !== id)
         await context.remember({ upgradeBackup: id });
       return turn.run(facts.hasBackups ? [source] : [], 'remove-backup', () => sh`rm -rf ${BACKUPS}`);

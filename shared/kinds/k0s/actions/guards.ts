@@ -1,7 +1,7 @@
 /** What has to hold before a working host is taken out of service. Each is judged on the look just taken. */
 import { done, pending, type Progress } from '../../../model/driver.ts';
 import { disruptionLimit } from '../health.ts';
-import { drain, uncordon } from '../host/cluster.ts';
+import { cordonable, drain, uncordon } from '../host/cluster.ts';
 import { isController, labelOf } from '../spec/host.ts';
 import { isSkipped, listOf, type Machine } from '../survey.ts';
 import type { Turn } from './turn.ts';
@@ -49,12 +49,19 @@ export async function drainNodes(
   const cluster = await turn.cluster(avoid);
   // The controller that began the drain sees it through, even if an earlier one has come back since.
   const leader = turn.survey.machines.find((machine) => turn.job(machine, 'drain')) ?? turn.leader(avoid);
+  if (!turn.job(leader, 'drain'))
+    await turn.context.remember({ cordoned: { step: turn.step, nodes: cordonable(machines, cluster) } });
   return turn.run([leader], 'drain', ({ host }) => drain(host, machines, cluster, spec.drain));
 }
 
 async function uncordonNodes(turn: Turn, names: readonly string[]): Promise<Progress> {
   const cluster = await turn.clusterIfUp();
-  const ours = names.filter((name) => cluster?.nodes.get(name)?.isCordonedByUs);
+  const { cordoned } = turn.context.memory;
+  const recent = cordoned?.step === turn.step ? cordoned.nodes : [];
+  const ours = names.filter((name) => {
+    const node = cluster?.nodes.get(name);
+    return node && (node.isCordonedByUs || recent.includes(name));
+  });
   return ours.length === 0 ? done : turn.run([turn.leader()], 'uncordon', ({ host }) => uncordon(host, ours));
 }
 

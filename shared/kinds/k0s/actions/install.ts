@@ -1,7 +1,6 @@
 /** Bringing hosts into the cluster. Nothing here resets a host, however it fails. */
 import * as z from 'zod';
 import { done, failed, type Progress } from '../../../model/driver.ts';
-import { TransientError } from '../../../model/errors.ts';
 import { sameJson } from '../../../model/json.ts';
 import { hasBinary, stage as stageBinary } from '../host/binary.ts';
 import { invalidateTokens, issueToken, leaveEtcd } from '../host/cluster.ts';
@@ -9,7 +8,7 @@ import { claim, hooks, install } from '../host/service.ts';
 import { isUpload, setupOf } from '../host/setup.ts';
 import { lines, sectionsOf } from '../host/shell.ts';
 import { isController, type Host } from '../spec/host.ts';
-import { describeUnreachable, memberOf, type Machine } from '../survey.ts';
+import { blankError, isOccupied, memberOf, type Machine } from '../survey.ts';
 import { tagOf } from '../versions.ts';
 import { action, inOrder, type Turn } from './turn.ts';
 
@@ -18,7 +17,8 @@ export const hostsGoal = z.object({ hosts: z.array(z.string()) });
 export const stage = action(hostsGoal, 60, async (turn, goal) => {
   const { context } = turn;
   const version = tagOf(context.spec.version);
-  const machines = await turn.look(goal.hosts);
+  await forgetGoneCluster(turn, goal.hosts);
+  const machines = await turn.reach(goal.hosts);
   const todo = machines.filter(
     (machine) => !hasBinary(machine, version) || !machine.isOurs || turn.job(machine, 'download'),
   );
@@ -37,12 +37,26 @@ export const stage = action(hostsGoal, 60, async (turn, goal) => {
     () =>
       turn.run(todo, 'download', (machine) =>
         lines(
-          !machine.isOurs && claim(context.marker),
+          !machine.isOurs && claim(machine.host, context.marker),
           !hasBinary(machine, version) && stageBinary(machine, version, context.connection.release_url),
         ),
       ),
   );
 });
+
+/** Every create begins by staging. What is known of an earlier cluster goes only if that was confirmed gone. */
+async function forgetGoneCluster(turn: Turn, labels: readonly string[]): Promise<void> {
+  const { context } = turn;
+  if (context.goneId === undefined || context.goneId !== context.memory.id) return;
+  const machines = await turn.reach(labels);
+  if (machines.some((machine) => machine.isOurs && isOccupied(machine))) return;
+  await context.remember({
+    id: undefined,
+    members: {},
+    datastoreVersion: undefined,
+    upgradeBackup: undefined,
+  });
+}
 
 /** Uploads what the hosts' files need, and sets them up. `extra` is asked only if a job is yet to be launched. */
 export function setUp(
@@ -84,10 +98,13 @@ export const initialise = action(hostsGoal, 60, async (turn, goal) => {
   const machines = await turn.look(goal.hosts);
   const todo = machines.filter((machine) => !machine.facts.running || turn.job(machine, 'install'));
   if (todo.some((machine) => !turn.job(machine, 'install'))) {
-    const { unreachable, machines: controllers } = turn.survey;
-    if (unreachable.length > 0) throw new TransientError(describeUnreachable(unreachable));
-    const rival = controllers.find(({ label, facts }) => facts.hasJoined && !goal.hosts.includes(label));
+    turn.assertAllSeen();
+    const rival = turn.survey.machines.find(
+      ({ label, facts }) => facts.hasJoined && !goal.hosts.includes(label),
+    );
     if (rival) return failed(`${rival.label} already holds a cluster, so a second one is not begun.`);
+    const empty = todo.filter(({ facts }) => !facts.hasJoined);
+    if (turn.context.memory.id !== undefined && empty.length > 0) throw blankError(empty);
   }
   return inOrder(
     () => setUp(turn, todo),
@@ -101,6 +118,8 @@ export const join = action(hostsGoal, 60, async (turn, goal) => {
   const machines = await turn.look(goal.hosts);
   const outcome = await admit(turn, machines, goal.hosts);
   if (outcome.status === 'pending') return outcome;
+  // The controller that issued the token has to be among those that answered.
+  if (outcome.status === 'done') turn.assertAllSeen();
   const issuers = turn.survey.machines.filter(
     ({ facts, isOurs }) => isOurs && facts.hasTokens && facts.isApiReady,
   );
@@ -117,7 +136,9 @@ function admit(turn: Turn, machines: readonly Machine[], labels: readonly string
       setUp(turn, todo, async () => {
         const { host } = turn.leader(labels);
         const script = issueToken(host, turn.step, controller ? 'controller' : 'worker');
-        return { token: sectionsOf(await turn.context.send(() => turn.fleet.run(host, script)))('token') };
+        const token = sectionsOf(await turn.context.send(() => turn.fleet.run(host, script)))('token');
+        turn.context.redact(token);
+        return { token };
       }),
     () => turn.ready(machines),
     () => afterHooks(turn, todo, 'install'),

@@ -1,23 +1,17 @@
 /** Taking hosts out of a cluster, and taking a cluster down. */
 import { done, failed, pending, type Progress } from '../../../model/driver.ts';
 import { deleteRecords, leaveEtcd } from '../host/cluster.ts';
-import { reset } from '../host/service.ts';
 import { isController, runsPods } from '../spec/host.ts';
-import { describeUnreachable, isOccupied, listOf, type Machine } from '../survey.ts';
+import { describeUnreachable, isBlank, isOccupied, listOf, unreachableError } from '../survey.ts';
 import { drainNodes, keepCapacity, keepQuorum, releasing } from './guards.ts';
 import { hostsGoal } from './install.ts';
+import { hasResetJob, resetFailures, resetHosts } from './reset.ts';
 import { action, inOrder, type Turn } from './turn.ts';
 
 /** How long a delete waits for a host that does not answer before it goes on without it. */
 const PATIENCE_SECONDS = 60;
-
-function toReset(turn: Turn, machines: readonly Machine[]): Machine[] {
-  return machines.filter(
-    (machine) =>
-      turn.job(machine, 'reset') ??
-      (machine.isOurs && (isOccupied(machine) || machine.facts.owner !== undefined)),
-  );
-}
+/** How long a host has to look empty before it is removed with no drain. */
+const CONFIRM_SECONDS = 90;
 
 /** One controller, or one batch of workers. The cluster's side is done from a controller that stays. */
 export const remove = action(hostsGoal, 120, async (turn, { hosts: labels }) => {
@@ -25,7 +19,11 @@ export const remove = action(hostsGoal, 120, async (turn, { hosts: labels }) => 
   const members = labels.flatMap((label) => context.memory.members[label] ?? []);
   if (members.length === 0) return done;
   const machines = await turn.look(labels);
-  const untouched = machines.filter((machine) => isOccupied(machine) && !turn.job(machine, 'reset'));
+  const waiting = machines.filter((machine) => !hasResetJob(turn, machine));
+  const blank = waiting.filter(isBlank).map(({ label }) => label);
+  if (blank.length > 0 && (await turn.waited('blank')) < CONFIRM_SECONDS)
+    return pending(`Nothing of the cluster was found on ${listOf(blank)}. Waiting to confirm that.`);
+  const untouched = waiting.filter(isOccupied);
   // A name or an address may have passed to a host that stays.
   const staying = Object.entries(context.memory.members).filter(([label]) => !labels.includes(label));
   const gone = members.filter(
@@ -58,7 +56,11 @@ export const remove = action(hostsGoal, 120, async (turn, { hosts: labels }) => 
       );
       return left.status === 'done' ? pending(`etcd still lists ${controller.address}.`) : left;
     },
-    () => turn.run(toReset(turn, machines), 'reset', reset),
+    () => resetHosts(turn, machines),
+    () => {
+      const failures = resetFailures(turn, machines);
+      return failures.length > 0 ? failed(listOf(failures, '; ')) : done;
+    },
     () =>
       turn.run(nodes.length > 0 ? [turn.leader(labels)] : [], 'delete-nodes', ({ host }) =>
         deleteRecords(host, nodes, controller ? [controller.node] : []),
@@ -69,27 +71,27 @@ export const remove = action(hostsGoal, 120, async (turn, { hosts: labels }) => 
 
 /** Workers first, and every host that can be reached, whatever becomes of the others. */
 export const destroy = action(hostsGoal, 60, async (turn, { hosts: labels }) => {
-  const machines = toReset(turn, await turn.glance(labels));
+  const machines = await turn.glance(labels);
   const { unreachable } = turn.survey;
   return inOrder(
     () =>
-      turn.runAll(
+      resetHosts(
+        turn,
         machines.filter(({ host }) => !isController(host)),
-        'reset',
-        reset,
       ),
     async () =>
       unreachable.length > 0 && (await turn.waited('hosts')) < PATIENCE_SECONDS
         ? pending(describeUnreachable(unreachable))
         : done,
     () =>
-      turn.runAll(
+      resetHosts(
+        turn,
         machines.filter(({ host }) => isController(host)),
-        'reset',
-        reset,
       ),
     async () => {
-      const problems = turn.failures(machines, 'reset');
+      const problems = resetFailures(turn, machines);
+      const mayPass = unreachable.length > 0 && unreachable.every(({ hasReplied }) => hasReplied);
+      if (mayPass && problems.length === 0) throw unreachableError(unreachable);
       if (unreachable.length > 0) problems.push(describeUnreachable(unreachable));
       if (problems.length > 0) return failed(`Every other host was reset. ${listOf(problems, '; ')}`);
       await turn.context.remember({ id: undefined, members: {}, datastoreVersion: undefined });

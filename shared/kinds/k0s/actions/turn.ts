@@ -16,7 +16,7 @@ import {
 } from '../../../model/driver.ts';
 import { SlipwayError, TransientError } from '../../../model/errors.ts';
 import { formatSeconds, secondsOf } from '../../../model/fields.ts';
-import { ailmentOf, silenceOf } from '../health.ts';
+import { ailmentOf, NO_CONTROLLER, silenceOf } from '../health.ts';
 import { verifyHash } from '../host/binary.ts';
 import { viewCluster, type ClusterView } from '../host/cluster.ts';
 import { launch, type Job, type Lease } from '../host/jobs.ts';
@@ -99,11 +99,25 @@ export class Turn {
     return this.#survey.machines.filter(({ label }) => labels.includes(label));
   }
 
-  /** Like `glance`, but these hosts have to answer, and must not be another cluster's. */
+  /** Like `reach`, for hosts that have been given something of the cluster, and so must show it. */
   async look(labels: readonly string[]): Promise<Machine[]> {
+    const machines = await this.reach(labels);
+    this.#assertNotBlank(machines);
+    return machines;
+  }
+
+  /** For a conclusion that rests on every controller: none may be out of sight. */
+  assertAllSeen(): void {
+    const { machines, unreachable } = this.#survey;
+    if (unreachable.length > 0) throw hosts.unreachableError(unreachable);
+    this.#assertNotBlank(machines);
+  }
+
+  /** Like `glance`, but these hosts have to answer, and must not be another cluster's. */
+  async reach(labels: readonly string[]): Promise<Machine[]> {
     const machines = await this.glance(labels);
     const missing = this.#survey.unreachable.filter(({ label }) => labels.includes(label));
-    if (missing.length > 0) throw new TransientError(hosts.describeUnreachable(missing));
+    if (missing.length > 0) throw hosts.unreachableError(missing);
     const foreign = machines.find((machine) => !machine.isOurs && hosts.isOccupied(machine));
     if (foreign)
       throw new SlipwayError('refused', `${foreign.label} now runs a k0s that is not this cluster's.`);
@@ -121,9 +135,9 @@ export class Turn {
     const staying = machines.filter(({ host }) => this.context.spec.hosts.includes(host));
     const leader = hosts.leaderOf(staying, avoid) ?? hosts.leaderOf(machines, avoid);
     if (leader) return leader;
-    throw new TransientError(
-      unreachable.length > 0 ? hosts.describeUnreachable(unreachable) : 'No controller is ready.',
-    );
+    throw unreachable.length > 0
+      ? hosts.unreachableError(unreachable)
+      : new TransientError('No controller is ready.');
   }
 
   cluster(avoid: readonly string[] = []): Promise<ClusterView> {
@@ -226,12 +240,14 @@ export class Turn {
     };
     const ailing = machines.filter((machine) => ailment(machine) !== undefined);
     if (ailing.length === 0) return done;
+    // That no controller could be asked says nothing against these hosts.
+    if (ailing.every((machine) => ailment(machine) === NO_CONTROLLER)) this.assertAllSeen();
     const describe = (machine: Machine): string => `${machine.label}: ${ailment(machine)}`;
     const limit = secondsOf(spec.wait_timeout);
     if ((await this.waited('ready')) < limit) return pending(`${hosts.listOf(ailing.map(describe), '; ')}.`);
     const logs = await this.fleet.each(ailing.slice(0, 3), async (machine) => {
       const log = await this.fleet.run(machine.host, serviceLog(machine));
-      return `The log of ${machine.label} ends: ${log.replace(/\s+/g, ' ').trim()}`;
+      return `The log of ${machine.label} ends: ${log.trim()}`;
     });
     const summary = `Not ready after ${formatSeconds(limit)} (spec.wait_timeout). ${hosts.listOf(ailing.map(describe), '; ')}.`;
     return failed([summary, ...logs].join(' '));
@@ -244,6 +260,12 @@ export class Turn {
     if (memory.waiting?.for === subject) return clock.secondsSince(memory.waiting.since);
     await this.context.remember({ waiting: { for: subject, since: clock.now() } });
     return 0;
+  }
+
+  #assertNotBlank(machines: readonly Machine[]): void {
+    const { spec } = this.context;
+    const blank = machines.filter((machine) => spec.hosts.includes(machine.host) && hosts.isBlank(machine));
+    if (blank.length > 0) throw hosts.blankError(blank);
   }
 
   async #sendEach<Item>(items: readonly Item[], mutate: (item: Item) => Promise<void>): Promise<void> {

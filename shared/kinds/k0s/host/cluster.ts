@@ -1,6 +1,6 @@
 /** The cluster as one controller sees it, and the commands that change it there. */
 import * as z from 'zod';
-import { TransientError } from '../../../model/errors.ts';
+import { unreadable } from '../../../model/errors.ts';
 import { secondsOf } from '../../../model/fields.ts';
 import type { Host } from '../spec/host.ts';
 import type { Spec } from '../spec/spec.ts';
@@ -58,11 +58,10 @@ export async function viewCluster(
   );
   const read = sectionsOf(await fleet.run(host, script));
   const nodes = nodesSchema.safeParse(jsonIn(read('nodes'))).data?.items;
-  if (!nodes) throw new TransientError(`${label}: Kubernetes did not list the nodes.`);
+  if (!nodes) throw unreadable(`${label}: Kubernetes did not list the nodes.`);
   const members = membersSchema.safeParse(jsonIn(/^\{.*"members".*$/m.exec(read('etcd'))?.[0] ?? '')).data
     ?.members;
-  if (usesEtcd && !members)
-    throw new TransientError(`${label}: etcd did not list its members: ${read('etcd')}`);
+  if (usesEtcd && !members) throw unreadable(`${label}: etcd did not list its members: ${read('etcd')}`);
   return {
     nodes: new Map(nodes.map((node) => [node.metadata.name, readNode(node)])),
     etcd: members && Object.values(members).map((url) => new URL(url).hostname.replace(/^\[|\]$/g, '')),
@@ -80,6 +79,14 @@ function readNode({ metadata, spec, status }: z.infer<typeof nodeSchema>): Node 
   };
 }
 
+/** All but the nodes that someone else has cordoned. One of ours may have been uncordoned since the view. */
+export function cordonable(machines: readonly Machine[], { nodes }: ClusterView): string[] {
+  return machines.flatMap(({ node: name }) => {
+    const node = nodes.get(name);
+    return node && (!node.isCordoned || node.isCordonedByUs) ? name : [];
+  });
+}
+
 /** Pods on a node that is stopped or not Ready never end, so it is only cordoned. */
 export function drain(
   leader: Host,
@@ -87,7 +94,7 @@ export function drain(
   cluster: ClusterView,
   options: Spec['drain'],
 ): Script {
-  const open = machines.flatMap(({ node }) => (cluster.nodes.get(node)?.isCordoned === false ? node : []));
+  const open = cordonable(machines, cluster);
   const live = machines.flatMap(({ node, facts }) =>
     facts.running && cluster.nodes.get(node)?.isReady ? node : [],
   );

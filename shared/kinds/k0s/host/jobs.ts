@@ -4,12 +4,12 @@
  */
 import type { Host } from '../spec/host.ts';
 import { JOBS, LOCK_FILE, OWNER_FILE, prelude } from './layout.ts';
-import { lines, linesOf, sh, type Script } from './shell.ts';
+import { lines, sh, type Script } from './shell.ts';
 
 export interface Job {
   readonly name: string;
   readonly state: 'running' | 'done' | 'failed';
-  /** The end of a failed job's output. */
+  /** The end of a failed job's output, in whole lines as they were written, which the engine can mask. */
   readonly log: string;
 }
 
@@ -24,17 +24,19 @@ export const listJobs: Script = sh`
     if [ -f "$job/status" ]; then
       read -r status < "$job/status"
       if [ "$status" = 0 ]; then echo "\${job##*/} done"
-      else echo "\${job##*/} failed $(tail -n 8 "$job/log" | tr '\\r\\n' '  ') (exit status $status)"; fi
+      else echo "\${job##*/} failed $status"; tail -n 8 "$job/log" | sed 's/^/|/'; echo; fi
     elif [ -f "$job/pid" ] && { kill -0 "$(cat "$job/pid")" || [ -f "$job/status" ]; }; then
       echo "\${job##*/} running"
     fi
   done`;
 
 export function readJobs(output: string): Job[] {
-  return linesOf(output).flatMap((line) => {
-    const [, name = '', state, log = ''] = /^(\S+) (running|done|failed) ?(.*)$/s.exec(line) ?? [];
-    return state ? [{ name, state: state as Job['state'], log: log.replace(/\s+/g, ' ') }] : [];
-  });
+  const entries = output.matchAll(/^([^|\s]+) (running|done|failed) ?(\d*)((?:\n\|[^\n]*)*)/gm);
+  return [...entries].map(([, name = '', state, status, quoted = '']) => ({
+    name,
+    state: state as Job['state'],
+    log: state === 'failed' ? `${quoted.replaceAll('\n|', '\n')} (exit status ${status})`.trim() : '',
+  }));
 }
 
 /** Takes or renews the host's lock, and sets `$rival` if another holds it. It expires unless it is renewed. */

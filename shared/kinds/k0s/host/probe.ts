@@ -1,9 +1,10 @@
 /** All that Slipway needs to know of a host, in one round trip. */
 import * as z from 'zod';
+import { unreadable } from '../../../model/errors.ts';
 import { configOf, type Config } from '../config.ts';
 import { parseFlags, type Flags } from '../flags.ts';
 import { destinationOf } from '../spec/files.ts';
-import { isController, type Host, type Role } from '../spec/host.ts';
+import { isController, labelOf, type Host, type Role } from '../spec/host.ts';
 import { VERSION } from '../versions.ts';
 import { listJobs, readJobs, renewLock, type Job, type Lease } from './jobs.ts';
 import * as layout from './layout.ts';
@@ -125,6 +126,8 @@ export function readProbe(host: Host, output: string, now: number): HostFacts {
     present.filter((path) => path.includes(prefix)).map((path) => path.split(prefix).at(-1) ?? '');
   const init = has(/^\/run\/systemd\/system$/) ? 'systemd' : has(/\/openrc-run$/) ? 'openrc' : undefined;
   const namespace = namespaceSchema.safeParse(jsonIn(read('namespace'))).data?.metadata;
+  if (read('ready') === 'ok' && !namespace)
+    throw unreadable(`${labelOf(host.ssh)}: Kubernetes did not say which cluster it is`);
   const network = read('network');
   return {
     system,

@@ -9,7 +9,7 @@ import type { Machine } from '../survey.ts';
 import { activate, download, verifyHash } from './binary.ts';
 import * as layout from './layout.ts';
 import { flagsDigest, receiptOf, type Setup } from './setup.ts';
-import { lines, sh, type Script } from './shell.ts';
+import { lines, linesOf, sh, type Script } from './shell.ts';
 
 type Occasion = keyof NonNullable<Host['hooks']>;
 
@@ -23,8 +23,18 @@ export function hooks(host: Host, when: 'before' | 'after', ...occasions: Occasi
     });
 }
 
-export function claim(marker: string): Script {
-  return write(layout.OWNER_FILE, `${marker}\n`);
+/** The host looked free. It checks that again, as its disk may not have been mounted then. */
+export function claim(host: Host, marker: string): Script {
+  return lines(
+    sh`if [ -f ${layout.adminConfig(host)} ] || [ -f ${layout.kubeletConfig(host)} ]; then
+        if ! ${isOwnedBy(marker)}; then echo "It has a k0s that is not part of this cluster."; exit 1; fi
+      fi`,
+    write(layout.OWNER_FILE, `${marker}\n`),
+  );
+}
+
+function isOwnedBy(owner: string): Script {
+  return sh`[ "$(cat ${layout.OWNER_FILE} 2>/dev/null)" = ${owner} ]`;
 }
 
 /** Readable by root alone from its first byte, and replaced in one rename. */
@@ -154,15 +164,18 @@ function placeFile(file: HostFile): Script {
 function writeEnvironment({ host, facts }: Machine, environment: Record<string, string>): Script {
   const path = layout.environmentFile(host, facts.init);
   const pairs = Object.entries(environment).map(([name, value]) => `${name}=${value}`);
-  if (pairs.length === 0) return sh`rm -f ${path}`;
+  // Other settings in the file, such as limits, are not the manifest's to remove.
+  const others = linesOf(facts.environment).filter((line) => !/^(Environment=|export )/.test(line));
+  if (pairs.length === 0 && others.every((line) => line === '[Service]')) return sh`rm -f ${path}`;
+  const isInService = others.findLast((line) => line.startsWith('[')) === '[Service]';
   const content =
     facts.init === 'openrc'
       ? pairs.map((pair) => sh`export ${pair}`.text)
       : [
-          '[Service]',
+          ...(isInService ? [] : ['[Service]']),
           ...pairs.map((pair) => `Environment="${pair.replace(/["\\]/g, '\\$&').replaceAll('%', '%%')}"`),
         ];
-  return write(path, `${content.join('\n')}\n`);
+  return write(path, `${[...others, ...content].join('\n')}\n`);
 }
 
 /** Destroys the host's share of the cluster, and leaves its binaries and configuration. */
@@ -204,4 +217,12 @@ export function reset(machine: Machine): Script {
     hooks(host, 'after', 'reset'),
     sh`rm -rf ${layout.STATE} ${layout.LOCK_FILE}`,
   );
+}
+
+/** For a host that shows nothing to reset. It is left alone unless it names this owner when the job runs. */
+export function resetIfOwned(machine: Machine, owner: string): Script {
+  return sh`if ${isOwnedBy(owner)}; then
+      ${reset(machine)}
+    fi
+    rm -f ${layout.LOCK_FILE}`;
 }

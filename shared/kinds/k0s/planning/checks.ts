@@ -132,7 +132,7 @@ function shared(machines: readonly Machine[], what: string, valueOf: (machine: M
 }
 
 /** Every host counts, not only the first controller. */
-export function assertUpgradable({ name, spec }: Wanted<K0s>, joined: readonly Machine[]): void {
+export function assertUpgradable({ spec }: Wanted<K0s>, joined: readonly Machine[]): void {
   const version = tagOf(spec.version);
   const newer = joined.find(({ facts }) => facts.installed && compareVersions(facts.installed, version) > 0);
   const behind = joined.find(
@@ -141,7 +141,7 @@ export function assertUpgradable({ name, spec }: Wanted<K0s>, joined: readonly M
   );
   refuse([
     newer !== undefined &&
-      `${newer.label} has k0s ${newer.facts.installed}, and k0s cannot be downgraded to ${version}. To undo an upgrade, run \`slipway rollback ${name}\`.`,
+      `${newer.label} has k0s ${newer.facts.installed}, and k0s cannot be downgraded to ${version}. Set spec.version to ${newer.facts.installed} or later.`,
     behind !== undefined &&
       `${behind.label} has k0s ${behind.facts.installed}, and ${version} would skip a minor version. Upgrade one minor version at a time.`,
   ]);

@@ -1,18 +1,22 @@
-import type { DriverPlan, ExistingInput, PlanInput } from '../../../model/driver.ts';
-import { SlipwayError, TransientError } from '../../../model/errors.ts';
-import type { Change, Step } from '../../../model/plan.ts';
+import type { DriverPlan, ExistingInput, PlanInput, Wanted } from '../../../model/driver.ts';
+import { SlipwayError } from '../../../model/errors.ts';
+import type { Backup } from '../../../model/facilities.ts';
+import type { CancelCaveat, Change, Step } from '../../../model/plan.ts';
 import { manifestsDigest } from '../actions/actions.ts';
-import { ailmentOf } from '../health.ts';
+import { versionOfBackup } from '../backups.ts';
+import { ailmentOf, isLost } from '../health.ts';
 import { setupOf } from '../host/setup.ts';
 import { labelOf } from '../spec/host.ts';
 import type { Spec } from '../spec/spec.ts';
 import {
   allHosts,
-  describeUnreachable,
+  blankError,
+  isBlank,
   isSkipped,
   leaderOf,
   listOf,
   storageOn,
+  unreachableError,
   type Machine,
 } from '../survey.ts';
 import type { K0s } from '../types.ts';
@@ -27,8 +31,13 @@ export function plan(input: PlanInput<K0s>): DriverPlan {
   assertAttached(input);
   if (!observed) return creation(spec, listed(input));
 
-  const { machines, unreachable } = observed.facts;
-  if (unreachable.length > 0) throw new TransientError(describeUnreachable(unreachable));
+  const { machines, unreachable, cluster } = observed.facts;
+  if (unreachable.length > 0) throw unreachableError(unreachable);
+  const atWork = machines.filter(
+    (machine) =>
+      isBlank(machine) && cluster?.nodes.get(input.memory.members[machine.label]?.node ?? '')?.isReady,
+  );
+  if (atWork.length > 0) throw blankError(atWork, 'Kubernetes still reports a Ready node there.');
   assertSkipsKnown(input);
   assertFit(input, machines);
   const existing = { ...input, observed };
@@ -47,6 +56,7 @@ export function plan(input: PlanInput<K0s>): DriverPlan {
   return {
     steps: parts.flatMap((part) => part.steps),
     changes: parts.flatMap((part) => part.changes),
+    onCancel: parts.find((part) => part.onCancel)?.onCancel,
     notes: [
       ...parts.flatMap((part) => part.notes ?? []),
       ...(skipped.length > 0
@@ -90,12 +100,16 @@ function creation(spec: Spec, targets: readonly Target[]): DriverPlan {
   };
 }
 
-function resumeCreation({ name, spec, memory }: ExistingInput<K0s>, wanted: readonly Machine[]): DriverPlan {
+function resumeCreation(
+  { name, spec, memory, observed }: ExistingInput<K0s>,
+  wanted: readonly Machine[],
+): DriverPlan {
   if (memory.id !== undefined || wanted.some(({ facts }) => facts.hasJoined)) {
-    throw new SlipwayError(
-      'refused',
-      `No controller holds the cluster's data any more. Run \`slipway restore ${name}\`, or delete the cluster and apply again.`,
-    );
+    const restore = observed.facts.backups.length > 0 ? `run \`slipway restore ${name}\`, or ` : '';
+    const advice = `If the data is lost, ${restore}delete the cluster and apply again.`;
+    const blank = controllersOf(wanted).filter(isBlank);
+    if (blank.length > 0) throw blankError(blank, advice);
+    throw new SlipwayError('refused', `No controller holds the cluster's data any more. ${advice}`);
   }
   // A controller that was being initialised stays the first, however the manifest has been reordered.
   return creation(
@@ -105,7 +119,7 @@ function resumeCreation({ name, spec, memory }: ExistingInput<K0s>, wanted: read
 }
 
 function upgrade(input: ExistingInput<K0s>, joined: readonly Machine[]): DriverPlan {
-  const { spec, observed, lifecycle, name } = input;
+  const { spec, observed, lifecycle, memory } = input;
   const version = tagOf(spec.version);
   assertUpgradable(input, joined);
   const versionsOf = ({ facts }: Machine): string[] => [
@@ -115,23 +129,33 @@ function upgrade(input: ExistingInput<K0s>, joined: readonly Machine[]): DriverP
   const [from = version] = joined.flatMap(versionsOf).sort(compareVersions);
   if (from === version) return { steps: [], changes: [] };
 
+  // It would be left out of the upgrade, and the cluster could then pass no health check.
+  const lost = observed.facts.machines.filter((machine) => isLost(memory, machine, observed.facts.cluster));
+  if (lost[0])
+    throw blankError(
+      lost,
+      `To upgrade the other hosts, pass --skip-host ${lost.map(({ label }) => label).join(' --skip-host ')}.`,
+    );
+
   const isBehind = (machine: Machine): boolean => versionsOf(machine).some((found) => found !== version);
   // A host that an earlier attempt left stopped or cordoned is finished before the next is begun.
   const isUnfinished = ({ facts, node }: Machine): boolean =>
     !facts.running || observed.facts.cluster?.nodes.get(node)?.isCordonedByUs === true;
   const todo = joined.filter((machine) => isBehind(machine) || isUnfinished(machine));
   // Once a controller has moved, the backup to go back to is the one that was taken before.
-  const wasBegun = input.memory.datastoreVersion === version;
+  const wasBegun = memory.datastoreVersion === version;
   const isFresh = controllersOf(joined).every(
     ({ facts }) => facts.installed !== version && (facts.running !== undefined || !wasBegun),
   );
   const hasBackup = controllersOf(joined).every((controller) => storageOn(controller) !== 'external');
+  const isMinor = minorsBetween(from, version) > 0;
+  const canRestore = hasBackup && (isFresh || backupBefore(input, from) !== undefined);
   const notes = [
     !hasBackup && 'k0s cannot back up an external datastore. Back it up yourself before you go on.',
-    hasBackup &&
-      minorsBetween(from, version) > 0 &&
+    canRestore &&
+      isMinor &&
       !lifecycle.upgrade.restore_backup &&
-      `Once a controller has run ${version}, the only way back is \`slipway rollback ${name} --restore-backup\`, which loses later writes.`,
+      `Once a controller has run ${version}, the only way back is to restore the backup from before the upgrade, which loses later writes.`,
   ];
   return {
     steps: [
@@ -147,7 +171,23 @@ function upgrade(input: ExistingInput<K0s>, joined: readonly Machine[]): DriverP
     ],
     changes: [{ path: 'version', from, to: version, effect: 'upgrade' }],
     notes: notes.filter((note) => note !== false),
+    onCancel: isMinor ? cancelCaveat(input, canRestore) : undefined,
   };
+}
+
+function cancelCaveat({ spec, lifecycle }: Wanted<K0s>, canRestore: boolean): CancelCaveat {
+  const reason = `Once a controller has run ${tagOf(spec.version)}, k0s cannot go back`;
+  if (!canRestore) return { irreversible: `${reason}, and there is no backup to restore.` };
+  return lifecycle.upgrade.restore_backup
+    ? { loses: 'Restoring the backup from before the upgrade loses all that was written since.' }
+    : { irreversible: `${reason} unless the backup from before the upgrade is restored.` };
+}
+
+/** The backup that the latest upgrade took, if it can be restored to `version`. */
+export function backupBefore({ memory, observed }: ExistingInput<K0s>, version: string): Backup | undefined {
+  return observed.facts.backups.find(
+    ({ id }) => id === memory.upgradeBackup && minorsBetween(versionOfBackup(id), version) === 0,
+  );
 }
 
 function reshape(
@@ -180,7 +220,7 @@ function reshape(
       effect: 'in-place',
     });
   for (const { host, label } of leaving)
-    changes.push({ path: 'hosts', from: `${host.role} ${label}`, effect: 'in-place' });
+    changes.push({ path: 'hosts', from: `${host.role} ${label}`, effect: 'delete' });
   if (leaving.length > 0 && controllersOf(joined).length === 0) {
     throw new SlipwayError(
       'refused',
@@ -197,7 +237,7 @@ function reshape(
   const restarting = (targets: Target[]): Task[] =>
     steps.rolling(spec, 'reconfigure', targets, (who) => `Reconfigure and restart ${who}`);
   const removing = (targets: Target[], how: string): Task[] =>
-    steps.destructive(steps.rolling(spec, 'remove', targets, (who) => `Remove ${who}${how}`));
+    steps.rolling(spec, 'remove', targets, (who) => `Remove ${who}${how}`);
   const isStopped = ({ facts }: Machine): boolean => !facts.running;
   const tasks = [
     ...steps.staging(added, tagOf(spec.version)),
@@ -225,9 +265,18 @@ function reshape(
   };
 }
 
-export function planDelete(input: ExistingInput<K0s>): Step[] {
+export function planDelete(input: Wanted<K0s>): Step[] {
   const targets = [...allHosts(input)].map(([label, host]) => ({ label, host }));
-  return inPhase('teardown', steps.destructive(steps.together('destroy', targets, (who) => `Reset ${who}`)));
+  return inPhase(
+    'teardown',
+    steps.together('destroy', targets, (who) => `Reset ${who}`),
+  );
+}
+
+/** The hosts may only look empty, so they are reset all the same. */
+export function planLeftovers(input: Wanted<K0s>): Step[] {
+  const { id, members } = input.memory;
+  return id !== undefined || Object.keys(members).length > 0 ? planDelete(input) : [];
 }
 
 /** The version, and where each host gets it from. */

@@ -6,16 +6,17 @@ import type { Step } from '../../../model/plan.ts';
 import { runsVersion } from '../actions/roll.ts';
 import { isBackupOf, versionOfBackup } from '../backups.ts';
 import { hasBinary } from '../host/binary.ts';
-import { allHosts, isSkipped, listOf, storageOn } from '../survey.ts';
+import type { Spec } from '../spec/spec.ts';
+import { allHosts, isBlank, isSkipped, listOf, storageOn, type Machine } from '../survey.ts';
 import type { K0s } from '../types.ts';
-import { minorsBetween, tagOf } from '../versions.ts';
-import { listed, troubledFirst } from './plan.ts';
+import { compareVersions, minorsBetween, tagOf, VERSION } from '../versions.ts';
+import { backupBefore, listed, troubledFirst } from './plan.ts';
 import * as steps from './steps.ts';
 import { controllersOf, inPhase, workersOf, type Target, type Task } from './steps.ts';
 
 export function planRollback(input: ExistingInput<K0s>): RollbackPlan {
-  const { spec, memory, observed, lifecycle, flags, name } = input;
-  const { machines, unreachable, cluster, backups } = observed.facts;
+  const { spec, memory, observed, lifecycle, flags } = input;
+  const { machines, unreachable, cluster } = observed.facts;
   const version = tagOf(spec.version);
   const joined = troubledFirst(
     input,
@@ -27,8 +28,8 @@ export function planRollback(input: ExistingInput<K0s>): RollbackPlan {
   const ran = [memory.datastoreVersion, ...controllersOf(joined).map(({ facts }) => facts.running?.version)];
   const newer = ran.find((found) => found !== undefined && minorsBetween(version, found) > 0);
 
-  // A host that does not answer may have moved, and its step looks again. It comes last, so as to hold up no other.
-  const unknown = unreachable.filter(({ label }) => memory.members[label]);
+  // A host that does not answer, or looks empty, may have moved. Its step checks again, and comes last.
+  const unknown = [...unreachable, ...machines.filter(isBlank)].filter(({ label }) => memory.members[label]);
   const back = (targets: readonly Target[]): Task[] =>
     steps.rolling(spec, 'change-version', targets, (who) => `Put ${who} back on ${version}`);
   const staged = steps.staging(
@@ -42,7 +43,8 @@ export function planRollback(input: ExistingInput<K0s>): RollbackPlan {
     const up = controllersOf(moved).filter(({ facts }) => facts.isApiReady);
     // These were emptied by a restore that was cut short.
     const emptied = controllersOf(machines).filter(
-      ({ facts, isOurs, host }) => isOurs && !facts.hasJoined && spec.hosts.includes(host),
+      (machine) =>
+        machine.isOurs && !machine.facts.hasJoined && !isBlank(machine) && spec.hosts.includes(machine.host),
     );
     // Workers go before controllers, as none may be newer than its API server.
     const tasks = [...staged, ...back(down), ...workers, ...back([...up, ...controllersOf(unknown)])];
@@ -52,18 +54,18 @@ export function planRollback(input: ExistingInput<K0s>): RollbackPlan {
   }
 
   const reason = `A controller has run ${newer}, and k0s cannot run ${version} on data that a later minor version has written.`;
-  const backup = backups.find(
-    ({ id }) => id === memory.upgradeBackup && minorsBetween(versionOfBackup(id), version) === 0,
-  );
+  const backup = backupBefore(input, version);
   if (!backup)
     return {
       impossible: `${reason} There is no backup from before the upgrade, so the only way is forward.`,
     };
   if (!flags.restoreBackup && !lifecycle.upgrade.restore_backup) {
     return {
-      impossible: `${reason} \`slipway rollback ${name} --restore-backup\` restores the backup of ${backup.createdAt}, and loses all that was written since.`,
+      impossible: `${reason} The only way back is to restore the backup of ${backup.createdAt}, which loses all that was written since.`,
     };
   }
+  if (controllersOf(listed(input)).length === 0)
+    return { impossible: `${reason} Every controller is skipped, so there is none to restore to.` };
   const restored = restoring(input, backup.id, false);
   return {
     steps: inPhase('rollback', [
@@ -71,6 +73,28 @@ export function planRollback(input: ExistingInput<K0s>): RollbackPlan {
       ...(cluster ? [...workers, ...restored] : [...restored, ...workers]),
     ]),
   };
+}
+
+/** The version that all hosts last ran. One that an unfinished upgrade has moved still has that binary. */
+export function runningSpec({
+  spec,
+  previous,
+  observed,
+}: ExistingInput<K0s> & { readonly previous: Spec }): Spec {
+  const stored = tagOf(previous.version);
+  const isEarlier = (version: string | undefined): version is string =>
+    version !== undefined && compareVersions(version, spec.version) < 0;
+  const versionsOf = ({ facts: { running, installed, staged } }: Machine): string[] =>
+    isEarlier(running?.version)
+      ? [running.version]
+      : [installed, ...staged.filter((name) => VERSION.test(name))]
+          .filter(isEarlier)
+          .filter((version) => compareVersions(version, stored) >= 0);
+  const [version = stored] = observed.facts.machines
+    .filter(({ facts, isOurs }) => isOurs && facts.hasJoined)
+    .flatMap(versionsOf)
+    .sort(compareVersions);
+  return version === stored ? previous : { ...previous, version };
 }
 
 export function planTask(input: ExistingInput<K0s>, task: TaskName, subject: string | undefined): Step[] {
@@ -119,6 +143,7 @@ function restoring(input: ExistingInput<K0s>, backup: string, rejoinsWorkers: bo
       title: `Restore backup ${backup} on controller ${first.label}`,
       goal: { backup, onto: first.label, wipe },
       destructive: true,
+      disruptive: true,
     },
     ...steps.joining([...others, ...workers]),
   ];

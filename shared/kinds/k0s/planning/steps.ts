@@ -10,6 +10,13 @@ import type { Spec } from '../spec/spec.ts';
 export type Task = TaskOf<typeof actions>;
 type HostsAction = Extract<Task, { goal: { hosts: string[] } }>['action'];
 
+const EFFECTS: Partial<Record<HostsAction, Pick<Step, 'destructive' | 'disruptive'>>> = {
+  'change-version': { disruptive: true },
+  reconfigure: { disruptive: true },
+  remove: { destructive: true },
+  destroy: { destructive: true },
+};
+
 export interface Target {
   readonly label: string;
   readonly host: Host;
@@ -41,7 +48,7 @@ export function together(
     hosts.length > 3
       ? `${hosts.length} ${noun}s`
       : `${noun}${hosts.length > 1 ? 's' : ''} ${hosts.join(', ')}`;
-  return [{ action, subject: hosts.join(' '), title: title(who), goal: { hosts } }];
+  return [{ action, subject: hosts.join(' '), title: title(who), goal: { hosts }, ...EFFECTS[action] }];
 }
 
 /** Controllers singly, and then workers in batches that keep within the disruption limit. */
@@ -69,10 +76,6 @@ export function joining(targets: readonly Target[]): Task[] {
   return [...controllersOf(targets).map((controller) => [controller]), workersOf(targets)].flatMap((batch) =>
     together('join', batch, (who) => `Join ${who}`),
   );
-}
-
-export function destructive(tasks: Task[]): Task[] {
-  return tasks.map((task) => ({ ...task, destructive: true }));
 }
 
 export function backingUp(beforeUpgrade: boolean): Task {

@@ -1,18 +1,20 @@
 /** The connections of one invocation. Each host and bastion is dialled once, and all are closed at the end. */
+import { createHash } from 'node:crypto';
 import { setMaxListeners } from 'node:events';
 import { Readable } from 'node:stream';
 import { text } from 'node:stream/consumers';
 import pLimit, { type LimitFunction } from 'p-limit';
 import type { ParsedKey } from 'ssh2';
 import type { Context } from '../../../model/driver.ts';
-import { messageOf, SlipwayError, TransientError } from '../../../model/errors.ts';
+import { messageOf, SlipwayError, TransientError, unreadable } from '../../../model/errors.ts';
 import { sameJson } from '../../../model/json.ts';
-import { asRoot, type Script } from '../host/shell.ts';
+import { asRoot, section, sectionsOf, sh, type Script } from '../host/shell.ts';
 import { labelOf, type Hop, type Host } from '../spec/host.ts';
 import type { K0s, Pin } from '../types.ts';
 import { keyFor, routeTo } from './access.ts';
 import { knownKeys } from './host-keys.ts';
-import { CommandError, Session } from './session.ts';
+import { failureIn, outputIn, withEndMark } from './reply.ts';
+import { CommandError, LoginError, Session } from './session.ts';
 
 const COMMAND_SECONDS = 45;
 const TRANSFER_SECONDS = 200;
@@ -52,19 +54,30 @@ export class Fleet {
   /** Runs a script as root. It travels on standard input, so no secret in it is on a command line. */
   async run(host: Host, script: Script): Promise<string> {
     // The shell reads up to the closing brace before it runs anything, so a script cut short does nothing.
-    const input = Readable.from([`{\n${script.text}\n} </dev/null\n`]);
-    return this.#use(host, (session) => text(session.exec(asRoot(), input, COMMAND_SECONDS)));
+    const input = Readable.from([`{\n${withEndMark(script).text}\n} </dev/null\n`]);
+    return this.#exec(host, asRoot(), input, COMMAND_SECONDS);
   }
 
   /** Runs a script that holds no secret as root, with `content` as its input. */
   async upload(host: Host, script: Script, content: Readable): Promise<void> {
-    await this.#use(host, (session) => text(session.exec(asRoot(script), content, TRANSFER_SECONDS)));
+    await this.#exec(host, asRoot(withEndMark(script)), content, TRANSFER_SECONDS);
   }
 
-  download(host: Host, script: Script): Promise<Readable> {
-    return this.#use(host, async (session) =>
-      session.exec(asRoot(script), Readable.from([]), TRANSFER_SECONDS),
-    );
+  /** A file's content. The stream fails at its end unless what came has the file's hash. */
+  async download(host: Host, file: Script): Promise<Readable> {
+    const hashing = asRoot(withEndMark(sh`${section('hash')}; sha256sum ${file}`));
+    const expected = sectionsOf(await this.#exec(host, hashing, Readable.from([]), TRANSFER_SECONDS))('hash');
+    const session = await this.#use(host, async (opened) => opened);
+    async function* verified(): AsyncGenerator<Buffer> {
+      const hash = createHash('sha256');
+      for await (const chunk of session.exec(asRoot(sh`cat ${file}`), Readable.from([]), TRANSFER_SECONDS)) {
+        hash.update(chunk as Buffer);
+        yield chunk as Buffer;
+      }
+      if (!expected.startsWith(hash.digest('hex')))
+        throw unreadable(`${labelOf(host.ssh)}: what it sent is not the file that was asked for`);
+    }
+    return Readable.from(verified(), { objectMode: false });
   }
 
   /** The key that the last hop presents. Nothing is offered to it. */
@@ -92,16 +105,27 @@ export class Fleet {
     for (const result of opened.reverse()) if (result.status === 'fulfilled') result.value.close();
   }
 
+  async #exec(host: Host, command: string, input: Readable, seconds: number): Promise<string> {
+    const output = outputIn(await this.#use(host, (session) => text(session.exec(command, input, seconds))));
+    if (output !== undefined) return output;
+    throw unreadable(`${labelOf(host.ssh)}: it replied, but not with the result of Slipway's command`);
+  }
+
   async #use<Result>(host: Host, work: (session: Session) => Promise<Result>): Promise<Result> {
     const label = labelOf(host.ssh);
     const route = routeTo(host, this.#context.connection);
     const session = await this.#session(route).catch((error: unknown) => {
       if (error instanceof SlipwayError) throw error;
-      throw new TransientError(`${label}: ${messageOf(error)}`, { hadNoEffect: true });
+      const message = `${label}: ${messageOf(error)}`;
+      const details = { hadNoEffect: true };
+      throw error instanceof LoginError ? unreadable(message, details) : new TransientError(message, details);
     });
     return work(session).catch((error: unknown) => {
-      const message = `${label}: ${messageOf(error)}`;
-      throw error instanceof CommandError ? new SlipwayError('vendor', message) : new TransientError(message);
+      if (!(error instanceof CommandError)) throw new TransientError(`${label}: ${messageOf(error)}`);
+      const failure = failureIn(error.message);
+      throw failure === undefined
+        ? unreadable(`${label}: ${error.message.trim()}`)
+        : new SlipwayError('vendor', `${label}: ${failure}`);
     });
   }
 
@@ -148,9 +172,9 @@ export class Fleet {
     const through =
       bastion &&
       (await this.#session(route.slice(0, -1)).catch((error: unknown) => {
-        throw error instanceof SlipwayError
-          ? error
-          : new Error(`bastion ${labelOf(bastion)}: ${messageOf(error)}`);
+        if (error instanceof SlipwayError) throw error;
+        const message = `bastion ${labelOf(bastion)}: ${messageOf(error)}`;
+        throw error instanceof LoginError ? new LoginError(message) : new Error(message);
       }));
     return Session.open({ hop, key, through, trusted, accepts, signal });
   }

@@ -17,10 +17,13 @@ export interface Dialling {
 }
 
 const CONNECT_SECONDS = 15;
-const KEPT_OF_STDERR = 4000;
+const LONGEST_STDERR = 1_000_000;
 
 /** The command ran to its end, and failed. */
 export class CommandError extends Error {}
+
+/** The server answered, and did not accept the key. */
+export class LoginError extends Error {}
 
 export class Session {
   readonly #client = new ssh2.Client();
@@ -50,7 +53,9 @@ export class Session {
       keepaliveInterval: 5000,
     });
     client.setNoDelay(true);
-    await Promise.race([ready, session.#ended]);
+    await Promise.race([ready, session.#ended]).catch((error: Error & ssh2.ClientErrorExtensions) => {
+      throw error.level === 'client-authentication' ? new LoginError(error.message) : error;
+    });
     return session;
   }
 
@@ -62,13 +67,14 @@ export class Session {
       this.#client.exec(command, (error, channel) => {
         if (error) return reject(error);
         let stderr = '';
-        channel.stderr.on(
-          'data',
-          (chunk: Buffer) => (stderr = (stderr + chunk.toString()).slice(-KEPT_OF_STDERR)),
-        );
+        channel.stderr.setEncoding('utf8').on('data', (chunk: string) => {
+          // None of it is quoted then: a cut could split a secret, which would no longer be masked.
+          if (stderr.length > LONGEST_STDERR) reject(new Error('the command printed too much'));
+          else stderr += chunk;
+        });
         channel.on('error', reject).on('close', (code: unknown) => {
           if (code === 0) resolve();
-          else if (typeof code === 'number') reject(new CommandError(stderr.trim() || `exit status ${code}`));
+          else if (typeof code === 'number') reject(new CommandError(stderr || `exit status ${code}`));
           else reject(new Error('the connection was lost before the command ended'));
         });
         channel.pipe(output, { end: false });
