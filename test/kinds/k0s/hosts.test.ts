@@ -124,10 +124,11 @@ describe('access to a host', () => {
   it("waits for another Slipway's lock, which expires", async () => {
     const { slipway, shell, events } = await begin(single);
     const changed = manifest([host('single', 1, { environment: { A: 'b' } })]);
-    await shell(1, 'echo "$(($(date +%s) + 30)) another" > /run/slipway/lock');
+    await shell(1, 'echo "$(($(date +%s) + 200)) another" > /run/slipway/lock');
     const held = await slipway.apply({ ...changed, lifecycle: { deadlines: { update: '5s' } } });
     expect(held.error).toContain('locked by another Slipway');
     expect(events(/stop/)).toEqual([]);
+    slipway.pass(200);
     expectStatus(await slipway.apply(changed));
   });
 

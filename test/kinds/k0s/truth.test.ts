@@ -160,9 +160,12 @@ it('shows the version that runs, and goes back to it', async () => {
   const scene = await begin(single);
   const { slipway, lab, cluster, shell, versions } = scene;
   lab.actOutside(cluster().id, 'upgrade');
-  await shell(1, "cp /usr/local/bin/k0s /tmp/k0s; sed -i 's/33.5/33.9/' /usr/local/bin/k0s");
+  await shell(
+    1,
+    "cp /usr/local/bin/k0s /tmp/k0s; sed 's/33.5/33.9/' /tmp/k0s > /usr/local/bin/k0s; chmod 755 /usr/local/bin/k0s",
+  );
   expect((await check(scene, single)).runningVersion).toBe(PATCH);
-  await shell(1, 'cat /tmp/k0s > /usr/local/bin/k0s');
+  await shell(1, 'mv /tmp/k0s /usr/local/bin/k0s');
 
   const next = manifest(single, { version: 'v1.33.6+k0s.0' });
   lab.faults.arm({ type: 'fail-upgrade' });
