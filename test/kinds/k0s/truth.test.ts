@@ -1,6 +1,7 @@
 /** Hosts that mislead, and changes made behind Slipway's back. */
-import { describe, expect, it } from 'vitest';
+import { describe, expect, it, onTestFinished } from 'vitest';
 import type { FaultRequest } from '../../../infra/sandbox/faults.ts';
+import { startK0s } from '../../../infra/sandbox/k0s/simulator.ts';
 import {
   at,
   begin,
@@ -133,6 +134,18 @@ describe('a host that looks empty', () => {
     slipway.pass(60);
     await expect(slipway.plan(manifest(pair, { version: PATCH }))).rejects.toThrow(`--skip-host ${at(11)}`);
   });
+});
+
+it('refuses a connection that finds the hosts empty, and warns of one that meets other host keys', async () => {
+  const { slipway, lab } = await begin(single);
+  const other = await startK0s({ clock: slipway.clock });
+  onTestFinished(() => other.close());
+  const strange = other.host(at(1)).hostKeys;
+  const connect = () => slipway.setConnection('sandbox-k0s', other.connection);
+  other.host(at(1)).hostKeys = lab.host(at(1)).hostKeys;
+  await expect(connect()).rejects.toThrow(`cannot see "${NAME}"`);
+  other.host(at(1)).hostKeys = strange;
+  expect(await connect()).toMatchObject({ warning: expect.stringContaining('has changed') });
 });
 
 it('is unhealthy when a member is down, and unknown when nothing shows that', async () => {
