@@ -3,6 +3,7 @@ import { describe, expect, it, onTestFinished } from 'vitest';
 import type { FaultRequest } from '../../infra/sandbox/faults.ts';
 import { SIMULATORS } from '../../infra/sandbox/registry.ts';
 import { expectStatus, FLOWS, type Scene } from './flows.ts';
+import type { Conformance } from './suite.ts';
 
 const UNREADABLE: FaultRequest[] = [
   { type: 'foreign-page', status: 200 },
@@ -32,7 +33,9 @@ function armInTurn({ slipway, vendor }: Scene, phase: string, faults: FaultReque
   return () => [...waiting, ...vendor.faults.armed];
 }
 
-export function describeEvidence(kind: string, beginCreated: () => Promise<Scene>) {
+export function describeEvidence(subject: Conformance<any>, beginCreated: () => Promise<Scene>) {
+  const { kind } = subject;
+
   describe('when the vendor denies a cluster that exists', () => {
     it('neither shows it as gone nor creates another', async () => {
       const scene = await beginCreated();
@@ -67,6 +70,7 @@ export function describeEvidence(kind: string, beginCreated: () => Promise<Scene
       const { slipway, name } = scene;
       const other = await SIMULATORS[kind]({ clock: slipway.clock });
       onTestFinished(() => other.close());
+      subject.shareServerIdentity?.(scene.vendor, other);
       await expect(slipway.setConnection(`sandbox-${kind}`, other.connection)).rejects.toMatchObject({
         code: 'refused',
         message: expect.stringContaining(`cannot see "${name}"`),

@@ -16,6 +16,8 @@ export interface Conformance<Vendor extends Simulator> {
   credentials(vendor: Vendor): string[];
   /** Calls that are rightly sent again after their reply was lost, as nothing can show whether they arrived. */
   repeatable?: RegExp;
+  /** Makes a second simulator pass for the first one's server, where the driver pins that, as SSH does. */
+  shareServerIdentity?(vendor: Vendor, other: Vendor): void;
 }
 
 export interface Specs {
@@ -243,7 +245,7 @@ export function describeConformance<Vendor extends Simulator>(subject: Conforman
       });
     });
 
-    describeEvidence(kind, beginCreated);
+    describeEvidence(subject, beginCreated);
 
     it('lets no secret into a payload, an item, a log or a reply', async () => {
       const { slipway, vendor, manifest, state } = await begin();

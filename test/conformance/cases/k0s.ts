@@ -29,5 +29,8 @@ export const k0s: Conformance<K0sSimulator> = {
         .hostsOf(cluster)
         .map(({ id, process }) => [id, process?.version, process?.crash, process?.args]),
     })),
+  shareServerIdentity(vendor, other) {
+    other.host('192.0.2.1').hostKeys = vendor.host('192.0.2.1').hostKeys;
+  },
   credentials: (vendor) => vendor.connection.private_key.split('\n').slice(2, 4),
 };
