@@ -1,5 +1,4 @@
 /** The service's 25 states and two flags, reduced to what decides whether to act, wait or give up. */
-import { shorten } from '../../model/errors.ts';
 import type { Cluster } from './api/answers.ts';
 
 export type Condition = 'running' | 'stopped' | 'busy' | 'deleting' | 'upgrade-failed' | 'broken';
@@ -40,20 +39,15 @@ export function describeProgress(cluster: Cluster): string {
   const work = upgrade
     ? `between ${upgrade.from} and ${upgrade.to}`
     : backupPipelineInProgress && 'backing up';
-  return [state, work, errorMessageOf(cluster)].filter(Boolean).join(', ');
+  return [state, work, cluster.errorMessage].filter(Boolean).join(', ');
 }
 
 /** For a cluster that is neither at rest nor busy. */
 export function describeFailure(cluster: Cluster): string {
   const { state, upgradeInProgress: upgrade } = cluster;
   if (state === 'shutting-down') return 'The cluster is being deleted at Hopsworks.';
-  const cause = `(${state}: ${errorMessageOf(cluster) ?? 'no reason given'})`;
+  const cause = `(${state}: ${cluster.errorMessage ?? 'no reason given'})`;
   return upgrade
     ? `Hopsworks could not move the cluster between ${upgrade.from} and ${upgrade.to} ${cause}.`
-    : `Hopsworks reports that the cluster has failed ${cause}. ` +
-        'Repair it in the Hopsworks console and run `slipway retry NAME`, or delete it.';
-}
-
-function errorMessageOf({ errorMessage }: Cluster): string | undefined {
-  return errorMessage && shorten(errorMessage.replace(/\.$/, ''), 1000);
+    : `The cluster has failed, and needs repair in the Hopsworks console ${cause}.`;
 }

@@ -2,8 +2,8 @@ import type { Driver } from '../../model/driver.ts';
 import { actions } from './actions/actions.ts';
 import { health } from './health.ts';
 import { adopt, checkConnection, checkCreation, observe } from './observe.ts';
-import { plan, planDelete, planPower, planRollback } from './planning/plan.ts';
-import { upgradedSpec } from './planning/version.ts';
+import { plan, planDelete, planLeftovers, planPower, planRollback } from './planning/plan.ts';
+import { runningSpec, upgradedSpec } from './planning/version.ts';
 import { memorySchema, type Hopsworks } from './types.ts';
 
 export const driver: Driver<Hopsworks> = {
@@ -17,7 +17,9 @@ export const driver: Driver<Hopsworks> = {
   health,
   plan,
   planDelete,
+  planLeftovers,
   planRollback,
   planPower,
   upgradedSpec,
+  runningSpec,
 };

@@ -3,8 +3,7 @@ import { SlipwayError, TransientError } from '../../model/errors.ts';
 import { parse } from '../../model/validation.ts';
 import type { Cluster } from './api/answers.ts';
 import { HopsworksApi } from './api/client.ts';
-import { outputsOf, specOf } from './api/readings.ts';
-import { Refusal } from './api/transport.ts';
+import { outputsOf, runningVersionOf, specOf } from './api/readings.ts';
 import { assertTypesOffered, assertVersionOffered, newInstanceTypes } from './catalogue.ts';
 import { conditionOf } from './condition.ts';
 import { findNamesake, nameTaken, searchAccount } from './ownership.ts';
@@ -23,6 +22,7 @@ export async function observe(context: Context<Hopsworks>): Promise<Observation<
   return {
     id: cluster.id,
     spec,
+    version: runningVersionOf(cluster),
     power: conditionOf(cluster) === 'stopped' ? 'stopped' : 'running',
     outputs: { ...outputsOf(cluster), backup_id: context.memory.backupId },
     facts: await gatherFacts(context, cluster, spec),
@@ -46,7 +46,7 @@ export async function checkCreation(context: Context<Hopsworks>): Promise<void> 
   const { cloud, region, zone } = placeOf(context.spec);
   const [versions, instanceTypes] = await Promise.all([
     api.versions(cloud),
-    api.instanceTypes(cloud, zone ?? region).catch(unlessRefused),
+    api.instanceTypes(cloud, zone ?? region),
   ]);
   assertVersionOffered(context.spec, wantedVersion(context, undefined), versions);
   assertTypesOffered(context.spec, undefined, { versions, instanceTypes });
@@ -61,12 +61,11 @@ export async function checkConnection(
 
 async function findCluster(context: Context<Hopsworks>): Promise<Cluster | undefined> {
   const stored = await readCluster(context);
-  if (mayBeStale(context)) {
+  if (mayBeStale(context, stored)) {
     throw new TransientError(
       'Hopsworks does not show the last change to the cluster yet. Try again shortly.',
     );
   }
-  // A create forgets the old id before it is sent, so a stored id that answers "not found" is simply gone.
   if (context.memory.id !== undefined) return stored;
   const { ours, namesakeId } = await searchAccount(context);
   if (namesakeId !== undefined) throw nameTaken(context, namesakeId);
@@ -96,14 +95,8 @@ async function gatherFacts(context: Context<Hopsworks>, cluster: Cluster, curren
 
   const [versions, instanceTypes, listed] = await Promise.all([
     isReplaced || movesVersion ? api.versions(cloud) : undefined,
-    isReplaced || hasNewTypes ? api.instanceTypes(cloud, zone ?? region).catch(unlessRefused) : undefined,
+    isReplaced || hasNewTypes ? api.instanceTypes(cloud, zone ?? region) : undefined,
     isRenamed ? api.clusters() : [],
   ]);
   return { cluster, catalogue: { versions, instanceTypes }, namesakeId: await findNamesake(context, listed) };
-}
-
-/** Without the list of types a change is still possible: the service then has the last word. */
-function unlessRefused(error: unknown): undefined {
-  if (error instanceof Refusal) return undefined;
-  throw error;
 }

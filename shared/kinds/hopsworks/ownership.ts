@@ -1,6 +1,6 @@
 /** Which cluster is ours: the one with the stored id. The marker only recovers an id that never arrived. */
 import type { Context, Wanted } from '../../model/driver.ts';
-import { NameTakenError } from '../../model/errors.ts';
+import { NameTakenError, TransientError } from '../../model/errors.ts';
 import type { Cluster, ListedCluster } from './api/answers.ts';
 import { HopsworksApi } from './api/client.ts';
 import { recentList } from './api/recent-list.ts';
@@ -18,16 +18,19 @@ export function vendorName({ spec, name }: Wanted<Hopsworks>): string {
   return spec.name ?? name;
 }
 
-export async function searchAccount(context: Context<Hopsworks>): Promise<Search> {
+/** `goneId` is known to be deleted, though the list may still hold it. */
+export async function searchAccount(context: Context<Hopsworks>, goneId?: string): Promise<Search> {
   const api = new HopsworksApi(context);
   // Until a create has been sent, nothing is ours, and a namesake that the list lacks gets the create refused.
   const listed = await (context.memory.createAttempted ? api.clusters() : recentList(context));
-  const ours = await firstExisting(
-    api,
-    listed.filter(({ tags }) =>
-      tags.some(({ name, value }) => name === MARKER_TAG && value === context.marker),
-    ),
+  const marked = listed.filter(({ tags }) =>
+    tags.some(({ name, value }) => name === MARKER_TAG && value === context.marker),
   );
+  const ours = await firstExisting(api, marked);
+  const doubtful = ours ? undefined : marked.find(({ id }) => id !== goneId);
+  if (doubtful) {
+    throw new TransientError(`Hopsworks lists the cluster ${doubtful.id}, but says that it does not exist.`);
+  }
   if (!ours) return { namesakeId: await findNamesake(context, listed) };
   await context.remember({ id: ours.id, createAttempted: undefined, unseen: undefined });
   return { ours };

@@ -5,6 +5,7 @@
  */
 import { digestOf } from '../../model/digest.ts';
 import type { Context } from '../../model/driver.ts';
+import { clusterNotFound } from '../../model/errors.ts';
 import type { Cluster } from './api/answers.ts';
 import { HopsworksApi } from './api/client.ts';
 import type { Hopsworks } from './types.ts';
@@ -24,16 +25,26 @@ export async function readCluster(context: Context<Hopsworks>): Promise<Cluster 
   const { id, unseen } = context.memory;
   if (id === undefined) return undefined;
   const cluster = await new HopsworksApi(context).cluster(id);
-  if (unseen && unseen.fingerprintBefore !== fingerprintOf(cluster)) {
+  if (cluster && unseen && unseen.fingerprintBefore !== fingerprintOf(cluster)) {
     await context.remember({ unseen: undefined });
   }
   return cluster;
 }
 
+/** For steps that make no sense without the cluster. */
+export async function ownCluster(context: Context<Hopsworks>): Promise<Cluster> {
+  const cluster = await readCluster(context);
+  if (!cluster) throw clusterNotFound('Hopsworks');
+  return cluster;
+}
+
 /** For a plan, which may follow a step that was interrupted before it saw its change. */
-export function mayBeStale(context: Context<Hopsworks>): boolean {
+export function mayBeStale(context: Context<Hopsworks>, cluster: Cluster | undefined): boolean {
   const { unseen } = context.memory;
-  return unseen !== undefined && context.clock.secondsSince(unseen.acceptedAt) < GRACE_SECONDS;
+  return (
+    unseen?.fingerprintBefore === fingerprintOf(cluster) &&
+    context.clock.secondsSince(unseen.acceptedAt) < GRACE_SECONDS
+  );
 }
 
 function fingerprintOf(cluster: Cluster | undefined): string {

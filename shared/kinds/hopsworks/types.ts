@@ -11,6 +11,8 @@ export const memorySchema = z.object({
   createAttempted: z.boolean().optional(),
   /** A change that the service has accepted, and that no read has shown yet. */
   unseen: z.object({ acceptedAt: z.number(), fingerprintBefore: z.string() }).optional(),
+  /** The step whose delete call the service accepted. */
+  deletedBy: z.string().optional(),
   /** The backup taken before the latest upgrade. */
   backupId: z.string().optional(),
 });

@@ -226,10 +226,10 @@ test.each([
 
 describe('an answer', () => {
   /** A client of a server that gives one answer to everything. */
-  async function answering(status, body) {
+  async function answering(status, body, routes = {}) {
     const server = await startHttpVendor({
       faults: new Faults(),
-      routes: {},
+      routes,
       admit: () => {},
       errorReply: () => ({ status, body }),
     });
@@ -240,11 +240,13 @@ describe('an answer', () => {
   test.each([404, 200])(
     'defect 9: "not found" under HTTP %i is tolerated only by get and delete',
     async (status) => {
-      const api = await answering(status, { code: 404, message: 'no such thing' });
+      const versions = () => ({ status: 200, body: { code: 200, payload: { versions: [] } } });
+      const routes = { 'GET /api/clusters/hopsworks/versions/:cloud': versions };
+      const api = await answering(status, { code: 404, message: 'no such thing' }, routes);
       await expect(api.cluster('1')).resolves.toBeUndefined();
-      await expect(api.delete('1')).resolves.toBeUndefined();
+      await expect(api.delete('1')).resolves.toBe(false);
       await expect(api.clusters()).rejects.toThrow('no such thing');
-      await expect(api.stop('1')).rejects.toThrow('no such thing');
+      await expect(api.stop('1')).rejects.toMatchObject({ reply: 'not-found' });
       const identity = { name: 'features', version: '3.7.0', marker: 'ours' };
       await expect(api.create(specSchema.parse(AWS), identity)).rejects.toThrow('no such thing');
     },
@@ -253,6 +255,51 @@ describe('an answer', () => {
   test("that is some web server's 404 does not mean that the cluster is gone", async () => {
     const api = await answering(404, '<h1>Not Found</h1>');
     await expect(api.cluster('1')).rejects.toThrow("Check the connection's endpoint");
+  });
+
+  test('of "not found" to every route does not mean that the cluster is gone', async () => {
+    const api = await answering(404, { code: 404, message: 'no such route' });
+    await expect(api.cluster('1')).rejects.toMatchObject({ reply: 'unreadable' });
+  });
+
+  test('that lacks its list is not an empty list', async () => {
+    const api = await answering(200, { code: 200, payload: {} });
+    await expect(api.clusters()).rejects.toMatchObject({ reply: 'unreadable' });
+  });
+
+  test("of 403 is a refusal only if it is the service's own, to a change", async () => {
+    const api = await answering(403, { code: 403, message: 'not allowed' });
+    await expect(api.stop('1')).rejects.not.toBeInstanceOf(TransientError);
+    await expect(api.cluster('1')).rejects.toMatchObject({ reply: 'unreadable' });
+  });
+
+  test('with ports and autoscale settings that Slipway does not know keeps them through a change', async () => {
+    const cluster = {
+      id: '1',
+      name: 'features',
+      provider: 'AWS',
+      version: '3.7.0',
+      state: 'running',
+      clusterConfiguration: { head: {} },
+      ports: { ssh: true, jupyter: true },
+      autoscale: { gpu: { maxWorkers: 2 }, nonGpu: { maxWorkers: 1, zone: 'a', spotInfo: { maxPrice: 50 } } },
+    };
+    const sent: any[] = [];
+    const record = ({ body }) => (sent.push(body), { status: 200, body: { code: 200 } });
+    const api = await answering(
+      200,
+      { code: 200, payload: { cluster } },
+      { 'POST /api/clusters/1/:part': record },
+    );
+    const spec = specSchema.parse({ ...AWS, autoscale: autoscale({ max_workers: 4 }) });
+    const held = (await api.cluster('1'))!;
+    await api.setPorts(held, spec.open_ports);
+    await api.enableAutoscale(held, spec.autoscale!);
+    expect(sent).toMatchObject([
+      { ports: { ssh: false, jupyter: true } },
+      { autoscale: { gpu: { maxWorkers: 2 }, nonGpu: { maxWorkers: 4, zone: 'a' } } },
+    ]);
+    expect(sent[1].autoscale.nonGpu).not.toHaveProperty('spotInfo');
   });
 
   test('of 403 points to the connection', async () => {

@@ -119,13 +119,17 @@ describe('a plan made while an interrupted step is still at work', () => {
     expect(await planned()).toEqual(['start', 'remove-workers', 'add-workers']);
   });
 
-  test('creates a cluster that is being deleted, once it is gone', async () => {
-    const { start, planned, pass } = await bench();
+  test('creates a cluster that is being deleted, once it is confirmed gone', async () => {
+    const { start, planned, pass, vendor, context } = await bench();
     await start('delete');
-    expect(await planned()).toEqual(['create']);
-    expect(await start('create', { version: '3.7.0' })).toMatchObject({ status: 'pending' });
+    await expect(planned()).rejects.toBeInstanceOf(TransientError);
     pass(10);
-    expect(await start('create', { version: '3.7.0' })).toEqual({ status: 'started' });
+    expect(await planned()).toEqual(['create']);
+    await start('create', { version: '3.7.0' });
+    expect(vendor.clusters()).toEqual([]);
+    context.goneId = context.memory.id;
+    await start('create', { version: '3.7.0' });
+    expect(vendor.clusters()).toHaveLength(1);
   });
 
   test('joins an upgrade to the same version', async () => {
@@ -145,7 +149,75 @@ describe('a plan made while an interrupted step is still at work', () => {
   });
 });
 
+describe('a false not-found', () => {
+  test('does not make a stale read look fresh', async () => {
+    const { start, check, vendor, input } = await bench();
+    vendor.faults.arm({ type: 'stale-reads', seconds: 20 });
+    await start('stop');
+    vendor.faults.arm({ type: 'false-not-found' });
+    await expect(check('stop')).rejects.toMatchObject({ reply: 'not-found' });
+    await expect(input()).rejects.toThrow('does not show the last change');
+  });
+
+  test('for a listed cluster with our marker does not lead to a second create', async () => {
+    const { start, vendor, context } = await bench();
+    context.memory = { createAttempted: true };
+    context.marker = vendor.clusters()[0]!.tags[0]!.value;
+    vendor.faults.arm({ type: 'false-not-found', times: 2 });
+    await expect(start('create', { version: '3.7.0' })).rejects.toThrow('lists the cluster');
+  });
+
+  test('to the delete of a broken cluster has it sent again, and not failed', async () => {
+    const { start, check, vendor, alter, pass } = await bench();
+    alter({ state: 'error' });
+    vendor.faults.arm({ type: 'false-not-found', times: 2 });
+    await start('delete');
+    pass(200);
+    expect(await check('delete')).toMatchObject({ status: 'again' });
+  });
+});
+
+describe('what is reported', () => {
+  test("the service's own backup is no ill health, and an error is", async () => {
+    const { input, alter } = await bench();
+    alter({ backupPipelineInProgress: true });
+    expect(driver.health(await input())).toMatchObject({ isBusy: true });
+    alter({ state: 'error', errorMessage: 'disk full' });
+    expect(driver.health(await input())).toEqual({
+      status: 'failed',
+      reason: expect.stringContaining('disk full'),
+    });
+  });
+
+  test('the old version runs until an upgrade is over', async () => {
+    const { start, input } = await bench();
+    await start('upgrade', UPGRADE);
+    const { observed, ...rest } = await input();
+    expect(observed).toMatchObject({ version: '3.7.0', outputs: { version: '3.7.0' } });
+    expect(driver.runningSpec!({ ...rest, observed }).version).toBe('3.7.0');
+  });
+
+  test('a stop is disruptive, and an upgrade cannot be cancelled', async () => {
+    const { input, context } = await bench();
+    context.power = 'stopped';
+    expect(driver.plan(await input())).toMatchObject({
+      steps: [{ action: 'stop', disruptive: true }],
+      onCancel: undefined,
+    });
+    context.spec = { ...context.spec, version: '3.8.0' };
+    expect(driver.plan(await input()).onCancel?.irreversible).toContain('cannot interrupt');
+  });
+});
+
 describe('the way back from an upgrade', () => {
+  test('is closed to a cluster that is broken in another way', async () => {
+    const { input, alter } = await bench();
+    alter({ state: 'command-failed' });
+    expect(driver.planRollback(await input())).toEqual({
+      impossible: expect.stringContaining('command-failed'),
+    });
+  });
+
   test('that was never sent has no steps', async () => {
     const { input } = await bench();
     expect(driver.planRollback(await input())).toEqual({ steps: [] });

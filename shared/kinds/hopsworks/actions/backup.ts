@@ -4,9 +4,9 @@ import { done, failed, pending, started, type Action, type ActionContext } from 
 import type { Backup } from '../api/answers.ts';
 import { HopsworksApi } from '../api/client.ts';
 import { conditionOf, describeFailure, describeProgress, isAtRest } from '../condition.ts';
-import { readCluster } from '../staleness.ts';
+import { ownCluster } from '../staleness.ts';
 import type { Hopsworks } from '../types.ts';
-import { awaitEffect, HOURS, mustBe, vanished } from './converge.ts';
+import { awaitEffect, HOURS, mustBe } from './converge.ts';
 
 /**
  * The cluster is always asked first. While its pipeline flag holds, a new backup may read as not found, and a
@@ -17,8 +17,7 @@ export const backUp: Action<Hopsworks, undefined> = {
   deadlineSeconds: 3 * HOURS,
 
   async start(context) {
-    const cluster = await readCluster(context);
-    if (!cluster) return vanished;
+    const cluster = await ownCluster(context);
     const condition = conditionOf(cluster);
     if (condition === 'busy') return pending(describeProgress(cluster));
     if (await findBackup(context, cluster.id)) return started;
@@ -29,8 +28,7 @@ export const backUp: Action<Hopsworks, undefined> = {
   },
 
   async check(context) {
-    const cluster = await readCluster(context);
-    if (!cluster) return vanished;
+    const cluster = await ownCluster(context);
     const condition = conditionOf(cluster);
     if (condition === 'busy') return pending(describeProgress(cluster));
     if (!isAtRest(condition)) return failed(describeFailure(cluster));

@@ -5,14 +5,10 @@ import type { Action, CheckContext, Progress } from '../../../model/driver.ts';
 import type { Cluster } from '../api/answers.ts';
 import { HopsworksApi } from '../api/client.ts';
 import { conditionOf, describeFailure, describeProgress, isAtRest, type Condition } from '../condition.ts';
-import { GRACE_SECONDS, readCluster, unseenChange } from '../staleness.ts';
+import { GRACE_SECONDS, ownCluster, unseenChange } from '../staleness.ts';
 import type { Hopsworks } from '../types.ts';
 
 export const HOURS = 3600;
-
-export const vanished = failed(
-  'The cluster no longer exists at Hopsworks. Apply its manifest to create it again.',
-);
 
 export interface Convergence<Goal> {
   readonly goal: z.ZodType<Goal>;
@@ -33,8 +29,7 @@ export function converge<Goal>(convergence: Convergence<Goal>): Action<Hopsworks
     deadlineSeconds: 4 * HOURS,
 
     async start(context, goal) {
-      const cluster = await readCluster(context);
-      if (!cluster) return vanished;
+      const cluster = await ownCluster(context);
       const condition = conditionOf(cluster);
       // The work under way may be this very step's, sent by an attempt whose reply was lost.
       if (condition === 'busy') return pending(describeProgress(cluster));
@@ -48,8 +43,7 @@ export function converge<Goal>(convergence: Convergence<Goal>): Action<Hopsworks
     },
 
     async check(context, goal) {
-      const cluster = await readCluster(context);
-      if (!cluster) return vanished;
+      const cluster = await ownCluster(context);
       if (context.memory.unseen) return awaitEffect(context, cluster);
       const condition = conditionOf(cluster);
       if (condition === 'busy') return pending(describeProgress(cluster));
@@ -60,19 +54,14 @@ export function converge<Goal>(convergence: Convergence<Goal>): Action<Hopsworks
 }
 
 /** Nothing shows of an accepted call. It is never sent again on that evidence: worker counts would add up. */
-export async function awaitEffect(context: CheckContext<Hopsworks>, cluster?: Cluster): Promise<Progress> {
+export async function awaitEffect(context: CheckContext<Hopsworks>, cluster: Cluster): Promise<Progress> {
   if (context.secondsSinceStart < GRACE_SECONDS) return pending('accepted, and not showing yet');
   await context.remember({ unseen: undefined });
-  if (!cluster) return vanished;
   return failed(
-    `Hopsworks accepted the request, but did not carry it out (the cluster is: ${describeProgress(cluster)}). ` +
-      'Look at it in the Hopsworks console, then run `slipway retry NAME`.',
+    `Hopsworks accepted the request, but did not carry it out (the cluster is: ${describeProgress(cluster)}).`,
   );
 }
 
 export function mustBe(needs: readonly Condition[]): string {
-  return (
-    `This step needs the cluster ${needs.join(' or ')}, and it has been started or stopped outside Slipway. ` +
-    'Run `slipway retry NAME` to plan again from there.'
-  );
+  return `This step needs the cluster ${needs.join(' or ')}, and it has been started or stopped outside Slipway.`;
 }

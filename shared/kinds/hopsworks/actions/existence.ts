@@ -1,15 +1,16 @@
 import * as z from 'zod';
-import { done, failed, pending, started } from '../../../model/driver.ts';
-import type { Action, Progress, StartContext, StartResult } from '../../../model/driver.ts';
+import { again, done, failed, pending, started } from '../../../model/driver.ts';
+import type { Action, StartContext, StartResult } from '../../../model/driver.ts';
+import { clusterNotFound } from '../../../model/errors.ts';
 import { HopsworksApi } from '../api/client.ts';
 import { Refusal } from '../api/transport.ts';
 import { conditionOf, describeFailure, describeProgress, isAtRest } from '../condition.ts';
 import { findNamesake, nameTaken, searchAccount, vendorName } from '../ownership.ts';
-import { readCluster, unseenChange } from '../staleness.ts';
+import { GRACE_SECONDS, mayBeStale, readCluster, unseenChange } from '../staleness.ts';
 import type { Hopsworks } from '../types.ts';
-import { awaitEffect, vanished } from './converge.ts';
 
 const MINUTES = 60;
+const FAILED_DELETE_STATES = ['error', 'termination-warning', 'command-failed'];
 
 export const create: Action<Hopsworks, { version: string }> = {
   goal: z.object({ version: z.string() }),
@@ -19,11 +20,11 @@ export const create: Action<Hopsworks, { version: string }> = {
     const stored = await readCluster(context);
     if (stored)
       return conditionOf(stored) === 'deleting' ? pending('the old cluster is shutting down') : started;
-    if (context.memory.unseen && context.memory.id !== undefined) return started;
+    if (context.memory.id !== undefined && context.memory.id !== context.goneId) return started;
 
     // The plan has already searched the account, unless it had an id to go by.
     if (context.memory.createAttempted || context.memory.id !== undefined) {
-      const { ours, namesakeId } = await searchAccount(context);
+      const { ours, namesakeId } = await searchAccount(context, context.goneId);
       if (ours) return started;
       if (namesakeId !== undefined) throw nameTaken(context, namesakeId);
     }
@@ -32,7 +33,8 @@ export const create: Action<Hopsworks, { version: string }> = {
 
   async check(context) {
     const cluster = await readCluster(context);
-    if (!cluster) return context.memory.unseen ? awaitEffect(context) : vanished;
+    if (!cluster && mayBeStale(context, cluster)) return pending('accepted, and not showing yet');
+    if (!cluster) throw clusterNotFound('Hopsworks');
     const condition = conditionOf(cluster);
     if (condition === 'busy') return pending(describeProgress(cluster));
     return isAtRest(condition) ? done : failed(describeFailure(cluster));
@@ -64,24 +66,33 @@ export const remove: Action<Hopsworks, undefined> = {
 
   // It does not wait for a busy cluster to rest: one that never does is the one that most needs deleting.
   async start(context) {
+    const { id } = context.memory;
+    if (id === undefined) return done;
     const cluster = await readCluster(context);
-    if (!cluster) return done;
-    if (conditionOf(cluster) === 'deleting') return pending(describeProgress(cluster));
-    await context.send(() => new HopsworksApi(context).delete(cluster.id));
-    await context.remember({ unseen: unseenChange(context, cluster) });
+    if (cluster && conditionOf(cluster) === 'deleting') return started;
+    // The call goes out even if the read found nothing, as that read may be wrong.
+    if (await context.send(() => new HopsworksApi(context).delete(id))) {
+      await context.remember({
+        deletedBy: context.stepId,
+        unseen: cluster && unseenChange(context, cluster),
+      });
+    }
     return started;
   },
 
-  async check(context): Promise<Progress> {
+  async check(context) {
     const cluster = await readCluster(context);
-    if (!cluster) return done;
-    if (context.memory.unseen) return awaitEffect(context, cluster);
-    if (!['error', 'termination-warning', 'command-failed'].includes(cluster.state)) {
-      return pending(describeProgress(cluster));
-    }
+    const wasAccepted = context.memory.deletedBy === context.stepId;
+    const isEarly = context.secondsSinceStart < GRACE_SECONDS;
+    // Only this step can send the call again, so it stays until a not-found to the call has lasted.
+    if (!cluster) return wasAccepted || !isEarly ? done : pending('confirming that the cluster is gone');
+    const progress = describeProgress(cluster);
+    if (conditionOf(cluster) === 'deleting') return pending(progress);
+    if (!wasAccepted) return again(progress);
+    if (isEarly) return pending(progress);
+    if (!FAILED_DELETE_STATES.includes(cluster.state)) return again(progress);
     return failed(
-      `Hopsworks could not delete the cluster (${describeProgress(cluster)}). ` +
-        'Clear what is in the way in your cloud account, then run `slipway retry NAME`.',
+      `Hopsworks could not delete the cluster. Clear what is in the way in your cloud account (${progress}).`,
     );
   },
 };

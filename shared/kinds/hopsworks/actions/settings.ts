@@ -34,7 +34,7 @@ export const setPorts = converge({
   goal: portsSchema,
   needs: ['running', 'stopped'],
   isReached: (cluster, ports) => sameJson(portsOf(cluster), ports),
-  send: (api, { id }, ports) => api.setPorts(id, ports),
+  send: (api, cluster, ports) => api.setPorts(cluster, ports),
 });
 
 /** The goal is every worker that is wanted. What is surplus is worked out when the call is sent. */
@@ -57,7 +57,7 @@ export const enableAutoscale = converge({
   goal: autoscaleSchema,
   needs: ['running'],
   isReached: (cluster, autoscale) => sameJson(autoscaleOf(cluster), autoscale),
-  send: (api, { id }, autoscale) => api.enableAutoscale(id, autoscale),
+  send: (api, cluster, autoscale) => api.enableAutoscale(cluster, autoscale),
 });
 
 export const disableAutoscale = converge({

@@ -1,4 +1,4 @@
-/** What the service answers. Unknown members are dropped; what is unset comes as "", null or not at all. */
+/** What the service answers. Most unknown members are dropped; what is unset comes as "", null or not at all. */
 import * as z from 'zod';
 
 const text = z
@@ -120,8 +120,9 @@ export const clusterSchema = listedClusterSchema.extend({
     workers: listOf(group.extend({ spotInfo })),
   }),
   autoscale: z
-    .object({
+    .looseObject({
       nonGpu: node
+        .loose()
         .extend({
           minWorkers: number,
           maxWorkers: number,
@@ -133,7 +134,7 @@ export const clusterSchema = listedClusterSchema.extend({
     })
     .nullish(),
   ronDB: ronDbSchema.nullish(),
-  ports: z.object({ featureStore: flag, onlineFeatureStore: flag, kafka: flag, ssh: flag }).nullish(),
+  ports: z.looseObject({ featureStore: flag, onlineFeatureStore: flag, kafka: flag, ssh: flag }).nullish(),
   backupRetentionPeriod: number,
   letsEncryptIssued: flag,
   publicIPAttached: flag,
@@ -175,12 +176,20 @@ const typesSchema = z.object({
 });
 export type OfferedTypes = z.infer<typeof typesSchema>;
 
+/** A payload that lacks its list is not an empty list. */
+function wholeList<T>(item: z.ZodType<T>): z.ZodType<T[]> {
+  return z
+    .array(item)
+    .nullable()
+    .transform((items) => items ?? []);
+}
+
 /** The `payload` of each answer that has one. */
 export const payloads = {
   created: z.object({ id: z.string().min(1) }),
   cluster: z.object({ cluster: clusterSchema }),
-  clusters: z.object({ clusters: listOf(listedClusterSchema) }),
-  backups: z.object({ backups: listOf(backupSchema) }),
-  versions: z.object({ versions: listOf(versionSchema) }),
+  clusters: z.object({ clusters: wholeList(listedClusterSchema) }),
+  backups: z.object({ backups: wholeList(backupSchema) }),
+  versions: z.object({ versions: wholeList(versionSchema) }),
   types: z.object({ aws: typesSchema.nullish(), azure: typesSchema.nullish(), gcp: typesSchema.nullish() }),
 };

@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { clusterNotFound, unreadable } from '../../../model/errors.ts';
 import type { Ports, Spec } from '../spec/spec.ts';
 import type { Autoscale, WorkerGroup } from '../spec/workers.ts';
 import { payloads } from './answers.ts';
@@ -14,9 +15,16 @@ export class HopsworksApi {
     this.#caller = caller;
   }
 
+  /** Returns undefined if Hopsworks says that it has no such cluster. */
   async cluster(id: string): Promise<Cluster | undefined> {
-    const answer = await this.#get(['clusters', id], payloads.cluster).catch(unlessNotFound);
-    return answer?.cluster;
+    try {
+      return (await call(this.#caller, { method: 'GET', path: ['clusters', id] }, payloads.cluster)).cluster;
+    } catch (error) {
+      if (!isNotFound(error)) throw asUnknown(error);
+    }
+    // An unknown route gets the same code, so the endpoint has to show that it serves the API.
+    await this.versions('AWS');
+    return undefined;
   }
 
   async clusters(): Promise<ListedCluster[]> {
@@ -31,11 +39,17 @@ export class HopsworksApi {
     return (await this.#get(['clusters', 'hopsworks', 'versions', cloud], payloads.versions)).versions;
   }
 
-  /** On GCP, `region` is a zone. */
+  /** On GCP, `region` is a zone. Returns undefined if the list is refused: a change is possible without it. */
   async instanceTypes(cloud: Cloud, region: string): Promise<OfferedTypes | undefined> {
     const path = ['clusters', 'nodes', 'supported-types'];
-    const { aws, azure, gcp } = await this.#get(path, payloads.types, { cloud, region });
-    return { AWS: aws, AZURE: azure, GCP: gcp }[cloud] ?? undefined;
+    try {
+      const request: Request = { method: 'GET', path, query: { cloud, region } };
+      const { aws, azure, gcp } = await call(this.#caller, request, payloads.types);
+      return { AWS: aws, AZURE: azure, GCP: gcp }[cloud] ?? undefined;
+    } catch (error) {
+      if (error instanceof Refusal) return undefined;
+      throw error;
+    }
   }
 
   /** Answers the new cluster's id. */
@@ -44,8 +58,15 @@ export class HopsworksApi {
     return (await call(this.#caller, request, payloads.created)).id;
   }
 
-  async delete(id: string): Promise<void> {
-    await this.#send('DELETE', ['clusters', id]).catch(unlessNotFound);
+  /** Returns false if Hopsworks says that it has no such cluster. */
+  async delete(id: string): Promise<boolean> {
+    try {
+      await call(this.#caller, { method: 'DELETE', path: ['clusters', id] }, z.unknown());
+      return true;
+    } catch (error) {
+      if (isNotFound(error)) return false;
+      throw error;
+    }
   }
 
   start(id: string): Promise<void> {
@@ -66,12 +87,15 @@ export class HopsworksApi {
     return this.#send('DELETE', ['clusters', id, 'workers'], { workers: workersBody(workers) });
   }
 
-  setPorts(id: string, ports: Ports): Promise<void> {
-    return this.#send('POST', ['clusters', id, 'ports'], { ports: portsBody(ports) });
+  /** The call replaces the whole object, so members that Slipway does not know are sent back. */
+  setPorts({ id, ports: held }: Cluster, ports: Ports): Promise<void> {
+    return this.#send('POST', ['clusters', id, 'ports'], { ports: { ...held, ...portsBody(ports) } });
   }
 
-  enableAutoscale(id: string, autoscale: Autoscale): Promise<void> {
-    return this.#send('POST', ['clusters', id, 'autoscale'], { autoscale: autoscaleBody(autoscale) });
+  /** The call replaces the whole object, so members that Slipway does not know are sent back. */
+  enableAutoscale({ id, autoscale: held }: Cluster, autoscale: Autoscale): Promise<void> {
+    const nonGpu = { ...held?.nonGpu, ...autoscaleBody(autoscale).nonGpu };
+    return this.#send('POST', ['clusters', id, 'autoscale'], { autoscale: { ...held, nonGpu } });
   }
 
   disableAutoscale(id: string): Promise<void> {
@@ -96,15 +120,25 @@ export class HopsworksApi {
   }
 
   #get<T>(path: string[], payload: z.ZodType<T>, query?: Request['query']): Promise<T> {
-    return call(this.#caller, { method: 'GET', path, query }, payload);
+    return call(this.#caller, { method: 'GET', path, query }, payload).catch((error: unknown) => {
+      throw asUnknown(error);
+    });
   }
 
+  /** Changes a cluster that should exist. */
   async #send(method: Request['method'], path: string[], body?: object): Promise<void> {
-    await call(this.#caller, { method, path, body }, z.unknown());
+    await call(this.#caller, { method, path, body }, z.unknown()).catch((error: unknown) => {
+      throw isNotFound(error) ? clusterNotFound('Hopsworks') : error;
+    });
   }
 }
 
-function unlessNotFound(error: unknown): undefined {
-  if (error instanceof Refusal && error.status === 404) return undefined;
-  throw error;
+function isNotFound(error: unknown): boolean {
+  return error instanceof Refusal && error.status === 404;
+}
+
+/** A read that is turned down says nothing about the cluster. */
+function asUnknown(error: unknown): unknown {
+  if (!(error instanceof Refusal)) return error;
+  return unreadable(isNotFound(error) ? `Check the connection's endpoint. ${error.message}` : error.message);
 }

@@ -47,7 +47,7 @@ export function outputsOf(cluster: Cluster): Record<string, Json | undefined> {
   return {
     cluster_id: cluster.id,
     url: cluster.url,
-    version: cluster.version,
+    version: runningVersionOf(cluster),
     state: cluster.state,
     activation_state: cluster.activationState,
     creation_date: dateOf(cluster.createdOn),
@@ -67,6 +67,11 @@ export function outputsOf(cluster: Cluster): Record<string, Json | undefined> {
           }),
     },
   };
+}
+
+/** The service shows the new version from the start of an upgrade, and after one that failed. */
+export function runningVersionOf({ version, upgradeInProgress }: Cluster): string {
+  return upgradeInProgress?.from ?? version;
 }
 
 /** Every worker there is, those of autoscale included. */

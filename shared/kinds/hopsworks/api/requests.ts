@@ -53,7 +53,7 @@ export function workersBody(workers: WorkerGroup[]): object[] {
   return workers.map((group) => ({ ...groupBody(group), spotInfo: spotBody(group.spot_config) }));
 }
 
-export function autoscaleBody({ non_gpu_workers: workers }: Autoscale): object {
+export function autoscaleBody({ non_gpu_workers: workers }: Autoscale): { nonGpu: object } {
   return {
     nonGpu: {
       ...nodeBody(workers),

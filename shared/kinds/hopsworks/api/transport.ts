@@ -1,6 +1,6 @@
 /** The service's headers and envelope. Its verdict is the envelope's code, whatever the HTTP status says. */
 import type * as z from 'zod';
-import { shorten, SlipwayError, TransientError } from '../../../model/errors.ts';
+import { SlipwayError, TransientError, unreadable } from '../../../model/errors.ts';
 import { excerpt, jsonOf, readAnswer, sendHttp, urlOf, type HttpResponse } from '../../support/http.ts';
 import type { Connection } from '../connection.ts';
 import { envelopeSchema } from './answers.ts';
@@ -51,30 +51,27 @@ export async function call<T>(caller: Caller, request: Request, payload: z.ZodTy
 
 function openEnvelope(method: Request['method'], url: URL, response: HttpResponse): unknown {
   const summary = `${method} ${url.pathname}`;
-  if (response.status === 401 || response.status === 403) {
-    throw new SlipwayError(
-      'vendor',
-      `Hopsworks at ${url.origin} did not accept the API key (HTTP ${response.status}). ` +
-        'Store a valid api_key with `slipway connection set NAME -f FILE`.',
+  const envelope = envelopeSchema.safeParse(jsonOf(response)).data;
+  const status = envelope?.code ?? response.status;
+  const isRefusedChange = envelope !== undefined && method !== 'GET';
+  if (status === 401 || (status === 403 && !isRefusedChange)) {
+    throw unreadable(
+      `Hopsworks at ${url.origin} did not accept the API key (HTTP ${status}). ` +
+        'Store a valid api_key with `slipway connection set`.',
+      { hadNoEffect: status === 401 },
+    );
+  }
+  if (!envelope) {
+    throw unreadable(
+      `${url.origin} did not answer ${summary} as the Hopsworks API does. Check the connection's endpoint. ` +
+        `It answered HTTP ${status}: ${excerpt(response)}`,
     );
   }
 
-  const envelope = envelopeSchema.safeParse(jsonOf(response));
-  if (!envelope.success) {
-    const message =
-      `${url.origin} did not answer ${summary} as the Hopsworks API does ` +
-      `(HTTP ${response.status}: ${shorten(excerpt(response), 200)}). Check the connection's endpoint.`;
-    const mayHaveActed = method !== 'GET' && response.status < 300;
-    throw mayHaveActed ? new TransientError(message) : new SlipwayError('vendor', message);
-  }
-
-  const { code, message = 'it gave no reason', payload } = envelope.data;
+  const { code, message = 'it gave no reason', payload } = envelope;
   if (code >= 200 && code < 300) return payload;
-  const reason = shorten(message, 2000);
-  if (code === 429 || code >= 500) {
-    throw new TransientError(`Hopsworks answered code ${code} to ${summary}: ${reason}`, {
-      hadNoEffect: code === 429,
-    });
-  }
-  throw new Refusal(summary, code, reason);
+  if (code >= 400 && code < 500 && code !== 408 && code !== 429) throw new Refusal(summary, code, message);
+  throw new TransientError(`Hopsworks answered code ${code} to ${summary}: ${message}`, {
+    hadNoEffect: code === 429,
+  });
 }

@@ -75,7 +75,7 @@ export class Course {
     this.#outlook.power = 'stopped';
     this.#loseWorkers();
     const title = 'Stop the cluster, which removes its workers';
-    return this.#add({ action: 'stop', subject: 'cluster', title, goal: undefined });
+    return this.#add({ action: 'stop', subject: 'cluster', title, goal: undefined, disruptive: true });
   }
 
   resize(resizes: readonly Resize[]): this {
@@ -116,7 +116,13 @@ export class Course {
     this.#outlook.power = 'running';
     this.#loseWorkers();
     const title = `Upgrade to ${version}`;
-    return this.#add({ action: 'upgrade', subject: version, title, goal: { version, registry } });
+    return this.#add({
+      action: 'upgrade',
+      subject: version,
+      title,
+      goal: { version, registry },
+      disruptive: true,
+    });
   }
 
   rollBack(version: string): this {
@@ -128,6 +134,7 @@ export class Course {
       subject: version,
       title: `Roll back to ${version}`,
       goal: { version },
+      disruptive: true,
     });
   }
 

@@ -1,9 +1,10 @@
-import type { DriverPlan, ExistingInput, PlanInput, RollbackPlan } from '../../../model/driver.ts';
-import { SlipwayError } from '../../../model/errors.ts';
+import type { DriverPlan, ExistingInput, PlanInput, RollbackPlan, Wanted } from '../../../model/driver.ts';
+import { SlipwayError, TransientError } from '../../../model/errors.ts';
 import type { Change, Step } from '../../../model/plan.ts';
 import { noWayBack } from '../actions/upgrade.ts';
+import { runningVersionOf } from '../api/readings.ts';
 import { assertTypesOffered, assertVersionOffered } from '../catalogue.ts';
-import { conditionOf } from '../condition.ts';
+import { conditionOf, describeFailure } from '../condition.ts';
 import { resizesBetween } from '../nodes.ts';
 import { nameTaken } from '../ownership.ts';
 import type { Hopsworks } from '../types.ts';
@@ -15,8 +16,12 @@ import { planVersion } from './version.ts';
 
 export function plan(input: PlanInput<Hopsworks>): DriverPlan {
   const { observed } = input;
-  if (!observed || conditionOf(observed.facts.cluster) === 'deleting') {
-    return planCreate({ ...input, observed: undefined });
+  if (!observed) return planCreate(input);
+  // The delete may yet fail, so a new cluster has to wait until this one is confirmed gone.
+  if (conditionOf(observed.facts.cluster) === 'deleting') {
+    throw new TransientError(
+      'The cluster is being deleted at Hopsworks. It can be created again once it has gone.',
+    );
   }
   const replacing = replacingChanges(input, observed.spec);
   return replacing.length > 0
@@ -81,6 +86,7 @@ function planUpdate(input: ExistingInput<Hopsworks>): DriverPlan {
     steps: course.steps,
     changes: [...version.changes, ...changes],
     pins: pinsOf(input),
+    onCancel: version.onCancel,
     notes: [
       ...version.notes,
       ...(waitsForStart
@@ -96,13 +102,18 @@ export function planPower({ spec, power, observed }: ExistingInput<Hopsworks>): 
 
 export function planRollback({ spec, power, observed }: ExistingInput<Hopsworks>): RollbackPlan {
   const { cluster } = observed.facts;
-  const oldVersion = cluster.upgradeInProgress?.from ?? cluster.version;
+  const oldVersion = runningVersionOf(cluster);
   if (spec.version !== undefined && !sameVersion(spec.version, oldVersion)) {
     return { impossible: noWayBack(oldVersion, spec.version) };
   }
+  if (['broken', 'deleting'].includes(conditionOf(cluster))) return { impossible: describeFailure(cluster) };
   const course = Course.from(cluster).enter('rollback');
   if (cluster.upgradeInProgress) course.rollBack(spec.version ?? oldVersion);
   return { steps: course.arriveAt(power, spec).steps };
+}
+
+export function planLeftovers({ memory }: Wanted<Hopsworks>): Step[] {
+  return memory.id === undefined ? [] : planDelete();
 }
 
 export function planDelete(): Step[] {

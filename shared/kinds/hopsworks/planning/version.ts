@@ -2,7 +2,8 @@
 import type { ExistingInput } from '../../../model/driver.ts';
 import { SlipwayError } from '../../../model/errors.ts';
 import { secondsOf } from '../../../model/fields.ts';
-import type { Change } from '../../../model/plan.ts';
+import type { CancelCaveat, Change } from '../../../model/plan.ts';
+import { runningVersionOf } from '../api/readings.ts';
 import { assertUpgradeOffered } from '../catalogue.ts';
 import { conditionOf } from '../condition.ts';
 import { namedRegistryOf, registryOf, withRegistry } from '../placement.ts';
@@ -16,6 +17,7 @@ import { wantedVersion } from './pins.ts';
 interface VersionPlan {
   readonly changes: Change[];
   readonly notes: string[];
+  readonly onCancel?: CancelCaveat;
 }
 
 /** Adds its steps to `course`. */
@@ -66,6 +68,11 @@ function planUpgrade(input: ExistingInput<Hopsworks>, course: Course, from: stri
   return {
     changes: [{ path: 'version', from, to, effect: 'upgrade' }, ...(newRegistry ? [newRegistry] : [])],
     notes: keepsBackups ? [] : ['No backup is taken first, as backup_retention_period is 0.'],
+    onCancel: {
+      irreversible:
+        `Hopsworks cannot interrupt the upgrade to ${to}, and rolls back only one that fails. ` +
+        'The cluster may be left without its workers until the upgrade is retried.',
+    },
   };
 }
 
@@ -79,6 +86,13 @@ function assertRegistryKept(input: ExistingInput<Hopsworks>): void {
     `Hopsworks changes spec.${change.path} only during an upgrade. ` +
       `Keep it at ${namedRegistryOf(input.observed.spec)}, or change spec.version with it.`,
   );
+}
+
+export function runningSpec({
+  previous,
+  observed,
+}: ExistingInput<Hopsworks> & { readonly previous: Spec }): Spec {
+  return { ...previous, version: runningVersionOf(observed.facts.cluster) };
 }
 
 export function upgradedSpec(previous: Spec, desired: Spec): Spec {
