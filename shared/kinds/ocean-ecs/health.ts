@@ -1,33 +1,52 @@
-import { done, failed, pending, type ExistingInput, type Progress } from '../../model/driver.ts';
+import { busy, done, failed, pending } from '../../model/driver.ts';
+import type { Context, ExistingInput, Progress } from '../../model/driver.ts';
 import type { Cluster, Instance } from './api/answers.ts';
+import { OceanApi } from './api/client.ts';
+import { isInWindow } from './spec/schedules.ts';
 import type { Spec } from './spec/spec.ts';
-import type { Ocean } from './types.ts';
+import type { Facts, Ocean } from './types.ts';
+
+type Fleet = Pick<Facts, 'cluster' | 'instances' | 'observedAt'>;
 
 export function health({ spec, observed }: ExistingInput<Ocean>): Progress {
-  return judgeInstances(spec, observed.facts.cluster, observed.facts.instances);
+  return judgeInstances(spec, observed.facts);
+}
+
+/** For a step that waits for instances. */
+export async function checkInstances(context: Context<Ocean>, cluster: Cluster): Promise<Progress> {
+  const instances = await new OceanApi(context).instances(cluster.id);
+  return judgeInstances(context.spec, { cluster, instances, observedAt: context.clock.now() });
 }
 
 /**
  * A cluster has no status of its own. Spot instances come and go all day, so the bar is the one that Spot
- * sets for a roll by default: half of the instances have joined ECS.
+ * sets for a roll by default: half of the instances that there should be have joined ECS.
  */
-export function judgeInstances(spec: Spec, cluster: Cluster, instances: readonly Instance[]): Progress {
-  const target = cluster.capacity?.target ?? 0;
-  if (target === 0) return done;
-  if (instances.length === 0) {
-    const mayBeEmpty = spec.use_as_template_only || spec.scheduled_task?.shutdown_hours?.is_enabled === true;
-    return mayBeEmpty ? done : pending(`none of ${target} instances has been launched`);
-  }
-  if (countOf(instances, 'Failed') === instances.length) {
+function judgeInstances(spec: Spec, { cluster, instances, observedAt }: Fleet): Progress {
+  const target = cluster.capacity?.target ?? instances.length;
+  const wanted = mayBeEmpty(spec, observedAt) ? 0 : target;
+  if (target === 0 || (wanted === 0 && instances.length === 0)) return done;
+  if (instances.length === 0) return pending(`none of ${wanted} instances has been launched`);
+
+  const failures = countOf(instances, 'Failed');
+  if (failures === instances.length) {
     return failed(
       `No instance could join the ECS cluster "${spec.cluster_name}". Check that it exists in ${spec.region}, ` +
         'that the user data sets ECS_CLUSTER, and that the instance profile may register instances.',
     );
   }
+  const expected = Math.max(wanted, instances.length);
   const registered = countOf(instances, 'Registered');
-  return registered * 2 >= instances.length
-    ? done
-    : pending(`${registered} of ${instances.length} instances have joined ECS`);
+  if (registered * 2 >= expected) return done;
+  const progress = `${registered} of ${expected} instances have joined ECS`;
+  const isScalingUp = failures === 0 && instances.length * 2 >= expected;
+  return isScalingUp ? busy(progress) : pending(progress);
+}
+
+function mayBeEmpty({ use_as_template_only, scheduled_task }: Spec, instant: number): boolean {
+  const { is_enabled, time_windows = [] } = scheduled_task?.shutdown_hours ?? {};
+  const isShutDown = is_enabled !== false && time_windows.some((window) => isInWindow(window, instant));
+  return use_as_template_only || isShutDown;
 }
 
 export function countOf(instances: readonly Instance[], status: 'Registered' | 'Failed'): number {

@@ -5,10 +5,10 @@ import { completeCapacity, isStopped } from './capacity.ts';
 import { countOf } from './health.ts';
 import { findNamesake, oceanName, searchAccount, storedCluster } from './ownership.ts';
 import { currentSpec } from './planning/current.ts';
+import { runningImage } from './planning/running.ts';
 import type { Ocean } from './types.ts';
 
 export async function observe(context: Context<Ocean>): Promise<Observation<Ocean> | undefined> {
-  // A create forgets the old id before it is sent, so a stored id that answers "not found" is simply gone.
   const cluster = await (context.memory.id === undefined ? searchAccount(context) : storedCluster(context));
   if (!cluster) return undefined;
 
@@ -20,6 +20,7 @@ export async function observe(context: Context<Ocean>): Promise<Observation<Ocea
   return {
     id: cluster.id,
     spec,
+    version: runningImage(context, cluster),
     power: isStopped(context.memory, cluster) ? 'stopped' : 'running',
     outputs: {
       id: cluster.id,
@@ -30,7 +31,7 @@ export async function observe(context: Context<Ocean>): Promise<Observation<Ocea
       registered_instances: countOf(instances, 'Registered'),
       last_roll_id: context.memory.roll?.id,
     },
-    facts: { cluster, instances, namesakeId },
+    facts: { cluster, instances, namesakeId, observedAt: context.clock.now() },
   };
 }
 

@@ -1,6 +1,6 @@
 /** Which cluster is ours: the one with the stored id. The marker only recovers an id that never arrived. */
 import type { Context, Wanted } from '../../model/driver.ts';
-import { NameTakenError, SlipwayError } from '../../model/errors.ts';
+import { clusterNotFound, NameTakenError, TransientError } from '../../model/errors.ts';
 import type { Cluster, ListedCluster } from './api/answers.ts';
 import { OceanApi } from './api/client.ts';
 import { MARKER_TAG } from './spec/launch.ts';
@@ -25,12 +25,15 @@ export async function storedCluster(context: Context<Ocean>): Promise<Cluster | 
 export async function ownCluster(context: Context<Ocean>): Promise<Cluster> {
   const cluster = await storedCluster(context);
   if (cluster) return cluster;
-  throw new SlipwayError('vendor', 'Spot no longer has the cluster. Apply its manifest to create it again.');
+  throw clusterNotFound('Spot');
 }
 
-/** Finds and remembers the cluster with our marker. Failing that, throws if another has our name. */
-export async function searchAccount(context: Context<Ocean>): Promise<Cluster | undefined> {
-  const listed = await new OceanApi(context).clusters();
+/**
+ * Finds and remembers the cluster with our marker. Failing that, throws if another has our name. `goneId` is known
+ * to be deleted, though the list may still hold it.
+ */
+export async function searchAccount(context: Context<Ocean>, goneId?: string): Promise<Cluster | undefined> {
+  const listed = (await new OceanApi(context).clusters()).filter(({ id }) => id !== goneId);
   const marked = listed.filter((cluster) => markerOf(cluster) === context.marker);
   const ours = await firstExisting(context, marked);
   if (ours) {
@@ -54,11 +57,13 @@ export function nameTaken(wanted: Wanted<Ocean>, namesakeId: string): NameTakenE
   return new NameTakenError('Spot Ocean', oceanName(wanted), namesakeId);
 }
 
-/** A list may still hold a cluster that has been deleted. */
+/** When the list and a read disagree, either may be wrong, and Spot would accept a second cluster of the name. */
 async function firstExisting(context: Context<Ocean>, listed: ListedCluster[]): Promise<Cluster | undefined> {
   for (const { id } of listed) {
     const cluster = await new OceanApi(context).cluster(id);
     if (cluster) return cluster;
   }
+  if (listed[0])
+    throw new TransientError(`Spot lists the cluster ${listed[0].id}, but says that it does not exist.`);
   return undefined;
 }

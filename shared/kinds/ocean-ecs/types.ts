@@ -10,6 +10,10 @@ export const memorySchema = z.object({
   createAttempted: z.boolean().optional(),
   /** A change that calls for a roll may have been sent, and no roll has succeeded since. */
   rollOwed: z.boolean().optional(),
+  /** While a roll is owed: what the instances last ran, less free text, and the images sent since. */
+  unrolled: z
+    .object({ launch: z.record(z.string(), z.unknown()), sentImages: z.array(z.string()) })
+    .optional(),
   /** The latest roll that we started, and the step that did. */
   roll: z.object({ id: z.string(), stepId: z.string() }).optional(),
   /** The image in use before the latest upgrade, which Spot may have chosen itself. */
@@ -20,6 +24,8 @@ export const memorySchema = z.object({
   userDataDigest: z.string().optional(),
   /** When a step was first told that AWS does not know the instance profile. */
   profileRefused: z.object({ at: z.number(), stepId: z.string() }).optional(),
+  /** When a step's delete call was first refused, unless one has been accepted since. */
+  deleteRefused: z.object({ at: z.number(), stepId: z.string() }).optional(),
   /** For each route whose allowance of calls is spent, when it may be called again. */
   spentUntil: z.record(z.string(), z.number()).optional(),
 });
@@ -28,6 +34,7 @@ export type Memory = z.infer<typeof memorySchema>;
 export interface Facts {
   readonly cluster: Cluster;
   readonly instances: readonly Instance[];
+  readonly observedAt: number;
   /** Another cluster, which already has the name that the spec asks for. */
   readonly namesakeId: string | undefined;
 }

@@ -60,6 +60,14 @@ describe('errors', () => {
     );
   });
 
+  it('do not repeat it cut or escaped either', () => {
+    const userData = base64('is it a secret??? yes, and a long one>>> that goes on');
+    const quote = userData.slice(0, -10).replaceAll('/', '\\/').replaceAll('+', '\\u002b');
+    const answer = { response: { errors: [{ message: `unacceptable ${quote}...` }] } };
+    const { message } = new Refusal('PUT /', 400, answer, { cluster: inLaunch({ userData }) });
+    expect(message).toMatch(/unacceptable (\[user data\]|[\\/])+\.\.\.$/);
+  });
+
   it('from deleting a cluster that has just gone are no failure', async () => {
     const scene = await sceneWith();
     const { id } = scene.cluster();

@@ -204,7 +204,7 @@ describe('a rollback', () => {
     expect(scene.images()).toEqual(OLD);
 
     scene.vendor.quirks.nextRolls = ['failure', 'failure'];
-    const { status, error } = await scene.attempt(NEW_IMAGE);
+    const { status, error } = await scene.attempt(NEW_IMAGE, { retry: true });
     expect(status).toBe('needs-attention');
     for (const { id } of scene.cluster().rolls.slice(-2)) expect(error).toContain(`Roll ${id} ended FAILED`);
   });

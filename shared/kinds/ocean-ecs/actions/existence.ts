@@ -1,17 +1,20 @@
 import * as z from 'zod';
-import { done, pending, started, type Action } from '../../../model/driver.ts';
+import { again, done, pending, started, type Action } from '../../../model/driver.ts';
+import { clusterNotFound } from '../../../model/errors.ts';
 import { OceanApi } from '../api/client.ts';
 import { Refusal } from '../api/refusal.ts';
-import { judgeInstances } from '../health.ts';
+import { checkInstances } from '../health.ts';
 import { searchAccount, storedCluster } from '../ownership.ts';
 import { creationOf } from '../planning/requests.ts';
 import { userDataDigest } from '../planning/user-data.ts';
 import type { Ocean } from '../types.ts';
-import { awaitProfile, awaitShowing, MINUTES } from './patience.ts';
+import { awaitProfile, LAG_SECONDS, MINUTES } from './patience.ts';
 
+const RESEND_SECONDS = 15;
 const NO_CLUSTER = {
   id: undefined,
   rollOwed: undefined,
+  unrolled: undefined,
   roll: undefined,
   imageBefore: undefined,
   parked: undefined,
@@ -22,10 +25,11 @@ export const create: Action<Ocean, undefined> = {
   deadlineSeconds: 20 * MINUTES,
 
   async start(context) {
+    if (context.memory.id !== undefined && context.memory.id !== context.goneId) return started;
     if (await storedCluster(context)) return started;
     // The plan has already searched the account, unless it had an id to go by.
     const mustSearch = context.memory.createAttempted === true || context.memory.id !== undefined;
-    if (mustSearch && (await searchAccount(context))) return started;
+    if (mustSearch && (await searchAccount(context, context.goneId))) return started;
 
     await context.remember({ ...NO_CLUSTER, createAttempted: true, userDataDigest: userDataDigest(context) });
     try {
@@ -39,8 +43,9 @@ export const create: Action<Ocean, undefined> = {
 
   async check(context) {
     const cluster = await storedCluster(context);
-    if (!cluster) return awaitShowing(context, 'the cluster');
-    return judgeInstances(context.spec, cluster, await new OceanApi(context).instances(cluster.id));
+    if (cluster) return checkInstances(context, cluster);
+    if (context.secondsSinceStart < LAG_SECONDS) return pending('waiting for Spot to show the cluster');
+    throw clusterNotFound('Spot');
   },
 };
 
@@ -48,19 +53,36 @@ export const remove: Action<Ocean, undefined> = {
   goal: z.undefined(),
   deadlineSeconds: 20 * MINUTES,
 
+  // No read comes first: one that found nothing could be wrong.
   async start(context) {
-    const cluster = await storedCluster(context);
-    if (!cluster) return done;
+    const { stepId, clock } = context;
+    const { id, deleteRefused } = context.memory;
+    if (id === undefined) return done;
     try {
-      await context.send(() => new OceanApi(context).delete(cluster.id));
+      await context.send(() => new OceanApi(context).delete(id));
+      await context.remember({ deleteRefused: undefined });
     } catch (error) {
-      // How Spot words "not found" for a delete is not documented, so a look decides.
-      if (!(error instanceof Refusal) || (await storedCluster(context))) throw error;
+      if (!(error instanceof Refusal)) throw error;
+      // Any refusal may be Spot's "not found", true or not. It stands once it has lasted, with the cluster there.
+      const at = deleteRefused?.stepId === stepId ? deleteRefused.at : clock.now();
+      if (clock.secondsSince(at) >= LAG_SECONDS && (await storedCluster(context))) throw error;
+      await context.remember({ deleteRefused: { at, stepId } });
     }
     return started;
   },
 
   async check(context) {
-    return (await storedCluster(context)) ? pending('Spot still shows the cluster') : done;
+    const { secondsSinceStart } = context;
+    const wasAccepted = context.memory.deleteRefused?.stepId !== context.stepId;
+    if (await storedCluster(context)) {
+      const progress = 'Spot still shows the cluster';
+      return secondsSinceStart < (wasAccepted ? LAG_SECONDS : RESEND_SECONDS)
+        ? pending(progress)
+        : again(progress);
+    }
+    // Only this step can send the call again, so it stays until a not-found to the call has lasted.
+    return wasAccepted || secondsSinceStart >= LAG_SECONDS
+      ? done
+      : pending('confirming that the cluster is gone');
   },
 };

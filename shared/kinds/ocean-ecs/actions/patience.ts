@@ -11,7 +11,7 @@ import { Refusal } from '../api/refusal.ts';
 import type { Ocean } from '../types.ts';
 
 export const MINUTES = 60;
-const LAG_SECONDS = 2 * MINUTES;
+export const LAG_SECONDS = 2 * MINUTES;
 const PROFILE_SECONDS = 3 * MINUTES;
 
 /** Spot has accepted something, and reads do not show it. */

@@ -2,7 +2,7 @@ import * as z from 'zod';
 import { done, pending, started, type Action } from '../../../model/driver.ts';
 import { OceanApi } from '../api/client.ts';
 import { completeCapacity, isStopped, NO_CAPACITY } from '../capacity.ts';
-import { judgeInstances } from '../health.ts';
+import { checkInstances } from '../health.ts';
 import { ownCluster } from '../ownership.ts';
 import type { Ocean } from '../types.ts';
 import { awaitShowing, MINUTES } from './patience.ts';
@@ -44,6 +44,6 @@ export const start: Action<Ocean, undefined> = {
     if (isStopped(context.memory, cluster) && parked?.maximum !== 0)
       return awaitShowing(context, 'the capacity');
     if (parked) await context.remember({ parked: undefined });
-    return judgeInstances(context.spec, cluster, await new OceanApi(context).instances(cluster.id));
+    return checkInstances(context, cluster);
   },
 };

@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { done, failed, pending, started } from '../../../model/driver.ts';
 import type { Action, ActionContext, CheckContext, Context, Progress } from '../../../model/driver.ts';
-import { shorten, SlipwayError } from '../../../model/errors.ts';
+import { SlipwayError } from '../../../model/errors.ts';
 import type { Roll } from '../api/answers.ts';
 import { OceanApi } from '../api/client.ts';
 import { Refusal } from '../api/refusal.ts';
@@ -60,7 +60,8 @@ export const roll: Action<Ocean, z.infer<typeof rollGoalSchema>> = {
       .map(({ instanceId }) => instanceId);
     // Spot says COMPLETED as soon as half of the instances were replaced.
     if (own.status === 'COMPLETED' && left.length === 0) return rolledOut(context);
-    const remainder = `${left.length} of ${oldInstances.length} instances not replaced (${shorten(left.join(', '), 300)})`;
+    const named = left.slice(0, 10).join(', ') + (left.length > 10 ? ' and others' : '');
+    const remainder = `${left.length} of ${oldInstances.length} instances not replaced (${named})`;
     const ending = `Roll ${own.id} ended ${own.status}${left.length > 0 ? ` with ${remainder}` : ''}.`;
     return failed(`${ending}${await loggedReason(context, id, own)}`);
   },
@@ -134,7 +135,7 @@ async function readOwn(context: CheckContext<Ocean>, clusterId: string): Promise
 }
 
 async function rolledOut(context: Context<Ocean>): Promise<Progress> {
-  await context.remember({ rollOwed: undefined });
+  await context.remember({ rollOwed: undefined, unrolled: undefined });
   return done;
 }
 
@@ -149,9 +150,7 @@ async function loggedReason(
     if (error instanceof SlipwayError) return [];
     throw error;
   });
-  return newest === undefined
-    ? " See the cluster's log in Spot's console."
-    : ` Spot's log says: ${shorten(newest, 500)}`;
+  return newest === undefined ? " See the cluster's log in Spot's console." : ` Spot's log says: ${newest}`;
 }
 
 function isRunning({ status }: Roll): boolean {

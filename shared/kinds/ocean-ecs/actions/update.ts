@@ -3,11 +3,13 @@ import { done, failed, pending, started } from '../../../model/driver.ts';
 import type { Action, Context, StartContext, StartResult, Wanted } from '../../../model/driver.ts';
 import { SlipwayError, TransientError } from '../../../model/errors.ts';
 import { valueAt } from '../../../model/json.ts';
+import type { Cluster } from '../api/answers.ts';
 import { OceanApi } from '../api/client.ts';
 import { isStopped } from '../capacity.ts';
 import { ownCluster } from '../ownership.ts';
 import { fieldsOf, outstanding, PARTS } from '../planning/differences.ts';
 import { updateOf } from '../planning/requests.ts';
+import { unrolledAfter } from '../planning/running.ts';
 import { encodedIn, userDataDigest } from '../planning/user-data.ts';
 import type { Ocean } from '../types.ts';
 import { awaitProfile, awaitShowing, MINUTES } from './patience.ts';
@@ -36,9 +38,7 @@ export const update: Action<Ocean, Goal> = {
     await context.remember({ parked: stopped ? capacity : undefined });
     if (stopped) delete patch.capacity;
     if (Object.keys(patch).length === 0) return done;
-    return sendPatch(context, cluster.id, patch, goal).catch((error: unknown) =>
-      awaitProfile(context, error),
-    );
+    return sendPatch(context, cluster, patch, goal).catch((error: unknown) => awaitProfile(context, error));
   },
 
   async check(context, goal) {
@@ -66,21 +66,24 @@ function aimOf(context: Context<Ocean>, { imageId }: Goal): Wanted<Ocean> {
 
 async function sendPatch(
   context: StartContext<Ocean>,
-  id: string,
+  cluster: Cluster,
   patch: object,
   goal: Goal,
 ): Promise<StartResult> {
-  const before = { rollOwed: context.memory.rollOwed, userDataDigest: context.memory.userDataDigest };
+  const { rollOwed, unrolled } = context.memory;
+  const before = { rollOwed, unrolled, userDataDigest: context.memory.userDataDigest };
+  const sentImage = valueAt(patch, ['compute', 'launchSpecification', 'imageId']);
   const sendsUserData = encodedIn(patch) !== undefined;
   const retags = context.spec.update_policy?.auto_apply_tags;
 
   // Written first: after the call, no read can tell that the instances are behind, or what hidden user data is.
   await context.remember({
-    rollOwed: goal.owesRoll || before.rollOwed,
+    rollOwed: goal.owesRoll || rollOwed,
+    unrolled: goal.owesRoll ? unrolledAfter(context, cluster, sentImage) : unrolled,
     userDataDigest: sendsUserData ? 'unknown' : before.userDataDigest,
   });
   const answer = await context
-    .send(() => new OceanApi(context).update(id, patch, retags))
+    .send(() => new OceanApi(context).update(cluster.id, patch, retags))
     .catch(async (error: unknown) => {
       const hadNoEffect = error instanceof TransientError ? error.hadNoEffect : error instanceof SlipwayError;
       if (hadNoEffect) await context.remember(before);

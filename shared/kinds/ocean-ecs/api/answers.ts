@@ -5,6 +5,7 @@ export const envelopeSchema = z.object({
   request: z.object({ id: z.string().nullish() }).nullish(),
   response: z.object({
     items: z.array(z.unknown()).nullish(),
+    count: z.number().nullish(),
     errors: z
       .array(
         z.object({ code: z.string().nullish(), message: z.string().nullish(), field: z.string().nullish() }),

@@ -1,4 +1,4 @@
-import { shorten, SlipwayError } from '../../../model/errors.ts';
+import { SlipwayError } from '../../../model/errors.ts';
 import { valueAt } from '../../../model/json.ts';
 import type { Envelope } from './answers.ts';
 
@@ -15,7 +15,7 @@ export class Refusal extends SlipwayError {
     super(
       'vendor',
       `Spot refused ${call} (HTTP ${status}, request ${request?.id ?? 'without an id'}): ` +
-        `${shorten(reason, 2000)}${nameInstanceType(reason, sent)}`,
+        `${reason}${nameInstanceType(reason, sent)}`,
     );
     this.#codes = errors.map(({ code }) => code);
   }
@@ -25,10 +25,16 @@ export class Refusal extends SlipwayError {
   }
 }
 
-/** An answer may quote the request. Secrets inside encoded user data are beyond the engine's masking. */
+/**
+ * An answer may quote the request. Secrets inside encoded user data are beyond the engine's masking. A quote may be
+ * cut or escaped, so pieces of the user data go too.
+ */
 export function withoutUserData(text: string, sent: unknown): string {
   const userData = valueAt(sent, ['cluster', 'compute', 'launchSpecification', 'userData']);
-  return typeof userData === 'string' ? text.replaceAll(userData, '[user data]') : text;
+  if (typeof userData !== 'string' || userData === '') return text;
+  return text
+    .replaceAll(userData, '[user data]')
+    .replace(/[a-z\d]{8,}/gi, (piece) => (userData.includes(piece.slice(-8)) ? '[user data]' : piece));
 }
 
 /** Spot calls a bad instance type by its position in the list: `"77" must be one of …`. */

@@ -1,6 +1,6 @@
 /** Spot's headers, envelope and rate limit. */
 import type { Context } from '../../../model/driver.ts';
-import { shorten, SlipwayError, TransientError } from '../../../model/errors.ts';
+import { SlipwayError, TransientError, unreadable } from '../../../model/errors.ts';
 import { excerpt, jsonOf, sendHttp, urlOf, type HttpResponse } from '../../support/http.ts';
 import type { Ocean } from '../types.ts';
 import { envelopeSchema } from './answers.ts';
@@ -61,19 +61,26 @@ async function noteAllowance(context: Caller, route: string, { headers }: HttpRe
 function openEnvelope({ method, body }: Request, url: URL, response: HttpResponse): unknown[] {
   const { status } = response;
   const summary = `${method} ${url.pathname}`;
+  const envelope = envelopeSchema.safeParse(jsonOf(response)).data;
   if (status === 401 || status === 403) {
-    throw new SlipwayError(
-      'vendor',
+    const message =
       `Spot at ${url.origin} did not accept the token for account ${url.searchParams.get('accountId')} ` +
-        `(HTTP ${status} to ${summary}). Store a valid token and account with \`slipway connection set NAME -f FILE\`.`,
-    );
+      `(HTTP ${status} to ${summary}). Store a valid token and account with \`slipway connection set\`.`;
+    const isRefusedChange = status === 403 && envelope !== undefined && method !== 'GET';
+    throw isRefusedChange
+      ? new SlipwayError('vendor', message)
+      : unreadable(message, { hadNoEffect: status === 401 });
   }
 
-  const envelope = envelopeSchema.safeParse(jsonOf(response)).data;
-  if (envelope && status === 200) return envelope.response.items ?? [];
-  if (envelope && status >= 300) throw new Refusal(summary, status, envelope, body);
+  if (envelope && status >= 400) throw new Refusal(summary, status, envelope, body);
+  if (envelope && status === 200) {
+    const { items, count } = envelope.response;
+    if (items || count === 0 || method !== 'GET') return items ?? [];
+  }
   // A successful answer may hold any cluster's user data, so it is not quoted.
-  const quote = status < 300 ? '' : `: ${shorten(withoutUserData(excerpt(response), body), 200)}`;
-  const message = `${url.origin} did not answer ${summary} as the Spot API does (HTTP ${status}${quote}). Check the connection's endpoint.`;
-  throw method !== 'GET' && status < 300 ? new TransientError(message) : new SlipwayError('vendor', message);
+  const quote = status < 300 ? '.' : `: ${withoutUserData(excerpt(response), body)}`;
+  throw unreadable(
+    `${url.origin} did not answer ${summary} as the Spot API does. Check the connection's endpoint. ` +
+      `It answered HTTP ${status}${quote}`,
+  );
 }

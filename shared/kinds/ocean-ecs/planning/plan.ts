@@ -1,4 +1,4 @@
-import type { DriverPlan, ExistingInput, PlanInput, RollbackPlan } from '../../../model/driver.ts';
+import type { DriverPlan, ExistingInput, PlanInput, RollbackPlan, Wanted } from '../../../model/driver.ts';
 import { formatPath } from '../../../model/json.ts';
 import type { StepPhase } from '../../../model/phases.ts';
 import type { Change, Step } from '../../../model/plan.ts';
@@ -119,14 +119,21 @@ export function planPower({ power, observed }: Input): Step[] {
   if (power === observed.power) return [];
   const change: Task =
     power === 'stopped'
-      ? task('stop', 'Take the capacity to zero')
+      ? { ...task('stop', 'Take the capacity to zero'), disruptive: true }
       : task('start', 'Bring the capacity back');
   return [step('configure', change)];
 }
 
 export function planDelete({ observed }: Input): Step[] {
-  const title = `Delete Ocean cluster "${observed.facts.cluster.name}"`;
-  return [{ ...step('teardown', task('delete', title)), destructive: true }];
+  return [deletion(observed.facts.cluster.name)];
+}
+
+export function planLeftovers(wanted: Wanted<Ocean>): Step[] {
+  return wanted.memory.id === undefined ? [] : [deletion(oceanName(wanted))];
+}
+
+function deletion(name: string): Step {
+  return { ...step('teardown', task('delete', `Delete Ocean cluster "${name}"`)), destructive: true };
 }
 
 /** It restores and rolls even if the upgrade's roll never started: scale-ups have used the new specification. */
@@ -176,6 +183,7 @@ function roll(title: string, { update_policy }: Spec): Task {
     subject: 'instances',
     title: `${title}, ${goal.batch_size_percentage}% at a time`,
     goal,
+    disruptive: true,
   };
 }
 

@@ -1,6 +1,6 @@
 /** The bodies of a create and of a partial update. */
 import type { Wanted } from '../../../model/driver.ts';
-import { isRecord, sameJson, withFallback } from '../../../model/json.ts';
+import { isRecord, withFallback } from '../../../model/json.ts';
 import { toWire } from '../../support/mapping.ts';
 import type { Capacity, Cluster } from '../api/answers.ts';
 import { completeCapacity, runningCapacity } from '../capacity.ts';
@@ -11,8 +11,7 @@ import type { Spec } from '../spec/spec.ts';
 import type { Ocean } from '../types.ts';
 import { currentSpec, withoutEmpties } from './current.ts';
 import { withPart, type Part } from './differences.ts';
-
-type Body = Record<string, unknown>;
+import { patchBetween, type Body } from './patch.ts';
 
 export interface Update {
   /** Changed members only, with null for those to clear. */
@@ -31,7 +30,7 @@ export function creationOf({ spec, name, marker }: Wanted<Ocean>): Body {
 export function updateOf(wanted: Wanted<Ocean>, cluster: Cluster, part: Part): Update {
   const wireOf = (spec: Spec): Body => withFallback(bodyOf(spec, wanted.name, markerOf(cluster)), CONTAINERS);
   const current = currentSpec(wanted, cluster);
-  const patch = patchBetween(wireOf(current), wireOf(withPart(current, part, wanted.spec)));
+  const patch = patchBetween(wireOf(current), wireOf(withPart(current, part, wanted.spec)), cluster);
 
   const before = runningCapacity(wanted.memory, cluster);
   const asked = isRecord(patch.capacity) ? patch.capacity : {};
@@ -44,15 +43,4 @@ export function updateOf(wanted: Wanted<Ocean>, cluster: Cluster, part: Part): U
 function bodyOf(spec: Spec, defaultName: string, marker: string | undefined): Body {
   const tags = [...(spec.tags ?? []), ...(marker === undefined ? [] : [{ key: MARKER_TAG, value: marker }])];
   return toWire(CLUSTER, withoutEmpties({ ...spec, name: spec.name ?? defaultName, tags }) as Spec);
-}
-
-/** Spot merges objects, replaces lists, keeps what is left out and clears what is null. */
-function patchBetween(from: Body, to: Body): Body {
-  const changed = Object.keys({ ...from, ...to }).filter((key) => !sameJson(from[key], to[key]));
-  return Object.fromEntries(
-    changed.map((key) => {
-      const [before, after] = [from[key], to[key]];
-      return [key, isRecord(before) && isRecord(after) ? patchBetween(before, after) : (after ?? null)];
-    }),
-  );
 }

@@ -10,6 +10,9 @@ import type { Ocean } from '../types.ts';
 
 type UserData = Pick<Spec, 'user_data' | 'user_data_base64'>;
 
+/** Stands for user data that Spot will not show, and that is not the manifest's. */
+export const HIDDEN_USER_DATA = '(hidden by Spot)';
+
 /** Salted with the marker, as the user data may hold secrets. */
 export function userDataDigest({ marker, spec }: Wanted<Ocean>): string {
   return digestOf([marker, encodedIn(toWire(CLUSTER, spec)) ?? null]);
@@ -28,7 +31,7 @@ export function currentUserData(wanted: Wanted<Ocean>, read: UserData): UserData
     if (memory.userDataDigest === undefined) return only(previous);
     return memory.userDataDigest === userDataDigest(wanted)
       ? only(spec)
-      : only({ user_data: '(hidden by Spot)' });
+      : only({ user_data: HIDDEN_USER_DATA });
   }
   // The spelling that was applied is the one in which the engine can recognise a secret.
   const asText = read.user_data !== undefined && previous.user_data_base64 === undefined;

@@ -23,6 +23,12 @@ function startsWithin(inner: number[], [start = 0, end = 0]: number[]): boolean 
   return sinceStart(inner[0] ?? 0) < sinceStart(end);
 }
 
+export function isInWindow(window: string, instant: number): boolean {
+  const date = new Date(instant);
+  const moment = `${DAYS.at(date.getUTCDay() - 1)}:${date.getUTCHours()}:${date.getUTCMinutes()}`;
+  return startsWithin([minuteOfWeek(moment)], window.split('-').map(minuteOfWeek));
+}
+
 const windowsSchema = z
   .array(textMatching(WINDOW, 'a window in UTC such as Fri:20:00-Mon:06:00'))
   .min(1)

@@ -1,0 +1,54 @@
+/** What the instances run. Spot does not say, so it is the launch specification that was last rolled out whole. */
+import type { ExistingInput, Wanted } from '../../../model/driver.ts';
+import type { Cluster } from '../api/answers.ts';
+import { specSchema, type Spec } from '../spec/spec.ts';
+import type { Memory, Ocean } from '../types.ts';
+import { currentSpec } from './current.ts';
+import { isIn, withPart } from './differences.ts';
+import { HIDDEN_USER_DATA } from './user-data.ts';
+
+export function runningImage(wanted: Wanted<Ocean>, cluster: Cluster): string | undefined {
+  return lastRolledOut(wanted, cluster).image_id;
+}
+
+export function runningSpec(input: ExistingInput<Ocean> & { readonly previous: Spec }): Spec {
+  const running = withPart(input.previous, 'launch', lastRolledOut(input, input.observed.facts.cluster));
+  return specSchema.safeParse(running).data ?? { ...input.previous, image_id: running.image_id };
+}
+
+/** What to remember before a change that is not complete until a roll has followed it. */
+export function unrolledAfter(
+  wanted: Wanted<Ocean>,
+  cluster: Cluster,
+  sentImage: unknown,
+): Memory['unrolled'] {
+  // Free text may hold a secret from before a rotation, which the engine cannot recognise.
+  const launch = Object.entries(lastRolledOut(wanted, cluster)).filter(
+    ([name, value]) => value !== undefined && isIn('launch', [name]) && !/^(user_data|tags)/.test(name),
+  );
+  const images = [...(wanted.memory.unrolled?.sentImages ?? []), imageOf(cluster), sentImage];
+  return {
+    launch: Object.fromEntries(launch),
+    sentImages: [...new Set(images.filter((image) => typeof image === 'string'))],
+  };
+}
+
+function lastRolledOut(wanted: Wanted<Ocean>, cluster: Cluster): Spec {
+  const { previous = wanted.spec, memory } = wanted;
+  const { unrolled } = memory;
+  const userData = { user_data: previous.user_data, user_data_base64: previous.user_data_base64 };
+  // Earlier releases kept no account of what ran before the roll that is owed.
+  if (memory.rollOwed && !unrolled) return previous;
+
+  const current = currentSpec({ ...wanted, spec: previous, previous }, cluster);
+  const image = imageOf(cluster) ?? previous.image_id;
+  // Any other image is someone else's, who has taken the cluster on from there.
+  if (unrolled?.sentImages.includes(image)) {
+    return withPart(current, 'launch', { ...unrolled.launch, ...userData, tags: previous.tags } as Spec);
+  }
+  return { ...current, image_id: image, ...(current.user_data === HIDDEN_USER_DATA && userData) };
+}
+
+function imageOf({ compute }: Cluster): string | undefined {
+  return compute.launchSpecification.imageId ?? undefined;
+}

@@ -1,0 +1,117 @@
+/** What Slipway concludes when Spot misleads, or someone else has been at the cluster. */
+import { describe, expect, it } from 'vitest';
+import type { FaultRequest } from '../../../infra/sandbox/faults.ts';
+import { BASE, base64, NAME, ROLLING } from './fixtures.ts';
+import { inLaunch, sceneWith } from './scene.ts';
+
+const rolling = (base = {}) => sceneWith({ update_policy: ROLLING, ...base });
+
+it('an answer with no items neither creates a second cluster nor spares the first its delete', async () => {
+  const scene = await sceneWith();
+  scene.vendor.quirks.emptyReads = 3;
+  await scene.apply();
+  expect(scene.sent()).toEqual([]);
+
+  scene.vendor.quirks.emptyReads = 1;
+  await scene.run('delete');
+  expect(scene.vendor.clusters()).toEqual([]);
+});
+
+it.each([
+  [0, 14],
+  [2, 1],
+  [2, 3],
+])('a false not-found after %i calls, %i times over, does not end a delete', async (after, times) => {
+  const scene = await sceneWith();
+  scene.vendor.faults.arm({ type: 'false-not-found', after, times });
+  await scene.run('delete');
+  expect(scene.vendor.clusters()).toEqual([]);
+});
+
+it('creates no second cluster when the first is listed, and its read says not-found', async () => {
+  const { slipway, vendor, run, apply } = await sceneWith();
+  await run('delete');
+  vendor.faults.arm({ type: 'drop-reply' });
+  vendor.faults.arm({ type: 'false-not-found', times: 2 });
+  await apply();
+  expect(vendor.faults.armed).toEqual([]);
+  expect(vendor.clusters()).toMatchObject([{ id: (await slipway.get(NAME)).outputs.id }]);
+});
+
+it('does not roll a healthy upgrade back for polls that say nothing', async () => {
+  const scene = await rolling();
+  const faults: FaultRequest[] = [
+    { type: 'foreign-page' },
+    { type: 'foreign-page', status: 408 },
+    { type: 'foreign-page', status: 403 },
+    { type: 'empty-reply' },
+    { type: 'unauthorized' },
+    { type: 'false-not-found', after: 1 },
+  ];
+  scene.slipway.once(
+    () => scene.cluster().rolls.length > 0,
+    () => faults.forEach((fault) => scene.vendor.faults.arm(fault)),
+  );
+  await scene.apply({ image_id: 'ami-02' });
+  expect(scene.vendor.faults.armed).toEqual([]);
+  expect(scene.sent()).toEqual(['PUT', 'POST roll']);
+});
+
+describe('a rollback', () => {
+  it('restores what ran, also when it follows a rollback that failed', async () => {
+    const scene = await rolling();
+    const { slipway, vendor } = scene;
+    vendor.actOutside(scene.cluster().id, 'upgrade');
+    scene.alter(inLaunch({ keyPair: 'console' }));
+
+    vendor.quirks.nextRolls = ['failure', 'refused', 'failure'];
+    expect(await scene.attempt({ image_id: 'ami-03' })).toMatchObject({ status: 'needs-attention' });
+    expect(await slipway.run('retry', NAME)).toMatchObject({ status: 'rolled-back' });
+    expect(scene.launch()).toMatchObject({ imageId: 'ami-02', keyPair: 'console' });
+    expect(new Set(scene.images())).toEqual(new Set(['ami-02']));
+    expect((await slipway.get(NAME)).runningVersion).toBe('ami-02');
+  });
+
+  it('sends the old user data when Spot hides it', async () => {
+    const scene = await rolling();
+    Object.assign(scene.vendor.quirks, { hidesUserData: true, nextRolls: ['failure'] });
+    expect(await scene.attempt({ user_data: 'new' })).toMatchObject({ status: 'rolled-back' });
+    expect(scene.launch().userData).toBe(base64(BASE.user_data));
+  });
+
+  it('from a rotated secret stores neither value', async () => {
+    const [before, after] = ['first-token-4711', 'second-token-0815'];
+    const scene = await rolling();
+    const { slipway, vendor } = scene;
+    const store = (TOKEN) =>
+      slipway.setConnection('sandbox-ocean-ecs', { ...vendor.connection, secrets: { TOKEN } });
+    const spec = { user_data: 'join ${secret:TOKEN}', tags: [{ key: 'token', value: '${secret:TOKEN}' }] };
+    await store(before);
+    await scene.apply(spec);
+    await store(after);
+    vendor.quirks.nextRolls = ['failure', 'failure'];
+    expect(await scene.attempt(spec)).toMatchObject({ status: 'needs-attention' });
+    const visible = await slipway.everythingVisible();
+    for (const secret of [before, after]) expect(visible.includes(secret), secret).toBe(false);
+  });
+});
+
+it("shows the instances' image as running while a roll is owed, and calls that roll disruptive", async () => {
+  const scene = await rolling();
+  const { slipway, vendor } = scene;
+  vendor.quirks.nextRolls = ['refused'];
+  const always = { update_policy: { ...ROLLING, conditioned_roll: false } };
+  await scene.attempt({ ...always, max_size: 11 });
+  expect((await scene.plan({ ...always, max_size: 11 })).steps).toMatchObject([
+    { action: 'roll', disruptive: true },
+  ]);
+
+  await scene.apply({ image_id: 'ami-02' });
+  vendor.quirks.nextRolls = ['refused'];
+  await slipway.run('rollback', NAME);
+  expect(scene.launch().imageId).toBe('ami-01');
+  expect(await slipway.get(NAME)).toMatchObject({
+    runningVersion: 'ami-02',
+    outputs: { image_id: 'ami-01' },
+  });
+});
