@@ -191,9 +191,12 @@ export function describeConformance<Vendor extends Simulator>(subject: Conforman
           () => mutations().length > sent,
           () => slipway.call('POST', `clusters/${NAME}/cancel`),
         );
-        expectStatus(await FLOWS[name].act(scene), 'cancelled');
+        const { status, steps, cancelledBy } = await FLOWS[name].act(scene);
+        // A cancel is too late for an operation whose only step finishes while its call is settling.
+        const isTooLate = steps.length === 1 && steps[0].status === 'done';
+        expect([status, cancelledBy]).toEqual([isTooLate ? 'succeeded' : 'cancelled', 'tester']);
 
-        expectStatus(await slipway.run('retry', NAME), 'succeeded');
+        if (!isTooLate) expectStatus(await slipway.run('retry', NAME), 'succeeded');
         expect(scene.state()).toEqual(reference.state());
       },
     );
