@@ -44,7 +44,7 @@ describe('a not-found', () => {
     driver.actions.delete.start = async () => ((world.beforePoll = script(['deny', 'deny'])), done);
     expect(await act(slipway)).toMatchObject({
       status: 'failed',
-      error: expect.stringContaining('still shows'),
+      error: expect.stringMatching(/was not gone within 15m.*still shows/),
     });
     expect([(await slipway.get('one')).spec.zone, world.sent]).toEqual(['a', []]);
   });

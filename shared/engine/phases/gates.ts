@@ -158,9 +158,11 @@ async function waitOrHalt(
   const elapsed = clock.secondsSince(open.phaseSince);
   const toDeadline = hasFailed ? Math.min(0, deadline - elapsed) : deadline - elapsed;
   const left = secondsLeft(toDeadline, clock.secondsSince(unhealthySince), UNHEALTHY_SECONDS);
+  const missed =
+    open.type === 'delete' || open.phase === 'teardown' ? 'was not gone' : 'did not become healthy';
   const message = hasFailed
     ? `The cluster is not healthy. ${problem}`
-    : `The cluster did not become healthy within ${formatSeconds(deadline)}. Last seen: ${problem}`;
+    : `The cluster ${missed} within ${formatSeconds(deadline)}. Last seen: ${problem}`;
 
   await lease.update((record) => {
     note(record);
