@@ -1,0 +1,103 @@
+/** Fixes whose absence the simulation has to notice, and the edits that take each one out. */
+import type { Rule } from './rules/oracle.ts';
+
+interface Fix {
+  readonly fix: string;
+  readonly edits: readonly { file: string; from: string; to: string }[];
+  /** What breaks without it, and a seed that shows so. */
+  readonly rule: Rule;
+  readonly seed: number;
+}
+
+export const FIXES: Record<string, Fix> = {
+  'confirmed-absence': {
+    fix: 'a not-found is believed only after the settling time',
+    edits: [
+      {
+        file: 'shared/engine/observation.ts',
+        from: 'return missingSince !== undefined &&',
+        to: 'return true ||',
+      },
+    ],
+    rule: 'gone means gone (rule 3)',
+    seed: 0,
+  },
+  'unreadable-polls': {
+    fix: 'an unreadable poll is polled again',
+    edits: [
+      {
+        file: 'shared/engine/attempt.ts',
+        from: 'if (!isTransient && state.startedAt === undefined)',
+        to: "if (!isTransient || error.reply === 'unreadable')",
+      },
+    ],
+    rule: 'no rollback without evidence (rules 3 and 7)',
+    seed: 1,
+  },
+  'observed-soak': {
+    fix: 'only observed health earns soak time',
+    edits: [
+      {
+        file: 'shared/engine/phases/gates.ts',
+        from: 'LONGEST_EARNED_SECONDS = ',
+        to: 'LONGEST_EARNED_SECONDS = Infinity * ',
+      },
+      { file: 'shared/engine/phases/trouble.ts', from: 'if (record.open.soak)', to: 'if (false)' },
+    ],
+    rule: 'a soak is observed (rule 3)',
+    seed: 0,
+  },
+  'bounded-delays': {
+    fix: 'deadlines and cancel win over a delay that a vendor asks for',
+    edits: [
+      { file: 'shared/engine/advance.ts', from: 'pause > 0 && !cancellation(open)', to: 'pause > 0' },
+      { file: 'shared/model/errors.ts', from: 'Math.min(seconds, LONGEST_DELAY_SECONDS)', to: 'seconds' },
+      {
+        file: 'shared/engine/attempt.ts',
+        from: 'boundedDelay(retryAfterSeconds) ?? 0, left',
+        to: 'retryAfterSeconds ?? 0',
+      },
+    ],
+    rule: 'no stuck lock (rule 7)',
+    seed: 13,
+  },
+  'protected-parts': {
+    fix: 'deletion protection refuses any destructive step',
+    edits: [
+      { file: 'shared/engine/guards.ts', from: 'steps.find((step) => step.destructive)', to: 'undefined' },
+    ],
+    rule: 'protection holds (rule 6)',
+    seed: 2,
+  },
+  'one-person': {
+    fix: 'one Identity Center user under two roles is one person',
+    edits: [
+      {
+        file: 'shared/engine/authors.ts',
+        from: 'personOf(author) === personOf(principal)',
+        to: 'author === principal',
+      },
+    ],
+    rule: 'approval holds (rule 6)',
+    seed: 1,
+  },
+  'withdrawn-while-planning': {
+    fix: 'a cancelled rollout withdraws an operation that is still being planned',
+    edits: [
+      {
+        file: 'shared/engine/intervention.ts',
+        from: "record.open.phase !== 'plan'",
+        to: '!record.open.waiting',
+      },
+      { file: 'shared/engine/phases/plan.ts', from: 'await hasRolloutEnded(run, requestedBy)', to: 'false' },
+    ],
+    rule: 'a cancelled rollout starts nothing (rule 6)',
+    seed: 0,
+  },
+  'vault-versions': {
+    fix: 'the vault is read by version id',
+    edits: [{ file: 'shared/store/vaults.ts', from: ', ref?.version)', to: ')' }],
+    rule: 'a rotation is true (rule 4)',
+    seed: 3,
+  },
+};

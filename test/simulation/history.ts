@@ -1,0 +1,109 @@
+/** What the oracle judges: the vendor's truth and calls, and what the public API took and showed. */
+import type { FaultType } from '../../infra/sandbox/faults.ts';
+import type { ClusterTruth, OutsideAction } from '../../infra/sandbox/simulator.ts';
+import type { Cluster } from '../../shared/model/cluster.ts';
+import type { Operation } from '../../shared/model/operation.ts';
+import type { Rollout } from '../../shared/model/rollout.ts';
+import type { Profile } from './world/kinds.ts';
+
+/** Noted before and after everything that reaches the vendor, and whenever the API shows something new. */
+export interface Truth {
+  readonly at: number;
+  readonly count: number;
+  readonly version: string | undefined;
+  readonly condition: ClusterTruth['condition'] | 'absent';
+  readonly isStopped: boolean;
+  readonly issued: readonly string[];
+  readonly belongings: number;
+}
+
+export interface VendorCall {
+  readonly at: number;
+  readonly call: string;
+  readonly isMutating: boolean;
+  readonly isRejected: boolean;
+  readonly faults: readonly FaultType[];
+  /** Whether the vendor itself replied, and truthfully. */
+  readonly isAnswered: boolean;
+  readonly retryAfterSeconds: number;
+  readonly before: Truth;
+}
+
+export interface ApiCall {
+  /** When it was sent, and when its reply came. */
+  readonly sentAt: number;
+  readonly at: number;
+  readonly caller: string;
+  readonly method: string;
+  readonly path: string;
+  readonly status: number;
+  readonly body: any;
+}
+
+export interface ClusterHistory {
+  readonly name: string;
+  readonly profile: Profile;
+  readonly truths: Truth[];
+  readonly calls: VendorCall[];
+  readonly outside: { at: number; action: OutsideAction | 'delete' }[];
+  /** What `GET /v1/clusters/NAME` showed after each write. */
+  readonly views: { at: number; cluster: Cluster | undefined }[];
+  /** Oldest first. */
+  readonly operations: Operation[];
+}
+
+export interface History {
+  readonly clusters: readonly ClusterHistory[];
+  readonly requests: ApiCall[];
+  readonly rollouts: Rollout[];
+  /** What was still under way, or could not be done, long after the last fault. */
+  readonly unfinished: string[];
+  readonly secrets: Set<string>;
+  /** Logs, events, states' payloads, the API's replies and the table's items. */
+  readonly visible: string[];
+}
+
+/** A check yields a sentence for each violation. */
+export type Check = (cluster: ClusterHistory, history: History) => Iterable<string>;
+
+/** The documented limit on how far behind a vendor's answers may be. */
+export const LAG_MS = 90_000;
+
+export function spanOf({ createdAt, finishedAt }: Operation) {
+  return { from: Date.parse(createdAt), to: finishedAt ? Date.parse(finishedAt) : Infinity };
+}
+
+export function during<Entry extends { at: number }>(operation: Operation, entries: readonly Entry[]) {
+  const { from, to } = spanOf(operation);
+  return entries.filter(({ at }) => from <= at && at <= to);
+}
+
+/** The calls by which an operation changed something. */
+export function changesBy(operation: Operation, { calls }: ClusterHistory) {
+  return during(operation, calls).filter((call) => call.isMutating && call.isAnswered && !call.isRejected);
+}
+
+export function truthsBetween({ truths }: ClusterHistory, from: number, to: number) {
+  const first = truths.findLastIndex(({ at }) => at < from);
+  return truths.slice(Math.max(first, 0)).filter(({ at }) => at <= to);
+}
+
+/** Whatever an honest poll that ended at this time may have found. */
+export function truthsAsOf(cluster: ClusterHistory, instant: number) {
+  const polledAt = cluster.calls.findLast(({ at }) => at <= instant)?.at ?? instant;
+  return truthsBetween(cluster, polledAt - LAG_MS, instant);
+}
+
+/** The cluster as it was stored when the operation took the lock. Its lifecycle governs the operation. */
+export function storedBefore(operation: Operation, { views }: ClusterHistory) {
+  const index = views.findIndex(({ cluster }) => cluster?.operation === operation.id);
+  return views[index - 1]?.cluster;
+}
+
+export function storedAfter(operation: Operation, { views }: ClusterHistory) {
+  return views.find(({ cluster }) => cluster?.lastOperation === operation.id)?.cluster;
+}
+
+export function titleOf({ type, id }: Operation) {
+  return `the ${type} ${id}`;
+}

@@ -1,0 +1,77 @@
+import { beforeAll, describe, expect, it } from 'vitest';
+import { FIXES } from './fixes.ts';
+import { addTally, replayCommand, verdictOf } from './report.ts';
+import { simulate, type Run } from './simulate.ts';
+import { sourcesWithout } from './without.ts';
+import { AWS_FAULTS } from './world/aws.ts';
+
+/** One for each kind. If a change moves these runs off something in `EXPECTED`, choose others. */
+const SEEDS = [0, 1, 2, 3];
+
+const EXPECTED = {
+  aws: [...AWS_FAULTS, 'long outage'],
+  vendor: [
+    'false-not-found',
+    'foreign-page',
+    'empty-reply',
+    'unauthorized',
+    'unavailable',
+    'throttle',
+    'drop-reply',
+    'stale-reads',
+    'fail-upgrade',
+  ],
+  outside: ['change', 'upgrade', 'break', 'delete'],
+  accepted: [
+    'upgrade',
+    'cancel',
+    'retry',
+    'approve',
+    'delete',
+    'rotate a secret',
+    'rollout',
+    'cancel a rollout',
+  ],
+  'asked by': ['rollout'],
+  outcome: [
+    'create succeeded',
+    'update succeeded',
+    'upgrade succeeded',
+    'upgrade rolled-back',
+    'delete succeeded',
+  ],
+  status: ['waiting', 'needs-attention', 'gone'],
+  slipway: ['redeployed'],
+};
+
+describe('a sample of the simulation', () => {
+  const runs: Run[] = [];
+  beforeAll(async () => {
+    for (const seed of SEEDS) runs.push(await simulate(seed));
+  });
+
+  it.each(SEEDS)('breaks no rule with seed %i', (seed) => {
+    expect(verdictOf(runs[SEEDS.indexOf(seed)]), replayCommand(seed)).toEqual([]);
+  });
+
+  it('meets each fault and outcome, so that it cannot pass by doing nothing', () => {
+    const tally = runs.reduce(addTally, new Map<string, number>());
+    const expected = Object.entries(EXPECTED).flatMap(([group, names]) =>
+      names.map((name) => `${group}: ${name}`),
+    );
+    expect(expected.filter((what) => !tally.has(what))).toEqual([]);
+  });
+
+  it('replays a seed call for call', async () => {
+    const [{ seed, lines }] = runs;
+    const { lines: again } = await simulate(seed);
+    // Thousands of lines follow the first that differs, and say nothing more.
+    const first = lines.findIndex((line, index) => line !== again[index]);
+    expect(again[first]).toBe(lines[first]);
+    expect(again).toHaveLength(lines.length);
+  });
+});
+
+it.each(Object.keys(FIXES))('can still take the fix %s out of the source', (name) => {
+  expect(sourcesWithout(name).size).toBeGreaterThan(0);
+});

@@ -1,0 +1,98 @@
+/** One cluster's account at its vendor. No other cluster lives there, so every call to it is about this one. */
+import type { FaultType } from '../../../infra/sandbox/faults.ts';
+import type { OutsideAction, Simulator } from '../../../infra/sandbox/simulator.ts';
+import type { ClusterHistory, Truth } from '../history.ts';
+import type { Profile } from './kinds.ts';
+import type { Carrier } from './network.ts';
+import type { Scheduler } from './scheduler.ts';
+import type { Trace } from './trace.ts';
+
+/** With these, a call is still served by the vendor. */
+const AFTER_EFFECTS: FaultType[] = [
+  'fail-upgrade',
+  'fail-rollback',
+  'drop-reply',
+  'stale-reads',
+  'lagging-list',
+];
+
+export class Account {
+  readonly name: string;
+  readonly simulator: Simulator;
+  readonly history: ClusterHistory;
+  readonly #scheduler: Scheduler;
+  readonly #trace: Trace;
+  #struck: FaultType[] = [];
+
+  constructor(name: string, profile: Profile, simulator: Simulator, scheduler: Scheduler, trace: Trace) {
+    this.name = name;
+    this.simulator = simulator;
+    this.history = { name, profile, truths: [], calls: [], outside: [], views: [], operations: [] };
+    this.#scheduler = scheduler;
+    this.#trace = trace;
+
+    const take = simulator.faults.take.bind(simulator.faults);
+    simulator.faults.take = (type) => {
+      const fault = take(type);
+      if (fault) this.#struck.push(type);
+      return fault;
+    };
+  }
+
+  readonly carry: Carrier = (call, deliver) =>
+    this.#scheduler.park(`vendor ${this.name} ${call}`, async () => {
+      const before = this.noteTruth();
+      const faults: FaultType[] = (this.#struck = []);
+      const reply = await deliver();
+      const { mutating: isMutating, rejected: isRejected } = this.simulator.calls.at(-1)!;
+      const isAnswered = faults.every((fault) => AFTER_EFFECTS.includes(fault));
+      const retryAfterSeconds = Number(reply?.headers['retry-after'] ?? 0);
+      const at = this.#scheduler.now;
+      this.history.calls.push({
+        at,
+        call,
+        isMutating,
+        isRejected,
+        isAnswered,
+        faults,
+        retryAfterSeconds,
+        before,
+      });
+
+      for (const fault of faults) this.#trace.count(`vendor: ${fault}`);
+      const line = `${this.name}'s vendor: ${call} → ${reply?.statusCode ?? 'cut'} ${faults.join(' ')}`;
+      this.#trace[isMutating || faults.length > 0 ? 'note' : 'detail'](line);
+      if (isMutating) this.noteTruth();
+      return reply;
+    });
+
+  /** Throws a `SlipwayError` if the cluster's state rules it out. */
+  actOutside(id: string, action: OutsideAction | 'delete') {
+    this.noteTruth();
+    if (action === 'delete') this.simulator.removeCluster(id);
+    else this.simulator.actOutside(id, action);
+    this.history.outside.push({ at: this.#scheduler.now, action });
+    this.#trace.note(`${this.name} at the vendor's console: ${action}`);
+    this.#trace.count(`outside: ${action}`);
+    this.noteTruth();
+  }
+
+  noteTruth(): Truth {
+    const { simulator } = this;
+    const { profile, truths } = this.history;
+    const clusters = simulator.clusters();
+    const truth: Truth = {
+      at: this.#scheduler.now,
+      count: clusters.length,
+      ...(clusters[0] ? simulator.truthOf(clusters[0].id) : { version: undefined, condition: 'absent' }),
+      isStopped: clusters.some((cluster) => profile.isStopped?.(cluster)),
+      issued: profile.issued?.(simulator) ?? [],
+      belongings: profile.belongings?.(simulator) ?? 0,
+    };
+    const last = truths.at(-1);
+    if (truth.condition !== last?.condition || truth.version !== last.version)
+      this.#trace.note(`${this.name} really is ${truth.condition} ${truth.version ?? ''}`);
+    truths.push(truth);
+    return truth;
+  }
+}

@@ -1,0 +1,96 @@
+/** Every call to the table, Step Functions and the secret store passes through here, and may go wrong. */
+import { AwsError, type JsonService } from '../../../infra/local/clients.ts';
+import type { Chance } from './chance.ts';
+import type { Scheduler } from './scheduler.ts';
+import type { Trace } from './trace.ts';
+
+export const AWS_FAULTS = [
+  'throttling',
+  'errors',
+  'lost-replies',
+  'slowness',
+  'outage',
+  'lagging-index',
+  'stale-secrets',
+] as const;
+export type AwsFault = (typeof AWS_FAULTS)[number];
+
+export class Aws {
+  /** The faults that are going on now. */
+  readonly faults = new Set<AwsFault>();
+  /** The partitions that have been written to. Whoever watches them empties it. */
+  readonly written = new Set<string>();
+  readonly #scheduler: Scheduler;
+  readonly #chance: Chance;
+  readonly #trace: Trace;
+  readonly #indexAnswers = new Map<string, unknown>();
+  #isBypassed = false;
+
+  constructor(scheduler: Scheduler, chance: Chance, trace: Trace) {
+    this.#scheduler = scheduler;
+    this.#chance = chance;
+    this.#trace = trace;
+  }
+
+  /** For the oracle's reads between two events: they take no time, and meet no fault. */
+  async bypassed<Result>(read: () => Promise<Result>) {
+    this.#isBypassed = true;
+    return read().finally(() => (this.#isBypassed = false));
+  }
+
+  readonly intercept =
+    (name: string, service: JsonService): JsonService =>
+    (action, input: any) => {
+      if (this.#isBypassed) return service(action, input);
+      const { pk, sk } = input.Item ?? input.Key ?? {};
+      const subject = pk ? `${pk.S} ${sk.S}` : (input.IndexName ?? input.name ?? '');
+      return this.call(`${name} ${action} ${subject}`, async () => {
+        if (input.IndexName) return this.#queryIndex(input, () => service(action, input));
+        const answer = await service(action, input);
+        if (input.Item) this.written.add(pk.S);
+        return answer;
+      });
+    };
+
+  call<Result>(label: string, serve: () => Promise<Result>): Promise<Result> {
+    const delay = this.strikes('slowness', 0.5) ? this.#chance.between(500, 3000) : 0;
+    return this.#scheduler.park(
+      label,
+      () =>
+        this.#attempt(serve).then(
+          (answer) => {
+            this.#trace.detail(label);
+            return answer;
+          },
+          (error: AwsError) => {
+            this.#trace.detail(`${label}: ${error.type}`);
+            throw error;
+          },
+        ),
+      delay,
+    );
+  }
+
+  strikes(fault: AwsFault, probability = 1) {
+    const doesStrike = this.faults.has(fault) && this.#chance.happens(probability);
+    if (doesStrike) this.#trace.count(`aws: ${fault}`);
+    return doesStrike;
+  }
+
+  async #attempt<Result>(serve: () => Promise<Result>) {
+    if (this.strikes('outage')) throw new AwsError('ServiceUnavailable', 'AWS is down.', 503);
+    if (this.strikes('throttling', 0.6)) throw new AwsError('ThrottlingException', 'Rate exceeded.');
+    if (this.strikes('errors', 0.6)) throw new AwsError('InternalServerError', 'Try again.', 500);
+    const answer = await serve();
+    if (this.strikes('lost-replies', 0.3)) throw new AwsError('RequestTimeout', 'The reply was lost.', 500);
+    return answer;
+  }
+
+  /** A lagging index gives the answer that it gave before it began to lag. */
+  async #queryIndex({ ExpressionAttributeValues: values, ...query }, serve: () => Promise<unknown>) {
+    const key = JSON.stringify([query, values[':partition']]);
+    if (!this.#indexAnswers.has(key) || !this.strikes('lagging-index'))
+      this.#indexAnswers.set(key, await serve());
+    return this.#indexAnswers.get(key);
+  }
+}
