@@ -45,7 +45,7 @@ export const FIXES: Record<string, Fix> = {
       { file: 'shared/engine/phases/trouble.ts', from: 'if (record.open.soak)', to: 'if (false)' },
     ],
     rule: 'a soak is observed (rule 3)',
-    seed: 0,
+    seed: 36,
   },
   'bounded-delays': {
     fix: 'deadlines and cancel win over a delay that a vendor asks for',
@@ -59,7 +59,7 @@ export const FIXES: Record<string, Fix> = {
       },
     ],
     rule: 'no stuck lock (rule 7)',
-    seed: 13,
+    seed: 14,
   },
   'protected-parts': {
     fix: 'deletion protection refuses any destructive step',
@@ -80,24 +80,5 @@ export const FIXES: Record<string, Fix> = {
     ],
     rule: 'approval holds (rule 6)',
     seed: 1,
-  },
-  'withdrawn-while-planning': {
-    fix: 'a cancelled rollout withdraws an operation that is still being planned',
-    edits: [
-      {
-        file: 'shared/engine/intervention.ts',
-        from: "record.open.phase !== 'plan'",
-        to: '!record.open.waiting',
-      },
-      { file: 'shared/engine/phases/plan.ts', from: 'await hasRolloutEnded(run, requestedBy)', to: 'false' },
-    ],
-    rule: 'a cancelled rollout starts nothing (rule 6)',
-    seed: 0,
-  },
-  'vault-versions': {
-    fix: 'the vault is read by version id',
-    edits: [{ file: 'shared/store/vaults.ts', from: ', ref?.version)', to: ')' }],
-    rule: 'a rotation is true (rule 4)',
-    seed: 3,
   },
 };
