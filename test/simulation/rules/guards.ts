@@ -33,7 +33,7 @@ export function* windowHolds(history: ClusterHistory) {
       ({ call }) =>
         ['upgrade', 'stop', 'rotate'].includes(type) || destroys.test(call) || disrupts.test(call),
     );
-    const beganAt = beginningOf(operation);
+    const beganAt = beginningOf(operation, history);
     if (isDisruptive && beganAt % (WINDOW.everyMinutes * 60_000) > WINDOW.openMinutes * 60_000 + GRACE_MS)
       yield `${titleOf(operation)} began at ${timeOf(beganAt)}, outside the window`;
   }
@@ -55,7 +55,7 @@ export function* cancelledRolloutStartsNothing(history: ClusterHistory, { reques
   for (const operation of history.operations) {
     const id = /^rollout:(.*)/.exec(operation.requestedBy)?.[1];
     if (!id || changesBy(operation, history).length === 0) continue;
-    const beganAt = beginningOf(operation);
+    const beganAt = beginningOf(operation, history);
     const cancel = requests.findLast(
       ({ at, path, status }) => path === `rollouts/${id}/cancel` && status === 202 && at + GRACE_MS < beganAt,
     );
@@ -79,8 +79,10 @@ export function* rolloutUndoesNothing(history: ClusterHistory) {
   }
 }
 
-function beginningOf({ steps }: Operation) {
-  return Math.min(...steps.flatMap(({ startedAt }) => (startedAt ? Date.parse(startedAt) : [])));
+/** The steps alone do not tell: an operation that was planned again lists only those that were left. */
+function beginningOf(operation: Operation, history: ClusterHistory) {
+  const starts = operation.steps.flatMap(({ startedAt }) => (startedAt ? Date.parse(startedAt) : []));
+  return Math.min(...starts, ...changesBy(operation, history).map(({ at }) => at));
 }
 
 /** Whoever asked for it, or for what it is a retry of. */
