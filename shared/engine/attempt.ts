@@ -33,7 +33,7 @@ export interface Attempted {
   /** How long the vendor asked us to stay away, cut to the deadline. */
   readonly retryAfterSeconds?: number;
   readonly errorCode?: ErrorCode;
-  /** The deadline passed while polls were failing, so the step may well have succeeded. */
+  /** It ended without the vendor's word on it, so it may well have succeeded. */
   readonly isUnknown?: boolean;
 }
 
@@ -86,7 +86,8 @@ function afterError(attempt: Attempt, state: StepState, error: SlipwayError): At
   state.errorSince ??= clock.now();
   if (clock.secondsSince(state.errorSince) < SETTLE_SECONDS)
     return withinDeadline(attempt, state, CONFIRM_SECONDS);
-  return fail(attempt, state, error.message, error.code);
+  // Whether the cluster is really gone is settled next. If it is not, the step has not failed either.
+  return { ...fail(attempt, state, error.message, error.code), isUnknown: isTransient };
 }
 
 async function startAndCheck(

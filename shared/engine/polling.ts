@@ -4,6 +4,8 @@
 export const SETTLE_SECONDS = 90;
 /** The time between the polls that confirm a not-found, an error or ill health. */
 export const CONFIRM_SECONDS = 15;
+/** Ill health is believed once it has lasted this long. */
+export const UNHEALTHY_SECONDS = 30;
 /** No Wait is longer, so that a cancel is read this often whatever a vendor asks for. */
 export const LONGEST_SECONDS = 60;
 /** Past its deadline and this, a wait ends at any poll that is not good. */

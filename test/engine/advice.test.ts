@@ -1,5 +1,6 @@
 /** What Slipway says that a cancel, a rollback or a retry will do is what they do. */
 import { describe, expect, it } from 'vitest';
+import { done, pending } from '../../shared/model/driver.ts';
 import { isAt, startToyWith, toy } from './toy.ts';
 
 const cancel = (slipway) => slipway.call('POST', 'clusters/one/cancel');
@@ -119,6 +120,16 @@ describe('a cancel', () => {
       () => world.sent.length > 0 && slipway.clock.now() >= world.readyAt,
       () => cancel(slipway),
     );
+    expect((await slipway.apply(toy({ nodes: 2 }))).status).toBe('succeeded');
+  });
+
+  it('after the last step waits out a poll that lags', async () => {
+    const { slipway, world } = await startToyWith();
+    slipway.once(isAt('verify'), async () => {
+      const showsAt = slipway.clock.after(45);
+      world.health = () => (slipway.clock.now() < showsAt ? pending('scaling') : done);
+      await cancel(slipway);
+    });
     expect((await slipway.apply(toy({ nodes: 2 }))).status).toBe('succeeded');
   });
 

@@ -123,6 +123,17 @@ describe('a soak', () => {
     expect(secondsTaken(operation)).toBeGreaterThan(17 * 60);
   });
 
+  it('is neither earned nor lost while the vendor is busy, which is no reason to roll back', async () => {
+    const { slipway, world } = await startToyWith(soaking);
+    const busyAt = slipway.clock.after(9 * 60);
+    world.health = () => (Math.abs(slipway.clock.secondsSince(busyAt)) < 60 ? busy('backing up') : done);
+    expect(secondsTaken(await slipway.apply(upgraded)) / 60).toBeCloseTo(13, 0);
+
+    world.health = () => (world.cluster.version === 3 ? busy('backing up') : done);
+    expect((await slipway.apply({ ...soaking, spec: { version: 3 } })).status).toBe('needs-attention');
+    expect(world.sent).toEqual(['version 2', 'version 3']);
+  });
+
   it('ends, though every other poll fails for ever', async () => {
     const { slipway, world } = await startToyWith(soaking);
     let polls = 0;
@@ -159,6 +170,16 @@ describe("a step's deadline", () => {
       world.cluster.version === 2 ? fail(unreadable('A page.')) : done;
     world.health = () => (world.cluster.version === 2 ? health : done);
     expect((await slipway.apply(upgraded)).status).toBe(status);
+  });
+
+  it('that passes on failed polls is not followed by a rollback on one bad poll', async () => {
+    const { slipway, driver, world } = await startToyWith();
+    driver.actions.version.check = async () => fail(unreadable('A page.'));
+    slipway.once(isAt('settle'), () => {
+      const backAt = slipway.clock.after(10);
+      world.health = () => (slipway.clock.now() < backAt ? pending('The agent is reconnecting.') : done);
+    });
+    expect([(await slipway.apply(upgraded)).status, world.sent]).toEqual(['needs-attention', ['version 2']]);
   });
 
   it('wins over a pause of a day', async () => {

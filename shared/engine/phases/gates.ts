@@ -1,13 +1,20 @@
 /** The phases that make outcomes true: nothing is called done until a look shows it healthy and as wanted. */
+import type { Clock } from '../../model/clock.ts';
 import { failed, type Progress } from '../../model/driver.ts';
 import { SlipwayError, TransientError } from '../../model/errors.ts';
 import { formatSeconds, secondsOf } from '../../model/fields.ts';
 import { loadKind } from '../../model/kind.ts';
 import type { Phase } from '../../model/phases.ts';
 import type { Step } from '../../model/plan.ts';
-import type { LockedRecord } from '../../store/records.ts';
+import type { Failure, LockedRecord, OpenOperation } from '../../store/records.ts';
 import type { DriverSession, Observed } from '../driver-session.ts';
-import { CONFIRM_SECONDS, secondsLeft, secondsToNextLook } from '../polling.ts';
+import {
+  CONFIRM_SECONDS,
+  secondsLeft,
+  secondsToNextLook,
+  SETTLE_SECONDS,
+  UNHEALTHY_SECONDS,
+} from '../polling.ts';
 import {
   beginUpgrade,
   cancellation,
@@ -31,8 +38,6 @@ const HEALTH_DEADLINE_SECONDS = 15 * 60;
 const SOAK_POLL_SECONDS = 30;
 /** The most that two healthy polls in a row earn. Nobody watched the rest of a longer gap. */
 const LONGEST_EARNED_SECONDS = 2 * SOAK_POLL_SECONDS;
-/** Ill health is believed once it has lasted this long. */
-const UNHEALTHY_SECONDS = 30;
 
 export function isGate(phase: Phase): boolean {
   return phase === 'gate' || phase === 'verify' || phase === 'rollback-gate';
@@ -121,6 +126,7 @@ async function watch(
   const note = await noteObservation(run, session, observed);
   if (verdict.status !== 'done') {
     const problem = session.message(verdict.status === 'failed' ? verdict.reason : verdict.progress);
+    if (verdict.status === 'pending' && verdict.isBusy) return waitOutWork(run, note, problem, deadline);
     return waitOrHalt(run, note, { problem, hasFailed: verdict.status === 'failed', deadline });
   }
 
@@ -166,10 +172,41 @@ async function waitOrHalt(
 
   await lease.update((record) => {
     note(record);
-    const failure =
-      left > 0 ? cancellation(record.open) : ({ cause: 'error', code: 'vendor', message } as const);
+    const failure: Failure | undefined =
+      left > 0 ? cancellationAtGate(record.open, clock) : { cause: 'error', code: 'vendor', message };
     if (failure) halt(record, failure, now);
     else Object.assign(record.open, { progress: problem, soak: undefined, unhealthySince });
   });
   return Math.min(left, hasFailed ? CONFIRM_SECONDS : secondsToNextLook(elapsed, undefined));
+}
+
+/** The vendor is at work, which is no verdict. It earns no soak time, costs none, and is no reason to roll back. */
+async function waitOutWork(
+  { runtime: { clock }, lease }: Run,
+  note: (record: LockedRecord) => void,
+  progress: string,
+  deadline: number,
+): Promise<number> {
+  const elapsed = clock.secondsSince(lease.record.open.phaseSince);
+  const left = deadline + SETTLE_SECONDS - elapsed;
+  const message = `The cluster was not seen healthy within ${formatSeconds(deadline)}. Last seen: ${progress}`;
+  await lease.update((record) => {
+    const { open } = record;
+    note(record);
+    const failure: Failure | undefined =
+      left > 0 ? cancellationAtGate(open, clock) : { cause: 'unknown', code: 'vendor', message };
+    if (failure) return halt(record, failure, clock.now());
+    Object.assign(open, {
+      progress,
+      unhealthySince: undefined,
+      soak: open.soak && { earned: open.soak.earned },
+    });
+  });
+  return Math.min(left, secondsToNextLook(elapsed, undefined));
+}
+
+/** Just after the last step a poll may still lag, and a cancel must not mark a sound cluster as failed for that. */
+export function cancellationAtGate(open: OpenOperation, clock: Clock): Failure | undefined {
+  const isSettling = open.phase === 'verify' && clock.secondsSince(open.phaseSince) < SETTLE_SECONDS;
+  return isSettling ? undefined : cancellation(open);
 }

@@ -5,7 +5,7 @@ import type { LockedRecord, OpenOperation } from '../../store/records.ts';
 import { openStored } from '../driver-session.ts';
 import { noteHealth } from '../health.ts';
 import { asStored, checkHealth } from '../observation.ts';
-import { secondsToRetry } from '../polling.ts';
+import { CONFIRM_SECONDS, secondsToRetry, UNHEALTHY_SECONDS } from '../polling.ts';
 import { beginUpgrade, confirmAbsence, enter, noteObservation, openSession, type Run } from '../run.ts';
 import { readOptionalManifest, readPlan } from '../stored.ts';
 import { reportStep } from '../views.ts';
@@ -66,7 +66,8 @@ export async function settle(run: Run): Promise<number | undefined> {
 
 /** This may be what finds a cluster whose create lost its reply, so that it is not orphaned. */
 async function poll(run: Run): Promise<Findings | number> {
-  const { desired, changed, cursor, batch, rollingBack } = run.lease.record.open;
+  const { desired, changed, cursor, batch, rollingBack, failure, upgrade, unhealthySince } =
+    run.lease.record.open;
   const isUntouched = !changed && cursor === 0 && batch.length === 0 && !rollingBack;
   if (desired === undefined || isUntouched) return { note: () => undefined, isRead: true };
 
@@ -75,12 +76,17 @@ async function poll(run: Run): Promise<Findings | number> {
   const unconfirmed = await confirmAbsence(run, session, observed);
   if (unconfirmed !== undefined) return unconfirmed;
   const standard = rollingBack ? undefined : asStored(session, run.lease.record);
-  return {
-    note: await noteObservation(run, session, observed, standard),
-    isRead: true,
-    isUnhealthy: observed && (await checkHealth(session, observed, standard)).status === 'unhealthy',
-    isGone: !observed,
-  };
+  const note = await noteObservation(run, session, observed, standard);
+  if (!observed || failure?.cause !== 'unknown' || upgrade?.stage !== 'begun' || rollingBack)
+    return { note, isRead: true, isGone: !observed };
+
+  // This poll alone would start a rollback, so it is confirmed as a gate's would be.
+  const isUnhealthy = (await checkHealth(session, observed, standard)).status === 'unhealthy';
+  const { clock } = run.runtime;
+  if (!isUnhealthy || clock.secondsSince(unhealthySince ?? clock.now()) >= UNHEALTHY_SECONDS)
+    return { note, isRead: true, isUnhealthy };
+  await run.lease.update(({ open }) => void (open.unhealthySince ??= clock.now()));
+  return CONFIRM_SECONDS;
 }
 
 async function afterFailedPoll(

@@ -4,14 +4,12 @@ import { formatSeconds } from '../../model/fields.ts';
 import type { Failure } from '../../store/records.ts';
 import { noteHealth } from '../health.ts';
 import { secondsLeft, secondsToRetry, SETTLE_SECONDS } from '../polling.ts';
-import { cancellation, halt, type Run } from '../run.ts';
-import { gateSeconds, isGate } from './gates.ts';
+import { halt, type Run } from '../run.ts';
+import { cancellationAtGate, gateSeconds, isGate } from './gates.ts';
 
 /** Nothing has been changed yet, so giving up is cheap. An unreadable reply often means a wrong connection. */
 const PLAN_SECONDS = { unreachable: 5 * 60, unreadable: 60 };
 const UNDER_WAY_SECONDS = 30 * 60;
-/** A late cancel still lets the last poll have a few tries. */
-const CANCELLED_SECONDS = 30;
 
 export async function retryOrHalt(run: Run, error: SlipwayError): Promise<number | undefined> {
   const { clock } = run.runtime;
@@ -19,8 +17,8 @@ export async function retryOrHalt(run: Run, error: SlipwayError): Promise<number
   const now = clock.now();
   const troubleSince = open.troubleSince ?? now;
   const lasted = clock.secondsSince(troubleSince);
-  const cancelled = cancellation(open);
-  const left = cancelled ? CANCELLED_SECONDS - lasted : await secondsToKeepTrying(run, error, lasted);
+  const cancelled = cancellationAtGate(open, clock);
+  const left = cancelled ? 0 : await secondsToKeepTrying(run, error, lasted);
   const askedFor = Math.min(left, (error instanceof TransientError && error.retryAfterSeconds) || 0);
 
   await run.lease.update((record) => {
@@ -45,8 +43,10 @@ async function secondsToKeepTrying(run: Run, error: SlipwayError, lasted: number
   return (error.reply ? PLAN_SECONDS.unreadable : PLAN_SECONDS.unreachable) - lasted;
 }
 
-function failureOf({ lease }: Run, { message, code }: SlipwayError, lasted: number): Failure {
-  if (lease.record.open.phase === 'plan') return { cause: 'error', message, code };
+function failureOf({ lease }: Run, error: SlipwayError, lasted: number): Failure {
+  const { message, code } = error;
+  if (lease.record.open.phase === 'plan')
+    return { cause: error instanceof TransientError ? 'unknown' : 'error', message, code };
   return {
     cause: 'unknown',
     code,
