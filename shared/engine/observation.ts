@@ -68,7 +68,7 @@ export async function noteFound(
   };
 }
 
-/** One not-found is a claim. It is believed when it has been repeated for the settling time. */
+/** One not-found is a claim. It is believed when it is repeated after the settling time, with no sighting between. */
 export function isConfirmed(missingSince: number | undefined, clock: Clock): boolean {
   return missingSince !== undefined && clock.secondsSince(missingSince) >= SETTLE_SECONDS;
 }

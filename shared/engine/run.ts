@@ -12,6 +12,9 @@ import { CONFIRM_SECONDS } from './polling.ts';
 import type { Runtime } from './runtime.ts';
 import { readManifest, readOptionalManifest } from './stored.ts';
 
+/** Polls that fail in between let the settling time pass, and must not confirm a not-found by themselves. */
+const LEAST_NOT_FOUNDS = 4;
+
 export interface Run {
   readonly runtime: Runtime;
   readonly lease: Lease;
@@ -68,15 +71,19 @@ export async function confirmAbsence(
   const { state, open } = lease.record;
   if (observed) await lease.update((record) => void (record.open.missingSince = undefined));
   const couldExist = state !== 'absent' || open.changed;
-  if (observed || !couldExist || isConfirmed(open.missingSince, clock)) return undefined;
-  if (open.missingSince === undefined || open.soak?.healthyAt !== undefined) {
-    await lease.update((record) => {
-      noteNotFound(record, kind.title, false, clock.now());
-      record.open.missingSince ??= clock.now();
-      record.open.progress = `Confirming that ${kind.title} no longer has the cluster.`;
-      if (record.open.soak) record.open.soak.healthyAt = undefined;
-    });
-  }
+  const notFounds = Math.min(
+    open.missingSince === undefined ? 1 : (open.notFounds ?? 0) + 1,
+    LEAST_NOT_FOUNDS,
+  );
+  if (observed || !couldExist || (isConfirmed(open.missingSince, clock) && notFounds === LEAST_NOT_FOUNDS))
+    return undefined;
+  await lease.update((record) => {
+    if (notFounds === 1) noteNotFound(record, kind.title, false, clock.now());
+    record.open.missingSince ??= clock.now();
+    record.open.notFounds = notFounds;
+    record.open.progress = `Confirming that ${kind.title} no longer has the cluster.`;
+    if (record.open.soak) record.open.soak.healthyAt = undefined;
+  });
   return CONFIRM_SECONDS;
 }
 

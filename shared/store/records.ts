@@ -145,9 +145,11 @@ const openOperationSchema = z.object({
   phaseSince: instant,
   /** When the present run of failed polls began. */
   troubleSince: instant.optional(),
+  unhealthySince: instant.optional(),
   /** When the vendor began to say that the cluster does not exist. */
   missingSince: instant.optional(),
-  unhealthySince: instant.optional(),
+  /** How often it has said so since, counted as far as it matters. */
+  notFounds: z.int().optional(),
   progress: z.string().optional(),
   /** Seconds between healthy polls, and the latest poll if it was one. */
   soak: z.object({ earned: z.number(), healthyAt: instant.optional() }).optional(),

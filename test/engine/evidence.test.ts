@@ -28,6 +28,12 @@ describe('a not-found', () => {
     expect(waited).toBeGreaterThanOrEqual(90);
   });
 
+  it('is not confirmed by the failed polls between two of them', async () => {
+    const { slipway, world } = await startToyWith();
+    world.beforePoll = script(['deny', ...Array(9).fill(outage()), 'deny']);
+    expect(await slipway.apply(toy())).toMatchObject({ type: 'update', status: 'succeeded' });
+  });
+
   it('that a poll contradicts has to be confirmed from the start', async () => {
     const { slipway, world } = await startToyWith();
     const deny = Array(5).fill('deny');
