@@ -11,6 +11,11 @@ export function cancelEffect(open: OpenOperation, plan: StoredPlan): CancelEffec
       description: 'The operation is already ending, and a cancel changes nothing.',
     };
 
+  if (open.finishesUpgrade)
+    return {
+      outcome: 'stops',
+      description: 'The upgrade stays uncommitted, and the cluster still needs attention.',
+    };
   const isCommitted = phase === 'commit' || upgrade?.stage === 'committed';
   if (phase === 'verify' || (isCommitted && open.cursor >= plan.steps.length)) {
     const description =

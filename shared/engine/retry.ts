@@ -58,12 +58,28 @@ export async function retry(
   });
 }
 
-/** After a failed rollback: the upgrade's own request if it never finished, and otherwise the stored manifest. */
-async function wayForward(runtime: Runtime, { name, manifest }: ClusterRecord): Promise<Asked> {
+/** After a failed rollback: the upgrade's own request if it never finished, without undoing what was applied since. */
+async function wayForward(runtime: Runtime, record: ClusterRecord): Promise<Asked> {
+  const { name } = record;
   const history = await runtime.store.operations.history(name, OPERATIONS_SEARCHED);
-  const upgrade = history.find(
+  const position = history.findIndex(
     ({ type, status }) => type === 'upgrade' && ['succeeded', 'needs-attention'].includes(status),
   );
-  if (upgrade?.status !== 'needs-attention') return { request: { verb: 'apply' }, manifest };
-  return requestOf(runtime, upgrade.id);
+  const upgrade = history[position];
+  const since = history
+    .slice(0, position)
+    .filter(({ type, status }) => type === 'update' && status === 'succeeded');
+  if (upgrade?.status !== 'needs-attention' || !since.every(leftSpecAlone))
+    return { request: { verb: 'apply' }, manifest: record.manifest };
+
+  const asked = await requestOf(runtime, upgrade.id);
+  if (since.length === 0) return asked;
+  const [stored, upgraded] = await Promise.all(
+    [record.manifest, asked.manifest].map((ref) => readOptionalManifest(runtime, name, ref)),
+  );
+  return { ...asked, manifest: await runtime.store.documents.put(name, { ...stored, spec: upgraded?.spec }) };
+}
+
+function leftSpecAlone({ steps, changes }: Operation): boolean {
+  return steps.length === 0 && changes.length > 0 && !changes.some(({ path }) => path.startsWith('spec.'));
 }

@@ -179,6 +179,8 @@ const openOperationSchema = z.object({
       from: documentRefSchema.optional(),
     })
     .optional(),
+  /** It accepts what an unfinished upgrade left running, so its verify holds that upgrade's soak. */
+  finishesUpgrade: z.boolean().optional(),
   /** The stored id of the cluster that a create takes the place of. */
   goneId: z.string().optional(),
   /** The manifest put off the cluster's expiry, and that was stored before anything else. */

@@ -1,7 +1,8 @@
 /** What Slipway says that a cancel, a rollback or a retry will do is what they do. */
 import { describe, expect, it } from 'vitest';
 import { done, pending } from '../../shared/model/driver.ts';
-import { isAt, startToyWith, toy } from './toy.ts';
+import { SlipwayError } from '../../shared/model/errors.ts';
+import { isAt, secondsTaken, startToyWith, toy } from './toy.ts';
 
 const cancel = (slipway) => slipway.call('POST', 'clusters/one/cancel');
 
@@ -71,6 +72,29 @@ describe('a rollback', () => {
 });
 
 describe('an upgrade that needs attention', () => {
+  it('still has its soak to pass when the vendor has finished it', async () => {
+    const { slipway, world } = await startStuck(never, { upgrade: { soak: '20m' } });
+    world.brokenVersion = 0;
+    const operation = await slipway.run('retry', 'one');
+    expect([operation.status, world.sent]).toEqual(['succeeded', ['version 2']]);
+    expect(secondsTaken(operation)).toBeGreaterThanOrEqual(20 * 60);
+  });
+
+  it('is retried after a failed rollback without undoing a lifecycle applied since', async () => {
+    const { slipway, world } = await startStuck(never);
+    world.beforePoll = () => {
+      throw new SlipwayError('vendor', 'Down.');
+    };
+    await slipway.apply(toy({}, { lifecycle: { deletion_protection: true } }));
+    Object.assign(world, { beforePoll: () => undefined, brokenVersion: 0 });
+    await slipway.run('rollback', 'one');
+    await slipway.run('retry', 'one');
+    expect(await slipway.get('one')).toMatchObject({
+      spec: { version: 2 },
+      lifecycle: { deletion_protection: true },
+    });
+  });
+
   it('is not run again by a plain apply', async () => {
     const { slipway, world } = await startStuck(never);
     world.cluster.version = 1;

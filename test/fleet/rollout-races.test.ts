@@ -78,6 +78,18 @@ describe('a halted rollout', () => {
   });
 });
 
+describe('a resumed rollout', () => {
+  it('does not repeat an upgrade that was rolled back before it, on a cluster that it never tried', async () => {
+    const { slipway, vendor } = await startFleet(bare('a'), bare('b'));
+    vendor.faults.arm({ type: 'fail-upgrade', times: 2 });
+    await slipway.apply(bare('b', {}, { version: '3.8.0' }));
+    const { id } = await roll(slipway, { soak: '0s' });
+    await slipway.call('POST', `rollouts/${id}/resume`);
+    await slipway.idle();
+    expect(statusesOf(await slipway.call('GET', `rollouts/${id}`))).toEqual(['succeeded', 'failed']);
+  });
+});
+
 describe('a rollout of manifests', () => {
   it('does not undo an apply that unlocks between its reads', async () => {
     const { slipway, atVendor } = await startFleet(bare('a'));

@@ -57,6 +57,7 @@ export async function verify(run: Run): Promise<number | undefined> {
       // Stopping, starting or a task says nothing about the rest of the spec.
       if (judge === matchesSpec) record.state = 'ready';
       record.open.isInSync = judge === matchesSpec;
+      if (record.open.finishesUpgrade) record.rejectedUpgrade = undefined;
     }
     conclude(record, { status: 'succeeded' }, run.runtime.clock.now());
   });
@@ -106,7 +107,8 @@ export async function gateSeconds(run: Run): Promise<{ soak: number; deadline: n
   const { desired, previous } = await manifestsOf(run);
   const soaks = [desired, previous].map((manifest) => secondsOf(manifest?.lifecycle.upgrade.soak ?? '0s'));
   // The longer of the two, so that a manifest cannot shorten the soak of its own upgrade.
-  const soak = ['gate', 'rollback-gate'].includes(run.lease.record.open.phase) ? Math.max(...soaks) : 0;
+  const { phase, finishesUpgrade } = run.lease.record.open;
+  const soak = phase === 'gate' || phase === 'rollback-gate' || finishesUpgrade ? Math.max(...soaks) : 0;
   const health = desired.lifecycle.deadlines?.health;
   return { soak, deadline: soak + (health === undefined ? HEALTH_DEADLINE_SECONDS : secondsOf(health)) };
 }
@@ -136,6 +138,8 @@ async function watch(
   await lease.update((record) => {
     note(record);
     if (earned >= soak) return pass(record);
+    const cancelled = cancellation(record.open);
+    if (cancelled) return halt(record, cancelled, now);
     const progress = `Healthy for ${formatSeconds(earned)}; it has to stay so for ${formatSeconds(soak)}.`;
     Object.assign(record.open, { progress, soak: { earned, healthyAt: now }, unhealthySince: undefined });
   });

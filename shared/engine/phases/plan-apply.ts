@@ -42,7 +42,11 @@ export async function planApplying(
 
   // With no steps, only an edit of the labels or the lifecycle may succeed on a cluster that is not healthy.
   const isEdit = changes.some(({ path }) => !path.startsWith('spec.'));
-  if (!poll || (steps.length === 0 && (isEdit || (await isHealthy(poll))))) return settleAtOnce(run, planned);
+  const isDone = async (found: Poll): Promise<boolean> =>
+    steps.length === 0 &&
+    !finishesUpgrade(lease.record, applied, planned) &&
+    (isEdit || (await isHealthy(found)));
+  if (!poll || (await isDone(poll))) return settleAtOnce(run, planned);
   return beginApply(run, planned, poll, applied);
 }
 
@@ -106,10 +110,25 @@ async function beginApply(
       previous: observed && applied ? stored : undefined,
       power: planned.power,
       upgrade,
+      finishesUpgrade: finishesUpgrade(record, applied, planned) || undefined,
       goneId: creates ? session.storedId : undefined,
       hasPostponedExpiry: hasPostponedExpiry || undefined,
     });
   });
+}
+
+/** The vendor got there, but no gate has passed it. Storing the new version is the commit. */
+function finishesUpgrade(
+  { state }: LockedRecord,
+  applied: Manifest | undefined,
+  { type, poll, desired }: Planned,
+): boolean {
+  if (state !== 'needs-attention' || type !== 'update' || !applied || !poll) return false;
+  const { driver } = poll.session;
+  return !sameJson(
+    driver.upgradedSpec(applied.spec, desired.spec),
+    driver.upgradedSpec(applied.spec, applied.spec),
+  );
 }
 
 /** The vendor may have moved on from the stored version, and a rollback can only aim at what really ran. */

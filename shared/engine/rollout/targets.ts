@@ -35,12 +35,14 @@ export async function launch(
   const idempotencyKey = idempotencyKeyOf(rollout);
   const earlier = await findOperation(runtime, operationIdFor(cluster, idempotencyKey));
   if (earlier) return stateOf(earlier);
-  if (!mayStart) return { status: 'pending' };
+  // Only a cluster that this rollout has tried before may repeat an upgrade that did not stand.
+  const ownLast = new Map(rollout.targets).get(cluster)?.operation;
+  if (!mayStart) return { status: 'pending', operation: ownLast };
   try {
     const operation = await submit(runtime, {
       cluster,
       ...(await manifestFor(runtime, rollout, plan, entry)),
-      request: { verb: 'apply', retry: rollout.attempt > 0 || undefined },
+      request: { verb: 'apply', retry: ownLast === undefined ? undefined : true },
       flags: rollout.now ? { now: true } : undefined,
       requestedBy: `rollout:${rollout.id}`,
       onBehalfOf: rollout.requestedBy,
@@ -53,7 +55,7 @@ export async function launch(
     const isBusy = error.code === 'locked' || error.code === 'stale-plan';
     const message = shorten(error.message, MESSAGE_LIMIT);
     if (!isBusy) return { status: 'failed', message };
-    return { status: 'pending', operation: new Map(rollout.targets).get(cluster)?.operation, message };
+    return { status: 'pending', operation: ownLast, message };
   }
 }
 
