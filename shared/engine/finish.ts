@@ -83,8 +83,8 @@ async function afterOperation(
   };
   if (open.changed) after.drift = undefined;
   // Left as ready, a repair that cannot work would be tried again at every look.
-  if (requestedBy === 'schedule:drift' && status === 'failed' && after.state === 'ready')
-    after.state = 'failed';
+  const hasFailed = status === 'failed' && open.failure?.cause !== 'unknown';
+  if (requestedBy === 'schedule:drift' && hasFailed && after.state === 'ready') after.state = 'failed';
   if (open.isInSync) {
     // It has just been seen to match, which is as good as a look for drift.
     const drift: Drift = { status: 'in-sync', checkedAt: isoTime(now), fields: [] };

@@ -64,7 +64,8 @@ export async function noteFound(
   return (record) => {
     Object.assign(record, { outputs, runningVersion, observedAt: now, missingSince: undefined });
     noteHealth(record, status, reason, now);
-    if (record.state === 'gone') record.state = 'failed';
+    if (record.state === 'gone') record.state = record.stateBeforeGone ?? 'failed';
+    record.stateBeforeGone = undefined;
   };
 }
 
@@ -82,5 +83,7 @@ export function noteNotFound(record: ClusterRecord, vendor: string, isGone: bool
   noteHealth(record, 'unhealthy', `${vendor} does not have the cluster.`, now);
   record.runningVersion = undefined;
   // One that was never seen cannot have been deleted.
-  if (record.vendorId !== undefined) record.state = 'gone';
+  if (record.vendorId === undefined) return;
+  if (record.state === 'ready' || record.state === 'needs-attention') record.stateBeforeGone = record.state;
+  record.state = 'gone';
 }

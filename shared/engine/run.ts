@@ -210,5 +210,5 @@ export function letGo(record: LockedRecord, deletesVault: boolean = record.vault
 function clearCluster(record: LockedRecord): void {
   Object.assign(record, { vendorId: undefined, lastUpgrade: undefined, rejectedUpgrade: undefined });
   Object.assign(record, { outputs: undefined, runningVersion: undefined, observedAt: undefined });
-  Object.assign(record, { health: undefined, missingSince: undefined });
+  Object.assign(record, { health: undefined, missingSince: undefined, stateBeforeGone: undefined });
 }

@@ -237,6 +237,8 @@ export const clusterRecordSchema = z.object({
 
   /** `absent`: not created yet, deleted or forgotten. */
   state: z.enum(['absent', 'ready', 'failed', 'needs-attention', 'gone']),
+  /** What it goes back to if the vendor turns out to have the cluster after all. */
+  stateBeforeGone: z.enum(['ready', 'needs-attention']).optional(),
   marker: z.string(),
   power: powerSchema,
   /** Present while Slipway manages the cluster. */

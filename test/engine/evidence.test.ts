@@ -291,6 +291,27 @@ describe('a check', () => {
     expect(slipway.events.filter(({ type }) => type === 'drift.found')).toHaveLength(1);
   });
 
+  it('goes on repairing after a repair that could not even poll', async () => {
+    const { slipway, world } = await startToyWith(toy({}, { lifecycle: { drift: { mode: 'repair' } } }));
+    world.cluster.nodes = 5;
+    world.beforePoll = script([undefined], unreadable('A page.'));
+    await slipway.tickAt(slipway.clock.after(6 * 3600));
+    expect((await slipway.history('one'))[0].status).toBe('failed');
+    world.beforePoll = () => undefined;
+    await slipway.tickAt(slipway.clock.after(5 * 60));
+    expect(world.cluster.nodes).toBe(1);
+  });
+
+  it('that finds a gone cluster again shows it as it was', async () => {
+    const { slipway, world } = await startToyWith();
+    world.beforePoll = script(['deny', 'deny']);
+    await slipway.check('one');
+    slipway.pass(90);
+    expect((await slipway.check('one')).status).toBe('gone');
+    await slipway.plan(toy());
+    expect((await slipway.get('one')).status).toBe('ready');
+  });
+
   it('names what is left to do when no field differs', async () => {
     const { slipway, driver, step } = await startToyWith();
     driver.plan = () => ({

@@ -60,8 +60,10 @@ export function stoppedShort(record: LockedRecord, now: number, { wayBack, isSou
   }
 
   if (record.state === 'absent' && !open.changed) letGo(record);
-  else if (record.state === 'gone') record.lastUpgrade = undefined;
-  else if (status === 'needs-attention') record.state = status;
+  else if (record.state === 'gone') {
+    record.lastUpgrade = undefined;
+    if (open.changed) record.stateBeforeGone = undefined;
+  } else if (status === 'needs-attention') record.state = status;
   else if (isSound) record.state = 'ready';
   else if (open.changed && open.type !== 'backup' && record.state !== 'needs-attention')
     record.state = 'failed';

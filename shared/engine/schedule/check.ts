@@ -25,7 +25,8 @@ export async function checkCluster(
 ): Promise<Checked> {
   const record = { ...stored };
   const finding = await inspect(runtime, record, manifest);
-  if (stored.state === 'gone' && finding.status === 'in-sync') record.state = 'ready';
+  if (stored.state === 'gone' && record.state === 'failed' && finding.status === 'in-sync')
+    record.state = 'ready';
   const drift = await reportDrift(runtime, record, manifest, finding);
   return { record, drift, needsRepair: willRepair(record, manifest, finding) };
 }
