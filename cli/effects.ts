@@ -42,7 +42,8 @@ export function retryOf(newest: Operation, history: readonly Operation[], restor
 
   if (type === 'delete' || type === 'forget' || type === 'restore' || type === 'rollback')
     return { ...plan, proposal: PROPOSALS[type](cluster), isDangerous: true };
-  if ((type === 'update' || type === 'upgrade') && !hasPlan(plan)) {
+  // Someone decided against it, and nothing shows why. One that only failed to plan is retried as scripts expect.
+  if ((type === 'update' || type === 'upgrade') && !hasPlan(plan) && planned?.status === 'cancelled') {
     const proposal = `${type} ${cluster}, with no plan on record to show what that changes`;
     return { ...plan, proposal, isDangerous: true };
   }

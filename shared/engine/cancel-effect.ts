@@ -30,7 +30,7 @@ export function cancelEffect(open: OpenOperation, plan: StoredPlan): CancelEffec
   if (upgrade?.stage === 'begun' || phase === 'gate' || (phase === 'upgrade' && open.intent))
     return upgradeEffect(plan);
   if (!open.changed)
-    return { outcome: 'withdraws', description: 'Nothing has been changed, and nothing will be.' };
+    return { outcome: 'withdraws', description: 'Nothing has been sent to the vendor, and nothing will be.' };
   if (upgrade) {
     const description = 'The upgrade itself has not begun, and will not. The cluster is put back as it was.';
     return { outcome: 'stops', description };

@@ -54,13 +54,15 @@ async function hasStoredSpec(
   if (sameJson(spec, applied.spec)) return true;
   if (!sameJson(withFallback(spec, applied.spec), applied.spec)) return false;
   const { operations } = runtime.store;
-  const last = (await operations.history(name, OPERATIONS_SEARCHED)).find(storedItsManifest);
-  const requested = await readOptionalManifest(
-    runtime,
-    name,
-    last && (await operations.get(last.id))?.manifest,
-  );
-  return sameJson(spec, requested?.spec);
+  for (const { id, onBehalfOf } of (await operations.history(name, OPERATIONS_SEARCHED)).filter(
+    storedItsManifest,
+  )) {
+    const requested = await readOptionalManifest(runtime, name, (await operations.get(id))?.manifest);
+    if (sameJson(spec, requested?.spec)) return true;
+    // A rollout's `--set` brings the stored spec, pins and all.
+    if (onBehalfOf === undefined) return false;
+  }
+  return false;
 }
 
 /** A create stores its manifest when it begins. A repair brings the stored one, pins and all. */

@@ -2,7 +2,7 @@
 import { describe, expect, it } from 'vitest';
 import { done, pending } from '../../shared/model/driver.ts';
 import { SlipwayError } from '../../shared/model/errors.ts';
-import { isAt, secondsTaken, startToyWith, toy } from './toy.ts';
+import { isAt, secondsTaken, startToy, startToyWith, toy } from './toy.ts';
 
 const cancel = (slipway) => slipway.call('POST', 'clusters/one/cancel');
 
@@ -103,6 +103,19 @@ describe('an upgrade that needs attention', () => {
       error: expect.stringContaining('was left unfinished'),
     });
     expect(world.sent).toEqual(['version 2']);
+  });
+});
+
+describe('a create that stops halfway', () => {
+  it.each([
+    [{}, ['retry', 'delete']],
+    [{ deletion_protection: true }, ['retry']],
+    [{ read_only: true }, []],
+  ])('under %j offers %j', async (lifecycle, commands) => {
+    const { slipway, driver } = await startToy();
+    driver.actions.scale.start = () => Promise.reject(new SlipwayError('vendor', 'Over quota.'));
+    const { error } = await slipway.apply(toy({}, { lifecycle }));
+    expect([...error!.matchAll(/`slipway (\w+)/g)].map(([, command]) => command)).toEqual(commands);
   });
 });
 

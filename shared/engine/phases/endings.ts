@@ -1,4 +1,5 @@
 /** What an operation that did not simply succeed is called, and what its reader should do next. */
+import type { Lifecycle } from '../../model/lifecycle.ts';
 import type { FinalStatus } from '../../model/operation.ts';
 import type { LockedRecord, OpenOperation } from '../../store/records.ts';
 import { conclude, letGo } from '../run.ts';
@@ -9,6 +10,8 @@ export interface Aftermath {
   readonly wayBack: WayBack;
   /** The cluster is healthy, and as its stored manifest says. */
   readonly isSound?: boolean;
+  /** The stored one, whose guards may refuse a command. */
+  readonly lifecycle?: Lifecycle;
 }
 
 /** The cluster has been seen healthy on its old spec. */
@@ -41,14 +44,14 @@ export function rolledBack(record: LockedRecord, now: number): void {
 }
 
 /** The operation goes no further, and the cluster stays as it is. */
-export function stoppedShort(record: LockedRecord, now: number, { wayBack, isSound }: Aftermath): void {
+export function stoppedShort(record: LockedRecord, now: number, aftermath: Aftermath): void {
   const { open } = record;
   const status = statusOf(open);
   const causes = [
     open.failure && sentence(open.failure.message),
     open.rollbackFailure && `The rollback did not succeed. ${sentence(open.rollbackFailure.message)}`,
   ];
-  const error = [...causes, nextStep(record, status, wayBack)].filter(Boolean).join(' ') + expiryNote(open);
+  const error = [...causes, nextStep(record, status, aftermath)].filter(Boolean).join(' ') + expiryNote(open);
   if (isMidUpgrade(open) && record.state !== 'gone') {
     const { target } = open.upgrade ?? {};
     record.rejectedUpgrade = {
@@ -64,7 +67,7 @@ export function stoppedShort(record: LockedRecord, now: number, { wayBack, isSou
     record.lastUpgrade = undefined;
     if (open.changed) record.stateBeforeGone = undefined;
   } else if (status === 'needs-attention') record.state = status;
-  else if (isSound) record.state = 'ready';
+  else if (aftermath.isSound) record.state = 'ready';
   else if (open.changed && open.type !== 'backup' && record.state !== 'needs-attention')
     record.state = 'failed';
   conclude(record, { status, error, errorCode: (open.failure ?? open.rollbackFailure)?.code }, now);
@@ -80,7 +83,11 @@ function isMidUpgrade({ type, upgrade, changed }: OpenOperation): boolean {
   return type === 'rollback' ? changed : upgrade?.stage === 'begun';
 }
 
-function nextStep({ name, open, state }: LockedRecord, status: FinalStatus, wayBack: WayBack): string {
+function nextStep(
+  { name, open, state }: LockedRecord,
+  status: FinalStatus,
+  { wayBack, lifecycle }: Aftermath,
+): string {
   const retry = `\`slipway retry ${name}\``;
   if (state === 'gone')
     return open.type === 'delete' || open.type === 'replace' ? `Run ${retry} to finish.` : '';
@@ -96,8 +103,9 @@ function nextStep({ name, open, state }: LockedRecord, status: FinalStatus, wayB
   if (!open.changed && open.hasPostponedExpiry) return 'Nothing was changed at the vendor.';
   if (!open.changed) return open.failure?.code === 'stale-plan' ? '' : 'Nothing was changed.';
   if (status === 'needs-attention') return 'See what is left with `slipway plan`, and apply it.';
-  const orRemove =
-    open.type === 'create' || open.type === 'replace' ? `, or \`slipway delete ${name}\` to remove it` : '';
+  if (lifecycle?.read_only) return 'What was done stays. To continue, first lift lifecycle.read_only.';
+  const mayRemove = (open.type === 'create' || open.type === 'replace') && !lifecycle?.deletion_protection;
+  const orRemove = mayRemove ? `, or \`slipway delete ${name}\` to remove it` : '';
   return `What was done stays. Run ${retry} to continue${orRemove}.`;
 }
 
@@ -115,7 +123,7 @@ function wayBackAdvice(name: string, wayBack: WayBack): string {
 }
 
 function expiryNote({ hasPostponedExpiry }: OpenOperation): string {
-  return hasPostponedExpiry ? " The manifest's later expiry was stored." : '';
+  return hasPostponedExpiry ? ' What the manifest does to put off the expiry was stored.' : '';
 }
 
 function sentence(text: string): string {

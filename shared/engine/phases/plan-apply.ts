@@ -87,9 +87,12 @@ async function beginApply(
   const put = (manifest: Manifest): Promise<string> => runtime.store.documents.put(name, manifest);
 
   // Should the rest fail, the cluster must not expire on a time that this manifest has put off.
+  // New protection would do that too, but must not refuse the retry of this very plan.
+  const { lifecycle } = planned.desired;
+  const protects = lifecycle.deletion_protection && !planned.steps.some(({ destructive }) => destructive);
   const kept = applied && {
     ...applied,
-    lifecycle: withLaterExpiry(applied.lifecycle, planned.desired.lifecycle),
+    lifecycle: withLaterExpiry(applied.lifecycle, { ...lifecycle, deletion_protection: protects }),
   };
   const hasPostponedExpiry = !sameJson(kept, applied);
   const stored = kept && hasPostponedExpiry ? await put(kept) : lease.record.manifest;

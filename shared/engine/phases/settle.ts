@@ -53,13 +53,14 @@ export async function settle(run: Run): Promise<number | undefined> {
   const isMidway = !turnsBack && (open.rollingBack || open.upgrade?.stage === 'begun');
   const wayBack = isMidway && findings.isRead ? await findWayBack(run) : 'unknown';
   const isSound = !turnsBack && !isMidway && findings.isRead && (await isSoundAfterCancel(run));
+  const stored = await readOptionalManifest(runtime, lease.record.name, lease.record.manifest);
   await lease.update((record) => {
     findings.note(record);
     if (findings.isRead) record.open.intent = undefined;
     const stepsReported = open.stepsReported + unfinished.length;
     Object.assign(record.open, { cursor: steps.length, batch: [], stepsReported, quietAt: undefined });
     if (turnsBack) turnBack(record, clock.now());
-    else stoppedShort(record, clock.now(), { wayBack, isSound });
+    else stoppedShort(record, clock.now(), { wayBack, isSound, lifecycle: stored?.lifecycle });
   });
   return undefined;
 }
