@@ -1,5 +1,5 @@
 /** The work of one Task state. The record says where the operation is; the machine only follows it. */
-import { SlipwayError } from '../model/errors.ts';
+import { LONGEST_DELAY_SECONDS, SlipwayError } from '../model/errors.ts';
 import { FORWARD_PHASES, ROLLBACK_PHASES, type Phase } from '../model/phases.ts';
 import type { LockedRecord } from '../store/records.ts';
 import { startOrLeaveToTick } from './admission.ts';
@@ -91,7 +91,8 @@ function directionFrom(phase: Phase, { open }: LockedRecord): 'continue' | 'halt
 async function work(run: Run, phase: WorkingPhase): Promise<number | undefined> {
   const { open, epoch } = run.lease.record;
   const pause = run.runtime.clock.secondsUntil(open.pausedUntil ?? 0);
-  if (pause > 0 && !cancellation(open)) return pause;
+  // An earlier release stored whatever pause a vendor asked for.
+  if (pause > 0 && !cancellation(open) && pause <= LONGEST_DELAY_SECONDS + 1) return pause;
 
   let seconds: number | undefined;
   try {

@@ -32,7 +32,11 @@ async function assertSeesClusters(
   connection: Connection,
 ): Promise<string | undefined> {
   const { unseen, problem } = await runtime.store.connections
-    .withCandidate(name, connection, (candidate) => askStep(runtime, name, candidate))
+    .withCandidate(name, connection, (candidate) => {
+      // The step may ask for the candidate before the secret store has it everywhere.
+      const ask = (): Promise<Visibility> => askStep(runtime, name, candidate);
+      return ask().catch(ask).catch(ask);
+    })
     .catch((error: unknown) => {
       runtime.log.warn('A new connection could not be tried', { connection: name, error: messageOf(error) });
       throw new SlipwayError(

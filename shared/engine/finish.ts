@@ -7,11 +7,10 @@ import { CONTINUED, type Result, type Ticket } from './control.ts';
 import { aboutOperation, emit, flushCluster } from './events.ts';
 import { announceHealth } from './health.ts';
 import { honours } from './lease.ts';
-import { closed } from './phases/settle.ts';
 import type { Runtime } from './runtime.ts';
 import { agendaFor } from './schedule/agenda.ts';
 import { appliedManifest } from './stored.ts';
-import { getOperation, viewOpenOperation } from './views.ts';
+import { closed, getOperation, viewOpenOperation } from './views.ts';
 
 const DAY_MS = 86_400_000;
 

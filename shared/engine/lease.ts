@@ -65,7 +65,7 @@ export class Lease {
     if (!honours(stored, { cluster: name, operation: open.id, epoch }) || stored.open.turn !== open.turn) {
       throw new LeaseLostError(`Operation ${open.id} was advanced by another invocation.`);
     }
-    // Only a cancel came in between, and what this invocation saw still holds.
+    // Only a cancel or a check came in between, and what this invocation saw still holds.
     this.#record = stored;
     await this.#write(change);
   }

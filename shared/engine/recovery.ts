@@ -11,7 +11,7 @@ import type { Runtime } from './runtime.ts';
 
 /** Executions that may be lost in a row, with no progress in between. With the pauses, that is six hours. */
 export const MAX_RESUMES = 27;
-/** Once cancelled, an operation that has nothing to roll back does not hold its lock for that long. */
+/** Once cancelled, an operation that is not in the middle of an upgrade does not hold its lock for that long. */
 const MAX_RESUMES_WHEN_CANCELLED = 4;
 const LONGEST_PAUSE_MINUTES = 15;
 

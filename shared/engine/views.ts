@@ -166,6 +166,14 @@ export function reportStep(
   };
 }
 
+/** A step's report once nobody is going to run it further. */
+export function closed(report: StepReport): StepReport {
+  if (report.status === 'pending') return { ...report, status: 'skipped' };
+  return report.status === 'running'
+    ? { ...report, status: 'interrupted', expectedEndAt: undefined }
+    : report;
+}
+
 async function viewCluster(runtime: Runtime, record: ClusterRecord): Promise<Cluster> {
   const { name } = record;
   if (record.manifest === undefined) throw noSuchCluster(name);

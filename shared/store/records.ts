@@ -213,8 +213,9 @@ export type StoredHealth = z.infer<typeof storedHealthSchema>;
 /** An upgrade that did not stand, and is not to be repeated by accident. */
 const rejectedUpgradeSchema = z.object({
   operation: z.string(),
-  /** Either tells it from another: the digest of its changes, and the manifest that it led to. */
+  /** The digest of its changes. */
   target: z.string().optional(),
+  /** The manifest that it led to. A plan that matches either is the same upgrade. */
   to: documentRefSchema.optional(),
   outcome: z.enum(['rolled-back', 'rolled-back-by-hand', 'needs-attention']).optional(),
 });

@@ -227,7 +227,10 @@ describe('a long operation', () => {
         };
       },
     );
-    expect((await slipway.apply(toy({ version: 2, nodes: 3 }))).status).toBe('succeeded');
+    expect(await slipway.apply(toy({ version: 2, nodes: 3 }))).toMatchObject({
+      status: 'succeeded',
+      steps: [{ title: 'version' }, { title: 'scale' }],
+    });
     expect(world.sent).toEqual(['version 2', 'scale 2']);
   });
 

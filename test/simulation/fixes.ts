@@ -50,7 +50,11 @@ export const FIXES: Record<string, Fix> = {
   'bounded-delays': {
     fix: 'deadlines and cancel win over a delay that a vendor asks for',
     edits: [
-      { file: 'shared/engine/advance.ts', from: 'pause > 0 && !cancellation(open)', to: 'pause > 0' },
+      {
+        file: 'shared/engine/advance.ts',
+        from: '&& !cancellation(open) && pause <= LONGEST_DELAY_SECONDS + 1',
+        to: '',
+      },
       { file: 'shared/model/errors.ts', from: 'Math.min(seconds, LONGEST_DELAY_SECONDS)', to: 'seconds' },
       {
         file: 'shared/engine/attempt.ts',

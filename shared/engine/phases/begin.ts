@@ -8,14 +8,12 @@ import { MACHINE_FOR, startOrLeaveToTick } from '../admission.ts';
 import { passToNewExecution } from '../executions.ts';
 import { enterNextPhase, halt, type Run } from '../run.ts';
 
-type Edit = (record: LockedRecord) => void;
-
 /** Stores the plan and moves to its first step, in another machine if the plan turned out to be that one's. */
 export async function begin(
   { runtime, lease }: Run,
   type: OperationType,
   stored: StoredPlan,
-  edit: Edit,
+  edit: (record: LockedRecord) => void,
 ): Promise<undefined> {
   const machine = MACHINE_FOR[type];
   assertInPhaseOrder(stored.steps, FORWARD_PHASES[machine]);

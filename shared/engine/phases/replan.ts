@@ -12,7 +12,7 @@ import {
   trackOf,
   type Run,
 } from '../run.ts';
-import { requestOf } from '../views.ts';
+import { closed, reportStep, requestOf } from '../views.ts';
 import { rollbackSteps } from './rollback.ts';
 
 /** Slipway was redeployed mid-operation, and the new driver may not know the stored steps. */
@@ -52,10 +52,26 @@ export async function replanForNewDriver(run: Run, session: DriverSession, old: 
     driverVersion: session.driver.version,
     steps,
   });
+  // Steps that were under way keep their start if the new plan goes on with them, and their place in history if not.
+  const begun = old.steps.slice(open.cursor, open.cursor + open.batch.length);
+  const goesOn = begun.every(
+    ({ action, subject }, index) => action === steps[index]?.action && subject === steps[index]?.subject,
+  );
+  const dropped = goesOn
+    ? []
+    : begun.map((step, index) => closed(reportStep(runtime, step, open.batch[index])));
+  if (dropped.length > 0) await runtime.store.operations.reportSteps(open.id, open.stepsReported, dropped);
   await lease.update((record) => {
+    record.open.stepsReported += dropped.length;
     // The invocation that sent the upgrade may have died before it could say so.
     if (open.intent && open.phase === 'upgrade') beginUpgrade(record);
-    Object.assign(record.open, { plan, cursor: 0, batch: [], intent: undefined, missingSince: undefined });
+    Object.assign(record.open, {
+      plan,
+      cursor: 0,
+      batch: goesOn ? open.batch.map(({ since }) => ({ since, downtime: clock.secondsSince(since) })) : [],
+      intent: undefined,
+      missingSince: undefined,
+    });
     if (steps[0]?.phase !== open.phase) enterNextPhase(record, steps, clock.now());
   });
   return 0;

@@ -1,6 +1,5 @@
 /** After a failure or a cancel: let the dust settle, see what happened, and only then roll back or unlock. */
 import { SlipwayError, TransientError } from '../../model/errors.ts';
-import type { StepReport } from '../../model/operation.ts';
 import type { LockedRecord, OpenOperation } from '../../store/records.ts';
 import { openStored } from '../driver-session.ts';
 import { noteHealth } from '../health.ts';
@@ -8,7 +7,7 @@ import { asStored, checkHealth } from '../observation.ts';
 import { CONFIRM_SECONDS, secondsToRetry, UNHEALTHY_SECONDS } from '../polling.ts';
 import { beginUpgrade, confirmAbsence, enter, noteObservation, openSession, type Run } from '../run.ts';
 import { readOptionalManifest, readPlan } from '../stored.ts';
-import { reportStep } from '../views.ts';
+import { closed, reportStep } from '../views.ts';
 import { stoppedShort } from './endings.ts';
 import { matchesSpec } from './judges.ts';
 import { findWayBack } from './rollback.ts';
@@ -118,14 +117,6 @@ async function isSoundAfterCancel({ runtime, lease: { record } }: Run): Promise<
     if (!(error instanceof SlipwayError)) throw error;
     return false;
   }
-}
-
-/** A step's report once nobody is going to run it further. */
-export function closed(report: StepReport): StepReport {
-  if (report.status === 'pending') return { ...report, status: 'skipped' };
-  return report.status === 'running'
-    ? { ...report, status: 'interrupted', expectedEndAt: undefined }
-    : report;
 }
 
 function shouldRollBack(open: OpenOperation, { isRead, isUnhealthy, isGone }: Findings): boolean {

@@ -91,7 +91,7 @@ async function attemptBatch(
         sender,
         step,
         stepId: `${open.id}-${open.stepsReported + index}`,
-        goneId: open.goneId,
+        goneId: open.goneId ?? legacyGoneId(open, session),
         deadlineSeconds:
           deadlineFor(open, session.context.lifecycle) ??
           actionOf(session, step).deadlineFor?.(session.context.spec) ??
@@ -104,6 +104,11 @@ async function attemptBatch(
   // If one throws, the others must not be left running in a Lambda that is about to be frozen.
   await Promise.allSettled(attempts);
   return Promise.all(attempts);
+}
+
+/** An earlier release noted none. Before anything is sent, a stored id can only be the old cluster's. */
+function legacyGoneId({ phase, changed }: OpenOperation, session: DriverSession): string | undefined {
+  return phase === 'provision' && !changed ? session.storedId : undefined;
 }
 
 function batchAt(steps: Step[], { cursor, phase }: OpenOperation): Step[] {
