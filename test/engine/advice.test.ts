@@ -77,7 +77,7 @@ describe('an upgrade that needs attention', () => {
     world.brokenVersion = 0;
     const operation = await slipway.run('retry', 'one');
     expect([operation.status, world.sent]).toEqual(['succeeded', ['version 2']]);
-    expect(secondsTaken(operation)).toBeGreaterThanOrEqual(20 * 60);
+    expect(secondsTaken(operation)).toBeCloseTo(20 * 60, 0);
   });
 
   it('is retried after a failed rollback without undoing a lifecycle applied since', async () => {
