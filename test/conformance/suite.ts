@@ -16,6 +16,8 @@ export interface Conformance<Vendor extends Simulator> {
   credentials(vendor: Vendor): string[];
   /** Calls that are rightly sent again after their reply was lost, as nothing can show whether they arrived. */
   repeatable?: RegExp;
+  /** Flows that write only to something whose reads never lag. They get no case with lags, which would test nothing. */
+  neverLags?: string[];
   /** Makes a second simulator pass for the first one's server, where the driver pins that, as SSH does. */
   shareServerIdentity?(vendor: Vendor, other: Vendor): void;
 }
@@ -192,16 +194,17 @@ export function describeConformance<Vendor extends Simulator>(subject: Conforman
           () => slipway.call('POST', `clusters/${NAME}/cancel`),
         );
         const { status, steps, cancelledBy } = await FLOWS[name].act(scene);
-        // A cancel is too late for an operation whose only step finishes while its call is settling.
-        const isTooLate = steps.length === 1 && steps[0].status === 'done';
-        expect([status, cancelledBy]).toEqual([isTooLate ? 'succeeded' : 'cancelled', 'tester']);
+        // A cancel may come too late for an operation whose only step finishes while its call is settling.
+        const mayBeLate = steps.length === 1 && steps[0].status === 'done';
+        expect(mayBeLate ? ['cancelled', 'succeeded'] : ['cancelled']).toContain(status);
+        expect(cancelledBy).toBe('tester');
 
-        if (!isTooLate) expectStatus(await slipway.run('retry', NAME), 'succeeded');
+        if (status === 'cancelled') expectStatus(await slipway.run('retry', NAME), 'succeeded');
         expect(scene.state()).toEqual(reference.state());
       },
     );
 
-    describe.each(Object.entries(FLOWS))('in %s', (_name, flow) => {
+    describe.each(Object.entries(FLOWS))('in %s', (flowName, flow) => {
       async function play(faults: FaultRequest[]) {
         const scene = await begin(flow.needsCluster);
         const before = scene.mutations().length;
@@ -223,19 +226,22 @@ export function describeConformance<Vendor extends Simulator>(subject: Conforman
       let played: ReturnType<typeof play> | undefined;
       const undisturbed = () => (played ??= play([]));
 
-      it.each([
-        ['', []],
-        [', while lists and reads lag', LAGS],
-      ])('loses the reply to each mutating call in turn, and repeats none%s', async (_lag, lags) => {
-        const reference = await undisturbed();
-        expect(reference.accepted).not.toEqual([]);
-        for (const [after, { summary }] of reference.accepted.entries()) {
-          const { result, unspent, hasLagged } = await play([{ type: 'drop-reply', after }, ...lags]);
-          expect(hasLagged, 'a lag struck').toBe(lags.length > 0);
-          expect(unspent, `the reply to ${summary} was lost`).not.toContain('drop-reply');
-          expect(result, `after losing the reply to ${summary}`).toEqual(reference.result);
-        }
-      });
+      const conditions: [string, FaultRequest[]][] = [['', []]];
+      if (!subject.neverLags?.includes(flowName)) conditions.push([', while lists and reads lag', LAGS]);
+
+      it.each(conditions)(
+        'loses the reply to each mutating call in turn, and repeats none%s',
+        async (_lag, lags) => {
+          const reference = await undisturbed();
+          expect(reference.accepted).not.toEqual([]);
+          for (const [after, { summary }] of reference.accepted.entries()) {
+            const { result, unspent, hasLagged } = await play([{ type: 'drop-reply', after }, ...lags]);
+            expect(hasLagged, 'a lag struck').toBe(lags.length > 0);
+            expect(unspent, `the reply to ${summary} was lost`).not.toContain('drop-reply');
+            expect(result, `after losing the reply to ${summary}`).toEqual(reference.result);
+          }
+        },
+      );
 
       it('rides out throttling and outages', async () => {
         const reference = await undisturbed();

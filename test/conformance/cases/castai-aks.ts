@@ -54,6 +54,8 @@ export const castaiAks: Conformance<CastaiAksSimulator> = {
     };
     return JSON.parse(JSON.stringify(state).replace(VARYING, '*'));
   },
+  // An upgrade is Helm's alone, and Helm reads its releases straight from the API server.
+  neverLags: ['upgrade', 'failed upgrade'],
   credentials: (vendor) => [
     vendor.connection.api_token,
     vendor.connection.azure.client_secret,
