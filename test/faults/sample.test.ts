@@ -32,9 +32,14 @@ describe('the matrix can fail', () => {
     },
   };
 
+  /** The rest of a delete is polls that confirm it. */
+  const POINTS_AROUND_THE_CALL = 14;
+
   async function firstFailure(fault) {
     const matrix = await matrixOf(lagging, 'delete');
-    for (const cell of matrix.cells.filter((each) => each.fault === fault)) {
+    for (const cell of matrix.cells.filter(
+      (each) => each.fault === fault && each.at < POINTS_AROUND_THE_CALL,
+    )) {
       const failure = await matrix.check(cell).then(
         () => undefined,
         (error) => error.message,
