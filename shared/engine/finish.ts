@@ -90,6 +90,9 @@ async function afterOperation(
     after.drift = await runtime.store.documents.put(name, drift);
     after.agenda = { ...after.agenda, driftAt: undefined };
   }
+  // While this held the lock nobody could put the expiry off, so one that came due meanwhile gives notice again.
+  if (requestedBy !== 'schedule:expiry' && (after.agenda?.expiry?.at ?? Infinity) <= now)
+    after.agenda = { ...after.agenda, expiry: undefined };
   const manifest = await appliedManifest(runtime, after);
   after.agenda = manifest
     ? agendaFor(after, manifest, runtime.clock)

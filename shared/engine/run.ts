@@ -170,15 +170,12 @@ export function cancellation(open: OpenOperation): Failure | undefined {
 
 /** Fixes the outcome. All that is left is to record it and unlock. */
 export function conclude(record: LockedRecord, ending: Omit<Ending, 'at'>, now: number): void {
-  if (record.open.changed) noteChange(record, now);
+  if (record.open.changed || record.open.hasPostponedExpiry) {
+    record.generation += 1;
+    record.changedAt = now;
+  }
   record.open.ending = { ...ending, at: now };
   enter(record, 'finish', now);
-}
-
-/** Plans that were made before this are stale. */
-export function noteChange(record: LockedRecord, now: number): void {
-  record.generation += 1;
-  record.changedAt = now;
 }
 
 /** Stores what the operation aimed at. */

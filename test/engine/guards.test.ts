@@ -141,6 +141,27 @@ describe('an expiry', () => {
     expect((await slipway.apply(cluster('a'))).status).toBe('failed');
   });
 
+  it('is put off by an upgrade that waits for its window, though that is then cancelled', async () => {
+    const { slipway, world } = await startToyWith(toy({}, { lifecycle: { ...expiring('1d'), ...window } }));
+    await slipway.apply(toy({ version: 2 }, { lifecycle: { ...expiring('30d'), ...window } }));
+    await slipway.run('cancel', 'one');
+    for (const _ of [1, 2, 3]) await slipway.tickAt(slipway.clock.now() + DAY);
+    expect([(await slipway.get('one')).lifecycle.expiry?.ttl, world.sent]).toEqual(['30d', []]);
+  });
+
+  it('that came due under a lock gives its full notice again', async () => {
+    const lifecycle = { ...expiring('1d'), approval: true };
+    const { slipway, world } = await startToyWith(toy({}, { lifecycle }));
+    await slipway.tickAt(slipway.clock.after(23 * 3600));
+    await slipway.apply(toy({ nodes: 2 }, { lifecycle: { approval: true } }));
+    slipway.pass(2 * 3600);
+    await slipway.run('cancel', 'one');
+    for (const minutes of [1, 58]) await slipway.tickAt(slipway.clock.after(minutes * 60));
+    expect([slipway.events.filter(({ type }) => type === 'expiry.near').length, world.sent]).toEqual([2, []]);
+    await slipway.tickAt(slipway.clock.after(5 * 60));
+    expect(world.sent).toEqual(['delete']);
+  });
+
   it('does not let a blip drop the steps of a plan that was previewed', async () => {
     const { slipway, world } = await startToyWith(toy({}, { lifecycle: expiring('1d') }));
     world.cluster.nodes = 5;

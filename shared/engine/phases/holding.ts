@@ -16,6 +16,8 @@ export interface Proposed {
   readonly digest: string;
   /** It stops a cluster that is running. */
   readonly stops?: boolean;
+  /** What to store at once if all that it waits for is the window. */
+  readonly beforeWindow?: (record: LockedRecord) => Promise<void>;
 }
 
 /** Parks the operation if the stored lifecycle says so. Once released, it is planned again and comes back here. */
@@ -34,11 +36,12 @@ export async function mustWait({ runtime, lease }: Run, proposed: Proposed): Pro
 
   const waiting: Waiting = isUnapproved ? { for: 'approval', digest } : { for: 'window', digest, until };
   const plan = await store.documents.put(name, proposed.plan);
-  await lease.update((record) => {
+  await lease.update(async (record) => {
     // A cancel that came in meanwhile needs this execution to carry it out.
     if (record.open.cancelledBy !== undefined) return;
     Object.assign(record.open, { type, plan, waiting, progress: undefined });
     if (isUnapproved) record.open.approval = undefined;
+    else await proposed.beforeWindow?.(record);
     record.epoch += 1;
     const summary = `The ${type} of ${name} is waiting for ${isUnapproved ? 'approval' : `its window, at ${isoTime(until ?? 0)}`}.`;
     const event = { ...aboutOperation(record), waitingFor: waiting.for, summary, needsPerson: isUnapproved };

@@ -10,7 +10,7 @@ import { planApply } from '../apply-plan.ts';
 import { noteHealth } from '../health.ts';
 import { asStored, checkHealth } from '../observation.ts';
 import { upgradeTarget, type ApplyRequest, type Planned, type Poll } from '../planning.ts';
-import { conclude, confirmAbsence, noteChange, noteObservation, storeDesired, type Run } from '../run.ts';
+import { conclude, confirmAbsence, noteObservation, storeDesired, type Run } from '../run.ts';
 import { withLaterExpiry } from '../schedule/agenda.ts';
 import { appliedManifest } from '../stored.ts';
 import { begin, refuse } from './begin.ts';
@@ -38,7 +38,10 @@ export async function planApplying(
   if (expected !== undefined && expected !== digest) return refuse(run, type, plan, stalePlan(name));
   if (refusal !== undefined) return refuse(run, type, plan, new SlipwayError('refused', refusal));
   const stops = power === 'stopped' && poll?.observed?.power !== 'stopped';
-  if (planned.type !== 'none' && (await mustWait(run, { type, plan, digest, stops }))) return undefined;
+  const beforeWindow = async (record: LockedRecord): Promise<void> =>
+    (await postponeExpiry(run, applied, planned)).store(record);
+  if (planned.type !== 'none' && (await mustWait(run, { type, plan, digest, stops, beforeWindow })))
+    return undefined;
 
   // With no steps, only an edit of the labels or the lifecycle may succeed on a cluster that is not healthy.
   const isEdit = changes.some(({ path }) => !path.startsWith('spec.'));
@@ -86,16 +89,7 @@ async function beginApply(
   const { session, observed } = poll;
   const put = (manifest: Manifest): Promise<string> => runtime.store.documents.put(name, manifest);
 
-  // Should the rest fail, the cluster must not expire on a time that this manifest has put off.
-  // New protection would do that too, but must not refuse the retry of this very plan.
-  const { lifecycle } = planned.desired;
-  const protects = lifecycle.deletion_protection && !planned.steps.some(({ destructive }) => destructive);
-  const kept = applied && {
-    ...applied,
-    lifecycle: withLaterExpiry(applied.lifecycle, { ...lifecycle, deletion_protection: protects }),
-  };
-  const hasPostponedExpiry = !sameJson(kept, applied);
-  const stored = kept && hasPostponedExpiry ? await put(kept) : lease.record.manifest;
+  const { manifest: kept, ref: stored, store } = await postponeExpiry(run, applied, planned);
   const running = kept && planned.type === 'upgrade' ? await runningManifest(poll, kept) : undefined;
   const upgrade = running && {
     target: upgradeTarget(planned.changes),
@@ -106,8 +100,8 @@ async function beginApply(
   const creates = planned.steps.some(({ phase }) => phase === 'provision');
 
   return begin(run, typeOf(planned), storedPlanOf(planned), (record: LockedRecord) => {
-    Object.assign(record, state, { manifest: stored });
-    if (hasPostponedExpiry) noteChange(record, runtime.clock.now());
+    Object.assign(record, state);
+    store(record);
     Object.assign(record.open, {
       desired,
       previous: observed && applied ? stored : undefined,
@@ -115,9 +109,30 @@ async function beginApply(
       upgrade,
       finishesUpgrade: finishesUpgrade(record, applied, planned) || undefined,
       goneId: creates ? session.storedId : undefined,
-      hasPostponedExpiry: hasPostponedExpiry || undefined,
     });
   });
+}
+
+/** Should the rest fail or be withdrawn, the cluster must not expire on a time that this manifest has put off. */
+async function postponeExpiry(
+  { runtime, lease }: Run,
+  applied: Manifest | undefined,
+  { desired: { lifecycle }, steps }: Planned,
+): Promise<{ manifest?: Manifest; ref?: string; store: (record: LockedRecord) => void }> {
+  // New protection puts it off too, but must not refuse the retry of this very plan.
+  const protects = lifecycle.deletion_protection && !steps.some(({ destructive }) => destructive);
+  const manifest = applied && {
+    ...applied,
+    lifecycle: withLaterExpiry(applied.lifecycle, { ...lifecycle, deletion_protection: protects }),
+  };
+  if (!manifest || sameJson(manifest, applied))
+    return { manifest, ref: lease.record.manifest, store: () => undefined };
+  const ref = await runtime.store.documents.put(lease.record.name, manifest);
+  const store = (record: LockedRecord): void => {
+    record.manifest = ref;
+    record.open.hasPostponedExpiry = true;
+  };
+  return { manifest, ref, store };
 }
 
 /** The vendor got there, but no gate has passed it. Storing the new version is the commit. */
