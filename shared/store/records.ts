@@ -192,6 +192,8 @@ const openOperationSchema = z.object({
   rollingBack: z.boolean().optional(),
 
   waiting: waitingSchema.optional(),
+  /** If it has changed nothing by then, it waits for the next window. */
+  windowClosesAt: instant.optional(),
   approval: z.object({ by: z.string(), digest: z.string() }).optional(),
   cancelledBy: z.string().optional(),
   failure: failureSchema.optional(),

@@ -1,7 +1,10 @@
 /** Guards follow what a plan does, whichever verb, field or person led to it. */
 import { describe, expect, it } from 'vitest';
 import { TransientError } from '../../shared/model/errors.ts';
+import { oceanEcs } from '../conformance/cases/ocean-ecs.ts';
+import { sceneOf } from '../conformance/flows.ts';
 import { cluster, DAY, startFleet } from '../fleet/scene.ts';
+import { startHarness } from '../support/harness.ts';
 import { isAt, startToyWith, toy } from './toy.ts';
 
 const window = { maintenance_window: { start: '0 2 * * 6', duration: '4h', time_zone: 'UTC' } };
@@ -62,6 +65,27 @@ describe('the maintenance window', () => {
     const { slipway, sent } = await startFleet(cluster('a', window));
     expect((await slipway.apply(cluster('a', window, { update_state: 'stop' }))).status).toBe('waiting');
     expect(sent()).toEqual([]);
+  });
+
+  it('is waited for again when an outage keeps an operation from beginning in it', async () => {
+    const { slipway, world } = await startToyWith(toy({}, { lifecycle: window }));
+    const operation = await slipway.apply(toy({ version: 2 }, { lifecycle: window }));
+    slipway.once(isAt('upgrade'), () => slipway.pass(5 * 3600));
+    await slipway.tickAt('2030-01-12T02:00Z');
+    expect([(await slipway.finished(operation)).waiting?.until, world.sent]).toEqual([
+      '2030-01-19T02:00:00.000Z',
+      [],
+    ]);
+    await slipway.tickAt('2030-01-19T02:00Z');
+    expect([(await slipway.finished(operation)).status, world.sent]).toEqual(['succeeded', ['version 2']]);
+  });
+
+  it("holds an edit that takes an Ocean cluster's capacity to zero", async () => {
+    const { slipway, manifest } = sceneOf(oceanEcs, await startHarness({ simulate: ['ocean-ecs'] }));
+    const created = { ...manifest('created'), lifecycle: window };
+    await slipway.apply(created);
+    const spec = { ...created.spec, min_size: 0, desired_capacity: 0, update_policy: undefined };
+    expect((await slipway.apply({ ...created, spec })).status).toBe('waiting');
   });
 
   it('holds a disruptive step, though every change is in place', async () => {

@@ -2,11 +2,18 @@
 import { isoTime } from '../../model/clock.ts';
 import type { Lifecycle } from '../../model/lifecycle.ts';
 import type { OperationType } from '../../model/operation.ts';
-import type { LockedRecord, OperationRecord, StoredPlan, Waiting } from '../../store/records.ts';
+import type {
+  LockedRecord,
+  OpenOperation,
+  OperationRecord,
+  StoredPlan,
+  Waiting,
+} from '../../store/records.ts';
+import { startOrLeaveToTick } from '../admission.ts';
 import { aboutOperation, emit } from '../events.ts';
 import { passToNewExecution } from '../executions.ts';
-import type { Run } from '../run.ts';
-import { windowOpensAt } from '../schedule/times.ts';
+import { enter, type Run } from '../run.ts';
+import { windowClosesAt, windowOpensAt } from '../schedule/times.ts';
 import { appliedManifest } from '../stored.ts';
 import { requestOf } from '../views.ts';
 
@@ -30,9 +37,13 @@ export async function mustWait({ runtime, lease }: Run, proposed: Proposed): Pro
   const request = await requestOf(runtime, open.id);
   const { type, digest } = proposed;
   const isUnapproved = needsApproval(lifecycle, request, type) && open.approval?.digest !== digest;
-  const window = lifecycle.maintenance_window;
-  const until = window && needsWindow(request, proposed) ? windowOpensAt(window, clock.now()) : undefined;
-  if (!isUnapproved && until === undefined) return false;
+  const window = needsWindow(request, proposed) ? lifecycle.maintenance_window : undefined;
+  const now = clock.now();
+  const until = window && windowOpensAt(window, now);
+  if (!isUnapproved && until === undefined) {
+    await lease.update((record) => void (record.open.windowClosesAt = window && windowClosesAt(window, now)));
+    return false;
+  }
 
   const waiting: Waiting = isUnapproved ? { for: 'approval', digest } : { for: 'window', digest, until };
   const plan = await store.documents.put(name, proposed.plan);
@@ -48,6 +59,24 @@ export async function mustWait({ runtime, lease }: Run, proposed: Proposed): Pro
     emit(record, { type: 'operation.waiting', ...event }, clock.now());
   });
   return true;
+}
+
+/** An outage, Slipway's or the vendor's, can keep an operation from its first change until the window is over. */
+export function hasMissedWindow(
+  { windowClosesAt: closesAt = Infinity, changed, upgrade }: OpenOperation,
+  now: number,
+): boolean {
+  return now >= closesAt && !changed && (upgrade?.stage ?? 'planned') === 'planned';
+}
+
+/** Planning comes before every other phase, so it takes a new execution to get back there. */
+export async function planAgain({ runtime, lease }: Run): Promise<undefined> {
+  await lease.update((record) => {
+    Object.assign(record.open, { cursor: 0, batch: [], upgrade: undefined, windowClosesAt: undefined });
+    enter(record, 'plan', runtime.clock.now());
+    passToNewExecution(record);
+  });
+  await startOrLeaveToTick(runtime, lease.record);
 }
 
 /** Ends the wait. The caller saves the record, and starts the execution that it names. */

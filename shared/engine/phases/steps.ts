@@ -12,6 +12,7 @@ import { Sender } from '../sender.ts';
 import { readPlan } from '../stored.ts';
 import { reportStep } from '../views.ts';
 import { confirmTeardown } from './gates.ts';
+import { hasMissedWindow, planAgain } from './holding.ts';
 import { replanForNewDriver } from './replan.ts';
 
 /** The intent may be a twin invocation's, which is about to clear it. */
@@ -32,6 +33,8 @@ export async function runSteps(run: Run): Promise<number | undefined> {
     await lease.update((record) => halt(record, cancelled, clock.now()));
     return undefined;
   }
+
+  if (!cancelled && hasMissedWindow(open, clock.now())) return planAgain(run);
 
   const [plan, session] = await Promise.all([readPlan(runtime, lease.record), openSession(run)]);
   if (plan.driverVersion !== session.driver.version) return replanForNewDriver(run, session, plan);

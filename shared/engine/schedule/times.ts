@@ -44,6 +44,12 @@ export function windowOpensAt({ start, duration, time_zone }: Window, now: numbe
   return opening > now ? opening : undefined;
 }
 
+/** For a window that is open. */
+export function windowClosesAt({ start, duration, time_zone }: Window, now: number): number {
+  const [opening = now] = nextFires(start, time_zone, now - millisecondsOf(duration), 1);
+  return opening + millisecondsOf(duration);
+}
+
 const TIMES_SHOWN = 3;
 
 /** For a plan: the next few times that each schedule fires. */

@@ -84,11 +84,20 @@ function planUpdate({ spec, memory }: Input, found: Difference[]): DriverPlan {
   const rolls = causesRoll || (should_roll && memory.rollOwed === true);
   return {
     steps: [
-      ...(found.length > 0 ? [step('configure', update('all', found, causesRoll))] : []),
+      ...(found.length > 0
+        ? [step('configure', { ...update('all', found, causesRoll), disruptive: drains(found) })]
+        : []),
       ...(rolls ? [step('configure', roll('Roll the instances', spec))] : []),
     ],
     changes: changesOf(found, causesRoll ? 'restart' : 'in-place'),
   };
+}
+
+/** A capacity of zero is a stop by another name. */
+function drains(found: Difference[]): true | undefined {
+  const isDrain = ({ path: [field], to }: Difference): boolean =>
+    to === 0 && (field === 'max_size' || field === 'desired_capacity');
+  return found.some(isDrain) || undefined;
 }
 
 function changesOf(found: Difference[], effect: Change['effect']): Change[] {
