@@ -53,7 +53,10 @@ export async function attemptStep(attempt: Attempt, before: StepState): Promise<
     state.troubleSince = state.errorSince = undefined;
     if (result.status === 'done') return await finish(attempt, state, before);
     if (result.status === 'failed')
-      return fail(attempt, state, attempt.session.message(result.reason), 'vendor');
+      return {
+        ...fail(attempt, state, attempt.session.message(result.reason), 'vendor'),
+        isUnknown: result.isUnseen,
+      };
 
     state.progress = attempt.session.message(result.progress);
     if (result.status === 'again') state.startedAt = undefined;

@@ -90,7 +90,7 @@ export type Progress =
       readonly retryAfterSeconds?: number;
       readonly isBusy?: boolean;
     }
-  | { readonly status: 'failed'; readonly reason: string };
+  | { readonly status: 'failed'; readonly reason: string; readonly isUnseen?: boolean };
 
 /** `started`: call `check` from now on. `pending`: it cannot start yet; call `start` again. */
 export type StartResult = Progress | { readonly status: 'started' };
@@ -222,6 +222,11 @@ export function busy(progress: string): Progress {
 
 export function failed(reason: string): Progress {
   return { status: 'failed', reason };
+}
+
+/** For `check`: the vendor accepted the call, and no poll has shown any trace of it. It may yet have worked. */
+export function unseen(reason: string): Progress {
+  return { status: 'failed', reason, isUnseen: true };
 }
 
 export function again(progress: string): CheckResult {

@@ -104,6 +104,14 @@ export function describeEvidence(subject: Conformance<any>, beginCreated: () => 
       expectStatus(await slipway.run('retry', name), 'succeeded');
     });
 
+    it('does not call an upgrade rolled back when reads lag for longer than it waits', async () => {
+      const scene = await beginCreated();
+      scene.slipway.once(isAt('upgrade'), () =>
+        scene.vendor.faults.arm({ type: 'stale-reads', seconds: 400 }),
+      );
+      expect(['succeeded', 'needs-attention']).toContain((await FLOWS.upgrade.act(scene)).status);
+    });
+
     it('lets a cancel through a pause of a day', async () => {
       const scene = await beginCreated();
       const { slipway, vendor, name } = scene;

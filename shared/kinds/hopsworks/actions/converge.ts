@@ -1,6 +1,6 @@
 /** The one shape that most actions have: wait for the cluster to rest, send one call, wait for its effect. */
 import type * as z from 'zod';
-import { done, failed, pending, started } from '../../../model/driver.ts';
+import { done, failed, pending, started, unseen } from '../../../model/driver.ts';
 import type { Action, CheckContext, Progress } from '../../../model/driver.ts';
 import type { Cluster } from '../api/answers.ts';
 import { HopsworksApi } from '../api/client.ts';
@@ -56,10 +56,12 @@ export function converge<Goal>(convergence: Convergence<Goal>): Action<Hopsworks
 /** Nothing shows of an accepted call. It is never sent again on that evidence: worker counts would add up. */
 export async function awaitEffect(context: CheckContext<Hopsworks>, cluster: Cluster): Promise<Progress> {
   if (context.secondsSinceStart < GRACE_SECONDS) return pending('accepted, and not showing yet');
+  const hasShown = context.memory.unseen === undefined;
   await context.remember({ unseen: undefined });
-  return failed(
-    `Hopsworks accepted the request, but did not carry it out (the cluster is: ${describeProgress(cluster)}).`,
-  );
+  const state = `(the cluster is: ${describeProgress(cluster)})`;
+  return hasShown
+    ? failed(`Hopsworks accepted the request, but did not carry it out ${state}.`)
+    : unseen(`Hopsworks accepted the request, but did not carry it out or does not show it yet ${state}.`);
 }
 
 export function mustBe(needs: readonly Condition[]): string {

@@ -2,6 +2,7 @@
 import {
   failed,
   pending,
+  unseen,
   type ActionContext,
   type CheckContext,
   type Progress,
@@ -18,7 +19,7 @@ const PROFILE_SECONDS = 3 * MINUTES;
 export function awaitShowing({ secondsSinceStart }: CheckContext<Ocean>, what: string): Progress {
   return secondsSinceStart < LAG_SECONDS
     ? pending(`waiting for Spot to show ${what}`)
-    : failed(`Spot accepted the request, but after ${formatSeconds(LAG_SECONDS)} it does not show ${what}.`);
+    : unseen(`Spot accepted the request, but after ${formatSeconds(LAG_SECONDS)} it does not show ${what}.`);
 }
 
 /** A new instance profile takes a moment to be known across AWS. Every other error is thrown on. */
