@@ -80,7 +80,12 @@ async function tryOn(
     ({ before }) => before === 'found' || (before instanceof SlipwayError && !seesAny),
   );
   const error = results.map(({ answer }) => answer).find((answer) => answer instanceof SlipwayError);
-  return { unseen: unseen.map(({ name }) => name), problem: seesAny ? undefined : error?.message };
+  const denial =
+    results.length > 0 ? 'The vendor says that none exists, and says so through the old one too.' : undefined;
+  return {
+    unseen: unseen.map(({ name }) => name),
+    problem: seesAny ? undefined : (error?.message ?? denial),
+  };
 }
 
 async function poll(

@@ -131,7 +131,7 @@ describe('a new connection', () => {
     const { slipway, world } = await startWithAccounts();
     world.cluster = undefined;
     await expect(slipway.setConnection('toys', connection({}, 'a new key'))).resolves.toMatchObject({
-      name: 'toys',
+      warning: expect.stringContaining('through the old one too'),
     });
   });
 
