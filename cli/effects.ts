@@ -23,7 +23,8 @@ export interface Retry extends Pick<Operation, 'type' | 'changes' | 'steps' | 'f
 /** What a retry of `newest` would ask for. `history` is the cluster's, newest first. */
 export function retryOf(newest: Operation, history: readonly Operation[], restoresBackup: boolean): Retry {
   const { cluster } = newest;
-  const goesForward = newest.type === 'rollback' && !restoresBackup && isLeftMidway(history);
+  const isAside = newest.status === 'succeeded' || (newest.type === 'rollback' && !restoresBackup);
+  const goesForward = isAside && isLeftMidway(history);
   const repeated = goesForward
     ? history.find(
         ({ type, status }) => type === 'upgrade' && ['succeeded', 'needs-attention'].includes(status),
@@ -53,7 +54,7 @@ export function retryOf(newest: Operation, history: readonly Operation[], restor
 }
 
 /** Whether an operation left the cluster needing attention, and none has put it in order since. */
-function isLeftMidway(history: readonly Operation[]): boolean {
+export function isLeftMidway(history: readonly Operation[]): boolean {
   const decisive = history.find(
     ({ type, status, steps }) =>
       status === 'needs-attention' ||

@@ -84,11 +84,19 @@ export function addClusterVerbs(program: Command): void {
 
 async function run(verb: Verb, context: Context, name: string, options: VerbOptions): Promise<ExitCode> {
   const { backup, only, now, restoreBackup, skipHost: skipHosts } = options;
-  const proposal = verb.proposal?.(name, options);
+  const warning = verb.name === 'rollback' && !restoreBackup ? await restoreWarning(context, name) : '';
+  const proposal = verb.proposal && verb.proposal(name, options) + warning;
   if (proposal) await context.confirm(printable(withOverrides(proposal, { now, restoreBackup, skipHosts })));
   const query = { ...queryOf(options), backup, only };
   const started = await context.api.call(ROUTES[verb.name], { name, query });
   return exitCodeOfOperation(await conclude(context, started, options));
+}
+
+/** The stored lifecycle can allow what `--restore-backup` does, and the question has to say so just the same. */
+async function restoreWarning({ api }: Context, name: string): Promise<string> {
+  const { lifecycle } = await api.call(ROUTES.getCluster, { name });
+  const mayRestore = lifecycle.upgrade.restore_backup === true && !lifecycle.deletion_protection;
+  return mayRestore ? ', restoring its backup if nothing else can, which loses later writes' : '';
 }
 
 function backupOption(): Option {

@@ -3,7 +3,7 @@ import { SlipwayError } from '../../shared/model/errors.ts';
 import { isOpen, type Operation } from '../../shared/model/operation.ts';
 import { ROUTES } from '../../shared/model/routes.ts';
 import { action, type Context } from '../context.ts';
-import { RETRY_HISTORY, retryOf } from '../effects.ts';
+import { isLeftMidway, RETRY_HISTORY, retryOf } from '../effects.ts';
 import { exitCodeOfOperation, type ExitCode } from '../exit.ts';
 import { conclude } from '../flows/conclude.ts';
 import { newestOperation } from '../flows/newest.ts';
@@ -49,7 +49,7 @@ async function retry(
     );
   }
   // The service says why these cannot be retried.
-  if (newest.status !== 'succeeded' && newest.errorCode !== 'stale-plan')
+  if ((newest.status !== 'succeeded' || isLeftMidway(history)) && newest.errorCode !== 'stale-plan')
     await confirm(context, newest, history, options);
 
   const query = { ...queryOf(options), operation: newest.id };

@@ -55,8 +55,8 @@ export function protectionRefusal({ name, lifecycle }: Manifest): string | undef
 export function whyNotRepairable(steps: Step[], changes: Change[]): string | undefined {
   const step = steps.find(({ phase, destructive }) => destructive || phase !== 'configure');
   const change = changes.find(({ effect }) => effect !== 'in-place' && effect !== 'restart');
-  const what = step ? `"${step.title}"` : change && `the ${change.effect} of ${change.path}`;
-  return what && `This is left to a person, as putting it right takes ${what}.`;
+  const what = change ? `the ${change.effect} of ${change.path}` : step && `"${step.title}"`;
+  return what && `Not repaired automatically: it would need ${what}.`;
 }
 
 async function refusalOf(

@@ -28,7 +28,9 @@ export async function retry(
   assertUnlocked(record);
 
   const last = await getOperation(runtime, record.lastOperation ?? '');
-  if (last.status === 'succeeded') {
+  // Lifting a guard in between must not take away the retry that an unfinished upgrade was offered.
+  const isMidway = record.state === 'needs-attention' && record.lastUpgrade !== undefined;
+  if (last.status === 'succeeded' && !isMidway) {
     throw new SlipwayError(
       'refused',
       `There is nothing to retry: the last operation on "${name}" succeeded.`,
@@ -40,7 +42,8 @@ export async function retry(
       `The last operation on "${name}" had a stale plan. Plan and apply again.`,
     );
   }
-  const goesForward = last.type === 'rollback' && record.state === 'needs-attention' && !more?.restoreBackup;
+  const goesForward =
+    isMidway && (last.status === 'succeeded' || (last.type === 'rollback' && !more?.restoreBackup));
   const { request, flags, manifest } = goesForward
     ? await wayForward(runtime, record)
     : await requestOf(runtime, last.id);
@@ -58,7 +61,7 @@ export async function retry(
   });
 }
 
-/** After a failed rollback: the upgrade's own request if it never finished, without undoing what was applied since. */
+/** The upgrade's own request if it never finished, without undoing what was applied since. */
 async function wayForward(runtime: Runtime, record: ClusterRecord): Promise<Asked> {
   const { name } = record;
   const history = await runtime.store.operations.history(name, OPERATIONS_SEARCHED);

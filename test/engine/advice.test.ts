@@ -80,20 +80,23 @@ describe('an upgrade that needs attention', () => {
     expect(secondsTaken(operation)).toBeCloseTo(20 * 60, 0);
   });
 
-  it('is retried after a failed rollback without undoing a lifecycle applied since', async () => {
-    const { slipway, world } = await startStuck(never);
-    world.beforePoll = () => {
-      throw new SlipwayError('vendor', 'Down.');
-    };
-    await slipway.apply(toy({}, { lifecycle: { deletion_protection: true } }));
-    Object.assign(world, { beforePoll: () => undefined, brokenVersion: 0 });
-    await slipway.run('rollback', 'one');
-    await slipway.run('retry', 'one');
-    expect(await slipway.get('one')).toMatchObject({
-      spec: { version: 2 },
-      lifecycle: { deletion_protection: true },
-    });
-  });
+  it.each([true, false])(
+    'is retried without undoing a lifecycle applied since (after a rollback: %s)',
+    async (rollsBack) => {
+      const { slipway, world } = await startStuck(never);
+      world.beforePoll = () => {
+        throw new SlipwayError('vendor', 'Down.');
+      };
+      await slipway.apply(toy({}, { lifecycle: { deletion_protection: true } }));
+      Object.assign(world, { beforePoll: () => undefined, brokenVersion: 0 });
+      if (rollsBack) await slipway.run('rollback', 'one');
+      await slipway.run('retry', 'one');
+      expect(await slipway.get('one')).toMatchObject({
+        spec: { version: 2 },
+        lifecycle: { deletion_protection: true },
+      });
+    },
+  );
 
   it('is not run again by a plain apply', async () => {
     const { slipway, world } = await startStuck(never);

@@ -131,6 +131,13 @@ describe("a rollout's soak", () => {
     expect(Date.parse(second.createdAt) - Date.parse(canary.finishedAt!)).toBeGreaterThanOrEqual(18 * 60_000);
   });
 
+  it('that a canary failed is not skipped by starting the rollout afresh', async () => {
+    const { slipway, vendor, atVendor } = await startFleet(bare('a'), bare('b'));
+    slipway.once(isSoaking, () => vendor.actOutside(atVendor('a').id, 'break'));
+    expect(statusesOf(await roll(slipway))).toEqual(['unhealthy', 'pending']);
+    expect([(await roll(slipway)).status, atVendor('b').version]).toEqual(['halted', '3.7.0']);
+  });
+
   it('halts on a canary that stays unreadable, without calling it unhealthy', async () => {
     const { slipway, vendor } = await startFleet(bare('a'), bare('b'));
     slipway.once(isSoaking, () => vendor.faults.arm({ type: 'unauthorized', times: 1000 }));

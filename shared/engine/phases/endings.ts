@@ -112,7 +112,7 @@ function nextStep(
 function wayBackAdvice(name: string, wayBack: WayBack): string {
   const restore = `\`slipway rollback ${name} --restore-backup\``;
   const advice: Record<WayBack, string> = {
-    open: `Or run \`slipway rollback ${name}\` to go back.`,
+    open: `Or run \`slipway rollback ${name}\` to try going back.`,
     'needs-backup': `To go back, ${restore} restores the backup, and loses all that was written since.`,
     'needs-backup-and-is-protected':
       'Going back takes restoring the backup, which deletion protection rules out until it is lifted.',

@@ -46,7 +46,10 @@ export async function planRollout(runtime: Runtime, request: RolloutRequest): Pr
   if (candidates.length === 0) throw new SlipwayError('invalid', `No cluster matches "${request.selector}".`);
 
   const isUnchanged = ({ record, applied, desired }: Candidate): boolean =>
-    record?.state === 'ready' && sameJson(applied, desired);
+    record?.state === 'ready' && sameJson(applied, desired) && record.health?.status !== 'unhealthy';
+  // One that has the change and is unhealthy speaks against it, so it goes first.
+  const isSuspect = ({ record, applied, desired }: Candidate): number =>
+    Number(record?.health?.status === 'unhealthy' && sameJson(applied, desired));
   // A canary proves nothing if it is asleep, or may only lack a pinned value, so those go last.
   const isDoubtful = ({ record, applied, desired }: Candidate): number =>
     Number(record?.power === 'stopped' || sameJson(withFallback(desired, applied), applied));
@@ -54,7 +57,9 @@ export async function planRollout(runtime: Runtime, request: RolloutRequest): Pr
     .filter((candidate) => !isUnchanged(candidate))
     .sort(
       (left, right) =>
-        isDoubtful(left) - isDoubtful(right) || (left.desired.name < right.desired.name ? -1 : 1),
+        isSuspect(right) - isSuspect(left) ||
+        isDoubtful(left) - isDoubtful(right) ||
+        (left.desired.name < right.desired.name ? -1 : 1),
     )
     .map(({ record, applied, desired }) => ({
       cluster: desired.name,
