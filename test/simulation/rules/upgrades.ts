@@ -26,7 +26,10 @@ export function* rollbackIsTrue(history: ClusterHistory) {
     const { from, to } = spanOf(operation);
     const beganAt = changesBy(operation, history)[0]?.at ?? from;
     // The version of a cluster that was broken from outside ran whole too; that of a failed upgrade did not.
-    const ranWhole = history.truths.findLast(({ at, condition }) => at < beganAt && condition === 'healthy');
+    const before = history.truths.filter(({ at }) => at < beganAt);
+    // A cluster that was created again has only its own past, in which it may never have been healthy.
+    const life = before.slice(before.findLastIndex(({ count }) => count === 0) + 1);
+    const ranWhole = life.findLast(({ condition }) => condition === 'healthy') ?? life.at(-1);
     const wasMovedMeanwhile = history.outside.some(
       ({ at, action }) =>
         action === 'upgrade' && Math.min(from, ranWhole?.at ?? from) - LAG_MS <= at && at <= to,
