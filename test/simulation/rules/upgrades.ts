@@ -78,7 +78,8 @@ function hadCause(operation: Operation, history: ClusterHistory) {
   return (
     unreadableMs >= (DEADLINE_MINUTES / 2) * 60_000 ||
     calls.some(
-      ({ isMutating, isRejected, faults }) => (isMutating && isRejected) || faults.includes('fail-upgrade'),
+      ({ isMutating, isRejected, faults }) =>
+        (isMutating && isRejected) || faults.some((fault) => fault.startsWith('fail-')),
     ) ||
     history.outside.some(({ at }) => from - LAG_MS <= at && at <= turnedAt) ||
     truthsBetween(history, from, turnedAt).some(
