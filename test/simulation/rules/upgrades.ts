@@ -25,11 +25,11 @@ export function* rollbackIsTrue(history: ClusterHistory) {
     if (operation.status !== 'rolled-back') continue;
     const { from, to } = spanOf(operation);
     const beganAt = changesBy(operation, history)[0]?.at ?? from;
-    // The version of a cluster that was broken from outside ran whole too; that of a failed upgrade did not.
+    // Either is what it ran before: its last healthy version, or the one that it was broken on.
     const before = history.truths.filter(({ at }) => at < beganAt);
     // A cluster that was created again has only its own past, in which it may never have been healthy.
     const life = before.slice(before.findLastIndex(({ count }) => count === 0) + 1);
-    const ranWhole = life.findLast(({ condition }) => condition === 'healthy') ?? life.at(-1);
+    const ranWhole = life.findLast(({ condition }) => condition === 'healthy');
     const wasMovedMeanwhile = history.outside.some(
       ({ at, action }) =>
         action === 'upgrade' && Math.min(from, ranWhole?.at ?? from) - LAG_MS <= at && at <= to,
@@ -38,7 +38,8 @@ export function* rollbackIsTrue(history: ClusterHistory) {
     if (
       !truths.some(
         ({ condition, version }) =>
-          condition === 'healthy' && (wasMovedMeanwhile || version === ranWhole?.version),
+          condition === 'healthy' &&
+          (wasMovedMeanwhile || [ranWhole, life.at(-1)].some((ran) => ran?.version === version)),
       )
     )
       yield `${titleOf(operation)} from ${ranWhole?.version} was rolled back at ${timeOf(to)}, and it was ${describe(truths)}`;
