@@ -177,6 +177,18 @@ export function describeEvidence(subject: Conformance<any>, beginCreated: () => 
       ]);
     });
 
+    it('shows the version that an upgrade went on to reach after its execution was stopped', async () => {
+      const scene = await beginCreated();
+      const { slipway, vendor, name } = scene;
+      slipway.once(
+        ({ phase }) => phase === 'upgrade' && vendor.truthOf(idOf(scene)).condition === 'busy',
+        () => slipway.stopExecutions(),
+      );
+      await FLOWS.upgrade.act(scene);
+      slipway.pass(3600);
+      expect((await slipway.check(name)).runningVersion).toBe(vendor.truthOf(idOf(scene)).version);
+    });
+
     it('shows the version that runs, and takes a failed upgrade back to that one', async () => {
       const scene = await beginCreated();
       const { slipway, vendor, manifest, name } = scene;

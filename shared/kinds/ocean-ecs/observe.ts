@@ -2,6 +2,7 @@ import type { Context, Observation } from '../../model/driver.ts';
 import { SlipwayError } from '../../model/errors.ts';
 import { OceanApi } from './api/client.ts';
 import { completeCapacity, isStopped } from './capacity.ts';
+import { noteFinishedRoll } from './finished-roll.ts';
 import { countOf } from './health.ts';
 import { findNamesake, oceanName, searchAccount, storedCluster } from './ownership.ts';
 import { currentSpec } from './planning/current.ts';
@@ -12,6 +13,7 @@ export async function observe(context: Context<Ocean>): Promise<Observation<Ocea
   const cluster = await (context.memory.id === undefined ? searchAccount(context) : storedCluster(context));
   if (!cluster) return undefined;
 
+  await noteFinishedRoll(context, cluster);
   const api = new OceanApi(context);
   const instances = await api.instances(cluster.id);
   const isRenamed = cluster.name !== oceanName(context);

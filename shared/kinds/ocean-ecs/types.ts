@@ -10,9 +10,13 @@ export const memorySchema = z.object({
   createAttempted: z.boolean().optional(),
   /** A change that calls for a roll may have been sent, and no roll has succeeded since. */
   rollOwed: z.boolean().optional(),
-  /** While a roll is owed: what the instances last ran, less free text, and the images sent since. */
+  /** While a roll is owed: what the instances last ran, less free text, the images sent since, and when the last was. */
   unrolled: z
-    .object({ launch: z.record(z.string(), z.unknown()), sentImages: z.array(z.string()) })
+    .object({
+      launch: z.record(z.string(), z.unknown()),
+      sentImages: z.array(z.string()),
+      sentAt: z.number().optional(),
+    })
     .optional(),
   /** The latest roll that we started, and the step that did. */
   roll: z.object({ id: z.string(), stepId: z.string() }).optional(),

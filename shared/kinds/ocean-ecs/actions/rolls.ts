@@ -5,6 +5,7 @@ import { SlipwayError } from '../../../model/errors.ts';
 import type { Roll } from '../api/answers.ts';
 import { OceanApi } from '../api/client.ts';
 import { Refusal } from '../api/refusal.ts';
+import { unreplacedIn } from '../finished-roll.ts';
 import { ownCluster } from '../ownership.ts';
 import type { Ocean } from '../types.ts';
 import { awaitShowing, MINUTES } from './patience.ts';
@@ -55,10 +56,7 @@ export const roll: Action<Ocean, z.infer<typeof rollGoalSchema>> = {
     if (isRunning(own)) return pending(describe(own));
 
     const oldInstances = own.progress?.detailedStatus?.oldInstances ?? [];
-    const left = oldInstances
-      .filter(({ status }) => status !== 'REPLACED')
-      .map(({ instanceId }) => instanceId);
-    // Spot says COMPLETED as soon as half of the instances were replaced.
+    const left = unreplacedIn(own);
     if (own.status === 'COMPLETED' && left.length === 0) return rolledOut(context);
     const named = left.slice(0, 10).join(', ') + (left.length > 10 ? ' and others' : '');
     const remainder = `${left.length} of ${oldInstances.length} instances not replaced (${named})`;

@@ -79,7 +79,9 @@ async function sendPatch(
   // Written first: after the call, no read can tell that the instances are behind, or what hidden user data is.
   await context.remember({
     rollOwed: goal.owesRoll || rollOwed,
-    unrolled: goal.owesRoll ? unrolledAfter(context, cluster, sentImage) : unrolled,
+    unrolled: goal.owesRoll
+      ? { ...unrolledAfter(context, cluster, sentImage), sentAt: context.clock.now() }
+      : unrolled,
     userDataDigest: sendsUserData ? 'unknown' : before.userDataDigest,
   });
   const answer = await context

@@ -21,7 +21,7 @@ export function unrolledAfter(
   wanted: Wanted<Ocean>,
   cluster: Cluster,
   sentImage: unknown,
-): Memory['unrolled'] {
+): NonNullable<Memory['unrolled']> {
   // Free text may hold a secret from before a rotation, which the engine cannot recognise.
   const launch = Object.entries(lastRolledOut(wanted, cluster)).filter(
     ([name, value]) => value !== undefined && isIn('launch', [name]) && !/^(user_data|tags)/.test(name),

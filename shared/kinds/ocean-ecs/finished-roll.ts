@@ -1,0 +1,31 @@
+import type { Context } from '../../model/driver.ts';
+import type { Cluster, Roll } from './api/answers.ts';
+import { OceanApi } from './api/client.ts';
+import { unrolledAfter } from './planning/running.ts';
+import type { Ocean } from './types.ts';
+
+/** Spot's clock dates a roll, and ours the change before it. */
+const CLOCK_SKEW_MS = 5000;
+
+/** Spot says COMPLETED as soon as half of the instances were replaced. */
+export function unreplacedIn({ progress }: Roll): string[] {
+  const oldInstances = progress?.detailedStatus?.oldInstances ?? [];
+  return oldInstances.filter(({ status }) => status !== 'REPLACED').map(({ instanceId }) => instanceId);
+}
+
+/** The roll that is owed may have finished with no step watching, and the instances then run the new image. */
+export async function noteFinishedRoll(context: Context<Ocean>, cluster: Cluster): Promise<void> {
+  const sentAt = context.memory.unrolled?.sentAt;
+  if (sentAt === undefined) return;
+  const api = new OceanApi(context);
+  const completed = (await api.rolls(cluster.id)).filter(
+    ({ status, createdAt }) =>
+      status === 'COMPLETED' && Date.parse(createdAt ?? '') >= sentAt - CLOCK_SKEW_MS,
+  );
+  for (const { id } of completed) {
+    const roll = await api.roll(cluster.id, id);
+    if (!roll || unreplacedIn(roll).length > 0) continue;
+    const memory = { ...context.memory, rollOwed: undefined, unrolled: undefined };
+    return context.remember({ unrolled: unrolledAfter({ ...context, memory }, cluster, undefined) });
+  }
+}
