@@ -15,18 +15,15 @@ import {
   SETTLE_SECONDS,
   UNHEALTHY_SECONDS,
 } from '../polling.ts';
+import { confirmAbsence, manifestsOf, noteObservation, openSession } from '../run-session.ts';
 import {
   beginUpgrade,
   cancellation,
   conclude,
-  confirmAbsence,
   enterNextPhase,
   halt,
   hasVault,
   letGo,
-  manifestsOf,
-  noteObservation,
-  openSession,
   storeDesired,
   type Run,
 } from '../run.ts';

@@ -7,16 +7,8 @@ import type { Request, StoredPlan } from '../../store/records.ts';
 import { guardRefusal } from '../guards.ts';
 import { asStored } from '../observation.ts';
 import { errandSteps, inPhase, planDigest, presentChanges, removalSteps } from '../planning.ts';
-import {
-  conclude,
-  confirmAbsence,
-  enter,
-  hasVault,
-  letGo,
-  noteObservation,
-  openSession,
-  type Run,
-} from '../run.ts';
+import { confirmAbsence, noteObservation, openSession } from '../run-session.ts';
+import { conclude, enter, hasVault, letGo, type Run } from '../run.ts';
 import { appliedManifest, readManifest } from '../stored.ts';
 import { requestOf } from '../views.ts';
 import { begin, refuse } from './begin.ts';

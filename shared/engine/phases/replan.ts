@@ -3,15 +3,8 @@ import type { Step } from '../../model/plan.ts';
 import type { Failure, StoredPlan } from '../../store/records.ts';
 import { DriverSession, type Observed } from '../driver-session.ts';
 import { errandSteps, inPhase, planSteps, removalSteps } from '../planning.ts';
-import {
-  beginUpgrade,
-  confirmAbsence,
-  enterNextPhase,
-  halt,
-  manifestsOf,
-  trackOf,
-  type Run,
-} from '../run.ts';
+import { confirmAbsence, manifestsOf } from '../run-session.ts';
+import { beginUpgrade, enterNextPhase, halt, trackOf, type Run } from '../run.ts';
 import { closed, reportStep, requestOf } from '../views.ts';
 import { rollbackSteps } from './rollback.ts';
 

@@ -2,15 +2,8 @@ import { SlipwayError, TransientError } from '../../model/errors.ts';
 import type { Step } from '../../model/plan.ts';
 import type { DriverSession, Observed } from '../driver-session.ts';
 import { inPhase } from '../planning.ts';
-import {
-  confirmAbsence,
-  enterNextPhase,
-  halt,
-  manifestsOf,
-  openSession,
-  rollingBack,
-  type Run,
-} from '../run.ts';
+import { confirmAbsence, manifestsOf, openSession, rollingBack } from '../run-session.ts';
+import { enterNextPhase, halt, type Run } from '../run.ts';
 import { readManifest, readPlan } from '../stored.ts';
 
 /** What `slipway rollback` would need, if it can work at all. */

@@ -7,7 +7,8 @@ import type { Failure, LockedRecord, OpenOperation } from '../../store/records.t
 import { actionOf, attemptStep, type Attempted } from '../attempt.ts';
 import type { DriverSession } from '../driver-session.ts';
 import { LONGEST_SECONDS, SETTLE_SECONDS } from '../polling.ts';
-import { beginUpgrade, cancellation, enter, enterNextPhase, halt, openSession, type Run } from '../run.ts';
+import { openSession } from '../run-session.ts';
+import { beginUpgrade, cancellation, enter, enterNextPhase, halt, type Run } from '../run.ts';
 import { Sender } from '../sender.ts';
 import { readPlan } from '../stored.ts';
 import { reportStep } from '../views.ts';
