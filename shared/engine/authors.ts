@@ -12,14 +12,17 @@ export async function isAuthor(
   request: OperationRecord,
   principal: string,
 ): Promise<boolean> {
+  return (await authorsOf(runtime, request)).some((author) => personOf(author) === personOf(principal));
+}
+
+export async function authorsOf(runtime: Runtime, request: OperationRecord): Promise<string[]> {
   const requests = [request, ...(await earlierAttempts(runtime, request))];
-  return requests
-    .flatMap(({ requestedBy, onBehalfOf, coauthors = [] }) => [
-      requestedBy,
-      onBehalfOf ?? requestedBy,
-      ...coauthors,
-    ])
-    .some((author) => personOf(author) === personOf(principal));
+  const authors = requests.flatMap(({ requestedBy, onBehalfOf = requestedBy, coauthors = [] }) => [
+    requestedBy,
+    onBehalfOf,
+    ...coauthors,
+  ]);
+  return [...new Set(authors)];
 }
 
 /** The operations that this one retries, and those that asked for the same since it last succeeded. */

@@ -5,13 +5,14 @@ import { withFallback } from '../model/json.ts';
 import type { Operation } from '../model/operation.ts';
 import type { ClusterRecord, OperationRecord } from '../store/records.ts';
 import { assertUnlocked, operationIdFor, submit, type Caller } from './admission.ts';
+import { authorsOf } from './authors.ts';
 import type { Runtime } from './runtime.ts';
 import { readOptionalManifest } from './stored.ts';
 import { findOperation, getOperation, noSuchCluster, requestOf } from './views.ts';
 
 const OPERATIONS_SEARCHED = 100;
 
-type Asked = Pick<OperationRecord, 'request' | 'flags' | 'manifest'>;
+type Asked = Pick<OperationRecord, 'request' | 'flags' | 'manifest'> & { readonly authors?: string[] };
 
 /** `expected` is the operation that the caller means to retry. */
 export async function retry(
@@ -44,7 +45,7 @@ export async function retry(
   }
   const goesForward =
     isMidway && (last.status === 'succeeded' || (last.type === 'rollback' && !more?.restoreBackup));
-  const { request, flags, manifest } = goesForward
+  const { request, flags, manifest, authors }: Asked = goesForward
     ? await wayForward(runtime, record)
     : await requestOf(runtime, last.id);
   return submit(runtime, {
@@ -57,6 +58,7 @@ export async function retry(
     manifest: await readOptionalManifest(runtime, name, manifest),
     // Overriding the window is a decision about one moment, and is not inherited.
     flags: withFallback(more, flags && { ...flags, now: undefined }),
+    coauthors: authors,
     continues: expected ?? last.id,
   });
 }
@@ -75,7 +77,8 @@ async function wayForward(runtime: Runtime, record: ClusterRecord): Promise<Aske
   if (upgrade?.status !== 'needs-attention' || !since.every(leftSpecAlone))
     return { request: { verb: 'apply' }, manifest: record.manifest };
 
-  const asked = await requestOf(runtime, upgrade.id);
+  const request = await requestOf(runtime, upgrade.id);
+  const asked = { ...request, authors: await authorsOf(runtime, request) };
   if (since.length === 0) return asked;
   const [stored, upgraded] = await Promise.all(
     [record.manifest, asked.manifest].map((ref) => readOptionalManifest(runtime, name, ref)),

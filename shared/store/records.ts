@@ -37,7 +37,7 @@ export const operationRecordSchema = z.object({
   manifest: documentRefSchema.optional(),
   requestedBy: z.string(),
   onBehalfOf: z.string().optional(),
-  /** Others who asked for it, by resuming its rollout. */
+  /** Others who asked for it, by resuming its rollout or by asking for the upgrade that it goes on with. */
   coauthors: z.array(z.string()).optional(),
   continues: z.string().optional(),
   createdAt: instant,

@@ -1,6 +1,6 @@
 /** Guards follow what a plan does, whichever verb, field or person led to it. */
 import { describe, expect, it } from 'vitest';
-import { TransientError } from '../../shared/model/errors.ts';
+import { SlipwayError, TransientError } from '../../shared/model/errors.ts';
 import { oceanEcs } from '../conformance/cases/ocean-ecs.ts';
 import { sceneOf } from '../conformance/flows.ts';
 import { cluster, DAY, startFleet } from '../fleet/scene.ts';
@@ -102,7 +102,7 @@ describe('approval', () => {
     `arn:aws:sts::${account}:assumed-role/AWSReservedSSO_${role}_0a1b/${user}`;
 
   async function startAsking() {
-    const { slipway } = await startToyWith(toy({}, { lifecycle }));
+    const { slipway, world, driver } = await startToyWith(toy({}, { lifecycle }));
     const as = async (who, method, path, body?) => {
       const response = await slipway.request(method, `/v1/clusters/one${path}`, body, {}, who);
       await slipway.idle();
@@ -110,7 +110,7 @@ describe('approval', () => {
     };
     const approve = async (who) =>
       as(who, 'POST', `/approve?digest=${(await slipway.history('one'))[0].waiting!.digest}`);
-    return { slipway, as, approve };
+    return { slipway, world, driver, as, approve };
   }
 
   it.each([
@@ -123,6 +123,23 @@ describe('approval', () => {
     expect((await slipway.history('one'))[0].changes).toMatchObject([{ path: 'spec.nodes', to: 2 }]);
     await as('bob', method, path, body);
     expect([await approve('alice'), await approve('bob'), await approve('carol')]).toEqual([422, 422, 202]);
+  });
+
+  it("cannot come from an unfinished upgrade's author when a retry goes on with it after another change", async () => {
+    const { world, driver, as, approve } = await startAsking();
+    world.brokenVersion = 2;
+    driver.planRollback = () => ({ impossible: 'The data has been migrated.' });
+    await as('alice', 'PUT', '', toy({ version: 2 }, { lifecycle }));
+    await approve('bob');
+    const { plan } = driver;
+    driver.plan = () => {
+      throw new SlipwayError('refused', 'No downgrade.');
+    };
+    await as('bob', 'PUT', '', toy({}, { lifecycle, labels: { team: 'b' } }));
+    await approve('carol');
+    driver.plan = plan;
+    await as('carol', 'POST', '/retry');
+    expect([await approve('alice'), await approve('bob')]).toEqual([422, 202]);
   });
 
   it('may come from whoever asked for the same once, and got it', async () => {

@@ -89,9 +89,24 @@ function beginningOf(operation: Operation, history: ClusterHistory) {
 function authorsOf(operation: Operation, history: ClusterHistory): string[] {
   const { requestedBy, onBehalfOf = requestedBy, continues, type } = operation;
   const earlier = history.operations.find(({ id }) => id === continues);
-  // A rollback continues the upgrade that it takes back, but is another change.
-  const isRetry = earlier && (type === 'rollback') === (earlier.type === 'rollback');
-  return [personOf(onBehalfOf), ...(isRetry ? authorsOf(earlier, history) : [])];
+  // After a rollback, or a change that succeeded, a retry goes on with the unfinished upgrade.
+  const goesForward =
+    earlier && type !== 'rollback' && (earlier.type === 'rollback' || earlier.status === 'succeeded');
+  const retried = goesForward ? unfinishedBefore(operation, history) : earlier;
+  return [personOf(onBehalfOf), ...(retried ? authorsOf(retried, history) : [])];
+}
+
+function unfinishedBefore({ type, createdAt }: Operation, { operations }: ClusterHistory) {
+  const last = operations
+    .filter(
+      (each) =>
+        each.type === 'upgrade' &&
+        each.createdAt < createdAt &&
+        ['succeeded', 'needs-attention'].includes(each.status),
+    )
+    .toSorted((left, right) => left.createdAt.localeCompare(right.createdAt))
+    .at(-1);
+  return type === 'upgrade' && last?.status === 'needs-attention' ? last : undefined;
 }
 
 function personOf(arn: string) {
