@@ -20,7 +20,7 @@ export const FIXES: Record<string, Fix> = {
       },
     ],
     rule: 'gone means gone (rule 3)',
-    seed: 0,
+    seed: 2,
   },
   'unreadable-polls': {
     fix: 'an unreadable poll is polled again',
@@ -32,7 +32,7 @@ export const FIXES: Record<string, Fix> = {
       },
     ],
     rule: 'no rollback without evidence (rules 3 and 7)',
-    seed: 1,
+    seed: 2,
   },
   'observed-soak': {
     fix: 'only observed health earns soak time',
@@ -45,7 +45,7 @@ export const FIXES: Record<string, Fix> = {
       { file: 'shared/engine/phases/trouble.ts', from: 'if (record.open.soak)', to: 'if (false)' },
     ],
     rule: 'a soak is observed (rule 3)',
-    seed: 36,
+    seed: 39,
   },
   'bounded-delays': {
     fix: 'deadlines and cancel win over a delay that a vendor asks for',
