@@ -49,7 +49,7 @@ export const waitingSchema = z.object({
 export const cancelEffectSchema = z.object({
   outcome: z
     .enum(['withdraws', 'stops', 'rolls-back', 'restores-backup', 'needs-attention', 'too-late', 'refused'])
-    .describe('`withdraws`: nothing has been changed. `stops`: what was done stays.'),
+    .describe('`withdraws`: nothing has been sent. `stops`: what was done stays.'),
   description: z.string(),
 });
 export type CancelEffect = z.infer<typeof cancelEffectSchema>;

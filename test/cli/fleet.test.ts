@@ -82,7 +82,7 @@ test('an operation waits until someone else approves the plan that they saw', as
 test('a cancelled delete is not retried unasked', async () => {
   await create('spared', {}, { lifecycle: { approval: true } });
   await run('delete', 'spared', '--yes');
-  expect((await run('cancel', 'spared')).stderr).toContain('Nothing has been changed');
+  expect((await run('cancel', 'spared')).stderr).toContain('Nothing has been sent to the vendor');
   expect((await run('retry', 'spared')).stderr).toContain('Pass --yes to delete spared');
   expect(await json('retry', 'spared', '--yes')).toMatchObject({ type: 'delete', status: 'waiting' });
 });
