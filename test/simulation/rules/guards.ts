@@ -4,6 +4,7 @@ import type { Operation } from '../../../shared/model/operation.ts';
 import { WINDOW } from '../actors/manifests.ts';
 import {
   changesBy,
+  spanOf,
   storedAfter,
   storedBefore,
   titleOf,
@@ -82,7 +83,10 @@ export function* rolloutUndoesNothing(history: ClusterHistory) {
 /** The steps alone do not tell: an operation that was planned again lists only those that were left. */
 function beginningOf(operation: Operation, history: ClusterHistory) {
   const starts = operation.steps.flatMap(({ startedAt }) => (startedAt ? Date.parse(startedAt) : []));
-  return Math.min(...starts, ...changesBy(operation, history).map(({ at }) => at));
+  // A request that lost the race for the lock keeps its first time, and the winner's calls are not its own.
+  const ends = history.operations.map((each) => spanOf(each).to).filter((to) => to < spanOf(operation).to);
+  const changes = changesBy(operation, history).filter(({ at }) => ends.every((end) => end <= at));
+  return Math.min(...starts, ...changes.map(({ at }) => at));
 }
 
 /** Whoever asked for it, or for what it is a retry of. */
