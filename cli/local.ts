@@ -2,8 +2,8 @@
 import type { listenOnLoopback, Server } from '../infra/local/server.ts';
 import type { startService } from '../infra/local/service.ts';
 
-export { FAULT_DESCRIPTIONS, faultSchema } from '../infra/sandbox/faults.ts';
-export { OUTSIDE_ACTIONS } from '../infra/sandbox/simulator.ts';
+export { FAULT_DESCRIPTIONS, faultSchema } from '../shared/model/faults.ts';
+export { OUTSIDE_ACTIONS } from '../shared/model/simulator.ts';
 
 export type LocalService = Awaited<ReturnType<typeof startService>>;
 

@@ -1,7 +1,7 @@
 import { Logger } from '@aws-lambda-powertools/logger';
 import { DynamoDBClient } from '@aws-sdk/client-dynamodb';
 import { SecretsManagerClient } from '@aws-sdk/client-secrets-manager';
-import type { Executions } from '../shared/engine/executions.ts';
+import type { Executions } from '../shared/engine/operations/executions.ts';
 import type { Runtime } from '../shared/engine/runtime.ts';
 import { REGISTRY } from '../shared/kinds/registry.ts';
 import { Clock } from '../shared/model/clock.ts';

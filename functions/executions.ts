@@ -4,8 +4,8 @@ import {
   StartExecutionCommand,
   type SFNClient,
 } from '@aws-sdk/client-sfn';
-import type { Ticket } from '../shared/engine/control.ts';
-import type { Executions, ExecutionState } from '../shared/engine/executions.ts';
+import type { Ticket } from '../shared/engine/operations/control.ts';
+import type { Executions, ExecutionState } from '../shared/engine/operations/executions.ts';
 import { isErrorNamed } from '../shared/model/errors.ts';
 import type { Machine, MachineName } from '../shared/model/phases.ts';
 import type { LockedRecord } from '../shared/store/records.ts';

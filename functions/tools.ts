@@ -3,7 +3,7 @@ import { mkdtemp, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { basename, join, resolve } from 'node:path';
 import { isErrorNamed, SlipwayError } from '../shared/model/errors.ts';
-import type { Tool, ToolCall, ToolResult } from '../shared/model/facilities.ts';
+import type { Tool, ToolCall, ToolResult } from '../shared/model/services.ts';
 
 const MAX_OUTPUT_BYTES = 64 * 1024 * 1024;
 

@@ -5,8 +5,8 @@ import * as sfn from 'aws-cdk-lib/aws-stepfunctions';
 import { LambdaInvoke } from 'aws-cdk-lib/aws-stepfunctions-tasks';
 import type { Construct } from 'constructs';
 import type { StepEvent } from '../functions/step/event.ts';
-import type { WorkingPhase } from '../shared/engine/advance.ts';
-import { CONTINUED, type Control } from '../shared/engine/control.ts';
+import type { WorkingPhase } from '../shared/engine/operations/advance.ts';
+import { CONTINUED, type Control } from '../shared/engine/operations/control.ts';
 import { STEP_TIMEOUT_SECONDS } from '../shared/engine/runtime.ts';
 import {
   FORWARD_PHASES,

@@ -1,6 +1,6 @@
 import { Option, type Command } from 'commander';
 import { SlipwayError } from '../../shared/model/errors.ts';
-import type { Backup } from '../../shared/model/facilities.ts';
+import type { Backup } from '../../shared/model/services.ts';
 import { ROUTES } from '../../shared/model/routes.ts';
 import { action, type Context } from '../context.ts';
 import { exitCodeOfOperation, type ExitCode } from '../exit.ts';

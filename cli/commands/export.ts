@@ -16,7 +16,7 @@ export function addExport(program: Command): void {
 async function exportCluster(context: Context, name: string): Promise<void> {
   const [cluster, { CONVERTERS }, { printWarning }] = await Promise.all([
     context.api.call(ROUTES.getCluster, { name }),
-    import('../convert/kinds/registry.ts'),
+    import('../convert/importers.ts'),
     import('../convert/reporting.ts'),
   ]);
   const converter = CONVERTERS.find(({ kind }) => kind === cluster.kind);

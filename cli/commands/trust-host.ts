@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import { SlipwayError } from '../../shared/model/errors.ts';
-import type { HostKey } from '../../shared/model/facilities.ts';
+import type { HostKey } from '../../shared/model/services.ts';
 import { ROUTES } from '../../shared/model/routes.ts';
 import { action, type Context } from '../context.ts';
 import { markOf } from '../render/status.ts';

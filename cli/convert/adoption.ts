@@ -12,7 +12,7 @@ import { LocalFiles } from '../documents/local-files.ts';
 import { requestPlan } from '../flows/planning.ts';
 import { uploadIfMissing } from '../flows/uploading.ts';
 import type { Converted } from './conversion.ts';
-import { CONVERTERS } from './kinds/registry.ts';
+import { CONVERTERS } from './importers.ts';
 
 export interface Adoption {
   readonly cluster: Converted;

@@ -1,6 +1,6 @@
 import { SlipwayError } from '../../shared/model/errors.ts';
 import { suggest } from '../../shared/model/validation.ts';
-import { CONVERTERS } from './kinds/registry.ts';
+import { CONVERTERS } from './importers.ts';
 
 /** Reads `--connection NAME` and `--connection KIND=NAME`. Without a service, a name does not tell its kind. */
 export function connectionChooser(options: readonly string[]): (kind: string) => string | undefined {

@@ -8,12 +8,12 @@ import { checkManifest } from '../../shared/model/manifest.ts';
 import { refersToSecret } from '../../shared/model/secret-references.ts';
 import { suggest } from '../../shared/model/validation.ts';
 import { displayName } from '../documents/files.ts';
-import type { Converter, Draft, Findings } from './kinds/converter.ts';
-import { CONVERTERS, converterOfType } from './kinds/registry.ts';
+import type { Converter, Draft, Findings } from '../../shared/model/importer.ts';
+import { CONVERTERS, converterOfType } from './importers.ts';
 import { readSource, type ReadOptions } from './read.ts';
 import { hideSecrets, type Secrets } from './secrets.ts';
 import { shape } from './shaping.ts';
-import { blockOf, textOf, type Attributes, type Resource, type Source } from './source.ts';
+import { blockOf, textOf, type Attributes, type Resource, type Source } from '../../shared/model/source.ts';
 
 /** A manifest as a person would write it: without its defaults. */
 export interface WrittenManifest {

@@ -1,7 +1,7 @@
 /** The blocks that make Terraform take a cluster back. */
 import type { Cluster } from '../../shared/model/cluster.ts';
 import { SlipwayError } from '../../shared/model/errors.ts';
-import { textOf } from './source.ts';
+import { textOf } from '../../shared/model/source.ts';
 import { comment } from './yaml.ts';
 
 /** Terraform generates a resource from all that a provider reads, which is more than the provider accepts. */

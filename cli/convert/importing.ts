@@ -22,7 +22,7 @@ import {
 import { convert, type Converted } from './conversion.ts';
 import { removedBlocks } from './removed-blocks.ts';
 import { assertComplete, printWarning, printWarnings } from './reporting.ts';
-import type { Source } from './source.ts';
+import type { Source } from '../../shared/model/source.ts';
 
 export interface ImportFromOptions {
   readonly from: string;

@@ -7,9 +7,9 @@ import { LIMITS } from '../../shared/model/limits.ts';
 import { displayName, readText } from '../documents/files.ts';
 import { isConfigurationFile } from './hcl/files.ts';
 import { readConfiguration } from './hcl/module.ts';
-import { readK0sctl } from './k0sctl/read.ts';
-import { isClusterType } from './kinds/registry.ts';
-import type { Source } from './source.ts';
+import { readK0sctl } from '../../shared/kinds/k0s/importer/k0sctl/read.ts';
+import { isClusterType } from './importers.ts';
+import type { Source } from '../../shared/model/source.ts';
 import { readState, STATE_BYTES } from './state.ts';
 
 export interface ReadOptions {

@@ -1,7 +1,7 @@
 /** The blocks that make Terraform let go of a cluster without destroying it. */
 import { quote } from 'shlex';
 import type { Converted } from './conversion.ts';
-import type { Source } from './source.ts';
+import type { Source } from '../../shared/model/source.ts';
 import { comment } from './yaml.ts';
 
 const INSTANCE_KEY = /\[(\d+|"(\\.|[^"\\])*")\]/g;

@@ -4,7 +4,7 @@ import { kindNamed } from '../../shared/model/kind.ts';
 import { withFallback } from '../../shared/model/json.ts';
 import { oneLine } from '../render/text.ts';
 import type { Converted, WrittenManifest } from './conversion.ts';
-import type { Attributes } from './source.ts';
+import type { Attributes } from '../../shared/model/source.ts';
 import { comment, toYaml } from './yaml.ts';
 
 /** The extra key makes an incomplete manifest invalid, so that it cannot be applied by oversight. */

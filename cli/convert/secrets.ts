@@ -4,9 +4,9 @@ import { secretValueSchema } from '../../shared/model/connection.ts';
 import { mapStrings, valueAt, type Path } from '../../shared/model/json.ts';
 import type { Spec } from '../../shared/model/kind.ts';
 import { referenceTo, refersToSecret, SECRET_REFERENCE } from '../../shared/model/secret-references.ts';
-import type { Findings } from './kinds/converter.ts';
+import type { Findings } from '../../shared/model/importer.ts';
 import { schemaAt } from './shaping.ts';
-import type { SensitiveText } from './source.ts';
+import type { SensitiveText } from '../../shared/model/source.ts';
 
 /** By name. The value is missing where the source only names the secret. */
 export type Secrets = Map<string, string | undefined>;

@@ -5,8 +5,8 @@
 import * as z from 'zod';
 import { isRecord, sameJson, type Path } from '../../shared/model/json.ts';
 import { suggest } from '../../shared/model/validation.ts';
-import type { Converter, Findings } from './kinds/converter.ts';
-import { isMapping, Unknown, unknownsIn, type Attributes } from './source.ts';
+import type { Converter, Findings } from '../../shared/model/importer.ts';
+import { isMapping, Unknown, unknownsIn, type Attributes } from '../../shared/model/source.ts';
 
 export interface Shaping extends Pick<Converter, 'computed' | 'unset'> {
   /** In state a zero value may stand for "not set". In a file, someone wrote it. */

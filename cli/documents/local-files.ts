@@ -4,7 +4,7 @@ import { stat } from 'node:fs/promises';
 import { isAbsolute, join, posix, resolve } from 'node:path';
 import pLimit from 'p-limit';
 import { isErrorNamed, SlipwayError } from '../../shared/model/errors.ts';
-import type { LocalFile } from '../../shared/model/facilities.ts';
+import type { LocalFile } from '../../shared/model/services.ts';
 import { LIMITS } from '../../shared/model/limits.ts';
 import { size } from '../render/text.ts';
 import { unreadable } from './files.ts';

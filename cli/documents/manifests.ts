@@ -1,7 +1,7 @@
 import { dirname } from 'node:path';
 import { KINDS } from '../../shared/kinds/all.ts';
 import { SlipwayError } from '../../shared/model/errors.ts';
-import type { LocalFile } from '../../shared/model/facilities.ts';
+import type { LocalFile } from '../../shared/model/services.ts';
 import { formatPath, stringsIn } from '../../shared/model/json.ts';
 import { kindNamed, type Kinds } from '../../shared/model/kind.ts';
 import { LIMITS } from '../../shared/model/limits.ts';

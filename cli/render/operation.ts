@@ -1,5 +1,5 @@
 import { shorten } from '../../shared/model/errors.ts';
-import type { Flags } from '../../shared/model/facilities.ts';
+import type { Flags } from '../../shared/model/services.ts';
 import type { Operation } from '../../shared/model/operation.ts';
 import { hasPlan, wasRefused } from '../effects.ts';
 import { renderChange, renderStep } from './plan.ts';

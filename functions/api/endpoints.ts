@@ -1,22 +1,22 @@
 import * as z from 'zod';
-import { submit } from '../../shared/engine/admission.ts';
-import { addSecret, deleteConnection, setConnection } from '../../shared/engine/connections.ts';
-import { inquire } from '../../shared/engine/inquiry.ts';
-import { approve, cancel } from '../../shared/engine/intervention.ts';
-import { getPreview, requestDrift, requestPreview } from '../../shared/engine/preview.ts';
-import { retry } from '../../shared/engine/retry.ts';
+import { submit } from '../../shared/engine/operations/submit.ts';
+import { addSecret, deleteConnection, setConnection } from '../../shared/engine/connections/requests.ts';
+import { inquire } from '../../shared/engine/drivers/query.ts';
+import { approve, cancel } from '../../shared/engine/operations/intervention.ts';
+import { getPreview, requestDrift, requestPreview } from '../../shared/engine/planning/preview.ts';
+import { retry } from '../../shared/engine/operations/retry.ts';
 import {
   cancelRollout,
   previewRollout,
   resumeRollout,
   submitRollout,
-} from '../../shared/engine/rollout/requests.ts';
-import { getRollout, listRollouts, viewRollout } from '../../shared/engine/rollout/views.ts';
+} from '../../shared/engine/rollouts/requests.ts';
+import { getRollout, listRollouts, viewRollout } from '../../shared/engine/queries/rollouts.ts';
 import type { Runtime } from '../../shared/engine/runtime.ts';
-import { listBackups, offerBackup, offerUpload } from '../../shared/engine/transfers.ts';
-import { getCluster, getOperation, listClusters, listOperations } from '../../shared/engine/views.ts';
+import { listBackups, offerBackup, offerUpload } from '../../shared/engine/queries/transfers.ts';
+import { getCluster, getOperation, listClusters, listOperations } from '../../shared/engine/queries/views.ts';
 import { invalidInput } from '../../shared/model/errors.ts';
-import { hostKeySchema, type Flags } from '../../shared/model/facilities.ts';
+import { hostKeySchema, type Flags } from '../../shared/model/services.ts';
 import { isRecord } from '../../shared/model/json.ts';
 import { loadKinds } from '../../shared/model/kind.ts';
 import { parseManifest, type Manifest } from '../../shared/model/manifest.ts';

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import type { Caller } from '../../shared/engine/admission.ts';
+import type { Caller } from '../../shared/engine/operations/submit.ts';
 import { SlipwayError } from '../../shared/model/errors.ts';
 import { nameSchema } from '../../shared/model/fields.ts';
 import { LIMITS } from '../../shared/model/limits.ts';

@@ -1,7 +1,7 @@
 import * as z from 'zod';
-import { controlSchema } from '../../shared/engine/control.ts';
-import { rolloutControlSchema, stageSchema } from '../../shared/engine/rollout/advance.ts';
-import { inquirySchema } from '../../shared/model/facilities.ts';
+import { controlSchema } from '../../shared/engine/operations/control.ts';
+import { rolloutControlSchema, stageSchema } from '../../shared/engine/rollouts/advance.ts';
+import { inquirySchema } from '../../shared/model/services.ts';
 import { machineNameSchema, phaseSchema } from '../../shared/model/phases.ts';
 
 export const stepEventSchema = z.discriminatedUnion('task', [

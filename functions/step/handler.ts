@@ -1,11 +1,11 @@
-import { advance } from '../../shared/engine/advance.ts';
-import { enterMachine } from '../../shared/engine/entry.ts';
-import { finish } from '../../shared/engine/finish.ts';
-import { answerInquiry } from '../../shared/engine/inquiry.ts';
-import { makePreview } from '../../shared/engine/preview.ts';
-import { advanceRollout, enterRollout, finishRollout } from '../../shared/engine/rollout/advance.ts';
+import { advance } from '../../shared/engine/operations/advance.ts';
+import { enterMachine } from '../../shared/engine/operations/entry.ts';
+import { finish } from '../../shared/engine/operations/finish.ts';
+import { answerInquiry } from '../../shared/engine/drivers/query.ts';
+import { makePreview } from '../../shared/engine/planning/preview.ts';
+import { advanceRollout, enterRollout, finishRollout } from '../../shared/engine/rollouts/advance.ts';
 import type { Runtime } from '../../shared/engine/runtime.ts';
-import { attend } from '../../shared/engine/schedule/attend.ts';
+import { attend } from '../../shared/engine/scheduler/run-due.ts';
 import { handlerFor, type Handler } from '../middleware.ts';
 import { stepEventSchema } from './event.ts';
 

@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import type { Runtime } from '../../shared/engine/runtime.ts';
-import { tick, type TickReport } from '../../shared/engine/tick.ts';
+import { tick, type TickReport } from '../../shared/engine/scheduler/tick.ts';
 import { handlerFor, type Handler } from '../middleware.ts';
 
 /** The schedule's event carries nothing that matters: a tick acts on the present, so a repeat is harmless. */

@@ -2,7 +2,7 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { BACKUPS } from '../../shared/store/files.ts';
-import { checkRecordFiles } from '../sandbox/records.ts';
+import { checkRecordFiles } from '../../shared/sdk/simulator/records.ts';
 import { damaged } from './damage.ts';
 import { BACKUP_KEY, BACKUP_KEY_REMEDY, FolderSecretStore } from './folder-secrets.ts';
 import type { Home } from './home.ts';

@@ -5,16 +5,16 @@ import { jsonResponse, type ApiResponse } from '../../functions/api/response.ts'
 import { installedTool } from '../../functions/tools.ts';
 import type { Clock } from '../../shared/model/clock.ts';
 import { shorten, SlipwayError } from '../../shared/model/errors.ts';
-import type { Tool } from '../../shared/model/facilities.ts';
+import type { Tool } from '../../shared/model/services.ts';
 import { parse, suggest } from '../../shared/model/validation.ts';
-import { faultSchema } from '../sandbox/faults.ts';
+import { faultSchema } from '../../shared/model/faults.ts';
 import { SIMULATORS } from '../sandbox/registry.ts';
 import {
   OUTSIDE_ACTIONS,
   type OutsideAction,
   type SimulatedCluster,
   type Simulator,
-} from '../sandbox/simulator.ts';
+} from '../../shared/model/simulator.ts';
 import type { GatewayRequest } from './gateway.ts';
 import type { LocalStack } from './stack.ts';
 

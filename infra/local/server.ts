@@ -8,7 +8,7 @@ import { pipeline } from 'node:stream/promises';
 import { bodyTooLarge, MAX_BODY_BYTES } from '../../functions/api/request.ts';
 import { jsonResponse, problemResponse, type ApiResponse } from '../../functions/api/response.ts';
 import { isErrorNamed, messageOf, SlipwayError } from '../../shared/model/errors.ts';
-import { sha256Schema } from '../../shared/model/facilities.ts';
+import { sha256Schema } from '../../shared/model/services.ts';
 import { BACKUPS, UPLOADS, type FileStore } from '../../shared/store/files.ts';
 import type { GatewayRequest } from './gateway.ts';
 

@@ -1,9 +1,9 @@
-import { startCastaiAks } from './castai-aks/simulator.ts';
-import { startHopsworks } from './hopsworks/simulator.ts';
-import { startK0s } from './k0s/simulator.ts';
-import { startOceanEcs } from './ocean-ecs/simulator.ts';
-import type { StartSimulator } from './simulator.ts';
-import { startTanzu } from './tanzu-aks/simulator.ts';
+import { startCastaiAks } from '../../shared/kinds/castai-aks/simulator/simulator.ts';
+import { startHopsworks } from '../../shared/kinds/hopsworks/simulator/simulator.ts';
+import { startK0s } from '../../shared/kinds/k0s/simulator/simulator.ts';
+import { startOceanEcs } from '../../shared/kinds/ocean-ecs/simulator/simulator.ts';
+import type { StartSimulator } from '../../shared/model/simulator.ts';
+import { startTanzu } from '../../shared/kinds/tanzu-aks/simulator/simulator.ts';
 
 /** A simulator for each kind, by the kind's name. */
 export const SIMULATORS: Readonly<Record<string, StartSimulator>> = {

@@ -1,10 +1,10 @@
 import type { Clock } from '../model/clock.ts';
 import type { SlipwayEvent } from '../model/events.ts';
-import type { Inquiry, Tool } from '../model/facilities.ts';
+import type { Inquiry, Tool } from '../model/services.ts';
 import type { KindRegistry } from '../model/kind.ts';
 import type { FileStore } from '../store/files.ts';
 import type { Store } from '../store/store.ts';
-import type { Executions } from './executions.ts';
+import type { Executions } from './operations/executions.ts';
 
 export type LogFields = Record<string, string | number | undefined>;
 

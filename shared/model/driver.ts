@@ -11,7 +11,7 @@
  */
 import type * as z from 'zod';
 import type { Clock } from './clock.ts';
-import type { Files, Flags, HostKey, Task, ToolCall, ToolResult, Vault } from './facilities.ts';
+import type { Files, Flags, HostKey, Task, ToolCall, ToolResult, Vault } from './services.ts';
 import type { Json } from './json.ts';
 import type { Spec } from './kind.ts';
 import type { Lifecycle } from './lifecycle.ts';

@@ -1,7 +1,7 @@
 import type * as z from 'zod';
 import type { Driver, Power } from './driver.ts';
 import { SlipwayError } from './errors.ts';
-import type { FindLocalFiles, Task } from './facilities.ts';
+import type { FindLocalFiles, Task } from './services.ts';
 
 export type Spec = Record<string, unknown>;
 

@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { errorCodeSchema } from './errors.ts';
-import { flagsSchema, taskSchema } from './facilities.ts';
+import { flagsSchema, taskSchema } from './services.ts';
 import { phaseSchema } from './phases.ts';
 import { changeSchema } from './plan.ts';
 

@@ -8,7 +8,7 @@ import {
   secretValueSchema,
 } from './connection.ts';
 import { errorCodeSchema, violationSchema } from './errors.ts';
-import { backupSchema, hostKeySchema, sha256Schema } from './facilities.ts';
+import { backupSchema, hostKeySchema, sha256Schema } from './services.ts';
 import { LIMITS } from './limits.ts';
 import { manifestSchema } from './manifest.ts';
 import { operationSchema } from './operation.ts';

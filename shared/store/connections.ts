@@ -8,7 +8,7 @@ import {
   type ConnectionSummary,
 } from '../model/connection.ts';
 import { TransientError } from '../model/errors.ts';
-import type { Candidate } from '../model/facilities.ts';
+import type { Candidate } from '../model/services.ts';
 import type { Page } from '../model/routes.ts';
 import type { Key } from './layout.ts';
 import type { SecretStore } from './secrets.ts';

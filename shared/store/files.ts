@@ -1,7 +1,7 @@
 import type { Readable } from 'node:stream';
 import { isoTime } from '../model/clock.ts';
 import { SlipwayError } from '../model/errors.ts';
-import { sha256Schema, type Backup, type Files } from '../model/facilities.ts';
+import { sha256Schema, type Backup, type Files } from '../model/services.ts';
 
 export interface StoredFile {
   readonly key: string;

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { flagsSchema } from '../model/facilities.ts';
+import { flagsSchema } from '../model/services.ts';
 import { manifestSchema } from '../model/manifest.ts';
 import { previewSchema } from '../model/plan.ts';
 import type { Key } from './layout.ts';

@@ -2,7 +2,7 @@
 import * as z from 'zod';
 import { errorCodeSchema } from '../model/errors.ts';
 import { eventSchema } from '../model/events.ts';
-import { flagsSchema, taskSchema } from '../model/facilities.ts';
+import { flagsSchema, taskSchema } from '../model/services.ts';
 import { healthStatusSchema } from '../model/health.ts';
 import { finalStatusSchema, operationTypeSchema } from '../model/operation.ts';
 import { machineSchema, phaseSchema } from '../model/phases.ts';

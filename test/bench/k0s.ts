@@ -4,7 +4,7 @@
  * The hosts hold every connection and command until Slipway has nothing more to send, and then answer them all.
  * Each such wave is one round trip that Slipway could not overlap with another.
  */
-import type { K0sSimulator } from '../../infra/sandbox/k0s/simulator.ts';
+import type { K0sSimulator } from '../../shared/kinds/k0s/simulator/simulator.ts';
 import { Harness } from '../support/harness.ts';
 import type { Figure } from './figures.ts';
 

@@ -1,5 +1,5 @@
 /** Looks, and the delay in noticing the end, for creates of about 30 minutes. */
-import { secondsToNextLook } from '../../shared/engine/polling.ts';
+import { secondsToNextLook } from '../../shared/engine/phases/polling.ts';
 import { blend } from '../../shared/store/durations.ts';
 import { seeded } from '../support/random.ts';
 import { mean, type Figure } from './figures.ts';

@@ -1,6 +1,6 @@
 /** What every kind has to say when its vendor misleads, or someone else has been at the cluster. */
 import { describe, expect, it, onTestFinished } from 'vitest';
-import type { FaultRequest } from '../../infra/sandbox/faults.ts';
+import type { FaultRequest } from '../../shared/model/faults.ts';
 import { SIMULATORS } from '../../infra/sandbox/registry.ts';
 import { expectStatus, FLOWS, type Scene } from './flows.ts';
 import type { Conformance } from './suite.ts';

@@ -1,6 +1,6 @@
 /** The five things that happen to a cluster, for any kind. */
 import { expect } from 'vitest';
-import type { Simulator } from '../../infra/sandbox/simulator.ts';
+import type { Simulator } from '../../shared/model/simulator.ts';
 import type { Harness } from '../support/harness.ts';
 import type { Conformance, Specs } from './suite.ts';
 

@@ -1,7 +1,7 @@
 /** What every kind has to do. It runs the synthesized machines against the kind's simulator. */
 import { describe, expect, it } from 'vitest';
-import type { FaultRequest } from '../../infra/sandbox/faults.ts';
-import type { Simulator } from '../../infra/sandbox/simulator.ts';
+import type { FaultRequest } from '../../shared/model/faults.ts';
+import type { Simulator } from '../../shared/model/simulator.ts';
 import { startHarness } from '../support/harness.ts';
 import { describeEvidence } from './evidence.ts';
 import { expectStatus, FLOWS, sceneOf } from './flows.ts';

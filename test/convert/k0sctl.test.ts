@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { writeK0sctl } from '../../cli/convert/k0sctl/write.ts';
+import { writeK0sctl } from '../../shared/kinds/k0s/importer/k0sctl/write.ts';
 import { KINDS } from '../../shared/kinds/all.ts';
 import { parseManifest } from '../../shared/model/manifest.ts';
 import { K0SCTL, k0sSpec } from './fixtures/k0s.ts';

@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { CONVERTERS } from '../../cli/convert/kinds/registry.ts';
+import { CONVERTERS } from '../../cli/convert/importers.ts';
 import { removedBlocks } from '../../cli/convert/removed-blocks.ts';
 import { renderManifests } from '../../cli/convert/render.ts';
 import { KINDS } from '../../shared/kinds/all.ts';

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
-import { Masking } from '../../shared/engine/masking.ts';
+import { Masking } from '../../shared/engine/secrets/masking.ts';
 
 const kind: any = { publicConnectionFields: ['endpoint'] };
 const maskingOf = (secrets, fields = {}) => new Masking(kind, { kind: 'toy', secrets, ...fields });

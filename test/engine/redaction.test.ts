@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
-import { redactor } from '../../shared/engine/redaction.ts';
+import { redactor } from '../../shared/engine/secrets/redaction.ts';
 import { SlipwayError } from '../../shared/model/errors.ts';
 import { startToyWith, toy } from './toy.ts';
 

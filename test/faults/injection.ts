@@ -5,7 +5,7 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
 import http from 'node:http';
 import ssh2 from 'ssh2';
-import type { Simulator } from '../../infra/sandbox/simulator.ts';
+import type { Simulator } from '../../shared/model/simulator.ts';
 import type { Harness } from '../support/harness.ts';
 
 export const FAULTS = ['crash before', 'crash after', 'lost reply', 'repeated invocation'] as const;

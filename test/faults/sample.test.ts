@@ -1,5 +1,5 @@
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
-import { Sender } from '../../shared/engine/sender.ts';
+import { Sender } from '../../shared/engine/operations/intent.ts';
 import { Table } from '../../shared/store/table.ts';
 import { hopsworks } from '../conformance/cases/hopsworks.ts';
 import { CASES } from '../conformance/cases/index.ts';

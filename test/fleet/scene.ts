@@ -1,6 +1,6 @@
 /** Many Hopsworks clusters. The clock starts on Monday 2030-01-07 at 12:00 UTC. */
 import { expect } from 'vitest';
-import type { HopsworksSimulator } from '../../infra/sandbox/hopsworks/simulator.ts';
+import type { HopsworksSimulator } from '../../shared/kinds/hopsworks/simulator/simulator.ts';
 import { AWS } from '../kinds/hopsworks/fixtures.ts';
 import { startHarness } from '../support/harness.ts';
 

@@ -5,7 +5,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { quote } from 'shlex';
 import { afterAll, beforeAll, describe, expect, it, vi } from 'vitest';
-import type { CastaiAksSimulator } from '../../infra/sandbox/castai-aks/simulator.ts';
+import type { CastaiAksSimulator } from '../../shared/kinds/castai-aks/simulator/simulator.ts';
 import { BASE, EVERY_COMPONENT, issuedSecrets } from '../kinds/castai-aks/fixtures.ts';
 import { startHarness } from '../support/harness.ts';
 import { serveCharts, VERSIONS } from './helm/charts.ts';

@@ -1,6 +1,6 @@
 /** What the oracle judges: the vendor's truth and calls, and what the public API took and showed. */
-import type { FaultType } from '../../infra/sandbox/faults.ts';
-import type { ClusterTruth, OutsideAction } from '../../infra/sandbox/simulator.ts';
+import type { FaultType } from '../../shared/model/faults.ts';
+import type { ClusterTruth, OutsideAction } from '../../shared/model/simulator.ts';
 import type { Cluster } from '../../shared/model/cluster.ts';
 import type { Operation } from '../../shared/model/operation.ts';
 import type { Rollout } from '../../shared/model/rollout.ts';

@@ -8,7 +8,7 @@ import { connectSimulator, toolFor } from '../../infra/local/sandbox.ts';
 import { startStack, type LocalStack } from '../../infra/local/stack.ts';
 import { readTemplate } from '../../infra/local/template.ts';
 import { SIMULATORS } from '../../infra/sandbox/registry.ts';
-import type { Simulator } from '../../infra/sandbox/simulator.ts';
+import type { Simulator } from '../../shared/model/simulator.ts';
 import { KINDS } from '../../shared/kinds/all.ts';
 import { Clock } from '../../shared/model/clock.ts';
 import type { Cluster } from '../../shared/model/cluster.ts';

@@ -1,7 +1,7 @@
 /** What Terraform itself reads in a block: `count`, `for_each` and `dynamic`. */
 import { isRecord, type Path } from '../../../shared/model/json.ts';
 import { LIMITS } from '../../../shared/model/limits.ts';
-import { blockOf, textOf, Unknown, type Attributes } from '../source.ts';
+import { blockOf, textOf, Unknown, type Attributes } from '../../../shared/model/source.ts';
 import { binding, evaluate, inTurn, type Scope } from './expressions.ts';
 import type { Block } from './files.ts';
 import { asNumber, asText, entriesOf, plain, Unresolved } from './values.ts';

@@ -2,7 +2,7 @@
 import type { TFExpressionSyntaxTree as Syntax } from '@cdktn/hcl2json';
 import { isRecord, valueAt, type Path } from '../../../shared/model/json.ts';
 import { LIMITS } from '../../../shared/model/limits.ts';
-import { Unknown } from '../source.ts';
+import { Unknown } from '../../../shared/model/source.ts';
 import { loadParser, type HclFile } from './files.ts';
 import { FUNCTIONS, OPERATORS } from './functions.ts';
 import { asBoolean, asText, entriesOf, known, memberOf, plain, Unresolved } from './values.ts';

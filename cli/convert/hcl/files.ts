@@ -5,7 +5,7 @@ import { messageOf, SlipwayError } from '../../../shared/model/errors.ts';
 import { isRecord, valueAt, type Path } from '../../../shared/model/json.ts';
 import { assertWithinLimits, LIMITS } from '../../../shared/model/limits.ts';
 import { displayName, readText } from '../../documents/files.ts';
-import type { Attributes } from '../source.ts';
+import type { Attributes } from '../../../shared/model/source.ts';
 import { lineFinder } from './lines.ts';
 
 export interface HclFile {

@@ -1,6 +1,6 @@
 /** Terraform's rules for using one type as another. What they refuse is unresolved, never approximated. */
 import { refersToSecret } from '../../../shared/model/secret-references.ts';
-import { isMapping, Unknown, unknownsIn, type Attributes } from '../source.ts';
+import { isMapping, Unknown, unknownsIn, type Attributes } from '../../../shared/model/source.ts';
 
 /** Ends the evaluation of one expression. The message completes "the attribute …". */
 export class Unresolved extends Error {}

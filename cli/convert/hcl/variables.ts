@@ -2,7 +2,7 @@
 import { basename } from 'node:path';
 import { mapStrings, valueAt } from '../../../shared/model/json.ts';
 import { referenceTo, refersToSecret } from '../../../shared/model/secret-references.ts';
-import { textOf, unknownsIn } from '../source.ts';
+import { textOf, unknownsIn } from '../../../shared/model/source.ts';
 import { filesIn, loadParser, parseFile, type Block, type HclFile } from './files.ts';
 import { asBoolean, asNumber, asText, known, setOf, Unresolved } from './values.ts';
 

@@ -4,9 +4,9 @@ import type { OperationType } from '../../model/operation.ts';
 import { FORWARD_PHASES } from '../../model/phases.ts';
 import type { Step } from '../../model/plan.ts';
 import type { LockedRecord, StoredPlan } from '../../store/records.ts';
-import { MACHINE_FOR, startOrLeaveToTick } from '../admission.ts';
-import { passToNewExecution } from '../executions.ts';
-import { enterNextPhase, halt, type Run } from '../run.ts';
+import { MACHINE_FOR, startOrLeaveToTick } from '../operations/submit.ts';
+import { passToNewExecution } from '../operations/executions.ts';
+import { enterNextPhase, halt, type Run } from './run.ts';
 
 /** Stores the plan and moves to its first step, in another machine if the plan turned out to be that one's. */
 export async function begin(

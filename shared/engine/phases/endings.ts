@@ -2,7 +2,7 @@
 import type { Lifecycle } from '../../model/lifecycle.ts';
 import type { FinalStatus } from '../../model/operation.ts';
 import type { LockedRecord, OpenOperation } from '../../store/records.ts';
-import { conclude, letGo } from '../run.ts';
+import { conclude, letGo } from './run.ts';
 import type { WayBack } from './rollback.ts';
 
 /** What the last poll allows an ending to say. */

@@ -7,15 +7,15 @@ import { loadKind } from '../../model/kind.ts';
 import type { Phase } from '../../model/phases.ts';
 import type { Step } from '../../model/plan.ts';
 import type { Failure, LockedRecord, OpenOperation } from '../../store/records.ts';
-import type { DriverSession, Observed } from '../driver-session.ts';
+import type { DriverSession, Observed } from '../drivers/session.ts';
 import {
   CONFIRM_SECONDS,
   secondsLeft,
   secondsToNextLook,
   SETTLE_SECONDS,
   UNHEALTHY_SECONDS,
-} from '../polling.ts';
-import { confirmAbsence, manifestsOf, noteObservation, openSession } from '../run-session.ts';
+} from './polling.ts';
+import { confirmAbsence, manifestsOf, noteObservation, openSession } from './session.ts';
 import {
   beginUpgrade,
   cancellation,
@@ -26,7 +26,7 @@ import {
   letGo,
   storeDesired,
   type Run,
-} from '../run.ts';
+} from './run.ts';
 import { readPlan } from '../stored.ts';
 import { rolledBack } from './endings.ts';
 import { hasVersion, isGone, JUDGE_OF, matchesSpec, type Judge } from './judges.ts';

@@ -9,13 +9,13 @@ import type {
   StoredPlan,
   Waiting,
 } from '../../store/records.ts';
-import { startOrLeaveToTick } from '../admission.ts';
+import { startOrLeaveToTick } from '../operations/submit.ts';
 import { aboutOperation, emit } from '../events.ts';
-import { passToNewExecution } from '../executions.ts';
-import { enter, type Run } from '../run.ts';
-import { windowClosesAt, windowOpensAt } from '../schedule/times.ts';
+import { passToNewExecution } from '../operations/executions.ts';
+import { enter, type Run } from './run.ts';
+import { windowClosesAt, windowOpensAt } from '../scheduler/times.ts';
 import { appliedManifest } from '../stored.ts';
-import { requestOf } from '../views.ts';
+import { requestOf } from '../queries/views.ts';
 
 export interface Proposed {
   readonly type: OperationType;

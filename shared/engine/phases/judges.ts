@@ -1,7 +1,7 @@
 /** What each gate wants to see of an observation. Undefined is a confirmed absence. */
 import { done, failed, pending, type Progress } from '../../model/driver.ts';
 import type { OperationType } from '../../model/operation.ts';
-import type { DriverSession, Observed } from '../driver-session.ts';
+import type { DriverSession, Observed } from '../drivers/session.ts';
 
 export type Judge = (session: DriverSession, observed: Observed | undefined) => Progress;
 

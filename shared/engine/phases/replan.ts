@@ -1,11 +1,11 @@
 import { SlipwayError, TransientError } from '../../model/errors.ts';
 import type { Step } from '../../model/plan.ts';
 import type { Failure, StoredPlan } from '../../store/records.ts';
-import { DriverSession, type Observed } from '../driver-session.ts';
-import { errandSteps, inPhase, planSteps, removalSteps } from '../planning.ts';
-import { confirmAbsence, manifestsOf } from '../run-session.ts';
-import { beginUpgrade, enterNextPhase, halt, trackOf, type Run } from '../run.ts';
-import { closed, reportStep, requestOf } from '../views.ts';
+import { DriverSession, type Observed } from '../drivers/session.ts';
+import { errandSteps, inPhase, planSteps, removalSteps } from '../planning/plan.ts';
+import { confirmAbsence, manifestsOf } from './session.ts';
+import { beginUpgrade, enterNextPhase, halt, trackOf, type Run } from './run.ts';
+import { closed, reportStep, requestOf } from '../queries/views.ts';
 import { rollbackSteps } from './rollback.ts';
 
 /** Slipway was redeployed mid-operation, and the new driver may not know the stored steps. */

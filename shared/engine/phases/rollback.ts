@@ -1,9 +1,9 @@
 import { SlipwayError, TransientError } from '../../model/errors.ts';
 import type { Step } from '../../model/plan.ts';
-import type { DriverSession, Observed } from '../driver-session.ts';
-import { inPhase } from '../planning.ts';
-import { confirmAbsence, manifestsOf, openSession, rollingBack } from '../run-session.ts';
-import { enterNextPhase, halt, type Run } from '../run.ts';
+import type { DriverSession, Observed } from '../drivers/session.ts';
+import { inPhase } from '../planning/plan.ts';
+import { confirmAbsence, manifestsOf, openSession, rollingBack } from './session.ts';
+import { enterNextPhase, halt, type Run } from './run.ts';
 import { readManifest, readPlan } from '../stored.ts';
 
 /** What `slipway rollback` would need, if it can work at all. */

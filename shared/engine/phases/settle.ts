@@ -1,14 +1,14 @@
 /** After a failure or a cancel: let the dust settle, see what happened, and only then roll back or unlock. */
 import { SlipwayError, TransientError } from '../../model/errors.ts';
 import type { LockedRecord, OpenOperation } from '../../store/records.ts';
-import { openStored } from '../driver-session.ts';
-import { noteHealth } from '../health.ts';
-import { asStored, checkHealth } from '../observation.ts';
-import { CONFIRM_SECONDS, secondsToRetry, UNHEALTHY_SECONDS } from '../polling.ts';
-import { confirmAbsence, noteObservation, openSession } from '../run-session.ts';
-import { beginUpgrade, enter, type Run } from '../run.ts';
+import { openStored } from '../drivers/session.ts';
+import { noteHealth } from '../checks/health.ts';
+import { asStored, checkHealth } from '../checks/observation.ts';
+import { CONFIRM_SECONDS, secondsToRetry, UNHEALTHY_SECONDS } from './polling.ts';
+import { confirmAbsence, noteObservation, openSession } from './session.ts';
+import { beginUpgrade, enter, type Run } from './run.ts';
 import { readOptionalManifest, readPlan } from '../stored.ts';
-import { closed, reportStep } from '../views.ts';
+import { closed, reportStep } from '../queries/views.ts';
 import { stoppedShort } from './endings.ts';
 import { matchesSpec } from './judges.ts';
 import { findWayBack } from './rollback.ts';

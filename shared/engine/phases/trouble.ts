@@ -2,9 +2,9 @@
 import { TransientError, type SlipwayError } from '../../model/errors.ts';
 import { formatSeconds } from '../../model/fields.ts';
 import type { Failure } from '../../store/records.ts';
-import { noteHealth } from '../health.ts';
-import { secondsLeft, secondsToRetry, SETTLE_SECONDS } from '../polling.ts';
-import { halt, type Run } from '../run.ts';
+import { noteHealth } from '../checks/health.ts';
+import { secondsLeft, secondsToRetry, SETTLE_SECONDS } from './polling.ts';
+import { halt, type Run } from './run.ts';
 import { cancellationAtGate, gateSeconds, isGate } from './gates.ts';
 
 /** Nothing has been changed yet, so giving up is cheap. An unreadable reply often means a wrong connection. */

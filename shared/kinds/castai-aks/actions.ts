@@ -1,4 +1,4 @@
-import type { TaskOf } from '../support/steps.ts';
+import type { TaskOf } from '../../sdk/steps.ts';
 import { deregister, disconnect, reconcile, register } from './cluster/registration.ts';
 import { issueToken } from './cluster/token.ts';
 import { createApplication, createPrincipal, setOwners } from './identity/application.ts';

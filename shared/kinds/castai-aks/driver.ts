@@ -3,7 +3,7 @@ import { actions } from './actions.ts';
 import { CLUSTERS, clusterSchema, listAt } from './api/castai.ts';
 import { readHelmMajor } from './api/helm.ts';
 import { health } from './health.ts';
-import { memorySchema } from './memory.ts';
+import { memorySchema } from './state.ts';
 import { adopt, checkCreation, observe } from './observe.ts';
 import { plan, planDelete, planLeftovers, planRollback } from './plan.ts';
 import { upgradedSpec } from './releases/plan.ts';

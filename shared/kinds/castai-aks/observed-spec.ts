@@ -1,5 +1,5 @@
 /** What exists, as a spec. What cannot be read back, or might hold a secret, stays as the manifest has it. */
-import { fromWire } from '../support/mapping.ts';
+import { fromWire } from '../../sdk/mapping.ts';
 import { proxyAt } from './identity/credentials.ts';
 import { AGENT, belongsToCastai, wantedComponents } from './releases/catalogue.ts';
 import { lastDeployed } from './releases/history.ts';

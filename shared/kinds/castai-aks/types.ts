@@ -3,7 +3,7 @@ import type { Change, Step } from '../../model/plan.ts';
 import type { Cluster } from './api/castai.ts';
 import type { Connection } from './connection.ts';
 import type { IdentityFacts } from './identity/facts.ts';
-import type { Memory } from './memory.ts';
+import type { Memory } from './state.ts';
 import type { ReleaseFacts } from './releases/facts.ts';
 import type { SettingsFacts } from './settings/facts.ts';
 import type { Spec } from './spec/spec.ts';

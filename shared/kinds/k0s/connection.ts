@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { endpointSchema } from '../../model/fields.ts';
-import { withRules } from '../support/rules.ts';
+import { withRules } from '../../sdk/rules.ts';
 import { hopSchema } from './spec/host.ts';
 
 const privateKey = z

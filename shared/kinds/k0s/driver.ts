@@ -1,7 +1,7 @@
 import type { Driver } from '../../model/driver.ts';
 import { actions } from './actions/actions.ts';
 import { health } from './health.ts';
-import { kubeconfig, trustHost } from './inquiries.ts';
+import { kubeconfig, trustHost } from './queries.ts';
 import { adopt, checkCreation, observe } from './observe.ts';
 import { plan, planDelete, planLeftovers, upgradedSpec } from './planning/plan.ts';
 import { planRollback, planTask, runningSpec } from './planning/recovery.ts';

@@ -6,7 +6,7 @@ import { sharedPart } from './config.ts';
 import { flagProblem, wordsOf } from './flags.ts';
 import { viewCluster, type ClusterView } from './host/cluster.ts';
 import { controllerAddresses, environmentIn, isUpload, setupOf } from './host/setup.ts';
-import { apiUrl } from './inquiries.ts';
+import { apiUrl } from './queries.ts';
 import { assertFit } from './planning/checks.ts';
 import { isController, labelOf, type Host } from './spec/host.ts';
 import type { Spec } from './spec/spec.ts';

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import type { Backup } from '../../model/facilities.ts';
+import type { Backup } from '../../model/services.ts';
 import type { Connection } from './connection.ts';
 import type { ClusterView } from './host/cluster.ts';
 import type { Host } from './spec/host.ts';

@@ -1,7 +1,7 @@
 /** Every field of the spec: where it lives in Spot's JSON, and what a change of it means. */
 import { isUtf8 } from 'node:buffer';
 import { valueAt } from '../../model/json.ts';
-import { under, type Codec, type Mapping } from '../support/mapping.ts';
+import { under, type Codec, type Mapping } from '../../sdk/mapping.ts';
 import type { Spec } from './spec/spec.ts';
 
 export interface Flags {

@@ -1,7 +1,7 @@
 import { createPrivateKey, X509Certificate } from 'node:crypto';
 import * as z from 'zod';
 import { endpointSchema, headerTokenSchema } from '../../model/fields.ts';
-import { withRules } from '../support/rules.ts';
+import { withRules } from '../../sdk/rules.ts';
 
 export const CLOUD_CONSOLE = 'https://console.tanzu.broadcom.com';
 

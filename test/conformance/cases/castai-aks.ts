@@ -1,4 +1,4 @@
-import type { CastaiAksSimulator } from '../../../infra/sandbox/castai-aks/simulator.ts';
+import type { CastaiAksSimulator } from '../../../shared/kinds/castai-aks/simulator/simulator.ts';
 import { BASE, issuedSecrets, SUBNET } from '../../kinds/castai-aks/fixtures.ts';
 import type { Conformance } from '../suite.ts';
 

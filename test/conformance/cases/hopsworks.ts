@@ -1,4 +1,4 @@
-import type { HopsworksSimulator } from '../../../infra/sandbox/hopsworks/simulator.ts';
+import type { HopsworksSimulator } from '../../../shared/kinds/hopsworks/simulator/simulator.ts';
 import type { Conformance } from '../suite.ts';
 
 const created = {

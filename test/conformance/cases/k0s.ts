@@ -1,4 +1,4 @@
-import type { K0sSimulator } from '../../../infra/sandbox/k0s/simulator.ts';
+import type { K0sSimulator } from '../../../shared/kinds/k0s/simulator/simulator.ts';
 import type { Conformance } from '../suite.ts';
 
 const controller = { role: 'controller+worker', ssh: { address: '192.0.2.1' } };

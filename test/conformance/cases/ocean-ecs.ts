@@ -1,4 +1,4 @@
-import type { OceanSimulator } from '../../../infra/sandbox/ocean-ecs/simulator.ts';
+import type { OceanSimulator } from '../../../shared/kinds/ocean-ecs/simulator/simulator.ts';
 import { BASE, ROLLING } from '../../kinds/ocean-ecs/fixtures.ts';
 import type { Conformance } from '../suite.ts';
 

@@ -1,4 +1,4 @@
-import type { TanzuSimulator } from '../../../infra/sandbox/tanzu-aks/simulator.ts';
+import type { TanzuSimulator } from '../../../shared/kinds/tanzu-aks/simulator/simulator.ts';
 import { apps, onVersion, specWith, system } from '../../kinds/tanzu-aks/fixtures.ts';
 import type { Conformance } from '../suite.ts';
 

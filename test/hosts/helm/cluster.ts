@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { parse } from 'yaml';
-import { sendHttp } from '../../../shared/kinds/support/http.ts';
+import { sendHttp } from '../../../shared/sdk/http.ts';
 import { startKubeApiserver } from '../support/kube-apiserver.ts';
 import { VERSIONS } from './charts.ts';
 

@@ -1,12 +1,12 @@
 /** Each of the kind's services may be answered for by something else, or deny what exists. */
 import { beforeEach, describe, expect, it, onTestFinished, vi } from 'vitest';
 import { driver } from '../../../shared/kinds/castai-aks/driver.ts';
-import { sendHttp, type HttpRequest } from '../../../shared/kinds/support/http.ts';
+import { sendHttp, type HttpRequest } from '../../../shared/sdk/http.ts';
 import { SUBSCRIPTION } from './fixtures.ts';
 import { begin, type Scene } from './scene.ts';
 
-vi.mock(import('../../../shared/kinds/support/http.ts'), { spy: true });
-const real = await vi.importActual<{ sendHttp: typeof sendHttp }>('../../../shared/kinds/support/http.ts');
+vi.mock(import('../../../shared/sdk/http.ts'), { spy: true });
+const real = await vi.importActual<{ sendHttp: typeof sendHttp }>('../../../shared/sdk/http.ts');
 beforeEach(() => void vi.mocked(sendHttp).mockReset());
 
 type Reply = [status: number, body: unknown];

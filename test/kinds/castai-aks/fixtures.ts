@@ -1,4 +1,4 @@
-import type { CastaiAksSimulator } from '../../../infra/sandbox/castai-aks/simulator.ts';
+import type { CastaiAksSimulator } from '../../../shared/kinds/castai-aks/simulator/simulator.ts';
 
 export const SUBSCRIPTION = '11111111-1111-4111-8111-111111111111';
 export const SUBNET = `/subscriptions/${SUBSCRIPTION}/resourceGroups/shop/providers/Microsoft.Network/virtualNetworks/shop/subnets/nodes`;

@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest';
-import { CALLER_OBJECT_ID } from '../../../infra/sandbox/castai-aks/entra.ts';
-import { scopeOf } from '../../../infra/sandbox/castai-aks/resource-manager.ts';
+import { CALLER_OBJECT_ID } from '../../../shared/kinds/castai-aks/simulator/entra.ts';
+import { scopeOf } from '../../../shared/kinds/castai-aks/simulator/resource-manager.ts';
 import { issuedSecrets, SUBSCRIPTION } from './fixtures.ts';
 import { begin, type Scene } from './scene.ts';
 

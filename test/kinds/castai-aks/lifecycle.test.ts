@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { register } from '../../../infra/sandbox/castai-aks/clusters.ts';
+import { register } from '../../../shared/kinds/castai-aks/simulator/clusters.ts';
 import { BASE, SUBNET, SUBSCRIPTION } from './fixtures.ts';
 import { begin } from './scene.ts';
 

@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { kubeconfigOf } from '../../../infra/sandbox/castai-aks/kubernetes.ts';
+import { kubeconfigOf } from '../../../shared/kinds/castai-aks/simulator/kubernetes.ts';
 import { installedTool } from '../../../functions/tools.ts';
 import { EVERY_COMPONENT } from './fixtures.ts';
 import { begin } from './scene.ts';

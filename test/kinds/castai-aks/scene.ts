@@ -1,9 +1,9 @@
 import { expect } from 'vitest';
-import { statusOf } from '../../../infra/sandbox/castai-aks/clusters.ts';
-import { addRevision } from '../../../infra/sandbox/castai-aks/helm.ts';
-import { resourcesOfType } from '../../../infra/sandbox/castai-aks/resource-manager.ts';
-import type { CastaiAksSimulator } from '../../../infra/sandbox/castai-aks/simulator.ts';
-import type { ToolCall } from '../../../shared/model/facilities.ts';
+import { statusOf } from '../../../shared/kinds/castai-aks/simulator/clusters.ts';
+import { addRevision } from '../../../shared/kinds/castai-aks/simulator/helm.ts';
+import { resourcesOfType } from '../../../shared/kinds/castai-aks/simulator/resource-manager.ts';
+import type { CastaiAksSimulator } from '../../../shared/kinds/castai-aks/simulator/simulator.ts';
+import type { ToolCall } from '../../../shared/model/services.ts';
 import { startHarness } from '../../support/harness.ts';
 import { BASE } from './fixtures.ts';
 

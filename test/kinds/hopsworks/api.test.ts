@@ -1,7 +1,7 @@
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { Faults } from '../../../infra/sandbox/faults.ts';
-import { startHopsworks } from '../../../infra/sandbox/hopsworks/simulator.ts';
-import { startHttpVendor } from '../../../infra/sandbox/http-vendor.ts';
+import { Faults } from '../../../shared/model/faults.ts';
+import { startHopsworks } from '../../../shared/kinds/hopsworks/simulator/simulator.ts';
+import { startHttpVendor } from '../../../shared/sdk/simulator/http-vendor.ts';
 import { HopsworksApi } from '../../../shared/kinds/hopsworks/api/client.ts';
 import { specOf } from '../../../shared/kinds/hopsworks/api/readings.ts';
 import { specSchema } from '../../../shared/kinds/hopsworks/spec/spec.ts';

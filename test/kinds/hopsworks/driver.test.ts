@@ -1,6 +1,6 @@
 /** The driver alone, for moments that a whole flow passes too quickly to be caught in. */
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { startHopsworks } from '../../../infra/sandbox/hopsworks/simulator.ts';
+import { startHopsworks } from '../../../shared/kinds/hopsworks/simulator/simulator.ts';
 import { driver } from '../../../shared/kinds/hopsworks/driver.ts';
 import { specSchema } from '../../../shared/kinds/hopsworks/spec/spec.ts';
 import { Clock } from '../../../shared/model/clock.ts';

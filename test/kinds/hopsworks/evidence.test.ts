@@ -1,6 +1,6 @@
 /** What Slipway concludes when Hopsworks, or something in front of it, misleads. */
 import { describe, expect, test } from 'vitest';
-import type { FaultRequest } from '../../../infra/sandbox/faults.ts';
+import type { FaultRequest } from '../../../shared/model/faults.ts';
 import { workers } from './fixtures.ts';
 import { sceneWith } from './scene.ts';
 

@@ -1,5 +1,5 @@
 import { expect } from 'vitest';
-import type { HopsworksSimulator } from '../../../infra/sandbox/hopsworks/simulator.ts';
+import type { HopsworksSimulator } from '../../../shared/kinds/hopsworks/simulator/simulator.ts';
 import { startHarness } from '../../support/harness.ts';
 import { AWS, manifest } from './fixtures.ts';
 

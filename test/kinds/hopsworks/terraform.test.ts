@@ -1,6 +1,6 @@
 /** What running the vendor's Terraform provider against the simulator has shown. */
 import { describe, expect, test } from 'vitest';
-import { hopsworks } from '../../../cli/convert/kinds/hopsworks.ts';
+import { hopsworks } from '../../../shared/kinds/hopsworks/importer/importer.ts';
 import { hopsworksState } from '../../convert/fixtures/hopsworks.ts';
 import { stateOf } from '../../convert/fixtures/state.ts';
 import { converter } from '../../convert/support.ts';

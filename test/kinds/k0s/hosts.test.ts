@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest';
-import { knownHostsLine, newKey, parsedKey } from '../../../infra/sandbox/k0s/keys.ts';
-import { binary } from '../../../infra/sandbox/k0s/releases.ts';
+import { knownHostsLine, newKey, parsedKey } from '../../../shared/kinds/k0s/simulator/keys.ts';
+import { binary } from '../../../shared/kinds/k0s/simulator/releases.ts';
 import { at, begin, controller, expectStatus, host, manifest, NAME, OLD, worker } from './scene.ts';
 
 const AWKWARD = `it's "$(touch /tmp/ran)" \`touch /tmp/ran\` \\n 100% é; *`;

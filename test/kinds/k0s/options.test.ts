@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import ssh2 from 'ssh2';
 import { expect, it } from 'vitest';
-import { binary } from '../../../infra/sandbox/k0s/releases.ts';
+import { binary } from '../../../shared/kinds/k0s/simulator/releases.ts';
 import { begin, controller, expectStatus, host, manifest, OLD, worker } from './scene.ts';
 
 it('no_drain restarts a worker without cordoning it', async () => {

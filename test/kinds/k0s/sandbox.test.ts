@@ -2,7 +2,7 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { expect, it, onTestFinished } from 'vitest';
-import { startK0s } from '../../../infra/sandbox/k0s/simulator.ts';
+import { startK0s } from '../../../shared/kinds/k0s/simulator/simulator.ts';
 import { at, begin, controller, host, manifest, PATCH } from './scene.ts';
 
 it('records a lost quorum, so that the tests which expect none can fail', async () => {

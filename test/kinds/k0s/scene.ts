@@ -1,5 +1,5 @@
 import { expect } from 'vitest';
-import type { K0sSimulator } from '../../../infra/sandbox/k0s/simulator.ts';
+import type { K0sSimulator } from '../../../shared/kinds/k0s/simulator/simulator.ts';
 import { startHarness } from '../../support/harness.ts';
 
 export const NAME = 'edge';

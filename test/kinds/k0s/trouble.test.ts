@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { binary, RELEASE_URL } from '../../../infra/sandbox/k0s/releases.ts';
+import { binary, RELEASE_URL } from '../../../shared/kinds/k0s/simulator/releases.ts';
 import {
   at,
   begin,

@@ -1,7 +1,7 @@
 /** Hosts that mislead, and changes made behind Slipway's back. */
 import { describe, expect, it, onTestFinished } from 'vitest';
-import type { FaultRequest } from '../../../infra/sandbox/faults.ts';
-import { startK0s } from '../../../infra/sandbox/k0s/simulator.ts';
+import type { FaultRequest } from '../../../shared/model/faults.ts';
+import { startK0s } from '../../../shared/kinds/k0s/simulator/simulator.ts';
 import {
   at,
   begin,

@@ -2,7 +2,7 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { describe, expect, it, onTestFinished } from 'vitest';
-import { startOceanEcs } from '../../../infra/sandbox/ocean-ecs/simulator.ts';
+import { startOceanEcs } from '../../../shared/kinds/ocean-ecs/simulator/simulator.ts';
 import { Refusal } from '../../../shared/kinds/ocean-ecs/api/refusal.ts';
 import { base64, manifest, ROLLING } from './fixtures.ts';
 import { emptyScene, inLaunch, sceneWith } from './scene.ts';

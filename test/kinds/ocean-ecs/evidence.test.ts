@@ -1,6 +1,6 @@
 /** What Slipway concludes when Spot misleads, or someone else has been at the cluster. */
 import { describe, expect, it } from 'vitest';
-import type { FaultRequest } from '../../../infra/sandbox/faults.ts';
+import type { FaultRequest } from '../../../shared/model/faults.ts';
 import { BASE, base64, NAME, ROLLING } from './fixtures.ts';
 import { inLaunch, sceneWith } from './scene.ts';
 

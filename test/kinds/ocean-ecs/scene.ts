@@ -1,5 +1,5 @@
 import { expect } from 'vitest';
-import type { OceanSimulator } from '../../../infra/sandbox/ocean-ecs/simulator.ts';
+import type { OceanSimulator } from '../../../shared/kinds/ocean-ecs/simulator/simulator.ts';
 import { startHarness } from '../../support/harness.ts';
 import { manifest, NAME } from './fixtures.ts';
 

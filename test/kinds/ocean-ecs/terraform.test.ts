@@ -1,6 +1,6 @@
 /** What running Spot's Terraform provider against the simulator has shown. */
 import { describe, expect, test } from 'vitest';
-import { oceanEcs } from '../../../cli/convert/kinds/ocean-ecs.ts';
+import { oceanEcs } from '../../../shared/kinds/ocean-ecs/importer/importer.ts';
 import { oceanState } from '../../convert/fixtures/ocean-ecs.ts';
 import { stateOf } from '../../convert/fixtures/state.ts';
 import { converter } from '../../convert/support.ts';

@@ -1,8 +1,8 @@
 import { generate } from 'selfsigned';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { Faults } from '../../../infra/sandbox/faults.ts';
-import { startHttpVendor } from '../../../infra/sandbox/http-vendor.ts';
-import { startTanzu } from '../../../infra/sandbox/tanzu-aks/simulator.ts';
+import { Faults } from '../../../shared/model/faults.ts';
+import { startHttpVendor } from '../../../shared/sdk/simulator/http-vendor.ts';
+import { startTanzu } from '../../../shared/kinds/tanzu-aks/simulator/simulator.ts';
 import { NAME, onVersion } from './fixtures.ts';
 import { emptyScene, ended, sceneWith } from './scene.ts';
 

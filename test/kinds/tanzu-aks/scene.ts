@@ -1,5 +1,5 @@
 import { expect } from 'vitest';
-import type { TanzuSimulator } from '../../../infra/sandbox/tanzu-aks/simulator.ts';
+import type { TanzuSimulator } from '../../../shared/kinds/tanzu-aks/simulator/simulator.ts';
 import { startHarness } from '../../support/harness.ts';
 import { manifest, NAME } from './fixtures.ts';
 

@@ -3,7 +3,7 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
-import { startTanzu } from '../../../infra/sandbox/tanzu-aks/simulator.ts';
+import { startTanzu } from '../../../shared/kinds/tanzu-aks/simulator/simulator.ts';
 import { Clock } from '../../../shared/model/clock.ts';
 
 const place = { credentialName: 'c', subscriptionId: 's', resourceGroupName: 'r' };

@@ -1,5 +1,5 @@
 /** What goes wrong around Slipway. Each trouble waits for traffic, as one that meets no call tests nothing. */
-import type { FaultRequest, FaultType } from '../../../infra/sandbox/faults.ts';
+import type { FaultRequest, FaultType } from '../../../shared/model/faults.ts';
 import { SlipwayError } from '../../../shared/model/errors.ts';
 import type { Account } from '../world/account.ts';
 import { AWS_FAULTS } from '../world/aws.ts';

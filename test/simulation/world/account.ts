@@ -1,6 +1,6 @@
 /** One cluster's account at its vendor. No other cluster lives there, so every call to it is about this one. */
-import type { FaultType } from '../../../infra/sandbox/faults.ts';
-import type { OutsideAction, Simulator } from '../../../infra/sandbox/simulator.ts';
+import type { FaultType } from '../../../shared/model/faults.ts';
+import type { OutsideAction, Simulator } from '../../../shared/model/simulator.ts';
 import type { ClusterHistory, Truth } from '../history.ts';
 import type { Profile } from './kinds.ts';
 import type { Carrier } from './network.ts';

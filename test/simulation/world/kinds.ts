@@ -1,5 +1,5 @@
 /** What the simulation knows of each kind. k0s is left out: its SSH sessions need real sockets and real time. */
-import type { CastaiAksSimulator } from '../../../infra/sandbox/castai-aks/simulator.ts';
+import type { CastaiAksSimulator } from '../../../shared/kinds/castai-aks/simulator/simulator.ts';
 import { castaiAks } from '../../conformance/cases/castai-aks.ts';
 import { hopsworks } from '../../conformance/cases/hopsworks.ts';
 import { oceanEcs } from '../../conformance/cases/ocean-ecs.ts';

@@ -1,7 +1,7 @@
 /** Azure Resource Manager and Microsoft Graph. */
 import * as z from 'zod';
 import { TransientError } from '../../../model/errors.ts';
-import { urlOf } from '../../support/http.ts';
+import { urlOf } from '../../../sdk/http.ts';
 import type { Spec } from '../spec/spec.ts';
 import type { Session } from '../types.ts';
 import { accessToken, azureAccount, discardToken } from './entra.ts';

@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { clusterNotFound, SlipwayError, unreadable } from '../../../model/errors.ts';
-import { urlOf } from '../../support/http.ts';
+import { urlOf } from '../../../sdk/http.ts';
 import type { Session } from '../types.ts';
 import { callJson, listing, maybeList, maybeText, NotFound, type Complaint, type Method } from './rest.ts';
 

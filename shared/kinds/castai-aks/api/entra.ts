@@ -3,7 +3,7 @@ import { LRUCache } from 'lru-cache';
 import * as z from 'zod';
 import { digestOf } from '../../../model/digest.ts';
 import { messageOf, SlipwayError, TransientError } from '../../../model/errors.ts';
-import { urlOf } from '../../support/http.ts';
+import { urlOf } from '../../../sdk/http.ts';
 import type { AzureAccount } from '../connection.ts';
 import type { Session } from '../types.ts';
 import { callJson, maybeText, type Complaint } from './rest.ts';

@@ -1,7 +1,7 @@
 /** The Helm program, version 3 or 4. It only ever changes things: what is installed is read from Kubernetes. */
 import pLimit from 'p-limit';
 import { SlipwayError, TransientError, unreadable } from '../../../model/errors.ts';
-import type { ToolResult } from '../../../model/facilities.ts';
+import type { ToolResult } from '../../../model/services.ts';
 import type { Starting } from '../ensuring.ts';
 import { oncePerSession } from '../session.ts';
 import type { Values } from '../spec/helm-values.ts';

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { urlOf } from '../../support/http.ts';
+import { urlOf } from '../../../sdk/http.ts';
 import type { Session } from '../types.ts';
 import { requireAccess } from './kubeconfig.ts';
 import { callJson, listing, maybeText, type Complaint, type Method } from './rest.ts';

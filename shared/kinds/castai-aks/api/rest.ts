@@ -8,7 +8,7 @@ import {
   sendHttp,
   type HttpRequest,
   type HttpResponse,
-} from '../../support/http.ts';
+} from '../../../sdk/http.ts';
 
 export type Method = 'GET' | 'POST' | 'PUT' | 'PATCH' | 'DELETE';
 

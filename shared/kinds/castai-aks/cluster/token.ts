@@ -8,7 +8,7 @@ import { isoTime } from '../../../model/clock.ts';
 import { castai, clusterId, CLUSTERS } from '../api/castai.ts';
 import { hadNoEffect } from '../api/rest.ts';
 import { atOnce, type Starting } from '../ensuring.ts';
-import type { Memory } from '../memory.ts';
+import type { Memory } from '../state.ts';
 import type { Session } from '../types.ts';
 
 /** The vault's name for the token that an imported cluster's agent had. */

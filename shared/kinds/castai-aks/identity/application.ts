@@ -7,7 +7,7 @@ import { graph } from '../api/azure.ts';
 import { accessToken, azureAccount, subjectOf } from '../api/entra.ts';
 import { accepted, ifFound, listing, maybeList, maybeText, type Rejection } from '../api/rest.ts';
 import { atOnce, ensuring, noGoal } from '../ensuring.ts';
-import type { Memory } from '../memory.ts';
+import type { Memory } from '../state.ts';
 import { UUID } from '../spec/fields.ts';
 import type { Session } from '../types.ts';
 import { applicationName, distinctIds, includesId } from './names.ts';

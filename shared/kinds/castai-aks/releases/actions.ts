@@ -18,7 +18,7 @@ import { kube } from '../api/kubernetes.ts';
 import { accepted } from '../api/rest.ts';
 import { findNamesake } from '../cluster/registration.ts';
 import type { Starting } from '../ensuring.ts';
-import type { Memory } from '../memory.ts';
+import type { Memory } from '../state.ts';
 import type { CastaiAks, Session } from '../types.ts';
 import { COMPONENTS, isAwaited, type Component } from './catalogue.ts';
 import { installedContent } from './facts.ts';

@@ -1,6 +1,6 @@
 import type { Cluster } from '../api/castai.ts';
 import { findAccess } from '../api/kubeconfig.ts';
-import type { Memory } from '../memory.ts';
+import type { Memory } from '../state.ts';
 import { together } from '../session.ts';
 import type { Session } from '../types.ts';
 import { AGENT, COMPONENTS, NAMESPACE, OMNI, type Component, type Site } from './catalogue.ts';

@@ -4,7 +4,7 @@ import { started, type Action, type ExistingInput, type Wanted } from '../../../
 import { sameJson, valueAt } from '../../../model/json.ts';
 import * as helm from '../api/helm.ts';
 import { atOnce } from '../ensuring.ts';
-import type { Memory } from '../memory.ts';
+import type { Memory } from '../state.ts';
 import { together } from '../session.ts';
 import type { Spec } from '../spec/spec.ts';
 import type { CastaiAks } from '../types.ts';

@@ -1,6 +1,6 @@
 /** What node configurations, node templates and scaling policies have in common: named entries of a cluster. */
 import type * as z from 'zod';
-import type { Codec, Mapping } from '../../support/mapping.ts';
+import type { Codec, Mapping } from '../../../sdk/mapping.ts';
 import type { Spec } from '../spec/spec.ts';
 
 export type CollectionField = 'node_configurations' | 'node_templates' | 'workload_scaling_policies';

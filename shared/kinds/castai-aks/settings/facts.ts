@@ -1,7 +1,7 @@
 import type { Wanted } from '../../../model/driver.ts';
 import { formatPath, valueAt } from '../../../model/json.ts';
 import type { Change } from '../../../model/plan.ts';
-import { fromWire, toWire } from '../../support/mapping.ts';
+import { fromWire, toWire } from '../../../sdk/mapping.ts';
 import { clusterId, listAt } from '../api/castai.ts';
 import { merged, withValueAt } from '../releases/layers.ts';
 import { together } from '../session.ts';

@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { valueAt } from '../../../model/json.ts';
-import { fromWire, toWire, under, type Mapping } from '../../support/mapping.ts';
+import { fromWire, toWire, under, type Mapping } from '../../../sdk/mapping.ts';
 import { maybeList } from '../api/rest.ts';
 import { merged } from '../releases/layers.ts';
 import { nodeConfigurationSchema, type NodeConfiguration } from '../spec/node-configuration.ts';

@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { isRecord, valueAt } from '../../../model/json.ts';
-import type { Mapping } from '../../support/mapping.ts';
+import type { Mapping } from '../../../sdk/mapping.ts';
 import { maybeText } from '../api/rest.ts';
 import { merged, withValueAt } from '../releases/layers.ts';
 import { DEFAULT_TEMPLATE, nodeTemplateSchema, type NodeTemplate } from '../spec/node-template.ts';

@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { isRecord, valueAt } from '../../../model/json.ts';
-import { fromWire, type Codec, type Mapping } from '../../support/mapping.ts';
+import { fromWire, type Codec, type Mapping } from '../../../sdk/mapping.ts';
 import { merged, withValueAt } from '../releases/layers.ts';
 import {
   scalingPolicySchema,

@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { textMatching } from '../../../model/fields.ts';
-import { withRules } from '../../support/rules.ts';
+import { withRules } from '../../../sdk/rules.ts';
 import { flag, optionalFlag } from './fields.ts';
 
 const interval = textMatching(/^(\d+(\.\d+)?(ms|s|m|h))+$/, 'a duration such as 30s or 5m10s');

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { withRules, type Rule } from '../../support/rules.ts';
+import { withRules, type Rule } from '../../../sdk/rules.ts';
 import { flag, listOf, optionalCount, optionalFlag, optionalText, textMap, texts } from './fields.ts';
 
 /** CAST AI makes this template itself. It can be changed and disabled, but not deleted. */

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { withRules } from '../../support/rules.ts';
+import { withRules } from '../../../sdk/rules.ts';
 import { flag, listOf, optionalFlag, optionalText, texts } from './fields.ts';
 
 const applyType = z.enum(['IMMEDIATE', 'DEFERRED']);

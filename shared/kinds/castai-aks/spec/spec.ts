@@ -1,7 +1,7 @@
 /** The variables of the Terraform module castai/aks/castai. `api_url` and its token are the connection's. */
 import * as z from 'zod';
 import { textMatching } from '../../../model/fields.ts';
-import { withRules } from '../../support/rules.ts';
+import { withRules } from '../../../sdk/rules.ts';
 import { autoscalerSchema } from './autoscaler.ts';
 import { componentFields } from './components.ts';
 import { flag, listOf, namedMap, optionalText, texts, uuid, UUID } from './fields.ts';

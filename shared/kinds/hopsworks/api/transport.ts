@@ -1,7 +1,7 @@
 /** The service's headers and envelope. Its verdict is the envelope's code, whatever the HTTP status says. */
 import type * as z from 'zod';
 import { SlipwayError, TransientError, unreadable } from '../../../model/errors.ts';
-import { excerpt, jsonOf, readAnswer, sendHttp, urlOf, type HttpResponse } from '../../support/http.ts';
+import { excerpt, jsonOf, readAnswer, sendHttp, urlOf, type HttpResponse } from '../../../sdk/http.ts';
 import type { Connection } from '../connection.ts';
 import { envelopeSchema } from './answers.ts';
 

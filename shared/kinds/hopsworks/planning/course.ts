@@ -2,7 +2,7 @@ import type { Power } from '../../../model/driver.ts';
 import { sameJson } from '../../../model/json.ts';
 import type { StepPhase } from '../../../model/phases.ts';
 import type { Step } from '../../../model/plan.ts';
-import type { TaskOf } from '../../support/steps.ts';
+import type { TaskOf } from '../../../sdk/steps.ts';
 import type { actions } from '../actions/actions.ts';
 import type { Cluster } from '../api/answers.ts';
 import { autoscaleOf, portsOf, workersOf } from '../api/readings.ts';

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { withRules, type Rule } from '../../support/rules.ts';
+import { withRules, type Rule } from '../../../sdk/rules.ts';
 import { diskSize, flag, resizableType, text } from './fields.ts';
 
 export const RONDB_DISK_SIZES = { management: 30, data: 512, mysql: 128, api: 30 } as const;

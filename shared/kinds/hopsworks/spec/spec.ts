@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { textMatching } from '../../../model/fields.ts';
 import { refersToSecret } from '../../../model/secret-references.ts';
-import { withRules } from '../../support/rules.ts';
+import { withRules } from '../../../sdk/rules.ts';
 import { DEFAULT_VERSION, needsRegistry } from '../versions.ts';
 import { awsSchema, azureSchema, gcpSchema } from './clouds.ts';
 import { diskSize, flag, resizableType, text } from './fields.ts';

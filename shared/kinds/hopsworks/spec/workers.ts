@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { LIMITS } from '../../../model/limits.ts';
-import { withRules } from '../../support/rules.ts';
+import { withRules } from '../../../sdk/rules.ts';
 import { diskSize, flag, text } from './fields.ts';
 
 const spotSchema = z.strictObject({

@@ -1,6 +1,6 @@
 import type { DriverPlan, ExistingInput, PlanInput, Wanted } from '../../../model/driver.ts';
 import { SlipwayError } from '../../../model/errors.ts';
-import type { Backup } from '../../../model/facilities.ts';
+import type { Backup } from '../../../model/services.ts';
 import type { CancelCaveat, Change, Step } from '../../../model/plan.ts';
 import { manifestsDigest } from '../actions/actions.ts';
 import { versionOfBackup } from '../backups.ts';

@@ -1,7 +1,7 @@
 /** The ways back: the kept binaries, and a backup. */
 import type { ExistingInput, RollbackPlan } from '../../../model/driver.ts';
 import { SlipwayError } from '../../../model/errors.ts';
-import type { Task as TaskName } from '../../../model/facilities.ts';
+import type { Task as TaskName } from '../../../model/services.ts';
 import type { Step } from '../../../model/plan.ts';
 import { runsVersion } from '../actions/roll.ts';
 import { isBackupOf, versionOfBackup } from '../backups.ts';

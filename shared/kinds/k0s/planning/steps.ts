@@ -1,7 +1,7 @@
 /** The steps that plans are made of. */
 import type { StepPhase } from '../../../model/phases.ts';
 import type { Step } from '../../../model/plan.ts';
-import type { TaskOf } from '../../support/steps.ts';
+import type { TaskOf } from '../../../sdk/steps.ts';
 import type { actions } from '../actions/actions.ts';
 import { disruptionLimit } from '../health.ts';
 import { isController, type Host } from '../spec/host.ts';

@@ -1,5 +1,5 @@
 import { SlipwayError } from '../../../model/errors.ts';
-import type { FindLocalFiles } from '../../../model/facilities.ts';
+import type { FindLocalFiles } from '../../../model/services.ts';
 import { destinationOf, isUrl, type HostFile } from './files.ts';
 import type { Host } from './host.ts';
 import type { Spec } from './spec.ts';

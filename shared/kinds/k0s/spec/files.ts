@@ -1,7 +1,7 @@
 import * as z from 'zod';
-import { sha256Schema } from '../../../model/facilities.ts';
+import { sha256Schema } from '../../../model/services.ts';
 import { textMatching } from '../../../model/fields.ts';
-import { withRules } from '../../support/rules.ts';
+import { withRules } from '../../../sdk/rules.ts';
 
 const absolutePath = textMatching(/^(\/(?!\.\.?(\/|$))[^/\p{Cc}]+)+\/?$/u, 'an absolute path below /');
 /** k0s copies these into the service file unescaped. */

@@ -1,8 +1,8 @@
 import { isIP } from 'node:net';
 import * as z from 'zod';
-import { sha256Schema } from '../../../model/facilities.ts';
+import { sha256Schema } from '../../../model/services.ts';
 import { textMatching } from '../../../model/fields.ts';
-import { withRules } from '../../support/rules.ts';
+import { withRules } from '../../../sdk/rules.ts';
 import { flagProblem } from '../flags.ts';
 import { plainPath, accountName, fileSchema } from './files.ts';
 

@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { durationSchema } from '../../../model/fields.ts';
 import { LIMITS } from '../../../model/limits.ts';
-import { withRules } from '../../support/rules.ts';
+import { withRules } from '../../../sdk/rules.ts';
 import { documentProblem, storageOf, configOf } from '../config.ts';
 import { VERSION } from '../versions.ts';
 import { hostSchema, isController, labelOf } from './host.ts';

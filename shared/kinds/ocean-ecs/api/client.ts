@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { clusterNotFound, unreadable } from '../../../model/errors.ts';
-import { readAnswer } from '../../support/http.ts';
+import { readAnswer } from '../../../sdk/http.ts';
 import { clusterSchema, instanceSchema, listedClusterSchema, logEntrySchema, rollSchema } from './answers.ts';
 import type { Cluster, Instance, ListedCluster, Roll } from './answers.ts';
 import { Refusal } from './refusal.ts';

@@ -1,7 +1,7 @@
 /** Spot's headers, envelope and rate limit. */
 import type { Context } from '../../../model/driver.ts';
 import { SlipwayError, TransientError, unreadable } from '../../../model/errors.ts';
-import { excerpt, jsonOf, sendHttp, urlOf, type HttpResponse } from '../../support/http.ts';
+import { excerpt, jsonOf, sendHttp, urlOf, type HttpResponse } from '../../../sdk/http.ts';
 import type { Ocean } from '../types.ts';
 import { envelopeSchema } from './answers.ts';
 import { Refusal, withoutUserData } from './refusal.ts';

@@ -1,7 +1,7 @@
 /** A cluster in the manifest's words, such that every difference from the manifest is a change to make. */
 import type { Wanted } from '../../../model/driver.ts';
 import { canonicalJson, isRecord, valueAt, type Path } from '../../../model/json.ts';
-import { flagsAt, fromWire } from '../../support/mapping.ts';
+import { flagsAt, fromWire } from '../../../sdk/mapping.ts';
 import type { Cluster } from '../api/answers.ts';
 import { runningCapacity } from '../capacity.ts';
 import { CLUSTER } from '../mapping.ts';

@@ -1,6 +1,6 @@
 import type { Wanted } from '../../../model/driver.ts';
 import { isRecord, sameJson, valueAt } from '../../../model/json.ts';
-import { flagsAt } from '../../support/mapping.ts';
+import { flagsAt } from '../../../sdk/mapping.ts';
 import type { Cluster } from '../api/answers.ts';
 import { CLUSTER } from '../mapping.ts';
 import type { Spec } from '../spec/spec.ts';

@@ -2,8 +2,8 @@ import type { DriverPlan, ExistingInput, PlanInput, RollbackPlan, Wanted } from 
 import { formatPath } from '../../../model/json.ts';
 import type { StepPhase } from '../../../model/phases.ts';
 import type { Change, Step } from '../../../model/plan.ts';
-import { flagsAt } from '../../support/mapping.ts';
-import type { TaskOf } from '../../support/steps.ts';
+import { flagsAt } from '../../../sdk/mapping.ts';
+import type { TaskOf } from '../../../sdk/steps.ts';
 import type { actions } from '../actions/actions.ts';
 import { CLUSTER } from '../mapping.ts';
 import { nameTaken, oceanName } from '../ownership.ts';

@@ -1,7 +1,7 @@
 /** The bodies of a create and of a partial update. */
 import type { Wanted } from '../../../model/driver.ts';
 import { isRecord, withFallback } from '../../../model/json.ts';
-import { toWire } from '../../support/mapping.ts';
+import { toWire } from '../../../sdk/mapping.ts';
 import type { Capacity, Cluster } from '../api/answers.ts';
 import { completeCapacity, runningCapacity } from '../capacity.ts';
 import { CLUSTER } from '../mapping.ts';

@@ -2,7 +2,7 @@
 import { digestOf } from '../../../model/digest.ts';
 import type { Wanted } from '../../../model/driver.ts';
 import { valueAt } from '../../../model/json.ts';
-import { toWire } from '../../support/mapping.ts';
+import { toWire } from '../../../sdk/mapping.ts';
 import { CLUSTER } from '../mapping.ts';
 import { USER_DATA_MASK } from '../spec/launch.ts';
 import type { Spec } from '../spec/spec.ts';

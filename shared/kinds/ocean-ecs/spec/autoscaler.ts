@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { withRules } from '../../support/rules.ts';
+import { withRules } from '../../../sdk/rules.ts';
 import { toggle, wholeNumber } from './fields.ts';
 
 export const autoscalerSchema = withRules(

@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { LIMITS } from '../../../model/limits.ts';
-import type { Rule } from '../../support/rules.ts';
+import type { Rule } from '../../../sdk/rules.ts';
 
 export function toggle(description: string): z.ZodOptional<z.ZodBoolean> {
   return z.boolean().optional().describe(description);

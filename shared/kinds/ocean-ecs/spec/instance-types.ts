@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { textMatching } from '../../../model/fields.ts';
-import { withRules } from '../../support/rules.ts';
+import { withRules } from '../../../sdk/rules.ts';
 import { notAbove, setOf, toggle, wholeNumber } from './fields.ts';
 
 const types = setOf(textMatching(/^[a-z][a-z\d-]*\.[a-z\d-]+$/, 'an instance type such as m5.large')).min(1);

@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { textMatching } from '../../../model/fields.ts';
-import { withRules } from '../../support/rules.ts';
+import { withRules } from '../../../sdk/rules.ts';
 import { notBoth, setOf, toggle, wholeNumber } from './fields.ts';
 
 /** What Spot may answer in place of user data. */

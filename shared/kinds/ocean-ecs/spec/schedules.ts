@@ -4,7 +4,7 @@ import { textMatching } from '../../../model/fields.ts';
 import { canonicalJson } from '../../../model/json.ts';
 import { LIMITS } from '../../../model/limits.ts';
 import { refersToSecret } from '../../../model/secret-references.ts';
-import { withRules } from '../../support/rules.ts';
+import { withRules } from '../../../sdk/rules.ts';
 import { setOf, toggle } from './fields.ts';
 
 const DAYS = ['Mon', 'Tue', 'Wed', 'Thu', 'Fri', 'Sat', 'Sun'];

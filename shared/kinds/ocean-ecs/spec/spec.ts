@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { textMatching } from '../../../model/fields.ts';
-import { withRules, type Rule } from '../../support/rules.ts';
+import { withRules, type Rule } from '../../../sdk/rules.ts';
 import { autoscalerSchema } from './autoscaler.ts';
 import { notAbove, notBoth, setOf, wholeNumber } from './fields.ts';
 import { instanceTypeFields } from './instance-types.ts';

@@ -1,5 +1,5 @@
 import type { Step } from '../../../model/plan.ts';
-import type { TaskOf } from '../../support/steps.ts';
+import type { TaskOf } from '../../../sdk/steps.ts';
 import { awaitKubeconfig, awaitReady, create, updateCluster } from './cluster.ts';
 import { deleteCluster, deletePool } from './delete.ts';
 import { createPool, updatePool } from './pools.ts';

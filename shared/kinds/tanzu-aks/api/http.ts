@@ -2,7 +2,7 @@
 import { rootCertificates } from 'node:tls';
 import * as z from 'zod';
 import type { Clock } from '../../../model/clock.ts';
-import { excerpt, jsonOf, sendHttp, type HttpRequest, type HttpResponse } from '../../support/http.ts';
+import { excerpt, jsonOf, sendHttp, type HttpRequest, type HttpResponse } from '../../../sdk/http.ts';
 import type { Connection } from '../connection.ts';
 
 export const VENDOR = 'Tanzu Mission Control';

@@ -6,7 +6,7 @@ import { digestOf } from '../../../model/digest.ts';
 import { TransientError, unreadable } from '../../../model/errors.ts';
 import { headerTokenSchema } from '../../../model/fields.ts';
 import { isRecord } from '../../../model/json.ts';
-import { jsonOf, readAnswer, urlOf } from '../../support/http.ts';
+import { jsonOf, readAnswer, urlOf } from '../../../sdk/http.ts';
 import { CLOUD_CONSOLE } from '../connection.ts';
 import { reasonIn, send, VENDOR, type Caller } from './http.ts';
 

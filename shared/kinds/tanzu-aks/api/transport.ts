@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { SlipwayError, TransientError, unreadable } from '../../../model/errors.ts';
 import { isRecord } from '../../../model/json.ts';
-import { jsonOf, readAnswer, urlOf, type HttpResponse } from '../../support/http.ts';
+import { jsonOf, readAnswer, urlOf, type HttpResponse } from '../../../sdk/http.ts';
 import { reasonIn, send, VENDOR, type Caller } from './http.ts';
 import { currentLogin, type Login } from './login.ts';
 

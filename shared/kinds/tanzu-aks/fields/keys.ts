@@ -1,6 +1,6 @@
 /** Labels, annotations, tags and taints, some of which are not the user's. */
 import { isRecord } from '../../../model/json.ts';
-import type { Field } from '../../support/mapping.ts';
+import type { Field } from '../../../sdk/mapping.ts';
 import type { Traits } from './traits.ts';
 
 /** The last two are annotations that the vendor's Terraform provider ignores as well. */

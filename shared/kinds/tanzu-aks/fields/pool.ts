@@ -1,7 +1,7 @@
 /** Each field of a node pool, once: where it is on the wire, and what changing it does. */
 import * as z from 'zod';
 import { valueAt } from '../../../model/json.ts';
-import { under, type Field, type Mapping } from '../../support/mapping.ts';
+import { under, type Field, type Mapping } from '../../../sdk/mapping.ts';
 import type { Pool } from '../spec/pool.ts';
 import { isVendorsKey, usersMap } from './keys.ts';
 import { inAnyCase, inAnyOrder, type Traits } from './traits.ts';

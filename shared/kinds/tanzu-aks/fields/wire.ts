@@ -1,6 +1,6 @@
 /** Specs to request bodies, and answers to specs. */
 import { isRecord, sameJson, valueAt } from '../../../model/json.ts';
-import { toWire, type Mapping } from '../../support/mapping.ts';
+import { toWire, type Mapping } from '../../../sdk/mapping.ts';
 import type { Place, WireCluster, WirePool } from '../api/answers.ts';
 import type { Pool } from '../spec/pool.ts';
 import { MARKER_LABEL, type Spec } from '../spec/spec.ts';

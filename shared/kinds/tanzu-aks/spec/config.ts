@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { textMatching } from '../../../model/fields.ts';
-import { withRules } from '../../support/rules.ts';
+import { withRules } from '../../../sdk/rules.ts';
 import { CHOSEN, off, optionalText, text, textMap } from './fields.ts';
 import { addressOrRange, networkSchema } from './network.ts';
 

@@ -2,7 +2,7 @@ import ipaddr from 'ipaddr.js';
 import * as z from 'zod';
 import { textMatching } from '../../../model/fields.ts';
 import { refersToSecret } from '../../../model/secret-references.ts';
-import { withRules } from '../../support/rules.ts';
+import { withRules } from '../../../sdk/rules.ts';
 import { CHOSEN } from './fields.ts';
 
 const address = anyOf([z.ipv4(), z.ipv6()], 'an IP address such as 10.0.0.10');

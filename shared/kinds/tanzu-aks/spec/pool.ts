@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { textMatching } from '../../../model/fields.ts';
 import { refersToSecret } from '../../../model/secret-references.ts';
-import { withRules } from '../../support/rules.ts';
+import { withRules } from '../../../sdk/rules.ts';
 import { CHOSEN, off, optionalText, text, textMap } from './fields.ts';
 
 const FIXED = 'A change recreates the pool.';

@@ -1,0 +1,103 @@
+/** Drift is what applying the stored manifest would change. */
+import { isoTime } from '../../model/clock.ts';
+import { diff } from '../../model/diff.ts';
+import { driftSchema, type Drift } from '../../model/drift.ts';
+import { SlipwayError, TransientError } from '../../model/errors.ts';
+import { sameJson } from '../../model/json.ts';
+import type { Manifest } from '../../model/manifest.ts';
+import type { Change, Step } from '../../model/plan.ts';
+import type { ClusterRecord } from '../../store/records.ts';
+import type { DriverSession, Observed } from '../drivers/session.ts';
+import { emit } from '../events.ts';
+import { whyNotRepairable } from '../policy/guards.ts';
+import { planSteps, presentChanges } from '../planning/plan.ts';
+import type { Runtime } from '../runtime.ts';
+
+const FIELDS_IN_EVENT = 20;
+
+export interface Finding extends Pick<Drift, 'status' | 'fields' | 'message'> {
+  /** There is something to do, and a repair may do all of it. */
+  readonly isRepairable?: boolean;
+}
+
+export async function findDrift(
+  session: DriverSession,
+  observed: Observed,
+  { spec }: Manifest,
+): Promise<Finding> {
+  const { changes, steps, message } = await compare(session, observed);
+  if (steps?.length === 0) return { status: 'in-sync', fields: [] };
+
+  const fields: Drift['fields'] = presentChanges(session.masking.concealChanges(changes, spec)).map(
+    ({ path, from, to }) => ({ path, wanted: to, found: from }),
+  );
+  const [wanted, found] = [session.context.power, observed.power ?? 'running'];
+  if (found !== wanted) fields.push({ path: 'power', wanted, found });
+  if (fields.length === 0) {
+    const notes = steps?.map(({ subject, title }) => ({ path: subject, note: `Left to do: ${title}` }));
+    fields.push(...(notes ?? [{ path: 'spec', note: message }]));
+  }
+  return { status: 'drifted', fields, message, isRepairable: message === undefined };
+}
+
+/** Without `steps`, the driver refused to plan. */
+async function compare(
+  session: DriverSession,
+  observed: Observed,
+): Promise<{ changes: Change[]; steps?: Step[]; message?: string }> {
+  try {
+    const plan = await session.call(() => planSteps(session, observed));
+    const steps = session.concealSteps(plan.steps);
+    return { changes: plan.changes, steps, message: whyNotRepairable(steps, plan.changes) };
+  } catch (error) {
+    if (!(error instanceof SlipwayError) || error instanceof TransientError || error.code === 'internal')
+      throw error;
+    // The driver knows no way back, as after an upgrade made elsewhere. The fields can still be named.
+    const changes = diff(observed.spec, session.context.spec, () => 'in-place');
+    return {
+      changes: changes.filter(({ from, to }) => from !== undefined && to !== undefined),
+      message: error.message,
+    };
+  }
+}
+
+/** Puts the report on `record`, with an event if it is news. A failed check keeps the last findings. */
+export async function reportDrift(
+  { store: { documents }, clock }: Runtime,
+  record: ClusterRecord,
+  manifest: Manifest,
+  finding: Finding,
+): Promise<Drift> {
+  const { name } = record;
+  const { status, fields, message } = finding;
+  const before =
+    record.drift === undefined ? undefined : await documents.get(name, record.drift, driftSchema);
+  const lastKnown =
+    before && before.status !== 'unknown'
+      ? { status: before.status, checkedAt: before.checkedAt }
+      : before?.lastKnown;
+  const checkedAt = isoTime(clock.now());
+  const drift: Drift =
+    status === 'unknown'
+      ? { status, checkedAt, fields: before?.fields ?? [], message, lastKnown }
+      : { status, checkedAt, fields, message };
+  record.drift = await documents.put(name, drift);
+
+  if (status === 'unknown' || status === 'in-sync') return drift;
+  if (sameJson([lastKnown?.status, before?.fields], [status, fields])) return drift;
+  const paths = fields.slice(0, FIELDS_IN_EVENT).map(({ path }) => path);
+  const missing = record.state === 'gone' ? 'was deleted outside Slipway' : 'does not exist at its vendor';
+  const summary = `${name} ${status === 'gone' ? missing : 'differs from its manifest'}.`;
+  const needsPerson = !willRepair(record, manifest, finding);
+  emit(record, { type: 'drift.found', cluster: name, status, paths, summary, needsPerson }, clock.now());
+  return drift;
+}
+
+/** After a failed operation the stored spec is the old one, and going back to it is a person's decision. */
+export function willRepair(
+  { state }: ClusterRecord,
+  { lifecycle }: Manifest,
+  { isRepairable = false }: Finding,
+): boolean {
+  return isRepairable && lifecycle.drift.mode === 'repair' && !lifecycle.read_only && state === 'ready';
+}

@@ -1,0 +1,64 @@
+/** A cluster's health as its record has it: what it means, when to check again, and whom to tell. */
+import { isoTime } from '../../model/clock.ts';
+import { shorten } from '../../model/errors.ts';
+import type { Health, HealthStatus } from '../../model/health.ts';
+import type { ClusterRecord, StoredHealth } from '../../store/records.ts';
+import { emit } from '../events.ts';
+
+const MINUTE_MS = 60_000;
+/** Health that has been unknown for this long needs a person. */
+const LONG_UNKNOWN_MS = 30 * MINUTE_MS;
+const REASON_LIMIT = 1000;
+
+export function noteHealth(
+  record: ClusterRecord,
+  status: HealthStatus,
+  reason: string | undefined,
+  now: number,
+): void {
+  const before = record.health;
+  record.health = {
+    status,
+    reason: reason && shorten(reason, REASON_LIMIT),
+    checkedAt: now,
+    since: before?.status === status ? before.since : now,
+    wasUnhealthy: status === 'unknown' ? before?.status === 'unhealthy' || before?.wasUnhealthy : undefined,
+  };
+}
+
+/** A failed check does not clear a cluster that was last seen unhealthy. */
+export function needsAttention(health: StoredHealth | undefined): boolean {
+  if (health?.status !== 'unknown') return health?.status === 'unhealthy';
+  return health.wasUnhealthy === true || health.checkedAt - health.since >= LONG_UNKNOWN_MS;
+}
+
+/** A cluster that is not known to be healthy is checked sooner than its drift interval says. */
+export function recheckAt({ health, state }: ClusterRecord): number {
+  if (!health || health.status === 'healthy' || state === 'gone') return Infinity;
+  const isRecent = health.checkedAt - health.since < LONG_UNKNOWN_MS;
+  return health.checkedAt + (isRecent ? 5 : 60) * MINUTE_MS;
+}
+
+/** Emits `health.changed` if there is news. An operation's ups and downs are told once, when it ends. */
+export function announceHealth(record: ClusterRecord, now: number): void {
+  const { name, health, announcedHealth: before = { status: 'healthy', needsAttention: false } } = record;
+  if (!health) return;
+  const { status, reason } = health;
+  const after = { status, needsAttention: needsAttention(health) };
+  if (status === before.status && after.needsAttention === before.needsAttention) return;
+  record.announcedHealth = after;
+  const summary =
+    status === 'unknown'
+      ? `The health of ${name} has been unknown since ${isoTime(health.since)}.`
+      : `${name} is ${status}.`;
+  // That a cluster is gone has an event of its own.
+  const needsPerson = after.needsAttention && !before.needsAttention && record.state !== 'gone';
+  const event = { cluster: name, status, previous: before.status, reason, summary, needsPerson };
+  emit(record, { type: 'health.changed', ...event }, now);
+}
+
+export function viewHealth(health: StoredHealth | undefined): Health {
+  if (!health) return { status: 'unknown', reason: 'It has not been checked yet.' };
+  const { status, reason, checkedAt, since } = health;
+  return { status, reason, checkedAt: isoTime(checkedAt), since: isoTime(since) };
+}

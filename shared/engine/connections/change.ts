@@ -1,0 +1,105 @@
+/** A step's work before a connection or one of its secrets is replaced. The API cannot read either. */
+import * as z from 'zod';
+import type { Connection } from '../../model/connection.ts';
+import { SlipwayError } from '../../model/errors.ts';
+import type { Candidate } from '../../model/services.ts';
+import { blankRecord, type ClusterRecord } from '../../store/records.ts';
+import { usersOf, type ConnectionUser } from './users.ts';
+import { openStored } from '../drivers/session.ts';
+import { isMaskedByName } from '../drivers/state.ts';
+import type { Runtime } from '../runtime.ts';
+import { readMapping, saveDriverState } from '../stored.ts';
+
+/** One connection is one account, so a few of its clusters tell. */
+const SAMPLE_SIZE = 8;
+/** Three polls in a row have to fit the API's 29 seconds. */
+const POLL_SECONDS = 7;
+
+export const visibilitySchema = z.object({
+  /** Clusters that the vendor says do not exist, when it is asked through the new connection. */
+  unseen: z.array(z.string()),
+  /** Why no cluster could be read through it. */
+  problem: z.string().optional(),
+});
+export type Visibility = z.infer<typeof visibilitySchema>;
+
+type Answer = 'found' | 'not-found' | SlipwayError;
+
+export async function prepareConnectionChange(
+  runtime: Runtime,
+  name: string,
+  candidate: Candidate | undefined,
+): Promise<Visibility> {
+  const sample: ConnectionUser[] = [];
+  for await (const user of usersOf(runtime, name)) {
+    const { manifest } = user;
+    const record = manifest.connection === name ? await withMendedState(runtime, user) : user.record;
+    const shouldExist = record.state !== 'gone' && (record.vendorId ?? record.memory) !== undefined;
+    if (shouldExist && sample.length < SAMPLE_SIZE) sample.push({ record, manifest });
+  }
+  if (!candidate) return { unseen: [] };
+
+  const { connections } = runtime.store;
+  const [next, present] = await Promise.all([
+    connections.revealCandidate(name, candidate),
+    // Setting a connection again is the remedy for one that is damaged.
+    connections.reveal(name).catch(() => undefined),
+  ]);
+  return tryOn(runtime, sample, { ...next, secrets: { ...present?.secrets, ...next.secrets } });
+}
+
+/** This is the last moment at which state that was masked by name can be read as it was meant. */
+async function withMendedState(runtime: Runtime, user: ConnectionUser): Promise<ClusterRecord> {
+  const { manifest } = user;
+  let { record } = user;
+  while (isMaskedByName(await readMapping(runtime, record.name, record.memory))) {
+    const session = await openStored(runtime, record, manifest, { toleratesMissingSecrets: true });
+    const state = await session.storeState();
+    if (await saveDriverState(runtime, record, state)) return { ...record, ...state };
+    record = (await runtime.store.clusters.get(record.name)) ?? blankRecord(record.name);
+  }
+  return record;
+}
+
+async function tryOn(
+  runtime: Runtime,
+  sample: ConnectionUser[],
+  connection: Connection,
+): Promise<Visibility> {
+  const results = await Promise.all(
+    sample.map(async (user) => {
+      const first = await poll(runtime, user, connection);
+      const answer = first === 'not-found' ? await poll(runtime, user, connection) : first;
+      // A cluster that the present connection cannot find either was deleted, and speaks against neither.
+      const before = answer === 'not-found' ? await poll(runtime, user, undefined) : undefined;
+      return { name: user.record.name, answer, before };
+    }),
+  );
+  const seesAny = results.some(({ answer }) => answer === 'found');
+  const unseen = results.filter(
+    ({ before }) => before === 'found' || (before instanceof SlipwayError && !seesAny),
+  );
+  const error = results.map(({ answer }) => answer).find((answer) => answer instanceof SlipwayError);
+  const denial =
+    results.length > 0 ? 'The vendor says that none exists, and says so through the old one too.' : undefined;
+  return {
+    unseen: unseen.map(({ name }) => name),
+    problem: seesAny ? undefined : (error?.message ?? denial),
+  };
+}
+
+async function poll(
+  runtime: Runtime,
+  { record, manifest }: ConnectionUser,
+  connection: Connection | undefined,
+): Promise<Answer> {
+  try {
+    const options = { connection, toleratesMissingSecrets: true, seconds: POLL_SECONDS };
+    return (await (await openStored(runtime, record, manifest, options)).observeOwn())
+      ? 'found'
+      : 'not-found';
+  } catch (error) {
+    if (!(error instanceof SlipwayError)) throw error;
+    return error;
+  }
+}

@@ -1,0 +1,108 @@
+import { parseConnection, type Connection, type ConnectionSummary } from '../../model/connection.ts';
+import { messageOf, SlipwayError } from '../../model/errors.ts';
+import type { Candidate } from '../../model/services.ts';
+import { loadKinds } from '../../model/kind.ts';
+import { assertWithinLimits, LIMITS } from '../../model/limits.ts';
+import { ROUTES, type ResponseOf } from '../../model/routes.ts';
+import { parse } from '../../model/validation.ts';
+import { visibilitySchema, type Visibility } from './change.ts';
+import { usersOf, type ConnectionUser } from './users.ts';
+import { inquire } from '../drivers/query.ts';
+import type { Runtime } from '../runtime.ts';
+
+export async function setConnection(
+  runtime: Runtime,
+  name: string,
+  document: unknown,
+  force: boolean = false,
+): Promise<ResponseOf<'setConnection'>> {
+  const connection = parseConnection(document, await loadKinds(runtime.kinds));
+  const existing = await runtime.store.connections.summary(name);
+  if (existing && existing.kind !== connection.kind) await assertUnused(runtime, name, 'change its kind');
+  const isInUse = existing && (await firstUser(runtime, name));
+  if (isInUse && force) await mendBeforeRotation(runtime, name);
+  const warning = isInUse && !force ? await assertSeesClusters(runtime, name, connection) : undefined;
+  return { ...(await runtime.store.connections.put(name, connection)), warning };
+}
+
+/** Through another account every cluster looks deleted, and the next apply would create it again. */
+async function assertSeesClusters(
+  runtime: Runtime,
+  name: string,
+  connection: Connection,
+): Promise<string | undefined> {
+  const { unseen, problem } = await runtime.store.connections
+    .withCandidate(name, connection, (candidate) => {
+      // The step may ask for the candidate before the secret store has it everywhere.
+      const ask = (): Promise<Visibility> => askStep(runtime, name, candidate);
+      return ask().catch(ask).catch(ask);
+    })
+    .catch((error: unknown) => {
+      runtime.log.warn('A new connection could not be tried', { connection: name, error: messageOf(error) });
+      throw new SlipwayError(
+        'unavailable',
+        `Slipway could not try the new connection "${name}", and did not store it. Try again, or pass --force.`,
+      );
+    });
+  if (unseen.length === 0) return problem && `No cluster could be read through it. ${problem}`;
+  throw new SlipwayError(
+    'refused',
+    `The new connection "${name}" cannot see ${unseen.map((cluster) => `"${cluster}"`).join(', ')}, and was not stored. ` +
+      'It may be for another account. With --force it is stored anyway, and such clusters then count as gone.',
+  );
+}
+
+/** A credential has to be replaceable while steps are failing. */
+async function mendBeforeRotation(runtime: Runtime, name: string): Promise<void> {
+  await askStep(runtime, name, undefined).catch((error: unknown) => {
+    runtime.log.warn('Driver state was not mended before a rotation', {
+      connection: name,
+      error: messageOf(error),
+    });
+  });
+}
+
+function askStep(runtime: Runtime, name: string, candidate: Candidate | undefined): Promise<Visibility> {
+  return inquire(runtime, name, { about: 'connection-change', candidate }, visibilitySchema);
+}
+
+export async function addSecret(
+  runtime: Runtime,
+  name: string,
+  document: unknown,
+): Promise<ConnectionSummary> {
+  assertWithinLimits(document, 'The secret', LIMITS.connectionBytes);
+  const secret = parse(ROUTES.addSecret.body, document, 'The secret');
+  const summary = await requireSummary(runtime, name);
+  if (summary.secrets.includes(secret.name)) await mendBeforeRotation(runtime, name);
+  return runtime.store.connections.addSecret(summary, secret.name, secret.value);
+}
+
+export async function deleteConnection(runtime: Runtime, name: string): Promise<ConnectionSummary> {
+  const summary = await requireSummary(runtime, name);
+  await assertUnused(runtime, name, 'be deleted');
+  await runtime.store.connections.delete(name, () => assertUnused(runtime, name, 'be deleted'));
+  return summary;
+}
+
+async function requireSummary({ store }: Runtime, name: string): Promise<ConnectionSummary> {
+  const summary = await store.connections.summary(name);
+  if (!summary) throw new SlipwayError('not-found', `There is no connection named "${name}".`);
+  return summary;
+}
+
+async function assertUnused(runtime: Runtime, name: string, what: string): Promise<void> {
+  const user = await firstUser(runtime, name);
+  if (!user) return;
+  const cluster = user.record.name;
+  const reason =
+    user.manifest.connection === name
+      ? `cluster "${cluster}" uses it. Delete or forget the cluster, or move it to another connection.`
+      : `operation ${user.record.open?.id} is moving cluster "${cluster}" to it.`;
+  throw new SlipwayError('refused', `Connection "${name}" cannot ${what} while ${reason}`);
+}
+
+async function firstUser(runtime: Runtime, name: string): Promise<ConnectionUser | undefined> {
+  for await (const user of usersOf(runtime, name)) return user;
+  return undefined;
+}

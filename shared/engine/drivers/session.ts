@@ -1,0 +1,239 @@
+import { setMaxListeners } from 'node:events';
+import pLimit from 'p-limit';
+import type { Connection } from '../../model/connection.ts';
+import type { Context, Driver, DriverTypes, Observation, Power } from '../../model/driver.ts';
+import { messageOf, NameTakenError, shorten, SlipwayError, TransientError } from '../../model/errors.ts';
+import type { Flags } from '../../model/services.ts';
+import { loadKind, type Kind, type Spec } from '../../model/kind.ts';
+import type { Lifecycle } from '../../model/lifecycle.ts';
+import type { Manifest } from '../../model/manifest.ts';
+import type { Step } from '../../model/plan.ts';
+import { parse } from '../../model/validation.ts';
+import type { ClusterRecord } from '../../store/records.ts';
+import { assertConnectionOfKind, assertSecretsExist } from '../connections/checks.ts';
+import { packState, unpackState, type DriverState } from './state.ts';
+import { openFiles, passing } from './services.ts';
+import { Masking } from '../secrets/masking.ts';
+import { STEP_TIMEOUT_SECONDS, type Runtime } from '../runtime.ts';
+import { readMapping } from '../stored.ts';
+import { ClusterVault } from './vault.ts';
+
+export type Observed = Observation<DriverTypes>;
+
+/** What a driver's work leaves on the record. */
+export type SavedState = Pick<ClusterRecord, 'memory' | 'vault'>;
+
+/** A cluster as the store has it, with no secret filled in. */
+export interface Subject {
+  readonly manifest: Manifest;
+  readonly previous: Manifest | undefined;
+  readonly record: SavedState & Pick<ClusterRecord, 'marker' | 'vendorId'>;
+  readonly power: Power;
+  /** In place of the stored one. */
+  readonly connection?: Connection;
+  /** A secret that has since been removed must not keep a cluster from being deleted. */
+  readonly toleratesMissingSecrets?: boolean;
+  readonly flags?: Flags;
+  /** How long the driver has, if less than a whole step. */
+  readonly seconds?: number;
+  /** Absent where nothing may be stored. */
+  readonly save?: (state: SavedState) => Promise<void>;
+}
+
+interface Equipment {
+  readonly kind: Kind;
+  readonly driver: Driver;
+  readonly masking: Masking;
+  readonly vault: ClusterVault;
+  readonly state: DriverState;
+  readonly connection: unknown;
+}
+
+const MESSAGE_LIMIT = 3000;
+/** Leaves a step time to record what happened before Lambda ends it. */
+const DRIVER_SECONDS = STEP_TIMEOUT_SECONDS - 60;
+
+/** The part of a stored connection that is the kind's own. */
+export function credentialsOf(kind: Kind, name: string, connection: Connection): unknown {
+  const { kind: _kind, secrets: _secrets, rate_limit: _rateLimit, ...fields } = connection;
+  return parse(kind.connection, fields, `Connection "${name}"`);
+}
+
+/** A driver at work on one cluster. Secrets go in through `context`, and nothing comes out unmasked. */
+export class DriverSession {
+  readonly kind: Kind;
+  readonly driver: Driver;
+  readonly masking: Masking;
+  readonly context: Context<DriverTypes>;
+  readonly #runtime: Runtime;
+  readonly #vault: ClusterVault;
+
+  static async open(runtime: Runtime, subject: Subject): Promise<DriverSession> {
+    const { manifest, previous, record } = subject;
+    const kind = await loadKind(runtime.kinds, manifest.kind);
+    const [driver, connection, stored] = await Promise.all([
+      kind.loadDriver(),
+      subject.connection ?? runtime.store.connections.reveal(manifest.connection),
+      readMapping(runtime, manifest.name, record.memory),
+    ]);
+    assertConnectionOfKind(manifest, connection);
+    if (!subject.toleratesMissingSecrets) assertSecretsExist(manifest, Object.keys(connection.secrets));
+    const credentials = credentialsOf(kind, manifest.connection, connection);
+    const masking = new Masking(kind, connection, [manifest.name, manifest.spec, previous?.spec]);
+    const vault = new ClusterVault(runtime.store.vaults, record.marker, record.vault, masking);
+    if (kind.keepsSecrets || record.vault) await vault.load();
+    const state = unpackState(stored, record.vendorId, masking, vault);
+    return new DriverSession(
+      runtime,
+      { kind, driver, masking, vault, state, connection: credentials },
+      subject,
+    );
+  }
+
+  private constructor(
+    runtime: Runtime,
+    { kind, driver, masking, vault, state, connection }: Equipment,
+    subject: Subject,
+  ) {
+    this.#runtime = runtime;
+    this.#vault = vault;
+    this.kind = kind;
+    this.driver = driver;
+    this.masking = masking;
+
+    const { manifest, previous, save } = subject;
+    let memory = driver.memory.parse(state) as object;
+    // Steps of a batch remember side by side, and an older state must not be written after a newer one.
+    const oneAtATime = pLimit(1);
+    const signal = AbortSignal.timeout((subject.seconds ?? DRIVER_SECONDS) * 1000);
+    // Every call of a batch listens to it, and Node warns of a leak from the eleventh on.
+    setMaxListeners(0, signal);
+    this.context = {
+      name: manifest.name,
+      marker: subject.record.marker,
+      spec: subject.toleratesMissingSecrets
+        ? this.#fillStored(manifest.spec)
+        : this.#fillWanted(manifest.spec),
+      previous: previous && this.#fillStored(previous.spec),
+      power: subject.power,
+      lifecycle: governingLifecycle(manifest, previous),
+      connection,
+      flags: subject.flags ?? {},
+      signal,
+      vault: {
+        get: (name) => vault.contents.get(name),
+        async put(name, value): Promise<void> {
+          if (!kind.keepsSecrets || !save) throw new Error('This vault cannot be written.');
+          await vault.put(name, value);
+          await oneAtATime(() => save({ vault: vault.ref }));
+        },
+      },
+      files: openFiles(runtime, manifest.name),
+      runTool: (name, call) => runtime.toolFor(name, manifest.connection)(call, signal),
+      clock: runtime.clock,
+      redact: (credential) => masking.alsoRedact(credential),
+      get memory(): object {
+        return memory;
+      },
+      remember: async (update: object): Promise<void> => {
+        memory = { ...memory, ...update };
+        if (save) await oneAtATime(async () => save(await this.storeState()));
+      },
+    };
+  }
+
+  /** The vendor's id, if the driver has stored one. */
+  get storedId(): string | undefined {
+    const { id } = this.context.memory as DriverState;
+    return typeof id === 'string' ? id : undefined;
+  }
+
+  /** Stores the driver's state as it is now, and returns what to put on the record. */
+  async storeState(): Promise<SavedState> {
+    const { name, memory } = this.context;
+    const packed = await packState(memory as DriverState, this.masking, this.#vault);
+    const ref = await passing('The table', this.#runtime.store.documents.put(name, packed));
+    return { memory: ref, vault: this.#vault.ref };
+  }
+
+  /** The context with more members. Spreading it would freeze `memory`, which `remember` moves. */
+  contextWith<Extra extends object>(extra: Extra): Context<DriverTypes> & Extra {
+    const context = Object.defineProperties({}, Object.getOwnPropertyDescriptors(this.context));
+    return Object.assign(context as Context<DriverTypes>, extra);
+  }
+
+  observe(): Promise<Observed | undefined> {
+    return this.call(() => this.driver.observe(this.context));
+  }
+
+  /** Like `observe`, for when nothing is to be created, so that another cluster of the name is no obstacle. */
+  observeOwn(): Promise<Observed | undefined> {
+    return this.call(() =>
+      this.driver.observe(this.context).catch((error: unknown) => {
+        if (error instanceof NameTakenError) return undefined;
+        throw error;
+      }),
+    );
+  }
+
+  /** Runs a driver's code. Whatever it throws comes out as a `SlipwayError` with a message fit to store. */
+  async call<Result>(work: () => Result | Promise<Result>): Promise<Result> {
+    try {
+      return await work();
+    } catch (error) {
+      const message = this.message(messageOf(error));
+      if (error instanceof TransientError) throw new TransientError(message, error);
+      if (error instanceof SlipwayError) throw new SlipwayError(error.code, message);
+      if (this.context.signal.aborted) throw new TransientError(`The step ran out of time: ${message}`);
+      const stack = error instanceof Error ? this.masking.redact(error.stack ?? '') : undefined;
+      this.#runtime.log.error('A driver call threw', { cluster: this.context.name, stack });
+      throw new SlipwayError('internal', `Unexpected error in the ${this.kind.name} driver: ${message}`);
+    }
+  }
+
+  /** A driver's or a vendor's words, fit to store. */
+  message(text: string): string {
+    return shorten(this.masking.redact(text), MESSAGE_LIMIT);
+  }
+
+  concealSteps(steps: Step[]): Step[] {
+    return steps.map((step) => {
+      const { title, subject, goal } = step;
+      return { ...step, ...this.masking.conceal({ title, subject, goal }) };
+    });
+  }
+
+  #fillWanted(spec: Spec): Spec {
+    try {
+      return parse(this.kind.spec, this.masking.fill(spec), 'With its secrets filled in, the spec');
+    } catch (error) {
+      throw new SlipwayError('invalid', this.message(messageOf(error)));
+    }
+  }
+
+  /** What was valid when it was stored has to stay usable, whatever its secrets have become. */
+  #fillStored(spec: Spec): Spec {
+    const filled = this.masking.fill(spec);
+    return this.kind.spec.safeParse(filled).data ?? filled;
+  }
+}
+
+/** Protection, old or new, rules out restoring a backup, whatever else either manifest allows. */
+function governingLifecycle({ lifecycle }: Manifest, previous: Manifest | undefined): Lifecycle {
+  if (!lifecycle.deletion_protection && !previous?.lifecycle.deletion_protection) return lifecycle;
+  return {
+    ...lifecycle,
+    deletion_protection: true,
+    upgrade: { ...lifecycle.upgrade, restore_backup: false },
+  };
+}
+
+/** A driver for the cluster as it is stored. Without `save` it can change nothing. */
+export function openStored(
+  runtime: Runtime,
+  record: ClusterRecord,
+  manifest: Manifest,
+  more: Partial<Subject> = {},
+): Promise<DriverSession> {
+  return DriverSession.open(runtime, { manifest, previous: manifest, record, power: record.power, ...more });
+}

@@ -1,0 +1,164 @@
+/** One turn of one step: start it if it has not started, and look at it once. */
+import type { Action, CheckResult, StartResult } from '../../model/driver.ts';
+import { boundedDelay, SlipwayError, TransientError, type ErrorCode } from '../../model/errors.ts';
+import { formatSeconds } from '../../model/fields.ts';
+import type { Step } from '../../model/plan.ts';
+import type { StepState } from '../../store/records.ts';
+import type { DriverSession } from '../drivers/session.ts';
+import {
+  CONFIRM_SECONDS,
+  secondsLeft,
+  secondsToNextLook,
+  secondsToRetry,
+  SETTLE_SECONDS,
+} from './polling.ts';
+import type { Runtime } from '../runtime.ts';
+import type { Sender } from '../operations/intent.ts';
+
+export interface Attempt {
+  readonly runtime: Runtime;
+  readonly session: DriverSession;
+  readonly sender: Sender;
+  readonly step: Step;
+  readonly stepId: string;
+  readonly goneId: string | undefined;
+  readonly deadlineSeconds: number;
+  /** False once the operation is stopping: what is under way is still watched, and nothing new begins. */
+  readonly mayStart: boolean;
+}
+
+export interface Attempted {
+  readonly state: StepState;
+  readonly waitSeconds: number;
+  /** How long the vendor asked us to stay away, cut to the deadline. */
+  readonly retryAfterSeconds?: number;
+  readonly errorCode?: ErrorCode;
+  /** It ended without the vendor's word on it, so it may well have succeeded. */
+  readonly isUnknown?: boolean;
+}
+
+export function actionOf({ driver, kind }: DriverSession, step: Step): Action {
+  const action = driver.actions[step.action];
+  if (!action) throw new SlipwayError('internal', `The ${kind.name} driver has no action "${step.action}".`);
+  return action;
+}
+
+export async function attemptStep(attempt: Attempt, before: StepState): Promise<Attempted> {
+  const state = { ...before };
+  if (state.ended || (state.startedAt === undefined && !attempt.mayStart))
+    return { state, waitSeconds: Infinity };
+  const { clock } = attempt.runtime;
+  try {
+    const result = await startAndCheck(attempt, state);
+    state.troubleSince = state.errorSince = undefined;
+    if (result.status === 'done') return await finish(attempt, state, before);
+    if (result.status === 'failed')
+      return {
+        ...fail(attempt, state, attempt.session.message(result.reason), 'vendor'),
+        isUnknown: result.isUnseen,
+      };
+
+    state.progress = attempt.session.message(result.progress);
+    if (result.status === 'again') state.startedAt = undefined;
+    const elapsed = clock.secondsSince(state.startedAt ?? state.since);
+    const expected = state.startedAt === undefined ? undefined : state.expectedSeconds;
+    const waitSeconds = result.status === 'again' ? 1 : secondsToNextLook(elapsed, expected);
+    return withinDeadline(
+      attempt,
+      state,
+      waitSeconds,
+      result.status === 'pending' ? result.retryAfterSeconds : undefined,
+    );
+  } catch (error) {
+    if (!(error instanceof SlipwayError)) throw error;
+    return afterError(attempt, state, error);
+  }
+}
+
+/** Only a refusal in `start` is believed at once. A poll's error has to last, and a transient one is no verdict. */
+function afterError(attempt: Attempt, state: StepState, error: SlipwayError): Attempted {
+  const { clock } = attempt.runtime;
+  const isTransient = error instanceof TransientError;
+  if (!isTransient && state.startedAt === undefined) return fail(attempt, state, error.message, error.code);
+  state.progress = error.message;
+  state.troubleSince ??= clock.now();
+  if (isTransient && error.reply !== 'not-found') {
+    const waitSeconds = secondsToRetry(clock.secondsSince(state.troubleSince));
+    return withinDeadline(attempt, state, waitSeconds, error.retryAfterSeconds);
+  }
+  state.errorSince ??= clock.now();
+  if (clock.secondsSince(state.errorSince) < SETTLE_SECONDS)
+    return withinDeadline(attempt, state, CONFIRM_SECONDS);
+  // Whether the cluster is really gone is settled next. If it is not, the step has not failed either.
+  return { ...fail(attempt, state, error.message, error.code), isUnknown: isTransient };
+}
+
+async function startAndCheck(
+  { runtime, session, sender, step, stepId, goneId }: Attempt,
+  state: StepState,
+): Promise<CheckResult> {
+  const { clock, store } = runtime;
+  const action = actionOf(session, step);
+  const goal = await session.call(() => action.goal.parse(session.masking.fill(step.goal)));
+
+  if (state.startedAt === undefined) {
+    const result: StartResult = await sender.during((send) =>
+      session.call(() => action.start(session.contextWith({ stepId, goneId, send }), goal)),
+    );
+    if (result.status !== 'started') return result;
+    state.startedAt = clock.now();
+    if (state.firstStartedAt === undefined)
+      Object.assign(state, { firstStartedAt: state.startedAt, downtime: undefined });
+    // An estimate is not worth losing the news that the step has started.
+    state.expectedSeconds ??= await store.durations
+      .expected(session.kind.name, step.action)
+      .catch(() => undefined);
+  }
+  const secondsSinceStart = clock.secondsSince(state.startedAt);
+  return session.call(() => action.check(session.contextWith({ stepId, goneId, secondsSinceStart }), goal));
+}
+
+async function finish(
+  { runtime, session, step }: Attempt,
+  state: StepState,
+  before: StepState,
+): Promise<Attempted> {
+  const { clock, store } = runtime;
+  if (before.startedAt !== undefined && before.downtime === undefined) {
+    const seconds = Math.max(1, clock.secondsSince(before.startedAt));
+    await store.durations.learn(session.kind.name, step.action, seconds, state.expectedSeconds);
+  }
+  return {
+    state: { ...state, progress: undefined, ended: { status: 'done', at: clock.now() } },
+    waitSeconds: Infinity,
+  };
+}
+
+function fail({ runtime }: Attempt, state: StepState, reason: string, errorCode: ErrorCode): Attempted {
+  const ended = { status: 'failed', at: runtime.clock.now() } as const;
+  return { state: { ...state, progress: reason, ended }, waitSeconds: Infinity, errorCode };
+}
+
+function withinDeadline(
+  attempt: Attempt,
+  state: StepState,
+  waitSeconds: number,
+  retryAfterSeconds?: number,
+): Attempted {
+  const {
+    deadlineSeconds,
+    runtime: { clock },
+  } = attempt;
+  const { firstStartedAt, since, downtime = 0, troubleSince } = state;
+  const toDeadline = deadlineSeconds + downtime - clock.secondsSince(firstStartedAt ?? since);
+  const isUnknown = troubleSince !== undefined;
+  const left = isUnknown
+    ? secondsLeft(toDeadline, clock.secondsSince(troubleSince), SETTLE_SECONDS)
+    : toDeadline;
+  if (left > 0) {
+    const askedFor = Math.min(boundedDelay(retryAfterSeconds) ?? 0, left);
+    return { state, waitSeconds: Math.min(waitSeconds, left), retryAfterSeconds: askedFor };
+  }
+  const reason = `It missed its deadline of ${formatSeconds(deadlineSeconds)}. Last seen: ${state.progress}`;
+  return { ...fail(attempt, state, reason, isUnknown ? 'unavailable' : 'vendor'), isUnknown };
+}

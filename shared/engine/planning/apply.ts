@@ -1,0 +1,149 @@
+/** Plans a manifest. A preview and a run both come through here, which is why their digests agree. */
+import { diff } from '../../model/diff.ts';
+import { SlipwayError, TransientError } from '../../model/errors.ts';
+import type { Flags } from '../../model/services.ts';
+import { mapStrings, sameJson, withFallback } from '../../model/json.ts';
+import { loadKind } from '../../model/kind.ts';
+import type { Manifest } from '../../model/manifest.ts';
+import type { PlanType, Step } from '../../model/plan.ts';
+import type { ClusterRecord } from '../../store/records.ts';
+import { applyRefusal } from './refusal.ts';
+import { DriverSession, type Observed } from '../drivers/session.ts';
+import {
+  planDigest,
+  planSteps,
+  presentChanges,
+  type ApplyRequest,
+  type Planned,
+  type Poll,
+} from './plan.ts';
+import type { Runtime } from '../runtime.ts';
+import { changesOutsideSpec, liftsGuard, lifecycleNotes, planSettings } from './settings.ts';
+import { appliedManifest } from '../stored.ts';
+
+export interface ApplyOptions<Wait> {
+  readonly flags: Flags | undefined;
+  /** The plan that was previewed or approved, if any. */
+  readonly digest?: string;
+  /** Is told of the poll before anything is planned. If it returns something, so does planning, and stops. */
+  onPoll(poll: Poll | { error: TransientError }): Promise<Wait | undefined>;
+}
+
+/** A change of the labels or the lifecycle alone goes through whatever is wrong at the vendor. */
+export async function planApply<Wait = never>(
+  runtime: Runtime,
+  record: ClusterRecord,
+  manifest: Manifest,
+  request: ApplyRequest,
+  options: ApplyOptions<Wait>,
+): Promise<Planned | Wait> {
+  const applied = await appliedManifest(runtime, record);
+  const settingsOnly = applied && (await planSettings(runtime, record, applied, manifest));
+  const fallback = [undefined, settingsOnly?.digest].includes(options.digest) ? settingsOnly : undefined;
+  try {
+    const poll = await pollFor(runtime, record, manifest, request, options);
+    const wait = await options.onPoll(poll);
+    if (wait !== undefined) return wait;
+    const planned = await planFrom(runtime, record, manifest, request, poll);
+    if (!applied || planned.steps.length === 0) return planned;
+    const instead = await planSettings(runtime, record, applied, manifest, planned.desired.spec);
+    const isPreferred = liftsGuard(applied, manifest) || options.digest === instead?.digest;
+    return instead && (isPreferred || planned.refusal !== undefined) ? instead : planned;
+  } catch (error) {
+    if (!fallback || !(error instanceof SlipwayError)) throw error;
+    return {
+      ...fallback,
+      notes: [...fallback.notes, `The vendor's side could not be planned: ${error.message}`],
+    };
+  }
+}
+
+async function pollFor(
+  runtime: Runtime,
+  record: ClusterRecord,
+  manifest: Manifest,
+  request: ApplyRequest,
+  options: ApplyOptions<unknown>,
+): Promise<Poll> {
+  const applied = await appliedManifest(runtime, record);
+  const requestedPower = (await loadKind(runtime.kinds, manifest.kind)).requestedPower?.(manifest.spec);
+  const session = await DriverSession.open(runtime, {
+    manifest,
+    previous: applied,
+    record,
+    flags: options.flags,
+    power: (request.repair ? undefined : requestedPower) ?? record.power,
+  });
+  const observed = await session.observe().catch(async (error: unknown) => {
+    if (error instanceof TransientError) await options.onPoll({ error });
+    throw error;
+  });
+  if (!observed && applied) assertSameAccount(record, applied, manifest);
+  return { session, observed };
+}
+
+async function planFrom(
+  runtime: Runtime,
+  record: ClusterRecord,
+  manifest: Manifest,
+  request: ApplyRequest,
+  poll: Poll,
+): Promise<Planned> {
+  const { session, observed } = poll;
+  const applied = await appliedManifest(runtime, record);
+  if (!observed) await session.call(() => session.driver.checkCreation?.(session.context));
+
+  const { replaces, ...found } = await session.call(() => planSteps(session, observed));
+  const desired = { ...manifest, spec: withFallback(manifest.spec, session.masking.conceal(found.pins)) };
+  const power = replaces || !observed ? 'running' : session.context.power;
+  const steps = session.concealSteps(found.steps);
+  const specChanges = observed
+    ? session.masking.concealChanges(found.changes, applied?.spec)
+    : diff(undefined, desired.spec, () => 'in-place');
+
+  const isSettled = record.state === 'ready' && power === record.power && sameJson(desired, applied);
+  const planned: Planned = {
+    name: record.name,
+    kind: manifest.kind,
+    type: replaces ? 'replace' : typeOf(steps, observed, isSettled),
+    steps,
+    changes: [...presentChanges(specChanges), ...changesOutsideSpec(applied, desired)],
+    notes: [
+      ...(!observed && record.vendorId !== undefined ? [absenceNote(record, session)] : []),
+      ...(found.notes ?? []).map((note) => session.message(note)),
+      ...lifecycleNotes(record, applied, manifest, runtime.clock.now()),
+    ],
+    generation: record.generation,
+    digest: planDigest(record, manifest, steps),
+    desired,
+    power,
+    onCancel: mapStrings(found.onCancel ?? {}, (text) => session.message(text)),
+    poll,
+  };
+  return { ...planned, refusal: applied && (await applyRefusal(runtime, record, applied, planned, request)) };
+}
+
+function absenceNote({ state }: ClusterRecord, { kind }: DriverSession): string {
+  if (state === 'gone') return 'The cluster was deleted outside Slipway.';
+  return `${kind.title} reports that the cluster does not exist. It is created again only if that is confirmed.`;
+}
+
+function typeOf(steps: Step[], observed: Observed | undefined, isSettled: boolean): PlanType {
+  if (!observed || steps.some(({ phase }) => phase === 'provision')) return 'create';
+  if (steps.some(({ phase }) => phase !== 'configure')) return 'upgrade';
+  return steps.length === 0 && isSettled ? 'none' : 'update';
+}
+
+/** A connection to the wrong account shows no cluster either, and creating one there would orphan the first. */
+function assertSameAccount(
+  { name, vendorId, state }: ClusterRecord,
+  applied: Manifest,
+  manifest: Manifest,
+): void {
+  if (manifest.connection === applied.connection || vendorId === undefined || state === 'gone') return;
+  throw new SlipwayError(
+    'refused',
+    `Cluster "${name}" cannot be seen through connection "${manifest.connection}". Keep "${applied.connection}", ` +
+      `or delete or forget the cluster before creating it elsewhere.`,
+  );
+}

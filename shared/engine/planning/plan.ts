@@ -1,0 +1,99 @@
+/** What all plans are made of. */
+import { digestOf } from '../../model/digest.ts';
+import type { DriverPlan, Power } from '../../model/driver.ts';
+import { shorten } from '../../model/errors.ts';
+import { taskSchema } from '../../model/services.ts';
+import { mapStrings } from '../../model/json.ts';
+import type { Manifest } from '../../model/manifest.ts';
+import type { StepPhase } from '../../model/phases.ts';
+import type { CancelCaveat, Change, Plan, Step } from '../../model/plan.ts';
+import type { ClusterRecord, Request } from '../../store/records.ts';
+import type { DriverSession, Observed } from '../drivers/session.ts';
+
+export type ApplyRequest = Extract<Request, { verb: 'apply' }>;
+
+/** A poll that got an answer. */
+export interface Poll {
+  readonly session: DriverSession;
+  readonly observed: Observed | undefined;
+}
+
+/** A plan with all that running it takes. Nothing in it holds a secret. */
+export interface Planned extends Plan {
+  readonly steps: Step[];
+  /** The manifest to store, with what the driver pinned. */
+  readonly desired: Manifest;
+  readonly power: Power;
+  readonly onCancel?: CancelCaveat;
+  /** Absent when only the labels or the lifecycle change, and the vendor is left as it is. */
+  readonly poll?: Poll;
+}
+
+const VALUE_LIMIT = 2000;
+
+/** The driver's plan or, where that calls for a new cluster, the old one's removal and the new one's creation. */
+export function planSteps(
+  session: DriverSession,
+  observed: Observed | undefined,
+): DriverPlan & { replaces: boolean } {
+  const { driver, context } = session;
+  const afresh = { ...context, observed: undefined, power: 'running' as const };
+  if (!observed) return { ...driver.plan(afresh), replaces: false };
+
+  const plan = driver.plan({ ...context, observed });
+  if (!plan.changes.some(({ effect }) => effect === 'replace')) return { ...plan, replaces: false };
+  const removal = driver.planDelete({ ...context, spec: context.previous ?? context.spec, observed });
+  const creation = driver.plan({ ...afresh, memory: driver.memory.parse({}) });
+  return {
+    ...creation,
+    steps: [...inPhase('teardown', removal), ...creation.steps],
+    changes: plan.changes,
+    notes: [...(plan.notes ?? []), ...(creation.notes ?? [])],
+    replaces: true,
+  };
+}
+
+/** A delete goes ahead even when no poll shows the cluster. */
+export function removalSteps({ driver, context }: DriverSession, observed: Observed | undefined): Step[] {
+  return observed ? driver.planDelete({ ...context, observed }) : (driver.planLeftovers?.(context) ?? []);
+}
+
+/** The steps of a stop, a start or a task. */
+export function errandSteps(
+  { driver, context }: DriverSession,
+  observed: Observed,
+  request: Request,
+): Step[] {
+  const input = { ...context, observed };
+  const task = taskSchema.safeParse(request.verb).data;
+  const subject = 'subject' in request ? request.subject : undefined;
+  return inPhase(
+    'configure',
+    (task ? driver.planTask?.(input, task, subject) : driver.planPower?.(input)) ?? [],
+  );
+}
+
+export function inPhase(phase: StepPhase, steps: Step[]): Step[] {
+  return steps.map((step) => ({ ...step, phase }));
+}
+
+export function planDigest({ generation }: ClusterRecord, asked: Manifest | string, steps: Step[]): string {
+  return digestOf([asked, generation, steps.map(({ action, subject }) => [action, subject])]);
+}
+
+/** Tells one upgrade from another, whatever else is applied with it. */
+export function upgradeTarget(changes: Change[]): string {
+  return digestOf(changes.filter(({ effect }) => effect === 'upgrade').map(({ path, to }) => [path, to]));
+}
+
+/** A driver's changes with their paths in the manifest, and long values cut to fit a screen and an item. */
+export function presentChanges(changes: Change[]): Change[] {
+  return changes.map((change) => ({
+    ...mapStrings(change, (text) => (text.length > VALUE_LIMIT ? abridge(text) : text)),
+    path: `spec.${change.path}`,
+  }));
+}
+
+function abridge(text: string): string {
+  return `${shorten(text, VALUE_LIMIT)} (sha256 ${digestOf(text).slice(0, 12)})`;
+}

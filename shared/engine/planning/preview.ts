@@ -1,0 +1,139 @@
+/** Plans on request, with no lock and no change. The API asks, and a step answers. */
+import { randomBytes } from 'node:crypto';
+import type { Drift } from '../../model/drift.ts';
+import { SlipwayError, TransientError } from '../../model/errors.ts';
+import type { Flags } from '../../model/services.ts';
+import type { Manifest } from '../../model/manifest.ts';
+import { planSchema, type Plan, type Preview } from '../../model/plan.ts';
+import type { PreviewRecord } from '../../store/previews.ts';
+import { blankRecord, type ClusterRecord, type Request } from '../../store/records.ts';
+import { assertUnlocked } from '../operations/submit.ts';
+import { planImport } from './import.ts';
+import { planApply } from './apply.ts';
+import { assertConnectionServes } from '../connections/checks.ts';
+import { assertAdmissible } from '../policy/guards.ts';
+import { noteHealth } from '../checks/health.ts';
+import { STEP_TIMEOUT_SECONDS, type Runtime } from '../runtime.ts';
+import { checkCluster, notePoll, saveFindings } from '../checks/check.ts';
+import { appliedManifest } from '../stored.ts';
+import { noSuchCluster } from '../queries/views.ts';
+
+export async function requestPreview(
+  runtime: Runtime,
+  manifest: Manifest,
+  request: Request,
+  flags?: Flags,
+): Promise<Preview> {
+  await assertConnectionServes(runtime, manifest);
+  await plannableRecord(runtime, manifest, request);
+  return ask(runtime, { manifest, request, flags });
+}
+
+export async function requestDrift(runtime: Runtime, cluster: string): Promise<Preview> {
+  await storedCluster(runtime, cluster);
+  return ask(runtime, { driftOf: cluster });
+}
+
+async function ask(runtime: Runtime, question: PreviewRecord['question']): Promise<Preview> {
+  const preview: Preview = { id: `plan-${randomBytes(10).toString('hex')}`, status: 'pending' };
+  await runtime.store.previews.put({ createdAt: runtime.clock.now(), question, preview });
+  await runtime.startPreview(preview.id);
+  return preview;
+}
+
+export async function getPreview(runtime: Runtime, id: string): Promise<Preview> {
+  const stored = await runtime.store.previews.get(id);
+  if (!stored) throw new SlipwayError('not-found', `There is no plan "${id}". Plans are kept for a day.`);
+  const isOverdue = runtime.clock.now() - stored.createdAt > 2 * STEP_TIMEOUT_SECONDS * 1000;
+  if (stored.preview.status !== 'pending' || !isOverdue) return stored.preview;
+  return { id, status: 'failed', error: 'Planning was interrupted. Plan again.', errorCode: 'unavailable' };
+}
+
+export async function makePreview(runtime: Runtime, id: string): Promise<void> {
+  const stored = await runtime.store.previews.get(id);
+  if (!stored?.question) return;
+  const { question } = stored;
+  const answer =
+    'driftOf' in question
+      ? drift(runtime, question.driftOf).then((found) => ({ drift: found }))
+      : plan(runtime, question.manifest, question.request, question.flags).then((found) => ({ plan: found }));
+  const preview = await answer.then(
+    (found): Preview => ({ id, status: 'ready', ...found }),
+    (error: unknown) => failedPreview(runtime, id, error),
+  );
+  await runtime.store.previews.put({ createdAt: stored.createdAt, preview });
+}
+
+async function plan(runtime: Runtime, manifest: Manifest, request: Request, flags?: Flags): Promise<Plan> {
+  const record = await plannableRecord(runtime, manifest, request);
+  // A cluster that is yet to be created has no marker, and must match no resource.
+  const subject = record.state === 'absent' ? { ...record, marker: randomBytes(10).toString('hex') } : record;
+  if (request.verb === 'import')
+    return planSchema.parse(await planImport(runtime, subject, manifest, request.vendorId));
+
+  const applied = await appliedManifest(runtime, record);
+  const planned = await planApply(
+    runtime,
+    subject,
+    manifest,
+    { ...request, verb: 'apply' },
+    {
+      flags,
+      async onPoll(poll) {
+        // What another connection sees, or fails to, says nothing about the cluster.
+        if (applied?.connection !== manifest.connection) return undefined;
+        const noted = { ...record };
+        if ('error' in poll) noteHealth(noted, 'unknown', poll.error.message, runtime.clock.now());
+        else await notePoll(runtime, noted, poll.session, poll.observed);
+        await saveFindings(runtime, noted, applied);
+        return undefined;
+      },
+    },
+  );
+  return planSchema.parse(planned);
+}
+
+async function drift(runtime: Runtime, cluster: string): Promise<Drift> {
+  const { record, manifest } = await storedCluster(runtime, cluster);
+  const checked = await checkCluster(runtime, record, manifest);
+  // Checking is a planner's right, and repairing is not: that is left to the next tick.
+  if (checked.needsRepair) checked.record.agenda = { ...record.agenda, driftAt: runtime.clock.now() };
+  await saveFindings(runtime, checked.record, manifest);
+  return checked.drift;
+}
+
+async function storedCluster(
+  runtime: Runtime,
+  name: string,
+): Promise<{ record: ClusterRecord; manifest: Manifest }> {
+  const record = (await runtime.store.clusters.get(name)) ?? blankRecord(name);
+  assertUnlocked(record);
+  const manifest = await appliedManifest(runtime, record);
+  if (!manifest) throw noSuchCluster(name);
+  return { record, manifest };
+}
+
+async function plannableRecord(
+  runtime: Runtime,
+  manifest: Manifest,
+  request: Request,
+): Promise<ClusterRecord> {
+  const record = (await runtime.store.clusters.get(manifest.name)) ?? blankRecord(manifest.name);
+  assertUnlocked(record);
+  await assertAdmissible(runtime, record, request, manifest);
+  return record;
+}
+
+function failedPreview({ log }: Runtime, id: string, error: unknown): Preview {
+  if (error instanceof SlipwayError) {
+    const retryAfterSeconds = error instanceof TransientError ? error.retryAfterSeconds : undefined;
+    return { id, status: 'failed', error: error.message, errorCode: error.code, retryAfterSeconds };
+  }
+  log.error('Planning failed', { plan: id, stack: error instanceof Error ? error.stack : String(error) });
+  return {
+    id,
+    status: 'failed',
+    error: `Planning failed inside Slipway. Its log has more under ${id}.`,
+    errorCode: 'internal',
+  };
+}

@@ -1,0 +1,65 @@
+/** Why a planned apply may not run. */
+import { shorten } from '../../model/errors.ts';
+import { sameJson } from '../../model/json.ts';
+import type { Manifest } from '../../model/manifest.ts';
+import type { ClusterRecord, RejectedUpgrade } from '../../store/records.ts';
+import { guardRefusal, protectionRefusal, whyNotRepairable } from '../policy/guards.ts';
+import { upgradeTarget, type ApplyRequest, type Planned } from './plan.ts';
+import type { Runtime } from '../runtime.ts';
+import { readOptionalManifest } from '../stored.ts';
+
+const OUTCOMES: Record<NonNullable<RejectedUpgrade['outcome']>, string> = {
+  'rolled-back': 'failed and was rolled back',
+  'rolled-back-by-hand': 'was rolled back by hand',
+  'needs-attention': 'was left unfinished',
+};
+
+export async function applyRefusal(
+  runtime: Runtime,
+  record: ClusterRecord,
+  applied: Manifest,
+  plan: Planned,
+  request: ApplyRequest,
+): Promise<string | undefined> {
+  const recreated = plan.changes.filter(({ effect }) => effect === 'replace' || effect === 'recreate');
+  const guard =
+    (request.repair ? whyNotRepairable(plan.steps, plan.changes) : undefined) ??
+    guardRefusal(applied, plan.steps) ??
+    (recreated.length > 0 ? protectionRefusal(applied) : undefined);
+  if (guard !== undefined) return guard;
+
+  if (recreated.length > 0 && !request.replace) {
+    const what = plan.type === 'replace' ? 'the cluster' : 'a part of the cluster';
+    const paths = shorten(recreated.map(({ path }) => path).join(', '), 1000);
+    return `Changing ${paths} means deleting ${what} and creating it again. Pass --replace to allow that.`;
+  }
+  return plan.type === 'upgrade' && !request.retry ? repeatRefusal(runtime, record, plan) : undefined;
+}
+
+/** An unrelated merge must not run an upgrade again that did not stand. */
+async function repeatRefusal(
+  runtime: Runtime,
+  record: ClusterRecord,
+  plan: Planned,
+): Promise<string | undefined> {
+  const { name, lastOperation } = record;
+  const rejected = record.rejectedUpgrade ?? unfinishedUpgrade(record);
+  if (!rejected) return undefined;
+  const { operation, target, to, outcome = 'rolled-back' } = rejected;
+  const tried = await readOptionalManifest(runtime, name, to);
+  const { spec } = plan.desired;
+  const leadsThere = tried && sameJson(plan.poll?.session.driver.upgradedSpec(spec, tried.spec), spec);
+  if (!leadsThere && target !== upgradeTarget(plan.changes)) return undefined;
+
+  const canRetry = operation === lastOperation && outcome !== 'rolled-back-by-hand';
+  return (
+    `This upgrade ${OUTCOMES[outcome]}${operation && ` in operation ${operation}`}. ` +
+    `To try it again, run ${canRetry ? `\`slipway retry ${name}\` or ` : ''}\`slipway apply --retry\`.`
+  );
+}
+
+/** For a record that was left so before such upgrades were noted. */
+function unfinishedUpgrade({ state, lastUpgrade }: ClusterRecord): RejectedUpgrade | undefined {
+  if (state !== 'needs-attention' || !lastUpgrade) return undefined;
+  return { operation: '', to: lastUpgrade.to, outcome: 'needs-attention' };
+}

@@ -1,0 +1,95 @@
+/** The plan for a manifest that changes only labels or lifecycle. It needs no vendor. */
+import { diff } from '../../model/diff.ts';
+import { sameJson, withFallback } from '../../model/json.ts';
+import type { Spec } from '../../model/kind.ts';
+import type { Manifest } from '../../model/manifest.ts';
+import type { Operation } from '../../model/operation.ts';
+import type { Change } from '../../model/plan.ts';
+import type { ClusterRecord } from '../../store/records.ts';
+import { planDigest, type Planned } from './plan.ts';
+import type { Runtime } from '../runtime.ts';
+import { scheduleNotes } from '../scheduler/schedule.ts';
+import { readOptionalManifest } from '../stored.ts';
+
+const OPERATIONS_SEARCHED = 200;
+
+/** Undefined when the manifest changes anything else, or nothing. `pinned` is its spec as the driver completed it. */
+export async function planSettings(
+  runtime: Runtime,
+  record: ClusterRecord,
+  applied: Manifest,
+  manifest: Manifest,
+  pinned?: Spec,
+): Promise<Planned | undefined> {
+  const desired = { ...manifest, spec: applied.spec };
+  const changes = changesOutsideSpec(applied, desired);
+  if (changes.length === 0 || manifest.connection !== applied.connection) return undefined;
+  const isSameSpec = pinned
+    ? sameJson(pinned, applied.spec)
+    : await hasStoredSpec(runtime, applied, manifest);
+  if (!isSameSpec) return undefined;
+  return {
+    name: record.name,
+    kind: manifest.kind,
+    type: 'update',
+    steps: [],
+    changes,
+    notes: [
+      'This only changes the labels or the lifecycle. Apply again for what is left to do at the vendor.',
+      ...lifecycleNotes(record, applied, manifest, runtime.clock.now()),
+    ],
+    generation: record.generation,
+    digest: planDigest(record, manifest, []),
+    desired,
+    power: record.power,
+  };
+}
+
+/** The stored spec also has what the driver pinned. The last request tells that from a field that was removed. */
+async function hasStoredSpec(
+  runtime: Runtime,
+  applied: Manifest,
+  { name, spec }: Manifest,
+): Promise<boolean> {
+  if (sameJson(spec, applied.spec)) return true;
+  if (!sameJson(withFallback(spec, applied.spec), applied.spec)) return false;
+  const { operations } = runtime.store;
+  for (const { id, onBehalfOf } of (await operations.history(name, OPERATIONS_SEARCHED)).filter(
+    storedItsManifest,
+  )) {
+    const requested = await readOptionalManifest(runtime, name, (await operations.get(id))?.manifest);
+    if (sameJson(spec, requested?.spec)) return true;
+    // A rollout's `--set` brings the stored spec, pins and all.
+    if (onBehalfOf === undefined) return false;
+  }
+  return false;
+}
+
+/** A create stores its manifest when it begins. A repair brings the stored one, pins and all. */
+function storedItsManifest({ type, status, steps, requestedBy }: Operation): boolean {
+  if (type === 'create' || type === 'replace')
+    return steps.some((step) => step.phase === 'provision' && step.status !== 'skipped');
+  const hadManifest = type === 'update' || type === 'upgrade' || type === 'import';
+  return hadManifest && status === 'succeeded' && requestedBy !== 'schedule:drift';
+}
+
+/** That has to work on a cluster that is broken, gone or has drifted, or its guard could never be lifted. */
+export function liftsGuard(applied: Manifest, manifest: Manifest): boolean {
+  const guards = ['deletion_protection', 'read_only'] as const;
+  return guards.some((guard) => applied.lifecycle[guard] && !manifest.lifecycle[guard]);
+}
+
+export function changesOutsideSpec(applied: Manifest | undefined, desired: Manifest): Change[] {
+  if (!applied) return [];
+  return diff({ ...applied, spec: undefined }, { ...desired, spec: undefined }, () => 'in-place');
+}
+
+export function lifecycleNotes(
+  record: ClusterRecord,
+  applied: Manifest | undefined,
+  manifest: Manifest,
+  now: number,
+): string[] {
+  const approval = applied?.lifecycle.approval ? ['Changes to this cluster wait for approval.'] : [];
+  return [...scheduleNotes(record, manifest, now), ...approval];
+}

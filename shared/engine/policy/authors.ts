@@ -1,0 +1,50 @@
+/** Who may not approve a change: everyone who has asked for it. */
+import type { OperationRecord } from '../../store/records.ts';
+import type { Runtime } from '../runtime.ts';
+
+const OPERATIONS_SEARCHED = 100;
+
+/** Identity Center names the session after its user, who cannot choose another name, under every role. */
+const IDENTITY_CENTER_USER = /^arn:[\w-]+:sts::\d+:assumed-role\/AWSReservedSSO_[^/]+\/(.+)$/;
+
+export async function isAuthor(
+  runtime: Runtime,
+  request: OperationRecord,
+  principal: string,
+): Promise<boolean> {
+  return (await authorsOf(runtime, request)).some((author) => personOf(author) === personOf(principal));
+}
+
+export async function authorsOf(runtime: Runtime, request: OperationRecord): Promise<string[]> {
+  const requests = [request, ...(await earlierAttempts(runtime, request))];
+  const authors = requests.flatMap(({ requestedBy, onBehalfOf = requestedBy, coauthors = [] }) => [
+    requestedBy,
+    onBehalfOf,
+    ...coauthors,
+  ]);
+  return [...new Set(authors)];
+}
+
+/** The operations that this one retries, and those that asked for the same since it last succeeded. */
+async function earlierAttempts({ store }: Runtime, request: OperationRecord): Promise<OperationRecord[]> {
+  const history = await store.operations.history(request.cluster, OPERATIONS_SEARCHED);
+  const requests = await Promise.all(history.map(({ id }) => store.operations.get(id)));
+  const attempts = [request];
+  for (const [index, earlier] of requests.entries()) {
+    const isAttempt = (later: OperationRecord): boolean =>
+      later.continues === earlier?.id || (earlier !== undefined && isSameChange(later, earlier));
+    if (!earlier || !attempts.some(isAttempt)) continue;
+    if (history[index]?.status === 'succeeded') break;
+    attempts.push(earlier);
+  }
+  return attempts.slice(1);
+}
+
+function isSameChange(left: OperationRecord, right: OperationRecord): boolean {
+  return left.request.verb === right.request.verb && left.manifest === right.manifest;
+}
+
+function personOf(principal: string): string {
+  const [, user] = IDENTITY_CENTER_USER.exec(principal) ?? [];
+  return user === undefined ? principal : `identity-center:${user.toLowerCase()}`;
+}

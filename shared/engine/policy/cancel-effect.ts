@@ -1,0 +1,54 @@
+/** What cancelling an open operation would do, said before anyone asks for it. */
+import type { CancelEffect } from '../../model/operation.ts';
+import type { OpenOperation, StoredPlan } from '../../store/records.ts';
+
+export function cancelEffect(open: OpenOperation, plan: StoredPlan): CancelEffect {
+  const { phase, upgrade } = open;
+  if (open.rollingBack) return { outcome: 'refused', description: 'A rollback cannot be cancelled.' };
+  if (phase === 'settle' || phase === 'finish')
+    return {
+      outcome: 'too-late',
+      description: 'The operation is already ending, and a cancel changes nothing.',
+    };
+
+  if (open.finishesUpgrade)
+    return {
+      outcome: 'stops',
+      description: 'The upgrade stays uncommitted, and the cluster still needs attention.',
+    };
+  const isCommitted = phase === 'commit' || upgrade?.stage === 'committed';
+  if (phase === 'verify' || (isCommitted && open.cursor >= plan.steps.length)) {
+    const description =
+      'Every step is done, and stays. The operation succeeds if the cluster is as wanted, and otherwise stops waiting for that.';
+    return { outcome: 'too-late', description };
+  }
+  if (isCommitted)
+    return {
+      outcome: 'stops',
+      description: 'The upgrade stands. The edits that follow it stop where they are.',
+    };
+  if (upgrade?.stage === 'begun' || phase === 'gate' || (phase === 'upgrade' && open.intent))
+    return upgradeEffect(plan);
+  if (!open.changed)
+    return { outcome: 'withdraws', description: 'Nothing has been sent to the vendor, and nothing will be.' };
+  if (upgrade) {
+    const description = 'The upgrade itself has not begun, and will not. The cluster is put back as it was.';
+    return { outcome: 'stops', description };
+  }
+  const description =
+    'No further step is started. What was done stays, and what the vendor has accepted goes on.';
+  return { outcome: 'stops', description };
+}
+
+function upgradeEffect({ onCancel }: StoredPlan): CancelEffect {
+  if (!onCancel) {
+    const description = 'The upgrade is rolled back if its kind can do that, and otherwise needs attention.';
+    return { outcome: 'needs-attention', description };
+  }
+  if (onCancel.irreversible !== undefined) {
+    const description = `${onCancel.irreversible} Expect the operation to end as needs-attention.`;
+    return { outcome: 'needs-attention', description };
+  }
+  if (onCancel.loses !== undefined) return { outcome: 'restores-backup', description: onCancel.loses };
+  return { outcome: 'rolls-back', description: 'The upgrade is rolled back.' };
+}

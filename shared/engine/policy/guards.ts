@@ -1,0 +1,97 @@
+/** What may be asked of a cluster. The stored lifecycle governs, so a manifest cannot lift its own guard. */
+import { SlipwayError } from '../../model/errors.ts';
+import type { Flags } from '../../model/services.ts';
+import { loadKind } from '../../model/kind.ts';
+import type { Manifest } from '../../model/manifest.ts';
+import type { Change, Step } from '../../model/plan.ts';
+import type { ClusterRecord, Request } from '../../store/records.ts';
+import type { Runtime } from '../runtime.ts';
+import { appliedManifest } from '../stored.ts';
+import { noSuchCluster } from '../queries/views.ts';
+
+/** Refuses what can be refused without a look at the vendor. */
+export async function assertAdmissible(
+  runtime: Runtime,
+  record: ClusterRecord,
+  request: Request,
+  manifest: Manifest | undefined,
+  flags?: Flags,
+): Promise<void> {
+  const applied = await appliedManifest(runtime, record);
+  if (!applied) {
+    const isRepeatedRemoval = record.revision > 0 && (request.verb === 'delete' || request.verb === 'forget');
+    if (manifest || isRepeatedRemoval) return;
+    throw noSuchCluster(record.name);
+  }
+  const refusal =
+    (await refusalOf(runtime, record, applied, request, manifest)) ??
+    (flags?.restoreBackup ? protectionRefusal(applied) : undefined);
+  if (refusal !== undefined) throw new SlipwayError('refused', refusal);
+}
+
+export function alreadyManaged(vendorId: string, owner: string): SlipwayError {
+  return new SlipwayError('refused', `Slipway already manages "${vendorId}", as "${owner}".`);
+}
+
+/** Guards follow what the steps do, whichever verb or field led to them. */
+export function guardRefusal(applied: Manifest, steps: Step[]): string | undefined {
+  const readOnly = steps.length > 0 ? readOnlyRefusal(applied) : undefined;
+  const destructive = steps.find((step) => step.destructive);
+  const protection = destructive && protectionRefusal(applied);
+  return readOnly ?? (protection && `"${destructive?.title}" is destructive. ${protection}`);
+}
+
+function readOnlyRefusal({ name, lifecycle }: Manifest): string | undefined {
+  if (!lifecycle.read_only) return undefined;
+  return `Cluster "${name}" is read-only. First apply its manifest with lifecycle.read_only: false and no other change.`;
+}
+
+export function protectionRefusal({ name, lifecycle }: Manifest): string | undefined {
+  if (!lifecycle.deletion_protection) return undefined;
+  return `Cluster "${name}" has deletion protection. First apply its manifest with lifecycle.deletion_protection: false.`;
+}
+
+/** A repair never replaces, deletes or moves a version: after an upgrade made elsewhere, that would be back. */
+export function whyNotRepairable(steps: Step[], changes: Change[]): string | undefined {
+  const step = steps.find(({ phase, destructive }) => destructive || phase !== 'configure');
+  const change = changes.find(({ effect }) => effect !== 'in-place' && effect !== 'restart');
+  const what = change ? `the ${change.effect} of ${change.path}` : step && `"${step.title}"`;
+  return what && `Not repaired automatically: it would need ${what}.`;
+}
+
+async function refusalOf(
+  runtime: Runtime,
+  { name, lastUpgrade }: ClusterRecord,
+  applied: Manifest,
+  request: Request,
+  manifest: Manifest | undefined,
+): Promise<string | undefined> {
+  switch (request.verb) {
+    case 'apply':
+      if (manifest?.kind === applied.kind) return undefined;
+      return `Cluster "${name}" is of kind ${applied.kind}, which cannot change. Use another name, or delete it first.`;
+    case 'import':
+      return `Slipway already manages a cluster named "${name}". Use another name, or \`slipway forget ${name}\` first.`;
+    case 'delete':
+      return protectionRefusal(applied) ?? readOnlyRefusal(applied);
+    case 'forget':
+      return undefined;
+    case 'stop':
+    case 'start':
+      if ((await loadKind(runtime.kinds, applied.kind)).requestedPower) return readOnlyRefusal(applied);
+      return `A cluster of kind ${applied.kind} cannot be stopped or started.`;
+    case 'backup':
+    case 'restore':
+    case 'rotate':
+      if (!(await loadKind(runtime.kinds, applied.kind)).tasks?.includes(request.verb)) {
+        return `\`slipway ${request.verb}\` is not for clusters of kind ${applied.kind}.`;
+      }
+      if (request.verb === 'backup') return undefined;
+      // A restore throws away all that was written since the backup.
+      return (
+        readOnlyRefusal(applied) ?? (request.verb === 'restore' ? protectionRefusal(applied) : undefined)
+      );
+    case 'rollback':
+      return lastUpgrade ? readOnlyRefusal(applied) : `Cluster "${name}" has no upgrade to roll back.`;
+  }
+}

@@ -1,0 +1,82 @@
+import { isoTime } from '../../model/clock.ts';
+import { SlipwayError } from '../../model/errors.ts';
+import type { Rollout, RolloutSummary, TargetStatus } from '../../model/rollout.ts';
+import type { Page } from '../../model/routes.ts';
+import {
+  ownerOfRollout,
+  rolloutPlanSchema,
+  type RolloutPlan,
+  type RolloutRecord,
+} from '../../store/rollouts.ts';
+import type { Runtime } from '../runtime.ts';
+import type { Paging } from './views.ts';
+import { refreshed } from '../rollouts/progress.ts';
+
+export function isFailure(status: TargetStatus): boolean {
+  return !['pending', 'waiting', 'running', 'succeeded', 'skipped'].includes(status);
+}
+
+export async function requireRollout(runtime: Runtime, id: string): Promise<RolloutRecord> {
+  const record = await runtime.store.rollouts.get(id);
+  if (!record)
+    throw new SlipwayError('not-found', `There is no rollout "${id}". \`slipway rollout list\` shows them.`);
+  return record;
+}
+
+export function planOf({ store }: Runtime, { id, plan }: RolloutRecord): Promise<RolloutPlan> {
+  return store.documents.get(ownerOfRollout(id), plan, rolloutPlanSchema);
+}
+
+export async function getRollout(runtime: Runtime, id: string): Promise<Rollout> {
+  return viewRollout(runtime, await requireRollout(runtime, id));
+}
+
+export async function listRollouts(
+  runtime: Runtime,
+  { limit, cursor }: Paging,
+): Promise<Page<RolloutSummary>> {
+  const before = cursor === undefined ? undefined : await requireRollout(runtime, cursor);
+  const { items, next } = await runtime.store.rollouts.list(limit, before);
+  const records = await Promise.all(items.map((record) => current(runtime, record)));
+  return { items: records.map(summarize), next };
+}
+
+/** A running rollout keeps its own record up to date. */
+async function current(runtime: Runtime, record: RolloutRecord): Promise<RolloutRecord> {
+  return record.status === 'running' ? record : refreshed(runtime, record);
+}
+
+export async function viewRollout(runtime: Runtime, stored: RolloutRecord): Promise<Rollout> {
+  const record = await current(runtime, stored);
+  const { waves, unchanged, digest } = await planOf(runtime, record);
+  const states = new Map(record.targets);
+  return {
+    ...summarize(record),
+    waves: waves.map((wave) =>
+      wave.map(({ cluster }) => ({ cluster, status: 'pending', ...states.get(cluster) })),
+    ),
+    unchanged,
+    digest,
+  };
+}
+
+function summarize(record: RolloutRecord): RolloutSummary {
+  const { id, status, description, strategy, wave, total, error, requestedBy, soakEndsAt, finishedAt } =
+    record;
+  const statuses = record.targets.map(([, target]) => target.status);
+  return {
+    id,
+    status,
+    description,
+    strategy,
+    wave,
+    soakEndsAt: soakEndsAt === undefined ? undefined : isoTime(soakEndsAt),
+    total,
+    succeeded: statuses.filter((each) => each === 'succeeded').length,
+    failed: statuses.filter(isFailure).length,
+    error,
+    requestedBy,
+    createdAt: isoTime(record.createdAt),
+    finishedAt: finishedAt === undefined ? undefined : isoTime(finishedAt),
+  };
+}

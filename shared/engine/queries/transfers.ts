@@ -1,0 +1,36 @@
+/** Files go between the caller and the file store directly. The API only hands out links. */
+import type { Backup } from '../../model/services.ts';
+import type { Page } from '../../model/routes.ts';
+import { backupKey, filesOf, noSuchBackup, uploadSize, type Transfer } from '../../store/files.ts';
+import type { Runtime } from '../runtime.ts';
+import { noSuchCluster, type Paging } from './views.ts';
+
+export async function offerUpload(
+  runtime: Runtime,
+  sha256: string,
+  bytes: number,
+): Promise<Transfer | undefined> {
+  const store = await runtime.files();
+  return (await uploadSize(store, sha256)) === undefined ? store.uploadTransfer(sha256, bytes) : undefined;
+}
+
+export async function listBackups(
+  runtime: Runtime,
+  cluster: string,
+  { limit, cursor }: Paging,
+): Promise<Page<Backup>> {
+  if (!(await runtime.store.clusters.get(cluster))) throw noSuchCluster(cluster);
+  const all = await filesOf(await runtime.files(), cluster).backups();
+  const rest = all.slice(
+    cursor === undefined ? 0 : all.findIndex(({ id }) => id === cursor) + 1 || all.length,
+  );
+  const items = rest.slice(0, limit);
+  return { items, next: rest.length > limit ? items.at(-1)?.id : undefined };
+}
+
+export async function offerBackup(runtime: Runtime, cluster: string, id: string): Promise<Transfer> {
+  const store = await runtime.files();
+  const key = backupKey(cluster, id);
+  if (!(await store.list(key)).some((file) => file.key === key)) throw noSuchBackup(cluster, id);
+  return store.downloadTransfer(key);
+}

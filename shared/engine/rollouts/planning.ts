@@ -1,0 +1,166 @@
+/** Which clusters a rollout changes, and in which waves. It reads the store, and calls no vendor. */
+import pLimit from 'p-limit';
+import { diff } from '../../model/diff.ts';
+import { digestOf } from '../../model/digest.ts';
+import { shorten, SlipwayError } from '../../model/errors.ts';
+import { isRecord, sameJson, withFallback } from '../../model/json.ts';
+import { loadKinds } from '../../model/kind.ts';
+import { parseManifest, type Manifest } from '../../model/manifest.ts';
+import type { Change } from '../../model/plan.ts';
+import { MAX_ROLLOUT_TARGETS, type RolloutRequest, type Strategy } from '../../model/rollout.ts';
+import { parseSelector } from '../../model/selector.ts';
+import type { ClusterRecord } from '../../store/records.ts';
+import { assertConnectionServes } from '../connections/checks.ts';
+import type { Runtime } from '../runtime.ts';
+import { appliedManifest } from '../stored.ts';
+import { patched } from './patch.ts';
+
+export interface Target {
+  readonly cluster: string;
+  /** The stored manifest that the change was planned against. */
+  readonly base: string | undefined;
+  readonly desired: Manifest;
+  readonly changes: Change[];
+}
+
+export interface PlannedRollout {
+  readonly description: string;
+  readonly waves: Target[][];
+  readonly unchanged: string[];
+  readonly digest: string;
+}
+
+interface Candidate {
+  readonly record: ClusterRecord | undefined;
+  readonly applied: Manifest | undefined;
+  readonly desired: Manifest;
+}
+
+const PROBLEMS_SHOWN = 10;
+
+export async function planRollout(runtime: Runtime, request: RolloutRequest): Promise<PlannedRollout> {
+  const selects = parseSelector(request.selector ?? '') ?? ((): boolean => true);
+  const candidates = request.manifests
+    ? (await fromManifests(runtime, request.manifests)).filter(({ desired }) => selects(desired.labels))
+    : await fromFleet(runtime, selects, request.set ?? {});
+  if (candidates.length === 0) throw new SlipwayError('invalid', `No cluster matches "${request.selector}".`);
+
+  const isUnchanged = ({ record, applied, desired }: Candidate): boolean =>
+    record?.state === 'ready' && sameJson(applied, desired) && record.health?.status !== 'unhealthy';
+  // One that has the change and is unhealthy speaks against it, so it goes first.
+  const isSuspect = ({ record, applied, desired }: Candidate): number =>
+    Number(record?.health?.status === 'unhealthy' && sameJson(applied, desired));
+  // A canary proves nothing if it is asleep, or may only lack a pinned value, so those go last.
+  const isDoubtful = ({ record, applied, desired }: Candidate): number =>
+    Number(record?.power === 'stopped' || sameJson(withFallback(desired, applied), applied));
+  const targets = candidates
+    .filter((candidate) => !isUnchanged(candidate))
+    .sort(
+      (left, right) =>
+        isSuspect(right) - isSuspect(left) ||
+        isDoubtful(left) - isDoubtful(right) ||
+        (left.desired.name < right.desired.name ? -1 : 1),
+    )
+    .map(({ record, applied, desired }) => ({
+      cluster: desired.name,
+      base: record?.manifest,
+      desired,
+      changes: applied ? diff(applied, desired, () => 'in-place') : [],
+    }));
+  if (targets.length > MAX_ROLLOUT_TARGETS) {
+    throw new SlipwayError(
+      'too-large',
+      `${targets.length} clusters would change, past the limit of ${MAX_ROLLOUT_TARGETS}. Narrow the selector.`,
+    );
+  }
+
+  const waves = inWaves(targets, request);
+  return {
+    description: describe(request),
+    waves,
+    unchanged: candidates.filter(isUnchanged).map(({ desired }) => desired.name),
+    digest: digestOf([request, waves.map((wave) => wave.map(({ cluster }) => cluster))]),
+  };
+}
+
+async function fromFleet(
+  runtime: Runtime,
+  selects: (labels: Manifest['labels']) => boolean,
+  set: Record<string, unknown>,
+): Promise<Candidate[]> {
+  const { clusters, documents } = runtime.store;
+  const matching: { record: ClusterRecord; applied: Manifest }[] = [];
+  let cursor: string | undefined;
+  do {
+    const { items, next } = await clusters.list(100, cursor);
+    await documents.prefetch(items.map(({ name, manifest = '{}' }) => ({ cluster: name, ref: manifest })));
+    for (const record of items) {
+      // A change of one field must not bring back a cluster that was deleted elsewhere.
+      const applied = record.state === 'gone' ? undefined : await appliedManifest(runtime, record);
+      if (applied && selects(applied.labels)) matching.push({ record, applied });
+    }
+    cursor = next;
+  } while (cursor !== undefined);
+
+  const kinds = await loadKinds(runtime.kinds);
+  return allOrNone(
+    matching,
+    ({ record }) => record.name,
+    async ({ record, applied }) => ({ record, applied, desired: patched(applied, set, kinds) }),
+  );
+}
+
+async function fromManifests(runtime: Runtime, documents: unknown[]): Promise<Candidate[]> {
+  const kinds = await loadKinds(runtime.kinds);
+  const names = new Set<string>();
+  const nameOf = (document: unknown): string =>
+    isRecord(document) && typeof document.name === 'string' ? shorten(document.name, 63) : 'A manifest';
+  return allOrNone(documents, nameOf, async (document) => {
+    const desired = parseManifest(document, kinds);
+    if (names.has(desired.name)) throw new SlipwayError('invalid', 'There are two manifests of this name.');
+    names.add(desired.name);
+    await assertConnectionServes(runtime, desired);
+    const record = await runtime.store.clusters.get(desired.name);
+    return { record, applied: record && (await appliedManifest(runtime, record)), desired };
+  });
+}
+
+async function allOrNone<Item>(
+  items: Item[],
+  nameOf: (item: Item) => string,
+  work: (item: Item) => Promise<Candidate>,
+): Promise<Candidate[]> {
+  const problems: string[] = [];
+  const candidates = await pLimit(16).map(items, (item) =>
+    work(item).catch((error: unknown) => {
+      if (!(error instanceof SlipwayError)) throw error;
+      problems.push(`${nameOf(item)}: ${error.message}`);
+    }),
+  );
+  if (problems.length === 0) return candidates.filter((candidate) => candidate !== undefined);
+  const more = problems.length > PROBLEMS_SHOWN ? [`and ${problems.length - PROBLEMS_SHOWN} more.`] : [];
+  const lines = [
+    'The rollout does not fit every cluster, so nothing was started.',
+    ...problems.sort().slice(0, PROBLEMS_SHOWN),
+    ...more,
+  ];
+  throw new SlipwayError('invalid', lines.join('\n'));
+}
+
+function inWaves(targets: Target[], { canary, wave }: Strategy): Target[][] {
+  const size = typeof wave === 'number' ? wave : Math.ceil((targets.length * parseInt(wave, 10)) / 100);
+  const waves = targets.length > 0 ? [targets.slice(0, canary)] : [];
+  for (let start = canary; start < targets.length; start += size)
+    waves.push(targets.slice(start, start + size));
+  return waves;
+}
+
+function describe({ selector, set, manifests }: RolloutRequest): string {
+  const edits = Object.entries(set ?? {}).map(
+    ([path, value]) => `${path}=${typeof value === 'string' ? value : JSON.stringify(value)}`,
+  );
+  const what = manifests
+    ? `${manifests.length} ${manifests.length === 1 ? 'manifest' : 'manifests'}`
+    : edits.join(', ');
+  return shorten(selector === undefined ? what : `${what} where ${selector}`, 300);
+}

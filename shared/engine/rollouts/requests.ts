@@ -1,0 +1,179 @@
+/** What can be asked of a rollout: preview, start, cancel and resume. */
+import { randomUUID } from 'node:crypto';
+import pLimit from 'p-limit';
+import { isoTime } from '../../model/clock.ts';
+import { digestOf } from '../../model/digest.ts';
+import { shorten, SlipwayError } from '../../model/errors.ts';
+import { mapStrings } from '../../model/json.ts';
+import { assertWithinLimits, LIMITS } from '../../model/limits.ts';
+import {
+  rolloutRequestSchema,
+  strategySchema,
+  type Rollout,
+  type RolloutRequest,
+} from '../../model/rollout.ts';
+import { parse } from '../../model/validation.ts';
+import { ownerOfRollout, type RolloutPlan, type RolloutRecord } from '../../store/rollouts.ts';
+import type { Caller } from '../operations/submit.ts';
+import type { Runtime } from '../runtime.ts';
+import { planRollout } from './planning.ts';
+import { refreshed } from './progress.ts';
+import { ended, inNewExecution, startExecution, withdrawWaiting } from './supervision.ts';
+import { isFailure, planOf, requireRollout, viewRollout } from '../queries/rollouts.ts';
+
+/** A thousand clusters' changes have to fit one answer. */
+const CHANGES_SHOWN = 10;
+
+export async function previewRollout(
+  runtime: Runtime,
+  document: unknown,
+  { requestedBy }: Caller,
+): Promise<Rollout> {
+  const request = parseRequest(document);
+  const { waves, ...planned } = await planRollout(runtime, request);
+  return {
+    ...planned,
+    id: '',
+    status: 'preview',
+    strategy: strategySchema.strip().parse(request),
+    wave: 0,
+    total: waves.flat().length,
+    succeeded: 0,
+    failed: 0,
+    requestedBy,
+    createdAt: isoTime(runtime.clock.now()),
+    waves: waves.map((wave) =>
+      wave.map(({ cluster, changes }) => ({
+        cluster,
+        status: 'pending',
+        message:
+          changes.length > CHANGES_SHOWN
+            ? `${changes.length - CHANGES_SHOWN} more changes are not shown.`
+            : undefined,
+        changes: mapStrings(changes.slice(0, CHANGES_SHOWN), (text) => shorten(text, 120)),
+      })),
+    ),
+  };
+}
+
+export interface RolloutSubmission extends Caller {
+  readonly document: unknown;
+  /** From a preview. */
+  readonly digest?: string;
+  /** An execution that is already running and will carry the rollout itself. */
+  readonly execution?: string;
+}
+
+export async function submitRollout(runtime: Runtime, submission: RolloutSubmission): Promise<RolloutRecord> {
+  const { rollouts, documents } = runtime.store;
+  const request = parseRequest(submission.document);
+  const id = `ro-${digestOf([request, submission.idempotencyKey ?? randomUUID()]).slice(0, 20)}`;
+  const earlier = await rollouts.get(id);
+  if (earlier) return earlier;
+
+  const { description, waves, unchanged, digest } = await planRollout(runtime, request);
+  if (submission.digest !== undefined && submission.digest !== digest) {
+    throw new SlipwayError(
+      'stale-plan',
+      'The fleet has changed since the preview. Nothing was started. Preview again.',
+    );
+  }
+  const limit = pLimit(16);
+  const stored = waves.map((wave) =>
+    limit.map(wave, async ({ cluster, base, desired }) => ({
+      cluster,
+      base: request.manifests && base,
+      manifest: request.manifests && (await documents.put(ownerOfRollout(id), desired)),
+    })),
+  );
+  const plan: RolloutPlan = { set: request.set, waves: await Promise.all(stored), unchanged, digest };
+  const record = await rollouts.save({
+    id,
+    revision: 0,
+    epoch: 1,
+    execution: submission.execution ?? `${id}-1`,
+    resumes: 0,
+    attempt: 0,
+    status: 'running',
+    description,
+    strategy: strategySchema.strip().parse(request),
+    now: request.now,
+    total: waves.flat().length,
+    plan: await documents.put(ownerOfRollout(id), plan),
+    wave: 0,
+    targets: [],
+    requestedBy: submission.requestedBy,
+    createdAt: runtime.clock.now(),
+  });
+  if (record && submission.execution === undefined) await startExecution(runtime, record);
+  return record ?? requireRollout(runtime, id);
+}
+
+/** Operations that are running go on to their end. Each can be cancelled by itself. */
+export async function cancelRollout(runtime: Runtime, id: string, { requestedBy }: Caller): Promise<Rollout> {
+  for (;;) {
+    const record = await requireRollout(runtime, id);
+    if (record.status === 'cancelled') return viewRollout(runtime, record);
+    if (record.status === 'succeeded')
+      throw new SlipwayError('refused', `Rollout ${id} is not running: it succeeded.`);
+    const saved = await runtime.store.rollouts.save(
+      ended(record, 'cancelled', runtime.clock.now(), `Cancelled by ${requestedBy}.`),
+    );
+    if (!saved) continue;
+    await withdrawWaiting(runtime, saved);
+    return viewRollout(runtime, saved);
+  }
+}
+
+export async function resumeRollout(
+  runtime: Runtime,
+  id: string,
+  skipsFailed: boolean,
+  caller?: Caller,
+): Promise<Rollout> {
+  for (;;) {
+    const stored = await requireRollout(runtime, id);
+    if (stored.status === 'running') return viewRollout(runtime, stored);
+    await withdrawWaiting(runtime, stored);
+    const record = await refreshed(runtime, stored);
+    const failed = new Set(
+      record.targets.filter(([, { status }]) => isFailure(status)).map(([cluster]) => cluster),
+    );
+    if (record.status === 'succeeded' && (skipsFailed || failed.size === 0)) {
+      throw new SlipwayError('refused', `Rollout ${id} has nothing left to do.`);
+    }
+    const { waves } = await planOf(runtime, record);
+    const firstFailed = skipsFailed
+      ? -1
+      : waves.findIndex((wave) => wave.some(({ cluster }) => failed.has(cluster)));
+    const saved = await runtime.store.rollouts.save(
+      inNewExecution({
+        ...record,
+        status: 'running',
+        error: undefined,
+        finishedAt: undefined,
+        resumes: 0,
+        resumeAt: undefined,
+        resumedBy: caller
+          ? [...new Set([...(record.resumedBy ?? []), caller.requestedBy])]
+          : record.resumedBy,
+        attempt: record.attempt + 1,
+        wave: firstFailed < 0 ? record.wave : firstFailed,
+        targets: record.targets.map(([cluster, target]) => [
+          cluster,
+          failed.has(cluster) ? { ...target, status: skipsFailed ? 'skipped' : 'pending' } : target,
+        ]),
+      }),
+    );
+    if (!saved) continue;
+    await startExecution(runtime, saved);
+    return viewRollout(runtime, saved);
+  }
+}
+
+function parseRequest(document: unknown): RolloutRequest {
+  assertWithinLimits(document, 'The rollout', LIMITS.manifestFileBytes);
+  const request = parse(rolloutRequestSchema, document, 'The rollout');
+  assertWithinLimits(request.set, 'The change', LIMITS.manifestBytes);
+  return request;
+}

@@ -1,0 +1,95 @@
+/** Between two waves. Only checks that find the whole wave healthy earn soak time. */
+import pLimit from 'p-limit';
+import { shorten, SlipwayError } from '../../model/errors.ts';
+import { secondsOf } from '../../model/fields.ts';
+import type { RolloutPlan, RolloutRecord } from '../../store/rollouts.ts';
+import { openStored } from '../drivers/session.ts';
+import { noteHealth } from '../checks/health.ts';
+import { checkHealth, type Verdict } from '../checks/observation.ts';
+import type { Runtime } from '../runtime.ts';
+import { notePoll, saveFindings } from '../checks/check.ts';
+import { appliedManifest } from '../stored.ts';
+import { AT_ONCE, MESSAGE_LIMIT } from './progress.ts';
+
+const CHECKS_PER_SOAK = 10;
+const CHECK_SECONDS = { shortest: 60, longest: 600 };
+/** How long, in all, a cluster that has not failed outright gets to be healthy or readable again. */
+const RECOVERY_SECONDS = 10 * 60;
+
+/** One check of the wave. It returns no `seconds` once the soak is over. */
+export async function soakWave(
+  runtime: Runtime,
+  record: RolloutRecord,
+  plan: RolloutPlan,
+): Promise<{ after: RolloutRecord; seconds?: number }> {
+  const { clock } = runtime;
+  const length = secondsOf(record.strategy.soak);
+  const interval = Math.min(
+    Math.max(length / CHECKS_PER_SOAK, CHECK_SECONDS.shortest),
+    CHECK_SECONDS.longest,
+  );
+  const before = record.soak ?? { earned: 0, waited: 0, failing: [] };
+  const states = new Map(record.targets);
+  const changed = (plan.waves[record.wave] ?? []).filter(
+    ({ cluster }) => states.get(cluster)?.status === 'succeeded',
+  );
+  const verdicts = await pLimit(AT_ONCE).map(changed, async ({ cluster }) => ({
+    cluster,
+    ...(await checkTarget(runtime, cluster)),
+  }));
+  const problems = verdicts.filter(({ status }) => status !== 'healthy');
+  const soaking = (soak: NonNullable<RolloutRecord['soak']>): RolloutRecord => ({
+    ...record,
+    targets: [...states],
+    soak,
+    soakEndsAt: clock.after(length - soak.earned),
+  });
+
+  if (problems.length === 0) {
+    const gap = clock.secondsSince(before.healthyAt ?? clock.now());
+    const earned = before.earned + Math.min(gap, 2 * interval);
+    if (earned >= length || changed.length === 0) return { after: record };
+    const after = soaking({ ...before, earned, healthyAt: clock.now(), failing: [] });
+    return { after, seconds: Math.min(interval, length - earned) };
+  }
+
+  const isOutOfTime = before.waited >= RECOVERY_SECONDS;
+  for (const { cluster, status, reason = '', hasFailed } of problems) {
+    if (!isOutOfTime && !(hasFailed && before.failing.includes(cluster))) continue;
+    const message = shorten(reason, MESSAGE_LIMIT);
+    states.set(cluster, {
+      ...states.get(cluster),
+      status: status === 'unknown' ? 'unverified' : 'unhealthy',
+      message,
+    });
+  }
+  const after = soaking({
+    earned: problems.some(({ status }) => status === 'unhealthy') ? 0 : before.earned,
+    waited: isOutOfTime ? 0 : before.waited + CHECK_SECONDS.shortest,
+    failing: problems.filter(({ hasFailed }) => hasFailed).map(({ cluster }) => cluster),
+  });
+  return { after, seconds: CHECK_SECONDS.shortest };
+}
+
+async function checkTarget(runtime: Runtime, cluster: string): Promise<Verdict> {
+  const record = await runtime.store.clusters.get(cluster);
+  const manifest = record && (await appliedManifest(runtime, record));
+  // Someone has deleted it on purpose, which says nothing against the change.
+  if (!manifest) return { status: 'healthy' };
+  let verdict: Verdict | undefined;
+  try {
+    const session = await openStored(runtime, record, manifest);
+    const observed = await session.observeOwn();
+    await notePoll(runtime, record, session, observed);
+    verdict = observed && (await checkHealth(session, observed));
+  } catch (error) {
+    if (!(error instanceof SlipwayError)) throw error;
+    noteHealth(record, 'unknown', error.message, runtime.clock.now());
+  }
+  verdict ??= { status: 'unknown', ...record.health, hasFailed: record.state === 'gone' };
+  // Another operation may be taking it down on purpose, and keeps the record's health itself.
+  if (record.open && !record.open.waiting)
+    return verdict.status === 'healthy' ? verdict : { status: 'unknown', reason: verdict.reason };
+  await saveFindings(runtime, record, manifest);
+  return verdict;
+}

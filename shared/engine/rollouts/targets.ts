@@ -1,0 +1,87 @@
+/** One cluster's part in a rollout: an ordinary operation. */
+import { shorten, SlipwayError } from '../../model/errors.ts';
+import { loadKinds } from '../../model/kind.ts';
+import type { Manifest } from '../../model/manifest.ts';
+import { blankRecord } from '../../store/records.ts';
+import {
+  ownerOfRollout,
+  type RolloutPlan,
+  type RolloutRecord,
+  type TargetState,
+} from '../../store/rollouts.ts';
+import { assertUnlocked, operationIdFor, submit } from '../operations/submit.ts';
+import type { Runtime } from '../runtime.ts';
+import { appliedManifest, readManifest } from '../stored.ts';
+import { findOperation, noSuchCluster } from '../queries/views.ts';
+import { patched } from './patch.ts';
+import { MESSAGE_LIMIT, stateOf } from './progress.ts';
+
+type Entry = RolloutPlan['waves'][number][number];
+
+/** Each attempt at a rollout asks for one operation on each cluster. */
+export function idempotencyKeyOf({ id, attempt }: RolloutRecord): string {
+  return `${id}:${attempt}`;
+}
+
+/** Finds the operation if it has been started before, and starts it only if `mayStart`. */
+export async function launch(
+  runtime: Runtime,
+  rollout: RolloutRecord,
+  plan: RolloutPlan,
+  entry: Entry,
+  mayStart: boolean,
+): Promise<TargetState> {
+  const { cluster } = entry;
+  const idempotencyKey = idempotencyKeyOf(rollout);
+  const earlier = await findOperation(runtime, operationIdFor(cluster, idempotencyKey));
+  if (earlier) return stateOf(earlier);
+  // Only a cluster that this rollout has tried before may repeat an upgrade that did not stand.
+  const ownLast = new Map(rollout.targets).get(cluster)?.operation;
+  if (!mayStart) return { status: 'pending', operation: ownLast };
+  try {
+    const operation = await submit(runtime, {
+      cluster,
+      ...(await manifestFor(runtime, rollout, plan, entry)),
+      request: { verb: 'apply', retry: ownLast === undefined ? undefined : true },
+      flags: rollout.now ? { now: true } : undefined,
+      requestedBy: `rollout:${rollout.id}`,
+      onBehalfOf: rollout.requestedBy,
+      coauthors: rollout.resumedBy,
+      idempotencyKey,
+    });
+    return stateOf(operation);
+  } catch (error) {
+    if (!(error instanceof SlipwayError)) throw error;
+    const isBusy = error.code === 'locked' || error.code === 'stale-plan';
+    const message = shorten(error.message, MESSAGE_LIMIT);
+    if (!isBusy) return { status: 'failed', message };
+    return { status: 'pending', operation: ownLast, message };
+  }
+}
+
+/** What someone has applied since the rollout began is never undone. */
+async function manifestFor(
+  runtime: Runtime,
+  rollout: RolloutRecord,
+  { set = {} }: RolloutPlan,
+  { cluster, manifest, base }: Entry,
+): Promise<{ manifest: Manifest; planned: { generation: number } }> {
+  const record = (await runtime.store.clusters.get(cluster)) ?? blankRecord(cluster);
+  // While an operation is open, the manifest and the generation need not belong together.
+  assertUnlocked(record);
+  const planned = { generation: record.generation };
+  if (manifest === undefined) {
+    const applied = record.state !== 'gone' && (await appliedManifest(runtime, record));
+    if (!applied) throw noSuchCluster(cluster);
+    return { manifest: patched(applied, set, await loadKinds(runtime.kinds)), planned };
+  }
+
+  const ownLast = new Map(rollout.targets).get(cluster)?.operation;
+  if (record.manifest !== base && (ownLast === undefined || ownLast !== record.lastOperation)) {
+    throw new SlipwayError(
+      'refused',
+      'It was changed or deleted after the rollout began, which its manifest would undo.',
+    );
+  }
+  return { manifest: await readManifest(runtime, ownerOfRollout(rollout.id), manifest), planned };
+}

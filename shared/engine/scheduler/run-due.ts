@@ -1,0 +1,138 @@
+/** Does what is due for one cluster. It acts on the present, so what was missed is not replayed. */
+import { isoTime } from '../../model/clock.ts';
+import { SlipwayError } from '../../model/errors.ts';
+import type { Manifest } from '../../model/manifest.ts';
+import type { Agenda, ClusterRecord, Request } from '../../store/records.ts';
+import { submit } from '../operations/submit.ts';
+import { emit, flushCluster } from '../events.ts';
+import type { Runtime } from '../runtime.ts';
+import { appliedManifest } from '../stored.ts';
+import { checkCluster, saveFindings } from '../checks/check.ts';
+import { latestEdge, millisecondsOf, nextEdge } from './times.ts';
+
+const HOUR_MS = 3_600_000;
+
+interface Duty {
+  readonly runtime: Runtime;
+  readonly record: ClusterRecord;
+  readonly agenda: Agenda;
+  readonly manifest: Manifest;
+  readonly now: number;
+}
+
+export async function attend(runtime: Runtime, cluster: string): Promise<void> {
+  const record = await runtime.store.clusters.get(cluster);
+  // An open operation sets a new agenda when it ends, with whatever is overdue still on it.
+  if (!record?.agenda || record.open) return;
+  const { agenda } = record;
+  const now = runtime.clock.now();
+  const isDue = (at: number | undefined): boolean => at !== undefined && at <= now;
+
+  const manifest = await appliedManifest(runtime, record);
+  if (!manifest) {
+    if (isDue(agenda.purgeAt)) await purge(runtime, record);
+    return;
+  }
+  // One duty at a time: most begin an operation, and the next tick brings the rest.
+  const duty = { runtime, record, agenda, manifest, now };
+  if (isDue(agenda.expiry?.warnAt ?? agenda.expiry?.at)) await expire(duty);
+  else if (isDue(agenda.sleep?.at)) await sleep(duty);
+  else if (isDue(agenda.driftAt)) await checkDrift(duty);
+}
+
+async function expire(duty: Duty): Promise<void> {
+  const { record, agenda, manifest, now } = duty;
+  const { expiry } = agenda;
+  if (!expiry || !manifest.lifecycle.expiry) return;
+  if (expiry.warnAt === undefined) {
+    await request(duty, 'expiry', expiry.at, { verb: 'delete' });
+    // If the delete fails, it is tried again in an hour.
+    return amend(
+      duty,
+      (stored) => stored.expiry?.at === expiry.at && Object.assign(stored.expiry, { at: now + HOUR_MS }),
+    );
+  }
+  // The notice runs from the warning, however late that is.
+  const at = Math.max(expiry.at, now + millisecondsOf(manifest.lifecycle.expiry.warn_before));
+  const warned = {
+    ...record,
+    agenda: { ...agenda, claimedUntil: undefined, expiry: { policy: expiry.policy, at } },
+  };
+  const summary = `${record.name} expires, and will be deleted, at ${isoTime(at)}.`;
+  emit(
+    warned,
+    { type: 'expiry.near', cluster: record.name, expiresAt: isoTime(at), summary, needsPerson: true },
+    now,
+  );
+  const saved = await duty.runtime.store.clusters.save(warned);
+  if (saved) await flushCluster(duty.runtime, saved);
+}
+
+async function sleep(duty: Duty): Promise<void> {
+  const { record, agenda, manifest, now } = duty;
+  const [due, policy] = [agenda.sleep, manifest.lifecycle.sleep];
+  if (!due || !policy) return;
+  const { at, power } = latestEdge(policy, due, now);
+  // After a failure, such as a stop that got halfway, the stored value may not be the truth.
+  const isNeeded = record.state === 'failed' || (record.state === 'ready' && power !== record.power);
+  if (isNeeded) await request(duty, 'sleep', at, { verb: power === 'stopped' ? 'stop' : 'start' });
+  await amend(
+    duty,
+    (stored) => stored.sleep?.policy === due.policy && Object.assign(stored.sleep, nextEdge(policy, now)),
+  );
+}
+
+async function checkDrift(duty: Duty): Promise<void> {
+  const { runtime, record, agenda, manifest, now } = duty;
+  const checked = await checkCluster(runtime, record, manifest);
+  checked.record.agenda = { ...agenda, claimedUntil: undefined, driftAt: undefined };
+  if ((await saveFindings(runtime, checked.record, manifest)) && checked.needsRepair)
+    await request(duty, 'drift', now, { verb: 'apply', repair: true });
+}
+
+/** The key makes a repeat harmless, and the generation keeps a policy that has just changed from acting. */
+async function request(
+  { runtime, record, manifest }: Duty,
+  policy: string,
+  at: number,
+  asked: Request,
+): Promise<void> {
+  try {
+    await submit(runtime, {
+      cluster: record.name,
+      request: asked,
+      manifest: asked.verb === 'apply' ? manifest : undefined,
+      requestedBy: `schedule:${policy}`,
+      idempotencyKey: [record.marker, policy, at].join(),
+      planned: { generation: record.generation },
+    });
+  } catch (error) {
+    // Thrown on, a race leaves the duty due. A refusal would only be repeated.
+    if (!(error instanceof SlipwayError) || error.code === 'locked' || error.code === 'stale-plan')
+      throw error;
+    runtime.log.warn('A scheduled operation was refused', {
+      cluster: record.name,
+      policy,
+      error: error.message,
+    });
+  }
+}
+
+async function amend({ runtime, record }: Duty, change: (agenda: Agenda) => unknown): Promise<void> {
+  const { clusters } = runtime.store;
+  for (;;) {
+    const stored = await clusters.get(record.name);
+    if (!stored?.agenda) return;
+    change(stored.agenda);
+    stored.agenda.claimedUntil = undefined;
+    if (await clusters.save(stored)) return;
+  }
+}
+
+/** The record itself stays, so that a plan or a ticket from the cluster's old life can never be honoured. */
+async function purge({ store, log }: Runtime, record: ClusterRecord): Promise<void> {
+  await store.operations.purge(record.name, record.agenda?.purgeUpTo ?? 0);
+  await store.documents.purge(record.name, record.agenda?.purgeUpTo ?? 0);
+  await store.clusters.save({ ...record, agenda: undefined, lastOperation: undefined });
+  log.info("A deleted cluster's history has passed its retention, and was removed", { cluster: record.name });
+}

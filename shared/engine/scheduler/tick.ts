@@ -1,0 +1,98 @@
+/** Once a minute: read what is due, and nothing else. It calls no vendor, so no cluster can hold it up. */
+import pLimit from 'p-limit';
+import { messageOf } from '../../model/errors.ts';
+import { agendaDueAt, isLocked, type ClusterRecord, type LockedRecord } from '../../store/records.ts';
+import { flushCluster } from '../events.ts';
+import { release } from '../phases/holding.ts';
+import { recover, withoutExecution } from '../operations/recovery.ts';
+import { superviseRollout } from '../rollouts/supervision.ts';
+import { STEP_TIMEOUT_SECONDS, type Runtime } from '../runtime.ts';
+
+const AT_ONCE = 8;
+/** If the step that was sent to a cluster dies, the cluster comes due again after this. */
+const CLAIM_MS = (STEP_TIMEOUT_SECONDS + 60) * 1000;
+
+export interface TickReport {
+  readonly due: number;
+  /** Clusters that a step was sent to. */
+  readonly attended: number;
+  readonly errors: number;
+}
+
+export async function tick(runtime: Runtime): Promise<TickReport> {
+  const { store, clock, log } = runtime;
+  let errors = 0;
+  const limit = pLimit(AT_ONCE);
+  async function forEach<Item, Result>(
+    items: Item[],
+    work: (item: Item) => Promise<Result>,
+  ): Promise<Awaited<Result>[]> {
+    const results = await limit.map(items, (item) =>
+      work(item).then(
+        (result) => [result],
+        (error: unknown) => {
+          errors += 1;
+          log.warn('Part of the tick failed; the next one tries again', { error: messageOf(error) });
+          return [];
+        },
+      ),
+    );
+    return results.flat() as Awaited<Result>[];
+  }
+
+  const [clusters, rollouts] = await Promise.all([store.clusters.due(), store.rollouts.due()]);
+  const due = await forEach(clusters, (record) => flushCluster(runtime, record));
+  const now = clock.now();
+
+  const locked = due.filter(isLocked);
+  const running = locked.filter(({ open }) => !open.waiting);
+  await forEach(await withoutExecution(runtime, running), (record) => recover(runtime, record));
+  await forEach(rollouts, (rollout) => superviseRollout(runtime, rollout));
+
+  const inWindow = locked.filter(({ open }) => (open.waiting?.until ?? Infinity) <= now);
+  const scheduled = due.filter((record) => !record.open && (agendaDueAt(record.agenda) ?? Infinity) <= now);
+  const groups = await forEach(byConnection([...inWindow, ...scheduled]), (group) =>
+    withinRateLimit(runtime, group),
+  );
+  const served = await forEach(groups.flat(), (record) =>
+    isLocked(record) ? openWindow(runtime, record) : sendStep(runtime, record),
+  );
+  return { due: clusters.length + rollouts.length, attended: served.filter(Boolean).length, errors };
+}
+
+function byConnection(records: ClusterRecord[]): ClusterRecord[][] {
+  const groups = new Map<string | undefined, ClusterRecord[]>();
+  for (const record of records) {
+    const group = groups.get(record.agenda?.connection) ?? [];
+    groups.set(record.agenda?.connection, group);
+    group.push(record);
+  }
+  return [...groups.values()];
+}
+
+/** The longest waiting go first, though a look for drift gives way to anything else. The rest stay due. */
+async function withinRateLimit({ store, clock }: Runtime, group: ClusterRecord[]): Promise<ClusterRecord[]> {
+  const name = group[0]?.agenda?.connection;
+  const connection = name === undefined ? undefined : await store.connections.summary(name);
+  if (!connection) return group;
+  const onlyLooks = ({ open, agenda }: ClusterRecord): number =>
+    Number(!open && (agendaDueAt({ ...agenda, driftAt: undefined }) ?? Infinity) > clock.now());
+  const granted = await store.budgets.take(connection.name, group.length, connection.rateLimit);
+  return group.toSorted((left, right) => onlyLooks(left) - onlyLooks(right)).slice(0, granted);
+}
+
+/** The claim is a conditional write, so of two ticks only one sends a step. */
+async function sendStep({ store, clock, startAttending }: Runtime, record: ClusterRecord): Promise<boolean> {
+  const claimed = await store.clusters.save({
+    ...record,
+    agenda: { ...record.agenda, claimedUntil: clock.now() + CLAIM_MS },
+  });
+  if (claimed) await startAttending(record.name);
+  return claimed !== undefined;
+}
+
+async function openWindow({ store, clock, executions }: Runtime, record: LockedRecord): Promise<boolean> {
+  const released = await store.clusters.save(release(record, clock.now()));
+  if (released) await executions.start(released);
+  return false;
+}

@@ -1,0 +1,131 @@
+/** A spec is the inputs of the module castai/aks/castai. State has no inputs, only what they made. */
+import { mapStrings } from '../../../model/json.ts';
+import { blockOf, isMapping, listOf, textOf, Unknown, type Attributes, type Resource } from '../../../model/source.ts';
+import { exportCastai } from './export.ts';
+import { releaseInputs } from './releases.ts';
+import { settingInputs } from './settings.ts';
+import type { Converter, Draft, DraftContext } from '../../../model/importer.ts';
+
+export const CASTAI_MODULE = 'castai/aks/castai';
+const TYPE = 'castai_aks_cluster';
+const GROUP_OF_SCOPE = /^\/subscriptions\/[^/]+\/resourceGroups\/([^/]+)$/i;
+/** The module's README points its own inputs at this output, which maps a key to an id. */
+const OWN_CONFIGURATION = /^depends on (module\.[\w-]+)\.castai_node_configurations\.(.+), which/;
+
+export const castaiAks: Converter = {
+  kind: 'castai-aks',
+  types: [TYPE, CASTAI_MODULE],
+  unset: {
+    'constraints.*': 0,
+    'gpu.*': 0,
+    'apply_threshold_strategy.*': 0,
+    idle_timeout_in_minutes: 0,
+    is_default: false,
+    bare_metal: 'unspecified',
+    only_if_original_exist: false,
+    only_if_original_lower: false,
+  },
+  idOutput: 'cluster_id',
+  export: exportCastai,
+  draft: (attributes, context) =>
+    context.resource.type === TYPE ? fromResources(attributes, context) : fromInputs(attributes, context),
+};
+
+function fromInputs(
+  { api_url, castai_api_token: _token, ...inputs }: Attributes,
+  { resource }: DraftContext,
+): Draft {
+  const call = resource.address.replace(/\[[^[]*\]$/, '');
+  function withOwnKeys(value: unknown): unknown {
+    if (value instanceof Unknown) {
+      const [, module, key] = OWN_CONFIGURATION.exec(value.reason) ?? [];
+      return module !== undefined && call.endsWith(module) ? key : value;
+    }
+    if (!isMapping(value)) return value;
+    return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, withOwnKeys(item)]));
+  }
+  return {
+    name: inputs.aks_cluster_name,
+    spec: blockOf(withOwnKeys(inputs)),
+    connection: connectionFor(api_url),
+  };
+}
+
+function fromResources(attributes: Attributes, { resource, source, findings }: DraftContext): Draft {
+  const { id, name, region, client_id, client_secret, federation_id, http_proxy_config, ...rest } =
+    attributes;
+  const { cluster_token, credentials_id: _credentials, organization_id: _organization, ...others } = rest;
+  const isModule = resource.module !== '' && resource.address.endsWith(`${TYPE}.castai_cluster`);
+  const siblings = source.resources.filter(
+    ({ module }) => module === resource.module || (isModule && module.startsWith(`${resource.module}.`)),
+  );
+  const isAlone = siblings.filter(({ type }) => type === TYPE).length === 1;
+
+  const own = source.resources
+    .filter(({ type }) => type.startsWith('castai_') && type !== TYPE)
+    .filter((each) => id !== undefined && each.attributes.cluster_id === id);
+  const settings = settingInputs(own, findings);
+  const releases = releaseInputs(isAlone ? siblings : [], findings);
+  const azure = isAlone ? azureInputs(siblings, others.node_resource_group) : {};
+  if (source.format !== 'state')
+    findings.unresolved(
+      [],
+      'is one of several resources that make up a cluster here, and only state ties them together',
+    );
+  if (azure.resource_group === undefined)
+    findings.unresolved(
+      ['resource_group'],
+      "is in no role that Terraform made; give the AKS cluster's resource group",
+    );
+
+  const parts = [...settings.parts, ...releases.parts];
+  return {
+    name,
+    id: textOf(id),
+    spec: {
+      ...others,
+      ...blockOf(http_proxy_config),
+      aks_cluster_name: name,
+      aks_cluster_region: region,
+      authentication_method: textOf(federation_id) === undefined ? undefined : 'workload_identity',
+      // The identity that Terraform made stays in use, so Slipway makes none.
+      identity: { client_id, client_secret, federation_id },
+      wait_for_cluster_ready: siblings.some(({ address }) =>
+        address.includes('null_resource.wait_for_cluster'),
+      ),
+      ...azure,
+      ...releases.inputs,
+      ...settings.inputs,
+    },
+    parts,
+    addresses: isModule ? [resource.module, ...outside(parts, resource.module)] : undefined,
+    sensitive: [
+      ...[client_secret, cluster_token].flatMap((text) => textOf(text) ?? []),
+      ...releases.secrets,
+    ].map((text) => ({ text, byAssociation: false })),
+    connection: connectionFor(releases.apiUrl),
+  };
+}
+
+function outside(parts: readonly Resource[], module: string): string[] {
+  return parts.map(({ address }) => address).filter((address) => !address.startsWith(`${module}.`));
+}
+
+/** The role is defined on the cluster's resource group, and can be assigned on each of the others. */
+function azureInputs(resources: readonly Resource[], nodeGroup: unknown): Attributes {
+  const role = resources
+    .filter(({ type }) => type === 'azurerm_role_definition')
+    .find(({ attributes }) => /^cast/i.test(textOf(attributes.name) ?? ''))?.attributes;
+  const groupOf = (scope: unknown): string | undefined => GROUP_OF_SCOPE.exec(textOf(scope) ?? '')?.[1];
+  const usual = mapStrings([groupOf(role?.scope), nodeGroup], (group) => group.toLowerCase());
+  return {
+    resource_group: groupOf(role?.scope),
+    additional_resource_groups: listOf(role?.assignable_scopes).filter(
+      (scope) => !usual.includes(groupOf(scope)?.toLowerCase() ?? scope),
+    ),
+  };
+}
+
+function connectionFor(apiUrl: unknown): Attributes {
+  return { endpoint: textOf(apiUrl), azure: { tenant_id: '', client_id: '', client_secret: '' } };
+}

@@ -1,0 +1,197 @@
+/** Microsoft Entra ID: signing in, and the applications of Microsoft Graph. */
+import { randomUUID } from 'node:crypto';
+import * as z from 'zod';
+import { isoTime } from '../../../model/clock.ts';
+import { Rejection, type VendorRequest } from '../../../sdk/simulator/http-vendor.ts';
+import { azureError, bodyOf, mounted, newSecret, NO_CONTENT, reply, type Routes } from './replies.ts';
+import type { Application, World } from './world.ts';
+
+export const CALLER = {
+  tenant_id: '7e4a4000-0000-4000-8000-000000000001',
+  client_id: '7e4a4000-0000-4000-8000-000000000002',
+  client_secret: 'sandbox-azure-secret-5d1c88e0-opens-nothing-real',
+};
+export const CALLER_OBJECT_ID = '7e4a4000-0000-4000-8000-000000000003';
+const TWO_YEARS_MS = 730 * 86_400_000;
+
+export function tokenFor(audience: string): string {
+  const claims = Buffer.from(JSON.stringify({ aud: audience, oid: CALLER_OBJECT_ID })).toString('base64url');
+  return `sandbox.${claims}.unsigned`;
+}
+
+export function admitAzure({ headers }: VendorRequest): void {
+  if (headers.authorization === `Bearer ${tokenFor(`http://${headers.host}`)}`) return;
+  throw azureError(
+    401,
+    'InvalidAuthenticationToken',
+    'The access token is missing, or is for another audience.',
+  );
+}
+
+export const loginRoutes: Routes = {
+  'POST /login/:tenant/oauth2/v2.0/token': ({ body }, tenant) => {
+    const form = new URLSearchParams(typeof body === 'string' ? body : '');
+    const expected = {
+      client_id: CALLER.client_id,
+      client_secret: CALLER.client_secret,
+      grant_type: 'client_credentials',
+    };
+    const audience = /^(.+)\/\.default$/.exec(form.get('scope') ?? '')?.[1];
+    if (
+      tenant !== CALLER.tenant_id ||
+      !audience ||
+      Object.entries(expected).some(([name, value]) => form.get(name) !== value)
+    ) {
+      throw new Rejection(
+        reply(
+          { error: 'invalid_client', error_description: 'AADSTS7000215: Invalid client secret provided.' },
+          401,
+        ),
+      );
+    }
+    return reply({ token_type: 'Bearer', expires_in: 3599, access_token: tokenFor(audience) });
+  },
+};
+
+const ownerSchema = z
+  .string()
+  .regex(/\/directoryObjects\/[\w-]+$/)
+  .transform((link) => link.slice(link.lastIndexOf('/') + 1));
+const bindingSchema = z.object({ 'owners@odata.bind': z.array(ownerSchema).default([]) });
+
+export function graphRoutes(world: World): Routes {
+  const { applications, clock } = world;
+  const application = (id: string): Application => applications.get(id) ?? missing(id);
+  const withPrincipal = (id: string): Application =>
+    applications.all().find(({ principal }) => principal?.id === id) ?? missing(id);
+  const filtered = ({ query }: VendorRequest, pattern: RegExp): string => {
+    const value = pattern.exec(query.get('$filter') ?? '')?.[1];
+    if (value === undefined)
+      throw azureError(400, 'Request_UnsupportedQuery', 'The simulator does not know this filter.');
+    return value;
+  };
+
+  function ownerRoutes(
+    collection: string,
+    find: (id: string) => Application,
+    holder: (found: Application) => { owners: string[] },
+  ): Routes {
+    const edit = (id: string, change: (owners: string[]) => string[]): typeof NO_CONTENT => {
+      const found = find(id);
+      holder(found).owners = change(holder(found).owners);
+      applications.save(found);
+      return NO_CONTENT;
+    };
+    return {
+      [`GET /${collection}/:id/owners`]: (_request, id) =>
+        reply({ value: holder(find(id)).owners.map((owner) => ({ id: owner })) }),
+      [`POST /${collection}/:id/owners/$ref`]: (request, id) =>
+        edit(id, (owners) => [
+          ...owners,
+          bodyOf(request, z.object({ '@odata.id': ownerSchema }))['@odata.id'],
+        ]),
+      [`DELETE /${collection}/:id/owners/:owner/$ref`]: (_request, id, owner) =>
+        edit(id, (owners) => owners.filter((other) => other !== owner)),
+    };
+  }
+
+  return mounted('/graph/v1.0', admitAzure, {
+    'GET /applications': (request) => {
+      const tag = filtered(request, /^tags\/any\(t:t eq '([^']*)'\)$/);
+      return reply({
+        value: applications
+          .all()
+          .filter(({ tags, listedFrom }) => tags.includes(tag) && listedFrom <= clock.now())
+          .map(view),
+      });
+    },
+    'POST /applications': (request) => {
+      const schema = bindingSchema.extend({
+        displayName: z.string().min(1).max(256),
+        tags: z.array(z.string()).default([]),
+      });
+      const { displayName, tags, 'owners@odata.bind': owners } = bodyOf(request, schema);
+      const made = {
+        id: randomUUID(),
+        appId: randomUUID(),
+        displayName,
+        tags,
+        owners,
+        passwords: [],
+        listedFrom: world.listedFrom(),
+      };
+      applications.save(made);
+      return reply(view(made), 201);
+    },
+    'GET /applications/:id': (_request, id) => reply(view(application(id))),
+    'DELETE /applications/:id': (_request, id) => {
+      applications.remove(application(id).id);
+      return NO_CONTENT;
+    },
+    'POST /applications/:id/addPassword': (request, id) => {
+      const found = application(id);
+      const { passwordCredential } = bodyOf(
+        request,
+        z.object({ passwordCredential: z.object({ displayName: z.string().default('') }) }),
+      );
+      const endDateTime = isoTime(clock.now() + TWO_YEARS_MS);
+      const password = {
+        ...passwordCredential,
+        keyId: randomUUID(),
+        endDateTime,
+        secretText: newSecret('client-secret'),
+      };
+      applications.save({ ...found, passwords: [...found.passwords, password] });
+      return reply(password);
+    },
+    'POST /applications/:id/removePassword': (request, id) => {
+      const found = application(id);
+      const { keyId } = bodyOf(request, z.object({ keyId: z.string() }));
+      const passwords = found.passwords.filter((password) => password.keyId !== keyId);
+      if (passwords.length === found.passwords.length)
+        throw azureError(400, 'InvalidKeyId', 'No password has this keyId.');
+      applications.save({ ...found, passwords });
+      return NO_CONTENT;
+    },
+    'GET /servicePrincipals': (request) => {
+      const wanted = filtered(request, /^appId eq '([^']*)'$/);
+      const principal = applications.all().find(({ appId }) => appId === wanted)?.principal;
+      return reply({ value: principal ? [{ id: principal.id }] : [] });
+    },
+    'POST /servicePrincipals': (request) => {
+      const { appId, 'owners@odata.bind': owners } = bodyOf(
+        request,
+        bindingSchema.extend({ appId: z.string() }),
+      );
+      const found = applications.all().find((candidate) => candidate.appId === appId);
+      if (!found)
+        throw azureError(
+          400,
+          'Request_BadRequest',
+          `The appId '${appId}' does not reference a valid application object.`,
+        );
+      if (found.principal)
+        throw azureError(409, 'Request_MultipleObjectsWithSameKeyValue', 'The service principal exists.');
+      const principal = { id: randomUUID(), createdAt: clock.now(), owners };
+      applications.save({ ...found, principal });
+      return reply({ id: principal.id, appId }, 201);
+    },
+    'GET /servicePrincipals/:id': (_request, id) => reply({ id, appId: withPrincipal(id).appId }),
+    ...ownerRoutes('applications', application, (found) => found),
+    ...ownerRoutes('servicePrincipals', withPrincipal, (found) => found.principal ?? missing(found.id)),
+  });
+}
+
+function view({ id, appId, displayName, tags, passwords }: Application): object {
+  return {
+    id,
+    appId,
+    displayName,
+    tags,
+    passwordCredentials: passwords.map((password) => ({ ...password, secretText: null })),
+  };
+}
+
+function missing(id: string): never {
+  throw azureError(404, 'Request_ResourceNotFound', `Resource '${id}' does not exist.`);
+}

@@ -1,0 +1,188 @@
+/** The little of the Kubernetes API that it takes to see Helm's releases, and to set Omni up. */
+import { gzipSync } from 'node:zlib';
+import * as z from 'zod';
+import { isoTime } from '../../../model/clock.ts';
+import type { Handler, Reply, VendorRequest } from '../../../sdk/simulator/http-vendor.ts';
+import { tokenFor } from './entra.ts';
+import { bodyOf, kubeError, mounted, reply, type Routes } from './replies.ts';
+import type { Kubernetes, Release, Revision, World } from './world.ts';
+
+const ADMIN_TOKEN = 'sandbox-aks-admin-token-opens-nothing-real';
+const AKS_SERVER_APPLICATION = '6dae42f8-4368-4678-94ff-3960e28e3630';
+
+const texts = z.record(z.string(), z.string());
+const objectSchema = z.object({ metadata: z.object({ name: z.string() }), data: texts.default({}) });
+
+/** A user's is what an Entra-integrated cluster hands out: no credential, only a program to run. */
+export function kubeconfigOf(origin: string, name: string, isAdmin: boolean): string {
+  const exec = { command: 'kubelogin', args: ['get-token', '--server-id', AKS_SERVER_APPLICATION] };
+  return JSON.stringify({
+    clusters: [{ name, cluster: { server: `${origin}/aks/${name}` } }],
+    users: [{ name: 'user', user: isAdmin ? { token: ADMIN_TOKEN } : { exec } }],
+    contexts: [{ name, context: { cluster: name, user: 'user' } }],
+    'current-context': name,
+  });
+}
+
+export type ClusterHandler = (
+  request: VendorRequest,
+  cluster: Kubernetes,
+  ...placeholders: string[]
+) => Reply;
+
+/** Routes below one cluster's address. What they change in the cluster is saved. */
+export function clusterRoutes(world: World, routes: Record<string, ClusterHandler>): Routes {
+  const entries = Object.entries(routes).map(([route, handle]): [string, Handler] => [
+    route,
+    (request, name, ...placeholders) => {
+      const cluster = world.aks(name);
+      const answer = handle(request, cluster, ...placeholders);
+      if (request.method !== 'GET') world.kubernetes.save(cluster);
+      return answer;
+    },
+  ]);
+  return mounted('/aks/:cluster', admit, Object.fromEntries(entries));
+}
+
+export function isRolledOut({ clock }: World, { rollout }: Release): boolean {
+  return !rollout.stalls && clock.now() >= rollout.endsAt;
+}
+
+export function kubernetesRoutes(world: World): Routes {
+  const namespaces = '/api/v1/namespaces';
+  const workloads = '/apis/apps/v1/namespaces/:namespace';
+  return clusterRoutes(world, {
+    [`POST ${namespaces}`]: (request, cluster) =>
+      create(cluster.namespaces, bodyOf(request, objectSchema).metadata.name, {}),
+    [`GET ${namespaces}/:name`]: (_request, cluster, name) =>
+      reply({ metadata: { name, labels: found(cluster.namespaces, name) } }),
+    [`PATCH ${namespaces}/:name`]: (request, cluster, name) => {
+      const { labels } = bodyOf(
+        request,
+        z.object({ metadata: z.object({ labels: z.record(z.string(), z.string().nullable()) }) }),
+      ).metadata;
+      const patched = Object.entries({ ...found(cluster.namespaces, name), ...labels });
+      cluster.namespaces[name] = Object.fromEntries(
+        patched.flatMap(([key, value]) => (value === null ? [] : [[key, value]])),
+      );
+      return reply();
+    },
+    [`GET ${namespaces}/:namespace/secrets`]: ({ query }, cluster, namespace) =>
+      reply({ items: releaseSecrets(releasesIn(cluster, namespace), query.get('labelSelector') ?? '') }),
+    [`POST ${namespaces}/:namespace/secrets`]: (request, cluster, namespace) => {
+      const { metadata, data } = bodyOf(request, objectSchema);
+      found(cluster.namespaces, namespace);
+      return create(cluster.secrets, `${namespace}/${metadata.name}`, data);
+    },
+    [`GET ${namespaces}/:namespace/secrets/:name`]: (_request, cluster, namespace, name) =>
+      reply({ metadata: { name }, data: found(cluster.secrets, `${namespace}/${name}`) }),
+    [`PATCH ${namespaces}/:namespace/secrets/:name`]: (request, cluster, namespace, name) => {
+      Object.assign(
+        found(cluster.secrets, `${namespace}/${name}`),
+        bodyOf(request, z.object({ data: texts })).data,
+      );
+      return reply();
+    },
+    [`DELETE ${namespaces}/:namespace/secrets/:name`]: (_request, cluster, namespace, name) => {
+      found(cluster.secrets, `${namespace}/${name}`);
+      delete cluster.secrets[`${namespace}/${name}`];
+      return reply();
+    },
+    [`GET ${workloads}/deployments`]: (_request, cluster, namespace) =>
+      reply({ items: releasesIn(cluster, namespace).map((release) => deploymentOf(world, release)) }),
+    [`PATCH ${workloads}/deployments/:name`]: (request, cluster, namespace, name) => {
+      const patch = z.object({
+        spec: z.object({ template: z.object({ metadata: z.object({ annotations: texts }) }) }),
+      });
+      const release = releasesIn(cluster, namespace).find((candidate) => candidate.name === name);
+      if (!release) throw kubeError(404, `deployments.apps "${name}" not found`);
+      const { annotations } = bodyOf(request, patch).spec.template.metadata;
+      const { generation, stalls } = release.rollout;
+      release.rollout = {
+        generation: generation + 1,
+        endsAt: world.clock.after(world.seconds.rollout),
+        stalls,
+        annotations,
+      };
+      return reply();
+    },
+    [`GET ${workloads}/statefulsets`]: () => reply({ items: [] }),
+    [`GET ${workloads}/daemonsets`]: () => reply({ items: [] }),
+  });
+}
+
+function admit({ headers, method }: VendorRequest): void {
+  const tokens = [ADMIN_TOKEN, tokenFor(AKS_SERVER_APPLICATION)];
+  if (!tokens.some((token) => headers.authorization === `Bearer ${token}`))
+    throw kubeError(401, 'Unauthorized');
+  if (method === 'PATCH' && headers['content-type'] !== 'application/merge-patch+json')
+    throw kubeError(415, 'UnsupportedMediaType');
+}
+
+function releasesIn(cluster: Kubernetes, namespace: string): Release[] {
+  return cluster.releases.filter((release) => release.namespace === namespace);
+}
+
+function found<T>(objects: Record<string, T>, name: string): T {
+  const object = Object.hasOwn(objects, name) ? objects[name] : undefined;
+  if (object === undefined) throw kubeError(404, `"${name}" not found`);
+  return object;
+}
+
+function create<T>(objects: Record<string, T>, name: string, object: T): Reply {
+  if (Object.hasOwn(objects, name)) throw kubeError(409, `"${name}" already exists`);
+  objects[name] = object;
+  return reply({}, 201);
+}
+
+function releaseSecrets(releases: Release[], selector: string): object[] {
+  const terms = selector.split(',').map((term) => /^(\w+)(!?=)(.*)$/.exec(term) ?? []);
+  return releases.flatMap(({ name, revisions }) =>
+    revisions.flatMap((revision) => {
+      const labels: Record<string, string> = { owner: 'helm', name, status: revision.status };
+      if (!terms.every(([, label = '', test, value]) => (labels[label] === value) === (test === '=')))
+        return [];
+      return [
+        {
+          metadata: { name: `sh.helm.release.v1.${name}.v${revision.number}`, labels },
+          data: { release: packed(name, revision) },
+        },
+      ];
+    }),
+  );
+}
+
+function packed(name: string, { number, status, chart, version, values, at }: Revision): string {
+  const info = { status, description: 'Simulated', last_deployed: isoTime(at) };
+  const record = {
+    name,
+    version: number,
+    info,
+    chart: { metadata: { name: chart, version } },
+    config: values,
+  };
+  return Buffer.from(gzipSync(JSON.stringify(record), { level: 0 }).toString('base64')).toString('base64');
+}
+
+function deploymentOf(world: World, release: Release): object {
+  const { generation, endsAt, stalls, annotations } = release.rollout;
+  const replicas = z.int().catch(1).parse(release.revisions.at(-1)?.values.replicaCount);
+  const message = `ReplicaSet "${release.name}-${generation}" has timed out progressing.`;
+  // While it rolls, the old pods still serve and one new pod is starting.
+  const pods = isRolledOut(world, release)
+    ? { replicas, updatedReplicas: replicas }
+    : { replicas: replicas + 1, updatedReplicas: 1 };
+  return {
+    metadata: { name: release.name, generation, annotations: { 'meta.helm.sh/release-name': release.name } },
+    spec: { replicas, template: { metadata: { annotations } } },
+    status: {
+      ...pods,
+      observedGeneration: generation,
+      availableReplicas: release.crashes ? 0 : replicas,
+      conditions:
+        stalls && world.clock.now() >= endsAt
+          ? [{ type: 'Progressing', reason: 'ProgressDeadlineExceeded', message }]
+          : [],
+    },
+  };
+}

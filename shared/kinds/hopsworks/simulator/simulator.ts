@@ -1,0 +1,67 @@
+/** A simulation of the Hopsworks.ai API, as its Terraform provider and its manual describe it. */
+import { SlipwayError } from '../../../model/errors.ts';
+import { Faults } from '../../../model/faults.ts';
+import { Rejection, startHttpVendor, type VendorRequest } from '../../../sdk/simulator/http-vendor.ts';
+import type { Simulator, SimulatorOptions } from '../../../model/simulator.ts';
+import { Account } from './account.ts';
+import { newCluster } from './cluster.ts';
+import { ensure, errorReply } from './envelope.ts';
+import { outsideEdit, truthOf } from './outside.ts';
+import { routesOf } from './routes.ts';
+import { createRequestSchema, type Backup, type Cluster } from './shapes.ts';
+
+const API_KEY = 'sandbox-hopsworks-key-7f3c9a1e5b8d4026-opens-nothing-real';
+
+export interface HopsworksSimulator extends Simulator {
+  readonly connection: { kind: 'hopsworks'; endpoint: string; api_key: string };
+  clusters(): Cluster[];
+  /** Every backup, those of deleted clusters included. */
+  backups(): Backup[];
+  /** Adds a running cluster that someone else made, from the body of a create request. Answers its id. */
+  seedCluster(request: unknown): string;
+  /** Changes a cluster behind the caller's back, and ends whatever it was doing. */
+  alterCluster(id: string, change: Partial<Cluster>): void;
+}
+
+export async function startHopsworks(options: SimulatorOptions): Promise<HopsworksSimulator> {
+  const faults = new Faults();
+  const account = new Account(options, faults);
+  const routes = routesOf(account, faults);
+  const { endpoint, calls, close } = await startHttpVendor({ faults, routes, admit, errorReply });
+
+  function existing(id: string): Cluster {
+    const cluster = account.cluster(id);
+    if (!cluster) throw new SlipwayError('not-found', `The simulator has no cluster ${id}.`);
+    return cluster;
+  }
+
+  return {
+    connection: { kind: 'hopsworks', endpoint, api_key: API_KEY },
+    faults,
+    calls,
+    close,
+    clusters: () => account.clusters(),
+    backups: () => account.backups(),
+    removeCluster: (id) => account.remove(id),
+    seedCluster(request) {
+      const cluster = newCluster(createRequestSchema.parse(request), account.epochSeconds);
+      account.put({ ...cluster, state: 'running' });
+      return cluster.id;
+    },
+    alterCluster: (id, change) => account.put({ ...existing(id), ...change }),
+    actOutside(id, action) {
+      const cluster = existing(id);
+      const { change, summary } = outsideEdit(cluster, action);
+      account.put({ ...cluster, ...change });
+      return summary;
+    },
+    truthOf: (id) => truthOf(existing(id)),
+  };
+}
+
+function admit({ headers }: VendorRequest): void {
+  if (headers['x-api-key'] !== API_KEY) throw new Rejection({ status: 403, body: 'Forbidden' });
+  ensure(headers['hopsai-api-version'] === 'v1', 'The hopsai-api-version header must be v1.');
+  ensure(headers['content-type'] === 'application/json', 'The Content-Type must be application/json.');
+  ensure(headers['user-agent'], 'The User-Agent header is missing.');
+}

@@ -1,0 +1,47 @@
+import { parseDocument } from 'yaml';
+import { isRecord, valueAt } from '../../../model/json.ts';
+import { K0SCTL_TYPE } from './k0sctl/read.ts';
+import { specOfK0sctl } from './k0sctl/spec.ts';
+import { writeK0sctl } from './k0sctl/write.ts';
+import { blockOf, listOf, textOf, type Attributes } from '../../../model/source.ts';
+import type { Converter } from '../../../model/importer.ts';
+
+export const k0s: Converter = {
+  kind: 'k0s',
+  types: ['k0s_cluster', K0SCTL_TYPE],
+  // The provider's id is only the name. A cluster's own id is read from its hosts.
+  computed: ['.id', '.kubeconfig'],
+  idOutput: 'id',
+  export: writeK0sctl,
+
+  draft(attributes, { resource, findings }) {
+    const spec = resource.type === K0SCTL_TYPE ? specOfK0sctl(attributes, findings) : attributes;
+    const isConfigSensitive = resource.sensitive?.some(({ text }) => text === spec.config);
+    return {
+      name: spec.name,
+      spec: { ...spec, config: isConfigSensitive ? spec.config : readable(spec.config) },
+      connection: keysFor(listOf(spec.hosts)),
+    };
+  },
+};
+
+/** `yamlencode` quotes every key, so the text that it makes is hard to edit. */
+function readable(config: unknown): unknown {
+  if (typeof config !== 'string' || !config.startsWith('"')) return config;
+  const document = parseDocument(config);
+  const value: unknown = document.errors.length === 0 && !config.includes('*') ? document.toJS() : undefined;
+  return isRecord(value) ? value : config;
+}
+
+/** Slipway never reads a key from a path: the path becomes the name of a key in the connection. */
+function keysFor(hosts: readonly unknown[]): Attributes {
+  const hops = hosts
+    .map((host) => blockOf(valueAt(host, ['ssh'])))
+    .flatMap((ssh) => [ssh, ssh.bastion ?? []].flat());
+  const paths = hops.map((hop) => textOf(valueAt(hop, ['key_path'])));
+  const named = paths.filter((path) => path !== undefined);
+  return {
+    private_key: paths.includes(undefined) ? '' : undefined,
+    keys: named.length === 0 ? undefined : Object.fromEntries(named.map((path) => [path, ''])),
+  };
+}

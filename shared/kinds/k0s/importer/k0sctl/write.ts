@@ -1,0 +1,69 @@
+/** Writes a k0s cluster as a k0sctl.yaml. */
+import { parseAllDocuments } from 'yaml';
+import type { Cluster } from '../../../../model/cluster.ts';
+import { secondsOf } from '../../../../model/fields.ts';
+import { mapStrings } from '../../../../model/json.ts';
+import { SECRET_REFERENCE } from '../../../../model/secret-references.ts';
+import { blockOf, listOf, mapBlocks, type Attributes } from '../../../../model/source.ts';
+import { toYaml } from '../../../../../cli/convert/yaml.ts';
+import { toK0sctlNames } from './names.ts';
+import { API_VERSION } from './read.ts';
+
+export function writeK0sctl({ name, spec }: Cluster, warn: (message: string) => void): string {
+  const cluster = {
+    apiVersion: API_VERSION,
+    kind: 'Cluster',
+    metadata: { name: spec.name ?? name },
+    spec: {
+      hosts: toK0sctlNames(mapBlocks(spec.hosts, (host) => hostOf(host, warn))),
+      k0s: { version: spec.version, dynamicConfig: spec.dynamic_config, config: documentsIn(spec.config)[0] },
+      options: {
+        wait: { enabled: spec.no_wait !== true },
+        drain: {
+          enabled: spec.no_drain !== true,
+          ...blockOf(toK0sctlNames(mapStrings(spec.drain, inGoUnits))),
+        },
+        concurrency: { limit: spec.concurrency, workerDisruptionPercent: spec.worker_disruption_percent },
+      },
+    },
+  };
+  if (spec.wait_timeout !== undefined && spec.wait_timeout !== '5m')
+    warn('wait_timeout is left out: k0sctl has none');
+  warn(
+    'k0sctl reads keys from files: check the keyPath of each host, and add a bastion that the connection has',
+  );
+
+  const variables = new Map<string, string>();
+  const text = [cluster, ...listOf(spec.manifests).flatMap(documentsIn)]
+    .map(toYaml)
+    .join('---\n')
+    // k0sctl expands variables everywhere, so a `$` that is meant for a host has to be doubled.
+    .replace(new RegExp(`${SECRET_REFERENCE.source}|\\$`, 'g'), (_whole, secret?: string) => {
+      if (secret === undefined) return '$$';
+      const variable = secret.replace(/\W/g, '_').toUpperCase();
+      variables.set(variable, secret);
+      return `\${${variable}}`;
+    });
+  for (const [variable, secret] of variables)
+    warn(`set ${variable} to the secret ${secret} before you run k0sctl`);
+  return text.trimEnd();
+}
+
+function hostOf({ k0s_sha256, ...host }: Attributes, warn: (message: string) => void): Attributes {
+  if (k0s_sha256 !== undefined) warn('k0s_sha256 is left out: k0sctl verifies no binary');
+  return {
+    ...host,
+    upload_binary: host.k0s_binary_path === undefined ? undefined : true,
+    files: mapBlocks(host.files, (file) => ({ ...file, sha256: undefined })),
+  };
+}
+
+/** Go's durations have no days. */
+function inGoUnits(text: string): string {
+  return /^\d+d[\dhms]*$/.test(text) ? `${secondsOf(text)}s` : text;
+}
+
+function documentsIn(value: unknown): unknown[] {
+  if (typeof value !== 'string') return value === undefined ? [] : [value];
+  return parseAllDocuments(value).flatMap((document) => (document.toJS() as unknown) ?? []);
+}

@@ -1,0 +1,97 @@
+import { isIP } from 'node:net';
+import { stringify } from 'yaml';
+import * as z from 'zod';
+import type { Context } from '../../model/driver.ts';
+import { SlipwayError, TransientError, unreadable } from '../../model/errors.ts';
+import type { HostKey } from '../../model/services.ts';
+import { configOf, setting, textSetting, virtualAddresses } from './config.ts';
+import { dataDirFlag, prelude } from './host/layout.ts';
+import { lines, section, sectionsOf, sh } from './host/shell.ts';
+import { isController, labelOf, type Hop } from './spec/host.ts';
+import { routeTo } from './ssh/access.ts';
+import { withFleet } from './ssh/fleet.ts';
+import { knownKeys } from './ssh/host-keys.ts';
+import { allHosts, isNamed, leaderOf, listOf, survey, unreachableError, type Machine } from './survey.ts';
+import type { K0s } from './types.ts';
+
+const kubeconfigSchema = z.object({
+  clusters: z.tuple([z.object({ cluster: z.looseObject({}) })]),
+  users: z.tuple([z.object({ user: z.looseObject({}) })]),
+});
+
+/** The external address, else a load balancer's, else a controller's own. */
+export function apiUrl(machines: readonly Machine[]): string | undefined {
+  const leader = leaderOf(machines);
+  if (!leader) return undefined;
+  const { config } = leader.facts;
+  const address =
+    textSetting(config, 'api.externalAddress') ?? virtualAddresses(config)[0] ?? leader.host.ssh.address;
+  const name = isIP(address) === 6 ? `[${address}]` : address;
+  return /:\d+$/.test(name)
+    ? `https://${name}`
+    : `https://${name}:${Number(setting(config, 'api.port') ?? 6443)}`;
+}
+
+export function kubeconfig(context: Context<K0s>): Promise<string> {
+  return withFleet(context, async (fleet) => {
+    const { machines, unreachable } = await survey(context, fleet, context.spec.hosts.filter(isController));
+    const leader = leaderOf(machines);
+    if (!leader)
+      throw unreachable.length > 0
+        ? unreachableError(unreachable)
+        : new TransientError('No controller is ready.');
+    const { host } = leader;
+    const script = lines(prelude(host), section('admin'), sh`"$k0s" kubeconfig admin ${dataDirFlag(host)}`);
+    const admin = kubeconfigSchema.safeParse(
+      configOf(sectionsOf(await fleet.run(host, script))('admin')),
+    ).data;
+    if (!admin) throw unreadable(`${leader.label}: k0s printed no kubeconfig.`);
+    const key = admin.users[0].user['client-key-data'];
+    if (typeof key === 'string') context.redact(key);
+    const name = context.spec.name ?? context.name;
+    const user = `${name}-admin`;
+    return stringify({
+      apiVersion: 'v1',
+      kind: 'Config',
+      clusters: [{ name, cluster: { ...admin.clusters[0].cluster, server: apiUrl(machines) } }],
+      users: [{ name: user, user: admin.users[0].user }],
+      contexts: [{ name, context: { cluster: name, user } }],
+      'current-context': name,
+    });
+  });
+}
+
+export async function trustHost(
+  context: Context<K0s>,
+  name: string,
+  fingerprint: string | undefined,
+): Promise<HostKey> {
+  const { connection, memory, previous } = context;
+  const routes = new Map<string, Hop[]>();
+  for (const host of [...allHosts(context).values(), ...(previous?.hosts ?? [])]) {
+    const route = routeTo(host, connection);
+    for (const [index, hop] of route.entries()) routes.set(labelOf(hop), route.slice(0, index + 1));
+  }
+  const [label, route] = [...routes].find(([candidate]) => isNamed(context, candidate, name)) ?? [];
+  if (label === undefined || !route)
+    throw new SlipwayError(
+      'not-found',
+      `The cluster has no host "${name}". It has ${listOf([...routes.keys()])}.`,
+    );
+  if (knownKeys(connection.known_hosts, route.at(-1) as Hop).listed.length > 0)
+    throw new SlipwayError(
+      'refused',
+      `The key of ${label} is in the connection's known_hosts. Change it there.`,
+    );
+
+  const pinned = memory.hostKeys[label];
+  const presented = await withFleet(context, (fleet) => fleet.presentedKey(route, pinned ? [pinned] : []));
+  if (presented.fingerprint === fingerprint)
+    await context.remember({ hostKeys: { ...memory.hostKeys, [label]: presented } });
+  return {
+    host: label,
+    ...presented,
+    pinned: pinned?.fingerprint,
+    trusted: [fingerprint, pinned?.fingerprint].includes(presented.fingerprint),
+  };
+}

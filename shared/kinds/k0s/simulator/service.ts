@@ -1,0 +1,146 @@
+/** What happens when the k0s service starts and stops. */
+import { randomUUID } from 'node:crypto';
+import { gunzipSync } from 'node:zlib';
+import semver from 'semver';
+import { parse } from 'yaml';
+import { valueAt } from '../../../model/json.ts';
+import type { Machine } from './machine.ts';
+import { flag, minorOf, type Cluster, type Process } from './state.ts';
+import { isController, nodeName } from './world.ts';
+
+/** Where a config that asks for kine has SQLite's write-ahead log, whatever the data directory. */
+export const KINE_LOG = '/var/lib/k0s/db/state.db-wal';
+
+export const DISK_FAULT = 'input/output error (a simulated fault)';
+
+const BOOT_SECONDS = 0.5;
+
+export function unitPath({ state }: Pick<Machine, 'state'>, service: string): string {
+  return state.init === 'openrc' ? `/etc/init.d/${service}` : `/etc/systemd/system/${service}.service`;
+}
+
+export function dataDir(args: readonly string[]): string {
+  return flag(args, '--data-dir') ?? '/var/lib/k0s';
+}
+
+export async function configAt(
+  machine: Machine,
+  path: string | undefined,
+): Promise<(setting: string) => unknown> {
+  const config: unknown = parse((await machine.read(path ?? '/etc/k0s/k0s.yaml')) ?? '');
+  return (setting) => valueAt(config, ['spec', ...setting.split('.')]);
+}
+
+/** Like systemd's, it succeeds even if k0s then dies. */
+export async function start(machine: Machine, unit: string): Promise<void> {
+  const { state, world } = machine;
+  if (state.process) return;
+  const [path = '', ...args] = JSON.parse(unit) as string[];
+  const version = /simulated-k0s (\S+)/.exec((await machine.read(path)) ?? '')?.[1] ?? 'v0.0.0';
+  const direction = state.lastVersion === undefined ? 0 : semver.compareBuild(version, state.lastVersion);
+  if (direction !== 0) {
+    const fault = world.faults.take(direction > 0 ? 'fail-upgrade' : 'fail-rollback');
+    state.brokenVersion = fault && version;
+  }
+  state.lastVersion = version;
+  const process: Process = { version, args, upAt: world.clock.after(BOOT_SECONDS, world.now) };
+  const refusal = await enter(machine, process);
+  process.crash = state.brokenVersion === version ? `k0s ${version} crashed (a simulated fault)` : refusal;
+  if (state.hasBadDisk) process.crash ??= DISK_FAULT;
+  world.watch(state, `start ${version}`, () => {
+    state.process = process;
+    const cluster = world.clusterOf(state);
+    if (cluster && refusal === undefined) register(machine, cluster, process);
+  });
+}
+
+export function stop({ state, world }: Machine): void {
+  if (!state.process) return;
+  const node = world.clusterOf(state)?.nodes[nodeName(state)];
+  if (node && world.isUp(state)) node.heartbeat = world.now - 1000;
+  world.watch(state, 'stop', () => {
+    state.process = undefined;
+  });
+}
+
+/** Begins, joins or returns to a cluster. Answers why it cannot. */
+async function enter(machine: Machine, { args, version }: Process): Promise<string | undefined> {
+  const { state, world } = machine;
+  const setting = await configAt(machine, flag(args, '--config'));
+  const isControl = args[0] === 'controller';
+  if (isControl && String(setting('storage.kine.dataSource')).includes('wrong-password'))
+    return 'kine: password authentication failed';
+  const usesEtcd = (setting('storage.type') ?? (args.includes('--single=true') ? 'kine' : 'etcd')) === 'etcd';
+  const peer = setting('storage.etcd.peerAddress') ?? state.id;
+  if (isControl && usesEtcd && peer !== state.id) return 'etcd: cannot assign the requested peer address';
+  if (isControl && setting('storage.type') === 'kine' && !setting('storage.kine'))
+    await machine.write(KINE_LOG, 'writes');
+
+  const known = world.clusterOf(state);
+  if (known)
+    return isControl && known.minor > minorOf(version)
+      ? 'the datastore was written by a later version'
+      : undefined;
+
+  const tokenFile = flag(args, '--token-file');
+  if (tokenFile === undefined && !isControl) return 'a worker needs a join token';
+  const server =
+    tokenFile === undefined ? begin(machine, usesEtcd) : await join(machine, tokenFile, isControl);
+  if (typeof server !== 'string') return server.refusal;
+  world.lag.afterJoin(state.id);
+  const credentials = `${dataDir(args)}/${isControl ? 'pki/admin.conf' : 'kubelet.conf'}`;
+  await machine.write(credentials, `clusters:\n- cluster:\n    server: https://${server}:6443\n`);
+  return undefined;
+}
+
+function begin({ state, world }: Machine, usesEtcd: boolean): string {
+  state.cluster = randomUUID();
+  const empty = { minor: 0, nodes: {}, controlNodes: [], tokens: {}, annotations: {}, objects: {} };
+  world.clusters.save({ id: state.cluster, ...empty, etcd: usesEtcd ? [state.id] : undefined });
+  world.note(state, 'initialise');
+  return state.id;
+}
+
+async function join(
+  machine: Machine,
+  tokenFile: string,
+  isControl: boolean,
+): Promise<string | { refusal: string }> {
+  const { state, world } = machine;
+  const kubeconfig = gunzipSync(Buffer.from((await machine.read(tokenFile)) ?? '', 'base64')).toString();
+  const [, server = '', port] = /server: https:\/\/(.*):(\d+)/.exec(kubeconfig) ?? [];
+  const cluster = world.served(world.hosts.get(server));
+  if (!cluster) return { refusal: `${server} does not answer` };
+  const expiry = cluster.tokens[/token: (\w+)\./.exec(kubeconfig)?.[1] ?? ''] ?? 0;
+  if (expiry < world.now || isControl !== (port === '9443'))
+    return { refusal: 'the join token is not valid' };
+  if (isControl && cluster.etcd?.includes(state.id)) return { refusal: 'etcd: peer URL already exists' };
+  if (isControl && cluster.etcd?.some((address) => !world.served(world.hosts.get(address))))
+    return { refusal: 'etcd: unhealthy cluster' };
+  state.cluster = cluster.id;
+  if (isControl) cluster.etcd?.push(state.id);
+  return server;
+}
+
+export function register(
+  { state }: Pick<Machine, 'state'>,
+  cluster: Cluster,
+  { args, version, upAt, crash }: Process,
+): void {
+  const name = nodeName(state);
+  if (isController(state)) {
+    // Even a controller that then crashes has migrated the data.
+    cluster.minor = Math.max(cluster.minor, minorOf(version));
+    if (!cluster.controlNodes.includes(name)) cluster.controlNodes.push(name);
+  }
+  const hasKubelet =
+    !isController(state) || args.includes('--enable-worker=true') || args.includes('--single=true');
+  if (!hasKubelet || crash !== undefined) return;
+  cluster.nodes[name] = {
+    unschedulable: false,
+    annotations: {},
+    ...cluster.nodes[name],
+    host: state.id,
+    heartbeat: upAt,
+  };
+}

@@ -1,0 +1,149 @@
+/** The hosts and the clusters that they form, and a record of the harm that was done to them. */
+import { join } from 'node:path';
+import type { Clock } from '../../../model/clock.ts';
+import type { Faults } from '../../../model/faults.ts';
+import { Records } from '../../../sdk/simulator/records.ts';
+import { newKey } from './keys.ts';
+import { Lag } from './lag.ts';
+import { clusterSchema, flag, hostSchema, minorOf, type Cluster, type HostState } from './state.ts';
+
+/** Addresses reserved for documentation. Each is a host from the moment it is first dialled. */
+export const NETWORKS = ['192.0.2.0/24', '198.51.100.0/24'];
+const IN_NETWORKS = /^(192\.0\.2|198\.51\.100)\.\d{1,3}$/;
+
+/** How long Kubernetes goes on calling a node Ready after its kubelet has gone. */
+const NODE_GRACE_SECONDS = 40;
+const EVENTS_KEPT = 5000;
+
+export class World {
+  readonly clock: Clock;
+  readonly faults: Faults;
+  readonly hosts: Records<HostState>;
+  readonly clusters: Records<Cluster>;
+  readonly lag: Lag = new Lag(this);
+  /** Such as `192.0.2.1 start v1.34.1+k0s.0`, oldest first. */
+  readonly events: string[] = [];
+  /** Each time that etcd lost its quorum, or a worker ran a later minor version than a controller. */
+  readonly harm: string[] = [];
+  /** The most workers of one cluster that were cordoned or stopped at once. */
+  mostWorkersOut = 0;
+  /** A detached job runs at the next look, but as of the instant when it was due. */
+  jobTime: number | undefined;
+
+  constructor(clock: Clock, faults: Faults, folder: string | undefined) {
+    this.clock = clock;
+    this.faults = faults;
+    this.hosts = new Records(hostSchema, folder && join(folder, 'hosts'));
+    this.clusters = new Records(clusterSchema, folder && join(folder, 'clusters'));
+  }
+
+  get now(): number {
+    return this.jobTime ?? this.clock.now();
+  }
+
+  /** Every fourth host is Alpine with OpenRC on arm64. The others are Debian with systemd on amd64. */
+  host(address: string): HostState | undefined {
+    const known = this.hosts.get(address);
+    if (known || !IN_NETWORKS.test(address)) return known;
+    const isAlpine = Number(address.split('.')[3]) % 4 === 0;
+    const host: HostState = {
+      id: address,
+      hostname: `host-${address.split('.').slice(2).join('-')}`,
+      machine: isAlpine ? 'aarch64' : 'x86_64',
+      init: isAlpine ? 'openrc' : 'systemd',
+      hostKeys: [newKey()],
+      extraAddresses: [],
+      clockOffset: 0,
+      isDown: false,
+      failing: {},
+      disk: {},
+      owners: {},
+      jobs: [],
+    };
+    this.hosts.save(host);
+    return host;
+  }
+
+  note({ id }: HostState, event: string): void {
+    this.events.push(`${id} ${event}`);
+    if (this.events.length > EVENTS_KEPT) this.events.shift();
+  }
+
+  clusterOf(host: HostState): Cluster | undefined {
+    return this.clusters.get(host.cluster ?? '');
+  }
+
+  hostsOf({ id }: Cluster): HostState[] {
+    return this.hosts.all().filter(({ cluster }) => cluster === id);
+  }
+
+  isUp({ process }: HostState): boolean {
+    return process !== undefined && process.crash === undefined && process.upAt <= this.now;
+  }
+
+  hasQuorum({ etcd, id }: Cluster): boolean {
+    const up = etcd
+      ?.map((address) => this.hosts.get(address))
+      .filter((host) => host?.cluster === id && this.isUp(host));
+    return !etcd || (up?.length ?? 0) * 2 > etcd.length;
+  }
+
+  /** The cluster whose API this host serves, if it does. */
+  served(host: HostState | undefined): Cluster | undefined {
+    const cluster = host && this.isUp(host) && isController(host) ? this.clusterOf(host) : undefined;
+    return cluster && host && this.hasQuorum(cluster) && (cluster.etcd?.includes(host.id) ?? true)
+      ? cluster
+      : undefined;
+  }
+
+  isNodeReady({ id }: Cluster, node: Cluster['nodes'][string]): boolean {
+    const host = this.hosts.get(node.host);
+    if (host?.cluster === id && !host.isDown && this.isUp(host)) return true;
+    return node.heartbeat > 0 && this.now < this.clock.after(NODE_GRACE_SECONDS, node.heartbeat);
+  }
+
+  /** Runs a change to a cluster, and records what it broke. */
+  watch(host: HostState, what: string, change: () => void): void {
+    const before = this.clusterOf(host);
+    const hadQuorum = before !== undefined && this.hasQuorum(before);
+    if (before) this.lag.beforeChange(before);
+    change();
+    this.note(host, what);
+    const cluster = this.clusterOf(host) ?? before;
+    if (!cluster) return;
+    // One or two members have no majority to spare, whatever is done.
+    if (hadQuorum && (cluster.etcd?.length ?? 0) > 2 && !this.hasQuorum(cluster))
+      this.harm.push(`etcd lost its quorum at "${host.id} ${what}"`);
+
+    const members = this.hostsOf(cluster);
+    const minors = (hosts: HostState[]): number[] =>
+      hosts.flatMap(({ process }) => (process ? minorOf(process.version) : []));
+    if (
+      Math.max(...minors(members.filter((other) => !isController(other)))) >
+      Math.min(...minors(members.filter(isController)))
+    )
+      this.harm.push(`a worker was newer than a controller at "${host.id} ${what}"`);
+
+    const out = Object.values(cluster.nodes).filter((node) => {
+      const owner = this.hosts.get(node.host);
+      return (
+        owner &&
+        !cluster.controlNodes.includes(nodeName(owner)) &&
+        (node.unschedulable || (!owner.process && owner.cluster))
+      );
+    });
+    this.mostWorkersOut = Math.max(this.mostWorkersOut, out.length);
+    if (members.length === 0) this.clusters.remove(cluster.id);
+    else this.clusters.save(cluster);
+  }
+}
+
+export function isController({ process }: HostState): boolean {
+  return process?.args[0] === 'controller';
+}
+
+/** The kubelet puts the name in lower case. */
+export function nodeName({ process, hostname }: HostState): string {
+  const kubelet = flag(process?.args ?? [], '--kubelet-extra-args')?.split(' ') ?? [];
+  return (flag(kubelet, '--hostname-override') ?? hostname).toLowerCase();
+}

@@ -1,0 +1,82 @@
+/** What changes to clusters and to pools have in common. */
+import { randomUUID } from 'node:crypto';
+import { isoTime } from '../../../model/clock.ts';
+import { sameJson } from '../../../model/json.ts';
+import type { Faults } from '../../../model/faults.ts';
+import { ensure, sparse } from './errors.ts';
+import type { Entry, Organization, Place, View } from './organization.ts';
+import type { Settings } from './settings.ts';
+import type { Cluster, Pool } from './shapes.ts';
+
+export interface World {
+  readonly organization: Organization;
+  readonly faults: Faults;
+  readonly settings: Settings;
+}
+
+export const ORG_ID = 'sandbox-organization';
+export const SECONDS = { create: 15, change: 8, delete: 6 };
+export const DRAIN_FAILURE =
+  'Draining a node failed: too many evictions were refused by a pod disruption budget.';
+
+export function hasFailed({ status }: Cluster | Pool): boolean {
+  return status?.phase === 'ERROR' || status?.phase === 'UPGRADE_FAILED';
+}
+
+export function existing({ organization }: World, place: Place): View & { entry: Entry } {
+  const entry = organization.entriesAt(place).find((candidate) => organization.truth(candidate));
+  const view = organization.truth(entry);
+  ensure(entry && view, `AKS cluster ${place.name} was not found`, 404);
+  return { ...view, entry };
+}
+
+export function ensureIdle({ organization }: World, entry: Entry): void {
+  const isIdle = entry.kubeconfigFrom !== undefined && organization.clock.now() >= entry.busyUntil;
+  ensure(isIdle, 'another operation is in progress on this cluster', 409);
+}
+
+export function firstMeta(
+  { organization }: World,
+  { meta }: Cluster | Pool,
+  prefix: string,
+): Cluster['meta'] {
+  const now = isoTime(organization.clock.now());
+  return {
+    ...meta,
+    uid: `${prefix}:${randomUUID()}`,
+    generation: '1',
+    resourceVersion: randomUUID(),
+    creationTime: now,
+    updateTime: now,
+  };
+}
+
+/** The metadata after a PUT, which may carry none. Its times are the service's to set, whatever was sent. */
+export function nextMeta(
+  { organization, settings }: World,
+  { meta: old }: Cluster | Pool,
+  { meta }: Cluster | Pool,
+): Cluster['meta'] {
+  const { resourceVersion = old.resourceVersion } = meta;
+  ensure(
+    !settings.checksResourceVersion || resourceVersion === old.resourceVersion,
+    'the object has been modified',
+    409,
+  );
+  const { uid, creationTime } = old;
+  return {
+    ...meta,
+    uid,
+    creationTime,
+    updateTime: isoTime(organization.clock.now()),
+    generation: String(Number(old.generation) + 1),
+    resourceVersion: randomUUID(),
+  };
+}
+
+export function ensureChanged({ settings }: World, from: Cluster | Pool, to: Cluster | Pool): void {
+  const [before, after] = [from, to].map(({ spec, meta: { description, labels = {}, annotations = {} } }) =>
+    sparse({ spec, description, labels, annotations }),
+  );
+  ensure(!settings.refusesUnchanged || !sameJson(before, after), 'the request changes nothing');
+}

@@ -1,0 +1,155 @@
+import http from 'node:http';
+import https from 'node:https';
+import * as z from 'zod';
+import { isErrorNamed, messageOf, SlipwayError, TransientError, unreadable } from '../model/errors.ts';
+import { formatPath, type Path } from '../model/json.ts';
+
+export interface HttpRequest {
+  /** Who is being called, for messages: "Hopsworks". */
+  readonly vendor: string;
+  readonly method: string;
+  readonly url: URL;
+  readonly headers: Record<string, string>;
+  readonly body?: string;
+  readonly signal: AbortSignal;
+  readonly tls?: Pick<https.RequestOptions, 'ca' | 'cert' | 'key'>;
+}
+
+export interface HttpResponse {
+  readonly status: number;
+  readonly headers: http.IncomingHttpHeaders;
+  readonly text: string;
+}
+
+/** Shorter than the default settling time, so that a request is over before it can be sent again. */
+const TIMEOUT_SECONDS = 30;
+const MAX_RESPONSE_BYTES = 64 * 1024 * 1024;
+const MAX_QUOTED_CHARACTERS = 256 * 1024;
+const NEVER_CONNECTED = ['ECONNREFUSED', 'ENOTFOUND', 'EAI_AGAIN', 'EHOSTUNREACH', 'ENETUNREACH'];
+
+/** `path` under an endpoint, which may have a path of its own. Segments are escaped, so they stay segments. */
+export function urlOf(
+  endpoint: string,
+  segments: readonly string[],
+  query: Record<string, string | undefined> = {},
+): URL {
+  if (segments.some((segment) => /^\.{0,2}$/.test(segment))) {
+    throw new SlipwayError('invalid', 'An id or a name cannot be empty, "." or "..".');
+  }
+  const url = new URL(`${endpoint.replace(/\/+$/, '')}/${segments.map(encodeURIComponent).join('/')}`);
+  for (const [name, value] of Object.entries(query)) {
+    if (value !== undefined) url.searchParams.set(name, value);
+  }
+  return url;
+}
+
+/**
+ * Sends one request, once. Network failures, 408, 429 and 5xx become `TransientError`; every other answer is the
+ * caller's to read. Redirects are not followed, as they could carry a credential elsewhere.
+ */
+export async function sendHttp(request: HttpRequest): Promise<HttpResponse> {
+  const response = await exchange(request).catch((error: unknown) => {
+    throw networkFailure(request, error);
+  });
+  const call = `${request.method} ${request.url.pathname}`;
+  if (response.status === 429) {
+    throw new TransientError(`${request.vendor} is throttling requests (HTTP 429 to ${call}).`, {
+      retryAfterSeconds: retryAfter(response.headers),
+      hadNoEffect: true,
+    });
+  }
+  if (response.status >= 500 || response.status === 408) {
+    throw new TransientError(
+      `${request.vendor} answered HTTP ${response.status} to ${call}: ${excerpt(response)}`,
+      {
+        retryAfterSeconds: retryAfter(response.headers),
+      },
+    );
+  }
+  return response;
+}
+
+/** The body as JSON, or undefined when it is not JSON. */
+export function jsonOf(response: HttpResponse): unknown {
+  try {
+    return JSON.parse(response.text);
+  } catch {
+    return undefined;
+  }
+}
+
+/** A body, for a message. It is neither cut nor reflowed: an altered secret would get past the engine's masking. */
+export function excerpt(response: HttpResponse): string {
+  if (response.text.length > MAX_QUOTED_CHARACTERS) return `(a body of ${response.text.length} characters)`;
+  return response.text.trim() === '' ? '(no body)' : response.text;
+}
+
+/** Reads a successful answer. One that cannot be read leaves the call's effect unknown, so it is transient. */
+export function readAnswer<T>(schema: z.ZodType<T>, answer: unknown, subject: string): T {
+  const result = z.safeParse(schema, answer);
+  if (result.success) return result.data;
+  const faults = result.error.issues
+    .slice(0, 3)
+    .map((issue) => `${formatPath(issue.path as Path)}: ${issue.message}`);
+  throw unreadable(`${subject} is not in the form that Slipway knows (${faults.join('; ')}).`);
+}
+
+function exchange({ method, url, headers, body, signal, tls }: HttpRequest): Promise<HttpResponse> {
+  return new Promise((resolve, reject) => {
+    // Node sends no length with a DELETE body unless it is told to.
+    const length = body === undefined ? {} : { 'content-length': Buffer.byteLength(body) };
+    const options = { method, headers: { 'user-agent': 'slipway', ...headers, ...length }, signal, ...tls };
+    const outgoing = (url.protocol === 'https:' ? https : http).request(url, options, (incoming) => {
+      const chunks: Buffer[] = [];
+      let size = 0;
+      incoming.on('data', (chunk: Buffer) => {
+        chunks.push(chunk);
+        size += chunk.length;
+        if (size > MAX_RESPONSE_BYTES) outgoing.destroy(new Error('the answer is larger than 64 MB'));
+      });
+      incoming.on('error', reject);
+      incoming.on('end', () => {
+        const text = Buffer.concat(chunks).toString();
+        resolve({ status: incoming.statusCode ?? 0, headers: incoming.headers, text });
+      });
+    });
+    const timer = setTimeout(
+      () => outgoing.destroy(new Error(`no answer in ${TIMEOUT_SECONDS} s`)),
+      TIMEOUT_SECONDS * 1000,
+    );
+    outgoing.on('close', () => clearTimeout(timer));
+    outgoing.on('error', reject);
+    outgoing.end(body);
+  });
+}
+
+function networkFailure({ vendor, url, tls }: HttpRequest, error: unknown): TransientError {
+  const code = error instanceof Error && 'code' in error ? String(error.code) : '';
+  const cause = messageOf(error) || code;
+  if (code.endsWith('ALERT_CERTIFICATE_REQUIRED')) {
+    return unreadable(
+      `A client certificate is required by ${vendor} at ${url.origin}. Add one to the connection.`,
+      { hadNoEffect: true },
+    );
+  }
+  if (/CERT|SELF_SIGNED|UNABLE_TO_VERIFY/.test(code)) {
+    return unreadable(
+      `The certificate of ${vendor} at ${url.origin} is not trusted (${cause}). ` +
+        `Check the connection's endpoint${tls ? ' and ca' : ''}.`,
+      { hadNoEffect: true },
+    );
+  }
+  return new TransientError(
+    `Could not reach ${vendor} at ${url.origin} (${cause}). Check the connection's endpoint and the network.`,
+    { hadNoEffect: isErrorNamed(error, ...NEVER_CONNECTED) },
+  );
+}
+
+/** Vendors spell it as seconds, as a date, or as a Unix time in seconds or milliseconds. */
+function retryAfter(headers: http.IncomingHttpHeaders): number | undefined {
+  const value = String(headers['retry-after'] ?? headers['x-ratelimit-reset'] ?? '').trim();
+  if (!/^\d+(\.\d+)?$/.test(value)) return (Date.parse(value) - Date.now()) / 1000;
+  const number = Number(value);
+  if (number < 1e9) return number;
+  return (number < 1e12 ? number : number / 1000) - Date.now() / 1000;
+}

@@ -1,0 +1,123 @@
+/** Where each field of a manifest lives in a vendor's JSON. One declaration serves both directions. */
+import { isRecord, valueAt, type Path } from '../model/json.ts';
+
+/** For a value that is spelled differently on the wire. Neither side is given null or undefined. */
+export interface Codec<Value> {
+  write(value: Value): unknown;
+  /** Answers undefined for what should read as absent. */
+  read(wire: unknown): Value | undefined;
+}
+
+export interface Field<Value, Flags> {
+  /**
+   * Its place inside its parent, with dots between levels. `''` puts a block's members straight into the
+   * parent, and `false` keeps the field off the wire.
+   * @default the field's name in camelCase
+   */
+  readonly wire?: string | false;
+  /** Converts the whole value. Use it or `fields`, not both. */
+  readonly codec?: Codec<Value>;
+  /** The members of a block, or of each item of a list. Without it the value is copied as it is. */
+  readonly fields?: Mapping<Value extends readonly (infer Item)[] ? Item : Value, Flags>;
+  /** Whatever the kind wants to know about the field. Members inherit their block's, and may override them. */
+  readonly flags?: Partial<Flags>;
+}
+
+/** The compiler asks for every field, so none can be forgotten. `{}` declares a plain one. */
+export type Mapping<Block, Flags = object> = {
+  readonly [Name in keyof Block]-?: Field<NonNullable<Block[Name]>, Flags>;
+};
+
+/** A mapping as the functions below walk it, with the manifest's types erased. */
+type Fields<Flags = object> = Readonly<
+  Record<string, Omit<Field<unknown, Flags>, 'fields'> & { readonly fields?: Fields<Flags> }>
+>;
+
+/** Absent fields are left out, and so are the levels that only they would have needed. */
+export function toWire<Block, Flags>(mapping: Mapping<Block, Flags>, block: Block): Record<string, unknown> {
+  return writeBlock(mapping as Fields, block);
+}
+
+/**
+ * Null reads as absent, and so does a block with nothing in it. Undeclared members are dropped. Values are
+ * not checked: parse the result.
+ */
+export function fromWire<Block, Flags>(
+  mapping: Mapping<Block, Flags>,
+  wire: unknown,
+): Record<string, unknown> {
+  return readBlock(mapping as Fields, wire);
+}
+
+/** The flags in force at a path of the manifest, such as `diff` gives. List positions are skipped. */
+export function flagsAt<Block, Flags>(mapping: Mapping<Block, Flags>, path: Path): Partial<Flags> {
+  let fields = mapping as Fields<Flags> | undefined;
+  let flags: Partial<Flags> = {};
+  for (const name of path.filter((key) => typeof key === 'string')) {
+    const field = fields && Object.hasOwn(fields, name) ? fields[name] : undefined;
+    flags = { ...flags, ...field?.flags };
+    fields = field?.fields;
+  }
+  return flags;
+}
+
+/** The same fields further down on the wire, for a flat manifest over a nested API. */
+export function under<const Group extends Record<string, object>>(prefix: string, group: Group): Group {
+  const moved = Object.entries(group).map(([name, field]) => {
+    const place = placeOf(name, field);
+    return [name, place ? { ...field, wire: [prefix, ...place].join('.') } : field];
+  });
+  return Object.fromEntries(moved) as Group;
+}
+
+function placeOf(name: string, { wire }: { readonly wire?: string | false }): string[] | undefined {
+  if (wire === undefined) return [name.replace(/_(.)/g, (_match, letter: string) => letter.toUpperCase())];
+  return wire === false ? undefined : wire.split('.').filter((level) => level !== '');
+}
+
+function writeBlock(fields: Fields, block: unknown): Record<string, unknown> {
+  let wire: unknown = {};
+  for (const [name, field] of Object.entries(fields)) {
+    const place = placeOf(name, field);
+    const written = place && writeValue(field, valueAt(block, [name]));
+    if (place && written !== undefined) wire = withValue(wire, place, written);
+  }
+  return wire as Record<string, unknown>;
+}
+
+function writeValue({ codec, fields }: Fields[string], value: unknown): unknown {
+  if (value === undefined || value === null) return undefined;
+  if (codec) return codec.write(value);
+  if (!fields) return value;
+  return Array.isArray(value) ? value.map((item) => writeBlock(fields, item)) : writeBlock(fields, value);
+}
+
+/** Several fields may share a level, so objects are merged rather than overwritten. */
+function withValue(target: unknown, [level, ...deeper]: string[], value: unknown): unknown {
+  if (level !== undefined) {
+    const parent = isRecord(target) ? target : {};
+    return { ...parent, [level]: withValue(valueAt(parent, [level]), deeper, value) };
+  }
+  if (!isRecord(target) || !isRecord(value)) return value;
+  return Object.entries(value).reduce<unknown>(
+    (merged, [key, item]) => withValue(merged, [key], item),
+    target,
+  );
+}
+
+function readBlock(fields: Fields, wire: unknown): Record<string, unknown> {
+  const members = Object.entries(fields).map(([name, field]) => {
+    const place = placeOf(name, field);
+    return [name, place && readValue(field, valueAt(wire, place))] as const;
+  });
+  return Object.fromEntries(members.filter(([, value]) => value !== undefined));
+}
+
+function readValue({ codec, fields }: Fields[string], wire: unknown): unknown {
+  if (wire === undefined || wire === null) return undefined;
+  if (codec) return codec.read(wire);
+  if (!fields) return wire;
+  if (Array.isArray(wire)) return wire.map((item) => readBlock(fields, item));
+  const block = readBlock(fields, wire);
+  return Object.keys(block).length > 0 ? block : undefined;
+}

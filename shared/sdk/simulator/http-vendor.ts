@@ -1,0 +1,170 @@
+/** What every simulated HTTP API shares: a loopback port, routing, the call log and the transport's faults. */
+import http from 'node:http';
+import https from 'node:https';
+import { text } from 'node:stream/consumers';
+import { messageOf } from '../../model/errors.ts';
+import type { Faults } from '../../model/faults.ts';
+import { listen } from './listen.ts';
+import type { Call } from '../../model/simulator.ts';
+
+export interface VendorRequest {
+  readonly method: string;
+  readonly path: string;
+  readonly query: URLSearchParams;
+  readonly headers: http.IncomingHttpHeaders;
+  /** Parsed if it is JSON, and the bare text if it is not. */
+  readonly body: unknown;
+}
+
+export interface Reply {
+  readonly status: number;
+  readonly headers?: Record<string, string>;
+  /** A string is sent as plain text, and anything else as JSON. */
+  readonly body: unknown;
+}
+
+/** Thrown by a route to turn a request down. It must come before any effect. */
+export class Rejection extends Error {
+  readonly reply: Reply;
+
+  constructor(reply: Reply) {
+    super(`Rejected with HTTP ${reply.status}`);
+    this.reply = reply;
+  }
+}
+
+/** Takes the values of the route's `:placeholders`, in order. It is synchronous, so calls never interleave. */
+export type Handler = (request: VendorRequest, ...placeholders: string[]) => Reply;
+
+export interface HttpVendorOptions {
+  readonly faults: Faults;
+  /** By method and path, such as `GET /api/clusters/:id`. The first match wins. */
+  readonly routes: Readonly<Record<string, Handler>>;
+  /** Runs before any route, and throws a `Rejection` for missing credentials or headers. */
+  readonly admit: (request: VendorRequest) => void;
+  /** An error in the vendor's own shape. */
+  readonly errorReply: (status: number, message: string) => Reply;
+  /** By default, all but a GET is. A login is not, and its body is kept out of the log. */
+  readonly isMutating?: (request: VendorRequest) => boolean;
+  /** Serves HTTPS. */
+  readonly tls?: https.ServerOptions;
+  /** Where to note the port, for an endpoint that has to outlive a restart. */
+  readonly folder?: string;
+}
+
+export interface HttpVendor {
+  readonly endpoint: string;
+  readonly calls: readonly Call[];
+  readonly close: () => Promise<void>;
+}
+
+const CALLS_KEPT = 5000;
+
+export async function startHttpVendor(options: HttpVendorOptions): Promise<HttpVendor> {
+  const calls: Call[] = [];
+
+  async function serve(incoming: http.IncomingMessage, outgoing: http.ServerResponse): Promise<void> {
+    const request = await readRequest(incoming);
+    const mutating = options.isMutating?.(request) ?? request.method !== 'GET';
+    const outage = injectedOutage(options);
+    const { reply, rejected } = outage ? { reply: outage, rejected: false } : answer(request, options);
+
+    const body = mutating ? request.body : undefined;
+    calls.push({ summary: `${request.method} ${request.path}`, mutating, body, rejected });
+    if (calls.length > CALLS_KEPT) calls.shift();
+
+    const tookEffect = mutating && !outage && !rejected;
+    if (tookEffect && options.faults.take('drop-reply')) outgoing.destroy();
+    else writeReply(outgoing, reply);
+  }
+
+  const server = options.tls ? https.createServer(options.tls) : http.createServer();
+  server.on('request', (incoming: http.IncomingMessage, outgoing: http.ServerResponse) => {
+    serve(incoming, outgoing).catch((error: unknown) =>
+      writeReply(outgoing, { status: 500, body: `The simulator failed: ${messageOf(error)}` }),
+    );
+  });
+  // Closing an idle socket can race with its reuse, which would be a lost reply that nobody asked for.
+  server.keepAliveTimeout = 0;
+  const port = await listen(server, options.folder);
+
+  return {
+    endpoint: `${options.tls ? 'https' : 'http'}://127.0.0.1:${port}`,
+    calls,
+    close: () =>
+      new Promise((resolve) => {
+        server.close(() => resolve());
+        server.closeAllConnections();
+      }),
+  };
+}
+
+/** All but the 401 come from in front of the vendor's API, so they are not in its shape. */
+function injectedOutage({ faults, errorReply }: HttpVendorOptions): Reply | undefined {
+  const throttle = faults.take('throttle');
+  if (throttle) {
+    return { status: 429, headers: { 'retry-after': String(throttle.seconds) }, body: 'Too Many Requests' };
+  }
+  if (faults.take('unavailable')) return { status: 503, body: 'Service Unavailable' };
+  const page = faults.take('foreign-page');
+  if (page) {
+    const body = '<!doctype html><html><title>Gateway</title><body><h1>Please try again</h1></body></html>';
+    return { status: page.status ?? 200, headers: { 'content-type': 'text/html' }, body };
+  }
+  if (faults.take('empty-reply')) return { status: 200, body: '' };
+  return faults.take('unauthorized') && errorReply(401, 'The credentials are not valid.');
+}
+
+function answer(
+  request: VendorRequest,
+  { routes, admit, errorReply }: HttpVendorOptions,
+): { reply: Reply; rejected: boolean } {
+  const call = `${request.method} ${request.path}`;
+  try {
+    admit(request);
+    for (const [route, handle] of Object.entries(routes)) {
+      const placeholders = match(route, call);
+      if (placeholders) return { reply: handle(request, ...placeholders), rejected: false };
+    }
+    return { reply: errorReply(404, `There is no route ${call}.`), rejected: true };
+  } catch (error) {
+    if (error instanceof Rejection) return { reply: error.reply, rejected: true };
+    throw error;
+  }
+}
+
+/** The values of the route's placeholders, or undefined if the call is not for this route. */
+function match(route: string, call: string): string[] | undefined {
+  const expected = route.split('/');
+  const actual = call.split('/');
+  const fits =
+    expected.length === actual.length &&
+    expected.every((segment, index) => segment.startsWith(':') || segment === actual[index]);
+  if (!fits) return undefined;
+  return actual.filter((_, index) => expected[index]?.startsWith(':')).map(decodeURIComponent);
+}
+
+async function readRequest(incoming: http.IncomingMessage): Promise<VendorRequest> {
+  const url = new URL(incoming.url ?? '/', 'http://127.0.0.1');
+  return {
+    method: incoming.method ?? 'GET',
+    path: url.pathname,
+    query: url.searchParams,
+    headers: incoming.headers,
+    body: parseBody(await text(incoming)),
+  };
+}
+
+function parseBody(body: string): unknown {
+  try {
+    return JSON.parse(body);
+  } catch {
+    return body || undefined;
+  }
+}
+
+function writeReply(outgoing: http.ServerResponse, { status, headers, body }: Reply): void {
+  const isText = typeof body === 'string';
+  outgoing.writeHead(status, { 'content-type': isText ? 'text/plain' : 'application/json', ...headers });
+  outgoing.end(isText ? body : JSON.stringify(body));
+}
