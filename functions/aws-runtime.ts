@@ -3,7 +3,7 @@ import { DynamoDBClient } from '@aws-sdk/client-dynamodb';
 import { SecretsManagerClient } from '@aws-sdk/client-secrets-manager';
 import type { Executions } from '../shared/engine/operations/executions.ts';
 import type { Runtime } from '../shared/engine/runtime.ts';
-import { REGISTRY } from '../shared/kinds/registry.ts';
+import { KINDS } from '../shared/kinds/index.ts';
 import { Clock } from '../shared/model/clock.ts';
 import type { FileStore } from '../shared/store/files.ts';
 import { SecretsManagerStore } from '../shared/store/secrets.ts';
@@ -32,7 +32,7 @@ export function awsRuntime(): Runtime {
     publish: async (events) =>
       (await import('./aws-events.ts')).publishToBus(environment.EVENT_BUS_NAME, events),
     toolFor: (name) => async (call, signal) => (await import('./tools.ts')).installedTool(name)(call, signal),
-    kinds: REGISTRY,
+    kinds: KINDS,
     clock: new Clock(),
     log: new Logger({ serviceName: 'slipway' }),
   });

@@ -3,7 +3,7 @@ import { Argument, InvalidArgumentError, Option } from 'commander';
 import * as z from 'zod';
 import { SlipwayError } from '../../shared/model/errors.ts';
 import { nameSchema } from '../../shared/model/fields.ts';
-import type { Kind } from '../../shared/model/kind.ts';
+import { withSchemas, type LoadedKind } from '../../shared/model/kind.ts';
 import type { Manifest } from '../../shared/model/manifest.ts';
 import type { QueryOf } from '../../shared/model/routes.ts';
 import { check, suggest } from '../../shared/model/validation.ts';
@@ -49,10 +49,10 @@ export async function manifestsAt(paths: readonly string[]): Promise<Manifest[]>
 }
 
 /** The kind of this name. Every kind's schema comes with it, so they load on demand. */
-export async function kindCalled(name: string): Promise<Kind> {
-  const { KINDS } = await import('../../shared/kinds/all.ts');
+export async function kindCalled(name: string): Promise<LoadedKind> {
+  const { KINDS } = await import('../../shared/kinds/index.ts');
   const kind = KINDS.find((each) => each.name === name);
-  if (kind) return kind;
+  if (kind) return withSchemas(kind);
   const names = KINDS.map((each) => each.name);
   throw new SlipwayError('invalid', `There is no kind named "${name}"; ${suggest(name, names)}`);
 }

@@ -14,7 +14,7 @@ export function addSchema(program: Command): void {
 async function schema(context: Context, name: string | undefined): Promise<void> {
   const { fleetJsonSchema, manifestJsonSchema } = await import('../documents/json-schema.ts');
   context.print(
-    name === undefined ? fleetJsonSchema() : manifestJsonSchema(await kindCalled(name)),
+    name === undefined ? await fleetJsonSchema() : manifestJsonSchema(await kindCalled(name)),
     printableJson,
   );
 }

@@ -1,5 +1,5 @@
 /** The steps of `slipway import --from`. None of them changes anything at a vendor. */
-import { KINDS } from '../../shared/kinds/all.ts';
+import { KINDS } from '../../shared/kinds/index.ts';
 import type { Cluster } from '../../shared/model/cluster.ts';
 import type { ConnectionSummary } from '../../shared/model/connection.ts';
 import { SlipwayError } from '../../shared/model/errors.ts';
@@ -88,7 +88,7 @@ async function plansNothing(api: Api, manifest: Converted['manifest']): Promise<
 
 /** The manifest as `plan` would send it from the working directory: with defaults, and local files uploaded. */
 async function prepared(api: Api, written: Converted['manifest']): Promise<Manifest> {
-  const manifest = parseManifest(written, KINDS);
+  const manifest = await parseManifest(written, KINDS);
   const files = new LocalFiles();
   const spec = await kindNamed(KINDS, manifest.kind).attachFiles?.(manifest.spec, (path) =>
     files.find('.', path),

@@ -1,8 +1,8 @@
 /** Turns the clusters of a source into manifests, and accounts for everything that does not carry over. */
-import { KINDS } from '../../shared/kinds/all.ts';
+import { KINDS } from '../../shared/kinds/index.ts';
 import { describeViolation, SlipwayError } from '../../shared/model/errors.ts';
-import { formatPath, isRecord, type Path } from '../../shared/model/json.ts';
-import { kindNamed, type Spec } from '../../shared/model/kind.ts';
+import { formatPath, isRecord, withFallback, type Path } from '../../shared/model/json.ts';
+import { kindNamed, withSchemas, type LoadedKind, type Spec } from '../../shared/model/kind.ts';
 import { assertWithinLimits, LIMITS } from '../../shared/model/limits.ts';
 import { checkManifest } from '../../shared/model/manifest.ts';
 import { refersToSecret } from '../../shared/model/secret-references.ts';
@@ -33,7 +33,7 @@ export interface Converted {
   /** The addresses that Terraform has to let go of. */
   readonly addresses: readonly string[];
   readonly secrets: Secrets;
-  /** Fields of the connection that the source hints at. */
+  /** The connection's required fields, and those that the source hints at. */
   readonly connection: Attributes;
   readonly warnings: readonly string[];
   /** While there is one, the manifest does not describe the cluster. */
@@ -90,12 +90,17 @@ export async function convert(path: string, options: ConvertOptions): Promise<Co
     const name = names[index] ?? '';
     return (options.only?.includes(name) ?? true) ? [finish(drafted, name, source, options)] : [];
   });
-  return { source, clusters };
+  return { source, clusters: await Promise.all(clusters) };
 }
 
-function finish(drafted: Drafted, name: string, source: Source, options: ConvertOptions): Converted {
+async function finish(
+  drafted: Drafted,
+  name: string,
+  source: Source,
+  options: ConvertOptions,
+): Promise<Converted> {
   const { resource, converter, draft, report } = drafted;
-  const kind = kindNamed(KINDS, converter.kind);
+  const kind = await withSchemas(kindNamed(KINDS, converter.kind));
   const isState = source.format === 'state';
   // The manifest's name is the vendor's too, unless the spec gives another.
   const written = { ...draft.spec, name: draft.spec.name === name ? undefined : draft.spec.name };
@@ -124,7 +129,7 @@ function finish(drafted: Drafted, name: string, source: Source, options: Convert
     spec,
     ...lifecycle,
   } as const;
-  const checked = checkManifest(manifest, KINDS);
+  const checked = await checkManifest(manifest, KINDS);
   for (const { path, message } of checked.valid ? [] : checked.violations)
     report.invalid(path.slice(1), message);
   return {
@@ -133,10 +138,15 @@ function finish(drafted: Drafted, name: string, source: Source, options: Convert
     id: isState ? draft.id : undefined,
     addresses: draft.addresses ?? parts.map(({ address }) => address),
     secrets,
-    connection: draft.connection ?? {},
+    connection: withFallback(requiredFields(kind), draft.connection),
     warnings: report.warnings,
     problems: report.problems,
   };
+}
+
+function requiredFields({ connection }: LoadedKind): Attributes {
+  const missing = connection.safeParse({}).error?.issues.filter(({ code }) => code === 'invalid_type') ?? [];
+  return Object.fromEntries(missing.map(({ path }) => [String(path[0]), '']));
 }
 
 function lifecycleOf({ attributes }: Resource, report: Report): { lifecycle?: Attributes } {

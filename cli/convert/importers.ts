@@ -1,9 +1,9 @@
-import { CASTAI_MODULE, castaiAks } from '../../shared/kinds/castai-aks/importer/importer.ts';
+import { CASTAI_MODULE, importer as castaiAks } from '../../shared/kinds/castai-aks/importer/importer.ts';
 import type { Converter } from '../../shared/model/importer.ts';
-import { hopsworks } from '../../shared/kinds/hopsworks/importer/importer.ts';
-import { k0s } from '../../shared/kinds/k0s/importer/importer.ts';
-import { oceanEcs } from '../../shared/kinds/ocean-ecs/importer/importer.ts';
-import { tanzuAks } from '../../shared/kinds/tanzu-aks/importer/importer.ts';
+import { importer as hopsworks } from '../../shared/kinds/hopsworks/importer/importer.ts';
+import { importer as k0s } from '../../shared/kinds/k0s/importer/importer.ts';
+import { importer as oceanEcs } from '../../shared/kinds/ocean-ecs/importer/importer.ts';
+import { importer as tanzuAks } from '../../shared/kinds/tanzu-aks/importer/importer.ts';
 
 export const CONVERTERS: readonly Converter[] = [hopsworks, k0s, oceanEcs, tanzuAks, castaiAks];
 

@@ -1,10 +1,7 @@
 /** The manifests as YAML, and the connection that they need. */
-import { KINDS } from '../../shared/kinds/all.ts';
-import { kindNamed } from '../../shared/model/kind.ts';
 import { withFallback } from '../../shared/model/json.ts';
 import { oneLine } from '../render/text.ts';
 import type { Converted, WrittenManifest } from './conversion.ts';
-import type { Attributes } from '../../shared/model/source.ts';
 import { comment, toYaml } from './yaml.ts';
 
 /** The extra key makes an incomplete manifest invalid, so that it cannot be applied by oversight. */
@@ -38,17 +35,11 @@ export function renderSkeletons(clusters: readonly Converted[]): string {
       const names = users.flatMap(({ secrets }) => [...secrets.keys()]);
       const skeleton = {
         kind,
-        ...users.reduce((fields, user) => withFallback(fields, user.connection), requiredFields(kind)),
+        ...users.reduce((fields, user) => withFallback(fields, user.connection), {}),
         secrets: names.length === 0 ? undefined : Object.fromEntries(names.map((name) => [name, ''])),
       };
       const heading = `Fill in this connection, and store it with \`slipway connection set ${connection} -f FILE\`:`;
       return `${heading}\n${toYaml(skeleton).trimEnd().replace(/^/gm, '  ')}`;
     })
     .join('\n\n');
-}
-
-function requiredFields(kind: string): Attributes {
-  const { connection } = kindNamed(KINDS, kind);
-  const missing = connection.safeParse({}).error?.issues.filter(({ code }) => code === 'invalid_type') ?? [];
-  return Object.fromEntries(missing.map(({ path }) => [String(path[0]), '']));
 }

@@ -4,7 +4,13 @@ import { invalidInput, SlipwayError } from '../../shared/model/errors.ts';
 import { isRecord, stringsIn, valueAt, type Path } from '../../shared/model/json.ts';
 import { assertWithinLimits, LIMITS } from '../../shared/model/limits.ts';
 import { check } from '../../shared/model/validation.ts';
-import { addressIn, instanceKey, type Attributes, type Resource, type Source } from '../../shared/model/source.ts';
+import {
+  addressIn,
+  instanceKey,
+  type Attributes,
+  type Resource,
+  type Source,
+} from '../../shared/model/source.ts';
 
 export const STATE_BYTES = 100 * 2 ** 20;
 

@@ -1,17 +1,17 @@
-import { KINDS } from '../../shared/kinds/all.ts';
+import { KINDS } from '../../shared/kinds/index.ts';
 import { connectionSchema, connectionSchemaFor, type Connection } from '../../shared/model/connection.ts';
 import { SlipwayError } from '../../shared/model/errors.ts';
-import type { Kinds } from '../../shared/model/kind.ts';
+import { load, type Kinds } from '../../shared/model/kind.ts';
 import { LIMITS } from '../../shared/model/limits.ts';
 import { displayName, readText } from './files.ts';
 import { errorListing, readDocuments } from './read.ts';
 
 /** The connection in a file. No error quotes the file. */
 export async function readConnection(path: string, kinds: Kinds = KINDS): Promise<Connection> {
-  const schemas = [connectionSchema, ...kinds.map(({ connection }) => connection)];
+  const schemas = [connectionSchema, ...(await Promise.all(kinds.map(({ connection }) => load(connection))))];
   const fields = new Set(schemas.flatMap(({ shape }) => Object.keys(shape)));
   const file = displayName(path);
-  const { documents, problems } = readDocuments(file, await readText(path), {
+  const { documents, problems } = await readDocuments(file, await readText(path), {
     maxBytes: LIMITS.connectionBytes,
     schemaFor: (document) => connectionSchemaFor(document, kinds),
     // One missing space turns a credential into a key, so only the schemas' own keys are shown.

@@ -1,27 +1,28 @@
 /** Documents as people write them, in JSON Schema: a field that has a default may be left out. */
 import * as z from 'zod';
-import { KINDS } from '../../shared/kinds/all.ts';
+import { KINDS } from '../../shared/kinds/index.ts';
 import { connectionSchema } from '../../shared/model/connection.ts';
-import type { Kind } from '../../shared/model/kind.ts';
+import { withSchemas, type LoadedKind } from '../../shared/model/kind.ts';
 import { manifestSchema } from '../../shared/model/manifest.ts';
 
 export type JsonSchema = z.core.JSONSchema.JSONSchema;
 
-export function manifestJsonSchema(kind: Kind): JsonSchema {
+export function manifestJsonSchema(kind: LoadedKind): JsonSchema {
   return convert(manifestOf(kind));
 }
 
 /** A manifest of any kind. Editors tell which by its `kind`. */
-export function fleetJsonSchema(): JsonSchema {
-  return convert(z.union(KINDS.map(manifestOf)).meta({ title: 'Slipway manifest' }));
+export async function fleetJsonSchema(): Promise<JsonSchema> {
+  const kinds = await Promise.all(KINDS.map(withSchemas));
+  return convert(z.union(kinds.map(manifestOf)).meta({ title: 'Slipway manifest' }));
 }
 
-export function connectionJsonSchema({ connection }: Kind): JsonSchema {
+export function connectionJsonSchema({ connection }: LoadedKind): JsonSchema {
   const { kind, ...common } = connectionSchema.shape;
   return convert(z.strictObject({ kind, ...connection.shape, ...common }));
 }
 
-function manifestOf({ name, title, spec }: Kind): z.ZodType {
+function manifestOf({ name, title, spec }: LoadedKind): z.ZodType {
   const { shape } = manifestSchema;
   return manifestSchema
     .extend({

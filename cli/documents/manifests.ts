@@ -1,5 +1,5 @@
 import { dirname } from 'node:path';
-import { KINDS } from '../../shared/kinds/all.ts';
+import { KINDS } from '../../shared/kinds/index.ts';
 import { SlipwayError } from '../../shared/model/errors.ts';
 import type { LocalFile } from '../../shared/model/services.ts';
 import { formatPath, stringsIn } from '../../shared/model/json.ts';
@@ -84,7 +84,7 @@ async function attachFiles(
 
 async function readFile(file: string, format: Format<Manifest>): Promise<Reading<Manifest>> {
   try {
-    return readDocuments(displayName(file), await readText(file), format);
+    return await readDocuments(displayName(file), await readText(file), format);
   } catch (error) {
     if (!(error instanceof SlipwayError)) throw error;
     return { documents: [], problems: [error.message] };

@@ -12,7 +12,7 @@ import { locate, valueOf, type Flaw, type Tree } from './tree.ts';
 /** A sort of document that people write: a manifest, a connection. */
 export interface Format<Value> {
   readonly maxBytes: number;
-  schemaFor(document: unknown): z.ZodType<Value>;
+  schemaFor(document: unknown): Promise<z.ZodType<Value>>;
   /** The part of a path that a message may show. All of it, by default. */
   showablePath?(path: Path): Path;
 }
@@ -33,7 +33,11 @@ const MAX_PROBLEMS_SHOWN = 200;
 const MAX_PROBLEM_LENGTH = 1000;
 
 /** Reads every document of a file, and finds everything that is wrong with them. */
-export function readDocuments<Value>(file: string, text: string, format: Format<Value>): Reading<Value> {
+export async function readDocuments<Value>(
+  file: string,
+  text: string,
+  format: Format<Value>,
+): Promise<Reading<Value>> {
   const placeAt = placesIn(file, text);
   const builder = new TreeBuilder(format.maxBytes);
   const documents: ValidDocument<Value>[] = [];
@@ -44,7 +48,7 @@ export function readDocuments<Value>(file: string, text: string, format: Format<
       if (syntaxFlaw) flaws.push([syntaxFlaw]);
       for (const node of syntaxFlaw ? [] : rootsOf(document)) {
         const built = builder.build(node);
-        const { tree, value, violations } = validate(built.tree, format);
+        const { tree, value, violations } = await validate(built.tree, format);
         flaws.push(built.flaws, violations);
         if (value) documents.push({ value, placeOf: (path) => placeAt(locate(tree, path).offset) });
       }
@@ -79,15 +83,15 @@ function rootsOf({ contents }: Document.Parsed): ParsedNode[] {
   return roots.filter((root) => !isScalar(root) || root.value !== null);
 }
 
-function validate<Value>(
+async function validate<Value>(
   written: Tree,
   format: Format<Value>,
-): { tree: Tree; value?: Value; violations: Flaw[] } {
+): Promise<{ tree: Tree; value?: Value; violations: Flaw[] }> {
   const document = valueOf(written);
   if (Buffer.byteLength(JSON.stringify(document)) > format.maxBytes) {
     throw documentTooLarge(written.offset, format.maxBytes);
   }
-  const schema = format.schemaFor(document);
+  const schema = await format.schemaFor(document);
   const tree = repair(written, schema);
   const checked = check(schema, valueOf(tree));
   if (checked.valid) return { tree, value: checked.value, violations: [] };

@@ -4,7 +4,7 @@ import { parse, stringify } from 'yaml';
 import * as z from 'zod';
 import { PATHS } from '../../infra/paths.ts';
 import { isRecord } from '../../shared/model/json.ts';
-import type { Kind } from '../../shared/model/kind.ts';
+import type { LoadedKind } from '../../shared/model/kind.ts';
 import { readText } from './files.ts';
 import { connectionJsonSchema, manifestJsonSchema, type JsonSchema } from './json-schema.ts';
 
@@ -18,7 +18,7 @@ export interface Starter {
 const LEGEND = '# A line such as `#key: value` is optional, and shows its default if it has one.';
 const COMMENT_LINE = /\S(?:.{0,88}\S)?(?=\s|$)|\S+/g;
 
-export async function manifestStarter(kind: Kind): Promise<Starter> {
+export async function manifestStarter(kind: LoadedKind): Promise<Starter> {
   const example = await readText(join(PATHS.examples, kind.name, '1-create.yaml'));
   const { connection, spec } = z.object({ connection: z.string(), spec: z.unknown() }).parse(parse(example));
   const value = {
@@ -39,7 +39,7 @@ export async function manifestStarter(kind: Kind): Promise<Starter> {
 }
 
 /** Required fields are left empty, so that `connection set` names any that are forgotten. */
-export function connectionStarter(kind: Kind): Starter {
+export function connectionStarter(kind: LoadedKind): Starter {
   const schema = connectionJsonSchema(kind);
   const value = { ...blankOf(schema), kind: kind.name };
   const lines = [

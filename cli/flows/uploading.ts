@@ -1,7 +1,7 @@
 import { createReadStream } from 'node:fs';
 import { Readable } from 'node:stream';
 import pLimit from 'p-limit';
-import { KINDS } from '../../shared/kinds/all.ts';
+import { KINDS } from '../../shared/kinds/index.ts';
 import { messageOf, SlipwayError } from '../../shared/model/errors.ts';
 import type { Manifest } from '../../shared/model/manifest.ts';
 import { ROUTES } from '../../shared/model/routes.ts';

@@ -18,7 +18,6 @@ import { getCluster, getOperation, listClusters, listOperations } from '../../sh
 import { invalidInput } from '../../shared/model/errors.ts';
 import { hostKeySchema, type Flags } from '../../shared/model/services.ts';
 import { isRecord } from '../../shared/model/json.ts';
-import { loadKinds } from '../../shared/model/kind.ts';
 import { parseManifest, type Manifest } from '../../shared/model/manifest.ts';
 import type { Operation } from '../../shared/model/operation.ts';
 import type { QueryOf, ResponseOf, RouteName } from '../../shared/model/routes.ts';
@@ -77,7 +76,7 @@ export const ENDPOINTS: { [Name in RouteName]: Endpoint<QueryOf<Name>, ResponseO
     kubeconfig: await inquire(runtime, name, { about: 'kubeconfig' }, z.string()),
   }),
   trustHost: (runtime, { name, query }) =>
-    inquire(runtime, name, { about: 'trust-host', ...query }, hostKeySchema),
+    inquire(runtime, name, { about: 'kind', query: 'trust-host', input: query }, hostKeySchema),
 
   approve: (runtime, { name, query, caller }) => approve(runtime, name, query.digest, caller),
   drift: (runtime, { name }) => requestDrift(runtime, name),
@@ -118,7 +117,7 @@ function flagsOf(query: { skip_hosts?: string; restore_backup?: boolean; now?: b
 
 /** IAM grants go by path, so the body may not name another cluster. */
 async function manifestOf({ kinds }: Runtime, { name, body }: ApiRequest<unknown>): Promise<Manifest> {
-  const manifest = parseManifest(isRecord(body) ? { name, ...body } : body, await loadKinds(kinds));
+  const manifest = await parseManifest(isRecord(body) ? { name, ...body } : body, kinds);
   if (manifest.name === name) return manifest;
   throw invalidInput('The manifest', [
     { path: ['name'], message: `must be "${name}", as in the request's path` },

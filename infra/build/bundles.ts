@@ -3,7 +3,6 @@ import { join } from 'node:path';
 import { build, type BuildOptions } from 'esbuild';
 import { FUNCTION_NAMES } from '../../functions/environment.ts';
 import { PATHS } from '../paths.ts';
-import { bundleQuickCli } from './quick.ts';
 
 /** CommonJS packages inside an ES module bundle still expect these two. */
 const BANNER =
@@ -56,7 +55,6 @@ export async function bundleCli(): Promise<void> {
     outdir: PATHS.cli,
     external: [...(COMMON.external ?? []), 'dynalite', '@cdktn/hcl2json'],
   });
-  await bundleQuickCli();
 }
 
 async function bundleDashboard(): Promise<void> {

@@ -8,7 +8,7 @@ import { shorten, SlipwayError } from '../../shared/model/errors.ts';
 import type { Tool } from '../../shared/model/services.ts';
 import { parse, suggest } from '../../shared/model/validation.ts';
 import { faultSchema } from '../../shared/model/faults.ts';
-import { SIMULATORS } from '../sandbox/registry.ts';
+import { KINDS } from '../../shared/kinds/index.ts';
 import {
   OUTSIDE_ACTIONS,
   type OutsideAction,
@@ -26,8 +26,8 @@ const actionSchema = z.strictObject({
 });
 
 export async function startSimulators(clock: Clock, folder: string): Promise<Simulators> {
-  const started = Object.entries(SIMULATORS).map(
-    async ([kind, start]) => [kind, await start({ clock, folder: join(folder, kind) })] as const,
+  const started = KINDS.flatMap(({ name, simulator }) =>
+    simulator ? [simulator({ clock, folder: join(folder, name) }).then((each) => [name, each] as const)] : [],
   );
   return Object.fromEntries(await Promise.all(started));
 }

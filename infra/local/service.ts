@@ -6,7 +6,7 @@ import { setTimeout as pause } from 'node:timers/promises';
 import * as z from 'zod';
 import { jsonResponse } from '../../functions/api/response.ts';
 import type { Log } from '../../shared/engine/runtime.ts';
-import { REGISTRY } from '../../shared/kinds/registry.ts';
+import { KINDS } from '../../shared/kinds/index.ts';
 import { Clock } from '../../shared/model/clock.ts';
 import { messageOf } from '../../shared/model/errors.ts';
 import { parse } from '../../shared/model/validation.ts';
@@ -106,7 +106,7 @@ async function start(
     files: () => Promise.resolve(files),
     publish: eventAppender(home.eventsFile),
     toolFor: (name, connection) => toolFor(simulators, name, connection),
-    kinds: REGISTRY,
+    kinds: KINDS,
     clock,
     log,
     waitFor: (seconds) => (seconds * 1000) / timeScale,

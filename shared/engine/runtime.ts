@@ -1,7 +1,7 @@
 import type { Clock } from '../model/clock.ts';
 import type { SlipwayEvent } from '../model/events.ts';
 import type { Inquiry, Tool } from '../model/services.ts';
-import type { KindRegistry } from '../model/kind.ts';
+import { type Kinds } from '../model/kind.ts';
 import type { FileStore } from '../store/files.ts';
 import type { Store } from '../store/store.ts';
 import type { Executions } from './operations/executions.ts';
@@ -16,7 +16,7 @@ export interface Log {
 
 /** Everything outside the engine that it works with. */
 export interface Runtime {
-  readonly kinds: KindRegistry;
+  readonly kinds: Kinds;
   readonly store: Store;
   readonly executions: Executions;
   readonly clock: Clock;

@@ -1,6 +1,6 @@
 import * as z from 'zod';
-import { isRecord } from './json.ts';
-import type { Kinds } from './kind.ts';
+import { valueAt } from './json.ts';
+import { findKind, load, type Kinds } from './kind.ts';
 import { assertWithinLimits, LIMITS } from './limits.ts';
 import { parse } from './validation.ts';
 
@@ -36,13 +36,14 @@ export const connectionSummarySchema = z.object({
 export type ConnectionSummary = z.infer<typeof connectionSummarySchema>;
 
 /** The schema that a document has to meet, given the kind that it names. */
-export function connectionSchemaFor(document: unknown, kinds: Kinds): z.ZodType<Connection> {
-  const kind = kinds.find(({ name }) => isRecord(document) && name === document.kind);
+export async function connectionSchemaFor(document: unknown, kinds: Kinds): Promise<z.ZodType<Connection>> {
+  const kind = findKind(kinds, valueAt(document, ['kind']));
   const common = { ...connectionSchema.shape, kind: z.enum(kinds.map(({ name }) => name)) };
-  return (kind ? kind.connection.safeExtend(common) : z.looseObject(common)) as z.ZodType<Connection>;
+  const schema = kind ? (await load(kind.connection)).safeExtend(common) : z.looseObject(common);
+  return schema as z.ZodType<Connection>;
 }
 
-export function parseConnection(document: unknown, kinds: Kinds): Connection {
+export async function parseConnection(document: unknown, kinds: Kinds): Promise<Connection> {
   assertWithinLimits(document, 'The connection', LIMITS.connectionBytes);
-  return parse(connectionSchemaFor(document, kinds), document, 'The connection');
+  return parse(await connectionSchemaFor(document, kinds), document, 'The connection');
 }

@@ -1,6 +1,6 @@
 /**
  * The contract between the engine and a kind. The engine owns order, locks, retries, deadlines, history and
- * rollback; a driver only looks, plans and acts. No call sleeps or polls, and every call may be repeated.
+ * rollback; a driver only observes, plans and acts. No call sleeps or polls, and every call may be repeated.
  *
  * Drivers see specs with their secrets filled in. The engine masks whatever they hand back.
  *
@@ -11,7 +11,7 @@
  */
 import type * as z from 'zod';
 import type { Clock } from './clock.ts';
-import type { Files, Flags, HostKey, Task, ToolCall, ToolResult, Vault } from './services.ts';
+import type { Files, Flags, Task, ToolCall, ToolResult, Vault } from './services.ts';
 import type { Json } from './json.ts';
 import type { Spec } from './kind.ts';
 import type { Lifecycle } from './lifecycle.ts';
@@ -24,12 +24,12 @@ export interface DriverTypes {
   spec: Spec;
   connection: unknown;
   /** What the driver keeps about a cluster between steps and between operations. Its `id` is the vendor's. */
-  memory: unknown;
+  state: unknown;
   /** What an observation holds besides the spec. It is never stored. */
   facts: unknown;
 }
 
-/** What is wanted of a cluster, and what is remembered of it. */
+/** What is wanted of a cluster, and what the driver has saved about it. */
 export interface Wanted<T extends DriverTypes> {
   /** The cluster's name in Slipway. */
   readonly name: string;
@@ -41,7 +41,7 @@ export interface Wanted<T extends DriverTypes> {
   readonly previous: T['spec'] | undefined;
   readonly power: Power;
   readonly lifecycle: Lifecycle;
-  readonly memory: T['memory'];
+  readonly state: T['state'];
   readonly flags: Flags;
 }
 
@@ -50,13 +50,13 @@ export interface Context<T extends DriverTypes> extends Wanted<T> {
   /** Fires shortly before the Lambda's time is up. Pass it to every call. */
   readonly signal: AbortSignal;
   readonly clock: Clock;
-  /** Empty unless the kind `keepsSecrets`. It can be written in steps only. */
+  /** Empty unless the kind requires one. It can be written in steps only. */
   readonly vault: Vault;
   readonly files: Files;
   /** Runs a program such as `helm`. Throws a clear refusal if it is not installed. */
   runTool(name: string, call: ToolCall): Promise<ToolResult>;
-  /** Stores these members of `memory` before it returns, and updates `memory`. A preview stores nothing. */
-  remember(update: Partial<T['memory']>): Promise<void>;
+  /** Stores these members of `state` before it returns, and updates `state`. A preview stores nothing. */
+  saveState(update: Partial<T['state']>): Promise<void>;
   /** Masks a credential that the driver came by, such as an access token, in this invocation's messages. */
   redact(credential: string): void;
 }
@@ -78,7 +78,7 @@ export interface StartContext<T extends DriverTypes> extends ActionContext<T> {
 }
 
 export interface CheckContext<T extends DriverTypes> extends ActionContext<T> {
-  /** Time since `start` last answered `started`. Early on, a vendor may still show the earlier state. */
+  /** Time since `start` last returned `started`. Early on, a vendor may still show the earlier state. */
   readonly secondsSinceStart: number;
 }
 
@@ -105,13 +105,13 @@ export interface Action<T extends DriverTypes = DriverTypes, Goal = unknown> {
   /** For a spec with a timeout of its own. It replaces `deadlineSeconds`, and yields to `lifecycle.deadlines`. */
   deadlineFor?(spec: T['spec']): number;
   /**
-   * How long after sending a look is sure to show the effect: the longest request, plus the vendor's lag.
+   * How long after sending a poll is sure to show the effect: the longest request, plus the vendor's lag.
    * @default 90
    */
   readonly settleSeconds?: number;
-  /** Looks, and sends only what is still missing. */
+  /** Polls, and sends only what is still missing. */
   start(context: StartContext<T>, goal: Goal): Promise<StartResult>;
-  /** Looks once. */
+  /** Polls once. */
   check(context: CheckContext<T>, goal: Goal): Promise<CheckResult>;
 }
 
@@ -156,7 +156,7 @@ export interface Driver<T extends DriverTypes = DriverTypes> {
   /** Raise it when an action's name or goal changes. Operations under way are then planned again. */
   readonly version: number;
   /** Must accept `{}`, which is what a new cluster has. */
-  readonly memory: z.ZodType<T['memory']>;
+  readonly state: z.ZodType<T['state']>;
   readonly actions: Readonly<Record<string, Action<T>>>;
 
   /**
@@ -165,48 +165,66 @@ export interface Driver<T extends DriverTypes = DriverTypes> {
    * `NameTakenError` if someone else's cluster has the name.
    */
   observe(context: Context<T>): Promise<Observation<T> | undefined>;
-  /** Remembers an existing cluster's id, so that `observe` finds it. Changes nothing at the vendor. */
+  /** Saves an existing cluster's id, so that `observe` finds it. Changes nothing at the vendor. */
   adopt(context: Context<T>, id: string): Promise<void>;
-  /** Before a new cluster is planned: throws for whatever a look shows would fail it. Changes nothing. */
-  checkCreation?(context: Context<T>): Promise<void>;
   /**
    * `done` is healthy, `pending` is not and may yet become so, `failed` will not, and `busy` cannot tell yet.
    * It judges by `input.spec`, which need not be the spec that the observation was made for.
    */
   health(input: ExistingInput<T>): Progress;
 
-  /** Throws for a change that cannot be made. Planning after a successful run gives no steps. */
-  plan(input: PlanInput<T>): DriverPlan;
-  /** The engine puts these steps in the `teardown` phase. */
-  planDelete(input: ExistingInput<T>): Step[];
-  /** A delete's steps when no poll shows the cluster: its delete call for the stored id, and what was made for it. */
-  planLeftovers?(input: Wanted<T>): Step[];
-  /** The way back to `spec` from whatever is observed. The engine puts the steps in the `rollback` phase. */
-  planRollback(input: ExistingInput<T>): RollbackPlan;
-  /** Only what it takes to reach `power`. Present on kinds that can stop and start. */
-  planPower?(input: ExistingInput<T>): Step[];
-  /** One of the kind's `tasks`. `subject` says which backup to restore, or which credential to rotate. */
-  planTask?(input: ExistingInput<T>, task: Task, subject: string | undefined): Step[];
-  /** Tries the connection with calls that change nothing, and says what was tried. Throws if it does not work. */
-  checkConnection?(
-    context: Pick<Context<T>, 'connection' | 'signal' | 'clock' | 'runTool' | 'redact'>,
-  ): Promise<string>;
+  readonly plan: Planners<T>;
+  /** Present on kinds whose plans have `upgrade` steps. */
+  readonly upgrade?: Upgrades<T>;
+  /** The steps of each of the kind's `tasks`. `subject` names the backup to restore, or the credential to rotate. */
+  readonly tasks?: Partial<Record<Task, TaskPlanner<T>>>;
+  readonly preflight?: Preflight<T>;
   /** An administrator's kubeconfig, fetched now. */
   kubeconfig?(context: Context<T>): Promise<string>;
-  /**
-   * The key that a host presents now. If `fingerprint` is that key's, it is remembered as trusted. Here
-   * `previous` is the spec of the open operation, if there is one.
-   */
-  trustHost?(context: Context<T>, host: string, fingerprint: string | undefined): Promise<HostKey>;
+}
+
+/** Plans are pure: they call nothing. */
+export interface Planners<T extends DriverTypes> {
+  /** Throws for a change that cannot be made. Planning after a successful run gives no steps. */
+  apply(input: PlanInput<T>): DriverPlan;
+  /** The engine puts these steps in the `teardown` phase. */
+  delete(input: ExistingInput<T>): Step[];
+  /** A delete's steps when no poll shows the cluster: its delete call for the stored id, and what was made for it. */
+  leftovers?(input: Wanted<T>): Step[];
+  /** Only what it takes to reach `power`. Present on kinds that can stop and start. */
+  power?(input: ExistingInput<T>): Step[];
+}
+
+export interface Upgrades<T extends DriverTypes> {
   /** The spec to store once the upgrade is committed and before the other edits. Secrets are not filled. */
-  upgradedSpec(previous: T['spec'], desired: T['spec']): T['spec'];
+  specAfter(previous: T['spec'], desired: T['spec']): T['spec'];
   /**
    * What a rollback of the upgrade from `previous` to `spec` aims at: `previous`, with the parts that an upgrade
    * moves as they run now or, if an earlier upgrade is unfinished, as they last ran whole.
-   * @default upgradedSpec(previous, observed.spec)
+   * @default specAfter(previous, observed.spec)
    */
   runningSpec?(input: ExistingInput<T> & { readonly previous: T['spec'] }): T['spec'];
+  /** The way back to `spec` from whatever is observed. The engine puts the steps in the `rollback` phase. */
+  planRollback(input: ExistingInput<T>): RollbackPlan;
 }
+
+/** Declared as a method, so that a driver of any types fits `Driver`. */
+type TaskPlanner<T extends DriverTypes> = {
+  plan(input: ExistingInput<T>, subject: string | undefined): Step[];
+}['plan'];
+
+/** Checks that change nothing, and throw for what they find. */
+export interface Preflight<T extends DriverTypes> {
+  /** Tries the connection, and returns a sentence that says what was tried. */
+  connection?(context: ConnectionContext<T>): Promise<string>;
+  /** Runs before a new cluster is planned. */
+  creation?(context: Context<T>): Promise<void>;
+}
+
+export type ConnectionContext<T extends DriverTypes> = Pick<
+  Context<T>,
+  'connection' | 'signal' | 'clock' | 'runTool' | 'redact'
+>;
 
 export const done: Progress = { status: 'done' };
 export const started: StartResult = { status: 'started' };

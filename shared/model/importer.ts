@@ -22,6 +22,8 @@ export interface Converter {
   export(cluster: Cluster, warn: (message: string) => void): string;
 }
 
+export type Importer = Converter;
+
 export interface DraftContext {
   readonly resource: Resource;
   readonly source: Source;

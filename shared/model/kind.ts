@@ -1,65 +1,88 @@
+/** A kind is one value. It is read at every start, so whatever is slow to load sits behind a function. */
 import type * as z from 'zod';
 import type { Driver, Power } from './driver.ts';
 import { SlipwayError } from './errors.ts';
+import type { Importer } from './importer.ts';
+import type { Query } from './query.ts';
 import type { FindLocalFiles, Task } from './services.ts';
+import type { StartSimulator } from './simulator.ts';
 
 export type Spec = Record<string, unknown>;
 
-/**
- * What is known of a kind without calling its vendor. The API and the CLI load this much; only a step
- * loads the driver.
- */
+/** A value, or a function that loads it. */
+export type Lazy<T> = T | (() => Promise<T>);
+
 export interface Kind<S extends Spec = Spec> {
+  /** What a manifest's `kind` says. */
   readonly name: string;
   /** The product's name, as people write it. */
   readonly title: string;
   /** Must accept its own output: stored specs are parsed again once their secrets are filled. */
-  readonly spec: z.ZodType<S>;
+  readonly spec: Lazy<z.ZodType<S>>;
   /** A strict object of the connection's fields besides `kind` and `secrets`. */
-  readonly connection: z.ZodObject;
+  readonly connection: Lazy<z.ZodObject>;
   /** The connection's fields that are not secret. Every other value in it is masked in messages. */
   readonly publicConnectionFields: readonly string[];
-  /** Present on kinds that can stop and start. Answers what a spec asks for, if it asks. */
+  /**
+   * What an upgrade changes.
+   * @default spec.version
+   */
+  version?(spec: S): string | undefined;
+  /** Present on kinds that can stop and start. Returns what a spec asks for, if it asks. */
   requestedPower?(spec: S): Power | undefined;
-  /** The version to show in a list. Without this, it is `spec.version`. */
-  versionOf?(spec: S): string | undefined;
+  /** The driver plans each of them, under `tasks`. */
   readonly tasks?: readonly Task[];
-  /** Whether its driver uses the vault. */
-  readonly keepsSecrets?: boolean;
-  /** Runs in the CLI: the spec with the local files that it names replaced by their hashes. */
+  /** Each is served at `POST /v1/clusters/{name}/<its key>`. */
+  readonly queries?: Readonly<Record<string, Query>>;
+  readonly requires?: Requirements;
+  /** Runs in the CLI: returns the spec with the local files that it names replaced by their hashes. */
   attachFiles?(spec: S, find: FindLocalFiles): Promise<S>;
-  loadDriver(): Promise<Driver>;
+
+  readonly driver: Lazy<Driver>;
+  /** The spec that `slipway init` prints. It should work against the simulator. */
+  readonly starter?: Lazy<Spec>;
+  /** For `convert`, `import --from` and `export`. */
+  readonly importer?: Lazy<Importer>;
+  /** For `serve --sandbox` and the conformance suite. */
+  readonly simulator?: StartSimulator;
 }
 
-export function versionOf(kind: Kind | undefined, spec: Spec): string | undefined {
-  return kind?.versionOf?.(spec) ?? (typeof spec.version === 'string' ? spec.version : undefined);
+/** What a deployment must provide for a kind. */
+export interface Requirements {
+  /** Its driver keeps secrets in `context.vault`. */
+  readonly vault?: boolean;
 }
 
 export type Kinds = readonly Kind[];
-/** How to load each kind, by its name. */
-export type KindRegistry = Readonly<Record<string, () => Promise<Kind>>>;
+
+export interface LoadedKind extends Kind {
+  readonly spec: z.ZodType<Spec>;
+  readonly connection: z.ZodObject;
+}
+
+export function defineKind<S extends Spec>(kind: Kind<S>): Kind<S> {
+  return kind;
+}
+
+export async function load<T extends object>(part: Lazy<T>): Promise<T> {
+  return typeof part === 'function' ? part() : part;
+}
+
+export function findKind(kinds: Kinds, name: unknown): Kind | undefined {
+  return kinds.find((kind) => kind.name === name);
+}
 
 export function kindNamed(kinds: Kinds, name: string): Kind {
-  const kind = kinds.find((candidate) => candidate.name === name);
-  if (!kind) throw noSuchKind(name);
+  const kind = findKind(kinds, name);
+  if (!kind) throw new SlipwayError('invalid', `This version of Slipway has no kind named "${name}".`);
   return kind;
 }
 
-/** For what has to work on a stored cluster even when this version lacks its kind. */
-export async function loadKindIfKnown(registry: KindRegistry, name: string): Promise<Kind | undefined> {
-  return Object.hasOwn(registry, name) ? registry[name]?.() : undefined;
+export async function withSchemas(kind: Kind): Promise<LoadedKind> {
+  const [spec, connection] = await Promise.all([load(kind.spec), load(kind.connection)]);
+  return { ...kind, spec, connection };
 }
 
-export async function loadKind(registry: KindRegistry, name: string): Promise<Kind> {
-  const kind = await loadKindIfKnown(registry, name);
-  if (!kind) throw noSuchKind(name);
-  return kind;
-}
-
-export function loadKinds(registry: KindRegistry): Promise<Kinds> {
-  return Promise.all(Object.values(registry).map((load) => load()));
-}
-
-function noSuchKind(name: string): SlipwayError {
-  return new SlipwayError('invalid', `This version of Slipway has no kind named "${name}".`);
+export function versionOf(kind: Kind | undefined, spec: Spec): string | undefined {
+  return kind?.version?.(spec) ?? (typeof spec.version === 'string' ? spec.version : undefined);
 }

@@ -1,8 +1,8 @@
 import * as z from 'zod';
 import { invalidInput } from './errors.ts';
 import { nameSchema } from './fields.ts';
-import { isRecord } from './json.ts';
-import type { Kind, Kinds, Spec } from './kind.ts';
+import { valueAt } from './json.ts';
+import { findKind, load, type Kind, type Kinds, type Spec } from './kind.ts';
 import { lifecycleSchema } from './lifecycle.ts';
 import { assertWithinLimits, LIMITS } from './limits.ts';
 import { brokenReferences } from './secret-references.ts';
@@ -23,15 +23,20 @@ export const manifestSchema = z.strictObject({
 });
 export type Manifest = z.infer<typeof manifestSchema>;
 
-/** The schema that a document has to meet, given the kind that it names. */
-export function manifestSchemaFor(document: unknown, kinds: Kinds): z.ZodType<Manifest> {
-  const kind = kinds.find(({ name }) => isRecord(document) && name === document.kind);
-  return manifestSchema
-    .extend({ kind: z.enum(kinds.map(({ name }) => name)), spec: kind?.spec ?? manifestSchema.shape.spec })
-    .superRefine(({ spec, lifecycle }, context) => {
-      const message = kind && lifecycle.sleep && whyItCannotSleep(kind, spec);
+const schemas = new WeakMap<Kind, z.ZodType<Manifest>>();
+
+/** The schema that a document has to meet. It loads the kind that the document names, and no other. */
+export async function manifestSchemaFor(document: unknown, kinds: Kinds): Promise<z.ZodType<Manifest>> {
+  const kind = findKind(kinds, valueAt(document, ['kind']));
+  if (!kind) return manifestSchema.extend({ kind: z.enum(kinds.map(({ name }) => name)) });
+  const schema =
+    schemas.get(kind) ??
+    manifestSchema.extend({ spec: await load(kind.spec) }).superRefine(({ spec, lifecycle }, context) => {
+      const message = lifecycle.sleep && whyItCannotSleep(kind, spec);
       if (message) context.addIssue({ code: 'custom', path: ['lifecycle', 'sleep'], message });
     });
+  schemas.set(kind, schema);
+  return schema;
 }
 
 function whyItCannotSleep(kind: Kind, spec: Spec): string | undefined {
@@ -40,16 +45,16 @@ function whyItCannotSleep(kind: Kind, spec: Spec): string | undefined {
 }
 
 /** Validates a manifest and applies its defaults. Throws only when it is past a limit. */
-export function checkManifest(document: unknown, kinds: Kinds): Checked<Manifest> {
+export async function checkManifest(document: unknown, kinds: Kinds): Promise<Checked<Manifest>> {
   assertWithinLimits(document, 'The manifest', LIMITS.manifestBytes);
-  const checked = check(manifestSchemaFor(document, kinds), document);
+  const checked = check(await manifestSchemaFor(document, kinds), document);
   const broken = brokenReferences(document);
   if (broken.length === 0) return checked;
   return { valid: false, violations: [...(checked.valid ? [] : checked.violations), ...broken] };
 }
 
-export function parseManifest(document: unknown, kinds: Kinds): Manifest {
-  const checked = checkManifest(document, kinds);
+export async function parseManifest(document: unknown, kinds: Kinds): Promise<Manifest> {
+  const checked = await checkManifest(document, kinds);
   if (!checked.valid) throw invalidInput('The manifest', checked.violations);
   return checked.value;
 }

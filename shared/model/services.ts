@@ -1,4 +1,4 @@
-/** What the engine lends a driver besides its memory. */
+/** What the engine lends a driver besides its state. */
 import type { Readable } from 'node:stream';
 import * as z from 'zod';
 
@@ -86,7 +86,7 @@ export const inquirySchema = z.discriminatedUnion('about', [
   z.object({ about: z.literal('connection') }),
   z.object({ about: z.literal('connection-change'), candidate: candidateSchema.optional() }),
   z.object({ about: z.literal('kubeconfig') }),
-  z.object({ about: z.literal('trust-host'), host: z.string(), fingerprint: z.string().optional() }),
+  z.object({ about: z.literal('kind'), query: z.string(), input: z.unknown() }),
 ]);
 export type Inquiry = z.infer<typeof inquirySchema>;
 

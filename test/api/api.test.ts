@@ -163,7 +163,7 @@ describe('connections', () => {
 
   it('can be tried, with the credential masked in what goes wrong', async () => {
     const { slipway, driver } = await startToy();
-    driver.checkConnection = ({ connection }) =>
+    driver.preflight.connection = ({ connection }) =>
       Promise.reject(new SlipwayError('vendor', `${connection.key} is revoked.`));
     await expect(slipway.call('POST', 'connections/toys/check')).rejects.toThrow('[redacted] is revoked.');
   });

@@ -6,7 +6,7 @@ import { buffer } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 import pLimit from 'p-limit';
 import { toApiEvent } from '../../infra/local/gateway.ts';
-import { SIMULATORS } from '../../infra/sandbox/registry.ts';
+import { SIMULATORS } from '../support/simulators.ts';
 import { Clock } from '../../shared/model/clock.ts';
 import { Harness } from '../support/harness.ts';
 import { startFunction } from './functions.ts';

@@ -5,8 +5,8 @@ import { world } from './crate.ts';
 import { json, run, withEnv } from './in-process.ts';
 import { useWarehouse } from './warehouse.ts';
 
-vi.mock('../../shared/kinds/registry.ts', () => ({
-  REGISTRY: { crate: async () => (await import('./crate.ts')).crateKind },
+vi.mock('../../shared/kinds/index.ts', async () => ({
+  KINDS: [(await import('./crate.ts')).crateKind],
 }));
 const prompts = vi.hoisted(() => ({ confirm: vi.fn(), password: vi.fn(), isCancel: () => false }));
 vi.mock('@clack/prompts', () => prompts);

@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { PATHS } from '../../infra/paths.ts';
-import { SIMULATORS } from '../../infra/sandbox/registry.ts';
+import { SIMULATORS } from '../support/simulators.ts';
 import { Clock } from '../../shared/model/clock.ts';
 import { scratchFolder } from './files.ts';
 import { closedAddress } from './fixtures.ts';

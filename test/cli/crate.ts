@@ -2,10 +2,12 @@
 import { Readable } from 'node:stream';
 import { text } from 'node:stream/consumers';
 import * as z from 'zod';
+import { trustHostQuery } from '../../shared/kinds/k0s/trust-host.ts';
 import { diff } from '../../shared/model/diff.ts';
 import { done, failed } from '../../shared/model/driver.ts';
 import { SlipwayError } from '../../shared/model/errors.ts';
 
+const TASKS = ['backup', 'restore', 'rotate'];
 export const BROKEN_VERSION = '6.6';
 
 interface Crate {
@@ -39,7 +41,7 @@ const step = (phase, name, goal?) => ({ phase, action: name, subject: name, titl
 
 const driver = {
   version: 1,
-  memory: z.object({ pinned: z.string().default('SHA256:first') }),
+  state: z.object({ pinned: z.string().default('SHA256:first') }),
   actions: {
     put: action(async ({ name, spec, files }, crate) => {
       const contents = {};
@@ -67,25 +69,35 @@ const driver = {
   },
   adopt: async () => undefined,
   health: ({ observed }) => (observed.spec.version === BROKEN_VERSION ? failed('It does not boot.') : done),
-  plan({ spec, observed }) {
-    if (!observed) return { steps: [step('provision', 'put')], changes: [] };
-    const changes = diff(observed.spec, spec, ([key]) => (key === 'version' ? 'upgrade' : 'in-place'));
-    const phase = observed.spec.version === spec.version ? 'configure' : 'upgrade';
-    return { steps: changes.length > 0 ? [step(phase, 'put')] : [], changes };
+  plan: {
+    apply({ spec, observed }) {
+      if (!observed) return { steps: [step('provision', 'put')], changes: [] };
+      const changes = diff(observed.spec, spec, ([key]) => (key === 'version' ? 'upgrade' : 'in-place'));
+      const phase = observed.spec.version === spec.version ? 'configure' : 'upgrade';
+      return { steps: changes.length > 0 ? [step(phase, 'put')] : [], changes };
+    },
+    delete: () => [step('teardown', 'delete')],
   },
-  planDelete: () => [step('teardown', 'delete')],
-  planRollback: () => ({ steps: [step('rollback', 'put')] }),
-  planTask: (_, task, subject) => [step('configure', task, subject)],
-  upgradedSpec: (previous, desired) => ({ ...previous, version: desired.version }),
+  upgrade: {
+    planRollback: () => ({ steps: [step('rollback', 'put')] }),
+    specAfter: (previous, desired) => ({ ...previous, version: desired.version }),
+  },
+  tasks: Object.fromEntries(TASKS.map((task) => [task, (_, subject) => [step('configure', task, subject)]])),
   kubeconfig: async ({ name }) => `apiVersion: v1\ncurrent-context: ${name}\n`,
-  async trustHost({ memory: { pinned }, remember }, host, fingerprint) {
-    if (fingerprint === world.hostKey) await remember({ pinned: fingerprint });
+  preflight: {
+    async connection({ connection }) {
+      if (connection.key === 'wrong-key') throw new SlipwayError('vendor', 'The warehouse refused the key.');
+      return 'Listed the crates.';
+    },
+  },
+};
+
+const trustHost = {
+  ...trustHostQuery,
+  async run({ state: { pinned }, saveState }, { host, fingerprint }) {
+    if (fingerprint === world.hostKey) await saveState({ pinned: fingerprint });
     const trusted = [pinned, fingerprint].includes(world.hostKey);
     return { host, algorithm: 'ssh-ed25519', fingerprint: world.hostKey, pinned, trusted };
-  },
-  async checkConnection({ connection }) {
-    if (connection.key === 'wrong-key') throw new SlipwayError('vendor', 'The warehouse refused the key.');
-    return 'Listed the crates.';
   },
 };
 
@@ -95,7 +107,8 @@ export const crateKind = {
   spec: specSchema,
   connection: z.strictObject({ key: z.string() }),
   publicConnectionFields: [],
-  tasks: ['backup', 'restore', 'rotate'],
+  tasks: TASKS,
+  queries: { 'trust-host': trustHost },
   attachFiles: async (spec, find) => ({ ...spec, files: (await Promise.all(spec.sources.map(find))).flat() }),
-  loadDriver: async () => driver,
+  driver,
 };

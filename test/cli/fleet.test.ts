@@ -3,8 +3,8 @@ import { BROKEN_VERSION, world } from './crate.ts';
 import { json, run, withEnv } from './in-process.ts';
 import { useWarehouse } from './warehouse.ts';
 
-vi.mock('../../shared/kinds/registry.ts', () => ({
-  REGISTRY: { crate: async () => (await import('./crate.ts')).crateKind },
+vi.mock('../../shared/kinds/index.ts', async () => ({
+  KINDS: [(await import('./crate.ts')).crateKind],
 }));
 
 const { folder, manifest, create } = useWarehouse();

@@ -22,7 +22,7 @@ const kinds: Kinds = [
     }),
     connection: z.strictObject({ token: z.string().min(8) }),
     publicConnectionFields: [],
-    loadDriver: () => Promise.reject(new Error('Reading needs no driver.')),
+    driver: () => Promise.reject(new Error('Reading needs no driver.')),
   },
 ];
 

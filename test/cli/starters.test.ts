@@ -1,14 +1,14 @@
 import { describe, expect, test } from 'vitest';
 import { parse } from 'yaml';
 import * as z from 'zod';
-import { KINDS } from '../../shared/kinds/all.ts';
+import { LOADED_KINDS } from '../support/kinds.ts';
 import { scratchFolder } from './files.ts';
 import { json, run } from './in-process.ts';
 
 const folder = scratchFolder();
 const uncommented = (text) => text.replace(/^( *)#(?=\w+:)/gm, '$1');
 
-describe.each(KINDS)('$name', ({ name, spec, connection }) => {
+describe.each(LOADED_KINDS)('$name', ({ name, spec, connection }) => {
   test('has a starter that is valid, and that explains its fields', async () => {
     const { stdout } = await run('init', name);
     const { code, stderr } = await run('validate', '-f', folder.write(`${name}.yaml`, stdout));

@@ -1,7 +1,7 @@
 /** What every kind has to say when its vendor misleads, or someone else has been at the cluster. */
 import { describe, expect, it, onTestFinished } from 'vitest';
 import type { FaultRequest } from '../../shared/model/faults.ts';
-import { SIMULATORS } from '../../infra/sandbox/registry.ts';
+import { SIMULATORS } from '../support/simulators.ts';
 import { expectStatus, FLOWS, type Scene } from './flows.ts';
 import type { Conformance } from './suite.ts';
 

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { documentOf } from '../../cli/convert/render.ts';
-import { KINDS } from '../../shared/kinds/all.ts';
+import { KINDS } from '../../shared/kinds/index.ts';
 import { checkManifest } from '../../shared/model/manifest.ts';
 import { converter } from './support.ts';
 
@@ -99,11 +99,11 @@ test('what cannot be resolved is listed by attribute and line, and the manifest 
   const {
     clusters: [optional],
   } = await run({ 'main.tf': cluster('ssh_key = aws_key_pair.main.id') });
-  expect(checkManifest(optional.manifest, KINDS).valid).toBe(true);
-  expect([optional, clusters[0]].map((each) => checkManifest(documentOf(each), KINDS).valid)).toEqual([
-    false,
-    false,
-  ]);
+  expect((await checkManifest(optional.manifest, KINDS)).valid).toBe(true);
+  const checked = await Promise.all(
+    [optional, clusters[0]].map((each) => checkManifest(documentOf(each), KINDS)),
+  );
+  expect(checked.map(({ valid }) => valid)).toEqual([false, false]);
 });
 
 test('count, for_each, dynamic blocks and local modules are expanded', async () => {

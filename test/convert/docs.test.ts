@@ -5,7 +5,7 @@ import { promisify } from 'node:util';
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
 import { parse } from 'yaml';
 import { PATHS } from '../../infra/paths.ts';
-import { SIMULATORS } from '../../infra/sandbox/registry.ts';
+import { SIMULATORS } from '../support/simulators.ts';
 import { Clock } from '../../shared/model/clock.ts';
 import { scratchFolder } from '../cli/files.ts';
 import { serve } from '../cli/process.ts';

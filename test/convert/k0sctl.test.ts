@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { writeK0sctl } from '../../shared/kinds/k0s/importer/k0sctl/write.ts';
-import { KINDS } from '../../shared/kinds/all.ts';
+import { KINDS } from '../../shared/kinds/index.ts';
 import { parseManifest } from '../../shared/model/manifest.ts';
 import { K0SCTL, k0sSpec } from './fixtures/k0s.ts';
 import { converter } from './support.ts';
@@ -114,12 +114,12 @@ test('documents, variables, anchors, flags and options all arrive', async () => 
 
 test('what export writes converts back to the same spec', async () => {
   const source = RICH.replace(', JOIN_TOKEN: $JOIN_TOKEN', '').replace('hunter22', 'x');
-  const before = parseManifest(
+  const before = await parseManifest(
     (await run({ 'k0sctl.yaml': source }, '.', { environment })).manifests[0],
     KINDS,
   );
   const { manifests, warnings } = await run({ 'k0sctl.yaml': writeK0sctl(before as any, () => {}) });
-  expect([parseManifest(manifests[0], KINDS), warnings]).toEqual([before, []]);
+  expect([await parseManifest(manifests[0], KINDS), warnings]).toEqual([before, []]);
 });
 
 test('export writes a secret as a variable, and says to set it', () => {

@@ -2,7 +2,7 @@ import { describe, expect, test } from 'vitest';
 import { CONVERTERS } from '../../cli/convert/importers.ts';
 import { removedBlocks } from '../../cli/convert/removed-blocks.ts';
 import { renderManifests } from '../../cli/convert/render.ts';
-import { KINDS } from '../../shared/kinds/all.ts';
+import { KINDS } from '../../shared/kinds/index.ts';
 import { castaiSpec, castaiState, CLIENT_SECRET, CLUSTER_TOKEN } from './fixtures/castai-aks.ts';
 import { hopsworksState } from './fixtures/hopsworks.ts';
 import { k0sSpec, k0sState } from './fixtures/k0s.ts';

@@ -1,7 +1,7 @@
 /** The pages of docs/reference, made from the schemas, the CLI and the synthesized definitions. */
 import { buildProgram } from '../../cli/program.ts';
 import { readTemplate } from '../../infra/local/template.ts';
-import { KINDS } from '../../shared/kinds/all.ts';
+import { LOADED_KINDS } from '../support/kinds.ts';
 import { connectionSchema } from '../../shared/model/connection.ts';
 import { eventSchema } from '../../shared/model/events.ts';
 import { manifestSchema } from '../../shared/model/manifest.ts';
@@ -14,7 +14,7 @@ function page(title, ...sections) {
 }
 
 export function referencePages(): Record<string, string> {
-  const kinds = KINDS.map((kind) => [
+  const kinds = LOADED_KINDS.map((kind) => [
     `${kind.name}.md`,
     page(
       `${kind.title}: fields`,

@@ -9,9 +9,9 @@ const cancel = (slipway) => slipway.call('POST', 'clusters/one/cancel');
 /** Version 2 does not boot, and the way back is as the test says. */
 async function startStuck(planRollback, lifecycle = {}) {
   const scene = await startToyWith(toy({}, { lifecycle }));
-  const plain = scene.driver.planRollback;
+  const plain = scene.driver.upgrade.planRollback;
   scene.world.brokenVersion = 2;
-  scene.driver.planRollback = (input) => planRollback(input, plain(input));
+  scene.driver.upgrade.planRollback = (input) => planRollback(input, plain(input));
   const operation = await scene.slipway.apply(toy({ version: 2 }, { lifecycle }));
   expect(operation.status).toBe('needs-attention');
   return { ...scene, operation };
@@ -199,9 +199,9 @@ describe('a cancel', () => {
 
   it('promises no rollback of an upgrade that has none', async () => {
     const { slipway, driver } = await startToyWith();
-    const { plan } = driver;
-    driver.plan = (input) => ({ ...plan(input), onCancel: { irreversible: 'Toy never goes back.' } });
-    driver.planRollback = never;
+    const plan = driver.plan.apply;
+    driver.plan.apply = (input) => ({ ...plan(input), onCancel: { irreversible: 'Toy never goes back.' } });
+    driver.upgrade.planRollback = never;
     let promised;
     slipway.once(isAt('gate'), async () => (promised = (await cancel(slipway)).onCancel));
     expect((await slipway.apply(toy({ version: 2 }))).status).toBe('needs-attention');

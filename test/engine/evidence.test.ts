@@ -80,8 +80,8 @@ describe('a not-found', () => {
   it("does not lose a delete's leftovers to a redeploy", async () => {
     const { slipway, world, driver, step } = await startToyWith();
     const leftover = step('teardown', 'identity');
-    const [cluster] = driver.planDelete();
-    Object.assign(driver, { planDelete: () => [cluster, leftover], planLeftovers: () => [leftover] });
+    const [cluster] = driver.plan.delete();
+    Object.assign(driver.plan, { delete: () => [cluster, leftover], leftovers: () => [leftover] });
     driver.actions.identity = {
       ...driver.actions.delete,
       start: async () => (world.sent.push('identity'), done),
@@ -314,7 +314,7 @@ describe('a check', () => {
 
   it('names what is left to do when no field differs', async () => {
     const { slipway, driver, step } = await startToyWith();
-    driver.plan = () => ({
+    driver.plan.apply = () => ({
       changes: [],
       steps: [step('configure', 'scale', 1, { title: 'Roll the nodes' })],
     });

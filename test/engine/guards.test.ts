@@ -11,8 +11,8 @@ const window = { maintenance_window: { start: '0 2 * * 6', duration: '4h', time_
 
 /** Has the toy's scale step carry these flags. */
 function flagSteps(driver, flags) {
-  const { plan } = driver;
-  driver.plan = (input) => ({
+  const plan = driver.plan.apply;
+  driver.plan.apply = (input) => ({
     ...plan(input),
     steps: plan(input).steps.map((step) => ({ ...step, ...flags })),
   });
@@ -47,8 +47,8 @@ describe('deletion protection', () => {
     'keeps a new restore_backup from a rollback, with protection %s in it',
     async (stays) => {
       const { slipway, world, driver } = await startToyWith(toy({}, { lifecycle }));
-      const { planRollback } = driver;
-      driver.planRollback = (input) =>
+      const { planRollback } = driver.upgrade;
+      driver.upgrade.planRollback = (input) =>
         input.lifecycle.upgrade.restore_backup ? planRollback(input) : { impossible: 'It takes the backup.' };
       world.brokenVersion = 2;
       const allowing = { deletion_protection: stays, upgrade: { restore_backup: true } };
@@ -128,16 +128,16 @@ describe('approval', () => {
   it("cannot come from an unfinished upgrade's author when a retry goes on with it after another change", async () => {
     const { world, driver, as, approve } = await startAsking();
     world.brokenVersion = 2;
-    driver.planRollback = () => ({ impossible: 'The data has been migrated.' });
+    driver.upgrade.planRollback = () => ({ impossible: 'The data has been migrated.' });
     await as('alice', 'PUT', '', toy({ version: 2 }, { lifecycle }));
     await approve('bob');
-    const { plan } = driver;
-    driver.plan = () => {
+    const plan = driver.plan.apply;
+    driver.plan.apply = () => {
       throw new SlipwayError('refused', 'No downgrade.');
     };
     await as('bob', 'PUT', '', toy({}, { lifecycle, labels: { team: 'b' } }));
     await approve('carol');
-    driver.plan = plan;
+    driver.plan.apply = plan;
     await as('carol', 'POST', '/retry');
     expect([await approve('alice'), await approve('bob')]).toEqual([422, 202]);
   });

@@ -14,13 +14,13 @@ async function startPlaced(secrets, zone) {
   const { slipway, driver, world } = scene;
   const { observe, actions } = driver;
   const { start } = actions.create;
-  driver.memory = z.object({ id: z.string().optional(), place: z.string().optional() });
+  driver.state = z.object({ id: z.string().optional(), place: z.string().optional() });
   actions.create.start = async (context, goal) => {
-    await context.remember({ id: 'toy-1', place: `/zones/${context.spec.zone}` });
+    await context.saveState({ id: 'toy-1', place: `/zones/${context.spec.zone}` });
     return start(context, goal);
   };
-  driver.observe = async ({ memory }) =>
-    memory.id === 'toy-1' && memory.place === `/zones/${world.cluster?.zone}` ? observe() : undefined;
+  driver.observe = async ({ state }) =>
+    state.id === 'toy-1' && state.place === `/zones/${world.cluster?.zone}` ? observe() : undefined;
   await slipway.setConnection('toys', connection(secrets));
   expect((await slipway.apply(toy({ zone }))).status).toBe('succeeded');
   return scene;
@@ -77,7 +77,7 @@ describe('a secret store that lags', () => {
   it('gives a step what the step before put in the vault', async () => {
     const { slipway, driver, kind } = await startToyWith();
     const read: unknown[] = [];
-    Object.assign(kind, { keepsSecrets: true });
+    Object.assign(kind, { requires: { vault: true } });
     slipway.areSecretsStale = true;
     driver.actions.scale.start = async ({ vault }, nodes) => {
       read.push(vault.get('token'));

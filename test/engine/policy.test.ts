@@ -169,10 +169,10 @@ describe('an upgrade', () => {
   it('is not called rolled back while the old version is not seen', async () => {
     const { slipway, world, driver } = await startToyWith();
     world.brokenVersion = 2;
-    const { planRollback } = driver;
-    driver.planRollback = () => ({ steps: [] });
+    const { planRollback } = driver.upgrade;
+    driver.upgrade.planRollback = () => ({ steps: [] });
     expect((await slipway.apply(toy({ version: 2 }))).status).toBe('needs-attention');
-    driver.planRollback = planRollback;
+    driver.upgrade.planRollback = planRollback;
     expect((await slipway.run('rollback', 'one')).status).toBe('succeeded');
     expect((await slipway.get('one')).status).toBe('ready');
   });

@@ -215,10 +215,10 @@ describe('a long operation', () => {
     slipway.once(
       () => world.sent.length > 0,
       () => {
-        const { plan } = driver;
+        const plan = driver.plan.apply;
         driver.version = 2;
         driver.actions = { version: driver.actions.version, resize: driver.actions.scale };
-        driver.plan = (input) => {
+        driver.plan.apply = (input) => {
           const { steps, changes } = plan(input);
           return {
             changes,
@@ -240,7 +240,7 @@ describe('a long operation', () => {
       () => world.sent.length > 0,
       () => {
         driver.version = 2;
-        driver.plan = () => ({
+        driver.plan.apply = () => ({
           changes: [],
           steps: [step('configure', 'delete', undefined, { destructive: true })],
         });

@@ -56,7 +56,7 @@ export async function startToy() {
   const effects = { version: 'upgrade', zone: 'replace' };
   const driver: any = {
     version: 1,
-    memory: z.object({}),
+    state: z.object({}),
     actions: {
       create: action(
         () => world.cluster,
@@ -88,23 +88,28 @@ export async function startToy() {
         : world.cluster && { id: 'toy-1', spec: structuredClone(world.cluster), outputs: {}, facts: {} },
     adopt: async () => undefined,
     health: () => world.health(),
-    plan({ spec, observed }) {
-      const now = observed?.spec ?? { ...spec, nodes: 0, addons: [] };
-      const missing = spec.addons.filter((addon) => !now.addons.includes(addon));
-      const steps = [
-        !observed && step('provision', 'create', spec),
-        now.version !== spec.version && step('upgrade', 'version', spec.version),
-        now.nodes !== spec.nodes && step('configure', 'scale', spec.nodes),
-        ...missing.map((addon) => step('configure', 'addon', addon, { title: addon, batch: 'addons' })),
-      ];
-      return {
-        steps: steps.filter(Boolean),
-        changes: diff(now, spec, ([key]) => effects[key] ?? 'in-place'),
-      };
+    plan: {
+      apply({ spec, observed }) {
+        const now = observed?.spec ?? { ...spec, nodes: 0, addons: [] };
+        const missing = spec.addons.filter((addon) => !now.addons.includes(addon));
+        const steps = [
+          !observed && step('provision', 'create', spec),
+          now.version !== spec.version && step('upgrade', 'version', spec.version),
+          now.nodes !== spec.nodes && step('configure', 'scale', spec.nodes),
+          ...missing.map((addon) => step('configure', 'addon', addon, { title: addon, batch: 'addons' })),
+        ];
+        return {
+          steps: steps.filter(Boolean),
+          changes: diff(now, spec, ([key]) => effects[key] ?? 'in-place'),
+        };
+      },
+      delete: () => [step('teardown', 'delete', undefined, { destructive: true })],
     },
-    planDelete: () => [step('teardown', 'delete', undefined, { destructive: true })],
-    planRollback: ({ spec }) => ({ steps: [step('rollback', 'version', spec.version)] }),
-    upgradedSpec: (previous, desired) => ({ ...previous, version: desired.version }),
+    upgrade: {
+      planRollback: ({ spec }) => ({ steps: [step('rollback', 'version', spec.version)] }),
+      specAfter: (previous, desired) => ({ ...previous, version: desired.version }),
+    },
+    preflight: {},
   };
   const kind = {
     name: 'toy',
@@ -112,7 +117,7 @@ export async function startToy() {
     spec: specSchema,
     connection: z.strictObject({ key: z.string() }),
     publicConnectionFields: [],
-    loadDriver: async () => driver,
+    driver,
   };
 
   const slipway = await startHarness({ simulate: [], kinds: [kind] });

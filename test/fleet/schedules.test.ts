@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { KINDS } from '../../shared/kinds/all.ts';
+import { KINDS } from '../../shared/kinds/index.ts';
 import { nextFires } from '../../shared/model/cron.ts';
 import { checkManifest } from '../../shared/model/manifest.ts';
 import { startToy, toy } from '../engine/toy.ts';
@@ -149,8 +149,8 @@ describe('validation', () => {
       'at least 5m',
     ],
     [{ drift: { interval: 'often' } }, 'drift.interval', 'duration'],
-  ])('refuses %j', (lifecycle, path, message) => {
-    expect((checkManifest(cluster('a', lifecycle), KINDS) as any).violations).toContainEqual({
+  ])('refuses %j', async (lifecycle, path, message) => {
+    expect(((await checkManifest(cluster('a', lifecycle), KINDS)) as any).violations).toContainEqual({
       path: ['lifecycle', ...path.split('.')],
       message: expect.stringContaining(message),
     });
@@ -161,7 +161,9 @@ describe('validation', () => {
     await expect(slipway.plan(toy({}, { lifecycle: { sleep } }))).rejects.toThrow(
       'kind toy cannot be stopped',
     );
-    expect(checkManifest(cluster('a', { sleep }, { update_state: 'start' }), KINDS).valid).toBe(false);
+    expect((await checkManifest(cluster('a', { sleep }, { update_state: 'start' }), KINDS)).valid).toBe(
+      false,
+    );
   });
 
   it('shows in a plan when the schedules will fire', async () => {

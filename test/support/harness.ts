@@ -7,9 +7,9 @@ import { jsonLinesLog } from '../../infra/local/log.ts';
 import { connectSimulator, toolFor } from '../../infra/local/sandbox.ts';
 import { startStack, type LocalStack } from '../../infra/local/stack.ts';
 import { readTemplate } from '../../infra/local/template.ts';
-import { SIMULATORS } from '../../infra/sandbox/registry.ts';
+import { SIMULATORS } from './simulators.ts';
 import type { Simulator } from '../../shared/model/simulator.ts';
-import { KINDS } from '../../shared/kinds/all.ts';
+import { KINDS } from '../../shared/kinds/index.ts';
 import { Clock } from '../../shared/model/clock.ts';
 import type { Cluster } from '../../shared/model/cluster.ts';
 import { SlipwayError } from '../../shared/model/errors.ts';
@@ -79,7 +79,7 @@ export class Harness {
   async open({ simulate = ['hopsworks'], kinds = KINDS, vendorTimeScale = 1 }: HarnessOptions) {
     this.stack = await startStack({
       template,
-      kinds: Object.fromEntries(kinds.map((kind) => [kind.name, async () => kind])),
+      kinds,
       clock: this.clock,
       log: jsonLinesLog((line) => this.logs.push(line)),
       secrets: {

@@ -1,7 +1,7 @@
 import { parseConnection, type Connection, type ConnectionSummary } from '../../model/connection.ts';
 import { messageOf, SlipwayError } from '../../model/errors.ts';
 import type { Candidate } from '../../model/services.ts';
-import { loadKinds } from '../../model/kind.ts';
+
 import { assertWithinLimits, LIMITS } from '../../model/limits.ts';
 import { ROUTES, type ResponseOf } from '../../model/routes.ts';
 import { parse } from '../../model/validation.ts';
@@ -16,7 +16,7 @@ export async function setConnection(
   document: unknown,
   force: boolean = false,
 ): Promise<ResponseOf<'setConnection'>> {
-  const connection = parseConnection(document, await loadKinds(runtime.kinds));
+  const connection = await parseConnection(document, runtime.kinds);
   const existing = await runtime.store.connections.summary(name);
   if (existing && existing.kind !== connection.kind) await assertUnused(runtime, name, 'change its kind');
   const isInUse = existing && (await firstUser(runtime, name));

@@ -2,7 +2,7 @@
 import * as z from 'zod';
 import { errorCodeSchema, messageOf, SlipwayError } from '../../model/errors.ts';
 import type { Inquiry } from '../../model/services.ts';
-import { loadKind } from '../../model/kind.ts';
+import { kindNamed, load, withSchemas } from '../../model/kind.ts';
 import type { Manifest } from '../../model/manifest.ts';
 import type { ClusterRecord } from '../../store/records.ts';
 import { prepareConnectionChange } from '../connections/change.ts';
@@ -49,12 +49,12 @@ export async function answerInquiry(runtime: Runtime, name: string, inquiry: Inq
 async function checkConnection(runtime: Runtime, name: string): Promise<string> {
   const stored = await runtime.store.connections.reveal(name);
   if (!stored) throw new SlipwayError('not-found', `There is no connection named "${name}".`);
-  const kind = await loadKind(runtime.kinds, stored.kind);
+  const kind = await withSchemas(kindNamed(runtime.kinds, stored.kind));
   const masking = new Masking(kind, stored);
   const signal = AbortSignal.timeout(ANSWER_SECONDS * 1000);
-  const driver = await kind.loadDriver();
+  const driver = await load(kind.driver);
   try {
-    const checked = await driver.checkConnection?.({
+    const checked = await driver.preflight?.connection?.({
       connection: credentialsOf(kind, name, stored),
       signal,
       clock: runtime.clock,
@@ -88,8 +88,9 @@ async function ask(
       if (!driver.kubeconfig) throw unable('kubeconfig');
       return driver.kubeconfig(context);
     }
-    if (!driver.trustHost) throw unable('host keys');
-    return driver.trustHost(context, inquiry.host, inquiry.fingerprint);
+    const query = session.kind.queries?.[inquiry.query];
+    if (!query) throw unable(`query "${inquiry.query}"`);
+    return query.run(context, query.input.parse(inquiry.input));
   });
 }
 

@@ -4,7 +4,7 @@ import type { Connection } from '../../model/connection.ts';
 import type { Context, Driver, DriverTypes, Observation, Power } from '../../model/driver.ts';
 import { messageOf, NameTakenError, shorten, SlipwayError, TransientError } from '../../model/errors.ts';
 import type { Flags } from '../../model/services.ts';
-import { loadKind, type Kind, type Spec } from '../../model/kind.ts';
+import { kindNamed, load, withSchemas, type LoadedKind, type Spec } from '../../model/kind.ts';
 import type { Lifecycle } from '../../model/lifecycle.ts';
 import type { Manifest } from '../../model/manifest.ts';
 import type { Step } from '../../model/plan.ts';
@@ -41,7 +41,7 @@ export interface Subject {
 }
 
 interface Equipment {
-  readonly kind: Kind;
+  readonly kind: LoadedKind;
   readonly driver: Driver;
   readonly masking: Masking;
   readonly vault: ClusterVault;
@@ -54,14 +54,14 @@ const MESSAGE_LIMIT = 3000;
 const DRIVER_SECONDS = STEP_TIMEOUT_SECONDS - 60;
 
 /** The part of a stored connection that is the kind's own. */
-export function credentialsOf(kind: Kind, name: string, connection: Connection): unknown {
+export function credentialsOf(kind: LoadedKind, name: string, connection: Connection): unknown {
   const { kind: _kind, secrets: _secrets, rate_limit: _rateLimit, ...fields } = connection;
   return parse(kind.connection, fields, `Connection "${name}"`);
 }
 
 /** A driver at work on one cluster. Secrets go in through `context`, and nothing comes out unmasked. */
 export class DriverSession {
-  readonly kind: Kind;
+  readonly kind: LoadedKind;
   readonly driver: Driver;
   readonly masking: Masking;
   readonly context: Context<DriverTypes>;
@@ -70,9 +70,9 @@ export class DriverSession {
 
   static async open(runtime: Runtime, subject: Subject): Promise<DriverSession> {
     const { manifest, previous, record } = subject;
-    const kind = await loadKind(runtime.kinds, manifest.kind);
+    const kind = await withSchemas(kindNamed(runtime.kinds, manifest.kind));
     const [driver, connection, stored] = await Promise.all([
-      kind.loadDriver(),
+      load(kind.driver),
       subject.connection ?? runtime.store.connections.reveal(manifest.connection),
       readMapping(runtime, manifest.name, record.memory),
     ]);
@@ -81,7 +81,7 @@ export class DriverSession {
     const credentials = credentialsOf(kind, manifest.connection, connection);
     const masking = new Masking(kind, connection, [manifest.name, manifest.spec, previous?.spec]);
     const vault = new ClusterVault(runtime.store.vaults, record.marker, record.vault, masking);
-    if (kind.keepsSecrets || record.vault) await vault.load();
+    if (kind.requires?.vault || record.vault) await vault.load();
     const state = unpackState(stored, record.vendorId, masking, vault);
     return new DriverSession(
       runtime,
@@ -102,7 +102,7 @@ export class DriverSession {
     this.masking = masking;
 
     const { manifest, previous, save } = subject;
-    let memory = driver.memory.parse(state) as object;
+    let memory = driver.state.parse(state) as object;
     // Steps of a batch remember side by side, and an older state must not be written after a newer one.
     const oneAtATime = pLimit(1);
     const signal = AbortSignal.timeout((subject.seconds ?? DRIVER_SECONDS) * 1000);
@@ -123,7 +123,7 @@ export class DriverSession {
       vault: {
         get: (name) => vault.contents.get(name),
         async put(name, value): Promise<void> {
-          if (!kind.keepsSecrets || !save) throw new Error('This vault cannot be written.');
+          if (!kind.requires?.vault || !save) throw new Error('This vault cannot be written.');
           await vault.put(name, value);
           await oneAtATime(() => save({ vault: vault.ref }));
         },
@@ -132,10 +132,10 @@ export class DriverSession {
       runTool: (name, call) => runtime.toolFor(name, manifest.connection)(call, signal),
       clock: runtime.clock,
       redact: (credential) => masking.alsoRedact(credential),
-      get memory(): object {
+      get state(): object {
         return memory;
       },
-      remember: async (update: object): Promise<void> => {
+      saveState: async (update: object): Promise<void> => {
         memory = { ...memory, ...update };
         if (save) await oneAtATime(async () => save(await this.storeState()));
       },
@@ -144,19 +144,19 @@ export class DriverSession {
 
   /** The vendor's id, if the driver has stored one. */
   get storedId(): string | undefined {
-    const { id } = this.context.memory as DriverState;
+    const { id } = this.context.state as DriverState;
     return typeof id === 'string' ? id : undefined;
   }
 
   /** Stores the driver's state as it is now, and returns what to put on the record. */
   async storeState(): Promise<SavedState> {
-    const { name, memory } = this.context;
-    const packed = await packState(memory as DriverState, this.masking, this.#vault);
+    const { name, state } = this.context;
+    const packed = await packState(state as DriverState, this.masking, this.#vault);
     const ref = await passing('The table', this.#runtime.store.documents.put(name, packed));
     return { memory: ref, vault: this.#vault.ref };
   }
 
-  /** The context with more members. Spreading it would freeze `memory`, which `remember` moves. */
+  /** The context with more members. Spreading it would freeze `state`, which `saveState` moves. */
   contextWith<Extra extends object>(extra: Extra): Context<DriverTypes> & Extra {
     const context = Object.defineProperties({}, Object.getOwnPropertyDescriptors(this.context));
     return Object.assign(context as Context<DriverTypes>, extra);

@@ -3,7 +3,7 @@ import * as z from 'zod';
 import { shorten, SlipwayError } from '../../model/errors.ts';
 import { nameSchema } from '../../model/fields.ts';
 import { isRecord } from '../../model/json.ts';
-import { loadKinds, type Kinds } from '../../model/kind.ts';
+import { type Kinds } from '../../model/kind.ts';
 import { parseManifest } from '../../model/manifest.ts';
 import type { Machine } from '../../model/phases.ts';
 import { parse } from '../../model/validation.ts';
@@ -51,7 +51,7 @@ export async function enterMachine(
 
 async function admit(runtime: Runtime, { machine, input, executionName, startedAt }: Entry): Promise<Ticket> {
   const { id, cluster } = await submit(runtime, {
-    ...readInput(await loadKinds(runtime.kinds), machine, input),
+    ...(await readInput(runtime.kinds, machine, input)),
     requestedBy: `execution:${machine}:${executionName}`,
     // This task may be retried after it has taken the lock.
     idempotencyKey: [machine, executionName, startedAt].join(),
@@ -63,20 +63,20 @@ async function admit(runtime: Runtime, { machine, input, executionName, startedA
   return { cluster, operation: id, epoch: isOurs ? record.epoch : 0 };
 }
 
-function readInput(
+async function readInput(
   kinds: Kinds,
   machine: Machine,
   input: unknown,
-): Pick<Submission, 'cluster' | 'request' | 'manifest'> {
+): Promise<Pick<Submission, 'cluster' | 'request' | 'manifest'>> {
   if (machine === 'delete') {
     const { name } =
       isRecord(input) && 'spec' in input
-        ? parseManifest(input, kinds)
+        ? await parseManifest(input, kinds)
         : parse(z.strictObject({ name: nameSchema }), input, 'The input');
     return { cluster: name, request: { verb: 'delete' } };
   }
   const { manifest: document, ...flags } =
     isRecord(input) && 'manifest' in input ? parse(flaggedSchema, input, 'The input') : { manifest: input };
-  const manifest = parseManifest(document, kinds);
+  const manifest = await parseManifest(document, kinds);
   return { cluster: manifest.name, request: { verb: 'apply', ...flags }, manifest };
 }

@@ -1,9 +1,10 @@
 /** The phases that make outcomes true: nothing is called done until a look shows it healthy and as wanted. */
 import type { Clock } from '../../model/clock.ts';
+import { upgradesOf } from '../drivers/upgrades.ts';
 import { failed, type Progress } from '../../model/driver.ts';
 import { SlipwayError, TransientError } from '../../model/errors.ts';
 import { formatSeconds, secondsOf } from '../../model/fields.ts';
-import { loadKind } from '../../model/kind.ts';
+import { kindNamed, load } from '../../model/kind.ts';
 import type { Phase } from '../../model/phases.ts';
 import type { Step } from '../../model/plan.ts';
 import type { Failure, LockedRecord, OpenOperation } from '../../store/records.ts';
@@ -87,8 +88,8 @@ export function rollbackGate(run: Run): Promise<number | undefined> {
 export async function commit(run: Run): Promise<undefined> {
   const { runtime, lease } = run;
   const { desired, previous = desired } = await manifestsOf(run);
-  const driver = await (await loadKind(runtime.kinds, desired.kind)).loadDriver();
-  const upgraded = { ...previous, spec: driver.upgradedSpec(previous.spec, desired.spec) };
+  const driver = await load(kindNamed(runtime.kinds, desired.kind).driver);
+  const upgraded = { ...previous, spec: upgradesOf(driver).specAfter(previous.spec, desired.spec) };
   const manifest = await runtime.store.documents.put(lease.record.name, upgraded);
   const { steps } = await readPlan(runtime, lease.record);
   await lease.update((record) => {

@@ -9,16 +9,16 @@ export const isGone: Judge = ({ kind }, observed) =>
   observed ? pending(`${kind.title} still shows the cluster.`) : done;
 
 const hasPower = healthyAnd(({ driver, context }, observed) =>
-  driver.planPower?.({ ...context, observed }).map(({ title }) => title),
+  driver.plan.power?.({ ...context, observed }).map(({ title }) => title),
 );
 
 export const matchesSpec = healthyAnd(({ driver, context }, observed) =>
-  driver.plan({ ...context, previous: context.spec, observed }).steps.map(({ title }) => title),
+  driver.plan.apply({ ...context, previous: context.spec, observed }).steps.map(({ title }) => title),
 );
 
 export const hasVersion = healthyAnd(({ driver, context }, observed) =>
-  driver
-    .plan({ ...context, previous: context.spec, observed })
+  driver.plan
+    .apply({ ...context, previous: context.spec, observed })
     .changes.filter(({ effect }) => effect === 'upgrade')
     .map(({ path }) => `change ${path}`),
 );

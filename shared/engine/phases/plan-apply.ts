@@ -1,4 +1,5 @@
 /** Planning under the lock, for the verbs that bring a manifest. */
+import { upgradesOf } from '../drivers/upgrades.ts';
 import { SlipwayError } from '../../model/errors.ts';
 import { sameJson } from '../../model/json.ts';
 import type { Manifest } from '../../model/manifest.ts';
@@ -145,8 +146,8 @@ function finishesUpgrade(
   if (state !== 'needs-attention' || type !== 'update' || !applied || !poll) return false;
   const { driver } = poll.session;
   return !sameJson(
-    driver.upgradedSpec(applied.spec, desired.spec),
-    driver.upgradedSpec(applied.spec, applied.spec),
+    upgradesOf(driver).specAfter(applied.spec, desired.spec),
+    upgradesOf(driver).specAfter(applied.spec, applied.spec),
   );
 }
 
@@ -157,8 +158,8 @@ async function runningManifest({ session, observed }: Poll, applied: Manifest): 
   if (!observed || !previous) return applied;
   const running = await session.call(
     () =>
-      driver.runningSpec?.({ ...context, previous, observed }) ??
-      driver.upgradedSpec(previous, observed.spec),
+      upgradesOf(driver).runningSpec?.({ ...context, previous, observed }) ??
+      upgradesOf(driver).specAfter(previous, observed.spec),
   );
   if (sameJson(running, previous)) return applied;
   return {

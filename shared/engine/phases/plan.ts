@@ -1,7 +1,8 @@
 /** The first phase: poll, plan under the lock, and refuse whatever must not run. */
+import { upgradesOf } from '../drivers/upgrades.ts';
 import { diff } from '../../model/diff.ts';
 import { SlipwayError } from '../../model/errors.ts';
-import { loadKind } from '../../model/kind.ts';
+import { kindNamed, load } from '../../model/kind.ts';
 import type { Manifest } from '../../model/manifest.ts';
 import type { Request, StoredPlan } from '../../store/records.ts';
 import { guardRefusal } from '../policy/guards.ts';
@@ -132,10 +133,10 @@ async function planRequestedRollback(run: Run): Promise<undefined> {
   const applied = await appliedManifest(runtime, lease.record);
   if (!applied || !lastUpgrade)
     throw new SlipwayError('refused', `Cluster "${name}" has no upgrade to roll back.`);
-  const driver = await (await loadKind(runtime.kinds, applied.kind)).loadDriver();
+  const driver = await load(kindNamed(runtime.kinds, applied.kind).driver);
   const side = async (ref: string): Promise<Manifest> => ({
     ...applied,
-    spec: driver.upgradedSpec(applied.spec, (await readManifest(runtime, name, ref)).spec),
+    spec: upgradesOf(driver).specAfter(applied.spec, (await readManifest(runtime, name, ref)).spec),
   });
   const [old, upgraded] = await Promise.all([side(lastUpgrade.from), side(lastUpgrade.to)]);
   const stored = { ...NO_STEPS, changes: presentChanges(diff(upgraded.spec, old.spec, () => 'upgrade')) };

@@ -1,3 +1,4 @@
+import { upgradesOf } from '../drivers/upgrades.ts';
 import { SlipwayError, TransientError } from '../../model/errors.ts';
 import type { Step } from '../../model/plan.ts';
 import type { DriverSession, Observed } from '../drivers/session.ts';
@@ -95,7 +96,7 @@ async function askDriver(
   const { driver, context } = session;
   const flags = { ...context.flags, restoreBackup };
   try {
-    const plan = await session.call(() => driver.planRollback({ ...context, flags, observed }));
+    const plan = await session.call(() => upgradesOf(driver).planRollback({ ...context, flags, observed }));
     return 'impossible' in plan ? { impossible: session.message(plan.impossible) } : plan;
   } catch (error) {
     if (!(error instanceof SlipwayError) || error instanceof TransientError) throw error;

@@ -1,5 +1,5 @@
 /** What every phase works with, and the moves that take an operation from one phase to the next. */
-import { loadKindIfKnown } from '../../model/kind.ts';
+import { findKind } from '../../model/kind.ts';
 import { FORWARD_PHASES, isStepPhase, ROLLBACK_PHASES, type Phase } from '../../model/phases.ts';
 import type { Step } from '../../model/plan.ts';
 import type { Ending, Failure, LockedRecord, OpenOperation } from '../../store/records.ts';
@@ -98,8 +98,8 @@ export function storeDesired(record: LockedRecord): void {
 export async function hasVault({ runtime, lease }: Run): Promise<boolean> {
   const { name, manifest, vault } = lease.record;
   const stored = await readOptionalManifest(runtime, name, manifest);
-  const kind = stored && (await loadKindIfKnown(runtime.kinds, stored.kind));
-  return vault !== undefined || kind?.keepsSecrets === true;
+  const kind = stored && findKind(runtime.kinds, stored.kind);
+  return vault !== undefined || kind?.requires?.vault === true;
 }
 
 /** Drops all that was known of the cluster. Its history stays. */

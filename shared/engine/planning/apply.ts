@@ -3,20 +3,13 @@ import { diff } from '../../model/diff.ts';
 import { SlipwayError, TransientError } from '../../model/errors.ts';
 import type { Flags } from '../../model/services.ts';
 import { mapStrings, sameJson, withFallback } from '../../model/json.ts';
-import { loadKind } from '../../model/kind.ts';
+import { kindNamed } from '../../model/kind.ts';
 import type { Manifest } from '../../model/manifest.ts';
 import type { PlanType, Step } from '../../model/plan.ts';
 import type { ClusterRecord } from '../../store/records.ts';
 import { applyRefusal } from './refusal.ts';
 import { DriverSession, type Observed } from '../drivers/session.ts';
-import {
-  planDigest,
-  planSteps,
-  presentChanges,
-  type ApplyRequest,
-  type Planned,
-  type Poll,
-} from './plan.ts';
+import { planDigest, planSteps, presentChanges, type ApplyRequest, type Planned, type Poll } from './plan.ts';
 import type { Runtime } from '../runtime.ts';
 import { changesOutsideSpec, liftsGuard, lifecycleNotes, planSettings } from './settings.ts';
 import { appliedManifest } from '../stored.ts';
@@ -66,7 +59,7 @@ async function pollFor(
   options: ApplyOptions<unknown>,
 ): Promise<Poll> {
   const applied = await appliedManifest(runtime, record);
-  const requestedPower = (await loadKind(runtime.kinds, manifest.kind)).requestedPower?.(manifest.spec);
+  const requestedPower = kindNamed(runtime.kinds, manifest.kind).requestedPower?.(manifest.spec);
   const session = await DriverSession.open(runtime, {
     manifest,
     previous: applied,
@@ -91,7 +84,7 @@ async function planFrom(
 ): Promise<Planned> {
   const { session, observed } = poll;
   const applied = await appliedManifest(runtime, record);
-  if (!observed) await session.call(() => session.driver.checkCreation?.(session.context));
+  if (!observed) await session.call(() => session.driver.preflight?.creation?.(session.context));
 
   const { replaces, ...found } = await session.call(() => planSteps(session, observed));
   const desired = { ...manifest, spec: withFallback(manifest.spec, session.masking.conceal(found.pins)) };

@@ -36,7 +36,7 @@ export async function planImport(
 
   const power = observed.power ?? 'running';
   const requested = kind.requestedPower?.(manifest.spec) ?? power;
-  const found = await session.call(() => driver.plan({ ...context, power, observed }));
+  const found = await session.call(() => driver.plan.apply({ ...context, power, observed }));
   const changes = presentChanges(masking.concealChanges(found.changes, undefined));
   const fixed = changes.filter(({ effect }) => effect === 'replace').map(({ path }) => path);
   // What is stored has to be true, as a rollback aims for it.

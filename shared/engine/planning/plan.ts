@@ -38,12 +38,12 @@ export function planSteps(
 ): DriverPlan & { replaces: boolean } {
   const { driver, context } = session;
   const afresh = { ...context, observed: undefined, power: 'running' as const };
-  if (!observed) return { ...driver.plan(afresh), replaces: false };
+  if (!observed) return { ...driver.plan.apply(afresh), replaces: false };
 
-  const plan = driver.plan({ ...context, observed });
+  const plan = driver.plan.apply({ ...context, observed });
   if (!plan.changes.some(({ effect }) => effect === 'replace')) return { ...plan, replaces: false };
-  const removal = driver.planDelete({ ...context, spec: context.previous ?? context.spec, observed });
-  const creation = driver.plan({ ...afresh, memory: driver.memory.parse({}) });
+  const removal = driver.plan.delete({ ...context, spec: context.previous ?? context.spec, observed });
+  const creation = driver.plan.apply({ ...afresh, state: driver.state.parse({}) });
   return {
     ...creation,
     steps: [...inPhase('teardown', removal), ...creation.steps],
@@ -55,7 +55,7 @@ export function planSteps(
 
 /** A delete goes ahead even when no poll shows the cluster. */
 export function removalSteps({ driver, context }: DriverSession, observed: Observed | undefined): Step[] {
-  return observed ? driver.planDelete({ ...context, observed }) : (driver.planLeftovers?.(context) ?? []);
+  return observed ? driver.plan.delete({ ...context, observed }) : (driver.plan.leftovers?.(context) ?? []);
 }
 
 /** The steps of a stop, a start or a task. */
@@ -69,7 +69,7 @@ export function errandSteps(
   const subject = 'subject' in request ? request.subject : undefined;
   return inPhase(
     'configure',
-    (task ? driver.planTask?.(input, task, subject) : driver.planPower?.(input)) ?? [],
+    (task ? driver.tasks?.[task]?.(input, subject) : driver.plan.power?.(input)) ?? [],
   );
 }
 

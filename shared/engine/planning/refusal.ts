@@ -48,7 +48,7 @@ async function repeatRefusal(
   const { operation, target, to, outcome = 'rolled-back' } = rejected;
   const tried = await readOptionalManifest(runtime, name, to);
   const { spec } = plan.desired;
-  const leadsThere = tried && sameJson(plan.poll?.session.driver.upgradedSpec(spec, tried.spec), spec);
+  const leadsThere = tried && sameJson(plan.poll?.session.driver.upgrade?.specAfter(spec, tried.spec), spec);
   if (!leadsThere && target !== upgradeTarget(plan.changes)) return undefined;
 
   const canRetry = operation === lastOperation && outcome !== 'rolled-back-by-hand';

@@ -1,7 +1,7 @@
 /** What may be asked of a cluster. The stored lifecycle governs, so a manifest cannot lift its own guard. */
 import { SlipwayError } from '../../model/errors.ts';
 import type { Flags } from '../../model/services.ts';
-import { loadKind } from '../../model/kind.ts';
+import { kindNamed } from '../../model/kind.ts';
 import type { Manifest } from '../../model/manifest.ts';
 import type { Change, Step } from '../../model/plan.ts';
 import type { ClusterRecord, Request } from '../../store/records.ts';
@@ -78,12 +78,12 @@ async function refusalOf(
       return undefined;
     case 'stop':
     case 'start':
-      if ((await loadKind(runtime.kinds, applied.kind)).requestedPower) return readOnlyRefusal(applied);
+      if (kindNamed(runtime.kinds, applied.kind).requestedPower) return readOnlyRefusal(applied);
       return `A cluster of kind ${applied.kind} cannot be stopped or started.`;
     case 'backup':
     case 'restore':
     case 'rotate':
-      if (!(await loadKind(runtime.kinds, applied.kind)).tasks?.includes(request.verb)) {
+      if (!kindNamed(runtime.kinds, applied.kind).tasks?.includes(request.verb)) {
         return `\`slipway ${request.verb}\` is not for clusters of kind ${applied.kind}.`;
       }
       if (request.verb === 'backup') return undefined;

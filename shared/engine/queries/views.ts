@@ -3,7 +3,7 @@ import { isoTime } from '../../model/clock.ts';
 import type { Cluster, ClusterStatus } from '../../model/cluster.ts';
 import { driftSchema } from '../../model/drift.ts';
 import { SlipwayError } from '../../model/errors.ts';
-import { loadKindIfKnown, versionOf } from '../../model/kind.ts';
+import { findKind, versionOf } from '../../model/kind.ts';
 import type { Operation, OperationType, StepReport } from '../../model/operation.ts';
 import type { Step } from '../../model/plan.ts';
 import type { Page } from '../../model/routes.ts';
@@ -192,7 +192,7 @@ async function viewCluster(runtime: Runtime, record: ClusterRecord): Promise<Clu
     spec,
     lifecycle,
     outputs,
-    version: versionOf(await loadKindIfKnown(runtime.kinds, kind), spec),
+    version: versionOf(findKind(runtime.kinds, kind), spec),
     runningVersion: record.runningVersion,
     observedAt: record.observedAt === undefined ? undefined : isoTime(record.observedAt),
     drift,

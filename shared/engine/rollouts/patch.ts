@@ -4,13 +4,17 @@ import type { Kinds } from '../../model/kind.ts';
 import { checkManifest, parseManifest, type Manifest } from '../../model/manifest.ts';
 
 /** The manifest with new values at these paths, validated. */
-export function patched(manifest: Manifest, set: Record<string, unknown>, kinds: Kinds): Manifest {
+export async function patched(
+  manifest: Manifest,
+  set: Record<string, unknown>,
+  kinds: Kinds,
+): Promise<Manifest> {
   const document = structuredClone(manifest);
   const paths = Object.entries(set).map(([text, value]) => ({ path: parsePath(text), value }));
   for (const { path, value } of paths) setAt(document, path, value);
 
   // A command line has only text. Where the field wants something else, the text is read as JSON.
-  const checked = checkManifest(document, kinds);
+  const checked = await checkManifest(document, kinds);
   for (const { path, value } of paths) {
     const isRefused =
       !checked.valid && checked.violations.some((violation) => violation.path.join() === path.join());

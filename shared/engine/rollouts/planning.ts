@@ -4,7 +4,7 @@ import { diff } from '../../model/diff.ts';
 import { digestOf } from '../../model/digest.ts';
 import { shorten, SlipwayError } from '../../model/errors.ts';
 import { isRecord, sameJson, withFallback } from '../../model/json.ts';
-import { loadKinds } from '../../model/kind.ts';
+
 import { parseManifest, type Manifest } from '../../model/manifest.ts';
 import type { Change } from '../../model/plan.ts';
 import { MAX_ROLLOUT_TARGETS, type RolloutRequest, type Strategy } from '../../model/rollout.ts';
@@ -102,21 +102,21 @@ async function fromFleet(
     cursor = next;
   } while (cursor !== undefined);
 
-  const kinds = await loadKinds(runtime.kinds);
+  const kinds = runtime.kinds;
   return allOrNone(
     matching,
     ({ record }) => record.name,
-    async ({ record, applied }) => ({ record, applied, desired: patched(applied, set, kinds) }),
+    async ({ record, applied }) => ({ record, applied, desired: await patched(applied, set, kinds) }),
   );
 }
 
 async function fromManifests(runtime: Runtime, documents: unknown[]): Promise<Candidate[]> {
-  const kinds = await loadKinds(runtime.kinds);
+  const kinds = runtime.kinds;
   const names = new Set<string>();
   const nameOf = (document: unknown): string =>
     isRecord(document) && typeof document.name === 'string' ? shorten(document.name, 63) : 'A manifest';
   return allOrNone(documents, nameOf, async (document) => {
-    const desired = parseManifest(document, kinds);
+    const desired = await parseManifest(document, kinds);
     if (names.has(desired.name)) throw new SlipwayError('invalid', 'There are two manifests of this name.');
     names.add(desired.name);
     await assertConnectionServes(runtime, desired);

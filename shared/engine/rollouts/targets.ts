@@ -1,6 +1,6 @@
 /** One cluster's part in a rollout: an ordinary operation. */
 import { shorten, SlipwayError } from '../../model/errors.ts';
-import { loadKinds } from '../../model/kind.ts';
+
 import type { Manifest } from '../../model/manifest.ts';
 import { blankRecord } from '../../store/records.ts';
 import {
@@ -73,7 +73,7 @@ async function manifestFor(
   if (manifest === undefined) {
     const applied = record.state !== 'gone' && (await appliedManifest(runtime, record));
     if (!applied) throw noSuchCluster(cluster);
-    return { manifest: patched(applied, set, await loadKinds(runtime.kinds)), planned };
+    return { manifest: await patched(applied, set, runtime.kinds), planned };
   }
 
   const ownLast = new Map(rollout.targets).get(cluster)?.operation;

@@ -1,5 +1,5 @@
 /** One not-found is only a claim. The engine confirms the cluster's, and this confirms those of its parts. */
-import { pending, type Progress } from '../../model/driver.ts';
+import { pending, type Progress } from '../../sdk/core.ts';
 import type { Session } from './types.ts';
 
 export const CONFIRM_SECONDS = 90;
@@ -16,17 +16,17 @@ export async function unconfirmedAbsence(
   isFound: boolean,
 ): Promise<Progress | undefined> {
   const { clock } = session;
-  const recent = session.memory.absences.filter(
+  const recent = session.state.absences.filter(
     ({ lastAt }) => clock.secondsSince(lastAt) < LONGEST_GAP_SECONDS,
   );
   const earlier = recent.find((absence) => absence.subject === subject);
   const others = recent.filter((absence) => absence !== earlier);
   if (isFound) {
-    if (earlier) await session.remember({ absences: others });
+    if (earlier) await session.saveState({ absences: others });
     return undefined;
   }
   const since = earlier?.since ?? clock.now();
-  await session.remember({ absences: [...others, { subject, since, lastAt: clock.now() }] });
+  await session.saveState({ absences: [...others, { subject, since, lastAt: clock.now() }] });
   if (clock.secondsSince(since) >= CONFIRM_SECONDS) return undefined;
   return pending(`${subject} is not found. That has to last for ${CONFIRM_SECONDS} seconds to be believed.`);
 }

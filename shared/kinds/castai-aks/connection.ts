@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { endpointSchema, headerTokenSchema } from '../../model/fields.ts';
+import { endpointSchema, headerTokenSchema } from '../../sdk/core.ts';
 import { UUID } from './spec/fields.ts';
 
 const id = z.string().regex(UUID, 'must be a UUID');

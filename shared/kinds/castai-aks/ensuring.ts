@@ -9,7 +9,7 @@ import {
   type Progress,
   type StartContext,
   type StartResult,
-} from '../../model/driver.ts';
+} from '../../sdk/core.ts';
 import { NotFound, Refusal, type Rejection } from './api/rest.ts';
 import type { CastaiAks } from './types.ts';
 

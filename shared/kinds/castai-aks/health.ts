@@ -1,4 +1,4 @@
-import { busy, done, failed, pending, type ExistingInput, type Progress } from '../../model/driver.ts';
+import { busy, done, failed, pending, type ExistingInput, type Progress } from '../../sdk/core.ts';
 import { aksNotFound } from './api/kubeconfig.ts';
 import { describeFailure } from './cluster/registration.ts';
 import { AGENT, isAwaited, wantedComponents, type Component } from './releases/catalogue.ts';
@@ -43,12 +43,12 @@ function clusterHealth({ spec, observed }: Input): Progress {
 }
 
 /** A release that is yet to be installed is the plan's business, and must not hold up an upgrade's gate. */
-function releaseHealth({ spec, memory, observed }: Input, component: Component): Progress {
+function releaseHealth({ spec, state, observed }: Input, component: Component): Progress {
   const { helm } = observed.facts;
-  if (isMissing(component, helm, memory)) return pending(`Release ${component.name} is not installed.`);
+  if (isMissing(component, helm, state)) return pending(`Release ${component.name} is not installed.`);
   const history = helm.histories.get(component);
   const head = history?.at(-1);
-  if (!head || !installedContent(component, history, memory)) return done;
+  if (!head || !installedContent(component, history, state)) return done;
   if (head.status !== 'deployed' && !isUnfinished(head))
     return failed(`Release ${component.name} is ${head.status}: ${head.description}`);
 

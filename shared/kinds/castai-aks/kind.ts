@@ -1,12 +1,11 @@
-import type { Kind } from '../../model/kind.ts';
-import { connectionSchema } from './connection.ts';
-import { specSchema, type Spec } from './spec/spec.ts';
+import { defineKind } from '../../sdk/core.ts';
+import type { Spec } from './spec/spec.ts';
 
-export const castaiAks: Kind<Spec> = {
+export default defineKind<Spec>({
   name: 'castai-aks',
   title: 'CAST AI',
-  spec: specSchema,
-  connection: connectionSchema,
+  spec: async () => (await import('./spec/spec.ts')).specSchema,
+  connection: async () => (await import('./connection.ts')).connectionSchema,
   publicConnectionFields: [
     'endpoint',
     'chart_repository',
@@ -16,8 +15,33 @@ export const castaiAks: Kind<Spec> = {
     'azure.management_endpoint',
     'azure.graph_endpoint',
   ],
+  version: (spec) => spec.agent_version,
   tasks: ['rotate'],
-  keepsSecrets: true,
-  versionOf: (spec) => spec.agent_version,
-  loadDriver: async () => (await import('./driver.ts')).driver,
-};
+  requires: { vault: true },
+  driver: async () => (await import('./driver.ts')).driver,
+  importer: async () => (await import('./importer/importer.ts')).importer,
+  simulator: async (options) => (await import('./simulator/simulator.ts')).startCastaiAks(options),
+  starter: {
+    aks_cluster_name: 'shop',
+    aks_cluster_region: 'westeurope',
+    subscription_id: '11111111-1111-4111-8111-111111111111',
+    tenant_id: '22222222-2222-4222-8222-222222222222',
+    resource_group: 'shop',
+    node_resource_group: 'MC_shop_shop_westeurope',
+    wait_for_cluster_ready: true,
+    agent_version: '0.120.0',
+    node_configurations: {
+      general: {
+        subnets: [
+          '/subscriptions/11111111-1111-4111-8111-111111111111/resourceGroups/shop/providers/Microsoft.Network/virtualNetworks/shop/subnets/nodes',
+        ],
+      },
+    },
+    default_node_configuration_name: 'general',
+    autoscaler_settings: {
+      enabled: true,
+      unschedulable_pods: { enabled: true },
+      cluster_limits: { cpu: { max_cores: 64 } },
+    },
+  },
+});

@@ -1,6 +1,4 @@
-import { isoTime } from '../../model/clock.ts';
-import type { Observation } from '../../model/driver.ts';
-import { SlipwayError } from '../../model/errors.ts';
+import { isoTime, SlipwayError, type Observation } from '../../sdk/core.ts';
 import { aksId, aksSchema, readResource } from './api/azure.ts';
 import { readCluster } from './api/castai.ts';
 import { azureAccount } from './api/entra.ts';
@@ -55,7 +53,7 @@ export async function adopt(context: Session, id: string): Promise<void> {
   const { spec } = context;
   const cluster = await readCluster(context, id);
   if (!cluster?.aks) throw new SlipwayError('not-found', `CAST AI has no AKS cluster with the id "${id}".`);
-  await context.remember({
+  await context.saveState({
     id: cluster.id,
     isImported: true,
     inheritsCredentials: cluster.credentialsId !== '',
@@ -71,7 +69,7 @@ export async function adopt(context: Session, id: string): Promise<void> {
     ),
   ]);
   const omni = histories && present.includes(OMNI) ? lastDeployed(histories.get(OMNI) ?? []) : undefined;
-  await context.remember({
+  await context.saveState({
     releases: Object.fromEntries(present.map(({ name }) => [name, 'installed'])),
     entries: Object.fromEntries(entries),
     ...(omni ? { hasOmni: true, omniVersion: omni.version } : {}),
@@ -79,10 +77,10 @@ export async function adopt(context: Session, id: string): Promise<void> {
 }
 
 export async function checkCreation(context: Session): Promise<void> {
-  const { spec, memory } = context;
+  const { spec, state } = context;
   const wanted = wantedComponents(spec);
   // With a stored id, `observe` has not looked for somebody else's registration.
-  if (memory.id !== undefined) await findLostRegistration(context);
+  if (state.id !== undefined) await findLostRegistration(context);
   if (!spec.identity) azureAccount(context);
   await checkAks(context);
   if (!spec.identity && spec.authentication_method === 'workload_identity')
@@ -91,7 +89,7 @@ export async function checkCreation(context: Session): Promise<void> {
 
   const histories = await readHistories(context);
   const foreign = wanted.filter(
-    (component) => histories.get(component)?.length && !(component.name in memory.releases),
+    (component) => histories.get(component)?.length && !(component.name in state.releases),
   );
   if (foreign.length > 0 && !spec.overwrite_existing_helm_releases) throw releasesTaken(foreign);
   const pinned = wanted.filter((component) => pinnedVersion(component, spec) !== undefined);
@@ -119,7 +117,7 @@ async function checkAks(session: Session): Promise<void> {
   }
 }
 
-/** The same session, turned to the cluster as it stands. `memory` has to stay a getter. */
+/** The same session, turned to the cluster as it stands. `state` has to stay a getter. */
 function withSpec(session: Session, spec: Session['spec']): Session {
   return Object.create(session, { spec: { value: spec } }) as Session;
 }

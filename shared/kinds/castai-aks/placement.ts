@@ -1,5 +1,5 @@
 /** The fields that say which AKS cluster this is. CAST AI takes them at registration only. */
-import type { Change } from '../../model/plan.ts';
+import type { Change } from '../../sdk/core.ts';
 import type { Cluster } from './api/castai.ts';
 import { agrees } from './cluster/registration.ts';
 import type { Spec } from './spec/spec.ts';

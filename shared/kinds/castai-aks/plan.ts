@@ -1,7 +1,13 @@
-import { diff } from '../../model/diff.ts';
-import type { DriverPlan, ExistingInput, PlanInput, RollbackPlan, Wanted } from '../../model/driver.ts';
-import type { StepPhase } from '../../model/phases.ts';
-import type { Step } from '../../model/plan.ts';
+import {
+  diff,
+  type DriverPlan,
+  type ExistingInput,
+  type PlanInput,
+  type RollbackPlan,
+  type Step,
+  type StepPhase,
+  type Wanted,
+} from '../../sdk/core.ts';
 import type { Task } from './actions.ts';
 import { aksNotFound } from './api/kubeconfig.ts';
 import { planIdentity, removeIdentity } from './identity/plan.ts';
@@ -91,7 +97,7 @@ export function planDelete(input: ExistingInput<CastaiAks>): Step[] {
 export function planLeftovers(wanted: Wanted<CastaiAks>): Step[] {
   return inPhase('teardown', [
     ...removalSteps(wanted, () => true, true),
-    ...(wanted.memory.id === undefined ? [] : [DEREGISTER]),
+    ...(wanted.state.id === undefined ? [] : [DEREGISTER]),
     ...removeIdentity(wanted),
   ]);
 }

@@ -1,7 +1,5 @@
 /** `slipway rotate`. Each credential is in use in its new form before the old one is let go. */
-import type { ExistingInput } from '../../model/driver.ts';
-import { SlipwayError } from '../../model/errors.ts';
-import type { Step } from '../../model/plan.ts';
+import { SlipwayError, type ExistingInput, type Step } from '../../sdk/core.ts';
 import type { Task } from './actions.ts';
 import { createSecret, inheritsIdentity, REVOKE_SECRETS, SEND_CREDENTIALS } from './identity/plan.ts';
 import { OMNI, wantedComponents } from './releases/catalogue.ts';
@@ -48,8 +46,8 @@ function rotateSecret(input: Input): Task[] {
   return isOurs ? [createSecret(true), SEND_CREDENTIALS, REVOKE_SECRETS] : [];
 }
 
-function rotateToken({ spec, memory }: Input): Task[] {
-  const installed = wantedComponents(spec).filter(({ name }) => name in memory.releases);
+function rotateToken({ spec, state }: Input): Task[] {
+  const installed = wantedComponents(spec).filter(({ name }) => name in state.releases);
   return [
     issueToken(true),
     ...installed

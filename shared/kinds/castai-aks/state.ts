@@ -2,7 +2,7 @@ import * as z from 'zod';
 
 const names = z.array(z.string()).default([]);
 
-export const memorySchema = z.object({
+export const stateSchema = z.object({
   /** The cluster at CAST AI that is ours. */
   id: z.string().optional(),
   /** When a registration with no answer was sent. CAST AI has no place for a marker, so this has to serve. */
@@ -59,4 +59,4 @@ export const memorySchema = z.object({
   /** The names of the entries that are ours, by the spec's field. */
   entries: z.record(z.string(), names).default({}),
 });
-export type Memory = z.infer<typeof memorySchema>;
+export type State = z.infer<typeof stateSchema>;

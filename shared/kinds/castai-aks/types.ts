@@ -1,9 +1,8 @@
-import type { Context } from '../../model/driver.ts';
-import type { Change, Step } from '../../model/plan.ts';
+import type { Change, Context, Step } from '../../sdk/core.ts';
 import type { Cluster } from './api/castai.ts';
 import type { Connection } from './connection.ts';
 import type { IdentityFacts } from './identity/facts.ts';
-import type { Memory } from './state.ts';
+import type { State } from './state.ts';
 import type { ReleaseFacts } from './releases/facts.ts';
 import type { SettingsFacts } from './settings/facts.ts';
 import type { Spec } from './spec/spec.ts';
@@ -18,7 +17,7 @@ export interface Facts {
 export interface CastaiAks {
   spec: Spec;
   connection: Connection;
-  memory: Memory;
+  state: State;
   facts: Facts;
 }
 

@@ -1,7 +1,5 @@
 /** Holds a spec to what the service offers, so that it is refused before anything is stopped or deleted. */
-import { invalidInput, SlipwayError, type Violation } from '../../model/errors.ts';
-import { valueAt, type Path } from '../../model/json.ts';
-import { suggest } from '../../model/validation.ts';
+import { invalidInput, SlipwayError, suggest, valueAt, type Path, type Violation } from '../../sdk/core.ts';
 import type { OfferedTypes, OfferedVersion } from './api/answers.ts';
 import { placeOf } from './placement.ts';
 import type { Spec } from './spec/spec.ts';

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { endpointSchema, headerTokenSchema } from '../../model/fields.ts';
+import { endpointSchema, headerTokenSchema } from '../../sdk/core.ts';
 
 export const connectionSchema = z.strictObject({
   endpoint: endpointSchema.default('https://api.hopsworks.ai').describe('The base URL of the Hopsworks API.'),

@@ -1,4 +1,4 @@
-import { busy, done, failed, pending, type ExistingInput, type Progress } from '../../model/driver.ts';
+import { busy, done, failed, pending, type ExistingInput, type Progress } from '../../sdk/core.ts';
 import { conditionOf, describeFailure, describeProgress, isScaling } from './condition.ts';
 import type { Hopsworks } from './types.ts';
 

@@ -1,6 +1,6 @@
 /** The nodes whose instance type can be changed, by the service's names for them. */
 import * as z from 'zod';
-import { valueAt, type Path } from '../../model/json.ts';
+import { valueAt, type Path } from '../../sdk/core.ts';
 import type { Spec } from './spec/spec.ts';
 
 const nodeTypeSchema = z.enum(['head', 'rondb_aio', 'rondb_data', 'rondb_mysql', 'rondb_api']);

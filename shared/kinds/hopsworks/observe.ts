@@ -1,6 +1,4 @@
-import type { Context, Observation } from '../../model/driver.ts';
-import { SlipwayError, TransientError } from '../../model/errors.ts';
-import { parse } from '../../model/validation.ts';
+import { parse, SlipwayError, TransientError, type Context, type Observation } from '../../sdk/core.ts';
 import type { Cluster } from './api/answers.ts';
 import { HopsworksApi } from './api/client.ts';
 import { outputsOf, runningVersionOf, specOf } from './api/readings.ts';
@@ -24,7 +22,7 @@ export async function observe(context: Context<Hopsworks>): Promise<Observation<
     spec,
     version: runningVersionOf(cluster),
     power: conditionOf(cluster) === 'stopped' ? 'stopped' : 'running',
-    outputs: { ...outputsOf(cluster), backup_id: context.memory.backupId },
+    outputs: { ...outputsOf(cluster), backup_id: context.state.backupId },
     facts: await gatherFacts(context, cluster, spec),
   };
 }
@@ -38,7 +36,7 @@ export async function adopt(context: Context<Hopsworks>, id: string): Promise<vo
     );
   }
   parse(specSchema, observedSpec(context, cluster), `Cluster ${id}, read as a spec,`);
-  await context.remember({ id });
+  await context.saveState({ id });
 }
 
 export async function checkCreation(context: Context<Hopsworks>): Promise<void> {
@@ -66,7 +64,7 @@ async function findCluster(context: Context<Hopsworks>): Promise<Cluster | undef
       'Hopsworks does not show the last change to the cluster yet. Try again shortly.',
     );
   }
-  if (context.memory.id !== undefined) return stored;
+  if (context.state.id !== undefined) return stored;
   const { ours, namesakeId } = await searchAccount(context);
   if (namesakeId !== undefined) throw nameTaken(context, namesakeId);
   return ours;

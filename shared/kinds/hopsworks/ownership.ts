@@ -1,6 +1,5 @@
 /** Which cluster is ours: the one with the stored id. The marker only recovers an id that never arrived. */
-import type { Context, Wanted } from '../../model/driver.ts';
-import { NameTakenError, TransientError } from '../../model/errors.ts';
+import { NameTakenError, TransientError, type Context, type Wanted } from '../../sdk/core.ts';
 import type { Cluster, ListedCluster } from './api/answers.ts';
 import { HopsworksApi } from './api/client.ts';
 import { recentList } from './api/recent-list.ts';
@@ -22,7 +21,7 @@ export function vendorName({ spec, name }: Wanted<Hopsworks>): string {
 export async function searchAccount(context: Context<Hopsworks>, goneId?: string): Promise<Search> {
   const api = new HopsworksApi(context);
   // Until a create has been sent, nothing is ours, and a namesake that the list lacks gets the create refused.
-  const listed = await (context.memory.createAttempted ? api.clusters() : recentList(context));
+  const listed = await (context.state.createAttempted ? api.clusters() : recentList(context));
   const marked = listed.filter(({ tags }) =>
     tags.some(({ name, value }) => name === MARKER_TAG && value === context.marker),
   );
@@ -32,7 +31,7 @@ export async function searchAccount(context: Context<Hopsworks>, goneId?: string
     throw new TransientError(`Hopsworks lists the cluster ${doubtful.id}, but says that it does not exist.`);
   }
   if (!ours) return { namesakeId: await findNamesake(context, listed) };
-  await context.remember({ id: ours.id, createAttempted: undefined, unseen: undefined });
+  await context.saveState({ id: ours.id, createAttempted: undefined, unseen: undefined });
   return { ours };
 }
 

@@ -3,9 +3,7 @@
  * remembered as unseen until some read differs from the one before it. No step ends, and no plan is made, on
  * a read that may be stale.
  */
-import { digestOf } from '../../model/digest.ts';
-import type { Context } from '../../model/driver.ts';
-import { clusterNotFound } from '../../model/errors.ts';
+import { clusterNotFound, digestOf, type Context } from '../../sdk/core.ts';
 import type { Cluster } from './api/answers.ts';
 import { HopsworksApi } from './api/client.ts';
 import type { Hopsworks } from './types.ts';
@@ -16,17 +14,17 @@ export const GRACE_SECONDS = 120;
 export function unseenChange(
   context: Context<Hopsworks>,
   before: Cluster | undefined,
-): Hopsworks['memory']['unseen'] {
+): Hopsworks['state']['unseen'] {
   return { acceptedAt: context.clock.now(), fingerprintBefore: fingerprintOf(before) };
 }
 
-/** Reads the cluster with the stored id. If `memory.unseen` is still set afterwards, the read may be stale. */
+/** Reads the cluster with the stored id. If `state.unseen` is still set afterwards, the read may be stale. */
 export async function readCluster(context: Context<Hopsworks>): Promise<Cluster | undefined> {
-  const { id, unseen } = context.memory;
+  const { id, unseen } = context.state;
   if (id === undefined) return undefined;
   const cluster = await new HopsworksApi(context).cluster(id);
   if (cluster && unseen && unseen.fingerprintBefore !== fingerprintOf(cluster)) {
-    await context.remember({ unseen: undefined });
+    await context.saveState({ unseen: undefined });
   }
   return cluster;
 }
@@ -40,7 +38,7 @@ export async function ownCluster(context: Context<Hopsworks>): Promise<Cluster> 
 
 /** For a plan, which may follow a step that was interrupted before it saw its change. */
 export function mayBeStale(context: Context<Hopsworks>, cluster: Cluster | undefined): boolean {
-  const { unseen } = context.memory;
+  const { unseen } = context.state;
   return (
     unseen?.fingerprintBefore === fingerprintOf(cluster) &&
     context.clock.secondsSince(unseen.acceptedAt) < GRACE_SECONDS

@@ -4,7 +4,7 @@ import type { Catalogue } from './catalogue.ts';
 import type { Connection } from './connection.ts';
 import type { Spec } from './spec/spec.ts';
 
-export const memorySchema = z.object({
+export const stateSchema = z.object({
   /** The cluster that is ours. */
   id: z.string().optional(),
   /** A create may have reached the service, so a cluster may exist whose id we were never told. */
@@ -28,6 +28,6 @@ export interface Facts {
 export interface Hopsworks {
   spec: Spec;
   connection: Connection;
-  memory: z.infer<typeof memorySchema>;
+  state: z.infer<typeof stateSchema>;
   facts: Facts;
 }

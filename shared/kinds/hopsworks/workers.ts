@@ -1,5 +1,5 @@
 /** Worker groups have no names. Two are the same group when everything but the count is equal. */
-import { canonicalJson } from '../../model/json.ts';
+import { canonicalJson } from '../../sdk/core.ts';
 import type { WorkerGroup } from './spec/workers.ts';
 
 export function groupKey({ instance_type, disk_size, spot_config }: WorkerGroup): string {

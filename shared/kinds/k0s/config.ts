@@ -1,7 +1,6 @@
 /** The k0s ClusterConfig. Slipway reads the few fields that it depends on, and leaves the rest to k0s. */
 import { parseAllDocuments } from 'yaml';
-import { messageOf } from '../../model/errors.ts';
-import { isRecord, valueAt, withFallback } from '../../model/json.ts';
+import { isRecord, messageOf, valueAt, withFallback } from '../../sdk/core.ts';
 
 export type Config = Record<string, unknown>;
 export type Storage = 'etcd' | 'sqlite' | 'external';

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { endpointSchema } from '../../model/fields.ts';
+import { endpointSchema } from '../../sdk/core.ts';
 import { withRules } from '../../sdk/rules.ts';
 import { hopSchema } from './spec/host.ts';
 

@@ -1,29 +1,26 @@
-import type { Driver } from '../../model/driver.ts';
+import type { Driver } from '../../sdk/core.ts';
 import { actions } from './actions/actions.ts';
 import { health } from './health.ts';
-import { kubeconfig, trustHost } from './queries.ts';
+import { kubeconfig } from './queries.ts';
 import { adopt, checkCreation, observe } from './observe.ts';
 import { plan, planDelete, planLeftovers, upgradedSpec } from './planning/plan.ts';
 import { planRollback, planTask, runningSpec } from './planning/recovery.ts';
 import { checkConnection } from './ssh/access.ts';
-import { memorySchema, type K0s } from './types.ts';
+import { stateSchema, type K0s } from './types.ts';
 
 export const driver: Driver<K0s> = {
   version: 1,
-  memory: memorySchema,
+  state: stateSchema,
   actions,
   observe,
   adopt,
-  checkCreation,
-  checkConnection,
   health,
-  plan,
-  planDelete,
-  planLeftovers,
-  planRollback,
-  planTask,
+  plan: { apply: plan, delete: planDelete, leftovers: planLeftovers },
+  upgrade: { specAfter: upgradedSpec, runningSpec, planRollback },
+  tasks: {
+    backup: (input) => planTask(input, 'backup', undefined),
+    restore: (input, backup) => planTask(input, 'restore', backup),
+  },
   kubeconfig,
-  trustHost,
-  upgradedSpec,
-  runningSpec,
+  preflight: { connection: checkConnection, creation: checkCreation },
 };

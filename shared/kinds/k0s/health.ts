@@ -1,4 +1,4 @@
-import { busy, done, pending, type ExistingInput, type Progress, type Wanted } from '../../model/driver.ts';
+import { busy, done, pending, type ExistingInput, type Progress, type Wanted } from '../../sdk/core.ts';
 import type { ClusterView } from './host/cluster.ts';
 import { isController, labelOf, runsPods, type Host } from './spec/host.ts';
 import type { Spec } from './spec/spec.ts';
@@ -43,7 +43,7 @@ export function silenceOf(
 
 /** A member that has lost its share of the cluster, or looks so. */
 export function isLost(
-  { members }: K0s['memory'],
+  { members }: K0s['state'],
   machine: Machine,
   cluster: ClusterView | undefined,
 ): boolean {
@@ -60,7 +60,7 @@ interface Finding {
 
 /** Hosts that are yet to join or to be removed are the plan's business, and do not count. */
 export function healthOf(
-  wanted: Pick<Wanted<K0s>, 'spec' | 'memory'>,
+  wanted: Pick<Wanted<K0s>, 'spec' | 'state'>,
   survey: Survey,
   cluster: ClusterView | undefined,
 ): Progress {
@@ -78,12 +78,12 @@ export function healthOf(
 
 function findingOn(
   host: Host,
-  { spec, memory }: Pick<Wanted<K0s>, 'spec' | 'memory'>,
+  { spec, state }: Pick<Wanted<K0s>, 'spec' | 'state'>,
   { machines, unreachable }: Survey,
   cluster: ClusterView | undefined,
 ): Finding | undefined {
   const label = labelOf(host.ssh);
-  const member = memory.members[label];
+  const member = state.members[label];
   const node = member && cluster?.nodes.get(member.node);
   // Where a host does not speak for itself, the others may: its node is Ready, or a worker reaches the API.
   const isApiInUse = machines.some(
@@ -101,7 +101,7 @@ function findingOn(
   if (!machine || !member) return undefined;
   if (PROBED_BY.some((field) => machine.host[field] !== host[field]))
     return finding('it was checked as another manifest describes it', false);
-  if (isLost(memory, machine, cluster))
+  if (isLost(state, machine, cluster))
     return finding('nothing of the cluster was found on it', !isVouchedFor);
   if (!machine.isOurs) return isOccupied(machine) ? finding("its k0s is not this cluster's") : undefined;
   if (!machine.facts.hasJoined && !node) return undefined;

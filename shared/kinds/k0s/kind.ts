@@ -1,15 +1,26 @@
-import type { Kind } from '../../model/kind.ts';
-import { connectionSchema } from './connection.ts';
-import { attachFiles } from './spec/attach.ts';
-import { specSchema, type Spec } from './spec/spec.ts';
+import { defineKind } from '../../sdk/core.ts';
+import type { Spec } from './spec/spec.ts';
+import { trustHostQuery } from './trust-host.ts';
 
-export const k0s: Kind<Spec> = {
+export default defineKind<Spec>({
   name: 'k0s',
   title: 'k0s',
-  spec: specSchema,
-  connection: connectionSchema,
+  spec: async () => (await import('./spec/spec.ts')).specSchema,
+  connection: async () => (await import('./connection.ts')).connectionSchema,
   publicConnectionFields: ['known_hosts', 'allowed_hosts', 'bastion', 'release_url'],
   tasks: ['backup', 'restore'],
-  attachFiles,
-  loadDriver: async () => (await import('./driver.ts')).driver,
-};
+  queries: { 'trust-host': trustHostQuery },
+  attachFiles: async (spec, find) => (await import('./spec/attach.ts')).attachFiles(spec, find),
+  driver: async () => (await import('./driver.ts')).driver,
+  importer: async () => (await import('./importer/importer.ts')).importer,
+  simulator: async (options) => (await import('./simulator/simulator.ts')).startK0s(options),
+  starter: {
+    version: 'v1.33.4+k0s.0',
+    wait_timeout: '20s',
+    config: { spec: { telemetry: { enabled: false } } },
+    hosts: [
+      { role: 'controller', ssh: { address: '192.0.2.1' } },
+      { role: 'worker', ssh: { address: '192.0.2.11', user: 'debian' } },
+    ],
+  },
+});

@@ -1,7 +1,5 @@
 import { quote } from 'shlex';
-import type { Context, Observation } from '../../model/driver.ts';
-import { NameTakenError, SlipwayError } from '../../model/errors.ts';
-import { sameJson } from '../../model/json.ts';
+import { NameTakenError, sameJson, SlipwayError, type Context, type Observation } from '../../sdk/core.ts';
 import { sharedPart } from './config.ts';
 import { flagProblem, wordsOf } from './flags.ts';
 import { viewCluster, type ClusterView } from './host/cluster.ts';
@@ -28,8 +26,8 @@ export function observe(context: Context<K0s>): Promise<Observation<K0s> | undef
     if (!ours.some((machine) => hosts.isOccupied(machine) || machine.facts.owner !== undefined))
       return absent(context, look);
 
-    const id = context.memory.id ?? hosts.leaderOf(machines)?.facts.clusterId;
-    const settled = context.memory.members;
+    const id = context.state.id ?? hosts.leaderOf(machines)?.facts.clusterId;
+    const settled = context.state.members;
     await rememberMembers(context, id, ours, cluster);
     const [version] = ours.flatMap(({ facts }) => facts.running?.version ?? []).sort(compareVersions);
     return {
@@ -41,7 +39,7 @@ export function observe(context: Context<K0s>): Promise<Observation<K0s> | undef
         api_url: apiUrl(machines),
         hosts: ours.map(({ label, node, address, host, facts }) => ({
           host: label,
-          node: context.memory.members[label]?.node ?? node,
+          node: context.state.members[label]?.node ?? node,
           role: facts.running?.role ?? host.role,
           private_address: settled[label]?.address ?? address,
           version: facts.running?.version,
@@ -54,12 +52,12 @@ export function observe(context: Context<K0s>): Promise<Observation<K0s> | undef
 
 /** Hosts that Slipway did not install are ours if the cluster with our id has them as members. */
 async function recognise(
-  { memory }: Context<K0s>,
+  { state }: Context<K0s>,
   fleet: Fleet,
   found: readonly Machine[],
 ): Promise<{ machines: Machine[]; cluster: ClusterView | undefined }> {
   const answersForUs = ({ facts }: Machine): boolean =>
-    memory.id !== undefined && facts.clusterId === memory.id;
+    state.id !== undefined && facts.clusterId === state.id;
   const withControllers = found.map((machine) => ({
     ...machine,
     isOurs: machine.isOurs || answersForUs(machine),
@@ -69,7 +67,7 @@ async function recognise(
   const isMember = ({ host, facts, label, node, address }: Machine): boolean => {
     if (!facts.hasJoined || facts.clusterId !== undefined) return false;
     // A cluster goes on listing a member that has since been given to another.
-    if (memory.members[label] && (facts.owner !== undefined || !cluster?.nodes.get(node)?.isReady))
+    if (state.members[label] && (facts.owner !== undefined || !cluster?.nodes.get(node)?.isReady))
       return false;
     if (isController(host)) return cluster?.etcd?.includes(address) ?? false;
     const own = [address, ...facts.addresses.map((entry) => entry.address)];
@@ -96,8 +94,8 @@ async function rememberMembers(
   ours: Machine[],
   cluster: ClusterView | undefined,
 ): Promise<void> {
-  const { memory, marker } = context;
-  const members = { ...memory.members };
+  const { state, marker } = context;
+  const members = { ...state.members };
   for (const machine of ours) {
     const { label, facts } = machine;
     const adoptedFrom = facts.owner === marker ? undefined : (facts.owner ?? '');
@@ -114,7 +112,7 @@ async function rememberMembers(
       apiAddress: adoptedFrom === '' ? (known ?? facts.apiAddress) : undefined,
     };
   }
-  if (id !== memory.id || !sameJson(members, memory.members)) await context.remember({ id, members });
+  if (id !== state.id || !sameJson(members, state.members)) await context.saveState({ id, members });
 }
 
 /** The manifest, with what the hosts really have wherever they differ from it. */
@@ -146,7 +144,7 @@ function observedSpec(spec: Spec, machines: readonly Machine[]): Spec {
 }
 
 export async function adopt(context: Context<K0s>, id: string): Promise<void> {
-  await context.remember({ id });
+  await context.saveState({ id });
 }
 
 export async function checkCreation(context: Context<K0s>): Promise<void> {

@@ -1,9 +1,7 @@
 import { isIP } from 'node:net';
 import { stringify } from 'yaml';
 import * as z from 'zod';
-import type { Context } from '../../model/driver.ts';
-import { SlipwayError, TransientError, unreadable } from '../../model/errors.ts';
-import type { HostKey } from '../../model/services.ts';
+import { SlipwayError, TransientError, unreadable, type Context, type HostKey } from '../../sdk/core.ts';
 import { configOf, setting, textSetting, virtualAddresses } from './config.ts';
 import { dataDirFlag, prelude } from './host/layout.ts';
 import { lines, section, sectionsOf, sh } from './host/shell.ts';
@@ -66,7 +64,7 @@ export async function trustHost(
   name: string,
   fingerprint: string | undefined,
 ): Promise<HostKey> {
-  const { connection, memory, previous } = context;
+  const { connection, state, previous } = context;
   const routes = new Map<string, Hop[]>();
   for (const host of [...allHosts(context).values(), ...(previous?.hosts ?? [])]) {
     const route = routeTo(host, connection);
@@ -84,10 +82,10 @@ export async function trustHost(
       `The key of ${label} is in the connection's known_hosts. Change it there.`,
     );
 
-  const pinned = memory.hostKeys[label];
+  const pinned = state.hostKeys[label];
   const presented = await withFleet(context, (fleet) => fleet.presentedKey(route, pinned ? [pinned] : []));
   if (presented.fingerprint === fingerprint)
-    await context.remember({ hostKeys: { ...memory.hostKeys, [label]: presented } });
+    await context.saveState({ hostKeys: { ...state.hostKeys, [label]: presented } });
   return {
     host: label,
     ...presented,

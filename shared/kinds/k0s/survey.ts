@@ -1,8 +1,7 @@
 /** A look at several hosts at once, and what follows from it: their names, addresses and owners. */
 import { isIP } from 'node:net';
 import { split } from 'shlex';
-import type { Context, Wanted } from '../../model/driver.ts';
-import { SlipwayError, TransientError, unreadable } from '../../model/errors.ts';
+import { SlipwayError, TransientError, unreadable, type Context, type Wanted } from '../../sdk/core.ts';
 import { configOf, storageOf, textSetting, virtualAddresses, type Storage } from './config.ts';
 import { KUBELET_ARGS, parseFlags } from './flags.ts';
 import type { Lease } from './host/jobs.ts';
@@ -35,19 +34,19 @@ export interface Survey {
 
 const LONG_QUOTE = 1000;
 
-type Known = Pick<Wanted<K0s>, 'spec' | 'memory' | 'flags'>;
+type Known = Pick<Wanted<K0s>, 'spec' | 'state' | 'flags'>;
 
 /** The spec's hosts, and then those that have left it and are yet to be removed. Skipped ones too. */
-export function allHosts({ spec, memory }: Known): Map<string, Host> {
+export function allHosts({ spec, state }: Known): Map<string, Host> {
   const hosts = new Map(spec.hosts.map((host) => [labelOf(host.ssh), host]));
-  for (const [label, { host }] of Object.entries(memory.members))
+  for (const [label, { host }] of Object.entries(state.members))
     if (!hosts.has(label)) hosts.set(label, host);
   return hosts;
 }
 
 /** Whether `name`, as a person gave it, means this host: its label, or the name of its node. */
-export function isNamed({ memory }: Known, label: string, name: string): boolean {
-  return [label, `${label}:22`, memory.members[label]?.node].includes(name.toLowerCase());
+export function isNamed({ state }: Known, label: string, name: string): boolean {
+  return [label, `${label}:22`, state.members[label]?.node].includes(name.toLowerCase());
 }
 
 export function isSkipped(known: Known, label: string): boolean {
@@ -92,9 +91,9 @@ export async function survey(
   };
 }
 
-function machineOf({ spec, memory, marker }: Context<K0s>, host: Host, facts: HostFacts): Machine {
+function machineOf({ spec, state, marker }: Context<K0s>, host: Host, facts: HostFacts): Machine {
   const label = labelOf(host.ssh);
-  const member = memory.members[label];
+  const member = state.members[label];
   const kubeletArgs = parseFlags(
     split(parseFlags((host.install_flags ?? []).flatMap(split)).get(KUBELET_ARGS) ?? ''),
   );
@@ -103,10 +102,10 @@ function machineOf({ spec, memory, marker }: Context<K0s>, host: Host, facts: Ho
   const virtual = virtualAddresses(configOf(spec.config) ?? facts.config);
   const peer = facts.hasJoined ? textSetting(facts.config, 'storage.etcd.peerAddress') : undefined;
   const remembered = host.private_interface === member?.host.private_interface ? settled?.address : undefined;
-  const lifeline = Object.keys(memory.members).find(
-    (other) => memory.members[other]?.address === facts.apiAddress,
+  const lifeline = Object.keys(state.members).find(
+    (other) => state.members[other]?.address === facts.apiAddress,
   );
-  const isOfAnotherCluster = memory.id !== undefined && (facts.clusterId ?? memory.id) !== memory.id;
+  const isOfAnotherCluster = state.id !== undefined && (facts.clusterId ?? state.id) !== state.id;
   return {
     label,
     host,

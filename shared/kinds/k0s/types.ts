@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import type { Backup } from '../../model/services.ts';
+import type { Backup } from '../../sdk/core.ts';
 import type { Connection } from './connection.ts';
 import type { ClusterView } from './host/cluster.ts';
 import type { Host } from './spec/host.ts';
@@ -21,7 +21,7 @@ const memberSchema = z.object({
 });
 export type Member = z.infer<typeof memberSchema>;
 
-export const memorySchema = z.object({
+export const stateSchema = z.object({
   /** The UID of the kube-system namespace. */
   id: z.string().optional(),
   /** Every host that Slipway has put something on or adopted, by label, until it has been removed. */
@@ -46,6 +46,6 @@ export interface Facts extends Survey {
 export interface K0s {
   spec: Spec;
   connection: Connection;
-  memory: z.infer<typeof memorySchema>;
+  state: z.infer<typeof stateSchema>;
   facts: Facts;
 }

@@ -1,7 +1,7 @@
 /** Ocean has no stop. A stopped cluster is one whose capacity we have set to zero, and remember. */
 import type { Capacity, Cluster } from './api/answers.ts';
 import { DEFAULT_MAX_SIZE } from './spec/spec.ts';
-import type { Memory } from './types.ts';
+import type { State } from './types.ts';
 
 /** The maximum goes too, or the autoscaler would bring instances back for the waiting tasks. */
 export const NO_CAPACITY: Capacity = { minimum: 0, maximum: 0, target: 0 };
@@ -13,11 +13,11 @@ export function completeCapacity(given: Cluster['capacity']): Capacity {
   return { minimum, maximum, target: Math.min(maximum, Math.max(minimum, given?.target ?? minimum)) };
 }
 
-export function isStopped({ parked }: Memory, cluster: Cluster): boolean {
+export function isStopped({ parked }: State, cluster: Cluster): boolean {
   return parked !== undefined && cluster.capacity?.maximum === 0;
 }
 
 /** The capacity that the cluster has whenever it runs. */
-export function runningCapacity(memory: Memory, cluster: Cluster): Capacity {
-  return completeCapacity(isStopped(memory, cluster) ? memory.parked : cluster.capacity);
+export function runningCapacity(state: State, cluster: Cluster): Capacity {
+  return completeCapacity(isStopped(state, cluster) ? state.parked : cluster.capacity);
 }

@@ -1,4 +1,4 @@
-import type { Context } from '../../model/driver.ts';
+import type { Context } from '../../sdk/core.ts';
 import type { Cluster, Roll } from './api/answers.ts';
 import { OceanApi } from './api/client.ts';
 import { unrolledAfter } from './planning/running.ts';
@@ -15,7 +15,7 @@ export function unreplacedIn({ progress }: Roll): string[] {
 
 /** The roll that is owed may have finished with no step watching, and the instances then run the new image. */
 export async function noteFinishedRoll(context: Context<Ocean>, cluster: Cluster): Promise<void> {
-  const sentAt = context.memory.unrolled?.sentAt;
+  const sentAt = context.state.unrolled?.sentAt;
   if (sentAt === undefined) return;
   const api = new OceanApi(context);
   const completed = (await api.rolls(cluster.id)).filter(
@@ -25,7 +25,7 @@ export async function noteFinishedRoll(context: Context<Ocean>, cluster: Cluster
   for (const { id } of completed) {
     const roll = await api.roll(cluster.id, id);
     if (!roll || unreplacedIn(roll).length > 0) continue;
-    const memory = { ...context.memory, rollOwed: undefined, unrolled: undefined };
-    return context.remember({ unrolled: unrolledAfter({ ...context, memory }, cluster, undefined) });
+    const state = { ...context.state, rollOwed: undefined, unrolled: undefined };
+    return context.saveState({ unrolled: unrolledAfter({ ...context, state }, cluster, undefined) });
   }
 }

@@ -1,5 +1,12 @@
-import { busy, done, failed, pending } from '../../model/driver.ts';
-import type { Context, ExistingInput, Progress } from '../../model/driver.ts';
+import {
+  busy,
+  done,
+  failed,
+  pending,
+  type Context,
+  type ExistingInput,
+  type Progress,
+} from '../../sdk/core.ts';
 import type { Cluster, Instance } from './api/answers.ts';
 import { OceanApi } from './api/client.ts';
 import { isInWindow } from './spec/schedules.ts';

@@ -1,6 +1,6 @@
 /** Every field of the spec: where it lives in Spot's JSON, and what a change of it means. */
 import { isUtf8 } from 'node:buffer';
-import { valueAt } from '../../model/json.ts';
+import { valueAt } from '../../sdk/core.ts';
 import { under, type Codec, type Mapping } from '../../sdk/mapping.ts';
 import type { Spec } from './spec/spec.ts';
 

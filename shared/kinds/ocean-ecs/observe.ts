@@ -1,5 +1,4 @@
-import type { Context, Observation } from '../../model/driver.ts';
-import { SlipwayError } from '../../model/errors.ts';
+import { SlipwayError, type Context, type Observation } from '../../sdk/core.ts';
 import { OceanApi } from './api/client.ts';
 import { completeCapacity, isStopped } from './capacity.ts';
 import { noteFinishedRoll } from './finished-roll.ts';
@@ -10,7 +9,7 @@ import { runningImage } from './planning/running.ts';
 import type { Ocean } from './types.ts';
 
 export async function observe(context: Context<Ocean>): Promise<Observation<Ocean> | undefined> {
-  const cluster = await (context.memory.id === undefined ? searchAccount(context) : storedCluster(context));
+  const cluster = await (context.state.id === undefined ? searchAccount(context) : storedCluster(context));
   if (!cluster) return undefined;
 
   await noteFinishedRoll(context, cluster);
@@ -23,7 +22,7 @@ export async function observe(context: Context<Ocean>): Promise<Observation<Ocea
     id: cluster.id,
     spec,
     version: runningImage(context, cluster),
-    power: isStopped(context.memory, cluster) ? 'stopped' : 'running',
+    power: isStopped(context.state, cluster) ? 'stopped' : 'running',
     outputs: {
       id: cluster.id,
       ocean_name: cluster.name,
@@ -31,7 +30,7 @@ export async function observe(context: Context<Ocean>): Promise<Observation<Ocea
       image_id: cluster.compute.launchSpecification.imageId,
       capacity: completeCapacity(cluster.capacity),
       registered_instances: countOf(instances, 'Registered'),
-      last_roll_id: context.memory.roll?.id,
+      last_roll_id: context.state.roll?.id,
     },
     facts: { cluster, instances, namesakeId, observedAt: context.clock.now() },
   };
@@ -41,7 +40,7 @@ export async function checkConnection(
   context: Pick<Context<Ocean>, 'connection' | 'signal' | 'clock'>,
 ): Promise<string> {
   // One call, with no cluster behind it, has nothing to remember about the rate limit.
-  await new OceanApi({ ...context, memory: {}, remember: () => Promise.resolve() }).clusters();
+  await new OceanApi({ ...context, state: {}, saveState: () => Promise.resolve() }).clusters();
   return `Spot accepts the token for account ${context.connection.account}.`;
 }
 
@@ -53,5 +52,5 @@ export async function adopt(context: Context<Ocean>, id: string): Promise<void> 
         "Give Ocean's id, such as o-1234abcd.",
     );
   }
-  await context.remember({ id });
+  await context.saveState({ id });
 }

@@ -1,6 +1,11 @@
 /** Which cluster is ours: the one with the stored id. The marker only recovers an id that never arrived. */
-import type { Context, Wanted } from '../../model/driver.ts';
-import { clusterNotFound, NameTakenError, TransientError } from '../../model/errors.ts';
+import {
+  clusterNotFound,
+  NameTakenError,
+  TransientError,
+  type Context,
+  type Wanted,
+} from '../../sdk/core.ts';
 import type { Cluster, ListedCluster } from './api/answers.ts';
 import { OceanApi } from './api/client.ts';
 import { MARKER_TAG } from './spec/launch.ts';
@@ -17,7 +22,7 @@ export function markerOf({ compute }: ListedCluster): string | undefined {
 }
 
 export async function storedCluster(context: Context<Ocean>): Promise<Cluster | undefined> {
-  const { id } = context.memory;
+  const { id } = context.state;
   return id === undefined ? undefined : new OceanApi(context).cluster(id);
 }
 
@@ -37,7 +42,7 @@ export async function searchAccount(context: Context<Ocean>, goneId?: string): P
   const marked = listed.filter((cluster) => markerOf(cluster) === context.marker);
   const ours = await firstExisting(context, marked);
   if (ours) {
-    await context.remember({ id: ours.id, createAttempted: undefined });
+    await context.saveState({ id: ours.id, createAttempted: undefined });
     return ours;
   }
   const namesakeId = await findNamesake(context, listed);

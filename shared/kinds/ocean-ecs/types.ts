@@ -3,7 +3,7 @@ import { capacitySchema, type Cluster, type Instance } from './api/answers.ts';
 import type { Connection } from './connection.ts';
 import type { Spec } from './spec/spec.ts';
 
-export const memorySchema = z.object({
+export const stateSchema = z.object({
   /** The cluster that is ours. */
   id: z.string().optional(),
   /** A create may have reached Spot, so a cluster may exist whose id we were never told. */
@@ -33,7 +33,7 @@ export const memorySchema = z.object({
   /** For each route whose allowance of calls is spent, when it may be called again. */
   spentUntil: z.record(z.string(), z.number()).optional(),
 });
-export type Memory = z.infer<typeof memorySchema>;
+export type State = z.infer<typeof stateSchema>;
 
 export interface Facts {
   readonly cluster: Cluster;
@@ -46,6 +46,6 @@ export interface Facts {
 export interface Ocean {
   spec: Spec;
   connection: Connection;
-  memory: Memory;
+  state: State;
   facts: Facts;
 }

@@ -1,6 +1,6 @@
 import { createPrivateKey, X509Certificate } from 'node:crypto';
 import * as z from 'zod';
-import { endpointSchema, headerTokenSchema } from '../../model/fields.ts';
+import { endpointSchema, headerTokenSchema } from '../../sdk/core.ts';
 import { withRules } from '../../sdk/rules.ts';
 
 export const CLOUD_CONSOLE = 'https://console.tanzu.broadcom.com';

@@ -1,5 +1,12 @@
-import { done, failed, pending, type Context, type Progress } from '../../model/driver.ts';
-import { SlipwayError, TransientError } from '../../model/errors.ts';
+import {
+  done,
+  failed,
+  pending,
+  SlipwayError,
+  TransientError,
+  type Context,
+  type Progress,
+} from '../../sdk/core.ts';
 import type { KubeconfigAnswer, WireCluster } from './api/answers.ts';
 import { TanzuApi } from './api/client.ts';
 import { VENDOR, type Caller } from './api/http.ts';

@@ -1,6 +1,4 @@
-import type { Context, Observation } from '../../model/driver.ts';
-import { SlipwayError, TransientError } from '../../model/errors.ts';
-import { sameJson } from '../../model/json.ts';
+import { sameJson, SlipwayError, TransientError, type Context, type Observation } from '../../sdk/core.ts';
 import { placeOf } from './api/answers.ts';
 import { TanzuApi } from './api/client.ts';
 import { VENDOR } from './api/http.ts';
@@ -27,7 +25,7 @@ export async function observe(context: Context<TanzuAks>): Promise<Observation<T
   const kubeconfig = needsKubeconfig ? await probeKubeconfig(context, cluster) : undefined;
   const spec = specOf(context, look);
   const asked = cluster.spec.config.version;
-  const version = phaseOf(cluster) === 'UPGRADING' ? (context.memory.restingVersion ?? asked) : asked;
+  const version = phaseOf(cluster) === 'UPGRADING' ? (context.state.restingVersion ?? asked) : asked;
   return {
     id: cluster.meta.uid,
     spec,
@@ -51,7 +49,7 @@ export async function adopt(context: Context<TanzuAks>, id: string): Promise<voi
       `${VENDOR} lists several clusters with the uid "${id}", so none can be imported.`,
     );
   }
-  await context.remember({ id, place: placeOf(cluster) });
+  await context.saveState({ id, place: placeOf(cluster) });
 }
 
 export async function checkCreation(context: Context<TanzuAks>): Promise<void> {

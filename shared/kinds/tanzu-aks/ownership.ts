@@ -2,8 +2,13 @@
  * Which cluster is ours: the one with the stored id. The marker only recovers an id that never arrived, and the
  * stored place only says where to read first.
  */
-import type { ActionContext, Context, Wanted } from '../../model/driver.ts';
-import { NameTakenError, TransientError } from '../../model/errors.ts';
+import {
+  NameTakenError,
+  TransientError,
+  type ActionContext,
+  type Context,
+  type Wanted,
+} from '../../sdk/core.ts';
 import { placeOf, type ListedCluster, type Place, type WireCluster } from './api/answers.ts';
 import { TanzuApi } from './api/client.ts';
 import { VENDOR } from './api/http.ts';
@@ -29,7 +34,7 @@ export function wantedPlace({ spec, name }: Wanted<TanzuAks>): Place {
  * through secret masking, so that a rotation could change it; one that proves wrong is mended.
  */
 export async function findOwn(context: Seeker): Promise<WireCluster | undefined> {
-  const { id, place } = context.memory;
+  const { id, place } = context.state;
   if (id === undefined && !place) return undefined;
   const api = new TanzuApi(context);
   let refusal: RefusedRead | undefined;
@@ -54,7 +59,7 @@ export async function findOwn(context: Seeker): Promise<WireCluster | undefined>
     if (cluster?.meta.uid !== listed.meta.uid) throw new TransientError(CONTRADICTION);
   }
   if (cluster.meta.uid !== id || !place || !isAt(place, cluster))
-    await context.remember({ id: cluster.meta.uid, place: placeOf(cluster) });
+    await context.saveState({ id: cluster.meta.uid, place: placeOf(cluster) });
   return cluster;
 }
 
@@ -65,7 +70,7 @@ export async function findOwn(context: Seeker): Promise<WireCluster | undefined>
 export async function placeForUnseenDelete(
   context: Seeker,
 ): Promise<{ place: Place; isListed: boolean } | undefined> {
-  const { id, place: stored } = context.memory;
+  const { id, place: stored } = context.state;
   if (id === undefined || !stored) return undefined;
   const api = new TanzuApi(context);
   const listed = await api.allClusters();
@@ -84,7 +89,7 @@ export async function findNamesake(
   own: WireCluster | undefined,
 ): Promise<string | undefined> {
   const cluster = await new TanzuApi(context).cluster(wantedPlace(context));
-  if (!cluster || !context.memory.place || !isOwn(context, cluster)) return cluster?.meta.uid;
+  if (!cluster || !context.state.place || !isOwn(context, cluster)) return cluster?.meta.uid;
   if (!own) throw new TransientError(CONTRADICTION);
   return undefined;
 }
@@ -93,7 +98,7 @@ export function assertNameFree(wanted: Wanted<TanzuAks>, namesakeId: string | un
   if (namesakeId !== undefined) throw new NameTakenError(VENDOR, wantedPlace(wanted).name, namesakeId);
 }
 
-function isOwn({ memory: { id }, marker }: Seeker, { meta }: ListedCluster): boolean {
+function isOwn({ state: { id }, marker }: Seeker, { meta }: ListedCluster): boolean {
   return id === undefined ? meta.labels?.[MARKER_LABEL] === marker : meta.uid === id;
 }
 

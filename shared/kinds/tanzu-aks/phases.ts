@@ -1,6 +1,5 @@
 /** What the phases of clusters and pools mean. One that is unknown or missing means "wait", and says nothing of health. */
-import { busy, done, failed, pending, type ExistingInput, type Progress } from '../../model/driver.ts';
-import { valueAt } from '../../model/json.ts';
+import { busy, done, failed, pending, valueAt, type ExistingInput, type Progress } from '../../sdk/core.ts';
 import type { WireCluster, WirePool } from './api/answers.ts';
 import type { Look, TanzuAks } from './types.ts';
 

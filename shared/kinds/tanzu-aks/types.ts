@@ -1,10 +1,10 @@
 import * as z from 'zod';
-import type { Progress } from '../../model/driver.ts';
+import type { Progress } from '../../sdk/core.ts';
 import { placeSchema, type Place, type WireCluster, type WirePool } from './api/answers.ts';
 import type { Connection } from './connection.ts';
 import type { Spec } from './spec/spec.ts';
 
-export const memorySchema = z.object({
+export const stateSchema = z.object({
   /** The cluster that is ours. */
   id: z.string().optional(),
   /** Where it is. This is stored before a create is sent, and the id only after. */
@@ -48,6 +48,6 @@ export interface Facts extends Look {
 export interface TanzuAks {
   spec: Spec;
   connection: Connection;
-  memory: z.infer<typeof memorySchema>;
+  state: z.infer<typeof stateSchema>;
   facts: Facts;
 }

@@ -2,8 +2,7 @@
  * After a change, the API may show the new spec under the old READY, or no change at all. So each change is noted,
  * and no read is believed until its subject has been seen in another phase, or a settling period has passed.
  */
-import type { Context, StartContext } from '../../model/driver.ts';
-import { SlipwayError, TransientError } from '../../model/errors.ts';
+import { SlipwayError, TransientError, type Context, type StartContext } from '../../sdk/core.ts';
 import { placeOf, type WireCluster, type WirePool } from './api/answers.ts';
 import { TanzuApi } from './api/client.ts';
 import { VENDOR } from './api/http.ts';
@@ -22,19 +21,19 @@ export async function takeLook(context: Context<TanzuAks>, pool?: string): Promi
   // A not-found may be false, so it is no witness of a change.
   if (!cluster) return undefined;
   const look = await withPools(context, cluster, pool);
-  const { lastWrite, restingVersion } = context.memory;
+  const { lastWrite, restingVersion } = context.state;
   if (lastWrite && mayBeStale(context)) {
     const { phase } = stateOf(look, lastWrite.pool);
     const isWitnessed = phase !== lastWrite.phase && phase !== NO_PHASE;
-    if (isWitnessed) await context.remember({ lastWrite: { ...lastWrite, isWitnessed } });
+    if (isWitnessed) await context.saveState({ lastWrite: { ...lastWrite, isWitnessed } });
   }
   const { version } = cluster.spec.config;
   if (version !== restingVersion && (isReady(cluster) || hasFailed(cluster)) && !mayBeStale(context))
-    await context.remember({ restingVersion: version });
+    await context.saveState({ restingVersion: version });
   return look;
 }
 
-export function mayBeStale({ memory: { lastWrite }, clock }: Context<TanzuAks>): boolean {
+export function mayBeStale({ state: { lastWrite }, clock }: Context<TanzuAks>): boolean {
   return (
     lastWrite !== undefined && !lastWrite.isWitnessed && clock.secondsSince(lastWrite.at) < SETTLING_SECONDS
   );
@@ -44,7 +43,7 @@ export function mayBeStale({ memory: { lastWrite }, clock }: Context<TanzuAks>):
  * Whether this step's change arrived, though its reply did not. The spec cannot tell: an upgrade that has failed
  * meanwhile leaves it as it was.
  */
-export function hasArrived({ memory: { lastWrite }, stepId }: StartContext<TanzuAks>, look: Look): boolean {
+export function hasArrived({ state: { lastWrite }, stepId }: StartContext<TanzuAks>, look: Look): boolean {
   return lastWrite?.stepId === stepId && stateOf(look, lastWrite.pool).generation !== lastWrite.generation;
 }
 
@@ -55,19 +54,19 @@ export async function write<Result>(
   pool: string | undefined,
   mutation: (api: TanzuApi) => Promise<Result>,
 ): Promise<Result> {
-  const { stepId, clock, memory } = context;
+  const { stepId, clock, state } = context;
   const note = { stepId, pool, ...stateOf(look, pool) };
-  await context.remember({ lastWrite: { ...note, at: clock.now() } });
+  await context.saveState({ lastWrite: { ...note, at: clock.now() } });
   const result = await context
     .send(() => mutation(new TanzuApi(context)))
     .catch(async (error: unknown) => {
       const hadNoEffect = error instanceof TransientError ? error.hadNoEffect : error instanceof SlipwayError;
-      if (hadNoEffect) await context.remember({ lastWrite: memory.lastWrite });
+      if (hadNoEffect) await context.saveState({ lastWrite: state.lastWrite });
       // Someone got in between, with an edit, an operation or a cluster of the name. The next look tells which.
       const isConflict = error instanceof Refusal && error.status === 409;
       throw isConflict ? new TransientError(error.message, { hadNoEffect: true }) : error;
     });
-  await context.remember({ lastWrite: { ...note, at: clock.now() } });
+  await context.saveState({ lastWrite: { ...note, at: clock.now() } });
   return result;
 }
 

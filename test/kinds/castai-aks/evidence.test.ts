@@ -203,12 +203,12 @@ describe('state that an earlier release stored through secret masking', () => {
   const rotated = (id: string) => id.replace('/shop/', '/rotated/').replace(SUBSCRIPTION, OTHER);
 
   /** The next step that runs rewrites the stored state, as a rotation once did. */
-  async function spoil({ apply }: Scene, spec: object, change: (memory: any) => object) {
+  async function spoil({ apply }: Scene, spec: object, change: (state: any) => object) {
     const action = driver.actions['send-credentials'];
     const start = action.start.bind(action);
     const spy = vi.spyOn(action, 'start').mockImplementation(async (context, goal) => {
       const result = await start(context, goal);
-      await context.remember(change(context.memory));
+      await context.saveState(change(context.state));
       return result;
     });
     onTestFinished(() => spy.mockRestore());
@@ -216,7 +216,7 @@ describe('state that an earlier release stored through secret masking', () => {
     expect(spy).toHaveBeenCalledOnce();
   }
 
-  it.each<[string, object, (memory: any) => object]>([
+  it.each<[string, object, (state: any) => object]>([
     [
       'has another group and subscription',
       { authentication_method: 'workload_identity' },

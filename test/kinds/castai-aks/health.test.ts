@@ -49,7 +49,7 @@ it.each<[object, string]>([
     };
     const result: any = health({
       spec: specSchema.parse(BASE),
-      memory: { releases },
+      state: { releases },
       observed: { facts },
     } as any);
     expect(result.isBusy ? 'busy' : result.status).toBe(verdict);

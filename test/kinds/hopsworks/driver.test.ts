@@ -26,12 +26,12 @@ async function bench(written: object = { ...AWS, workers: workers(2) }) {
     previous: spec,
     power: 'running',
     lifecycle: lifecycleSchema.parse({}),
-    memory: { id },
+    state: { id },
     connection: vendor.connection,
     signal: new AbortController().signal,
     clock: new Clock(1, () => now),
     send: (mutation) => mutation(),
-    remember: async (update) => void Object.assign(context.memory, update),
+    saveState: async (update) => void Object.assign(context.state, update),
   };
   const input = async () => ({ ...context, observed: await driver.observe(context) });
   return {
@@ -43,7 +43,7 @@ async function bench(written: object = { ...AWS, workers: workers(2) }) {
     start: (action, goal?) => ((startedAt = now), driver.actions[action]!.start(context, goal)),
     check: (action, goal?) =>
       driver.actions[action]!.check({ ...context, secondsSinceStart: (now - startedAt) / 1000 }, goal),
-    planned: async () => driver.plan(await input()).steps.map(({ action }) => action),
+    planned: async () => driver.plan.apply(await input()).steps.map(({ action }) => action),
   };
 }
 
@@ -97,7 +97,7 @@ describe('waiting', () => {
     const { input, alter } = await bench({ ...AWS, autoscale: autoscale() });
     alter({ state: 'worker-initializing' });
     expect(driver.health(await input())).toEqual({ status: 'done' });
-    expect(driver.plan(await input()).steps).toEqual([]);
+    expect(driver.plan.apply(await input()).steps).toEqual([]);
   });
 });
 
@@ -127,7 +127,7 @@ describe('a plan made while an interrupted step is still at work', () => {
     expect(await planned()).toEqual(['create']);
     await start('create', { version: '3.7.0' });
     expect(vendor.clusters()).toEqual([]);
-    context.goneId = context.memory.id;
+    context.goneId = context.state.id;
     await start('create', { version: '3.7.0' });
     expect(vendor.clusters()).toHaveLength(1);
   });
@@ -161,7 +161,7 @@ describe('a false not-found', () => {
 
   test('for a listed cluster with our marker does not lead to a second create', async () => {
     const { start, vendor, context } = await bench();
-    context.memory = { createAttempted: true };
+    context.state = { createAttempted: true };
     context.marker = vendor.clusters()[0]!.tags[0]!.value;
     vendor.faults.arm({ type: 'false-not-found', times: 2 });
     await expect(start('create', { version: '3.7.0' })).rejects.toThrow('lists the cluster');
@@ -194,18 +194,18 @@ describe('what is reported', () => {
     await start('upgrade', UPGRADE);
     const { observed, ...rest } = await input();
     expect(observed).toMatchObject({ version: '3.7.0', outputs: { version: '3.7.0' } });
-    expect(driver.runningSpec!({ ...rest, observed }).version).toBe('3.7.0');
+    expect(driver.upgrade.runningSpec!({ ...rest, observed }).version).toBe('3.7.0');
   });
 
   test('a stop is disruptive, and an upgrade cannot be cancelled', async () => {
     const { input, context } = await bench();
     context.power = 'stopped';
-    expect(driver.plan(await input())).toMatchObject({
+    expect(driver.plan.apply(await input())).toMatchObject({
       steps: [{ action: 'stop', disruptive: true }],
       onCancel: undefined,
     });
     context.spec = { ...context.spec, version: '3.8.0' };
-    expect(driver.plan(await input()).onCancel?.irreversible).toContain('cannot interrupt');
+    expect(driver.plan.apply(await input()).onCancel?.irreversible).toContain('cannot interrupt');
   });
 });
 
@@ -213,26 +213,26 @@ describe('the way back from an upgrade', () => {
   test('is closed to a cluster that is broken in another way', async () => {
     const { input, alter } = await bench();
     alter({ state: 'command-failed' });
-    expect(driver.planRollback(await input())).toEqual({
+    expect(driver.upgrade.planRollback(await input())).toEqual({
       impossible: expect.stringContaining('command-failed'),
     });
   });
 
   test('that was never sent has no steps', async () => {
     const { input } = await bench();
-    expect(driver.planRollback(await input())).toEqual({ steps: [] });
+    expect(driver.upgrade.planRollback(await input())).toEqual({ steps: [] });
   });
 
   test('that is under way waits for it, and fails if it succeeds', async () => {
     const { start, input, pass } = await bench();
     await start('upgrade', UPGRADE);
-    expect(driver.planRollback(await input())).toHaveProperty('steps.0.action', 'roll-back');
+    expect(driver.upgrade.planRollback(await input())).toHaveProperty('steps.0.action', 'roll-back');
     expect(await start('roll-back', { version: '3.7.0' })).toMatchObject({ status: 'pending' });
     pass(30);
     expect(await start('roll-back', { version: '3.7.0' })).toMatchObject({
       reason: expect.stringContaining('no way back to 3.7.0'),
     });
-    expect(driver.planRollback(await input())).toEqual({
+    expect(driver.upgrade.planRollback(await input())).toEqual({
       impossible: expect.stringContaining('no way back'),
     });
   });

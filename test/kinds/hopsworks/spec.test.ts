@@ -1,12 +1,13 @@
 import { describe, expect, test } from 'vitest';
 import * as z from 'zod';
-import { hopsworks } from '../../../shared/kinds/hopsworks/kind.ts';
+import { connectionSchema } from '../../../shared/kinds/hopsworks/connection.ts';
+import { specSchema } from '../../../shared/kinds/hopsworks/spec/spec.ts';
 import { describeViolation } from '../../../shared/model/errors.ts';
 import { check } from '../../../shared/model/validation.ts';
 import { autoscale, AWS, AZURE, GCP, onAws, RONDB_CLUSTER, workers } from './fixtures.ts';
 
 function violationsOf(spec) {
-  const checked = check(hopsworks.spec, spec);
+  const checked = check(specSchema, spec);
   return checked.valid ? [] : checked.violations.map(describeViolation);
 }
 
@@ -16,7 +17,7 @@ const azure = (attributes) => ({ ...AZURE, azure_attributes: { ...AZURE.azure_at
 describe('defaults', () => {
   test("are the Terraform provider's", () => {
     const spec = { ...rondb({}), workers: [{ instance_type: 'm5.xlarge', spot_config: {} }] };
-    expect(hopsworks.spec.parse(spec)).toMatchObject({
+    expect(specSchema.parse(spec)).toMatchObject({
       head: { disk_size: 512, ha_enabled: false },
       workers: [
         { disk_size: 512, count: 1, spot_config: { max_price_percent: 100, fall_back_on_demand: true } },
@@ -35,7 +36,7 @@ describe('defaults', () => {
       managed_users: true,
       os: 'ubuntu',
     });
-    expect(hopsworks.spec.parse({ ...AWS, autoscale: autoscale() }).autoscale).toEqual(
+    expect(specSchema.parse({ ...AWS, autoscale: autoscale() }).autoscale).toEqual(
       autoscale({
         disk_size: 512,
         min_workers: 0,
@@ -49,8 +50,8 @@ describe('defaults', () => {
   test.each([AWS, AZURE, GCP, rondb({}), { ...AWS, autoscale: autoscale() }])(
     'survive being parsed again, as stored specs are (%#)',
     (written) => {
-      const spec = hopsworks.spec.parse(written);
-      expect(hopsworks.spec.parse(spec)).toEqual(spec);
+      const spec = specSchema.parse(written);
+      expect(specSchema.parse(spec)).toEqual(spec);
     },
   );
 });
@@ -166,6 +167,6 @@ test('every field is described, as the reference is generated from the schema', 
     ]),
     ...(schema.items ? undescribed(schema.items, path) : []),
   ];
-  expect(undescribed(z.toJSONSchema(hopsworks.spec, { io: 'input' }), 'spec')).toEqual([]);
-  expect(undescribed(z.toJSONSchema(hopsworks.connection, { io: 'input' }), 'connection')).toEqual([]);
+  expect(undescribed(z.toJSONSchema(specSchema, { io: 'input' }), 'spec')).toEqual([]);
+  expect(undescribed(z.toJSONSchema(connectionSchema, { io: 'input' }), 'connection')).toEqual([]);
 });

@@ -3,12 +3,13 @@ import fc from 'fast-check';
 import { Bash } from 'just-bash';
 import { describe, expect, it } from 'vitest';
 import { sh } from '../../../shared/kinds/k0s/host/shell.ts';
-import { k0s } from '../../../shared/kinds/k0s/kind.ts';
+import k0s from '../../../shared/kinds/k0s/kind.ts';
+import { specSchema } from '../../../shared/kinds/k0s/spec/spec.ts';
 import { isAllowed } from '../../../shared/kinds/k0s/ssh/access.ts';
 import { knownKeys } from '../../../shared/kinds/k0s/ssh/host-keys.ts';
 import { controller, host, OLD, worker } from './scene.ts';
 
-const parse = (hosts: object[], more = {}) => k0s.spec.safeParse({ version: OLD, hosts, ...more });
+const parse = (hosts: object[], more = {}) => specSchema.safeParse({ version: OLD, hosts, ...more });
 
 describe('the spec', () => {
   it.each([
@@ -58,7 +59,7 @@ describe('the spec', () => {
         { dst: '/etc/motd', perm: '644' },
       ],
     });
-    expect(await k0s.attachFiles!(k0s.spec.parse(attached), find)).toEqual(attached);
+    expect(await k0s.attachFiles!(specSchema.parse(attached), find)).toEqual(attached);
   });
 });
 

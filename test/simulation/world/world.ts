@@ -5,10 +5,10 @@ import { ListExecutionsCommand } from '@aws-sdk/client-sfn';
 import { jsonLinesLog } from '../../../infra/local/log.ts';
 import { startStack, type LocalStack } from '../../../infra/local/stack.ts';
 import { readTemplate } from '../../../infra/local/template.ts';
-import { SIMULATORS } from '../../../infra/sandbox/registry.ts';
-import { KINDS } from '../../../shared/kinds/all.ts';
+import { SIMULATORS } from '../../support/simulators.ts';
+import { KINDS } from '../../../shared/kinds/index.ts';
 import { Clock } from '../../../shared/model/clock.ts';
-import { kindNamed, type Kind } from '../../../shared/model/kind.ts';
+import { kindNamed, load, type Kind } from '../../../shared/model/kind.ts';
 import { MemoryFileStore } from '../../support/memory-files.ts';
 import type { ApiCall, History } from '../history.ts';
 import { Account } from './account.ts';
@@ -96,8 +96,8 @@ export class World {
 
   async #redeployableKind(): Promise<Kind> {
     const kind = kindNamed(KINDS, this.profile.kind);
-    const driver = await kind.loadDriver();
-    return { ...kind, loadDriver: async () => ({ ...driver, version: driver.version + this.redeploys }) };
+    const driver = await load(kind.driver);
+    return { ...kind, driver: async () => ({ ...driver, version: driver.version + this.redeploys }) };
   }
 
   #startStack(kind: Kind) {
@@ -107,7 +107,7 @@ export class World {
     return startStack({
       template: this.#template,
       clock,
-      kinds: { [kind.name]: async () => kind },
+      kinds: [kind],
       secrets: secretStore(this.aws, this.scheduler),
       files: async () => files,
       log: jsonLinesLog((line) => {

@@ -1,6 +1,6 @@
 /** Azure Resource Manager and Microsoft Graph. */
 import * as z from 'zod';
-import { TransientError } from '../../../model/errors.ts';
+import { TransientError } from '../../../sdk/core.ts';
 import { urlOf } from '../../../sdk/http.ts';
 import type { Spec } from '../spec/spec.ts';
 import type { Session } from '../types.ts';

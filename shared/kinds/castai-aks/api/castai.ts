@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { clusterNotFound, SlipwayError, unreadable } from '../../../model/errors.ts';
+import { clusterNotFound, SlipwayError, unreadable } from '../../../sdk/core.ts';
 import { urlOf } from '../../../sdk/http.ts';
 import type { Session } from '../types.ts';
 import { callJson, listing, maybeList, maybeText, NotFound, type Complaint, type Method } from './rest.ts';
@@ -100,8 +100,8 @@ export async function readCluster(session: Session, id: string | undefined): Pro
   return cluster && isArchived(cluster) ? undefined : cluster;
 }
 
-export function clusterId({ memory }: Session): string {
-  if (memory.id !== undefined) return memory.id;
+export function clusterId({ state }: Session): string {
+  if (state.id !== undefined) return state.id;
   throw new SlipwayError('vendor', 'The cluster is not registered with CAST AI.');
 }
 

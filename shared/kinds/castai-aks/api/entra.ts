@@ -1,8 +1,7 @@
 /** Signing in to Microsoft Entra ID as the connection's application. */
 import { LRUCache } from 'lru-cache';
 import * as z from 'zod';
-import { digestOf } from '../../../model/digest.ts';
-import { messageOf, SlipwayError, TransientError } from '../../../model/errors.ts';
+import { digestOf, messageOf, SlipwayError, TransientError } from '../../../sdk/core.ts';
 import { urlOf } from '../../../sdk/http.ts';
 import type { AzureAccount } from '../connection.ts';
 import type { Session } from '../types.ts';

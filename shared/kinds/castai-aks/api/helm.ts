@@ -1,7 +1,6 @@
 /** The Helm program, version 3 or 4. It only ever changes things: what is installed is read from Kubernetes. */
 import pLimit from 'p-limit';
-import { SlipwayError, TransientError, unreadable } from '../../../model/errors.ts';
-import type { ToolResult } from '../../../model/services.ts';
+import { SlipwayError, TransientError, unreadable, type ToolResult } from '../../../sdk/core.ts';
 import type { Starting } from '../ensuring.ts';
 import { oncePerSession } from '../session.ts';
 import type { Values } from '../spec/helm-values.ts';
@@ -17,7 +16,7 @@ export interface Release {
 /** Helm is never given `--wait`, but it always waits for a chart's hooks. */
 const HOOK_TIMEOUT = '--timeout=120s';
 const RUN_SECONDS = 180;
-/** Each process holds the repository's whole index in memory. */
+/** Each process holds the repository's whole index in state. */
 const processes = oncePerSession(() => pLimit(4));
 
 const PASSING_TROUBLE =

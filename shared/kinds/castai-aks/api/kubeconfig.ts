@@ -4,8 +4,7 @@
  */
 import { parse } from 'yaml';
 import * as z from 'zod';
-import { SlipwayError } from '../../../model/errors.ts';
-import { endpointSchema } from '../../../model/fields.ts';
+import { endpointSchema, SlipwayError } from '../../../sdk/core.ts';
 import { oncePerSession } from '../session.ts';
 import type { Session } from '../types.ts';
 import { aksId, arm } from './azure.ts';

@@ -1,6 +1,6 @@
 /** What the clients of CAST AI, Azure and Kubernetes share: JSON in, JSON out, and whose word an error is. */
 import * as z from 'zod';
-import { SlipwayError, TransientError, unreadable } from '../../../model/errors.ts';
+import { SlipwayError, TransientError, unreadable } from '../../../sdk/core.ts';
 import {
   excerpt,
   jsonOf,

@@ -1,14 +1,16 @@
 /** The cluster's record at CAST AI: finding it, making it and ending it. */
 import {
   again,
+  clusterNotFound,
   done,
   failed,
+  NameTakenError,
   pending,
   started,
+  TransientError,
   type Action,
   type ActionContext,
-} from '../../../model/driver.ts';
-import { clusterNotFound, NameTakenError, TransientError } from '../../../model/errors.ts';
+} from '../../../sdk/core.ts';
 import { CONFIRM_SECONDS } from '../absence.ts';
 import {
   castai,
@@ -35,7 +37,7 @@ const SAME_REQUEST_MS = 5 * 60 * 1000;
 
 /** Ours, or nothing. Without a stored id, it throws if someone else has registered this AKS cluster. */
 export function findCluster(session: Session): Promise<Cluster | undefined> {
-  const { id } = session.memory;
+  const { id } = session.state;
   return id === undefined ? findLostRegistration(session) : readCluster(session, id);
 }
 
@@ -44,11 +46,11 @@ export async function findLostRegistration(session: Session): Promise<Cluster | 
   const namesake = await findNamesake(session);
   if (!namesake) return undefined;
   if (!isLostRegistration(session, namesake)) throw new NameTakenError('CAST AI', namesake.name, namesake.id);
-  await session.remember({ id: namesake.id, registeringAt: undefined });
+  await session.saveState({ id: namesake.id, registeringAt: undefined });
   return namesake;
 }
 
-function isLostRegistration({ memory: { registeringAt } }: Session, { createdAt }: Cluster): boolean {
+function isLostRegistration({ state: { registeringAt } }: Session, { createdAt }: Cluster): boolean {
   if (registeringAt === undefined) return false;
   return createdAt === '' || Math.abs(Date.parse(createdAt) - registeringAt) <= SAME_REQUEST_MS;
 }
@@ -61,7 +63,7 @@ export async function findNamesake(session: Session): Promise<Cluster | undefine
   const { aks_cluster_name, subscription_id, node_resource_group } = session.spec;
   const candidates = (await listAt(session, CLUSTERS, clusterSchema)).filter(
     ({ id, name, aks }) =>
-      id !== session.memory.id &&
+      id !== session.state.id &&
       name === aks_cluster_name &&
       aks &&
       agrees(aks.subscriptionId, subscription_id) &&
@@ -84,7 +86,7 @@ export function agrees(found: string | undefined, wanted: string): boolean {
 
 /** Only a registration that is archived, or that the engine has confirmed gone, makes way for another. */
 async function isRegistered(context: ActionContext<CastaiAks>): Promise<boolean> {
-  const { id } = context.memory;
+  const { id } = context.state;
   const record = id === undefined ? undefined : await readRecord(context, id);
   if (record && !isArchived(record)) return true;
   if (!record && id !== undefined && id !== context.goneId) throw clusterNotFound('CAST AI');
@@ -109,13 +111,13 @@ export const register = ensuring({
       credentialsId: undefined,
       omniVersion: undefined,
     };
-    await context.remember({ ...fresh, id: undefined, entries: {}, registeringAt: context.clock.now() });
+    await context.saveState({ ...fresh, id: undefined, entries: {}, registeringAt: context.clock.now() });
     try {
       const request = { method: 'POST', path: CLUSTERS, body: { name: aks_cluster_name, aks } } as const;
       const { id } = await context.send(() => castai(context, request, clusterSchema));
-      await context.remember({ id, registeringAt: undefined });
+      await context.saveState({ id, registeringAt: undefined });
     } catch (error) {
-      if (hadNoEffect(error)) await context.remember({ registeringAt: undefined });
+      if (hadNoEffect(error)) await context.saveState({ registeringAt: undefined });
       throw error;
     }
   },
@@ -166,13 +168,13 @@ export const disconnect: Action<CastaiAks, undefined> = {
   goal: noGoal,
   deadlineSeconds: DISCONNECT_SECONDS,
   async start(context) {
-    const cluster = await readCluster(context, context.memory.id);
+    const cluster = await readCluster(context, context.state.id);
     if (!cluster || isDisconnected(cluster)) return done;
     if (!isDisconnecting(cluster)) await sendDisconnect(context);
     return started;
   },
   async check(context) {
-    const cluster = await readCluster(context, context.memory.id);
+    const cluster = await readCluster(context, context.state.id);
     if (!cluster || isDisconnected(cluster)) return done;
     const progress = `The cluster is ${cluster.status}, and its agent ${cluster.agentStatus}.`;
     // An agent that is still running can connect the cluster again.

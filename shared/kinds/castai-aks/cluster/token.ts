@@ -4,23 +4,23 @@
  */
 import { randomUUID } from 'node:crypto';
 import * as z from 'zod';
-import { isoTime } from '../../../model/clock.ts';
+import { isoTime } from '../../../sdk/core.ts';
 import { castai, clusterId, CLUSTERS } from '../api/castai.ts';
 import { hadNoEffect } from '../api/rest.ts';
 import { atOnce, type Starting } from '../ensuring.ts';
-import type { Memory } from '../state.ts';
+import type { State } from '../state.ts';
 import type { Session } from '../types.ts';
 
 /** The vault's name for the token that an imported cluster's agent had. */
 export const INHERITED_TOKEN = 'cluster-token:inherited';
 
-type Request = Memory['tokens'][number];
+type Request = State['tokens'][number];
 
 const vaultName = ({ id }: Request): string => `cluster-token:${id}`;
 
 /** The requests whose answers the vault holds. The last one's is in use. */
-function answered({ memory, vault }: Session): Request[] {
-  return memory.tokens.filter((request) => vault.get(vaultName(request)) !== undefined);
+function answered({ state, vault }: Session): Request[] {
+  return state.tokens.filter((request) => vault.get(vaultName(request)) !== undefined);
 }
 
 export function storedToken(session: Session): string | undefined {
@@ -34,17 +34,17 @@ export function tokenLedger(session: Session): { requested_at: string; state: st
     if (request === held.at(-1)) return 'in-use';
     return request.isReplaced || held.includes(request) ? 'replaced' : 'lost';
   };
-  return session.memory.tokens.map((request) => ({
+  return session.state.tokens.map((request) => ({
     requested_at: isoTime(request.requestedAt),
     state: stateOf(request),
   }));
 }
 
 export async function dropTokens(session: Session): Promise<void> {
-  for (const name of [INHERITED_TOKEN, ...session.memory.tokens.map(vaultName)]) {
+  for (const name of [INHERITED_TOKEN, ...session.state.tokens.map(vaultName)]) {
     if (session.vault.get(name)) await session.vault.put(name, undefined);
   }
-  await session.remember({ tokens: [] });
+  await session.saveState({ tokens: [] });
 }
 
 export const issueToken = atOnce(z.object({ renew: z.boolean() }), async (context, { renew }) => {
@@ -55,14 +55,14 @@ export const issueToken = atOnce(z.object({ renew: z.boolean() }), async (contex
 
 async function requestToken(context: Starting): Promise<void> {
   const path = [...CLUSTERS, clusterId(context), 'token'];
-  const earlier = context.memory.tokens;
+  const earlier = context.state.tokens;
   const request = { id: randomUUID(), stepId: context.stepId, requestedAt: context.clock.now() };
   const token = await context.send(async () => {
-    await context.remember({ tokens: [...earlier, request] });
+    await context.saveState({ tokens: [...earlier, request] });
     try {
       return (await castai(context, { method: 'POST', path }, z.object({ token: z.string().min(1) }))).token;
     } catch (error) {
-      if (hadNoEffect(error)) await context.remember({ tokens: earlier });
+      if (hadNoEffect(error)) await context.saveState({ tokens: earlier });
       throw error;
     }
   });
@@ -71,9 +71,9 @@ async function requestToken(context: Starting): Promise<void> {
 
 async function retire(session: Session, old: Request[]): Promise<void> {
   if (old.length === 0) return;
-  const tokens = session.memory.tokens.map((request) =>
+  const tokens = session.state.tokens.map((request) =>
     old.includes(request) ? { ...request, isReplaced: true } : request,
   );
-  await session.remember({ tokens });
+  await session.saveState({ tokens });
   for (const request of old) await session.vault.put(vaultName(request), undefined);
 }

@@ -1,13 +1,12 @@
 /** The application and service principal behind `authentication_method: client_secret`. */
 import * as z from 'zod';
-import type { Progress } from '../../../model/driver.ts';
-import { SlipwayError } from '../../../model/errors.ts';
+import { SlipwayError, type Progress } from '../../../sdk/core.ts';
 import { unconfirmedAbsence } from '../absence.ts';
 import { graph } from '../api/azure.ts';
 import { accessToken, azureAccount, subjectOf } from '../api/entra.ts';
 import { accepted, ifFound, listing, maybeList, maybeText, type Rejection } from '../api/rest.ts';
 import { atOnce, ensuring, noGoal } from '../ensuring.ts';
-import type { Memory } from '../state.ts';
+import type { State } from '../state.ts';
 import { UUID } from '../spec/fields.ts';
 import type { Session } from '../types.ts';
 import { applicationName, distinctIds, includesId } from './names.ts';
@@ -28,8 +27,8 @@ export function isReplicating({ status, message }: Rejection): boolean {
   return status === 404 || /does not reference a valid application|must in the local tenant/i.test(message);
 }
 
-export function ownApplication({ memory }: Session): NonNullable<Memory['application']> {
-  if (memory.application) return memory.application;
+export function ownApplication({ state }: Session): NonNullable<State['application']> {
+  if (state.application) return state.application;
   throw new SlipwayError(
     'vendor',
     'The application for CAST AI is gone. Apply the manifest to make a new one.',
@@ -38,7 +37,7 @@ export function ownApplication({ memory }: Session): NonNullable<Memory['applica
 
 /** By its stored id or else by our marker, which also mends ids that an earlier release stored wrongly. */
 export async function findApplication(session: Session): Promise<Application | undefined> {
-  const { application, isCreatingApplication } = session.memory;
+  const { application, isCreatingApplication } = session.state;
   if (!application && !isCreatingApplication) return undefined;
   const path = application && UUID.test(application.id) ? `/applications/${application.id}` : undefined;
   const filter = `tags/any(t:t eq '${markerTag(session)}')`;
@@ -55,7 +54,7 @@ export async function findApplication(session: Session): Promise<Application | u
 export function applicationAbsence(session: Session, isFound: boolean): Promise<Progress | undefined> {
   return unconfirmedAbsence(
     session,
-    `The application ${session.memory.application?.id ?? 'for CAST AI'}`,
+    `The application ${session.state.application?.id ?? 'for CAST AI'}`,
     isFound,
   );
 }
@@ -70,7 +69,7 @@ export async function findPrincipal(session: Session): Promise<string | undefine
     if (known) return known.id;
   }
   const [found] = await search(session, '/servicePrincipals', `appId eq '${clientId}'`, objectSchema);
-  if (found) await session.remember({ application: { ...application, principalId: found.id } });
+  if (found) await session.saveState({ application: { ...application, principalId: found.id } });
   return found?.id;
 }
 
@@ -84,14 +83,14 @@ export const createApplication = ensuring({
     return isFound;
   },
   async send(context) {
-    const doubt = context.memory.application && (await applicationAbsence(context, false));
+    const doubt = context.state.application && (await applicationAbsence(context, false));
     if (doubt) return doubt;
     const body = {
       displayName: applicationName(context.spec),
       tags: [markerTag(context)],
       ...(await ownersBinding(context)),
     };
-    await context.remember({ application: undefined, isCreatingApplication: true });
+    await context.saveState({ application: undefined, isCreatingApplication: true });
     const made = await context.send(() =>
       graph(context, { method: 'POST', path: '/applications', body }, applicationSchema),
     );
@@ -113,7 +112,7 @@ export const createPrincipal = ensuring({
     const { id } = await context.send(() =>
       graph(context, { method: 'POST', path: '/servicePrincipals', body }, objectSchema),
     );
-    await context.remember({ application: { ...application, principalId: id } });
+    await context.saveState({ application: { ...application, principalId: id } });
   },
   passing: (refusal) => isReplicating(refusal) || refusal.status === 409,
 });
@@ -140,17 +139,17 @@ export const setOwners = atOnce(noGoal, async (context) => {
       );
     }
   }
-  await context.remember({ application: { ...application, owners: context.spec.azuread_owners ?? [] } });
+  await context.saveState({ application: { ...application, owners: context.spec.azuread_owners ?? [] } });
 });
 
 function rememberApplication(session: Session, { id, appId }: Application): Promise<void> {
   const application = {
     owners: session.spec.azuread_owners ?? [],
-    ...session.memory.application,
+    ...session.state.application,
     id,
     clientId: appId,
   };
-  return session.remember({ application, isCreatingApplication: undefined });
+  return session.saveState({ application, isCreatingApplication: undefined });
 }
 
 /** The caller is always one: with Application.ReadWrite.OwnedBy it could not go on otherwise. */

@@ -3,7 +3,7 @@
  * as Slipway's, and any such that is neither the newest nor the one at CAST AI is revoked.
  */
 import * as z from 'zod';
-import { TransientError } from '../../../model/errors.ts';
+import { TransientError } from '../../../sdk/core.ts';
 import { graph } from '../api/azure.ts';
 import { accepted } from '../api/rest.ts';
 import { atOnce, noGoal, type Starting } from '../ensuring.ts';
@@ -16,20 +16,20 @@ const LABEL = 'Made by Slipway for CAST AI';
 
 const vaultName = (keyId: string): string => `client-secret:${keyId}`;
 
-export function clientSecret({ memory, vault }: Session): string | undefined {
-  const keyId = memory.application?.password?.keyId;
+export function clientSecret({ state, vault }: Session): string | undefined {
+  const keyId = state.application?.password?.keyId;
   return keyId && vault.get(vaultName(keyId));
 }
 
 /** When the secret that we hold expires. Undefined if we hold none that the application has. */
 export function secretExpiry(session: Session, { passwordCredentials }: Application): number | undefined {
   const password = passwordCredentials.find(
-    ({ keyId }) => keyId === session.memory.application?.password?.keyId,
+    ({ keyId }) => keyId === session.state.application?.password?.keyId,
   );
   return password && clientSecret(session) ? Date.parse(password.endDateTime) || Infinity : undefined;
 }
 
-export function straySecrets({ memory, vault }: Session, { passwordCredentials }: Application): string[] {
+export function straySecrets({ state, vault }: Session, { passwordCredentials }: Application): string[] {
   const isAtCastai = (keyId: string): boolean => {
     const secret = vault.get(vaultName(keyId));
     return secret !== undefined && (vault.get(ACCEPTED_CREDENTIALS) ?? '').includes(JSON.stringify(secret));
@@ -37,7 +37,7 @@ export function straySecrets({ memory, vault }: Session, { passwordCredentials }
   return passwordCredentials
     .filter(({ displayName }) => displayName === LABEL)
     .map(({ keyId }) => keyId)
-    .filter((keyId) => keyId !== memory.application?.password?.keyId && !isAtCastai(keyId));
+    .filter((keyId) => keyId !== state.application?.password?.keyId && !isAtCastai(keyId));
 }
 
 export const createSecret = atOnce(
@@ -56,7 +56,7 @@ export const createSecret = atOnce(
       graph(context, { method: 'POST', path, body }, answer),
     );
     await context.vault.put(vaultName(keyId), secretText);
-    await context.remember({ application: { ...ownApplication(context), password: { keyId, stepId } } });
+    await context.saveState({ application: { ...ownApplication(context), password: { keyId, stepId } } });
   },
   isReplicating,
 );

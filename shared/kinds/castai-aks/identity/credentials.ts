@@ -1,7 +1,6 @@
 /** Handing CAST AI the identity, and the proxy settings that travel with it. */
 import * as z from 'zod';
-import { SlipwayError } from '../../../model/errors.ts';
-import { sameJson } from '../../../model/json.ts';
+import { sameJson, SlipwayError } from '../../../sdk/core.ts';
 import { castai, clusterId, CLUSTERS, clusterSchema, ownCluster, type Cluster } from '../api/castai.ts';
 import { atOnce, ensuring, noGoal, type Starting } from '../ensuring.ts';
 import type { Spec } from '../spec/spec.ts';
@@ -43,14 +42,14 @@ export function hasOurCredentials(session: Session, { credentialsId }: Cluster):
   return (
     wanted !== undefined &&
     wanted === session.vault.get(ACCEPTED_CREDENTIALS) &&
-    credentialsId === session.memory.credentialsId
+    credentialsId === session.state.credentialsId
   );
 }
 
 /** The client id that CAST AI works with. Undefined if somebody else gave it its credentials. */
-export function acceptedClientId({ memory, vault }: Session, { credentialsId }: Cluster): string | undefined {
+export function acceptedClientId({ state, vault }: Session, { credentialsId }: Cluster): string | undefined {
   const credentials = vault.get(ACCEPTED_CREDENTIALS);
-  if (credentials === undefined || credentialsId !== memory.credentialsId) return undefined;
+  if (credentials === undefined || credentialsId !== state.credentialsId) return undefined;
   return z.object({ clientId: z.string() }).parse(JSON.parse(credentials)).clientId;
 }
 
@@ -61,13 +60,13 @@ export const sendCredentials = atOnce(
     const credentials = credentialsOf(context) ?? incomplete();
     let cluster = await ownCluster(context);
     // Every accepted update brings a new id, which is how one whose reply was lost is known to have arrived.
-    const attempt = context.memory.credentialsAttempt;
+    const attempt = context.state.credentialsAttempt;
     if (attempt?.stepId !== stepId || attempt.idBefore === cluster.credentialsId) {
-      await context.remember({ credentialsAttempt: { stepId, idBefore: cluster.credentialsId } });
+      await context.saveState({ credentialsAttempt: { stepId, idBefore: cluster.credentialsId } });
       cluster = await update(context, cluster, credentials);
     }
     await context.vault.put(ACCEPTED_CREDENTIALS, credentials);
-    await context.remember({ credentialsId: cluster.credentialsId, inheritsCredentials: undefined });
+    await context.saveState({ credentialsId: cluster.credentialsId, inheritsCredentials: undefined });
   },
   // CAST AI tries the credentials at once, before Azure has spread the new permissions.
   ({ status, reason, field }) => status === 400 && reason === 'Forbidden' && field === 'credentials',

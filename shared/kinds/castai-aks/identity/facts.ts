@@ -26,13 +26,13 @@ export interface IdentityFacts {
 const DAY_MS = 86_400_000;
 
 export async function observeIdentity(session: Session, cluster: Cluster): Promise<IdentityFacts> {
-  const { spec, memory } = session;
+  const { spec, state } = session;
   if (spec.identity) return { isAtCastai: hasOurCredentials(session, cluster) };
   const hasMadeNothing =
-    memory.resources.length === 0 &&
-    !memory.managedIdentity &&
-    !memory.application &&
-    !memory.isCreatingApplication;
+    state.resources.length === 0 &&
+    !state.managedIdentity &&
+    !state.application &&
+    !state.isCreatingApplication;
   if (hasMadeNothing) return {};
 
   const observePrincipal =
@@ -44,9 +44,9 @@ export async function observeIdentity(session: Session, cluster: Cluster): Promi
 
 /** When the secret that Slipway made expires, even if the spec under observation would do without it. */
 export async function observeExpiry(session: Session, facts: IdentityFacts): Promise<number | undefined> {
-  const { spec, memory } = session;
+  const { spec, state } = session;
   if (!spec.identity && spec.authentication_method === 'client_secret') return facts.secret?.expiresAt;
-  const application = memory.application && (await findApplication(session));
+  const application = state.application && (await findApplication(session));
   return application && secretExpiry(session, application);
 }
 

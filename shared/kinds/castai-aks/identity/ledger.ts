@@ -1,12 +1,12 @@
 /** The list of what Slipway made in Azure. */
-import type { Wanted } from '../../../model/driver.ts';
+import type { Wanted } from '../../../sdk/core.ts';
 import { arm } from '../api/azure.ts';
 import { accepted } from '../api/rest.ts';
 import type { Starting } from '../ensuring.ts';
 import type { CastaiAks } from '../types.ts';
 import { assignmentId, distinctIds, includesId, managedIdentityId, roleId, scopesOf } from './names.ts';
 
-export type Subject = Pick<Wanted<CastaiAks>, 'spec' | 'previous' | 'marker' | 'memory'>;
+export type Subject = Pick<Wanted<CastaiAks>, 'spec' | 'previous' | 'marker' | 'state'>;
 
 export interface Principal {
   readonly clientId: string;
@@ -21,7 +21,7 @@ export function isManagedIdentity(id: string): boolean {
 }
 
 export function ledgerOf(subject: Subject): string[] {
-  return distinctIds(subject.memory.resources.map((id) => mended(subject, id)));
+  return distinctIds(subject.state.resources.map((id) => mended(subject, id)));
 }
 
 /**
@@ -33,7 +33,7 @@ function mended(subject: Subject, id: string): string {
   const groupOf = (resource: string): string => resource.slice(0, resource.lastIndexOf('/providers/'));
   if (!isManagedIdentity(id)) return derivedIds(subject).find((other) => nameOf(other) === nameOf(id)) ?? id;
   // It lies in the group of the role, so both ids went wrong in the same way.
-  const isBesideRole = subject.memory.resources.some(
+  const isBesideRole = subject.state.resources.some(
     (other) => nameOf(other) === nameOf(roleId(subject)) && groupOf(other) === groupOf(id),
   );
   return isBesideRole ? managedIdentityId(subject.spec) : id;
@@ -41,8 +41,8 @@ function mended(subject: Subject, id: string): string {
 
 /** The role and the assignments that these specs call for. Their ids come from the marker, so they are ours. */
 function derivedIds(subject: Subject): string[] {
-  const { spec, previous = spec, memory } = subject;
-  const principals = [memory.application, memory.managedIdentity].flatMap((made) => made?.principalId ?? []);
+  const { spec, previous = spec, state } = subject;
+  const principals = [state.application, state.managedIdentity].flatMap((made) => made?.principalId ?? []);
   const scopes = distinctIds([...scopesOf(spec), ...scopesOf(previous)]);
   return [
     roleId(subject),
@@ -52,19 +52,19 @@ function derivedIds(subject: Subject): string[] {
 
 /** What a delete also looks for, as an earlier release dropped from the list whatever it did not find. */
 function unlistedIds(subject: Subject): string[] {
-  const { spec, memory } = subject;
+  const { spec, state } = subject;
   if (spec.identity || !principalOf(subject)) return [];
-  return [...derivedIds(subject), ...(memory.managedIdentity ? [managedIdentityId(spec)] : [])];
+  return [...derivedIds(subject), ...(state.managedIdentity ? [managedIdentityId(spec)] : [])];
 }
 
 export async function putResource(context: Starting, id: string, body: object): Promise<void> {
-  await context.remember({ resources: distinctIds([...context.memory.resources, id]) });
+  await context.saveState({ resources: distinctIds([...context.state.resources, id]) });
   await context.send(() => arm(context, { method: 'PUT', path: id, body }, accepted));
 }
 
 /** The principal of the identity that Slipway made for this spec, as far as it is remembered. */
-export function principalOf({ spec, memory }: Subject): Principal | undefined {
-  const made = spec.authentication_method === 'client_secret' ? memory.application : memory.managedIdentity;
+export function principalOf({ spec, state }: Subject): Principal | undefined {
+  const made = spec.authentication_method === 'client_secret' ? state.application : state.managedIdentity;
   return made?.principalId === undefined
     ? undefined
     : { clientId: made.clientId, principalId: made.principalId };
@@ -77,7 +77,7 @@ export interface Surplus {
 
 /** What the spec has no use for. With `keep` false, that is everything. */
 export function surplusOf(subject: Subject, keep: boolean): Surplus {
-  const { spec, memory } = subject;
+  const { spec, state } = subject;
   const method = keep && !spec.identity ? spec.authentication_method : undefined;
   const principal = principalOf(subject);
   const wanted = [
@@ -90,7 +90,7 @@ export function surplusOf(subject: Subject, keep: boolean): Surplus {
     resources: distinctIds([...ledgerOf(subject), ...(keep ? [] : unlistedIds(subject))])
       .filter((id) => !method || !includesId(wanted, id))
       .sort((a, b) => rank(a) - rank(b)),
-    application: method !== 'client_secret' && Boolean(memory.application ?? memory.isCreatingApplication),
+    application: method !== 'client_secret' && Boolean(state.application ?? state.isCreatingApplication),
   };
 }
 

@@ -1,6 +1,6 @@
 /** The managed identity behind `authentication_method: workload_identity`, which CAST AI enters from Google Cloud. */
 import * as z from 'zod';
-import { SlipwayError } from '../../../model/errors.ts';
+import { SlipwayError } from '../../../sdk/core.ts';
 import { arm, readResource, resourceExists } from '../api/azure.ts';
 import { castai, CLUSTERS } from '../api/castai.ts';
 import { accepted } from '../api/rest.ts';
@@ -27,8 +27,8 @@ export async function findManagedIdentity(session: Session): Promise<boolean> {
       `Azure already has a managed identity ${id} that Slipway did not make. Name it under \`identity\`, or delete it.`,
     );
   }
-  if (found.properties.principalId !== session.memory.managedIdentity?.principalId) {
-    await session.remember({ managedIdentity: found.properties });
+  if (found.properties.principalId !== session.state.managedIdentity?.principalId) {
+    await session.saveState({ managedIdentity: found.properties });
   }
   return true;
 }
@@ -39,7 +39,7 @@ export async function isOwnManagedIdentity(session: Session, id: string): Promis
   return (
     found &&
     (found.tags?.[MARKER_TAG] === session.marker ||
-      found.properties.principalId === session.memory.managedIdentity?.principalId)
+      found.properties.principalId === session.state.managedIdentity?.principalId)
   );
 }
 

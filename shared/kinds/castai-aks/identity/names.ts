@@ -1,6 +1,5 @@
 /** What Slipway calls the things that it makes in Azure. Ids come from the marker, so a repeat makes no twin. */
-import { digestOf } from '../../../model/digest.ts';
-import type { Wanted } from '../../../model/driver.ts';
+import { digestOf, type Wanted } from '../../../sdk/core.ts';
 import { groupId } from '../api/azure.ts';
 import type { Spec } from '../spec/spec.ts';
 import type { CastaiAks } from '../types.ts';

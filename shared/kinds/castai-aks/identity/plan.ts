@@ -1,7 +1,4 @@
-import { diff } from '../../../model/diff.ts';
-import type { PlanInput, Wanted } from '../../../model/driver.ts';
-import { sameJson } from '../../../model/json.ts';
-import type { Change } from '../../../model/plan.ts';
+import { diff, sameJson, type Change, type PlanInput, type Wanted } from '../../../sdk/core.ts';
 import type { Task } from '../actions.ts';
 import type { Spec } from '../spec/spec.ts';
 import type { CastaiAks, Part } from '../types.ts';
@@ -33,9 +30,9 @@ export function createSecret(renew: boolean): Task {
 }
 
 /** An imported cluster keeps the identity that it came with, until the manifest asks for another. */
-export function inheritsIdentity({ spec, previous = spec, memory }: Wanted<CastaiAks>): boolean {
+export function inheritsIdentity({ spec, previous = spec, state }: Wanted<CastaiAks>): boolean {
   const choice = (of: Spec): unknown => of.identity ?? of.authentication_method;
-  return memory.inheritsCredentials === true && sameJson(choice(spec), choice(previous));
+  return state.inheritsCredentials === true && sameJson(choice(spec), choice(previous));
 }
 
 export function planIdentity(input: PlanInput<CastaiAks>): Part {
@@ -61,7 +58,7 @@ export function planIdentity(input: PlanInput<CastaiAks>): Part {
   const mustPrune =
     !isEmpty(surplusOf(input, true)) ||
     facts.role?.hasSpareScopes ||
-    (hasNewPrincipal && input.memory.resources.length > 0);
+    (hasNewPrincipal && input.state.resources.length > 0);
   const steps: Task[] = [
     ...making,
     ...(mustSend || proxyChanges.length > 0 ? [SEND_CREDENTIALS] : []),
@@ -107,9 +104,8 @@ function makingSteps(input: PlanInput<CastaiAks>, facts: IdentityFacts): Task[] 
   ];
 }
 
-function applicationSteps({ spec, memory }: PlanInput<CastaiAks>, facts: IdentityFacts): Task[] {
-  const hasOtherOwners =
-    memory.application && !sameJson(memory.application.owners, spec.azuread_owners ?? []);
+function applicationSteps({ spec, state }: PlanInput<CastaiAks>, facts: IdentityFacts): Task[] {
+  const hasOtherOwners = state.application && !sameJson(state.application.owners, spec.azuread_owners ?? []);
   return [
     ...(facts.hasApplication ? [] : [task('create-application', 'Create the application for CAST AI')]),
     ...(facts.hasPrincipal ? [] : [task('create-principal', 'Create its service principal')]),
@@ -126,12 +122,12 @@ function federationSteps({ hasPrincipal, isFederated }: IdentityFacts): Task[] {
 }
 
 function hasOldSecrets(
-  { spec, memory }: PlanInput<CastaiAks>,
+  { spec, state }: PlanInput<CastaiAks>,
   facts: IdentityFacts,
   mustSend: boolean,
 ): boolean {
   if (spec.identity || spec.authentication_method !== 'client_secret') return false;
-  return facts.hasStraySecrets === true || (mustSend && memory.application?.password !== undefined);
+  return facts.hasStraySecrets === true || (mustSend && state.application?.password !== undefined);
 }
 
 function fieldsOf({

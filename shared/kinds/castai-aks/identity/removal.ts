@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { pending, type Progress } from '../../../model/driver.ts';
+import { pending, type Progress } from '../../../sdk/core.ts';
 import { unconfirmedAbsence } from '../absence.ts';
 import { arm, graph, resourceExists } from '../api/azure.ts';
 import { accepted } from '../api/rest.ts';
@@ -45,7 +45,7 @@ async function removeResource(context: Starting, id: string): Promise<Progress |
     // Azure answers some deletes with an empty 200, and so might a proxy.
     if (!reply && (await resourceExists(context, id))) return pending(`Azure still shows ${id}.`);
   }
-  await context.remember({ resources: ledgerOf(context).filter((other) => !includesId([id], other)) });
+  await context.saveState({ resources: ledgerOf(context).filter((other) => !includesId([id], other)) });
   return undefined;
 }
 
@@ -62,6 +62,6 @@ async function removeApplication(context: Starting): Promise<Progress | undefine
     const path = `/applications/${application.id}`;
     await context.send(() => graph(context, { method: 'DELETE', path }, accepted));
   }
-  await context.remember({ application: undefined, isCreatingApplication: undefined });
+  await context.saveState({ application: undefined, isCreatingApplication: undefined });
   return undefined;
 }

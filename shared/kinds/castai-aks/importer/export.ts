@@ -1,7 +1,11 @@
 import { COMPONENTS } from '../releases/catalogue.ts';
-import type { Cluster } from '../../../model/cluster.ts';
-import { generateHint, identifier, importBlock, requireOutput } from '../../../../cli/convert/import-blocks.ts';
-import { blockOf, textOf } from '../../../model/source.ts';
+import { blockOf, textOf, type Cluster } from '../../../sdk/importer/contract.ts';
+import {
+  generateHint,
+  identifier,
+  importBlock,
+  requireOutput,
+} from '../../../../cli/convert/import-blocks.ts';
 
 const COLLECTIONS = {
   node_configurations: 'castai_node_configuration',

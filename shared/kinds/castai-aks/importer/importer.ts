@@ -1,10 +1,20 @@
 /** A spec is the inputs of the module castai/aks/castai. State has no inputs, only what they made. */
-import { mapStrings } from '../../../model/json.ts';
-import { blockOf, isMapping, listOf, textOf, Unknown, type Attributes, type Resource } from '../../../model/source.ts';
+import { mapStrings } from '../../../sdk/core.ts';
+import {
+  blockOf,
+  isMapping,
+  listOf,
+  textOf,
+  Unknown,
+  type Attributes,
+  type Converter,
+  type Draft,
+  type DraftContext,
+  type Resource,
+} from '../../../sdk/importer/contract.ts';
 import { exportCastai } from './export.ts';
 import { releaseInputs } from './releases.ts';
 import { settingInputs } from './settings.ts';
-import type { Converter, Draft, DraftContext } from '../../../model/importer.ts';
 
 export const CASTAI_MODULE = 'castai/aks/castai';
 const TYPE = 'castai_aks_cluster';
@@ -12,7 +22,7 @@ const GROUP_OF_SCOPE = /^\/subscriptions\/[^/]+\/resourceGroups\/([^/]+)$/i;
 /** The module's README points its own inputs at this output, which maps a key to an id. */
 const OWN_CONFIGURATION = /^depends on (module\.[\w-]+)\.castai_node_configurations\.(.+), which/;
 
-export const castaiAks: Converter = {
+export const importer: Converter = {
   kind: 'castai-aks',
   types: [TYPE, CASTAI_MODULE],
   unset: {

@@ -2,9 +2,15 @@
 import { COMPONENTS, OMNI, type Component } from '../releases/catalogue.ts';
 import { withValueAt } from '../releases/layers.ts';
 import { pathOfSet, valueOfSet } from '../spec/helm-values.ts';
-import { sameJson } from '../../../model/json.ts';
-import { blockOf, listOf, textOf, type Attributes, type Resource } from '../../../model/source.ts';
-import type { Findings } from '../../../model/importer.ts';
+import { sameJson } from '../../../sdk/core.ts';
+import {
+  blockOf,
+  listOf,
+  textOf,
+  type Attributes,
+  type Findings,
+  type Resource,
+} from '../../../sdk/importer/contract.ts';
 
 type Sets = ReadonlyMap<string, string>;
 

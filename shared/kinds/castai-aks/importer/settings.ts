@@ -1,6 +1,13 @@
 /** Rebuilds the module's node configurations, templates and policies from the resources in state. */
-import { blockOf, listOf, mapBlocks, textOf, type Attributes, type Resource } from '../../../model/source.ts';
-import type { Findings } from '../../../model/importer.ts';
+import {
+  blockOf,
+  listOf,
+  mapBlocks,
+  textOf,
+  type Attributes,
+  type Findings,
+  type Resource,
+} from '../../../sdk/importer/contract.ts';
 
 const TYPES = {
   configuration: 'castai_node_configuration',

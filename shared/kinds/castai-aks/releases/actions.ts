@@ -5,12 +5,12 @@ import {
   done,
   failed,
   pending,
+  SlipwayError,
   started,
   type Action,
   type CheckResult,
   type Progress,
-} from '../../../model/driver.ts';
-import { SlipwayError } from '../../../model/errors.ts';
+} from '../../../sdk/core.ts';
 import { unconfirmedAbsence } from '../absence.ts';
 import * as helm from '../api/helm.ts';
 import { findAccess } from '../api/kubeconfig.ts';
@@ -18,7 +18,7 @@ import { kube } from '../api/kubernetes.ts';
 import { accepted } from '../api/rest.ts';
 import { findNamesake } from '../cluster/registration.ts';
 import type { Starting } from '../ensuring.ts';
-import type { Memory } from '../state.ts';
+import type { State } from '../state.ts';
 import type { CastaiAks, Session } from '../types.ts';
 import { COMPONENTS, isAwaited, type Component } from './catalogue.ts';
 import { installedContent } from './facts.ts';
@@ -65,7 +65,7 @@ export const deploy: Action<CastaiAks, ReleaseGoal> = {
     const target = targetOf(
       component,
       { spec, previous, site },
-      installedContent(component, history, context.memory),
+      installedContent(component, history, context.state),
     );
     const head = history.at(-1);
     if (head?.status !== 'deployed' || !meets(head, target)) {
@@ -75,7 +75,7 @@ export const deploy: Action<CastaiAks, ReleaseGoal> = {
   },
   async check(context, { release }) {
     const result = await checkRelease(context, componentNamed(release));
-    if (result.status === 'done' && context.memory.releases[release] !== 'installed')
+    if (result.status === 'done' && context.state.releases[release] !== 'installed')
       await note(context, release, 'installed');
     return result;
   },
@@ -147,7 +147,7 @@ export async function clearUnfinished(
 }
 
 async function claim(session: Session, component: Component, history: History): Promise<void> {
-  const isOurs = component.name in session.memory.releases;
+  const isOurs = component.name in session.state.releases;
   if (!isOurs && history.length > 0 && !session.spec.overwrite_existing_helm_releases)
     throw releasesTaken([component]);
   if (!isOurs || history.length === 0)
@@ -157,10 +157,10 @@ async function claim(session: Session, component: Component, history: History): 
 function note(
   session: Session,
   release: string,
-  stage: Memory['releases'][string] | undefined,
+  stage: State['releases'][string] | undefined,
 ): Promise<void> {
-  const { [release]: _before, ...others } = session.memory.releases;
-  return session.remember({ releases: stage ? { ...others, [release]: stage } : others });
+  const { [release]: _before, ...others } = session.state.releases;
+  return session.saveState({ releases: stage ? { ...others, [release]: stage } : others });
 }
 
 export async function readOwnWorkloads(

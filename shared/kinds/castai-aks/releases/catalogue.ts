@@ -1,5 +1,5 @@
 /** The Helm releases, with the values that each needs and the order among them. */
-import type { Path } from '../../../model/json.ts';
+import type { Path } from '../../../sdk/core.ts';
 import type { Release } from '../api/helm.ts';
 import type { Values } from '../spec/helm-values.ts';
 import type { Spec } from '../spec/spec.ts';

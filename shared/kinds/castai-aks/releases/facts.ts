@@ -1,6 +1,6 @@
 import type { Cluster } from '../api/castai.ts';
 import { findAccess } from '../api/kubeconfig.ts';
-import type { Memory } from '../state.ts';
+import type { State } from '../state.ts';
 import { together } from '../session.ts';
 import type { Session } from '../types.ts';
 import { AGENT, COMPONENTS, NAMESPACE, OMNI, type Component, type Site } from './catalogue.ts';
@@ -57,17 +57,17 @@ export async function readHistories(session: Session): Promise<Histories> {
 export function installedContent(
   component: Component,
   history: History | undefined,
-  memory: Memory,
+  state: State,
 ): Revision | undefined {
-  return memory.releases[component.name] === 'installing' ? undefined : lastDeployed(history ?? []);
+  return state.releases[component.name] === 'installing' ? undefined : lastDeployed(history ?? []);
 }
 
 /** The cluster cannot be healthy without it: it is the agent, or it was installed and has been removed since. */
-export function isMissing(component: Component, { histories }: ReleaseFacts, memory: Memory): boolean {
-  const isNeeded = component === AGENT || memory.releases[component.name] === 'installed';
-  return isNeeded && !installedContent(component, histories.get(component), memory);
+export function isMissing(component: Component, { histories }: ReleaseFacts, state: State): boolean {
+  const isNeeded = component === AGENT || state.releases[component.name] === 'installed';
+  return isNeeded && !installedContent(component, histories.get(component), state);
 }
 
-function namespacesOf({ spec, memory }: Session): string[] {
-  return spec.install_omni || OMNI.name in memory.releases ? [NAMESPACE, OMNI.namespace] : [NAMESPACE];
+function namespacesOf({ spec, state }: Session): string[] {
+  return spec.install_omni || OMNI.name in state.releases ? [NAMESPACE, OMNI.namespace] : [NAMESPACE];
 }

@@ -1,7 +1,7 @@
 /** Helm's record of its releases. It is a Secret for each revision, in the same form in Helm 3 and 4. */
 import { gunzipSync } from 'node:zlib';
 import * as z from 'zod';
-import { SlipwayError } from '../../../model/errors.ts';
+import { SlipwayError } from '../../../sdk/core.ts';
 import { listObjects, NAMESPACES } from '../api/kubernetes.ts';
 import { maybeText } from '../api/rest.ts';
 import type { Session } from '../types.ts';

@@ -1,5 +1,5 @@
 /** Combining values as Helm does: mappings merge, and everything else is replaced. */
-import { isRecord, sameJson, valueAt, type Path } from '../../../model/json.ts';
+import { isRecord, sameJson, valueAt, type Path } from '../../../sdk/core.ts';
 import type { Values } from '../spec/helm-values.ts';
 
 /** Later layers win. */

@@ -32,13 +32,13 @@ export async function observeOmni(session: Session, site: Site): Promise<OmniFac
   ]);
   return {
     hasToken: secret?.data?.CASTAI_AGENT_TOKEN === encodedToken(session, site),
-    isRegistered: hasRecord && hasLabel && session.memory.omniVersion === session.spec.omni_version,
+    isRegistered: hasRecord && hasLabel && session.state.omniVersion === session.spec.omni_version,
   };
 }
 
 export const storeOmniToken = atOnce(noGoal, async (context) => {
   const data = { CASTAI_AGENT_TOKEN: encodedToken(context, await siteFor(context, OMNI)) };
-  await context.remember({ hasOmni: true });
+  await context.saveState({ hasOmni: true });
   if (!(await readObject(context, [...NAMESPACES, OMNI.namespace]))) {
     await write(context, 'POST', NAMESPACES, { metadata: { name: OMNI.namespace } });
   }
@@ -51,14 +51,14 @@ export const storeOmniToken = atOnce(noGoal, async (context) => {
 export const registerOmni = atOnce(noGoal, async (context) => {
   const { omni_version } = context.spec;
   const { id, organizationId } = await ownCluster(context);
-  await context.remember({ hasOmni: true });
-  if (context.memory.omniVersion !== omni_version || !(await isKnown(context, organizationId, id))) {
+  await context.saveState({ hasOmni: true });
+  if (context.state.omniVersion !== omni_version || !(await isKnown(context, organizationId, id))) {
     const body = {
       status: { omniAgentVersion: omni_version, podCidr: (await readNetwork(context)).podCidr },
     };
     const request = { method: 'POST', path: recordOf(organizationId, id), verb: 'register', body } as const;
     await context.send(() => castai(context, request, accepted));
-    await context.remember({ omniVersion: omni_version });
+    await context.saveState({ omniVersion: omni_version });
   }
   if (!(await isLabelled(context))) await setLabel(context, 'true');
 });
@@ -67,7 +67,7 @@ export const registerOmni = atOnce(noGoal, async (context) => {
 export const removeOmni = atOnce(
   noGoal,
   async (context) => {
-    const cluster = await readCluster(context, context.memory.id);
+    const cluster = await readCluster(context, context.state.id);
     const hasRecord = cluster !== undefined && (await isKnown(context, cluster.organizationId, cluster.id));
     const hasAks = (await findAccess(context)) !== undefined;
     const doubts = [
@@ -84,7 +84,7 @@ export const removeOmni = atOnce(
       if (await isLabelled(context)) await setLabel(context, null);
       if (await readObject(context, SECRET)) await write(context, 'DELETE', SECRET);
     }
-    await context.remember({ hasOmni: undefined, omniVersion: undefined });
+    await context.saveState({ hasOmni: undefined, omniVersion: undefined });
     return undefined;
   },
   ({ status }) => status === 404,

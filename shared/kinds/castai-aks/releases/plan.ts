@@ -1,7 +1,11 @@
-import { diff } from '../../../model/diff.ts';
-import type { ExistingInput, PlanInput } from '../../../model/driver.ts';
-import { sameJson } from '../../../model/json.ts';
-import type { Change, Step } from '../../../model/plan.ts';
+import {
+  diff,
+  sameJson,
+  type Change,
+  type ExistingInput,
+  type PlanInput,
+  type Step,
+} from '../../../sdk/core.ts';
 import type { Task } from '../actions.ts';
 import { noSuchCluster } from '../api/kubeconfig.ts';
 import { componentFields } from '../spec/components.ts';
@@ -57,7 +61,7 @@ export function planReleases(input: Input): ReleasePart {
   const canRollBack =
     facts?.site?.token !== undefined &&
     observed?.facts.cluster.status !== 'failed' &&
-    !wanted.some((component) => isMissing(component, facts, input.memory));
+    !wanted.some((component) => isMissing(component, facts, input.state));
   const upgraded = gaps.filter(({ isInstalled }) => isInstalled && canRollBack);
   const others = gaps.filter((gap) => !upgraded.includes(gap));
   const hasOmni = wanted.includes(OMNI);
@@ -85,13 +89,13 @@ export function planReleases(input: Input): ReleasePart {
 
 /** The releases that the upgrade touched, or was to touch, the last one first. */
 export function planReleaseRollback(input: ExistingInput<CastaiAks>): Task[] {
-  const { spec, previous = spec, memory, observed } = input;
+  const { spec, previous = spec, state, observed } = input;
   const { histories } = observed.facts.helm;
   const setting = settingOf(input, observed.facts.helm);
   const mayHaveMoved = (component: Component): boolean => {
     const history = histories.get(component);
-    if (!installedContent(component, history, memory)) return false;
-    const checkpoint = memory.checkpoints[component.name];
+    if (!installedContent(component, history, state)) return false;
+    const checkpoint = state.checkpoints[component.name];
     const isPinnedAnew = pinnedVersion(component, spec) !== pinnedVersion(component, previous);
     const wasEdited =
       valuesWereEdited(component, setting) || (isPinnedAnew && !belongsToCastai(component, spec));
@@ -119,11 +123,11 @@ function settingOf({ spec, previous }: Input, { site }: ReleaseFacts): Setting {
 }
 
 function findGaps(input: Input, facts: ReleaseFacts): Gap[] {
-  const { spec, memory } = input;
+  const { spec, state } = input;
   const setting = settingOf(input, facts);
   const wanted = wantedComponents(spec);
   const foreign = wanted.filter(
-    (component) => facts.histories.get(component)?.length && !(component.name in memory.releases),
+    (component) => facts.histories.get(component)?.length && !(component.name in state.releases),
   );
   if (foreign.length > 0 && !spec.overwrite_existing_helm_releases) throw releasesTaken(foreign);
   return wanted.flatMap((component) => gapOf(input, setting, facts, component) ?? []);
@@ -131,7 +135,7 @@ function findGaps(input: Input, facts: ReleaseFacts): Gap[] {
 
 /** Changes show the spec's own text. A release's real values hold the token, and perhaps other secrets. */
 function gapOf(
-  { memory }: Input,
+  { state }: Input,
   setting: Setting,
   { histories }: ReleaseFacts,
   component: Component,
@@ -139,7 +143,7 @@ function gapOf(
   const { spec, previous = spec, site } = setting;
   const [versionField, valuesField] = [`${component.key}_version`, `${component.key}_values`] as const;
   const history = histories.get(component);
-  const installed = installedContent(component, history, memory);
+  const installed = installedContent(component, history, state);
   if (!installed) {
     const change = {
       path: versionField,
@@ -165,7 +169,7 @@ function gapOf(
     const from = hasOtherValues ? '(the release has other values)' : `(the release is ${status})`;
     changes.push({ path: valuesField, from, to: '(as in the manifest)', effect: 'restart' });
   }
-  const isUnclaimed = !(component.name in memory.releases);
+  const isUnclaimed = !(component.name in state.releases);
   return hasOtherValues || isUnclaimed || changes.length > 0
     ? { component, isInstalled: true, changes }
     : undefined;
@@ -206,16 +210,16 @@ function upgradeSteps(gaps: readonly Gap[]): Step[] {
   ];
 }
 
-function removalChanges({ spec, memory }: Input, component: Component): Change[] {
-  if (!component.switch || spec[component.switch] || !(component.name in memory.releases)) return [];
+function removalChanges({ spec, state }: Input, component: Component): Change[] {
+  if (!component.switch || spec[component.switch] || !(component.name in state.releases)) return [];
   return [{ path: component.switch, from: true, to: false, effect: 'delete' }];
 }
 
-function notesOn({ spec, previous = spec, memory }: Input): string[] {
+function notesOn({ spec, previous = spec, state }: Input): string[] {
   const ignored = wantedComponents(spec).filter(
     (component) =>
       belongsToCastai(component, spec) &&
-      memory.releases[component.name] === 'installed' &&
+      state.releases[component.name] === 'installed' &&
       pinnedVersion(component, spec) !== pinnedVersion(component, previous),
   );
   return [

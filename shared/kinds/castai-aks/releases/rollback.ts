@@ -1,10 +1,16 @@
 /** Before an upgrade, and after one that failed. */
 import * as z from 'zod';
-import { started, type Action, type ExistingInput, type Wanted } from '../../../model/driver.ts';
-import { sameJson, valueAt } from '../../../model/json.ts';
+import {
+  sameJson,
+  started,
+  valueAt,
+  type Action,
+  type ExistingInput,
+  type Wanted,
+} from '../../../sdk/core.ts';
 import * as helm from '../api/helm.ts';
 import { atOnce } from '../ensuring.ts';
-import type { Memory } from '../state.ts';
+import type { State } from '../state.ts';
 import { together } from '../session.ts';
 import type { Spec } from '../spec/spec.ts';
 import type { CastaiAks } from '../types.ts';
@@ -24,7 +30,7 @@ import { siteFor } from './site.ts';
 import { meets, pinnedVersion, sameVersion, targetOf, type Setting } from './target.ts';
 import { readiness, workloadsOf, type Workload } from './workloads.ts';
 
-type Checkpoint = Memory['checkpoints'][string];
+type Checkpoint = State['checkpoints'][string];
 
 const releasesGoal = z.object({ releases: z.array(z.string()) });
 
@@ -39,13 +45,13 @@ export const findCharts = atOnce(releasesGoal, async (context, { releases }) => 
 
 export const noteRevisions = atOnce(releasesGoal, async (context, { releases }) => {
   const histories = await readHistories(context);
-  const checkpoints: Memory['checkpoints'] = {};
+  const checkpoints: State['checkpoints'] = {};
   for (const component of releases.map(componentNamed)) {
     const workloads = await readOwnWorkloads(context, component);
     const whole = lastWhole(context, component, histories.get(component) ?? [], workloads);
     if (whole) checkpoints[component.name] = { ...whole, target: pinnedVersion(component, context.spec) };
   }
-  await context.remember({ checkpoints });
+  await context.saveState({ checkpoints });
 });
 
 /** `previous`, with each version that it pins as that release runs. The checkpoints hold the others, and the values. */
@@ -66,13 +72,13 @@ export function runningSpec(input: ExistingInput<CastaiAks> & { readonly previou
  * pods are not ready, what last ran whole is the revision that this upgrade found.
  */
 function lastWhole(
-  { spec, previous = spec, memory }: Wanted<CastaiAks>,
+  { spec, previous = spec, state }: Wanted<CastaiAks>,
   component: Component,
   history: History,
   workloads: readonly Workload[],
 ): Checkpoint | undefined {
   const deployed = lastDeployed(history);
-  const earlier = memory.checkpoints[component.name];
+  const earlier = state.checkpoints[component.name];
   const isOfUnfinishedUpgrade =
     deployed &&
     earlier?.target !== undefined &&
@@ -98,7 +104,7 @@ export const rollBack: Action<CastaiAks, ReleaseGoal> = {
     const obstacle = await clearUnfinished(context, component, history);
     if (obstacle) return obstacle;
 
-    const checkpoint = context.memory.checkpoints[release];
+    const checkpoint = context.state.checkpoints[release];
     const revision = revisionToRestore(component, setting, history, checkpoint);
     const good = lastDeployed(history);
     const target =

@@ -1,5 +1,4 @@
-import { SlipwayError } from '../../../model/errors.ts';
-import { valueAt } from '../../../model/json.ts';
+import { SlipwayError, valueAt } from '../../../sdk/core.ts';
 import { readAks } from '../api/azure.ts';
 import { ownCluster, type Cluster } from '../api/castai.ts';
 import { INHERITED_TOKEN, storedToken } from '../cluster/token.ts';
@@ -45,7 +44,7 @@ export async function readNetwork(session: Session): Promise<NonNullable<Site['n
 }
 
 function inheritedToken(session: Session, agent: History): string | undefined {
-  const token = session.memory.isImported && valueAt(lastDeployed(agent)?.values, AGENT.tokenAt ?? []);
+  const token = session.state.isImported && valueAt(lastDeployed(agent)?.values, AGENT.tokenAt ?? []);
   if (typeof token !== 'string' || token === '') return undefined;
   session.redact(token);
   return token;

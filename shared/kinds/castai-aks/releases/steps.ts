@@ -1,4 +1,4 @@
-import type { Wanted } from '../../../model/driver.ts';
+import type { Wanted } from '../../../sdk/core.ts';
 import type { Task } from '../actions.ts';
 import type { CastaiAks } from '../types.ts';
 import { COMPONENTS, type Component } from './catalogue.ts';
@@ -41,13 +41,13 @@ export function releaseStep(
 
 /** Takes away those of our releases that `isDoomed` picks, the last installed first. */
 export function removalSteps(
-  { memory }: Wanted<CastaiAks>,
+  { state }: Wanted<CastaiAks>,
   isDoomed: (component: Component) => boolean,
   isLeftover: boolean = false,
 ): Task[] {
   const doomed = COMPONENTS.filter(isDoomed).toReversed();
   const uninstalls = doomed
-    .filter(({ name }) => name in memory.releases)
+    .filter(({ name }) => name in state.releases)
     .map(({ name, wave }): Task => ({
       action: 'uninstall',
       subject: name,
@@ -56,7 +56,7 @@ export function removalSteps(
       destructive: true,
       batch: `uninstall-${wave}`,
     }));
-  return memory.hasOmni && doomed.some(({ key }) => key === 'omni')
+  return state.hasOmni && doomed.some(({ key }) => key === 'omni')
     ? [REMOVE_OMNI, ...uninstalls]
     : uninstalls;
 }

@@ -1,5 +1,5 @@
 /** The chart version and the values that a release should have. */
-import { sameJson } from '../../../model/json.ts';
+import { sameJson } from '../../../sdk/core.ts';
 import { pathOfSet, readValues, valueOfSet, type Values } from '../spec/helm-values.ts';
 import type { Spec } from '../spec/spec.ts';
 import { belongsToCastai, OMNI, type Component, type Site } from './catalogue.ts';

@@ -1,6 +1,6 @@
 /** Whether a release's pods are up: what `helm --wait` would sit and watch. */
 import * as z from 'zod';
-import { busy, done, failed, pending, type Progress } from '../../../model/driver.ts';
+import { busy, done, failed, pending, type Progress } from '../../../sdk/core.ts';
 import { listObjects } from '../api/kubernetes.ts';
 import { maybeText } from '../api/rest.ts';
 import { together } from '../session.ts';

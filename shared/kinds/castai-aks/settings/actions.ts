@@ -1,6 +1,5 @@
 import * as z from 'zod';
-import { pending, type Action, type Wanted } from '../../../model/driver.ts';
-import { SlipwayError } from '../../../model/errors.ts';
+import { pending, SlipwayError, type Action, type Wanted } from '../../../sdk/core.ts';
 import { castai, clusterId } from '../api/castai.ts';
 import { accepted } from '../api/rest.ts';
 import { atOnce, ensuring, noGoal } from '../ensuring.ts';
@@ -108,5 +107,5 @@ function itemNamed({ spec }: Session, { field, name }: EntryGoal): NamedItem {
 }
 
 function setOwnNames(session: Session, field: CollectionField, names: string[]): Promise<void> {
-  return session.remember({ entries: { ...session.memory.entries, [field]: names } });
+  return session.saveState({ entries: { ...session.state.entries, [field]: names } });
 }

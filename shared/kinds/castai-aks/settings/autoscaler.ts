@@ -1,6 +1,6 @@
 /** The autoscaler's policies are one document, which CAST AI takes only whole. */
 import * as z from 'zod';
-import type { Change } from '../../../model/plan.ts';
+import type { Change } from '../../../sdk/core.ts';
 import { fromWire, toWire, type Codec, type Mapping } from '../../../sdk/mapping.ts';
 import { castai, clusterId } from '../api/castai.ts';
 import { accepted, type Rejection } from '../api/rest.ts';

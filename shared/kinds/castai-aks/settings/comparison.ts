@@ -1,8 +1,6 @@
 /** Comparing what CAST AI holds with what a spec asks for, both in the spec's words. */
 import type * as z from 'zod';
-import { diff } from '../../../model/diff.ts';
-import { isRecord, sameJson, valueAt, type Path } from '../../../model/json.ts';
-import type { Change } from '../../../model/plan.ts';
+import { diff, isRecord, sameJson, valueAt, type Change, type Path } from '../../../sdk/core.ts';
 
 /** Their keys are the user's, so a key too many is a difference, and so is a missing one whose value is empty. */
 const MAPS: Path = ['tags', 'custom_labels'];

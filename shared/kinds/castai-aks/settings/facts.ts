@@ -1,6 +1,4 @@
-import type { Wanted } from '../../../model/driver.ts';
-import { formatPath, valueAt } from '../../../model/json.ts';
-import type { Change } from '../../../model/plan.ts';
+import { formatPath, valueAt, type Change, type Wanted } from '../../../sdk/core.ts';
 import { fromWire, toWire } from '../../../sdk/mapping.ts';
 import { clusterId, listAt } from '../api/castai.ts';
 import { merged, withValueAt } from '../releases/layers.ts';
@@ -58,8 +56,8 @@ export function listEntries(session: Session, collection: Collection): Promise<E
   return listAt(session, collection.route(clusterId(session)), collection.entry, collection.listQuery);
 }
 
-export function ownNames({ memory }: Wanted<CastaiAks>, field: CollectionField): string[] {
-  return memory.entries[field] ?? [];
+export function ownNames({ state }: Wanted<CastaiAks>, field: CollectionField): string[] {
+  return state.entries[field] ?? [];
 }
 
 export function entryNamed(entries: Entries, field: CollectionField, name: string): Entry | undefined {

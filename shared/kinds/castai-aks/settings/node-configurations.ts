@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { valueAt } from '../../../model/json.ts';
+import { valueAt } from '../../../sdk/core.ts';
 import { fromWire, toWire, under, type Mapping } from '../../../sdk/mapping.ts';
 import { maybeList } from '../api/rest.ts';
 import { merged } from '../releases/layers.ts';

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { isRecord, valueAt } from '../../../model/json.ts';
+import { isRecord, valueAt } from '../../../sdk/core.ts';
 import type { Mapping } from '../../../sdk/mapping.ts';
 import { maybeText } from '../api/rest.ts';
 import { merged, withValueAt } from '../releases/layers.ts';

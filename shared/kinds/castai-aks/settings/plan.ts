@@ -1,8 +1,11 @@
 /** These steps never run side by side: writes to templates and to policies collide at CAST AI. */
-import type { ExistingInput, PlanInput } from '../../../model/driver.ts';
-import { SlipwayError } from '../../../model/errors.ts';
-import { formatPath } from '../../../model/json.ts';
-import type { Change } from '../../../model/plan.ts';
+import {
+  formatPath,
+  SlipwayError,
+  type Change,
+  type ExistingInput,
+  type PlanInput,
+} from '../../../sdk/core.ts';
 import type { Task } from '../actions.ts';
 import type { CastaiAks, Part } from '../types.ts';
 import { assertMayWrite } from './actions.ts';

@@ -1,5 +1,5 @@
 /** An update replaces a whole entry, so its body is the live entry with Slipway's edits made to it. */
-import { isRecord, sameJson, valueAt, type Path } from '../../../model/json.ts';
+import { isRecord, sameJson, valueAt, type Path } from '../../../sdk/core.ts';
 import { isAlike } from './comparison.ts';
 
 /** A value that Slipway has no field for, and that goes with the block or list item around it. */

@@ -1,7 +1,7 @@
 /** CAST AI's external clusters, and Omni's record of them. */
 import { randomUUID } from 'node:crypto';
 import * as z from 'zod';
-import { isoTime } from '../../../model/clock.ts';
+import { isoTime } from '../../../sdk/core.ts';
 import type { Handler, Rejection, Reply, VendorRequest } from '../../../sdk/simulator/http-vendor.ts';
 import { isRolledOut } from './kubernetes.ts';
 import {

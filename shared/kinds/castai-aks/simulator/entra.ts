@@ -1,7 +1,7 @@
 /** Microsoft Entra ID: signing in, and the applications of Microsoft Graph. */
 import { randomUUID } from 'node:crypto';
 import * as z from 'zod';
-import { isoTime } from '../../../model/clock.ts';
+import { isoTime } from '../../../sdk/core.ts';
 import { Rejection, type VendorRequest } from '../../../sdk/simulator/http-vendor.ts';
 import { azureError, bodyOf, mounted, newSecret, NO_CONTENT, reply, type Routes } from './replies.ts';
 import type { Application, World } from './world.ts';

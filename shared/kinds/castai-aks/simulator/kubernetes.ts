@@ -1,7 +1,7 @@
 /** The little of the Kubernetes API that it takes to see Helm's releases, and to set Omni up. */
 import { gzipSync } from 'node:zlib';
 import * as z from 'zod';
-import { isoTime } from '../../../model/clock.ts';
+import { isoTime } from '../../../sdk/core.ts';
 import type { Handler, Reply, VendorRequest } from '../../../sdk/simulator/http-vendor.ts';
 import { tokenFor } from './entra.ts';
 import { bodyOf, kubeError, mounted, reply, type Routes } from './replies.ts';

@@ -1,7 +1,7 @@
 /** What someone with CAST AI's console and kubectl might do to a cluster, and the state that it is really in. */
 import * as z from 'zod';
-import { SlipwayError } from '../../../model/errors.ts';
-import type { ClusterTruth, OutsideAction } from '../../../model/simulator.ts';
+import { SlipwayError } from '../../../sdk/core.ts';
+import type { ClusterTruth, OutsideAction } from '../../../sdk/simulator/contract.ts';
 import { agentOf, statusOf } from './clusters.ts';
 import { addRevision } from './helm.ts';
 import { isRolledOut } from './kubernetes.ts';

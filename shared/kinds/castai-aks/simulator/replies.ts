@@ -1,8 +1,13 @@
 /** Each simulated service refuses in its own shape. */
 import { randomBytes } from 'node:crypto';
 import * as z from 'zod';
-import { sameJson, valueAt, type Path } from '../../../model/json.ts';
-import { Rejection, type Handler, type Reply, type VendorRequest } from '../../../sdk/simulator/http-vendor.ts';
+import { sameJson, valueAt, type Path } from '../../../sdk/core.ts';
+import {
+  Rejection,
+  type Handler,
+  type Reply,
+  type VendorRequest,
+} from '../../../sdk/simulator/http-vendor.ts';
 
 export type Routes = Record<string, Handler>;
 

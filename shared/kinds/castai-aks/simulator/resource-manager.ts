@@ -1,7 +1,7 @@
 /** Azure Resource Manager: roles, their assignments, managed identities, and what it says of AKS clusters. */
 import { randomUUID } from 'node:crypto';
 import * as z from 'zod';
-import { digestOf } from '../../../model/digest.ts';
+import { digestOf } from '../../../sdk/core.ts';
 import type { Handler, VendorRequest } from '../../../sdk/simulator/http-vendor.ts';
 import { admitAzure } from './entra.ts';
 import { kubeconfigOf } from './kubernetes.ts';

@@ -1,7 +1,7 @@
 /** CAST AI's node configurations, node templates, autoscaler policies and workload scaling policies. */
 import { randomUUID } from 'node:crypto';
 import * as z from 'zod';
-import { valueAt } from '../../../model/json.ts';
+import { valueAt } from '../../../sdk/core.ts';
 import type { Handler, Reply } from '../../../sdk/simulator/http-vendor.ts';
 import { onCluster, type RegistrationHandler } from './clusters.ts';
 import { bodyOf, castaiError, reply, updateOf, type Document, type Routes } from './replies.ts';

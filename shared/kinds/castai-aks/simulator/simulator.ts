@@ -1,7 +1,7 @@
 /** A simulation of CAST AI, of the parts of Azure that onboarding touches, and of the AKS cluster, on one port. */
-import type { Tool } from '../../../model/services.ts';
+import type { Tool } from '../../../sdk/core.ts';
 import { startHttpVendor, type VendorRequest } from '../../../sdk/simulator/http-vendor.ts';
-import type { Simulator, SimulatorOptions } from '../../../model/simulator.ts';
+import type { Simulator, SimulatorOptions } from '../../../sdk/simulator/contract.ts';
 import { clusterRoutes } from './clusters.ts';
 import { CALLER, graphRoutes, loginRoutes } from './entra.ts';
 import { helmRoutes, helmStandIn } from './helm.ts';

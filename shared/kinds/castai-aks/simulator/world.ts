@@ -1,10 +1,9 @@
 /** All that the simulated CAST AI, Azure and Kubernetes hold. */
 import { join } from 'node:path';
 import * as z from 'zod';
-import type { Clock } from '../../../model/clock.ts';
-import { Faults } from '../../../model/faults.ts';
+import type { Clock } from '../../../sdk/core.ts';
+import { Faults, type SimulatorOptions } from '../../../sdk/simulator/contract.ts';
 import { Records } from '../../../sdk/simulator/records.ts';
-import type { SimulatorOptions } from '../../../model/simulator.ts';
 import { documentSchema } from './replies.ts';
 
 const named = z.looseObject({ name: z.string() });

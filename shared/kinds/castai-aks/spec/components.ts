@@ -1,6 +1,6 @@
 /** The fields that decide what is installed in the cluster. */
 import * as z from 'zod';
-import { textMatching } from '../../../model/fields.ts';
+import { textMatching } from '../../../sdk/core.ts';
 import { flag, uuid } from './fields.ts';
 import { scalarSchema, setsSchema, valuesSchema } from './helm-values.ts';
 

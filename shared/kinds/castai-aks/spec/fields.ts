@@ -1,6 +1,5 @@
 import * as z from 'zod';
-import { textMatching } from '../../../model/fields.ts';
-import { LIMITS } from '../../../model/limits.ts';
+import { LIMITS, textMatching } from '../../../sdk/core.ts';
 
 export const UUID = /^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$/i;
 

@@ -1,9 +1,7 @@
 /** Helm's two ways to write values, read here so that Helm gets one document, on its standard input. */
 import { parse } from 'yaml';
 import * as z from 'zod';
-import { isRecord, type Path } from '../../../model/json.ts';
-import { LIMITS } from '../../../model/limits.ts';
-import { SECRET_REFERENCE } from '../../../model/secret-references.ts';
+import { isRecord, LIMITS, SECRET_REFERENCE, type Path } from '../../../sdk/core.ts';
 
 export type Values = Record<string, unknown>;
 

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { textMatching } from '../../../model/fields.ts';
+import { textMatching } from '../../../sdk/core.ts';
 import { listOf, optionalCount, optionalText, textMap, texts } from './fields.ts';
 
 const pools = listOf(

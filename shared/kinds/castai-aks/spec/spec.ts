@@ -1,6 +1,6 @@
 /** The variables of the Terraform module castai/aks/castai. `api_url` and its token are the connection's. */
 import * as z from 'zod';
-import { textMatching } from '../../../model/fields.ts';
+import { textMatching } from '../../../sdk/core.ts';
 import { withRules } from '../../../sdk/rules.ts';
 import { autoscalerSchema } from './autoscaler.ts';
 import { componentFields } from './components.ts';

@@ -1,6 +1,13 @@
 import * as z from 'zod';
-import { digestOf } from '../../../model/digest.ts';
-import { done, failed, pending, started, type Action, type ActionContext } from '../../../model/driver.ts';
+import {
+  digestOf,
+  done,
+  failed,
+  pending,
+  started,
+  type Action,
+  type ActionContext,
+} from '../../../sdk/core.ts';
 import type { Backup } from '../api/answers.ts';
 import { HopsworksApi } from '../api/client.ts';
 import { conditionOf, describeFailure, describeProgress, isAtRest } from '../condition.ts';
@@ -39,7 +46,7 @@ export const backUp: Action<Hopsworks, undefined> = {
       return failed(`Hopsworks could not back the cluster up (${backup.stateMessage ?? 'no reason given'}).`);
     }
     if (backup.state !== 'succeed') return pending(`the backup is ${backup.state}`);
-    await context.remember({ backupId: backup.backupId });
+    await context.saveState({ backupId: backup.backupId });
     return done;
   },
 };

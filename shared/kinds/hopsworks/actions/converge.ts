@@ -1,7 +1,15 @@
 /** The one shape that most actions have: wait for the cluster to rest, send one call, wait for its effect. */
 import type * as z from 'zod';
-import { done, failed, pending, started, unseen } from '../../../model/driver.ts';
-import type { Action, CheckContext, Progress } from '../../../model/driver.ts';
+import {
+  done,
+  failed,
+  pending,
+  started,
+  unseen,
+  type Action,
+  type CheckContext,
+  type Progress,
+} from '../../../sdk/core.ts';
 import type { Cluster } from '../api/answers.ts';
 import { HopsworksApi } from '../api/client.ts';
 import { conditionOf, describeFailure, describeProgress, isAtRest, type Condition } from '../condition.ts';
@@ -38,13 +46,13 @@ export function converge<Goal>(convergence: Convergence<Goal>): Action<Hopsworks
         return failed(isAtRest(condition) ? explainObstacle(cluster, goal) : describeFailure(cluster));
       }
       await context.send(() => send(new HopsworksApi(context), cluster, goal));
-      await context.remember({ unseen: unseenChange(context, cluster) });
+      await context.saveState({ unseen: unseenChange(context, cluster) });
       return started;
     },
 
     async check(context, goal) {
       const cluster = await ownCluster(context);
-      if (context.memory.unseen) return awaitEffect(context, cluster);
+      if (context.state.unseen) return awaitEffect(context, cluster);
       const condition = conditionOf(cluster);
       if (condition === 'busy') return pending(describeProgress(cluster));
       if (!isAtRest(condition)) return failed(describeFailure(cluster));
@@ -56,12 +64,12 @@ export function converge<Goal>(convergence: Convergence<Goal>): Action<Hopsworks
 /** Nothing shows of an accepted call. It is never sent again on that evidence: worker counts would add up. */
 export async function awaitEffect(context: CheckContext<Hopsworks>, cluster: Cluster): Promise<Progress> {
   if (context.secondsSinceStart < GRACE_SECONDS) return pending('accepted, and not showing yet');
-  const hasShown = context.memory.unseen === undefined;
-  await context.remember({ unseen: undefined });
-  const state = `(the cluster is: ${describeProgress(cluster)})`;
+  const hasShown = context.state.unseen === undefined;
+  await context.saveState({ unseen: undefined });
+  const shown = `(the cluster is: ${describeProgress(cluster)})`;
   return hasShown
-    ? failed(`Hopsworks accepted the request, but did not carry it out ${state}.`)
-    : unseen(`Hopsworks accepted the request, but did not carry it out or does not show it yet ${state}.`);
+    ? failed(`Hopsworks accepted the request, but did not carry it out ${shown}.`)
+    : unseen(`Hopsworks accepted the request, but did not carry it out or does not show it yet ${shown}.`);
 }
 
 export function mustBe(needs: readonly Condition[]): string {

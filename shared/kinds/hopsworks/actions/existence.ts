@@ -1,7 +1,15 @@
 import * as z from 'zod';
-import { again, done, failed, pending, started } from '../../../model/driver.ts';
-import type { Action, StartContext, StartResult } from '../../../model/driver.ts';
-import { clusterNotFound } from '../../../model/errors.ts';
+import {
+  again,
+  clusterNotFound,
+  done,
+  failed,
+  pending,
+  started,
+  type Action,
+  type StartContext,
+  type StartResult,
+} from '../../../sdk/core.ts';
 import { HopsworksApi } from '../api/client.ts';
 import { Refusal } from '../api/transport.ts';
 import { conditionOf, describeFailure, describeProgress, isAtRest } from '../condition.ts';
@@ -20,10 +28,10 @@ export const create: Action<Hopsworks, { version: string }> = {
     const stored = await readCluster(context);
     if (stored)
       return conditionOf(stored) === 'deleting' ? pending('the old cluster is shutting down') : started;
-    if (context.memory.id !== undefined && context.memory.id !== context.goneId) return started;
+    if (context.state.id !== undefined && context.state.id !== context.goneId) return started;
 
     // The plan has already searched the account, unless it had an id to go by.
-    if (context.memory.createAttempted || context.memory.id !== undefined) {
+    if (context.state.createAttempted || context.state.id !== undefined) {
       const { ours, namesakeId } = await searchAccount(context, context.goneId);
       if (ours) return started;
       if (namesakeId !== undefined) throw nameTaken(context, namesakeId);
@@ -43,13 +51,13 @@ export const create: Action<Hopsworks, { version: string }> = {
 
 async function sendCreate(context: StartContext<Hopsworks>, version: string): Promise<StartResult> {
   const { spec, marker } = context;
-  const { createAttempted: isRepeat } = context.memory;
+  const { createAttempted: isRepeat } = context.state;
   const api = new HopsworksApi(context);
 
-  await context.remember({ id: undefined, createAttempted: true, unseen: undefined, backupId: undefined });
+  await context.saveState({ id: undefined, createAttempted: true, unseen: undefined, backupId: undefined });
   try {
     const id = await context.send(() => api.create(spec, { name: vendorName(context), version, marker }));
-    await context.remember({ id, createAttempted: undefined, unseen: unseenChange(context, undefined) });
+    await context.saveState({ id, createAttempted: undefined, unseen: unseenChange(context, undefined) });
     return started;
   } catch (error) {
     if (!(error instanceof Refusal && /already|exists|unique|in use|taken/i.test(error.reason))) throw error;
@@ -66,13 +74,13 @@ export const remove: Action<Hopsworks, undefined> = {
 
   // It does not wait for a busy cluster to rest: one that never does is the one that most needs deleting.
   async start(context) {
-    const { id } = context.memory;
+    const { id } = context.state;
     if (id === undefined) return done;
     const cluster = await readCluster(context);
     if (cluster && conditionOf(cluster) === 'deleting') return started;
     // The call goes out even if the read found nothing, as that read may be wrong.
     if (await context.send(() => new HopsworksApi(context).delete(id))) {
-      await context.remember({
+      await context.saveState({
         deletedBy: context.stepId,
         unseen: cluster && unseenChange(context, cluster),
       });
@@ -82,7 +90,7 @@ export const remove: Action<Hopsworks, undefined> = {
 
   async check(context) {
     const cluster = await readCluster(context);
-    const wasAccepted = context.memory.deletedBy === context.stepId;
+    const wasAccepted = context.state.deletedBy === context.stepId;
     const isEarly = context.secondsSinceStart < GRACE_SECONDS;
     // Only this step can send the call again, so it stays until a not-found to the call has lasted.
     if (!cluster) return wasAccepted || !isEarly ? done : pending('confirming that the cluster is gone');

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { sameJson } from '../../../model/json.ts';
+import { sameJson } from '../../../sdk/core.ts';
 import { autoscaleOf, portsOf, specOf, workersOf } from '../api/readings.ts';
 import { conditionOf } from '../condition.ts';
 import { instanceTypeOf, resizeSchema } from '../nodes.ts';

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { clusterNotFound, unreadable } from '../../../model/errors.ts';
+import { clusterNotFound, unreadable } from '../../../sdk/core.ts';
 import type { Ports, Spec } from '../spec/spec.ts';
 import type { Autoscale, WorkerGroup } from '../spec/workers.ts';
 import { payloads } from './answers.ts';

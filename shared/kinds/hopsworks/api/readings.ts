@@ -1,6 +1,5 @@
 /** From the service's vocabulary back to the manifest's. */
-import { isoTime } from '../../../model/clock.ts';
-import type { Json } from '../../../model/json.ts';
+import { isoTime, type Json } from '../../../sdk/core.ts';
 import type { Aws, Azure, Gcp } from '../spec/clouds.ts';
 import type { RonDb } from '../spec/rondb.ts';
 import { MARKER_TAG, type Ports, type Spec } from '../spec/spec.ts';

@@ -1,7 +1,6 @@
 /** Hopsworks cannot look a name up, and listing a large account before each of many creates is quadratic. */
 import { LRUCache } from 'lru-cache';
-import { digestOf } from '../../../model/digest.ts';
-import type { Context } from '../../../model/driver.ts';
+import { digestOf, type Context } from '../../../sdk/core.ts';
 import type { Hopsworks } from '../types.ts';
 import type { ListedCluster } from './answers.ts';
 import { HopsworksApi } from './client.ts';

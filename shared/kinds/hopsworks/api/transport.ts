@@ -1,6 +1,6 @@
 /** The service's headers and envelope. Its verdict is the envelope's code, whatever the HTTP status says. */
 import type * as z from 'zod';
-import { SlipwayError, TransientError, unreadable } from '../../../model/errors.ts';
+import { SlipwayError, TransientError, unreadable } from '../../../sdk/core.ts';
 import { excerpt, jsonOf, readAnswer, sendHttp, urlOf, type HttpResponse } from '../../../sdk/http.ts';
 import type { Connection } from '../connection.ts';
 import { envelopeSchema } from './answers.ts';

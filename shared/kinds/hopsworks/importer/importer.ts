@@ -1,7 +1,14 @@
 import { MARKER_TAG } from '../spec/spec.ts';
 import { importOfResource } from '../../../../cli/convert/import-blocks.ts';
-import { blockOf, listOf, mapBlocks, textOf, type Attributes } from '../../../model/source.ts';
-import type { Converter, Findings } from '../../../model/importer.ts';
+import {
+  blockOf,
+  listOf,
+  mapBlocks,
+  textOf,
+  type Attributes,
+  type Converter,
+  type Findings,
+} from '../../../sdk/importer/contract.ts';
 
 const TYPE = 'hopsworksai_cluster';
 const STOPPED = ['stopped', 'externally-stopped'];
@@ -12,7 +19,7 @@ const AFTER_GENERATING = [
   `Keep the tag ${MARKER_TAG}, if there is one: Terraform replaces a cluster whose tags differ.`,
 ];
 
-export const hopsworks: Converter = {
+export const importer: Converter = {
   kind: 'hopsworks',
   types: [TYPE, 'hopsworksai_cluster_from_backup'],
   computed: [

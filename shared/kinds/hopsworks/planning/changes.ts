@@ -1,8 +1,12 @@
 /** How a spec differs from the cluster, field by field, and what each difference costs. */
-import { diff } from '../../../model/diff.ts';
-import type { ExistingInput, Wanted } from '../../../model/driver.ts';
-import { formatPath, valueAt } from '../../../model/json.ts';
-import type { Change } from '../../../model/plan.ts';
+import {
+  diff,
+  formatPath,
+  valueAt,
+  type Change,
+  type ExistingInput,
+  type Wanted,
+} from '../../../sdk/core.ts';
 import { RESIZABLE_NODES, resizesBetween } from '../nodes.ts';
 import { namedRegistryOf, withRegistry } from '../placement.ts';
 import type { Spec } from '../spec/spec.ts';

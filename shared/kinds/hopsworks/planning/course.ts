@@ -1,7 +1,4 @@
-import type { Power } from '../../../model/driver.ts';
-import { sameJson } from '../../../model/json.ts';
-import type { StepPhase } from '../../../model/phases.ts';
-import type { Step } from '../../../model/plan.ts';
+import { sameJson, type Power, type Step, type StepPhase } from '../../../sdk/core.ts';
 import type { TaskOf } from '../../../sdk/steps.ts';
 import type { actions } from '../actions/actions.ts';
 import type { Cluster } from '../api/answers.ts';

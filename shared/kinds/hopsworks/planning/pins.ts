@@ -1,6 +1,5 @@
 /** What a manifest may leave open, and what must not move once it has been chosen. */
-import { digestOf } from '../../../model/digest.ts';
-import type { PlanInput, Wanted } from '../../../model/driver.ts';
+import { digestOf, type PlanInput, type Wanted } from '../../../sdk/core.ts';
 import type { Spec } from '../spec/spec.ts';
 import type { Hopsworks } from '../types.ts';
 import { DEFAULT_VERSION } from '../versions.ts';

@@ -1,6 +1,14 @@
-import type { DriverPlan, ExistingInput, PlanInput, RollbackPlan, Wanted } from '../../../model/driver.ts';
-import { SlipwayError, TransientError } from '../../../model/errors.ts';
-import type { Change, Step } from '../../../model/plan.ts';
+import {
+  SlipwayError,
+  TransientError,
+  type Change,
+  type DriverPlan,
+  type ExistingInput,
+  type PlanInput,
+  type RollbackPlan,
+  type Step,
+  type Wanted,
+} from '../../../sdk/core.ts';
 import { noWayBack } from '../actions/upgrade.ts';
 import { runningVersionOf } from '../api/readings.ts';
 import { assertTypesOffered, assertVersionOffered } from '../catalogue.ts';
@@ -112,8 +120,8 @@ export function planRollback({ spec, power, observed }: ExistingInput<Hopsworks>
   return { steps: course.arriveAt(power, spec).steps };
 }
 
-export function planLeftovers({ memory }: Wanted<Hopsworks>): Step[] {
-  return memory.id === undefined ? [] : planDelete();
+export function planLeftovers({ state }: Wanted<Hopsworks>): Step[] {
+  return state.id === undefined ? [] : planDelete();
 }
 
 export function planDelete(): Step[] {

@@ -1,8 +1,11 @@
 /** The part of a plan that moves the version: forwards, or back out of an upgrade that has not finished. */
-import type { ExistingInput } from '../../../model/driver.ts';
-import { SlipwayError } from '../../../model/errors.ts';
-import { secondsOf } from '../../../model/fields.ts';
-import type { CancelCaveat, Change } from '../../../model/plan.ts';
+import {
+  secondsOf,
+  SlipwayError,
+  type CancelCaveat,
+  type Change,
+  type ExistingInput,
+} from '../../../sdk/core.ts';
 import { runningVersionOf } from '../api/readings.ts';
 import { assertUpgradeOffered } from '../catalogue.ts';
 import { conditionOf } from '../condition.ts';

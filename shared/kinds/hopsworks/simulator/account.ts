@@ -1,10 +1,9 @@
 import { randomUUID } from 'node:crypto';
 import path from 'node:path';
 import * as z from 'zod';
-import type { Clock } from '../../../model/clock.ts';
-import type { Faults } from '../../../model/faults.ts';
+import type { Clock } from '../../../sdk/core.ts';
+import type { Faults, SimulatorOptions } from '../../../sdk/simulator/contract.ts';
 import { Records } from '../../../sdk/simulator/records.ts';
-import type { SimulatorOptions } from '../../../model/simulator.ts';
 import { play, present, timelineSchema, type Script } from '../../../sdk/simulator/timeline.ts';
 import { backupSchema, clusterSchema, type Backup, type Cluster } from './shapes.ts';
 

@@ -1,6 +1,6 @@
 /** What someone at the Hopsworks console might do to a cluster, and what is then true of it. */
-import { SlipwayError } from '../../../model/errors.ts';
-import type { ClusterTruth, OutsideAction } from '../../../model/simulator.ts';
+import { SlipwayError } from '../../../sdk/core.ts';
+import type { ClusterTruth, OutsideAction } from '../../../sdk/simulator/contract.ts';
 import { nextRelease } from './catalogue.ts';
 import { activationStateOf } from './cluster.ts';
 import { portsSchema, type Cluster } from './shapes.ts';

@@ -1,4 +1,4 @@
-import type { Faults } from '../../../model/faults.ts';
+import type { Faults } from '../../../sdk/simulator/contract.ts';
 import { Rejection, type Handler, type Reply } from '../../../sdk/simulator/http-vendor.ts';
 import type { Script } from '../../../sdk/simulator/timeline.ts';
 import type { Account } from './account.ts';

@@ -1,6 +1,6 @@
 /** What each request needs of a cluster, and the states that the cluster then passes through. */
 import { isDeepStrictEqual } from 'node:util';
-import type { Faults } from '../../../model/faults.ts';
+import type { Faults } from '../../../sdk/simulator/contract.ts';
 import type { Script } from '../../../sdk/simulator/timeline.ts';
 import { ensureSupported, isAfter300, rankOf } from './catalogue.ts';
 import { activationStateOf } from './cluster.ts';

@@ -1,8 +1,7 @@
 /** A simulation of the Hopsworks.ai API, as its Terraform provider and its manual describe it. */
-import { SlipwayError } from '../../../model/errors.ts';
-import { Faults } from '../../../model/faults.ts';
+import { SlipwayError } from '../../../sdk/core.ts';
+import { Faults, type Simulator, type SimulatorOptions } from '../../../sdk/simulator/contract.ts';
 import { Rejection, startHttpVendor, type VendorRequest } from '../../../sdk/simulator/http-vendor.ts';
-import type { Simulator, SimulatorOptions } from '../../../model/simulator.ts';
 import { Account } from './account.ts';
 import { newCluster } from './cluster.ts';
 import { ensure, errorReply } from './envelope.ts';

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { textMatching } from '../../../model/fields.ts';
+import { textMatching } from '../../../sdk/core.ts';
 import { flag, text } from './fields.ts';
 
 export const DEFAULT_SEARCH_DOMAIN = 'internal.cloudapp.net';

@@ -1,6 +1,5 @@
 import * as z from 'zod';
-import { textMatching } from '../../../model/fields.ts';
-import { refersToSecret } from '../../../model/secret-references.ts';
+import { refersToSecret, textMatching } from '../../../sdk/core.ts';
 import { withRules } from '../../../sdk/rules.ts';
 import { DEFAULT_VERSION, needsRegistry } from '../versions.ts';
 import { awsSchema, azureSchema, gcpSchema } from './clouds.ts';

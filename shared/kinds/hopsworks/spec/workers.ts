@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { LIMITS } from '../../../model/limits.ts';
+import { LIMITS } from '../../../sdk/core.ts';
 import { withRules } from '../../../sdk/rules.ts';
 import { diskSize, flag, text } from './fields.ts';
 

@@ -1,8 +1,6 @@
 import { stringify } from 'yaml';
 import * as z from 'zod';
-import { digestOf } from '../../../model/digest.ts';
-import { failed } from '../../../model/driver.ts';
-import { secondsOf } from '../../../model/fields.ts';
+import { digestOf, failed, secondsOf } from '../../../sdk/core.ts';
 import { documentsOf } from '../config.ts';
 import { healthOf } from '../health.ts';
 import { kubectl } from '../host/layout.ts';

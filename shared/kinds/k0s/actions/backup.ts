@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { done, pending, type Progress } from '../../../model/driver.ts';
+import { done, pending, type Progress } from '../../../sdk/core.ts';
 import { backupId } from '../backups.ts';
 import { BACKUPS, dataDirFlag, UPLOADS } from '../host/layout.ts';
 import { hooks, wipe } from '../host/service.ts';
@@ -15,7 +15,7 @@ export const backup = action(z.object({ beforeUpgrade: z.boolean() }), 60, async
   const source = turn.survey.machines.find((machine) => turn.job(machine, 'backup')) ?? turn.leader();
   const { host, facts } = source;
   const stored = (await context.files.backups()).find(({ id }) => id.endsWith(step));
-  const id = stored?.id ?? backupId(facts.installed ?? context.spec.version, context.memory.id, step);
+  const id = stored?.id ?? backupId(facts.installed ?? context.spec.version, context.state.id, step);
   const folder = `${BACKUPS}/${step}`;
   return inOrder(
     () =>
@@ -30,8 +30,8 @@ export const backup = action(z.object({ beforeUpgrade: z.boolean() }), 60, async
     async () => {
       if (!stored)
         await context.files.saveBackup(id, await fleet.download(host, sh`${folder}/k0s_backup_*.tar.gz`));
-      if (goal.beforeUpgrade && context.memory.upgradeBackup !== id)
-        await context.remember({ upgradeBackup: id });
+      if (goal.beforeUpgrade && context.state.upgradeBackup !== id)
+        await context.saveState({ upgradeBackup: id });
       return turn.run(facts.hasBackups ? [source] : [], 'remove-backup', () => sh`rm -rf ${BACKUPS}`);
     },
   );
@@ -55,12 +55,12 @@ export const restore = action(restoreGoal, 120, async (turn, goal) => {
     () => turn.run(others, 'wipe', wipe),
     () =>
       setUp(turn, target.map(withoutFiles), async () => {
-        await context.remember({ id: undefined });
+        await context.saveState({ id: undefined });
         return { archive: `${UPLOADS}/${archive}` };
       }),
     () => turn.ready(target),
     async () => {
-      await context.remember({ id: target[0]?.facts.clusterId, datastoreVersion: undefined });
+      await context.saveState({ id: target[0]?.facts.clusterId, datastoreVersion: undefined });
       return done;
     },
   );

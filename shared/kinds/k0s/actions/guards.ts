@@ -1,5 +1,5 @@
 /** What has to hold before a working host is taken out of service. Each is judged on the look just taken. */
-import { done, pending, type Progress } from '../../../model/driver.ts';
+import { done, pending, type Progress } from '../../../sdk/core.ts';
 import { disruptionLimit } from '../health.ts';
 import { cordonable, drain, uncordon } from '../host/cluster.ts';
 import { isController, labelOf } from '../spec/host.ts';
@@ -22,7 +22,7 @@ export async function keepQuorum(turn: Turn, machine: Machine, isLeaving: boolea
 
 /** Workers that are out for any reason count toward the limit, except those that are known to be dead. */
 export async function keepCapacity(turn: Turn, batch: readonly Machine[]): Promise<Progress> {
-  const { spec, memory } = turn.context;
+  const { spec, state } = turn.context;
   if (spec.no_wait) return done;
   const { nodes } = await turn.cluster();
   const isOut = (name: string): boolean => {
@@ -32,7 +32,7 @@ export async function keepCapacity(turn: Turn, batch: readonly Machine[]): Promi
   if (batch.every(({ node, facts }) => isOut(node) || !facts.running)) return done;
   const out = spec.hosts
     .filter((host) => !isController(host) && !isSkipped(turn.context, labelOf(host.ssh)))
-    .flatMap(({ ssh }) => memory.members[labelOf(ssh)]?.node ?? [])
+    .flatMap(({ ssh }) => state.members[labelOf(ssh)]?.node ?? [])
     .filter((name) => isOut(name) && !batch.some(({ node }) => node === name));
   const limit = disruptionLimit(spec);
   if (out.length === 0 || out.length + batch.length <= limit) return done;
@@ -50,13 +50,13 @@ export async function drainNodes(
   // The controller that began the drain sees it through, even if an earlier one has come back since.
   const leader = turn.survey.machines.find((machine) => turn.job(machine, 'drain')) ?? turn.leader(avoid);
   if (!turn.job(leader, 'drain'))
-    await turn.context.remember({ cordoned: { step: turn.step, nodes: cordonable(machines, cluster) } });
+    await turn.context.saveState({ cordoned: { step: turn.step, nodes: cordonable(machines, cluster) } });
   return turn.run([leader], 'drain', ({ host }) => drain(host, machines, cluster, spec.drain));
 }
 
 async function uncordonNodes(turn: Turn, names: readonly string[]): Promise<Progress> {
   const cluster = await turn.clusterIfUp();
-  const { cordoned } = turn.context.memory;
+  const { cordoned } = turn.context.state;
   const recent = cordoned?.step === turn.step ? cordoned.nodes : [];
   const ours = names.filter((name) => {
     const node = cluster?.nodes.get(name);

@@ -1,7 +1,6 @@
 /** Bringing hosts into the cluster. Nothing here resets a host, however it fails. */
 import * as z from 'zod';
-import { done, failed, type Progress } from '../../../model/driver.ts';
-import { sameJson } from '../../../model/json.ts';
+import { done, failed, sameJson, type Progress } from '../../../sdk/core.ts';
 import { hasBinary, stage as stageBinary } from '../host/binary.ts';
 import { invalidateTokens, issueToken, leaveEtcd } from '../host/cluster.ts';
 import { claim, hooks, install } from '../host/service.ts';
@@ -25,9 +24,9 @@ export const stage = action(hostsGoal, 60, async (turn, goal) => {
   // They are remembered before they are touched, so that no later manifest can lose track of one.
   const members = {
     ...Object.fromEntries(todo.map((machine) => [machine.label, memberOf(machine)])),
-    ...context.memory.members,
+    ...context.state.members,
   };
-  if (!sameJson(members, context.memory.members)) await context.remember({ members });
+  if (!sameJson(members, context.state.members)) await context.saveState({ members });
   return inOrder(
     () =>
       turn.upload(
@@ -47,10 +46,10 @@ export const stage = action(hostsGoal, 60, async (turn, goal) => {
 /** Every create begins by staging. What is known of an earlier cluster goes only if that was confirmed gone. */
 async function forgetGoneCluster(turn: Turn, labels: readonly string[]): Promise<void> {
   const { context } = turn;
-  if (context.goneId === undefined || context.goneId !== context.memory.id) return;
+  if (context.goneId === undefined || context.goneId !== context.state.id) return;
   const machines = await turn.reach(labels);
   if (machines.some((machine) => machine.isOurs && isOccupied(machine))) return;
-  await context.remember({
+  await context.saveState({
     id: undefined,
     members: {},
     datastoreVersion: undefined,
@@ -104,7 +103,7 @@ export const initialise = action(hostsGoal, 60, async (turn, goal) => {
     );
     if (rival) return failed(`${rival.label} already holds a cluster, so a second one is not begun.`);
     const empty = todo.filter(({ facts }) => !facts.hasJoined);
-    if (turn.context.memory.id !== undefined && empty.length > 0) throw blankError(empty);
+    if (turn.context.state.id !== undefined && empty.length > 0) throw blankError(empty);
   }
   return inOrder(
     () => setUp(turn, todo),

@@ -1,5 +1,5 @@
 /** Taking hosts out of a cluster, and taking a cluster down. */
-import { done, failed, pending, type Progress } from '../../../model/driver.ts';
+import { done, failed, pending, type Progress } from '../../../sdk/core.ts';
 import { deleteRecords, leaveEtcd } from '../host/cluster.ts';
 import { isController, runsPods } from '../spec/host.ts';
 import { describeUnreachable, isBlank, isOccupied, listOf, unreachableError } from '../survey.ts';
@@ -16,7 +16,7 @@ const CONFIRM_SECONDS = 90;
 /** One controller, or one batch of workers. The cluster's side is done from a controller that stays. */
 export const remove = action(hostsGoal, 120, async (turn, { hosts: labels }) => {
   const { context } = turn;
-  const members = labels.flatMap((label) => context.memory.members[label] ?? []);
+  const members = labels.flatMap((label) => context.state.members[label] ?? []);
   if (members.length === 0) return done;
   const machines = await turn.look(labels);
   const waiting = machines.filter((machine) => !hasResetJob(turn, machine));
@@ -25,7 +25,7 @@ export const remove = action(hostsGoal, 120, async (turn, { hosts: labels }) => 
     return pending(`Nothing of the cluster was found on ${listOf(blank)}. Waiting to confirm that.`);
   const untouched = waiting.filter(isOccupied);
   // A name or an address may have passed to a host that stays.
-  const staying = Object.entries(context.memory.members).filter(([label]) => !labels.includes(label));
+  const staying = Object.entries(context.state.members).filter(([label]) => !labels.includes(label));
   const gone = members.filter(
     ({ node, address }) => !staying.some(([, other]) => other.node === node || other.address === address),
   );
@@ -94,7 +94,7 @@ export const destroy = action(hostsGoal, 60, async (turn, { hosts: labels }) => 
       if (mayPass && problems.length === 0) throw unreachableError(unreachable);
       if (unreachable.length > 0) problems.push(describeUnreachable(unreachable));
       if (problems.length > 0) return failed(`Every other host was reset. ${listOf(problems, '; ')}`);
-      await turn.context.remember({ id: undefined, members: {}, datastoreVersion: undefined });
+      await turn.context.saveState({ id: undefined, members: {}, datastoreVersion: undefined });
       return done;
     },
   );
@@ -104,9 +104,9 @@ export const destroy = action(hostsGoal, 60, async (turn, { hosts: labels }) => 
 async function forget({ context }: Turn, labels: readonly string[]): Promise<Progress> {
   const without = <Value>(record: Record<string, Value>): Record<string, Value> =>
     Object.fromEntries(Object.entries(record).filter(([label]) => !labels.includes(label)));
-  await context.remember({
-    members: without(context.memory.members),
-    hostKeys: without(context.memory.hostKeys),
+  await context.saveState({
+    members: without(context.state.members),
+    hostKeys: without(context.state.hostKeys),
   });
   return done;
 }

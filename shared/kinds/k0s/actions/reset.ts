@@ -1,5 +1,5 @@
 /** Which hosts are reset when they leave a cluster, and how. */
-import type { Progress } from '../../../model/driver.ts';
+import type { Progress } from '../../../sdk/core.ts';
 import { configOf } from '../config.ts';
 import { reset, resetIfOwned } from '../host/service.ts';
 import { isController } from '../spec/host.ts';
@@ -15,10 +15,10 @@ export function hasResetJob(turn: Turn, machine: Machine): boolean {
 
 /** Goes on after a failure. `resetFailures` returns those. */
 export function resetHosts(turn: Turn, machines: readonly Machine[]): Promise<Progress> {
-  const { marker, memory, spec } = turn.context;
+  const { marker, state, spec } = turn.context;
   const unseen = (machine: Machine): ReturnType<typeof reset> => {
     const config = isController(machine.host) ? configOf(spec.config) : undefined;
-    const owner = memory.members[machine.label]?.adoptedFrom || marker;
+    const owner = state.members[machine.label]?.adoptedFrom || marker;
     return resetIfOwned({ ...machine, facts: { ...machine.facts, hasJoined: true, config } }, owner);
   };
   return inOrder(
@@ -42,12 +42,12 @@ function jobFor(turn: Turn, machine: Machine): string | undefined {
   if (isOurs && (isOccupied(machine) || facts.owner !== undefined))
     return hasMoved(turn, machine) ? undefined : SEEN;
   const isTaken = facts.owner !== undefined || facts.hasJoined || facts.running !== undefined;
-  return !isTaken && turn.context.memory.members[label] ? UNSEEN : undefined;
+  return !isTaken && turn.context.state.members[label] ? UNSEEN : undefined;
 }
 
 /** An imported worker may name no owner. Then only its API server shows that it has joined another cluster. */
-function hasMoved({ context: { memory } }: Turn, { facts, label }: Machine): boolean {
-  const known = memory.members[label]?.apiAddress;
+function hasMoved({ context: { state } }: Turn, { facts, label }: Machine): boolean {
+  const known = state.members[label]?.apiAddress;
   if (facts.owner !== undefined || known === undefined || facts.apiAddress === undefined) return false;
-  return ![known, ...Object.values(memory.members).map(({ address }) => address)].includes(facts.apiAddress);
+  return ![known, ...Object.values(state.members).map(({ address }) => address)].includes(facts.apiAddress);
 }

@@ -1,5 +1,5 @@
 /** Restarting hosts that are in the cluster: one controller, or one batch of workers. */
-import { done, type Progress } from '../../../model/driver.ts';
+import { done, type Progress } from '../../../sdk/core.ts';
 import { swapBinary } from '../host/service.ts';
 import { setupOf } from '../host/setup.ts';
 import { isController } from '../spec/host.ts';
@@ -80,7 +80,7 @@ function takeOut(turn: Turn, machines: readonly Machine[]): Progress | Promise<P
 }
 
 async function noteDatastoreVersion({ context }: Turn, version: string): Promise<void> {
-  const known = context.memory.datastoreVersion;
+  const known = context.state.datastoreVersion;
   if (known === undefined || compareVersions(version, known) > 0)
-    await context.remember({ datastoreVersion: version });
+    await context.saveState({ datastoreVersion: version });
 }

@@ -4,18 +4,20 @@
  */
 import type { Readable } from 'node:stream';
 import type * as z from 'zod';
-import { digestOf } from '../../../model/digest.ts';
 import {
   again,
+  digestOf,
   done,
   failed,
+  formatSeconds,
   pending,
+  secondsOf,
+  SlipwayError,
+  TransientError,
   type Action,
   type Progress,
   type StartContext,
-} from '../../../model/driver.ts';
-import { SlipwayError, TransientError } from '../../../model/errors.ts';
-import { formatSeconds, secondsOf } from '../../../model/fields.ts';
+} from '../../../sdk/core.ts';
 import { ailmentOf, NO_CONTROLLER, silenceOf } from '../health.ts';
 import { verifyHash } from '../host/binary.ts';
 import { viewCluster, type ClusterView } from '../host/cluster.ts';
@@ -255,10 +257,10 @@ export class Turn {
 
   /** Seconds since this step first waited for `what`. */
   async waited(what: string): Promise<number> {
-    const { clock, memory } = this.context;
+    const { clock, state } = this.context;
     const subject = `${this.step}-${what}`;
-    if (memory.waiting?.for === subject) return clock.secondsSince(memory.waiting.since);
-    await this.context.remember({ waiting: { for: subject, since: clock.now() } });
+    if (state.waiting?.for === subject) return clock.secondsSince(state.waiting.since);
+    await this.context.saveState({ waiting: { for: subject, since: clock.now() } });
     return 0;
   }
 

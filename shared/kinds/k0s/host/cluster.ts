@@ -1,7 +1,6 @@
 /** The cluster as one controller sees it, and the commands that change it there. */
 import * as z from 'zod';
-import { unreadable } from '../../../model/errors.ts';
-import { secondsOf } from '../../../model/fields.ts';
+import { secondsOf, unreadable } from '../../../sdk/core.ts';
 import type { Host } from '../spec/host.ts';
 import type { Spec } from '../spec/spec.ts';
 import type { Fleet } from '../ssh/fleet.ts';

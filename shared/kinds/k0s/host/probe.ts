@@ -1,6 +1,6 @@
 /** All that Slipway needs to know of a host, in one round trip. */
 import * as z from 'zod';
-import { unreadable } from '../../../model/errors.ts';
+import { unreadable } from '../../../sdk/core.ts';
 import { configOf, type Config } from '../config.ts';
 import { parseFlags, type Flags } from '../flags.ts';
 import { destinationOf } from '../spec/files.ts';

@@ -1,8 +1,7 @@
 /** What a host should be set up with, and where it is not. */
 import { createHash } from 'node:crypto';
 import { split } from 'shlex';
-import { digestOf } from '../../../model/digest.ts';
-import { sameJson } from '../../../model/json.ts';
+import { digestOf, sameJson } from '../../../sdk/core.ts';
 import { configOf, controllerConfig, setting, sharedPart, storageOf, type Config } from '../config.ts';
 import { KUBELET_ARGS, meaningOf, parseFlags, wordsOf, type Flags } from '../flags.ts';
 import { destinationOf, isUrl, type HostFile } from '../spec/files.ts';

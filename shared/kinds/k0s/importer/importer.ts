@@ -1,12 +1,11 @@
 import { parseDocument } from 'yaml';
-import { isRecord, valueAt } from '../../../model/json.ts';
+import { isRecord, valueAt } from '../../../sdk/core.ts';
 import { K0SCTL_TYPE } from './k0sctl/read.ts';
 import { specOfK0sctl } from './k0sctl/spec.ts';
 import { writeK0sctl } from './k0sctl/write.ts';
-import { blockOf, listOf, textOf, type Attributes } from '../../../model/source.ts';
-import type { Converter } from '../../../model/importer.ts';
+import { blockOf, listOf, textOf, type Attributes, type Converter } from '../../../sdk/importer/contract.ts';
 
-export const k0s: Converter = {
+export const importer: Converter = {
   kind: 'k0s',
   types: ['k0s_cluster', K0SCTL_TYPE],
   // The provider's id is only the name. A cluster's own id is read from its hosts.

@@ -1,7 +1,5 @@
 /** What a plan shows. Values come from manifests only: what a host holds may be a secret that nothing would mask. */
-import { diff } from '../../../model/diff.ts';
-import type { Path } from '../../../model/json.ts';
-import type { Change } from '../../../model/plan.ts';
+import { diff, type Change, type Path } from '../../../sdk/core.ts';
 import { configOf, storageOf, textSetting } from '../config.ts';
 import { labelOf } from '../spec/host.ts';
 import type { Spec } from '../spec/spec.ts';

@@ -1,6 +1,5 @@
 /** What is refused before anything changes. Every reason is given at once. */
-import type { Wanted } from '../../../model/driver.ts';
-import { SlipwayError } from '../../../model/errors.ts';
+import { SlipwayError, type Wanted } from '../../../sdk/core.ts';
 import { hasBinary } from '../host/binary.ts';
 import { isUpload } from '../host/setup.ts';
 import { dataDirOf, isController, labelOf, runsPods } from '../spec/host.ts';
@@ -96,10 +95,10 @@ function problemsOf(machine: Machine, version: string, medianOffset: number): (s
 }
 
 function fixedFields(
-  { memory }: Wanted<K0s>,
+  { state }: Wanted<K0s>,
   { host, facts, label, node, address, isOurs }: Machine,
 ): (string | false)[] {
-  const member = memory.members[label];
+  const member = state.members[label];
   if (!isOurs || !member || facts.service === undefined) return [];
   const flags = facts.running?.flags;
   const changed = {

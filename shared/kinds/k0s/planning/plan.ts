@@ -1,7 +1,14 @@
-import type { DriverPlan, ExistingInput, PlanInput, Wanted } from '../../../model/driver.ts';
-import { SlipwayError } from '../../../model/errors.ts';
-import type { Backup } from '../../../model/services.ts';
-import type { CancelCaveat, Change, Step } from '../../../model/plan.ts';
+import {
+  SlipwayError,
+  type Backup,
+  type CancelCaveat,
+  type Change,
+  type DriverPlan,
+  type ExistingInput,
+  type PlanInput,
+  type Step,
+  type Wanted,
+} from '../../../sdk/core.ts';
 import { manifestsDigest } from '../actions/actions.ts';
 import { versionOfBackup } from '../backups.ts';
 import { ailmentOf, isLost } from '../health.ts';
@@ -35,7 +42,7 @@ export function plan(input: PlanInput<K0s>): DriverPlan {
   if (unreachable.length > 0) throw unreachableError(unreachable);
   const atWork = machines.filter(
     (machine) =>
-      isBlank(machine) && cluster?.nodes.get(input.memory.members[machine.label]?.node ?? '')?.isReady,
+      isBlank(machine) && cluster?.nodes.get(input.state.members[machine.label]?.node ?? '')?.isReady,
   );
   if (atWork.length > 0) throw blankError(atWork, 'Kubernetes still reports a Ready node there.');
   assertSkipsKnown(input);
@@ -101,10 +108,10 @@ function creation(spec: Spec, targets: readonly Target[]): DriverPlan {
 }
 
 function resumeCreation(
-  { name, spec, memory, observed }: ExistingInput<K0s>,
+  { name, spec, state, observed }: ExistingInput<K0s>,
   wanted: readonly Machine[],
 ): DriverPlan {
-  if (memory.id !== undefined || wanted.some(({ facts }) => facts.hasJoined)) {
+  if (state.id !== undefined || wanted.some(({ facts }) => facts.hasJoined)) {
     const restore = observed.facts.backups.length > 0 ? `run \`slipway restore ${name}\`, or ` : '';
     const advice = `If the data is lost, ${restore}delete the cluster and apply again.`;
     const blank = controllersOf(wanted).filter(isBlank);
@@ -119,7 +126,7 @@ function resumeCreation(
 }
 
 function upgrade(input: ExistingInput<K0s>, joined: readonly Machine[]): DriverPlan {
-  const { spec, observed, lifecycle, memory } = input;
+  const { spec, observed, lifecycle, state } = input;
   const version = tagOf(spec.version);
   assertUpgradable(input, joined);
   const versionsOf = ({ facts }: Machine): string[] => [
@@ -130,7 +137,7 @@ function upgrade(input: ExistingInput<K0s>, joined: readonly Machine[]): DriverP
   if (from === version) return { steps: [], changes: [] };
 
   // It would be left out of the upgrade, and the cluster could then pass no health check.
-  const lost = observed.facts.machines.filter((machine) => isLost(memory, machine, observed.facts.cluster));
+  const lost = observed.facts.machines.filter((machine) => isLost(state, machine, observed.facts.cluster));
   if (lost[0])
     throw blankError(
       lost,
@@ -143,7 +150,7 @@ function upgrade(input: ExistingInput<K0s>, joined: readonly Machine[]): DriverP
     !facts.running || observed.facts.cluster?.nodes.get(node)?.isCordonedByUs === true;
   const todo = joined.filter((machine) => isBehind(machine) || isUnfinished(machine));
   // Once a controller has moved, the backup to go back to is the one that was taken before.
-  const wasBegun = memory.datastoreVersion === version;
+  const wasBegun = state.datastoreVersion === version;
   const isFresh = controllersOf(joined).every(
     ({ facts }) => facts.installed !== version && (facts.running !== undefined || !wasBegun),
   );
@@ -184,9 +191,9 @@ function cancelCaveat({ spec, lifecycle }: Wanted<K0s>, canRestore: boolean): Ca
 }
 
 /** The backup that the latest upgrade took, if it can be restored to `version`. */
-export function backupBefore({ memory, observed }: ExistingInput<K0s>, version: string): Backup | undefined {
+export function backupBefore({ state, observed }: ExistingInput<K0s>, version: string): Backup | undefined {
   return observed.facts.backups.find(
-    ({ id }) => id === memory.upgradeBackup && minorsBetween(versionOfBackup(id), version) === 0,
+    ({ id }) => id === state.upgradeBackup && minorsBetween(versionOfBackup(id), version) === 0,
   );
 }
 
@@ -275,7 +282,7 @@ export function planDelete(input: Wanted<K0s>): Step[] {
 
 /** The hosts may only look empty, so they are reset all the same. */
 export function planLeftovers(input: Wanted<K0s>): Step[] {
-  const { id, members } = input.memory;
+  const { id, members } = input.state;
   return id !== undefined || Object.keys(members).length > 0 ? planDelete(input) : [];
 }
 

@@ -1,8 +1,11 @@
 /** The ways back: the kept binaries, and a backup. */
-import type { ExistingInput, RollbackPlan } from '../../../model/driver.ts';
-import { SlipwayError } from '../../../model/errors.ts';
-import type { Task as TaskName } from '../../../model/services.ts';
-import type { Step } from '../../../model/plan.ts';
+import {
+  SlipwayError,
+  type ExistingInput,
+  type RollbackPlan,
+  type Step,
+  type Task as TaskName,
+} from '../../../sdk/core.ts';
 import { runsVersion } from '../actions/roll.ts';
 import { isBackupOf, versionOfBackup } from '../backups.ts';
 import { hasBinary } from '../host/binary.ts';
@@ -15,7 +18,7 @@ import * as steps from './steps.ts';
 import { controllersOf, inPhase, workersOf, type Target, type Task } from './steps.ts';
 
 export function planRollback(input: ExistingInput<K0s>): RollbackPlan {
-  const { spec, memory, observed, lifecycle, flags } = input;
+  const { spec, state, observed, lifecycle, flags } = input;
   const { machines, unreachable, cluster } = observed.facts;
   const version = tagOf(spec.version);
   const joined = troubledFirst(
@@ -25,11 +28,11 @@ export function planRollback(input: ExistingInput<K0s>): RollbackPlan {
   const moved = joined.filter(
     (machine) => !runsVersion(machine, version) || cluster?.nodes.get(machine.node)?.isCordonedByUs,
   );
-  const ran = [memory.datastoreVersion, ...controllersOf(joined).map(({ facts }) => facts.running?.version)];
+  const ran = [state.datastoreVersion, ...controllersOf(joined).map(({ facts }) => facts.running?.version)];
   const newer = ran.find((found) => found !== undefined && minorsBetween(version, found) > 0);
 
   // A host that does not answer, or looks empty, may have moved. Its step checks again, and comes last.
-  const unknown = [...unreachable, ...machines.filter(isBlank)].filter(({ label }) => memory.members[label]);
+  const unknown = [...unreachable, ...machines.filter(isBlank)].filter(({ label }) => state.members[label]);
   const back = (targets: readonly Target[]): Task[] =>
     steps.rolling(spec, 'change-version', targets, (who) => `Put ${who} back on ${version}`);
   const staged = steps.staging(
@@ -98,7 +101,7 @@ export function runningSpec({
 }
 
 export function planTask(input: ExistingInput<K0s>, task: TaskName, subject: string | undefined): Step[] {
-  const { spec, memory, observed } = input;
+  const { spec, state, observed } = input;
   const { backups, machines } = observed.facts;
   if (controllersOf(machines).some((controller) => storageOn(controller) === 'external'))
     throw new SlipwayError(
@@ -118,7 +121,7 @@ export function planTask(input: ExistingInput<K0s>, task: TaskName, subject: str
       `Backup ${backup.id} is of another minor version than ${spec.version}. Restore it to a cluster of its own version.`,
     );
   }
-  return inPhase('configure', restoring(input, backup.id, !isBackupOf(backup.id, memory.id)));
+  return inPhase('configure', restoring(input, backup.id, !isBackupOf(backup.id, state.id)));
 }
 
 /** A restore yields one etcd member, so the other controllers are emptied and join afresh. */

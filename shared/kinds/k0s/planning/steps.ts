@@ -1,6 +1,5 @@
 /** The steps that plans are made of. */
-import type { StepPhase } from '../../../model/phases.ts';
-import type { Step } from '../../../model/plan.ts';
+import type { Step, StepPhase } from '../../../sdk/core.ts';
 import type { TaskOf } from '../../../sdk/steps.ts';
 import type { actions } from '../actions/actions.ts';
 import { disruptionLimit } from '../health.ts';

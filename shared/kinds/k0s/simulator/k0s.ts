@@ -2,7 +2,7 @@
 import { randomBytes } from 'node:crypto';
 import { gzipSync } from 'node:zlib';
 import { stringify } from 'yaml';
-import { secondsOf } from '../../../model/fields.ts';
+import { secondsOf } from '../../../sdk/core.ts';
 import { kubectl } from './kubectl.ts';
 import type { Machine } from './machine.ts';
 import { ARCHITECTURE_OF, BINARY_PATH } from './releases.ts';

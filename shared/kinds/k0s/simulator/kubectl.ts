@@ -1,6 +1,6 @@
 /** `k0s kubectl`, for nodes, one namespace and whatever is applied. */
 import { parseAllDocuments } from 'yaml';
-import { valueAt } from '../../../model/json.ts';
+import { valueAt } from '../../../sdk/core.ts';
 import type { Machine } from './machine.ts';
 import { error, ok, type Cluster, type Output } from './state.ts';
 

@@ -1,7 +1,7 @@
 /** What someone with a shell on the hosts might do to a cluster, and what they would find. */
 import semver from 'semver';
-import { SlipwayError } from '../../../model/errors.ts';
-import type { ClusterTruth, OutsideAction } from '../../../model/simulator.ts';
+import { SlipwayError } from '../../../sdk/core.ts';
+import type { ClusterTruth, OutsideAction } from '../../../sdk/simulator/contract.ts';
 import { ARCHITECTURE_OF, binary, BINARY_PATH } from './releases.ts';
 import { DISK_FAULT, register, unitPath } from './service.ts';
 import type { Cluster, HostState, Process } from './state.ts';

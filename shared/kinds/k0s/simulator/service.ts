@@ -3,7 +3,7 @@ import { randomUUID } from 'node:crypto';
 import { gunzipSync } from 'node:zlib';
 import semver from 'semver';
 import { parse } from 'yaml';
-import { valueAt } from '../../../model/json.ts';
+import { valueAt } from '../../../sdk/core.ts';
 import type { Machine } from './machine.ts';
 import { flag, minorOf, type Cluster, type Process } from './state.ts';
 import { isController, nodeName } from './world.ts';

@@ -1,17 +1,17 @@
 /** Linux hosts behind a bastion, over real SSH. */
 import { join } from 'node:path';
 import pLimit from 'p-limit';
-import { SlipwayError } from '../../../model/errors.ts';
-import { Faults } from '../../../model/faults.ts';
+import { SlipwayError } from '../../../sdk/core.ts';
+import {
+  Faults,
+  type Call,
+  type ClusterTruth,
+  type OutsideAction,
+  type SimulatedCluster,
+  type Simulator,
+  type SimulatorOptions,
+} from '../../../sdk/simulator/contract.ts';
 import { Records } from '../../../sdk/simulator/records.ts';
-import type {
-  Call,
-  ClusterTruth,
-  OutsideAction,
-  SimulatedCluster,
-  Simulator,
-  SimulatorOptions,
-} from '../../../model/simulator.ts';
 import { knownHostsLine, newKey, parsedKey } from './keys.ts';
 import type { Machine } from './machine.ts';
 import { actOutside, truthOf } from './outside.ts';

@@ -1,7 +1,7 @@
 /** The hosts and the clusters that they form, and a record of the harm that was done to them. */
 import { join } from 'node:path';
-import type { Clock } from '../../../model/clock.ts';
-import type { Faults } from '../../../model/faults.ts';
+import type { Clock } from '../../../sdk/core.ts';
+import type { Faults } from '../../../sdk/simulator/contract.ts';
 import { Records } from '../../../sdk/simulator/records.ts';
 import { newKey } from './keys.ts';
 import { Lag } from './lag.ts';

@@ -1,5 +1,4 @@
-import { SlipwayError } from '../../../model/errors.ts';
-import type { FindLocalFiles } from '../../../model/services.ts';
+import { SlipwayError, type FindLocalFiles } from '../../../sdk/core.ts';
 import { destinationOf, isUrl, type HostFile } from './files.ts';
 import type { Host } from './host.ts';
 import type { Spec } from './spec.ts';

@@ -1,6 +1,5 @@
 import * as z from 'zod';
-import { sha256Schema } from '../../../model/services.ts';
-import { textMatching } from '../../../model/fields.ts';
+import { sha256Schema, textMatching } from '../../../sdk/core.ts';
 import { withRules } from '../../../sdk/rules.ts';
 
 const absolutePath = textMatching(/^(\/(?!\.\.?(\/|$))[^/\p{Cc}]+)+\/?$/u, 'an absolute path below /');

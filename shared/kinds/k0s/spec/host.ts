@@ -1,7 +1,6 @@
 import { isIP } from 'node:net';
 import * as z from 'zod';
-import { sha256Schema } from '../../../model/services.ts';
-import { textMatching } from '../../../model/fields.ts';
+import { sha256Schema, textMatching } from '../../../sdk/core.ts';
 import { withRules } from '../../../sdk/rules.ts';
 import { flagProblem } from '../flags.ts';
 import { plainPath, accountName, fileSchema } from './files.ts';

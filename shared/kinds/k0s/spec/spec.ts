@@ -1,6 +1,5 @@
 import * as z from 'zod';
-import { durationSchema } from '../../../model/fields.ts';
-import { LIMITS } from '../../../model/limits.ts';
+import { durationSchema, LIMITS } from '../../../sdk/core.ts';
 import { withRules } from '../../../sdk/rules.ts';
 import { documentProblem, storageOf, configOf } from '../config.ts';
 import { VERSION } from '../versions.ts';

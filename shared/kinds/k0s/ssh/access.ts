@@ -1,7 +1,7 @@
 /** Which hosts a connection may be used on, and with which key. */
 import ipaddr from 'ipaddr.js';
 import ssh2 from 'ssh2';
-import { SlipwayError } from '../../../model/errors.ts';
+import { SlipwayError } from '../../../sdk/core.ts';
 import type { Connection } from '../connection.ts';
 import { labelOf, type Hop, type Host } from '../spec/host.ts';
 

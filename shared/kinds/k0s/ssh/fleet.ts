@@ -5,9 +5,14 @@ import { Readable } from 'node:stream';
 import { text } from 'node:stream/consumers';
 import pLimit, { type LimitFunction } from 'p-limit';
 import type { ParsedKey } from 'ssh2';
-import type { Context } from '../../../model/driver.ts';
-import { messageOf, SlipwayError, TransientError, unreadable } from '../../../model/errors.ts';
-import { sameJson } from '../../../model/json.ts';
+import {
+  messageOf,
+  sameJson,
+  SlipwayError,
+  TransientError,
+  unreadable,
+  type Context,
+} from '../../../sdk/core.ts';
 import { asRoot, section, sectionsOf, sh, type Script } from '../host/shell.ts';
 import { labelOf, type Hop, type Host } from '../spec/host.ts';
 import type { K0s, Pin } from '../types.ts';
@@ -94,9 +99,9 @@ export class Fleet {
 
   /** Stores the keys that were seen for the first time. */
   async pinKeys(): Promise<void> {
-    const { hostKeys } = this.#context.memory;
+    const { hostKeys } = this.#context.state;
     const pinned = { ...this.#firstSeen, ...hostKeys };
-    if (!sameJson(pinned, hostKeys)) await this.#context.remember({ hostKeys: pinned });
+    if (!sameJson(pinned, hostKeys)) await this.#context.saveState({ hostKeys: pinned });
   }
 
   async close(): Promise<void> {
@@ -137,11 +142,11 @@ export class Fleet {
   }
 
   async #verified(route: Hop[]): Promise<Session> {
-    const { connection, memory, name } = this.#context;
+    const { connection, state, name } = this.#context;
     const hop = route.at(-1) as Hop;
     const label = labelOf(hop);
     const { listed, revoked } = knownKeys(connection.known_hosts, hop);
-    const pinned = memory.hostKeys[label];
+    const pinned = state.hostKeys[label];
     const trusted = listed.length > 0 || !pinned ? listed : [pinned];
     let refused: Pin | undefined;
     const accepts = (presented: Pin): boolean => {

@@ -1,6 +1,5 @@
 import * as z from 'zod';
-import { again, done, pending, started, type Action } from '../../../model/driver.ts';
-import { clusterNotFound } from '../../../model/errors.ts';
+import { again, clusterNotFound, done, pending, started, type Action } from '../../../sdk/core.ts';
 import { OceanApi } from '../api/client.ts';
 import { Refusal } from '../api/refusal.ts';
 import { checkInstances } from '../health.ts';
@@ -25,16 +24,20 @@ export const create: Action<Ocean, undefined> = {
   deadlineSeconds: 20 * MINUTES,
 
   async start(context) {
-    if (context.memory.id !== undefined && context.memory.id !== context.goneId) return started;
+    if (context.state.id !== undefined && context.state.id !== context.goneId) return started;
     if (await storedCluster(context)) return started;
     // The plan has already searched the account, unless it had an id to go by.
-    const mustSearch = context.memory.createAttempted === true || context.memory.id !== undefined;
+    const mustSearch = context.state.createAttempted === true || context.state.id !== undefined;
     if (mustSearch && (await searchAccount(context, context.goneId))) return started;
 
-    await context.remember({ ...NO_CLUSTER, createAttempted: true, userDataDigest: userDataDigest(context) });
+    await context.saveState({
+      ...NO_CLUSTER,
+      createAttempted: true,
+      userDataDigest: userDataDigest(context),
+    });
     try {
       const id = await context.send(() => new OceanApi(context).create(creationOf(context)));
-      await context.remember({ id, createAttempted: undefined });
+      await context.saveState({ id, createAttempted: undefined });
       return started;
     } catch (error) {
       return awaitProfile(context, error);
@@ -56,24 +59,24 @@ export const remove: Action<Ocean, undefined> = {
   // No read comes first: one that found nothing could be wrong.
   async start(context) {
     const { stepId, clock } = context;
-    const { id, deleteRefused } = context.memory;
+    const { id, deleteRefused } = context.state;
     if (id === undefined) return done;
     try {
       await context.send(() => new OceanApi(context).delete(id));
-      await context.remember({ deleteRefused: undefined });
+      await context.saveState({ deleteRefused: undefined });
     } catch (error) {
       if (!(error instanceof Refusal)) throw error;
       // Any refusal may be Spot's "not found", true or not. It stands once it has lasted, with the cluster there.
       const at = deleteRefused?.stepId === stepId ? deleteRefused.at : clock.now();
       if (clock.secondsSince(at) >= LAG_SECONDS && (await storedCluster(context))) throw error;
-      await context.remember({ deleteRefused: { at, stepId } });
+      await context.saveState({ deleteRefused: { at, stepId } });
     }
     return started;
   },
 
   async check(context) {
     const { secondsSinceStart } = context;
-    const wasAccepted = context.memory.deleteRefused?.stepId !== context.stepId;
+    const wasAccepted = context.state.deleteRefused?.stepId !== context.stepId;
     if (await storedCluster(context)) {
       const progress = 'Spot still shows the cluster';
       return secondsSinceStart < (wasAccepted ? LAG_SECONDS : RESEND_SECONDS)

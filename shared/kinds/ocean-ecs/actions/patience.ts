@@ -1,13 +1,13 @@
 /** How long to bear with what is usually only a delay. */
 import {
   failed,
+  formatSeconds,
   pending,
   unseen,
   type ActionContext,
   type CheckContext,
   type Progress,
-} from '../../../model/driver.ts';
-import { formatSeconds } from '../../../model/fields.ts';
+} from '../../../sdk/core.ts';
 import { Refusal } from '../api/refusal.ts';
 import type { Ocean } from '../types.ts';
 
@@ -31,9 +31,9 @@ export async function awaitProfile(context: ActionContext<Ocean>, error: unknown
     throw error;
   }
   const { stepId, clock, spec } = context;
-  const { profileRefused } = context.memory;
+  const { profileRefused } = context.state;
   const at = profileRefused?.stepId === stepId ? profileRefused.at : clock.now();
-  await context.remember({ profileRefused: { at, stepId } });
+  await context.saveState({ profileRefused: { at, stepId } });
   if (clock.secondsSince(at) < PROFILE_SECONDS)
     return pending('waiting for AWS to know the instance profile');
   return failed(

@@ -1,7 +1,16 @@
 import * as z from 'zod';
-import { done, failed, pending, started } from '../../../model/driver.ts';
-import type { Action, ActionContext, CheckContext, Context, Progress } from '../../../model/driver.ts';
-import { SlipwayError } from '../../../model/errors.ts';
+import {
+  done,
+  failed,
+  pending,
+  SlipwayError,
+  started,
+  type Action,
+  type ActionContext,
+  type CheckContext,
+  type Context,
+  type Progress,
+} from '../../../sdk/core.ts';
 import type { Roll } from '../api/answers.ts';
 import { OceanApi } from '../api/client.ts';
 import { Refusal } from '../api/refusal.ts';
@@ -24,7 +33,7 @@ export const roll: Action<Ocean, z.infer<typeof rollGoalSchema>> = {
 
   async start(context, goal) {
     const { stepId } = context;
-    if (context.memory.roll?.stepId === stepId) return started;
+    if (context.state.roll?.stepId === stepId) return started;
     const api = new OceanApi(context);
     const { id } = await ownCluster(context);
     const rolls = await api.rolls(id);
@@ -39,7 +48,7 @@ export const roll: Action<Ocean, z.infer<typeof rollGoalSchema>> = {
     };
     try {
       const rollId = await context.send(() => api.startRoll(id, request));
-      if (rollId !== undefined) await context.remember({ roll: { id: rollId, stepId } });
+      if (rollId !== undefined) await context.saveState({ roll: { id: rollId, stepId } });
       return started;
     } catch (error) {
       if (Refusal.hasCode(error, 'CLUSTER_HAS_NO_ACTIVE_INSTANCES')) return rolledOut(context);
@@ -76,8 +85,8 @@ export const prepareUpgrade: Action<Ocean, undefined> = {
     const running = (await new OceanApi(context).rolls(id)).find(isRunning);
     if (running) return waitingFor(running);
     // While a roll is owed, the image at Spot is not one that has proved itself.
-    if (!context.memory.rollOwed)
-      await context.remember({ imageBefore: compute.launchSpecification.imageId ?? undefined });
+    if (!context.state.rollOwed)
+      await context.saveState({ imageBefore: compute.launchSpecification.imageId ?? undefined });
     return done;
   },
 };
@@ -115,13 +124,13 @@ function commentOf({ stepId }: ActionContext<Ocean>): string {
 
 async function recogniseOwn(context: ActionContext<Ocean>, rolls: Roll[]): Promise<string | undefined> {
   const id = rolls.find(({ comment }) => comment === commentOf(context))?.id;
-  if (id !== undefined) await context.remember({ roll: { id, stepId: context.stepId } });
+  if (id !== undefined) await context.saveState({ roll: { id, stepId: context.stepId } });
   return id;
 }
 
 async function readOwn(context: CheckContext<Ocean>, clusterId: string): Promise<Roll | undefined> {
   const api = new OceanApi(context);
-  const stored = context.memory.roll;
+  const stored = context.state.roll;
   const rollId =
     stored?.stepId === context.stepId ? stored.id : await recogniseOwn(context, await api.rolls(clusterId));
   if (rollId === undefined) return undefined;
@@ -133,7 +142,7 @@ async function readOwn(context: CheckContext<Ocean>, clusterId: string): Promise
 }
 
 async function rolledOut(context: Context<Ocean>): Promise<Progress> {
-  await context.remember({ rollOwed: undefined, unrolled: undefined });
+  await context.saveState({ rollOwed: undefined, unrolled: undefined });
   return done;
 }
 

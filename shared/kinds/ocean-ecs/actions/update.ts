@@ -1,8 +1,18 @@
 import * as z from 'zod';
-import { done, failed, pending, started } from '../../../model/driver.ts';
-import type { Action, Context, StartContext, StartResult, Wanted } from '../../../model/driver.ts';
-import { SlipwayError, TransientError } from '../../../model/errors.ts';
-import { valueAt } from '../../../model/json.ts';
+import {
+  done,
+  failed,
+  pending,
+  SlipwayError,
+  started,
+  TransientError,
+  valueAt,
+  type Action,
+  type Context,
+  type StartContext,
+  type StartResult,
+  type Wanted,
+} from '../../../sdk/core.ts';
 import type { Cluster } from '../api/answers.ts';
 import { OceanApi } from '../api/client.ts';
 import { isStopped } from '../capacity.ts';
@@ -34,8 +44,8 @@ export const update: Action<Ocean, Goal> = {
   async start(context, goal) {
     const cluster = await ownCluster(context);
     const { patch, capacity } = updateOf(aimOf(context, goal), cluster, goal.part);
-    const stopped = isStopped(context.memory, cluster);
-    await context.remember({ parked: stopped ? capacity : undefined });
+    const stopped = isStopped(context.state, cluster);
+    await context.saveState({ parked: stopped ? capacity : undefined });
     if (stopped) delete patch.capacity;
     if (Object.keys(patch).length === 0) return done;
     return sendPatch(context, cluster, patch, goal).catch((error: unknown) => awaitProfile(context, error));
@@ -70,14 +80,14 @@ async function sendPatch(
   patch: object,
   goal: Goal,
 ): Promise<StartResult> {
-  const { rollOwed, unrolled } = context.memory;
-  const before = { rollOwed, unrolled, userDataDigest: context.memory.userDataDigest };
+  const { rollOwed, unrolled } = context.state;
+  const before = { rollOwed, unrolled, userDataDigest: context.state.userDataDigest };
   const sentImage = valueAt(patch, ['compute', 'launchSpecification', 'imageId']);
   const sendsUserData = encodedIn(patch) !== undefined;
   const retags = context.spec.update_policy?.auto_apply_tags;
 
   // Written first: after the call, no read can tell that the instances are behind, or what hidden user data is.
-  await context.remember({
+  await context.saveState({
     rollOwed: goal.owesRoll || rollOwed,
     unrolled: goal.owesRoll
       ? { ...unrolledAfter(context, cluster, sentImage), sentAt: context.clock.now() }
@@ -88,10 +98,10 @@ async function sendPatch(
     .send(() => new OceanApi(context).update(cluster.id, patch, retags))
     .catch(async (error: unknown) => {
       const hadNoEffect = error instanceof TransientError ? error.hadNoEffect : error instanceof SlipwayError;
-      if (hadNoEffect) await context.remember(before);
+      if (hadNoEffect) await context.saveState(before);
       throw error;
     });
-  if (sendsUserData) await context.remember({ userDataDigest: userDataDigest(context) });
+  if (sendsUserData) await context.saveState({ userDataDigest: userDataDigest(context) });
 
   // Only the answer itself can tell a target that was ignored from one that the autoscaler has moved since.
   const [asked, kept] = [valueAt(patch, ['capacity', 'target']), answer?.capacity?.target];

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { clusterNotFound, unreadable } from '../../../model/errors.ts';
+import { clusterNotFound, unreadable } from '../../../sdk/core.ts';
 import { readAnswer } from '../../../sdk/http.ts';
 import { clusterSchema, instanceSchema, listedClusterSchema, logEntrySchema, rollSchema } from './answers.ts';
 import type { Cluster, Instance, ListedCluster, Roll } from './answers.ts';

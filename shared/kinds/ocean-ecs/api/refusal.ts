@@ -1,5 +1,4 @@
-import { SlipwayError } from '../../../model/errors.ts';
-import { valueAt } from '../../../model/json.ts';
+import { SlipwayError, valueAt } from '../../../sdk/core.ts';
 import type { Envelope } from './answers.ts';
 
 /** Spot understood a request, and turned it down. */

@@ -1,12 +1,11 @@
 /** Spot's headers, envelope and rate limit. */
-import type { Context } from '../../../model/driver.ts';
-import { SlipwayError, TransientError, unreadable } from '../../../model/errors.ts';
+import { SlipwayError, TransientError, unreadable, type Context } from '../../../sdk/core.ts';
 import { excerpt, jsonOf, sendHttp, urlOf, type HttpResponse } from '../../../sdk/http.ts';
 import type { Ocean } from '../types.ts';
 import { envelopeSchema } from './answers.ts';
 import { Refusal, withoutUserData } from './refusal.ts';
 
-export type Caller = Pick<Context<Ocean>, 'connection' | 'signal' | 'clock' | 'memory' | 'remember'>;
+export type Caller = Pick<Context<Ocean>, 'connection' | 'signal' | 'clock' | 'state' | 'saveState'>;
 
 export interface Request {
   readonly method: 'GET' | 'POST' | 'PUT' | 'DELETE';
@@ -41,8 +40,8 @@ export async function call(context: Caller, request: Request): Promise<unknown[]
 }
 
 /** A call beyond the limit prolongs the block, for the whole organisation. */
-function assertAllowanceLeft({ memory, clock }: Caller, route: string): void {
-  const retryAfterSeconds = Math.ceil(clock.secondsUntil(memory.spentUntil?.[route] ?? 0));
+function assertAllowanceLeft({ state, clock }: Caller, route: string): void {
+  const retryAfterSeconds = Math.ceil(clock.secondsUntil(state.spentUntil?.[route] ?? 0));
   if (retryAfterSeconds <= 0) return;
   throw new TransientError(`Spot's rate limit allows no more such calls for ${retryAfterSeconds} s.`, {
     retryAfterSeconds,
@@ -55,7 +54,7 @@ async function noteAllowance(context: Caller, route: string, { headers }: HttpRe
   if (headers['x-ratelimit-remaining'] !== '0' || !(seconds > 0)) return;
   // The window is a minute long, so no true answer is longer.
   const until = context.clock.after(Math.min(seconds, 60));
-  await context.remember({ spentUntil: { ...context.memory.spentUntil, [route]: until } });
+  await context.saveState({ spentUntil: { ...context.state.spentUntil, [route]: until } });
 }
 
 function openEnvelope({ method, body }: Request, url: URL, response: HttpResponse): unknown[] {

@@ -1,8 +1,7 @@
 import { isUtf8 } from 'node:buffer';
 import { MARKER_TAG, USER_DATA_MASK } from '../spec/launch.ts';
 import { importOfResource } from '../../../../cli/convert/import-blocks.ts';
-import { mapBlocks, textOf, type Attributes } from '../../../model/source.ts';
-import type { Converter } from '../../../model/importer.ts';
+import { mapBlocks, textOf, type Attributes, type Converter } from '../../../sdk/importer/contract.ts';
 
 const TYPE = 'spotinst_ocean_ecs';
 const BASE64 = /^([A-Za-z\d+/]{4})*([A-Za-z\d+/]{2}==|[A-Za-z\d+/]{3}=)?$/;
@@ -14,7 +13,7 @@ const AFTER_GENERATING = [
   'Add update_policy yourself, as Spot does not store it.',
 ];
 
-export const oceanEcs: Converter = {
+export const importer: Converter = {
   kind: 'ocean-ecs',
   types: [TYPE],
   // In state, `desired_capacity` is wherever the autoscaler had taken it at the last refresh.

@@ -1,6 +1,5 @@
 /** A cluster in the manifest's words, such that every difference from the manifest is a change to make. */
-import type { Wanted } from '../../../model/driver.ts';
-import { canonicalJson, isRecord, valueAt, type Path } from '../../../model/json.ts';
+import { canonicalJson, isRecord, valueAt, type Path, type Wanted } from '../../../sdk/core.ts';
 import { flagsAt, fromWire } from '../../../sdk/mapping.ts';
 import type { Cluster } from '../api/answers.ts';
 import { runningCapacity } from '../capacity.ts';
@@ -18,9 +17,9 @@ interface Sides {
 }
 
 export function currentSpec(wanted: Wanted<Ocean>, cluster: Cluster): Spec {
-  const { spec, previous, memory } = wanted;
+  const { spec, previous, state } = wanted;
   // Not parsed: a value that the schema would refuse is drift to correct, not a reason to stop.
-  const read = fromWire(CLUSTER, { ...cluster, capacity: runningCapacity(memory, cluster) }) as Spec;
+  const read = fromWire(CLUSTER, { ...cluster, capacity: runningCapacity(state, cluster) }) as Spec;
   const actual: Spec = {
     ...read,
     ...currentUserData(wanted, read),

@@ -1,5 +1,4 @@
-import type { Wanted } from '../../../model/driver.ts';
-import { isRecord, sameJson, valueAt } from '../../../model/json.ts';
+import { isRecord, sameJson, valueAt, type Wanted } from '../../../sdk/core.ts';
 import { flagsAt } from '../../../sdk/mapping.ts';
 import type { Cluster } from '../api/answers.ts';
 import { CLUSTER } from '../mapping.ts';

@@ -1,5 +1,5 @@
 /** Spot merges objects, replaces lists, keeps what is left out and clears what is null. */
-import { isRecord, sameJson, valueAt } from '../../../model/json.ts';
+import { isRecord, sameJson, valueAt } from '../../../sdk/core.ts';
 
 export type Body = Record<string, unknown>;
 

@@ -1,7 +1,14 @@
-import type { DriverPlan, ExistingInput, PlanInput, RollbackPlan, Wanted } from '../../../model/driver.ts';
-import { formatPath } from '../../../model/json.ts';
-import type { StepPhase } from '../../../model/phases.ts';
-import type { Change, Step } from '../../../model/plan.ts';
+import {
+  formatPath,
+  type Change,
+  type DriverPlan,
+  type ExistingInput,
+  type PlanInput,
+  type RollbackPlan,
+  type Step,
+  type StepPhase,
+  type Wanted,
+} from '../../../sdk/core.ts';
 import { flagsAt } from '../../../sdk/mapping.ts';
 import type { TaskOf } from '../../../sdk/steps.ts';
 import type { actions } from '../actions/actions.ts';
@@ -47,12 +54,12 @@ export function plan({ observed, ...wanted }: PlanInput<Ocean>): DriverPlan {
 }
 
 /** The changes to the launch specification, if they are to be rolled out. */
-function upgradeIn({ spec, previous = spec, memory }: Input, found: Difference[]): Difference[] {
+function upgradeIn({ spec, previous = spec, state }: Input, found: Difference[]): Difference[] {
   if (!spec.update_policy?.should_roll) return [];
   const launch = found.filter(({ path }) => isIn('launch', path));
   if (launch.some((difference) => needsRoll(spec, difference))) return launch;
   // An interrupted upgrade: Spot has the new specification, and the instances do not.
-  return memory.rollOwed ? [...launch, ...alreadySent(previous, spec, launch)] : [];
+  return state.rollOwed ? [...launch, ...alreadySent(previous, spec, launch)] : [];
 }
 
 function alreadySent(previous: Spec, spec: Spec, unsent: Difference[]): Difference[] {
@@ -78,10 +85,10 @@ function planUpgrade({ spec }: Input, upgrade: Difference[], found: Difference[]
 }
 
 /** A roll for any other reason launches the same instances again, so it has nothing to be rolled back to. */
-function planUpdate({ spec, memory }: Input, found: Difference[]): DriverPlan {
+function planUpdate({ spec, state }: Input, found: Difference[]): DriverPlan {
   const { should_roll = false, conditioned_roll = false } = spec.update_policy ?? {};
   const causesRoll = should_roll && !conditioned_roll && found.length > 0;
-  const rolls = causesRoll || (should_roll && memory.rollOwed === true);
+  const rolls = causesRoll || (should_roll && state.rollOwed === true);
   return {
     steps: [
       ...(found.length > 0
@@ -109,12 +116,12 @@ function changesOf(found: Difference[], effect: Change['effect']): Change[] {
   }));
 }
 
-function notesOn({ spec, memory, power }: Input, found: Difference[]): string[] {
+function notesOn({ spec, state, power }: Input, found: Difference[]): string[] {
   if (found.some(({ path }) => flagsAt(CLUSTER, path).fixed)) return [];
   const touches = (...fields: string[]): boolean => found.some(({ path }) => fields.includes(path[0] ?? ''));
   const unrolled = spec.update_policy?.should_roll ? [] : found.filter((item) => needsRoll(spec, item));
   return [
-    memory.rollOwed && 'An earlier change has not reached every instance, as its roll did not succeed.',
+    state.rollOwed && 'An earlier change has not reached every instance, as its roll did not succeed.',
     unrolled.length > 0 &&
       `Running instances keep their old ${fieldsOf(unrolled)}. Set update_policy.should_roll to replace them.`,
     power === 'stopped' &&
@@ -138,7 +145,7 @@ export function planDelete({ observed }: Input): Step[] {
 }
 
 export function planLeftovers(wanted: Wanted<Ocean>): Step[] {
-  return wanted.memory.id === undefined ? [] : [deletion(oceanName(wanted))];
+  return wanted.state.id === undefined ? [] : [deletion(oceanName(wanted))];
 }
 
 function deletion(name: string): Step {
@@ -147,8 +154,8 @@ function deletion(name: string): Step {
 
 /** It restores and rolls even if the upgrade's roll never started: scale-ups have used the new specification. */
 export function planRollback(input: Input): RollbackPlan {
-  const { spec, previous = spec, memory, observed } = input;
-  if (!memory.rollOwed && outstanding(input, observed.facts.cluster, 'launch').length === 0)
+  const { spec, previous = spec, state, observed } = input;
+  if (!state.rollOwed && outstanding(input, observed.facts.cluster, 'launch').length === 0)
     return { steps: [] };
   const tasks: Task[] = [
     task('stop-rolls', 'Stop any running roll'),
@@ -160,7 +167,7 @@ export function planRollback(input: Input): RollbackPlan {
       goal: {
         part: 'launch',
         owesRoll: true,
-        imageId: optimizesImages(spec) ? memory.imageBefore : undefined,
+        imageId: optimizesImages(spec) ? state.imageBefore : undefined,
       },
     },
     roll('Roll the instances back', previous.update_policy?.roll_config ? previous : spec),

@@ -1,6 +1,5 @@
 /** The bodies of a create and of a partial update. */
-import type { Wanted } from '../../../model/driver.ts';
-import { isRecord, withFallback } from '../../../model/json.ts';
+import { isRecord, withFallback, type Wanted } from '../../../sdk/core.ts';
 import { toWire } from '../../../sdk/mapping.ts';
 import type { Capacity, Cluster } from '../api/answers.ts';
 import { completeCapacity, runningCapacity } from '../capacity.ts';
@@ -32,7 +31,7 @@ export function updateOf(wanted: Wanted<Ocean>, cluster: Cluster, part: Part): U
   const current = currentSpec(wanted, cluster);
   const patch = patchBetween(wireOf(current), wireOf(withPart(current, part, wanted.spec)), cluster);
 
-  const before = runningCapacity(wanted.memory, cluster);
+  const before = runningCapacity(wanted.state, cluster);
   const asked = isRecord(patch.capacity) ? patch.capacity : {};
   const capacity = completeCapacity({ ...before, ...asked });
   // New bounds may leave the autoscaler's target outside them. It then moves no further than it must.

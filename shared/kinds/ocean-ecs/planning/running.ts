@@ -1,8 +1,8 @@
 /** What the instances run. Spot does not say, so it is the launch specification that was last rolled out whole. */
-import type { ExistingInput, Wanted } from '../../../model/driver.ts';
+import type { ExistingInput, Wanted } from '../../../sdk/core.ts';
 import type { Cluster } from '../api/answers.ts';
 import { specSchema, type Spec } from '../spec/spec.ts';
-import type { Memory, Ocean } from '../types.ts';
+import type { State, Ocean } from '../types.ts';
 import { currentSpec } from './current.ts';
 import { isIn, withPart } from './differences.ts';
 import { HIDDEN_USER_DATA } from './user-data.ts';
@@ -21,12 +21,12 @@ export function unrolledAfter(
   wanted: Wanted<Ocean>,
   cluster: Cluster,
   sentImage: unknown,
-): NonNullable<Memory['unrolled']> {
+): NonNullable<State['unrolled']> {
   // Free text may hold a secret from before a rotation, which the engine cannot recognise.
   const launch = Object.entries(lastRolledOut(wanted, cluster)).filter(
     ([name, value]) => value !== undefined && isIn('launch', [name]) && !/^(user_data|tags)/.test(name),
   );
-  const images = [...(wanted.memory.unrolled?.sentImages ?? []), imageOf(cluster), sentImage];
+  const images = [...(wanted.state.unrolled?.sentImages ?? []), imageOf(cluster), sentImage];
   return {
     launch: Object.fromEntries(launch),
     sentImages: [...new Set(images.filter((image) => typeof image === 'string'))],
@@ -34,11 +34,11 @@ export function unrolledAfter(
 }
 
 function lastRolledOut(wanted: Wanted<Ocean>, cluster: Cluster): Spec {
-  const { previous = wanted.spec, memory } = wanted;
-  const { unrolled } = memory;
+  const { previous = wanted.spec, state } = wanted;
+  const { unrolled } = state;
   const userData = { user_data: previous.user_data, user_data_base64: previous.user_data_base64 };
   // Earlier releases kept no account of what ran before the roll that is owed.
-  if (memory.rollOwed && !unrolled) return previous;
+  if (state.rollOwed && !unrolled) return previous;
 
   const current = currentSpec({ ...wanted, spec: previous, previous }, cluster);
   const image = imageOf(cluster) ?? previous.image_id;

@@ -1,7 +1,5 @@
 /** User data has two spellings in a manifest, and Spot may answer with a mask instead of either. */
-import { digestOf } from '../../../model/digest.ts';
-import type { Wanted } from '../../../model/driver.ts';
-import { valueAt } from '../../../model/json.ts';
+import { digestOf, valueAt, type Wanted } from '../../../sdk/core.ts';
 import { toWire } from '../../../sdk/mapping.ts';
 import { CLUSTER } from '../mapping.ts';
 import { USER_DATA_MASK } from '../spec/launch.ts';
@@ -24,12 +22,12 @@ export function encodedIn(wire: unknown): unknown {
 
 /** The cluster's user data in one spelling. `read` has it in every spelling that fits. */
 export function currentUserData(wanted: Wanted<Ocean>, read: UserData): UserData {
-  const { spec, previous = spec, memory } = wanted;
+  const { spec, previous = spec, state } = wanted;
   if (read.user_data_base64 === encodedIn(toWire(CLUSTER, spec))) return only(spec);
   if (read.user_data_base64 === USER_DATA_MASK) {
     // We never sent any, so the manifest's word from the import is all there is.
-    if (memory.userDataDigest === undefined) return only(previous);
-    return memory.userDataDigest === userDataDigest(wanted)
+    if (state.userDataDigest === undefined) return only(previous);
+    return state.userDataDigest === userDataDigest(wanted)
       ? only(spec)
       : only({ user_data: HIDDEN_USER_DATA });
   }

@@ -1,10 +1,8 @@
 import path from 'node:path';
 import * as z from 'zod';
-import type { Clock } from '../../../model/clock.ts';
-import { isRecord } from '../../../model/json.ts';
-import type { Faults } from '../../../model/faults.ts';
+import { isRecord, type Clock } from '../../../sdk/core.ts';
+import type { Faults, SimulatorOptions } from '../../../sdk/simulator/contract.ts';
 import { Records } from '../../../sdk/simulator/records.ts';
-import type { SimulatorOptions } from '../../../model/simulator.ts';
 import { catchUp, fleetSchema, type Fleet } from './fleet.ts';
 
 const recordSchema = z.object({

@@ -1,8 +1,7 @@
 /** One cluster's instances and rolls. Nothing runs by itself: `catchUp` does whatever has fallen due. */
 import { randomBytes } from 'node:crypto';
 import * as z from 'zod';
-import { isoTime, type Clock } from '../../../model/clock.ts';
-import { digestOf } from '../../../model/digest.ts';
+import { digestOf, isoTime, type Clock } from '../../../sdk/core.ts';
 import { settingsSchema, type RollRequest, type Settings } from './shapes.ts';
 
 const JOIN_SECONDS = 12;

@@ -1,7 +1,6 @@
 /** What someone at Spot's console might do to a cluster, and what is then true of it. */
-import type { Clock } from '../../../model/clock.ts';
-import { SlipwayError } from '../../../model/errors.ts';
-import type { ClusterTruth, OutsideAction } from '../../../model/simulator.ts';
+import { SlipwayError, type Clock } from '../../../sdk/core.ts';
+import type { ClusterTruth, OutsideAction } from '../../../sdk/simulator/contract.ts';
 import { activeInstances, runningRoll, type Fleet } from './fleet.ts';
 import type { Quirks } from './quirks.ts';
 

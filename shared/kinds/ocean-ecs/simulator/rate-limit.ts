@@ -1,4 +1,4 @@
-import type { Clock } from '../../../model/clock.ts';
+import type { Clock } from '../../../sdk/core.ts';
 import { Rejection, type Handler } from '../../../sdk/simulator/http-vendor.ts';
 import { envelope } from './envelope.ts';
 import type { Quirks } from './quirks.ts';

@@ -1,6 +1,5 @@
-import { isoTime, type Clock } from '../../../model/clock.ts';
-import { valueAt } from '../../../model/json.ts';
-import type { Faults } from '../../../model/faults.ts';
+import { isoTime, valueAt, type Clock } from '../../../sdk/core.ts';
+import type { Faults } from '../../../sdk/simulator/contract.ts';
 import { Rejection, type Handler, type Reply } from '../../../sdk/simulator/http-vendor.ts';
 import { merged, type Account } from './account.ts';
 import { envelope, itemsReply, refusal, validated } from './envelope.ts';

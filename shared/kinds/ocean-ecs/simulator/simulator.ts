@@ -1,8 +1,7 @@
 /** A simulation of Spot's Ocean ECS API, as its OpenAPI description, SDK and Terraform provider describe it. */
-import { SlipwayError } from '../../../model/errors.ts';
-import { Faults } from '../../../model/faults.ts';
+import { SlipwayError } from '../../../sdk/core.ts';
+import { Faults, type Simulator, type SimulatorOptions } from '../../../sdk/simulator/contract.ts';
 import { Rejection, startHttpVendor, type VendorRequest } from '../../../sdk/simulator/http-vendor.ts';
-import type { Simulator, SimulatorOptions } from '../../../model/simulator.ts';
 import { Account, merged } from './account.ts';
 import { errorReply } from './envelope.ts';
 import { beginRoll, resize, type Fleet } from './fleet.ts';

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { LIMITS } from '../../../model/limits.ts';
+import { LIMITS } from '../../../sdk/core.ts';
 import type { Rule } from '../../../sdk/rules.ts';
 
 export function toggle(description: string): z.ZodOptional<z.ZodBoolean> {

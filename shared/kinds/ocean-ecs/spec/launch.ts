@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { textMatching } from '../../../model/fields.ts';
+import { textMatching } from '../../../sdk/core.ts';
 import { withRules } from '../../../sdk/rules.ts';
 import { notBoth, setOf, toggle, wholeNumber } from './fields.ts';
 

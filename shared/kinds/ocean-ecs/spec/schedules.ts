@@ -1,9 +1,5 @@
 import * as z from 'zod';
-import { isCron } from '../../../model/cron.ts';
-import { textMatching } from '../../../model/fields.ts';
-import { canonicalJson } from '../../../model/json.ts';
-import { LIMITS } from '../../../model/limits.ts';
-import { refersToSecret } from '../../../model/secret-references.ts';
+import { canonicalJson, isCron, LIMITS, refersToSecret, textMatching } from '../../../sdk/core.ts';
 import { withRules } from '../../../sdk/rules.ts';
 import { setOf, toggle } from './fields.ts';
 

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { textMatching } from '../../../model/fields.ts';
+import { textMatching } from '../../../sdk/core.ts';
 import { withRules, type Rule } from '../../../sdk/rules.ts';
 import { autoscalerSchema } from './autoscaler.ts';
 import { notAbove, notBoth, setOf, wholeNumber } from './fields.ts';

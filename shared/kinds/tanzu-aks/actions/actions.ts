@@ -1,4 +1,4 @@
-import type { Step } from '../../../model/plan.ts';
+import type { Step } from '../../../sdk/core.ts';
 import type { TaskOf } from '../../../sdk/steps.ts';
 import { awaitKubeconfig, awaitReady, create, updateCluster } from './cluster.ts';
 import { deleteCluster, deletePool } from './delete.ts';

@@ -1,9 +1,17 @@
 /** The course that every change to an existing cluster takes: wait for quiet, send, and see it through. */
 import type * as z from 'zod';
-import { done, failed, pending, started, unseen } from '../../../model/driver.ts';
-import type { Action, Context, Progress } from '../../../model/driver.ts';
-import { clusterNotFound } from '../../../model/errors.ts';
-import { secondsOf } from '../../../model/fields.ts';
+import {
+  clusterNotFound,
+  done,
+  failed,
+  pending,
+  secondsOf,
+  started,
+  unseen,
+  type Action,
+  type Context,
+  type Progress,
+} from '../../../sdk/core.ts';
 import type { WirePool } from '../api/answers.ts';
 import type { TanzuApi } from '../api/client.ts';
 import { VENDOR } from '../api/http.ts';
@@ -59,7 +67,7 @@ export function change<Goal extends object & { pool?: string }>(how: Change<Goal
         const shortfall = how.shortfall(look, goal, context.spec);
         if (verdict.status !== 'done' || shortfall === undefined) return verdict;
         const trouble = troubleOf(subjectIn(look, goal.pool) ?? look.cluster);
-        if (trouble === '' && context.memory.lastWrite?.isWitnessed !== true)
+        if (trouble === '' && context.state.lastWrite?.isWitnessed !== true)
           return unseen(`${VENDOR} accepted the change and has shown no work on it; ${shortfall}.`);
         return failed(`${VENDOR} accepted the change and has come to rest, but ${shortfall}.${trouble}`);
       }),

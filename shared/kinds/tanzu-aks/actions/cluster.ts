@@ -1,7 +1,12 @@
 import * as z from 'zod';
-import { pending, started, type Action, type Progress } from '../../../model/driver.ts';
-import { clusterNotFound } from '../../../model/errors.ts';
-import { formatPath } from '../../../model/json.ts';
+import {
+  clusterNotFound,
+  formatPath,
+  pending,
+  started,
+  type Action,
+  type Progress,
+} from '../../../sdk/core.ts';
 import { VENDOR } from '../api/http.ts';
 import { CLUSTER_FIELDS } from '../fields/cluster.ts';
 import { differences, type Difference } from '../fields/traits.ts';
@@ -31,12 +36,14 @@ export const create: Action<TanzuAks, NoGoal> = {
     if (look && phaseOf(look.cluster) === 'DELETING')
       return pending('The old cluster is still being deleted.');
     if (!look) {
-      const { id } = context.memory;
+      const { id } = context.state;
       if (id !== undefined && id !== context.goneId) throw clusterNotFound(VENDOR);
       assertNameFree(context, await findNamesake(context, undefined));
-      await context.remember({ id: undefined, place, snapshot: undefined, restingVersion: undefined });
+      await context.saveState({ id: undefined, place, snapshot: undefined, restingVersion: undefined });
       const body = newCluster(spec, place.name, marker);
-      await context.remember({ id: await write(context, look, undefined, (api) => api.createCluster(body)) });
+      await context.saveState({
+        id: await write(context, look, undefined, (api) => api.createCluster(body)),
+      });
     }
     for (const pool of systemFirst(spec.nodepool).filter(({ name }) => !look?.pools.has(name))) {
       await write(context, look, pool.name, (api) => api.createPool(place, newPool(pool, place)));

@@ -1,6 +1,15 @@
 /** A delete is sent even for what no poll shows, and is sent again if it turns out not to have begun. */
-import { again, done, failed, pending, started } from '../../../model/driver.ts';
-import type { Action, CheckContext, CheckResult, StartContext } from '../../../model/driver.ts';
+import {
+  again,
+  done,
+  failed,
+  pending,
+  started,
+  type Action,
+  type CheckContext,
+  type CheckResult,
+  type StartContext,
+} from '../../../sdk/core.ts';
 import type { WireCluster, WirePool } from '../api/answers.ts';
 import type { TanzuApi } from '../api/client.ts';
 import { NotFound } from '../api/transport.ts';
@@ -66,7 +75,7 @@ async function sendDelete(
     return true;
   } catch (error) {
     if (!(error instanceof NotFound)) throw error;
-    await context.remember({ lastWrite: undefined });
+    await context.saveState({ lastWrite: undefined });
     return false;
   }
 }
@@ -79,11 +88,11 @@ async function whileStillThere(
   const phase = phaseOf(subject);
   if (phase === 'DELETING') return pending(`${title} is DELETING.`);
   // A failure is the delete's own only if a delete was accepted.
-  if (hasFailed(subject) && context.memory.lastWrite?.stepId === context.stepId) {
+  if (hasFailed(subject) && context.state.lastWrite?.stepId === context.stepId) {
     return failed(
       `${title} could not be deleted.${troubleOf(subject)} Clear what is in the way in Azure first.`,
     );
   }
-  await context.remember({ lastWrite: undefined });
+  await context.saveState({ lastWrite: undefined });
   return again(`${title} is ${phase}, and is not being deleted.`);
 }

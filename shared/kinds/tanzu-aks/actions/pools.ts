@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { SlipwayError } from '../../../model/errors.ts';
+import { SlipwayError } from '../../../sdk/core.ts';
 import type { WirePool } from '../api/answers.ts';
 import { POOL_FIELDS } from '../fields/pool.ts';
 import { differences, type Difference } from '../fields/traits.ts';

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { again, done, failed, type Action, type Progress } from '../../../model/driver.ts';
+import { again, done, failed, type Action, type Progress } from '../../../sdk/core.ts';
 import { editedCluster, editedPool, readPool } from '../fields/wire.ts';
 import { clusterVerdict, hasFailed, poolVerdict, readinessForChange, worstOf } from '../phases.ts';
 import type { Look, TanzuAks } from '../types.ts';
@@ -18,7 +18,7 @@ export const snapshot = watch(versionGoal, async (look, context, { version: targ
     const image = readPool(pool).node_image_version;
     return image === undefined ? [] : [[name, image] as const];
   });
-  await context.remember({
+  await context.saveState({
     snapshot: { version: versionIn(look), images: Object.fromEntries(images), target },
   });
   return done;
@@ -43,10 +43,10 @@ export const upgradeCluster: Action<TanzuAks, VersionGoal> = {
 
   async check(context, goal) {
     const result = await versionChange.check(context, goal);
-    if (result.status !== 'failed' || context.memory.retriedIn === context.stepId) return result;
+    if (result.status !== 'failed' || context.state.retriedIn === context.stepId) return result;
     return withLook(context, undefined, async (look) => {
       if (!hasFailed(look.cluster) || !satisfies(versionIn(look), goal.version)) return result;
-      await context.remember({ retriedIn: context.stepId, lastWrite: undefined });
+      await context.saveState({ retriedIn: context.stepId, lastWrite: undefined });
       return again(`${result.reason} The version has moved, so the upgrade is tried once more.`);
     });
   },

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { TransientError, unreadable } from '../../../model/errors.ts';
+import { TransientError, unreadable } from '../../../sdk/core.ts';
 import { clusterSchema, kubeconfigSchema, listedClusterSchema, poolSchema } from './answers.ts';
 import type { KubeconfigAnswer, ListedCluster, Place, WireCluster, WirePool } from './answers.ts';
 import { VENDOR, type Caller } from './http.ts';

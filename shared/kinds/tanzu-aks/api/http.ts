@@ -1,7 +1,7 @@
 /** What calls to the API and to its two login services share. */
 import { rootCertificates } from 'node:tls';
 import * as z from 'zod';
-import type { Clock } from '../../../model/clock.ts';
+import type { Clock } from '../../../sdk/core.ts';
 import { excerpt, jsonOf, sendHttp, type HttpRequest, type HttpResponse } from '../../../sdk/http.ts';
 import type { Connection } from '../connection.ts';
 

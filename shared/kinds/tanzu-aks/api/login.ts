@@ -2,10 +2,7 @@
 import { createHash, randomBytes } from 'node:crypto';
 import { LRUCache } from 'lru-cache';
 import * as z from 'zod';
-import { digestOf } from '../../../model/digest.ts';
-import { TransientError, unreadable } from '../../../model/errors.ts';
-import { headerTokenSchema } from '../../../model/fields.ts';
-import { isRecord } from '../../../model/json.ts';
+import { digestOf, headerTokenSchema, isRecord, TransientError, unreadable } from '../../../sdk/core.ts';
 import { jsonOf, readAnswer, urlOf } from '../../../sdk/http.ts';
 import { CLOUD_CONSOLE } from '../connection.ts';
 import { reasonIn, send, VENDOR, type Caller } from './http.ts';

@@ -1,6 +1,5 @@
 import * as z from 'zod';
-import { SlipwayError, TransientError, unreadable } from '../../../model/errors.ts';
-import { isRecord } from '../../../model/json.ts';
+import { isRecord, SlipwayError, TransientError, unreadable } from '../../../sdk/core.ts';
 import { jsonOf, readAnswer, urlOf, type HttpResponse } from '../../../sdk/http.ts';
 import { reasonIn, send, VENDOR, type Caller } from './http.ts';
 import { currentLogin, type Login } from './login.ts';

@@ -1,5 +1,5 @@
 /** Each field of a cluster, once: where it is on the wire, and what changing it does. */
-import { valueAt } from '../../../model/json.ts';
+import { valueAt } from '../../../sdk/core.ts';
 import { under, type Mapping } from '../../../sdk/mapping.ts';
 import { MARKER_LABEL, type Spec } from '../spec/spec.ts';
 import { usersMap } from './keys.ts';

@@ -1,5 +1,5 @@
 /** Labels, annotations, tags and taints, some of which are not the user's. */
-import { isRecord } from '../../../model/json.ts';
+import { isRecord } from '../../../sdk/core.ts';
 import type { Field } from '../../../sdk/mapping.ts';
 import type { Traits } from './traits.ts';
 

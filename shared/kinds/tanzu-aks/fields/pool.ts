@@ -1,6 +1,6 @@
 /** Each field of a node pool, once: where it is on the wire, and what changing it does. */
 import * as z from 'zod';
-import { valueAt } from '../../../model/json.ts';
+import { valueAt } from '../../../sdk/core.ts';
 import { under, type Field, type Mapping } from '../../../sdk/mapping.ts';
 import type { Pool } from '../spec/pool.ts';
 import { isVendorsKey, usersMap } from './keys.ts';

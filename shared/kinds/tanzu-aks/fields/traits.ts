@@ -1,6 +1,5 @@
 /** What the driver knows about a field besides its place on the wire, and the comparison that follows from it. */
-import { canonicalJson, isRecord, sameJson, valueAt, type Path } from '../../../model/json.ts';
-import type { Change } from '../../../model/plan.ts';
+import { canonicalJson, isRecord, sameJson, valueAt, type Change, type Path } from '../../../sdk/core.ts';
 import { flagsAt, fromWire, type Mapping } from '../../../sdk/mapping.ts';
 
 export interface Traits {

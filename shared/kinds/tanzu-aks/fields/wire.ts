@@ -1,5 +1,5 @@
 /** Specs to request bodies, and answers to specs. */
-import { isRecord, sameJson, valueAt } from '../../../model/json.ts';
+import { isRecord, sameJson, valueAt } from '../../../sdk/core.ts';
 import { toWire, type Mapping } from '../../../sdk/mapping.ts';
 import type { Place, WireCluster, WirePool } from '../api/answers.ts';
 import type { Pool } from '../spec/pool.ts';

@@ -1,13 +1,21 @@
 import { isVendorsKey } from '../fields/keys.ts';
 import { MARKER_LABEL } from '../spec/spec.ts';
-import { mapStrings } from '../../../model/json.ts';
+import { mapStrings } from '../../../sdk/core.ts';
 import { importOfResource } from '../../../../cli/convert/import-blocks.ts';
-import { blockOf, isMapping, listOf, mapBlocks, textOf, Unknown, type Attributes } from '../../../model/source.ts';
-import type { Converter } from '../../../model/importer.ts';
+import {
+  blockOf,
+  isMapping,
+  listOf,
+  mapBlocks,
+  textOf,
+  Unknown,
+  type Attributes,
+  type Converter,
+} from '../../../sdk/importer/contract.ts';
 
 const TYPE = 'tanzu-mission-control_akscluster';
 
-export const tanzuAks: Converter = {
+export const importer: Converter = {
   kind: 'tanzu-aks',
   types: [TYPE],
   computed: ['.id', '.kubeconfig', '.meta.uid', '.meta.resource_version'],

@@ -1,6 +1,4 @@
-import { diff } from '../../../model/diff.ts';
-import { formatPath, isRecord, type Path } from '../../../model/json.ts';
-import type { Change } from '../../../model/plan.ts';
+import { diff, formatPath, isRecord, type Change, type Path } from '../../../sdk/core.ts';
 import type { Difference } from '../fields/traits.ts';
 
 /** For a plan's reader: a map is shown entry by entry, and a list whole, as its order may mean nothing. */

@@ -1,8 +1,14 @@
-import { diff } from '../../../model/diff.ts';
-import type { DriverPlan, ExistingInput, PlanInput, Wanted } from '../../../model/driver.ts';
-import { SlipwayError } from '../../../model/errors.ts';
-import { formatPath } from '../../../model/json.ts';
-import type { Change, Step } from '../../../model/plan.ts';
+import {
+  diff,
+  formatPath,
+  SlipwayError,
+  type Change,
+  type DriverPlan,
+  type ExistingInput,
+  type PlanInput,
+  type Step,
+  type Wanted,
+} from '../../../sdk/core.ts';
 import { stepsIn, type Task } from '../actions/actions.ts';
 import { CLUSTER_FIELDS } from '../fields/cluster.ts';
 import { differences, type Difference } from '../fields/traits.ts';
@@ -47,8 +53,8 @@ export function planDelete(): Step[] {
   });
 }
 
-export function planLeftovers({ memory }: Wanted<TanzuAks>): Step[] {
-  return memory.id === undefined ? [] : planDelete();
+export function planLeftovers({ state }: Wanted<TanzuAks>): Step[] {
+  return state.id === undefined ? [] : planDelete();
 }
 
 function planCreate(input: PlanInput<TanzuAks>): DriverPlan {
@@ -81,20 +87,24 @@ function planUpdate(input: Input, found: Difference[]): DriverPlan {
     // The create adds the missing pools itself.
     ...pools.tasks.filter((task) => !resumesCreate || !addsPoolOf(input, task)),
   ];
-  const state = health(input);
+  const condition = health(input);
   const work = [
     ...(resumesCreate ? stepsIn('provision', CREATE) : upgrade.steps),
     ...stepsIn('configure', ...tasks),
   ];
   const waits = [
-    ...(work.length === 0 && state.status === 'pending' ? [AWAIT_READY] : []),
+    ...(work.length === 0 && condition.status === 'pending' ? [AWAIT_READY] : []),
     ...(spec.wait_for_kubeconfig && kubeconfig?.status !== 'done' ? [AWAIT_KUBECONFIG] : []),
   ];
   return {
     steps: [...work, ...stepsIn('configure', ...waits)],
     changes: [...upgrade.changes, ...asChanges(edits), ...pools.changes, ...ownSettingChanges(input)],
     onCancel: upgrade.onCancel,
-    notes: [...upgrade.notes, ...(state.status === 'failed' ? [state.reason] : []), ...strangerNotes(input)],
+    notes: [
+      ...upgrade.notes,
+      ...(condition.status === 'failed' ? [condition.reason] : []),
+      ...strangerNotes(input),
+    ],
   };
 }
 

@@ -1,6 +1,5 @@
 /** Pools are matched by name, and changed one at a time in an order that never leaves the cluster without a system pool. */
-import { formatPath } from '../../../model/json.ts';
-import type { Change } from '../../../model/plan.ts';
+import { formatPath, type Change } from '../../../sdk/core.ts';
 import type { Task } from '../actions/actions.ts';
 import { POOL_FIELDS } from '../fields/pool.ts';
 import { differences, type Difference } from '../fields/traits.ts';

@@ -1,8 +1,13 @@
 /** The Kubernetes version and the node images. Azure moves both by itself, and Slipway never asks for the move back. */
-import type { ExistingInput, RollbackPlan } from '../../../model/driver.ts';
-import { SlipwayError } from '../../../model/errors.ts';
-import { formatPath } from '../../../model/json.ts';
-import type { CancelCaveat, Change, Step } from '../../../model/plan.ts';
+import {
+  formatPath,
+  SlipwayError,
+  type CancelCaveat,
+  type Change,
+  type ExistingInput,
+  type RollbackPlan,
+  type Step,
+} from '../../../sdk/core.ts';
 import { stepsIn, type Task } from '../actions/actions.ts';
 import { noWayBack } from '../actions/upgrade.ts';
 import { hasFailed, health, isReady, readinessForChange } from '../phases.ts';
@@ -70,7 +75,7 @@ export function planUpgrade(input: Input): UpgradePlan {
   };
 }
 
-function versionMove({ spec, previous, observed, memory }: Input): Move[] {
+function versionMove({ spec, previous, observed, state }: Input): Move[] {
   const [running, wanted] = [versionOf(observed.spec), versionOf(spec)];
   const applied = previous && versionOf(previous);
   const gap = compareVersions(running, wanted);
@@ -102,7 +107,7 @@ function versionMove({ spec, previous, observed, memory }: Input): Move[] {
         disruptive: true,
       },
       change: { path: VERSION_PATH, from: gap === 0 ? applied : running, to: wanted, effect: 'upgrade' },
-      resumes: gap === 0 || (hasFailed(cluster) && memory.snapshot?.target === wanted),
+      resumes: gap === 0 || (hasFailed(cluster) && state.snapshot?.target === wanted),
     },
   ];
 }
@@ -129,7 +134,7 @@ function imageMoves({ spec, previous, observed }: Input): Move[] {
 /** An upgrade sends nothing but the version and images, so the images are all that there is to restore. */
 export function planRollback(input: Input): RollbackPlan {
   const { spec, previous = spec, observed } = input;
-  const { snapshot } = input.memory;
+  const { snapshot } = input.state;
   const [running, old, failed] = [versionOf(observed.spec), versionOf(spec), versionOf(previous)];
   // An upgrade begun by an earlier release aims at the stored version, which Azure may have left long before.
   const isNoted = snapshot && (old === failed || !satisfies(snapshot.version, failed));
@@ -143,10 +148,10 @@ export function planRollback(input: Input): RollbackPlan {
     const wasMoved = tried !== undefined && tried !== applied && observed.facts.pools.has(name);
     return wasMoved && image !== undefined ? imageTask(name, image, `Restore the node image of ${name}`) : [];
   });
-  const state = health(input);
-  if (isAtRest && restorations.length === 0 && state.status === 'failed')
+  const condition = health(input);
+  if (isAtRest && restorations.length === 0 && condition.status === 'failed')
     return {
-      impossible: `The upgrade left nothing to restore, and the cluster is not healthy. ${state.reason}`,
+      impossible: `The upgrade left nothing to restore, and the cluster is not healthy. ${condition.reason}`,
     };
 
   const title = `Confirm that the cluster is still on Kubernetes ${version}`;
@@ -159,7 +164,7 @@ export function runningSpec({
   spec,
   previous,
   observed,
-  memory: { snapshot },
+  state: { snapshot },
 }: Input & { previous: Spec }): Spec {
   const { cluster, pools } = observed.facts;
   const [shown, stored] = [versionOf(observed.spec), versionOf(previous)];
@@ -197,7 +202,7 @@ export function upgradedSpec(previous: Spec, desired: Spec): Spec {
   };
 }
 
-function notedImage(snapshot: Input['memory']['snapshot'], pool: string): string | undefined {
+function notedImage(snapshot: Input['state']['snapshot'], pool: string): string | undefined {
   return snapshot && Object.hasOwn(snapshot.images, pool) ? snapshot.images[pool] : undefined;
 }
 

@@ -1,6 +1,6 @@
 /** Azure's part: what it fills in, and what it refuses. */
 import ipaddr from 'ipaddr.js';
-import { sameJson, valueAt } from '../../../model/json.ts';
+import { sameJson, valueAt } from '../../../sdk/core.ts';
 import { ensure, sparse } from './errors.ts';
 import type { Cluster, Pool } from './shapes.ts';
 

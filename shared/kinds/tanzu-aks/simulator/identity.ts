@@ -1,6 +1,6 @@
 /** The two ways in: the cloud console's token exchange, and Pinniped's login. */
 import { createHash, randomUUID } from 'node:crypto';
-import type { Clock } from '../../../model/clock.ts';
+import type { Clock } from '../../../sdk/core.ts';
 import type { Handler, Reply, VendorRequest } from '../../../sdk/simulator/http-vendor.ts';
 import { ensure } from './errors.ts';
 import type { Settings } from './settings.ts';

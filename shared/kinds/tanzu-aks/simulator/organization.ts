@@ -1,9 +1,8 @@
 /** What the simulated organization holds, and what a caller is shown of it. */
 import * as z from 'zod';
-import type { Clock } from '../../../model/clock.ts';
-import type { Faults } from '../../../model/faults.ts';
+import type { Clock } from '../../../sdk/core.ts';
+import type { Faults, SimulatorOptions } from '../../../sdk/simulator/contract.ts';
 import { Records } from '../../../sdk/simulator/records.ts';
-import type { SimulatorOptions } from '../../../model/simulator.ts';
 import { present, timelineSchema } from '../../../sdk/simulator/timeline.ts';
 import { clusterSchema, inPhase, poolSchema, type Cluster, type Pool } from './shapes.ts';
 

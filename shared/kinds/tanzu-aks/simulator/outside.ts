@@ -1,6 +1,6 @@
 /** What someone at the console might do to a cluster, and what is true of one. */
-import { SlipwayError } from '../../../model/errors.ts';
-import type { ClusterTruth, OutsideAction } from '../../../model/simulator.ts';
+import { SlipwayError } from '../../../sdk/core.ts';
+import type { ClusterTruth, OutsideAction } from '../../../sdk/simulator/contract.ts';
 import type { Timeline } from '../../../sdk/simulator/timeline.ts';
 import { imageFor, versionAfter } from './azure.ts';
 import type { Entry, View } from './organization.ts';

@@ -1,8 +1,16 @@
 /** A simulation of Tanzu Mission Control's API for AKS, as its Terraform provider and Azure's manual describe it. */
-import { SlipwayError } from '../../../model/errors.ts';
-import { Faults } from '../../../model/faults.ts';
-import { startHttpVendor, type HttpVendorOptions, type VendorRequest } from '../../../sdk/simulator/http-vendor.ts';
-import type { SimulatedCluster, Simulator, SimulatorOptions } from '../../../model/simulator.ts';
+import { SlipwayError } from '../../../sdk/core.ts';
+import {
+  Faults,
+  type SimulatedCluster,
+  type Simulator,
+  type SimulatorOptions,
+} from '../../../sdk/simulator/contract.ts';
+import {
+  startHttpVendor,
+  type HttpVendorOptions,
+  type VendorRequest,
+} from '../../../sdk/simulator/http-vendor.ts';
 import { play } from '../../../sdk/simulator/timeline.ts';
 import { ensure, errorReply } from './errors.ts';
 import { Identity } from './identity.ts';

@@ -1,8 +1,7 @@
 /** What changes to clusters and to pools have in common. */
 import { randomUUID } from 'node:crypto';
-import { isoTime } from '../../../model/clock.ts';
-import { sameJson } from '../../../model/json.ts';
-import type { Faults } from '../../../model/faults.ts';
+import { isoTime, sameJson } from '../../../sdk/core.ts';
+import type { Faults } from '../../../sdk/simulator/contract.ts';
 import { ensure, sparse } from './errors.ts';
 import type { Entry, Organization, Place, View } from './organization.ts';
 import type { Settings } from './settings.ts';

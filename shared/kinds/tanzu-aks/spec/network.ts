@@ -1,7 +1,6 @@
 import ipaddr from 'ipaddr.js';
 import * as z from 'zod';
-import { textMatching } from '../../../model/fields.ts';
-import { refersToSecret } from '../../../model/secret-references.ts';
+import { refersToSecret, textMatching } from '../../../sdk/core.ts';
 import { withRules } from '../../../sdk/rules.ts';
 import { CHOSEN } from './fields.ts';
 

@@ -1,7 +1,13 @@
 import * as z from 'zod';
-import { durationSchema, secondsOf, textMatching } from '../../../model/fields.ts';
-import { isRecord, valueAt, type Path } from '../../../model/json.ts';
-import { LIMITS } from '../../../model/limits.ts';
+import {
+  durationSchema,
+  isRecord,
+  LIMITS,
+  secondsOf,
+  textMatching,
+  valueAt,
+  type Path,
+} from '../../../sdk/core.ts';
 import { configSchema } from './config.ts';
 import { off, optionalText, text, textMap } from './fields.ts';
 import { poolSchema } from './pool.ts';

@@ -1,5 +1,5 @@
 /** Expands environment variables as k0sctl does: in the whole text, before it is parsed. */
-import { referenceTo } from '../../../../model/secret-references.ts';
+import { referenceTo } from '../../../../sdk/core.ts';
 import { couldBeSecret, looksSecret } from '../../../../../cli/convert/secrets.ts';
 
 export interface Expansion {

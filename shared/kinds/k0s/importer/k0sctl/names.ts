@@ -1,5 +1,5 @@
 /** k0sctl spells in camelCase what a spec spells in snake_case. */
-import { isMapping } from '../../../../model/source.ts';
+import { isMapping } from '../../../../sdk/importer/contract.ts';
 
 const IRREGULAR: readonly (readonly [k0sctl: string, spec: string])[] = [
   ['k0sDownloadURL', 'k0s_download_url'],

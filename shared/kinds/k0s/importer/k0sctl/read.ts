@@ -1,16 +1,21 @@
 /** Reads a k0sctl.yaml: one Cluster, any ClusterConfig documents, and Kubernetes objects. */
 import { dirname } from 'node:path';
 import { isScalar } from 'yaml';
-import { describeViolation, SlipwayError } from '../../../../model/errors.ts';
-import { valueAt, withFallback, type Path } from '../../../../model/json.ts';
-import { LIMITS } from '../../../../model/limits.ts';
+import {
+  describeViolation,
+  LIMITS,
+  SlipwayError,
+  valueAt,
+  withFallback,
+  type Path,
+} from '../../../../sdk/core.ts';
 import { displayName } from '../../../../../cli/documents/files.ts';
 import { LimitExceeded } from '../../../../../cli/documents/limits.ts';
 import { errorListing } from '../../../../../cli/documents/read.ts';
 import { parseDocuments, syntaxFlawOf } from '../../../../../cli/documents/syntax.ts';
 import { TreeBuilder } from '../../../../../cli/documents/tree-builder.ts';
 import type { Flaw, Scalar, Tree } from '../../../../../cli/documents/tree.ts';
-import { blockOf, Unknown, type Source } from '../../../../model/source.ts';
+import { blockOf, Unknown, type Source } from '../../../../sdk/importer/contract.ts';
 import { expandEnvironment } from './environment.ts';
 
 export const K0SCTL_TYPE = 'k0sctl';

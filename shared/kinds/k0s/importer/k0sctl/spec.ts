@@ -1,8 +1,15 @@
 /** A k0sctl Cluster in the words of a k0s spec. Whatever is not moved here is reported by the schema. */
 import { isAbsolute, join } from 'node:path';
-import type { Path } from '../../../../model/json.ts';
-import type { Findings } from '../../../../model/importer.ts';
-import { blockOf, isMapping, listOf, mapBlocks, textOf, type Attributes } from '../../../../model/source.ts';
+import type { Path } from '../../../../sdk/core.ts';
+import {
+  blockOf,
+  isMapping,
+  listOf,
+  mapBlocks,
+  textOf,
+  type Attributes,
+  type Findings,
+} from '../../../../sdk/importer/contract.ts';
 import { toSpecNames } from './names.ts';
 
 const DEFAULT_NAME = 'k0s-cluster';

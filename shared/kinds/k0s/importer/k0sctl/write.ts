@@ -1,10 +1,13 @@
 /** Writes a k0s cluster as a k0sctl.yaml. */
 import { parseAllDocuments } from 'yaml';
-import type { Cluster } from '../../../../model/cluster.ts';
-import { secondsOf } from '../../../../model/fields.ts';
-import { mapStrings } from '../../../../model/json.ts';
-import { SECRET_REFERENCE } from '../../../../model/secret-references.ts';
-import { blockOf, listOf, mapBlocks, type Attributes } from '../../../../model/source.ts';
+import {
+  blockOf,
+  listOf,
+  mapBlocks,
+  type Attributes,
+  type Cluster,
+} from '../../../../sdk/importer/contract.ts';
+import { mapStrings, secondsOf, SECRET_REFERENCE } from '../../../../sdk/core.ts';
 import { toYaml } from '../../../../../cli/convert/yaml.ts';
 import { toK0sctlNames } from './names.ts';
 import { API_VERSION } from './read.ts';
