@@ -7,6 +7,11 @@ import type { Tool, ToolCall, ToolResult } from '../shared/model/services.ts';
 
 const MAX_OUTPUT_BYTES = 64 * 1024 * 1024;
 
+/** The environment variable that holds a program's path. */
+export function toolVariable(name: string): string {
+  return `SLIPWAY_${name.toUpperCase().replaceAll(/\W/g, '_')}`;
+}
+
 /** The program that `SLIPWAY_<NAME>` names, or else the one on PATH. */
 export function installedTool(name: string): Tool {
   return async (call, signal) => {
@@ -23,7 +28,7 @@ export function installedTool(name: string): Tool {
 }
 
 function run(name: string, call: ToolCall, folder: string, signal: AbortSignal): Promise<ToolResult> {
-  const setting = `SLIPWAY_${name.toUpperCase()}`;
+  const setting = toolVariable(name);
   const given = process.env[setting];
   const options = {
     cwd: folder,
@@ -34,14 +39,14 @@ function run(name: string, call: ToolCall, folder: string, signal: AbortSignal):
     maxBuffer: MAX_OUTPUT_BYTES,
     signal,
   } as const;
-  return new Promise((answer, reject) => {
+  return new Promise((finish, reject) => {
     const child = execFile(
       given?.includes('/') ? resolve(given) : given || name,
       call.args,
       options,
       (error, stdout, stderr) => {
         if (!isErrorNamed(error, 'ENOENT', 'EACCES'))
-          return answer({ exitCode: child.exitCode, stdout, stderr });
+          return finish({ exitCode: child.exitCode, stdout, stderr });
         const where = given
           ? `${setting} is ${given}, which cannot be run`
           : `There is no ${name} on the service's PATH`;

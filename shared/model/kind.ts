@@ -51,6 +51,44 @@ export interface Kind<S extends Spec = Spec> {
 export interface Requirements {
   /** Its driver keeps secrets in `context.vault`. */
   readonly vault?: boolean;
+  /** The programs that its driver runs with `context.runTool`. */
+  readonly tools?: readonly RequiredTool[];
+  /** What the role of the function that runs its driver must be allowed. */
+  readonly iam?: readonly RequiredAccess[];
+}
+
+export interface RequiredTool {
+  /** The program's name on PATH. The variable `SLIPWAY_<NAME>` names another path. */
+  readonly name: string;
+  /** The product's name, as people write it. */
+  readonly title: string;
+  /** Completes "Kinds that … need it", as in "install charts". */
+  readonly purpose: string;
+  /** The arguments that make it print its version, for `slipway doctor`. */
+  readonly versionArgs: readonly [string, ...string[]];
+  /** The Lambda layer that provides it on AWS. */
+  readonly layer: ToolLayer;
+}
+
+/** Plain data, because a kind never imports the CDK. */
+export interface ToolLayer {
+  /** A layer construct that an npm package exports, a published layer version, or a folder's absolute path. */
+  readonly source:
+    | { readonly package: string; readonly construct: string }
+    | { readonly arn: string }
+    | { readonly folder: string };
+  /** The program's path in the function. Lambda unpacks layers into /opt. */
+  readonly path: string;
+  /** Set it if the program runs on one architecture only. */
+  readonly architecture?: 'x86_64' | 'arm64';
+}
+
+/** One IAM statement that allows. */
+export interface RequiredAccess {
+  readonly actions: readonly string[];
+  readonly resources: readonly string[];
+  /** Why it is needed, and why any wildcard in it cannot be narrower. */
+  readonly reason: string;
 }
 
 export type Kinds = readonly Kind[];
@@ -76,6 +114,12 @@ export function kindNamed(kinds: Kinds, name: string): Kind {
   const kind = findKind(kinds, name);
   if (!kind) throw new SlipwayError('invalid', `This version of Slipway has no kind named "${name}".`);
   return kind;
+}
+
+/** The programs that these kinds run, each once. */
+export function toolsOf(kinds: Kinds): RequiredTool[] {
+  const tools = kinds.flatMap((kind) => kind.requires?.tools ?? []);
+  return [...new Map(tools.map((tool) => [tool.name, tool])).values()];
 }
 
 export async function withSchemas(kind: Kind): Promise<LoadedKind> {
