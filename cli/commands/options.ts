@@ -50,7 +50,7 @@ export async function manifestsAt(paths: readonly string[]): Promise<Manifest[]>
 
 /** The kind of this name. Every kind's schema comes with it, so they load on demand. */
 export async function kindCalled(name: string): Promise<LoadedKind> {
-  const { KINDS } = await import('../../shared/kinds/index.ts');
+  const { KINDS } = await import('../kinds.ts');
   const kind = KINDS.find((each) => each.name === name);
   if (kind) return withSchemas(kind);
   const names = KINDS.map((each) => each.name);

@@ -1,5 +1,4 @@
 /** The steps of `slipway import --from`. None of them changes anything at a vendor. */
-import { KINDS } from '../../shared/kinds/index.ts';
 import type { Cluster } from '../../shared/model/cluster.ts';
 import type { ConnectionSummary } from '../../shared/model/connection.ts';
 import { SlipwayError } from '../../shared/model/errors.ts';
@@ -11,6 +10,7 @@ import type { Api } from '../api/client.ts';
 import { LocalFiles } from '../documents/local-files.ts';
 import { requestPlan } from '../flows/planning.ts';
 import { uploadIfMissing } from '../flows/uploading.ts';
+import { KINDS } from '../kinds.ts';
 import type { Converted } from './conversion.ts';
 import { CONVERTERS } from './importers.ts';
 

@@ -1,5 +1,4 @@
 /** Turns the clusters of a source into manifests, and accounts for everything that does not carry over. */
-import { KINDS } from '../../shared/kinds/index.ts';
 import { describeViolation, SlipwayError } from '../../shared/model/errors.ts';
 import { formatPath, isRecord, withFallback, type Path } from '../../shared/model/json.ts';
 import { kindNamed, withSchemas, type LoadedKind, type Spec } from '../../shared/model/kind.ts';
@@ -9,6 +8,7 @@ import { refersToSecret } from '../../shared/model/secret-references.ts';
 import { suggest } from '../../shared/model/validation.ts';
 import { displayName } from '../documents/files.ts';
 import type { Converter, Draft, Findings } from '../../shared/model/importer.ts';
+import { KINDS } from '../kinds.ts';
 import { CONVERTERS, converterOfType } from './importers.ts';
 import { readSource, type ReadOptions } from './read.ts';
 import { hideSecrets, type Secrets } from './secrets.ts';

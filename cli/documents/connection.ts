@@ -1,8 +1,8 @@
-import { KINDS } from '../../shared/kinds/index.ts';
 import { connectionSchema, connectionSchemaFor, type Connection } from '../../shared/model/connection.ts';
 import { SlipwayError } from '../../shared/model/errors.ts';
 import { load, type Kinds } from '../../shared/model/kind.ts';
 import { LIMITS } from '../../shared/model/limits.ts';
+import { KINDS } from '../kinds.ts';
 import { displayName, readText } from './files.ts';
 import { errorListing, readDocuments } from './read.ts';
 

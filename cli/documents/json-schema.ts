@@ -1,9 +1,9 @@
 /** Documents as people write them, in JSON Schema: a field that has a default may be left out. */
 import * as z from 'zod';
-import { KINDS } from '../../shared/kinds/index.ts';
 import { connectionSchema } from '../../shared/model/connection.ts';
 import { withSchemas, type LoadedKind } from '../../shared/model/kind.ts';
 import { manifestSchema } from '../../shared/model/manifest.ts';
+import { KINDS } from '../kinds.ts';
 
 export type JsonSchema = z.core.JSONSchema.JSONSchema;
 

@@ -1,11 +1,11 @@
 import { dirname } from 'node:path';
-import { KINDS } from '../../shared/kinds/index.ts';
 import { SlipwayError } from '../../shared/model/errors.ts';
 import type { LocalFile } from '../../shared/model/services.ts';
 import { formatPath, stringsIn } from '../../shared/model/json.ts';
 import { kindNamed, type Kinds } from '../../shared/model/kind.ts';
 import { LIMITS } from '../../shared/model/limits.ts';
 import { manifestSchemaFor, type Manifest } from '../../shared/model/manifest.ts';
+import { KINDS } from '../kinds.ts';
 import { displayName, listFiles, readText } from './files.ts';
 import { LocalFiles } from './local-files.ts';
 import { errorListing, readDocuments, type Format, type Reading, type ValidDocument } from './read.ts';

@@ -1,7 +1,6 @@
 import { createReadStream } from 'node:fs';
 import { Readable } from 'node:stream';
 import pLimit from 'p-limit';
-import { KINDS } from '../../shared/kinds/index.ts';
 import { messageOf, SlipwayError } from '../../shared/model/errors.ts';
 import type { Manifest } from '../../shared/model/manifest.ts';
 import { ROUTES } from '../../shared/model/routes.ts';
@@ -9,6 +8,7 @@ import { CONCURRENT_REQUESTS, type Api } from '../api/client.ts';
 import { upload } from '../api/transfers.ts';
 import { LocalFiles, type HashedFile } from '../documents/local-files.ts';
 import { readManifests } from '../documents/manifests.ts';
+import { KINDS } from '../kinds.ts';
 import { printable, size } from '../render/text.ts';
 import { printProgress } from '../terminal.ts';
 
