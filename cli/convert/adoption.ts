@@ -27,9 +27,6 @@ export interface SecretToStore {
   readonly value: string;
 }
 
-/** What a plan says of a cluster that is in the way: the command that would adopt it. */
-const ID_OF_NAMESAKE = /`slipway import -f FILE --id ([^`]+)`/;
-
 export async function connectionsNamed(api: Api, names: readonly string[]): Promise<ConnectionSummary[]> {
   const all = await api.list(ROUTES.listConnections, {});
   const connections = [...new Set(names)].map((name) => {
@@ -137,7 +134,7 @@ async function findId(api: Api, manifest: Manifest): Promise<string> {
   try {
     await requestPlan(api, manifest, {});
   } catch (error) {
-    const id = error instanceof SlipwayError ? ID_OF_NAMESAKE.exec(error.message)?.[1] : undefined;
+    const id = error instanceof SlipwayError ? error.details.existingId : undefined;
     if (id === undefined) throw error;
     return id;
   }

@@ -56,10 +56,12 @@ async function answerOf<Part extends 'plan' | 'drift'>(
     const answer = preview[part];
     if (answer) return answer;
 
-    const { error, errorCode, retryAfterSeconds = 0 } = preview;
+    const { error, errorCode, existingId, retryAfterSeconds = 0 } = preview;
     const pause = PAUSES_SECONDS[attempt];
     if (errorCode !== 'unavailable' || pause === undefined || retryAfterSeconds > LONGEST_PAUSE_SECONDS) {
-      throw new SlipwayError(errorCode ?? 'internal', error ?? "Planning failed. See the service's log.");
+      throw new SlipwayError(errorCode ?? 'internal', error ?? "Planning failed. See the service's log.", {
+        existingId,
+      });
     }
     await sleep(Math.max(pause, retryAfterSeconds) * 1000);
   }

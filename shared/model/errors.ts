@@ -29,6 +29,8 @@ export interface ErrorDetails {
   readonly violations?: Violation[];
   /** The operation that holds the lock. */
   readonly operation?: string;
+  /** The vendor's id of a cluster that has the wanted name and is not Slipway's. */
+  readonly existingId?: string;
 }
 
 /** A failure that a person can act on. Its message names the cause and, where there is one, the next step. */
@@ -100,6 +102,7 @@ export class NameTakenError extends SlipwayError {
       'refused',
       `${vendor} already has a cluster named "${clusterName}" that Slipway did not create. ` +
         `Adopt it with \`slipway import -f FILE --id ${id}\`, or choose another name.`,
+      { existingId: id },
     );
   }
 }

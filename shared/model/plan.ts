@@ -71,5 +71,9 @@ export const previewSchema = z.object({
   error: z.string().optional(),
   errorCode: errorCodeSchema.optional().describe('`unavailable` may pass if you ask again.'),
   retryAfterSeconds: z.number().optional(),
+  existingId: z
+    .string()
+    .optional()
+    .describe('If planning failed because another cluster has the name: the id by which to import it.'),
 });
 export type Preview = z.infer<typeof previewSchema>;

@@ -183,7 +183,10 @@ export class DriverSession {
     } catch (error) {
       const message = this.message(messageOf(error));
       if (error instanceof TransientError) throw new TransientError(message, error);
-      if (error instanceof SlipwayError) throw new SlipwayError(error.code, message);
+      if (error instanceof SlipwayError) {
+        const { existingId } = error.details;
+        throw new SlipwayError(error.code, message, { existingId: existingId && this.message(existingId) });
+      }
       if (this.context.signal.aborted) throw new TransientError(`The step ran out of time: ${message}`);
       const stack = error instanceof Error ? this.masking.redact(error.stack ?? '') : undefined;
       this.#runtime.log.error('A driver call threw', { cluster: this.context.name, stack });

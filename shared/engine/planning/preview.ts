@@ -127,7 +127,15 @@ async function plannableRecord(
 function failedPreview({ log }: Runtime, id: string, error: unknown): Preview {
   if (error instanceof SlipwayError) {
     const retryAfterSeconds = error instanceof TransientError ? error.retryAfterSeconds : undefined;
-    return { id, status: 'failed', error: error.message, errorCode: error.code, retryAfterSeconds };
+    const { existingId } = error.details;
+    return {
+      id,
+      status: 'failed',
+      error: error.message,
+      errorCode: error.code,
+      retryAfterSeconds,
+      existingId,
+    };
   }
   log.error('Planning failed', { plan: id, stack: error instanceof Error ? error.stack : String(error) });
   return {
