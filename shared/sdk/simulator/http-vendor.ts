@@ -5,7 +5,7 @@ import { text } from 'node:stream/consumers';
 import { messageOf } from '../../model/errors.ts';
 import type { Faults } from '../../model/faults.ts';
 import { listen } from './listen.ts';
-import type { Call } from '../../model/simulator.ts';
+import type { Call, Simulator } from '../../model/simulator.ts';
 
 export interface VendorRequest {
   readonly method: string;
@@ -23,7 +23,7 @@ export interface Reply {
   readonly body: unknown;
 }
 
-/** Thrown by a route to turn a request down. It must come before any effect. */
+/** Thrown by a route to reject a request. It must come before any effect. */
 export class Rejection extends Error {
   readonly reply: Reply;
 
@@ -36,12 +36,14 @@ export class Rejection extends Error {
 /** Takes the values of the route's `:placeholders`, in order. It is synchronous, so calls never interleave. */
 export type Handler = (request: VendorRequest, ...placeholders: string[]) => Reply;
 
+/** By method and path, such as `GET /api/clusters/:id`. The first match wins. */
+export type Routes = Readonly<Record<string, Handler>>;
+
 export interface HttpVendorOptions {
   readonly faults: Faults;
-  /** By method and path, such as `GET /api/clusters/:id`. The first match wins. */
-  readonly routes: Readonly<Record<string, Handler>>;
+  readonly routes: Routes;
   /** Runs before any route, and throws a `Rejection` for missing credentials or headers. */
-  readonly admit: (request: VendorRequest) => void;
+  readonly admit?: (request: VendorRequest) => void;
   /** An error in the vendor's own shape. */
   readonly errorReply: (status: number, message: string) => Reply;
   /** By default, all but a GET is. A login is not, and its body is kept out of the log. */
@@ -52,9 +54,9 @@ export interface HttpVendorOptions {
   readonly folder?: string;
 }
 
-export interface HttpVendor {
+/** The part of a `Simulator` that is the same for every HTTP API. Spread it into yours. */
+export interface HttpVendor extends Pick<Simulator, 'faults' | 'calls'> {
   readonly endpoint: string;
-  readonly calls: readonly Call[];
   readonly close: () => Promise<void>;
 }
 
@@ -67,7 +69,7 @@ export async function startHttpVendor(options: HttpVendorOptions): Promise<HttpV
     const request = await readRequest(incoming);
     const mutating = options.isMutating?.(request) ?? request.method !== 'GET';
     const outage = injectedOutage(options);
-    const { reply, rejected } = outage ? { reply: outage, rejected: false } : answer(request, options);
+    const { reply, rejected } = outage ? { reply: outage, rejected: false } : dispatch(request, options);
 
     const body = mutating ? request.body : undefined;
     calls.push({ summary: `${request.method} ${request.path}`, mutating, body, rejected });
@@ -90,6 +92,7 @@ export async function startHttpVendor(options: HttpVendorOptions): Promise<HttpV
 
   return {
     endpoint: `${options.tls ? 'https' : 'http'}://127.0.0.1:${port}`,
+    faults: options.faults,
     calls,
     close: () =>
       new Promise((resolve) => {
@@ -97,6 +100,11 @@ export async function startHttpVendor(options: HttpVendorOptions): Promise<HttpV
         server.closeAllConnections();
       }),
   };
+}
+
+/** The same routes, each behind `wrap`: for a rate limit, or a check that they all make. */
+export function wrapRoutes(routes: Routes, wrap: (handle: Handler) => Handler): Routes {
+  return Object.fromEntries(Object.entries(routes).map(([route, handle]) => [route, wrap(handle)]));
 }
 
 /** All but the 401 come from in front of the vendor's API, so they are not in its shape. */
@@ -115,13 +123,13 @@ function injectedOutage({ faults, errorReply }: HttpVendorOptions): Reply | unde
   return faults.take('unauthorized') && errorReply(401, 'The credentials are not valid.');
 }
 
-function answer(
+function dispatch(
   request: VendorRequest,
   { routes, admit, errorReply }: HttpVendorOptions,
 ): { reply: Reply; rejected: boolean } {
   const call = `${request.method} ${request.path}`;
   try {
-    admit(request);
+    admit?.(request);
     for (const [route, handle] of Object.entries(routes)) {
       const placeholders = match(route, call);
       if (placeholders) return { reply: handle(request, ...placeholders), rejected: false };

@@ -1,0 +1,8 @@
+/** Everything that a simulator is built from. */
+export * from './checks.ts';
+export * from './contract.ts';
+export * from './http-vendor.ts';
+export * from './lagging-store.ts';
+export * from './listen.ts';
+export * from './records.ts';
+export * from './timeline.ts';
