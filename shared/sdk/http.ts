@@ -1,3 +1,4 @@
+/** One HTTP exchange, with limits on its time and size. For a JSON API, use `ApiClient`, which builds on this. */
 import http from 'node:http';
 import https from 'node:https';
 import * as z from 'zod';
@@ -13,6 +14,8 @@ export interface HttpRequest {
   readonly body?: string;
   readonly signal: AbortSignal;
   readonly tls?: Pick<https.RequestOptions, 'ca' | 'cert' | 'key'>;
+  /** Takes out of a quoted response what the engine cannot recognise as secret, such as an encoded one. */
+  readonly mask?: (text: string) => string;
 }
 
 export interface HttpResponse {
@@ -44,7 +47,7 @@ export function urlOf(
 }
 
 /**
- * Sends one request, once. Network failures, 408, 429 and 5xx become `TransientError`; every other answer is the
+ * Sends one request, once. Network failures, 408, 429 and 5xx become `TransientError`; every other response is the
  * caller's to read. Redirects are not followed, as they could carry a credential elsewhere.
  */
 export async function sendHttp(request: HttpRequest): Promise<HttpResponse> {
@@ -60,10 +63,8 @@ export async function sendHttp(request: HttpRequest): Promise<HttpResponse> {
   }
   if (response.status >= 500 || response.status === 408) {
     throw new TransientError(
-      `${request.vendor} answered HTTP ${response.status} to ${call}: ${excerpt(response)}`,
-      {
-        retryAfterSeconds: retryAfter(response.headers),
-      },
+      `${request.vendor} answered HTTP ${response.status} to ${call}: ${excerpt(response, request.mask)}`,
+      { retryAfterSeconds: retryAfter(response.headers) },
     );
   }
   return response;
@@ -79,12 +80,12 @@ export function jsonOf(response: HttpResponse): unknown {
 }
 
 /** A body, for a message. It is neither cut nor reflowed: an altered secret would get past the engine's masking. */
-export function excerpt(response: HttpResponse): string {
-  if (response.text.length > MAX_QUOTED_CHARACTERS) return `(a body of ${response.text.length} characters)`;
-  return response.text.trim() === '' ? '(no body)' : response.text;
+export function excerpt({ text }: Pick<HttpResponse, 'text'>, mask?: HttpRequest['mask']): string {
+  if (text.length > MAX_QUOTED_CHARACTERS) return `(a body of ${text.length} characters)`;
+  return text.trim() === '' ? '(no body)' : (mask?.(text) ?? text);
 }
 
-/** Reads a successful answer. One that cannot be read leaves the call's effect unknown, so it is transient. */
+/** Parses a successful response. One that cannot be read leaves the call's effect unknown, so it is transient. */
 export function readAnswer<T>(schema: z.ZodType<T>, answer: unknown, subject: string): T {
   const result = z.safeParse(schema, answer);
   if (result.success) return result.data;
@@ -105,7 +106,7 @@ function exchange({ method, url, headers, body, signal, tls }: HttpRequest): Pro
       incoming.on('data', (chunk: Buffer) => {
         chunks.push(chunk);
         size += chunk.length;
-        if (size > MAX_RESPONSE_BYTES) outgoing.destroy(new Error('the answer is larger than 64 MB'));
+        if (size > MAX_RESPONSE_BYTES) outgoing.destroy(new Error('the response is larger than 64 MB'));
       });
       incoming.on('error', reject);
       incoming.on('end', () => {
@@ -114,7 +115,7 @@ function exchange({ method, url, headers, body, signal, tls }: HttpRequest): Pro
       });
     });
     const timer = setTimeout(
-      () => outgoing.destroy(new Error(`no answer in ${TIMEOUT_SECONDS} s`)),
+      () => outgoing.destroy(new Error(`no response in ${TIMEOUT_SECONDS} s`)),
       TIMEOUT_SECONDS * 1000,
     );
     outgoing.on('close', () => clearTimeout(timer));

@@ -1,0 +1,80 @@
+/** The errors that a vendor's own "no" becomes. Each tells the engine how much that "no" proves. */
+import { SlipwayError, TransientError } from '../model/errors.ts';
+
+/** What a driver may branch on. */
+export interface RejectionDetails {
+  /** The HTTP status, or the status in the vendor's envelope. */
+  readonly status: number;
+  /** The vendor's own text. */
+  readonly reason?: string;
+  /** Whatever identifies the error to a program, such as `LimitExceeded`. */
+  readonly codes?: readonly string[];
+}
+
+/** The vendor understood a change, and turned it down. That is definite, so it fails the step. */
+export class Refusal extends SlipwayError {
+  readonly status: number;
+  readonly reason: string;
+  readonly codes: readonly string[];
+
+  constructor(message: string, { status, reason = message, codes = [] }: RejectionDetails) {
+    super('vendor', message);
+    this.status = status;
+    this.reason = reason;
+    this.codes = codes;
+  }
+}
+
+/** The vendor says that the object does not exist. Vendors lag, so it fails a step only once it has lasted. */
+export class NotFound extends TransientError {
+  readonly status: number;
+  readonly reason: string;
+  readonly codes: readonly string[];
+
+  constructor(message: string, { status, reason = message, codes = [] }: RejectionDetails = { status: 404 }) {
+    super(message, { hadNoEffect: true, reply: 'not-found' });
+    this.status = status;
+    this.reason = reason;
+    this.codes = codes;
+  }
+}
+
+export type Rejection = Refusal | NotFound;
+
+/** The vendor turned a read down, which says nothing about the cluster. */
+export class RefusedRead extends TransientError {
+  constructor(message: string) {
+    super(message, { hadNoEffect: true, reply: 'unreadable' });
+  }
+}
+
+/** HTTP 401. The request was not let in, so it may be sent again with a new token. */
+export class Unauthorized extends TransientError {
+  constructor(message: string) {
+    super(message, { hadNoEffect: true, reply: 'unreadable' });
+  }
+}
+
+export function isRejection(error: unknown): error is Rejection {
+  return error instanceof Refusal || error instanceof NotFound;
+}
+
+/** Whether `error` is a rejection with one of these codes. */
+export function hasCode(error: unknown, ...codes: string[]): error is Rejection {
+  return isRejection(error) && error.codes.some((code) => codes.includes(code));
+}
+
+/** Whether the call that threw `error` certainly changed nothing. */
+export function hadNoEffect(error: unknown): boolean {
+  return error instanceof TransientError ? error.hadNoEffect : error instanceof SlipwayError;
+}
+
+/** Returns undefined if the vendor itself says that the object does not exist. */
+export async function ifFound<T>(call: Promise<T>): Promise<T | undefined> {
+  try {
+    return await call;
+  } catch (error) {
+    if (error instanceof NotFound) return undefined;
+    throw error;
+  }
+}
