@@ -16,12 +16,12 @@ import { addImport } from './commands/import.ts';
 import { addInit } from './commands/init.ts';
 import { addKubeconfig } from './commands/kubeconfig.ts';
 import { addPlan } from './commands/plan.ts';
+import { addQueries } from './commands/queries.ts';
 import { addRetry } from './commands/retry.ts';
 import { addRollout } from './commands/rollout.ts';
 import { addSandbox } from './commands/sandbox.ts';
 import { addSchema } from './commands/schema.ts';
 import { addServe } from './commands/serve.ts';
-import { addTrustHost } from './commands/trust-host.ts';
 import { addUi } from './commands/ui.ts';
 import { addValidate } from './commands/validate.ts';
 import { addWait } from './commands/wait.ts';
@@ -33,7 +33,7 @@ const COMMAND_GROUPS: Record<string, ((program: Command) => void)[]> = {
   'Work with manifests:': [addValidate, addPlan, addApply, addRollout, addSchema],
   'Move in and out:': [addConvert, addImport, addExport],
   'Look at clusters:': [addGet, addHistory, addWait, addDrift, addKubeconfig, addUi],
-  'Act on a cluster:': [addApprove, addCancel, addRetry, addBackup, addClusterVerbs, addTrustHost],
+  'Act on a cluster:': [addApprove, addCancel, addRetry, addBackup, addClusterVerbs, addQueries],
   'Other:': [addSandbox],
 };
 

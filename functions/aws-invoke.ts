@@ -4,6 +4,6 @@ import { invokerOf } from './invoke.ts';
 import type { Platform } from './runtime.ts';
 
 export const invoke: Platform['invoke'] = invokerOf(
-  // An inquiry takes as long as its host does.
+  // A query takes as long as its host does.
   new LambdaClient({ requestHandler: { ...CLIENT.requestHandler, requestTimeout: 27_000 } }),
 );

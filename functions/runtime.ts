@@ -40,7 +40,9 @@ export function createRuntime(environment: Environment, platform: Platform): Run
     async startAttending(cluster): Promise<void> {
       await invoke(step, { task: 'attend', cluster }, 'Event');
     },
-    askStep: async (name, inquiry): Promise<unknown> =>
-      JSON.parse((await invoke(step, { task: 'inquiry', name, inquiry }, 'RequestResponse')) ?? 'null'),
+    askStep: async (name, request): Promise<unknown> =>
+      JSON.parse(
+        (await invoke(step, { task: 'inquiry', name, inquiry: request }, 'RequestResponse')) ?? 'null',
+      ),
   };
 }

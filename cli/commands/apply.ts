@@ -1,5 +1,6 @@
 import { Option, type Command } from 'commander';
 import { SlipwayError } from '../../shared/model/errors.ts';
+import { flagsFromQuery } from '../../shared/model/flags.ts';
 import { action, type Context } from '../context.ts';
 import { EXIT, exitCodeOfError, exitCodeOfOperation, worstOf, type ExitCode } from '../exit.ts';
 import { assertNoneRefused, startProposals } from '../flows/applying.ts';
@@ -7,11 +8,14 @@ import { combine } from '../flows/each.ts';
 import { follow } from '../flows/follow.ts';
 import { propose, type Proposal } from '../flows/planning.ts';
 import { loadPlans } from '../flows/saved-plans.ts';
+import { KINDS } from '../kinds.ts';
 import { renderOutcome, withOverrides } from '../render/operation.ts';
 import { renderPlans } from '../render/plan.ts';
 import { count, printable, scrub } from '../render/text.ts';
 import { printError, printProgress } from '../terminal.ts';
 import {
+  addOptions,
+  kindOptions,
   manifestsAt,
   manifestsOption,
   noWaitOption,
@@ -19,7 +23,6 @@ import {
   queryOf,
   replaceOption,
   retryOption,
-  skipHostOption,
   type Overrides,
 } from './options.ts';
 
@@ -30,24 +33,15 @@ interface ApplyOptions extends Overrides {
 }
 
 export function addApply(program: Command): void {
-  program
+  const planning = [manifestsOption(), replaceOption(), retryOption(), ...kindOptions()];
+  const saved = new Option('--plan <file>', 'run a plan saved by `plan --out`').conflicts(
+    planning.map((option) => option.attributeName()),
+  );
+  const command = program
     .command('apply')
-    .description('Create, change or upgrade clusters to match their manifests')
-    .addOption(manifestsOption())
-    .addOption(
-      new Option('--plan <file>', 'run a plan saved by `plan --out`').conflicts([
-        'file',
-        'replace',
-        'retry',
-        'skipHost',
-      ]),
-    )
-    .addOption(replaceOption())
-    .addOption(retryOption())
-    .addOption(skipHostOption())
-    .addOption(nowOption())
-    .addOption(noWaitOption())
-    .action(action(apply));
+    .description('Create, change or upgrade clusters to match their manifests');
+  addOptions(command, [...planning, saved, nowOption(), noWaitOption()]);
+  command.action(action(apply));
 }
 
 async function apply(context: Context, options: ApplyOptions): Promise<ExitCode> {
@@ -95,7 +89,5 @@ function summarize(proposals: readonly Proposal[]): string {
       ? `${first.plan.type} ${first.manifest.name}`
       : `change ${count(proposals.length, 'cluster')}`;
   // A saved plan brings its flags with it, and whoever applies it has not typed them.
-  return printable(
-    withOverrides(what, { now: first?.flags.now, skipHosts: first?.flags.skip_hosts?.split(',') }),
-  );
+  return printable(withOverrides(what, flagsFromQuery(KINDS, first?.flags ?? {}) ?? {}));
 }

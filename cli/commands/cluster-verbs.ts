@@ -8,13 +8,15 @@ import { conclude } from '../flows/conclude.ts';
 import { withOverrides } from '../render/operation.ts';
 import { printable } from '../render/text.ts';
 import {
+  addOptions,
+  flagsGiven,
+  kindOptions,
   meeting,
   nameArgument,
   noWaitOption,
   nowOption,
   queryOf,
   restoreBackupOption,
-  skipHostOption,
   type Overrides,
 } from './options.ts';
 
@@ -28,7 +30,7 @@ interface Verb {
   /** The name of both the command and its route. */
   readonly name: 'stop' | 'start' | 'rollback' | 'restore' | 'rotate' | 'delete' | 'forget';
   readonly description: string;
-  readonly options?: readonly (() => Option)[];
+  readonly options?: () => Option[];
   /** What the user has to agree to first, if anything. */
   readonly proposal?: (cluster: string, options: VerbOptions) => string;
 }
@@ -37,37 +39,37 @@ const VERBS: readonly Verb[] = [
   {
     name: 'stop',
     description: 'Stop a cluster, keeping its data',
-    options: [nowOption],
+    options: () => [nowOption()],
     proposal: (cluster) => `stop ${cluster}`,
   },
   { name: 'start', description: 'Start a stopped cluster' },
   {
     name: 'rollback',
     description: 'Take the last upgrade back, where the vendor allows it',
-    options: [restoreBackupOption, skipHostOption, nowOption],
+    options: () => [restoreBackupOption(), ...kindOptions(), nowOption()],
     proposal: PROPOSALS.rollback,
   },
   {
     name: 'restore',
     description: 'Restore a backup, losing what was written since',
-    options: [backupOption, skipHostOption, nowOption],
+    options: () => [backupOption(), ...kindOptions(), nowOption()],
     proposal: (cluster, { backup }) => PROPOSALS.restore(cluster, backup),
   },
   {
     name: 'rotate',
     description: 'Replace the credentials that Slipway made for a cluster',
-    options: [onlyOption, nowOption],
+    options: () => [onlyOption(), nowOption()],
     proposal: (cluster, { only }) => `replace the ${only ?? 'credentials'} of ${cluster}`,
   },
   {
     name: 'delete',
     description: 'Delete a cluster at its vendor',
-    options: [skipHostOption, nowOption],
+    options: () => [...kindOptions(), nowOption()],
     proposal: PROPOSALS.delete,
   },
   {
     name: 'forget',
-    description: 'Let go of a cluster without touching it',
+    description: 'Stop managing a cluster, without touching it',
     proposal: PROPOSALS.forget,
   },
 ];
@@ -75,18 +77,17 @@ const VERBS: readonly Verb[] = [
 export function addClusterVerbs(program: Command): void {
   for (const verb of VERBS) {
     const command = program.command(verb.name).description(verb.description).addArgument(nameArgument());
-    for (const option of [...(verb.options ?? []), noWaitOption]) command.addOption(option());
-    command.action(
+    addOptions(command, [...(verb.options?.() ?? []), noWaitOption()]).action(
       action((context, name: string, options: VerbOptions) => run(verb, context, name, options)),
     );
   }
 }
 
 async function run(verb: Verb, context: Context, name: string, options: VerbOptions): Promise<ExitCode> {
-  const { backup, only, now, restoreBackup, skipHost: skipHosts } = options;
+  const { backup, only, restoreBackup } = options;
   const warning = verb.name === 'rollback' && !restoreBackup ? await restoreWarning(context, name) : '';
   const proposal = verb.proposal && verb.proposal(name, options) + warning;
-  if (proposal) await context.confirm(printable(withOverrides(proposal, { now, restoreBackup, skipHosts })));
+  if (proposal) await context.confirm(printable(withOverrides(proposal, flagsGiven(options))));
   const query = { ...queryOf(options), backup, only };
   const started = await context.api.call(ROUTES[verb.name], { name, query });
   return exitCodeOfOperation(await conclude(context, started, options));

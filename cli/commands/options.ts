@@ -1,15 +1,18 @@
 /** Arguments and options that several commands share. */
-import { Argument, InvalidArgumentError, Option } from 'commander';
+import { Argument, InvalidArgumentError, Option, type Command } from 'commander';
 import * as z from 'zod';
 import { SlipwayError } from '../../shared/model/errors.ts';
 import { nameSchema } from '../../shared/model/fields.ts';
+import { flagsOf, flagsToQuery, type KindFlag } from '../../shared/model/flags.ts';
 import { withSchemas, type LoadedKind } from '../../shared/model/kind.ts';
 import type { Manifest } from '../../shared/model/manifest.ts';
 import type { QueryOf } from '../../shared/model/routes.ts';
+import type { Flags } from '../../shared/model/services.ts';
 import { check, suggest } from '../../shared/model/validation.ts';
 import { Api } from '../api/client.ts';
 import { endpointFromEnvironment } from '../api/endpoint.ts';
 import type { ApplyFlags } from '../flows/planning.ts';
+import { KINDS } from '../kinds.ts';
 
 /** A commander parser that holds a value to a schema. */
 export function meeting<Value>(schema: z.ZodType<Value>): (input: unknown) => Value {
@@ -48,9 +51,8 @@ export async function manifestsAt(paths: readonly string[]): Promise<Manifest[]>
   return loadManifests(new Api(endpointFromEnvironment()), paths);
 }
 
-/** The kind of this name. Every kind's schema comes with it, so they load on demand. */
+/** The kind of this name, with its schemas loaded. */
 export async function kindCalled(name: string): Promise<LoadedKind> {
-  const { KINDS } = await import('../kinds.ts');
   const kind = KINDS.find((each) => each.name === name);
   if (kind) return withSchemas(kind);
   const names = KINDS.map((each) => each.name);
@@ -69,13 +71,23 @@ export function nowOption(): Option {
   return new Option('--now', 'do not wait for the maintenance window; this is recorded');
 }
 
-export function skipHostOption(): Option {
-  return new Option('--skip-host <host>', 'a dead host, to remove without reaching it; repeatable').argParser(
-    (host: string, earlier: string[] | undefined) => [
+/** An option for each flag that a kind declares. */
+export function kindOptions(): Option[] {
+  return [...flagsOf(KINDS).values()].map(optionFor);
+}
+
+function optionFor({ option, value, summary }: KindFlag): Option {
+  return new Option(`--${option} <${value}>`, `${summary}; repeatable`).argParser(
+    (text: string, earlier: string[] | undefined) => [
       ...(earlier ?? []),
-      meeting(z.string().trim().min(1))(host),
+      meeting(z.string().trim().min(1))(text),
     ],
   );
+}
+
+export function addOptions(command: Command, options: readonly Option[]): Command {
+  for (const option of options) command.addOption(option);
+  return command;
 }
 
 export function restoreBackupOption(): Option {
@@ -90,19 +102,21 @@ export interface Overrides {
   readonly replace?: boolean;
   readonly retry?: boolean;
   readonly now?: boolean;
-  readonly skipHost?: string[];
   readonly restoreBackup?: boolean;
+  readonly [kindOption: string]: unknown;
 }
 
-/** The same, as the API takes them. A command offers only the options that its route has. */
-export function queryOf({
-  replace,
-  retry,
-  now,
-  skipHost,
-  restoreBackup,
-}: Overrides): ApplyFlags & QueryOf<'rollback'> {
-  return { replace, retry, now, skip_hosts: skipHost?.join(','), restore_backup: restoreBackup };
+/** Those of them that an operation keeps as its flags. */
+export function flagsGiven(options: Overrides): Flags {
+  const lists = [...flagsOf(KINDS)].map(
+    ([name, flag]) => [name, options[optionFor(flag).attributeName()]] as const,
+  );
+  return { now: options.now, restoreBackup: options.restoreBackup, ...Object.fromEntries(lists) };
+}
+
+/** All of them, as the API takes them. A command offers only the options that its route has. */
+export function queryOf(options: Overrides): ApplyFlags & QueryOf<'rollback'> {
+  return { replace: options.replace, retry: options.retry, ...flagsToQuery(flagsGiven(options)) };
 }
 
 export function noWaitOption(): Option {

@@ -7,13 +7,14 @@ import { renderPlans } from '../render/plan.ts';
 import { printable } from '../render/text.ts';
 import { printProgress } from '../terminal.ts';
 import {
+  addOptions,
+  kindOptions,
   manifestsAt,
   manifestsOption,
   nowOption,
   queryOf,
   replaceOption,
   retryOption,
-  skipHostOption,
   type Overrides,
 } from './options.ts';
 
@@ -24,17 +25,14 @@ interface PlanOptions extends Overrides {
 }
 
 export function addPlan(program: Command): void {
-  program
+  const command = program
     .command('plan')
     .description('Show what applying manifests would do')
     .addOption(manifestsOption().makeOptionMandatory())
     .option('--out <file>', 'save the plan, for `apply --plan`')
-    .option('--detailed-exitcode', 'exit with 3 when there are changes')
-    .addOption(replaceOption())
-    .addOption(retryOption())
-    .addOption(skipHostOption())
-    .addOption(nowOption())
-    .action(action(plan));
+    .option('--detailed-exitcode', 'exit with 3 when there are changes');
+  addOptions(command, [replaceOption(), retryOption(), ...kindOptions(), nowOption()]);
+  command.action(action(plan));
 }
 
 async function plan(context: Context, options: PlanOptions): Promise<ExitCode> {

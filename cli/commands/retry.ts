@@ -1,7 +1,10 @@
 import type { Command } from 'commander';
 import { SlipwayError } from '../../shared/model/errors.ts';
+import { kindFlagsIn } from '../../shared/model/flags.ts';
+import { withFallback } from '../../shared/model/json.ts';
 import { isOpen, type Operation } from '../../shared/model/operation.ts';
 import { ROUTES } from '../../shared/model/routes.ts';
+import type { Flags } from '../../shared/model/services.ts';
 import { action, type Context } from '../context.ts';
 import { isLeftMidway, RETRY_HISTORY, retryOf } from '../effects.ts';
 import { exitCodeOfOperation, type ExitCode } from '../exit.ts';
@@ -11,25 +14,24 @@ import { renderOperationPlan, withOverrides } from '../render/operation.ts';
 import { indent, printable, scrub } from '../render/text.ts';
 import { printProgress } from '../terminal.ts';
 import {
+  addOptions,
+  flagsGiven,
+  kindOptions,
   nameArgument,
   noWaitOption,
   nowOption,
   queryOf,
   restoreBackupOption,
-  skipHostOption,
   type Overrides,
 } from './options.ts';
 
 export function addRetry(program: Command): void {
-  program
+  const command = program
     .command('retry')
     .description("Continue a cluster's newest operation; after a failed rollback, go forward to the upgrade")
-    .addArgument(nameArgument())
-    .addOption(restoreBackupOption())
-    .addOption(skipHostOption())
-    .addOption(nowOption())
-    .addOption(noWaitOption())
-    .action(action(retry));
+    .addArgument(nameArgument());
+  addOptions(command, [restoreBackupOption(), ...kindOptions(), nowOption(), noWaitOption()]);
+  command.action(action(retry));
 }
 
 async function retry(
@@ -50,7 +52,7 @@ async function retry(
   }
   // The service says why these cannot be retried.
   if ((newest.status !== 'succeeded' || isLeftMidway(history)) && newest.errorCode !== 'stale-plan')
-    await confirm(context, newest, history, options);
+    await confirm(context, newest, history, flagsGiven(options));
 
   const query = { ...queryOf(options), operation: newest.id };
   return exitCodeOfOperation(await conclude(context, await api.call(ROUTES.retry, { name, query }), options));
@@ -60,19 +62,15 @@ async function confirm(
   context: Context,
   newest: Operation,
   history: readonly Operation[],
-  { now, restoreBackup, skipHost }: Overrides,
+  flags: Flags,
 ): Promise<void> {
-  const repeated = retryOf(newest, history, restoreBackup === true);
-  if (!repeated.isDangerous && !restoreBackup && !skipHost) return;
+  const repeated = retryOf(newest, history, flags.restoreBackup === true);
+  if (!repeated.isDangerous && !flags.restoreBackup && kindFlagsIn(flags).length === 0) return;
 
   const plan = renderOperationPlan(scrub(repeated));
   if (plan !== '') printProgress(`A retry does what is left of this ${repeated.type}:\n${indent(plan)}\n`);
-  // A retry inherits these two.
-  const overrides = {
-    now,
-    restoreBackup: restoreBackup ?? repeated.flags?.restoreBackup,
-    skipHosts: skipHost ?? repeated.flags?.skipHosts,
-  };
+  // A retry inherits every flag but `now`.
+  const overrides = withFallback(flags, { ...repeated.flags, now: undefined });
   await context.confirm(printable(withOverrides(repeated.proposal, overrides)));
 
   // An older service ignores which operation was agreed to, and the question may have been open for long.

@@ -1,6 +1,7 @@
 import pLimit from 'p-limit';
-import { installedTool } from '../../functions/tools.ts';
+import { installedTool, toolVariable } from '../../functions/tools.ts';
 import { shorten, SlipwayError } from '../../shared/model/errors.ts';
+import type { RequiredTool } from '../../shared/model/kind.ts';
 import { ROUTES } from '../../shared/model/routes.ts';
 import { CONCURRENT_REQUESTS, type Api } from '../api/client.ts';
 
@@ -10,11 +11,12 @@ export interface Check {
   readonly message: string;
 }
 
-const HELM_SECONDS = 10;
+const TOOL_SECONDS = 10;
 
-export async function checkEverything(api: Api): Promise<Check[]> {
-  // An AWS deployment brings its own Helm, so this machine's says nothing about it.
-  const checks = await Promise.all([checkService(api), process.env.SLIPWAY_URL ? [] : checkHelm()]);
+export async function checkEverything(api: Api, tools: readonly RequiredTool[]): Promise<Check[]> {
+  // An AWS deployment brings its own programs, so this machine's say nothing about it.
+  const localTools = process.env.SLIPWAY_URL ? [] : tools;
+  const checks = await Promise.all([checkService(api), ...localTools.map(checkTool)]);
   return checks.flat();
 }
 
@@ -44,25 +46,25 @@ function checkConnection(api: Api, name: string): Promise<Check> {
   );
 }
 
-/** Never a failure: most kinds do without Helm, and a connection that needs it fails its own check. */
-async function checkHelm(): Promise<Check> {
-  const program = process.env.SLIPWAY_HELM;
-  const call = { args: ['version', '--short'], timeoutSeconds: HELM_SECONDS };
-  const result = await installedTool('helm')(call, new AbortController().signal).catch((error: unknown) => {
+/** Never a failure: the kind may be unused, and a connection that needs the program fails its own check. */
+async function checkTool({ name, title, purpose, versionArgs }: RequiredTool): Promise<Check> {
+  const variable = toolVariable(name);
+  const program = process.env[variable];
+  const call = { args: versionArgs, timeoutSeconds: TOOL_SECONDS };
+  const result = await installedTool(name)(call, new AbortController().signal).catch((error: unknown) => {
     if (!(error instanceof SlipwayError)) throw error;
   });
   if (result?.exitCode === 0) {
     const message = `${shorten(result.stdout.trim(), 100)}, ${program ? `at ${program}` : 'on PATH'}.`;
-    return { subject: 'helm', status: 'ok', message };
+    return { subject: name, status: 'ok', message };
   }
 
-  const missing = program ? `SLIPWAY_HELM is ${program}, which cannot be run.` : 'There is none on PATH.';
+  const missing = program ? `${variable} is ${program}, which cannot be run.` : 'There is none on PATH.';
   const problem = result
-    ? `\`helm version\` failed (${shorten(result.stderr.trim(), 200) || 'no message'}).`
+    ? `\`${name} ${versionArgs[0]}\` failed (${shorten(result.stderr.trim(), 200) || 'no message'}).`
     : missing;
-  const advice =
-    'Kinds that install charts need it: install Helm or set SLIPWAY_HELM, and restart the service.';
-  return { subject: 'helm', status: 'warning', message: `${problem} ${advice}` };
+  const advice = `Kinds that ${purpose} need it: install ${title} or set ${variable}, and restart the service.`;
+  return { subject: name, status: 'warning', message: `${problem} ${advice}` };
 }
 
 function failureOf(subject: string, error: unknown): Check {

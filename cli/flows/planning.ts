@@ -8,7 +8,8 @@ import type { Api } from '../api/client.ts';
 import { combine, forEachCluster } from './each.ts';
 import { pollDelay } from './polling.ts';
 
-export type ApplyFlags = Pick<QueryOf<'apply'>, 'replace' | 'retry' | 'skip_hosts' | 'now'>;
+/** Query parameters. Those for the kinds' flags travel with them. */
+export type ApplyFlags = Pick<QueryOf<'apply'>, 'replace' | 'retry' | 'now'>;
 
 /** A plan, with all that it takes to apply it. */
 export interface Proposal {

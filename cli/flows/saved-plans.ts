@@ -1,10 +1,12 @@
 import { writeFile } from 'node:fs/promises';
 import * as z from 'zod';
 import { messageOf, SlipwayError } from '../../shared/model/errors.ts';
+import { flagParameters } from '../../shared/model/flags.ts';
 import { manifestSchema } from '../../shared/model/manifest.ts';
 import { planSchema } from '../../shared/model/plan.ts';
 import { parseJson } from '../api/transport.ts';
 import { displayName, readText } from '../documents/files.ts';
+import { KINDS } from '../kinds.ts';
 import type { Proposal } from './planning.ts';
 
 const FORMAT = 1;
@@ -18,7 +20,7 @@ const savedPlansSchema = z.object({
       manifest: manifestSchema,
       plan: planSchema,
       flags: z
-        .object({ replace: z.boolean(), retry: z.boolean(), skip_hosts: z.string(), now: z.boolean() })
+        .object({ replace: z.boolean(), retry: z.boolean(), now: z.boolean(), ...flagParameters(KINDS) })
         .partial(),
     }),
   ),

@@ -1,7 +1,9 @@
 import { shorten } from '../../shared/model/errors.ts';
+import { flagsOf, kindFlagsIn } from '../../shared/model/flags.ts';
 import type { Flags } from '../../shared/model/services.ts';
 import type { Operation } from '../../shared/model/operation.ts';
 import { hasPlan, wasRefused } from '../effects.ts';
+import { KINDS } from '../kinds.ts';
 import { renderChange, renderStep } from './plan.ts';
 import { markOf, paintStatus } from './status.ts';
 import { elapsed, facts, indent, moment, oneLine, paint, table } from './text.ts';
@@ -56,11 +58,16 @@ export function withOverrides(proposal: string, flags: Flags): string {
   return [proposal, ...overridesOf(flags)].join(', ');
 }
 
-function overridesOf({ now, skipHosts, restoreBackup }: Flags): string[] {
+function overridesOf(flags: Flags): string[] {
   return [
-    restoreBackup && 'restoring the backup from before the upgrade if need be, which loses later writes',
-    skipHosts && `giving up ${skipHosts.join(' and ')} as dead`,
-    now && 'without waiting for a maintenance window',
+    flags.restoreBackup &&
+      'restoring the backup from before the upgrade if need be, which loses later writes',
+    // The service may have kinds that this command lacks, and an approver must see their flags too.
+    ...kindFlagsIn(flags).map(
+      ([name, values]) =>
+        flagsOf(KINDS).get(name)?.describe(values) ?? `with ${name} ${values.join(' and ')}`,
+    ),
+    flags.now && 'without waiting for a maintenance window',
   ].filter((override) => typeof override === 'string');
 }
 
@@ -97,9 +104,13 @@ function authorOf({ requestedBy, onBehalfOf }: Operation): string {
   return oneLine(onBehalfOf === undefined ? requestedBy : `${requestedBy} for ${onBehalfOf}`);
 }
 
-function spellFlags({ now, restoreBackup, skipHosts = [] }: Flags): string {
-  const hosts = skipHosts.map((host) => `--skip-host ${host}`);
-  return [now && '--now', restoreBackup && '--restore-backup', ...hosts].filter(Boolean).join(' ');
+function spellFlags(flags: Flags): string {
+  const options = kindFlagsIn(flags).flatMap(([name, values]) =>
+    values.map((value) => `--${flagsOf(KINDS).get(name)?.option ?? name} ${value}`),
+  );
+  return [flags.now && '--now', flags.restoreBackup && '--restore-backup', ...options]
+    .filter(Boolean)
+    .join(' ');
 }
 
 function remarkOn(operation: Operation): string {

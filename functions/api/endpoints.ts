@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { submit } from '../../shared/engine/operations/submit.ts';
 import { addSecret, deleteConnection, setConnection } from '../../shared/engine/connections/requests.ts';
-import { inquire } from '../../shared/engine/drivers/query.ts';
+import { sendQuery } from '../../shared/engine/drivers/query.ts';
 import { approve, cancel } from '../../shared/engine/operations/intervention.ts';
 import { getPreview, requestDrift, requestPreview } from '../../shared/engine/planning/preview.ts';
 import { retry } from '../../shared/engine/operations/retry.ts';
@@ -16,7 +16,7 @@ import type { Runtime } from '../../shared/engine/runtime.ts';
 import { listBackups, offerBackup, offerUpload } from '../../shared/engine/queries/transfers.ts';
 import { getCluster, getOperation, listClusters, listOperations } from '../../shared/engine/queries/views.ts';
 import { invalidInput } from '../../shared/model/errors.ts';
-import { hostKeySchema, type Flags } from '../../shared/model/services.ts';
+import { flagsFromQuery } from '../../shared/model/flags.ts';
 import { isRecord } from '../../shared/model/json.ts';
 import { parseManifest, type Manifest } from '../../shared/model/manifest.ts';
 import type { Operation } from '../../shared/model/operation.ts';
@@ -36,7 +36,12 @@ export const ENDPOINTS: { [Name in RouteName]: Endpoint<QueryOf<Name>, ResponseO
     const { import: vendorId, replace, retry: isRetry } = request.query;
     const asked: Request =
       vendorId === undefined ? { verb: 'apply', replace, retry: isRetry } : { verb: 'import', vendorId };
-    return requestPreview(runtime, await manifestOf(runtime, request), asked, flagsOf(request.query));
+    return requestPreview(
+      runtime,
+      await manifestOf(runtime, request),
+      asked,
+      flagsFromQuery(runtime.kinds, request.query),
+    );
   },
   getPlan: (runtime, { id }) => getPreview(runtime, id),
 
@@ -46,7 +51,7 @@ export const ENDPOINTS: { [Name in RouteName]: Endpoint<QueryOf<Name>, ResponseO
       ...request.caller,
       cluster: request.name,
       request: { verb: 'apply', replace, retry: isRetry, digest },
-      flags: flagsOf(request.query),
+      flags: flagsFromQuery(runtime.kinds, request.query),
       manifest: await manifestOf(runtime, request),
       planned: { generation, type },
     });
@@ -64,7 +69,8 @@ export const ENDPOINTS: { [Name in RouteName]: Endpoint<QueryOf<Name>, ResponseO
   start: operationOnName(() => ({ verb: 'start' })),
   rollback: operationOnName(() => ({ verb: 'rollback' })),
   cancel: (runtime, { name, caller }) => cancel(runtime, name, caller),
-  retry: (runtime, { name, caller, query }) => retry(runtime, name, caller, flagsOf(query), query.operation),
+  retry: (runtime, { name, caller, query }) =>
+    retry(runtime, name, caller, flagsFromQuery(runtime.kinds, query), query.operation),
   backup: operationOnName(() => ({ verb: 'backup' })),
   restore: operationOnName(({ backup }) => ({ verb: 'restore', subject: backup })),
   rotate: operationOnName(({ only }) => ({ verb: 'rotate', subject: only })),
@@ -73,10 +79,8 @@ export const ENDPOINTS: { [Name in RouteName]: Endpoint<QueryOf<Name>, ResponseO
   downloadBackup: (runtime, { name, id }) => offerBackup(runtime, name, id),
   upload: async (runtime, { query }) => ({ transfer: await offerUpload(runtime, query.sha256, query.bytes) }),
   kubeconfig: async (runtime, { name }) => ({
-    kubeconfig: await inquire(runtime, name, { about: 'kubeconfig' }, z.string()),
+    kubeconfig: await sendQuery(runtime, name, { about: 'kubeconfig' }, z.string()),
   }),
-  trustHost: (runtime, { name, query }) =>
-    inquire(runtime, name, { about: 'kind', query: 'trust-host', input: query }, hostKeySchema),
 
   approve: (runtime, { name, query, caller }) => approve(runtime, name, query.digest, caller),
   drift: (runtime, { name }) => requestDrift(runtime, name),
@@ -93,7 +97,7 @@ export const ENDPOINTS: { [Name in RouteName]: Endpoint<QueryOf<Name>, ResponseO
   listConnections: ({ store }, { query }) => store.connections.list(query.limit, query.cursor),
   setConnection: (runtime, { name, body, query }) => setConnection(runtime, name, body, query.force),
   checkConnection: async (runtime, { name }) => ({
-    checked: await inquire(runtime, name, { about: 'connection' }, z.string()),
+    checked: await sendQuery(runtime, name, { about: 'connection' }, z.string()),
   }),
   addSecret: (runtime, { name, body }) => addSecret(runtime, name, body),
   deleteConnection: (runtime, { name }) => deleteConnection(runtime, name),
@@ -103,16 +107,12 @@ function operationOnName<Query extends object>(
   requestOf: (query: Query) => Request,
 ): Endpoint<Query, Operation> {
   return (runtime, { name, caller, query }) =>
-    submit(runtime, { ...caller, cluster: name, request: requestOf(query), flags: flagsOf(query) });
-}
-
-function flagsOf(query: { skip_hosts?: string; restore_backup?: boolean; now?: boolean }): Flags | undefined {
-  if (query.skip_hosts === undefined && !query.restore_backup && !query.now) return undefined;
-  return {
-    skipHosts: query.skip_hosts?.split(',').map((host) => host.trim()),
-    restoreBackup: query.restore_backup,
-    now: query.now,
-  };
+    submit(runtime, {
+      ...caller,
+      cluster: name,
+      request: requestOf(query),
+      flags: flagsFromQuery(runtime.kinds, query),
+    });
 }
 
 /** IAM grants go by path, so the body may not name another cluster. */

@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { controlSchema } from '../../shared/engine/operations/control.ts';
 import { rolloutControlSchema, stageSchema } from '../../shared/engine/rollouts/advance.ts';
-import { inquirySchema } from '../../shared/model/services.ts';
+import { queryRequestSchema } from '../../shared/model/services.ts';
 import { machineNameSchema, phaseSchema } from '../../shared/model/phases.ts';
 
 export const stepEventSchema = z.discriminatedUnion('task', [
@@ -17,7 +17,7 @@ export const stepEventSchema = z.discriminatedUnion('task', [
   z.object({ task: z.literal('advance-rollout'), stage: stageSchema, control: rolloutControlSchema }),
   z.object({ task: z.literal('finish-rollout'), control: rolloutControlSchema }),
   z.object({ task: z.literal('attend'), cluster: z.string() }),
-  z.object({ task: z.literal('inquiry'), name: z.string(), inquiry: inquirySchema }),
+  z.object({ task: z.literal('inquiry'), name: z.string(), inquiry: queryRequestSchema }),
   z.object({ task: z.literal('preview'), id: z.string() }),
 ]);
 export type StepEvent = z.infer<typeof stepEventSchema>;

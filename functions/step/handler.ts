@@ -1,7 +1,7 @@
 import { advance } from '../../shared/engine/operations/advance.ts';
 import { enterMachine } from '../../shared/engine/operations/entry.ts';
 import { finish } from '../../shared/engine/operations/finish.ts';
-import { answerInquiry } from '../../shared/engine/drivers/query.ts';
+import { serveQuery } from '../../shared/engine/drivers/query.ts';
 import { makePreview } from '../../shared/engine/planning/preview.ts';
 import { advanceRollout, enterRollout, finishRollout } from '../../shared/engine/rollouts/advance.ts';
 import type { Runtime } from '../../shared/engine/runtime.ts';
@@ -28,7 +28,7 @@ export function createStepHandler(runtime: Runtime): Handler<unknown> {
       case 'attend':
         return attend(runtime, event.cluster);
       case 'inquiry':
-        return answerInquiry(runtime, event.name, event.inquiry);
+        return serveQuery(runtime, event.name, event.inquiry);
       case 'preview':
         return makePreview(runtime, event.id);
     }

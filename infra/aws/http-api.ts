@@ -6,7 +6,9 @@ import { Grant, type IGrantable } from 'aws-cdk-lib/aws-iam';
 import type { IFunction } from 'aws-cdk-lib/aws-lambda';
 import type { RetentionDays } from 'aws-cdk-lib/aws-logs';
 import { Construct } from 'constructs';
-import { ROUTES, type Permission } from '../../shared/model/routes.ts';
+import { routesOf } from '../../shared/model/kind-routes.ts';
+import type { Kinds } from '../../shared/model/kind.ts';
+import type { Permission, Route } from '../../shared/model/routes.ts';
 import { createLogGroup } from './function.ts';
 
 const ACCESS_LOG = {
@@ -20,9 +22,11 @@ const ACCESS_LOG = {
 
 export class SlipwayApi extends Construct {
   readonly httpApi: HttpApi;
+  readonly #routes: readonly Route[];
 
-  constructor(scope: Construct, id: string, handler: IFunction, logRetention: RetentionDays) {
+  constructor(scope: Construct, id: string, handler: IFunction, logRetention: RetentionDays, kinds: Kinds) {
     super(scope, id);
+    this.#routes = Object.values(routesOf(kinds));
     this.httpApi = new HttpApi(this, 'HttpApi', {
       description: 'Slipway',
       defaultAuthorizer: new HttpIamAuthorizer(),
@@ -38,13 +42,13 @@ export class SlipwayApi extends Construct {
     });
 
     const integration = new HttpLambdaIntegration('Api', handler, { scopePermissionToRoute: false });
-    for (const { method, path } of Object.values(ROUTES)) {
+    for (const { method, path } of this.#routes) {
       this.httpApi.addRoutes({ path, methods: [HttpMethod[method]], integration });
     }
   }
 
   grant(grantee: IGrantable, permission: Permission): Grant {
-    const resourceArns = Object.values(ROUTES)
+    const resourceArns = this.#routes
       .filter((route) => route.permission === permission)
       .map(({ method, path }) =>
         this.httpApi.arnForExecuteApi(method, path.replace(/\{\w+\}/g, '*'), '$default'),

@@ -21,6 +21,7 @@ import { createBucket } from './bucket.ts';
 import { createBus } from './events.ts';
 import { SlipwayFunction } from './function.ts';
 import { arnOf, grantFunctions } from './permissions.ts';
+import { KINDS } from '../../shared/kinds/index.ts';
 import { SlipwayApi } from './http-api.ts';
 import { SlipwayMachine } from './machine.ts';
 import { createTable } from './table.ts';
@@ -146,7 +147,7 @@ export class Slipway extends Construct {
     });
     this.machines = Object.fromEntries(machines) as Record<MachineName, StateMachine>;
 
-    this.#api = new SlipwayApi(this, 'Http', api.function, logRetention);
+    this.#api = new SlipwayApi(this, 'Http', api.function, logRetention, KINDS);
     this.url = this.#api.httpApi.apiEndpoint;
 
     // The next tick does whatever this one could not, so nothing is retried.

@@ -8,6 +8,8 @@ import { createRuntime, type Platform } from '../../functions/runtime.ts';
 import { createStepHandler } from '../../functions/step/handler.ts';
 import { createTickHandler } from '../../functions/tick/handler.ts';
 import type { Runtime } from '../../shared/engine/runtime.ts';
+import { routesOf } from '../../shared/model/kind-routes.ts';
+import { routeKeyOf } from '../../shared/model/routes.ts';
 import { createClients, type Clients, type JsonService } from './clients.ts';
 import { Database } from './database.ts';
 import { toApiEvent, type GatewayRequest } from './gateway.ts';
@@ -74,13 +76,15 @@ export async function startStack(options: StackOptions): Promise<LocalStack> {
     options.intercept,
   );
 
+  // Not the template's: it was synthesized before the user's own kinds were known.
+  const routeKeys = Object.values(routesOf(options.kinds)).map(routeKeyOf);
+
   return {
     clients,
     database,
     stepFunctions,
     invoke,
-    request: async (request) =>
-      (await lambdas.invoke('api', toApiEvent(template.routeKeys, request))) as ApiResponse,
+    request: async (request) => (await lambdas.invoke('api', toApiEvent(routeKeys, request))) as ApiResponse,
     async close(): Promise<void> {
       await stepFunctions.close();
       await database.close({ isQuiet: await lambdas.close() });

@@ -43,8 +43,6 @@ export interface Template {
   readonly table: TableDefinition;
   readonly functions: LocalFunction[];
   readonly machines: { readonly arn: string; readonly definition: Definition }[];
-  /** Such as `GET /v1/clusters/{name}`. */
-  readonly routeKeys: string[];
   readonly schedules: { readonly everySeconds: number; readonly functionArn: string }[];
 }
 
@@ -85,9 +83,6 @@ export function readTemplate(file: string = PATHS.template): Template {
         arn: arnOf('states', `stateMachine:${StateMachineName}`),
         definition: definitionSchema.parse(JSON.parse(DefinitionString)),
       }),
-    ),
-    routeKeys: all('AWS::ApiGatewayV2::Route', z.object({ RouteKey: z.string() })).map(
-      ({ RouteKey }) => RouteKey,
     ),
     schedules: all('AWS::Events::Rule', ruleSchema).flatMap(({ ScheduleExpression, Targets }) =>
       Targets.map(({ Arn }) => ({ everySeconds: secondsOfRate(ScheduleExpression), functionArn: Arn })),

@@ -1,6 +1,6 @@
 import type { Clock } from '../model/clock.ts';
 import type { SlipwayEvent } from '../model/events.ts';
-import type { Inquiry, Tool } from '../model/services.ts';
+import type { QueryRequest, Tool } from '../model/services.ts';
 import { type Kinds } from '../model/kind.ts';
 import type { FileStore } from '../store/files.ts';
 import type { Store } from '../store/store.ts';
@@ -28,8 +28,8 @@ export interface Runtime {
   readonly publish: (events: readonly SlipwayEvent[]) => Promise<void>;
   /** How long a deleted cluster's history is kept. */
   readonly auditRetentionDays: number;
-  /** Has a step answer an inquiry, and waits for its reply. */
-  askStep(name: string, inquiry: Inquiry): Promise<unknown>;
+  /** Has the step function serve a query, and waits for its reply. */
+  askStep(name: string, request: QueryRequest): Promise<unknown>;
   /** Loaded on first use, as most invocations never need it. */
   readonly files: () => Promise<FileStore>;
   readonly toolFor: (name: string, connection: string) => Tool;

@@ -53,7 +53,7 @@ export interface Context<T extends DriverTypes> extends Wanted<T> {
   /** Empty unless the kind requires one. It can be written in steps only. */
   readonly vault: Vault;
   readonly files: Files;
-  /** Runs a program such as `helm`. Throws a clear refusal if it is not installed. */
+  /** Runs one of the kind's `requires.tools`. Throws a clear refusal if it is not installed. */
   runTool(name: string, call: ToolCall): Promise<ToolResult>;
   /** Stores these members of `state` before it returns, and updates `state`. A preview stores nothing. */
   saveState(update: Partial<T['state']>): Promise<void>;

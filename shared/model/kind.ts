@@ -2,6 +2,7 @@
 import type * as z from 'zod';
 import type { Driver, Power } from './driver.ts';
 import { SlipwayError } from './errors.ts';
+import type { KindFlag } from './flags.ts';
 import type { Importer } from './importer.ts';
 import type { Query } from './query.ts';
 import type { FindLocalFiles, Task } from './services.ts';
@@ -32,8 +33,10 @@ export interface Kind<S extends Spec = Spec> {
   requestedPower?(spec: S): Power | undefined;
   /** The driver plans each of them, under `tasks`. */
   readonly tasks?: readonly Task[];
-  /** Each is served at `POST /v1/clusters/{name}/<its key>`. */
+  /** Each is served at `POST /v1/clusters/{name}/<its key>`, and is the command `slipway <its key> NAME`. */
   readonly queries?: Readonly<Record<string, Query>>;
+  /** The driver reads each with `flagValues(context.flags, <its key>)`. */
+  readonly flags?: Readonly<Record<string, KindFlag>>;
   readonly requires?: Requirements;
   /** Runs in the CLI: returns the spec with the local files that it names replaced by their hashes. */
   attachFiles?(spec: S, find: FindLocalFiles): Promise<S>;

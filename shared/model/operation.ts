@@ -73,7 +73,11 @@ export const operationSchema = z.object({
     .describe('An IAM ARN, or `local:`, `schedule:`, `execution:` or `rollout:` and a name.'),
   onBehalfOf: z.string().optional().describe('Who asked for the rollout that asked for this.'),
   approvedBy: z.string().optional(),
-  flags: flagsSchema.optional().describe('What was overridden, such as the window with `now`.'),
+  flags: flagsSchema
+    .optional()
+    .describe(
+      "What was overridden, such as the window with `now`. Each of a kind's flags is a list of strings.",
+    ),
   createdAt: z.iso.datetime(),
   finishedAt: z.iso.datetime().optional(),
   changes: z.array(changeSchema),

@@ -1,4 +1,4 @@
-/** The HTTP API, declared once for the gateway, the handler, the IAM grants, OpenAPI and the CLI. */
+/** The HTTP API, declared once for the gateway, the handler, the IAM grants, OpenAPI and the CLI. Kinds add to it. */
 import * as z from 'zod';
 import { clusterSchema } from './cluster.ts';
 import {
@@ -8,7 +8,7 @@ import {
   secretValueSchema,
 } from './connection.ts';
 import { errorCodeSchema, violationSchema } from './errors.ts';
-import { backupSchema, hostKeySchema, sha256Schema } from './services.ts';
+import { backupSchema, sha256Schema } from './services.ts';
 import { LIMITS } from './limits.ts';
 import { manifestSchema } from './manifest.ts';
 import { operationSchema } from './operation.ts';
@@ -23,9 +23,16 @@ export interface Route {
   readonly summary: string;
   readonly permission: Permission;
   readonly query: z.ZodObject;
+  /** `routesOf` adds the kinds' flags to its query. */
+  readonly takesKindFlags?: boolean;
   readonly body?: z.ZodType;
   readonly status: 200 | 202;
   readonly response: z.ZodType;
+}
+
+/** How the gateway names a route: `GET /v1/clusters/{name}`. */
+export function routeKeyOf({ method, path }: Route): string {
+  return `${method} ${path}`;
 }
 
 /** An error, as `application/problem+json`. */
@@ -57,18 +64,10 @@ const paging = z.strictObject({
 const windowFlag = z.strictObject({
   now: z.stringbool().optional().describe('Do not wait for the maintenance window. This is recorded.'),
 });
-const hostFlags = windowFlag.extend({
-  skip_hosts: z
-    .string()
-    .min(1)
-    .max(4000)
-    .optional()
-    .describe('Dead hosts to remove without reaching them, separated by commas.'),
-});
-const rollbackFlags = hostFlags.extend({
+const rollbackFlags = windowFlag.extend({
   restore_backup: z.stringbool().optional().describe('Allow restoring the backup from before the upgrade.'),
 });
-const applyFlags = hostFlags.extend({
+const applyFlags = windowFlag.extend({
   replace: z.stringbool().optional().describe('Allow changes that destroy and recreate.'),
   retry: z.stringbool().optional().describe('Allow an upgrade that was rolled back before.'),
 });
@@ -124,6 +123,7 @@ export const ROUTES = {
     path: '/v1/clusters/{name}/plan',
     summary: 'Start planning a manifest',
     permission: 'plan',
+    takesKindFlags: true,
     query: applyFlags.extend({ import: vendorId.optional().describe('Plan the import of this vendor id.') }),
     body: manifestSchema,
     status: 202,
@@ -141,6 +141,7 @@ export const ROUTES = {
     method: 'PUT',
     path: '/v1/clusters/{name}',
     summary: 'Create, update or upgrade a cluster',
+    takesKindFlags: true,
     query: applyFlags.extend({
       digest: z
         .string()
@@ -152,7 +153,7 @@ export const ROUTES = {
         .int()
         .min(0)
         .optional()
-        .describe('From a plan: answer 409 if it has moved.'),
+        .describe('From a plan: respond with 409 if it has moved.'),
       type: planTypeSchema.optional().describe('From a plan: start the right machine at once.'),
     }),
     body: manifestSchema,
@@ -162,7 +163,8 @@ export const ROUTES = {
     method: 'DELETE',
     path: '/v1/clusters/{name}',
     summary: 'Delete a cluster',
-    query: hostFlags,
+    takesKindFlags: true,
+    query: windowFlag,
   },
   import: {
     ...change,
@@ -174,7 +176,7 @@ export const ROUTES = {
   forget: {
     ...change,
     path: '/v1/clusters/{name}/forget',
-    summary: 'Let go of a cluster without touching it',
+    summary: 'Stop managing a cluster, without touching it',
   },
   stop: { ...change, path: '/v1/clusters/{name}/stop', summary: 'Stop a cluster', query: windowFlag },
   start: { ...change, path: '/v1/clusters/{name}/start', summary: 'Start a stopped cluster' },
@@ -183,6 +185,7 @@ export const ROUTES = {
     ...change,
     path: '/v1/clusters/{name}/retry',
     summary: 'Continue the newest operation',
+    takesKindFlags: true,
     query: rollbackFlags.extend({
       operation: z.string().max(80).optional().describe('Refuse unless this is still the newest operation.'),
     }),
@@ -191,6 +194,7 @@ export const ROUTES = {
     ...change,
     path: '/v1/clusters/{name}/rollback',
     summary: 'Take the last upgrade back',
+    takesKindFlags: true,
     query: rollbackFlags,
   },
   backup: { ...change, path: '/v1/clusters/{name}/backup', summary: 'Take a backup' },
@@ -198,7 +202,8 @@ export const ROUTES = {
     ...change,
     path: '/v1/clusters/{name}/restore',
     summary: 'Restore a backup, losing what was written since',
-    query: hostFlags.extend({ backup: z.string().min(1).max(80).describe("The backup's id.") }),
+    takesKindFlags: true,
+    query: windowFlag.extend({ backup: z.string().min(1).max(80).describe("The backup's id.") }),
   },
   rotate: {
     ...change,
@@ -227,18 +232,6 @@ export const ROUTES = {
     summary: "Fetch an administrator's kubeconfig",
     response: z.object({ kubeconfig: z.string() }),
   },
-  trustHost: {
-    method: 'POST',
-    path: '/v1/clusters/{name}/trust-host',
-    summary: "Show a host's key and, given its fingerprint, trust it",
-    permission: 'connections',
-    query: z.strictObject({
-      host: z.string().min(1).max(300),
-      fingerprint: z.string().min(1).max(100).optional(),
-    }),
-    status: 200,
-    response: hostKeySchema,
-  },
   upload: {
     method: 'POST',
     path: '/v1/uploads',
@@ -263,7 +256,7 @@ export const ROUTES = {
   drift: {
     method: 'POST',
     path: '/v1/clusters/{name}/drift',
-    summary: 'Start looking for drift; the answer comes as a plan does',
+    summary: 'Start checking for drift; the result is fetched as a plan is',
     permission: 'plan',
     query: none,
     status: 202,
@@ -290,7 +283,7 @@ export const ROUTES = {
     path: '/v1/rollouts',
     summary: 'Start a rollout',
     query: z.strictObject({
-      digest: z.string().max(64).optional().describe('From a preview: answer 409 if it differs.'),
+      digest: z.string().max(64).optional().describe('From a preview: respond with 409 if it differs.'),
     }),
     body: rolloutRequestSchema,
   },

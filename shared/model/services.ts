@@ -1,8 +1,8 @@
-/** What the engine lends a driver besides its state. */
+/** The services that the engine gives a driver besides its state. */
 import type { Readable } from 'node:stream';
 import * as z from 'zod';
 
-/** Secrets that a driver comes by, such as a token that the vendor shows once. They go with the cluster. */
+/** Secrets that a driver obtains, such as a token that the vendor shows once. They go with the cluster. */
 export interface Vault {
   get(name: string): string | undefined;
   /** Stored in the secret store before it returns, and masked in messages from then on. Undefined removes it. */
@@ -43,7 +43,7 @@ export interface LocalFile {
 /** Finds a file, a folder's files or a pattern's, from the manifest's folder. The CLI uploads what is found. */
 export type FindLocalFiles = (pattern: string) => Promise<LocalFile[]>;
 
-/** One run of a program such as Helm. There is no shell, and none of Slipway's environment but `PATH`. */
+/** One run of a program. There is no shell, and none of Slipway's environment but `PATH`. */
 export interface ToolCall {
   readonly args: readonly string[];
   readonly stdin?: string;
@@ -62,10 +62,8 @@ export interface ToolResult {
 
 export type Tool = (call: ToolCall, signal: AbortSignal) => Promise<ToolResult>;
 
-/** What was said on the command line, for this operation only. */
-export const flagsSchema = z.object({
-  /** Hosts that are known to be dead, and are to be removed without being reached. */
-  skipHosts: z.array(z.string()).optional(),
+/** The options of one operation. Those that a kind declares sit beside these, each a list of strings. */
+export const flagsSchema = z.looseObject({
   /** A rollback may restore the backup from before the upgrade, and lose what was written since. */
   restoreBackup: z.boolean().optional(),
   /** Do not wait for the maintenance window. */
@@ -77,24 +75,15 @@ export type Flags = z.infer<typeof flagsSchema>;
 export const taskSchema = z.enum(['backup', 'restore', 'rotate']);
 export type Task = z.infer<typeof taskSchema>;
 
-/** Where in the secret store a connection lies that is yet to be accepted. */
+/** Where the secret store holds a connection that has not been accepted yet. */
 const candidateSchema = z.object({ id: z.string(), version: z.string().optional() });
 export type Candidate = z.infer<typeof candidateSchema>;
 
-/** Questions for a driver that are answered at once, with no operation. Answers are never stored. */
-export const inquirySchema = z.discriminatedUnion('about', [
+/** What the API asks of the step function and waits for, with no operation. Results are never stored. */
+export const queryRequestSchema = z.discriminatedUnion('about', [
   z.object({ about: z.literal('connection') }),
   z.object({ about: z.literal('connection-change'), candidate: candidateSchema.optional() }),
   z.object({ about: z.literal('kubeconfig') }),
   z.object({ about: z.literal('kind'), query: z.string(), input: z.unknown() }),
 ]);
-export type Inquiry = z.infer<typeof inquirySchema>;
-
-export const hostKeySchema = z.object({
-  host: z.string(),
-  algorithm: z.string(),
-  fingerprint: z.string().describe('Of the key that the host presents now, as `SHA256:…`.'),
-  pinned: z.string().optional().describe('The fingerprint that was trusted before this request.'),
-  trusted: z.boolean(),
-});
-export type HostKey = z.infer<typeof hostKeySchema>;
+export type QueryRequest = z.infer<typeof queryRequestSchema>;

@@ -6,6 +6,7 @@ export * from '../model/digest.ts';
 export * from '../model/driver.ts';
 export * from '../model/errors.ts';
 export * from '../model/fields.ts';
+export { flagValues, type KindFlag } from '../model/flags.ts';
 export * from '../model/json.ts';
 export * from '../model/kind.ts';
 export * from '../model/limits.ts';

@@ -94,6 +94,12 @@ test('a host key is trusted only by someone who has seen it', async () => {
   expect((await trust()).stdout).toContain('already trusted');
 });
 
+test("a kind's query is a command, with no code for it", async () => {
+  await create('heavy');
+  expect((await run('weigh', 'heavy', 'kg', '--with-lid', 'true')).json()).toEqual({ weight: '12 kg' });
+  expect((await run('weigh', 'heavy', 'stone')).code).toBe(2);
+});
+
 test('overrides reach the operation, from a saved plan too, and show in the history', async () => {
   await create('flagged');
   const hosts = ['--skip-host', 'a', '--skip-host', 'b'];

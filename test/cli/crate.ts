@@ -2,6 +2,8 @@
 import { Readable } from 'node:stream';
 import { text } from 'node:stream/consumers';
 import * as z from 'zod';
+import castaiAks from '../../shared/kinds/castai-aks/kind.ts';
+import k0s from '../../shared/kinds/k0s/kind.ts';
 import { trustHostQuery } from '../../shared/kinds/k0s/trust-host.ts';
 import { diff } from '../../shared/model/diff.ts';
 import { done, failed } from '../../shared/model/driver.ts';
@@ -101,6 +103,15 @@ const trustHost = {
   },
 };
 
+/** It has no command of its own, and its input schema refuses its own output. */
+const weigh = {
+  summary: 'Weigh a crate',
+  grant: 'read',
+  input: z.strictObject({ unit: z.enum(['kg', 'lb']), with_lid: z.stringbool().optional() }),
+  output: z.object({ weight: z.string() }),
+  run: async (_, { unit, with_lid }) => ({ weight: `${with_lid === true ? 12 : 10} ${unit}` }),
+};
+
 export const crateKind = {
   name: 'crate',
   title: 'Crate',
@@ -108,7 +119,9 @@ export const crateKind = {
   connection: z.strictObject({ key: z.string() }),
   publicConnectionFields: [],
   tasks: TASKS,
-  queries: { 'trust-host': trustHost },
+  queries: { 'trust-host': trustHost, weigh },
+  flags: k0s.flags,
+  requires: { tools: castaiAks.requires!.tools },
   attachFiles: async (spec, find) => ({ ...spec, files: (await Promise.all(spec.sources.map(find))).flat() }),
   driver,
 };

@@ -1,9 +1,11 @@
 import { OpenApiGeneratorV31, OpenAPIRegistry } from '@asteasolutions/zod-to-openapi';
 import * as z from 'zod';
+import { KINDS } from '../../shared/kinds/index.ts';
+import { routesOf } from '../../shared/model/kind-routes.ts';
 import { manifestSchema } from '../../shared/model/manifest.ts';
 import { operationSchema } from '../../shared/model/operation.ts';
 import { previewSchema } from '../../shared/model/plan.ts';
-import { problemSchema, ROUTES, type Route } from '../../shared/model/routes.ts';
+import { problemSchema } from '../../shared/model/routes.ts';
 
 const NAMED = new Map<z.ZodType, z.ZodType>(
   Object.entries({
@@ -29,7 +31,7 @@ export function openApiDocument() {
     name: 'Authorization',
     description: 'On AWS: Signature Version 4 for `execute-api`.',
   });
-  for (const [operationId, route] of Object.entries<Route>(ROUTES)) {
+  for (const [operationId, route] of Object.entries(routesOf(KINDS))) {
     const names = [...route.path.matchAll(/\{(\w+)\}/g)].map(([, name]) => [name, z.string()]);
     registry.registerPath({
       operationId,

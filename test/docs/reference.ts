@@ -5,7 +5,7 @@ import { LOADED_KINDS } from '../support/kinds.ts';
 import { connectionSchema } from '../../shared/model/connection.ts';
 import { eventSchema } from '../../shared/model/events.ts';
 import { manifestSchema } from '../../shared/model/manifest.ts';
-import { ROUTES, type Route } from '../../shared/model/routes.ts';
+import { routesOf } from '../../shared/model/kind-routes.ts';
 import { openApiDocument } from './openapi.ts';
 import { code, fieldTable, table } from './tables.ts';
 
@@ -56,14 +56,16 @@ function commandSections(command, name): string[] {
 }
 
 function routeTable() {
-  const rows = Object.values<Route>(ROUTES).map(({ method, path, summary, query, status, permission }) => [
-    code(`${method} ${path}`),
-    summary,
-    Object.keys(query.shape).map(code).join(', '),
-    String(status),
-    permission,
-  ]);
-  return table(['Route', 'Does', 'Query', 'Answers', 'Grant'], rows);
+  const rows = Object.values(routesOf(LOADED_KINDS)).map(
+    ({ method, path, summary, query, status, permission }) => [
+      code(`${method} ${path}`),
+      summary,
+      Object.keys(query.shape).map(code).join(', '),
+      String(status),
+      permission,
+    ],
+  );
+  return table(['Route', 'Does', 'Query', 'Status', 'Grant'], rows);
 }
 
 /** A Task with its Choice and its Wait is drawn as one box, marked ↻. */

@@ -8,7 +8,8 @@ import { describe, expect, it } from 'vitest';
 import { Slipway } from '../../infra/aws/slipway.ts';
 import { readTemplate } from '../../infra/local/template.ts';
 import { PATHS } from '../../infra/paths.ts';
-import { ROUTES } from '../../shared/model/routes.ts';
+import { KINDS } from '../../shared/kinds/index.ts';
+import { routesOf } from '../../shared/model/kind-routes.ts';
 
 const template = Template.fromString(readFileSync(PATHS.template, 'utf8'));
 
@@ -46,7 +47,7 @@ describe('the template', () => {
   it('puts every route behind IAM', () => {
     const routes = Object.values(template.findResources('AWS::ApiGatewayV2::Route'));
     expect(routes.map(({ Properties }) => Properties.AuthorizationType)).toEqual(
-      Object.values(ROUTES).map(() => 'AWS_IAM'),
+      Object.values(routesOf(KINDS)).map(() => 'AWS_IAM'),
     );
   });
 

@@ -7,7 +7,7 @@ import { ROUTES, type ResponseOf } from '../../model/routes.ts';
 import { parse } from '../../model/validation.ts';
 import { visibilitySchema, type Visibility } from './change.ts';
 import { usersOf, type ConnectionUser } from './users.ts';
-import { inquire } from '../drivers/query.ts';
+import { sendQuery } from '../drivers/query.ts';
 import type { Runtime } from '../runtime.ts';
 
 export async function setConnection(
@@ -63,7 +63,7 @@ async function mendBeforeRotation(runtime: Runtime, name: string): Promise<void>
 }
 
 function askStep(runtime: Runtime, name: string, candidate: Candidate | undefined): Promise<Visibility> {
-  return inquire(runtime, name, { about: 'connection-change', candidate }, visibilitySchema);
+  return sendQuery(runtime, name, { about: 'connection-change', candidate }, visibilitySchema);
 }
 
 export async function addSecret(

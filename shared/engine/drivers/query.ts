@@ -1,9 +1,10 @@
-/** Questions that a driver answers while the caller waits. The answer may be a credential, so it is never stored. */
+/** Requests that a driver serves while the caller waits. The result may be a credential, so it is never stored. */
 import * as z from 'zod';
 import { errorCodeSchema, messageOf, SlipwayError } from '../../model/errors.ts';
-import type { Inquiry } from '../../model/services.ts';
+import type { QueryRequest } from '../../model/services.ts';
 import { kindNamed, load, withSchemas } from '../../model/kind.ts';
 import type { Manifest } from '../../model/manifest.ts';
+import { parse } from '../../model/validation.ts';
 import type { ClusterRecord } from '../../store/records.ts';
 import { prepareConnectionChange } from '../connections/change.ts';
 import { credentialsOf, openStored, type DriverSession } from './session.ts';
@@ -13,7 +14,7 @@ import { readManifest, readOptionalManifest, saveDriverState } from '../stored.t
 import { noSuchCluster } from '../queries/views.ts';
 
 /** The API has 29 seconds in all. */
-const ANSWER_SECONDS = 22;
+const QUERY_SECONDS = 22;
 
 const replySchema = z.union([
   z.object({ error: z.string(), code: errorCodeSchema }),
@@ -22,24 +23,24 @@ const replySchema = z.union([
 type Reply = z.infer<typeof replySchema>;
 
 /** The API's side. */
-export async function inquire<Answer>(
+export async function sendQuery<Result>(
   runtime: Runtime,
   name: string,
-  inquiry: Inquiry,
-  schema: z.ZodType<Answer>,
-): Promise<Answer> {
-  const reply = replySchema.parse(await runtime.askStep(name, inquiry));
+  request: QueryRequest,
+  schema: z.ZodType<Result>,
+): Promise<Result> {
+  const reply = replySchema.parse(await runtime.askStep(name, request));
   if ('error' in reply) throw new SlipwayError(reply.code, reply.error);
   return schema.parse(reply.answer);
 }
 
 /** The step's side. `name` is a cluster's, or a connection's. */
-export async function answerInquiry(runtime: Runtime, name: string, inquiry: Inquiry): Promise<Reply> {
+export async function serveQuery(runtime: Runtime, name: string, request: QueryRequest): Promise<Reply> {
   try {
-    if (inquiry.about === 'connection') return { answer: await checkConnection(runtime, name) };
-    if (inquiry.about === 'connection-change')
-      return { answer: await prepareConnectionChange(runtime, name, inquiry.candidate) };
-    return { answer: await ask(runtime, name, inquiry) };
+    if (request.about === 'connection') return { answer: await checkConnection(runtime, name) };
+    if (request.about === 'connection-change')
+      return { answer: await prepareConnectionChange(runtime, name, request.candidate) };
+    return { answer: await queryCluster(runtime, name, request) };
   } catch (error) {
     if (!(error instanceof SlipwayError)) throw error;
     return { error: error.message, code: error.code };
@@ -51,7 +52,7 @@ async function checkConnection(runtime: Runtime, name: string): Promise<string> 
   if (!stored) throw new SlipwayError('not-found', `There is no connection named "${name}".`);
   const kind = await withSchemas(kindNamed(runtime.kinds, stored.kind));
   const masking = new Masking(kind, stored);
-  const signal = AbortSignal.timeout(ANSWER_SECONDS * 1000);
+  const signal = AbortSignal.timeout(QUERY_SECONDS * 1000);
   const driver = await load(kind.driver);
   try {
     const checked = await driver.preflight?.connection?.({
@@ -70,10 +71,10 @@ async function checkConnection(runtime: Runtime, name: string): Promise<string> 
   }
 }
 
-async function ask(
+async function queryCluster(
   runtime: Runtime,
   cluster: string,
-  inquiry: Exclude<Inquiry, { about: 'connection' | 'connection-change' }>,
+  request: Exclude<QueryRequest, { about: 'connection' | 'connection-change' }>,
 ): Promise<unknown> {
   const record = await runtime.store.clusters.get(cluster);
   if (record?.manifest === undefined) throw noSuchCluster(cluster);
@@ -83,14 +84,14 @@ async function ask(
   const unable = (what: string): SlipwayError =>
     new SlipwayError('refused', `A cluster of kind ${manifest.kind} has no ${what}.`);
 
-  return session.call((): Promise<unknown> => {
-    if (inquiry.about === 'kubeconfig') {
+  return session.call(async (): Promise<unknown> => {
+    if (request.about === 'kubeconfig') {
       if (!driver.kubeconfig) throw unable('kubeconfig');
       return driver.kubeconfig(context);
     }
-    const query = session.kind.queries?.[inquiry.query];
-    if (!query) throw unable(`query "${inquiry.query}"`);
-    return query.run(context, query.input.parse(inquiry.input));
+    const query = session.kind.queries?.[request.query];
+    if (!query) throw unable(`query "${request.query}"`);
+    return query.output.parse(await query.run(context, parse(query.input, request.input, 'The query')));
   });
 }
 
@@ -103,7 +104,7 @@ async function openSession(
     // An open operation may be adding a host that the stored spec does not have yet.
     previous: await readOptionalManifest(runtime, record.name, record.open?.desired),
     toleratesMissingSecrets: true,
-    seconds: ANSWER_SECONDS,
+    seconds: QUERY_SECONDS,
     async save(state) {
       if (await saveDriverState(runtime, record, state)) return;
       throw new SlipwayError('locked', `An operation on "${record.name}" got in between. Try again.`);

@@ -10,6 +10,14 @@ export default defineKind<Spec>({
   publicConnectionFields: ['known_hosts', 'allowed_hosts', 'bastion', 'release_url'],
   tasks: ['backup', 'restore'],
   queries: { 'trust-host': trustHostQuery },
+  flags: {
+    skipHosts: {
+      option: 'skip-host',
+      value: 'host',
+      summary: 'a dead host, to remove without reaching it',
+      describe: (hosts) => `giving up ${hosts.join(' and ')} as dead`,
+    },
+  },
   attachFiles: async (spec, find) => (await import('./spec/attach.ts')).attachFiles(spec, find),
   driver: async () => (await import('./driver.ts')).driver,
   importer: async () => (await import('./importer/importer.ts')).importer,

@@ -1,7 +1,7 @@
 import { isIP } from 'node:net';
 import { stringify } from 'yaml';
 import * as z from 'zod';
-import { SlipwayError, TransientError, unreadable, type Context, type HostKey } from '../../sdk/core.ts';
+import { SlipwayError, TransientError, unreadable, type Context } from '../../sdk/core.ts';
 import { configOf, setting, textSetting, virtualAddresses } from './config.ts';
 import { dataDirFlag, prelude } from './host/layout.ts';
 import { lines, section, sectionsOf, sh } from './host/shell.ts';
@@ -10,6 +10,7 @@ import { routeTo } from './ssh/access.ts';
 import { withFleet } from './ssh/fleet.ts';
 import { knownKeys } from './ssh/host-keys.ts';
 import { allHosts, isNamed, leaderOf, listOf, survey, unreachableError, type Machine } from './survey.ts';
+import type { HostKey } from './trust-host.ts';
 import type { K0s } from './types.ts';
 
 const kubeconfigSchema = z.object({

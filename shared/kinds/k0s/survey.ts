@@ -1,7 +1,14 @@
 /** A look at several hosts at once, and what follows from it: their names, addresses and owners. */
 import { isIP } from 'node:net';
 import { split } from 'shlex';
-import { SlipwayError, TransientError, unreadable, type Context, type Wanted } from '../../sdk/core.ts';
+import {
+  flagValues,
+  SlipwayError,
+  TransientError,
+  unreadable,
+  type Context,
+  type Wanted,
+} from '../../sdk/core.ts';
 import { configOf, storageOf, textSetting, virtualAddresses, type Storage } from './config.ts';
 import { KUBELET_ARGS, parseFlags } from './flags.ts';
 import type { Lease } from './host/jobs.ts';
@@ -50,7 +57,7 @@ export function isNamed({ state }: Known, label: string, name: string): boolean 
 }
 
 export function isSkipped(known: Known, label: string): boolean {
-  return known.flags.skipHosts?.some((name) => isNamed(known, label, name)) ?? false;
+  return flagValues(known.flags, 'skipHosts').some((name) => isNamed(known, label, name));
 }
 
 export function isOccupied({ facts }: Machine): boolean {

@@ -24,7 +24,11 @@ export function overridesOf({ flags }: Pick<Operation, 'flags'>): string | undef
   const overrides = [
     flags?.now && 'does not wait for the window',
     flags?.restoreBackup && 'may restore a backup',
-    flags?.skipHosts && `skips ${flags.skipHosts.join(', ')}`,
+    // The page knows no kind, so it spells out the name of a kind's flag.
+    ...Object.entries(flags ?? {}).map(
+      ([name, values]) =>
+        Array.isArray(values) && `${name.replaceAll(/(?=[A-Z])/g, ' ').toLowerCase()}: ${values.join(', ')}`,
+    ),
   ];
   return overrides.filter(Boolean).join('; ') || undefined;
 }

@@ -1,5 +1,5 @@
 /** What is refused before anything changes. Every reason is given at once. */
-import { SlipwayError, type Wanted } from '../../../sdk/core.ts';
+import { flagValues, SlipwayError, type Wanted } from '../../../sdk/core.ts';
 import { hasBinary } from '../host/binary.ts';
 import { isUpload } from '../host/setup.ts';
 import { dataDirOf, isController, labelOf, runsPods } from '../spec/host.ts';
@@ -38,7 +38,7 @@ export function assertSkipsKnown(wanted: Wanted<K0s>): void {
     ...(wanted.previous?.hosts ?? []).map(({ ssh }) => labelOf(ssh)),
   ];
   refuse(
-    (wanted.flags.skipHosts ?? []).map(
+    flagValues(wanted.flags, 'skipHosts').map(
       (name) =>
         !labels.some((label) => isNamed(wanted, label, name)) &&
         `--skip-host ${name} names no host of this cluster, which has ${listOf(labels)}.`,

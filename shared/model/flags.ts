@@ -1,0 +1,70 @@
+/** The options of one operation that a kind adds to Slipway's own, and how all of them travel in a query string. */
+import * as z from 'zod';
+import type { Kinds } from './kind.ts';
+import type { Flags } from './services.ts';
+
+/**
+ * An option of `plan`, `apply`, `delete`, `retry`, `rollback` and `restore` that takes a list of values. One
+ * declared as `drainPools` is stored as `flags.drainPools`, and sent to the API as `drain_pools=a,b`.
+ */
+export interface KindFlag {
+  /** The CLI's option, without its dashes. It is given once for each value. */
+  readonly option: string;
+  /** What the help calls a value. */
+  readonly value: string;
+  /** What a value is, for the help: "a pool to drain first". */
+  readonly summary: string;
+  /** Follows "Do you want to delete edge," in a confirmation: "draining a and b first". */
+  describe(values: readonly string[]): string;
+}
+
+/** What was given for one of a kind's flags. */
+export function flagValues(flags: Flags, name: string): string[] {
+  return kindFlagsIn(flags).find(([given]) => given === name)?.[1] ?? [];
+}
+
+/** The kinds' flags that were given. They are the only ones that hold lists. */
+export function kindFlagsIn(flags: Flags): [name: string, values: string[]][] {
+  return Object.entries(flags).filter((entry): entry is [string, string[]] => Array.isArray(entry[1]));
+}
+
+/** The flags that these kinds declare, by name. Kinds may share one. */
+export function flagsOf(kinds: Kinds): Map<string, KindFlag> {
+  return new Map(kinds.flatMap((kind) => Object.entries(kind.flags ?? {})));
+}
+
+/** The query parameters for these kinds' flags. */
+export function flagParameters(kinds: Kinds): Record<string, z.ZodOptional<z.ZodString>> {
+  const list = z.string().min(1).max(4000).optional();
+  return Object.fromEntries(
+    [...flagsOf(kinds)].map(([name, { summary }]) => [
+      parameterOf(name),
+      list.describe(`Values separated by commas, each ${summary}.`),
+    ]),
+  );
+}
+
+interface FlagsQuery {
+  readonly now?: boolean;
+  readonly restore_backup?: boolean;
+}
+
+export function flagsToQuery(flags: Flags): FlagsQuery {
+  const lists = kindFlagsIn(flags).map(([name, values]) => [parameterOf(name), values.join(',')] as const);
+  return { now: flags.now, ...Object.fromEntries(lists), restore_backup: flags.restoreBackup };
+}
+
+/** Returns undefined if the query sets no flag. */
+export function flagsFromQuery(kinds: Kinds, query: FlagsQuery): Flags | undefined {
+  const parameters = new Map<string, unknown>(Object.entries(query));
+  const lists = [...flagsOf(kinds).keys()].flatMap((name) => {
+    const text = parameters.get(parameterOf(name));
+    return typeof text === 'string' ? [[name, text.split(',').map((value) => value.trim())] as const] : [];
+  });
+  if (lists.length === 0 && !query.restore_backup && !query.now) return undefined;
+  return { ...Object.fromEntries(lists), restoreBackup: query.restore_backup, now: query.now };
+}
+
+function parameterOf(flag: string): string {
+  return flag.replaceAll(/[A-Z]/g, (capital) => `_${capital.toLowerCase()}`);
+}
