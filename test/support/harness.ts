@@ -1,3 +1,4 @@
+import { join } from 'node:path';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { DescribeExecutionCommand, StartExecutionCommand, StopExecutionCommand } from '@aws-sdk/client-sfn';
 import { onTestFinished } from 'vitest';
@@ -6,7 +7,7 @@ import type { Interceptor } from '../../infra/local/lambdas.ts';
 import { jsonLinesLog } from '../../infra/local/log.ts';
 import { connectSimulator, toolFor } from '../../infra/local/sandbox.ts';
 import { startStack, type LocalStack } from '../../infra/local/stack.ts';
-import { readTemplate } from '../../infra/local/template.ts';
+import { readTemplate, type Template } from '../../infra/local/template.ts';
 import { SIMULATORS } from './simulators.ts';
 import type { Simulator } from '../../shared/model/simulator.ts';
 import { KINDS } from '../../shared/kinds/index.ts';
@@ -28,6 +29,10 @@ export interface HarnessOptions {
   timeScale?: number;
   /** The simulators alone work this many times as fast. */
   vendorTimeScale?: number;
+  /** The simulators keep their state here, each in a folder named for its kind. */
+  vendorFolder?: string;
+  /** Run in place of the synthesized state machines. */
+  machines?: Template['machines'];
 }
 
 const template = readTemplate();
@@ -76,9 +81,15 @@ export class Harness {
     this.files = new MemoryFileStore(this.clock);
   }
 
-  async open({ simulate = ['hopsworks'], kinds = KINDS, vendorTimeScale = 1 }: HarnessOptions) {
+  async open({
+    simulate = ['hopsworks'],
+    kinds = KINDS,
+    vendorTimeScale = 1,
+    vendorFolder,
+    machines = template.machines,
+  }: HarnessOptions) {
     this.stack = await startStack({
-      template,
+      template: { ...template, machines },
       kinds,
       clock: this.clock,
       log: jsonLinesLog((line) => this.logs.push(line)),
@@ -116,6 +127,7 @@ export class Harness {
     for (const kind of simulate) {
       this.#simulators[kind] = await SIMULATORS[kind]({
         clock: new Clock(this.clock.timeScale * vendorTimeScale, this.clock.now),
+        folder: vendorFolder && join(vendorFolder, kind),
       });
       await connectSimulator(this.stack, kind, this.#simulators[kind]);
     }
