@@ -1,3 +1,7 @@
+// oxlint-disable-next-line typescript/triple-slash-reference -- every tsconfig that reaches this file needs it
+/// <reference path="./ramda.d.ts" />
+import assocPath from 'ramda/es/assocPath';
+
 export type Json = string | number | boolean | null | Json[] | { [key: string]: Json | undefined };
 
 /** Keys and list positions leading to a value. */
@@ -29,6 +33,15 @@ export function valueAt(value: unknown, path: Path): unknown {
         : undefined,
     value,
   );
+}
+
+/**
+ * A copy of `target` with `value` at `path`. Missing levels are made: a list for a number, a mapping for a string.
+ * Any key is data, `constructor` and `"0"` included, except `__proto__`, which throws.
+ */
+export function withValueAt<T>(target: T, path: Path, value: unknown): T {
+  if (path.includes('__proto__')) throw new Error(`${formatPath(path)} cannot be set.`);
+  return assocPath(path, value, target);
 }
 
 /** Spells a path as people write it: `spec.workers[0].count`. */

@@ -1,5 +1,5 @@
 /** Where each field of a manifest lives in a vendor's JSON. One declaration serves both directions. */
-import { isRecord, valueAt, type Path } from '../model/json.ts';
+import { valueAt, withFallback, withValueAt, type Path } from '../model/json.ts';
 
 /** For a value that is spelled differently on the wire. Neither side is given null or undefined. */
 export interface Codec<Value> {
@@ -15,11 +15,11 @@ export interface Field<Value, Flags> {
    * @default the field's name in camelCase
    */
   readonly wire?: string | false;
-  /** Converts the whole value. Use it or `fields`, not both. */
+  /** Converts the whole value. Beside it, `fields` serves only to give the members flags. */
   readonly codec?: Codec<Value>;
   /** The members of a block, or of each item of a list. Without it the value is copied as it is. */
   readonly fields?: Mapping<Value extends readonly (infer Item)[] ? Item : Value, Flags>;
-  /** Whatever the kind wants to know about the field. Members inherit their block's, and may override them. */
+  /** The field's `Traits`, and whatever else the kind wants to know. Members inherit their block's, and may override them. */
   readonly flags?: Partial<Flags>;
 }
 
@@ -28,14 +28,14 @@ export type Mapping<Block, Flags = object> = {
   readonly [Name in keyof Block]-?: Field<NonNullable<Block[Name]>, Flags>;
 };
 
-/** A mapping as the functions below walk it, with the manifest's types erased. */
-type Fields<Flags = object> = Readonly<
-  Record<string, Omit<Field<unknown, Flags>, 'fields'> & { readonly fields?: Fields<Flags> }>
+/** A mapping as the SDK walks it, with the manifest's types erased. */
+export type ErasedMapping<Flags = object> = Readonly<
+  Record<string, Omit<Field<unknown, Flags>, 'fields'> & { readonly fields?: ErasedMapping<Flags> }>
 >;
 
 /** Absent fields are left out, and so are the levels that only they would have needed. */
 export function toWire<Block, Flags>(mapping: Mapping<Block, Flags>, block: Block): Record<string, unknown> {
-  return writeBlock(mapping as Fields, block);
+  return writeBlock(mapping as ErasedMapping, block);
 }
 
 /**
@@ -46,12 +46,12 @@ export function fromWire<Block, Flags>(
   mapping: Mapping<Block, Flags>,
   wire: unknown,
 ): Record<string, unknown> {
-  return readBlock(mapping as Fields, wire);
+  return readBlock(mapping as ErasedMapping, wire);
 }
 
 /** The flags in force at a path of the manifest, such as `diff` gives. List positions are skipped. */
 export function flagsAt<Block, Flags>(mapping: Mapping<Block, Flags>, path: Path): Partial<Flags> {
-  let fields = mapping as Fields<Flags> | undefined;
+  let fields = mapping as ErasedMapping<Flags> | undefined;
   let flags: Partial<Flags> = {};
   for (const name of path.filter((key) => typeof key === 'string')) {
     const field = fields && Object.hasOwn(fields, name) ? fields[name] : undefined;
@@ -75,37 +75,25 @@ function placeOf(name: string, { wire }: { readonly wire?: string | false }): st
   return wire === false ? undefined : wire.split('.').filter((level) => level !== '');
 }
 
-function writeBlock(fields: Fields, block: unknown): Record<string, unknown> {
-  let wire: unknown = {};
+function writeBlock(fields: ErasedMapping, block: unknown): Record<string, unknown> {
+  let wire = {};
   for (const [name, field] of Object.entries(fields)) {
     const place = placeOf(name, field);
     const written = place && writeValue(field, valueAt(block, [name]));
-    if (place && written !== undefined) wire = withValue(wire, place, written);
+    // Several fields may share a level, so each is merged into what is there.
+    if (place && written !== undefined) wire = withFallback(wire, withValueAt({}, place, written));
   }
-  return wire as Record<string, unknown>;
+  return wire;
 }
 
-function writeValue({ codec, fields }: Fields[string], value: unknown): unknown {
+function writeValue({ codec, fields }: ErasedMapping[string], value: unknown): unknown {
   if (value === undefined || value === null) return undefined;
   if (codec) return codec.write(value);
   if (!fields) return value;
   return Array.isArray(value) ? value.map((item) => writeBlock(fields, item)) : writeBlock(fields, value);
 }
 
-/** Several fields may share a level, so objects are merged rather than overwritten. */
-function withValue(target: unknown, [level, ...deeper]: string[], value: unknown): unknown {
-  if (level !== undefined) {
-    const parent = isRecord(target) ? target : {};
-    return { ...parent, [level]: withValue(valueAt(parent, [level]), deeper, value) };
-  }
-  if (!isRecord(target) || !isRecord(value)) return value;
-  return Object.entries(value).reduce<unknown>(
-    (merged, [key, item]) => withValue(merged, [key], item),
-    target,
-  );
-}
-
-function readBlock(fields: Fields, wire: unknown): Record<string, unknown> {
+function readBlock(fields: ErasedMapping, wire: unknown): Record<string, unknown> {
   const members = Object.entries(fields).map(([name, field]) => {
     const place = placeOf(name, field);
     return [name, place && readValue(field, valueAt(wire, place))] as const;
@@ -113,7 +101,7 @@ function readBlock(fields: Fields, wire: unknown): Record<string, unknown> {
   return Object.fromEntries(members.filter(([, value]) => value !== undefined));
 }
 
-function readValue({ codec, fields }: Fields[string], wire: unknown): unknown {
+function readValue({ codec, fields }: ErasedMapping[string], wire: unknown): unknown {
   if (wire === undefined || wire === null) return undefined;
   if (codec) return codec.read(wire);
   if (!fields) return wire;

@@ -55,8 +55,8 @@ describe('a mapping', () => {
   });
 
   it('reads null, an empty block and what a codec declines as absent', () => {
-    const hollow = { shopName: 'corner', config: { staff: null, zip: null }, shelves: null, motto: [] };
-    expect(fromWire(SHOP, hollow)).toStrictEqual({ shop_name: 'corner' });
+    const empty = { shopName: 'corner', config: { staff: null, zip: null }, shelves: null, motto: [] };
+    expect(fromWire(SHOP, empty)).toStrictEqual({ shop_name: 'corner' });
   });
 
   it.each([

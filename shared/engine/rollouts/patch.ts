@@ -1,5 +1,5 @@
 import { invalidInput } from '../../model/errors.ts';
-import { valueAt, type Path } from '../../model/json.ts';
+import { isRecord, valueAt, withValueAt, type Path } from '../../model/json.ts';
 import type { Kinds } from '../../model/kind.ts';
 import { checkManifest, parseManifest, type Manifest } from '../../model/manifest.ts';
 
@@ -9,9 +9,9 @@ export async function patched(
   set: Record<string, unknown>,
   kinds: Kinds,
 ): Promise<Manifest> {
-  const document = structuredClone(manifest);
+  let document = manifest;
   const paths = Object.entries(set).map(([text, value]) => ({ path: parsePath(text), value }));
-  for (const { path, value } of paths) setAt(document, path, value);
+  for (const { path, value } of paths) document = setAt(document, path, value);
 
   // A command line has only text. Where the field wants something else, the text is read as JSON.
   const checked = await checkManifest(document, kinds);
@@ -19,7 +19,7 @@ export async function patched(
     const isRefused =
       !checked.valid && checked.violations.some((violation) => violation.path.join() === path.join());
     if (isRefused && typeof value === 'string' && typeof valueAt(manifest, path) !== 'string')
-      setAt(document, path, fromJson(value));
+      document = setAt(document, path, fromJson(value));
   }
   return parseManifest(document, kinds);
 }
@@ -30,28 +30,20 @@ function parsePath(text: string): Path {
   );
 }
 
-function setAt(document: object, path: Path, value: unknown): void {
-  let parent: unknown = document;
-  for (const [depth, key] of path.entries()) {
-    const isLast = depth === path.length - 1;
-    const fits = Array.isArray(parent)
-      ? typeof key === 'number' && key < parent.length
-      : typeof key === 'string';
-    if (typeof parent !== 'object' || parent === null || !fits) {
-      throw invalidInput('The change', [
-        { path: path.slice(0, depth + 1), message: 'does not exist in this manifest' },
-      ]);
-    }
-    const child: unknown = isLast ? value : (valueAt(parent, [key]) ?? {});
-    // Defined rather than assigned, so that no key can reach a prototype.
-    Object.defineProperty(parent, key, {
-      value: child,
-      enumerable: true,
-      writable: true,
-      configurable: true,
-    });
-    parent = child;
-  }
+function setAt(manifest: Manifest, path: Path, value: unknown): Manifest {
+  const missing = path.findIndex(
+    (key, depth) => !canHold(valueAt(manifest, path.slice(0, depth)) ?? {}, key),
+  );
+  if (missing === -1) return withValueAt(manifest, path, value);
+  throw invalidInput('The change', [
+    { path: path.slice(0, missing + 1), message: 'does not exist in this manifest' },
+  ]);
+}
+
+/** A mapping may gain a key, but a list gains no item. */
+function canHold(parent: unknown, key: Path[number]): boolean {
+  if (typeof key === 'number') return Array.isArray(parent) && key < parent.length;
+  return isRecord(parent) && key !== '__proto__';
 }
 
 function fromJson(text: string): unknown {
