@@ -51,7 +51,7 @@ export class Context {
   }
 }
 
-/** Makes a commander action of a function that takes a context and may answer an exit code. */
+/** Makes a commander action of a function that takes a context and may return an exit code. */
 export function action<Args extends unknown[]>(
   run: (context: Context, ...args: Args) => Promise<ExitCode | void>,
 ): (this: Command, ...args: Args) => Promise<void> {

@@ -45,12 +45,12 @@ export class Api {
     input: Input<Target>,
   ): Promise<z.output<Target['response']>> {
     const given = input as LooseInput;
-    const answer = await this.#send(route, given).catch((error: unknown) => {
+    const result = await this.#send(route, given).catch((error: unknown) => {
       const parameter = unknownParameter(route, error);
       if (parameter === undefined) throw error;
       return this.#send(route, { ...given, query: { ...given.query, [parameter]: undefined } });
     });
-    return answer as z.output<Target['response']>;
+    return result as z.output<Target['response']>;
   }
 
   /** Every item of a paged list. */
@@ -73,7 +73,7 @@ export class Api {
     const body = input.body === undefined ? undefined : JSON.stringify(input.body);
     const headers: Record<string, string> = { accept: 'application/json' };
     if (body !== undefined) headers['content-type'] = 'application/json';
-    // One key for all attempts, so that a change whose reply was lost is not made twice.
+    // One key for all attempts, so that a change whose response was lost is not made twice.
     if (route.method !== 'GET') headers['idempotency-key'] = crypto.randomUUID();
 
     return retrying(this.findEndpoint, (endpoint) => {
@@ -83,7 +83,7 @@ export class Api {
   }
 }
 
-/** Makes a few more attempts after a failure that may pass. No reply can lengthen the pauses. */
+/** Makes a few more attempts after a failure that may be temporary. No response can lengthen the pauses. */
 export async function retrying<Result>(
   findEndpoint: FindEndpoint,
   send: (endpoint: Endpoint) => Promise<Result>,
@@ -109,9 +109,9 @@ async function sendOnce(endpoint: Endpoint, request: HttpRequest, schema: z.ZodT
   });
   if (response.status >= 300) throw errorOfResponse(request, response);
 
-  const answer = schema.safeParse(response.body);
-  if (!answer.success) throw notSlipway(request.url, 'something that this command does not understand');
-  return answer.data;
+  const result = schema.safeParse(response.body);
+  if (!result.success) throw notSlipway(request.url, 'something that this command does not understand');
+  return result.data;
 }
 
 function urlOf(endpoint: Endpoint, route: Callable, input: LooseInput): URL {

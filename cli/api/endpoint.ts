@@ -5,13 +5,13 @@ import type { HttpRequest } from './transport.ts';
 /** Where the API is, and how to prove who is calling. */
 export interface Endpoint {
   readonly url: string;
-  /** The next step when it does not answer. */
+  /** What to tell the user when it cannot be reached. */
   readonly advice: string;
   /** The request's headers, with the credentials added. */
   authorize(request: HttpRequest): Promise<Record<string, string>>;
 }
 
-/** Asked before every request, because a local service may come back on another port. */
+/** Called before every request, because a local service may come back on another port. */
 export type FindEndpoint = () => Promise<Endpoint>;
 
 export function endpointFromEnvironment(): FindEndpoint {

@@ -3,10 +3,10 @@ import { messageOf, shorten, SlipwayError, TransientError } from '../../shared/m
 import { problemSchema } from '../../shared/model/routes.ts';
 import type { HttpRequest, HttpResponse } from './transport.ts';
 
-/** What API Gateway answers when a request never reaches Slipway. */
+/** What API Gateway responds with when a request never reaches Slipway. */
 const gatewayErrorSchema = z.object({ message: z.string() });
 
-/** The error that an unsuccessful answer stands for. */
+/** The error that an unsuccessful response stands for. */
 export function errorOfResponse({ method, url }: HttpRequest, { status, body }: HttpResponse): SlipwayError {
   const problem = problemSchema.safeParse(body).data;
   if (problem?.code === 'unavailable') return new TransientError(problem.detail);
@@ -16,22 +16,22 @@ export function errorOfResponse({ method, url }: HttpRequest, { status, body }: 
   }
 
   const message = gatewayErrorSchema.safeParse(body).data?.message;
-  const answer = message === undefined ? `HTTP ${status}` : `HTTP ${status}: ${shorten(message, 200)}`;
+  const received = message === undefined ? `HTTP ${status}` : `HTTP ${status}: ${shorten(message, 200)}`;
   const call = `${method} ${url.pathname}`;
   if (status === 401 || status === 403) {
     return new SlipwayError(
       'unauthorized',
-      `AWS refused ${call} (${answer}). Check that your credentials are current, and that they are ` +
+      `AWS refused ${call} (${received}). Check that your credentials are current, and that they are ` +
         'granted execute-api:Invoke on this route.',
     );
   }
   if (status === 429) {
-    return new TransientError(`API Gateway is throttling requests (${answer}). Try again in a moment.`);
+    return new TransientError(`API Gateway is throttling requests (${received}). Try again in a moment.`);
   }
   if (status >= 500) {
-    return new TransientError(`${url.origin} could not serve ${call} (${answer}). Try again in a moment.`);
+    return new TransientError(`${url.origin} could not serve ${call} (${received}). Try again in a moment.`);
   }
-  return notSlipway(url, `${answer} to ${call}`);
+  return notSlipway(url, `${received} to ${call}`);
 }
 
 /** Why a connection failed. Node gives no message when every address of a name refuses it. */
@@ -39,9 +39,9 @@ export function causeOf(error: unknown): string {
   return messageOf(error instanceof AggregateError ? error.errors[0] : error);
 }
 
-export function notSlipway(url: URL, answer: string): SlipwayError {
+export function notSlipway(url: URL, received: string): SlipwayError {
   return new SlipwayError(
     'internal',
-    `${url.origin} answered ${answer}. Check that it is a Slipway service, of the same version as this command.`,
+    `${url.origin} responded with ${received}. Check that it is a Slipway service, of the same version as this command.`,
   );
 }

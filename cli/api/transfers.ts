@@ -44,9 +44,9 @@ async function send(
   const { statusCode: status = 0 } = response;
   if (status < 300) return response;
 
-  const answer = await readResponse(response).catch(() => ({ status, body: undefined }));
-  if (isOnService(transfer)) throw errorOfResponse(request, answer);
-  const message = `The file store at ${origin} answered HTTP ${status}. Run the command again.`;
+  const failure = await readResponse(response).catch(() => ({ status, body: undefined }));
+  if (isOnService(transfer)) throw errorOfResponse(request, failure);
+  const message = `The file store at ${origin} responded with HTTP ${status}. Run the command again.`;
   throw status >= 500 || status === 429 ? new TransientError(message) : new SlipwayError('refused', message);
 }
 

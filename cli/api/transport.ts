@@ -17,13 +17,13 @@ export interface HttpResponse {
 /** A little longer than API Gateway waits for its Lambda. */
 const TIMEOUT_SECONDS = 35;
 
-/** Sends one request, once, and reads its answer. */
+/** Sends one request, once, and reads its response. */
 export async function exchange(request: HttpRequest): Promise<HttpResponse> {
   return readResponse(await open(request));
 }
 
 /**
- * Sends one request, with `content` in place of its body, and leaves the answer unread. Not with `fetch`,
+ * Sends one request, with `content` in place of its body, and leaves the response unread. Not with `fetch`,
  * whose first use costs more than the rest of a `slipway get`.
  */
 export async function open(
@@ -33,7 +33,7 @@ export async function open(
   const { default: http } = await (url.protocol === 'https:' ? import('node:https') : import('node:http'));
   return new Promise((resolve, reject) => {
     const request = http.request(url, { method, headers, timeout: TIMEOUT_SECONDS * 1000 }, resolve);
-    request.on('timeout', () => request.destroy(new Error(`no answer within ${TIMEOUT_SECONDS} s`)));
+    request.on('timeout', () => request.destroy(new Error(`no response within ${TIMEOUT_SECONDS} s`)));
     request.on('error', reject);
     request.on('close', () => content?.destroy());
     if (content) content.on('error', (error) => request.destroy(error)).pipe(request);

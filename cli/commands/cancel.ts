@@ -24,8 +24,8 @@ async function cancel(context: Context, name: string, options: { wait: boolean }
   await warn(context, name);
   const { status } = await conclude(context, await context.api.call(ROUTES.cancel, { name }), options);
   if (status === 'succeeded') printProgress('The cancel came too late to stop it.');
-  const wentAmiss = status === 'succeeded' || status === 'failed' || status === 'needs-attention';
-  return wentAmiss ? EXIT.failure : EXIT.success;
+  const hasFailed = status === 'succeeded' || status === 'failed' || status === 'needs-attention';
+  return hasFailed ? EXIT.failure : EXIT.success;
 }
 
 /** Says what cancelling now would do. Only a person is asked: a script's cancel always goes ahead. */

@@ -29,7 +29,7 @@ async function demo(context: Context): Promise<void> {
   const shutdown = shutdownRequested();
   const folder = await mkdtemp(join(tmpdir(), 'slipway-demo-'));
   try {
-    context.print(await performIn(folder, shutdown), renderEpilogue);
+    context.print(await runIn(folder, shutdown), renderSummary);
   } catch (error) {
     throw error instanceof Interrupted
       ? new Interrupted('The demo was stopped. Nothing is left of it.')
@@ -39,18 +39,18 @@ async function demo(context: Context): Promise<void> {
   }
 }
 
-async function performIn(folder: string, shutdown: Promise<void>): Promise<Operation[]> {
-  const { performDemo } = await import('../flows/demo.ts');
+async function runIn(folder: string, shutdown: Promise<void>): Promise<Operation[]> {
+  const { runDemo } = await import('../flows/demo.ts');
   const home = homeAt(folder);
   const service = await startLocalService({ home, port: 0, sandbox: true, timeScale: TIME_SCALE, log() {} });
   try {
-    return await Promise.race([performDemo(service), shutdown.then(() => Promise.reject(new Interrupted()))]);
+    return await Promise.race([runDemo(service), shutdown.then(() => Promise.reject(new Interrupted()))]);
   } finally {
     await service.close();
   }
 }
 
-function renderEpilogue(operations: readonly Operation[]): string {
+function renderSummary(operations: readonly Operation[]): string {
   return [
     '',
     paint(

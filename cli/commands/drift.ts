@@ -47,7 +47,7 @@ async function drift(
   return detailedExitcode ? worstOf(reports.map(detailedCodeOf)) : EXIT.success;
 }
 
-/** Ill health is a finding, as drift is. 1 stays the code of a check that failed. */
+/** Being unhealthy is a finding, as drift is. 1 stays the code of a check that failed. */
 function detailedCodeOf({ status, health }: DriftReport): ExitCode {
   return worstOf([DETAILED_CODES[status], health.status === 'unhealthy' ? EXIT.pending : EXIT.success]);
 }

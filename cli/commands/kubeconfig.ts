@@ -14,10 +14,10 @@ export function addKubeconfig(program: Command): void {
 }
 
 async function kubeconfig(context: Context, name: string, { out }: { out?: string }): Promise<void> {
-  const answer = await context.api.call(ROUTES.kubeconfig, { name });
-  if (out === undefined) return context.print(answer, (shown) => shown.kubeconfig.trimEnd());
+  const response = await context.api.call(ROUTES.kubeconfig, { name });
+  if (out === undefined) return context.print(response, (shown) => shown.kubeconfig.trimEnd());
 
   const { savePrivately } = await import('../private-file.ts');
-  await savePrivately(out, answer.kubeconfig);
+  await savePrivately(out, response.kubeconfig);
   context.print({ file: out }, ({ file }) => `${markOf('done')} Wrote the kubeconfig of ${name} to ${file}.`);
 }

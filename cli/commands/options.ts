@@ -14,7 +14,7 @@ import { endpointFromEnvironment } from '../api/endpoint.ts';
 import type { ApplyFlags } from '../flows/planning.ts';
 import { KINDS } from '../kinds.ts';
 
-/** A commander parser that holds a value to a schema. */
+/** A commander parser that checks a value against a schema. */
 export function meeting<Value>(schema: z.ZodType<Value>): (input: unknown) => Value {
   return (input) => {
     const checked = check(schema, input);

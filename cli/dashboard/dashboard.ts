@@ -7,7 +7,7 @@ import type { FrontEnd } from '../../infra/local/server.ts';
 import { PATHS } from '../../infra/paths.ts';
 import { messageOf, SlipwayError } from '../../shared/model/errors.ts';
 import { CODE_PREFIX, ENDPOINTS, USER_HEADER, type SignInWays } from './contract.ts';
-import { ISOLATION_HEADERS, objectionTo } from './isolation.ts';
+import { ISOLATION_HEADERS, refusalOf } from './isolation.ts';
 import { describeUpstream, forward, type Upstream } from './proxy.ts';
 import { Sessions } from './sessions.ts';
 
@@ -34,9 +34,9 @@ export function createDashboard(options: DashboardOptions): Dashboard {
   const sessions = new Sessions();
   const signInLink = (origin: string): string => `${origin}/${CODE_PREFIX}${sessions.code()}`;
 
-  async function answer(request: IncomingMessage, path: string, search: string): Promise<ApiResponse> {
-    const objection = objectionTo(request);
-    if (objection) return problem(403, objection);
+  async function respond(request: IncomingMessage, path: string, search: string): Promise<ApiResponse> {
+    const refusal = refusalOf(request);
+    if (refusal) return problem(403, refusal);
     if (request.method === 'GET') return fileAt(path);
     if (request.method !== 'POST') return problem(405, 'The dashboard takes only GET and POST.');
 
@@ -72,7 +72,7 @@ export function createDashboard(options: DashboardOptions): Dashboard {
     frontEnd(request) {
       const [path = '', search = ''] = (request.url ?? '/').split(/\?(.*)/s);
       if (!CLAIMED_PATHS.test(path)) return undefined;
-      return answer(request, path, search)
+      return respond(request, path, search)
         .catch(responseToError)
         .then((response) => ({ ...response, headers: { ...response.headers, ...ISOLATION_HEADERS } }));
     },

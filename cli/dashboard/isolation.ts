@@ -27,11 +27,11 @@ export const ISOLATION_HEADERS: Readonly<Record<string, string>> = {
   'cache-control': 'no-store',
 };
 
-/** Why a request is not the dashboard's own, if it is not. */
-export function objectionTo({ method, headers: { host = '', origin } }: IncomingMessage): string | undefined {
+/** Returns why a request is refused, or undefined if it comes from the dashboard's own page. */
+export function refusalOf({ method, headers: { host = '', origin } }: IncomingMessage): string | undefined {
   // A site can point its own name at 127.0.0.1, but cannot change Host. Any port will do: it may be a tunnel's.
   if (!isLoopback(host.replace(/:\d{1,5}$/, '')))
-    return 'The dashboard answers only as 127.0.0.1 or localhost.';
+    return 'The dashboard is served only at 127.0.0.1 or localhost.';
   // Browsers send Origin with every POST, and leave it out when they follow a link.
   const isOwn = origin === `http://${host}` || (origin === undefined && method === 'GET');
   return isOwn ? undefined : 'The dashboard takes requests only from its own page.';

@@ -1,6 +1,6 @@
 /**
  * Who may use the dashboard. A link holds a code that works once, so what a browser's history keeps is spent.
- * The code buys a key, which is never printed and dies with this process.
+ * The code is exchanged for a key, which is never printed and lasts as long as this process.
  */
 import { createHash, randomBytes } from 'node:crypto';
 

@@ -24,7 +24,7 @@ async function checkService(api: Api): Promise<Check[]> {
   try {
     const { url } = await api.findEndpoint();
     const connections = await api.list(ROUTES.listConnections, {});
-    const service: Check = { subject: 'service', status: 'ok', message: `It answers at ${url}.` };
+    const service: Check = { subject: 'service', status: 'ok', message: `It is running at ${url}.` };
     if (connections.length === 0) {
       const message = 'There are none yet. Start one with `slipway init KIND --connection`.';
       return [service, { subject: 'connections', status: 'warning', message }];

@@ -17,69 +17,75 @@ import { follow } from './follow.ts';
 import { propose } from './planning.ts';
 import { loadManifests } from './uploading.ts';
 
-interface Stage {
+interface Demo {
   readonly api: Api;
   /** The simulators of the kinds that have examples. */
   readonly simulators: LocalService['simulators'];
 }
 
-interface Act {
+interface DemoStep {
   readonly title: string;
   readonly expected: `${OperationType} ${FinalStatus}`;
   /** Starts an operation for every kind at once. */
-  start(stage: Stage): Promise<Operation[]>;
+  start(demo: Demo): Promise<Operation[]>;
 }
 
-const ACTS: readonly Act[] = [
+const STEPS: readonly DemoStep[] = [
   {
     title: 'Create a cluster from a manifest',
     expected: 'create succeeded',
-    start: (stage) => applyExamples(stage, '1-create.yaml'),
+    start: (demo) => applyExamples(demo, '1-create.yaml'),
   },
   {
     title: 'Change it: only the difference is carried out',
     expected: 'update succeeded',
-    start: (stage) => applyExamples(stage, '2-change.yaml'),
+    start: (demo) => applyExamples(demo, '2-change.yaml'),
   },
   {
     title: 'Upgrade it: the new version counts once it is seen healthy',
     expected: 'upgrade succeeded',
-    start: (stage) => applyExamples(stage, '3-upgrade.yaml'),
+    start: (demo) => applyExamples(demo, '3-upgrade.yaml'),
   },
   {
     title: 'Upgrade again, with the vendor told to fail: Slipway rolls back',
     expected: 'upgrade rolled-back',
-    start(stage) {
-      for (const { faults } of Object.values(stage.simulators)) faults.arm({ type: 'fail-upgrade' });
-      return applyExamples(stage, '4-failed-upgrade.yaml');
+    start(demo) {
+      for (const { faults } of Object.values(demo.simulators)) faults.arm({ type: 'fail-upgrade' });
+      return applyExamples(demo, '4-failed-upgrade.yaml');
     },
   },
   { title: 'Delete it', expected: 'delete succeeded', start: deleteClusters },
 ];
 
 /** Takes the examples through their whole life, and throws at the first outcome that is not as promised. */
-export async function performDemo(service: LocalService): Promise<Operation[]> {
-  const cast = Object.entries(service.simulators).filter(([kind]) => existsSync(join(PATHS.examples, kind)));
-  if (cast.length === 0) throw new SlipwayError('internal', `There are no examples in ${PATHS.examples}.`);
-  const stage = { api: new Api(async () => localEndpoint(service)), simulators: Object.fromEntries(cast) };
+export async function runDemo(service: LocalService): Promise<Operation[]> {
+  const withExamples = Object.entries(service.simulators).filter(([kind]) =>
+    existsSync(join(PATHS.examples, kind)),
+  );
+  if (withExamples.length === 0)
+    throw new SlipwayError('internal', `There are no examples in ${PATHS.examples}.`);
+  const demo = {
+    api: new Api(async () => localEndpoint(service)),
+    simulators: Object.fromEntries(withExamples),
+  };
 
   const history: Operation[] = [];
-  for (const [index, act] of ACTS.entries()) {
-    printProgress(`\n${paint(['bold', 'cyan'], `${index + 1}/${ACTS.length}  ${act.title}`)}`);
-    const operations = await follow(stage.api, await act.start(stage));
+  for (const [index, step] of STEPS.entries()) {
+    printProgress(`\n${paint(['bold', 'cyan'], `${index + 1}/${STEPS.length}  ${step.title}`)}`);
+    const operations = await follow(demo.api, await step.start(demo));
     printProgress(scrub(operations).map(renderOutcome).join('\n'));
 
-    const surprise = operations.find(({ type, status }) => `${type} ${status}` !== act.expected);
-    if (surprise) throw wentWrong(`${surprise.cluster} should have ended as "${act.expected}"`);
+    const unexpected = operations.find(({ type, status }) => `${type} ${status}` !== step.expected);
+    if (unexpected) throw wentWrong(`${unexpected.cluster} should have ended as "${step.expected}"`);
     history.push(...operations);
   }
 
-  const leftovers = cast.flatMap(([, simulator]) => simulator.clusters()).map(({ name }) => name);
+  const leftovers = withExamples.flatMap(([, simulator]) => simulator.clusters()).map(({ name }) => name);
   if (leftovers.length > 0) throw wentWrong(`the simulated vendor still holds ${leftovers.join(', ')}`);
   return history;
 }
 
-async function applyExamples({ api, simulators }: Stage, name: string): Promise<Operation[]> {
+async function applyExamples({ api, simulators }: Demo, name: string): Promise<Operation[]> {
   const files = Object.keys(simulators).map((kind) => join(PATHS.examples, kind, name));
   printCommand(`apply ${files.map((file) => `-f ${relative(PATHS.root, file)}`).join(' ')}`);
 
@@ -95,7 +101,7 @@ async function applyExamples({ api, simulators }: Stage, name: string): Promise<
   return results;
 }
 
-async function deleteClusters({ api }: Stage): Promise<Operation[]> {
+async function deleteClusters({ api }: Demo): Promise<Operation[]> {
   const clusters = await api.list(ROUTES.listClusters, {});
   for (const { name } of clusters) printCommand(`delete ${name}`);
   return Promise.all(clusters.map(({ name }) => api.call(ROUTES.delete, { name })));

@@ -8,11 +8,11 @@ import { LiveView } from '../progress/live.ts';
 import { PlainView } from '../progress/plain.ts';
 import type { ProgressView } from '../progress/view.ts';
 import { printProgress } from '../terminal.ts';
-import { poll, type Patience } from './polling.ts';
+import { poll, type PollOptions } from './polling.ts';
 
-/** Shows the operations' progress until none is running, and answers them as they then are. */
+/** Shows the operations' progress until none is running, and returns their last state. */
 export async function follow(api: Api, operations: readonly Operation[]): Promise<readonly Operation[]> {
-  if (!operations.some(isMoving)) return operations;
+  if (!operations.some(isActive)) return operations;
 
   const view = LiveView.suits(process.stderr) ? new LiveView(process.stderr) : new PlainView(printProgress);
   try {
@@ -26,33 +26,33 @@ export function watch(
   api: Api,
   initial: readonly Operation[],
   view: ProgressView,
-  patience: Patience,
+  options: PollOptions,
 ): Promise<readonly Operation[]> {
-  return poll(initial, patience, {
-    isMoving: (operations) => operations.some(isMoving),
+  return poll(initial, options, {
+    isActive: (operations) => operations.some(isActive),
     refresh: (operations) => refresh(api, operations),
-    show: (operations, trouble) => view.show(operations, trouble),
-    howToGoOn,
+    show: (operations, warning) => view.show(operations, warning),
+    resumeAdvice,
   });
 }
 
-/** A `waiting` operation stays put until someone approves it or its window opens, unless it is cancelled. */
-function isMoving({ status, cancelRequested }: Operation): boolean {
+/** A `waiting` operation does not change until someone approves it or its window opens, unless it is cancelled. */
+function isActive({ status, cancelRequested }: Operation): boolean {
   return status === 'running' || (status === 'waiting' && cancelRequested === true);
 }
 
 function refresh(api: Api, operations: readonly Operation[]): Promise<Operation[]> {
   return pLimit(CONCURRENT_REQUESTS).map(operations, (operation) =>
-    isMoving(operation) ? api.call(ROUTES.getOperation, { id: operation.id }) : operation,
+    isActive(operation) ? api.call(ROUTES.getOperation, { id: operation.id }) : operation,
   );
 }
 
-function howToGoOn(operations: readonly Operation[]): string {
-  const moving = operations.filter(isMoving);
-  const names = moving.map(({ cluster }) => cluster);
+function resumeAdvice(operations: readonly Operation[]): string {
+  const active = operations.filter(isActive);
+  const names = active.map(({ cluster }) => cluster);
   const name = names.length === 1 ? names.join() : 'NAME';
-  const orCancel = moving.some(canCancel) ? `, or stop it with \`slipway cancel ${name}\`` : '';
-  const costs = moving
+  const orCancel = active.some(canCancel) ? `, or stop it with \`slipway cancel ${name}\`` : '';
+  const costs = active
     .filter((operation) => canCancel(operation) && isCostlyToCancel(operation))
     .map(({ cluster, onCancel }) => `If the work on ${cluster} is cancelled now: ${onCancel?.description}`);
   return [

@@ -40,22 +40,24 @@ export async function propose(
 }
 
 export function requestPlan(api: Api, manifest: Manifest, query: QueryOf<'plan'>): Promise<Plan> {
-  return answerOf(api, 'plan', () => api.call(ROUTES.plan, { name: manifest.name, query, body: manifest }));
+  return previewPart(api, 'plan', () =>
+    api.call(ROUTES.plan, { name: manifest.name, query, body: manifest }),
+  );
 }
 
 export function requestDrift(api: Api, name: string): Promise<Drift> {
-  return answerOf(api, 'drift', () => api.call(ROUTES.drift, { name }));
+  return previewPart(api, 'drift', () => api.call(ROUTES.drift, { name }));
 }
 
-async function answerOf<Part extends 'plan' | 'drift'>(
+async function previewPart<Part extends 'plan' | 'drift'>(
   api: Api,
   part: Part,
-  ask: () => Promise<Preview>,
+  start: () => Promise<Preview>,
 ): Promise<NonNullable<Preview[Part]>> {
   for (let attempt = 0; ; attempt += 1) {
-    const preview = await settled(api, await ask());
-    const answer = preview[part];
-    if (answer) return answer;
+    const preview = await settled(api, await start());
+    const result = preview[part];
+    if (result) return result;
 
     const { error, errorCode, existingId, retryAfterSeconds = 0 } = preview;
     const pause = PAUSES_SECONDS[attempt];
@@ -68,9 +70,9 @@ async function answerOf<Part extends 'plan' | 'drift'>(
   }
 }
 
-async function settled(api: Api, asked: Preview): Promise<Preview> {
+async function settled(api: Api, started: Preview): Promise<Preview> {
   const startedAt = Date.now();
-  let preview = asked;
+  let preview = started;
   while (preview.status === 'pending') {
     if (Date.now() - startedAt > PLANNING_LIMIT_MS) {
       throw new SlipwayError('internal', "Planning never finished. See the service's log, and try again.");

@@ -4,56 +4,56 @@ import { Interrupted } from '../exit.ts';
 import { scrub } from '../render/text.ts';
 
 /** Long enough for a restart or a deployment. */
-const OUTAGE_PATIENCE_MS = 120_000;
+const OUTAGE_LIMIT_MS = 120_000;
 
-/** Something that goes on in the service, whether or not anyone is looking. */
+/** Something that goes on in the service, whether or not anyone is following it. */
 export interface Subject<State> {
-  isMoving(state: State): boolean;
+  isActive(state: State): boolean;
   refresh(state: State): Promise<State>;
-  /** Gets a copy that is safe to show. `trouble` says why it may be out of date. */
-  show(state: State, trouble?: string): void;
+  /** Gets a copy that is safe to show. `warning` says why it may be out of date. */
+  show(state: State, warning?: string): void;
   /** What to tell someone who has stopped following. */
-  howToGoOn(state: State): string;
+  resumeAdvice(state: State): string;
 }
 
-export interface Patience {
+export interface PollOptions {
   readonly signal: AbortSignal;
-  /** How long the service may stay away. */
-  readonly patienceMs?: number;
+  /** How long the service may be unreachable. */
+  readonly outageLimitMs?: number;
 }
 
-/** Looks until the subject has stopped moving, and answers how it then is. */
+/** Polls until the subject is no longer active, and returns its last state. */
 export async function poll<State extends object>(
   initial: State,
-  { signal, patienceMs = OUTAGE_PATIENCE_MS }: Patience,
+  { signal, outageLimitMs = OUTAGE_LIMIT_MS }: PollOptions,
   subject: Subject<State>,
 ): Promise<State> {
   const aborted = new Promise<undefined>((resolve) =>
     signal.addEventListener('abort', () => resolve(undefined)),
   );
   const startedAt = Date.now();
-  let heardAt = startedAt;
+  let respondedAt = startedAt;
   let state = initial;
 
   subject.show(scrub(state));
-  while (subject.isMoving(state)) {
-    const look = sleep(pollDelay(startedAt)).then(() => subject.refresh(state));
-    const answer = await Promise.race([look.catch(keepTransient), aborted]);
-    if (answer === undefined) throw new Interrupted(`Stopped following. ${subject.howToGoOn(state)}`);
+  while (subject.isActive(state)) {
+    const refreshed = sleep(pollDelay(startedAt)).then(() => subject.refresh(state));
+    const result = await Promise.race([refreshed.catch(keepTransient), aborted]);
+    if (result === undefined) throw new Interrupted(`Stopped following. ${subject.resumeAdvice(state)}`);
 
-    if (!(answer instanceof TransientError)) {
-      [state, heardAt] = [answer, Date.now()];
+    if (!(result instanceof TransientError)) {
+      [state, respondedAt] = [result, Date.now()];
       subject.show(scrub(state));
-    } else if (Date.now() - heardAt < patienceMs) {
-      subject.show(scrub(state), 'The service is not answering. Waiting for it to come back.');
+    } else if (Date.now() - respondedAt < outageLimitMs) {
+      subject.show(scrub(state), 'The service is not responding. Waiting for it to come back.');
     } else {
-      throw new SlipwayError('unavailable', `${answer.message}\n${subject.howToGoOn(state)}`);
+      throw new SlipwayError('unavailable', `${result.message}\n${subject.resumeAdvice(state)}`);
     }
   }
   return state;
 }
 
-/** Quick at first, when the end may be near, and easing off to one look every two seconds. */
+/** Quick at first, when the end may be near, and easing off to one poll every two seconds. */
 export function pollDelay(startedAt: number): number {
   return Math.min(2000, 50 + (Date.now() - startedAt) / 10);
 }

@@ -12,10 +12,10 @@ import { scrub } from '../render/text.ts';
 import { printProgress } from '../terminal.ts';
 import { poll } from './polling.ts';
 
-interface Look {
+interface RolloutState {
   readonly rollout: Rollout;
   /** The waiting operations, when they are all that the rollout has left to do for now. */
-  readonly holdUps: readonly Operation[];
+  readonly blockers: readonly Operation[];
 }
 
 /** Follows a rollout, unless told not to wait, and prints where it stands. */
@@ -24,15 +24,15 @@ export async function concludeRollout(
   started: Rollout,
   { wait }: { wait: boolean },
 ): Promise<ExitCode> {
-  const first = { rollout: started, holdUps: [] };
-  const { rollout, holdUps } = wait && isMoving(first) ? await follow(context.api, first) : first;
-  for (const operation of scrub(holdUps)) printProgress(renderOutcome(operation));
+  const first = { rollout: started, blockers: [] };
+  const { rollout, blockers } = wait && isActive(first) ? await follow(context.api, first) : first;
+  for (const operation of scrub(blockers)) printProgress(renderOutcome(operation));
   context.print(rollout, renderRollout);
-  if (holdUps.length > 0) return EXIT.pending;
+  if (blockers.length > 0) return EXIT.pending;
   return rollout.status === 'succeeded' || rollout.status === 'running' ? EXIT.success : EXIT.failure;
 }
 
-function follow(api: Api, first: Look): Promise<Look> {
+function follow(api: Api, first: RolloutState): Promise<RolloutState> {
   const { id } = first.rollout;
   const view = new RolloutView(printProgress);
   return interruptibly((signal) =>
@@ -40,10 +40,10 @@ function follow(api: Api, first: Look): Promise<Look> {
       first,
       { signal },
       {
-        isMoving,
-        refresh: () => look(api, id),
-        show: ({ rollout }, trouble) => view.show(rollout, trouble),
-        howToGoOn: () =>
+        isActive,
+        refresh: () => readState(api, id),
+        show: ({ rollout }, warning) => view.show(rollout, warning),
+        resumeAdvice: () =>
           'The rollout goes on whenever the service runs.\n' +
           `Follow it with \`slipway rollout watch ${id}\`, or stop it with \`slipway rollout cancel ${id}\`.`,
       },
@@ -51,20 +51,20 @@ function follow(api: Api, first: Look): Promise<Look> {
   );
 }
 
-function isMoving({ rollout, holdUps }: Look): boolean {
-  return rollout.status === 'running' && holdUps.length === 0;
+function isActive({ rollout, blockers }: RolloutState): boolean {
+  return rollout.status === 'running' && blockers.length === 0;
 }
 
-async function look(api: Api, id: string): Promise<Look> {
+async function readState(api: Api, id: string): Promise<RolloutState> {
   const rollout = await api.call(ROUTES.getRollout, { id });
   const wave = rollout.status === 'running' ? (rollout.waves[rollout.wave] ?? []) : [];
   if (wave.some(({ status }) => status === 'running' || status === 'pending'))
-    return { rollout, holdUps: [] };
+    return { rollout, blockers: [] };
 
-  // The rollout learns of an approval only at its next turn, so the operations themselves are asked.
+  // The rollout learns of an approval only when it next runs, so the operations themselves are read.
   const ids = wave.flatMap(({ status, operation }) => (status === 'waiting' && operation ? operation : []));
   const operations = await pLimit(CONCURRENT_REQUESTS).map(ids, (each) =>
     api.call(ROUTES.getOperation, { id: each }),
   );
-  return { rollout, holdUps: operations.every(({ status }) => status === 'waiting') ? operations : [] };
+  return { rollout, blockers: operations.every(({ status }) => status === 'waiting') ? operations : [] };
 }

@@ -17,7 +17,7 @@ export class LiveView implements ProgressView {
   readonly #stream: NodeJS.WriteStream;
   readonly #timer = setInterval(() => this.#draw(), FRAME_MS);
   #operations: readonly Operation[] = [];
-  #trouble: string | undefined;
+  #warning: string | undefined;
   #linesDrawn = 0;
 
   constructor(stream: NodeJS.WriteStream) {
@@ -28,9 +28,9 @@ export class LiveView implements ProgressView {
     return stream.isTTY && stream.rows > 2 && process.env.TERM !== 'dumb';
   }
 
-  show(operations: readonly Operation[], trouble?: string): void {
+  show(operations: readonly Operation[], warning?: string): void {
     this.#operations = operations;
-    this.#trouble = trouble;
+    this.#warning = warning;
   }
 
   close(): void {
@@ -41,7 +41,7 @@ export class LiveView implements ProgressView {
   #draw(spinner: string = SPINNER.charAt(Math.floor(Date.now() / FRAME_MS) % SPINNER.length)): void {
     // What scrolls off the screen cannot be redrawn. The cursor takes one row, and a notice may take another.
     const lines = renderFrame(this.#operations, paint('cyan', spinner), this.#stream.rows - 2);
-    if (this.#trouble) lines.push(paint('yellow', this.#trouble));
+    if (this.#warning) lines.push(paint('yellow', this.#warning));
 
     const toTop = this.#linesDrawn > 0 ? `\r\x1b[${this.#linesDrawn}A` : '\r';
     const frame = lines.map((line) => `${ERASE_LINE}${suitedTo(this.#stream, line)}\n`).join('');

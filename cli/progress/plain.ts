@@ -12,8 +12,8 @@ export class PlainView implements ProgressView {
     this.#log = new EventLog(print);
   }
 
-  show(operations: readonly Operation[], trouble?: string): void {
-    this.#log.report('trouble', trouble);
+  show(operations: readonly Operation[], warning?: string): void {
+    this.#log.report('warning', warning);
     for (const { id, cluster, type, steps, progress, cancelRequested } of operations) {
       const report = (subject: string, event: string | undefined): void =>
         this.#log.report(`${id} ${subject}`, event && `${cluster}: ${oneLine(event)}`);

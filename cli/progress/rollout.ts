@@ -11,9 +11,9 @@ export class RolloutView {
     this.#log = new EventLog(print);
   }
 
-  show(rollout: Rollout, trouble?: string): void {
+  show(rollout: Rollout, warning?: string): void {
     const { id, waves, wave: current, soakEndsAt } = rollout;
-    this.#log.report('trouble', trouble);
+    this.#log.report('warning', warning);
     this.#log.report('start', `Following rollout ${id}.`);
     for (const [index, wave] of waves.slice(0, current + 1).entries()) {
       this.#log.report(`wave ${index}`, titleOfWave(rollout, index));

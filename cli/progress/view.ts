@@ -2,7 +2,7 @@ import type { Operation } from '../../shared/model/operation.ts';
 
 /** Shows operations on stderr while they run. */
 export interface ProgressView {
-  /** `trouble` says why the operations may be out of date. */
-  show(operations: readonly Operation[], trouble?: string): void;
+  /** `warning` says why the operations may be out of date. */
+  show(operations: readonly Operation[], warning?: string): void;
   close(): void;
 }

@@ -44,9 +44,9 @@ export function renderStep(
 
 /** Such as "3 clusters: 2 to create, 1 unchanged." */
 function renderTally(plans: readonly Plan[]): string {
-  const fates = plans.map(({ type }) => (type === 'none' ? 'unchanged' : `to ${type}`));
-  const tally = [...new Set(fates)].map(
-    (fate) => `${fates.filter((other) => other === fate).length} ${fate}`,
+  const outcomes = plans.map(({ type }) => (type === 'none' ? 'unchanged' : `to ${type}`));
+  const tally = [...new Set(outcomes)].map(
+    (outcome) => `${outcomes.filter((other) => other === outcome).length} ${outcome}`,
   );
   return `${count(plans.length, 'cluster')}: ${tally.join(', ')}.`;
 }

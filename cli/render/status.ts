@@ -16,19 +16,19 @@ type Status =
   | 'unchecked'
   | 'warning';
 
-interface Look {
+interface Appearance {
   readonly style: Style;
   readonly mark: string;
 }
 
-const GOOD: Look = { style: 'green', mark: '✓' };
-const BAD: Look = { style: 'red', mark: '✗' };
-const BUSY: Look = { style: 'cyan', mark: '›' };
-const IDLE: Look = { style: 'dim', mark: '·' };
-const HALTED: Look = { style: 'yellow', mark: '■' };
-const NOTABLE: Look = { style: 'yellow', mark: '!' };
+const GOOD: Appearance = { style: 'green', mark: '✓' };
+const BAD: Appearance = { style: 'red', mark: '✗' };
+const BUSY: Appearance = { style: 'cyan', mark: '›' };
+const IDLE: Appearance = { style: 'dim', mark: '·' };
+const HALTED: Appearance = { style: 'yellow', mark: '■' };
+const NOTABLE: Appearance = { style: 'yellow', mark: '!' };
 
-const LOOKS: Record<Status, Look> = {
+const APPEARANCES: Record<Status, Appearance> = {
   done: GOOD,
   healthy: GOOD,
   'in-sync': GOOD,
@@ -61,9 +61,9 @@ const LOOKS: Record<Status, Look> = {
 };
 
 export function markOf(status: Status): string {
-  return paint(LOOKS[status].style, LOOKS[status].mark);
+  return paint(APPEARANCES[status].style, APPEARANCES[status].mark);
 }
 
 export function paintStatus(status: Status, text: string = status): string {
-  return paint(LOOKS[status].style, text);
+  return paint(APPEARANCES[status].style, text);
 }

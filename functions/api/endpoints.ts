@@ -34,12 +34,12 @@ export const ENDPOINTS: { [Name in RouteName]: Endpoint<QueryOf<Name>, ResponseO
 
   async plan(runtime, request) {
     const { import: vendorId, replace, retry: isRetry } = request.query;
-    const asked: Request =
+    const wanted: Request =
       vendorId === undefined ? { verb: 'apply', replace, retry: isRetry } : { verb: 'import', vendorId };
     return requestPreview(
       runtime,
       await manifestOf(runtime, request),
-      asked,
+      wanted,
       flagsFromQuery(runtime.kinds, request.query),
     );
   },

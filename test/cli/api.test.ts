@@ -89,7 +89,7 @@ describe('following', () => {
 
   test('gives up on a service that stays away, and says how to go on', async () => {
     const api = new Api(() => Promise.reject(new TransientError('It is not running.')));
-    await expect(watch(api, [anOperation()], view, { signal, patienceMs: 200 })).rejects.toThrow(
+    await expect(watch(api, [anOperation()], view, { signal, outageLimitMs: 200 })).rejects.toThrow(
       /It is not running.*slipway wait features/s,
     );
   });
@@ -102,7 +102,7 @@ describe('following', () => {
     async (outcome, advice) => {
       const api = new Api(() => Promise.reject(new TransientError('It is not running.')));
       const operation = anOperation({ onCancel: { outcome, description: 'It stays half done.' } });
-      await expect(watch(api, [operation], view, { signal, patienceMs: 0 })).rejects.toThrow(advice);
+      await expect(watch(api, [operation], view, { signal, outageLimitMs: 0 })).rejects.toThrow(advice);
     },
   );
 });

@@ -23,7 +23,7 @@ test('after kill -9 in the middle of a create, a scale-out and an upgrade, each 
     onTestFinished(() => void applying.child.kill());
     await applying.printed('stderr', moment);
     await service.stop('SIGKILL');
-    await applying.printed('stderr', /not answering/);
+    await applying.printed('stderr', /not responding/);
     service = await serve(home, TIME_SCALE);
 
     // The command that started the operation sees it through, although the service has a new port.

@@ -1,15 +1,15 @@
 import { createContext } from 'preact';
 import type { Page, ResponseOf } from '../../../shared/model/routes.ts';
 import { ENDPOINTS, USER_HEADER, type About, type CallName, type CALLS } from '../contract.ts';
-import { remembered } from './store.ts';
+import { persisted } from './store.ts';
 
-export const sessionKey = remembered('key');
+export const sessionKey = persisted('key');
 /** The name to act under on the local service. Empty means the service's default. */
-export const chosenUser = remembered('user');
+export const chosenUser = persisted('user');
 export const AboutContext = createContext<About>({ api: '', sandboxConnections: [] });
 
 export class RequestError extends Error {
-  /** 0 when there was no answer. */
+  /** 0 when there was no response. */
   readonly status: number;
 
   constructor(status: number, message: string) {
@@ -56,8 +56,8 @@ export async function signIn(secret: string): Promise<void> {
   sessionKey.set((await post<{ key: string }>(ENDPOINTS.signIn, secret)).key);
 }
 
-/** The server has held every answer to its route's schema, so the page need not. */
-export async function post<Answer>(path: string, secret: string = sessionKey.value): Promise<Answer> {
+/** The server has checked every response against its route's schema, so the page need not. */
+export async function post<Result>(path: string, secret: string = sessionKey.value): Promise<Result> {
   const headers = {
     authorization: `Bearer ${secret}`,
     ...(chosenUser.value && { [USER_HEADER]: chosenUser.value }),
@@ -65,11 +65,11 @@ export async function post<Answer>(path: string, secret: string = sessionKey.val
   const response = await fetch(path, { method: 'POST', headers }).catch(() => {
     throw new RequestError(
       0,
-      'The dashboard’s server does not answer. Check that `slipway serve` or `slipway ui` is still running.',
+      'The dashboard’s server is not responding. Check that `slipway serve` or `slipway ui` is still running.',
     );
   });
   const body: unknown = JSON.parse(showingReorderMarks(await response.text()));
-  if (response.ok) return body as Answer;
+  if (response.ok) return body as Result;
   if (response.status === 401 && secret === sessionKey.value) sessionKey.set('');
   throw new RequestError(response.status, (body as { detail: string }).detail);
 }

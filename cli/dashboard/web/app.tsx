@@ -34,7 +34,7 @@ export function App(): VNode | null {
 
 function Shell(): VNode {
   const { pathname } = useStore(address);
-  // Asked again and again, because the service behind `slipway ui` may come back with or without a sandbox.
+  // Polled, because the service behind `slipway ui` may come back with or without a sandbox.
   const about = useLive(() => post<About>(ENDPOINTS.about), { pace: () => 30_000 });
   const main = useRef<HTMLElement>(null);
   const shownPath = useRef(pathname);

@@ -3,24 +3,24 @@ import { asError, type RequestError } from './api.ts';
 
 export const PACE = { busy: 1000, calm: 5000 } as const;
 
-/** However large the fleet or slow the API, a tab spends at most a fifth of its time asking. */
+/** However large the fleet or slow the API, a tab spends at most a fifth of its time on requests. */
 const REST_PER_WORK = 4;
 
 export interface Live<Value> {
-  /** The last answer. It stays when a later request fails. */
+  /** The last response. It stays when a later request fails. */
   readonly value?: Value;
   readonly error?: RequestError;
   readonly refresh: () => void;
 }
 
 export interface LiveOptions<Value> {
-  /** Milliseconds until the next request; undefined to ask no more. */
+  /** Milliseconds until the next request; undefined to stop polling. */
   readonly pace?: (value: Value) => number | undefined;
-  /** A change of this asks again at once. */
+  /** When this changes, it polls again at once. */
   readonly on?: unknown;
 }
 
-/** Keeps asking, one request at a time, and not while the tab is hidden. */
+/** Keeps polling, one request at a time, and not while the tab is hidden. */
 export function useLive<Value>(
   load: (signal: AbortSignal) => Promise<Value>,
   { pace = () => PACE.calm, on }: LiveOptions<Value> = {},
@@ -33,7 +33,7 @@ export function useLive<Value>(
     const { signal } = stopper;
     let timer: number | undefined;
 
-    async function look(): Promise<void> {
+    async function poll(): Promise<void> {
       const began = performance.now();
       const result = await load(signal).then(
         (value) => ({ value, error: undefined }),
@@ -43,15 +43,18 @@ export function useLive<Value>(
       setState((earlier) => ({ ...earlier, ...result }));
       const pause = result.error ? PACE.calm : pace(result.value);
       if (pause === undefined) return;
-      timer = window.setTimeout(lookWhenSeen, Math.max(pause, (performance.now() - began) * REST_PER_WORK));
+      timer = window.setTimeout(
+        pollWhenVisible,
+        Math.max(pause, (performance.now() - began) * REST_PER_WORK),
+      );
     }
-    function lookWhenSeen(): void {
+    function pollWhenVisible(): void {
       if (document.hidden)
-        document.addEventListener('visibilitychange', lookWhenSeen, { once: true, signal });
-      else void look();
+        document.addEventListener('visibilitychange', pollWhenVisible, { once: true, signal });
+      else void poll();
     }
 
-    void look();
+    void poll();
     return () => {
       stopper.abort();
       clearTimeout(timer);

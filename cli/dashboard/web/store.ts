@@ -34,7 +34,7 @@ export function useStore<Value>(store: Store<Value>): Value {
 }
 
 /** Text in localStorage, shared by this origin's tabs. Unlike a cookie, other ports cannot see it. */
-export function remembered(name: string): Store<string> {
+export function persisted(name: string): Store<string> {
   const key = `slipway.${name}`;
   const store = new Store(localStorage.getItem(key) ?? '');
   store.subscribe((value) => (value ? localStorage.setItem(key, value) : localStorage.removeItem(key)));

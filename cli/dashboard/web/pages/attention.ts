@@ -1,4 +1,4 @@
-/** What calls for a person, and what a person can do about it. */
+/** Which clusters need attention, and which operations can be retried. */
 import type { Cluster } from '../../../../shared/model/cluster.ts';
 import type { Operation } from '../../../../shared/model/operation.ts';
 import { wasRefused } from '../../../effects.ts';

@@ -21,7 +21,7 @@ export function DriftCard({ cluster, onChecked }: { cluster: Cluster; onChecked:
   const { name, drift, health, operation } = cluster;
   const { isBusy, failure, run } = useTask();
   const button = (
-    <button aria-disabled={isBusy} onClick={() => run(() => lookForDrift(name).then(onChecked))}>
+    <button aria-disabled={isBusy} onClick={() => run(() => checkDrift(name).then(onChecked))}>
       {isBusy ? 'Checking…' : 'Check now'}
     </button>
   );
@@ -68,11 +68,11 @@ export function DriftCard({ cluster, onChecked }: { cluster: Cluster; onChecked:
   );
 }
 
-async function lookForDrift(name: string): Promise<void> {
-  let look = await call('drift', { name });
-  while (look.status === 'pending') {
+async function checkDrift(name: string): Promise<void> {
+  let preview = await call('drift', { name });
+  while (preview.status === 'pending') {
     await new Promise((resolve) => setTimeout(resolve, PACE.busy));
-    look = await call('getPlan', { id: look.id });
+    preview = await call('getPlan', { id: preview.id });
   }
-  if (look.status === 'failed') throw new Error(look.error);
+  if (preview.status === 'failed') throw new Error(preview.error);
 }

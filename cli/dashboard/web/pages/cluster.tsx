@@ -4,7 +4,7 @@ import { call } from '../api.ts';
 import { PACE, useLive } from '../live.ts';
 import { Card, Facts, Heading, Labels, Simulated } from '../parts/layout.tsx';
 import { Loaded, Message, Notice } from '../parts/states.tsx';
-import { Badge, LOOKS } from '../parts/status.tsx';
+import { Badge, APPEARANCES } from '../parts/status.tsx';
 import { When } from '../parts/time.tsx';
 import { hasMembers, plain, Tree } from '../parts/values.tsx';
 import { VersionRemark } from '../parts/version.tsx';
@@ -54,7 +54,7 @@ function Summary({ cluster }: { cluster: Cluster }): VNode {
         }
       />
       <Facts
-        look="strip"
+        variant="strip"
         of={[
           ['Kind', cluster.kind],
           [
@@ -118,7 +118,7 @@ function OperationNotice({
   cluster: Cluster;
 }): VNode | null {
   const suspect = status === 'failed' || status === 'needs-attention' ? lastOperation : undefined;
-  // Ill health gives the same status, so only the operation itself can say whether it failed.
+  // An unhealthy cluster has the same status, so only the operation itself can say whether it failed.
   const { value: last } = useLive(async () => (suspect ? call('getOperation', { id: suspect }) : undefined), {
     pace: () => undefined,
     on: suspect,
@@ -128,7 +128,7 @@ function OperationNotice({
   const news = status === 'waiting' ? 'An operation is waiting' : 'An operation is under way';
   return (
     <Notice
-      {...LOOKS[status]}
+      {...APPEARANCES[status]}
       title={operation ? news : 'The last operation did not succeed'}
       action={
         <a class="button" href={pathTo.operation(notable)}>
@@ -164,13 +164,17 @@ function Overview({ cluster, refresh }: { cluster: Cluster; refresh: () => void 
             ))
           }
         >
-          {outputs.length > 0 ? <Facts look="list" of={outputs} /> : <p class="muted">There are none yet.</p>}
+          {outputs.length > 0 ? (
+            <Facts variant="list" of={outputs} />
+          ) : (
+            <p class="muted">There are none yet.</p>
+          )}
         </Card>
         <div class="stack">
           <DriftCard cluster={cluster} onChecked={refresh} />
           <Card title="Scheduled">
             {scheduled.length > 0 ? (
-              <Facts look="list" of={scheduled} />
+              <Facts variant="list" of={scheduled} />
             ) : (
               <p class="muted">Nothing is scheduled.</p>
             )}

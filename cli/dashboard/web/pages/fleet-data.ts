@@ -18,7 +18,7 @@ export type Row = Pick<
     readonly driftCheckedAt?: string;
     readonly drift: NonNullable<Cluster['drift']>['status'] | 'unchecked';
     readonly next?: Cluster['scheduled'][number];
-    /** What a search looks in. */
+    /** The text that a search matches. */
     readonly text: string;
   };
 

@@ -1,4 +1,4 @@
-/** What can be told from an operation's report. */
+/** What the pages derive from an operation's report. */
 import type { Operation } from '../../../../shared/model/operation.ts';
 import { count, duration } from '../words.ts';
 

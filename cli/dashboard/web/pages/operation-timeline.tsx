@@ -3,14 +3,14 @@ import type { Operation, StepReport } from '../../../../shared/model/operation.t
 import type { Phase } from '../../../../shared/model/phases.ts';
 import { Card } from '../parts/layout.tsx';
 import { Message } from '../parts/states.tsx';
-import { LOOKS, Mark, type Status } from '../parts/status.tsx';
+import { APPEARANCES, Mark, type Status } from '../parts/status.tsx';
 import { useNow } from '../parts/time.tsx';
 import { duration, label } from '../words.ts';
 import { shownStatus, timeLeft } from './operation-progress.ts';
 
 /** The engine's own work, which has no steps. */
 const ACTIVITIES: Partial<Record<Phase, string>> = {
-  plan: 'Look at the cluster, and plan',
+  plan: 'Observe the cluster, and plan',
   gate: 'Check that the upgraded cluster is healthy',
   commit: 'Commit the upgrade',
   verify: 'Check that the cluster is healthy and as wanted',
@@ -93,7 +93,7 @@ interface EntryProps {
 
 function Entry({ status, title, phase, isDestructive, timing, message, children }: EntryProps): VNode {
   return (
-    <li class={LOOKS[status].tone} aria-current={status === 'running' ? 'step' : undefined}>
+    <li class={APPEARANCES[status].tone} aria-current={status === 'running' ? 'step' : undefined}>
       <Mark status={status} />
       <div>
         <span class="title">{title}</span> {phase && <span class="tag">{phase}</span>}{' '}

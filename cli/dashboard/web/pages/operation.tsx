@@ -5,7 +5,7 @@ import { call } from '../api.ts';
 import { PACE, useLive } from '../live.ts';
 import { Caller, Card, Facts, Heading, Simulated } from '../parts/layout.tsx';
 import { Loaded, Message, Notice } from '../parts/states.tsx';
-import { Badge, LOOKS } from '../parts/status.tsx';
+import { Badge, APPEARANCES } from '../parts/status.tsx';
 import { Elapsed, When } from '../parts/time.tsx';
 import { Diff } from '../parts/values.tsx';
 import { pathTo, useTitle } from '../router.ts';
@@ -59,7 +59,7 @@ function Details({ operation, refresh }: { operation: Operation; refresh: () => 
         <OperationActions operation={operation} cluster={cluster} refresh={refresh} />
       </Heading>
       <Facts
-        look="strip"
+        variant="strip"
         of={[
           ['Started', <When at={operation.createdAt} />],
           ['Took', operation.finishedAt && <Elapsed from={operation.createdAt} to={operation.finishedAt} />],
@@ -121,7 +121,7 @@ function Situation({ operation }: { operation: Operation }): VNode | null {
   const headline = wasRefused(operation) ? 'The operation was refused' : HEADLINES[status];
   if (!error && !headline) return null;
   return (
-    <Notice {...(status === 'running' ? { tone: 'warn' } : LOOKS[status])} title={headline}>
+    <Notice {...(status === 'running' ? { tone: 'warn' } : APPEARANCES[status])} title={headline}>
       {error && <Message text={error} />}
     </Notice>
   );

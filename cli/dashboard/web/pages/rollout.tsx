@@ -6,7 +6,7 @@ import { PACE, useLive } from '../live.ts';
 import { Dialog } from '../parts/dialog.tsx';
 import { Caller, Card, Facts, Heading } from '../parts/layout.tsx';
 import { Loaded, Message, Notice } from '../parts/states.tsx';
-import { Badge, LOOKS, Mark } from '../parts/status.tsx';
+import { Badge, APPEARANCES, Mark } from '../parts/status.tsx';
 import { Elapsed, When } from '../parts/time.tsx';
 import { pathTo, useTitle } from '../router.ts';
 import { count, label } from '../words.ts';
@@ -37,7 +37,7 @@ function Details({ rollout, refresh }: RolloutProps): VNode {
         <Actions rollout={rollout} refresh={refresh} />
       </Heading>
       <Facts
-        look="strip"
+        variant="strip"
         of={[
           ['Progress', <Tally rollout={rollout} />],
           ['Started', <When at={createdAt} />],
@@ -49,7 +49,7 @@ function Details({ rollout, refresh }: RolloutProps): VNode {
         ]}
       />
       {error && (
-        <Notice {...LOOKS[status]}>
+        <Notice {...APPEARANCES[status]}>
           <Message text={error} />
         </Notice>
       )}

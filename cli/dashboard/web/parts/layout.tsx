@@ -54,13 +54,13 @@ export function Card({
 /** Names and values. One without a value is left out. */
 export function Facts({
   of,
-  look,
+  variant,
 }: {
   of: readonly (readonly [string, ComponentChildren])[];
-  look: 'strip' | 'list';
+  variant: 'strip' | 'list';
 }): VNode {
   return (
-    <dl class={`facts-${look}`}>
+    <dl class={`facts-${variant}`}>
       {of
         .filter(([, value]) => value !== undefined && value !== false)
         .map(([name, value]) => (

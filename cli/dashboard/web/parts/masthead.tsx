@@ -3,13 +3,13 @@ import { useState } from 'preact/hooks';
 import { ENDPOINTS, type About } from '../../contract.ts';
 import { chosenUser, post, sessionKey } from '../api.ts';
 import { address } from '../router.ts';
-import { remembered, useStore } from '../store.ts';
+import { persisted, useStore } from '../store.ts';
 import { Dialog } from './dialog.tsx';
 import { Icon } from './icon.tsx';
 import { adoptUser, UserField } from './user-field.tsx';
 
 /** Empty follows the system. */
-const theme = remembered('theme');
+const theme = persisted('theme');
 const applyTheme = (name: string): void => void (document.documentElement.style.colorScheme = name);
 applyTheme(theme.value);
 theme.subscribe(applyTheme);
@@ -67,7 +67,7 @@ export function Masthead({ about }: { about?: About }): VNode {
 }
 
 async function signOut(): Promise<void> {
-  // A server that does not answer has lost its keys anyway.
+  // A server that does not respond has lost its keys anyway.
   await post(ENDPOINTS.signOut).catch(() => undefined);
   sessionKey.set('');
 }

@@ -55,7 +55,7 @@ interface LoadedProps<Value> {
   readonly children: (value: Value) => ComponentChildren;
 }
 
-/** What was last seen stays on show when the API stops answering, and is marked as old. */
+/** What was last seen stays on screen when the API stops responding, and is marked as old. */
 export function Loaded<Value>({ live: { value, error, refresh }, children }: LoadedProps<Value>): VNode {
   const message = error && <Message text={error.message} />;
   const again = <button onClick={refresh}>Try again</button>;

@@ -11,19 +11,19 @@ export type Status =
   ClusterStatus | TargetStatus | StepReport['status'] | Rollout['status'] | Drift['status'] | HealthStatus;
 export type Tone = 'good' | 'bad' | 'warn' | 'busy' | 'idle';
 
-interface Look {
+interface Appearance {
   readonly tone: Tone;
   readonly icon: IconName;
 }
 
-const GOOD: Look = { tone: 'good', icon: 'check' };
-const FAILED: Look = { tone: 'bad', icon: 'cross' };
-const ALARMING: Look = { tone: 'bad', icon: 'alert' };
-const BUSY: Look = { tone: 'busy', icon: 'spinner' };
-const AHEAD: Look = { tone: 'idle', icon: 'ring' };
-const DROPPED: Look = { tone: 'idle', icon: 'dash' };
+const GOOD: Appearance = { tone: 'good', icon: 'check' };
+const FAILED: Appearance = { tone: 'bad', icon: 'cross' };
+const ALARMING: Appearance = { tone: 'bad', icon: 'alert' };
+const BUSY: Appearance = { tone: 'busy', icon: 'spinner' };
+const AHEAD: Appearance = { tone: 'idle', icon: 'ring' };
+const DROPPED: Appearance = { tone: 'idle', icon: 'dash' };
 
-export const LOOKS: Record<Status, Look> = {
+export const APPEARANCES: Record<Status, Appearance> = {
   ready: GOOD,
   done: GOOD,
   healthy: GOOD,
@@ -54,7 +54,7 @@ export const LOOKS: Record<Status, Look> = {
 };
 
 export function Badge({ status }: { status: Status }): VNode {
-  const { tone, icon } = LOOKS[status];
+  const { tone, icon } = APPEARANCES[status];
   return (
     <span class={`badge ${tone}`}>
       <Icon name={icon} />
@@ -65,7 +65,7 @@ export function Badge({ status }: { status: Status }): VNode {
 
 /** A status as its shape alone. */
 export function Mark({ status }: { status: Status }): VNode {
-  const { tone, icon } = LOOKS[status];
+  const { tone, icon } = APPEARANCES[status];
   return (
     <span class={`mark ${tone}`} role="img" aria-label={label(status)} title={label(status)}>
       <Icon name={icon} />

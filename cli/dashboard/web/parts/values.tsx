@@ -24,8 +24,8 @@ export function Diff({ changes }: { changes: readonly Change[] }): VNode {
               <span>{path}</span>
               {warning && <span class={`badge ${tone}`}>{warning}</span>}
             </div>
-            {from !== undefined && <Side look="signed bad" name="From" value={from} />}
-            {to !== undefined && <Side look="signed good" name="To" value={to} />}
+            {from !== undefined && <Side variant="signed bad" name="From" value={from} />}
+            {to !== undefined && <Side variant="signed good" name="To" value={to} />}
           </li>
         );
       })}
@@ -33,7 +33,7 @@ export function Diff({ changes }: { changes: readonly Change[] }): VNode {
   );
 }
 
-/** Not red and green, which would make what was found look like the better value. */
+/** Not red and green, which would make what was found variant like the better value. */
 export function DriftFields({ fields }: Pick<Drift, 'fields'>): VNode {
   return (
     <ul class="diff">
@@ -44,8 +44,8 @@ export function DriftFields({ fields }: Pick<Drift, 'fields'>): VNode {
           </div>
           {note === undefined ? (
             <>
-              <Side look="idle" name="Wanted" value={wanted} />
-              <Side look="warn" name="Found" value={found} />
+              <Side variant="idle" name="Wanted" value={wanted} />
+              <Side variant="warn" name="Found" value={found} />
             </>
           ) : (
             <div class="side note warn">{note}</div>
@@ -56,10 +56,10 @@ export function DriftFields({ fields }: Pick<Drift, 'fields'>): VNode {
   );
 }
 
-function Side({ look, name, value }: { look: string; name: string; value: unknown }): VNode {
+function Side({ variant, name, value }: { variant: string; name: string; value: unknown }): VNode {
   return (
-    <div class={`side ${look}`}>
-      <span class={look.startsWith('signed') ? 'unseen' : undefined}>{name}</span>
+    <div class={`side ${variant}`}>
+      <span class={variant.startsWith('signed') ? 'unseen' : undefined}>{name}</span>
       <span>{value === undefined ? '(not set)' : JSON.stringify(value, undefined, 2)}</span>
     </div>
   );
