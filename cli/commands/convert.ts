@@ -11,12 +11,13 @@ interface ConvertOptions {
   readonly varFile?: string[];
 }
 
-export const SOURCES = 'Terraform state, a .tf file or folder, a k0sctl.yaml, or - for standard input';
+export const SOURCES =
+  "Terraform state, a .tf file or folder, another tool's cluster file, or - for standard input";
 
 export function addConvert(program: Command): void {
   program
     .command('convert')
-    .description('Print manifests made from Terraform or k0sctl files')
+    .description('Print manifests made from the files of Terraform or another tool')
     .argument('<path>', SOURCES)
     .addOption(connectionOption("the manifests' connection, or KIND=NAME for one kind's; repeatable"))
     .addOption(onlyOption())
@@ -47,7 +48,7 @@ function repeatable(flags: string, description: string, read: (text: string) => 
 }
 
 async function convertFiles(context: Context, path: string, options: ConvertOptions): Promise<void> {
-  // They bring YAML and every kind's schema, so they load on demand.
+  // They bring the YAML library and every kind's importer, so they load on demand.
   const [{ convert }, { connectionChooser }, { documentOf, renderManifests, renderSkeletons }, reporting] =
     await Promise.all([
       import('../convert/conversion.ts'),
@@ -59,7 +60,7 @@ async function convertFiles(context: Context, path: string, options: ConvertOpti
     only: options.only,
     varFiles: options.varFile,
     environment: process.env,
-    connectionFor: connectionChooser(options.connection ?? []),
+    connectionFor: await connectionChooser(options.connection ?? []),
   });
   const { clusters } = conversion;
   context.print(clusters.map(documentOf), () => renderManifests(clusters));

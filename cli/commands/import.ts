@@ -48,7 +48,7 @@ async function importClusters(context: Context, options: ImportOptions): Promise
   }
   throw new SlipwayError(
     'invalid',
-    'Say what to import: a manifest with -f PATH and --id ID, or Terraform or k0sctl files with --from PATH and --connection NAME.',
+    'Say what to import: a manifest with -f PATH and --id ID, or the files of Terraform or another tool with --from PATH and --connection NAME.',
   );
 }
 

@@ -1,5 +1,4 @@
 /** The steps of `slipway import --from`. None of them changes anything at a vendor. */
-import type { Cluster } from '../../shared/model/cluster.ts';
 import type { ConnectionSummary } from '../../shared/model/connection.ts';
 import { SlipwayError } from '../../shared/model/errors.ts';
 import { kindNamed } from '../../shared/model/kind.ts';
@@ -12,7 +11,7 @@ import { requestPlan } from '../flows/planning.ts';
 import { uploadIfMissing } from '../flows/uploading.ts';
 import { KINDS } from '../kinds.ts';
 import type { Converted } from './conversion.ts';
-import { CONVERTERS } from './importers.ts';
+import { importerOf } from './importers.ts';
 
 export interface Adoption {
   readonly cluster: Converted;
@@ -38,13 +37,13 @@ export async function connectionsNamed(api: Api, names: readonly string[]): Prom
         `and \`slipway connection set ${name} -f FILE\` stores it.`,
     );
   });
-  const twin = connections.find(
+  const duplicate = connections.find(
     ({ kind }, index) => connections.findIndex((other) => other.kind === kind) < index,
   );
-  if (!twin) return connections;
+  if (!duplicate) return connections;
   throw new SlipwayError(
     'invalid',
-    `Give one ${twin.kind} connection at a time, and choose its clusters with --only.`,
+    `Give one ${duplicate.kind} connection at a time, and choose its clusters with --only.`,
   );
 }
 
@@ -52,9 +51,9 @@ export function assertEachHasConnection(
   clusters: readonly Converted[],
   connections: readonly ConnectionSummary[],
 ): void {
-  const stranded = clusters.filter(({ manifest }) => !connections.some(({ kind }) => kind === manifest.kind));
-  if (stranded.length === 0) return;
-  const names = stranded.map(({ manifest }) => `${manifest.name} (${manifest.kind})`).join(', ');
+  const unserved = clusters.filter(({ manifest }) => !connections.some(({ kind }) => kind === manifest.kind));
+  if (unserved.length === 0) return;
+  const names = unserved.map(({ manifest }) => `${manifest.name} (${manifest.kind})`).join(', ');
   throw new SlipwayError(
     'invalid',
     `No connection is of the right kind for ${names}. Repeat --connection for each kind, or choose clusters with --only.`,
@@ -70,7 +69,8 @@ export async function isAdopted(api: Api, { manifest, id }: Converted): Promise<
   });
   if (!managed || managed.status === 'gone') return false;
   if (managed.kind === kind && managed.connection === connection) {
-    if (id === undefined ? await plansNothing(api, manifest) : idOf(managed) === id) return true;
+    const { idOutput } = await importerOf(kindNamed(KINDS, kind));
+    if (id === undefined ? await plansNothing(api, manifest) : managed.outputs[idOutput] === id) return true;
   }
   throw new SlipwayError(
     'refused',
@@ -92,10 +92,6 @@ async function prepared(api: Api, written: Converted['manifest']): Promise<Manif
   );
   for (const file of await files.distinct()) await uploadIfMissing(api, file);
   return { ...manifest, spec: spec ?? manifest.spec };
-}
-
-function idOf({ kind, outputs }: Cluster): unknown {
-  return outputs[CONVERTERS.find((converter) => converter.kind === kind)?.idOutput ?? ''];
 }
 
 /** A secret that the connection's own file gave is never overwritten. One from an earlier attempt is. */
@@ -129,7 +125,7 @@ export async function planAdoption(api: Api, cluster: Converted): Promise<Adopti
   return { cluster, manifest, id, plan: await requestPlan(api, manifest, { import: id }) };
 }
 
-/** Only state has ids, and not for k0s. Planning a create finds the cluster that is already there. */
+/** Only state has ids, and not for every kind. Planning a create finds the cluster that is already there. */
 async function findId(api: Api, manifest: Manifest): Promise<string> {
   try {
     await requestPlan(api, manifest, {});

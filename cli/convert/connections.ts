@@ -1,21 +1,27 @@
 import { SlipwayError } from '../../shared/model/errors.ts';
+import { findKind } from '../../shared/model/kind.ts';
 import { suggest } from '../../shared/model/validation.ts';
-import { CONVERTERS } from './importers.ts';
+import { KINDS } from '../kinds.ts';
+import { importerOf } from './importers.ts';
 
 /** Reads `--connection NAME` and `--connection KIND=NAME`. Without a service, a name does not tell its kind. */
-export function connectionChooser(options: readonly string[]): (kind: string) => string | undefined {
-  const kinds = CONVERTERS.map(({ kind }) => kind);
+export async function connectionChooser(
+  options: readonly string[],
+): Promise<(kind: string) => string | undefined> {
   const names = new Map<string | undefined, string | undefined>();
   for (const option of options) {
     const [name, kind] = option.split('=').reverse();
-    if (kind !== undefined && !kinds.includes(kind))
-      throw new SlipwayError('invalid', `--connection names no kind in "${kind}"; ${suggest(kind, kinds)}`);
+    if (kind !== undefined) await assertImportable(kind);
     if (names.has(kind))
-      throw new SlipwayError(
-        'invalid',
-        'Give each kind one connection, as in `--connection hopsworks=NAME`.',
-      );
+      throw new SlipwayError('invalid', 'Give each kind one connection, as in `--connection KIND=NAME`.');
     names.set(kind, name);
   }
   return (kind) => names.get(kind) ?? names.get(undefined);
+}
+
+async function assertImportable(name: string): Promise<void> {
+  const kind = findKind(KINDS, name);
+  if (kind) return void (await importerOf(kind));
+  const known = KINDS.map((each) => each.name);
+  throw new SlipwayError('invalid', `--connection names no kind in "${name}"; ${suggest(name, known)}`);
 }

@@ -1,19 +1,21 @@
 /** Turns the clusters of a source into manifests, and accounts for everything that does not carry over. */
 import { describeViolation, SlipwayError } from '../../shared/model/errors.ts';
-import { formatPath, isRecord, withFallback, type Path } from '../../shared/model/json.ts';
-import { kindNamed, withSchemas, type LoadedKind, type Spec } from '../../shared/model/kind.ts';
+import type { Draft, Findings } from '../../shared/model/importer.ts';
+import { formatPath, isRecord, stringsIn, withFallback, type Path } from '../../shared/model/json.ts';
+import { withSchemas, type LoadedKind, type Spec } from '../../shared/model/kind.ts';
 import { assertWithinLimits, LIMITS } from '../../shared/model/limits.ts';
 import { checkManifest } from '../../shared/model/manifest.ts';
 import { refersToSecret } from '../../shared/model/secret-references.ts';
+import { blockOf, textOf, type Attributes, type Resource, type Source } from '../../shared/model/source.ts';
 import { suggest } from '../../shared/model/validation.ts';
-import { displayName } from '../documents/files.ts';
-import type { Converter, Draft, Findings } from '../../shared/model/importer.ts';
+import { displayName, NOT_TEXT, UNDECODED } from '../documents/files.ts';
+import { assertFewEnough } from '../documents/limits.ts';
 import { KINDS } from '../kinds.ts';
-import { CONVERTERS, converterOfType } from './importers.ts';
-import { readSource, type ReadOptions } from './read.ts';
+import type { ConfigurationOptions } from './hcl/module.ts';
+import { Importers, type KindImporter } from './importers.ts';
+import { readSource } from './read.ts';
 import { hideSecrets, type Secrets } from './secrets.ts';
 import { shape } from './shaping.ts';
-import { blockOf, textOf, type Attributes, type Resource, type Source } from '../../shared/model/source.ts';
 
 /** A manifest as a person would write it: without its defaults. */
 export interface WrittenManifest {
@@ -30,7 +32,7 @@ export interface Converted {
   readonly resource: Resource;
   /** The vendor's id, where the source has it. */
   readonly id: string | undefined;
-  /** The addresses that Terraform has to let go of. */
+  /** The addresses that Terraform has to stop managing. */
   readonly addresses: readonly string[];
   readonly secrets: Secrets;
   /** The connection's required fields, and those that the source hints at. */
@@ -45,16 +47,15 @@ export interface Conversion {
   readonly clusters: readonly Converted[];
 }
 
-export interface ConvertOptions extends ReadOptions {
+export interface ConvertOptions extends Omit<ConfigurationOptions, 'importers'> {
   /** The names of the clusters to convert. All of them, by default. */
   readonly only?: readonly string[];
   /** By default, a connection is named after its kind. */
   readonly connectionFor?: (kind: string) => string | undefined;
 }
 
-interface Drafted {
+interface Drafted extends KindImporter {
   readonly resource: Resource;
-  readonly converter: Converter;
   readonly draft: Draft;
   readonly report: Report;
 }
@@ -62,22 +63,20 @@ interface Drafted {
 const NAME_LENGTH = 63;
 
 export async function convert(path: string, options: ConvertOptions): Promise<Conversion> {
-  const source = await readSource(path, options);
-  const drafts = source.resources.flatMap((resource): Drafted[] => {
-    const converter = converterOfType(resource.type);
-    if (!converter) return [];
+  const importers = await Importers.load(KINDS);
+  const source = await readSource(path, { ...options, importers });
+  const found = source.resources.flatMap((resource) => {
+    const owner = importers.ofType(resource.type);
+    return owner ? [{ ...owner, resource }] : [];
+  });
+  if (found.length === 0) throw nothingIn(path, source, importers);
+  assertFewEnough(displayName(path), found.length, 'clusters');
+  const drafts = found.map(({ kind, importer, resource }): Drafted => {
     const report = new Report(resource);
     const { lifecycle: _lifecycle, ...attributes } = resource.attributes;
-    return [
-      {
-        resource,
-        converter,
-        report,
-        draft: converter.draft(attributes, { resource, source, findings: report }),
-      },
-    ];
+    const draft = importer.draft(attributes, { resource, source, findings: report });
+    return { kind, importer, resource, draft, report };
   });
-  if (drafts.length === 0) throw nothingIn(path, source);
 
   const names = manifestNames(drafts);
   const missing = options.only?.find((name) => !names.includes(name));
@@ -99,12 +98,12 @@ async function finish(
   source: Source,
   options: ConvertOptions,
 ): Promise<Converted> {
-  const { resource, converter, draft, report } = drafted;
-  const kind = await withSchemas(kindNamed(KINDS, converter.kind));
+  const { resource, importer, draft, report } = drafted;
+  const kind = await withSchemas(drafted.kind);
   const isState = source.format === 'state';
   // The manifest's name is the vendor's too, unless the spec gives another.
   const written = { ...draft.spec, name: draft.spec.name === name ? undefined : draft.spec.name };
-  const shaped = shape(written, kind.spec, { ...converter, isState, findings: report });
+  const shaped = shape(written, kind.spec, { ...importer, isState, findings: report });
   assertWithinLimits(
     shaped,
     `The manifest of ${resource.address} in ${resource.place}`,
@@ -118,6 +117,11 @@ async function finish(
     known: source.secrets,
     findings: report,
   });
+
+  for (const { path } of stringsIn(shaped).filter(({ text }) => text.includes(UNDECODED)))
+    report.unresolved(path, NOT_TEXT);
+  for (const [secret, value] of source.secrets ?? [])
+    if (value.includes(UNDECODED)) report.unresolved([], `the variable ${secret} ${NOT_TEXT}`);
 
   const connection = options.connectionFor?.(kind.name) ?? kind.name;
   const lifecycle = lifecycleOf(resource, report);
@@ -163,7 +167,7 @@ function manifestNames(drafts: readonly Drafted[]): string[] {
     const isSecret = refersToSecret(name) || resource.sensitive?.some(({ text }) => text === name);
     return slug(isSecret ? '' : (name ?? '')) || slug(labelsOf(resource)) || 'cluster';
   });
-  const shared = new Set(plain.filter((name, index) => plain.indexOf(name) < index));
+  const shared = new Set(plain.toSorted().filter((name, index, sorted) => name === sorted[index + 1]));
   const taken = new Set(plain.filter((name) => !shared.has(name)));
   return drafts.map(({ resource, draft, report }, index) => {
     const own = plain[index] ?? '';
@@ -191,10 +195,10 @@ function slug(text: string): string {
   return (spelled === text ? text : spelled.replace(/-+$/, '')).slice(0, NAME_LENGTH);
 }
 
-function nothingIn(path: string, { warnings }: Source): SlipwayError {
-  const types = CONVERTERS.map(({ types: [type] }) => type).join(', ');
+function nothingIn(path: string, { warnings }: Source, { usualTypes }: Importers): SlipwayError {
   const lines = [
-    `${displayName(path)} has no cluster that Slipway manages. It looks for ${types}.`,
+    `${displayName(path)} has no cluster that Slipway manages. It looks for ${usualTypes.join(', ')}.`,
+    ...KINDS.filter(({ importer }) => !importer).map(({ name }) => `The kind ${name} has no importer.`),
     ...warnings,
   ];
   return new SlipwayError('invalid', lines.join('\n'));
@@ -220,11 +224,11 @@ class Report implements Findings {
     this.problems.push(this.#line(path, message, place));
   }
 
-  /** That a value is missing is no news once it has been reported as unresolved. */
+  /** Skips a missing value that has already been reported as unresolved. */
   invalid(path: Path, message: string): void {
     const at = formatPath(path);
-    const isEcho = this.#unresolved.some((each) => each === at || each.startsWith(`${at}[`));
-    if (!isEcho) this.problems.push(this.#line(path, message));
+    const isReported = this.#unresolved.some((each) => each === at || each.startsWith(`${at}[`));
+    if (!isReported) this.problems.push(this.#line(path, message));
   }
 
   #line(path: Path, message: string, place: string = this.#resource.place): string {

@@ -1,6 +1,7 @@
 /** `slipway import --from`: converts a file, and adopts every cluster in it. */
 import { quote } from 'shlex';
 import { ROUTES } from '../../shared/model/routes.ts';
+import type { Source } from '../../shared/model/source.ts';
 import type { Context } from '../context.ts';
 import { EXIT, exitCodeOfError, exitCodeOfOperation, worstOf, type ExitCode } from '../exit.ts';
 import { assertNoneRefused } from '../flows/applying.ts';
@@ -22,7 +23,6 @@ import {
 import { convert, type Converted } from './conversion.ts';
 import { removedBlocks } from './removed-blocks.ts';
 import { assertComplete, printWarning, printWarnings } from './reporting.ts';
-import type { Source } from '../../shared/model/source.ts';
 
 export interface ImportFromOptions {
   readonly from: string;
@@ -31,6 +31,9 @@ export interface ImportFromOptions {
   readonly varFile?: readonly string[];
   readonly dryRun?: boolean;
 }
+
+const AFTER_TERRAFORM =
+  'Then put these blocks in place of the resources, and run `terraform apply` (1.7 or later):';
 
 export async function importFrom(context: Context, options: ImportFromOptions): Promise<ExitCode> {
   const { api } = context;
@@ -107,14 +110,14 @@ async function adopt(
   const operations = await follow(context.api, started);
   for (const operation of operations) printProgress(renderOutcome(scrub(operation)));
 
-  // Terraform must go on holding whatever Slipway does not.
+  // Terraform must go on managing whatever Slipway does not.
   const succeeded = operations.filter(({ status }) => status === 'succeeded').map(({ cluster }) => cluster);
   const adopted = [
     ...done,
     ...adoptions.map(({ cluster }) => cluster).filter((each) => succeeded.includes(nameOf(each))),
   ];
-  const blocks = source.format === 'k0sctl' ? '' : printable(removedBlocks(adopted, source));
-  if (adopted.length > 0) printProgress(printable(`\n${nextSteps(options, blocks !== '')}\n`));
+  const blocks = source.format === 'file' ? '' : printable(removedBlocks(adopted, source));
+  if (adopted.length > 0) printProgress(printable(`\n${nextSteps(options, source)}\n`));
   context.print(operations, () => blocks);
   if (context.wantsJson && blocks !== '') printProgress(blocks);
   return worstOf([
@@ -144,13 +147,11 @@ function summarize([first, ...others]: readonly Adoption[]): string {
 
 function nextSteps(
   { from, connection, only = [], varFile = [] }: ImportFromOptions,
-  isTerraform: boolean,
+  { afterImport = AFTER_TERRAFORM }: Source,
 ): string {
   const flags = Object.entries({ connection, only, 'var-file': varFile }).flatMap(([flag, values]) =>
     values.map((value) => `--${flag} ${quote(value)}`),
   );
   const keep = `Keep the manifests: \`slipway convert ${[quote(from), ...flags].join(' ')} > clusters.yaml\`.`;
-  return isTerraform
-    ? `${keep}\nThen put these blocks in place of the resources, and run \`terraform apply\` (1.7 or later):`
-    : `${keep}\nFrom now on, do not run k0sctl on these hosts.`;
+  return `${keep}\n${afterImport}`;
 }

@@ -1,14 +1,13 @@
-/** The blocks that make Terraform let go of a cluster without destroying it. */
+/** The blocks that make Terraform stop managing a cluster without destroying it. */
 import { quote } from 'shlex';
-import type { Converted } from './conversion.ts';
 import type { Source } from '../../shared/model/source.ts';
-import { comment } from './yaml.ts';
-
-const INSTANCE_KEY = /\[(\d+|"(\\.|[^"\\])*")\]/g;
+import { asComment } from '../../shared/sdk/importer/yaml.ts';
+import { isWithin, withoutKeys } from './addresses.ts';
+import type { Converted } from './conversion.ts';
 
 /**
  * A `removed` block names a resource or a module with all its instances. Where some of those are staying
- * with Terraform, only `terraform state rm` can let go of the others.
+ * with Terraform, only `terraform state rm` can remove the others.
  */
 export function removedBlocks(adopted: readonly Converted[], source: Source): string {
   const leaving = adopted.flatMap(({ addresses }) => addresses);
@@ -19,17 +18,9 @@ export function removedBlocks(adopted: readonly Converted[], source: Source): st
     const from = withoutKeys(address);
     if (!staying.some((other) => isWithin(other, from)))
       return `removed {\n  from = ${from}\n\n  lifecycle {\n    destroy = false\n  }\n}`;
-    return comment(
+    return asComment(
       `Other instances of ${from} stay with Terraform, so run:\n  terraform state rm ${quote(address)}`,
     );
   });
   return [...new Set(blocks)].join('\n\n');
-}
-
-function withoutKeys(address: string): string {
-  return address.replace(INSTANCE_KEY, '');
-}
-
-function isWithin(address: string, outer: string): boolean {
-  return address === outer || address.startsWith(`${outer}.`);
 }

@@ -1,8 +1,8 @@
 /** The manifests as YAML, and the connection that they need. */
 import { withFallback } from '../../shared/model/json.ts';
+import { asComment, toYaml } from '../../shared/sdk/importer/yaml.ts';
 import { oneLine } from '../render/text.ts';
 import type { Converted, WrittenManifest } from './conversion.ts';
-import { comment, toYaml } from './yaml.ts';
 
 /** The extra key makes an incomplete manifest invalid, so that it cannot be applied by oversight. */
 export function documentOf({
@@ -21,9 +21,9 @@ export function renderManifests(clusters: readonly Converted[]): string {
     ];
     if (problems.length > 0)
       remarks.push('Incomplete: settle each item of `unresolved`, then delete that key.');
-    return `${comment(remarks.map(oneLine).join('\n'))}\n${toYaml(documentOf(cluster))}`;
+    return `${asComment(remarks.map(oneLine).join('\n'))}\n${toYaml(documentOf(cluster))}`;
   });
-  return `${documents.join('---\n')}\n${comment(renderSkeletons(clusters))}`;
+  return `${documents.join('---\n')}\n${asComment(renderSkeletons(clusters))}`;
 }
 
 /** What to fill in for each connection. It holds the names of secrets, and never their values. */

@@ -1,41 +1,30 @@
 /** Takes secrets out of a spec: those that the source marks, and those that look like one. */
 import type * as z from 'zod';
 import { secretValueSchema } from '../../shared/model/connection.ts';
+import type { Findings } from '../../shared/model/importer.ts';
 import { mapStrings, valueAt, type Path } from '../../shared/model/json.ts';
 import type { Spec } from '../../shared/model/kind.ts';
+import { schemaAt } from '../../shared/model/schemas.ts';
 import { referenceTo, refersToSecret, SECRET_REFERENCE } from '../../shared/model/secret-references.ts';
-import type { Findings } from '../../shared/model/importer.ts';
-import { schemaAt } from './shaping.ts';
 import type { SensitiveText } from '../../shared/model/source.ts';
+import { couldBeSecret, looksSecret } from '../../shared/sdk/importer/secrets.ts';
 
 /** By name. The value is missing where the source only names the secret. */
 export type Secrets = Map<string, string | undefined>;
 
-const SECRET_NAME =
-  /(pass(word|wd|phrase)|(^|[_.-]|auth)pass|secret|token|credentials?|(api|access|private|secret|license|app)[_-]?key|auth[_-]?data)$/i;
 /** What leads up to the value in `NAME=value`, `name: value` and `--name value`. */
 const SETTING = /(?<![\w.-]|\$\{)(?:([\w.-]+)["']?[ \t]*[=:][ \t]*|(--[\w-]+) +)/g;
 const VALUE = /^(?:"((?:\\.|[^"\\\n])*)"|'([^'\n]*)'|\{.*\}|[^\s"';&]+)/;
 const URL_PASSWORD = /(?<=:\/\/[^\s:/@]{0,200}:)[^\s/]+(?=@)/g;
 const PRIVATE_KEY =
   /-----BEGIN [A-Z ]*PRIVATE KEY-----[^-]*(?:-(?!----END)[^-]*)*-----END [A-Z ]*PRIVATE KEY-----/g;
-const FILE_OR_SWITCH = /^((~|\.\.?|\/(etc|home|opt|root|run|tmp|usr|var|Users))\/|(true|false|null|none)$)/i;
 /** In a script or a document: a variable, a command, a template or the start of a block. */
 const INDIRECTION = /^([$`|>]|\{\{)/;
 
 /** A shorter value may be part of other text by chance. */
 const SHORTEST_COPY = 8;
 
-export function couldBeSecret(value: string): boolean {
-  return value !== '' && !FILE_OR_SWITCH.test(value);
-}
-
-export function looksSecret(name: string): boolean {
-  // Charts take the name of a Kubernetes Secret as `existingSecret`.
-  return SECRET_NAME.test(name) && !/existing/i.test(name);
-}
-
-export interface Hiding {
+export interface SecretOptions {
   /** Begins each secret's name, as the clusters of one connection share its secrets. */
   readonly cluster: string;
   readonly schema: z.ZodType;
@@ -45,8 +34,8 @@ export interface Hiding {
   readonly findings: Findings;
 }
 
-export function hideSecrets(spec: Spec, hiding: Hiding): { spec: Spec; secrets: Secrets } {
-  const { cluster, schema, marked, known, findings } = hiding;
+export function hideSecrets(spec: Spec, options: SecretOptions): { spec: Spec; secrets: Secrets } {
+  const { cluster, schema, marked, known, findings } = options;
   const secrets: Secrets = new Map();
 
   function store(hint: string, value: string | undefined, path: Path): string {

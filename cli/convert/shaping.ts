@@ -3,12 +3,14 @@
  * has a value for every attribute: null, "", 0, false or -1 for one that nobody set.
  */
 import * as z from 'zod';
-import { isRecord, sameJson, type Path } from '../../shared/model/json.ts';
-import { suggest } from '../../shared/model/validation.ts';
-import type { Converter, Findings } from '../../shared/model/importer.ts';
+import { coerce } from '../../shared/model/coercion.ts';
+import type { Findings, Importer } from '../../shared/model/importer.ts';
+import { sameJson, type Path } from '../../shared/model/json.ts';
+import { fieldsOf, innermost } from '../../shared/model/schemas.ts';
 import { isMapping, Unknown, unknownsIn, type Attributes } from '../../shared/model/source.ts';
+import { suggest } from '../../shared/model/validation.ts';
 
-export interface Shaping extends Pick<Converter, 'computed' | 'unset'> {
+export interface Shaping extends Pick<Importer, 'computed' | 'unset'> {
   /** In state a zero value may stand for "not set". In a file, someone wrote it. */
   readonly isState: boolean;
   readonly findings: Findings;
@@ -18,33 +20,26 @@ export function shape(value: unknown, schema: z.ZodType, shaping: Shaping, path:
   if (value === null || value === undefined) return undefined;
   if (value instanceof Unknown) return withoutUnknowns(value, shaping, path);
 
-  const core = coreOf(schema);
-  if (core instanceof z.ZodObject) return shapeBlock(value, core, shaping, path);
-  if (core instanceof z.ZodArray) {
+  const inner = innermost(schema);
+  if (inner instanceof z.ZodObject) return shapeBlock(value, inner, shaping, path);
+  if (inner instanceof z.ZodArray) {
     const items: unknown = isMapping(value) ? [value] : value;
     if (!Array.isArray(items)) return value;
     return items
-      .map((item: unknown, index) => shape(item, core.element as z.ZodType, shaping, [...path, index]))
+      .map((item: unknown, index) => shape(item, inner.element as z.ZodType, shaping, [...path, index]))
       .filter((item) => item !== undefined);
   }
-  if (core instanceof z.ZodRecord && isMapping(value)) {
+  if (inner instanceof z.ZodRecord && isMapping(value)) {
     return definedOnly(
       Object.entries(value).map(([key, item]) => [
         key,
-        shape(item, core.valueType as z.ZodType, shaping, [...path, key]),
+        shape(item, inner.valueType as z.ZodType, shaping, [...path, key]),
       ]),
     );
   }
   return typeof value === 'object'
     ? withoutUnknowns(value, shaping, path)
-    : retyped(value, core, shaping, path);
-}
-
-/** The schema inside `.optional()`, `.default()` and the like. */
-function coreOf(schema: z.ZodType): z.ZodType {
-  if (schema instanceof z.ZodOptional || schema instanceof z.ZodDefault || schema instanceof z.ZodPrefault)
-    return coreOf(schema.unwrap() as z.ZodType);
-  return schema;
+    : shapeScalar(value, inner, shaping, path);
 }
 
 function shapeBlock(value: unknown, schema: z.ZodObject, shaping: Shaping, path: Path): unknown {
@@ -54,9 +49,9 @@ function shapeBlock(value: unknown, schema: z.ZodObject, shaping: Shaping, path:
   }
   if (!isMapping(value)) return withoutUnknowns(value, shaping, path);
 
-  const fields = schema.shape as Record<string, z.ZodType>;
+  const fields = fieldsOf(schema);
   const given = Object.fromEntries(
-    Object.entries(value).filter(([key, item]) => !isSilent(item, [...path, key], shaping)),
+    Object.entries(value).filter(([key, item]) => !isComputedOrUnset(item, [...path, key], shaping)),
   );
   for (const [key, item] of Object.entries(given)) {
     if (!Object.hasOwn(fields, key)) leaveOut(item, Object.keys(fields), shaping, [...path, key]);
@@ -65,15 +60,22 @@ function shapeBlock(value: unknown, schema: z.ZodObject, shaping: Shaping, path:
   const members = Object.entries(fields)
     .map(([key, field]) => ({ key, field, item: shape(given[key], field, shaping, [...path, key]) }))
     .filter(({ field, item }) => item !== undefined && !meansUnset(item, field, shaping));
-  // State spells out every switch. Those that are off by default say nothing, unless they are all there is.
-  const telling = members.filter(({ field, item }) => !(shaping.isState && isIdle(item, field)));
-  const block = definedOnly((telling.length > 0 ? telling : members).map(({ key, item }) => [key, item]));
-  const isHollow = shaping.isState && path.length > 0 && isBlank(value) && !schema.safeParse(block).success;
-  return isHollow ? undefined : block;
+  // State spells out every switch. Those that are off by default are dropped, unless they are all there is.
+  const significant = members.filter(({ field, item }) => !(shaping.isState && isBlankDefault(item, field)));
+  const block = definedOnly(
+    (significant.length > 0 ? significant : members).map(({ key, item }) => [key, item]),
+  );
+  const isPlaceholder =
+    shaping.isState && path.length > 0 && isBlank(value) && !schema.safeParse(block).success;
+  return isPlaceholder ? undefined : block;
 }
 
 /** An output of the provider's, or its own way to say "not set". */
-function isSilent(value: unknown, path: Path, { computed = [], unset = {}, isState }: Shaping): boolean {
+function isComputedOrUnset(
+  value: unknown,
+  path: Path,
+  { computed = [], unset = {}, isState }: Shaping,
+): boolean {
   if (!isState) return false;
   const name = `.${path.filter((key) => typeof key === 'string').join('.')}`;
   const family = name.replace(/[^.]*$/, '*');
@@ -91,10 +93,10 @@ function meansUnset(value: unknown, field: z.ZodType, { isState }: Shaping): boo
   if (value === '' || sameJson(value, []))
     return isRefused() || (isState && field.safeParse(undefined).success);
   if (value === -1 || (isState && value === 0)) return isRefused();
-  return isState && sameJson(value, {}) && coreOf(field) instanceof z.ZodRecord;
+  return isState && sameJson(value, {}) && innermost(field) instanceof z.ZodRecord;
 }
 
-function isIdle(value: unknown, field: z.ZodType): boolean {
+function isBlankDefault(value: unknown, field: z.ZodType): boolean {
   const fallback = field.safeParse(undefined).data;
   return isBlank(value) && fallback !== undefined && sameJson(field.safeParse(value).data, fallback);
 }
@@ -119,7 +121,7 @@ function withoutUnknowns(value: unknown, { findings }: Shaping, path: Path): unk
 }
 
 /** Terraform converts between text, numbers and booleans as an attribute needs. */
-function retyped(value: unknown, schema: z.ZodType, shaping: Shaping, path: Path): unknown {
+function shapeScalar(value: unknown, schema: z.ZodType, shaping: Shaping, path: Path): unknown {
   if (schema instanceof z.ZodString && typeof value === 'number' && !Number.isSafeInteger(value)) {
     shaping.findings.unresolved(
       path,
@@ -127,26 +129,12 @@ function retyped(value: unknown, schema: z.ZodType, shaping: Shaping, path: Path
     );
     return undefined;
   }
-  if (schema instanceof z.ZodString) return String(value);
-  if (typeof value !== 'string' || schema.safeParse(value).success) return value;
-  if (/^-?\d+(\.\d+)?$/.test(value)) return Number(value);
-  if (value === 'true' || value === 'false') return value === 'true';
   // Providers take most choices in any case.
-  const choices = schema instanceof z.ZodEnum ? schema.options.map(String) : [];
-  return choices.find((choice) => choice.toLowerCase() === value.toLowerCase()) ?? value;
+  const choices = schema instanceof z.ZodEnum && !schema.safeParse(value).success ? schema.options : [];
+  const choice = choices.find((each) => String(each).toLowerCase() === String(value).toLowerCase());
+  return choice ?? coerce(schema, value);
 }
 
 function definedOnly(entries: [string, unknown][]): Attributes {
   return Object.fromEntries(entries.filter(([, value]) => value !== undefined));
-}
-
-/** The schema of what stands at `path`, as far as the schema goes. */
-export function schemaAt(schema: z.ZodType, [key, ...rest]: Path): z.ZodType | undefined {
-  const core = coreOf(schema);
-  if (key === undefined) return core;
-  let inner: unknown;
-  if (core instanceof z.ZodObject && isRecord(core.shape)) inner = core.shape[key];
-  if (core instanceof z.ZodArray) inner = core.element;
-  if (core instanceof z.ZodRecord) inner = core.valueType;
-  return inner instanceof z.ZodType ? schemaAt(inner, rest) : undefined;
 }

@@ -1,16 +1,12 @@
 /** Reads Terraform state: the file itself (version 4), or what `terraform show -json` prints. */
 import * as z from 'zod';
-import { invalidInput, SlipwayError } from '../../shared/model/errors.ts';
+import { SlipwayError } from '../../shared/model/errors.ts';
 import { isRecord, stringsIn, valueAt, type Path } from '../../shared/model/json.ts';
 import { assertWithinLimits, LIMITS } from '../../shared/model/limits.ts';
-import { check } from '../../shared/model/validation.ts';
-import {
-  addressIn,
-  instanceKey,
-  type Attributes,
-  type Resource,
-  type Source,
-} from '../../shared/model/source.ts';
+import type { Attributes, Resource, Source } from '../../shared/model/source.ts';
+import { parse } from '../../shared/model/validation.ts';
+import { addressIn } from './addresses.ts';
+import type { Importers } from './importers.ts';
 
 export const STATE_BYTES = 100 * 2 ** 20;
 
@@ -70,11 +66,11 @@ interface Instance extends Omit<Resource, 'place' | 'sensitive'> {
   sensitivePaths(): Path[];
 }
 
-/** `isCluster` names the types worth a warning; the other resources are kept, as parts of those. */
-export function readState(file: string, state: Attributes, isCluster: (type: string) => boolean): Source {
+/** Returns every resource, as an importer may need the others too, but warns only about clusters. */
+export function readState(file: string, state: Attributes, importers: Importers): Source {
   const instances = instancesIn(file, state);
   const warnings = instances
-    .filter(({ type, isTainted, isDeposed }) => isCluster(type) && (isTainted || isDeposed))
+    .filter(({ type, isTainted, isDeposed }) => importers.ofType(type) && (isTainted || isDeposed))
     .map(({ address, isDeposed }) =>
       isDeposed
         ? `${file} ${address}: a replaced copy is still waiting for Terraform to destroy it; it is left out`
@@ -98,13 +94,13 @@ function instancesIn(file: string, state: Attributes): Instance[] {
   if (Number(state.version) !== 4)
     refuse('not state of version 4, which Terraform 0.12 and later write', pull);
 
-  return parsed(stateSchema, state, file)
+  return parse(stateSchema, state, `The state in ${file}`)
     .resources.filter(({ mode }) => mode === 'managed')
     .flatMap(({ module, type, name, instances }) =>
       instances.map((instance) => ({
         type,
         module,
-        address: addressIn(module, `${type}.${name}${instanceKey(instance.index_key)}`),
+        address: addressIn(module, `${type}.${name}`, instance.index_key),
         attributes: instance.attributes ?? {},
         isTainted: instance.status === 'tainted',
         isDeposed: instance.deposed !== undefined,
@@ -118,13 +114,17 @@ function shownInstances(file: string, shown: unknown, depth: number = 0): Instan
   if (depth > LIMITS.nesting) {
     throw new SlipwayError('too-large', `${file} nests modules deeper than the limit of ${LIMITS.nesting}.`);
   }
-  const { address: module, resources, child_modules } = parsed(shownModuleSchema, shown, file);
+  const {
+    address: module,
+    resources,
+    child_modules,
+  } = parse(shownModuleSchema, shown, `The state in ${file}`);
   const own = resources
     .filter(({ mode }) => mode === 'managed')
     .map(({ type, name, index, values, sensitive_values, tainted, deposed_key }) => ({
       type,
       module,
-      address: addressIn(module, `${type}.${name}${instanceKey(index)}`),
+      address: addressIn(module, `${type}.${name}`, index),
       attributes: values ?? {},
       isTainted: tainted === true,
       isDeposed: deposed_key !== undefined,
@@ -159,10 +159,4 @@ function resourceOf(file: string, instance: Instance): Resource {
       });
     },
   };
-}
-
-function parsed<Value>(schema: z.ZodType<Value>, input: unknown, file: string): Value {
-  const checked = check(schema, input);
-  if (!checked.valid) throw invalidInput(`The state in ${file}`, checked.violations);
-  return checked.value;
 }

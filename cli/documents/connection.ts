@@ -3,16 +3,17 @@ import { SlipwayError } from '../../shared/model/errors.ts';
 import { load, type Kinds } from '../../shared/model/kind.ts';
 import { LIMITS } from '../../shared/model/limits.ts';
 import { KINDS } from '../kinds.ts';
-import { displayName, readText } from './files.ts';
+import { displayName, readLenientText } from './files.ts';
 import { errorListing, readDocuments } from './read.ts';
+import { YamlParser } from './yaml.ts';
 
 /** The connection in a file. No error quotes the file. */
 export async function readConnection(path: string, kinds: Kinds = KINDS): Promise<Connection> {
   const schemas = [connectionSchema, ...(await Promise.all(kinds.map(({ connection }) => load(connection))))];
   const fields = new Set(schemas.flatMap(({ shape }) => Object.keys(shape)));
   const file = displayName(path);
-  const { documents, problems } = await readDocuments(file, await readText(path), {
-    maxBytes: LIMITS.connectionBytes,
+  const parsed = new YamlParser(LIMITS.connectionBytes).parse(file, await readLenientText(path));
+  const { documents, problems } = await readDocuments(file, parsed, {
     schemaFor: (document) => connectionSchemaFor(document, kinds),
     // One missing space turns a credential into a key, so only the schemas' own keys are shown.
     showablePath: ([field]) => (typeof field === 'string' && fields.has(field) ? [field] : []),

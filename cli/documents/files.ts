@@ -1,8 +1,13 @@
 import { createReadStream } from 'node:fs';
 import { readdir, stat } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
-import { isErrorNamed, messageOf, SlipwayError } from '../../shared/model/errors.ts';
+import { isErrorNamed, messageOf, shorten, SlipwayError } from '../../shared/model/errors.ts';
 import { LIMITS } from '../../shared/model/limits.ts';
+import { assertFewEnough } from './limits.ts';
+
+/** What the decoder puts in place of bytes that are not text. */
+export const UNDECODED = '\uFFFD';
+export const NOT_TEXT = 'is not UTF-8; save the file as UTF-8';
 
 const STDIN = '-';
 const DOCUMENT_FILE = /^[^.].*\.(ya?ml|json)$/i;
@@ -14,7 +19,9 @@ export function displayName(path: string): string {
 /** The files that `paths` stand for, each once. A folder gives the YAML and JSON files directly inside it. */
 export async function listFiles(paths: readonly string[]): Promise<string[]> {
   const files = (await Promise.all(paths.map(filesAt))).flat();
-  return [...new Map(files.map((file) => [resolve(file), file])).values()];
+  const distinct = [...new Map(files.map((file) => [resolve(file), file])).values()];
+  assertFewEnough(shorten(paths.map(displayName).join(', '), 200), distinct.length, 'files');
+  return distinct;
 }
 
 async function filesAt(path: string): Promise<string[]> {
@@ -28,8 +35,37 @@ async function filesAt(path: string): Promise<string[]> {
   }
 }
 
-/** A file's text, or standard input's. Reading stops at the limit, however long the file is. */
-export async function readText(path: string, maxBytes: number = LIMITS.manifestFileBytes): Promise<string> {
+/** A file's text, or standard input's. Refuses bytes that are not text, so that none is silently replaced. */
+export async function readText(path: string, maxBytes?: number): Promise<string> {
+  const text = await readLenientText(path, maxBytes);
+  const offset = text.indexOf(UNDECODED);
+  if (offset < 0) return text;
+  throw new SlipwayError('invalid', `${displayName(path)}:${lineAt(text, offset)} ${NOT_TEXT}.`);
+}
+
+/**
+ * For formats with comments, where a stray byte does no harm. The caller must refuse any value that holds
+ * `UNDECODED`.
+ */
+export async function readLenientText(
+  path: string,
+  maxBytes: number = LIMITS.manifestFileBytes,
+): Promise<string> {
+  // Commands that read no file import this module too.
+  const { legacyHookDecode } = await import('@exodus/bytes/encoding-lite.js');
+  const text = legacyHookDecode(await readBytes(path, maxBytes), 'utf-8');
+  if (text.includes('\0')) {
+    throw new SlipwayError(
+      'invalid',
+      `${displayName(path)} is not UTF-8 or UTF-16 text, or is UTF-16 with no byte-order mark. Save it as UTF-8.`,
+    );
+  }
+  // Files that were joined together bring a byte-order mark each.
+  return text.replace(/\r\n?/g, '\n').replace(/^\uFEFF+/gm, '');
+}
+
+/** Stops at the limit, however long the file is. */
+async function readBytes(path: string, maxBytes: number): Promise<Buffer> {
   const stream: AsyncIterable<Buffer> = path === STDIN ? process.stdin : createReadStream(path);
   const chunks: Buffer[] = [];
   let size = 0;
@@ -42,33 +78,16 @@ export async function readText(path: string, maxBytes: number = LIMITS.manifestF
   } catch (error) {
     throw unreadable(path, error);
   }
-  if (size > maxBytes) {
-    const limit = `${maxBytes / 2 ** 20} MB`;
-    throw new SlipwayError(
-      'too-large',
-      `${displayName(path)} is larger than the limit of ${limit} for a file.`,
-    );
-  }
-
-  const text = decode(Buffer.concat(chunks));
-  if (text.includes('\0')) {
-    throw new SlipwayError('invalid', `${displayName(path)} is not UTF-8 or UTF-16 text. Save it as UTF-8.`);
-  }
-  return text;
+  if (size <= maxBytes) return Buffer.concat(chunks);
+  const limit = `${maxBytes / 2 ** 20} MB`;
+  throw new SlipwayError(
+    'too-large',
+    `${displayName(path)} is larger than the limit of ${limit} for a file.`,
+  );
 }
 
-function decode(bytes: Buffer): string {
-  return new TextDecoder(encodingOf(bytes))
-    .decode(bytes)
-    .replace(/\r\n?/g, '\n')
-    .replace(/^\uFEFF+/gm, ''); // Files that were joined together bring a byte-order mark each.
-}
-
-/** By the byte-order mark or, without one, by where the first character has its zero byte. */
-function encodingOf([first, second]: Buffer): string {
-  if ((first === 0xfe && second === 0xff) || first === 0) return 'utf-16be';
-  if ((first === 0xff && second === 0xfe) || second === 0) return 'utf-16le';
-  return 'utf-8';
+export function lineAt(text: string, offset: number): number {
+  return text.slice(0, offset).split('\n').length;
 }
 
 export function unreadable(path: string, error: unknown): SlipwayError {

@@ -1,28 +1,23 @@
 /** Documents as people write them, in JSON Schema: a field that has a default may be left out. */
 import * as z from 'zod';
-import { connectionSchema } from '../../shared/model/connection.ts';
 import { withSchemas, type LoadedKind } from '../../shared/model/kind.ts';
 import { manifestSchema } from '../../shared/model/manifest.ts';
 import { KINDS } from '../kinds.ts';
 
-export type JsonSchema = z.core.JSONSchema.JSONSchema;
+type JsonSchema = z.core.JSONSchema.JSONSchema;
 
 export function manifestJsonSchema(kind: LoadedKind): JsonSchema {
-  return convert(manifestOf(kind));
+  return convert(manifestSchemaOf(kind));
 }
 
 /** A manifest of any kind. Editors tell which by its `kind`. */
 export async function fleetJsonSchema(): Promise<JsonSchema> {
   const kinds = await Promise.all(KINDS.map(withSchemas));
-  return convert(z.union(kinds.map(manifestOf)).meta({ title: 'Slipway manifest' }));
+  return convert(z.union(kinds.map(manifestSchemaOf)).meta({ title: 'Slipway manifest' }));
 }
 
-export function connectionJsonSchema({ connection }: LoadedKind): JsonSchema {
-  const { kind, ...common } = connectionSchema.shape;
-  return convert(z.strictObject({ kind, ...connection.shape, ...common }));
-}
-
-function manifestOf({ name, title, spec }: LoadedKind): z.ZodType {
+/** With the descriptions that editors and starters show. */
+export function manifestSchemaOf({ name, title, spec }: LoadedKind): z.ZodType {
   const { shape } = manifestSchema;
   return manifestSchema
     .extend({

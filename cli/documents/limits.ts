@@ -1,3 +1,4 @@
+import { SlipwayError } from '../../shared/model/errors.ts';
 import { LIMITS } from '../../shared/model/limits.ts';
 
 /** Ends the reading of a file, and is then all that is reported of it. */
@@ -25,4 +26,11 @@ export function documentTooLarge(offset: number, maxBytes: number): LimitExceede
 export function fileTooLarge(offset: number): LimitExceeded {
   const limit = `${LIMITS.manifestFileBytes / 2 ** 20} MB`;
   return new LimitExceeded(offset, `the file is larger than the limit of ${limit}, counting aliases in full`);
+}
+
+/** Throws if one command is given too many of something. `things` is a plural, such as "files". */
+export function assertFewEnough(place: string, count: number, things: string): void {
+  if (count <= LIMITS.documents) return;
+  const limit = `${LIMITS.documents.toLocaleString('en')} ${things}`;
+  throw new SlipwayError('too-large', `${place} goes past the limit of ${limit} for one command.`);
 }

@@ -6,9 +6,10 @@ import { kindNamed, type Kinds } from '../../shared/model/kind.ts';
 import { LIMITS } from '../../shared/model/limits.ts';
 import { manifestSchemaFor, type Manifest } from '../../shared/model/manifest.ts';
 import { KINDS } from '../kinds.ts';
-import { displayName, listFiles, readText } from './files.ts';
+import { displayName, listFiles, readLenientText } from './files.ts';
 import { LocalFiles } from './local-files.ts';
-import { errorListing, readDocuments, type Format, type Reading, type ValidDocument } from './read.ts';
+import { errorListing, readDocuments, type Reading, type ValidDocument } from './read.ts';
+import { YamlParser, type ParsedFile } from './yaml.ts';
 
 /**
  * The manifests at `paths`, with their defaults and the hashes of the local files that they name, which
@@ -19,13 +20,15 @@ export async function readManifests(
   kinds: Kinds = KINDS,
   files: LocalFiles = new LocalFiles(),
 ): Promise<Manifest[]> {
-  const format: Format<Manifest> = {
-    maxBytes: LIMITS.manifestBytes,
-    schemaFor: (document) => manifestSchemaFor(document, kinds),
-  };
   const readings: Reading<Manifest>[] = [];
-  for (const file of await listFiles(paths)) {
-    const { documents, problems } = await readFile(file, format);
+  for (const [file, parsed] of await parseFiles(paths)) {
+    if (parsed instanceof SlipwayError) {
+      readings.push({ documents: [], problems: [parsed.message] });
+      continue;
+    }
+    const { documents, problems } = await readDocuments(displayName(file), parsed, {
+      schemaFor: (document) => manifestSchemaFor(document, kinds),
+    });
     readings.push({ documents: [], problems });
     // The folder of `-` is the working directory.
     for (const document of documents) readings.push(await attachFiles(document, dirname(file), kinds, files));
@@ -51,6 +54,20 @@ export async function readManifests(
     );
   }
   return documents.map(({ value }) => value);
+}
+
+/** All are parsed before any is validated, so that too many documents are refused quickly. */
+async function parseFiles(paths: readonly string[]): Promise<Map<string, ParsedFile | SlipwayError>> {
+  const parser = new YamlParser(LIMITS.manifestBytes);
+  const parsed = new Map<string, ParsedFile | SlipwayError>();
+  for (const file of await listFiles(paths)) {
+    const text = await readLenientText(file).catch((error: unknown) => {
+      if (error instanceof SlipwayError) return error;
+      throw error;
+    });
+    parsed.set(file, typeof text === 'string' ? parser.parse(displayName(file), text) : text);
+  }
+  return parsed;
 }
 
 async function attachFiles(
@@ -79,14 +96,5 @@ async function attachFiles(
   } catch (error) {
     if (problems.size === 0) report(error);
     return { documents: [document], problems: [...problems] };
-  }
-}
-
-async function readFile(file: string, format: Format<Manifest>): Promise<Reading<Manifest>> {
-  try {
-    return await readDocuments(displayName(file), await readText(file), format);
-  } catch (error) {
-    if (!(error instanceof SlipwayError)) throw error;
-    return { documents: [], problems: [error.message] };
   }
 }

@@ -1,17 +1,14 @@
-import { isScalar, isSeq, LineCounter, type Document, type ParsedNode } from 'yaml';
+/** Validates the documents of a file, and reports each problem at its line and column. */
 import type * as z from 'zod';
+import { coerce, convertScalar } from '../../shared/model/coercion.ts';
 import { describeViolation, shorten, SlipwayError } from '../../shared/model/errors.ts';
-import type { Path } from '../../shared/model/json.ts';
-import { check } from '../../shared/model/validation.ts';
-import { documentTooLarge, LimitExceeded } from './limits.ts';
-import { ambiguityOf, repair } from './repair.ts';
-import { parseDocuments, syntaxFlawOf } from './syntax.ts';
-import { TreeBuilder } from './tree-builder.ts';
-import { locate, valueOf, type Flaw, type Tree } from './tree.ts';
+import type { YamlDocument } from '../../shared/model/importer.ts';
+import { formatPath, isRecord, type Path } from '../../shared/model/json.ts';
+import { check, type Checked } from '../../shared/model/validation.ts';
+import type { ParsedFile, Problem } from './yaml.ts';
 
 /** A sort of document that people write: a manifest, a connection. */
 export interface Format<Value> {
-  readonly maxBytes: number;
   schemaFor(document: unknown): Promise<z.ZodType<Value>>;
   /** The part of a path that a message may show. All of it, by default. */
   showablePath?(path: Path): Path;
@@ -19,7 +16,7 @@ export interface Format<Value> {
 
 export interface ValidDocument<Value> {
   readonly value: Value;
-  /** `file:line:column` of what stands at `path`. */
+  /** `file:line:column` of the value at `path`. */
   placeOf(path: Path): string;
 }
 
@@ -32,84 +29,68 @@ export interface Reading<Value> {
 const MAX_PROBLEMS_SHOWN = 200;
 const MAX_PROBLEM_LENGTH = 1000;
 
-/** Reads every document of a file, and finds everything that is wrong with them. */
 export async function readDocuments<Value>(
   file: string,
-  text: string,
+  parsed: ParsedFile,
   format: Format<Value>,
 ): Promise<Reading<Value>> {
-  const placeAt = placesIn(file, text);
-  const builder = new TreeBuilder(format.maxBytes);
+  const placeAt = ({ line, col }: Pick<Problem, 'line' | 'col'>): string => `${file}:${line}:${col}`;
   const documents: ValidDocument<Value>[] = [];
-  const flaws: Flaw[][] = [];
-  try {
-    for (const document of parseDocuments(text, format.maxBytes)) {
-      const syntaxFlaw = syntaxFlawOf(document, text);
-      if (syntaxFlaw) flaws.push([syntaxFlaw]);
-      for (const node of syntaxFlaw ? [] : rootsOf(document)) {
-        const built = builder.build(node);
-        const { tree, value, violations } = await validate(built.tree, format);
-        flaws.push(built.flaws, violations);
-        if (value) documents.push({ value, placeOf: (path) => placeAt(locate(tree, path).offset) });
-      }
-    }
-  } catch (error) {
-    if (!(error instanceof LimitExceeded)) throw error;
-    return { documents: [], problems: [`${placeAt(error.offset)} ${error.message}`] };
+  const found = [parsed.problems];
+  for (const document of parsed.documents) {
+    const checked = validate(document, await format.schemaFor(document.value));
+    if (checked.valid)
+      documents.push({ value: checked.value, placeOf: (path) => placeAt(document.positionOf(path)) });
+    else found.push(checked.violations.map((each) => ({ ...each, ...document.positionOf(each.path) })));
   }
 
-  const problems = flaws
+  const problems = found
     .flat()
-    .sort((a, b) => a.offset - b.offset)
-    .map(({ offset, path, message }) => {
+    .sort((a, b) => a.line - b.line || a.col - b.col)
+    .map(({ path, message, ...position }) => {
       const description = describeViolation({ path: [...(format.showablePath?.(path) ?? path)], message });
-      return `${placeAt(offset)} ${shorten(description, MAX_PROBLEM_LENGTH)}`;
+      return `${placeAt(position)} ${shorten(description, MAX_PROBLEM_LENGTH)}`;
     });
   return { documents, problems };
 }
 
 /** One error that lists them all, a line each, as editors and CI annotations read them. */
 export function errorListing(problems: readonly string[]): SlipwayError {
+  const heading = problems.length === 1 ? 'Fix this problem' : `Fix these ${problems.length} problems`;
+  return listing(`${heading}, and run the command again:`, problems);
+}
+
+export function listing(heading: string, problems: readonly string[], ...footer: string[]): SlipwayError {
   const lines = problems.slice(0, MAX_PROBLEMS_SHOWN);
   if (problems.length > lines.length) lines.push(`and ${problems.length - lines.length} more`);
-  const heading = problems.length === 1 ? 'Fix this problem' : `Fix these ${problems.length} problems`;
-  return new SlipwayError('invalid', [`${heading}, and run the command again:`, ...lines].join('\n'));
+  return new SlipwayError('invalid', [heading, ...lines, ...footer].join('\n'));
 }
 
-/** The items of a top-level list each count as a document. An empty document counts as none. */
-function rootsOf({ contents }: Document.Parsed): ParsedNode[] {
-  if (contents === null) return [];
-  const roots = isSeq(contents) ? contents.items : [contents];
-  return roots.filter((root) => !isScalar(root) || root.value !== null);
-}
-
-async function validate<Value>(
-  written: Tree,
-  format: Format<Value>,
-): Promise<{ tree: Tree; value?: Value; violations: Flaw[] }> {
-  const document = valueOf(written);
-  if (Buffer.byteLength(JSON.stringify(document)) > format.maxBytes) {
-    throw documentTooLarge(written.offset, format.maxBytes);
-  }
-  const schema = await format.schemaFor(document);
-  const tree = repair(written, schema);
-  const checked = check(schema, valueOf(tree));
-  if (checked.valid) return { tree, value: checked.value, violations: [] };
-
-  const violations = checked.violations.map(({ path, message }) => {
-    const { offset, found } = locate(tree, path);
-    const ambiguity = ambiguityOf(found, message);
-    return { offset, path, message: ambiguity ? `${message}; ${ambiguity}` : message };
+/** Wherever the schema objects and only one reading is possible, takes that reading. */
+function validate<Value>(document: YamlDocument, schema: z.ZodType<Value>): Checked<Value> {
+  const hints = new Map<string, string>();
+  const coerced = coerce(schema, document.value, (value, mismatch) => {
+    const { path, expected } = mismatch;
+    const hint = (text: string): unknown => expected.size === 1 && hints.set(formatPath(path), text);
+    // A key with nothing after it.
+    if (value === null) return undefined;
+    // Terraform keeps a block in a list, which is empty if the block is not there.
+    if (Array.isArray(value) && (expected.has('object') || expected.has('record'))) {
+      if (value.length > 1) hint('this block may appear only once');
+      else if (value.every(isRecord)) return value[0];
+    }
+    const converted = convertScalar(value, mismatch, document.spellingOf(path));
+    if (typeof converted === 'string' && expected.has('number'))
+      hint('write digits only, with no separator or unit, and a dot for decimals');
+    return converted;
   });
-  return { tree, violations };
-}
 
-function placesIn(file: string, text: string): (offset: number) => string {
-  const lines = new LineCounter();
-  lines.addNewLine(0);
-  for (const { index } of text.matchAll(/\n/g)) lines.addNewLine(index + 1);
-  return (offset) => {
-    const { line, col } = lines.linePos(offset);
-    return `${file}:${line}:${col}`;
-  };
+  // Only a key can be left out, never the whole document.
+  const checked = check(schema, coerced ?? document.value);
+  if (checked.valid) return checked;
+  const violations = checked.violations.map(({ path, message }) => {
+    const hint = hints.get(formatPath(path));
+    return { path, message: hint ? `${message}; ${hint}` : message };
+  });
+  return { valid: false, violations };
 }

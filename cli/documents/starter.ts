@@ -1,12 +1,12 @@
-/** Documents to start from: a kind's own example, with its schema's descriptions as comments. */
-import { join } from 'node:path';
-import { parse, stringify } from 'yaml';
+/** Documents to start from, with the schema's descriptions as comments. */
+import { stringify } from 'yaml';
 import * as z from 'zod';
-import { PATHS } from '../../infra/paths.ts';
+import { connectionSchema } from '../../shared/model/connection.ts';
+import { SlipwayError } from '../../shared/model/errors.ts';
 import { isRecord } from '../../shared/model/json.ts';
-import type { LoadedKind } from '../../shared/model/kind.ts';
-import { readText } from './files.ts';
-import { connectionJsonSchema, manifestJsonSchema, type JsonSchema } from './json-schema.ts';
+import { load, type LoadedKind } from '../../shared/model/kind.ts';
+import { fieldsOf, innermost, layersOf, schemaAt } from '../../shared/model/schemas.ts';
+import { manifestSchemaOf } from './json-schema.ts';
 
 type Mapping = Record<string, unknown>;
 
@@ -19,28 +19,35 @@ const LEGEND = '# A line such as `#key: value` is optional, and shows its defaul
 const COMMENT_LINE = /\S(?:.{0,88}\S)?(?=\s|$)|\S+/g;
 
 export async function manifestStarter(kind: LoadedKind): Promise<Starter> {
-  const example = await readText(join(PATHS.examples, kind.name, '1-create.yaml'));
-  const { connection, spec } = z.object({ connection: z.string(), spec: z.unknown() }).parse(parse(example));
+  if (!kind.starter) {
+    throw new SlipwayError(
+      'invalid',
+      `The kind ${kind.name} has no starter. \`slipway schema ${kind.name}\` describes its manifests.`,
+    );
+  }
+  const connection = kind.simulator ? `sandbox-${kind.name}` : kind.name;
+  const simulated = kind.simulator ? `${connection} is a simulation. For a real` : 'For its';
   const value = {
     kind: kind.name,
     name: `my-${kind.name}`,
     connection,
-    spec,
+    spec: await load(kind.starter),
     lifecycle: { deletion_protection: false },
   };
   const lines = [
     `# ${kind.title}. Check it with \`slipway validate -f FILE\`.`,
-    `# ${connection} is a simulation. For a real connection, see \`slipway init ${kind.name} --connection\`.`,
+    `# ${simulated} connection, see \`slipway init ${kind.name} --connection\`.`,
     LEGEND,
     '',
-    ...mappingLines(value, manifestJsonSchema(kind), false),
+    ...mappingLines(value, manifestSchemaOf(kind), false),
   ];
   return { value, text: lines.join('\n') };
 }
 
 /** Required fields are left empty, so that `connection set` names any that are forgotten. */
 export function connectionStarter(kind: LoadedKind): Starter {
-  const schema = connectionJsonSchema(kind);
+  const { kind: kindField, ...common } = connectionSchema.shape;
+  const schema = z.object({ kind: kindField, ...kind.connection.shape, ...common });
   const value = { ...blankOf(schema), kind: kind.name };
   const lines = [
     `# ${kind.title}. Fill this in, and store it with \`slipway connection set NAME -f FILE\`.`,
@@ -52,42 +59,41 @@ export function connectionStarter(kind: LoadedKind): Starter {
   return { value, text: lines.join('\n') };
 }
 
-function blankOf(schema: JsonSchema): Mapping {
-  const fields = fieldsOf(schema);
-  const blanks = (schema.required ?? []).map((key): [string, unknown] => {
-    const inner = blankOf(fields.get(key) ?? {});
-    return [key, Object.keys(inner).length > 0 ? inner : null];
-  });
-  return Object.fromEntries(blanks);
+function blankOf(schema: z.ZodType): Mapping {
+  const required = Object.entries(fieldsOf(schema)).filter(
+    ([, field]) => !field.safeParse(undefined).success,
+  );
+  return Object.fromEntries(
+    required.map(([key, field]) => [key, isFilled(blankOf(field)) ? blankOf(field) : null]),
+  );
 }
 
 /** The keys that `value` has and then, commented out, those that it could have. */
-function mappingLines(value: Mapping, schema: JsonSchema, opensBlocks: boolean): string[] {
-  const fields = fieldsOf(schema, value);
+function mappingLines(value: Mapping, schema: z.ZodType, opensBlocks: boolean): string[] {
+  const fields = fieldsFor(value, schema);
   const given = Object.entries(value).flatMap(([key, item]) => {
-    const field = fields.get(key) ?? {};
+    const field = fields[key] ?? z.unknown();
     return [...commentOn(field), ...entryLines(key, item, field, opensBlocks)];
   });
-  const others = [...fields]
+  const others = Object.entries(fields)
     .filter(([key]) => !Object.hasOwn(value, key))
     .flatMap(([key, field]) => {
       const inner = opensBlocks ? mappingLines({}, field, opensBlocks) : [];
-      const fallback =
-        field.default === undefined || inner.length > 0 ? '' : ` ${JSON.stringify(field.default)}`;
-      return [...commentOn(field), `#${key}:${fallback}`, ...indented(inner)];
+      return [...commentOn(field), `#${key}:${inner.length > 0 ? '' : defaultOf(field)}`, ...indented(inner)];
     });
   return [...given, ...others];
 }
 
-function entryLines(key: string, value: unknown, schema: JsonSchema, opensBlocks: boolean): string[] {
-  if (isFilled(value) && fieldsOf(schema, value).size > 0)
+function entryLines(key: string, value: unknown, schema: z.ZodType, opensBlocks: boolean): string[] {
+  if (isFilled(value) && isFilled(fieldsFor(value, schema)))
     return [`${key}:`, ...indented(mappingLines(value, schema, opensBlocks))];
 
   const items: unknown[] = Array.isArray(value) ? value : [];
   const [first, ...rest] = items;
-  if (!isFilled(first) || !isRecord(schema.items)) return plainLines({ [key]: value });
+  const itemSchema = schemaAt(schema, [0]);
+  if (!isFilled(first) || !itemSchema) return plainLines({ [key]: value });
   // The first item explains the rest.
-  const item = indented(mappingLines(first, schema.items, opensBlocks));
+  const item = indented(mappingLines(first, itemSchema, opensBlocks));
   const start = item.findIndex((line) => !line.trimStart().startsWith('#'));
   const marked = item.map((line, index) =>
     index > start ? line : (index === start ? '- ' : '') + line.slice(2),
@@ -96,20 +102,21 @@ function entryLines(key: string, value: unknown, schema: JsonSchema, opensBlocks
 }
 
 /** Of a union, the fields of the alternative that `value` fits. */
-function fieldsOf(schema: JsonSchema, value: Mapping = {}): Map<string, JsonSchema> {
-  const fits = ({ properties }: JsonSchema): boolean =>
-    properties !== undefined &&
-    Object.entries(value).every(([key, item]) => {
-      const field = properties[key];
-      return isRecord(field) && (field.const === undefined || field.const === item);
-    });
-  const { properties = {} } = (schema.anyOf ?? schema.oneOf)?.find(fits) ?? schema;
-  return new Map(
-    Object.entries(properties).flatMap(([key, field]) => (typeof field === 'object' ? [[key, field]] : [])),
-  );
+function fieldsFor(value: Mapping, schema: z.ZodType): Record<string, z.ZodType> {
+  const inner = innermost(schema);
+  const options = inner instanceof z.ZodUnion ? (inner.options as z.ZodType[]) : [];
+  return fieldsOf(options.find((option) => option.safeParse(value).success) ?? options[0] ?? schema);
 }
 
-function commentOn({ description = '', enum: choices = [] }: JsonSchema): string[] {
+function defaultOf(field: z.ZodType): string {
+  const layer = layersOf(field).find((each) => each instanceof z.ZodDefault || each instanceof z.ZodPrefault);
+  return layer ? ` ${JSON.stringify(layer.def.defaultValue)}` : '';
+}
+
+function commentOn(field: z.ZodType): string[] {
+  const description = layersOf(field).find((layer) => layer.description)?.description ?? '';
+  const inner = innermost(field);
+  const choices = inner instanceof z.ZodEnum ? inner.options : [];
   const text = choices.length > 1 ? `${description} One of ${choices.join(', ')}.` : description;
   return (text.match(COMMENT_LINE) ?? []).map((line) => `# ${line}`);
 }

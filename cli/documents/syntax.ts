@@ -1,7 +1,15 @@
+/** Text to the yaml library's documents. JSON is YAML too. */
 import { Composer, Lexer, Parser, type CST, type Document, type ErrorCode } from 'yaml';
+import type { Path } from '../../shared/model/json.ts';
 import { LIMITS } from '../../shared/model/limits.ts';
 import { documentTooLarge, tooDeep } from './limits.ts';
-import type { Flaw } from './tree.ts';
+
+/** Something wrong at one place in a file. The message never quotes the file. */
+export interface Flaw {
+  readonly offset: number;
+  readonly path: Path;
+  readonly message: string;
+}
 
 /** The parser's stack also holds the document, a top-level list and the scalar being read. */
 const MAX_STACK = LIMITS.nesting + 3;
@@ -30,14 +38,18 @@ const LEFTOVERS = [
   { pattern: /\u00A0/, explanation: 'the line holds a no-break space; type an ordinary one' },
 ];
 
-/** The documents in a text. JSON is YAML too. */
-export function parseDocuments(text: string, maxBytes: number): Iterable<Document.Parsed> {
+/** Calls `onDocument` as each document, or each further item of a top-level list, begins. */
+export function parseDocuments(
+  text: string,
+  maxBytes: number,
+  onDocument: () => void,
+): Iterable<Document.Parsed> {
   // Duplicate keys are found later: the library's search for them takes quadratic time.
-  const composer = new Composer({ schema: 'core', resolveKnownTags: false, uniqueKeys: false });
-  return composer.compose(tokensWithinLimits(text, maxBytes));
+  const composer = new Composer({ schema: 'core', merge: true, resolveKnownTags: false, uniqueKeys: false });
+  return composer.compose(tokensWithinLimits(text, maxBytes, onDocument));
 }
 
-/** A document's first syntax error. Those after it are mostly its echoes. */
+/** A document's first syntax error. Those after it mostly follow from it. */
 export function syntaxFlawOf({ errors, warnings }: Document.Parsed, text: string): Flaw | undefined {
   const error = errors[0] ?? warnings.find(({ code }) => code === 'TAG_RESOLVE_FAILED');
   if (!error) return undefined;
@@ -52,7 +64,7 @@ export function syntaxFlawOf({ errors, warnings }: Document.Parsed, text: string
 }
 
 /** Parsing is slow and composing recurses, so what is plainly past a limit is stopped while it is read. */
-function* tokensWithinLimits(text: string, maxBytes: number): Generator<CST.Token> {
+function* tokensWithinLimits(text: string, maxBytes: number, onDocument: () => void): Generator<CST.Token> {
   const parser = new Parser();
   let current: unknown;
   let lexemes = 0;
@@ -60,17 +72,20 @@ function* tokensWithinLimits(text: string, maxBytes: number): Generator<CST.Toke
     yield* parser.next(lexeme);
     if (parser.stack.length > MAX_STACK) throw tooDeep(parser.offset);
 
-    const manifest = manifestBeingRead(parser.stack);
-    if (manifest !== current) [current, lexemes] = [manifest, 0];
+    const document = documentBeingRead(parser.stack);
+    if (document !== undefined && document !== current) {
+      [current, lexemes] = [document, 0];
+      onDocument();
+    }
     if (/^[^\s#]/.test(lexeme)) lexemes += 1;
     if (lexemes > maxBytes * LEXEMES_PER_BYTE) throw documentTooLarge(parser.offset, maxBytes);
   }
   yield* parser.end();
 }
 
-/** The document or, when the document is a list, its newest item. */
-function manifestBeingRead([document, root]: CST.Token[]): unknown {
+/** The document or, from the second item of a top-level list on, the newest item. */
+function documentBeingRead([document, root]: CST.Token[]): unknown {
   const isList =
     root?.type === 'block-seq' || (root?.type === 'flow-collection' && root.start.source === '[');
-  return isList ? root.items.at(-1) : document;
+  return isList && root.items.length > 1 ? root.items.at(-1) : document;
 }

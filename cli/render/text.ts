@@ -1,19 +1,14 @@
 import { stripVTControlCharacters, styleText } from 'node:util';
 import { formatSeconds } from '../../shared/model/fields.ts';
 import { isRecord } from '../../shared/model/json.ts';
+import { printable, UNPRINTABLE } from '../../shared/model/printable.ts';
+
+export { printable };
 
 export type Style = Parameters<typeof styleText>[0];
 
-/** Control characters but tab and newline, and the marks that reorder text. */
-const UNPRINTABLE = /(?![\t\n])[\p{Cc}\p{Bidi_Control}]/gu;
-
 export function paint(style: Style, text: string): string {
   return styleText(style, text, { validateStream: false });
-}
-
-/** Text from a vendor, a file or a user, without anything that could drive a terminal. */
-export function printable(text: string): string {
-  return stripVTControlCharacters(text).replace(UNPRINTABLE, '');
 }
 
 /** A copy of `value` in which every string and every key is printable. */

@@ -1,12 +1,16 @@
+/** How a kind's clusters come from Terraform or another tool, and go back to it. */
 import type { Cluster } from './cluster.ts';
 import type { Path } from './json.ts';
 import type { Attributes, Resource, SensitiveText, Source } from './source.ts';
 
-/** What is particular to one kind. Everything else follows from the kind's schema. */
-export interface Converter {
-  readonly kind: string;
-  /** The types of `Resource` that are a cluster of this kind. The Terraform resource comes first. */
-  readonly types: readonly string[];
+/** Holds only what is particular to one kind. Everything else follows from the kind's schema. */
+export interface Importer {
+  /** The Terraform resources that are a cluster of this kind, the usual one first. */
+  readonly resourceTypes?: readonly string[];
+  /** The Terraform modules whose inputs describe a cluster of this kind. */
+  readonly modules?: readonly TerraformModule[];
+  /** The files of other tools that describe a cluster of this kind. */
+  readonly fileFormats?: readonly FileFormat[];
   /**
    * The attributes in state that are outputs. `a.b` matches the end of a path, `.a.b` the whole of one,
    * and `a.*` every member of `a`. Positions in lists do not count.
@@ -14,15 +18,53 @@ export interface Converter {
   readonly computed?: readonly string[];
   /** Values that the schema would accept, but which in state mean "not set". Keys match as in `computed`. */
   readonly unset?: Readonly<Record<string, unknown>>;
-  /** The output that holds the vendor's id. */
+  /** The cluster's output that holds the vendor's id. */
   readonly idOutput: string;
-  /** Moves and renames whatever the spec has elsewhere than the source. */
+  /** Moves and renames attributes to where the spec has them. */
   draft(attributes: Attributes, context: DraftContext): Draft;
-  /** The cluster, for the tool that it came from. */
-  export(cluster: Cluster, warn: (message: string) => void): string;
+  /** Returns the cluster as input for the tool that it came from. */
+  export?(cluster: Cluster, warn: (message: string) => void): string;
 }
 
-export type Importer = Converter;
+export interface TerraformModule {
+  /** Its name in the registry. A call of it becomes a `Resource` of this type, with the inputs as attributes. */
+  readonly type: string;
+  /** Matches the `source` of a call. */
+  readonly source: RegExp;
+}
+
+export interface FileFormat {
+  /** The `type` of the `Resource` that such a file becomes. */
+  readonly type: string;
+  /** What such a file is usually called, the commonest name first. A folder is searched for these. */
+  readonly fileNames: readonly [string, ...string[]];
+  /** Matches the text of such a file, whatever it is called. */
+  readonly signature: RegExp;
+  /** What to tell the user once the cluster is imported. */
+  readonly afterImport: string;
+  /** Returns the cluster that the file describes. Throws a `SlipwayError` if it describes none. */
+  read(file: SourceFile): Pick<Resource, 'address' | 'place' | 'attributes'> & Pick<Source, 'secrets'>;
+}
+
+export interface SourceFile {
+  /** What messages call it. */
+  readonly name: string;
+  /** Relative paths in the file start here. */
+  readonly folder: string;
+  readonly text: string;
+  readonly environment: Readonly<Record<string, string | undefined>>;
+  /** Parses `text`, or an expansion of it, within a manifest's limits. Throws one error that lists every problem. */
+  parseYaml(text: string): YamlDocument[];
+}
+
+export interface YamlDocument {
+  /** With its aliases and merge keys resolved. */
+  readonly value: unknown;
+  /** Where `path` is written. For something that is missing, where its nearest parent is. */
+  positionOf(path: Path): { line: number; col: number };
+  /** How the scalar at `path` is written: `1.30`, where the value is 1.3. */
+  spellingOf(path: Path): string | undefined;
+}
 
 export interface DraftContext {
   readonly resource: Resource;
@@ -33,11 +75,11 @@ export interface DraftContext {
 export interface Draft {
   readonly name: unknown;
   readonly id?: string;
-  /** In the spec's words, but still in Terraform's shapes. */
+  /** Has the spec's field names, but may still have Terraform's shapes, such as a block in a list. */
   readonly spec: Attributes;
   /** The other resources that went into it. */
   readonly parts?: readonly Resource[];
-  /** What Terraform has to let go of, if not the resource and its parts. */
+  /** What Terraform has to stop managing, if not the resource and its parts. */
   readonly addresses?: readonly string[];
   /** Secrets that the source does not mark in the form that the spec has them in. */
   readonly sensitive?: readonly SensitiveText[];

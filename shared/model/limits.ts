@@ -3,6 +3,8 @@ import { SlipwayError } from './errors.ts';
 export const LIMITS = {
   manifestBytes: 200 * 1024,
   manifestFileBytes: 10 * 1024 * 1024,
+  /** What one command reads, over all its files. Empty documents and the items of a top-level list count. */
+  documents: 20_000,
   nesting: 32,
   /** Hosts, pools or worker groups in one cluster. */
   members: 500,

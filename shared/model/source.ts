@@ -1,12 +1,12 @@
-/** What every reader makes of its files, whatever their format. */
+/** What a reader returns, whether it read Terraform's state, .tf files or another tool's file. */
 import { isRecord, type Path } from './json.ts';
 
 export type Attributes = Record<string, unknown>;
 
-/** One instance of a Terraform resource, a call of a known module, or the cluster in a k0sctl file. */
+/** One instance of a Terraform resource, a call of a known module, or the cluster in another tool's file. */
 export interface Resource {
   readonly type: string;
-  /** Terraform's address, such as `module.prod["eu"].hopsworksai_cluster.main[0]`. */
+  /** Terraform's address, such as `module.prod["eu"].aws_eks_cluster.main[0]`. */
   readonly address: string;
   /** The address of its module instance; empty in the root module. */
   readonly module: string;
@@ -23,24 +23,31 @@ export interface SensitiveText {
 }
 
 export interface Source {
-  readonly format: 'state' | 'configuration' | 'k0sctl';
+  /** Terraform's state, its .tf files, or a file that an importer reads itself. */
+  readonly format: 'state' | 'configuration' | 'file';
+  /** What to tell the user after an import, in place of the instructions for Terraform. */
+  readonly afterImport?: string;
   readonly resources: readonly Resource[];
   readonly warnings: readonly string[];
   /** The values, where known, behind the `${secret:NAME}` that the reader wrote for sensitive variables. */
   readonly secrets?: ReadonlyMap<string, string>;
 }
 
-/** Stands where a value could not be worked out, so that it is reported and never guessed. */
+/** Takes the place of a value that could not be evaluated, so that it is reported and never guessed. */
 export class Unknown {
   readonly reason: string;
   readonly place: string | undefined;
+  /** The Terraform reference that it depends on, if that is why: `['module', 'vpc', 'id']`. */
+  readonly reference: readonly string[] | undefined;
 
-  constructor(reason: string, place?: string) {
+  constructor(reason: string, place?: string, reference?: readonly string[]) {
     this.reason = reason;
     this.place = place;
+    this.reference = reference;
   }
 }
 
+/** Whether it is a block or a map, and known. */
 export function isMapping(value: unknown): value is Attributes {
   return isRecord(value) && !(value instanceof Unknown);
 }
@@ -64,18 +71,12 @@ export function mapBlocks(value: unknown, rewrite: (block: Attributes) => unknow
   return isMapping(value) ? rewrite(value) : value;
 }
 
+/** Returns undefined for empty text, and for anything that is not text. */
 export function textOf(value: unknown): string | undefined {
   return typeof value === 'string' && value !== '' ? value : undefined;
 }
 
+/** Returns an empty list for anything that is not a list. */
 export function listOf(value: unknown): unknown[] {
   return Array.isArray(value) ? value : [];
-}
-
-export function instanceKey(key: string | number | undefined): string {
-  return key === undefined ? '' : `[${JSON.stringify(key)}]`;
-}
-
-export function addressIn(module: string, name: string): string {
-  return module === '' ? name : `${module}.${name}`;
 }

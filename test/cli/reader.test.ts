@@ -48,7 +48,6 @@ describe('a file as people save it', () => {
     ['a byte-order mark in the middle', `---\n\uFEFF${clean}`],
     ['UTF-16LE', Buffer.from(`\uFEFF${clean}`, 'utf16le')],
     ['UTF-16BE', Buffer.from(`\uFEFF${clean}`, 'utf16le').swap16()],
-    ['UTF-16 with no mark', Buffer.from(clean, 'utf16le')],
     ['Latin-1 in a comment', Buffer.from(`# café\n${clean}`, 'latin1')],
     ['CRLF', clean.replaceAll('\n', '\r\n')],
     ['CR', clean.replaceAll('\n', '\r')],
@@ -128,6 +127,7 @@ describe('problems', () => {
     ['a missing anchor', toy('{ version: *v }'), /no finished anchor/],
     ['an alias inside its own anchor', toy('&s { head: *s }'), /no finished anchor/],
     ['Latin-1 in a value', Buffer.from(toy('{ version: é }'), 'latin1'), /spec.version: is not UTF-8/],
+    ['UTF-16 with no mark', Buffer.from(toy('{}'), 'utf16le'), /UTF-16 with no byte-order mark/],
     ['a binary file', Buffer.from([80, 75, 3, 4, 0, 0]), /not UTF-8 or UTF-16 text/],
     ['a key that would set a prototype', toy('{ version: v, __proto__: {} }'), /__proto__: unknown key/],
   ])('name the cause of %s', async (_, contents, expected) => {

@@ -1,5 +1,4 @@
 import { describe, expect, test } from 'vitest';
-import { CONVERTERS } from '../../cli/convert/importers.ts';
 import { removedBlocks } from '../../cli/convert/removed-blocks.ts';
 import { renderManifests } from '../../cli/convert/render.ts';
 import { KINDS } from '../../shared/kinds/index.ts';
@@ -13,8 +12,8 @@ import { converter } from './support.ts';
 
 const run = converter();
 
-test('every kind has a converter', () => {
-  expect(CONVERTERS.map(({ kind }) => kind).sort()).toEqual(KINDS.map(({ name }) => name).sort());
+test('every built-in kind has an importer', () => {
+  expect(KINDS.filter(({ importer }) => !importer)).toEqual([]);
 });
 
 test('one state may hold them all, and no credential in it is printed', async () => {

@@ -2,7 +2,7 @@
 import { isRecord, type Path } from '../../../shared/model/json.ts';
 import { LIMITS } from '../../../shared/model/limits.ts';
 import { blockOf, textOf, Unknown, type Attributes } from '../../../shared/model/source.ts';
-import { binding, evaluate, inTurn, type Scope } from './expressions.ts';
+import { binding, evaluate, mapInOrder, type Scope } from './expressions.ts';
 import type { Block } from './files.ts';
 import { asNumber, asText, entriesOf, plain, Unresolved } from './values.ts';
 
@@ -16,7 +16,7 @@ export interface Instance {
 /** They tell Terraform how to work, and say nothing of the cluster. */
 const META_ARGUMENTS = ['count', 'for_each', 'depends_on', 'provider', 'providers'];
 const MODULE_ARGUMENTS = ['source', 'version'];
-const MOST_INSTANCES = 5000;
+const MAX_INSTANCES = 5000;
 
 export async function instancesOf({ body, path, file }: Block, scope: Scope): Promise<Instance[]> {
   const argument = ['count', 'for_each'].find((name) => name in body);
@@ -30,7 +30,7 @@ export async function instancesOf({ body, path, file }: Block, scope: Scope): Pr
       });
     }
     const length = asNumber(value);
-    if (length > MOST_INSTANCES) throw new Unresolved(`is above the limit of ${MOST_INSTANCES}`);
+    if (length > MAX_INSTANCES) throw new Unresolved(`is above the limit of ${MAX_INSTANCES}`);
     return Array.from({ length }, (_, index) => ({
       key: index,
       scope: binding(scope, ['count', { index }]),
@@ -38,7 +38,7 @@ export async function instancesOf({ body, path, file }: Block, scope: Scope): Pr
   } catch (error) {
     if (!(error instanceof Unresolved)) throw error;
     const each = new Unknown(`depends on ${argument}`);
-    const unknown = { [argument]: new Unknown(error.message, file.placeOf([...path, argument])) };
+    const unknown = { [argument]: error.at(file.placeOf([...path, argument])) };
     return [{ scope: binding(scope, ['each', each], ['count', each]), unknown }];
   }
 }
@@ -58,12 +58,12 @@ async function expand(body: Attributes, scope: Scope, path: Path): Promise<Attri
     expanded.set(
       name,
       await (blocks
-        ? inTurn(blocks, (block, index) => expand(block, scope, [...path, name, index]))
+        ? mapInOrder(blocks, (block, index) => expand(block, scope, [...path, name, index]))
         : evaluate(value, scope, [...path, name])),
     );
   }
   for (const [name, blocks] of Object.entries(blockOf(dynamic))) {
-    const generated = await inTurn([blocks].flat(), (block, index) =>
+    const generated = await mapInOrder([blocks].flat(), (block, index) =>
       generate(name, blockOf(block), scope, [...path, name, index]),
     );
     const all = [expanded.get(name) ?? [], ...generated];
@@ -82,11 +82,11 @@ async function generate(name: string, block: Attributes, scope: Scope, path: Pat
   try {
     const entries = entriesOf(await evaluate(block.for_each, scope, [...path, 'for_each']));
     if (entries.length > LIMITS.members) throw new Unresolved(`has more than ${LIMITS.members} blocks`);
-    return await inTurn(entries, ([key, value]) =>
+    return await mapInOrder(entries, ([key, value]) =>
       expand(blockOf(block.content), binding(scope, [iterator, { key, value }]), [...path, 'content']),
     );
   } catch (error) {
     if (!(error instanceof Unresolved)) throw error;
-    return new Unknown(error.message, scope.file.placeOf([...path, 'for_each']));
+    return error.at(scope.file.placeOf([...path, 'for_each']));
   }
 }

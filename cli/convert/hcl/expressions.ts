@@ -2,7 +2,6 @@
 import type { TFExpressionSyntaxTree as Syntax } from '@cdktn/hcl2json';
 import { isRecord, valueAt, type Path } from '../../../shared/model/json.ts';
 import { LIMITS } from '../../../shared/model/limits.ts';
-import { Unknown } from '../../../shared/model/source.ts';
 import { loadParser, type HclFile } from './files.ts';
 import { FUNCTIONS, OPERATORS } from './functions.ts';
 import { asBoolean, asText, entriesOf, known, memberOf, plain, Unresolved } from './values.ts';
@@ -25,11 +24,11 @@ export function binding(scope: Scope, ...values: [name: string, value: unknown][
 /** `written` is a part of the parser's JSON, at `path` in the scope's file. */
 export async function evaluate(written: unknown, scope: Scope, path: Path): Promise<unknown> {
   if (Array.isArray(written))
-    return inTurn(written, (item: unknown, index) => evaluate(item, scope, [...path, index]));
+    return mapInOrder(written, (item: unknown, index) => evaluate(item, scope, [...path, index]));
   try {
     if (typeof written === 'string') return known(await template(written, scope, path));
     if (!isRecord(written)) return written;
-    const entries = await inTurn(Object.entries(written), async ([key, value]) => [
+    const entries = await mapInOrder(Object.entries(written), async ([key, value]) => [
       asText(plain(await template(key, scope, path))),
       await evaluate(value, scope, [...path, key]),
     ]);
@@ -37,12 +36,12 @@ export async function evaluate(written: unknown, scope: Scope, path: Path): Prom
   } catch (error) {
     if (!(error instanceof Unresolved)) throw error;
     const source = typeof written === 'string' ? /^\$\{(.+)\}$/s.exec(written)?.[1] : undefined;
-    return new Unknown(error.message, scope.file.placeOf(path, source));
+    return error.at(scope.file.placeOf(path, source));
   }
 }
 
-/** One at a time, so that a value which is asked for while it is being worked out is a true cycle. */
-export async function inTurn<Item, Result>(
+/** One at a time, so that a value which is asked for while it is being evaluated is a true cycle. */
+export async function mapInOrder<Item, Result>(
   items: readonly Item[],
   work: (item: Item, index: number) => Promise<Result>,
 ): Promise<Result[]> {
@@ -87,7 +86,7 @@ function closingBrace(text: string, start: number): number {
     else if (token === '"' || token.endsWith('{')) open.push(token.slice(-1));
     if (open.length === 0) return match.index;
   }
-  throw unreadable();
+  throw unsupported();
 }
 
 /** Every instance of a block has the same expressions, and a call of the parser is slow. */
@@ -99,7 +98,7 @@ async function parseExpression(source: string): Promise<Node> {
   const { getExpressionAst } = await loadParser();
   const root = await getExpressionAst('file', `"\${${source}\n}"`).catch(() => undefined);
   const node = root?.children[0];
-  if (!node) throw unreadable();
+  if (!node) throw unsupported();
   PARSED.set(source, node);
   return node;
 }
@@ -107,10 +106,10 @@ async function parseExpression(source: string): Promise<Node> {
 async function expression(node: Node, scope: Scope, path: Path): Promise<unknown> {
   const child = (index: number): Promise<unknown> => {
     const found = node.children[index];
-    if (!found) throw unreadable();
+    if (!found) throw unsupported();
     return expression(found, scope, path);
   };
-  const operands = (): Promise<unknown[]> => inTurn(node.children, (_node, index) => child(index));
+  const operands = (): Promise<unknown[]> => mapInOrder(node.children, (_node, index) => child(index));
 
   switch (node.type) {
     case 'literalValue':
@@ -124,7 +123,7 @@ async function expression(node: Node, scope: Scope, path: Path): Promise<unknown
       )
         .parse('file', `x = ${node.meta.value}\n`)
         .catch(() => {
-          throw unreadable();
+          throw unsupported();
         });
       return evaluate(valueAt(parsed, ['x']), scope, path);
     }
@@ -151,7 +150,7 @@ async function expression(node: Node, scope: Scope, path: Path): Promise<unknown
     default:
       // Parentheses are the one node that has no type.
       if (String(node.type) === '' && node.children.length === 1) return child(0);
-      throw unreadable();
+      throw unsupported();
   }
 }
 
@@ -168,7 +167,10 @@ function keyOf({ segment }: Syntax.TerraformTraversalPart): string {
 async function reference([root = '', ...keys]: string[], scope: Scope): Promise<unknown> {
   if (scope.bound.has(root)) return keys.reduce(memberOf, scope.bound.get(root));
   if (!['var', 'local', 'path'].includes(root))
-    throw new Unresolved(`depends on ${[root, ...keys].join('.')}, which only Terraform knows`);
+    throw new Unresolved(`depends on ${[root, ...keys].join('.')}, which only Terraform knows`, [
+      root,
+      ...keys,
+    ]);
   const [name = '', ...rest] = keys;
   return rest.reduce(memberOf, await scope.lookUp(root, name));
 }
@@ -179,7 +181,7 @@ async function loop(
   scope: Scope,
   path: Path,
 ): Promise<unknown> {
-  if (meta.groupedValue) throw unreadable();
+  if (meta.groupedValue) throw unsupported();
   const entries: [string, unknown][] = [];
   for (const [key, value] of entriesOf(over)) {
     const inner = binding(scope, [meta.keyVar, key], [meta.valVar, value]);
@@ -191,6 +193,6 @@ async function loop(
   return meta.keyExpression ? Object.fromEntries(entries) : entries.map(([, value]) => value);
 }
 
-function unreadable(): Unresolved {
+function unsupported(): Unresolved {
   return new Unresolved('is an expression of a form that is not evaluated');
 }

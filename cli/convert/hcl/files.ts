@@ -4,21 +4,22 @@ import { join } from 'node:path';
 import { messageOf, SlipwayError } from '../../../shared/model/errors.ts';
 import { isRecord, valueAt, type Path } from '../../../shared/model/json.ts';
 import { assertWithinLimits, LIMITS } from '../../../shared/model/limits.ts';
-import { displayName, readText } from '../../documents/files.ts';
 import type { Attributes } from '../../../shared/model/source.ts';
+import { displayName, readLenientText, unreadable } from '../../documents/files.ts';
+import { assertFewEnough } from '../../documents/limits.ts';
 import { lineFinder } from './lines.ts';
 
 export interface HclFile {
   readonly name: string;
   readonly body: Attributes;
-  /** `file:line` of what stands at `path`. `text` is some of its source, where that is known. */
+  /** `file:line` of the value at `path`. `text` is some of its source, where that is known. */
   placeOf(path: Path, text?: string): string;
 }
 
 export interface Block {
   readonly file: HclFile;
   readonly labels: readonly string[];
-  /** Where it stands in the file's body. */
+  /** Where it is in the file's body. */
   readonly path: Path;
   readonly body: Attributes;
 }
@@ -33,18 +34,15 @@ export function isConfigurationFile(name: string): boolean {
 }
 
 export async function filesIn(folder: string, isWanted: (name: string) => boolean): Promise<string[]> {
-  const names = await readdir(folder).catch(() => {
-    throw new SlipwayError('invalid', `The folder ${folder} does not exist, or cannot be read.`);
-  });
-  return names
-    .filter(isWanted)
-    .sort()
-    .map((name) => join(folder, name));
+  const names = await readdir(folder).catch((error: unknown) => Promise.reject(unreadable(folder, error)));
+  const wanted = names.filter(isWanted);
+  assertFewEnough(folder, wanted.length, 'files');
+  return wanted.sort().map((name) => join(folder, name));
 }
 
 export async function parseFile(path: string, known?: string): Promise<HclFile> {
   const name = displayName(path);
-  const text = known ?? (await readText(path));
+  const text = known ?? (await readLenientText(path));
   const body = name.endsWith('.json') ? parseJson(name, text) : await parseHcl(name, text);
   if (!isRecord(body)) throw new SlipwayError('invalid', `${name} must hold one JSON object.`);
   assertWithinLimits(body, name, LIMITS.manifestFileBytes);

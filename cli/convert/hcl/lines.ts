@@ -1,5 +1,6 @@
 /** The parser keeps no positions, so a value's line is found by following its path through the text. */
 import type { Path } from '../../../shared/model/json.ts';
+import { lineAt } from '../../documents/files.ts';
 
 const HEREDOC_STRING_OR_COMMENT =
   /<<-?([\w-]+)\n[\s\S]*?\n[ \t]*\1$|"(?:\\.|[^"\\\n])*"|(#.*|\/\/.*|\/\*[\s\S]*?\*\/)/gm;
@@ -13,7 +14,7 @@ export function lineFinder(source: string): (path: Path, text?: string) => numbe
     );
     const start = offsetOf(code, path);
     const exact = text === undefined ? -1 : code.indexOf(text, start);
-    return code.slice(0, Math.max(start, exact)).split('\n').length;
+    return lineAt(code, Math.max(start, exact));
   };
 }
 

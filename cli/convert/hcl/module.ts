@@ -2,14 +2,21 @@
 import { basename, dirname, join, resolve } from 'node:path';
 import { messageOf, SlipwayError } from '../../../shared/model/errors.ts';
 import { LIMITS } from '../../../shared/model/limits.ts';
+import { textOf, type Resource, type Source } from '../../../shared/model/source.ts';
 import { readText } from '../../documents/files.ts';
-import { isClusterType, typeOfModule } from '../importers.ts';
-import { addressIn, instanceKey, textOf, type Resource, type Source } from '../../../shared/model/source.ts';
+import { addressIn } from '../addresses.ts';
+import type { Importers } from '../importers.ts';
 import { bodyOf, instancesOf } from './blocks.ts';
-import { evaluate, inTurn, type Scope } from './expressions.ts';
+import { evaluate, mapInOrder, type Scope } from './expressions.ts';
 import { blocksOf, filesIn, isConfigurationFile, parseFile, type Block, type HclFile } from './files.ts';
 import { Unresolved } from './values.ts';
 import { rootInputs, variableValue, type Inputs } from './variables.ts';
+
+export interface ConfigurationOptions {
+  readonly importers: Importers;
+  readonly varFiles?: readonly string[];
+  readonly environment: Readonly<Record<string, string | undefined>>;
+}
 
 interface Module {
   readonly address: string;
@@ -21,6 +28,7 @@ interface Module {
 
 /** What the modules of one configuration share. */
 interface Reading {
+  readonly importers: Importers;
   readonly rootFolder: string;
   readonly resources: Resource[];
   readonly warnings: string[];
@@ -28,16 +36,17 @@ interface Reading {
   modules: number;
 }
 
-const MOST_MODULES = 5000;
+const MAX_MODULES = 5000;
 
 /** Of a single file only its own clusters are read, but it may use the variables and locals beside it. */
 export async function readConfiguration(
   target: { folder: string } | { path: string; text: string },
-  options: { varFiles?: readonly string[]; environment: Readonly<Record<string, string | undefined>> },
+  options: ConfigurationOptions,
 ): Promise<Source> {
   const folder = 'folder' in target ? target.folder : dirname(target.path);
   const isPiped = 'path' in target && target.path === '-';
   const reading: Reading = {
+    importers: options.importers,
     rootFolder: folder,
     resources: [],
     warnings: [],
@@ -56,13 +65,13 @@ export async function readConfiguration(
 async function parseFolder(folder: string): Promise<HclFile[]> {
   const paths = await filesIn(folder, isConfigurationFile);
   assertNoOverride(paths);
-  return inTurn(paths, (path) => parseFile(path));
+  return mapInOrder(paths, (path) => parseFile(path));
 }
 
 async function neighboursOf(path: string, { warnings }: Reading): Promise<HclFile[]> {
   const paths = await filesIn(dirname(path), (name) => isConfigurationFile(name) && name !== basename(path));
   assertNoOverride(paths);
-  const parsed = await inTurn(paths, (neighbour) =>
+  const parsed = await mapInOrder(paths, (neighbour) =>
     parseFile(neighbour).catch((error: unknown) => {
       warnings.push(`${messageOf(error)} Its variables and locals are not used`);
       return [];
@@ -87,7 +96,7 @@ async function readModule(module: Module, files: readonly HclFile[], reading: Re
       reading.resources.push({
         type,
         module: module.address,
-        address: addressIn(module.address, name + instanceKey(key)),
+        address: addressIn(module.address, name, key),
         place: block.file.placeOf(block.path),
         attributes: { ...(await bodyOf(block, scope)), ...unknown },
       });
@@ -96,12 +105,12 @@ async function readModule(module: Module, files: readonly HclFile[], reading: Re
 
   for (const block of blocksOf(files, 'resource', 2)) {
     const [type = ''] = block.labels;
-    if (isClusterType(type)) await add(type, block.labels.join('.'), block);
+    if (reading.importers.ofType(type)) await add(type, block.labels.join('.'), block);
   }
   for (const block of blocksOf(files, 'module', 1)) {
     const name = `module.${block.labels.join()}`;
     const source = textOf(block.body.source) ?? '';
-    const type = typeOfModule(source);
+    const type = reading.importers.typeOfModule(source);
     const place = `${block.file.placeOf(block.path)} ${addressIn(module.address, name)}`;
     if (type !== undefined) await add(type, name, block);
     else if (/^\.\.?\//.test(source)) await readCall(module, block, scopeOf(block.file), reading);
@@ -117,14 +126,14 @@ async function readCall(parent: Module, call: Block, outer: Scope, reading: Read
   const files = await parseFolder(folder);
   for (const { key, scope, unknown } of await instancesOf(call, outer)) {
     reading.modules += 1;
-    if (parent.depth >= LIMITS.nesting || reading.modules > MOST_MODULES) {
-      const limits = `${LIMITS.nesting} levels or ${MOST_MODULES} modules`;
+    if (parent.depth >= LIMITS.nesting || reading.modules > MAX_MODULES) {
+      const limits = `${LIMITS.nesting} levels or ${MAX_MODULES} modules`;
       throw new SlipwayError(
         'too-large',
         `${call.file.placeOf(call.path)} goes past the limit of ${limits}.`,
       );
     }
-    const address = addressIn(parent.address, `module.${call.labels.join()}${instanceKey(key)}`);
+    const address = addressIn(parent.address, `module.${call.labels.join()}`, key);
     const inputs: Inputs = async (name) =>
       Object.hasOwn(call.body, name) ? evaluate(call.body[name], scope, [...call.path, name]) : undefined;
     const before = reading.resources.length;
@@ -133,26 +142,26 @@ async function readCall(parent: Module, call: Block, outer: Scope, reading: Read
   }
 }
 
-/** Variables and locals are worked out when they are first used, so an unused one troubles nobody. */
+/** Variables and locals are evaluated when they are first used, so an unused one causes no error. */
 function scopesIn(module: Module, reading: Reading): (file: HclFile) => Scope {
   const values = new Map<string, unknown>();
-  const underway = new Set<string>();
+  const inProgress = new Set<string>();
   const scopeOf = (file: HclFile): Scope => ({ file, bound: new Map(), lookUp, readFile });
 
   async function lookUp(root: string, name: string): Promise<unknown> {
     const key = `${root}.${name}`;
     if (values.has(key)) return values.get(key);
-    if (underway.has(key)) throw new Unresolved(`depends on ${key}, which depends on itself`);
-    underway.add(key);
+    if (inProgress.has(key)) throw new Unresolved(`depends on ${key}, which depends on itself`);
+    inProgress.add(key);
     try {
-      values.set(key, await workOut(root, name));
+      values.set(key, await evaluateName(root, name));
       return values.get(key);
     } finally {
-      underway.delete(key);
+      inProgress.delete(key);
     }
   }
 
-  async function workOut(root: string, name: string): Promise<unknown> {
+  async function evaluateName(root: string, name: string): Promise<unknown> {
     if (root === 'path') return resolve(name === 'module' ? module.folder : reading.rootFolder);
     if (root === 'var') {
       const declaration = blocksOf(module.files, 'variable', 1).find(({ labels }) => labels[0] === name);

@@ -1,19 +1,34 @@
 /** Terraform's rules for using one type as another. What they refuse is unresolved, never approximated. */
 import { refersToSecret } from '../../../shared/model/secret-references.ts';
 import { isMapping, Unknown, unknownsIn, type Attributes } from '../../../shared/model/source.ts';
+import { NOT_TEXT, UNDECODED } from '../../documents/files.ts';
 
 /** Ends the evaluation of one expression. The message completes "the attribute …". */
-export class Unresolved extends Error {}
+export class Unresolved extends Error {
+  readonly #reference: Unknown['reference'];
+
+  constructor(message: string, reference?: Unknown['reference']) {
+    super(message);
+    this.#reference = reference;
+  }
+
+  /** The value that the attribute at `place` gets. */
+  at(place: string): Unknown {
+    return new Unknown(this.message, place, this.#reference);
+  }
+}
 
 export function known(value: unknown): unknown {
-  if (value instanceof Unknown) throw new Unresolved(value.reason);
+  if (value instanceof Unknown) throw new Unresolved(value.reason, value.reference);
   return value;
 }
 
-/** For a computation: it cannot be done on a part that is unknown, nor on a secret's stand-in. */
+/** For a computation: it cannot be done on a part that is unknown, nor on a reference to a secret. */
 export function plain(value: unknown): unknown {
   known(unknownsIn(value)[0]?.unknown);
-  if (refersToSecret(JSON.stringify(value))) throw new Unresolved('is computed from a sensitive variable');
+  const json = JSON.stringify(value) ?? '';
+  if (json.includes(UNDECODED)) throw new Unresolved(NOT_TEXT);
+  if (refersToSecret(json)) throw new Unresolved('is computed from a sensitive variable');
   return value;
 }
 
@@ -47,7 +62,7 @@ export function asMapping(value: unknown): Attributes {
   return value;
 }
 
-/** A set is a sorted list that remembers what it is, because its keys are its values. */
+/** A set is a sorted list that is marked as one, because its keys are its values. */
 const SETS = new WeakSet<unknown[]>();
 
 export function setOf(value: unknown): unknown[] {

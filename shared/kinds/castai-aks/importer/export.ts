@@ -1,11 +1,6 @@
 import { COMPONENTS } from '../releases/catalogue.ts';
 import { blockOf, textOf, type Cluster } from '../../../sdk/importer/contract.ts';
-import {
-  generateHint,
-  identifier,
-  importBlock,
-  requireOutput,
-} from '../../../../cli/convert/import-blocks.ts';
+import { generateHint, terraformName, importBlock, requireOutput } from '../../../sdk/importer/terraform.ts';
 
 const COLLECTIONS = {
   node_configurations: 'castai_node_configuration',
@@ -22,7 +17,7 @@ const AFTER_GENERATING = [
 export function exportCastai(cluster: Cluster, warn: (message: string) => void): string {
   const { name, spec, outputs } = cluster;
   const id = requireOutput(cluster, 'cluster_id');
-  const address = (type: string, part: string): string => `${type}.${identifier(`${name}_${part}`)}`;
+  const address = (type: string, part: string): string => `${type}.${terraformName(`${name}_${part}`)}`;
   warn(
     `the CAST AI provider cannot import castai_aks_cluster, so refer to the cluster by its id, ${id}. ` +
       'The Azure identity has no block either',

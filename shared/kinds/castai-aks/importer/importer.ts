@@ -7,7 +7,7 @@ import {
   textOf,
   Unknown,
   type Attributes,
-  type Converter,
+  type Importer,
   type Draft,
   type DraftContext,
   type Resource,
@@ -16,15 +16,17 @@ import { exportCastai } from './export.ts';
 import { releaseInputs } from './releases.ts';
 import { settingInputs } from './settings.ts';
 
-export const CASTAI_MODULE = 'castai/aks/castai';
 const TYPE = 'castai_aks_cluster';
 const GROUP_OF_SCOPE = /^\/subscriptions\/[^/]+\/resourceGroups\/([^/]+)$/i;
 /** The module's README points its own inputs at this output, which maps a key to an id. */
-const OWN_CONFIGURATION = /^depends on (module\.[\w-]+)\.castai_node_configurations\.(.+), which/;
+const CONFIGURATIONS_OUTPUT = 'castai_node_configurations';
 
-export const importer: Converter = {
-  kind: 'castai-aks',
-  types: [TYPE, CASTAI_MODULE],
+export const importer: Importer = {
+  resourceTypes: [TYPE],
+  // By its name in the registry, or by its repository.
+  modules: [
+    { type: 'castai/aks/castai', source: /(^|\/)castai\/aks\/castai$|castai\/terraform-castai-aks\b/ },
+  ],
   unset: {
     'constraints.*': 0,
     'gpu.*': 0,
@@ -48,8 +50,10 @@ function fromInputs(
   const call = resource.address.replace(/\[[^[]*\]$/, '');
   function withOwnKeys(value: unknown): unknown {
     if (value instanceof Unknown) {
-      const [, module, key] = OWN_CONFIGURATION.exec(value.reason) ?? [];
-      return module !== undefined && call.endsWith(module) ? key : value;
+      const [root, module, output, key] = value.reference ?? [];
+      const isOwn =
+        root === 'module' && call.endsWith(`module.${module}`) && output === CONFIGURATIONS_OUTPUT;
+      return isOwn && key !== undefined ? key : value;
     }
     if (!isMapping(value)) return value;
     return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, withOwnKeys(item)]));

@@ -1,12 +1,12 @@
 import { MARKER_TAG } from '../spec/spec.ts';
-import { importOfResource } from '../../../../cli/convert/import-blocks.ts';
+import { importOfResource } from '../../../sdk/importer/terraform.ts';
 import {
   blockOf,
   listOf,
   mapBlocks,
   textOf,
   type Attributes,
-  type Converter,
+  type Importer,
   type Findings,
 } from '../../../sdk/importer/contract.ts';
 
@@ -19,9 +19,8 @@ const AFTER_GENERATING = [
   `Keep the tag ${MARKER_TAG}, if there is one: Terraform replaces a cluster whose tags differ.`,
 ];
 
-export const importer: Converter = {
-  kind: 'hopsworks',
-  types: [TYPE, 'hopsworksai_cluster_from_backup'],
+export const importer: Importer = {
+  resourceTypes: [TYPE, 'hopsworksai_cluster_from_backup'],
   computed: [
     'id',
     'cluster_id',

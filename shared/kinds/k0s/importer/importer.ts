@@ -1,20 +1,20 @@
 import { parseDocument } from 'yaml';
 import { isRecord, valueAt } from '../../../sdk/core.ts';
-import { K0SCTL_TYPE } from './k0sctl/read.ts';
+import { K0SCTL } from './k0sctl/read.ts';
 import { specOfK0sctl } from './k0sctl/spec.ts';
 import { writeK0sctl } from './k0sctl/write.ts';
-import { blockOf, listOf, textOf, type Attributes, type Converter } from '../../../sdk/importer/contract.ts';
+import { blockOf, listOf, textOf, type Attributes, type Importer } from '../../../sdk/importer/contract.ts';
 
-export const importer: Converter = {
-  kind: 'k0s',
-  types: ['k0s_cluster', K0SCTL_TYPE],
+export const importer: Importer = {
+  resourceTypes: ['k0s_cluster'],
+  fileFormats: [K0SCTL],
   // The provider's id is only the name. A cluster's own id is read from its hosts.
   computed: ['.id', '.kubeconfig'],
   idOutput: 'id',
   export: writeK0sctl,
 
   draft(attributes, { resource, findings }) {
-    const spec = resource.type === K0SCTL_TYPE ? specOfK0sctl(attributes, findings) : attributes;
+    const spec = resource.type === K0SCTL.type ? specOfK0sctl(attributes, findings) : attributes;
     const isConfigSensitive = resource.sensitive?.some(({ text }) => text === spec.config);
     return {
       name: spec.name,

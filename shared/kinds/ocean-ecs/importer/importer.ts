@@ -1,7 +1,7 @@
 import { isUtf8 } from 'node:buffer';
 import { MARKER_TAG, USER_DATA_MASK } from '../spec/launch.ts';
-import { importOfResource } from '../../../../cli/convert/import-blocks.ts';
-import { mapBlocks, textOf, type Attributes, type Converter } from '../../../sdk/importer/contract.ts';
+import { importOfResource } from '../../../sdk/importer/terraform.ts';
+import { mapBlocks, textOf, type Attributes, type Importer } from '../../../sdk/importer/contract.ts';
 
 const TYPE = 'spotinst_ocean_ecs';
 const BASE64 = /^([A-Za-z\d+/]{4})*([A-Za-z\d+/]{2}==|[A-Za-z\d+/]{3}=)?$/;
@@ -13,9 +13,8 @@ const AFTER_GENERATING = [
   'Add update_policy yourself, as Spot does not store it.',
 ];
 
-export const importer: Converter = {
-  kind: 'ocean-ecs',
-  types: [TYPE],
+export const importer: Importer = {
+  resourceTypes: [TYPE],
   // In state, `desired_capacity` is wherever the autoscaler had taken it at the last refresh.
   computed: ['.id', '.desired_capacity'],
   unset: {

@@ -1,7 +1,7 @@
 import { isVendorsKey } from '../fields/keys.ts';
 import { MARKER_LABEL } from '../spec/spec.ts';
 import { mapStrings } from '../../../sdk/core.ts';
-import { importOfResource } from '../../../../cli/convert/import-blocks.ts';
+import { importOfResource } from '../../../sdk/importer/terraform.ts';
 import {
   blockOf,
   isMapping,
@@ -10,14 +10,13 @@ import {
   textOf,
   Unknown,
   type Attributes,
-  type Converter,
+  type Importer,
 } from '../../../sdk/importer/contract.ts';
 
 const TYPE = 'tanzu-mission-control_akscluster';
 
-export const importer: Converter = {
-  kind: 'tanzu-aks',
-  types: [TYPE],
+export const importer: Importer = {
+  resourceTypes: [TYPE],
   computed: ['.id', '.kubeconfig', '.meta.uid', '.meta.resource_version'],
   unset: { os_disk_size_gb: 0 },
   idOutput: 'uid',

@@ -1,22 +1,17 @@
 /** Expands environment variables as k0sctl does: in the whole text, before it is parsed. */
 import { referenceTo } from '../../../../sdk/core.ts';
-import { couldBeSecret, looksSecret } from '../../../../../cli/convert/secrets.ts';
-
-export interface Expansion {
-  readonly text: string;
-  readonly secrets: Map<string, string>;
-  /** Puts references, and what could not be expanded, where stand-ins have come through the parser. */
-  restore(text: string): string | { unset: string };
-}
+import type { SourceFile } from '../../../../sdk/importer/contract.ts';
+import { couldBeSecret, looksSecret } from '../../../../sdk/importer/secrets.ts';
 
 const VARIABLE = /\$\$|\$([A-Za-z_]\w*)|\$\{([A-Za-z_]\w*)(?:(:?[-=+])([^}\n]*))?\}/g;
-/** A stand-in is a plain word, so that it is valid YAML wherever the variable stood. */
-const STAND_IN = /__slipway_(secret|unset)_(\w+?)_end__/g;
+/** A placeholder is a plain word, so that it is valid YAML wherever the variable was. */
+const PLACEHOLDER = /__slipway_(secret|unset)_(\w+?)_end__/g;
 
+/** Secret and unset variables become placeholders, for `restoreVariables` to find in the parsed values. */
 export function expandEnvironment(
   source: string,
-  environment: Readonly<Record<string, string | undefined>>,
-): Expansion {
+  environment: SourceFile['environment'],
+): { text: string; secrets: Map<string, string> } {
   const secrets = new Map<string, string>();
 
   function expand(text: string): string {
@@ -38,14 +33,13 @@ export function expandEnvironment(
     );
   }
 
-  return {
-    text: expand(source),
-    secrets,
-    restore(text) {
-      const unset = [...text.matchAll(STAND_IN)].find(([, sort]) => sort === 'unset')?.[2];
-      return unset === undefined
-        ? text.replace(STAND_IN, (_, _sort, name: string) => referenceTo(name))
-        : { unset };
-    },
-  };
+  return { text: expand(source), secrets };
+}
+
+/** Returns the text with a reference for each secret, or the name of the first variable that is not set. */
+export function restoreVariables(text: string): string | { unset: string } {
+  const unset = [...text.matchAll(PLACEHOLDER)].find(([, sort]) => sort === 'unset')?.[2];
+  return unset === undefined
+    ? text.replace(PLACEHOLDER, (_, _sort, name: string) => referenceTo(name))
+    : { unset };
 }

@@ -1,126 +1,88 @@
 /** Reads a k0sctl.yaml: one Cluster, any ClusterConfig documents, and Kubernetes objects. */
-import { dirname } from 'node:path';
-import { isScalar } from 'yaml';
+import { isRecord, SlipwayError, valueAt, withFallback, type Path } from '../../../../sdk/core.ts';
 import {
-  describeViolation,
-  LIMITS,
-  SlipwayError,
-  valueAt,
-  withFallback,
-  type Path,
-} from '../../../../sdk/core.ts';
-import { displayName } from '../../../../../cli/documents/files.ts';
-import { LimitExceeded } from '../../../../../cli/documents/limits.ts';
-import { errorListing } from '../../../../../cli/documents/read.ts';
-import { parseDocuments, syntaxFlawOf } from '../../../../../cli/documents/syntax.ts';
-import { TreeBuilder } from '../../../../../cli/documents/tree-builder.ts';
-import type { Flaw, Scalar, Tree } from '../../../../../cli/documents/tree.ts';
-import { blockOf, Unknown, type Source } from '../../../../sdk/importer/contract.ts';
-import { expandEnvironment } from './environment.ts';
+  blockOf,
+  Unknown,
+  type FileFormat,
+  type SourceFile,
+  type YamlDocument,
+} from '../../../../sdk/importer/contract.ts';
+import { expandEnvironment, restoreVariables } from './environment.ts';
 
-export const K0SCTL_TYPE = 'k0sctl';
 export const API_VERSION = 'k0sctl.k0sproject.io/v1beta1';
 
-export function readK0sctl(
-  path: string,
-  written: string,
-  environment: Readonly<Record<string, string | undefined>>,
-): Source {
-  const file = displayName(path);
-  const expansion = expandEnvironment(written, environment);
-  const { text, secrets } = expansion;
-  const placeAt = (offset: number): string => `${file}:${text.slice(0, offset).split('\n').length}`;
+export const K0SCTL: FileFormat = {
+  type: 'k0sctl',
+  fileNames: ['k0sctl.yaml', 'k0sctl.yml'],
+  signature: /k0sctl\.k0sproject\.io/,
+  afterImport: 'From now on, do not run k0sctl on these hosts.',
 
-  function restored(source: string, offset: number): string | Unknown {
-    const result = expansion.restore(source);
+  read(file) {
+    const { text, secrets } = expandEnvironment(file.text, file.environment);
+    const documents = file.parseYaml(text);
+    const [only, ...others] = documents.filter(isCluster);
+    const cluster = only && valueOf(only, file);
+    if (!only || others.length > 0 || valueAt(cluster, ['apiVersion']) !== API_VERSION) {
+      const found = others.length > 0 ? `, and holds ${others.length + 1}` : '';
+      throw new SlipwayError(
+        'invalid',
+        `${file.name} must hold one Cluster with apiVersion ${API_VERSION}${found}.`,
+      );
+    }
+
+    const rest = documents.filter((each) => each !== only).map((each) => valueOf(each, file));
+    const isConfig = (value: unknown): boolean => valueAt(value, ['kind']) === 'ClusterConfig';
+    const attributes = {
+      cluster: blockOf(cluster),
+      // A later document wins, and any of them over `spec.k0s.config`.
+      config: rest
+        .filter(isConfig)
+        .reduce(
+          (merged, config) => withFallback(config, merged),
+          valueAt(cluster, ['spec', 'k0s', 'config']),
+        ),
+      manifests: rest.filter((value) => !isConfig(value)),
+      folder: file.folder,
+    };
+    return { address: 'Cluster', place: `${file.name}:${only.positionOf([]).line}`, attributes, secrets };
+  },
+};
+
+function isCluster({ value }: YamlDocument): boolean {
+  return String(valueAt(value, ['apiVersion'])).startsWith('k0sctl.k0sproject.io/');
+}
+
+/** The document's value, with a reference for each secret variable and an `Unknown` for each unset one. */
+function valueOf(document: YamlDocument, file: SourceFile): unknown {
+  const hasSchema = isCluster(document);
+
+  function restored(text: string, path: Path): string | Unknown {
+    const result = restoreVariables(text);
     if (typeof result === 'string') return result;
     const advice = `set it, or write $$${result.unset} if the host is to expand it`;
-    return new Unknown(`needs the environment variable ${result.unset}; ${advice}`, placeAt(offset));
+    const place = `${file.name}:${document.positionOf(path).line}`;
+    return new Unknown(`needs the environment variable ${result.unset}; ${advice}`, place);
   }
 
-  function valueOf(tree: Tree, at: Path, keepsSpelling: boolean): unknown {
-    if (tree.type === 'list')
-      return tree.items.map((item, index) => valueOf(item, [...at, index], keepsSpelling));
-    if (tree.type === 'scalar') {
-      if (typeof tree.value === 'string') return restored(tree.value, tree.offset);
-      return keepsSpelling && tree.value !== null ? spellingOf(tree, at) : tree.value;
-    }
+  function rewrite(value: unknown, path: Path): unknown {
+    if (typeof value === 'string') return restored(value, path);
+    if (typeof value === 'number' && hasSchema && !path.includes('config'))
+      return numberAsText(value, document.spellingOf(path) ?? '', path);
+    if (Array.isArray(value)) return value.map((item, index) => rewrite(item, [...path, index]));
+    if (!isRecord(value)) return value;
     return Object.fromEntries(
-      [...tree.entries].map(([key, { value, offset }]) => {
-        const name = restored(key, offset);
-        const inner = valueOf(value, [...at, key], keepsSpelling && key !== 'config');
-        return typeof name === 'string' ? [name, inner] : [key, name];
+      Object.entries(value).map(([key, item]) => {
+        const name = restored(key, [...path, key]);
+        return typeof name === 'string' ? [name, rewrite(item, [...path, key])] : [key, name];
       }),
     );
   }
 
-  const documents = treesIn(text, placeAt).map((tree) => {
-    const value = valueOf(tree, [], false);
-    const isCluster = String(valueAt(value, ['apiVersion'])).startsWith('k0sctl.k0sproject.io/');
-    return { offset: tree.offset, isCluster, value: isCluster ? valueOf(tree, [], true) : value };
-  });
-  const [cluster, ...others] = documents.filter(({ isCluster }) => isCluster);
-  if (!cluster || others.length > 0 || valueAt(cluster.value, ['apiVersion']) !== API_VERSION) {
-    const found = cluster && others.length > 0 ? `, and holds ${others.length + 1}` : '';
-    throw new SlipwayError(
-      'invalid',
-      `${file} must hold one Cluster with apiVersion ${API_VERSION}${found}.`,
-    );
-  }
-
-  const rest = documents.filter(({ isCluster }) => !isCluster).map(({ value }) => value);
-  const isConfig = (value: unknown): boolean => valueAt(value, ['kind']) === 'ClusterConfig';
-  const attributes = {
-    cluster: blockOf(cluster.value),
-    // A later document wins, and any of them over `spec.k0s.config`.
-    config: rest
-      .filter(isConfig)
-      .reduce(
-        (merged, config) => withFallback(config, merged),
-        valueAt(cluster.value, ['spec', 'k0s', 'config']),
-      ),
-    manifests: rest.filter((value) => !isConfig(value)),
-    folder: dirname(path),
-  };
-  const resource = {
-    type: K0SCTL_TYPE,
-    address: 'Cluster',
-    module: '',
-    place: placeAt(cluster.offset),
-    attributes,
-  };
-  return { format: 'k0sctl', resources: [resource], warnings: [], secrets };
+  return rewrite(document.value, []);
 }
 
 /** The schema decides what is a number, so `1.30` stays as it is. A mode without a leading 0 is decimal. */
-function spellingOf({ value, spelling }: Scalar, path: Path): unknown {
+function numberAsText(value: number, spelling: string, path: Path): string {
   const isMode = path.at(-1) === 'perm' || path.at(-1) === 'dirPerm';
-  if (!isMode || typeof value !== 'number') return typeof value === 'boolean' ? value : spelling;
-  return /^0\d/.test(spelling) ? spelling : value.toString(8).padStart(4, '0');
-}
-
-function treesIn(text: string, placeAt: (offset: number) => string): Tree[] {
-  const builder = new TreeBuilder(LIMITS.manifestBytes);
-  const trees: Tree[] = [];
-  const flaws: Flaw[] = [];
-  try {
-    for (const document of parseDocuments(text, LIMITS.manifestBytes)) {
-      const { contents } = document;
-      const flaw = syntaxFlawOf(document, text);
-      if (flaw) flaws.push(flaw);
-      if (flaw || contents === null || (isScalar(contents) && contents.value === null)) continue;
-      const built = builder.build(contents);
-      trees.push(built.tree);
-      flaws.push(...built.flaws);
-    }
-  } catch (error) {
-    if (!(error instanceof LimitExceeded)) throw error;
-    throw errorListing([`${placeAt(error.offset)} ${error.message}`]);
-  }
-  if (flaws.length === 0) return trees;
-  throw errorListing(
-    flaws.map(
-      ({ offset, path, message }) => `${placeAt(offset)} ${describeViolation({ path: [...path], message })}`,
-    ),
-  );
+  return isMode && !/^0\d/.test(spelling) ? value.toString(8).padStart(4, '0') : spelling;
 }

@@ -1,8 +1,9 @@
-/** A k0sctl Cluster in the words of a k0s spec. Whatever is not moved here is reported by the schema. */
+/** A k0sctl Cluster with the field names of a k0s spec. Whatever is not moved here is reported by the schema. */
 import { isAbsolute, join } from 'node:path';
 import type { Path } from '../../../../sdk/core.ts';
 import {
   blockOf,
+  booleanOf,
   isMapping,
   listOf,
   mapBlocks,
@@ -38,7 +39,7 @@ export function specOfK0sctl(read: Attributes, findings: Findings): Attributes {
     ...optionsOf(blockOf(options)),
     name: name || DEFAULT_NAME,
     version: textOf(version)?.replace(/^(?=\d)/, 'v') ?? version,
-    dynamic_config: asSwitch(dynamicConfig),
+    dynamic_config: dynamicConfig,
     config: read.config,
     manifests: listOf(read.manifests).length > 0 ? read.manifests : undefined,
     hosts: Array.isArray(hosts)
@@ -55,7 +56,6 @@ function optionsOf({ wait, drain, concurrency, evictTaint, ...others }: Attribut
   const { enabled: waits, ...otherWait } = blockOf(wait);
   const { enabled: drains, ...draining } = blockOf(toSpecNames(drain));
   const { limit, workerDisruptionPercent, uploads, ...otherConcurrency } = blockOf(concurrency);
-  const settings = Object.entries(draining).map(([key, value]) => [key, asSwitch(value)]);
   return {
     ...prefixed('options', {
       ...others,
@@ -68,7 +68,7 @@ function optionsOf({ wait, drain, concurrency, evictTaint, ...others }: Attribut
     }),
     no_wait: opposite(waits),
     no_drain: opposite(drains),
-    drain: settings.length > 0 ? Object.fromEntries(settings) : undefined,
+    drain: Object.keys(draining).length > 0 ? draining : undefined,
     concurrency: limit,
     worker_disruption_percent: workerDisruptionPercent,
   };
@@ -95,7 +95,6 @@ function hostOf(written: Attributes, folder: string, path: Path, findings: Findi
   return withFlagsLifted({
     ...host,
     ssh: isMapping(open_ssh) ? sshOf(open_ssh) : host.ssh,
-    no_taints: asSwitch(host.no_taints),
     upload_binary: isOn(host.upload_binary) && host.k0s_binary_path === undefined ? true : undefined,
     use_existing_k0s: isOn(host.use_existing_k0s) || undefined,
     files: mapBlocks(host.files, (file) => ({ ...file, src: local(file.src) })),
@@ -124,23 +123,16 @@ function withFlagsLifted(host: Attributes): Attributes {
   return { ...lifted, install_flags: flags.length > 0 ? flags : undefined };
 }
 
-/** Keys that no spec has, named so that the warning about them says where they stood. */
+/** Keys that no spec has, named so that the warning about them says where they were. */
 function prefixed(prefix: string, members: Attributes): Attributes {
   return Object.fromEntries(Object.entries(members).map(([key, value]) => [`${prefix}.${key}`, value]));
 }
 
-/** k0sctl reads YAML 1.1, in which these words are booleans. */
-function asSwitch(value: unknown): unknown {
-  if (typeof value !== 'string') return value;
-  if (/^(true|yes|on)$/i.test(value)) return true;
-  return /^(false|no|off)$/i.test(value) ? false : value;
-}
-
 function isOn(value: unknown): boolean {
-  return asSwitch(value) === true;
+  return booleanOf(value) === true;
 }
 
 function opposite(value: unknown): unknown {
-  const setting = asSwitch(value);
-  return typeof setting === 'boolean' ? !setting : setting;
+  const setting = booleanOf(value);
+  return setting === undefined ? value : !setting;
 }

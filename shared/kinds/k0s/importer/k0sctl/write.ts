@@ -8,7 +8,7 @@ import {
   type Cluster,
 } from '../../../../sdk/importer/contract.ts';
 import { mapStrings, secondsOf, SECRET_REFERENCE } from '../../../../sdk/core.ts';
-import { toYaml } from '../../../../../cli/convert/yaml.ts';
+import { toYaml } from '../../../../sdk/importer/yaml.ts';
 import { toK0sctlNames } from './names.ts';
 import { API_VERSION } from './read.ts';
 

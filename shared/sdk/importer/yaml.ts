@@ -1,7 +1,8 @@
+/** Writes YAML and comments that are safe to print, whatever text they hold. */
 import { Document, Scalar, visit } from 'yaml';
-import { printable } from '../render/text.ts';
+import { printable } from '../../model/printable.ts';
 
-/** Loses nothing: what a terminal must not be sent is escaped. */
+/** Loses nothing: control characters are escaped, not dropped. */
 export function toYaml(value: unknown): string {
   // With `compat`, text such as `yes` is quoted for readers of YAML 1.1 too.
   const document = new Document(value, { aliasDuplicateObjects: false, compat: 'yaml-1.1' });
@@ -18,7 +19,8 @@ export function toYaml(value: unknown): string {
     );
 }
 
-export function comment(text: string): string {
+/** Starts each line with `#`, which is a comment in both YAML and HCL. */
+export function asComment(text: string): string {
   return printable(text)
     .split(/[\n\u2028\u2029]/)
     .map((line) => `# ${line}`.trimEnd())
