@@ -51,6 +51,8 @@ export interface ApiOptions extends Pick<HttpRequest, 'vendor' | 'signal' | 'tls
   readError(body: unknown, status: number): VendorError | undefined;
   /** For an API that wraps every body. A `status` in the envelope overrides the HTTP status. */
   readonly envelope?: z.ZodType<{ readonly status?: number; readonly payload?: unknown }>;
+  /** The default for each request's `isRefusalDefinite`. */
+  readonly isRefusalDefinite?: boolean;
   /** Sees each response before it is judged, except a 408, 429 or 5xx. */
   onResponse?(response: HttpResponse): Promise<void>;
 }
@@ -82,6 +84,8 @@ export interface ApiRequest {
   readonly isRead?: boolean;
   /** Makes a refused read a `Refusal`, as for a change. A 403 stays a `RefusedRead`. */
   readonly isRefusalDefinite?: boolean;
+  /** Passes a 2xx with no JSON to the schema as undefined. A proxy may have sent it, so confirm the effect. */
+  readonly isBodyOptional?: boolean;
 }
 
 /** For a response whose contents do not matter: a JSON object, or a 204 to a change. */
@@ -107,6 +111,11 @@ export class ApiClient {
     return ifFound(this.get(path, schema, query));
   }
 
+  /** Sends a change whose response holds nothing of interest. */
+  async write(method: ApiRequest['method'], path: readonly string[], body?: object): Promise<void> {
+    await this.call({ method, path, body }, accepted);
+  }
+
   /** Sends a request once. `schema` parses the response's body, or the payload of its envelope. */
   async call<T>(request: ApiRequest, schema: z.ZodType<T>): Promise<T> {
     const options = this.#options;
@@ -119,10 +128,9 @@ export class ApiClient {
     const status = opened?.status ?? response.status;
     const exchange = { request, url: sent.url, status, body, text: response.text };
     if (status < 200 || status >= 300) throw errorFor(options, exchange);
-    const hasNoContent = status === 204 && request.method !== 'GET';
+    const mayBeEmpty = request.isBodyOptional || (status === 204 && request.method !== 'GET');
     // A success is never quoted: it may hold a credential that nothing knows to mask.
-    if (!opened || (body === undefined && !hasNoContent))
-      throw unreadable(describeForeign(options, exchange));
+    if (!opened || (body === undefined && !mayBeEmpty)) throw unreadable(describeForeign(options, exchange));
     const subject = `The response of ${options.vendor} to ${request.method} ${sent.url.pathname}`;
     return readAnswer(schema, opened.payload, subject);
   }
@@ -179,7 +187,8 @@ function errorFor(options: ApiOptions, exchange: Exchange): SlipwayError {
   const refused = `${vendor} refused ${call}: ${quote}`;
   if (own.isNotFound) return new NotFound(refused, details);
   if (own.isInconclusive) return unreadable(refused, { hadNoEffect: true });
-  return isRead && !request.isRefusalDefinite ? new RefusedRead(refused) : new Refusal(refused, details);
+  const isDefinite = !isRead || (request.isRefusalDefinite ?? options.isRefusalDefinite);
+  return isDefinite ? new Refusal(refused, details) : new RefusedRead(refused);
 }
 
 function describeForeign({ vendor }: ApiOptions, { request, url, status }: Exchange): string {

@@ -85,9 +85,17 @@ export interface EnsureDefaults<T extends DriverTypes> extends Omit<Action<T>, '
    * @default 60
    */
   readonly lagSeconds?: number;
+  /**
+   * What to do when the goal is still missing `lagSeconds` after the call was accepted. `fail` reports the outcome
+   * as unknown. Choose `resend` only if a second call does no harm.
+   * @default 'fail'
+   */
+  readonly afterLag?: 'fail' | 'resend';
 }
 
-export interface EnsureOptions<T extends DriverTypes, Goal, Found> extends Partial<EnsureDefaults<T>> {
+export interface EnsureOptions<T extends DriverTypes, Goal, Found> extends Partial<
+  Omit<EnsureDefaults<T>, 'afterLag'>
+> {
   /** Leave it out if the step has no goal besides the spec. */
   readonly goal?: z.ZodType<Goal>;
   /** Reads once, and compares what it finds with the goal. */
@@ -99,11 +107,7 @@ export interface EnsureOptions<T extends DriverTypes, Goal, Found> extends Parti
   readonly send?: (context: StartContext<T>, goal: Goal, found: Found) => Promise<StartResult | void>;
   /** Errors from `send` that mean "not yet", such as a permission that is still propagating. */
   readonly retryOn?: (error: unknown) => boolean;
-  /**
-   * What to do when the goal is still missing `lagSeconds` after the call was accepted. `fail` reports the outcome
-   * as unknown. Choose `resend` only if a second call does no harm.
-   * @default 'fail'
-   */
+  /** As in `EnsureDefaults`, or a function that gives the verdict itself. */
   readonly afterLag?:
     | 'fail'
     | 'resend'
@@ -128,7 +132,7 @@ function actionOf<T extends DriverTypes, Goal, Found>({
   retryOn,
   afterLag = 'fail',
   ...limits
-}: EnsureDefaults<T> & EnsureOptions<T, Goal, Found>): Action<T, Goal> {
+}: Omit<EnsureDefaults<T>, 'afterLag'> & EnsureOptions<T, Goal, Found>): Action<T, Goal> {
   const waitingFor = (what: string): string => `waiting for ${vendor} to show ${what}`;
   return {
     ...limits,

@@ -64,6 +64,11 @@ export function hasCode(error: unknown, ...codes: string[]): error is Rejection 
   return isRejection(error) && error.codes.some((code) => codes.includes(code));
 }
 
+/** Whether `error` is a rejection with one of these statuses. */
+export function hasStatus(error: unknown, ...statuses: number[]): boolean {
+  return isRejection(error) && statuses.includes(error.status);
+}
+
 /** Whether the call that threw `error` certainly changed nothing. */
 export function hadNoEffect(error: unknown): boolean {
   return error instanceof TransientError ? error.hadNoEffect : error instanceof SlipwayError;

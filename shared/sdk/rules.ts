@@ -24,6 +24,14 @@ export function optionalInt(minimum: number, description: string): z.ZodOptional
   return z.int().min(minimum).optional().describe(description);
 }
 
+/** A group of fields that may be left out as a whole. */
+export function optionalBlock<Shape extends z.ZodRawShape>(
+  description: string,
+  shape: Shape,
+): z.ZodOptional<z.ZodObject<Shape, z.core.$strict>> {
+  return z.strictObject(shape).optional().describe(description);
+}
+
 /** A list of at most `LIMITS.members` items. */
 export function listOf<Item extends z.ZodType>(item: Item): z.ZodArray<Item> {
   return z.array(item).max(LIMITS.members);

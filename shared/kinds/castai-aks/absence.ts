@@ -1,4 +1,4 @@
-/** One not-found is only a claim. The engine confirms the cluster's, and this confirms those of its parts. */
+/** A single not-found may be wrong. The engine confirms the cluster's, and this confirms those of its parts. */
 import { pending, type Progress } from '../../sdk/core.ts';
 import type { Session } from './types.ts';
 
@@ -7,7 +7,7 @@ export const CONFIRM_SECONDS = 90;
 const LONGEST_GAP_SECONDS = 10 * 60;
 
 /**
- * Notes what a poll said of `subject`. Returns `pending` while it is missing and has not been so for long
+ * Records what a poll said of `subject`. Returns `pending` while it is missing and has not been so for long
  * enough to skip it or make another, and otherwise undefined.
  */
 export async function unconfirmedAbsence(

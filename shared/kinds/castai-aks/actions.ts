@@ -1,4 +1,4 @@
-import type { TaskOf } from '../../sdk/steps.ts';
+import { stepBuilder, type StepOf } from '../../sdk/steps.ts';
 import { deregister, disconnect, reconcile, register } from './cluster/registration.ts';
 import { issueToken } from './cluster/token.ts';
 import { createApplication, createPrincipal, setOwners } from './identity/application.ts';
@@ -51,4 +51,5 @@ export const actions = {
   'disable-autoscaler': disableAutoscaler,
 };
 
-export type Task = TaskOf<typeof actions>;
+export type CastaiStep = StepOf<typeof actions>;
+export const step = stepBuilder<typeof actions>();

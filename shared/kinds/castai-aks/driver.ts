@@ -1,14 +1,14 @@
 import type { Driver } from '../../sdk/core.ts';
+import { helmMajorVersion } from '../../sdk/helm/helm.ts';
 import { actions } from './actions.ts';
 import { CLUSTERS, clusterSchema, listAt } from './api/castai.ts';
-import { readHelmMajor } from './api/helm.ts';
 import { health } from './health.ts';
-import { stateSchema } from './state.ts';
 import { adopt, checkCreation, observe } from './observe.ts';
 import { plan, planDelete, planLeftovers, planRollback } from './plan.ts';
 import { upgradedSpec } from './releases/plan.ts';
 import { runningSpec } from './releases/rollback.ts';
 import { planRotation } from './rotation.ts';
+import { stateSchema } from './state.ts';
 import type { CastaiAks } from './types.ts';
 
 export const driver: Driver<CastaiAks> = {
@@ -24,7 +24,7 @@ export const driver: Driver<CastaiAks> = {
   preflight: {
     async connection(context) {
       await listAt(context, CLUSTERS, clusterSchema);
-      return `CAST AI accepts the token, and Helm ${await readHelmMajor(context)} runs.`;
+      return `CAST AI accepts the token, and Helm ${await helmMajorVersion(context)} runs.`;
     },
     creation: checkCreation,
   },

@@ -1,10 +1,11 @@
 import { busy, done, failed, pending, type ExistingInput, type Progress } from '../../sdk/core.ts';
-import { aksNotFound } from './api/kubeconfig.ts';
+import { worstOf } from '../../sdk/health.ts';
+import { isUnfinished, workloadsOf } from '../../sdk/helm/history.ts';
+import { readiness } from '../../sdk/kubernetes/workloads.ts';
+import { aksNotFound } from './api/kubernetes.ts';
 import { describeFailure } from './cluster/registration.ts';
 import { AGENT, isAwaited, wantedComponents, type Component } from './releases/catalogue.ts';
 import { installedContent, isMissing } from './releases/facts.ts';
-import { isUnfinished } from './releases/history.ts';
-import { readiness, workloadsOf, worstOf } from './releases/workloads.ts';
 import type { CastaiAks } from './types.ts';
 
 type Input = ExistingInput<CastaiAks>;

@@ -1,30 +1,31 @@
 import { isoTime, SlipwayError, type Observation } from '../../sdk/core.ts';
+import { helmMajorVersion } from '../../sdk/helm/helm.ts';
+import { lastDeployed } from '../../sdk/helm/history.ts';
+import { awaitAll } from '../../sdk/invocation.ts';
 import { aksId, aksSchema, readResource } from './api/azure.ts';
 import { readCluster } from './api/castai.ts';
 import { azureAccount } from './api/entra.ts';
-import { assertChartExists, helmMajor } from './api/helm.ts';
-import { findAccess, noSuchCluster } from './api/kubeconfig.ts';
+import { findAccess, noSuchCluster } from './api/kubernetes.ts';
 import { agrees, findCluster, findLostRegistration } from './cluster/registration.ts';
-import { tokenLedger } from './cluster/token.ts';
+import { tokenHistory } from './cluster/token.ts';
 import { acceptedClientId } from './identity/credentials.ts';
 import { observeExpiry, observeIdentity } from './identity/facts.ts';
 import { findManagedIdentity } from './identity/managed-identity.ts';
 import { observedSpec } from './observed-spec.ts';
 import { placementChanges, placementOf } from './placement.ts';
-import { releasesTaken } from './releases/actions.ts';
+import { assertMayTakeOver } from './releases/actions.ts';
 import { AGENT, OMNI, wantedComponents } from './releases/catalogue.ts';
 import { observeReleases, readHistories } from './releases/facts.ts';
-import { lastDeployed } from './releases/history.ts';
+import { assertChartsExist } from './releases/rollback.ts';
 import { readNetwork } from './releases/site.ts';
 import { pinnedVersion } from './releases/target.ts';
-import { together } from './session.ts';
 import { itemsOf } from './settings/collection.ts';
 import { COLLECTIONS, observeSettings, readEntries } from './settings/facts.ts';
 import type { CastaiAks, Facts, Session } from './types.ts';
 
 export async function observe(context: Session): Promise<Observation<CastaiAks> | undefined> {
-  // Every operation begins with a look, so a missing Helm is refused before anything has changed.
-  const [, cluster] = await together([helmMajor(context), findCluster(context)]);
+  // Every operation begins with an observation, so a missing Helm is refused before anything has changed.
+  const [, cluster] = await awaitAll([helmMajorVersion(context), findCluster(context)]);
   if (!cluster) return undefined;
 
   const placement = placementOf(cluster, context.spec, context.previous);
@@ -33,7 +34,7 @@ export async function observe(context: Session): Promise<Observation<CastaiAks> 
   const session = isMoving
     ? withSpec(context, { ...(context.previous ?? context.spec), ...placement })
     : context;
-  const [identity, helm, settings] = await together([
+  const [identity, helm, settings] = await awaitAll([
     observeIdentity(session, cluster),
     observeReleases(session, cluster),
     observeSettings(session),
@@ -87,18 +88,14 @@ export async function checkCreation(context: Session): Promise<void> {
     await findManagedIdentity(context);
   if (wanted.includes(OMNI)) await readNetwork(context);
 
-  const histories = await readHistories(context);
-  const foreign = wanted.filter(
-    (component) => histories.get(component)?.length && !(component.name in state.releases),
-  );
-  if (foreign.length > 0 && !spec.overwrite_existing_helm_releases) throw releasesTaken(foreign);
-  const pinned = wanted.filter((component) => pinnedVersion(component, spec) !== undefined);
-  await together(
-    pinned.map((component) => assertChartExists(context, component, pinnedVersion(component, spec))),
+  assertMayTakeOver(context, await readHistories(context));
+  await assertChartsExist(
+    context,
+    wanted.filter((component) => pinnedVersion(component, spec) !== undefined),
   );
 }
 
-/** What CAST AI is told at registration cannot be corrected, so it is held to Azure's word first. */
+/** What CAST AI is told at registration cannot be corrected, so it is checked against Azure first. */
 async function checkAks(session: Session): Promise<void> {
   const { spec, connection } = session;
   if (!connection.azure) return;
@@ -117,7 +114,7 @@ async function checkAks(session: Session): Promise<void> {
   }
 }
 
-/** The same session, turned to the cluster as it stands. `state` has to stay a getter. */
+/** The same session, with the spec of the cluster as it stands. `state` has to stay a getter. */
 function withSpec(session: Session, spec: Session['spec']): Session {
   return Object.create(session, { spec: { value: spec } }) as Session;
 }
@@ -140,7 +137,7 @@ function outputsOf(
     agent_status: cluster.agentStatus,
     client_id: acceptedClientId(session, cluster),
     client_secret_expires_at: Number.isFinite(expiresAt) ? isoTime(expiresAt) : undefined,
-    cluster_tokens: tokenLedger(session),
+    cluster_tokens: tokenHistory(session),
     castai_node_configurations: Object.fromEntries(
       settings.entries.node_configurations.map(({ name, id }) => [name, id]),
     ),

@@ -1,8 +1,8 @@
 /** What exists, as a spec. What cannot be read back, or might hold a secret, stays as the manifest has it. */
+import { lastDeployed } from '../../sdk/helm/history.ts';
 import { fromWire } from '../../sdk/mapping.ts';
 import { proxyAt } from './identity/credentials.ts';
 import { AGENT, belongsToCastai, wantedComponents } from './releases/catalogue.ts';
-import { lastDeployed } from './releases/history.ts';
 import { pinnedVersion } from './releases/target.ts';
 import { policyChanges, settingsIn } from './settings/autoscaler.ts';
 import { itemsOf, type CollectionField } from './settings/collection.ts';

@@ -1,22 +1,15 @@
-import {
-  diff,
-  type DriverPlan,
-  type ExistingInput,
-  type PlanInput,
-  type RollbackPlan,
-  type Step,
-  type StepPhase,
-  type Wanted,
-} from '../../sdk/core.ts';
-import type { Task } from './actions.ts';
-import { aksNotFound } from './api/kubeconfig.ts';
+import type { DriverPlan, ExistingInput, RollbackPlan, Step, Wanted } from '../../sdk/core.ts';
+import { inPhase } from '../../sdk/steps.ts';
+import { step } from './actions.ts';
+import { aksNotFound } from './api/kubernetes.ts';
+import { editsOf } from './edits.ts';
 import { planIdentity, removeIdentity } from './identity/plan.ts';
 import { placementChanges } from './placement.ts';
 import { planReleaseRollback, planReleases } from './releases/plan.ts';
 import { removalSteps } from './releases/steps.ts';
 import { issueToken } from './rotation.ts';
 import { planSettings, removeSettings } from './settings/plan.ts';
-import type { CastaiAks, Part } from './types.ts';
+import type { CastaiAks, Input } from './types.ts';
 
 /** They change what Slipway does later, and nothing now. */
 const POLICY_FIELDS = [
@@ -26,35 +19,13 @@ const POLICY_FIELDS = [
   'overwrite_existing_helm_releases',
 ] as const;
 
-const REGISTER: Task = {
-  action: 'register',
-  subject: 'cluster',
-  title: 'Register the cluster with CAST AI',
-  goal: undefined,
-};
-const RECONCILE: Task = {
-  action: 'reconcile',
-  subject: 'cluster',
-  title: 'Have CAST AI try the cluster again',
-  goal: undefined,
-};
-const DISCONNECT: Task = {
-  action: 'disconnect',
-  subject: 'cluster',
-  title: 'Disconnect the cluster',
-  goal: undefined,
-  destructive: true,
-};
-const DEREGISTER: Task = {
-  action: 'deregister',
-  subject: 'cluster',
-  title: 'Delete the cluster from CAST AI',
-  goal: undefined,
-  destructive: true,
-};
+const REGISTER = step('register', 'cluster', 'Register the cluster with CAST AI');
+const RECONCILE = step('reconcile', 'cluster', 'Have CAST AI try the cluster again');
+const DISCONNECT = { ...step('disconnect', 'cluster', 'Disconnect the cluster'), destructive: true };
+const DEREGISTER = { ...step('deregister', 'cluster', 'Delete the cluster from CAST AI'), destructive: true };
 
-export function plan(input: PlanInput<CastaiAks>): DriverPlan {
-  const { spec, previous = spec, observed } = input;
+export function plan(input: Input): DriverPlan {
+  const { spec, observed } = input;
   const moves = observed ? placementChanges(observed.spec, spec) : [];
   if (moves.length > 0) return { steps: [], changes: moves };
 
@@ -63,15 +34,12 @@ export function plan(input: PlanInput<CastaiAks>): DriverPlan {
   const settings = planSettings(input);
   const parts = [identity, releases, settings];
   const connecting = [
-    ...(observed ? [] : [REGISTER]),
-    ...(observed?.facts.helm.site?.token === undefined ? [issueToken(false)] : []),
+    !observed && REGISTER,
+    observed?.facts.helm.site?.token === undefined && issueToken(false),
     ...identity.steps,
-    ...(observed?.facts.cluster.status === 'failed' ? [RECONCILE] : []),
+    observed?.facts.cluster.status === 'failed' && RECONCILE,
   ];
-  const changes = [
-    ...parts.flatMap((part) => part.changes),
-    ...POLICY_FIELDS.flatMap((field) => diff(previous[field], spec[field], () => 'in-place', [field])),
-  ];
+  const changes = [...parts.flatMap((part) => part.changes), ...editsOf(input, POLICY_FIELDS)];
   return {
     steps: [
       ...releases.upgrade,
@@ -79,7 +47,7 @@ export function plan(input: PlanInput<CastaiAks>): DriverPlan {
       ...inPhase('configure', settings.steps),
     ],
     changes: observed ? changes : [],
-    notes: parts.flatMap(({ notes }) => notes),
+    notes: parts.flatMap(({ notes = [] }) => notes),
   };
 }
 
@@ -97,7 +65,7 @@ export function planDelete(input: ExistingInput<CastaiAks>): Step[] {
 export function planLeftovers(wanted: Wanted<CastaiAks>): Step[] {
   return inPhase('teardown', [
     ...removalSteps(wanted, () => true, true),
-    ...(wanted.state.id === undefined ? [] : [DEREGISTER]),
+    wanted.state.id !== undefined && DEREGISTER,
     ...removeIdentity(wanted),
   ]);
 }
@@ -110,9 +78,5 @@ export function planRollback(input: ExistingInput<CastaiAks>): RollbackPlan {
   const steps = planReleaseRollback(input);
   if (steps.length > 0 && helm.site.token === undefined)
     return { impossible: 'There is no cluster token to give the earlier releases.' };
-  return { steps: inPhase('rollback', [...steps, ...(cluster.status === 'failed' ? [RECONCILE] : [])]) };
-}
-
-function inPhase(phase: StepPhase, steps: Part['steps']): Step[] {
-  return steps.map((step) => ({ ...step, phase }));
+  return { steps: inPhase('rollback', [...steps, cluster.status === 'failed' && RECONCILE]) };
 }

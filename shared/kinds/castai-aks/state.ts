@@ -5,11 +5,11 @@ const names = z.array(z.string()).default([]);
 export const stateSchema = z.object({
   /** The cluster at CAST AI that is ours. */
   id: z.string().optional(),
-  /** When a registration with no answer was sent. CAST AI has no place for a marker, so this has to serve. */
+  /** When a registration with no response was sent. CAST AI has no place for a marker, so this has to serve. */
   registeringAt: z.number().optional(),
   /** Someone else installed the agent, so its token is this cluster's. */
   isImported: z.boolean().optional(),
-  /** Every request for a cluster token, noted before it is sent. The vault holds the answer, if one came. */
+  /** Every request for a cluster token, recorded before it is sent. The vault holds the token, if one came. */
   tokens: z
     .array(
       z.object({
@@ -39,7 +39,7 @@ export const stateSchema = z.object({
     })
     .optional(),
   managedIdentity: z.object({ clientId: z.string(), principalId: z.string() }).optional(),
-  /** What we made in Azure Resource Manager, each noted before it was asked for. Read it through `ledgerOf`. */
+  /** What we made in Azure Resource Manager, each recorded before it was asked for. Read it through `ownResources`. */
   resources: names,
 
   /** The parts that polls have not found lately. */

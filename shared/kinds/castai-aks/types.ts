@@ -1,11 +1,11 @@
-import type { Change, Context, Step } from '../../sdk/core.ts';
+import type { Change, Context, PlanInput, StartContext, Step } from '../../sdk/core.ts';
 import type { Cluster } from './api/castai.ts';
 import type { Connection } from './connection.ts';
 import type { IdentityFacts } from './identity/facts.ts';
-import type { State } from './state.ts';
 import type { ReleaseFacts } from './releases/facts.ts';
 import type { SettingsFacts } from './settings/facts.ts';
 import type { Spec } from './spec/spec.ts';
+import type { State } from './state.ts';
 
 export interface Facts {
   readonly cluster: Cluster;
@@ -22,10 +22,12 @@ export interface CastaiAks {
 }
 
 export type Session = Context<CastaiAks>;
+export type StepContext = StartContext<CastaiAks>;
+export type Input = PlanInput<CastaiAks>;
 
 /** One part's share of a plan. Its steps get their phase when the parts are put together. */
 export interface Part {
   readonly steps: Omit<Step, 'phase'>[];
   readonly changes: Change[];
-  readonly notes: string[];
+  readonly notes?: string[];
 }

@@ -96,7 +96,9 @@ describe('a delete', () => {
         if (service === 'Microsoft Entra ID' && vendor === 'Azure') scene.slipway.pass(3600);
         return vendor === service && [404, PAGE];
       });
-      expect((await scene.run('delete', 'failed')).error).toContain(`is not ${service}'s own`);
+      expect((await scene.run('delete', 'failed')).error).toMatch(
+        new RegExp(`as ${service} does|not ${service}'s own`),
+      );
       answer(() => undefined);
       await scene.run('retry');
       expectNothingLeft(scene);

@@ -244,7 +244,7 @@ describe("CAST AI's settings", () => {
       () => connect({ api_token: 'a-revoked-key' }),
     );
     expect((await apply({ autoscaler_settings: { enabled: true } }, 'failed')).error).toMatch(
-      /GET \S+\/policies \(HTTP 401\): Unauthorized/,
+      /GET \S+\/policies \(HTTP 401\).* It said: Unauthorized/,
     );
     expect(mutations(/policies$/)).toEqual([]);
   });

@@ -2,7 +2,7 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
 import { parse } from 'yaml';
 import { connectionSchema } from '../../../shared/kinds/castai-aks/connection.ts';
-import { pathOfSet, readValues, valueOfSet } from '../../../shared/kinds/castai-aks/spec/helm-values.ts';
+import { pathOfSet, readValues, valueOfSet } from '../../../shared/sdk/helm/values.ts';
 import { specSchema } from '../../../shared/kinds/castai-aks/spec/spec.ts';
 import { describeViolation } from '../../../shared/model/errors.ts';
 import { check } from '../../../shared/model/validation.ts';

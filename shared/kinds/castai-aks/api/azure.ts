@@ -1,54 +1,73 @@
 /** Azure Resource Manager and Microsoft Graph. */
 import * as z from 'zod';
+import { ApiClient, type ApiRequest, type VendorError } from '../../../sdk/api-client.ts';
 import { TransientError } from '../../../sdk/core.ts';
-import { urlOf } from '../../../sdk/http.ts';
+import { currentTokens, discardTokens, type Login } from '../../../sdk/login.ts';
+import { maybeText } from '../../../sdk/response-fields.ts';
 import type { Spec } from '../spec/spec.ts';
 import type { Session } from '../types.ts';
-import { accessToken, azureAccount, discardToken } from './entra.ts';
-import { callJson, ifFound, maybeText, type Complaint, type Method } from './rest.ts';
+import { azureAccount, entraLogin } from './entra.ts';
 
-const API_VERSIONS: Readonly<Record<string, string>> = {
-  'Microsoft.Authorization': '2022-04-01',
-  'Microsoft.ManagedIdentity': '2023-01-31',
-  'Microsoft.ContainerService': '2024-09-01',
-};
+const API_VERSIONS = new Map([
+  ['Microsoft.Authorization', '2022-04-01'],
+  ['Microsoft.ManagedIdentity', '2023-01-31'],
+  ['Microsoft.ContainerService', '2024-09-01'],
+]);
 
-/** `SubscriptionNotFound` is what a caller from another tenant gets, so it says nothing of the resource. */
-const errors = z
-  .object({ error: z.object({ code: z.string(), message: maybeText }) })
-  .transform(({ error: { code, message } }): Complaint => ({
-    text: `${code}; ${message}`,
-    reason: code,
-    isAboutObject: /(NotFound|DoesNotExist)$/.test(code) && code !== 'SubscriptionNotFound',
-  }));
+const errorSchema = z.object({ error: z.object({ code: z.string(), message: maybeText }) });
 
-export interface AzureRequest {
-  readonly method: Method;
-  /** A resource id, or a path in Graph. It starts with a slash. */
-  readonly path: string;
-  readonly query?: Record<string, string>;
-  readonly body?: object;
-  readonly isRead?: boolean;
+class AzureClient extends ApiClient {
+  readonly #session: Session;
+  readonly #login: Login;
+
+  constructor(session: Session, vendor: string, endpoint: string) {
+    super({ vendor, endpoint, signal: session.signal, readError, isRefusalDefinite: true });
+    this.#session = session;
+    this.#login = entraLogin(session, new URL(endpoint).origin);
+  }
+
+  override async call<T>(request: ApiRequest, schema: z.ZodType<T>): Promise<T> {
+    const tokens = await currentTokens(this.#session, this.#login);
+    const headers = { authorization: `Bearer ${tokens.access_token}` };
+    // Resource Manager versions each provider's API by itself. Graph's paths name none.
+    const version = request.path.map((segment) => API_VERSIONS.get(segment)).findLast(Boolean);
+    try {
+      return await super.call(
+        { ...request, headers, query: { 'api-version': version, ...request.query } },
+        schema,
+      );
+    } catch (error) {
+      // The token may have been revoked, or be older than a permission that was granted since.
+      if (error instanceof TransientError && error.reply === 'unreadable') discardTokens(this.#login, tokens);
+      throw error;
+    }
+  }
 }
 
-export function arm<T>(session: Session, request: AzureRequest, answer: z.ZodType<T>): Promise<T> {
-  const provider = request.path.split('/').findLast((segment) => Object.hasOwn(API_VERSIONS, segment)) ?? '';
-  const query = { 'api-version': API_VERSIONS[provider] ?? '', ...request.query };
-  return callAzure(
-    session,
-    'Azure',
-    azureAccount(session).management_endpoint,
-    { ...request, query },
-    answer,
-  );
+function readError(body: unknown, status: number): VendorError | undefined {
+  const error = errorSchema.safeParse(body).data?.error;
+  if (!error) return undefined;
+  const { code, message } = error;
+  // `SubscriptionNotFound` is what a caller from another tenant gets, so it says nothing of the resource.
+  const isNotFound =
+    status === 404 && /(NotFound|DoesNotExist)$/.test(code) && code !== 'SubscriptionNotFound';
+  return { message: `${code}; ${message}`, codes: [code], isNotFound, isInconclusive: status === 404 };
 }
 
-export function graph<T>(session: Session, request: AzureRequest, answer: z.ZodType<T>): Promise<T> {
-  return callAzure(session, 'Microsoft Graph', azureAccount(session).graph_endpoint, request, answer);
+export function arm(session: Session): ApiClient {
+  return new AzureClient(session, 'Azure', azureAccount(session).management_endpoint);
 }
 
-export function readResource<T>(session: Session, id: string, answer: z.ZodType<T>): Promise<T | undefined> {
-  return ifFound(arm(session, { method: 'GET', path: id }, answer));
+export function graph(session: Session): ApiClient {
+  return new AzureClient(session, 'Microsoft Graph', azureAccount(session).graph_endpoint);
+}
+
+export function pathOf(resourceId: string): string[] {
+  return resourceId.split('/').slice(1);
+}
+
+export function readResource<T>(session: Session, id: string, schema: z.ZodType<T>): Promise<T | undefined> {
+  return arm(session).find(pathOf(id), schema);
 }
 
 export async function resourceExists(session: Session, id: string): Promise<boolean> {
@@ -72,31 +91,3 @@ export const aksSchema = z.object({
     networkProfile: z.object({ podCidr: maybeText, serviceCidr: maybeText }).nullish(),
   }),
 });
-export type Aks = z.infer<typeof aksSchema>;
-
-export function readAks(session: Session): Promise<Aks> {
-  return arm(session, { method: 'GET', path: aksId(session.spec) }, aksSchema);
-}
-
-async function callAzure<T>(
-  session: Session,
-  vendor: string,
-  endpoint: string,
-  { method, path, query, body, isRead }: AzureRequest,
-  answer: z.ZodType<T>,
-): Promise<T> {
-  const url = urlOf(endpoint, path.split('/').slice(1), query);
-  // OData's own segment, which Graph does not know in its escaped form.
-  url.pathname = url.pathname.replace(/%24ref$/, '$$ref');
-  const headers = { authorization: `Bearer ${await accessToken(session, url.origin)}` };
-  try {
-    return await callJson(
-      { vendor, method, url, headers, body, signal: session.signal, errors, isRead },
-      answer,
-    );
-  } catch (error) {
-    // The token may have been revoked, or be older than a permission that was granted since.
-    if (error instanceof TransientError && error.reply === 'unreadable') discardToken(session, url.origin);
-    throw error;
-  }
-}

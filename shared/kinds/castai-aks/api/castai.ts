@@ -1,8 +1,9 @@
 import * as z from 'zod';
+import { ApiClient, type ApiRequest, type VendorError } from '../../../sdk/api-client.ts';
 import { clusterNotFound, SlipwayError, unreadable } from '../../../sdk/core.ts';
-import { urlOf } from '../../../sdk/http.ts';
+import { NotFound } from '../../../sdk/rejections.ts';
+import { maybeList, maybeText, nullableList } from '../../../sdk/response-fields.ts';
 import type { Session } from '../types.ts';
-import { callJson, listing, maybeList, maybeText, NotFound, type Complaint, type Method } from './rest.ts';
 
 export const CLUSTERS = ['v1', 'kubernetes', 'external-clusters'] as const;
 
@@ -28,59 +29,51 @@ export const clusterSchema = z.object({
 });
 export type Cluster = z.infer<typeof clusterSchema>;
 
-const errors = z
-  .object({
-    message: z.string(),
-    fieldViolations: listing(z.object({ field: z.string(), description: maybeText })),
-  })
-  .transform(({ message, fieldViolations }): Complaint => ({
-    text: [message, ...fieldViolations.map(({ field, description }) => `${field}: ${description}`)].join(
-      '; ',
-    ),
-    reason: message,
-    field: fieldViolations[0]?.field,
-    isAboutObject: /not ?found|does not exist/i.test(message) && !/\broute\b/i.test(message),
-  }));
+const errorSchema = z.object({
+  message: z.string(),
+  fieldViolations: nullableList(z.object({ field: z.string(), description: maybeText })),
+});
 
-export interface CastaiRequest {
-  readonly method: Method;
-  readonly path: readonly string[];
-  /** A custom method, which follows the path after a colon. */
-  readonly verb?: string;
-  readonly query?: Record<string, string>;
-  readonly body?: object;
-  readonly isRead?: boolean;
+type Caller = Pick<Session, 'connection' | 'signal'>;
+
+export function castai({ connection: { endpoint, api_token }, signal }: Caller): ApiClient {
+  const headers = { 'x-api-key': api_token };
+  return new ApiClient({ vendor: 'CAST AI', endpoint, headers, signal, readError, isRefusalDefinite: true });
 }
 
-export function castai<T>(
-  { connection, signal }: Pick<Session, 'connection' | 'signal'>,
-  request: CastaiRequest,
-  answer: z.ZodType<T>,
-): Promise<T> {
-  const { method, path, verb, query, body, isRead } = request;
-  const url = urlOf(connection.endpoint, path, query);
-  if (verb) url.pathname += `:${verb}`;
-  const headers = { 'x-api-key': connection.api_token };
-  return callJson({ vendor: 'CAST AI', method, url, headers, body, signal, errors, isRead }, answer);
+/** CAST AI has no error codes. In their place go its bare message, and the first field that it objects to. */
+function readError(body: unknown, status: number): VendorError | undefined {
+  const error = errorSchema.safeParse(body).data;
+  if (!error) return undefined;
+  const { message, fieldViolations } = error;
+  return {
+    message: [message, ...fieldViolations.map(({ field, description }) => `${field}: ${description}`)].join(
+      '; ',
+    ),
+    codes: [message, fieldViolations[0]?.field ?? ''],
+    isNotFound: status === 404 && /not ?found|does not exist/i.test(message) && !/\broute\b/i.test(message),
+    isInconclusive: status === 404,
+  };
 }
 
 export async function listAt<T>(
-  session: Pick<Session, 'connection' | 'signal'>,
+  caller: Caller,
   path: readonly string[],
   item: z.ZodType<T>,
-  query?: Record<string, string>,
+  query?: ApiRequest['query'],
 ): Promise<T[]> {
-  return (await castai(session, { method: 'GET', path, query }, z.object({ items: listing(item) }))).items;
+  return (await castai(caller).get(path, z.object({ items: nullableList(item) }), query)).items;
 }
 
-/** Undefined on CAST AI's own not-found. An archived cluster is still served. */
+/** Returns undefined on CAST AI's own not-found. An archived cluster is still served. */
 export async function readRecord(session: Session, id: string): Promise<Cluster | undefined> {
   try {
-    return await castai(session, { method: 'GET', path: [...CLUSTERS, id] }, clusterSchema);
+    return await castai(session).get([...CLUSTERS, id], clusterSchema);
   } catch (error) {
     if (!(error instanceof NotFound)) throw error;
     // A wrong route gets a bare "Not Found" too. The list lies on the same route, so it tells them apart.
-    if (!/cluster/i.test(error.reason) && (await isListed(session, id))) throw unreadable(error.message);
+    const [message = ''] = error.codes;
+    if (!/cluster/i.test(message) && (await isListed(session, id))) throw unreadable(error.message);
     return undefined;
   }
 }
@@ -94,7 +87,7 @@ export async function isListed(session: Session, id: string): Promise<boolean> {
   return clusters.some((cluster) => cluster.id === id && !isArchived(cluster));
 }
 
-/** Undefined if it is archived, or not found. */
+/** Returns undefined if it is archived, or not found. */
 export async function readCluster(session: Session, id: string | undefined): Promise<Cluster | undefined> {
   const cluster = id === undefined ? undefined : await readRecord(session, id);
   return cluster && isArchived(cluster) ? undefined : cluster;
@@ -103,6 +96,10 @@ export async function readCluster(session: Session, id: string | undefined): Pro
 export function clusterId({ state }: Session): string {
   if (state.id !== undefined) return state.id;
   throw new SlipwayError('vendor', 'The cluster is not registered with CAST AI.');
+}
+
+export function clusterPath(session: Session, ...rest: string[]): string[] {
+  return [...CLUSTERS, clusterId(session), ...rest];
 }
 
 export async function ownCluster(session: Session): Promise<Cluster> {

@@ -1,20 +1,21 @@
-/** The cluster's record at CAST AI: finding it, making it and ending it. */
+/** The cluster's record at CAST AI: finding, creating and deleting it. */
 import {
-  again,
   clusterNotFound,
   done,
   failed,
   NameTakenError,
   pending,
-  started,
   TransientError,
-  type Action,
   type ActionContext,
 } from '../../../sdk/core.ts';
+import { missing, underWay } from '../../../sdk/ensure.ts';
+import { listedButNotFound, mayCreate } from '../../../sdk/ownership.ts';
+import { hadNoEffect, ifFound, Refusal } from '../../../sdk/rejections.ts';
 import { CONFIRM_SECONDS } from '../absence.ts';
 import {
   castai,
   clusterId,
+  clusterPath,
   CLUSTERS,
   clusterSchema,
   isArchived,
@@ -25,9 +26,8 @@ import {
   readRecord,
   type Cluster,
 } from '../api/castai.ts';
-import { accepted, hadNoEffect, ifFound, Refusal } from '../api/rest.ts';
-import { ensuring, noGoal, PROPAGATION_SECONDS, READ_LAG_SECONDS, type Starting } from '../ensuring.ts';
-import type { CastaiAks, Session } from '../types.ts';
+import { ensure } from '../ensure.ts';
+import type { CastaiAks, Session, StepContext } from '../types.ts';
 import { dropTokens } from './token.ts';
 
 /** CAST AI may have many nodes to drain and delete. */
@@ -35,7 +35,7 @@ const DISCONNECT_SECONDS = 2 * 60 * 60;
 /** The longest request, and room for two clocks that disagree. */
 const SAME_REQUEST_MS = 5 * 60 * 1000;
 
-/** Ours, or nothing. Without a stored id, it throws if someone else has registered this AKS cluster. */
+/** Returns Slipway's own registration. Without a stored id, it throws if someone else has registered this AKS cluster. */
 export function findCluster(session: Session): Promise<Cluster | undefined> {
   const { id } = session.state;
   return id === undefined ? findLostRegistration(session) : readCluster(session, id);
@@ -72,7 +72,7 @@ export async function findNamesake(session: Session): Promise<Cluster | undefine
   for (const { id } of candidates.filter((candidate) => !isArchived(candidate))) {
     // The list may still hold a cluster that has been archived.
     const cluster = await readRecord(session, id);
-    if (!cluster) throw new TransientError(`CAST AI lists the cluster ${id}, and yet does not find it.`);
+    if (!cluster) throw listedButNotFound('CAST AI', id);
     if (!isArchived(cluster)) return cluster;
   }
   return undefined;
@@ -89,13 +89,12 @@ async function isRegistered(context: ActionContext<CastaiAks>): Promise<boolean>
   const { id } = context.state;
   const record = id === undefined ? undefined : await readRecord(context, id);
   if (record && !isArchived(record)) return true;
-  if (!record && id !== undefined && id !== context.goneId) throw clusterNotFound('CAST AI');
+  if (!record && !mayCreate(context)) throw clusterNotFound('CAST AI');
   return (await findLostRegistration(context)) !== undefined;
 }
 
-export const register = ensuring({
-  goal: noGoal,
-  isMet: isRegistered,
+export const register = ensure({
+  poll: async (context) => ((await isRegistered(context)) ? done : missing('the cluster')),
   async send(context) {
     const { aks_cluster_name, aks_cluster_region, subscription_id, node_resource_group } = context.spec;
     const aks = {
@@ -103,7 +102,7 @@ export const register = ensuring({
       subscriptionId: subscription_id,
       nodeResourceGroup: node_resource_group,
     };
-    // Whatever is remembered of an earlier registration does not hold for this one.
+    // What is saved about an earlier registration does not hold for this one.
     await dropTokens(context);
     const fresh = {
       isImported: undefined,
@@ -112,35 +111,26 @@ export const register = ensuring({
       omniVersion: undefined,
     };
     await context.saveState({ ...fresh, id: undefined, entries: {}, registeringAt: context.clock.now() });
-    try {
-      const request = { method: 'POST', path: CLUSTERS, body: { name: aks_cluster_name, aks } } as const;
-      const { id } = await context.send(() => castai(context, request, clusterSchema));
-      await context.saveState({ id, registeringAt: undefined });
-    } catch (error) {
-      if (hadNoEffect(error)) await context.saveState({ registeringAt: undefined });
-      throw error;
-    }
+    const request = { method: 'POST', path: CLUSTERS, body: { name: aks_cluster_name, aks } } as const;
+    const { id } = await context
+      .send(() => castai(context).call(request, clusterSchema))
+      .catch(async (error: unknown) => {
+        if (hadNoEffect(error)) await context.saveState({ registeringAt: undefined });
+        throw error;
+      });
+    await context.saveState({ id, registeringAt: undefined });
   },
 });
 
 /** A failed cluster stays so until it is told to try again. */
-export const reconcile: Action<CastaiAks, undefined> = {
-  goal: noGoal,
-  deadlineSeconds: PROPAGATION_SECONDS,
-  async start(context) {
-    const { id, status } = await ownCluster(context);
-    if (status !== 'failed') return done;
-    await context.send(() =>
-      castai(context, { method: 'POST', path: [...CLUSTERS, id, 'reconcile'] }, accepted),
-    );
-    return started;
-  },
-  async check(context) {
+export const reconcile = ensure({
+  async poll(context) {
     const cluster = await ownCluster(context);
-    if (cluster.status !== 'failed') return done;
-    return (context.secondsSinceStart < READ_LAG_SECONDS ? pending : failed)(describeFailure(cluster));
+    return cluster.status === 'failed' ? missing('that the cluster has recovered', cluster) : done;
   },
-};
+  send: (context) => context.send(() => castai(context).write('POST', clusterPath(context, 'reconcile'))),
+  afterLag: (_context, _goal, cluster) => failed(describeFailure(cluster)),
+});
 
 export function describeFailure({ reconcileError }: Cluster): string {
   return `CAST AI reports the cluster as failed: ${reconcileError || 'it gives no reason'}`;
@@ -154,66 +144,49 @@ function isDisconnecting({ agentStatus, status }: Cluster): boolean {
   return agentStatus === 'disconnecting' || status === 'deleting';
 }
 
-async function sendDisconnect(context: Starting): Promise<void> {
+function sendDisconnect(context: StepContext): Promise<void> {
   const body = {
     deleteProvisionedNodes: context.spec.delete_nodes_on_disconnect,
     keepKubernetesResources: true,
   };
-  const path = [...CLUSTERS, clusterId(context), 'disconnect'];
-  await context.send(() => castai(context, { method: 'POST', path, body }, accepted));
+  return context.send(() => castai(context).write('POST', clusterPath(context, 'disconnect'), body));
 }
 
 /** A not-found may end this step, because `deregister` disconnects a cluster that turns out to need it. */
-export const disconnect: Action<CastaiAks, undefined> = {
-  goal: noGoal,
+export const disconnect = ensure({
   deadlineSeconds: DISCONNECT_SECONDS,
-  async start(context) {
+  async poll(context) {
     const cluster = await readCluster(context, context.state.id);
     if (!cluster || isDisconnected(cluster)) return done;
-    if (!isDisconnecting(cluster)) await sendDisconnect(context);
-    return started;
+    // An agent that is still running can connect the cluster again, and the call is then repeated.
+    if (!isDisconnecting(cluster)) return missing('the disconnect');
+    return underWay(`The cluster is ${cluster.status}, and its agent ${cluster.agentStatus}.`);
   },
-  async check(context) {
-    const cluster = await readCluster(context, context.state.id);
-    if (!cluster || isDisconnected(cluster)) return done;
-    const progress = `The cluster is ${cluster.status}, and its agent ${cluster.agentStatus}.`;
-    // An agent that is still running can connect the cluster again.
-    return isDisconnecting(cluster) || context.secondsSinceStart < READ_LAG_SECONDS
-      ? pending(progress)
-      : again(progress);
-  },
-};
+  send: sendDisconnect,
+});
 
-export const deregister: Action<CastaiAks, undefined> = {
-  goal: noGoal,
+export const deregister = ensure({
   deadlineSeconds: DISCONNECT_SECONDS,
-  async start(context) {
+  async poll(context, _goal, { hasStarted, secondsSinceStart }) {
     const id = clusterId(context);
     const cluster = await readRecord(context, id);
     if (cluster && isArchived(cluster)) return done;
-    if (cluster && isDisconnecting(cluster)) return pending('CAST AI is still disconnecting the cluster.');
+    if (!hasStarted && cluster && isDisconnecting(cluster))
+      return pending('CAST AI is still disconnecting the cluster.');
+    if (!hasStarted || cluster || (await isListed(context, id)))
+      return missing('that the cluster is deleted');
+    // The identity goes next, and a cluster that is still there would need it to disconnect.
+    if (secondsSinceStart >= CONFIRM_SECONDS) return done;
+    return pending('CAST AI does not find the cluster. Confirming that it is gone.');
+  },
+  async send(context) {
     try {
-      const path = [...CLUSTERS, id];
-      await context.send(() => ifFound(castai(context, { method: 'DELETE', path }, accepted)));
-      return started;
+      await context.send(() => ifFound(castai(context).write('DELETE', clusterPath(context))));
     } catch (error) {
       if (!(error instanceof Refusal && error.status === 400)) throw error;
       await sendDisconnect(context);
-      // Having sent, this makes the engine let the disconnect show before the next try.
+      // A transient error after a call makes the engine wait for the disconnect to show before the next try.
       throw new TransientError(error.message);
     }
   },
-  async check(context) {
-    const id = clusterId(context);
-    const cluster = await readRecord(context, id);
-    if (cluster && isArchived(cluster)) return done;
-    if (cluster || (await isListed(context, id)))
-      return (context.secondsSinceStart < READ_LAG_SECONDS ? pending : again)(
-        'CAST AI still shows the cluster.',
-      );
-    // The identity goes next, and a cluster that is still there would need it to disconnect.
-    return context.secondsSinceStart < CONFIRM_SECONDS
-      ? pending('CAST AI does not find the cluster. Confirming that it is gone.')
-      : done;
-  },
-};
+});

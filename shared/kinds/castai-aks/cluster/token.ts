@@ -1,36 +1,38 @@
 /**
- * The token that the components sign in with. CAST AI shows it once, and can neither list nor revoke it. So
- * each request is noted before it is sent, and one whose answer never reached the vault is reported as lost.
+ * The token that the components log in with. CAST AI shows it once, and can neither list nor revoke it. So
+ * each request is recorded before it is sent, and one whose token never reached the vault is reported as lost.
  */
 import { randomUUID } from 'node:crypto';
 import * as z from 'zod';
 import { isoTime } from '../../../sdk/core.ts';
-import { castai, clusterId, CLUSTERS } from '../api/castai.ts';
-import { hadNoEffect } from '../api/rest.ts';
-import { atOnce, type Starting } from '../ensuring.ts';
+import { hadNoEffect } from '../../../sdk/rejections.ts';
+import { castai, clusterPath } from '../api/castai.ts';
+import { immediate } from '../ensure.ts';
 import type { State } from '../state.ts';
-import type { Session } from '../types.ts';
+import type { Session, StepContext } from '../types.ts';
 
 /** The vault's name for the token that an imported cluster's agent had. */
 export const INHERITED_TOKEN = 'cluster-token:inherited';
 
-type Request = State['tokens'][number];
+const tokenSchema = z.object({ token: z.string().min(1) });
 
-const vaultName = ({ id }: Request): string => `cluster-token:${id}`;
+type TokenRequest = State['tokens'][number];
 
-/** The requests whose answers the vault holds. The last one's is in use. */
-function answered({ state, vault }: Session): Request[] {
+const vaultName = ({ id }: TokenRequest): string => `cluster-token:${id}`;
+
+/** The requests whose tokens the vault holds. The last one's is in use. */
+function heldTokens({ state, vault }: Session): TokenRequest[] {
   return state.tokens.filter((request) => vault.get(vaultName(request)) !== undefined);
 }
 
 export function storedToken(session: Session): string | undefined {
-  const request = answered(session).at(-1);
+  const request = heldTokens(session).at(-1);
   return session.vault.get(request ? vaultName(request) : INHERITED_TOKEN);
 }
 
-export function tokenLedger(session: Session): { requested_at: string; state: string }[] {
-  const held = answered(session);
-  const stateOf = (request: Request): string => {
+export function tokenHistory(session: Session): { requested_at: string; state: string }[] {
+  const held = heldTokens(session);
+  const stateOf = (request: TokenRequest): string => {
     if (request === held.at(-1)) return 'in-use';
     return request.isReplaced || held.includes(request) ? 'replaced' : 'lost';
   };
@@ -47,20 +49,23 @@ export async function dropTokens(session: Session): Promise<void> {
   await session.saveState({ tokens: [] });
 }
 
-export const issueToken = atOnce(z.object({ renew: z.boolean() }), async (context, { renew }) => {
-  const inUse = answered(context).at(-1);
-  if (!inUse || (renew && inUse.stepId !== context.stepId)) await requestToken(context);
-  await retire(context, answered(context).slice(0, -1));
-});
+export const issueToken = immediate(
+  { goal: z.object({ renew: z.boolean() }) },
+  async (context, { renew }) => {
+    const inUse = heldTokens(context).at(-1);
+    if (!inUse || (renew && inUse.stepId !== context.stepId)) await requestToken(context);
+    await retire(context, heldTokens(context).slice(0, -1));
+  },
+);
 
-async function requestToken(context: Starting): Promise<void> {
-  const path = [...CLUSTERS, clusterId(context), 'token'];
+async function requestToken(context: StepContext): Promise<void> {
+  const path = clusterPath(context, 'token');
   const earlier = context.state.tokens;
   const request = { id: randomUUID(), stepId: context.stepId, requestedAt: context.clock.now() };
   const token = await context.send(async () => {
     await context.saveState({ tokens: [...earlier, request] });
     try {
-      return (await castai(context, { method: 'POST', path }, z.object({ token: z.string().min(1) }))).token;
+      return (await castai(context).call({ method: 'POST', path }, tokenSchema)).token;
     } catch (error) {
       if (hadNoEffect(error)) await context.saveState({ tokens: earlier });
       throw error;
@@ -69,7 +74,7 @@ async function requestToken(context: Starting): Promise<void> {
   await context.vault.put(vaultName(request), token);
 }
 
-async function retire(session: Session, old: Request[]): Promise<void> {
+async function retire(session: Session, old: TokenRequest[]): Promise<void> {
   if (old.length === 0) return;
   const tokens = session.state.tokens.map((request) =>
     old.includes(request) ? { ...request, isReplaced: true } : request,

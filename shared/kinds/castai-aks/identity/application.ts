@@ -1,13 +1,16 @@
 /** The application and service principal behind `authentication_method: client_secret`. */
 import * as z from 'zod';
-import { SlipwayError, type Progress } from '../../../sdk/core.ts';
+import { accepted, type ApiRequest } from '../../../sdk/api-client.ts';
+import { done, SlipwayError, type Progress } from '../../../sdk/core.ts';
+import { missing } from '../../../sdk/ensure.ts';
+import { hasStatus, isRejection } from '../../../sdk/rejections.ts';
+import { maybeList, maybeText, nullableList } from '../../../sdk/response-fields.ts';
 import { unconfirmedAbsence } from '../absence.ts';
 import { graph } from '../api/azure.ts';
 import { accessToken, azureAccount, subjectOf } from '../api/entra.ts';
-import { accepted, ifFound, listing, maybeList, maybeText, type Rejection } from '../api/rest.ts';
-import { atOnce, ensuring, noGoal } from '../ensuring.ts';
-import type { State } from '../state.ts';
+import { ensure, immediate } from '../ensure.ts';
 import { UUID } from '../spec/fields.ts';
+import type { State } from '../state.ts';
 import type { Session } from '../types.ts';
 import { applicationName, distinctIds, includesId } from './names.ts';
 
@@ -22,9 +25,10 @@ export type Application = z.infer<typeof applicationSchema>;
 
 const markerTag = ({ marker }: Session): string => `slipway:${marker}`;
 
-/** Graph denies a new object until it has reached the replica that answers. */
-export function isReplicating({ status, message }: Rejection): boolean {
-  return status === 404 || /does not reference a valid application|must in the local tenant/i.test(message);
+/** Graph denies that a new object exists until it has reached the replica that serves the request. */
+export function isReplicating(error: unknown): boolean {
+  const denial = /does not reference a valid application|must in the local tenant/i;
+  return isRejection(error) && (error.status === 404 || denial.test(error.message));
 }
 
 export function ownApplication({ state }: Session): NonNullable<State['application']> {
@@ -35,124 +39,103 @@ export function ownApplication({ state }: Session): NonNullable<State['applicati
   );
 }
 
-/** By its stored id or else by our marker, which also mends ids that an earlier release stored wrongly. */
+/** By its stored id or else by our marker, which also repairs ids that an earlier release stored wrongly. */
 export async function findApplication(session: Session): Promise<Application | undefined> {
   const { application, isCreatingApplication } = session.state;
   if (!application && !isCreatingApplication) return undefined;
-  const path = application && UUID.test(application.id) ? `/applications/${application.id}` : undefined;
-  const filter = `tags/any(t:t eq '${markerTag(session)}')`;
   const found =
-    (path === undefined
-      ? undefined
-      : await ifFound(graph(session, { method: 'GET', path }, applicationSchema))) ??
-    (await search(session, '/applications', filter, applicationSchema))[0];
+    (await findById(session, 'applications', application?.id, applicationSchema)) ??
+    (await findByFilter(
+      session,
+      'applications',
+      `tags/any(t:t eq '${markerTag(session)}')`,
+      applicationSchema,
+    ));
   if (found && (found.id !== application?.id || found.appId !== application.clientId))
-    await rememberApplication(session, found);
+    await saveApplication(session, found);
   return found;
 }
 
 export function applicationAbsence(session: Session, isFound: boolean): Promise<Progress | undefined> {
-  return unconfirmedAbsence(
-    session,
-    `The application ${session.state.application?.id ?? 'for CAST AI'}`,
-    isFound,
-  );
+  const subject = `The application ${session.state.application?.id ?? 'for CAST AI'}`;
+  return unconfirmedAbsence(session, subject, isFound);
 }
 
 export async function findPrincipal(session: Session): Promise<string | undefined> {
   const application = ownApplication(session);
   const { clientId, principalId } = application;
-  if (principalId && UUID.test(principalId)) {
-    const known = await ifFound(
-      graph(session, { method: 'GET', path: `/servicePrincipals/${principalId}` }, objectSchema),
-    );
-    if (known) return known.id;
-  }
-  const [found] = await search(session, '/servicePrincipals', `appId eq '${clientId}'`, objectSchema);
+  const known = await findById(session, 'servicePrincipals', principalId, objectSchema);
+  if (known) return known.id;
+  const found = await findByFilter(session, 'servicePrincipals', `appId eq '${clientId}'`, objectSchema);
   if (found) await session.saveState({ application: { ...application, principalId: found.id } });
   return found?.id;
 }
 
-export const createApplication = ensuring({
-  goal: noGoal,
+export const createApplication = ensure({
+  vendor: 'Microsoft Graph',
   // Names are not unique in Graph, so sending again would make a second one.
   lagSeconds: Infinity,
-  async isMet(context) {
-    const isFound = (await findApplication(context)) !== undefined;
-    if (isFound) await applicationAbsence(context, true);
-    return isFound;
+  async poll(context) {
+    if (!(await findApplication(context))) return missing('the application');
+    await applicationAbsence(context, true);
+    return done;
   },
   async send(context) {
-    const doubt = context.state.application && (await applicationAbsence(context, false));
-    if (doubt) return doubt;
-    const body = {
-      displayName: applicationName(context.spec),
-      tags: [markerTag(context)],
-      ...(await ownersBinding(context)),
-    };
+    const unconfirmed = context.state.application && (await applicationAbsence(context, false));
+    if (unconfirmed) return unconfirmed;
+    const owners = await ownersBinding(context);
+    const body = { displayName: applicationName(context.spec), tags: [markerTag(context)], ...owners };
     await context.saveState({ application: undefined, isCreatingApplication: true });
-    const made = await context.send(() =>
-      graph(context, { method: 'POST', path: '/applications', body }, applicationSchema),
+    const request = { method: 'POST', path: ['applications'], body } as const;
+    return saveApplication(
+      context,
+      await context.send(() => graph(context).call(request, applicationSchema)),
     );
-    await rememberApplication(context, made);
-    return undefined;
   },
 });
 
-export const createPrincipal = ensuring({
-  goal: noGoal,
-  isMet: async (context) => (await findPrincipal(context)) !== undefined,
+export const createPrincipal = ensure({
+  vendor: 'Microsoft Graph',
+  poll: async (context) =>
+    (await findPrincipal(context)) === undefined ? missing('the service principal') : done,
   async send(context) {
     const application = ownApplication(context);
-    const body = {
-      appId: application.clientId,
-      appRoleAssignmentRequired: false,
-      ...(await ownersBinding(context)),
-    };
-    const { id } = await context.send(() =>
-      graph(context, { method: 'POST', path: '/servicePrincipals', body }, objectSchema),
-    );
+    const owners = await ownersBinding(context);
+    const body = { appId: application.clientId, appRoleAssignmentRequired: false, ...owners };
+    const request = { method: 'POST', path: ['servicePrincipals'], body } as const;
+    const { id } = await context.send(() => graph(context).call(request, objectSchema));
     await context.saveState({ application: { ...application, principalId: id } });
   },
-  passing: (refusal) => isReplicating(refusal) || refusal.status === 409,
+  retryOn: (error) => isReplicating(error) || hasStatus(error, 409),
 });
 
 /** Owners that somebody else added stay. */
-export const setOwners = atOnce(noGoal, async (context) => {
+export const setOwners = immediate({}, async (context) => {
   const application = ownApplication(context);
   const wanted = await ownersOf(context);
   const dropped = application.owners.filter((owner) => !includesId(wanted, owner));
-  for (const object of [`/applications/${application.id}`, `/servicePrincipals/${application.principalId}`]) {
-    const owners = z.object({ value: listing(objectSchema) });
-    const present = (await graph(context, { method: 'GET', path: `${object}/owners` }, owners)).value.map(
-      ({ id }) => id,
-    );
-    for (const owner of wanted.filter((id) => !includesId(present, id))) {
-      const body = { '@odata.id': linkTo(context, owner) };
-      await context.send(() =>
-        graph(context, { method: 'POST', path: `${object}/owners/$ref`, body }, accepted),
-      );
-    }
-    for (const owner of dropped.filter((id) => includesId(present, id))) {
-      await context.send(() =>
-        graph(context, { method: 'DELETE', path: `${object}/owners/${owner}/$ref` }, accepted),
-      );
-    }
+  const sendLink = (request: ApiRequest): Promise<unknown> =>
+    context.send(() => graph(context).call({ ...request, suffix: '/$ref' }, accepted));
+  for (const path of [
+    ['applications', application.id, 'owners'],
+    ['servicePrincipals', String(application.principalId), 'owners'],
+  ]) {
+    const present = (await list(context, path, objectSchema)).map(({ id }) => id);
+    for (const owner of wanted.filter((id) => !includesId(present, id)))
+      await sendLink({ method: 'POST', path, body: { '@odata.id': linkTo(context, owner) } });
+    for (const owner of dropped.filter((id) => includesId(present, id)))
+      await sendLink({ method: 'DELETE', path: [...path, owner] });
   }
   await context.saveState({ application: { ...application, owners: context.spec.azuread_owners ?? [] } });
 });
 
-function rememberApplication(session: Session, { id, appId }: Application): Promise<void> {
-  const application = {
-    owners: session.spec.azuread_owners ?? [],
-    ...session.state.application,
-    id,
-    clientId: appId,
-  };
+function saveApplication(session: Session, { id, appId }: Application): Promise<void> {
+  const owners = session.spec.azuread_owners ?? [];
+  const application = { owners, ...session.state.application, id, clientId: appId };
   return session.saveState({ application, isCreatingApplication: undefined });
 }
 
-/** The caller is always one: with Application.ReadWrite.OwnedBy it could not go on otherwise. */
+/** The caller is always an owner: with Application.ReadWrite.OwnedBy it could not go on otherwise. */
 async function ownersOf(session: Session): Promise<string[]> {
   const caller = subjectOf(await accessToken(session, new URL(azureAccount(session).graph_endpoint).origin));
   return distinctIds([...(caller ? [caller] : []), ...(session.spec.azuread_owners ?? [])]);
@@ -166,13 +149,30 @@ function linkTo(session: Session, objectId: string): string {
   return `${azureAccount(session).graph_endpoint.replace(/\/+$/, '')}/directoryObjects/${objectId}`;
 }
 
+async function findById<T>(
+  session: Session,
+  type: string,
+  id: string | undefined,
+  item: z.ZodType<T>,
+): Promise<T | undefined> {
+  return id !== undefined && UUID.test(id) ? graph(session).find([type, id], item) : undefined;
+}
+
 /** Each filter matches one object at most, so there is no second page. */
-async function search<T>(session: Session, path: string, filter: string, item: z.ZodType<T>): Promise<T[]> {
-  return (
-    await graph(
-      session,
-      { method: 'GET', path, query: { $filter: filter } },
-      z.object({ value: listing(item) }),
-    )
-  ).value;
+async function findByFilter<T>(
+  session: Session,
+  type: string,
+  $filter: string,
+  item: z.ZodType<T>,
+): Promise<T | undefined> {
+  return (await list(session, [type], item, { $filter }))[0];
+}
+
+async function list<T>(
+  session: Session,
+  path: string[],
+  item: z.ZodType<T>,
+  query?: ApiRequest['query'],
+): Promise<T[]> {
+  return (await graph(session).get(path, z.object({ value: nullableList(item) }), query)).value;
 }

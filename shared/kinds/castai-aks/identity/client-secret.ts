@@ -5,14 +5,15 @@
 import * as z from 'zod';
 import { TransientError } from '../../../sdk/core.ts';
 import { graph } from '../api/azure.ts';
-import { accepted } from '../api/rest.ts';
-import { atOnce, noGoal, type Starting } from '../ensuring.ts';
-import type { Session } from '../types.ts';
+import { immediate } from '../ensure.ts';
+import type { Session, StepContext } from '../types.ts';
 import { findApplication, isReplicating, ownApplication, type Application } from './application.ts';
 
 /** The vault's name for the credentials that CAST AI last accepted. */
 export const ACCEPTED_CREDENTIALS = 'accepted-credentials';
 const LABEL = 'Made by Slipway for CAST AI';
+
+const passwordSchema = z.object({ keyId: z.string(), secretText: z.string().min(1) });
 
 const vaultName = (keyId: string): string => `client-secret:${keyId}`;
 
@@ -29,6 +30,7 @@ export function secretExpiry(session: Session, { passwordCredentials }: Applicat
   return password && clientSecret(session) ? Date.parse(password.endDateTime) || Infinity : undefined;
 }
 
+/** The ids of Slipway's secrets that are neither the newest nor the one that CAST AI has. */
 export function straySecrets({ state, vault }: Session, { passwordCredentials }: Application): string[] {
   const isAtCastai = (keyId: string): boolean => {
     const secret = vault.get(vaultName(keyId));
@@ -40,8 +42,8 @@ export function straySecrets({ state, vault }: Session, { passwordCredentials }:
     .filter((keyId) => keyId !== state.application?.password?.keyId && !isAtCastai(keyId));
 }
 
-export const createSecret = atOnce(
-  z.object({ renew: z.boolean() }),
+export const createSecret = immediate(
+  { goal: z.object({ renew: z.boolean() }), retryOn: isReplicating },
   async (context, { renew }) => {
     const { stepId, clock } = context;
     if (ownApplication(context).password?.stepId === stepId) return;
@@ -49,19 +51,15 @@ export const createSecret = atOnce(
     if (!renew && (secretExpiry(context, application) ?? 0) > clock.now()) return;
 
     await revokeStrays(context, application);
-    const path = `/applications/${application.id}/addPassword`;
-    const body = { passwordCredential: { displayName: LABEL } };
-    const answer = z.object({ keyId: z.string(), secretText: z.string().min(1) });
-    const { keyId, secretText } = await context.send(() =>
-      graph(context, { method: 'POST', path, body }, answer),
-    );
+    const path = ['applications', application.id, 'addPassword'];
+    const request = { method: 'POST', path, body: { passwordCredential: { displayName: LABEL } } } as const;
+    const { keyId, secretText } = await context.send(() => graph(context).call(request, passwordSchema));
     await context.vault.put(vaultName(keyId), secretText);
     await context.saveState({ application: { ...ownApplication(context), password: { keyId, stepId } } });
   },
-  isReplicating,
 );
 
-export const revokeSecrets = atOnce(noGoal, async (context) =>
+export const revokeSecrets = immediate({}, async (context) =>
   revokeStrays(context, await readApplication(context)),
 );
 
@@ -69,11 +67,11 @@ export async function forgetSecrets({ vault }: Session, keyIds: readonly string[
   for (const name of keyIds.map(vaultName)) if (vault.get(name)) await vault.put(name, undefined);
 }
 
-async function revokeStrays(context: Starting, application: Application): Promise<void> {
-  const path = `/applications/${application.id}/removePassword`;
+async function revokeStrays(context: StepContext, application: Application): Promise<void> {
+  const path = ['applications', application.id, 'removePassword'];
   for (const keyId of straySecrets(context, application)) {
     await forgetSecrets(context, [keyId]);
-    await context.send(() => graph(context, { method: 'POST', path, body: { keyId } }, accepted));
+    await context.send(() => graph(context).write('POST', path, { keyId }));
   }
 }
 

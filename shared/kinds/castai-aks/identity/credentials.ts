@@ -1,12 +1,14 @@
 /** Handing CAST AI the identity, and the proxy settings that travel with it. */
 import * as z from 'zod';
-import { sameJson, SlipwayError } from '../../../sdk/core.ts';
-import { castai, clusterId, CLUSTERS, clusterSchema, ownCluster, type Cluster } from '../api/castai.ts';
-import { atOnce, ensuring, noGoal, type Starting } from '../ensuring.ts';
+import { done, sameJson, SlipwayError } from '../../../sdk/core.ts';
+import { missing } from '../../../sdk/ensure.ts';
+import { hasCode, hasStatus } from '../../../sdk/rejections.ts';
+import { castai, clusterPath, clusterSchema, ownCluster, type Cluster } from '../api/castai.ts';
+import { ensure, immediate } from '../ensure.ts';
 import type { Spec } from '../spec/spec.ts';
-import type { Session } from '../types.ts';
+import type { Session, StepContext } from '../types.ts';
 import { ACCEPTED_CREDENTIALS, clientSecret } from './client-secret.ts';
-import { principalOf, type Principal } from './ledger.ts';
+import { principalOf, type Principal } from './resources.ts';
 
 /** CAST AI takes these at registration, or finds them out itself. An update has no place for them. */
 const FIXED_AKS_MEMBERS = [
@@ -53,35 +55,37 @@ export function acceptedClientId({ state, vault }: Session, { credentialsId }: C
   return z.object({ clientId: z.string() }).parse(JSON.parse(credentials)).clientId;
 }
 
-export const sendCredentials = atOnce(
-  noGoal,
-  async (context) => {
-    const { stepId } = context;
-    const credentials = credentialsOf(context) ?? incomplete();
-    let cluster = await ownCluster(context);
-    // Every accepted update brings a new id, which is how one whose reply was lost is known to have arrived.
-    const attempt = context.state.credentialsAttempt;
-    if (attempt?.stepId !== stepId || attempt.idBefore === cluster.credentialsId) {
-      await context.saveState({ credentialsAttempt: { stepId, idBefore: cluster.credentialsId } });
-      cluster = await update(context, cluster, credentials);
-    }
-    await context.vault.put(ACCEPTED_CREDENTIALS, credentials);
-    await context.saveState({ credentialsId: cluster.credentialsId, inheritsCredentials: undefined });
-  },
-  // CAST AI tries the credentials at once, before Azure has spread the new permissions.
-  ({ status, reason, field }) => status === 400 && reason === 'Forbidden' && field === 'credentials',
-);
+/** CAST AI tries new credentials at once, which may be before Azure has propagated their permissions. */
+function isPermissionPropagating(error: unknown): boolean {
+  return hasStatus(error, 400) && hasCode(error, 'Forbidden') && hasCode(error, 'credentials');
+}
+
+export const sendCredentials = immediate({ retryOn: isPermissionPropagating }, async (context) => {
+  const { stepId } = context;
+  const credentials = credentialsOf(context) ?? incomplete();
+  let cluster = await ownCluster(context);
+  // Every accepted update brings a new id, which is how one whose reply was lost is known to have arrived.
+  const attempt = context.state.credentialsAttempt;
+  if (attempt?.stepId !== stepId || attempt.idBefore === cluster.credentialsId) {
+    await context.saveState({ credentialsAttempt: { stepId, idBefore: cluster.credentialsId } });
+    cluster = await update(context, cluster, credentials);
+  }
+  await context.vault.put(ACCEPTED_CREDENTIALS, credentials);
+  await context.saveState({ credentialsId: cluster.credentialsId, inheritsCredentials: undefined });
+});
 
 /** For a cluster whose credentials Slipway does not have. */
-export const setProxy = ensuring({
-  goal: noGoal,
-  isMet: async (context) => sameJson(proxyAt(await ownCluster(context)), proxyIn(context.spec)),
-  async send(context) {
-    await update(context, await ownCluster(context), undefined);
+export const setProxy = ensure({
+  async poll(context) {
+    const cluster = await ownCluster(context);
+    return sameJson(proxyAt(cluster), proxyIn(context.spec)) ? done : missing('the proxy settings', cluster);
+  },
+  async send(context, _goal, cluster) {
+    await update(context, cluster, undefined);
   },
 });
 
-function update(context: Starting, cluster: Cluster, credentials: string | undefined): Promise<Cluster> {
+function update(context: StepContext, cluster: Cluster, credentials: string | undefined): Promise<Cluster> {
   const { http_proxy, https_proxy, no_proxy } = context.spec;
   const isUnused = [context.spec, proxyAt(cluster)].every((proxy) =>
     sameJson(proxyIn(proxy), { no_proxy: [] }),
@@ -95,7 +99,7 @@ function update(context: Starting, cluster: Cluster, credentials: string | undef
   const kept = Object.entries(cluster.aks ?? {}).filter(([name]) => !FIXED_AKS_MEMBERS.includes(name));
   const body = { credentials, aks: { ...Object.fromEntries(kept), httpProxyConfig } };
   return context.send(() =>
-    castai(context, { method: 'POST', path: [...CLUSTERS, clusterId(context)], body }, clusterSchema),
+    castai(context).call({ method: 'POST', path: clusterPath(context), body }, clusterSchema),
   );
 }
 

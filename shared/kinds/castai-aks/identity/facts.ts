@@ -1,13 +1,13 @@
+import { awaitAll } from '../../../sdk/invocation.ts';
 import { resourceExists } from '../api/azure.ts';
 import type { Cluster } from '../api/castai.ts';
-import { together } from '../session.ts';
 import type { Session } from '../types.ts';
 import { findApplication, findPrincipal } from './application.ts';
 import { secretExpiry, straySecrets } from './client-secret.ts';
 import { hasOurCredentials } from './credentials.ts';
-import { principalOf } from './ledger.ts';
 import { findManagedIdentity } from './managed-identity.ts';
 import { assignmentId, federationId, scopesOf } from './names.ts';
+import { principalOf } from './resources.ts';
 import { readRole, type Role } from './role.ts';
 
 /** How much of the identity that the spec asks for exists. `{}` is none of it. */
@@ -37,7 +37,7 @@ export async function observeIdentity(session: Session, cluster: Cluster): Promi
 
   const observePrincipal =
     spec.authentication_method === 'client_secret' ? observeApplication : observeManagedIdentity;
-  const [principal, role] = await together([observePrincipal(session), readRole(session)]);
+  const [principal, role] = await awaitAll([observePrincipal(session), readRole(session)]);
   const assignedScopes = principal.hasPrincipal ? await observeAssignments(session) : [];
   return { ...principal, role, assignedScopes, isAtCastai: hasOurCredentials(session, cluster) };
 }
@@ -73,7 +73,7 @@ async function observeManagedIdentity(session: Session): Promise<IdentityFacts> 
 async function observeAssignments(session: Session): Promise<string[]> {
   const principalId = principalOf(session)?.principalId ?? '';
   const scopes = scopesOf(session.spec);
-  const exists = await together(
+  const exists = await awaitAll(
     scopes.map((scope) => resourceExists(session, assignmentId(session, scope, principalId))),
   );
   return scopes.filter((_scope, index) => exists[index]);

@@ -1,13 +1,14 @@
-/** The managed identity behind `authentication_method: workload_identity`, which CAST AI enters from Google Cloud. */
+/** The managed identity behind `authentication_method: workload_identity`, which CAST AI assumes from Google Cloud. */
 import * as z from 'zod';
-import { SlipwayError } from '../../../sdk/core.ts';
-import { arm, readResource, resourceExists } from '../api/azure.ts';
+import { done, SlipwayError } from '../../../sdk/core.ts';
+import { missing } from '../../../sdk/ensure.ts';
+import { hasStatus } from '../../../sdk/rejections.ts';
+import { arm, pathOf, readResource, resourceExists } from '../api/azure.ts';
 import { castai, CLUSTERS } from '../api/castai.ts';
-import { accepted } from '../api/rest.ts';
-import { ensuring, noGoal } from '../ensuring.ts';
+import { ensure } from '../ensure.ts';
 import type { Session } from '../types.ts';
-import { ledgerOf, putResource } from './ledger.ts';
 import { federationId, managedIdentityId } from './names.ts';
+import { ownResources, putResource } from './resources.ts';
 
 const MARKER_TAG = 'slipway-marker';
 
@@ -16,12 +17,12 @@ const identitySchema = z.object({
   properties: z.object({ clientId: z.string(), principalId: z.string() }),
 });
 
-/** Remembers its ids if it is there. Someone else's is refused, as a PUT would take it over and a delete end it. */
+/** Saves its ids if it exists. Someone else's is refused, as a PUT would take it over and a delete remove it. */
 export async function findManagedIdentity(session: Session): Promise<boolean> {
   const id = managedIdentityId(session.spec);
   const found = await readResource(session, id, identitySchema);
   if (!found) return false;
-  if (found.tags?.[MARKER_TAG] !== session.marker && !ledgerOf(session).includes(id)) {
+  if (found.tags?.[MARKER_TAG] !== session.marker && !ownResources(session).includes(id)) {
     throw new SlipwayError(
       'refused',
       `Azure already has a managed identity ${id} that Slipway did not make. Name it under \`identity\`, or delete it.`,
@@ -43,38 +44,31 @@ export async function isOwnManagedIdentity(session: Session, id: string): Promis
   );
 }
 
-export const createManagedIdentity = ensuring({
-  goal: noGoal,
-  isMet: findManagedIdentity,
-  async send(context) {
-    const location = context.spec.aks_cluster_region.replaceAll(' ', '').toLowerCase();
-    await putResource(context, managedIdentityId(context.spec), {
-      location,
-      tags: { [MARKER_TAG]: context.marker },
-    });
+export const createManagedIdentity = ensure({
+  vendor: 'Azure',
+  poll: async (context) => ((await findManagedIdentity(context)) ? done : missing('the managed identity')),
+  send(context) {
+    const { spec, marker } = context;
+    const location = spec.aks_cluster_region.replaceAll(' ', '').toLowerCase();
+    return putResource(context, managedIdentityId(spec), { location, tags: { [MARKER_TAG]: marker } });
   },
 });
 
-export const federate = ensuring({
-  goal: noGoal,
-  isMet: (context) => resourceExists(context, federationId(context.spec)),
+export const federate = ensure({
+  vendor: 'Azure',
+  poll: async (context) =>
+    (await resourceExists(context, federationId(context.spec))) ? done : missing('the federated credential'),
   async send(context) {
-    const request = {
-      method: 'POST',
-      path: [...CLUSTERS, 'impersonation-service-account'],
-      body: { provider: 'aks' },
-      isRead: true,
-    } as const;
-    const account = await castai(context, request, z.object({ id: z.string() }));
+    const path = [...CLUSTERS, 'impersonation-service-account'];
+    const request = { method: 'POST', path, body: { provider: 'aks' }, isRead: true } as const;
+    const account = await castai(context).call(request, z.object({ id: z.string() }));
     const properties = {
       issuer: 'https://accounts.google.com',
       subject: account.id,
       audiences: ['api://AzureADTokenExchange'],
     };
-    // It goes with its identity, so the ledger need not know of it.
-    await context.send(() =>
-      arm(context, { method: 'PUT', path: federationId(context.spec), body: { properties } }, accepted),
-    );
+    // It is deleted with its identity, so it need not be in `state.resources`.
+    await context.send(() => arm(context).write('PUT', pathOf(federationId(context.spec)), { properties }));
   },
-  passing: ({ status }) => status === 404,
+  retryOn: (error) => hasStatus(error, 404),
 });

@@ -1,32 +1,31 @@
-import { diff, sameJson, type Change, type PlanInput, type Wanted } from '../../../sdk/core.ts';
-import type { Task } from '../actions.ts';
+import { diff, sameJson, type Change, type Wanted } from '../../../sdk/core.ts';
+import { compact } from '../../../sdk/steps.ts';
+import { step, type CastaiStep } from '../actions.ts';
+import { editsOf } from '../edits.ts';
 import type { Spec } from '../spec/spec.ts';
-import type { CastaiAks, Part } from '../types.ts';
+import type { CastaiAks, Input, Part } from '../types.ts';
 import { proxyAt, proxyIn } from './credentials.ts';
 import type { IdentityFacts } from './facts.ts';
-import { isEmpty, surplusOf } from './ledger.ts';
 import { scopesOf } from './names.ts';
+import { isEmpty, surplusOf } from './resources.ts';
 
 const EXPIRY_WARNING_DAYS = 60;
+const IDENTITY_FIELDS = [
+  'authentication_method',
+  'identity',
+  'azuread_owners',
+  'additional_resource_groups',
+] as const;
 
-const task = <Action extends string>(
-  action: Action,
-  title: string,
-): { action: Action; subject: string; title: string; goal: undefined } => ({
-  action,
-  subject: 'identity',
-  title,
-  goal: undefined,
-});
-
-export const SEND_CREDENTIALS: Task = task('send-credentials', 'Give CAST AI its credentials');
-export const REVOKE_SECRETS: Task = task(
+export const SEND_CREDENTIALS = step('send-credentials', 'identity', 'Give CAST AI its credentials');
+export const REVOKE_SECRETS = step(
   'revoke-secrets',
+  'identity',
   'Revoke the client secrets that are no longer used',
 );
 
-export function createSecret(renew: boolean): Task {
-  return { ...task('create-secret', 'Create a client secret'), goal: { renew } };
+export function createSecret(renew: boolean): CastaiStep {
+  return step('create-secret', 'identity', 'Create a client secret', { renew });
 }
 
 /** An imported cluster keeps the identity that it came with, until the manifest asks for another. */
@@ -35,14 +34,14 @@ export function inheritsIdentity({ spec, previous = spec, state }: Wanted<Castai
   return state.inheritsCredentials === true && sameJson(choice(spec), choice(previous));
 }
 
-export function planIdentity(input: PlanInput<CastaiAks>): Part {
-  const { spec, previous = spec, observed } = input;
+export function planIdentity(input: Input): Part {
+  const { spec, observed } = input;
   const facts = observed?.facts.identity ?? {};
   const proxyChanges = observed ? diff(proxyAt(observed.facts.cluster), proxyIn(spec), () => 'in-place') : [];
-  const edits = diff(fieldsOf(previous), fieldsOf(spec), () => 'in-place');
+  const edits = editsOf(input, IDENTITY_FIELDS);
   if (observed && inheritsIdentity(input)) {
     return {
-      steps: proxyChanges.length > 0 ? [task('set-proxy', 'Change the proxy settings')] : [],
+      steps: proxyChanges.length > 0 ? [step('set-proxy', 'identity', 'Change the proxy settings')] : [],
       changes: [...edits, ...proxyChanges],
       notes:
         edits.length > 0
@@ -51,24 +50,23 @@ export function planIdentity(input: PlanInput<CastaiAks>): Part {
     };
   }
 
-  const making = spec.identity ? [] : makingSteps(input, facts);
-  const hasNewSecret = making.some(({ action }) => action === 'create-secret');
+  const creation = spec.identity ? [] : creationSteps(input, facts);
+  const hasNewSecret = creation.some(({ action }) => action === 'create-secret');
   const hasNewPrincipal = !spec.identity && !facts.hasPrincipal;
   const mustSend = !facts.isAtCastai || hasNewSecret || hasNewPrincipal;
   const mustPrune =
     !isEmpty(surplusOf(input, true)) ||
     facts.role?.hasSpareScopes ||
     (hasNewPrincipal && input.state.resources.length > 0);
-  const steps: Task[] = [
-    ...making,
-    ...(mustSend || proxyChanges.length > 0 ? [SEND_CREDENTIALS] : []),
-    // Only now does CAST AI have no more use for the old.
-    ...(hasOldSecrets(input, facts, mustSend) ? [REVOKE_SECRETS] : []),
-    ...(mustPrune
-      ? [{ ...task('prune-identity', 'Remove from Azure what is no longer used'), goal: { keep: true } }]
-      : []),
-  ];
-  const isRepair = edits.length === 0 && (mustSend || steps.some((step) => step !== SEND_CREDENTIALS));
+  const steps = compact([
+    ...creation,
+    (mustSend || proxyChanges.length > 0) && SEND_CREDENTIALS,
+    // CAST AI uses the old credentials until it has the new ones.
+    hasOldSecrets(input, facts, mustSend) && REVOKE_SECRETS,
+    mustPrune &&
+      step('prune-identity', 'identity', 'Remove from Azure what is no longer used', { keep: true }),
+  ]);
+  const isRepair = edits.length === 0 && (mustSend || steps.some((other) => other !== SEND_CREDENTIALS));
   return {
     steps,
     changes: [...edits, ...(isRepair ? [repair(spec)] : []), ...proxyChanges],
@@ -76,67 +74,47 @@ export function planIdentity(input: PlanInput<CastaiAks>): Part {
   };
 }
 
-export function removeIdentity(wanted: Wanted<CastaiAks>): Task[] {
+export function removeIdentity(wanted: Wanted<CastaiAks>): CastaiStep[] {
   if (isEmpty(surplusOf(wanted, false))) return [];
-  return [
-    {
-      ...task('prune-identity', 'Remove the role assignments, the role and the identity'),
-      goal: { keep: false },
-    },
-  ];
+  const title = 'Remove the role assignments, the role and the identity';
+  return [step('prune-identity', 'identity', title, { keep: false })];
 }
 
-function makingSteps(input: PlanInput<CastaiAks>, facts: IdentityFacts): Task[] {
+function creationSteps(input: Input, facts: IdentityFacts): CastaiStep[] {
   const { spec } = input;
   const unassigned = scopesOf(spec).filter((scope) => !facts.assignedScopes?.includes(scope));
-  return [
+  return compact([
     ...(spec.authentication_method === 'client_secret'
       ? applicationSteps(input, facts)
       : federationSteps(facts)),
-    ...(facts.role?.suffices ? [] : [task('define-role', 'Define the role for CAST AI')]),
-    ...unassigned.map((scope): Task => ({
-      action: 'assign-role',
-      subject: scope,
-      title: `Assign the role on ${scope.split('/').at(-1)}`,
-      goal: { scope },
+    !facts.role?.suffices && step('define-role', 'identity', 'Define the role for CAST AI'),
+    ...unassigned.map((scope) => ({
+      ...step('assign-role', scope, `Assign the role on ${scope.split('/').at(-1)}`, { scope }),
       batch: 'assignments',
     })),
-  ];
+  ]);
 }
 
-function applicationSteps({ spec, state }: PlanInput<CastaiAks>, facts: IdentityFacts): Task[] {
+function applicationSteps({ spec, state }: Input, facts: IdentityFacts): CastaiStep[] {
   const hasOtherOwners = state.application && !sameJson(state.application.owners, spec.azuread_owners ?? []);
-  return [
-    ...(facts.hasApplication ? [] : [task('create-application', 'Create the application for CAST AI')]),
-    ...(facts.hasPrincipal ? [] : [task('create-principal', 'Create its service principal')]),
-    ...(hasOtherOwners ? [task('set-owners', "Set the application's owners")] : []),
-    ...((facts.secret?.daysLeft ?? 0) > 0 ? [] : [createSecret(false)]),
-  ];
+  return compact([
+    !facts.hasApplication && step('create-application', 'identity', 'Create the application for CAST AI'),
+    !facts.hasPrincipal && step('create-principal', 'identity', 'Create its service principal'),
+    hasOtherOwners && step('set-owners', 'identity', "Set the application's owners"),
+    (facts.secret?.daysLeft ?? 0) <= 0 && createSecret(false),
+  ]);
 }
 
-function federationSteps({ hasPrincipal, isFederated }: IdentityFacts): Task[] {
-  return [
-    ...(hasPrincipal ? [] : [task('create-managed-identity', 'Create the managed identity for CAST AI')]),
-    ...(isFederated ? [] : [task('federate', 'Let CAST AI sign in as it')]),
-  ];
+function federationSteps({ hasPrincipal, isFederated }: IdentityFacts): CastaiStep[] {
+  return compact([
+    !hasPrincipal && step('create-managed-identity', 'identity', 'Create the managed identity for CAST AI'),
+    !isFederated && step('federate', 'identity', 'Let CAST AI sign in as it'),
+  ]);
 }
 
-function hasOldSecrets(
-  { spec, state }: PlanInput<CastaiAks>,
-  facts: IdentityFacts,
-  mustSend: boolean,
-): boolean {
+function hasOldSecrets({ spec, state }: Input, facts: IdentityFacts, mustSend: boolean): boolean {
   if (spec.identity || spec.authentication_method !== 'client_secret') return false;
   return facts.hasStraySecrets === true || (mustSend && state.application?.password !== undefined);
-}
-
-function fieldsOf({
-  authentication_method,
-  identity,
-  azuread_owners,
-  additional_resource_groups,
-}: Spec): object {
-  return { authentication_method, identity, azuread_owners, additional_resource_groups };
 }
 
 function repair({ identity, authentication_method }: Spec): Change {

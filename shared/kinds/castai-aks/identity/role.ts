@@ -1,12 +1,15 @@
 /** The role that lets CAST AI add and remove nodes, and its assignments. */
 import * as z from 'zod';
+import { done } from '../../../sdk/core.ts';
+import { missing } from '../../../sdk/ensure.ts';
+import { hasCode } from '../../../sdk/rejections.ts';
+import { maybeList } from '../../../sdk/response-fields.ts';
 import { readResource, resourceExists } from '../api/azure.ts';
-import { maybeList } from '../api/rest.ts';
-import { ensuring, noGoal, type Starting } from '../ensuring.ts';
-import type { Session } from '../types.ts';
+import { ensure } from '../ensure.ts';
+import type { Session, StepContext } from '../types.ts';
 import { requirePrincipal } from './credentials.ts';
-import { putResource } from './ledger.ts';
 import { assignmentId, distinctIds, includesId, roleGuid, roleId, roleName, scopesOf } from './names.ts';
+import { putResource } from './resources.ts';
 
 const writeAndDelete = (type: string): string[] => [`${type}/write`, `${type}/delete`];
 
@@ -91,7 +94,7 @@ export async function readRole(session: Session): Promise<Role | undefined> {
 
 /** What else an administrator put in its permissions, such as `notActions`, stays. */
 export function writeRole(
-  context: Starting,
+  context: StepContext,
   assignableScopes: string[],
   live: Role | undefined,
 ): Promise<void> {
@@ -107,26 +110,31 @@ export function writeRole(
   return putResource(context, roleId(context), { properties });
 }
 
-/** It only adds scopes: Azure lets go of one only after its assignments. */
-export const defineRole = ensuring({
-  goal: noGoal,
-  isMet: async (context) => (await readRole(context))?.suffices ?? false,
-  async send(context) {
+/** It only adds scopes: Azure removes one only after its assignments are gone. */
+export const defineRole = ensure({
+  vendor: 'Azure',
+  async poll(context) {
     const live = await readRole(context);
-    await writeRole(context, distinctIds([...scopesOf(context.spec), ...(live?.scopes ?? [])]), live);
+    return live?.suffices ? done : missing('the role', live);
   },
+  send: (context, _goal, live) =>
+    writeRole(context, distinctIds([...scopesOf(context.spec), ...(live?.scopes ?? [])]), live),
 });
 
-export const assignRole = ensuring({
+export const assignRole = ensure({
+  vendor: 'Azure',
   goal: z.object({ scope: z.string() }),
-  isMet: (context, { scope }) =>
-    resourceExists(context, assignmentId(context, scope, requirePrincipal(context).principalId)),
-  send(context, { scope }) {
+  async poll(context, { scope }) {
+    const id = assignmentId(context, scope, requirePrincipal(context).principalId);
+    return (await resourceExists(context, id)) ? done : missing('the role assignment', id);
+  },
+  send(context, { scope }, id) {
     const { principalId } = requirePrincipal(context);
     const subscription = scope.split('/').slice(0, 3).join('/');
     const roleDefinitionId = `${subscription}/providers/Microsoft.Authorization/roleDefinitions/${roleGuid(context)}`;
-    const properties = { roleDefinitionId, principalId, principalType: 'ServicePrincipal' };
-    return putResource(context, assignmentId(context, scope, principalId), { properties });
+    return putResource(context, id, {
+      properties: { roleDefinitionId, principalId, principalType: 'ServicePrincipal' },
+    });
   },
-  passing: ({ reason }) => PROPAGATING.includes(reason),
+  retryOn: (error) => hasCode(error, ...PROPAGATING),
 });

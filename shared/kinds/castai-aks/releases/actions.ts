@@ -1,4 +1,4 @@
-/** Installing, upgrading and removing one release. Helm only submits; the waiting is done by looking. */
+/** Installing, upgrading and removing one release. Helm only submits; the steps then poll. */
 import * as z from 'zod';
 import {
   again,
@@ -10,31 +10,36 @@ import {
   type Action,
   type CheckResult,
   type Progress,
+  type StartResult,
+  type Wanted,
 } from '../../../sdk/core.ts';
+import {
+  isUnfinished,
+  lastDeployed,
+  readHistory,
+  workloadsOf,
+  type ReleaseHistory,
+} from '../../../sdk/helm/history.ts';
+import { readiness, readWorkloads, type Workload } from '../../../sdk/kubernetes/workloads.ts';
 import { unconfirmedAbsence } from '../absence.ts';
-import * as helm from '../api/helm.ts';
-import { findAccess } from '../api/kubeconfig.ts';
-import { kube } from '../api/kubernetes.ts';
-import { accepted } from '../api/rest.ts';
+import { findAccess, helm, kubernetes } from '../api/kubernetes.ts';
 import { findNamesake } from '../cluster/registration.ts';
-import type { Starting } from '../ensuring.ts';
+import { immediate } from '../ensure.ts';
 import type { State } from '../state.ts';
-import type { CastaiAks, Session } from '../types.ts';
-import { COMPONENTS, isAwaited, type Component } from './catalogue.ts';
-import { installedContent } from './facts.ts';
-import { isUnfinished, lastDeployed, readHistory, type History } from './history.ts';
-import { siteFor } from './site.ts';
-import { meets, targetOf } from './target.ts';
-import { readiness, readWorkloads, workloadsOf, type Workload } from './workloads.ts';
+import type { CastaiAks, Session, StepContext } from '../types.ts';
+import { COMPONENTS, isAwaited, wantedComponents, type Component } from './catalogue.ts';
+import { installedContent, type Histories } from './facts.ts';
+import { renderInputFor } from './site.ts';
+import { chartOf, isDeployed, targetOf, type Target } from './target.ts';
 
 /** Time to wait out an abandoned revision, and then for Kubernetes' own ten minutes to give a verdict. */
-export const RELEASE_SECONDS = 20 * 60;
+const RELEASE_SECONDS = 20 * 60;
 /** Helm's own default timeout, and more than a step can last. Until then its process may be alive. */
 const ABANDONED_AFTER_SECONDS = 300;
 const RESTART_ANNOTATION = 'slipway/restarted-by';
 
-export const releaseGoal = z.object({ release: z.string() });
-export type ReleaseGoal = z.infer<typeof releaseGoal>;
+const releaseGoal = z.object({ release: z.string() });
+type ReleaseGoal = z.infer<typeof releaseGoal>;
 
 export function componentNamed(name: string): Component {
   const component = COMPONENTS.find((candidate) => candidate.name === name);
@@ -42,82 +47,86 @@ export function componentNamed(name: string): Component {
   return component;
 }
 
-export function releasesTaken(components: readonly Component[]): SlipwayError {
-  return new SlipwayError(
+/** Throws if a wanted release was installed by someone else, unless the spec says to take it over. */
+export function assertMayTakeOver({ spec, state }: Wanted<CastaiAks>, histories: Histories): void {
+  const foreign = wantedComponents(spec).filter(
+    (component) => histories.get(component)?.length && !(component.name in state.releases),
+  );
+  if (foreign.length === 0 || spec.overwrite_existing_helm_releases) return;
+  throw new SlipwayError(
     'refused',
-    `The cluster already has Helm releases that Slipway did not install: ${components.map(({ name }) => name).join(', ')}. ` +
+    `The cluster already has Helm releases that Slipway did not install: ${foreign.map(({ name }) => name).join(', ')}. ` +
       'Set overwrite_existing_helm_releases: true to take them over, or uninstall them.',
   );
 }
 
 export const deploy: Action<CastaiAks, ReleaseGoal> = {
-  goal: releaseGoal,
-  deadlineSeconds: RELEASE_SECONDS,
-  async start(context, { release }) {
-    const component = componentNamed(release);
-    const { spec, previous } = context;
-    const site = await siteFor(context, component);
-    const history = await readHistory(context, component);
+  ...rollout(async (context, component) => {
+    const inputs = await renderInputFor(context, component);
+    const history = await readHistory(await kubernetes(context), component);
     await claim(context, component, history);
     const obstacle = await clearUnfinished(context, component, history);
     if (obstacle) return obstacle;
-
-    const target = targetOf(
-      component,
-      { spec, previous, site },
-      installedContent(component, history, context.state),
-    );
-    const head = history.at(-1);
-    if (head?.status !== 'deployed' || !meets(head, target)) {
-      await helm.upgradeOrInstall(context, component, target.version, target.values);
-    }
+    const target = targetOf(component, inputs, installedContent(component, history, context.state));
+    if (!isDeployed(history, target)) await upgradeOrInstall(context, component, target);
     return started;
-  },
+  }),
   async check(context, { release }) {
     const result = await checkRelease(context, componentNamed(release));
     if (result.status === 'done' && context.state.releases[release] !== 'installed')
-      await note(context, release, 'installed');
+      await saveStage(context, release, 'installed');
     return result;
   },
 };
 
-export const uninstall: Action<CastaiAks, ReleaseGoal & { isLeftover: boolean }> = {
-  goal: releaseGoal.extend({ isLeftover: z.boolean() }),
-  deadlineSeconds: RELEASE_SECONDS,
-  async start(context, { release, isLeftover }) {
+export const uninstall = immediate(
+  { goal: releaseGoal.extend({ isLeftover: z.boolean() }), deadlineSeconds: RELEASE_SECONDS },
+  async (context, { release, isLeftover }) => {
     const component = componentNamed(release);
     const hasAks = (await findAccess(context)) !== undefined;
-    const doubt = await unconfirmedAbsence(context, 'The AKS cluster', hasAks);
-    if (doubt) return doubt;
+    const unconfirmed = await unconfirmedAbsence(context, 'The AKS cluster', hasAks);
+    if (unconfirmed) return unconfirmed;
     // Whoever has registered the cluster since it stopped being ours now relies on its releases.
     const isOurs = hasAks && !(isLeftover && (await findNamesake(context)));
-    const head = isOurs ? (await readHistory(context, component)).at(-1) : undefined;
-    if (head) await helm.uninstall(context, component, { hooks: !isUnfinished(head) });
-    await note(context, release, undefined);
-    return done;
+    const head = isOurs ? (await readHistory(await kubernetes(context), component)).at(-1) : undefined;
+    if (head) await helm(context).uninstall(component, { hooks: !isUnfinished(head) });
+    return saveStage(context, release, undefined);
   },
-  check: async () => done,
-};
+);
 
 /** Makes pods read a Secret again. */
-export const restart: Action<CastaiAks, ReleaseGoal> = {
-  goal: releaseGoal,
-  deadlineSeconds: RELEASE_SECONDS,
-  async start(context, { release }) {
-    const body = {
-      spec: { template: { metadata: { annotations: { [RESTART_ANNOTATION]: context.stepId } } } },
-    };
-    for (const { path, spec } of await readOwnWorkloads(context, componentNamed(release))) {
-      if (spec.template.metadata.annotations[RESTART_ANNOTATION] === context.stepId) continue;
-      await context.send(() => kube(context, { method: 'PATCH', path, body }, accepted));
-    }
-    return started;
-  },
-  check: (context, { release }) => checkRelease(context, componentNamed(release)),
-};
+export const restart = rollout(async (context, component) => {
+  const kube = await kubernetes(context);
+  const metadata = { annotations: { [RESTART_ANNOTATION]: context.stepId } };
+  for (const { path, spec } of await readOwnWorkloads(context, component)) {
+    if (spec.template.metadata.annotations[RESTART_ANNOTATION] === context.stepId) continue;
+    await context.send(() => kube.patch(path, { spec: { template: { metadata } } }));
+  }
+  return started;
+});
 
-export async function checkRelease(session: Session, component: Component): Promise<CheckResult> {
-  const head = (await readHistory(session, component)).at(-1);
+/** An action that changes one release, and then waits for its pods. */
+export function rollout(
+  start: (context: StepContext, component: Component) => Promise<StartResult>,
+): Action<CastaiAks, ReleaseGoal> {
+  return {
+    goal: releaseGoal,
+    deadlineSeconds: RELEASE_SECONDS,
+    start: (context, { release }) => start(context, componentNamed(release)),
+    check: (context, { release }) => checkRelease(context, componentNamed(release)),
+  };
+}
+
+export function upgradeOrInstall(context: StepContext, component: Component, target: Target): Promise<void> {
+  return helm(context).upgradeOrInstall(
+    component,
+    chartOf(context, component, target.version),
+    target.values,
+  );
+}
+
+async function checkRelease(session: Session, component: Component): Promise<CheckResult> {
+  const head = (await readHistory(await kubernetes(session), component)).at(-1);
   if (!head || isUnfinished(head)) return again(`Release ${component.name} is ${head?.status ?? 'missing'}.`);
   if (head.status !== 'deployed')
     return failed(`Release ${component.name} is ${head.status}: ${head.description}`);
@@ -125,13 +134,13 @@ export async function checkRelease(session: Session, component: Component): Prom
 }
 
 /**
- * A Helm that dies leaves its revision pending, and no Helm will upgrade the release after that. Answers
- * undefined when the way is clear, and otherwise has `start` look again.
+ * A Helm that dies leaves its revision pending, and no Helm will upgrade the release after that. Returns
+ * undefined if no revision is unfinished, and otherwise `pending`.
  */
 export async function clearUnfinished(
-  context: Starting,
+  context: StepContext,
   component: Component,
-  history: History,
+  history: ReleaseHistory,
 ): Promise<Progress | undefined> {
   const head = history.at(-1);
   if (!head || !isUnfinished(head)) return undefined;
@@ -141,20 +150,18 @@ export async function clearUnfinished(
     );
   }
   const good = head.status === 'uninstalling' ? undefined : lastDeployed(history);
-  if (good) await helm.rollBack(context, component, good.number);
-  else await helm.uninstall(context, component, { hooks: false });
+  if (good) await helm(context).rollBack(component, good.number);
+  else await helm(context).uninstall(component, { hooks: false });
   return pending(`Release ${component.name} had been left ${head.status}, which is now undone.`);
 }
 
-async function claim(session: Session, component: Component, history: History): Promise<void> {
-  const isOurs = component.name in session.state.releases;
-  if (!isOurs && history.length > 0 && !session.spec.overwrite_existing_helm_releases)
-    throw releasesTaken([component]);
-  if (!isOurs || history.length === 0)
-    await note(session, component.name, lastDeployed(history) ? 'installed' : 'installing');
+async function claim(session: Session, component: Component, history: ReleaseHistory): Promise<void> {
+  assertMayTakeOver(session, new Map([[component, history]]));
+  if (!(component.name in session.state.releases) || history.length === 0)
+    await saveStage(session, component.name, lastDeployed(history) ? 'installed' : 'installing');
 }
 
-function note(
+function saveStage(
   session: Session,
   release: string,
   stage: State['releases'][string] | undefined,
@@ -167,5 +174,5 @@ export async function readOwnWorkloads(
   session: Session,
   { name, namespace }: Component,
 ): Promise<Workload[]> {
-  return workloadsOf(await readWorkloads(session, namespace), name);
+  return workloadsOf(await readWorkloads(await kubernetes(session), namespace), name);
 }

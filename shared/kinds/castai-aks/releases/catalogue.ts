@@ -1,7 +1,7 @@
 /** The Helm releases, with the values that each needs and the order among them. */
 import type { Path } from '../../../sdk/core.ts';
-import type { Release } from '../api/helm.ts';
-import type { Values } from '../spec/helm-values.ts';
+import type { Release } from '../../../sdk/helm/helm.ts';
+import type { HelmValues } from '../../../sdk/helm/values.ts';
 import type { Spec } from '../spec/spec.ts';
 
 export const NAMESPACE = 'castai-agent';
@@ -20,6 +20,7 @@ export interface Site {
 type PrefixOf<Field> = Field extends `${infer Prefix}_values` ? Prefix : never;
 
 export interface Component extends Release {
+  readonly chart: string;
   /** The start of its `_version` and `_values` fields. */
   readonly key: PrefixOf<keyof Spec>;
   /** The field that turns it on. Without one it is always installed. */
@@ -36,12 +37,12 @@ export interface Component extends Release {
   /** For those that CAST AI scales up and down: whether `autoscaler_settings` has it enabled. */
   readonly isEnabled?: (spec: Spec) => boolean | undefined;
   /** Below the user's values. */
-  readonly defaults?: (spec: Spec, site: Site) => Values;
+  readonly defaults?: (spec: Spec, site: Site) => HelmValues;
   /** Above the user's values: which cluster this is, and where its token is sent. */
-  readonly fixed?: (site: Site) => Values;
+  readonly fixed?: (site: Site) => HelmValues;
 }
 
-function named(name: string): Release {
+function named(name: string): Pick<Component, 'name' | 'chart' | 'namespace'> {
   return { name, chart: name, namespace: NAMESPACE };
 }
 

@@ -1,22 +1,22 @@
-import type { Cluster } from '../api/castai.ts';
-import { findAccess } from '../api/kubeconfig.ts';
-import type { State } from '../state.ts';
-import { together } from '../session.ts';
-import type { Session } from '../types.ts';
-import { AGENT, COMPONENTS, NAMESPACE, OMNI, type Component, type Site } from './catalogue.ts';
 import {
   historyOf,
   lastDeployed,
   readHistory,
   readRecentRevisions,
-  type History,
+  type ReleaseHistory,
   type Revision,
-} from './history.ts';
+} from '../../../sdk/helm/history.ts';
+import { awaitAll } from '../../../sdk/invocation.ts';
+import { readWorkloads, type Workload } from '../../../sdk/kubernetes/workloads.ts';
+import type { Cluster } from '../api/castai.ts';
+import { findAccess, kubernetes } from '../api/kubernetes.ts';
+import type { State } from '../state.ts';
+import type { Session } from '../types.ts';
+import { AGENT, COMPONENTS, NAMESPACE, OMNI, type Component, type Site } from './catalogue.ts';
 import { observeOmni, type OmniFacts } from './omni.ts';
 import { siteOf } from './site.ts';
-import { readWorkloads, type Workload } from './workloads.ts';
 
-export type Histories = ReadonlyMap<Component, History>;
+export type Histories = ReadonlyMap<Component, ReleaseHistory>;
 
 export interface ReleaseFacts {
   /** Absent when the AKS cluster is gone, and its releases with it. */
@@ -28,9 +28,10 @@ export interface ReleaseFacts {
 
 export async function observeReleases(session: Session, cluster: Cluster): Promise<ReleaseFacts> {
   if (!(await findAccess(session))) return { histories: new Map(), workloads: [] };
-  const [histories, ...workloads] = await together([
+  const kube = await kubernetes(session);
+  const [histories, ...workloads] = await awaitAll([
     readHistories(session),
-    ...namespacesOf(session).map((namespace) => readWorkloads(session, namespace)),
+    ...namespacesOf(session).map((namespace) => readWorkloads(kube, namespace)),
   ]);
   const site = await siteOf(session, cluster, histories.get(AGENT) ?? []);
   return {
@@ -42,21 +43,21 @@ export async function observeReleases(session: Session, cluster: Cluster): Promi
 }
 
 export async function readHistories(session: Session): Promise<Histories> {
-  const revisions = (
-    await together(namespacesOf(session).map((namespace) => readRecentRevisions(session, namespace)))
-  ).flat();
-  const entries = COMPONENTS.map(async (component): Promise<[Component, History]> => {
+  const kube = await kubernetes(session);
+  const lists = namespacesOf(session).map((namespace) => readRecentRevisions(kube, namespace));
+  const revisions = (await awaitAll(lists)).flat();
+  const entries = COMPONENTS.map(async (component): Promise<[Component, ReleaseHistory]> => {
     const recent = historyOf(revisions, component.name);
-    const isTelling = recent.length === 0 || recent.at(-1)?.status === 'deployed';
-    return [component, isTelling ? recent : await readHistory(session, component)];
+    const isEnough = recent.length === 0 || recent.at(-1)?.status === 'deployed';
+    return [component, isEnough ? recent : await readHistory(kube, component)];
   });
-  return new Map(await together(entries));
+  return new Map(await awaitAll(entries));
 }
 
 /** What the release has, once it counts as installed. Until it has been ready, it is still being installed. */
 export function installedContent(
   component: Component,
-  history: History | undefined,
+  history: ReleaseHistory | undefined,
   state: State,
 ): Revision | undefined {
   return state.releases[component.name] === 'installing' ? undefined : lastDeployed(history ?? []);

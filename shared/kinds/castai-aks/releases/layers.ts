@@ -1,9 +1,9 @@
 /** Combining values as Helm does: mappings merge, and everything else is replaced. */
 import { isRecord, sameJson, valueAt, type Path } from '../../../sdk/core.ts';
-import type { Values } from '../spec/helm-values.ts';
+import type { HelmValues } from '../../../sdk/helm/values.ts';
 
 /** Later layers win. */
-export function merged(...layers: Values[]): Values {
+export function merged(...layers: HelmValues[]): HelmValues {
   const result = new Map<string, unknown>();
   for (const [key, value] of layers.flatMap((layer) => Object.entries(layer))) {
     const below = result.get(key);
@@ -13,12 +13,12 @@ export function merged(...layers: Values[]): Values {
   return Object.fromEntries(result);
 }
 
-export function withValueAt(values: Values, path: Path, value: unknown): Values {
-  return placed(values, path, value) as Values;
+export function withValueAt(values: HelmValues, path: Path, value: unknown): HelmValues {
+  return placed(values, path, value) as HelmValues;
 }
 
 /** `values`, less what it has in common with `layer`. */
-export function without(values: Values, layer: Values): Values {
+export function without(values: HelmValues, layer: HelmValues): HelmValues {
   const kept = Object.entries(values).flatMap(([key, value]): [string, unknown][] => {
     const other = valueAt(layer, [key]);
     if (!isRecord(value) || !isRecord(other)) return sameJson(value, other) ? [] : [[key, value]];

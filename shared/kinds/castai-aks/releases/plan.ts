@@ -1,17 +1,12 @@
-import {
-  diff,
-  sameJson,
-  type Change,
-  type ExistingInput,
-  type PlanInput,
-  type Step,
-} from '../../../sdk/core.ts';
-import type { Task } from '../actions.ts';
-import { noSuchCluster } from '../api/kubeconfig.ts';
+import { sameJson, type Change, type ExistingInput, type Step } from '../../../sdk/core.ts';
+import { inPhase } from '../../../sdk/steps.ts';
+import { step, type CastaiStep } from '../actions.ts';
+import { noSuchCluster } from '../api/kubernetes.ts';
+import { editsOf } from '../edits.ts';
 import { componentFields } from '../spec/components.ts';
 import type { Spec } from '../spec/spec.ts';
-import type { CastaiAks, Part } from '../types.ts';
-import { releasesTaken } from './actions.ts';
+import type { CastaiAks, Input, Part } from '../types.ts';
+import { assertMayTakeOver } from './actions.ts';
 import {
   belongsToCastai,
   COMPONENTS,
@@ -22,16 +17,14 @@ import {
 } from './catalogue.ts';
 import { installedContent, isMissing, type ReleaseFacts } from './facts.ts';
 import { REGISTER_OMNI, releaseStep, removalSteps, STORE_OMNI_TOKEN } from './steps.ts';
-import { pinnedVersion, sameVersion, targetOf, valuesWereEdited, type Setting } from './target.ts';
-
-type Input = PlanInput<CastaiAks>;
+import { pinnedVersion, sameVersion, targetOf, valuesWereEdited, type RenderInput } from './target.ts';
 
 export interface ReleasePart extends Part {
   /** The steps that a rollback can undo, with their phases. */
   readonly upgrade: Step[];
 }
 
-/** What stands between one release and its target. */
+/** How one release differs from its target. */
 interface Gap {
   readonly component: Component;
   readonly isInstalled: boolean;
@@ -50,7 +43,7 @@ const SHARED_FIELDS = [
 ] as const;
 
 export function planReleases(input: Input): ReleasePart {
-  const { spec, previous = spec, observed } = input;
+  const { spec, observed } = input;
   const wanted = wantedComponents(spec);
   const facts = observed?.facts.helm;
   const gaps = facts
@@ -66,7 +59,6 @@ export function planReleases(input: Input): ReleasePart {
   const others = gaps.filter((gap) => !upgraded.includes(gap));
   const hasOmni = wanted.includes(OMNI);
   const removals = removalSteps(input, (component) => !isSwitchedOn(component, spec));
-  const sharedEffect = upgraded.length > 0 ? 'upgrade' : 'in-place';
 
   return {
     upgrade: upgradeSteps(upgraded),
@@ -79,7 +71,7 @@ export function planReleases(input: Input): ReleasePart {
       ...(hasOmni && !facts?.omni?.isRegistered ? [REGISTER_OMNI] : []),
     ],
     changes: [
-      ...SHARED_FIELDS.flatMap((field) => diff(previous[field], spec[field], () => sharedEffect, [field])),
+      ...editsOf(input, SHARED_FIELDS, upgraded.length > 0 ? 'upgrade' : 'in-place'),
       ...gaps.flatMap(({ changes }) => changes),
       ...COMPONENTS.flatMap((component) => removalChanges(input, component)),
     ],
@@ -88,25 +80,25 @@ export function planReleases(input: Input): ReleasePart {
 }
 
 /** The releases that the upgrade touched, or was to touch, the last one first. */
-export function planReleaseRollback(input: ExistingInput<CastaiAks>): Task[] {
+export function planReleaseRollback(input: ExistingInput<CastaiAks>): CastaiStep[] {
   const { spec, previous = spec, state, observed } = input;
   const { histories } = observed.facts.helm;
-  const setting = settingOf(input, observed.facts.helm);
+  const inputs = renderInputOf(input, observed.facts.helm);
   const mayHaveMoved = (component: Component): boolean => {
     const history = histories.get(component);
     if (!installedContent(component, history, state)) return false;
     const checkpoint = state.checkpoints[component.name];
     const isPinnedAnew = pinnedVersion(component, spec) !== pinnedVersion(component, previous);
     const wasEdited =
-      valuesWereEdited(component, setting) || (isPinnedAnew && !belongsToCastai(component, spec));
+      valuesWereEdited(component, inputs) || (isPinnedAnew && !belongsToCastai(component, spec));
     if (checkpoint && checkpoint.revision !== history?.at(-1)?.number) return true;
-    return wasEdited && gapOf(input, setting, observed.facts.helm, component) !== undefined;
+    return wasEdited && gapOf(input, inputs, observed.facts.helm, component) !== undefined;
   };
   const moved = wantedComponents(spec).filter(mayHaveMoved);
   return moved.toReversed().map((component) => releaseStep('roll-back', 'Roll back', component));
 }
 
-/** Versions and values are an upgrade's. Which releases there are is not. */
+/** An upgrade changes versions and values. Installing and uninstalling come after it. */
 export function upgradedSpec(previous: Spec, desired: Spec): Spec {
   const isUpgraded = ([field]: [string, unknown]): boolean =>
     field in componentFields && !field.startsWith('install_');
@@ -117,44 +109,34 @@ export function upgradedSpec(previous: Spec, desired: Spec): Spec {
   return Object.fromEntries(entries) as Spec;
 }
 
-function settingOf({ spec, previous }: Input, { site }: ReleaseFacts): Setting {
+function renderInputOf({ spec, previous }: Input, { site }: ReleaseFacts): RenderInput {
   if (!site) throw noSuchCluster({ spec });
   return { spec, previous, site };
 }
 
 function findGaps(input: Input, facts: ReleaseFacts): Gap[] {
-  const { spec, state } = input;
-  const setting = settingOf(input, facts);
-  const wanted = wantedComponents(spec);
-  const foreign = wanted.filter(
-    (component) => facts.histories.get(component)?.length && !(component.name in state.releases),
-  );
-  if (foreign.length > 0 && !spec.overwrite_existing_helm_releases) throw releasesTaken(foreign);
-  return wanted.flatMap((component) => gapOf(input, setting, facts, component) ?? []);
+  const inputs = renderInputOf(input, facts);
+  assertMayTakeOver(input, facts.histories);
+  return wantedComponents(input.spec).flatMap((component) => gapOf(input, inputs, facts, component) ?? []);
 }
 
 /** Changes show the spec's own text. A release's real values hold the token, and perhaps other secrets. */
 function gapOf(
   { state }: Input,
-  setting: Setting,
+  inputs: RenderInput,
   { histories }: ReleaseFacts,
   component: Component,
 ): Gap | undefined {
-  const { spec, previous = spec, site } = setting;
+  const { spec, site } = inputs;
   const [versionField, valuesField] = [`${component.key}_version`, `${component.key}_values`] as const;
   const history = histories.get(component);
   const installed = installedContent(component, history, state);
   if (!installed) {
-    const change = {
-      path: versionField,
-      from: '(not installed)',
-      to: spec[versionField] ?? '(latest)',
-      effect: 'in-place',
-    } as const;
-    return { component, isInstalled: false, changes: [change] };
+    const [from, to] = ['(not installed)', spec[versionField] ?? '(latest)'];
+    return { component, isInstalled: false, changes: [{ path: versionField, from, to, effect: 'in-place' }] };
   }
 
-  const target = targetOf(component, setting, installed);
+  const target = targetOf(component, inputs, installed);
   const hasOtherValues =
     !sameJson(installed.values, target.values) || (component.tokenAt && site.token === undefined);
   const status = history?.at(-1)?.status;
@@ -162,8 +144,8 @@ function gapOf(
   if (!sameVersion(target.version, installed.version)) {
     changes.push({ path: versionField, from: installed.version, to: target.version, effect: 'upgrade' });
   }
-  if (hasOtherValues && valuesWereEdited(component, setting)) {
-    changes.push(...diff(previous[valuesField], spec[valuesField], () => 'upgrade', [valuesField]));
+  if (hasOtherValues && valuesWereEdited(component, inputs)) {
+    changes.push(...editsOf(inputs, [valuesField], 'upgrade'));
   } else if (hasOtherValues || status !== 'deployed') {
     // Not `upgrade`: a rollback returns to these other values, and its gate has to accept them.
     const from = hasOtherValues ? '(the release has other values)' : `(the release is ${status})`;
@@ -183,30 +165,14 @@ function upgradeSteps(gaps: readonly Gap[]): Step[] {
   const moving = gaps.filter(({ component, changes }) =>
     changes.some(({ path }) => path === `${component.key}_version`),
   );
-  const preflight: Task[] =
-    moving.length > 0
-      ? [
-          {
-            action: 'find-charts',
-            subject: 'releases',
-            title: 'Check that the charts exist',
-            goal: namesOf(moving),
-          },
-        ]
-      : [];
-  const snapshot: Task = {
-    action: 'note-revisions',
-    subject: 'releases',
-    title: "Note the releases' revisions",
-    goal: namesOf(gaps),
-  };
+  const findCharts = step('find-charts', 'releases', 'Check that the charts exist', namesOf(moving));
+  const upgrades = gaps.map(({ component }) => releaseStep('deploy', 'Upgrade', component));
   return [
-    ...preflight.map((step): Step => ({ ...step, phase: 'preflight' })),
-    { ...snapshot, phase: 'snapshot' },
-    ...gaps.map(({ component }): Step => ({
-      ...releaseStep('deploy', 'Upgrade', component),
-      phase: 'upgrade',
-    })),
+    ...inPhase('preflight', [moving.length > 0 && findCharts]),
+    ...inPhase('snapshot', [
+      step('note-revisions', 'releases', "Note the releases' revisions", namesOf(gaps)),
+    ]),
+    ...inPhase('upgrade', upgrades),
   ];
 }
 

@@ -1,55 +1,50 @@
-/** Before an upgrade, and after one that failed. */
+/** Preparing for an upgrade, and rolling back one that failed. */
 import * as z from 'zod';
+import { sameJson, started, valueAt, type ExistingInput, type Wanted } from '../../../sdk/core.ts';
+import { assertChartExists } from '../../../sdk/helm/helm.ts';
 import {
-  sameJson,
-  started,
-  valueAt,
-  type Action,
-  type ExistingInput,
-  type Wanted,
-} from '../../../sdk/core.ts';
-import * as helm from '../api/helm.ts';
-import { atOnce } from '../ensuring.ts';
-import type { State } from '../state.ts';
-import { together } from '../session.ts';
+  lastDeployed,
+  readHistory,
+  wasDeployed,
+  workloadsOf,
+  type ReleaseHistory,
+  type Revision,
+} from '../../../sdk/helm/history.ts';
+import { awaitAll } from '../../../sdk/invocation.ts';
+import { readiness, type Workload } from '../../../sdk/kubernetes/workloads.ts';
+import { helm, kubernetes } from '../api/kubernetes.ts';
+import { immediate } from '../ensure.ts';
 import type { Spec } from '../spec/spec.ts';
-import type { CastaiAks } from '../types.ts';
-import {
-  checkRelease,
-  clearUnfinished,
-  componentNamed,
-  readOwnWorkloads,
-  releaseGoal,
-  RELEASE_SECONDS,
-  type ReleaseGoal,
-} from './actions.ts';
+import type { State } from '../state.ts';
+import type { CastaiAks, Session } from '../types.ts';
+import { clearUnfinished, componentNamed, readOwnWorkloads, rollout, upgradeOrInstall } from './actions.ts';
 import { belongsToCastai, wantedComponents, type Component } from './catalogue.ts';
 import { readHistories } from './facts.ts';
-import { lastDeployed, readHistory, wasDeployed, type History, type Revision } from './history.ts';
-import { siteFor } from './site.ts';
-import { meets, pinnedVersion, sameVersion, targetOf, type Setting } from './target.ts';
-import { readiness, workloadsOf, type Workload } from './workloads.ts';
+import { renderInputFor } from './site.ts';
+import { chartOf, isDeployed, pinnedVersion, sameVersion, targetOf, type RenderInput } from './target.ts';
 
 type Checkpoint = State['checkpoints'][string];
 
 const releasesGoal = z.object({ releases: z.array(z.string()) });
 
-export const findCharts = atOnce(releasesGoal, async (context, { releases }) => {
-  const components = releases.map(componentNamed);
-  await together(
-    components.map((component) =>
-      helm.assertChartExists(context, component, pinnedVersion(component, context.spec)),
-    ),
+export async function assertChartsExist(session: Session, components: readonly Component[]): Promise<void> {
+  const charts = components.map((component) =>
+    chartOf(session, component, pinnedVersion(component, session.spec)),
   );
-});
+  await awaitAll(charts.map((chart) => assertChartExists(session, chart)));
+}
 
-export const noteRevisions = atOnce(releasesGoal, async (context, { releases }) => {
+export const findCharts = immediate({ goal: releasesGoal }, (context, { releases }) =>
+  assertChartsExist(context, releases.map(componentNamed)),
+);
+
+export const noteRevisions = immediate({ goal: releasesGoal }, async (context, { releases }) => {
   const histories = await readHistories(context);
   const checkpoints: State['checkpoints'] = {};
   for (const component of releases.map(componentNamed)) {
     const workloads = await readOwnWorkloads(context, component);
-    const whole = lastWhole(context, component, histories.get(component) ?? [], workloads);
-    if (whole) checkpoints[component.name] = { ...whole, target: pinnedVersion(component, context.spec) };
+    const good = lastGood(context, component, histories.get(component) ?? [], workloads);
+    if (good) checkpoints[component.name] = { ...good, target: pinnedVersion(component, context.spec) };
   }
   await context.saveState({ checkpoints });
 });
@@ -61,20 +56,20 @@ export function runningSpec(input: ExistingInput<CastaiAks> & { readonly previou
   const versions = wantedComponents(previous).flatMap((component) => {
     if (pinnedVersion(component, previous) === undefined || belongsToCastai(component, previous)) return [];
     const history = histories.get(component) ?? [];
-    const whole = lastWhole(input, component, history, workloadsOf(workloads, component.name));
-    return whole ? [[`${component.key}_version`, whole.version] as const] : [];
+    const good = lastGood(input, component, history, workloadsOf(workloads, component.name));
+    return good ? [[`${component.key}_version`, good.version] as const] : [];
   });
   return { ...previous, ...Object.fromEntries(versions) };
 }
 
 /**
  * Helm calls a revision deployed before its pods are up. So if an earlier upgrade was never committed and its
- * pods are not ready, what last ran whole is the revision that this upgrade found.
+ * pods are not ready, the last good one is the revision that this upgrade found.
  */
-function lastWhole(
+function lastGood(
   { spec, previous = spec, state }: Wanted<CastaiAks>,
   component: Component,
-  history: History,
+  history: ReleaseHistory,
   workloads: readonly Workload[],
 ): Checkpoint | undefined {
   const deployed = lastDeployed(history);
@@ -90,34 +85,23 @@ function lastWhole(
     : deployed && { revision: deployed.number, version: deployed.version };
 }
 
-export const rollBack: Action<CastaiAks, ReleaseGoal> = {
-  goal: releaseGoal,
-  deadlineSeconds: RELEASE_SECONDS,
-  async start(context, { release }) {
-    const component = componentNamed(release);
-    const setting = {
-      spec: context.spec,
-      previous: context.previous,
-      site: await siteFor(context, component),
-    };
-    const history = await readHistory(context, component);
-    const obstacle = await clearUnfinished(context, component, history);
-    if (obstacle) return obstacle;
+export const rollBack = rollout(async (context, component) => {
+  const inputs = await renderInputFor(context, component);
+  const history = await readHistory(await kubernetes(context), component);
+  const obstacle = await clearUnfinished(context, component, history);
+  if (obstacle) return obstacle;
 
-    const checkpoint = context.state.checkpoints[release];
-    const revision = revisionToRestore(component, setting, history, checkpoint);
-    const good = lastDeployed(history);
-    const target =
-      revision ??
-      targetOf(component, setting, good && { ...good, version: checkpoint?.version ?? good.version });
-    const head = history.at(-1);
-    if (head?.status === 'deployed' && meets(head, target)) return started;
-    if (revision) await helm.rollBack(context, component, revision.number);
-    else await helm.upgradeOrInstall(context, component, target.version, target.values);
-    return started;
-  },
-  check: (context, { release }) => checkRelease(context, componentNamed(release)),
-};
+  const checkpoint = context.state.checkpoints[component.name];
+  const revision = revisionToRestore(component, inputs, history, checkpoint);
+  const good = lastDeployed(history);
+  const target =
+    revision ??
+    targetOf(component, inputs, good && { ...good, version: checkpoint?.version ?? good.version });
+  if (isDeployed(history, target)) return started;
+  if (revision) await helm(context).rollBack(component, revision.number);
+  else await upgradeOrInstall(context, component, target);
+  return started;
+});
 
 /**
  * The revision that the upgrade found. If that was left by an earlier try of the same upgrade, it is the newest
@@ -125,20 +109,20 @@ export const rollBack: Action<CastaiAks, ReleaseGoal> = {
  */
 function revisionToRestore(
   component: Component,
-  setting: Setting,
-  history: History,
+  inputs: RenderInput,
+  history: ReleaseHistory,
   checkpoint: Checkpoint | undefined,
 ): Revision | undefined {
   const { tokenAt } = component;
-  const { spec, previous = spec, site } = setting;
+  const { spec, previous = spec, site } = inputs;
   const pinned = belongsToCastai(component, spec) ? undefined : pinnedVersion(component, spec);
   const candidates = history
     .filter((revision) => wasDeployed(revision) && revision.number <= (checkpoint?.revision ?? Infinity))
     .filter(({ version }) => sameVersion(pinned ?? checkpoint?.version, version))
     .filter(({ values }) => !tokenAt || valueAt(values, tokenAt) === site.token);
-  const fits = (revision: Revision, aim: Setting): boolean =>
+  const fits = (revision: Revision, aim: RenderInput): boolean =>
     sameJson(revision.values, targetOf(component, aim, revision).values);
   const found = candidates.find(({ number }) => number === checkpoint?.revision);
   const isOfFailedSpec = found && fits(found, { spec: previous, previous: spec, site });
-  return found && !isOfFailedSpec ? found : candidates.findLast((revision) => fits(revision, setting));
+  return found && !isOfFailedSpec ? found : candidates.findLast((revision) => fits(revision, inputs));
 }

@@ -1,62 +1,36 @@
 import type { Wanted } from '../../../sdk/core.ts';
-import type { Task } from '../actions.ts';
+import { step, type CastaiStep } from '../actions.ts';
 import type { CastaiAks } from '../types.ts';
-import { COMPONENTS, type Component } from './catalogue.ts';
+import { COMPONENTS, OMNI, type Component } from './catalogue.ts';
 
-export const STORE_OMNI_TOKEN: Task = {
-  action: 'store-omni-token',
-  subject: 'omni',
-  title: "Store Omni's token in the cluster",
-  goal: undefined,
-};
-export const REGISTER_OMNI: Task = {
-  action: 'register-omni',
-  subject: 'omni',
-  title: 'Register the cluster with Omni',
-  goal: undefined,
-};
-const REMOVE_OMNI: Task = {
-  action: 'remove-omni',
-  subject: 'omni',
-  title: 'Deregister the cluster from Omni',
-  goal: undefined,
-  disruptive: true,
-};
+export const STORE_OMNI_TOKEN = step('store-omni-token', 'omni', "Store Omni's token in the cluster");
+export const REGISTER_OMNI = step('register-omni', 'omni', 'Register the cluster with Omni');
+const REMOVE_OMNI = { ...step('remove-omni', 'omni', 'Deregister the cluster from Omni'), disruptive: true };
 
 /** Every step but a first install rolls pods. */
 export function releaseStep(
   action: 'deploy' | 'roll-back' | 'restart',
   verb: string,
   { name, wave }: Component,
-): Task {
+): CastaiStep {
   return {
-    action,
-    subject: name,
-    title: `${verb} ${name}`,
-    goal: { release: name },
+    ...step(action, name, `${verb} ${name}`, { release: name }),
     ...(verb === 'Install' ? {} : { disruptive: true }),
     batch: `${action}-${wave}`,
   };
 }
 
-/** Takes away those of our releases that `isDoomed` picks, the last installed first. */
+/** Removes those of Slipway's releases that `isRemoved` picks, the last installed first. */
 export function removalSteps(
   { state }: Wanted<CastaiAks>,
-  isDoomed: (component: Component) => boolean,
+  isRemoved: (component: Component) => boolean,
   isLeftover: boolean = false,
-): Task[] {
-  const doomed = COMPONENTS.filter(isDoomed).toReversed();
-  const uninstalls = doomed
-    .filter(({ name }) => name in state.releases)
-    .map(({ name, wave }): Task => ({
-      action: 'uninstall',
-      subject: name,
-      title: `Uninstall ${name}`,
-      goal: { release: name, isLeftover },
-      destructive: true,
-      batch: `uninstall-${wave}`,
-    }));
-  return state.hasOmni && doomed.some(({ key }) => key === 'omni')
-    ? [REMOVE_OMNI, ...uninstalls]
-    : uninstalls;
+): CastaiStep[] {
+  const removed = COMPONENTS.filter((component) => isRemoved(component) && component.name in state.releases);
+  const uninstalls = removed.toReversed().map(({ name, wave }) => ({
+    ...step('uninstall', name, `Uninstall ${name}`, { release: name, isLeftover }),
+    destructive: true,
+    batch: `uninstall-${wave}`,
+  }));
+  return state.hasOmni && isRemoved(OMNI) ? [REMOVE_OMNI, ...uninstalls] : uninstalls;
 }

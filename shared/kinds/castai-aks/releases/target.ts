@@ -1,22 +1,23 @@
 /** The chart version and the values that a release should have. */
 import { sameJson } from '../../../sdk/core.ts';
-import { pathOfSet, readValues, valueOfSet, type Values } from '../spec/helm-values.ts';
+import type { Chart } from '../../../sdk/helm/helm.ts';
+import type { ReleaseHistory, Revision } from '../../../sdk/helm/history.ts';
+import { pathOfSet, readValues, valueOfSet, type HelmValues } from '../../../sdk/helm/values.ts';
 import type { Spec } from '../spec/spec.ts';
+import type { Session } from '../types.ts';
 import { belongsToCastai, OMNI, type Component, type Site } from './catalogue.ts';
 import { merged, without, withValueAt } from './layers.ts';
 
-export interface Content {
-  readonly version: string;
-  readonly values: Values;
-}
+type Content = Pick<Revision, 'version' | 'values'>;
 
 export interface Target {
   /** Undefined is the latest. */
   readonly version: string | undefined;
-  readonly values: Values;
+  readonly values: HelmValues;
 }
 
-export interface Setting {
+/** All that a release's values are rendered from. */
+export interface RenderInput {
   readonly spec: Spec;
   readonly previous: Spec | undefined;
   readonly site: Site;
@@ -26,10 +27,14 @@ export function pinnedVersion({ key }: Component, spec: Spec): string | undefine
   return spec[`${key}_version`];
 }
 
+export function chartOf({ connection }: Session, { chart }: Component, version: string | undefined): Chart {
+  return { repository: connection.chart_repository, name: chart, version };
+}
+
 /** `installed` is what the release has now. Without it, this is a first install. */
 export function targetOf(
   component: Component,
-  { spec, previous = spec, site }: Setting,
+  { spec, previous = spec, site }: RenderInput,
   installed?: Content,
 ): Target {
   const pinned = pinnedVersion(component, spec);
@@ -47,18 +52,23 @@ export function sameVersion(left: string | undefined, right: string): boolean {
   return left === undefined || left.replace(/^v/, '') === right.replace(/^v/, '');
 }
 
-export function meets(content: Content, target: Target): boolean {
-  return sameVersion(target.version, content.version) && sameJson(content.values, target.values);
+/** Whether the newest revision is deployed, and is the target. */
+export function isDeployed(history: ReleaseHistory, { version, values }: Target): boolean {
+  const head = history.at(-1);
+  return head?.status === 'deployed' && sameVersion(version, head.version) && sameJson(head.values, values);
 }
 
 /** Whether the two specs ask for different values of an installed release. */
-export function valuesWereEdited(component: Component, { spec, previous = spec, site }: Setting): boolean {
+export function valuesWereEdited(
+  component: Component,
+  { spec, previous = spec, site }: RenderInput,
+): boolean {
   return !sameJson(render(component, previous, site, 'update'), render(component, spec, site, 'update'));
 }
 
 type Occasion = 'install' | 'update';
 
-function render(component: Component, spec: Spec, site: Site, occasion: Occasion): Values {
+function render(component: Component, spec: Spec, site: Site, occasion: Occasion): HelmValues {
   // CAST AI configures its evictor through these same values, so after the install they are its own.
   const takesSets = !(component.key === 'evictor' && occasion === 'update' && !spec.self_managed);
   const labels = Object.entries(takesSets && component.takesLabels ? spec.castai_components_labels : {});
@@ -92,7 +102,7 @@ function setsFor(component: Component, spec: Spec): [string, unknown][] {
 }
 
 /** The evictor and the pod pinner start with no pods, and CAST AI scales them once its policies enable them. */
-function scaling({ isEnabled }: Component, spec: Spec, occasion: Occasion): Values {
+function scaling({ isEnabled }: Component, spec: Spec, occasion: Occasion): HelmValues {
   if (!isEnabled) return {};
   if (!spec.self_managed) return occasion === 'install' ? { replicaCount: 0 } : {};
   return { managedByCASTAI: false, ...(isEnabled(spec) === false ? { replicaCount: 0 } : {}) };

@@ -1,8 +1,9 @@
 import * as z from 'zod';
-import { pending, SlipwayError, type Action, type Wanted } from '../../../sdk/core.ts';
+import { done, pending, SlipwayError, type Wanted } from '../../../sdk/core.ts';
+import { missing } from '../../../sdk/ensure.ts';
+import { hasStatus } from '../../../sdk/rejections.ts';
 import { castai, clusterId } from '../api/castai.ts';
-import { accepted } from '../api/rest.ts';
-import { atOnce, ensuring, noGoal } from '../ensuring.ts';
+import { ensure, immediate } from '../ensure.ts';
 import { DEFAULT_TEMPLATE } from '../spec/node-template.ts';
 import type { CastaiAks, Session } from '../types.ts';
 import { itemsOf, type CollectionField, type Entry, type NamedItem } from './collection.ts';
@@ -17,7 +18,7 @@ type EntryGoal = z.infer<typeof entryGoal>;
 
 /** An entry that somebody else made is not overwritten, unless CAST AI made it for that purpose. */
 export function assertMayWrite(wanted: Wanted<CastaiAks>, field: CollectionField, live: Entry): void {
-  // The stored spec counts too, as an earlier release may have remembered a name wrongly.
+  // The stored spec counts too, as an earlier release may have saved a name wrongly.
   const ours = [...ownNames(wanted, field), ...itemsOf(wanted.previous, field).map(({ name }) => name)];
   if (field !== 'workload_scaling_policies' || live.isDefault || ours.includes(live.name)) return;
   throw new SlipwayError(
@@ -26,22 +27,22 @@ export function assertMayWrite(wanted: Wanted<CastaiAks>, field: CollectionField
   );
 }
 
-export const putEntry: Action<CastaiAks, EntryGoal> = ensuring({
+export const putEntry = ensure({
   goal: entryGoal,
-  async isMet(context, goal, hasSent) {
+  async poll(context, goal, { hasStarted }) {
     const { field, name } = goal;
     const entries = await readEntries(context);
-    // Once the write is through, a value that is still there is CAST AI's own default, and no leftover.
-    const specs = { spec: context.spec, previous: hasSent ? undefined : context.previous };
+    // After the write, a value that is still there is CAST AI's own default, and not left from the previous spec.
+    const specs = { spec: context.spec, previous: hasStarted ? undefined : context.previous };
     const isEqual =
       entryNamed(entries, field, name) &&
       writeOf(field, itemNamed(context, goal), specs, entries).changes.length === 0;
-    return isEqual === true && ownNames(context, field).includes(name);
+    if (isEqual && ownNames(context, field).includes(name)) return done;
+    return missing(`${COLLECTIONS[field].noun} ${name}`, entries);
   },
-  async send(context, goal) {
+  async send(context, goal, entries) {
     const { field, name } = goal;
     const collection = COLLECTIONS[field];
-    const entries = await readEntries(context);
     const live = entryNamed(entries, field, name);
     if (live) assertMayWrite(context, field, live);
     else if (field === 'node_templates' && name === DEFAULT_TEMPLATE)
@@ -53,45 +54,37 @@ export const putEntry: Action<CastaiAks, EntryGoal> = ensuring({
       ...writeOf(field, itemNamed(context, goal), context, entries).body,
       ...(!live || collection.updateHasName ? { name } : {}),
     };
-    const request = live
-      ? { method: collection.updateMethod, path: [...route, live.id] }
-      : ({ method: 'POST', path: route } as const);
-    await context.send(() => castai(context, { ...request, body }, accepted));
-    return undefined;
+    const [method, path] = live ? [collection.updateMethod, [...route, live.id]] : ['POST' as const, route];
+    return context.send(() => castai(context).write(method, path, body));
   },
-  // The workload autoscaler may be yet to report in, or a list to show what a lost request made.
-  passing: ({ status }) => [404, 409, 412].includes(status),
+  // The workload autoscaler may not have reported in yet, or a list may not yet show what a lost request made.
+  retryOn: (error) => hasStatus(error, 404, 409, 412),
 });
 
-/** One that CAST AI will not delete is only let go of. */
-export const removeEntry = atOnce(entryGoal, async (context, { field, name }) => {
+/** An entry that CAST AI will not delete only stops being Slipway's. */
+export const removeEntry = immediate({ goal: entryGoal }, async (context, { field, name }) => {
   const collection = COLLECTIONS[field];
   const live = (await listEntries(context, collection)).find((entry) => entry.name === name);
   if (live && !live.isPermanent) {
     const path = [...collection.route(clusterId(context)), live.id];
-    await context.send(() => castai(context, { method: 'DELETE', path }, accepted));
+    await context.send(() => castai(context).write('DELETE', path));
   }
-  await setOwnNames(
-    context,
-    field,
-    ownNames(context, field).filter((other) => other !== name),
-  );
+  const others = ownNames(context, field).filter((other) => other !== name);
+  await setOwnNames(context, field, others);
 });
 
-export const setDefaultConfiguration = ensuring({
-  goal: noGoal,
-  isMet: async (context) => (await defaultToBe(context)).isDefault,
-  async send(context) {
-    const path = [
-      ...nodeConfigurations.route(clusterId(context)),
-      (await defaultToBe(context)).id,
-      'default',
-    ];
-    await context.send(() => castai(context, { method: 'POST', path }, accepted));
+export const setDefaultConfiguration = ensure({
+  async poll(context) {
+    const { id, isDefault } = await wantedDefaultEntry(context);
+    return isDefault ? done : missing('the new default', id);
+  },
+  send(context, _goal, id) {
+    const path = [...nodeConfigurations.route(clusterId(context)), id, 'default'];
+    return context.send(() => castai(context).write('POST', path));
   },
 });
 
-async function defaultToBe(session: Session): Promise<Entry> {
+async function wantedDefaultEntry(session: Session): Promise<Entry> {
   const live = await listEntries(session, COLLECTIONS.node_configurations);
   const wanted = configurationId(wantedDefault(session.spec) ?? '', session.spec, live);
   const entry = live.find(({ id }) => id === wanted);

@@ -1,13 +1,15 @@
 /** The autoscaler's policies are one document, which CAST AI takes only whole. */
 import * as z from 'zod';
-import type { Change } from '../../../sdk/core.ts';
+import { done, type Action, type Change } from '../../../sdk/core.ts';
+import { missing } from '../../../sdk/ensure.ts';
 import { fromWire, toWire, type Codec, type Mapping } from '../../../sdk/mapping.ts';
+import { isRejection } from '../../../sdk/rejections.ts';
 import { castai, clusterId } from '../api/castai.ts';
-import { accepted, type Rejection } from '../api/rest.ts';
-import { ensuring, noGoal, type Starting } from '../ensuring.ts';
+import { ensure } from '../ensure.ts';
 import { merged } from '../releases/layers.ts';
 import type { AutoscalerSettings } from '../spec/autoscaler.ts';
-import type { Session } from '../types.ts';
+import type { Spec } from '../spec/spec.ts';
+import type { CastaiAks, Session } from '../types.ts';
 import { differences } from './comparison.ts';
 
 export type Policies = Record<string, unknown>;
@@ -19,7 +21,7 @@ const policiesSchema = z
 
 const UNIT_SECONDS: Readonly<Record<string, number>> = { ms: 0.001, s: 1, m: 60, h: 3600 };
 
-/** `1m`, `60s` and `1m0s` are the same, and CAST AI may answer with any. */
+/** `1m`, `60s` and `1m0s` are the same, and CAST AI may return any. */
 const INTERVAL: Codec<string> = {
   write: (text) => text,
   read(wire) {
@@ -63,7 +65,7 @@ function route(session: Session): string[] {
 }
 
 export function readPolicies(session: Session): Promise<Policies> {
-  return castai(session, { method: 'GET', path: route(session) }, policiesSchema);
+  return castai(session).get(route(session), policiesSchema);
 }
 
 export function settingsIn(policies: Policies): Record<string, unknown> {
@@ -86,28 +88,31 @@ function patchOf(settings: AutoscalerSettings): Policies {
   );
 }
 
-async function patchPolicies(context: Starting, patch: Policies): Promise<void> {
-  const body = merged(await readPolicies(context), patch);
-  await context.send(() => castai(context, { method: 'PUT', path: route(context), body }, accepted));
+function patchPolicies(
+  isReached: (policies: Policies, spec: Spec) => boolean,
+  patchFor: (spec: Spec) => Policies,
+): Action<CastaiAks, undefined> {
+  return ensure({
+    async poll(context) {
+      const policies = await readPolicies(context);
+      return isReached(policies, context.spec) ? done : missing('the new policies', policies);
+    },
+    send: (context, _goal, policies) =>
+      context.send(() =>
+        castai(context).write('PUT', route(context), merged(policies, patchFor(context.spec))),
+      ),
+    // The document carries the default template's version, so a write to that template makes ours stale.
+    retryOn: (error) =>
+      isRejection(error) && /template has changed|refetch the policies/i.test(error.message),
+  });
 }
 
-/** The document carries the default template's version, so a write to that template makes ours stale. */
-function isStale({ message }: Rejection): boolean {
-  return /template has changed|refetch the policies/i.test(message);
-}
+export const setPolicies = patchPolicies(
+  (policies, spec) => policyChanges(policies, spec.autoscaler_settings).length === 0,
+  (spec) => (spec.autoscaler_settings ? patchOf(spec.autoscaler_settings) : {}),
+);
 
-export const setPolicies = ensuring({
-  goal: noGoal,
-  isMet: async (context) =>
-    policyChanges(await readPolicies(context), context.spec.autoscaler_settings).length === 0,
-  send: (context) =>
-    patchPolicies(context, context.spec.autoscaler_settings ? patchOf(context.spec.autoscaler_settings) : {}),
-  passing: isStale,
-});
-
-export const disableAutoscaler = ensuring({
-  goal: noGoal,
-  isMet: async (context) => (await readPolicies(context)).enabled !== true,
-  send: (context) => patchPolicies(context, { enabled: false }),
-  passing: isStale,
-});
+export const disableAutoscaler = patchPolicies(
+  (policies) => policies.enabled !== true,
+  () => ({ enabled: false }),
+);

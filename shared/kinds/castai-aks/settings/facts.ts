@@ -1,8 +1,8 @@
 import { formatPath, valueAt, type Change, type Wanted } from '../../../sdk/core.ts';
+import { awaitAll } from '../../../sdk/invocation.ts';
 import { fromWire, toWire } from '../../../sdk/mapping.ts';
 import { clusterId, listAt } from '../api/castai.ts';
 import { merged, withValueAt } from '../releases/layers.ts';
-import { together } from '../session.ts';
 import type { Spec } from '../spec/spec.ts';
 import type { CastaiAks, Session } from '../types.ts';
 import { readPolicies, type Policies } from './autoscaler.ts';
@@ -35,7 +35,7 @@ export interface SettingsFacts {
 }
 
 export async function observeSettings(session: Session): Promise<SettingsFacts> {
-  const [entries, policies] = await together([readEntries(session), readPolicies(session)]);
+  const [entries, policies] = await awaitAll([readEntries(session), readPolicies(session)]);
   return { entries, policies };
 }
 
@@ -44,7 +44,7 @@ export async function readEntries(session: Session): Promise<Entries> {
     itemsOf(session.spec, field).length > 0 || ownNames(session, field).length > 0;
   const read = async (field: CollectionField, isNeeded = isUsed(field)): Promise<Entry[]> =>
     isNeeded ? listEntries(session, COLLECTIONS[field]) : [];
-  const [node_configurations, node_templates, workload_scaling_policies] = await together([
+  const [node_configurations, node_templates, workload_scaling_policies] = await awaitAll([
     read('node_configurations', isUsed('node_configurations') || wantedDefault(session.spec) !== undefined),
     read('node_templates'),
     read('workload_scaling_policies'),

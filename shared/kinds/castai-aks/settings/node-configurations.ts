@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { valueAt } from '../../../sdk/core.ts';
 import { fromWire, toWire, under, type Mapping } from '../../../sdk/mapping.ts';
-import { maybeList } from '../api/rest.ts';
+import { maybeList } from '../../../sdk/response-fields.ts';
 import { merged } from '../releases/layers.ts';
 import { nodeConfigurationSchema, type NodeConfiguration } from '../spec/node-configuration.ts';
 import type { Spec } from '../spec/spec.ts';

@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { isRecord, valueAt } from '../../../sdk/core.ts';
 import type { Mapping } from '../../../sdk/mapping.ts';
-import { maybeText } from '../api/rest.ts';
+import { maybeText } from '../../../sdk/response-fields.ts';
 import { merged, withValueAt } from '../releases/layers.ts';
 import { DEFAULT_TEMPLATE, nodeTemplateSchema, type NodeTemplate } from '../spec/node-template.ts';
 import { spelled, type Body, type Collection } from './collection.ts';

@@ -1,23 +1,15 @@
 /** These steps never run side by side: writes to templates and to policies collide at CAST AI. */
-import {
-  formatPath,
-  SlipwayError,
-  type Change,
-  type ExistingInput,
-  type PlanInput,
-} from '../../../sdk/core.ts';
-import type { Task } from '../actions.ts';
-import type { CastaiAks, Part } from '../types.ts';
+import { formatPath, SlipwayError, type Change, type ExistingInput } from '../../../sdk/core.ts';
+import { step, type CastaiStep } from '../actions.ts';
+import type { CastaiAks, Input, Part } from '../types.ts';
 import { assertMayWrite } from './actions.ts';
 import { policyChanges } from './autoscaler.ts';
 import { itemsOf, type CollectionField } from './collection.ts';
 import { COLLECTIONS, entryNamed, ownNames, writeOf, type Entries } from './facts.ts';
 import { configurationId, wantedDefault } from './node-configurations.ts';
 
-type Input = PlanInput<CastaiAks>;
-
 interface Edit {
-  readonly step: Task;
+  readonly step: CastaiStep;
   readonly changes: Change[];
 }
 
@@ -37,24 +29,17 @@ export function planSettings(input: Input): Part {
       removals(input, field),
     ),
   ];
-  return {
-    steps: edits.map(({ step }) => step),
-    changes: edits.flatMap(({ changes }) => changes),
-    notes: [],
-  };
+  return { steps: edits.map((edit) => edit.step), changes: edits.flatMap((edit) => edit.changes) };
 }
 
-export function removeSettings(input: ExistingInput<CastaiAks>): Task[] {
+export function removeSettings(input: ExistingInput<CastaiAks>): CastaiStep[] {
   const { entries, policies } = input.observed.facts.settings;
-  const removeAll = (field: CollectionField): Task[] =>
+  const removeAll = (field: CollectionField): CastaiStep[] =>
     entries[field]
       .filter(({ name, isPermanent }) => !isPermanent && ownNames(input, field).includes(name))
       .map(({ name }) => removal(field, name, 'Delete'));
-  const disable: Task = {
-    action: 'disable-autoscaler',
-    subject: 'autoscaler',
-    title: 'Turn the autoscaler off',
-    goal: undefined,
+  const disable = {
+    ...step('disable-autoscaler', 'autoscaler', 'Turn the autoscaler off'),
     disruptive: true,
   };
   return [
@@ -75,9 +60,7 @@ function puts(input: Input, field: CollectionField, entries: Entries): Edit[] {
       : [{ path: formatPath([field, key]), to: item, effect: 'in-place' }];
     if (changes.length === 0 && ownNames(input, field).includes(name)) return [];
     const title = `${live ? 'Change' : 'Set up'} ${COLLECTIONS[field].noun} ${name}`;
-    return [
-      { step: { action: 'put-entry', subject: `${field}/${name}`, title, goal: { field, name } }, changes },
-    ];
+    return [{ step: step('put-entry', `${field}/${name}`, title, { field, name }), changes }];
   });
 }
 
@@ -99,13 +82,10 @@ function removals(input: Input, field: CollectionField): Edit[] {
     });
 }
 
-function removal(field: CollectionField, name: string, verb: 'Delete' | 'Let go of'): Task {
+function removal(field: CollectionField, name: string, verb: 'Delete' | 'Let go of'): CastaiStep {
   const title = `${verb} ${COLLECTIONS[field].noun} ${name}`;
   return {
-    action: 'remove-entry',
-    subject: `${field}/${name}`,
-    title,
-    goal: { field, name },
+    ...step('remove-entry', `${field}/${name}`, title, { field, name }),
     destructive: verb === 'Delete',
   };
 }
@@ -118,28 +98,14 @@ function defaultEdit({ spec }: Input, { node_configurations: live }: Entries): E
     ? 'default_node_configuration_name'
     : 'default_node_configuration';
   const title = `Make ${wanted} the default node configuration`;
-  return [
-    {
-      step: { action: 'set-default-configuration', subject: wanted, title, goal: undefined },
-      changes: [{ path, from: current?.name, to: wanted, effect: 'in-place' }],
-    },
-  ];
+  const change: Change = { path, from: current?.name, to: wanted, effect: 'in-place' };
+  return [{ step: step('set-default-configuration', wanted, title), changes: [change] }];
 }
 
 function policiesEdit({ spec, observed }: Input): Edit[] {
   const changes = observed ? policyChanges(observed.facts.settings.policies, spec.autoscaler_settings) : [];
   if (observed ? changes.length === 0 : !spec.autoscaler_settings) return [];
-  return [
-    {
-      step: {
-        action: 'set-policies',
-        subject: 'autoscaler',
-        title: "Set the autoscaler's policies",
-        goal: undefined,
-      },
-      changes,
-    },
-  ];
+  return [{ step: step('set-policies', 'autoscaler', "Set the autoscaler's policies"), changes }];
 }
 
 function assertDefaultSurvives(input: Input, entries: Entries): void {

@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { isRecord, valueAt } from '../../../sdk/core.ts';
-import { fromWire, type Codec, type Mapping } from '../../../sdk/mapping.ts';
+import { fromWire, under, type Codec, type Mapping } from '../../../sdk/mapping.ts';
 import { merged, withValueAt } from '../releases/layers.ts';
 import {
   scalingPolicySchema,
@@ -58,7 +58,7 @@ const OPERATOR = spelled({
 
 const EXPRESSIONS = { fields: { key: {}, operator: OPERATOR, values: {} } };
 
-const nested = (name: string): string => `recommendationPolicies.${name}`;
+const POLICIES = 'recommendationPolicies';
 
 const MAPPING: Mapping<ScalingPolicy> = {
   name: { wire: false },
@@ -75,33 +75,33 @@ const MAPPING: Mapping<ScalingPolicy> = {
       },
     },
   },
-  management_option: { wire: nested('managementOption') },
-  cpu: { wire: nested('cpu'), fields: RESOURCE },
-  memory: { wire: nested('memory'), fields: RESOURCE },
-  excluded_containers: { wire: nested('excludedContainers') },
-  confidence: { wire: nested('confidence'), fields: { threshold: {} } },
-  startup: {
-    wire: nested('startup'),
-    fields: {
-      period_seconds: {},
-      two_phase_recommendations: {
-        fields: { enabled: {}, requests_on_startup: { fields: { cpu_cores: {}, memory_gib: {} } } },
+  ...under(POLICIES, {
+    management_option: {},
+    cpu: { fields: RESOURCE },
+    memory: { fields: RESOURCE },
+    excluded_containers: {},
+    confidence: { fields: { threshold: {} } },
+    startup: {
+      fields: {
+        period_seconds: {},
+        two_phase_recommendations: {
+          fields: { enabled: {}, requests_on_startup: { fields: { cpu_cores: {}, memory_gib: {} } } },
+        },
       },
     },
-  },
-  downscaling: { wire: nested('downscaling'), fields: { apply_type: {} } },
-  memory_event: { wire: nested('memoryEvent'), fields: { apply_type: {} } },
-  anti_affinity: { wire: nested('antiAffinity'), fields: { consider_anti_affinity: {} } },
-  predictive_scaling: { wire: nested('predictiveScaling'), fields: { cpu: { fields: { enabled: {} } } } },
-  rollout_behavior: { wire: nested('rolloutBehavior'), fields: { type: {}, prefer_one_by_one: {} } },
-  jvm: { wire: nested('jvm'), fields: { auto_instrument: {}, memory: { fields: { optimization: {} } } } },
-  anomaly_detection: {
-    wire: nested('anomalyDetection'),
-    fields: {
-      cpu_pressure: { fields: { cpu_stall_threshold_percentage: {}, min_pressured_pod_percentage: {} } },
+    downscaling: { fields: { apply_type: {} } },
+    memory_event: { fields: { apply_type: {} } },
+    anti_affinity: { fields: { consider_anti_affinity: {} } },
+    predictive_scaling: { fields: { cpu: { fields: { enabled: {} } } } },
+    rollout_behavior: { fields: { type: {}, prefer_one_by_one: {} } },
+    jvm: { fields: { auto_instrument: {}, memory: { fields: { optimization: {} } } } },
+    anomaly_detection: {
+      fields: {
+        cpu_pressure: { fields: { cpu_stall_threshold_percentage: {}, min_pressured_pod_percentage: {} } },
+      },
     },
-  },
-  hpa_converters: { wire: nested('hpaConverters'), fields: { type: {} } },
+    hpa_converters: { fields: { type: {} } },
+  }),
 };
 
 export const scalingPolicies: Collection<ScalingPolicy> = {
@@ -130,12 +130,12 @@ export const scalingPolicies: Collection<ScalingPolicy> = {
     'isCastware',
     'hasWorkloadsConfiguredByAnnotations',
     // Older forms of `applyType` and of the threshold strategy, which would contradict an edit of those.
-    nested('applyType'),
-    ...RESOURCES.map((resource) => nested(`${resource}.applyThreshold`)),
+    `${POLICIES}.applyType`,
+    ...RESOURCES.map((resource) => `${POLICIES}.${resource}.applyThreshold`),
   ],
   finish: (body, wanted) =>
     RESOURCES.reduce((result, resource) => {
-      const path = ['recommendationPolicies', resource];
+      const path = [POLICIES, resource];
       const finished = withOneChoice(withBounds(result, resource), valueAt(wanted, path));
       return withValueAt(result, path, finished);
     }, body),
@@ -150,7 +150,7 @@ export const scalingPolicies: Collection<ScalingPolicy> = {
 };
 
 function constraintOf(wire: unknown, resource: Resource, bound: Bound): unknown {
-  return valueAt(wire, ['recommendationPolicies', resource, 'constraints', bound]);
+  return valueAt(wire, [POLICIES, resource, 'constraints', bound]);
 }
 
 /** A bound that is a share of the pod's own request, which a spec cannot say. */
@@ -167,7 +167,7 @@ function withPlainBounds(wire: Body, resource: Resource): Body {
       valueAt(constraintOf(wire, resource, bound), ['constant', 'value']) ?? null,
     ],
   );
-  return merged(wire, { recommendationPolicies: { [resource]: Object.fromEntries(bounds) } });
+  return merged(wire, { [POLICIES]: { [resource]: Object.fromEntries(bounds) } });
 }
 
 /**
@@ -175,7 +175,7 @@ function withPlainBounds(wire: Body, resource: Resource): Body {
  * the other one then has to take the newer form too.
  */
 function withBounds(body: Body, resource: Resource): Body {
-  const { constraints, ...policy } = valueAt(body, ['recommendationPolicies', resource]) as Body;
+  const { constraints, ...policy } = valueAt(body, [POLICIES, resource]) as Body;
   const { min: _min, max: _max, ...others } = isRecord(constraints) ? constraints : {};
   const relative = (bound: Bound): unknown =>
     policy[bound] ? undefined : relativeBound(body, resource, bound);

@@ -1,7 +1,6 @@
 import * as z from 'zod';
 import { textMatching } from '../../../sdk/core.ts';
-import { withRules } from '../../../sdk/rules.ts';
-import { flag, optionalFlag } from './fields.ts';
+import { flag, notAbove, optionalBlock, optionalFlag, withRules } from '../../../sdk/rules.ts';
 
 const interval = textMatching(/^(\d+(\.\d+)?(ms|s|m|h))+$/, 'a duration such as 30s or 5m10s');
 
@@ -28,50 +27,28 @@ const cpuLimitsSchema = withRules(
     min_cores: z.int().min(0).default(1).describe('The fewest cores in the cluster.'),
     max_cores: z.int().min(2).default(20).describe('The most cores in the cluster.'),
   }),
-  [
-    {
-      path: ['min_cores'],
-      message: 'must not be more than max_cores',
-      reads: ['min_cores', 'max_cores'],
-      isBroken: (limits) => limits.min_cores > limits.max_cores,
-    },
-  ],
+  [notAbove('min_cores', 'max_cores')],
 );
 
 export const autoscalerSchema = z.strictObject({
   enabled: flag(false, 'Turn the autoscaler on.'),
   is_scoped_mode: flag(false, 'Act only on marked pods and on nodes that CAST AI made.'),
   node_templates_partial_matching_enabled: flag(false, "Let a pod match some of a template's labels."),
-  unschedulable_pods: z
-    .strictObject({
-      enabled: flag(false, 'Add nodes for pods that cannot be scheduled.'),
-      pod_pinner: z
-        .strictObject({ enabled: componentSwitch })
-        .optional()
-        .describe('Binds pods to their new nodes.'),
-    })
-    .optional()
-    .describe('Scaling up.'),
-  cluster_limits: z
-    .strictObject({
-      enabled: flag(true, 'Enforce the limits.'),
-      cpu: cpuLimitsSchema.optional().describe('Limits on cores.'),
-    })
-    .optional()
-    .describe('Limits on the whole cluster.'),
-  node_downscaler: z
-    .strictObject({
-      enabled: flag(true, 'Remove nodes that are not needed.'),
-      empty_nodes: z
-        .strictObject({
-          enabled: flag(false, 'Remove empty nodes.'),
-          delay_seconds: z.int().min(0).default(300).describe('How long a node may stay empty.'),
-        })
-        .optional()
-        .describe('Empty nodes.'),
-      evictor: evictorSchema.optional().describe('Packs pods onto fewer nodes.'),
-    })
-    .optional()
-    .describe('Scaling down.'),
+  unschedulable_pods: optionalBlock('Scaling up.', {
+    enabled: flag(false, 'Add nodes for pods that cannot be scheduled.'),
+    pod_pinner: optionalBlock('Binds pods to their new nodes.', { enabled: componentSwitch }),
+  }),
+  cluster_limits: optionalBlock('Limits on the whole cluster.', {
+    enabled: flag(true, 'Enforce the limits.'),
+    cpu: cpuLimitsSchema.optional().describe('Limits on cores.'),
+  }),
+  node_downscaler: optionalBlock('Scaling down.', {
+    enabled: flag(true, 'Remove nodes that are not needed.'),
+    empty_nodes: optionalBlock('Empty nodes.', {
+      enabled: flag(false, 'Remove empty nodes.'),
+      delay_seconds: z.int().min(0).default(300).describe('How long a node may stay empty.'),
+    }),
+    evictor: evictorSchema.optional().describe('Packs pods onto fewer nodes.'),
+  }),
 });
 export type AutoscalerSettings = z.infer<typeof autoscalerSchema>;

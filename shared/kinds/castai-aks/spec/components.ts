@@ -1,7 +1,8 @@
 /** The fields that decide what is installed in the cluster. */
 import * as z from 'zod';
 import { textMatching } from '../../../sdk/core.ts';
-import { flag, uuid } from './fields.ts';
+import { flag } from '../../../sdk/rules.ts';
+import { uuid } from './fields.ts';
 import { scalarSchema, setsSchema, valuesSchema } from './helm-values.ts';
 
 const chartVersion = textMatching(/^v?\d+\.\d+\.\d+([-+][\w.+-]+)?$/, 'an exact chart version such as 1.2.3');

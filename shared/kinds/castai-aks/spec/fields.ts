@@ -1,30 +1,11 @@
 import * as z from 'zod';
 import { LIMITS, textMatching } from '../../../sdk/core.ts';
+import { listOf } from '../../../sdk/rules.ts';
 
 export const UUID = /^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$/i;
 
 export function uuid(description: string): z.ZodString {
   return textMatching(UUID, 'a UUID').describe(description);
-}
-
-export function flag(fallback: boolean, description: string): z.ZodDefault<z.ZodBoolean> {
-  return z.boolean().default(fallback).describe(description);
-}
-
-export function optionalFlag(description: string): z.ZodOptional<z.ZodBoolean> {
-  return z.boolean().optional().describe(description);
-}
-
-export function optionalText(description: string): z.ZodOptional<z.ZodString> {
-  return z.string().min(1).optional().describe(description);
-}
-
-export function optionalCount(description: string): z.ZodOptional<z.ZodInt> {
-  return z.int().min(0).optional().describe(description);
-}
-
-export function listOf<Item extends z.ZodType>(item: Item): z.ZodArray<Item> {
-  return z.array(item).max(LIMITS.members);
 }
 
 export function texts(description: string): z.ZodDefault<z.ZodArray<z.ZodString>> {
@@ -46,10 +27,9 @@ export function namedMap<Item extends z.ZodType<{ name?: string }>>(
     .superRefine((entries, context) => {
       const seen = new Set<string>();
       for (const [key, { name = key }] of Object.entries<{ name?: string }>(entries)) {
-        const complain = (message: string): void =>
-          context.addIssue({ code: 'custom', path: [key], message });
-        if (seen.has(name)) complain('has the name of an earlier entry');
-        if (!pattern.test(name)) complain(`must have a name that is ${expectation}`);
+        const report = (message: string): void => context.addIssue({ code: 'custom', path: [key], message });
+        if (seen.has(name)) report('has the name of an earlier entry');
+        if (!pattern.test(name)) report(`must have a name that is ${expectation}`);
         seen.add(name);
       }
       if (seen.size > LIMITS.members) context.addIssue(`must have at most ${LIMITS.members} entries`);

@@ -1,10 +1,9 @@
 import * as z from 'zod';
 import { textMatching } from '../../../sdk/core.ts';
-import { listOf, optionalCount, optionalText, textMap, texts } from './fields.ts';
+import { listOf, optionalBlock, optionalInt, optionalText, text } from '../../../sdk/rules.ts';
+import { textMap, texts } from './fields.ts';
 
-const pools = listOf(
-  z.strictObject({ name: z.string().min(1).describe("The backend pool's name.") }),
-).default([]);
+const pools = listOf(z.strictObject({ name: text("The backend pool's name.") })).default([]);
 
 const loadBalancerSchema = z.strictObject({
   id: optionalText("The load balancer's resource id."),
@@ -15,15 +14,12 @@ const loadBalancerSchema = z.strictObject({
 
 const publicIpSchema = z.strictObject({
   public_ip_prefix: optionalText('The prefix that addresses come from.'),
-  idle_timeout_in_minutes: optionalCount('How long an idle connection is kept.'),
-  tags: z
-    .strictObject({
-      FirstPartyUsage: optionalText('The IP tag of this type.'),
-      NetworkDomain: optionalText('The IP tag of this type.'),
-      RoutingPreference: optionalText('The IP tag of this type.'),
-    })
-    .optional()
-    .describe('IP tags, by type.'),
+  idle_timeout_in_minutes: optionalInt(0, 'How long an idle connection is kept.'),
+  tags: optionalBlock('IP tags, by type.', {
+    FirstPartyUsage: optionalText('The IP tag of this type.'),
+    NetworkDomain: optionalText('The IP tag of this type.'),
+    RoutingPreference: optionalText('The IP tag of this type.'),
+  }),
 });
 
 export const nodeConfigurationSchema = z.strictObject({
@@ -47,16 +43,13 @@ export const nodeConfigurationSchema = z.strictObject({
     .enum(['ubuntu', 'ubuntu2204', 'ubuntu2404', 'azure-linux', 'windows2019', 'windows2022', 'windows2025'])
     .optional()
     .describe('The family of node images.'),
-  aks_ephemeral_os_disk: z
-    .strictObject({
-      placement: z.enum(['cacheDisk', 'resourceDisk', 'nvmeDisk']).describe('Where the disk lies.'),
-      cache: z
-        .enum(['ReadOnly', 'ReadWrite'])
-        .optional()
-        .describe('Accepted and, as in Terraform, never sent.'),
-    })
-    .optional()
-    .describe('Use an ephemeral OS disk.'),
+  aks_ephemeral_os_disk: optionalBlock('Use an ephemeral OS disk.', {
+    placement: z.enum(['cacheDisk', 'resourceDisk', 'nvmeDisk']).describe('Where the disk lies.'),
+    cache: z
+      .enum(['ReadOnly', 'ReadWrite'])
+      .optional()
+      .describe('Accepted and, as in Terraform, never sent.'),
+  }),
   loadbalancers: listOf(loadBalancerSchema).default([]).describe('Load balancers that nodes join.'),
   network_security_group: optionalText("The network security group's resource id."),
   application_security_groups: texts('The resource ids of application security groups.'),

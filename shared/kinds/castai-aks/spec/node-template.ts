@@ -1,6 +1,16 @@
 import * as z from 'zod';
-import { withRules, type Rule } from '../../../sdk/rules.ts';
-import { flag, listOf, optionalCount, optionalFlag, optionalText, textMap, texts } from './fields.ts';
+import {
+  flag,
+  listOf,
+  optionalBlock,
+  optionalFlag,
+  optionalInt,
+  optionalText,
+  text,
+  withRules,
+  type Rule,
+} from '../../../sdk/rules.ts';
+import { textMap, texts } from './fields.ts';
 
 /** CAST AI makes this template itself. It can be changed and disabled, but not deleted. */
 export const DEFAULT_TEMPLATE = 'default-by-castai';
@@ -12,8 +22,8 @@ const gpuSchema = z.strictObject({
   manufacturers: texts('GPU makers to allow.'),
   include_names: texts('GPU models to allow.'),
   exclude_names: texts('GPU models to avoid.'),
-  min_count: optionalCount('The fewest GPUs on a node.'),
-  max_count: optionalCount('The most GPUs on a node. 0 is no limit.'),
+  min_count: optionalInt(0, 'The fewest GPUs on a node.'),
+  max_count: optionalInt(0, 'The most GPUs on a node. 0 is no limit.'),
 });
 
 const prioritySchema = z.strictObject({
@@ -28,11 +38,11 @@ const constraintFields = z.strictObject({
     'Use on-demand instances. Without this, it stays as it is; in a new template it is false.',
   ),
   use_spot_fallbacks: flag(false, 'Use on-demand instances while there is no spot instance.'),
-  fallback_restore_rate_seconds: optionalCount('How often to try to return from a fallback to spot.'),
+  fallback_restore_rate_seconds: optionalInt(0, 'How often to try to return from a fallback to spot.'),
   enable_spot_diversity: flag(false, 'Spread spot nodes over instance types.'),
-  spot_diversity_price_increase_limit_percent: optionalCount('What diversity may add to the price.'),
+  spot_diversity_price_increase_limit_percent: optionalInt(0, 'What diversity may add to the price.'),
   spot_reliability_enabled: flag(false, 'Prefer spot instances that are seldom interrupted.'),
-  spot_reliability_price_increase_limit_percent: optionalCount('What reliability may add to the price.'),
+  spot_reliability_price_increase_limit_percent: optionalInt(0, 'What reliability may add to the price.'),
   spot_interruption_predictions_enabled: flag(false, 'Replace spot nodes ahead of a predicted interruption.'),
   spot_interruption_predictions_type: z
     .enum(['interruption-predictions', 'aws-rebalance-recommendations'])
@@ -43,10 +53,10 @@ const constraintFields = z.strictObject({
   burstable_instances: state.describe('Whether burstable instances are used.'),
   customer_specific: state.describe('Whether customer-specific instances are used.'),
   is_gpu_only: flag(false, 'Only instances with a GPU.'),
-  min_cpu: optionalCount('The fewest CPUs on a node.'),
-  max_cpu: optionalCount('The most CPUs on a node. 0 is no limit.'),
-  min_memory: optionalCount('The least memory on a node, in MiB.'),
-  max_memory: optionalCount('The most memory on a node, in MiB. 0 is no limit.'),
+  min_cpu: optionalInt(0, 'The fewest CPUs on a node.'),
+  max_cpu: optionalInt(0, 'The most CPUs on a node. 0 is no limit.'),
+  min_memory: optionalInt(0, 'The least memory on a node, in MiB.'),
+  max_memory: optionalInt(0, 'The most memory on a node, in MiB. 0 is no limit.'),
   architectures: listOf(architecture).min(1).default(['amd64']).describe('CPU architectures to allow.'),
   architecture_priority: listOf(architecture).default([]).describe('Architectures, the preferred one first.'),
   os: listOf(z.enum(['linux', 'windows']))
@@ -57,21 +67,18 @@ const constraintFields = z.strictObject({
   cpu_manufacturers: listOf(z.enum(['AMD', 'AMPERE', 'APPLE', 'AWS', 'INTEL']))
     .default([])
     .describe('CPU makers to allow.'),
-  instance_families: z
-    .strictObject({ include: texts('Families to allow.'), exclude: texts('Families to avoid.') })
-    .optional()
-    .describe('Limits on instance families.'),
+  instance_families: optionalBlock('Limits on instance families.', {
+    include: texts('Families to allow.'),
+    exclude: texts('Families to avoid.'),
+  }),
   custom_priority: listOf(prioritySchema)
     .default([])
     .describe('Tiers of instances, the preferred one first.'),
   gpu: gpuSchema.optional().describe('Limits on GPUs.'),
-  resource_limits: z
-    .strictObject({
-      cpu_limit_enabled: flag(false, "Cap the CPUs of all the template's nodes."),
-      cpu_limit_max_cores: z.int().min(0).default(0).describe('The cap.'),
-    })
-    .optional()
-    .describe('Limits on the template as a whole.'),
+  resource_limits: optionalBlock('Limits on the template as a whole.', {
+    cpu_limit_enabled: flag(false, "Cap the CPUs of all the template's nodes."),
+    cpu_limit_max_cores: z.int().min(0).default(0).describe('The cap.'),
+  }),
 });
 
 function inOrder(of: 'cpu' | 'memory'): Rule<z.infer<typeof constraintFields>> {
@@ -85,7 +92,7 @@ function inOrder(of: 'cpu' | 'memory'): Rule<z.infer<typeof constraintFields>> {
 }
 
 const taintSchema = z.strictObject({
-  key: z.string().min(1).describe("The taint's key."),
+  key: text("The taint's key."),
   value: z.string().optional().describe("The taint's value."),
   effect: z.enum(['NoSchedule', 'NoExecute']).default('NoSchedule').describe("The taint's effect."),
 });

@@ -1,10 +1,28 @@
 import * as z from 'zod';
-import { withRules } from '../../../sdk/rules.ts';
-import { flag, listOf, optionalFlag, optionalText, texts } from './fields.ts';
+import {
+  flag,
+  listOf,
+  notAbove,
+  optionalBlock,
+  optionalFlag,
+  optionalText,
+  withRules,
+  type Rule,
+} from '../../../sdk/rules.ts';
+import { texts } from './fields.ts';
 
 const applyType = z.enum(['IMMEDIATE', 'DEFERRED']);
 const share = z.number().min(0).max(1);
 const threshold = z.number().min(0.01).max(2.5);
+
+function onlyWithType<T extends { type: string }>(type: T['type'], field: keyof T & string): Rule<T> {
+  return {
+    path: [field],
+    message: `is required with type ${type}, and allowed with no other`,
+    reads: ['type'],
+    isBroken: (block) => (block.type === type) !== (block[field] !== undefined),
+  };
+}
 
 const strategySchema = withRules(
   z.strictObject({
@@ -16,15 +34,12 @@ const strategySchema = withRules(
     denominator: z.number().min(0).optional().describe('For `CUSTOM_ADAPTIVE`.'),
     exponent: z.number().min(0).optional().describe('For `CUSTOM_ADAPTIVE`.'),
   }),
-  (['percentage', 'numerator', 'denominator', 'exponent'] as const).map((field) => {
-    const type = field === 'percentage' ? 'PERCENTAGE' : 'CUSTOM_ADAPTIVE';
-    return {
-      path: [field],
-      message: `is required with type ${type}, and allowed with no other`,
-      reads: ['type'] as const,
-      isBroken: (strategy) => (strategy.type === type) !== (strategy[field] !== undefined),
-    };
-  }),
+  [
+    onlyWithType('PERCENTAGE', 'percentage'),
+    onlyWithType('CUSTOM_ADAPTIVE', 'numerator'),
+    onlyWithType('CUSTOM_ADAPTIVE', 'denominator'),
+    onlyWithType('CUSTOM_ADAPTIVE', 'exponent'),
+  ],
 );
 export type ThresholdStrategy = z.infer<typeof strategySchema>;
 
@@ -35,14 +50,7 @@ const limitSchema = withRules(
     only_if_original_exist: optionalFlag('Set a limit only where there was one.'),
     only_if_original_lower: optionalFlag('Only ever raise a limit.'),
   }),
-  [
-    {
-      path: ['multiplier'],
-      message: 'is required with type MULTIPLIER, and allowed with no other',
-      reads: ['type'],
-      isBroken: (limit) => (limit.type === 'MULTIPLIER') !== (limit.multiplier !== undefined),
-    },
-  ],
+  [onlyWithType('MULTIPLIER', 'multiplier')],
 );
 
 const resourceFields = z.strictObject({
@@ -81,12 +89,7 @@ function resourceSchema(usual: ResourcePolicy['function'], overhead: number): z.
       reads: ['function'],
       isBroken: (policy) => usual === 'MAX' && policy.function === 'QUANTILE' && policy.args === undefined,
     },
-    {
-      path: ['min'],
-      message: 'must not be more than max',
-      reads: ['min', 'max'],
-      isBroken: ({ min = 0, max = Infinity }) => min > max,
-    },
+    notAbove('min', 'max'),
   ]).prefault({});
 }
 
@@ -97,37 +100,25 @@ const expressionSchema = z.strictObject({
 });
 
 const ruleSchema = z.strictObject({
-  namespace: z
-    .strictObject({
-      names: texts('Their names.'),
-      labels_expressions: listOf(expressionSchema).optional().describe('Tests of their labels.'),
-    })
-    .optional()
-    .describe('Namespaces to match.'),
-  workload: z
-    .strictObject({
-      gvk: texts('Groups, versions and kinds, such as `Deployment`.'),
-      labels_expressions: listOf(expressionSchema).default([]).describe('Tests of labels.'),
-    })
-    .optional()
-    .describe('Workloads to match.'),
+  namespace: optionalBlock('Namespaces to match.', {
+    names: texts('Their names.'),
+    labels_expressions: listOf(expressionSchema).optional().describe('Tests of their labels.'),
+  }),
+  workload: optionalBlock('Workloads to match.', {
+    gvk: texts('Groups, versions and kinds, such as `Deployment`.'),
+    labels_expressions: listOf(expressionSchema).default([]).describe('Tests of labels.'),
+  }),
 });
 
 const startupSchema = z.strictObject({
   period_seconds: z.int().min(120).max(3600).optional().describe('How long usage is ignored after a start.'),
-  two_phase_recommendations: z
-    .strictObject({
-      enabled: flag(false, 'Use other requests while a pod starts.'),
-      requests_on_startup: z
-        .strictObject({
-          cpu_cores: z.number().positive().optional().describe('Cores.'),
-          memory_gib: z.number().positive().optional().describe('GiB of memory.'),
-        })
-        .optional()
-        .describe('Those requests.'),
-    })
-    .optional()
-    .describe('Separate requests for starting and for running.'),
+  two_phase_recommendations: optionalBlock('Separate requests for starting and for running.', {
+    enabled: flag(false, 'Use other requests while a pod starts.'),
+    requests_on_startup: optionalBlock('Those requests.', {
+      cpu_cores: z.number().positive().optional().describe('Cores.'),
+      memory_gib: z.number().positive().optional().describe('GiB of memory.'),
+    }),
+  }),
 });
 
 const percentage = z.number().min(1).max(100);
@@ -145,64 +136,35 @@ export const scalingPolicySchema = z.strictObject({
   cpu: resourceSchema('QUANTILE', 0).describe('Recommendations for CPU.'),
   memory: resourceSchema('MAX', 0.1).describe('Recommendations for memory.'),
   excluded_containers: texts('Containers to leave alone.'),
-  assignment_rules: z
-    .strictObject({ rules: listOf(ruleSchema).default([]).describe('A workload has to match one.') })
-    .optional()
-    .describe('Which workloads get the policy.'),
-  confidence: z
-    .strictObject({ threshold: share.default(0.9).describe('The least confidence to act on.') })
-    .optional()
-    .describe('How sure a recommendation has to be.'),
+  assignment_rules: optionalBlock('Which workloads get the policy.', {
+    rules: listOf(ruleSchema).default([]).describe('A workload has to match one.'),
+  }),
+  confidence: optionalBlock('How sure a recommendation has to be.', {
+    threshold: share.default(0.9).describe('The least confidence to act on.'),
+  }),
   startup: startupSchema.optional().describe('Pods that have just started.'),
   downscaling: timing.describe('Lowering requests.'),
   memory_event: timing.describe('Raising memory after a pod ran out of it.'),
-  anti_affinity: z
-    .strictObject({ consider_anti_affinity: optionalFlag('Take anti-affinity into account.') })
-    .optional()
-    .describe('Workloads with anti-affinity.'),
-  predictive_scaling: z
-    .strictObject({
-      cpu: z
-        .strictObject({ enabled: flag(false, 'Turn it on.') })
-        .optional()
-        .describe('For CPU.'),
-    })
-    .optional()
-    .describe('Scaling ahead of forecast usage.'),
-  rollout_behavior: z
-    .strictObject({
-      type: z
-        .enum(['UNSPECIFIED', 'NO_DISRUPTION'])
-        .default('UNSPECIFIED')
-        .describe('How pods are restarted.'),
-      prefer_one_by_one: optionalFlag('Restart one pod at a time.'),
-    })
-    .optional()
-    .describe('How recommendations are rolled out.'),
-  jvm: z
-    .strictObject({
-      auto_instrument: optionalFlag('Add a JMX exporter to pods that run a JVM.'),
-      memory: z
-        .strictObject({ optimization: flag(false, 'Size the heap.') })
-        .optional()
-        .describe('The heap.'),
-    })
-    .optional()
-    .describe('Java workloads.'),
-  anomaly_detection: z
-    .strictObject({
-      cpu_pressure: z
-        .strictObject({
-          cpu_stall_threshold_percentage: percentage.describe(
-            'The stall time at which a pod is under pressure.',
-          ),
-          min_pressured_pod_percentage: percentage.describe('How many pods have to be under pressure.'),
-        })
-        .optional()
-        .describe('Pods that wait for CPU.'),
-    })
-    .optional()
-    .describe('Reacting to anomalies.'),
+  anti_affinity: optionalBlock('Workloads with anti-affinity.', {
+    consider_anti_affinity: optionalFlag('Take anti-affinity into account.'),
+  }),
+  predictive_scaling: optionalBlock('Scaling ahead of forecast usage.', {
+    cpu: optionalBlock('For CPU.', { enabled: flag(false, 'Turn it on.') }),
+  }),
+  rollout_behavior: optionalBlock('How recommendations are rolled out.', {
+    type: z.enum(['UNSPECIFIED', 'NO_DISRUPTION']).default('UNSPECIFIED').describe('How pods are restarted.'),
+    prefer_one_by_one: optionalFlag('Restart one pod at a time.'),
+  }),
+  jvm: optionalBlock('Java workloads.', {
+    auto_instrument: optionalFlag('Add a JMX exporter to pods that run a JVM.'),
+    memory: optionalBlock('The heap.', { optimization: flag(false, 'Size the heap.') }),
+  }),
+  anomaly_detection: optionalBlock('Reacting to anomalies.', {
+    cpu_pressure: optionalBlock('Pods that wait for CPU.', {
+      cpu_stall_threshold_percentage: percentage.describe('The stall time at which a pod is under pressure.'),
+      min_pressured_pod_percentage: percentage.describe('How many pods have to be under pressure.'),
+    }),
+  }),
   hpa_converters: listOf(
     z.strictObject({ type: z.literal('AVERAGE_VALUE_FROM_ORIGINAL_REQUESTS').describe('The conversion.') }),
   )

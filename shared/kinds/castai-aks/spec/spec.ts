@@ -1,10 +1,10 @@
 /** The variables of the Terraform module castai/aks/castai. `api_url` and its token are the connection's. */
 import * as z from 'zod';
 import { textMatching } from '../../../sdk/core.ts';
-import { withRules } from '../../../sdk/rules.ts';
+import { flag, listOf, optionalText, withRules } from '../../../sdk/rules.ts';
 import { autoscalerSchema } from './autoscaler.ts';
 import { componentFields } from './components.ts';
-import { flag, listOf, namedMap, optionalText, texts, uuid, UUID } from './fields.ts';
+import { namedMap, texts, uuid, UUID } from './fields.ts';
 import { nodeConfigurationSchema } from './node-configuration.ts';
 import { DEFAULT_TEMPLATE, nodeTemplateSchema } from './node-template.ts';
 import { scalingPolicySchema } from './scaling-policy.ts';
@@ -78,16 +78,16 @@ const fields = z.strictObject({
 export type Spec = z.infer<typeof fields>;
 
 function checkReferences(spec: Spec, context: z.RefinementCtx): void {
-  const complain = (path: string[], message: string): void =>
+  const report = (path: string[], message: string): void =>
     context.addIssue({ code: 'custom', path, message });
   const keys = Object.keys(spec.node_configurations);
   const known = `a key of node_configurations (${keys.join(', ') || 'there is none'})`;
   const checkKey = (path: string[], key: string | undefined): void => {
-    if (key !== undefined && !keys.includes(key)) complain(path, `must be ${known}`);
+    if (key !== undefined && !keys.includes(key)) report(path, `must be ${known}`);
   };
   const checkIdOrKey = (path: string[], value: string | undefined): void => {
     if (value !== undefined && !keys.includes(value) && !UUID.test(value))
-      complain(path, `must be a UUID or ${known}`);
+      report(path, `must be a UUID or ${known}`);
   };
 
   checkKey(['default_node_configuration_name'], spec.default_node_configuration_name);
@@ -97,7 +97,7 @@ function checkReferences(spec: Spec, context: z.RefinementCtx): void {
     checkKey(['node_templates', key, 'configuration_name'], template.configuration_name);
     checkIdOrKey(['node_templates', key, 'configuration_id'], template.configuration_id);
     if (is_default !== undefined && is_default !== (name === DEFAULT_TEMPLATE)) {
-      complain(
+      report(
         ['node_templates', key, 'is_default'],
         `is true of the template named ${DEFAULT_TEMPLATE}, and of no other`,
       );

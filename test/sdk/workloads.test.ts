@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { readiness } from '../../../shared/kinds/castai-aks/releases/workloads.ts';
+import { readiness } from '../../shared/sdk/kubernetes/workloads.ts';
 
 const NONE = {
   replicas: 0,

@@ -1,12 +1,10 @@
-/** The list of what Slipway made in Azure. */
+/** Keeping track of the resources that Slipway made in Azure. */
 import type { Wanted } from '../../../sdk/core.ts';
-import { arm } from '../api/azure.ts';
-import { accepted } from '../api/rest.ts';
-import type { Starting } from '../ensuring.ts';
-import type { CastaiAks } from '../types.ts';
+import { arm, pathOf } from '../api/azure.ts';
+import type { CastaiAks, StepContext } from '../types.ts';
 import { assignmentId, distinctIds, includesId, managedIdentityId, roleId, scopesOf } from './names.ts';
 
-export type Subject = Pick<Wanted<CastaiAks>, 'spec' | 'previous' | 'marker' | 'state'>;
+type Subject = Pick<Wanted<CastaiAks>, 'spec' | 'previous' | 'marker' | 'state'>;
 
 export interface Principal {
   readonly clientId: string;
@@ -20,15 +18,15 @@ export function isManagedIdentity(id: string): boolean {
   return id.includes('/userAssignedIdentities/');
 }
 
-export function ledgerOf(subject: Subject): string[] {
-  return distinctIds(subject.state.resources.map((id) => mended(subject, id)));
+export function ownResources(subject: Subject): string[] {
+  return distinctIds(subject.state.resources.map((id) => repairedId(subject, id)));
 }
 
 /**
  * An earlier release stored ids through secret masking, so rotating a secret that equalled a group or a
  * subscription changed them. The GUID that ends the id of a role or an assignment still says which one it is.
  */
-function mended(subject: Subject, id: string): string {
+function repairedId(subject: Subject, id: string): string {
   const nameOf = (resource: string): string => resource.slice(resource.lastIndexOf('/'));
   const groupOf = (resource: string): string => resource.slice(0, resource.lastIndexOf('/providers/'));
   if (!isManagedIdentity(id)) return derivedIds(subject).find((other) => nameOf(other) === nameOf(id)) ?? id;
@@ -50,19 +48,19 @@ function derivedIds(subject: Subject): string[] {
   ];
 }
 
-/** What a delete also looks for, as an earlier release dropped from the list whatever it did not find. */
+/** What a delete also checks, as an earlier release dropped from the list whatever it did not find. */
 function unlistedIds(subject: Subject): string[] {
   const { spec, state } = subject;
   if (spec.identity || !principalOf(subject)) return [];
   return [...derivedIds(subject), ...(state.managedIdentity ? [managedIdentityId(spec)] : [])];
 }
 
-export async function putResource(context: Starting, id: string, body: object): Promise<void> {
+export async function putResource(context: StepContext, id: string, body: object): Promise<void> {
   await context.saveState({ resources: distinctIds([...context.state.resources, id]) });
-  await context.send(() => arm(context, { method: 'PUT', path: id, body }, accepted));
+  await context.send(() => arm(context).write('PUT', pathOf(id), body));
 }
 
-/** The principal of the identity that Slipway made for this spec, as far as it is remembered. */
+/** The principal of the identity that Slipway made for this spec, if its ids are saved. */
 export function principalOf({ spec, state }: Subject): Principal | undefined {
   const made = spec.authentication_method === 'client_secret' ? state.application : state.managedIdentity;
   return made?.principalId === undefined
@@ -87,7 +85,7 @@ export function surplusOf(subject: Subject, keep: boolean): Surplus {
   ];
   const rank = (id: string): number => REMOVAL_ORDER.findIndex((type) => id.includes(type));
   return {
-    resources: distinctIds([...ledgerOf(subject), ...(keep ? [] : unlistedIds(subject))])
+    resources: distinctIds([...ownResources(subject), ...(keep ? [] : unlistedIds(subject))])
       .filter((id) => !method || !includesId(wanted, id))
       .sort((a, b) => rank(a) - rank(b)),
     application: method !== 'client_secret' && Boolean(state.application ?? state.isCreatingApplication),

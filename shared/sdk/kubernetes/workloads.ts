@@ -1,10 +1,10 @@
-/** Whether a release's pods are up: what `helm --wait` would sit and watch. */
+/** Deployments, StatefulSets and DaemonSets, and whether their pods are up: what `kubectl rollout status` waits for. */
 import * as z from 'zod';
-import { busy, done, failed, pending, type Progress } from '../../../sdk/core.ts';
-import { listObjects } from '../api/kubernetes.ts';
-import { maybeText } from '../api/rest.ts';
-import { together } from '../session.ts';
-import type { Session } from '../types.ts';
+import { busy, done, failed, pending, type Progress } from '../../model/driver.ts';
+import { worstOf } from '../health.ts';
+import { awaitAll } from '../invocation.ts';
+import { maybeText } from '../response-fields.ts';
+import type { KubernetesClient } from './client.ts';
 
 const TYPES = ['deployments', 'statefulsets', 'daemonsets'] as const;
 
@@ -34,33 +34,23 @@ const objectSchema = z.object({
 
 export interface Workload extends z.infer<typeof objectSchema> {
   readonly type: (typeof TYPES)[number];
+  /** Its path in the API. */
   readonly path: readonly string[];
 }
 
-export async function readWorkloads(session: Session, namespace: string): Promise<Workload[]> {
+/** Every workload in a namespace. */
+export async function readWorkloads(kube: KubernetesClient, namespace: string): Promise<Workload[]> {
   const lists = TYPES.map(async (type) => {
     const path = ['apis', 'apps', 'v1', 'namespaces', namespace, type];
-    const objects = await listObjects(session, path, objectSchema);
+    const objects = await kube.list(path, objectSchema);
     return objects.map((object) => ({ ...object, type, path: [...path, object.metadata.name] }));
   });
-  return (await together(lists)).flat();
+  return (await awaitAll(lists)).flat();
 }
 
-export function workloadsOf(workloads: readonly Workload[], release: string): Workload[] {
-  return workloads.filter(({ metadata }) => metadata.annotations['meta.helm.sh/release-name'] === release);
-}
-
+/** `busy` while a rollout is under way and enough pods serve, and `pending` while too few do. */
 export function readiness(workloads: readonly Workload[]): Progress {
   return worstOf(workloads.map(rollout));
-}
-
-export function worstOf(verdicts: readonly Progress[]): Progress {
-  return (
-    verdicts.find(({ status }) => status === 'failed') ??
-    verdicts.find((verdict) => verdict.status === 'pending' && !verdict.isBusy) ??
-    verdicts.find(({ status }) => status === 'pending') ??
-    done
-  );
 }
 
 function rollout({ type, metadata, spec, status }: Workload): Progress {
@@ -78,7 +68,7 @@ function rollout({ type, metadata, spec, status }: Workload): Progress {
   // Under an autoscaler some node is always coming or going.
   const needed = type === 'daemonsets' && wanted > 1 ? wanted - 1 : wanted;
   if (isUpdated && available >= needed) return done;
-  // While enough pods serve, a rollout is harmless, and CAST AI starts some itself.
+  // While enough pods serve, a rollout is harmless.
   const progress = `${name} wants ${wanted} pods: ${updated} are up to date, and ${available} available.`;
   return available >= needed ? busy(progress) : pending(progress);
 }

@@ -1,12 +1,12 @@
-/** Helm's record of its releases. It is a Secret for each revision, in the same form in Helm 3 and 4. */
+/** Helm's record of its releases, read from Kubernetes. It is one Secret per revision, alike in Helm 3 and 4. */
 import { gunzipSync } from 'node:zlib';
 import * as z from 'zod';
-import { SlipwayError } from '../../../sdk/core.ts';
-import { listObjects, NAMESPACES } from '../api/kubernetes.ts';
-import { maybeText } from '../api/rest.ts';
-import type { Session } from '../types.ts';
-import type { Component } from './catalogue.ts';
-import type { Content } from './target.ts';
+import { SlipwayError } from '../../model/errors.ts';
+import { NAMESPACES, type KubernetesClient } from '../kubernetes/client.ts';
+import type { Workload } from '../kubernetes/workloads.ts';
+import { maybeText } from '../response-fields.ts';
+import type { Release } from './helm.ts';
+import type { HelmValues } from './values.ts';
 
 const MAX_RECORD_BYTES = 64 * 1024 * 1024;
 
@@ -23,33 +23,40 @@ const recordSchema = z.object({
   config: z.record(z.string(), z.unknown()).nullish(),
 });
 
-export interface Revision extends Content {
+export interface Revision {
   readonly release: string;
   readonly number: number;
   readonly status: string;
   readonly description: string;
   readonly begunAt: number;
+  /** The chart's version. */
+  readonly version: string;
+  readonly values: HelmValues;
 }
 
 /** Oldest first. Empty for a release that is not installed. */
-export type History = readonly Revision[];
+export type ReleaseHistory = readonly Revision[];
 
-export async function readHistory(session: Session, { name, namespace }: Component): Promise<History> {
-  return historyOf(await readRevisions(session, namespace, `name=${name}`), name);
+export async function readHistory(
+  kube: KubernetesClient,
+  { name, namespace }: Release,
+): Promise<ReleaseHistory> {
+  return historyOf(await readRevisions(kube, namespace, `name=${name}`), name);
 }
 
-/** Of every release in a namespace, the revisions that still matter. */
-export function readRecentRevisions(session: Session, namespace: string): Promise<Revision[]> {
-  return readRevisions(session, namespace, 'status!=superseded');
+/** The revisions of every release in a namespace, except those that are superseded. */
+export function readRecentRevisions(kube: KubernetesClient, namespace: string): Promise<Revision[]> {
+  return readRevisions(kube, namespace, 'status!=superseded');
 }
 
-export function historyOf(revisions: readonly Revision[], name: string): History {
+/** Picks one release's history out of a namespace's revisions. */
+export function historyOf(revisions: readonly Revision[], name: string): ReleaseHistory {
   const history = revisions.filter(({ release }) => release === name).sort((a, b) => a.number - b.number);
   return history.at(-1)?.status === 'uninstalled' ? [] : history;
 }
 
-/** The newest revision that Helm saw through. A failed rollback leaves none marked `deployed`. */
-export function lastDeployed(history: History): Revision | undefined {
+/** The newest revision that Helm completed. A failed rollback leaves none marked `deployed`. */
+export function lastDeployed(history: ReleaseHistory): Revision | undefined {
   return history.findLast(wasDeployed);
 }
 
@@ -57,13 +64,23 @@ export function wasDeployed({ status }: Revision): boolean {
   return status === 'deployed' || status === 'superseded';
 }
 
+/** Helm is still working on it, or died while it was. */
 export function isUnfinished({ status }: Revision): boolean {
   return status.startsWith('pending-') || status === 'uninstalling';
 }
 
-async function readRevisions(session: Session, namespace: string, selector: string): Promise<Revision[]> {
+/** The workloads that a release owns. */
+export function workloadsOf(workloads: readonly Workload[], release: string): Workload[] {
+  return workloads.filter(({ metadata }) => metadata.annotations['meta.helm.sh/release-name'] === release);
+}
+
+async function readRevisions(
+  kube: KubernetesClient,
+  namespace: string,
+  selector: string,
+): Promise<Revision[]> {
   const query = { labelSelector: `owner=helm,${selector}` };
-  return (await listObjects(session, [...NAMESPACES, namespace, 'secrets'], secretSchema, query)).map(decode);
+  return (await kube.list([...NAMESPACES, namespace, 'secrets'], secretSchema, query)).map(decode);
 }
 
 function decode({ metadata, data }: z.infer<typeof secretSchema>): Revision {

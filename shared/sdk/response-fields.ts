@@ -1,0 +1,24 @@
+/** Schemas for the members of a response that vendors leave out, or send as null, when they are empty. */
+import * as z from 'zod';
+
+/** The list that a response exists to carry. It may be null, but a body without it is not an empty list. */
+export function nullableList<Item>(item: z.ZodType<Item>): z.ZodType<Item[]> {
+  return z
+    .array(item)
+    .nullable()
+    .transform((items) => items ?? []);
+}
+
+/** A list that reads as empty when it is absent or null. */
+export function maybeList<Item>(item: z.ZodType<Item>): z.ZodType<Item[]> {
+  return z
+    .array(item)
+    .nullish()
+    .transform((items) => items ?? []);
+}
+
+/** Text that reads as empty when it is absent or null. */
+export const maybeText = z
+  .string()
+  .nullish()
+  .transform((text) => text ?? '');
