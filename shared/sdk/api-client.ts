@@ -61,6 +61,8 @@ export interface VendorError {
   /** The vendor's text, whole. */
   readonly message: string;
   readonly codes?: readonly string[];
+  /** What the vendor's support asks for. */
+  readonly requestId?: string;
   /** It says that the object is missing, as opposed to the route or the account. */
   readonly isNotFound?: boolean;
   /** It points to a wrong connection, and so is no verdict even on a change. */
@@ -167,7 +169,8 @@ function errorFor(options: ApiOptions, exchange: Exchange): SlipwayError {
   const own = status >= 400 ? options.readError(exchange.body, status) : undefined;
   const reason = excerpt({ text: own?.message || exchange.text }, options.mask);
   const quote = /[.!?]$/.test(reason) ? reason : `${reason}.`;
-  const call = `${request.method} ${url.pathname} (HTTP ${status})`;
+  const reference = own?.requestId ? `, request ${own.requestId}` : '';
+  const call = `${request.method} ${url.pathname} (HTTP ${status}${reference})`;
   const advice = `Check the connection's ${credentials} and permissions; \`slipway connection set\` changes it.`;
   const denied = `${vendor} at ${url.origin} refused ${call}. ${advice} It said: ${quote}`;
 

@@ -1,5 +1,5 @@
-/** Ocean has no stop. A stopped cluster is one whose capacity we have set to zero, and remember. */
-import type { Capacity, Cluster } from './api/answers.ts';
+/** Ocean has no stop. A stopped cluster is one whose capacity we have saved, and then set to zero. */
+import type { Capacity, Cluster } from './api/responses.ts';
 import { DEFAULT_MAX_SIZE } from './spec/spec.ts';
 import type { State } from './types.ts';
 

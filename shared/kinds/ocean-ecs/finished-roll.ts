@@ -1,10 +1,10 @@
 import type { Context } from '../../sdk/core.ts';
-import type { Cluster, Roll } from './api/answers.ts';
+import type { Cluster, Roll } from './api/responses.ts';
 import { OceanApi } from './api/client.ts';
 import { unrolledAfter } from './planning/running.ts';
 import type { Ocean } from './types.ts';
 
-/** Spot's clock dates a roll, and ours the change before it. */
+/** A roll is timed by Spot's clock, and the change before it by ours. */
 const CLOCK_SKEW_MS = 5000;
 
 /** Spot says COMPLETED as soon as half of the instances were replaced. */
@@ -14,7 +14,7 @@ export function unreplacedIn({ progress }: Roll): string[] {
 }
 
 /** The roll that is owed may have finished with no step watching, and the instances then run the new image. */
-export async function noteFinishedRoll(context: Context<Ocean>, cluster: Cluster): Promise<void> {
+export async function detectFinishedRoll(context: Context<Ocean>, cluster: Cluster): Promise<void> {
   const sentAt = context.state.unrolled?.sentAt;
   if (sentAt === undefined) return;
   const api = new OceanApi(context);
@@ -23,8 +23,7 @@ export async function noteFinishedRoll(context: Context<Ocean>, cluster: Cluster
       status === 'COMPLETED' && Date.parse(createdAt ?? '') >= sentAt - CLOCK_SKEW_MS,
   );
   for (const { id } of completed) {
-    const roll = await api.roll(cluster.id, id);
-    if (!roll || unreplacedIn(roll).length > 0) continue;
+    if (unreplacedIn(await api.roll(cluster.id, id)).length > 0) continue;
     const state = { ...context.state, rollOwed: undefined, unrolled: undefined };
     return context.saveState({ unrolled: unrolledAfter({ ...context, state }, cluster, undefined) });
   }

@@ -1,13 +1,6 @@
-import {
-  busy,
-  done,
-  failed,
-  pending,
-  type Context,
-  type ExistingInput,
-  type Progress,
-} from '../../sdk/core.ts';
-import type { Cluster, Instance } from './api/answers.ts';
+import { busy, done, failed, pending } from '../../sdk/core.ts';
+import type { Context, ExistingInput, Progress } from '../../sdk/core.ts';
+import type { Cluster, Instance } from './api/responses.ts';
 import { OceanApi } from './api/client.ts';
 import { isInWindow } from './spec/schedules.ts';
 import type { Spec } from './spec/spec.ts';

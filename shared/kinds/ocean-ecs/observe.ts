@@ -1,22 +1,21 @@
-import { SlipwayError, type Context, type Observation } from '../../sdk/core.ts';
+import { SlipwayError, type ConnectionContext, type Context, type Observation } from '../../sdk/core.ts';
 import { OceanApi } from './api/client.ts';
 import { completeCapacity, isStopped } from './capacity.ts';
-import { noteFinishedRoll } from './finished-roll.ts';
+import { detectFinishedRoll } from './finished-roll.ts';
 import { countOf } from './health.ts';
-import { findNamesake, oceanName, searchAccount, storedCluster } from './ownership.ts';
+import { oceanName, ownership } from './ownership.ts';
 import { currentSpec } from './planning/current.ts';
 import { runningImage } from './planning/running.ts';
 import type { Ocean } from './types.ts';
 
 export async function observe(context: Context<Ocean>): Promise<Observation<Ocean> | undefined> {
-  const cluster = await (context.state.id === undefined ? searchAccount(context) : storedCluster(context));
+  const cluster = await ownership.find(context);
   if (!cluster) return undefined;
 
-  await noteFinishedRoll(context, cluster);
-  const api = new OceanApi(context);
-  const instances = await api.instances(cluster.id);
+  await detectFinishedRoll(context, cluster);
+  const instances = await new OceanApi(context).instances(cluster.id);
   const isRenamed = cluster.name !== oceanName(context);
-  const namesakeId = isRenamed ? await findNamesake(context, await api.clusters()) : undefined;
+  const namesakeId = isRenamed ? await ownership.findNamesake(context) : undefined;
   const spec = currentSpec(context, cluster);
   return {
     id: cluster.id,
@@ -36,10 +35,8 @@ export async function observe(context: Context<Ocean>): Promise<Observation<Ocea
   };
 }
 
-export async function checkConnection(
-  context: Pick<Context<Ocean>, 'connection' | 'signal' | 'clock'>,
-): Promise<string> {
-  // One call, with no cluster behind it, has nothing to remember about the rate limit.
+export async function checkConnection(context: ConnectionContext<Ocean>): Promise<string> {
+  // There is no cluster in whose state to save the rate limit, and one call does not need it.
   await new OceanApi({ ...context, state: {}, saveState: () => Promise.resolve() }).clusters();
   return `Spot accepts the token for account ${context.connection.account}.`;
 }

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { capacitySchema, type Cluster, type Instance } from './api/answers.ts';
+import { capacitySchema, type Cluster, type Instance } from './api/responses.ts';
 import type { Connection } from './connection.ts';
 import type { Spec } from './spec/spec.ts';
 
@@ -10,7 +10,7 @@ export const stateSchema = z.object({
   createAttempted: z.boolean().optional(),
   /** A change that calls for a roll may have been sent, and no roll has succeeded since. */
   rollOwed: z.boolean().optional(),
-  /** While a roll is owed: what the instances last ran, less free text, the images sent since, and when the last was. */
+  /** While a roll is owed: what the instances run (without free text), and the images sent since, with the time. */
   unrolled: z
     .object({
       launch: z.record(z.string(), z.unknown()),
@@ -30,7 +30,7 @@ export const stateSchema = z.object({
   profileRefused: z.object({ at: z.number(), stepId: z.string() }).optional(),
   /** When a step's delete call was first refused, unless one has been accepted since. */
   deleteRefused: z.object({ at: z.number(), stepId: z.string() }).optional(),
-  /** For each route whose allowance of calls is spent, when it may be called again. */
+  /** For each route that has reached its rate limit, when it may be called again. */
   spentUntil: z.record(z.string(), z.number()).optional(),
 });
 export type State = z.infer<typeof stateSchema>;

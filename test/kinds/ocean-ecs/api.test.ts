@@ -3,7 +3,9 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { startOceanEcs } from '../../../shared/kinds/ocean-ecs/simulator/simulator.ts';
-import { Refusal } from '../../../shared/kinds/ocean-ecs/api/refusal.ts';
+import { OceanApi } from '../../../shared/kinds/ocean-ecs/api/client.ts';
+import { Clock } from '../../../shared/sdk/core.ts';
+import { Faults, startHttpVendor } from '../../../shared/sdk/simulator/index.ts';
 import { base64, manifest, ROLLING } from './fixtures.ts';
 import { emptyScene, inLaunch, sceneWith } from './scene.ts';
 
@@ -34,7 +36,7 @@ describe('errors', () => {
       const { slipway, vendor, plan } = await emptyScene();
       await slipway.setConnection('sandbox-ocean-ecs', { ...vendor.connection, ...wrong });
       await expect(plan()).rejects.toThrow(
-        /did not accept the token for account act-.*slipway connection set/,
+        /Check the connection's token for account act-.*slipway connection set/,
       );
     },
   );
@@ -44,7 +46,7 @@ describe('errors', () => {
     const check = () => slipway.call('POST', 'connections/sandbox-ocean-ecs/check');
     expect(JSON.stringify(await check())).toContain('Spot accepts the token');
     await slipway.setConnection('sandbox-ocean-ecs', { ...vendor.connection, token: 'revoked-token' });
-    await expect(check()).rejects.toThrow('did not accept the token');
+    await expect(check()).rejects.toThrow("Check the connection's token");
   });
 
   it('say which id an import takes', async () => {
@@ -52,26 +54,31 @@ describe('errors', () => {
     await expect(slipway.plan(manifest(), { import: 'orders' })).rejects.toThrow("Give Ocean's id");
   });
 
-  it('do not repeat user data that Spot quotes', () => {
+  /** The message for an update of the user data that Spot refuses with this text. */
+  async function refusalOf(userData: string, message: string): Promise<string> {
+    const errorReply = () => ({ status: 400, body: { response: { errors: [{ message }] } } });
+    const { endpoint, close } = await startHttpVendor({ faults: new Faults(), routes: {}, errorReply });
+    onTestFinished(close);
+    const caller: any = { connection: { endpoint }, clock: new Clock(), state: {} };
+    return new OceanApi(caller).update('o-1', inLaunch({ userData })).catch((error) => error.message);
+  }
+
+  it('do not repeat user data that Spot quotes', async () => {
     const userData = base64('a script with a secret');
-    const answer = { response: { errors: [{ message: `bad value ${userData}` }] } };
-    expect(new Refusal('PUT /', 400, answer, { cluster: inLaunch({ userData }) }).message).toMatch(
-      /bad value \[user data\]$/,
-    );
+    expect(await refusalOf(userData, `bad value ${userData}`)).toMatch(/bad value \[user data\]\.$/);
   });
 
-  it('do not repeat it cut or escaped either', () => {
+  it('do not repeat it cut or escaped either', async () => {
     const userData = base64('is it a secret??? yes, and a long one>>> that goes on');
     const quote = userData.slice(0, -10).replaceAll('/', '\\/').replaceAll('+', '\\u002b');
-    const answer = { response: { errors: [{ message: `unacceptable ${quote}...` }] } };
-    const { message } = new Refusal('PUT /', 400, answer, { cluster: inLaunch({ userData }) });
+    const message = await refusalOf(userData, `unacceptable ${quote}...`);
     expect(message).toMatch(/unacceptable (\[user data\]|[\\/])+\.\.\.$/);
   });
 
   it('from deleting a cluster that has just gone are no failure', async () => {
     const scene = await sceneWith();
     const { id } = scene.cluster();
-    // The last look has been taken by the time that the intent to send is written.
+    // The last poll has been made by the time that the intent to send is written.
     scene.slipway.interceptAws = (_service, _action, input, call) => {
       if (JSON.stringify(input).includes('sendBy')) scene.vendor.removeCluster(id);
       return call();

@@ -46,7 +46,7 @@ it('any valid spec, sent and read back, plans nothing', async () => {
     fc.asyncProperty(validSpec, async (spec) => {
       await scene.apply(spec);
       expect(await scene.plan(spec)).toMatchObject({ type: 'none', changes: [] });
-      // An import has no memory and no earlier spec to lean on.
+      // An import has no driver state and no earlier spec to lean on.
       await scene.run('forget');
       expect((await scene.plan(spec, { import: scene.cluster().id })).changes).toEqual([]);
       scene.vendor.removeCluster(scene.cluster().id);

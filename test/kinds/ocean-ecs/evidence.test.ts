@@ -6,7 +6,7 @@ import { inLaunch, sceneWith } from './scene.ts';
 
 const rolling = (base = {}) => sceneWith({ update_policy: ROLLING, ...base });
 
-it('an answer with no items neither creates a second cluster nor spares the first its delete', async () => {
+it('a response with no items neither creates a second cluster nor spares the first its delete', async () => {
   const scene = await sceneWith();
   scene.vendor.quirks.emptyReads = 3;
   await scene.apply();

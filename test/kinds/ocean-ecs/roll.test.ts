@@ -83,7 +83,7 @@ describe('a roll', () => {
     });
   });
 
-  it('is found by its comment when Spot answers with no id', async () => {
+  it('is found by its comment when Spot returns no id', async () => {
     const scene = await rolling();
     scene.vendor.quirks.omitsRollId = true;
     await scene.apply(NEW_IMAGE);
@@ -111,7 +111,7 @@ describe('a roll', () => {
     expect(scene.newCalls().filter(({ rejected }) => rejected)).toEqual([]);
   });
 
-  it('that could not start is remembered, and made by the next apply', async () => {
+  it('that could not start stays owed, and is made by the next apply', async () => {
     const scene = await rolling({ update_policy: ALWAYS });
     scene.vendor.quirks.nextRolls = ['refused'];
     expect((await scene.attempt({ max_size: 11 })).status).toBe('failed');

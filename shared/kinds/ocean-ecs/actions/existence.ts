@@ -1,17 +1,18 @@
 import * as z from 'zod';
 import { again, clusterNotFound, done, pending, started, type Action } from '../../../sdk/core.ts';
+import { missing, underWay } from '../../../sdk/ensure.ts';
 import { OceanApi } from '../api/client.ts';
-import { Refusal } from '../api/refusal.ts';
+import { isRequestRefused } from '../api/errors.ts';
 import { checkInstances } from '../health.ts';
-import { searchAccount, storedCluster } from '../ownership.ts';
+import { ownership } from '../ownership.ts';
 import { creationOf } from '../planning/requests.ts';
 import { userDataDigest } from '../planning/user-data.ts';
 import type { Ocean } from '../types.ts';
-import { awaitProfile, LAG_SECONDS, MINUTES } from './patience.ts';
+import { awaitProfile, ensure, LAG_SECONDS, MINUTES, secondsRefused } from './waiting.ts';
 
 const RESEND_SECONDS = 15;
-const NO_CLUSTER = {
-  id: undefined,
+/** What was saved about a cluster that is gone does not hold for its replacement. */
+const FRESH_STATE = {
   rollOwed: undefined,
   unrolled: undefined,
   roll: undefined,
@@ -19,57 +20,40 @@ const NO_CLUSTER = {
   parked: undefined,
 };
 
-export const create: Action<Ocean, undefined> = {
-  goal: z.undefined(),
-  deadlineSeconds: 20 * MINUTES,
-
-  async start(context) {
-    if (context.state.id !== undefined && context.state.id !== context.goneId) return started;
-    if (await storedCluster(context)) return started;
-    // The plan has already searched the account, unless it had an id to go by.
-    const mustSearch = context.state.createAttempted === true || context.state.id !== undefined;
-    if (mustSearch && (await searchAccount(context, context.goneId))) return started;
-
-    await context.saveState({
-      ...NO_CLUSTER,
-      createAttempted: true,
-      userDataDigest: userDataDigest(context),
-    });
-    try {
-      const id = await context.send(() => new OceanApi(context).create(creationOf(context)));
-      await context.saveState({ id, createAttempted: undefined });
-      return started;
-    } catch (error) {
-      return awaitProfile(context, error);
-    }
+export const create = ensure({
+  async poll(context, _goal, { hasStarted }) {
+    const cluster = await ownership.stored(context);
+    if (hasStarted) return cluster ? checkInstances(context, cluster) : missing('the cluster');
+    return cluster || (await ownership.wasCreated(context)) ? underWay('created') : missing('the cluster');
   },
-
-  async check(context) {
-    const cluster = await storedCluster(context);
-    if (cluster) return checkInstances(context, cluster);
-    if (context.secondsSinceStart < LAG_SECONDS) return pending('waiting for Spot to show the cluster');
+  async send(context) {
+    const state = { ...FRESH_STATE, userDataDigest: userDataDigest(context) };
+    return ownership
+      .create(context, () => new OceanApi(context).create(creationOf(context)), state)
+      .catch((error: unknown) => awaitProfile(context, error));
+  },
+  afterLag() {
     throw clusterNotFound('Spot');
   },
-};
+});
 
+/** It is not an `ensure`: how soon the call is repeated depends on whether Spot accepted it. */
 export const remove: Action<Ocean, undefined> = {
   goal: z.undefined(),
   deadlineSeconds: 20 * MINUTES,
 
   // No read comes first: one that found nothing could be wrong.
   async start(context) {
-    const { stepId, clock } = context;
-    const { id, deleteRefused } = context.state;
+    const { id } = context.state;
     if (id === undefined) return done;
     try {
       await context.send(() => new OceanApi(context).delete(id));
       await context.saveState({ deleteRefused: undefined });
     } catch (error) {
-      if (!(error instanceof Refusal)) throw error;
-      // Any refusal may be Spot's "not found", true or not. It stands once it has lasted, with the cluster there.
-      const at = deleteRefused?.stepId === stepId ? deleteRefused.at : clock.now();
-      if (clock.secondsSince(at) >= LAG_SECONDS && (await storedCluster(context))) throw error;
-      await context.saveState({ deleteRefused: { at, stepId } });
+      if (!isRequestRefused(error)) throw error;
+      // Any refusal may be Spot's "not found", true or not. It counts once it has lasted, with the cluster there.
+      const hasLasted = (await secondsRefused(context, 'deleteRefused')) >= LAG_SECONDS;
+      if (hasLasted && (await ownership.stored(context))) throw error;
     }
     return started;
   },
@@ -77,13 +61,11 @@ export const remove: Action<Ocean, undefined> = {
   async check(context) {
     const { secondsSinceStart } = context;
     const wasAccepted = context.state.deleteRefused?.stepId !== context.stepId;
-    if (await storedCluster(context)) {
-      const progress = 'Spot still shows the cluster';
-      return secondsSinceStart < (wasAccepted ? LAG_SECONDS : RESEND_SECONDS)
-        ? pending(progress)
-        : again(progress);
+    if (await ownership.stored(context)) {
+      const isEarly = secondsSinceStart < (wasAccepted ? LAG_SECONDS : RESEND_SECONDS);
+      return (isEarly ? pending : again)('Spot still shows the cluster');
     }
-    // Only this step can send the call again, so it stays until a not-found to the call has lasted.
+    // Only this step can send the call again, so after a refusal it goes on until the not-found has lasted.
     return wasAccepted || secondsSinceStart >= LAG_SECONDS
       ? done
       : pending('confirming that the cluster is gone');

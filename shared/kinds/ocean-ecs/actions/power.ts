@@ -1,49 +1,35 @@
-import * as z from 'zod';
-import { done, pending, started, type Action } from '../../../sdk/core.ts';
+import { done } from '../../../sdk/core.ts';
+import { missing, underWay } from '../../../sdk/ensure.ts';
 import { OceanApi } from '../api/client.ts';
+import type { Cluster } from '../api/responses.ts';
 import { completeCapacity, isStopped, NO_CAPACITY } from '../capacity.ts';
 import { checkInstances } from '../health.ts';
-import { ownCluster } from '../ownership.ts';
-import type { Ocean } from '../types.ts';
-import { awaitShowing, MINUTES } from './patience.ts';
+import { ownership } from '../ownership.ts';
+import { ensure, MINUTES } from './waiting.ts';
 
-export const stop: Action<Ocean, undefined> = {
-  goal: z.undefined(),
+export const stop = ensure<undefined, Cluster>({
   deadlineSeconds: 60 * MINUTES,
-
-  async start(context) {
-    const cluster = await ownCluster(context);
-    if (isStopped(context.state, cluster)) return started;
-    await context.saveState({ parked: completeCapacity(cluster.capacity) });
-    await context.send(() => new OceanApi(context).update(cluster.id, { capacity: NO_CAPACITY }));
-    return started;
-  },
-
-  async check(context) {
-    const cluster = await ownCluster(context);
-    if (!isStopped(context.state, cluster)) return awaitShowing(context, 'a capacity of zero');
+  async poll(context) {
+    const cluster = await ownership.require(context);
+    if (!isStopped(context.state, cluster)) return missing('a capacity of zero', cluster);
     const { length } = await new OceanApi(context).instances(cluster.id);
-    return length === 0 ? done : pending(`instances still draining: ${length}`);
+    return length === 0 ? done : underWay(`instances still draining: ${length}`);
   },
-};
-
-export const start: Action<Ocean, undefined> = {
-  goal: z.undefined(),
-  deadlineSeconds: 20 * MINUTES,
-
-  async start(context) {
-    const cluster = await ownCluster(context);
-    if (!isStopped(context.state, cluster)) return started;
-    await context.send(() => new OceanApi(context).update(cluster.id, { capacity: context.state.parked }));
-    return started;
+  async send(context, _goal, { id, capacity }) {
+    await context.saveState({ parked: completeCapacity(capacity) });
+    await context.send(() => new OceanApi(context).update(id, { capacity: NO_CAPACITY }));
   },
+});
 
-  async check(context) {
-    const cluster = await ownCluster(context);
+export const start = ensure<undefined, Cluster>({
+  async poll(context) {
+    const cluster = await ownership.require(context);
     const { parked } = context.state;
-    if (isStopped(context.state, cluster) && parked?.maximum !== 0)
-      return awaitShowing(context, 'the capacity');
+    if (isStopped(context.state, cluster) && parked?.maximum !== 0) return missing('the capacity', cluster);
     if (parked) await context.saveState({ parked: undefined });
     return checkInstances(context, cluster);
   },
-};
+  async send(context, _goal, { id }) {
+    await context.send(() => new OceanApi(context).update(id, { capacity: context.state.parked }));
+  },
+});

@@ -1,28 +1,18 @@
 import * as z from 'zod';
-import {
-  done,
-  failed,
-  pending,
-  SlipwayError,
-  started,
-  TransientError,
-  valueAt,
-  type Action,
-  type Context,
-  type StartContext,
-  type StartResult,
-  type Wanted,
-} from '../../../sdk/core.ts';
-import type { Cluster } from '../api/answers.ts';
+import { done, failed, pending, started, valueAt } from '../../../sdk/core.ts';
+import type { Context, StartContext, StartResult, Wanted } from '../../../sdk/core.ts';
+import { missing } from '../../../sdk/ensure.ts';
+import { hadNoEffect } from '../../../sdk/rejections.ts';
+import type { Cluster } from '../api/responses.ts';
 import { OceanApi } from '../api/client.ts';
 import { isStopped } from '../capacity.ts';
-import { ownCluster } from '../ownership.ts';
+import { ownership } from '../ownership.ts';
 import { fieldsOf, outstanding, PARTS } from '../planning/differences.ts';
 import { updateOf } from '../planning/requests.ts';
 import { unrolledAfter } from '../planning/running.ts';
 import { encodedIn, userDataDigest } from '../planning/user-data.ts';
 import type { Ocean } from '../types.ts';
-import { awaitProfile, awaitShowing, MINUTES } from './patience.ts';
+import { awaitProfile, ensure, MINUTES } from './waiting.ts';
 
 /** The values are the operation's spec, so none that holds a secret has to be stored here. */
 const goalSchema = z.object({
@@ -35,35 +25,36 @@ const goalSchema = z.object({
 type Goal = z.infer<typeof goalSchema>;
 
 /** How long to wait for a value that Spot is free to change again, and so may never show. */
-const COURTESY_SECONDS = 45;
+const VOLATILE_SECONDS = 45;
 
-export const update: Action<Ocean, Goal> = {
+export const update = ensure<Goal, Cluster>({
   goal: goalSchema,
   deadlineSeconds: 10 * MINUTES,
 
-  async start(context, goal) {
-    const cluster = await ownCluster(context);
-    const { patch, capacity } = updateOf(aimOf(context, goal), cluster, goal.part);
+  async poll(context, goal, { hasStarted, secondsSinceStart }) {
+    const cluster = await ownership.require(context);
+    // `send` works out whether anything is left to send.
+    if (!hasStarted) return missing('the change', cluster);
+    const target = targetOf(context, goal);
+    const required = outstanding({ ...target, previous: target.spec }, cluster, goal.part);
+    if (required.length > 0) return missing(`the new ${fieldsOf(required)}`, cluster);
+    // What remains is a capacity that the autoscaler has moved again, or a cleared field that got a default.
+    const volatile = outstanding(target, cluster, goal.part);
+    if (volatile.length === 0 || secondsSinceStart >= VOLATILE_SECONDS) return done;
+    return pending(`waiting for Spot to show the new ${fieldsOf(volatile)}`);
+  },
+
+  async send(context, goal, cluster) {
+    const { patch, capacity } = updateOf(targetOf(context, goal), cluster, goal.part);
     const stopped = isStopped(context.state, cluster);
     await context.saveState({ parked: stopped ? capacity : undefined });
     if (stopped) delete patch.capacity;
     if (Object.keys(patch).length === 0) return done;
     return sendPatch(context, cluster, patch, goal).catch((error: unknown) => awaitProfile(context, error));
   },
+});
 
-  async check(context, goal) {
-    const cluster = await ownCluster(context);
-    const aim = aimOf(context, goal);
-    const missing = outstanding({ ...aim, previous: aim.spec }, cluster, goal.part);
-    if (missing.length > 0) return awaitShowing(context, `the new ${fieldsOf(missing)}`);
-    // What remains is a target that the autoscaler has moved again, or a cleared field that got a default.
-    const unseen = outstanding(aim, cluster, goal.part);
-    if (unseen.length === 0 || context.secondsSinceStart >= COURTESY_SECONDS) return done;
-    return pending(`waiting for Spot to show the new ${fieldsOf(unseen)}`);
-  },
-};
-
-function aimOf(context: Context<Ocean>, { imageId }: Goal): Wanted<Ocean> {
+function targetOf(context: Context<Ocean>, { imageId }: Goal): Wanted<Ocean> {
   const { spec, previous } = context;
   if (imageId === undefined) return context;
   // An optimised image counts only if it differs from the previous one, and this one always has to.
@@ -86,7 +77,7 @@ async function sendPatch(
   const sendsUserData = encodedIn(patch) !== undefined;
   const retags = context.spec.update_policy?.auto_apply_tags;
 
-  // Written first: after the call, no read can tell that the instances are behind, or what hidden user data is.
+  // Saved first: after the call, no read can tell that the instances are behind, or what hidden user data is.
   await context.saveState({
     rollOwed: goal.owesRoll || rollOwed,
     unrolled: goal.owesRoll
@@ -94,17 +85,16 @@ async function sendPatch(
       : unrolled,
     userDataDigest: sendsUserData ? 'unknown' : before.userDataDigest,
   });
-  const answer = await context
+  const updated = await context
     .send(() => new OceanApi(context).update(cluster.id, patch, retags))
     .catch(async (error: unknown) => {
-      const hadNoEffect = error instanceof TransientError ? error.hadNoEffect : error instanceof SlipwayError;
-      if (hadNoEffect) await context.saveState(before);
+      if (hadNoEffect(error)) await context.saveState(before);
       throw error;
     });
   if (sendsUserData) await context.saveState({ userDataDigest: userDataDigest(context) });
 
-  // Only the answer itself can tell a target that was ignored from one that the autoscaler has moved since.
-  const [asked, kept] = [valueAt(patch, ['capacity', 'target']), answer?.capacity?.target];
+  // Only the response can tell a target that was ignored from one that the autoscaler has moved since.
+  const [asked, kept] = [valueAt(patch, ['capacity', 'target']), updated?.capacity?.target];
   if (typeof asked !== 'number' || typeof kept !== 'number' || asked === kept) return started;
   return failed(
     `Spot accepted a capacity of ${asked}, but kept ${kept}. Check the cluster in Spot's console.`,

@@ -1,10 +1,16 @@
 import * as z from 'zod';
-import { clusterNotFound, unreadable } from '../../../sdk/core.ts';
-import { readAnswer } from '../../../sdk/http.ts';
-import { clusterSchema, instanceSchema, listedClusterSchema, logEntrySchema, rollSchema } from './answers.ts';
-import type { Cluster, Instance, ListedCluster, Roll } from './answers.ts';
-import { Refusal } from './refusal.ts';
-import { call, type Caller, type Request } from './transport.ts';
+import { ApiClient, type ApiRequest } from '../../../sdk/api-client.ts';
+import { ifFound } from '../../../sdk/rejections.ts';
+import { readError, withoutUserData } from './errors.ts';
+import { assertWithinLimit, saveLimit, type Caller } from './rate-limit.ts';
+import {
+  clusterSchema,
+  envelopeSchema,
+  instanceSchema,
+  listedClusterSchema,
+  rollSchema,
+} from './responses.ts';
+import type { Cluster, Instance, ListedCluster, Roll } from './responses.ts';
 
 export interface RollRequest {
   readonly comment: string;
@@ -12,117 +18,99 @@ export interface RollRequest {
   readonly batchMinHealthyPercentage: number | undefined;
 }
 
-const NOT_FOUND = 'CANT_GET_OCEAN_CLUSTER';
 const identified = z.object({ id: z.string() });
+const logSchema = z.array(z.object({ message: z.string(), severity: z.string() }));
 
+/** Every call that Slipway makes to Spot. */
 export class OceanApi {
-  readonly #context: Caller;
+  readonly #caller: Caller;
 
-  constructor(context: Caller) {
-    this.#context = context;
+  constructor(caller: Caller) {
+    this.#caller = caller;
   }
 
   clusters(): Promise<ListedCluster[]> {
-    return this.#read({ method: 'GET', path: [] }, listedClusterSchema);
+    return this.#call({ method: 'GET', path: [] }, z.array(listedClusterSchema));
   }
 
-  /** Returns undefined if Spot says that it has no such cluster. An answer with no items does not say so. */
-  async cluster(id: string): Promise<Cluster | undefined> {
-    try {
-      return onlyItem(
-        clusterSchema,
-        await call(this.#context, { method: 'GET', path: [id] }),
-        `cluster ${id}`,
-      );
-    } catch (error) {
-      if (Refusal.hasCode(error, NOT_FOUND)) return undefined;
-      throw asUnknown(error);
-    }
+  /** Returns undefined if Spot says that it has no such cluster. A response with no items does not say so. */
+  cluster(id: string): Promise<Cluster | undefined> {
+    return ifFound(this.#call({ method: 'GET', path: [id] }, first(clusterSchema)));
   }
 
-  /** Answers the new cluster's id. */
+  /** Returns the new cluster's id. */
   async create(cluster: object): Promise<string> {
-    const [created] = await call(this.#context, { method: 'POST', path: [], body: { cluster } });
-    return readAnswer(identified, created, "Spot's answer to the create").id;
+    return (await this.#call({ method: 'POST', path: [], body: { cluster } }, first(identified))).id;
   }
 
-  /** Answers the cluster as Spot now has it, if Spot says. */
-  async update(id: string, patch: object, autoApplyTags: boolean = false): Promise<Cluster | undefined> {
+  /** Returns the updated cluster, if the response has it. */
+  update(id: string, cluster: object, autoApplyTags: boolean = false): Promise<Cluster | undefined> {
     const query = { autoApplyTags: autoApplyTags ? 'true' : undefined };
-    const [updated] = await this.#about({
-      method: 'PUT',
-      path: [id],
-      query,
-      body: { cluster: patch },
-    });
-    return clusterSchema.safeParse(updated).data;
+    return this.#call({ method: 'PUT', path: [id], query, body: { cluster } }, firstIfAny(clusterSchema));
   }
 
-  /** How Spot words "not found" for a delete is not documented, so every `Refusal` is the caller's to judge. */
   async delete(id: string): Promise<void> {
-    await call(this.#context, { method: 'DELETE', path: [id] });
+    await this.#call({ method: 'DELETE', path: [id] }, z.unknown());
   }
 
   instances(id: string): Promise<Instance[]> {
-    return this.#read({ method: 'GET', path: [id, 'containerInstances'] }, instanceSchema);
+    return this.#call({ method: 'GET', path: [id, 'containerInstances'] }, z.array(instanceSchema));
   }
 
   rolls(id: string): Promise<Roll[]> {
-    return this.#read({ method: 'GET', path: [id, 'roll'] }, rollSchema);
+    return this.#call({ method: 'GET', path: [id, 'roll'] }, z.array(rollSchema));
   }
 
   /** Throws a `Refusal` for a roll that Spot does not know. */
-  async roll(id: string, rollId: string): Promise<Roll> {
-    return onlyItem(
-      rollSchema,
-      await this.#about({ method: 'GET', path: [id, 'roll', rollId] }),
-      `roll ${rollId}`,
+  roll(id: string, rollId: string): Promise<Roll> {
+    return this.#call(
+      { method: 'GET', path: [id, 'roll', rollId], isRefusalDefinite: true },
+      first(rollSchema),
     );
   }
 
-  /** Answers the roll's id, if Spot gives one. */
+  /** Returns the roll's id, if the response has it. */
   async startRoll(id: string, roll: RollRequest): Promise<string | undefined> {
-    const [begun] = await this.#about({ method: 'POST', path: [id, 'roll'], body: { roll } });
-    return identified.safeParse(begun).data?.id;
+    return (await this.#call({ method: 'POST', path: [id, 'roll'], body: { roll } }, firstIfAny(identified)))
+      ?.id;
   }
 
   async stopRoll(id: string, rollId: string): Promise<void> {
-    await this.#about({
-      method: 'PUT',
-      path: [id, 'roll', rollId],
-      body: { roll: { status: 'STOPPED' } },
-    });
+    const body = { roll: { status: 'STOPPED' } };
+    await this.#call({ method: 'PUT', path: [id, 'roll', rollId], body }, z.unknown());
   }
 
   /** The errors in the cluster's log since an instant, newest first. */
   async errorsSince(id: string, instant: number): Promise<string[]> {
-    const query = { fromDate: String(instant), toDate: String(this.#context.clock.now()), severity: 'ERROR' };
-    const entries = await this.#read({ method: 'GET', path: [id, 'log'], query }, logEntrySchema);
+    const query = { fromDate: String(instant), toDate: String(this.#caller.clock.now()), severity: 'ERROR' };
+    const entries = await this.#call({ method: 'GET', path: [id, 'log'], query }, logSchema);
     return entries.map(({ message }) => message);
   }
 
-  async #read<Item>(request: Request, item: z.ZodType<Item>): Promise<Item[]> {
-    const subject = `Spot's answer to ${request.method} ${['cluster', ...request.path].join('/')}`;
-    const items = await this.#about(request).catch((error: unknown) => {
-      throw asUnknown(error);
-    });
-    return readAnswer(z.array(item), items, subject);
-  }
-
-  /** A call about a cluster that should exist. */
-  #about(request: Request): Promise<unknown[]> {
-    return call(this.#context, request).catch((error: unknown) => {
-      throw Refusal.hasCode(error, NOT_FOUND) ? clusterNotFound('Spot') : error;
-    });
+  /** `items` parses the list of items in the response. */
+  async #call<T>(request: ApiRequest, items: z.ZodType<T>): Promise<T> {
+    const caller = this.#caller;
+    const { endpoint, token, account } = caller.connection;
+    assertWithinLimit(caller, request);
+    return new ApiClient({
+      vendor: 'Spot',
+      endpoint,
+      basePath: ['ocean', 'aws', 'ecs', 'cluster'],
+      headers: { authorization: `Bearer ${token}` },
+      credentials: `token for account ${account}`,
+      signal: caller.signal,
+      envelope: envelopeSchema,
+      readError: (body) => readError(body, request),
+      mask: (text) => withoutUserData(text, request.body),
+      onResponse: (response) => saveLimit(caller, request, response),
+    }).call({ ...request, query: { ...request.query, accountId: account } }, items);
   }
 }
 
-function onlyItem<Item>(schema: z.ZodType<Item>, items: unknown[], subject: string): Item {
-  if (items.length === 0) throw unreadable(`Spot's answer about ${subject} has no items.`);
-  return readAnswer(schema, items[0], `Spot's answer about ${subject}`);
+function first<Item>(item: z.ZodType<Item>): z.ZodType<Item> {
+  return z.tuple([item], z.unknown()).transform((items) => items[0]);
 }
 
-/** A read that is turned down says nothing about the cluster. */
-function asUnknown(error: unknown): unknown {
-  return error instanceof Refusal ? unreadable(error.message) : error;
+function firstIfAny<Item>(item: z.ZodType<Item>): z.ZodType<Item | undefined> {
+  return first(item).optional().catch(undefined);
 }

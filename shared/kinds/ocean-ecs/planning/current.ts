@@ -1,7 +1,7 @@
 /** A cluster in the manifest's words, such that every difference from the manifest is a change to make. */
 import { canonicalJson, isRecord, valueAt, type Path, type Wanted } from '../../../sdk/core.ts';
 import { flagsAt, fromWire } from '../../../sdk/mapping.ts';
-import type { Cluster } from '../api/answers.ts';
+import type { Cluster } from '../api/responses.ts';
 import { runningCapacity } from '../capacity.ts';
 import { CLUSTER } from '../mapping.ts';
 import { MARKER_TAG } from '../spec/launch.ts';

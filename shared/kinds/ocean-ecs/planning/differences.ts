@@ -1,6 +1,6 @@
 import { isRecord, sameJson, valueAt, type Wanted } from '../../../sdk/core.ts';
 import { flagsAt } from '../../../sdk/mapping.ts';
-import type { Cluster } from '../api/answers.ts';
+import type { Cluster } from '../api/responses.ts';
 import { CLUSTER } from '../mapping.ts';
 import type { Spec } from '../spec/spec.ts';
 import type { Ocean } from '../types.ts';

@@ -1,19 +1,18 @@
-import {
-  formatPath,
-  type Change,
-  type DriverPlan,
-  type ExistingInput,
-  type PlanInput,
-  type RollbackPlan,
-  type Step,
-  type StepPhase,
-  type Wanted,
+import { formatPath } from '../../../sdk/core.ts';
+import type {
+  Change,
+  DriverPlan,
+  ExistingInput,
+  PlanInput,
+  RollbackPlan,
+  Step,
+  Wanted,
 } from '../../../sdk/core.ts';
 import { flagsAt } from '../../../sdk/mapping.ts';
-import type { TaskOf } from '../../../sdk/steps.ts';
+import { inPhase, stepBuilder, type StepOf } from '../../../sdk/steps.ts';
 import type { actions } from '../actions/actions.ts';
 import { CLUSTER } from '../mapping.ts';
-import { nameTaken, oceanName } from '../ownership.ts';
+import { oceanName, ownership } from '../ownership.ts';
 import type { Spec } from '../spec/spec.ts';
 import type { Ocean } from '../types.ts';
 import { optimizesImages } from './current.ts';
@@ -29,22 +28,20 @@ import {
 import { userDataNotes } from './user-data.ts';
 
 type Input = ExistingInput<Ocean>;
-type Task = TaskOf<typeof actions>;
+type OceanStep = StepOf<typeof actions>;
 
+const step = stepBuilder<typeof actions>();
 const DEFAULT_ROLL = { batch_size_percentage: 20 };
 
 export function plan({ observed, ...wanted }: PlanInput<Ocean>): DriverPlan {
   if (!observed) {
     const title = `Create Ocean cluster "${oceanName(wanted)}" for ECS cluster "${wanted.spec.cluster_name}"`;
-    return {
-      steps: [step('provision', task('create', title))],
-      changes: [],
-      notes: userDataNotes(wanted.spec),
-    };
+    const steps = inPhase('provision', [step('create', 'cluster', title)]);
+    return { steps, changes: [], notes: userDataNotes(wanted.spec) };
   }
   const input = { ...wanted, observed };
   const { cluster, namesakeId } = observed.facts;
-  if (namesakeId !== undefined) throw nameTaken(input, namesakeId);
+  ownership.assertNameFree(input, namesakeId);
 
   const found = outstanding(input, cluster, 'all');
   const upgrade = upgradeIn(input, found);
@@ -75,10 +72,9 @@ function planUpgrade({ spec }: Input, upgrade: Difference[], found: Difference[]
   const settings = found.filter(({ path }) => isIn('settings', path));
   return {
     steps: [
-      step('preflight', task('prepare-upgrade', 'Wait for any running roll to end')),
-      step('upgrade', update('launch', upgrade, true)),
-      step('upgrade', roll('Roll the instances', spec)),
-      ...(settings.length > 0 ? [step('configure', update('settings', settings, false))] : []),
+      ...inPhase('preflight', [step('prepare-upgrade', 'cluster', 'Wait for any running roll to end')]),
+      ...inPhase('upgrade', [update('launch', upgrade, true), roll('Roll the instances', spec)]),
+      ...inPhase('configure', [settings.length > 0 && update('settings', settings, false)]),
     ],
     changes: [...changesOf(upgrade, 'upgrade'), ...changesOf(settings, 'in-place')],
   };
@@ -90,12 +86,10 @@ function planUpdate({ spec, state }: Input, found: Difference[]): DriverPlan {
   const causesRoll = should_roll && !conditioned_roll && found.length > 0;
   const rolls = causesRoll || (should_roll && state.rollOwed === true);
   return {
-    steps: [
-      ...(found.length > 0
-        ? [step('configure', { ...update('all', found, causesRoll), disruptive: drains(found) })]
-        : []),
-      ...(rolls ? [step('configure', roll('Roll the instances', spec))] : []),
-    ],
+    steps: inPhase('configure', [
+      found.length > 0 && { ...update('all', found, causesRoll), disruptive: drains(found) },
+      rolls && roll('Roll the instances', spec),
+    ]),
     changes: changesOf(found, causesRoll ? 'restart' : 'in-place'),
   };
 }
@@ -133,11 +127,11 @@ function notesOn({ spec, state, power }: Input, found: Difference[]): string[] {
 
 export function planPower({ power, observed }: Input): Step[] {
   if (power === observed.power) return [];
-  const change: Task =
+  return inPhase('configure', [
     power === 'stopped'
-      ? { ...task('stop', 'Take the capacity to zero'), disruptive: true }
-      : task('start', 'Bring the capacity back');
-  return [step('configure', change)];
+      ? { ...step('stop', 'cluster', 'Take the capacity to zero'), disruptive: true }
+      : step('start', 'cluster', 'Bring the capacity back'),
+  ]);
 }
 
 export function planDelete({ observed }: Input): Step[] {
@@ -149,7 +143,11 @@ export function planLeftovers(wanted: Wanted<Ocean>): Step[] {
 }
 
 function deletion(name: string): Step {
-  return { ...step('teardown', task('delete', `Delete Ocean cluster "${name}"`)), destructive: true };
+  return {
+    ...step('delete', 'cluster', `Delete Ocean cluster "${name}"`),
+    phase: 'teardown',
+    destructive: true,
+  };
 }
 
 /** It restores and rolls even if the upgrade's roll never started: scale-ups have used the new specification. */
@@ -157,52 +155,31 @@ export function planRollback(input: Input): RollbackPlan {
   const { spec, previous = spec, state, observed } = input;
   if (!state.rollOwed && outstanding(input, observed.facts.cluster, 'launch').length === 0)
     return { steps: [] };
-  const tasks: Task[] = [
-    task('stop-rolls', 'Stop any running roll'),
-    {
-      action: 'update',
-      subject: 'launch',
-      title: 'Restore the launch specification',
-      // Spot may have moved on from the image that the old manifest names.
-      goal: {
+  // Spot may have moved on from the image that the old manifest names.
+  const imageId = optimizesImages(spec) ? state.imageBefore : undefined;
+  return {
+    steps: inPhase('rollback', [
+      step('stop-rolls', 'cluster', 'Stop any running roll'),
+      step('update', 'launch', 'Restore the launch specification', {
         part: 'launch',
         owesRoll: true,
-        imageId: optimizesImages(spec) ? state.imageBefore : undefined,
-      },
-    },
-    roll('Roll the instances back', previous.update_policy?.roll_config ? previous : spec),
-  ];
-  return { steps: tasks.map((item) => step('rollback', item)) };
+        imageId,
+      }),
+      roll('Roll the instances back', previous.update_policy?.roll_config ? previous : spec),
+    ]),
+  };
 }
 
 export function upgradedSpec(previous: Spec, desired: Spec): Spec {
   return withPart(previous, 'launch', desired);
 }
 
-function task(action: Extract<Task, { goal: undefined }>['action'], title: string): Task {
-  return { action, subject: 'cluster', title, goal: undefined };
+function update(part: Part, found: Difference[], owesRoll: boolean): OceanStep {
+  return step('update', fieldsOf(found), `Change ${fieldsOf(found)}`, { part, owesRoll });
 }
 
-function update(part: Part, found: Difference[], owesRoll: boolean): Task {
-  return {
-    action: 'update',
-    subject: fieldsOf(found),
-    title: `Change ${fieldsOf(found)}`,
-    goal: { part, owesRoll },
-  };
-}
-
-function roll(title: string, { update_policy }: Spec): Task {
+function roll(title: string, { update_policy }: Spec): OceanStep {
   const goal = update_policy?.roll_config ?? DEFAULT_ROLL;
-  return {
-    action: 'roll',
-    subject: 'instances',
-    title: `${title}, ${goal.batch_size_percentage}% at a time`,
-    goal,
-    disruptive: true,
-  };
-}
-
-function step(phase: StepPhase, item: Task): Step {
-  return { ...item, phase };
+  const fullTitle = `${title}, ${goal.batch_size_percentage}% at a time`;
+  return { ...step('roll', 'instances', fullTitle, goal), disruptive: true };
 }

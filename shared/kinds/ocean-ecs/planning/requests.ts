@@ -1,7 +1,7 @@
 /** The bodies of a create and of a partial update. */
 import { isRecord, withFallback, type Wanted } from '../../../sdk/core.ts';
 import { toWire } from '../../../sdk/mapping.ts';
-import type { Capacity, Cluster } from '../api/answers.ts';
+import type { Capacity, Cluster } from '../api/responses.ts';
 import { completeCapacity, runningCapacity } from '../capacity.ts';
 import { CLUSTER } from '../mapping.ts';
 import { markerOf } from '../ownership.ts';

@@ -1,6 +1,6 @@
 /** What the instances run. Spot does not say, so it is the launch specification that was last rolled out whole. */
 import type { ExistingInput, Wanted } from '../../../sdk/core.ts';
-import type { Cluster } from '../api/answers.ts';
+import type { Cluster } from '../api/responses.ts';
 import { specSchema, type Spec } from '../spec/spec.ts';
 import type { State, Ocean } from '../types.ts';
 import { currentSpec } from './current.ts';
@@ -16,7 +16,7 @@ export function runningSpec(input: ExistingInput<Ocean> & { readonly previous: S
   return specSchema.safeParse(running).data ?? { ...input.previous, image_id: running.image_id };
 }
 
-/** What to remember before a change that is not complete until a roll has followed it. */
+/** What to save before a change that is not complete until a roll has followed it. */
 export function unrolledAfter(
   wanted: Wanted<Ocean>,
   cluster: Cluster,
@@ -37,12 +37,12 @@ function lastRolledOut(wanted: Wanted<Ocean>, cluster: Cluster): Spec {
   const { previous = wanted.spec, state } = wanted;
   const { unrolled } = state;
   const userData = { user_data: previous.user_data, user_data_base64: previous.user_data_base64 };
-  // Earlier releases kept no account of what ran before the roll that is owed.
+  // Earlier releases did not save what ran before the roll that is owed.
   if (state.rollOwed && !unrolled) return previous;
 
   const current = currentSpec({ ...wanted, spec: previous, previous }, cluster);
   const image = imageOf(cluster) ?? previous.image_id;
-  // Any other image is someone else's, who has taken the cluster on from there.
+  // Any other image means that someone else has upgraded the cluster since.
   if (unrolled?.sentImages.includes(image)) {
     return withPart(current, 'launch', { ...unrolled.launch, ...userData, tags: previous.tags } as Spec);
   }

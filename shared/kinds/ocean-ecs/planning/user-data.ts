@@ -1,4 +1,4 @@
-/** User data has two spellings in a manifest, and Spot may answer with a mask instead of either. */
+/** User data has two spellings in a manifest, and Spot may return a mask instead of either. */
 import { digestOf, valueAt, type Wanted } from '../../../sdk/core.ts';
 import { toWire } from '../../../sdk/mapping.ts';
 import { CLUSTER } from '../mapping.ts';
@@ -25,7 +25,7 @@ export function currentUserData(wanted: Wanted<Ocean>, read: UserData): UserData
   const { spec, previous = spec, state } = wanted;
   if (read.user_data_base64 === encodedIn(toWire(CLUSTER, spec))) return only(spec);
   if (read.user_data_base64 === USER_DATA_MASK) {
-    // We never sent any, so the manifest's word from the import is all there is.
+    // We never sent any, so all we know is what the imported manifest said.
     if (state.userDataDigest === undefined) return only(previous);
     return state.userDataDigest === userDataDigest(wanted)
       ? only(spec)
@@ -40,7 +40,7 @@ function only({ user_data, user_data_base64 }: UserData): UserData {
   return { user_data, user_data_base64 };
 }
 
-/** The mistake that a Terraform habit leads to. Instances would boot, and never join. */
+/** Terraform takes encoded text in `user_data`. Here it is encoded twice, and instances never join ECS. */
 export function userDataNotes({ user_data = '' }: Spec): string[] {
   const isEncoded =
     /^[\w+/=\s]+$/.test(user_data) && Buffer.from(user_data, 'base64').includes('ECS_CLUSTER');

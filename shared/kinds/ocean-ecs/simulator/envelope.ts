@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { STATUS_CODES } from 'node:http';
 import type * as z from 'zod';
-import { Rejection, type Reply } from '../../../sdk/simulator/http-vendor.ts';
+import { parseRequest, Rejection, type Reply } from '../../../sdk/simulator/index.ts';
 
 export function envelope(status: number, response: object): Reply {
   const verdict = { code: status, message: STATUS_CODES[status] };
@@ -16,19 +16,19 @@ export function errorReply(status: number, message: string): Reply {
   return envelope(status, { errors: [{ message }] });
 }
 
-/** Spot answers 400 to every mistake, "not found" included. */
+/** Spot returns 400 for every mistake, "not found" included. */
 export function refusal(code: string, message: string): Rejection {
   return new Rejection(envelope(400, { errors: [{ code, message }] }));
 }
 
-/** Like Spot's validator, it calls a value by its last key alone, even when that is a position in a list. */
+/** Like Spot's validator, it names a value by its last key alone, even when that is a position in a list. */
 export function validated<T>(schema: z.ZodType<T>, value: unknown): T {
-  const result = schema.safeParse(value);
-  if (result.success) return result.data;
-  const errors = result.error.issues.map(({ path, message }) => ({
-    code: 'ValidationError',
-    field: path.join('.'),
-    message: `"${String(path.at(-1) ?? 'body')}" is not valid: ${message}`,
-  }));
-  throw new Rejection(envelope(400, { errors }));
+  return parseRequest(schema, value, (fields) => {
+    const errors = fields.map(({ field, message }) => ({
+      code: 'ValidationError',
+      field,
+      message: `"${field.split('.').at(-1) || 'body'}" is not valid: ${message}`,
+    }));
+    return envelope(400, { errors });
+  });
 }

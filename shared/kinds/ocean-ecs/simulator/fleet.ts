@@ -8,7 +8,7 @@ const JOIN_SECONDS = 12;
 const DRAIN_SECONDS = 8;
 const ROLL_SECONDS = 20;
 /** A larger target is stored, and no more instances than this are simulated for it. */
-const MOST_INSTANCES = 1000;
+const MAX_INSTANCES = 1000;
 
 const instanceSchema = z.object({
   id: z.string(),
@@ -20,13 +20,13 @@ const instanceSchema = z.object({
 export type Instance = z.infer<typeof instanceSchema>;
 
 /** `partial` leaves the last instance behind and still completes; `stalled` never gets past its first batch. */
-const fateSchema = z.enum(['success', 'failure', 'partial', 'stalled']);
-export type Fate = z.infer<typeof fateSchema>;
+const outcomeSchema = z.enum(['success', 'failure', 'partial', 'stalled']);
+export type RollOutcome = z.infer<typeof outcomeSchema>;
 
 const rollSchema = z.object({
   id: z.string(),
   comment: z.string().optional(),
-  fate: fateSchema,
+  fate: outcomeSchema,
   status: z.enum(['IN_PROGRESS', 'COMPLETED', 'FAILED', 'STOPPED']),
   /** Tells a roll back from another try at the same specification. */
   launchDigest: z.string(),
@@ -69,14 +69,14 @@ export function launchDigest({ compute }: Settings): string {
 /** Launches or drains instances to meet the target. */
 export function resize(fleet: Fleet, clock: Clock): void {
   const active = activeInstances(fleet);
-  const target = Math.min(fleet.settings.capacity.target, MOST_INSTANCES);
+  const target = Math.min(fleet.settings.capacity.target, MAX_INSTANCES);
   for (const instance of active.slice(target)) instance.leavesAt = clock.after(DRAIN_SECONDS);
   for (let size = active.length; size < target; size += 1) {
     fleet.instances.push(launch(fleet.settings, clock.after(JOIN_SECONDS)));
   }
 }
 
-export function beginRoll(fleet: Fleet, request: RollRequest, fate: Fate, clock: Clock): Roll {
+export function beginRoll(fleet: Fleet, request: RollRequest, fate: RollOutcome, clock: Clock): Roll {
   const ids = activeInstances(fleet).map(({ id }) => id);
   const size = Math.max(1, Math.ceil((ids.length * request.batchSizePercentage) / 100));
   const count = Math.ceil(ids.length / size);

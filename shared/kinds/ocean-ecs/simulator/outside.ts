@@ -1,6 +1,6 @@
 /** What someone at Spot's console might do to a cluster, and what is then true of it. */
-import { SlipwayError, type Clock } from '../../../sdk/core.ts';
-import type { ClusterTruth, OutsideAction } from '../../../sdk/simulator/contract.ts';
+import type { Clock } from '../../../sdk/core.ts';
+import { allowIf, type ClusterTruth, type OutsideAction } from '../../../sdk/simulator/index.ts';
 import { activeInstances, runningRoll, type Fleet } from './fleet.ts';
 import type { Quirks } from './quirks.ts';
 
@@ -45,8 +45,4 @@ export function actOutside(fleet: Fleet, action: OutsideAction): string {
 /** Every digit after the first moves on by one, as in the examples: ami-0a11a is followed by ami-0b22b. */
 function nextImage(imageId: string): string {
   return imageId.replace(/(?<=-.+)[\da-f]/g, (digit) => ((Number.parseInt(digit, 16) + 1) % 16).toString(16));
-}
-
-function allowIf(condition: boolean, reason: string): void {
-  if (!condition) throw new SlipwayError('refused', reason);
 }

@@ -1,5 +1,5 @@
 import type { Clock } from '../../../sdk/core.ts';
-import { Rejection, type Handler } from '../../../sdk/simulator/http-vendor.ts';
+import { Rejection, type Handler } from '../../../sdk/simulator/index.ts';
 import { envelope } from './envelope.ts';
 import type { Quirks } from './quirks.ts';
 

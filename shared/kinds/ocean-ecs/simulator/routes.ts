@@ -1,10 +1,10 @@
 import { isoTime, valueAt, type Clock } from '../../../sdk/core.ts';
-import type { Faults } from '../../../sdk/simulator/contract.ts';
-import { Rejection, type Handler, type Reply } from '../../../sdk/simulator/http-vendor.ts';
+import { Rejection, wrapRoutes } from '../../../sdk/simulator/index.ts';
+import type { Faults, Reply, Routes } from '../../../sdk/simulator/index.ts';
 import { merged, type Account } from './account.ts';
 import { envelope, itemsReply, refusal, validated } from './envelope.ts';
 import { activeInstances, beginRoll, launchDigest, newId, resize, runningRoll, showRoll } from './fleet.ts';
-import type { Fate, Fleet, Roll } from './fleet.ts';
+import type { RollOutcome, Fleet, Roll } from './fleet.ts';
 import type { Quirks } from './quirks.ts';
 import { clusterRequestSchema, rollRequestSchema, settingsSchema, stopRequestSchema } from './shapes.ts';
 
@@ -17,20 +17,14 @@ export interface World {
 
 const CLUSTERS = '/ocean/aws/ecs/cluster';
 
-export function routesOf(world: World): Record<string, Handler> {
-  const routes = Object.entries({ ...clusterRoutes(world), ...rollRoutes(world) });
-  return Object.fromEntries(routes.map(([route, handle]) => [route, withFalseNotFound(world, handle)]));
+export function routesOf(world: World): Routes {
+  return wrapRoutes({ ...clusterRoutes(world), ...rollRoutes(world) }, (handle) => (request, ...ids) => {
+    const isDenied = ids[0] !== undefined && world.account.denies(ids[0]);
+    return isDenied ? notFound(request.method).reply : handle(request, ...ids);
+  });
 }
 
-function withFalseNotFound({ account, faults }: World, handle: Handler): Handler {
-  return (request, ...placeholders) => {
-    const [id] = placeholders;
-    const isDenied = id !== undefined && account.actual(id) && faults.take('false-not-found');
-    return isDenied ? notFound(request.method).reply : handle(request, ...placeholders);
-  };
-}
-
-function clusterRoutes(world: World): Record<string, Handler> {
+function clusterRoutes(world: World): Routes {
   const { account, quirks, clock } = world;
   return {
     [`GET ${CLUSTERS}`]: () => clustersReply(account.listed(), quirks.hidesUserData),
@@ -47,7 +41,7 @@ function clusterRoutes(world: World): Record<string, Handler> {
       const times = { createdAt: clock.now(), updatedAt: clock.now() };
       const fleet: Fleet = { id: newId('o'), settings, ...times, instances: [], rolls: [], log: [] };
       resize(fleet, clock);
-      account.accept(fleet.id, fleet);
+      account.accept({ id: fleet.id, fleet });
       return clustersReply([fleet], true);
     },
 
@@ -64,13 +58,13 @@ function clusterRoutes(world: World): Record<string, Handler> {
           instance.tags = settings.compute.launchSpecification.tags ?? [];
       }
       resize(fleet, clock);
-      account.accept(id, fleet);
+      account.accept({ id, fleet });
       return clustersReply([fleet], quirks.hidesUserData);
     },
 
     [`DELETE ${CLUSTERS}/:id`]: (_request, id) => {
       if (!account.actual(id)) throw notFound('DELETE');
-      account.accept(id, undefined);
+      account.accept({ id });
       return envelope(200, {});
     },
 
@@ -95,7 +89,7 @@ function clusterRoutes(world: World): Record<string, Handler> {
   };
 }
 
-function rollRoutes(world: World): Record<string, Handler> {
+function rollRoutes(world: World): Routes {
   const { account, quirks, clock } = world;
   return {
     [`GET ${CLUSTERS}/:id/roll`]: (_request, id) => {
@@ -117,8 +111,8 @@ function rollRoutes(world: World): Record<string, Handler> {
       if (activeInstances(fleet).length === 0) {
         throw refusal('CLUSTER_HAS_NO_ACTIVE_INSTANCES', 'The cluster has no active instances.');
       }
-      const roll = beginRoll(fleet, request, fateOfRoll(world, fleet), clock);
-      account.accept(id, fleet);
+      const roll = beginRoll(fleet, request, outcomeOfRoll(world, fleet), clock);
+      account.accept({ id, fleet });
       return rollsReply(fleet, quirks.omitsRollId ? [] : [roll]);
     },
 
@@ -128,14 +122,14 @@ function rollRoutes(world: World): Record<string, Handler> {
       const roll = runningRoll(fleet);
       if (roll?.id !== rollId) throw refusal('GENERAL_ERROR', 'The roll is not in progress.');
       roll.status = 'STOPPED';
-      account.accept(id, fleet);
+      account.accept({ id, fleet });
       return rollsReply(fleet, [roll]);
     },
   };
 }
 
 /** Spot knows no rollback. Here it is a roll that follows a bad one, with another specification. */
-function fateOfRoll({ faults, quirks }: World, fleet: Fleet): Fate {
+function outcomeOfRoll({ faults, quirks }: World, fleet: Fleet): RollOutcome {
   const scripted = quirks.nextRolls?.shift();
   if (scripted === 'refused') throw new Rejection(envelope(400, {}));
   if (scripted) return scripted;

@@ -1,8 +1,7 @@
 /** A simulation of Spot's Ocean ECS API, as its OpenAPI description, SDK and Terraform provider describe it. */
-import { SlipwayError } from '../../../sdk/core.ts';
-import { Faults, type Simulator, type SimulatorOptions } from '../../../sdk/simulator/contract.ts';
-import { Rejection, startHttpVendor, type VendorRequest } from '../../../sdk/simulator/http-vendor.ts';
-import { Account, merged } from './account.ts';
+import { Faults, Rejection, startHttpVendor, wrapRoutes } from '../../../sdk/simulator/index.ts';
+import type { Simulator, SimulatorOptions, VendorRequest } from '../../../sdk/simulator/index.ts';
+import { merged, openAccount } from './account.ts';
 import { errorReply } from './envelope.ts';
 import { beginRoll, resize, type Fleet } from './fleet.ts';
 import { actOutside, truthOf } from './outside.ts';
@@ -13,6 +12,7 @@ import { rollRequestSchema, settingsSchema } from './shapes.ts';
 
 const TOKEN = 'sandbox-spot-token-5d1e8c7a90b3f246-opens-nothing-real';
 const ACCOUNT = 'act-5a4db0c5';
+const DEFAULT_ROLL = rollRequestSchema.parse({ roll: {} }).roll;
 
 export interface OceanSimulator extends Simulator {
   readonly connection: { kind: 'ocean-ecs'; endpoint: string; token: string; account: string };
@@ -28,48 +28,33 @@ export async function startOceanEcs(options: SimulatorOptions): Promise<OceanSim
   const { clock } = options;
   const faults = new Faults();
   const quirks: Quirks = {};
-  const account = new Account(options, faults);
-  const routes = Object.fromEntries(
-    Object.entries(routesOf({ account, faults, quirks, clock })).map(([route, handle]) => [
-      route,
-      rateLimited(handle, quirks, clock),
-    ]),
+  const account = openAccount({ ...options, faults });
+  const routes = wrapRoutes(routesOf({ account, faults, quirks, clock }), (handle) =>
+    rateLimited(handle, quirks, clock),
   );
-  const { endpoint, calls, close } = await startHttpVendor({ faults, routes, admit, errorReply });
-
-  function existing(id: string): Fleet {
-    const fleet = account.actual(id);
-    if (!fleet) throw new SlipwayError('not-found', `The simulator has no cluster ${id}.`);
-    return fleet;
-  }
+  const vendor = await startHttpVendor({ faults, routes, admit, errorReply });
 
   function change<Result>(id: string, edit: (fleet: Fleet) => Result): Result {
-    const fleet = existing(id);
+    const fleet = account.existing(id);
     const result = edit(fleet);
-    account.put(fleet);
+    account.put({ id, fleet });
     return result;
   }
 
   return {
-    connection: { kind: 'ocean-ecs', endpoint, token: TOKEN, account: ACCOUNT },
-    faults,
+    ...vendor,
+    connection: { kind: 'ocean-ecs', endpoint: vendor.endpoint, token: TOKEN, account: ACCOUNT },
     quirks,
-    calls,
-    close,
-    clusters: () => account.all().map((fleet) => ({ ...fleet, name: fleet.settings.name })),
+    clusters: () => account.allActual().map((fleet) => ({ ...fleet, name: fleet.settings.name })),
     removeCluster: (id) => account.remove(id),
     actOutside: (id, action) => change(id, (fleet) => actOutside(fleet, action)),
-    truthOf: (id) => truthOf(existing(id), quirks, clock),
+    truthOf: (id) => truthOf(account.existing(id), quirks, clock),
     alterCluster: (id, patch) =>
       change(id, (fleet) => {
         fleet.settings = settingsSchema.parse(merged(fleet.settings, patch));
         resize(fleet, clock);
       }),
-    startRoll: (id) =>
-      change(
-        id,
-        (fleet) => void beginRoll(fleet, rollRequestSchema.parse({ roll: {} }).roll, 'success', clock),
-      ),
+    startRoll: (id) => change(id, (fleet) => void beginRoll(fleet, DEFAULT_ROLL, 'success', clock)),
   };
 }
 

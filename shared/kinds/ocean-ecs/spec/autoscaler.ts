@@ -1,25 +1,24 @@
 import * as z from 'zod';
-import { withRules } from '../../../sdk/rules.ts';
-import { toggle, wholeNumber } from './fields.ts';
+import { optionalFlag, optionalInt, withRules } from '../../../sdk/rules.ts';
 
 export const autoscalerSchema = withRules(
   z.strictObject({
-    is_enabled: toggle('Whether the autoscaler runs. Spot takes it to be true.'),
-    is_auto_config: toggle('Let Ocean work out the headroom. Spot takes it to be true.'),
-    cooldown: wholeNumber(180, 'Seconds between scaling actions.'),
+    is_enabled: optionalFlag('Whether the autoscaler runs. Spot takes it to be true.'),
+    is_auto_config: optionalFlag('Let Ocean work out the headroom. Spot takes it to be true.'),
+    cooldown: optionalInt(180, 'Seconds between scaling actions.'),
     auto_headroom_percentage: z
       .int()
       .min(0)
       .max(200)
       .optional()
       .describe('Automatic headroom, as a share of the cluster.'),
-    should_scale_down_non_service_tasks: toggle('Also remove instances that run standalone tasks.'),
-    enable_automatic_and_manual_headroom: toggle('Keep both kinds of headroom at once.'),
+    should_scale_down_non_service_tasks: optionalFlag('Also remove instances that run standalone tasks.'),
+    enable_automatic_and_manual_headroom: optionalFlag('Keep both kinds of headroom at once.'),
     headroom: z
       .strictObject({
-        cpu_per_unit: wholeNumber(0, 'CPU units in each unit of headroom; 1024 are one vCPU.'),
-        memory_per_unit: wholeNumber(0, 'MiB in each unit of headroom.'),
-        num_of_units: wholeNumber(0, 'How many units to keep spare.'),
+        cpu_per_unit: optionalInt(0, 'CPU units in each unit of headroom; 1024 are one vCPU.'),
+        memory_per_unit: optionalInt(0, 'MiB in each unit of headroom.'),
+        num_of_units: optionalInt(0, 'How many units to keep spare.'),
       })
       .optional()
       .describe('Spare capacity, so that new tasks need not wait for an instance.'),
@@ -36,8 +35,8 @@ export const autoscalerSchema = withRules(
       .describe('Scaling down.'),
     resource_limits: z
       .strictObject({
-        max_vcpu: wholeNumber(1, 'The most vCPUs.'),
-        max_memory_gib: wholeNumber(1, 'The most memory, in GiB.'),
+        max_vcpu: optionalInt(1, 'The most vCPUs.'),
+        max_memory_gib: optionalInt(1, 'The most memory, in GiB.'),
       })
       .optional()
       .describe('Limits for the whole cluster.'),

@@ -1,7 +1,6 @@
 import * as z from 'zod';
 import { textMatching } from '../../../sdk/core.ts';
-import { withRules } from '../../../sdk/rules.ts';
-import { notAbove, setOf, toggle, wholeNumber } from './fields.ts';
+import { flag, notAbove, optionalFlag, optionalInt, setOf, withRules } from '../../../sdk/rules.ts';
 
 const types = setOf(textMatching(/^[a-z][a-z\d-]*\.[a-z\d-]+$/, 'an instance type such as m5.large')).min(1);
 const families = setOf(textMatching(/^[\w*.-]+$/, 'an instance family such as c5, or a pattern such as c*'));
@@ -32,17 +31,17 @@ const filtersSchema = withRules(
     virtualization_types: anyOf(['hvm', 'paravirtual'], 'Virtualization types.'),
     include_families: families.optional().describe('Families to use. `*` is a wildcard.'),
     exclude_families: families.optional().describe('Families to avoid. `*` is a wildcard.'),
-    exclude_metal: z.boolean().default(false).describe('Avoid bare-metal types.'),
-    is_ena_supported: toggle('Whether types have to support the Elastic Network Adapter.'),
-    min_vcpu: wholeNumber(0, 'The fewest vCPUs.'),
-    max_vcpu: wholeNumber(1, 'The most vCPUs.'),
-    min_gpu: wholeNumber(0, 'The fewest GPUs.'),
-    max_gpu: wholeNumber(1, 'The most GPUs.'),
+    exclude_metal: flag(false, 'Avoid bare-metal types.'),
+    is_ena_supported: optionalFlag('Whether types have to support the Elastic Network Adapter.'),
+    min_vcpu: optionalInt(0, 'The fewest vCPUs.'),
+    max_vcpu: optionalInt(1, 'The most vCPUs.'),
+    min_gpu: optionalInt(0, 'The fewest GPUs.'),
+    max_gpu: optionalInt(1, 'The most GPUs.'),
     min_memory_gib: z.number().min(0).optional().describe('The least memory, in GiB.'),
     max_memory_gib: z.number().min(0).optional().describe('The most memory, in GiB.'),
-    min_network_performance: wholeNumber(0, 'The least bandwidth, in Gbit/s.'),
-    max_network_performance: wholeNumber(1, 'The most bandwidth, in Gbit/s.'),
-    min_enis: wholeNumber(0, 'The fewest network interfaces.'),
+    min_network_performance: optionalInt(0, 'The least bandwidth, in Gbit/s.'),
+    max_network_performance: optionalInt(1, 'The most bandwidth, in Gbit/s.'),
+    min_enis: optionalInt(0, 'The fewest network interfaces.'),
   }),
   [
     notAbove('min_vcpu', 'max_vcpu'),

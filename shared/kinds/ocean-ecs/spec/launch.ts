@@ -1,11 +1,18 @@
 import * as z from 'zod';
 import { textMatching } from '../../../sdk/core.ts';
-import { withRules } from '../../../sdk/rules.ts';
-import { notBoth, setOf, toggle, wholeNumber } from './fields.ts';
+import {
+  flag,
+  notBoth,
+  optionalFlag,
+  optionalInt,
+  optionalText,
+  setOf,
+  withRules,
+} from '../../../sdk/rules.ts';
 
-/** What Spot may answer in place of user data. */
+/** What Spot may return in place of user data. */
 export const USER_DATA_MASK = '__hidden__';
-/** The tag by which a cluster is found again if the reply to its creation is lost. */
+/** The tag by which a cluster is found again if the response to its create is lost. */
 export const MARKER_TAG = 'slipway:marker';
 
 const tagSchema = z.strictObject({
@@ -26,7 +33,7 @@ const ebsSchema = withRules(
     )
       .default('standard')
       .describe('The EBS volume type.'),
-    volume_size: wholeNumber(1, 'The size, in GiB.'),
+    volume_size: optionalInt(1, 'The size, in GiB.'),
     dynamic_volume_size: z
       .strictObject({
         base_size: z.int().min(0).describe('The size to start from, in GiB.'),
@@ -35,11 +42,11 @@ const ebsSchema = withRules(
       })
       .optional()
       .describe('A size that depends on the instance, in place of `volume_size`.'),
-    delete_on_termination: toggle('Delete the volume with its instance.'),
-    encrypted: toggle('Encrypt the volume.'),
-    kms_key_id: z.string().min(1).optional().describe('The KMS key to encrypt it with.'),
-    snapshot_id: z.string().min(1).optional().describe('The snapshot to make it from.'),
-    iops: wholeNumber(1, 'I/O operations a second.'),
+    delete_on_termination: optionalFlag('Delete the volume with its instance.'),
+    encrypted: optionalFlag('Encrypt the volume.'),
+    kms_key_id: optionalText('The KMS key to encrypt it with.'),
+    snapshot_id: optionalText('The snapshot to make it from.'),
+    iops: optionalInt(1, 'I/O operations a second.'),
     throughput: z.int().min(125).max(1000).optional().describe('MiB a second. For gp3 only.'),
   }),
   [
@@ -57,7 +64,7 @@ const deviceSchema = withRules(
   z.strictObject({
     device_name: z.string().min(1).describe('Such as `/dev/xvda`.'),
     ebs: ebsSchema.optional().describe('An EBS volume.'),
-    virtual_name: z.string().min(1).optional().describe('An instance store volume, such as `ephemeral0`.'),
+    virtual_name: optionalText('An instance store volume, such as `ephemeral0`.'),
     no_device: z.string().optional().describe("Given at all, it suppresses the image's device of this name."),
   }),
   [
@@ -82,7 +89,7 @@ export const launchFields = {
   )
     .optional()
     .describe('The instance profile, by name or by ARN.'),
-  key_pair: z.string().min(1).optional().describe('The EC2 key pair.'),
+  key_pair: optionalText('The EC2 key pair.'),
   user_data: z
     .string()
     .min(1)
@@ -95,13 +102,13 @@ export const launchFields = {
   )
     .optional()
     .describe('User data that is already encoded, in place of `user_data`.'),
-  associate_public_ip_address: z.boolean().default(false).describe('Give instances a public address.'),
-  use_as_template_only: z
-    .boolean()
-    .default(false)
-    .describe('Launch instances only through virtual node groups, which take these settings as a template.'),
-  monitoring: toggle('Detailed CloudWatch monitoring.'),
-  ebs_optimized: toggle('Launch instances as EBS-optimized.'),
+  associate_public_ip_address: flag(false, 'Give instances a public address.'),
+  use_as_template_only: flag(
+    false,
+    'Launch instances only through virtual node groups, which take these settings as a template.',
+  ),
+  monitoring: optionalFlag('Detailed CloudWatch monitoring.'),
+  ebs_optimized: optionalFlag('Launch instances as EBS-optimized.'),
   instance_metadata_options: z
     .strictObject({
       http_tokens: z.enum(['optional', 'required']).describe('`required` allows IMDSv2 alone.'),

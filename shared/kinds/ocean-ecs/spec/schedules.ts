@@ -1,7 +1,6 @@
 import * as z from 'zod';
-import { canonicalJson, isCron, LIMITS, refersToSecret, textMatching } from '../../../sdk/core.ts';
-import { withRules } from '../../../sdk/rules.ts';
-import { setOf, toggle } from './fields.ts';
+import { canonicalJson, isCron, refersToSecret, textMatching } from '../../../sdk/core.ts';
+import { listOf, optionalFlag, setOf, withRules } from '../../../sdk/rules.ts';
 
 const DAYS = ['Mon', 'Tue', 'Wed', 'Thu', 'Fri', 'Sat', 'Sun'];
 const MINUTES_IN_WEEK = 7 * 24 * 60;
@@ -25,10 +24,8 @@ export function isInWindow(window: string, instant: number): boolean {
   return startsWithin([minuteOfWeek(moment)], window.split('-').map(minuteOfWeek));
 }
 
-const windowsSchema = z
-  .array(textMatching(WINDOW, 'a window in UTC such as Fri:20:00-Mon:06:00'))
+const windowsSchema = listOf(textMatching(WINDOW, 'a window in UTC such as Fri:20:00-Mon:06:00'))
   .min(1)
-  .max(LIMITS.members)
   .superRefine((windows, context) => {
     const spans = windows.map((window) =>
       WINDOW.test(window) ? window.split('-').map(minuteOfWeek) : undefined,
@@ -45,7 +42,7 @@ const windowsSchema = z
 export const scheduledTaskSchema = z.strictObject({
   shutdown_hours: z
     .strictObject({
-      is_enabled: toggle('Whether the windows apply.'),
+      is_enabled: optionalFlag('Whether the windows apply.'),
       time_windows: windowsSchema.describe('Such as `Fri:20:00-Mon:06:00`, in UTC. They may not overlap.'),
     })
     .optional()

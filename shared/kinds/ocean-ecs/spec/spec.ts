@@ -1,8 +1,16 @@
 import * as z from 'zod';
 import { textMatching } from '../../../sdk/core.ts';
-import { withRules, type Rule } from '../../../sdk/rules.ts';
+import {
+  flag,
+  notAbove,
+  notBoth,
+  optionalInt,
+  optionalText,
+  setOf,
+  withRules,
+  type Rule,
+} from '../../../sdk/rules.ts';
 import { autoscalerSchema } from './autoscaler.ts';
-import { notAbove, notBoth, setOf, wholeNumber } from './fields.ts';
 import { instanceTypeFields } from './instance-types.ts';
 import { launchFields } from './launch.ts';
 import { optimizeImagesSchema, scheduledTaskSchema } from './schedules.ts';
@@ -14,14 +22,8 @@ const percentage = z.int().min(0).max(100);
 const updatePolicySchema = withRules(
   z.strictObject({
     should_roll: z.boolean().describe('Replace the running instances after a change.'),
-    conditioned_roll: z
-      .boolean()
-      .default(false)
-      .describe('Roll only for a change in how instances are launched.'),
-    auto_apply_tags: z
-      .boolean()
-      .default(false)
-      .describe('Retag running instances, so that tags need no roll.'),
+    conditioned_roll: flag(false, 'Roll only for a change in how instances are launched.'),
+    auto_apply_tags: flag(false, 'Retag running instances, so that tags need no roll.'),
     roll_config: z
       .strictObject({
         batch_size_percentage: percentage.describe('The share of the instances to replace at once.'),
@@ -58,11 +60,7 @@ const loggingSchema = z.strictObject({
 });
 
 const fields = z.strictObject({
-  name: z
-    .string()
-    .min(1)
-    .optional()
-    .describe("Ocean's name for the cluster. The manifest's name by default."),
+  name: optionalText("Ocean's name for the cluster. The manifest's name by default."),
   cluster_name: textMatching(
     /^[\w-]{1,255}$/,
     "the ECS cluster's name: up to 255 letters, digits, - or _",
@@ -72,9 +70,9 @@ const fields = z.strictObject({
   region: textMatching(/^[a-z]+(-[a-z]+)+-\d+$/, 'an AWS region such as us-west-2').describe(
     'The AWS region. Changing it replaces the Ocean cluster.',
   ),
-  min_size: wholeNumber(0, 'The fewest instances.'),
-  max_size: wholeNumber(0, `The most instances. Spot takes it to be ${DEFAULT_MAX_SIZE}.`),
-  desired_capacity: wholeNumber(
+  min_size: optionalInt(0, 'The fewest instances.'),
+  max_size: optionalInt(0, `The most instances. Spot takes it to be ${DEFAULT_MAX_SIZE}.`),
+  desired_capacity: optionalInt(
     0,
     'How many instances to run. The autoscaler moves it, so it is sent only when you change it.',
   ),
@@ -84,13 +82,10 @@ const fields = z.strictObject({
   ...instanceTypeFields,
   ...launchFields,
   autoscaler: autoscalerSchema.optional().describe("Ocean's autoscaler. What you leave out is left to Spot."),
-  draining_timeout: wholeNumber(0, 'Seconds that an instance is given to drain.'),
-  utilize_reserved_instances: z.boolean().default(true).describe('Use reserved instances before spot ones.'),
-  utilize_commitments: z.boolean().default(false).describe('Use savings plans before spot instances.'),
-  fallback_to_ondemand: z
-    .boolean()
-    .default(true)
-    .describe('Launch on demand when there is no spot capacity.'),
+  draining_timeout: optionalInt(0, 'Seconds that an instance is given to drain.'),
+  utilize_reserved_instances: flag(true, 'Use reserved instances before spot ones.'),
+  utilize_commitments: flag(false, 'Use savings plans before spot instances.'),
+  fallback_to_ondemand: flag(true, 'Launch on demand when there is no spot capacity.'),
   spot_percentage: percentage.optional().describe('The share of the instances that are spot instances.'),
   cluster_orientation: z
     .strictObject({
@@ -101,7 +96,7 @@ const fields = z.strictObject({
     })
     .optional()
     .describe('How Ocean chooses spot markets.'),
-  scheduled_task: scheduledTaskSchema.optional().describe('What Ocean does by the clock.'),
+  scheduled_task: scheduledTaskSchema.optional().describe('What Ocean does on a schedule.'),
   optimize_images: optimizeImagesSchema
     .optional()
     .describe('Automatic image updates. While they are on, `image_id` is sent only when you change it.'),

@@ -1,19 +1,10 @@
-/** What Spot answers. Only what the driver steers by is checked here; the mapping reads the rest. */
+/** Spot's responses. Only what the driver's decisions rest on is checked here; the mapping reads the rest. */
 import * as z from 'zod';
 
-export const envelopeSchema = z.object({
-  request: z.object({ id: z.string().nullish() }).nullish(),
-  response: z.object({
-    items: z.array(z.unknown()).nullish(),
-    count: z.number().nullish(),
-    errors: z
-      .array(
-        z.object({ code: z.string().nullish(), message: z.string().nullish(), field: z.string().nullish() }),
-      )
-      .nullish(),
-  }),
-});
-export type Envelope = z.infer<typeof envelopeSchema>;
+/** Missing items are an empty list only if the count says so. */
+export const envelopeSchema = z
+  .object({ response: z.object({ items: z.array(z.unknown()).nullish(), count: z.number().nullish() }) })
+  .transform(({ response: { items, count } }) => ({ payload: items ?? (count === 0 ? [] : undefined) }));
 
 export const capacitySchema = z.object({ minimum: z.number(), maximum: z.number(), target: z.number() });
 export type Capacity = z.infer<typeof capacitySchema>;
@@ -64,5 +55,3 @@ export const rollSchema = z.object({
     .nullish(),
 });
 export type Roll = z.infer<typeof rollSchema>;
-
-export const logEntrySchema = z.object({ message: z.string(), severity: z.string() });
