@@ -1,23 +1,19 @@
 /** Every field of the spec: where it lives in Spot's JSON, and what a change of it means. */
 import { isUtf8 } from 'node:buffer';
+import type { Traits } from '../../sdk/compare.ts';
 import { valueAt } from '../../sdk/core.ts';
 import { under, type Codec, type Mapping } from '../../sdk/mapping.ts';
 import type { Spec } from './spec/spec.ts';
 
-export interface Flags {
-  /** Spot cannot change it. */
-  readonly fixed: boolean;
+export interface Flags extends Traits {
   /** An instance takes it at launch, so only a roll brings it to those that are running. */
   readonly atLaunch: boolean;
-  /** Spot may fill it in, so a value that the manifest never gave is not drift. */
-  readonly open: boolean;
-  /** What it means when Spot leaves it out. */
-  readonly implied: unknown;
 }
 
-const fixed = { flags: { fixed: true } };
+const fixed = { flags: { effect: 'replace' } } as const;
 const atLaunch = { flags: { atLaunch: true } };
-const open = { flags: { open: true } };
+/** Spot may fill it in, so a value that the manifest never gave is not drift. */
+const open = { flags: { ifOmitted: 'clear-own-value' } } as const;
 const falseIfAbsent = { flags: { implied: false } };
 
 const encodedText: Codec<string> = {
@@ -120,8 +116,8 @@ export const CLUSTER: Mapping<Spec, Flags> = {
     user_data_base64: { ...atLaunch, wire: 'userData', codec: encodedBytes },
     associate_public_ip_address: { flags: { atLaunch: true, implied: false } },
     use_as_template_only: falseIfAbsent,
-    monitoring: { flags: { atLaunch: true, open: true } },
-    ebs_optimized: { flags: { atLaunch: true, open: true } },
+    monitoring: { flags: { atLaunch: true, ...open.flags } },
+    ebs_optimized: { flags: { atLaunch: true, ...open.flags } },
     instance_metadata_options: {
       ...atLaunch,
       fields: { http_tokens: {}, http_put_response_hop_limit: open },

@@ -1,6 +1,6 @@
 /** What running Spot's Terraform provider against the simulator has shown. */
 import { describe, expect, test } from 'vitest';
-import { oceanEcs } from '../../../shared/kinds/ocean-ecs/importer/importer.ts';
+import { importer } from '../../../shared/kinds/ocean-ecs/importer/importer.ts';
 import { oceanState } from '../../convert/fixtures/ocean-ecs.ts';
 import { stateOf } from '../../convert/fixtures/state.ts';
 import { converter } from '../../convert/support.ts';
@@ -71,7 +71,7 @@ describe('a switch that the provider sends as false', () => {
 
 test('an export says what to delete from the generated resource, and what to add', () => {
   const cluster: any = { name: 'orders', status: 'running', outputs: { id: 'o-1' } };
-  expect(oceanEcs.export(cluster, () => {})).toMatch(
+  expect(importer.export(cluster, () => {})).toMatch(
     /^# Delete each attribute that is \[\]\.\n# Add update_policy/m,
   );
 });

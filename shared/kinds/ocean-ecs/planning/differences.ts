@@ -1,16 +1,11 @@
-import { isRecord, sameJson, valueAt, type Wanted } from '../../../sdk/core.ts';
+import { compare, type Difference } from '../../../sdk/compare.ts';
+import type { Wanted } from '../../../sdk/core.ts';
 import { flagsAt } from '../../../sdk/mapping.ts';
 import type { Cluster } from '../api/responses.ts';
 import { CLUSTER } from '../mapping.ts';
 import type { Spec } from '../spec/spec.ts';
 import type { Ocean } from '../types.ts';
 import { currentSpec, withoutEmpties } from './current.ts';
-
-export interface Difference {
-  readonly path: readonly string[];
-  readonly from: unknown;
-  readonly to: unknown;
-}
 
 /** `launch` is what an upgrade changes and a rollback restores; `settings` is all the rest. */
 export const PARTS = ['launch', 'settings', 'all'] as const;
@@ -34,18 +29,10 @@ export function outstanding(wanted: Wanted<Ocean>, cluster: Cluster, part: Part)
   return differences(currentSpec(wanted, cluster), wanted.spec, part);
 }
 
+/** It applies none of the fields' traits, as `currentSpec` has already done so. */
 export function differences(from: Spec, to: Spec, part: Part): Difference[] {
-  return compare(withoutEmpties(from), withoutEmpties(to), []).filter(({ path }) => isIn(part, path));
-}
-
-/** Unlike the model's `diff`, it takes a list as one value: Spot replaces it whole, and positions mean nothing. */
-function compare(from: unknown, to: unknown, path: readonly string[]): Difference[] {
-  if (sameJson(from, to)) return [];
-  const blocks = [from, to].filter(isRecord);
-  if (blocks.length === 0) return [{ path, from, to }];
-  return [...new Set(blocks.flatMap(Object.keys))].flatMap((name) =>
-    compare(valueAt(from, [name]), valueAt(to, [name]), [...path, name]),
-  );
+  const sides = { observed: withoutEmpties(from), wanted: withoutEmpties(to) };
+  return compare({}, sides).differences.filter(({ path }) => isIn(part, path));
 }
 
 export function fieldsOf(found: readonly Difference[]): string {

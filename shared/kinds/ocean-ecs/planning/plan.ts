@@ -1,3 +1,4 @@
+import type { Difference } from '../../../sdk/compare.ts';
 import { formatPath } from '../../../sdk/core.ts';
 import type {
   Change,
@@ -16,15 +17,7 @@ import { oceanName, ownership } from '../ownership.ts';
 import type { Spec } from '../spec/spec.ts';
 import type { Ocean } from '../types.ts';
 import { optimizesImages } from './current.ts';
-import {
-  differences,
-  fieldsOf,
-  isIn,
-  outstanding,
-  withPart,
-  type Difference,
-  type Part,
-} from './differences.ts';
+import { differences, fieldsOf, isIn, outstanding, withPart, type Part } from './differences.ts';
 import { userDataNotes } from './user-data.ts';
 
 type Input = ExistingInput<Ocean>;
@@ -106,12 +99,12 @@ function changesOf(found: Difference[], effect: Change['effect']): Change[] {
     path: formatPath(path),
     from,
     to,
-    effect: flagsAt(CLUSTER, path).fixed ? 'replace' : effect,
+    effect: flagsAt(CLUSTER, path).effect ?? effect,
   }));
 }
 
 function notesOn({ spec, state, power }: Input, found: Difference[]): string[] {
-  if (found.some(({ path }) => flagsAt(CLUSTER, path).fixed)) return [];
+  if (found.some(({ path }) => flagsAt(CLUSTER, path).effect === 'replace')) return [];
   const touches = (...fields: string[]): boolean => found.some(({ path }) => fields.includes(path[0] ?? ''));
   const unrolled = spec.update_policy?.should_roll ? [] : found.filter((item) => needsRoll(spec, item));
   return [
