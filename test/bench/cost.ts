@@ -36,13 +36,13 @@ async function count(slipway: Harness, work: () => Promise<unknown>) {
     return result;
   };
   slipway.interceptAws = async (service, action, input, call) => {
-    const answer = await call();
+    const output = await call();
     if (service === 'secrets') used.secretReads += 1;
     // The wire form is larger than the item, so this rounds up. Each index may take a write of its own.
     if (action === 'PutItem')
       used.writeUnits += Math.ceil(JSON.stringify(input.Item).length / 1024) + (input.Item.revision ? 2 : 0);
-    else if (service === 'dynamodb') used.readUnits += Math.ceil(JSON.stringify(answer).length / 4096);
-    return answer;
+    else if (service === 'dynamodb') used.readUnits += Math.ceil(JSON.stringify(output).length / 4096);
+    return output;
   };
   await work();
   return { ...used, events: used.events + slipway.events.length };
@@ -73,9 +73,9 @@ export async function cost(): Promise<Figure[]> {
   };
   await create('first');
   const learned = await count(slipway, () => create('second'));
-  const twoLooks = await count(slipway, async () => {
+  const twoChecks = await count(slipway, async () => {
     const { attended } = await slipway.tickAt(slipway.clock.now() + 12 * 3_600_000);
-    if (attended !== 2) throw new Error(`${attended} clusters were looked at.`);
+    if (attended !== 2) throw new Error(`${attended} clusters were checked.`);
   });
   await slipway.close();
   return [
@@ -83,10 +83,10 @@ export async function cost(): Promise<Figure[]> {
     { measure: 'A learned 30-minute create: invocations', value: learned.steps, unit: '' },
     { measure: 'A learned 30-minute create: write units', value: learned.writeUnits, unit: '' },
     { measure: 'A learned 30-minute create: list price', value: priceOf(learned), unit: '$', target: 0.006 },
-    { measure: 'A look for drift: write units', value: twoLooks.writeUnits / 2, unit: '' },
+    { measure: 'A drift check: write units', value: twoChecks.writeUnits / 2, unit: '' },
     {
-      measure: "A month of one cluster's looks for drift: list price",
-      value: ((priceOf(twoLooks) - priceOf(idleMinute)) / 2) * 4 * 31,
+      measure: "A month of one cluster's drift checks: list price",
+      value: ((priceOf(twoChecks) - priceOf(idleMinute)) / 2) * 4 * 31,
       unit: '$',
     },
     {

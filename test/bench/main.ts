@@ -3,11 +3,13 @@ import { availableParallelism, cpus } from 'node:os';
 import { setup as buildIfStale } from '../support/build.ts';
 import type { Figure } from './figures.ts';
 
-const BENCHMARKS = ['polling', 'cost', 'load', 'reads', 'startup', 'k0s'];
+const STANDALONE = ['polling', 'cost', 'calls', 'load', 'scale', 'reads', 'startup', 'refusal', 'k0s'];
+const BENCHMARKS = [...STANDALONE, 'baseline'];
+const byDefault = process.env.SLIPWAY_BASELINE ? BENCHMARKS : STANDALONE;
 
 await buildIfStale();
 console.log(`Node ${process.version}, ${availableParallelism()} cores of ${cpus()[0].model}\n`);
-for (const name of process.argv.length > 2 ? process.argv.slice(2) : BENCHMARKS) {
+for (const name of process.argv.length > 2 ? process.argv.slice(2) : byDefault) {
   if (!BENCHMARKS.includes(name)) throw new Error(`The benchmarks are ${BENCHMARKS.join(', ')}.`);
   const figures: Figure[] = await (await import(`./${name}.ts`))[name]();
   for (const { measure, value, unit, target } of figures) {

@@ -20,7 +20,7 @@ async function latencies(home: string) {
   });
   const database = await Database.open(readTemplate().table, homeAt(home).table);
   await copyCluster(database, 'original', NAMES);
-  await database.close({ isQuiet: true });
+  await database.close({ isClean: true });
 
   return withService(home, 1, async ({ call }) => {
     const random = seeded(1);
@@ -46,9 +46,9 @@ async function itemsRead(stored: number) {
   await copyCluster(slipway.stack.database, 'original', NAMES.slice(0, stored));
   let items = 0;
   slipway.interceptAws = async (_service, _action, _input, call) => {
-    const answer: any = await call();
-    items += answer.ScannedCount ?? answer.Responses?.slipway.length ?? 1;
-    return answer;
+    const output: any = await call();
+    items += output.ScannedCount ?? output.Responses?.slipway.length ?? 1;
+    return output;
   };
   await slipway.get('c99');
   await slipway.call('GET', 'clusters');

@@ -10,7 +10,8 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { findService, homeAt } from '../../infra/local/home.ts';
 import { PATHS } from '../../infra/paths.ts';
 
-export const SLIPWAY = join(PATHS.root, 'cli', 'bin', 'slipway.js');
+export const commandIn = (checkout: string) => join(checkout, 'cli', 'bin', 'slipway.js');
+export const SLIPWAY = commandIn(PATHS.root);
 
 export async function withHome<Result>(work: (home: string) => Promise<Result>) {
   const home = mkdtempSync(join(tmpdir(), 'slipway-bench-'));
@@ -21,8 +22,9 @@ export async function withService<Result>(
   home: string,
   timeScale: number,
   work: (service) => Promise<Result>,
+  command = SLIPWAY,
 ) {
-  const args = [SLIPWAY, 'serve', '--sandbox', '--port', '0', '--time-scale', String(timeScale)];
+  const args = [command, 'serve', '--sandbox', '--port', '0', '--time-scale', String(timeScale)];
   const startedAt = performance.now();
   const child = spawn(process.execPath, args, { env: { SLIPWAY_HOME: home }, stdio: 'ignore' });
   const agent = new Agent({ keepAlive: true });
@@ -39,9 +41,9 @@ export async function withService<Result>(
         headers: { authorization: `Bearer ${token}` },
       });
       const [response] = await once(outgoing.end(body && JSON.stringify(body)), 'response');
-      const answer = await json(response);
-      if (response.statusCode >= 300) throw new Error(JSON.stringify(answer));
-      return answer;
+      const reply = await json(response);
+      if (response.statusCode >= 300) throw new Error(JSON.stringify(reply));
+      return reply;
     };
     const megabytes = () => Number(execFileSync('ps', ['-o', 'rss=', '-p', String(child.pid)])) / 1024;
     return await work({ call, megabytes, secondsToReady: (performance.now() - startedAt) / 1000 });

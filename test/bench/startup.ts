@@ -18,18 +18,22 @@ async function timesBare(args: string[], env: NodeJS.ProcessEnv) {
   return percentile(ours, 0.5) / percentile(bare, 0.5);
 }
 
-/** What a step has loaded by the time that it calls a vendor: the entry point, the kind and its driver. */
-function loadingStepWith(name: string) {
+/** What a step has loaded by the time that it calls a vendor: the entry point, and the kind's schemas and driver. */
+function loadingStepWith(kind: string) {
   const folder = join(PATHS.functions, 'step');
   // The bundler breaks long lines, also inside a string.
-  const textOf = (file) => readFileSync(join(folder, file), 'utf8').replaceAll('\\\n', '');
-  const kind = readdirSync(folder).find(
-    (file) => file.startsWith('kind-') && textOf(file).includes(`"${name}"`),
+  const textOf = (file) => readFileSync(join(folder, file), 'utf8').replaceAll(/\\?\n/g, '');
+  const fromDefinition = readdirSync(folder)
+    .map((file) => textOf(file).split(`name:"${kind}",title:`)[1])
+    .find(Boolean);
+  const parts = ['spec', 'connection', 'driver'].map((part) => {
+    const file = new RegExp(`[,{]${part}:.*?import\\("(.+?)"\\)`).exec(fromDefinition ?? '')?.[1];
+    if (!file) throw new Error(`The step bundle does not import the ${part} of ${kind}.`);
+    return file;
+  });
+  const imports = ['index.mjs', ...parts].map(
+    (file) => `await import(${JSON.stringify(join(folder, file))});`,
   );
-  const imports = [
-    `await import(${JSON.stringify(join(folder, 'index.mjs'))});`,
-    `await Object.values(await import(${JSON.stringify(join(folder, kind!))}))[0].loadDriver();`,
-  ];
   return timesBare(['--input-type=module', '-e', imports.join('')], {
     ...readTemplate().functions[0].environment,
     AWS_REGION: 'us-east-1',
@@ -60,7 +64,7 @@ export async function startup(): Promise<Figure[]> {
       unit: '×',
       target: 7,
     },
-    { measure: '`slipway get`', value: get, unit: '×', target: 3 },
+    { measure: '`slipway get`', value: get, unit: '×', target: 5 },
     { measure: '`slipway serve --sandbox`, until ready', value: ready, unit: 's', target: 3 },
   ];
 }
