@@ -1,6 +1,6 @@
 import { rm, truncate } from 'node:fs/promises';
 import { join } from 'node:path';
-import { setTimeout as pause } from 'node:timers/promises';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { digestOf } from '../../shared/model/digest.ts';
 import { isErrorNamed, messageOf, SlipwayError } from '../../shared/model/errors.ts';
 import { valueAt } from '../../shared/model/json.ts';
@@ -27,7 +27,7 @@ import type { TableDefinition } from './template.ts';
 export class Database {
   readonly #store: DynaliteStore;
   readonly #table: TableDefinition;
-  /** Written at a clean stop, holding what the indexes were built for. */
+  /** Written at a clean stop. It holds the digest of the table definition that the indexes match. */
   readonly #cleanStopFile: string | undefined;
   #writer: TableWriter | undefined;
 
@@ -51,7 +51,7 @@ export class Database {
       await database.#prepareFolder(folder, onFailure);
       return database;
     } catch (error) {
-      await database.close({ isQuiet: false });
+      await database.close({ isClean: false });
       throw isErrorNamed(error, 'ENOSPC', 'EDQUOT') ? cannotWrite(folder, error) : error;
     }
   }
@@ -81,10 +81,11 @@ export class Database {
     }
   }
 
-  async close({ isQuiet }: { isQuiet: boolean }): Promise<void> {
+  /** `isClean` says that no call is under way, so that the next start can trust the indexes. */
+  async close({ isClean }: { isClean: boolean }): Promise<void> {
     await this.#writer?.close();
     // Written while the lock is still ours. Without it, as on a full disk, the next start is only slower.
-    if (isQuiet && this.#cleanStopFile && !this.#writer?.failure)
+    if (isClean && this.#cleanStopFile && !this.#writer?.failure)
       await writePrivateFile(this.#cleanStopFile, digestOf(this.#table)).catch(() => undefined);
     await this.#store.db.close();
   }
@@ -102,17 +103,17 @@ export class Database {
     await this.#declareTable();
   }
 
-  /** Declared afresh at every start, so that a newer template takes effect. The items are not touched. */
+  /** Declared again at every start, so that a newer template takes effect. The items are not touched. */
   async #declareTable(): Promise<void> {
     const { TableName } = this.#table;
     await deleteKey(this.#store, `table~${TableName}`);
     await this.call('CreateTable', structuredClone(this.#table));
     while (valueAt(await this.call('DescribeTable', { TableName }), ['Table', 'TableStatus']) !== 'ACTIVE')
-      await pause(1);
+      await sleep(1);
     await shortenReads(this.#store, TableName);
   }
 
-  /** dynalite writes an item and its index entries separately, so a kill can leave them apart. */
+  /** dynalite writes an item and its index entries separately, so a kill can leave them inconsistent. */
   async #rebuildIndexes(): Promise<void> {
     for await (const key of this.#store.db.keys(keysUnder('index-'))) await deleteKey(this.#store, key);
     for await (const item of this.items()) await indexItem(this.#store, this.#table, item);
@@ -133,7 +134,7 @@ async function openLevel({ db }: DynaliteStore, tornManifest: TornManifest | und
     if (!messageOf(cause).startsWith('Corruption')) throw cannotWrite(db.location, cause);
     if (!tornManifest) throw damaged(db.location, `cannot be read (${messageOf(cause)})`);
     // LevelDB accepts a last record that is short, but not one that a power cut filled with other bytes.
-    await truncate(tornManifest.file, tornManifest.soundBytes);
+    await truncate(tornManifest.file, tornManifest.validBytes);
     await db.open();
   }
 }

@@ -1,6 +1,7 @@
 /** dynalite's own modules, which have no types. Calling them directly needs no port, and is faster. */
 import { createRequire } from 'node:module';
 import { callbackify, promisify } from 'node:util';
+import { LRUCache } from 'lru-cache';
 import { isRecord } from '../../shared/model/json.ts';
 import { INDEXES } from '../../shared/store/layout.ts';
 import { AwsError } from './clients.ts';
@@ -43,7 +44,8 @@ interface DbModule {
 }
 
 interface ValidationsModule {
-  checkTypes(input: unknown, types: unknown): unknown;
+  /** Parses the request's expressions into members of it. Returns what is wrong with them, if anything. */
+  validateExpressions(request: Record<string, unknown>): string | undefined;
   checkValidations(input: unknown, types: unknown, custom: unknown, store: DynaliteStore): void;
 }
 
@@ -66,6 +68,20 @@ db.updateIndexes = (store, table, old, item, done): void => {
     old?.[key]?.S === item?.[key]?.S && old?.[key]?.N === item?.[key]?.N;
   if (INDEX_KEYS.every(isUnchanged)) done(null);
   else updateIndexes(store, table, old, item, done);
+};
+
+const parsedConditions = new LRUCache<string, object>({ max: 1000 });
+const validateExpressions = validations.validateExpressions.bind(validations);
+// dynalite parses a condition for every write. Nearly all of ours are `revision = N`, with a small N.
+validations.validateExpressions = (request): string | undefined => {
+  const { ConditionExpression, ExpressionAttributeNames, ExpressionAttributeValues, Item } = request;
+  if (!Item || !ConditionExpression) return validateExpressions(request);
+  const key = JSON.stringify([ConditionExpression, ExpressionAttributeNames, ExpressionAttributeValues]);
+  request._condition = parsedConditions.get(key);
+  if (request._condition) return undefined;
+  const problem = validateExpressions(request);
+  if (!problem && isRecord(request._condition)) parsedConditions.set(key, request._condition);
+  return problem;
 };
 
 export function createDynaliteStore(path: string | undefined): DynaliteStore {
@@ -117,17 +133,18 @@ export function indexItem(store: DynaliteStore, table: unknown, item: RawItem): 
   return promisify(updateIndexes)(store, table, null, item);
 }
 
-/** dynalite files everything in one LevelDB, under `table~`, `item-` and `index-`. */
+/** dynalite keeps everything in one LevelDB, under `table~`, `item-` and `index-`. */
 export function keysUnder(prefix: string): Range {
   return { gte: prefix, lt: `${prefix}\xff` };
 }
 
+/** DynamoDB's rules and limits are checked. The JSON types are not, as the SDK's TypeScript types guarantee them. */
 export async function callDynalite(store: DynaliteStore, action: string, input: unknown): Promise<unknown> {
   const { types, custom, run } = actions.get(action) ?? loadAction(action);
   try {
-    const typed = validations.checkTypes(input, types);
-    validations.checkValidations(typed, types, custom, store);
-    return await run(store, typed);
+    const request = { ...(input as object) };
+    validations.checkValidations(request, types, custom, store);
+    return await run(store, request);
   } catch (error) {
     if (!isRecord(error) || !isRecord(error.body)) throw error;
     throw new AwsError(String(error.body.__type), String(error.body.message ?? error.body.Message));

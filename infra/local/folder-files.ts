@@ -20,7 +20,7 @@ import { fileNameFor, makePrivateFolder, writePrivateFile } from './private-file
 /** A backup is the nonce, the AES-256-GCM ciphertext, and the tag. */
 const NONCE_BYTES = 12;
 const TAG_BYTES = 16;
-const DRAFT = '.';
+const TEMPORARY_PREFIX = '.';
 const UPLOAD_REMEDY = 'Delete it, and apply the manifest with the CLI, which uploads it again.';
 const DAY_MS = 86_400_000;
 
@@ -91,11 +91,11 @@ export class FolderFileStore implements FileStore {
     return Promise.resolve({ url: `/files/${key}`, headers: {} });
   }
 
-  /** Removes old backups, and the drafts that a crash left. */
+  /** Removes old backups, and the temporary files that a crash left. */
   async deleteExpired(now: number): Promise<void> {
     for (const name of await readdir(this.#folder)) {
       const file = join(this.#folder, name);
-      const days = name.startsWith(DRAFT)
+      const days = name.startsWith(TEMPORARY_PREFIX)
         ? 1
         : decodeURIComponent(name).startsWith(BACKUPS)
           ? this.backupRetentionDays

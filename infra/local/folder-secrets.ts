@@ -27,7 +27,7 @@ export class FolderSecretStore implements SecretStore {
     this.#folder = folder;
   }
 
-  /** Drafts, and other files that `put` cannot have named, are left out. */
+  /** Temporary files, and other files that `put` cannot have named, are left out. */
   names(): string[] {
     return namesIn(this.#folder)
       .filter((file) => /^([a-z\d_-]|%[0-7][\da-fA-F])+$/.test(file))

@@ -1,4 +1,4 @@
-import { setImmediate as nextTurn } from 'node:timers/promises';
+import { setImmediate } from 'node:timers/promises';
 
 /** Runs one write at a time. What arrives meanwhile goes into the next, so that many callers share one sync. */
 export class GroupCommit<Item> {
@@ -15,7 +15,7 @@ export class GroupCommit<Item> {
     if (!this.#next) {
       const items: Item[] = [];
       const written = this.#last.then(async () => {
-        await nextTurn();
+        await setImmediate();
         this.#next = undefined;
         await this.#write(items);
       });

@@ -1,4 +1,4 @@
-/** Checks what lies around the table, before anything in the folder is opened. Writes nothing. */
+/** Checks everything in SLIPWAY_HOME but the table, before anything in the folder is opened. Writes nothing. */
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { BACKUPS } from '../../shared/store/files.ts';

@@ -1,4 +1,4 @@
-import { setTimeout as pause } from 'node:timers/promises';
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { Context } from 'aws-lambda';
 import pLimit from 'p-limit';
 import type { FunctionName } from '../../functions/environment.ts';
@@ -11,17 +11,17 @@ export type Interceptor = (
   invoke: () => Promise<unknown>,
 ) => Promise<unknown>;
 
-/** Unbounded, a thousand executions would starve the API of the one thread. */
-const STEPS_AT_ONCE = 8;
-/** A step that takes longer is waiting on the network, and gives its place to the next. */
-const PLACE_HELD_MS = 1000;
+/** More steps share each sync of the disk, but unbounded they would starve the API of the one thread. */
+const STEPS_AT_ONCE = 32;
+/** A step that takes longer is waiting on the network, and gives its slot to the next. */
+const SLOT_HELD_MS = 1000;
 const CLOSING_GRACE_MS = 5000;
 
 /** The functions' handlers, invoked as Lambda would: only JSON goes in or comes out. */
 export class LocalLambdas {
   readonly #handlers: Record<FunctionName, Handler<unknown>>;
   readonly #intercept: Interceptor;
-  readonly #stepPlaces = pLimit(STEPS_AT_ONCE);
+  readonly #stepSlots = pLimit(STEPS_AT_ONCE);
   readonly #inFlight = new Set<Promise<unknown>>();
   #isClosed = false;
 
@@ -35,26 +35,26 @@ export class LocalLambdas {
 
   invoke(name: FunctionName, event: unknown): Promise<unknown> {
     return this.#intercept(name, event, () =>
-      name === 'step' ? this.#runInTurn(name, event) : this.#run(name, event),
+      name === 'step' ? this.#runWhenSlotIsFree(name, event) : this.#run(name, event),
     );
   }
 
-  /** Refuses new invocations. Answers whether those under way ended in time. */
+  /** Refuses new invocations. Returns whether those under way ended in time. */
   async close(): Promise<boolean> {
     this.#isClosed = true;
     await Promise.race([
       Promise.allSettled(this.#inFlight),
-      pause(CLOSING_GRACE_MS, undefined, { ref: false }),
+      sleep(CLOSING_GRACE_MS, undefined, { ref: false }),
     ]);
     return this.#inFlight.size === 0;
   }
 
-  #runInTurn(name: FunctionName, event: unknown): Promise<unknown> {
+  #runWhenSlotIsFree(name: FunctionName, event: unknown): Promise<unknown> {
     return new Promise((resolve, reject) => {
-      void this.#stepPlaces(
+      void this.#stepSlots(
         () =>
           new Promise((release) => {
-            const timer = setTimeout(release, PLACE_HELD_MS);
+            const timer = setTimeout(release, SLOT_HELD_MS);
             void this.#run(name, event)
               .then(resolve, reject)
               .finally(() => release(clearTimeout(timer)));

@@ -16,7 +16,7 @@ export interface Log {
   /** The records before the first that is incomplete or corrupt. */
   readonly records: Buffer[];
   /** Where those end. */
-  readonly soundBytes: number;
+  readonly validBytes: number;
   /** Whether another record begins after the bad one, which therefore is not a torn last write. */
   readonly hasGap: boolean;
 }
@@ -25,7 +25,7 @@ export interface Log {
 export function readLog(data: Buffer): Log {
   const records: Buffer[] = [];
   let parts: Buffer[] = [];
-  let soundBytes = 0;
+  let validBytes = 0;
   let at = 0;
   for (;;) {
     const left = BLOCK_BYTES - (at % BLOCK_BYTES);
@@ -37,10 +37,10 @@ export function readLog(data: Buffer): Log {
     if (part.type === FIRST || part.type === MIDDLE) continue;
     records.push(Buffer.concat(parts));
     parts = [];
-    soundBytes = at;
+    validBytes = at;
   }
   while (at < data.length && !partAt(data, at, [FULL, FIRST])) at += 1;
-  return { records, soundBytes, hasGap: at < data.length };
+  return { records, validBytes, hasGap: at < data.length };
 }
 
 function partAt(data: Buffer, at: number, types: number[]): { type: number; content: Buffer } | undefined {
@@ -85,7 +85,7 @@ export function liveFiles(records: Buffer[]): LiveFiles {
 }
 
 /** Whether an `.ldb` file is a row of blocks with right checksums, and a footer that points at the last two. */
-export function isSoundTable(data: Buffer): boolean {
+export function isValidTable(data: Buffer): boolean {
   if (data.length < FOOTER_BYTES || data.toString('hex', data.length - 8) !== TABLE_MAGIC) return false;
   const blocks = data.subarray(0, -FOOTER_BYTES);
   const starts = [0];

@@ -28,15 +28,15 @@ export async function writePrivateFile(
   file: string,
   content: string | AsyncIterable<Uint8Array>,
 ): Promise<void> {
-  const draft = join(dirname(file), `.${randomUUID()}.tmp`);
-  const handle = await open(draft, 'wx', 0o600);
+  const temporary = join(dirname(file), `.${randomUUID()}.tmp`);
+  const handle = await open(temporary, 'wx', 0o600);
   try {
     await writeFile(handle, content)
       .then(() => handle.sync())
       .finally(() => handle.close());
-    await rename(draft, file);
+    await rename(temporary, file);
   } catch (error) {
-    await rm(draft, { force: true });
+    await rm(temporary, { force: true });
     throw error;
   }
   await syncFolder(dirname(file));

@@ -1,4 +1,4 @@
-/** The local service's HTTP front: loopback only, and nothing of its own but `/healthz` without the token. */
+/** The local service's HTTP server. It listens on loopback only, and every route but `/healthz` needs the token. */
 import { createHash, timingSafeEqual } from 'node:crypto';
 import { once } from 'node:events';
 import { createServer, type IncomingMessage } from 'node:http';
@@ -12,7 +12,7 @@ import { sha256Schema } from '../../shared/model/services.ts';
 import { BACKUPS, UPLOADS, type FileStore } from '../../shared/store/files.ts';
 import type { GatewayRequest } from './gateway.ts';
 
-/** Answers the requests that it claims, and guards them itself. Undefined leaves a request to the service. */
+/** Handles the requests that are its own, authentication included. Returns undefined for all others. */
 export type FrontEnd = (request: IncomingMessage) => Promise<ApiResponse> | undefined;
 
 export interface ServerOptions {
@@ -30,7 +30,7 @@ export interface Server {
 }
 
 export function listen(options: ServerOptions): Promise<Server> {
-  return listenOnLoopback(options.port, (request) => answer(options, request));
+  return listenOnLoopback(options.port, (request) => route(options, request));
 }
 
 export async function listenOnLoopback(
@@ -49,7 +49,7 @@ export async function listenOnLoopback(
           await pipeline(reply, response.writeHead(200, { 'content-type': 'application/octet-stream' }));
         else response.writeHead(reply.statusCode, reply.headers).end(reply.body);
       })
-      // A download that breaks off is cut, which is how its reader learns of it.
+      // Closing the connection is the only way to tell the client that a download failed part-way.
       .catch(() => response.destroy());
   });
   await once(server.listen({ port, host: '127.0.0.1', backlog: 4096 }), 'listening').catch(
@@ -69,12 +69,12 @@ export async function listenOnLoopback(
   };
 }
 
-async function answer(options: ServerOptions, request: IncomingMessage): Promise<ApiResponse | Readable> {
+async function route(options: ServerOptions, request: IncomingMessage): Promise<ApiResponse | Readable> {
   const { method = 'GET', url: target = '/' } = request;
   if (!options.isReady()) throw new SlipwayError('unavailable', 'The service is starting or stopping.');
   if (target === '/healthz') return jsonResponse(200, { status: 'ok' });
-  const claimed = options.frontEnd?.(request);
-  if (claimed) return claimed;
+  const fromFrontEnd = options.frontEnd?.(request);
+  if (fromFrontEnd) return fromFrontEnd;
 
   const { authorization = '', ...others } = request.headers;
   if (!isSame(authorization.replace(/^Bearer +/i, ''), options.token)) {
@@ -112,7 +112,7 @@ function isSame(given: string, token: string): boolean {
   return timingSafeEqual(hash(given), hash(token));
 }
 
-/** Past the limit the rest is let through unread, so that the sender gets its answer and not a broken pipe. */
+/** Past the limit the rest is discarded, so that the sender gets a response and not a broken pipe. */
 function readBody(request: IncomingMessage): Promise<Buffer> {
   return new Promise((resolve, reject) => {
     const chunks: Buffer[] = [];

@@ -53,11 +53,14 @@ export async function startStack(options: StackOptions): Promise<LocalStack> {
     lambdas.invoke(functionWhere(({ arn }) => arn.endsWith(arnOrName)).name, event);
 
   const stepFunctions = new LocalStepFunctions({ ...options, machines: template.machines, invoke });
-  const clients = createClients({
-    dynamodb: interceptAws('dynamodb', (action, input) => database.call(action, input)),
-    sfn: interceptAws('sfn', (action, input) => stepFunctions.call(action, input)),
-    invoke,
-  });
+  const clients = createClients(
+    {
+      dynamodb: interceptAws('dynamodb', (action, input) => database.call(action, input)),
+      sfn: interceptAws('sfn', (action, input) => stepFunctions.call(action, input)),
+      invoke,
+    },
+    { isDirect: !options.interceptAws },
+  );
   const runtimeOf = (name: FunctionName): Runtime => {
     const { environment } = functionWhere((candidate) => candidate.name === name);
     return createRuntime(environment, {
@@ -87,7 +90,7 @@ export async function startStack(options: StackOptions): Promise<LocalStack> {
     request: async (request) => (await lambdas.invoke('api', toApiEvent(routeKeys, request))) as ApiResponse,
     async close(): Promise<void> {
       await stepFunctions.close();
-      await database.close({ isQuiet: await lambdas.close() });
+      await database.close({ isClean: await lambdas.close() });
     },
   };
 }

@@ -54,6 +54,8 @@ const startSchema = z.object({
   name: z.string(),
   input: z.string().default('{}'),
 });
+const listSchema = startSchema.pick({ stateMachineArn: true });
+const secondsSchema = z.int().min(0);
 const executionSchema = z.object({ executionArn: z.string() });
 
 /** Executions live in memory. After a restart the tick finds them missing, and starts them again. */
@@ -74,7 +76,7 @@ export class LocalStepFunctions {
       case 'DescribeExecution':
         return this.#describe(executionSchema.parse(input).executionArn);
       case 'ListExecutions': {
-        const { stateMachineArn } = startSchema.pick({ stateMachineArn: true }).parse(input);
+        const { stateMachineArn } = listSchema.parse(input);
         const running = [...this.#running.values()].map(({ description }) => description);
         return { executions: running.filter((execution) => execution.stateMachineArn === stateMachineArn) };
       }
@@ -100,7 +102,7 @@ export class LocalStepFunctions {
   }
 
   #describe(executionArn: string): ExecutionDescription {
-    // What `close` aborts was not stopped by anyone, and must not be taken for that.
+    // The tick must not mistake an execution that `close` aborted for one that a person stopped.
     if (this.#isClosed) throw new AwsError('ServiceUnavailable', 'The service is stopping.');
     const found = this.#running.get(executionArn)?.description ?? this.#ended.get(executionArn);
     if (!found) throw new AwsError('ExecutionDoesNotExist', `There is no execution ${executionArn}.`);
@@ -141,9 +143,9 @@ export class LocalStepFunctions {
         (error: unknown): Partial<ExecutionDescription> =>
           stop.signal.aborted ? { status: 'ABORTED' } : failureOf(error),
       )
-      .then((ending) => {
+      .then((outcome) => {
         this.#running.delete(executionArn);
-        this.#ended.set(executionArn, { ...description, ...ending });
+        this.#ended.set(executionArn, { ...description, ...outcome });
       });
     return { description, ended, abort: () => stop.abort() };
   }
@@ -157,12 +159,7 @@ export class LocalStepFunctions {
     for (const [name, { Type, Resource = '', SecondsPath = '' }] of Object.entries(States)) {
       if (Type === 'Wait') {
         const get = (): number =>
-          options.waitFor(
-            z
-              .int()
-              .min(0)
-              .parse(valueAt(lastOutput, SecondsPath.split('.').slice(1))),
-          );
+          options.waitFor(secondsSchema.parse(valueAt(lastOutput, SecondsPath.split('.').slice(1))));
         Object.defineProperty(overrides.waitTimeOverrides, name, { get });
       }
       if (Type !== 'Task') continue;

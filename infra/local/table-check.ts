@@ -3,7 +3,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { isErrorNamed } from '../../shared/model/errors.ts';
 import { damaged } from './damage.ts';
-import { isSoundTable, liveFiles, readLog, type Log } from './leveldb-format.ts';
+import { isValidTable, liveFiles, readLog, type Log } from './leveldb-format.ts';
 import { isLog, LOG_LENGTHS_FILE, readLogLengths } from './log-lengths.ts';
 import { namesIn } from './private-files.ts';
 
@@ -11,7 +11,7 @@ export const CLEAN_STOP_FILE = 'clean-stop';
 
 export interface TornManifest {
   readonly file: string;
-  readonly soundBytes: number;
+  readonly validBytes: number;
 }
 
 /** True also for what a first start leaves when it is killed before it can store anything. */
@@ -52,7 +52,7 @@ function checkFiles(folder: string): TornManifest | undefined {
     const file = join(folder, numbered(number, 'ldb'));
     const data = read(file, missing);
     if (data.length !== bytes) throw damaged(file, `has ${data.length} bytes, and should have ${bytes}`);
-    if (!isSoundTable(data)) throw damaged(file, 'is corrupt');
+    if (!isValidTable(data)) throw damaged(file, 'is corrupt');
   }
 
   const names = namesIn(folder);
@@ -67,11 +67,11 @@ function checkFiles(folder: string): TornManifest | undefined {
     const needed = acknowledged?.[name] ?? (names.includes(CLEAN_STOP_FILE) ? data.length : 0);
     if (data.length < needed)
       throw damaged(file, `has ${data.length} bytes, and should have at least ${needed}`);
-    if (log.hasGap || log.soundBytes < needed) throw corrupt(file, log);
+    if (log.hasGap || log.validBytes < needed) throw corrupt(file, log);
   }
 
-  const { soundBytes } = manifest;
-  return soundBytes < manifestData.length ? { file: manifestFile, soundBytes } : undefined;
+  const { validBytes } = manifest;
+  return validBytes < manifestData.length ? { file: manifestFile, validBytes } : undefined;
 }
 
 function read(file: string, problemIfAbsent: string = 'is missing'): Buffer {
@@ -82,8 +82,8 @@ function read(file: string, problemIfAbsent: string = 'is missing'): Buffer {
   }
 }
 
-function corrupt(file: string, { soundBytes }: Log): Error {
-  return damaged(file, `is corrupt or cut short after byte ${soundBytes}`);
+function corrupt(file: string, { validBytes }: Log): Error {
+  return damaged(file, `is corrupt or cut short after byte ${validBytes}`);
 }
 
 function numbered(number: number, extension: string): string {

@@ -48,6 +48,6 @@ export function cannotWrite(folder: string, cause: unknown): SlipwayError {
   return new SlipwayError(
     'unavailable',
     `Slipway has stopped, as it cannot write to ${folder} (${messageOf(cause)}). ` +
-      'Free some space or mend the disk, and run `slipway serve` again. Open operations will continue.',
+      'Free some space or repair the disk, and run `slipway serve` again. Open operations will continue.',
   );
 }

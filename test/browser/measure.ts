@@ -49,7 +49,7 @@ async function seed() {
       outputs: await documents.put(name, outputs),
     }),
   );
-  await database.close({ isQuiet: true });
+  await database.close({ isClean: true });
 }
 
 /** An event, and the redraw and layout that follow from it. */

@@ -16,7 +16,7 @@ import { beforeAll, describe, expect, it } from 'vitest';
 import { Database } from '../../infra/local/database.ts';
 import { FolderSecretStore } from '../../infra/local/folder-secrets.ts';
 import { homeAt } from '../../infra/local/home.ts';
-import { isSoundTable } from '../../infra/local/leveldb-format.ts';
+import { isValidTable } from '../../infra/local/leveldb-format.ts';
 import { startService } from '../../infra/local/service.ts';
 import { checkTable } from '../../infra/local/table-check.ts';
 import { readTemplate } from '../../infra/local/template.ts';
@@ -52,7 +52,7 @@ beforeAll(async () => {
   await new FolderSecretStore(home.secrets).put('connections/prod/added/KEY', 'a value');
   const first = await Database.open(table, home.table);
   for (let item = 0; item < ITEMS / 2; item += 1) await put(first, item, 1000);
-  await first.close({ isQuiet: true });
+  await first.close({ isClean: true });
   const second = await Database.open(table, home.table);
   for (let item = ITEMS / 2; item < ITEMS - 1; item += 1) await put(second, item, 4000);
   beforeLastWrite = {
@@ -60,7 +60,7 @@ beforeAll(async () => {
     acknowledged: readFileSync(find(killed, /acknowledged/)),
   };
   await put(second, ITEMS, 80_000);
-  await second.close({ isQuiet: false });
+  await second.close({ isClean: false });
   return () => rmSync(killed, { recursive: true });
 });
 
@@ -85,7 +85,7 @@ async function itemsIn(root) {
   const database = await Database.open(table, homeAt(root).table);
   const items: unknown[] = [];
   for await (const item of database.items()) items.push(item);
-  await database.close({ isQuiet: true });
+  await database.close({ isClean: true });
   return items;
 }
 
@@ -166,11 +166,11 @@ describe('a damaged folder is named, with a remedy, and left as it is', () => {
 
   it('wherever a table file is wrong', () => {
     const data = readFileSync(find(killed, /\.ldb$/));
-    expect(isSoundTable(data)).toBe(true);
+    expect(isValidTable(data)).toBe(true);
     // The footer's first bytes point at blocks, and the rest of it is padding.
     for (let at = data.length - 43; at >= 0; at -= at > data.length - 300 ? 1 : 211) {
       data[at] ^= 1;
-      expect(isSoundTable(data), `byte ${at}`).toBe(false);
+      expect(isValidTable(data), `byte ${at}`).toBe(false);
       data[at] ^= 1;
     }
   });
@@ -236,7 +236,7 @@ describe('a folder opens whole', () => {
     for (let round = 0; round < 50 && pathsIn(root).includes(oldTable); round += 1) {
       const database = await Database.open(table, folder);
       await put(database, 0, 1000);
-      await database.close({ isQuiet: true });
+      await database.close({ isClean: true });
     }
     expect(pathsIn(root)).not.toContain(oldTable);
     expect(checkTable(folder)).toBeUndefined();

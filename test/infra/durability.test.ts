@@ -63,7 +63,7 @@ describe.skipIf(process.platform === 'win32')('before it is acknowledged', () =>
   it('a write to the table is synced, and concurrent writes share the sync', async () => {
     const folder = temporaryFolder();
     const database = await Database.open(table, folder);
-    onTestFinished(() => database.close({ isQuiet: true }));
+    onTestFinished(() => database.close({ isClean: true }));
     const synced = watchSyncs(folder);
     await put(database, 'one');
     expect(synced()).toEqual(['log', 'acknowledged']);
@@ -74,7 +74,7 @@ describe.skipIf(process.platform === 'win32')('before it is acknowledged', () =>
   it("a new log's name is synced", async () => {
     const folder = temporaryFolder();
     const database = await Database.open(table, folder);
-    onTestFinished(() => database.close({ isQuiet: true }));
+    onTestFinished(() => database.close({ isClean: true }));
     // LevelDB begins a new log at the first write after 4 MB.
     await Promise.all(Array.from({ length: 12 }, (_, index) => put(database, `c${index}`, 'x'.repeat(4e5))));
     const synced = watchSyncs(folder);
@@ -154,7 +154,7 @@ describe('after a write error', () => {
     });
     await expect(put(database, 'first')).rejects.toThrow('cannot write');
     expect(await waiting).toContain('cannot write');
-    await database.close({ isQuiet: true });
+    await database.close({ isClean: true });
   });
 
   it('a secret keeps its value, and no draft is left', async () => {

@@ -1,11 +1,13 @@
 import { readdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it, onTestFinished } from 'vitest';
+import { createClients } from '../../infra/local/clients.ts';
 import { Database } from '../../infra/local/database.ts';
 import { createDynaliteStore, keysUnder } from '../../infra/local/dynalite.ts';
 import { findService, homeAt } from '../../infra/local/home.ts';
 import { startService } from '../../infra/local/service.ts';
 import { readTemplate } from '../../infra/local/template.ts';
+import { Table } from '../../shared/store/table.ts';
 import { temporaryFolder } from '../support/temporary-folder.ts';
 
 async function serve(home, port = 0) {
@@ -15,7 +17,7 @@ async function serve(home, port = 0) {
 }
 
 describe('the local service', () => {
-  it('answers nothing but /healthz without its token', async () => {
+  it('serves nothing but /healthz without its token', async () => {
     const { url, token } = await serve(homeAt(temporaryFolder()));
     const statusOf = async (path, authorization = '') =>
       (await fetch(url + path, { headers: { authorization } })).status;
@@ -76,14 +78,43 @@ describe('the local table', () => {
     const folder = temporaryFolder();
     const first = await Database.open(table, folder);
     await put(first, 'kept');
-    await first.close({ isQuiet: false });
+    await first.close({ isClean: false });
     const damaged = createDynaliteStore(folder);
     await damaged.db.clear(keysUnder('index-'));
     await damaged.db.close();
 
     const second = await Database.open(table, folder);
     expect(await indexed(second)).toEqual(['kept']);
-    await second.close({ isQuiet: true });
+    await second.close({ isClean: true });
+  });
+
+  it('holds and returns the same whether or not the SDK serializes the calls', async () => {
+    const database = await Database.open(table);
+    const [direct, serialized] = [true, false].map((isDirect) => {
+      const services: any = { dynamodb: (action, input) => database.call(action, input) };
+      return new Table(createClients(services, { isDirect }).dynamodb, TableName);
+    });
+    for (const [pk, writer, reader] of [
+      ['direct', direct, serialized],
+      ['serialized', serialized, direct],
+    ] as const) {
+      const key = { pk, sk: '-' };
+      const item = () => ({
+        ...key,
+        revision: 1,
+        B: 'text',
+        list: [{ body: Uint8Array.of(0, 255) }, null, 1.5],
+      });
+      expect(await writer.putIfAt(undefined, item())).toBe(true);
+      expect(await writer.putIfAt(undefined, item())).toBe(false);
+      expect(await writer.putIfAt(2, item())).toBe(false);
+      expect(await writer.putIfAt(1, item())).toBe(true);
+      for (const read of [await reader.get(key), ...(await reader.query({ partition: pk }))])
+        expect(read).toEqual({ ...item(), format: 1 });
+      await expect(writer.put({ ...key, body: 'x'.repeat(410_000) })).rejects.toMatchObject({
+        name: 'ValidationException',
+      });
+    }
   });
 
   it('deletes what has expired', async () => {

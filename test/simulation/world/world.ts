@@ -72,7 +72,7 @@ export class World {
   /** Whatever is still parked is never woken. */
   async close() {
     this.#globals.restore();
-    await this.stack.database.close({ isQuiet: false });
+    await this.stack.database.close({ isClean: false });
   }
 
   async request(caller: string, method: string, path: string, document?: unknown): Promise<ApiCall> {
