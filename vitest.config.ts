@@ -1,8 +1,13 @@
+import { join } from 'node:path';
 import { defineConfig } from 'vitest/config';
+import { PATHS } from './infra/paths.ts';
 
 export default defineConfig({
+  resolve: {
+    alias: { 'slipway/kind': PATHS.sdk, 'slipway/testing': join(PATHS.root, 'infra', 'testing', 'index.ts') },
+  },
   test: {
-    include: ['test/**/*.test.ts'],
+    include: ['{test,examples}/**/*.test.ts'],
     exclude: ['test/{aws,browser,hosts}/**'],
     maxWorkers: '100%',
     globalSetup: 'test/support/build.ts',

@@ -1,4 +1,6 @@
+import { addUserKinds } from './kinds.ts';
 import { buildProgram } from './program.ts';
 import { run } from './shell.ts';
 
-await run(buildProgram());
+// The kinds come first, because they add flags and commands.
+await run(() => addUserKinds().then(buildProgram));

@@ -26,7 +26,7 @@ export function emptyProgram(): Command {
 }
 
 /** Runs the process's command line, and ends the process. */
-export async function run(program: Command): Promise<never> {
+export async function run(prepare: () => Promise<Command>): Promise<never> {
   for (const stream of STREAMS) {
     stream.on('error', (error) => {
       // A reader such as `head` has seen enough. That is no reason to leave an apply half started.
@@ -39,7 +39,9 @@ export async function run(program: Command): Promise<never> {
     process.exit();
   });
 
-  await program.parseAsync().catch(fail);
+  await prepare()
+    .then((program) => program.parseAsync())
+    .catch(fail);
   return leave();
 }
 

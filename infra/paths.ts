@@ -13,6 +13,10 @@ const root = findPackageRoot(dirname(fileURLToPath(import.meta.url)));
 export const PATHS = {
   root,
   examples: join(root, 'examples'),
+  /** The source of `slipway/kind`. The package holds it, for the bundling at synthesis. */
+  sdk: join(root, 'shared', 'sdk', 'index.ts'),
+  /** What the package exports. */
+  package: join(root, 'dist', 'package'),
   cli: join(root, 'dist', 'cli'),
   /** The page, its script and its styles. */
   dashboard: join(root, 'dist', 'dashboard'),

@@ -3,6 +3,7 @@ import * as z from 'zod';
 import { homeAt } from '../../infra/local/home.ts';
 import { localEndpoint } from '../api/endpoint.ts';
 import { action, type Context } from '../context.ts';
+import { checkUserKinds, KINDS } from '../kinds.ts';
 import { shutdownRequested, startLocalService, type LocalService } from '../local.ts';
 import { renderLogLine } from '../render/log.ts';
 import { columns, indent, paint } from '../render/text.ts';
@@ -47,6 +48,7 @@ export function portOption(fallback: number): Option {
 }
 
 async function serve(context: Context, { port, sandbox = false, timeScale }: ServeOptions): Promise<void> {
+  await checkUserKinds();
   const shutdown = shutdownRequested();
   const home = homeAt();
   const log = (line: string): void => printProgress(context.wantsJson ? line.trimEnd() : renderLogLine(line));
@@ -63,6 +65,7 @@ async function serve(context: Context, { port, sandbox = false, timeScale }: Ser
   const starting: Promise<LocalService> = startLocalService({
     home,
     port,
+    kinds: KINDS,
     sandbox,
     timeScale,
     log,

@@ -1,12 +1,12 @@
 import { join } from 'node:path';
-import { KubectlV35Layer } from '@aws-cdk/lambda-layer-kubectl-v35';
 import { Duration, RemovalPolicy, Validations } from 'aws-cdk-lib';
 import { PolicyStatement, Role, ServicePrincipal } from 'aws-cdk-lib/aws-iam';
 import * as lambda from 'aws-cdk-lib/aws-lambda';
 import { LogGroup, type RetentionDays } from 'aws-cdk-lib/aws-logs';
 import { Construct } from 'constructs';
 import type { Environment, FunctionName } from '../../functions/environment.ts';
-import { PATHS } from '../paths.ts';
+import type { RequiredTool } from '../../shared/model/kind.ts';
+import { installTools } from './tools.ts';
 
 export interface SlipwayFunctionProps extends Pick<
   lambda.FunctionProps,
@@ -17,8 +17,9 @@ export interface SlipwayFunctionProps extends Pick<
   readonly environment: Environment;
   readonly timeoutSeconds: number;
   readonly memorySize: number;
-  /** Puts Helm on the function. The layer's programs are built for x86 only. */
-  readonly helm?: boolean;
+  /** Holds a folder of code for each function. */
+  readonly bundles: string;
+  readonly tools?: readonly RequiredTool[];
   readonly logRetention: RetentionDays;
 }
 
@@ -38,16 +39,17 @@ export class SlipwayFunction extends Construct {
     this.#role = new Role(this, 'Role', { assumedBy: new ServicePrincipal('lambda.amazonaws.com') });
     logGroup.grantWrite(this.#role);
 
+    const { architecture, layers, environment } = installTools(this, props.tools ?? []);
     this.function = new lambda.Function(this, 'Function', {
       functionName: `${props.namePrefix}-${props.name}`,
       runtime: lambda.Runtime.NODEJS_24_X,
-      architecture: props.helm ? lambda.Architecture.X86_64 : lambda.Architecture.ARM_64,
-      layers: props.helm ? [new KubectlV35Layer(this, 'Helm')] : undefined,
-      code: lambda.Code.fromAsset(join(PATHS.functions, props.name)),
+      architecture,
+      layers,
+      code: lambda.Code.fromAsset(join(props.bundles, props.name)),
       handler: 'index.handler',
       timeout: Duration.seconds(props.timeoutSeconds),
       memorySize: props.memorySize,
-      environment: { ...props.environment, ...(props.helm && { SLIPWAY_HELM: '/opt/helm/helm' }) },
+      environment: { ...props.environment, ...environment },
       role: this.#role,
       logGroup,
       vpc: props.vpc,

@@ -5,12 +5,14 @@ import type { EventBus } from 'aws-cdk-lib/aws-events';
 import type { Bucket } from 'aws-cdk-lib/aws-s3';
 import type { Construct } from 'constructs';
 import type { FunctionName } from '../../functions/environment.ts';
+import type { Kinds } from '../../shared/model/kind.ts';
 import { BACKUPS, UPLOADS } from '../../shared/store/files.ts';
 import { INDEXES } from '../../shared/store/layout.ts';
 import { MACHINES } from '../../statemachines/index.ts';
 import type { SlipwayFunction } from './function.ts';
 
 export interface Parts extends Record<FunctionName, SlipwayFunction> {
+  readonly kinds: Kinds;
   readonly namePrefix: string;
   readonly table: Table;
   readonly bucket: Bucket;
@@ -59,6 +61,11 @@ export function grantFunctions(parts: Parts): void {
     [arnOf(api, 'secretsmanager', 'secret', `${prefix}/clusters/*`)],
     'A cluster that needs one gets a secret of its own, under one prefix.',
   );
+
+  // Drivers run in steps only.
+  for (const { actions, resources, reason } of parts.kinds.flatMap((kind) => kind.requires?.iam ?? [])) {
+    step.allowMatching([...actions], [...resources], reason);
+  }
 
   // A link that the API signs carries the API's own rights.
   const [uploads, backups] = [bucket.arnForObjects(`${UPLOADS}*`), bucket.arnForObjects(`${BACKUPS}*`)];

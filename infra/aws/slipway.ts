@@ -14,6 +14,7 @@ import type { MetricName } from '../../functions/aws-events.ts';
 import type { Environment } from '../../functions/environment.ts';
 import { STEP_TIMEOUT_SECONDS } from '../../shared/engine/runtime.ts';
 import { METRIC_NAMESPACE } from '../../shared/model/events.ts';
+import { toolsOf } from '../../shared/model/kind.ts';
 import type { MachineName } from '../../shared/model/phases.ts';
 import { MACHINES } from '../../statemachines/index.ts';
 import { createAlarms } from './alarms.ts';
@@ -21,12 +22,12 @@ import { createBucket } from './bucket.ts';
 import { createBus } from './events.ts';
 import { SlipwayFunction } from './function.ts';
 import { arnOf, grantFunctions } from './permissions.ts';
-import { KINDS } from '../../shared/kinds/index.ts';
 import { SlipwayApi } from './http-api.ts';
+import { prepareKinds, type KindProps } from './kinds.ts';
 import { SlipwayMachine } from './machine.ts';
 import { createTable } from './table.ts';
 
-export interface SlipwayProps {
+export interface SlipwayProps extends KindProps {
   /**
    * Begins the names of the machines, functions and secrets. Two deployments in one region need two prefixes.
    * Changing it later leaves the connections behind.
@@ -91,6 +92,7 @@ export class Slipway extends Construct {
         'namePrefix must be up to 40 letters, digits, dashes or underscores, starting with a letter.',
       );
     }
+    const { kinds, bundles } = prepareKinds(this, props);
     this.#namePrefix = namePrefix;
     this.table = createTable(this);
     this.eventBus = createBus(this, namePrefix, props.notificationTopic);
@@ -107,7 +109,7 @@ export class Slipway extends Construct {
       MACHINE_ARN_PREFIX: arnOf(this, 'states', 'stateMachine', `${namePrefix}-`),
       STEP_FUNCTION_NAME: `${namePrefix}-step`,
     };
-    const common = { namePrefix, environment, logRetention };
+    const common = { namePrefix, environment, logRetention, bundles };
     const api = new SlipwayFunction(this, 'Api', {
       ...common,
       name: 'api',
@@ -125,7 +127,7 @@ export class Slipway extends Construct {
       vpc,
       vpcSubnets,
       securityGroups,
-      helm: true,
+      tools: toolsOf(kinds),
       name: 'step',
       timeoutSeconds: STEP_TIMEOUT_SECONDS,
       memorySize: 512,
@@ -134,6 +136,7 @@ export class Slipway extends Construct {
       api,
       step,
       tick,
+      kinds,
       namePrefix,
       table: this.table,
       bucket: this.bucket,
@@ -147,7 +150,7 @@ export class Slipway extends Construct {
     });
     this.machines = Object.fromEntries(machines) as Record<MachineName, StateMachine>;
 
-    this.#api = new SlipwayApi(this, 'Http', api.function, logRetention, KINDS);
+    this.#api = new SlipwayApi(this, 'Http', api.function, logRetention, kinds);
     this.url = this.#api.httpApi.apiEndpoint;
 
     // The next tick does whatever this one could not, so nothing is retried.

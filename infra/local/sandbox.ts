@@ -8,7 +8,7 @@ import { shorten, SlipwayError } from '../../shared/model/errors.ts';
 import type { Tool } from '../../shared/model/services.ts';
 import { parse, suggest } from '../../shared/model/validation.ts';
 import { faultSchema } from '../../shared/model/faults.ts';
-import { KINDS } from '../../shared/kinds/index.ts';
+import type { Kinds } from '../../shared/model/kind.ts';
 import {
   OUTSIDE_ACTIONS,
   type OutsideAction,
@@ -25,8 +25,8 @@ const actionSchema = z.strictObject({
   cluster: z.string().min(1),
 });
 
-export async function startSimulators(clock: Clock, folder: string): Promise<Simulators> {
-  const started = KINDS.flatMap(({ name, simulator }) =>
+export async function startSimulators(kinds: Kinds, clock: Clock, folder: string): Promise<Simulators> {
+  const started = kinds.flatMap(({ name, simulator }) =>
     simulator ? [simulator({ clock, folder: join(folder, name) }).then((each) => [name, each] as const)] : [],
   );
   return Object.fromEntries(await Promise.all(started));

@@ -9,6 +9,7 @@ import type { Log } from '../../shared/engine/runtime.ts';
 import { KINDS } from '../../shared/kinds/index.ts';
 import { Clock } from '../../shared/model/clock.ts';
 import { messageOf } from '../../shared/model/errors.ts';
+import type { Kinds } from '../../shared/model/kind.ts';
 import { parse } from '../../shared/model/validation.ts';
 import { eventAppender } from './event-file.ts';
 import { FolderFileStore } from './folder-files.ts';
@@ -26,6 +27,8 @@ export interface ServiceOptions {
   readonly home: Home;
   /** 0 picks a free one. */
   readonly port: number;
+  /** @default - the built-in kinds */
+  readonly kinds?: Kinds;
   readonly sandbox: boolean;
   readonly timeScale: number;
   /** Takes one line of JSON for each log record. */
@@ -50,8 +53,8 @@ type Cleanup = () => unknown;
 const userSchema = z.string().regex(/^[\w.@+-]{1,128}$/, 'must be a user name or an e-mail address');
 const SHORTEST_SCHEDULE_MS = 200;
 const EXPIRY_SWEEP_MS = 3_600_000;
-/** Lets the requests that met a write error be answered with it before their connections close. */
-const LAST_ANSWERS_MS = 250;
+/** Lets the requests that met a write error get it as their response before their connections close. */
+const LAST_RESPONSES_MS = 250;
 
 export async function startService(options: ServiceOptions): Promise<Service> {
   const cleanups: Cleanup[] = [];
@@ -69,7 +72,7 @@ export async function startService(options: ServiceOptions): Promise<Service> {
       (error) => onTableFailure(error),
     );
     const failed = tableFailure.then(async (error) => {
-      await pause(LAST_ANSWERS_MS);
+      await pause(LAST_RESPONSES_MS);
       // The disk that failed may fail the closing too, and the first error is the one to report.
       await close().catch(() => undefined);
       return error;
@@ -86,7 +89,7 @@ async function start(
   onClose: (cleanup: Cleanup) => void,
   onTableFailure: (error: Error) => void,
 ): Promise<Omit<Service, 'failed' | 'close'>> {
-  const { home, timeScale } = options;
+  const { home, timeScale, kinds = KINDS } = options;
   const template = readTemplate();
   const clock = new Clock(timeScale);
   const log = jsonLinesLog(options.log);
@@ -106,7 +109,7 @@ async function start(
     files: () => Promise.resolve(files),
     publish: eventAppender(home.eventsFile),
     toolFor: (name, connection) => toolFor(simulators, name, connection),
-    kinds: KINDS,
+    kinds,
     clock,
     log,
     waitFor: (seconds) => (seconds * 1000) / timeScale,
@@ -119,7 +122,7 @@ async function start(
     Number(template.functions[0]?.environment.BACKUP_RETENTION_DAYS),
   );
 
-  if (options.sandbox) simulators = await startSimulators(clock, home.sandbox);
+  if (options.sandbox) simulators = await startSimulators(kinds, clock, home.sandbox);
   for (const [kind, simulator] of Object.entries(simulators)) await connectSimulator(stack, kind, simulator);
   const sandboxConnections = Object.keys(simulators).map((kind) => `sandbox-${kind}`);
 

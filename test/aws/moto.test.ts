@@ -5,10 +5,11 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
 import { PATHS } from '../../infra/paths.ts';
+import { FLOWS } from '../../infra/testing/conformance/flows.ts';
+import { expectStatus, sceneOf } from '../../infra/testing/conformance/scene.ts';
 import { hopsworks } from '../conformance/cases/hopsworks.ts';
 import { CASES } from '../conformance/cases/index.ts';
 import { k0s } from '../conformance/cases/k0s.ts';
-import { expectStatus, FLOWS, sceneOf } from '../conformance/flows.ts';
 import { Harness } from '../support/harness.ts';
 import { Cloud } from './cloud.ts';
 import { actionsHeld, isAllowed } from './iam.ts';
@@ -34,7 +35,7 @@ function helmShim(endpoint) {
 
 beforeAll(() =>
   cloud.deploy(
-    CASES.map(({ kind }) => kind),
+    CASES.map(({ kind }) => kind.name),
     helmShim,
   ),
 );
@@ -58,7 +59,7 @@ async function makeDue(name, entry) {
 }
 
 async function life(subject, slipway) {
-  const scene = sceneOf(subject, slipway, `on-${subject.kind}`.slice(0, 8));
+  const scene = sceneOf(subject, slipway, `on-${subject.kind.name}`.slice(0, 8));
   const outcomes: unknown[] = [(await slipway.plan(scene.manifest('created'))).steps];
   for (const flow of [
     FLOWS.create,
@@ -78,12 +79,15 @@ async function life(subject, slipway) {
 }
 
 describe('the bundled functions on Node 24, under moto', () => {
-  it.concurrent.for(CASES)('take $kind through its life as the embedded engine does', async (subject) => {
-    const embedded = new Harness();
-    await embedded.open({ simulate: [subject.kind] });
-    const expected = await life(subject, embedded).finally(() => embedded.close());
-    expect(await life(subject, cloud)).toEqual(expected);
-  });
+  it.concurrent.for(CASES)(
+    'take $kind.name through its life as the embedded engine does',
+    async (subject) => {
+      const embedded = new Harness();
+      await embedded.open({ simulate: [subject.kind.name] });
+      const expected = await life(subject, embedded).finally(() => embedded.close());
+      expect(await life(subject, cloud)).toEqual(expected);
+    },
+  );
 
   it('run from the console: a rejection, a create, a handover and a rollout', async () => {
     const { manifest } = sceneOf(hopsworks, cloud, 'by-hand');
@@ -151,7 +155,7 @@ describe('the bundled functions on Node 24, under moto', () => {
       .join('');
     expect(logs).toContain('Operation finished');
     expect(
-      CASES.flatMap((subject) => subject.credentials(cloud.simulator(subject.kind))).filter((secret) =>
+      CASES.flatMap((subject) => subject.credentials(cloud.simulator(subject.kind.name))).filter((secret) =>
         logs.includes(secret),
       ),
     ).toEqual([]);

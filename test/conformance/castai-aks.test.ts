@@ -1,4 +1,4 @@
+import { describeConformance } from '../../infra/testing/index.ts';
 import { castaiAks } from './cases/castai-aks.ts';
-import { describeConformance } from './suite.ts';
 
 describeConformance(castaiAks);

@@ -1,4 +1,4 @@
+import { describeConformance } from '../../infra/testing/index.ts';
 import { hopsworks } from './cases/hopsworks.ts';
-import { describeConformance } from './suite.ts';
 
 describeConformance(hopsworks);

@@ -1,4 +1,4 @@
+import { describeConformance } from '../../infra/testing/index.ts';
 import { k0s } from './cases/k0s.ts';
-import { describeConformance } from './suite.ts';
 
 describeConformance(k0s);

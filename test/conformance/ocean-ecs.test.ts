@@ -1,4 +1,4 @@
+import { describeConformance } from '../../infra/testing/index.ts';
 import { oceanEcs } from './cases/ocean-ecs.ts';
-import { describeConformance } from './suite.ts';
 
 describeConformance(oceanEcs);

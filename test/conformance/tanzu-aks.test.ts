@@ -1,4 +1,4 @@
+import { describeConformance } from '../../infra/testing/index.ts';
 import { tanzuAks } from './cases/tanzu-aks.ts';
-import { describeConformance } from './suite.ts';
 
 describeConformance(tanzuAks);

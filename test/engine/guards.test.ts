@@ -2,7 +2,7 @@
 import { describe, expect, it } from 'vitest';
 import { SlipwayError, TransientError } from '../../shared/model/errors.ts';
 import { oceanEcs } from '../conformance/cases/ocean-ecs.ts';
-import { sceneOf } from '../conformance/flows.ts';
+import { sceneOf } from '../../infra/testing/conformance/scene.ts';
 import { cluster, DAY, startFleet } from '../fleet/scene.ts';
 import { startHarness } from '../support/harness.ts';
 import { isAt, startToyWith, toy } from './toy.ts';

@@ -1,7 +1,7 @@
 /** For a kind and a flow: every point, times every fault. The points come from a run with no fault. */
 import { expect } from 'vitest';
-import { expectStatus, FLOWS, sceneOf } from '../conformance/flows.ts';
-import type { Conformance } from '../conformance/suite.ts';
+import { FLOWS } from '../../infra/testing/conformance/flows.ts';
+import { expectStatus, sceneOf, type Conformance } from '../../infra/testing/conformance/scene.ts';
 import { Harness } from '../support/harness.ts';
 import { FAULTS, inject, type Injection } from './injection.ts';
 
@@ -11,7 +11,7 @@ export const FLOW_NAMES = Object.keys(FLOWS) as FlowName[];
 async function play(subject: Conformance<any>, flowName: FlowName, injection?: Injection) {
   const flow = FLOWS[flowName];
   const slipway = new Harness();
-  await slipway.open({ simulate: [subject.kind] });
+  await slipway.open({ simulate: [subject.kind.name] });
   try {
     const scene = sceneOf(subject, slipway);
     if (flow.needsCluster) expectStatus(await FLOWS.create.act(scene), 'succeeded');

@@ -8,12 +8,12 @@ import { FLOW_NAMES, matrixOf } from './matrix.ts';
 
 const CELLS_SAMPLED = 4;
 
-describe.each(CASES)('$kind', (subject) => {
+describe.each(CASES)('$kind.name', (subject) => {
   it.each(FLOW_NAMES)(
     '%s ends the same after a sample of faults (`npm run test:faults` has them all)',
     async (flow) => {
       const matrix = await matrixOf(subject, flow);
-      const random = seeded(`${subject.kind} ${flow}`);
+      const random = seeded(`${subject.kind.name} ${flow}`);
       const struck: boolean[] = [];
       for (let count = 0; count < CELLS_SAMPLED; count += 1)
         struck.push(await matrix.check(matrix.cells[Math.floor(random() * matrix.cells.length)]));

@@ -1,7 +1,9 @@
 import { execSync } from 'node:child_process';
 import { readdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
-import { bundleCli, bundleFunctions } from '../../infra/build/bundles.ts';
+import { bundleCli } from '../../infra/build/cli.ts';
+import { bundleFunctions } from '../../infra/build/functions.ts';
+import { bundlePackage } from '../../infra/build/package.ts';
 import { PATHS } from '../../infra/paths.ts';
 
 const TEMPLATE_SOURCES = [
@@ -34,5 +36,5 @@ export async function setup() {
   if (isStale(PATHS.template, TEMPLATE_SOURCES))
     execSync('npm run --silent build', { cwd: PATHS.root, stdio: 'inherit' });
   else if (isStale(join(PATHS.cli, 'main.js'), BUNDLE_SOURCES))
-    await Promise.all([bundleCli(), bundleFunctions()]);
+    await Promise.all([bundleCli(), bundleFunctions(), bundlePackage()]);
 }

@@ -1,6 +1,7 @@
+import type { Conformance } from '../../../infra/testing/index.ts';
+import kind from '../../../shared/kinds/castai-aks/kind.ts';
 import type { CastaiAksSimulator } from '../../../shared/kinds/castai-aks/simulator/simulator.ts';
 import { BASE, issuedSecrets, SUBNET } from '../../kinds/castai-aks/fixtures.ts';
-import type { Conformance } from '../suite.ts';
 
 const created = { ...BASE, agent_version: '1.0.0' };
 
@@ -8,7 +9,7 @@ const created = { ...BASE, agent_version: '1.0.0' };
 const VARYING = /[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|127\.0\.0\.1:\d+|sandbox-[a-z-]+-[0-9a-f]{32}/g;
 
 export const castaiAks: Conformance<CastaiAksSimulator> = {
-  kind: 'castai-aks',
+  kind,
   specs: {
     created,
     updated: {

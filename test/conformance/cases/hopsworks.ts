@@ -1,5 +1,6 @@
+import type { Conformance } from '../../../infra/testing/index.ts';
+import kind from '../../../shared/kinds/hopsworks/kind.ts';
 import type { HopsworksSimulator } from '../../../shared/kinds/hopsworks/simulator/simulator.ts';
-import type { Conformance } from '../suite.ts';
 
 const created = {
   version: '3.7.0',
@@ -16,7 +17,7 @@ const created = {
 };
 
 export const hopsworks: Conformance<HopsworksSimulator> = {
-  kind: 'hopsworks',
+  kind,
   specs: {
     created,
     updated: {

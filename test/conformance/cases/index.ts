@@ -1,4 +1,4 @@
-import type { Conformance } from '../suite.ts';
+import type { Conformance } from '../../../infra/testing/index.ts';
 import { castaiAks } from './castai-aks.ts';
 import { hopsworks } from './hopsworks.ts';
 import { k0s } from './k0s.ts';

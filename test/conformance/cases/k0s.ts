@@ -1,5 +1,6 @@
+import type { Conformance } from '../../../infra/testing/index.ts';
+import kind from '../../../shared/kinds/k0s/kind.ts';
 import type { K0sSimulator } from '../../../shared/kinds/k0s/simulator/simulator.ts';
-import type { Conformance } from '../suite.ts';
 
 const controller = { role: 'controller+worker', ssh: { address: '192.0.2.1' } };
 const worker = { role: 'worker', ssh: { address: '192.0.2.12', user: 'alpine' } };
@@ -7,7 +8,7 @@ const worker = { role: 'worker', ssh: { address: '192.0.2.12', user: 'alpine' } 
 const created = { version: 'v1.34.1+k0s.0', wait_timeout: '50s', hosts: [controller] };
 
 export const k0s: Conformance<K0sSimulator> = {
-  kind: 'k0s',
+  kind,
   specs: {
     created,
     updated: { ...created, hosts: [controller, worker] },

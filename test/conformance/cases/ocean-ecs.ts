@@ -1,11 +1,12 @@
+import type { Conformance } from '../../../infra/testing/index.ts';
+import kind from '../../../shared/kinds/ocean-ecs/kind.ts';
 import type { OceanSimulator } from '../../../shared/kinds/ocean-ecs/simulator/simulator.ts';
 import { BASE, ROLLING } from '../../kinds/ocean-ecs/fixtures.ts';
-import type { Conformance } from '../suite.ts';
 
 const created = { ...BASE, autoscaler: { headroom: { num_of_units: 2 } }, update_policy: ROLLING };
 
 export const oceanEcs: Conformance<OceanSimulator> = {
-  kind: 'ocean-ecs',
+  kind,
   specs: {
     created,
     updated: { ...created, max_size: 20, desired_capacity: 9, autoscaler: { cooldown: 600 } },

@@ -1,9 +1,10 @@
+import type { Conformance } from '../../../infra/testing/index.ts';
+import kind from '../../../shared/kinds/tanzu-aks/kind.ts';
 import type { TanzuSimulator } from '../../../shared/kinds/tanzu-aks/simulator/simulator.ts';
 import { apps, onVersion, specWith, system } from '../../kinds/tanzu-aks/fixtures.ts';
-import type { Conformance } from '../suite.ts';
 
 export const tanzuAks: Conformance<TanzuSimulator> = {
-  kind: 'tanzu-aks',
+  kind,
   specs: {
     created: specWith({ wait_for_kubeconfig: true }),
     updated: specWith({

@@ -9,7 +9,7 @@ import { SIMULATORS } from '../../support/simulators.ts';
 import { KINDS } from '../../../shared/kinds/index.ts';
 import { Clock } from '../../../shared/model/clock.ts';
 import { kindNamed, load, type Kind } from '../../../shared/model/kind.ts';
-import { MemoryFileStore } from '../../support/memory-files.ts';
+import { MemoryFileStore } from '../../../infra/testing/memory-files.ts';
 import type { ApiCall, History } from '../history.ts';
 import { Account } from './account.ts';
 import { Aws } from './aws.ts';

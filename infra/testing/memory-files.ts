@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import { Readable } from 'node:stream';
 import { buffer } from 'node:stream/consumers';
 import type { Clock } from '../../shared/model/clock.ts';
-import { UPLOADS, type FileStore } from '../../shared/store/files.ts';
+import { UPLOADS, type FileStore, type StoredFile, type Transfer } from '../../shared/store/files.ts';
 
 export class MemoryFileStore implements FileStore {
   readonly backupRetentionDays = 30;
@@ -13,33 +13,33 @@ export class MemoryFileStore implements FileStore {
     this.#clock = clock;
   }
 
-  /** What the CLI does with a local file. Answers its hash. */
-  upload(content: string | Buffer) {
+  /** What the CLI does with a local file. Returns its hash. */
+  upload(content: string | Buffer): string {
     const sha256 = createHash('sha256').update(content).digest('hex');
     this.contents.set(UPLOADS + sha256, { content: Buffer.from(content), createdAt: this.#clock.now() });
     return sha256;
   }
 
-  async list(prefix) {
+  async list(prefix: string): Promise<StoredFile[]> {
     return [...this.contents]
       .filter(([key]) => key.startsWith(prefix))
       .map(([key, { content, createdAt }]) => ({ key, bytes: content.length, createdAt }));
   }
 
-  async read(key) {
+  async read(key: string): Promise<Readable | undefined> {
     const found = this.contents.get(key);
     return found && Readable.from([found.content], { objectMode: false });
   }
 
-  async write(key, content) {
+  async write(key: string, content: Readable): Promise<void> {
     this.contents.set(key, { content: await buffer(content), createdAt: this.#clock.now() });
   }
 
-  async uploadTransfer(sha256) {
+  async uploadTransfer(sha256: string): Promise<Transfer> {
     return { url: `/files/${UPLOADS}${sha256}`, headers: {} };
   }
 
-  async downloadTransfer(key) {
+  async downloadTransfer(key: string): Promise<Transfer> {
     return { url: `/files/${key}`, headers: {} };
   }
 }

@@ -1,0 +1,87 @@
+/** Bundles the Lambda functions: at build time with the built-in kinds, and at synthesis with any others. */
+import { realpathSync } from 'node:fs';
+import { rm } from 'node:fs/promises';
+import { dirname, join } from 'node:path';
+import { build, type Plugin } from 'esbuild';
+import { FUNCTION_NAMES } from '../../functions/environment.ts';
+import { KINDS } from '../../shared/kinds/index.ts';
+import { PATHS } from '../paths.ts';
+import { SELF_CONTAINED } from './esbuild.ts';
+
+/** Where a kind is exported. */
+export interface KindExport {
+  readonly file: string;
+  readonly exportName: string;
+}
+
+export function builtInExport(name: string): KindExport {
+  return { file: join(PATHS.root, 'shared', 'kinds', name, 'kind.ts'), exportName: 'default' };
+}
+
+/** Makes a folder for each function in `outdir`. */
+export async function bundleFunctions(
+  outdir: string = PATHS.functions,
+  kinds: readonly KindExport[] = KINDS.map(({ name }) => builtInExport(name)),
+): Promise<void> {
+  await rm(outdir, { recursive: true, force: true });
+  await Promise.all(
+    FUNCTION_NAMES.map((name) =>
+      build({
+        ...SELF_CONTAINED,
+        entryPoints: { index: `functions/${name}/lambda.ts` },
+        outdir: join(outdir, name),
+        outExtension: { '.js': '.mjs' },
+        alias: {
+          '@aws-sdk/credential-provider-node': './functions/aws-credentials.ts',
+          // One copy of the SDK serves the engine and every kind, so that they agree on its classes.
+          'slipway/kind': PATHS.sdk,
+        },
+        plugins: [withKinds(kinds), withoutLocalParts(kinds), withoutUnusedSdk],
+      }),
+    ),
+  );
+}
+
+/** Puts these kinds in place of the list of built-in ones. */
+function withKinds(kinds: readonly KindExport[]): Plugin {
+  const contents = [
+    ...kinds.map(
+      ({ file, exportName }, index) =>
+        `import { ${JSON.stringify(exportName)} as kind${index} } from ${JSON.stringify(file)};`,
+    ),
+    `export const KINDS = [${kinds.map((_kind, index) => `kind${index}`).join()}];`,
+  ].join('\n');
+  return {
+    name: 'with-kinds',
+    setup(build) {
+      build.onResolve({ filter: /\/shared\/kinds\/index\.ts$/ }, () => ({
+        path: 'list',
+        namespace: 'kinds',
+      }));
+      build.onLoad({ filter: /^list$/, namespace: 'kinds' }, () => ({ contents, resolveDir: PATHS.root }));
+    },
+  };
+}
+
+/** No function runs a simulator or an importer, so the `import()` of either in a kind's module is not followed. */
+function withoutLocalParts(kinds: readonly KindExport[]): Plugin {
+  const modules = kinds.map(({ file }) => realpathSync(file));
+  return {
+    name: 'without-local-parts',
+    setup(build) {
+      build.onResolve({ filter: /^\..*\/(simulator|importer)(\/|\.|$)/ }, ({ kind, importer }) =>
+        kind === 'dynamic-import' && modules.includes(importer) ? { external: true } : null,
+      );
+    },
+  };
+}
+
+/** A user's kind imports the whole SDK. Declaring its modules free of side effects drops those that are unused. */
+const withoutUnusedSdk: Plugin = {
+  name: 'without-unused-sdk',
+  setup(build) {
+    build.onResolve({ filter: /^\.\// }, ({ path, importer, resolveDir }) =>
+      importer.startsWith(dirname(PATHS.sdk)) ? { path: join(resolveDir, path), sideEffects: false } : null,
+    );
+  },
+};

@@ -1,0 +1,48 @@
+/** The five things that happen to a cluster, for any kind. */
+import type { FinalStatus, Operation } from '../../../shared/model/operation.ts';
+import { begin, beginCreated, type Conformance, type FlowName, type Scene } from './scene.ts';
+
+export interface Flow {
+  readonly needsCluster: boolean;
+  readonly needsUpgrades?: boolean;
+  /** How it should end. */
+  readonly status: FinalStatus;
+  readonly act: (scene: Scene) => Promise<Operation>;
+}
+
+export const FLOWS: Readonly<Record<FlowName, Flow>> = {
+  create: {
+    needsCluster: false,
+    status: 'succeeded',
+    act: ({ slipway, manifest }) => slipway.apply(manifest('created')),
+  },
+  update: {
+    needsCluster: true,
+    status: 'succeeded',
+    act: ({ slipway, manifest }) => slipway.apply(manifest('updated')),
+  },
+  upgrade: {
+    needsCluster: true,
+    needsUpgrades: true,
+    status: 'succeeded',
+    act: ({ slipway, manifest }) => slipway.apply(manifest('upgraded')),
+  },
+  'failed upgrade': {
+    needsCluster: true,
+    needsUpgrades: true,
+    status: 'rolled-back',
+    act({ slipway, manifest, vendor }) {
+      vendor.faults.arm({ type: 'fail-upgrade' });
+      return slipway.apply(manifest('upgraded'));
+    },
+  },
+  delete: {
+    needsCluster: true,
+    status: 'succeeded',
+    act: ({ slipway, name }) => slipway.run('delete', name),
+  },
+};
+
+export function beginFor(flow: Flow, subject: Conformance): Promise<Scene> {
+  return flow.needsCluster ? beginCreated(subject) : begin(subject);
+}
