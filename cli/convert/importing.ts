@@ -1,5 +1,6 @@
 /** `slipway import --from`: converts a file, and adopts every cluster in it. */
 import { quote } from 'shlex';
+import { kindNamed } from '../../shared/model/kind.ts';
 import { ROUTES } from '../../shared/model/routes.ts';
 import type { Source } from '../../shared/model/source.ts';
 import type { Context } from '../context.ts';
@@ -7,6 +8,7 @@ import { EXIT, exitCodeOfError, exitCodeOfOperation, worstOf, type ExitCode } fr
 import { assertNoneRefused } from '../flows/applying.ts';
 import { combine, forEachCluster } from '../flows/each.ts';
 import { follow } from '../flows/follow.ts';
+import { KINDS } from '../kinds.ts';
 import { renderOutcome } from '../render/operation.ts';
 import { renderPlans } from '../render/plan.ts';
 import { count, printable, scrub } from '../render/text.ts';
@@ -21,6 +23,7 @@ import {
   type Adoption,
 } from './adoption.ts';
 import { convert, type Converted } from './conversion.ts';
+import { importerOf } from './importers.ts';
 import { removedBlocks } from './removed-blocks.ts';
 import { assertComplete, printWarning, printWarnings } from './reporting.ts';
 
@@ -41,6 +44,8 @@ export async function importFrom(context: Context, options: ImportFromOptions): 
     api,
     options.connection.map((text) => text.replace(/^.*=/, '')),
   );
+  // Fails for a kind that has no importer.
+  for (const { kind } of connections) await importerOf(kindNamed(KINDS, kind));
   const conversion = await convert(options.from, {
     only: options.only,
     varFiles: options.varFile,
@@ -66,7 +71,7 @@ export async function importFrom(context: Context, options: ImportFromOptions): 
       secrets.some(({ name }) => cluster.secrets.has(name));
     for (const cluster of pending.filter(needsSecrets))
       printWarning(
-        `${nameOf(cluster)} is not compared with the cluster: that takes secrets, and a dry run stores none`,
+        `${nameOf(cluster)} is not compared with the cluster: that needs secrets, and a dry run stores none`,
       );
     const adoptions = await forAll(
       pending.filter((cluster) => !needsSecrets(cluster)),
@@ -80,7 +85,7 @@ export async function importFrom(context: Context, options: ImportFromOptions): 
 
   if (secrets.length > 0) {
     printProgress(`Found ${count(secrets.length, 'secret')}: ${secrets.map(({ name }) => name).join(', ')}`);
-    await context.confirm(`store ${count(secrets.length, 'secret')}, which comparing the clusters takes`);
+    await context.confirm(`store ${count(secrets.length, 'secret')}, which comparing the clusters needs`);
     await storeSecrets(api, secrets);
   }
   const adoptions = await forAll(pending, (cluster) => planAdoption(api, cluster));
@@ -126,7 +131,7 @@ async function adopt(
   ]);
 }
 
-/** One cluster that cannot be planned holds back all of them. */
+/** One cluster that cannot be planned stops all of them. */
 async function forAll<Result>(
   clusters: readonly Converted[],
   work: (cluster: Converted) => Promise<Result>,

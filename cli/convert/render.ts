@@ -4,7 +4,7 @@ import { asComment, toYaml } from '../../shared/sdk/importer/yaml.ts';
 import { oneLine } from '../render/text.ts';
 import type { Converted, WrittenManifest } from './conversion.ts';
 
-/** The extra key makes an incomplete manifest invalid, so that it cannot be applied by oversight. */
+/** The extra key makes an incomplete manifest invalid, so that it cannot be applied by accident. */
 export function documentOf({
   manifest,
   problems,
@@ -20,7 +20,7 @@ export function renderManifests(clusters: readonly Converted[]): string {
       ...warnings.map((text) => `Warning: ${text}`),
     ];
     if (problems.length > 0)
-      remarks.push('Incomplete: settle each item of `unresolved`, then delete that key.');
+      remarks.push('Incomplete: resolve each item of `unresolved`, then delete that key.');
     return `${asComment(remarks.map(oneLine).join('\n'))}\n${toYaml(documentOf(cluster))}`;
   });
   return `${documents.join('---\n')}\n${asComment(renderSkeletons(clusters))}`;

@@ -65,9 +65,9 @@ export function hideSecrets(spec: Spec, options: SecretOptions): { spec: Spec; s
         findings.unresolved(path, 'is sensitive, but cannot be a secret here; write it in yourself');
       return store(key, text, path);
     }
-    const isSuspect = marks.length > 0 || (isNamedAsSecret(spec, path) && couldBeSecret(text));
-    if (isSuspect && takesReference && isStorable(text)) return store(key, text, path);
-    const found = [...copiesIn(text, key, marked), ...suspectsIn(text, key)];
+    const isLikelySecret = marks.length > 0 || (isNamedAsSecret(spec, path) && couldBeSecret(text));
+    if (isLikelySecret && takesReference && isStorable(text)) return store(key, text, path);
+    const found = [...copiesIn(text, key, marked), ...likelySecretsIn(text, key)];
     return hideWithin(text, found, (hint, value) => store(hint, value, path));
   });
   return { spec: hidden, secrets };
@@ -87,7 +87,7 @@ interface Occurrence {
   readonly index: number;
 }
 
-function suspectsIn(text: string, key: string): Occurrence[] {
+function likelySecretsIn(text: string, key: string): Occurrence[] {
   const matching = (pattern: RegExp, hint: string): Occurrence[] =>
     [...text.matchAll(pattern)].map(({ 0: value, index }) => ({ hint, value, index }));
   const settings = [...text.matchAll(SETTING)].flatMap(({ 0: lead, 1: name, 2: flag = '', index }) => {

@@ -13,14 +13,16 @@ export async function readConnection(path: string, kinds: Kinds = KINDS): Promis
   const fields = new Set(schemas.flatMap(({ shape }) => Object.keys(shape)));
   const file = displayName(path);
   const parsed = new YamlParser(LIMITS.connectionBytes).parse(file, await readLenientText(path));
-  const { documents, problems } = await readDocuments(file, parsed, {
+  // Only the first is validated, as any others are refused below.
+  const first = { ...parsed, documents: parsed.documents.slice(0, 1) };
+  const { documents, problems } = await readDocuments(file, first, {
     schemaFor: (document) => connectionSchemaFor(document, kinds),
     // One missing space turns a credential into a key, so only the schemas' own keys are shown.
     showablePath: ([field]) => (typeof field === 'string' && fields.has(field) ? [field] : []),
   });
   if (problems.length > 0) throw errorListing(problems);
 
-  const [only, ...others] = documents;
-  if (only && others.length === 0) return only.value;
-  throw new SlipwayError('invalid', `${file} must hold one connection, and holds ${documents.length}.`);
+  const { length } = parsed.documents;
+  if (documents[0] && length === 1) return documents[0].value;
+  throw new SlipwayError('invalid', `${file} must hold one connection, and holds ${length}.`);
 }

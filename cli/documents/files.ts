@@ -16,7 +16,7 @@ export function displayName(path: string): string {
   return path === STDIN ? '<stdin>' : path;
 }
 
-/** The files that `paths` stand for, each once. A folder gives the YAML and JSON files directly inside it. */
+/** The files that `paths` name, each once. A folder gives the YAML and JSON files directly inside it. */
 export async function listFiles(paths: readonly string[]): Promise<string[]> {
   const files = (await Promise.all(paths.map(filesAt))).flat();
   const distinct = [...new Map(files.map((file) => [resolve(file), file])).values()];

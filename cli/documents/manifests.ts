@@ -84,7 +84,7 @@ async function attachFiles(
     problems.add(`${document.placeOf(path)} ${formatPath(path)}: ${error.message}`);
   }
 
-  // A pattern that fails finds nothing, so that the kind goes on and every missing file is reported at once.
+  // A pattern that fails finds nothing, so that the kind continues and every missing file is reported at once.
   const find = (pattern: string): Promise<LocalFile[]> =>
     files.find(folder, pattern).catch((error: unknown) => {
       report(error, pattern);

@@ -46,7 +46,7 @@ export function parseDocuments(
 ): Iterable<Document.Parsed> {
   // Duplicate keys are found later: the library's search for them takes quadratic time.
   const composer = new Composer({ schema: 'core', merge: true, resolveKnownTags: false, uniqueKeys: false });
-  return composer.compose(tokensWithinLimits(text, maxBytes, onDocument));
+  return composer.compose(withoutRepeats(tokensWithinLimits(text, maxBytes, onDocument)));
 }
 
 /** A document's first syntax error. Those after it mostly follow from it. */
@@ -66,15 +66,16 @@ export function syntaxFlawOf({ errors, warnings }: Document.Parsed, text: string
 /** Parsing is slow and composing recurses, so what is plainly past a limit is stopped while it is read. */
 function* tokensWithinLimits(text: string, maxBytes: number, onDocument: () => void): Generator<CST.Token> {
   const parser = new Parser();
-  let current: unknown;
+  const begun = new WeakSet<object>();
   let lexemes = 0;
   for (const lexeme of new Lexer().lex(text)) {
     yield* parser.next(lexeme);
     if (parser.stack.length > MAX_STACK) throw tooDeep(parser.offset);
 
     const document = documentBeingRead(parser.stack);
-    if (document !== undefined && document !== current) {
-      [current, lexemes] = [document, 0];
+    if (document && !begun.has(document)) {
+      begun.add(document);
+      lexemes = 0;
       onDocument();
     }
     if (/^[^\s#]/.test(lexeme)) lexemes += 1;
@@ -83,8 +84,18 @@ function* tokensWithinLimits(text: string, maxBytes: number, onDocument: () => v
   yield* parser.end();
 }
 
+/** The composer makes an `Error` of each stray token or unknown directive, which is slow. One is reported. */
+function* withoutRepeats(tokens: Iterable<CST.Token>): Generator<CST.Token> {
+  const seen = new Set<string>();
+  for (const token of tokens) {
+    if (token.type === 'document') seen.clear();
+    if (!seen.has(token.type)) yield token;
+    if (token.type === 'error' || token.type === 'directive') seen.add(token.type);
+  }
+}
+
 /** The document or, from the second item of a top-level list on, the newest item. */
-function documentBeingRead([document, root]: CST.Token[]): unknown {
+function documentBeingRead([document, root]: CST.Token[]): object | undefined {
   const isList =
     root?.type === 'block-seq' || (root?.type === 'flow-collection' && root.start.source === '[');
   return isList && root.items.length > 1 ? root.items.at(-1) : document;

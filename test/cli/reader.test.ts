@@ -1,8 +1,10 @@
-import { describe, expect, test } from 'vitest';
+import { describe, expect, test, vi } from 'vitest';
 import * as z from 'zod';
 import { readConnection } from '../../cli/documents/connection.ts';
+import { readText } from '../../cli/documents/files.ts';
 import { readManifests } from '../../cli/documents/manifests.ts';
-import type { Kinds } from '../../shared/model/kind.ts';
+import { KINDS } from '../../shared/kinds/index.ts';
+import { load, type Kinds } from '../../shared/model/kind.ts';
 import { scratchFolder } from './files.ts';
 
 const pool = z.strictObject({ size: z.int(), spot: z.boolean().optional() });
@@ -93,6 +95,11 @@ describe('a file as people save it', () => {
       },
     ],
     [
+      'a merged value keeps its spelling, and an earlier source wins',
+      '{ <<: [{ version: 1.30 }, { version: 2, account: 007 }] }',
+      { version: '1.30', account: '007' },
+    ],
+    [
       'one anchor may be text here and a number there',
       '{ version: &n 1.50, limit: *n }',
       { version: '1.50', limit: 1.5 },
@@ -118,7 +125,16 @@ describe('problems', () => {
     ]);
   });
 
+  test('are placed inside a merged mapping, and inside a block that is written as a list', async () => {
+    const spec = '\n  <<:\n    - version: v\n      limt: 1\n  head:\n    - pool:\n        - size: big';
+    expect(await problemsOf(read(toy(spec)))).toEqual([
+      expect.stringMatching(/^m.yaml:7:7 spec.limt: unknown key/),
+      expect.stringMatching(/^m.yaml:10:11 spec.head.pool.size: must be a number/),
+    ]);
+  });
+
   test.each([
+    ['a merge of text', toy('{ version: v, <<: text }'), /:4:21 spec: << can only merge mappings/],
     ['a tab', toy('\n\tversion: v'), /:5:1 not valid YAML or JSON: .*not tabs/],
     ['a Markdown fence', '```yaml\n' + toy('{}') + '```', /Markdown code fence/],
     ['a no-break space', toy('{}').replace(': ', ':\u00A0'), /no-break space/],
@@ -170,6 +186,66 @@ describe('limits are refused by name', () => {
   });
 });
 
+describe('too many documents', () => {
+  const LIMIT = 'goes past the limit of 20,000 documents';
+  const valid = toy('{ version: v }');
+
+  // The last line is past another limit, which would be reported if reading got that far.
+  test.each([
+    ['tiny documents', '', 'a: 1\n---\n'],
+    ['empty documents', '', '---\n'],
+    ['invalid documents', '', '"\\q"\n---\n'],
+    ['items of a list', '', '- 1\n'],
+    ['items of a JSON list', '[', '1,'],
+  ])('a million %s are refused without reading them all', async (_, start, repeated) => {
+    await expect(read(start + repeated.repeat(1_000_000) + '['.repeat(99))).rejects.toThrow(LIMIT);
+  });
+
+  test('the limit itself is allowed, in either form', async () => {
+    expect(await read(valid + '---\n'.repeat(19_999))).toHaveLength(1);
+    const json = JSON.stringify({ kind: 'toy', name: 'a', connection: 'c', spec: { version: 'v' } });
+    expect(await read(`[${'null,'.repeat(19_999)}${json}]\n`)).toHaveLength(1);
+  });
+
+  test('files share the limit, and nothing is validated first', async () => {
+    const spec = vi.fn(() => load(kinds[0].spec));
+    const files = ['x.yaml', 'y.yaml'].map((name) => folder.write(name, valid + '---\n'.repeat(10_000)));
+    await expect(readManifests(files, [{ ...kinds[0], spec }])).rejects.toThrow(`y.yaml ${LIMIT}`);
+    expect(spec).not.toHaveBeenCalled();
+  });
+
+  test('a folder of too many files is refused, even of empty ones', async () => {
+    for (let count = 0; count <= 20_000; count += 1) folder.write(`crowd/${count}.yaml`, '');
+    await expect(readManifests([folder.path('crowd')], kinds)).rejects.toThrow('limit of 20,000 files');
+  });
+
+  test('a connection has the limit too', async () => {
+    await expect(readConnection(folder.write('c.yaml', '---\n'.repeat(20_001)), kinds)).rejects.toThrow(
+      LIMIT,
+    );
+  });
+});
+
+test('a manifest loads the schema of its own kind, and nothing else', async () => {
+  const loaded: string[] = [];
+  const watched = KINDS.map((kind): any => {
+    const parts = (['spec', 'connection', 'driver', 'importer'] as const).map((part) => [
+      part,
+      () => (loaded.push(`${kind.name} ${part}`), load<object>(kind[part]!)),
+    ]);
+    return { ...kind, ...Object.fromEntries(parts) };
+  });
+  const [{ name, starter }] = KINDS;
+  const manifest = { kind: name, name: 'a', connection: 'c', spec: await load(starter!) };
+  await readManifests([folder.write('own.json', JSON.stringify(manifest))], watched);
+  expect(loaded).toEqual([`${name} spec`]);
+});
+
+test('a file that is read whole, such as a secret, never has a byte replaced', async () => {
+  const path = folder.write('secret', Buffer.from('first\npassé', 'latin1'));
+  await expect(readText(path)).rejects.toThrow('secret:2 is not UTF-8');
+});
+
 describe('paths', () => {
   test('a folder gives its YAML and JSON files in order, each once', async () => {
     const b = folder.write('fleet/b.yml', toy('{ version: v }', 'b') + '---\n' + toy('{ version: v }', 'c'));
@@ -195,6 +271,12 @@ describe('a connection', () => {
       rate_limit: 60,
       secrets: { PIN: '0042' },
     });
+  });
+
+  test('is refused if a credential is not valid text, or if there are two', async () => {
+    const path = folder.write('c.yaml', Buffer.from('kind: toy\ntoken: mot-de-passé', 'latin1'));
+    await expect(readConnection(path, kinds)).rejects.toThrow('c.yaml:2:8 token: is not UTF-8');
+    await expect(readFrom('---\nkind: toy\ntoken: long-enough\n'.repeat(2))).rejects.toThrow('and holds 2');
   });
 
   test.each([

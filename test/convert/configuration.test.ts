@@ -185,6 +185,19 @@ test('a file from Windows gives the same', async () => {
   expect((await run({ 'main.tf': saved })).manifests).toEqual((await run({ 'main.tf': text })).manifests);
 });
 
+test('a byte that is not UTF-8 is harmless in a comment, and reaches no value or secret', async () => {
+  const body = '# café\ninit_script = "café"\nssh_key = base64encode("café")\ntags = { a = var.key }';
+  const { problems } = await run({
+    'main.tf': Buffer.from(`${cluster(body)}variable "key" { sensitive = true }`, 'latin1'),
+    'terraform.tfvars': Buffer.from('key = "mot-de-passé"', 'latin1'),
+  });
+  expect(problems).toEqual(
+    ['ssh_key:', 'init_script:', 'the variable key'].map((what) =>
+      expect.stringContaining(`${what} is not UTF-8`),
+    ),
+  );
+});
+
 test.each([
   [{ 'main.tf': 'locals {\n  a = "hunter22\n}' }, /main.tf:2 is not valid HCL \(invalid multi-line string\)/],
   [{ 'main.tf': cluster(''), 'override.tf': '' }, /such files are not merged/],

@@ -159,6 +159,7 @@ test('an unset variable, a missing version and a host without SSH are not guesse
 
 test.each([
   [`${K0SCTL}---\n${K0SCTL}`, 'must hold one Cluster'],
+  [K0SCTL + '---\n'.repeat(20_000), 'limit of 20,000 documents'],
   ['kind: hopsworks\n', 'must hold one Cluster'],
   [K0SCTL.replace('  name', '\tname'), 'k0sctl.yaml:4 not valid YAML'],
 ])('a file that k0sctl would refuse is refused: %#', async (text, message) => {

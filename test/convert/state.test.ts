@@ -221,5 +221,8 @@ test('the limits are named', async () => {
     '"DEEP"',
     '['.repeat(9000) + ']'.repeat(9000),
   );
+  const instances = Array.from({ length: 20_001 }, () => ({}));
+  const crowd = JSON.stringify({ version: 4, resources: [{ type: 'k0s_cluster', name: 'a', instances }] });
+  await expect(run({ crowd })).rejects.toThrow('limit of 20,000 clusters');
   await expect(run({ deep })).rejects.toThrow('limit of 32 levels');
 });

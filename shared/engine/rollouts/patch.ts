@@ -1,7 +1,9 @@
+import { coerce, convertScalar } from '../../model/coercion.ts';
 import { invalidInput } from '../../model/errors.ts';
-import { isRecord, valueAt, withValueAt, type Path } from '../../model/json.ts';
+import { formatPath, isRecord, valueAt, withValueAt, type Path } from '../../model/json.ts';
 import type { Kinds } from '../../model/kind.ts';
-import { checkManifest, parseManifest, type Manifest } from '../../model/manifest.ts';
+import { assertWithinLimits, LIMITS } from '../../model/limits.ts';
+import { manifestSchemaFor, parseManifest, type Manifest } from '../../model/manifest.ts';
 
 /** The manifest with new values at these paths, validated. */
 export async function patched(
@@ -12,16 +14,18 @@ export async function patched(
   let document = manifest;
   const paths = Object.entries(set).map(([text, value]) => ({ path: parsePath(text), value }));
   for (const { path, value } of paths) document = setAt(document, path, value);
+  assertWithinLimits(document, 'The manifest', LIMITS.manifestBytes);
 
-  // A command line has only text. Where the field wants something else, the text is read as JSON.
-  const checked = await checkManifest(document, kinds);
-  for (const { path, value } of paths) {
-    const isRefused =
-      !checked.valid && checked.violations.some((violation) => violation.path.join() === path.join());
-    if (isRefused && typeof value === 'string' && typeof valueAt(manifest, path) !== 'string')
-      document = setAt(document, path, fromJson(value));
-  }
-  return parseManifest(document, kinds);
+  // A command line has only text. Where the field wants a list or a mapping, the text is read as JSON.
+  const given = new Set(paths.map(({ path }) => formatPath(path)));
+  const coerced = coerce(await manifestSchemaFor(document, kinds), document, (value, mismatch) => {
+    if (typeof value !== 'string' || !given.has(formatPath(mismatch.path))) return value;
+    const scalar = convertScalar(value, mismatch);
+    return scalar !== value || typeof valueAt(manifest, mismatch.path) === 'string'
+      ? scalar
+      : fromJson(value);
+  });
+  return parseManifest(coerced, kinds);
 }
 
 function parsePath(text: string): Path {

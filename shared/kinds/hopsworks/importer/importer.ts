@@ -66,7 +66,7 @@ export const importer: Importer = {
       spec: {
         ...attributes,
         rondb,
-        update_state: standingRequest(attributes, findings),
+        update_state: currentRequest(attributes, findings),
         tags: mapBlocks(attributes.tags, (tags) => ({ ...tags, [MARKER_TAG]: null })),
       },
     };
@@ -78,10 +78,10 @@ function isStopped({ state }: Attributes): boolean {
 }
 
 /** Terraform acts on `update_state` once, and keeps it in state. Slipway would go on enforcing it. */
-function standingRequest(attributes: Attributes, findings: Findings): unknown {
+function currentRequest(attributes: Attributes, findings: Findings): unknown {
   const { update_state: request, state } = attributes;
-  const isOvertaken = request === 'start' ? isStopped(attributes) : request === 'stop' && state === 'running';
-  if (!isOvertaken) return request;
+  const isOutdated = request === 'start' ? isStopped(attributes) : request === 'stop' && state === 'running';
+  if (!isOutdated) return request;
   findings.warn(['update_state'], 'has been undone since Terraform applied it, so it is left out');
   return undefined;
 }

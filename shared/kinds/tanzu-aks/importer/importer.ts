@@ -30,7 +30,7 @@ export const importer: Importer = {
       id: textOf(attributes.id) ?? textOf(blockOf(attributes.meta).uid),
       spec: {
         ...spec,
-        // The provider's word for 30 minutes.
+        // The provider's name for 30 minutes.
         ready_wait_timeout: spec.ready_wait_timeout === 'default' ? undefined : spec.ready_wait_timeout,
         nodepool: mapBlocks(spec.nodepool, (pool) =>
           isState ? asWritten(flattened(pool)) : flattened(pool),
@@ -41,7 +41,7 @@ export const importer: Importer = {
   },
 };
 
-/** The members of the inner `spec` block stand beside their parent's. */
+/** The members of the inner `spec` block move up beside their parent's. */
 function flattened({ spec, ...outer }: Attributes): Attributes {
   return spec instanceof Unknown ? { ...outer, spec } : { ...outer, ...blockOf(spec) };
 }
@@ -60,7 +60,7 @@ function shortestFloat(value: number): number {
   return roundings.find((rounded) => Math.fround(rounded) === Math.fround(value)) ?? value;
 }
 
-/** Leaves out the labels and tags that nobody wrote, and the service's word for a choice not made. */
+/** Leaves out the labels and tags that nobody wrote, and the service's value for a choice not made. */
 function withoutVendorsOwn(value: unknown): unknown {
   if (Array.isArray(value)) return value.map(withoutVendorsOwn);
   if (!isMapping(value)) return mapStrings(value, (text) => (/^[A-Z_]+_UNSPECIFIED$/.test(text) ? '' : text));
