@@ -30,7 +30,7 @@ async function create(workers: number) {
     figures.roundTrips += 1;
     for (const answer of held.splice(0)) answer();
   };
-  lab.beforeAnswer = () =>
+  lab.beforeReply = () =>
     new Promise<void>((resolve) => {
       held.push(resolve);
       clearTimeout(quiet);

@@ -46,7 +46,7 @@ export function textSetting(config: Config | undefined, path: string): string | 
   return typeof value === 'string' && value !== '' ? value : undefined;
 }
 
-function listOf(value: unknown): unknown[] {
+function itemsOf(value: unknown): unknown[] {
   return Array.isArray(value) ? value : [];
 }
 
@@ -75,10 +75,10 @@ export function configForRestore(config: Config, isSingle: boolean, dataDir: str
 /** Addresses that move between controllers, and so are never a host's own. */
 export function virtualAddresses(config: Config | undefined): string[] {
   const keepalived = (list: string): unknown[] =>
-    listOf(setting(config, `network.controlPlaneLoadBalancing.keepalived.${list}`));
+    itemsOf(setting(config, `network.controlPlaneLoadBalancing.keepalived.${list}`));
   return [
     ...keepalived('virtualServers').map((server) => valueAt(server, ['ipAddress'])),
-    ...keepalived('vrrpInstances').flatMap((instance) => listOf(valueAt(instance, ['virtualIPs']))),
+    ...keepalived('vrrpInstances').flatMap((instance) => itemsOf(valueAt(instance, ['virtualIPs']))),
   ].flatMap((address) => (typeof address === 'string' ? address.split('/', 1) : []));
 }
 
@@ -89,7 +89,7 @@ export function controllerConfig(
   sshAddress: string,
   storage: Storage,
 ): Config {
-  const sans = [...new Set([...listOf(setting(base, 'api.sans')), address, sshAddress])];
+  const sans = [...new Set([...itemsOf(setting(base, 'api.sans')), address, sshAddress])];
   const etcd = storage === 'etcd' ? { storage: { etcd: { peerAddress: address } } } : {};
   return withFallback(withFallback<Config>({ spec: { api: { sans }, ...etcd } }, base), {
     apiVersion: 'k0s.k0sproject.io/v1beta1',
@@ -102,7 +102,7 @@ export function controllerConfig(
 /** What all controllers have in common: a config less whatever names one of these addresses as its own. */
 export function sharedPart(config: Config, addresses: readonly string[]): Config {
   const isOwn = (value: unknown): boolean => addresses.some((address) => address === value);
-  const sans = listOf(setting(config, 'api.sans')).filter((name) => !isOwn(name));
+  const sans = itemsOf(setting(config, 'api.sans')).filter((name) => !isOwn(name));
   const api = { sans, ...(isOwn(setting(config, 'api.address')) ? { address: null } : {}) };
   const spec = withFallback({ api, storage: { etcd: { peerAddress: null } } }, config.spec);
   return { spec: withoutBlanks(spec) ?? {} };

@@ -1,12 +1,12 @@
 import * as z from 'zod';
 import { endpointSchema } from '../../sdk/core.ts';
-import { withRules } from '../../sdk/rules.ts';
+import { optionalText, withRules } from '../../sdk/rules.ts';
 import { hopSchema } from './spec/host.ts';
 
 const privateKey = z
   .string()
   .regex(/PRIVATE KEY-----|^PuTTY-User-Key-File/, 'must be the text of a private key, not its path');
-const passphrase = z.string().min(1).optional().describe('Unlocks the key, if it is encrypted.');
+const passphrase = optionalText('Unlocks the key, if it is encrypted.');
 
 const namedKey = z.strictObject({
   private_key: privateKey.describe('The text of the key.'),

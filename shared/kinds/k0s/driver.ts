@@ -4,7 +4,7 @@ import { health } from './health.ts';
 import { kubeconfig } from './queries.ts';
 import { adopt, checkCreation, observe } from './observe.ts';
 import { plan, planDelete, planLeftovers, upgradedSpec } from './planning/plan.ts';
-import { planRollback, planTask, runningSpec } from './planning/recovery.ts';
+import { planBackup, planRestore, planRollback, runningSpec } from './planning/recovery.ts';
 import { checkConnection } from './ssh/access.ts';
 import { stateSchema, type K0s } from './types.ts';
 
@@ -17,10 +17,7 @@ export const driver: Driver<K0s> = {
   health,
   plan: { apply: plan, delete: planDelete, leftovers: planLeftovers },
   upgrade: { specAfter: upgradedSpec, runningSpec, planRollback },
-  tasks: {
-    backup: (input) => planTask(input, 'backup', undefined),
-    restore: (input, backup) => planTask(input, 'restore', backup),
-  },
+  tasks: { backup: planBackup, restore: planRestore },
   kubeconfig,
   preflight: { connection: checkConnection, creation: checkCreation },
 };

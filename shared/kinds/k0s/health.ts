@@ -2,16 +2,16 @@ import { busy, done, pending, type ExistingInput, type Progress, type Wanted } f
 import type { ClusterView } from './host/cluster.ts';
 import { isController, labelOf, runsPods, type Host } from './spec/host.ts';
 import type { Spec } from './spec/spec.ts';
-import { describeUnreachable, isBlank, isOccupied, listOf, type Machine, type Survey } from './survey.ts';
+import { describeUnreachable, isBlank, isOccupied, shortList, type Machine, type Survey } from './survey.ts';
 import type { K0s } from './types.ts';
 
-export const NO_CONTROLLER = 'no controller answers';
+export const NO_CONTROLLER = 'no controller responds';
 
-/** The fields of a host's entry that decide where a probe looks, and under which name. */
+/** The fields of a host's entry that decide what a probe reads, and under which name. */
 const PROBED_BY = ['role', 'data_dir', 'k0s_install_path', 'hostname', 'private_address'] as const;
 
 /** Why a host is not doing its work, or undefined if it is. */
-export function ailmentOf(
+export function problemOf(
   spec: Spec,
   machine: Machine,
   cluster: ClusterView | undefined,
@@ -31,7 +31,7 @@ export function ailmentOf(
 }
 
 /** For a host that was just restarted: its node stays Ready for a while after the old kubelet has gone. */
-export function silenceOf(
+export function staleHeartbeatOf(
   spec: Spec,
   machine: Machine,
   cluster: ClusterView | undefined,
@@ -41,7 +41,7 @@ export function silenceOf(
   return isSilent ? `node ${machine.node} has not reported since its restart` : undefined;
 }
 
-/** A member that has lost its share of the cluster, or looks so. */
+/** A member that has lost its part of the cluster, or appears to have. */
 export function isLost(
   { members }: K0s['state'],
   machine: Machine,
@@ -54,11 +54,11 @@ export function isLost(
 
 interface Finding {
   readonly text: string;
-  /** False if the host may be well all the same. */
+  /** False if the host may be healthy all the same. */
   readonly isCertain: boolean;
 }
 
-/** Hosts that are yet to join or to be removed are the plan's business, and do not count. */
+/** Hosts that are yet to join or to be removed are left to the plan, and do not count. */
 export function healthOf(
   wanted: Pick<Wanted<K0s>, 'spec' | 'state'>,
   survey: Survey,
@@ -66,14 +66,10 @@ export function healthOf(
 ): Progress {
   const findings = wanted.spec.hosts.flatMap((host) => findingOn(host, wanted, survey, cluster) ?? []);
   const certain = findings.filter(({ isCertain }) => isCertain);
-  const describe = (list: Finding[]): string =>
-    listOf(
-      list.map(({ text }) => text),
-      ' ',
-    );
-  if (certain.length > 0) return pending(describe(certain));
-  if (findings.length > 0) return busy(describe(findings));
-  return cluster ? done : pending('No controller answers.');
+  const texts = (certain.length > 0 ? certain : findings).map(({ text }) => text);
+  if (certain.length > 0) return pending(shortList(texts, ' '));
+  if (findings.length > 0) return busy(shortList(texts, ' '));
+  return cluster ? done : pending('No controller responds.');
 }
 
 function findingOn(
@@ -85,29 +81,28 @@ function findingOn(
   const label = labelOf(host.ssh);
   const member = state.members[label];
   const node = member && cluster?.nodes.get(member.node);
-  // Where a host does not speak for itself, the others may: its node is Ready, or a worker reaches the API.
+  // Other hosts can show that an unreachable one works: its node is Ready, or a worker reaches the API.
   const isApiInUse = machines.some(
     (other) => other.isOurs && other.facts.running?.role === 'worker' && other.facts.running.reachesApi,
   );
-  const isVouchedFor = node?.isReady ?? (!cluster && isController(host) && isApiInUse);
+  const seemsToWork = node?.isReady ?? (!cluster && isController(host) && isApiInUse);
   const finding = (what: string, isCertain = true): Finding => ({ text: `${label}: ${what}.`, isCertain });
 
-  const silent = unreachable.find((entry) => entry.label === label);
-  if (silent) {
-    const isCertain = !isVouchedFor && (node !== undefined || !silent.hasReplied);
-    return { text: describeUnreachable([silent]), isCertain };
+  const missed = unreachable.find((entry) => entry.label === label);
+  if (missed) {
+    const isCertain = !seemsToWork && (node !== undefined || !missed.hasReplied);
+    return { text: describeUnreachable([missed]), isCertain };
   }
   const machine = machines.find((entry) => entry.label === label);
   if (!machine || !member) return undefined;
   if (PROBED_BY.some((field) => machine.host[field] !== host[field]))
     return finding('it was checked as another manifest describes it', false);
-  if (isLost(state, machine, cluster))
-    return finding('nothing of the cluster was found on it', !isVouchedFor);
+  if (isLost(state, machine, cluster)) return finding('nothing of the cluster was found on it', !seemsToWork);
   if (!machine.isOurs) return isOccupied(machine) ? finding("its k0s is not this cluster's") : undefined;
   if (!machine.facts.hasJoined && !node) return undefined;
-  const ailment =
-    ailmentOf(spec, machine, cluster) ?? (node?.isCordonedByUs ? 'it is still cordoned' : undefined);
-  return ailment === undefined || ailment === NO_CONTROLLER ? undefined : finding(ailment);
+  const problem =
+    problemOf(spec, machine, cluster) ?? (node?.isCordonedByUs ? 'it is still cordoned' : undefined);
+  return problem === undefined || problem === NO_CONTROLLER ? undefined : finding(problem);
 }
 
 export function health(input: ExistingInput<K0s>): Progress {

@@ -1,7 +1,7 @@
 import { quote } from 'shlex';
 import { NameTakenError, sameJson, SlipwayError, type Context, type Observation } from '../../sdk/core.ts';
 import { sharedPart } from './config.ts';
-import { flagProblem, wordsOf } from './flags.ts';
+import { flagProblem, wordsOf } from './install-flags.ts';
 import { viewCluster, type ClusterView } from './host/cluster.ts';
 import { controllerAddresses, environmentIn, isUpload, setupOf } from './host/setup.ts';
 import { apiUrl } from './queries.ts';
@@ -14,21 +14,21 @@ import type { Machine, Survey } from './survey.ts';
 import type { K0s } from './types.ts';
 import { compareVersions, tagOf } from './versions.ts';
 
-/** `checkCreation` follows a look that found nothing, and need not take another. */
-const lastLook = new WeakMap<Context<K0s>, Survey>();
+/** `checkCreation` follows an observation that found nothing, and need not probe the hosts again. */
+const lastSurvey = new WeakMap<Context<K0s>, Survey>();
 
 export function observe(context: Context<K0s>): Promise<Observation<K0s> | undefined> {
   return withFleet(context, async (fleet) => {
-    const look = await hosts.survey(context, fleet, [...hosts.allHosts(context).values()]);
-    lastLook.set(context, look);
-    const { machines, cluster } = await recognise(context, fleet, look.machines);
+    const survey = await hosts.survey(context, fleet, hosts.allHosts(context));
+    lastSurvey.set(context, survey);
+    const { machines, cluster } = await recognise(context, fleet, survey.machines);
     const ours = machines.filter(({ isOurs }) => isOurs);
     if (!ours.some((machine) => hosts.isOccupied(machine) || machine.facts.owner !== undefined))
-      return absent(context, look);
+      return absent(context, survey);
 
     const id = context.state.id ?? hosts.leaderOf(machines)?.facts.clusterId;
     const settled = context.state.members;
-    await rememberMembers(context, id, ours, cluster);
+    await saveMembers(context, id, ours, cluster);
     const [version] = ours.flatMap(({ facts }) => facts.running?.version ?? []).sort(compareVersions);
     return {
       id: id ?? context.marker,
@@ -45,7 +45,7 @@ export function observe(context: Context<K0s>): Promise<Observation<K0s> | undef
           version: facts.running?.version,
         })),
       },
-      facts: { machines, unreachable: look.unreachable, cluster, backups: await context.files.backups() },
+      facts: { machines, unreachable: survey.unreachable, cluster, backups: await context.files.backups() },
     };
   });
 }
@@ -56,14 +56,14 @@ async function recognise(
   fleet: Fleet,
   found: readonly Machine[],
 ): Promise<{ machines: Machine[]; cluster: ClusterView | undefined }> {
-  const answersForUs = ({ facts }: Machine): boolean =>
+  const servesOurCluster = ({ facts }: Machine): boolean =>
     state.id !== undefined && facts.clusterId === state.id;
   const withControllers = found.map((machine) => ({
     ...machine,
-    isOurs: machine.isOurs || answersForUs(machine),
+    isOurs: machine.isOurs || servesOurCluster(machine),
   }));
   const leader = hosts.leaderOf(withControllers);
-  const cluster = leader && (await viewCluster(fleet, leader, hosts.storageOn(leader) === 'etcd'));
+  const cluster = leader && (await viewCluster(fleet, leader));
   const isMember = ({ host, facts, label, node, address }: Machine): boolean => {
     if (!facts.hasJoined || facts.clusterId !== undefined) return false;
     // A cluster goes on listing a member that has since been given to another.
@@ -79,7 +79,7 @@ async function recognise(
   };
 }
 
-/** It forgets nothing: the hosts may only look empty. */
+/** It forgets nothing: the hosts may only appear empty. */
 function absent(context: Context<K0s>, { machines, unreachable }: Survey): undefined {
   if (unreachable.length > 0) throw hosts.unreachableError(unreachable);
   const foreign = machines.find(({ facts }) => facts.clusterId !== undefined);
@@ -88,7 +88,7 @@ function absent(context: Context<K0s>, { machines, unreachable }: Survey): undef
   return undefined;
 }
 
-async function rememberMembers(
+async function saveMembers(
   context: Context<K0s>,
   id: string | undefined,
   ours: Machine[],
@@ -148,10 +148,12 @@ export async function adopt(context: Context<K0s>, id: string): Promise<void> {
 }
 
 export async function checkCreation(context: Context<K0s>): Promise<void> {
-  const look =
-    lastLook.get(context) ??
-    (await withFleet(context, (fleet) => hosts.survey(context, fleet, context.spec.hosts)));
-  assertFit(context, look.machines);
+  const survey =
+    lastSurvey.get(context) ??
+    (await withFleet(context, (fleet) =>
+      hosts.survey(context, fleet, context.spec.hosts.map(hosts.targetOf)),
+    ));
+  assertFit(context, survey.machines);
   const named = context.spec.hosts.flatMap((host) => [
     ...(host.files ?? []).filter(isUpload).map((file) => file.sha256),
     host.k0s_binary_path === undefined ? undefined : host.k0s_sha256,

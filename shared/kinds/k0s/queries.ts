@@ -1,7 +1,7 @@
 import { isIP } from 'node:net';
 import { stringify } from 'yaml';
 import * as z from 'zod';
-import { SlipwayError, TransientError, unreadable, type Context } from '../../sdk/core.ts';
+import { SlipwayError, unreadable, type Context } from '../../sdk/core.ts';
 import { configOf, setting, textSetting, virtualAddresses } from './config.ts';
 import { dataDirFlag, prelude } from './host/layout.ts';
 import { lines, section, sectionsOf, sh } from './host/shell.ts';
@@ -9,7 +9,16 @@ import { isController, labelOf, type Hop } from './spec/host.ts';
 import { routeTo } from './ssh/access.ts';
 import { withFleet } from './ssh/fleet.ts';
 import { knownKeys } from './ssh/host-keys.ts';
-import { allHosts, isNamed, leaderOf, listOf, survey, unreachableError, type Machine } from './survey.ts';
+import {
+  allHosts,
+  isNamed,
+  leaderOf,
+  shortList,
+  noLeaderError,
+  survey,
+  targetOf,
+  type Machine,
+} from './survey.ts';
 import type { HostKey } from './trust-host.ts';
 import type { K0s } from './types.ts';
 
@@ -33,12 +42,9 @@ export function apiUrl(machines: readonly Machine[]): string | undefined {
 
 export function kubeconfig(context: Context<K0s>): Promise<string> {
   return withFleet(context, async (fleet) => {
-    const { machines, unreachable } = await survey(context, fleet, context.spec.hosts.filter(isController));
-    const leader = leaderOf(machines);
-    if (!leader)
-      throw unreachable.length > 0
-        ? unreachableError(unreachable)
-        : new TransientError('No controller is ready.');
+    const found = await survey(context, fleet, context.spec.hosts.filter(isController).map(targetOf));
+    const leader = leaderOf(found.machines);
+    if (!leader) throw noLeaderError(found);
     const { host } = leader;
     const script = lines(prelude(host), section('admin'), sh`"$k0s" kubeconfig admin ${dataDirFlag(host)}`);
     const admin = kubeconfigSchema.safeParse(
@@ -52,7 +58,7 @@ export function kubeconfig(context: Context<K0s>): Promise<string> {
     return stringify({
       apiVersion: 'v1',
       kind: 'Config',
-      clusters: [{ name, cluster: { ...admin.clusters[0].cluster, server: apiUrl(machines) } }],
+      clusters: [{ name, cluster: { ...admin.clusters[0].cluster, server: apiUrl(found.machines) } }],
       users: [{ name: user, user: admin.users[0].user }],
       contexts: [{ name, context: { cluster: name, user } }],
       'current-context': name,
@@ -67,7 +73,7 @@ export async function trustHost(
 ): Promise<HostKey> {
   const { connection, state, previous } = context;
   const routes = new Map<string, Hop[]>();
-  for (const host of [...allHosts(context).values(), ...(previous?.hosts ?? [])]) {
+  for (const { host } of [...allHosts(context), ...(previous?.hosts ?? []).map(targetOf)]) {
     const route = routeTo(host, connection);
     for (const [index, hop] of route.entries()) routes.set(labelOf(hop), route.slice(0, index + 1));
   }
@@ -75,7 +81,7 @@ export async function trustHost(
   if (label === undefined || !route)
     throw new SlipwayError(
       'not-found',
-      `The cluster has no host "${name}". It has ${listOf([...routes.keys()])}.`,
+      `The cluster has no host "${name}". It has ${shortList([...routes.keys()])}.`,
     );
   if (knownKeys(connection.known_hosts, route.at(-1) as Hop).listed.length > 0)
     throw new SlipwayError(

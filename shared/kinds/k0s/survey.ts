@@ -1,4 +1,4 @@
-/** A look at several hosts at once, and what follows from it: their names, addresses and owners. */
+/** Probing several hosts at once, and what follows from that: their names, addresses and owners. */
 import { isIP } from 'node:net';
 import { split } from 'shlex';
 import {
@@ -10,13 +10,20 @@ import {
   type Wanted,
 } from '../../sdk/core.ts';
 import { configOf, storageOf, textSetting, virtualAddresses, type Storage } from './config.ts';
-import { KUBELET_ARGS, parseFlags } from './flags.ts';
+import { KUBELET_ARGS, parseFlags } from './install-flags.ts';
 import type { Lease } from './host/jobs.ts';
 import { probe, readProbe, type HostFacts } from './host/probe.ts';
 import { isController, labelOf, type Host } from './spec/host.ts';
 import type { Fleet } from './ssh/fleet.ts';
 import type { K0s, Member } from './types.ts';
 
+/** A host's entry, with the name that steps and messages use for it. */
+export interface Target {
+  readonly label: string;
+  readonly host: Host;
+}
+
+/** A host that was probed. */
 export interface Machine extends Member {
   readonly label: string;
   readonly facts: HostFacts;
@@ -26,11 +33,9 @@ export interface Machine extends Member {
   readonly isStranded: boolean;
 }
 
-export interface Unreachable {
-  readonly label: string;
-  readonly host: Host;
+export interface Unreachable extends Target {
   readonly error: string;
-  /** Something answered there, such as a banner or a refusal of the key, so the host may well be up. */
+  /** Something replied there, such as a banner or a refusal of the key, so the host may well be up. */
   readonly hasReplied: boolean;
 }
 
@@ -43,12 +48,24 @@ const LONG_QUOTE = 1000;
 
 type Known = Pick<Wanted<K0s>, 'spec' | 'state' | 'flags'>;
 
+export function targetOf(host: Host): Target {
+  return { label: labelOf(host.ssh), host };
+}
+
 /** The spec's hosts, and then those that have left it and are yet to be removed. Skipped ones too. */
-export function allHosts({ spec, state }: Known): Map<string, Host> {
+export function allHosts({ spec, state }: Known): Target[] {
   const hosts = new Map(spec.hosts.map((host) => [labelOf(host.ssh), host]));
   for (const [label, { host }] of Object.entries(state.members))
     if (!hosts.has(label)) hosts.set(label, host);
-  return hosts;
+  return [...hosts].map(([label, host]) => ({ label, host }));
+}
+
+export function controllersOf<Item extends Target>(targets: readonly Item[]): Item[] {
+  return targets.filter(({ host }) => isController(host));
+}
+
+export function workersOf<Item extends Target>(targets: readonly Item[]): Item[] {
+  return targets.filter(({ host }) => !isController(host));
 }
 
 /** Whether `name`, as a person gave it, means this host: its label, or the name of its node. */
@@ -64,7 +81,7 @@ export function isOccupied({ facts }: Machine): boolean {
   return facts.service !== undefined || facts.running !== undefined || facts.hasJoined;
 }
 
-/** It shows no trace of k0s or of Slipway. So does a host whose disk is not mounted yet. */
+/** It shows no sign of k0s or of Slipway. So does a host whose disk is not mounted yet. */
 export function isBlank(machine: Machine): boolean {
   const { owner, installed, staged } = machine.facts;
   return !isOccupied(machine) && owner === undefined && installed === undefined && staged.length === 0;
@@ -73,22 +90,19 @@ export function isBlank(machine: Machine): boolean {
 export async function survey(
   context: Context<K0s>,
   fleet: Fleet,
-  hosts: readonly Host[],
+  targets: readonly Target[],
   lease?: Lease,
 ): Promise<Survey> {
-  const reachable = hosts.filter(({ ssh }) => !isSkipped(context, labelOf(ssh)));
-  const results = await fleet.each(reachable, async (host): Promise<Machine | Unreachable> => {
+  const reachable = targets.filter(({ label }) => !isSkipped(context, label));
+  const results = await fleet.each(reachable, async ({ label, host }): Promise<Machine | Unreachable> => {
     try {
-      return machineOf(
-        context,
-        host,
-        readProbe(host, await fleet.run(host, probe(host, lease)), context.clock.now()),
-      );
+      const output = await fleet.run(host, probe(host, lease));
+      return machineOf(context, host, readProbe(host, output, context.clock.now()));
     } catch (error) {
       const isHostsFault =
         error instanceof TransientError || (error instanceof SlipwayError && error.code === 'vendor');
       if (!isHostsFault) throw error;
-      return { label: labelOf(host.ssh), host, error: error.message, hasReplied: error.code === 'vendor' };
+      return { label, host, error: error.message, hasReplied: error.code === 'vendor' };
     }
   });
   await fleet.pinKeys();
@@ -108,8 +122,8 @@ function machineOf({ spec, state, marker }: Context<K0s>, host: Host, facts: Hos
   const name = kubeletArgs.get('--hostname-override') ?? host.hostname ?? settled?.node ?? facts.hostname;
   const virtual = virtualAddresses(configOf(spec.config) ?? facts.config);
   const peer = facts.hasJoined ? textSetting(facts.config, 'storage.etcd.peerAddress') : undefined;
-  const remembered = host.private_interface === member?.host.private_interface ? settled?.address : undefined;
-  const lifeline = Object.keys(state.members).find(
+  const saved = host.private_interface === member?.host.private_interface ? settled?.address : undefined;
+  const itsController = Object.keys(state.members).find(
     (other) => state.members[other]?.address === facts.apiAddress,
   );
   const isOfAnotherCluster = state.id !== undefined && (facts.clusterId ?? state.id) !== state.id;
@@ -118,11 +132,11 @@ function machineOf({ spec, state, marker }: Context<K0s>, host: Host, facts: Hos
     host,
     facts,
     node: name.toLowerCase(),
-    address: host.private_address ?? remembered ?? peer ?? privateAddress(host, facts, virtual),
+    address: host.private_address ?? saved ?? peer ?? privateAddress(host, facts, virtual),
     isStranded:
-      lifeline !== undefined &&
+      itsController !== undefined &&
       spec.hosts.includes(host) &&
-      !spec.hosts.some(({ ssh }) => labelOf(ssh) === lifeline),
+      !spec.hosts.some(({ ssh }) => labelOf(ssh) === itsController),
     isOurs: !isOfAnotherCluster && (facts.owner === marker || isAdopted(member, facts)),
   };
 }
@@ -149,7 +163,7 @@ function privateAddress(host: Host, { routes, addresses }: HostFacts, virtual: r
   return own.find((address) => address !== host.ssh.address) ?? own[0] ?? fallback;
 }
 
-/** The controller to ask and to give orders to: the first that answers, other than those named. */
+/** The controller to read from and to run commands on: the first that is ready, other than those named. */
 export function leaderOf(machines: readonly Machine[], avoid: readonly string[] = []): Machine | undefined {
   return machines.find(
     ({ host, facts, isOurs, label }) =>
@@ -167,24 +181,26 @@ export function memberOf({ host, node, address }: Machine): Member {
   return { host: kept, node, address };
 }
 
-export function listOf(items: readonly string[], separator: string = ', '): string {
+/** For messages: the first 20 items, and a count of the rest. */
+export function shortList(items: readonly string[], separator: string = ', '): string {
   const shown = items.slice(0, 20);
   return (
     shown.join(separator) + (items.length > shown.length ? ` and ${items.length - shown.length} more` : '')
   );
 }
 
+export function listLabels(targets: readonly Target[]): string {
+  return shortList(targets.map(({ label }) => label));
+}
+
 export function describeUnreachable(unreachable: readonly Unreachable[]): string {
-  const labels = listOf(unreachable.map(({ label }) => label));
-  const errors = listOf(
-    unreachable.map(({ error }) => error),
-    '; ',
-  );
+  const messages = unreachable.map(({ error }) => error);
+  const errors = shortList(messages, '; ');
   const skip = unreachable.find(({ hasReplied }) => !hasReplied)?.label;
   const advice = skip === undefined ? '' : ` For a host that is gone for good, pass --skip-host ${skip}.`;
   // The engine cuts a long message at its end, so the advice comes before a long quote.
   return errors.length > LONG_QUOTE
-    ? `Cannot reach ${labels}.${advice} ${errors}`
+    ? `Cannot reach ${listLabels(unreachable)}.${advice} ${errors}`
     : `Cannot reach ${errors}${errors.endsWith('.') ? '' : '.'}${advice}`;
 }
 
@@ -195,10 +211,15 @@ export function unreachableError(unreachable: readonly Unreachable[]): Transient
     : new TransientError(message);
 }
 
+export function noLeaderError({ unreachable }: Survey): TransientError {
+  return unreachable.length > 0
+    ? unreachableError(unreachable)
+    : new TransientError('No controller is ready.');
+}
+
 /** This kind's not-found, which the engine believes only once it has lasted. */
 export function blankError(machines: readonly Machine[], advice: string = ''): TransientError {
-  const labels = listOf(machines.map(({ label }) => label));
-  return new TransientError(`Nothing of the cluster was found on ${labels}. ${advice}`.trim(), {
+  return new TransientError(`Nothing of the cluster was found on ${listLabels(machines)}. ${advice}`.trim(), {
     hadNoEffect: true,
     reply: 'not-found',
   });

@@ -29,6 +29,6 @@ function anotherKey({ host, fingerprint }: HostKey, expected: string): SlipwayEr
   return new SlipwayError(
     'refused',
     `${host} presents ${fingerprint}, not ${expected}, so nothing was trusted. ` +
-      'Check that the fingerprint is of a key of the same type, and that nothing else answers at this address.',
+      'Check that the fingerprint is of a key of the same type, and that no other machine has this address.',
   );
 }

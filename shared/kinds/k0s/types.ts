@@ -38,7 +38,7 @@ export const stateSchema = z.object({
 });
 
 export interface Facts extends Survey {
-  /** Undefined when no controller answers. */
+  /** Undefined when no controller responds. */
   readonly cluster: ClusterView | undefined;
   readonly backups: readonly Backup[];
 }

@@ -107,7 +107,7 @@ describe('access to a host', () => {
     lab.authorizedKeys.push(parsedKey(known).getPublicSSH());
     await connect({ keys: { known, stranger }, allowed_hosts: ['192.0.2.0/28'] });
     const dialled: string[] = [];
-    lab.beforeAnswer = (address) => dialled.push(address);
+    lab.beforeReply = (address) => dialled.push(address);
 
     await expect(plan({ address: at(20) })).rejects.toThrow('allowed_hosts');
     await expect(plan({ bastion: { address: at(20) } })).rejects.toThrow('allowed_hosts');

@@ -52,7 +52,7 @@ export async function begin(hosts?: object[], more?: object) {
       expectStatus(operation);
       return operation;
     },
-    /** The host stops answering, and so does its k0s. */
+    /** The host stops responding, and so does its k0s. */
     kill: (number: number) => Object.assign(lab.host(at(number)), { isDown: true, process: undefined }),
     /** Calls `act` between two steps, as soon as such an event has happened. */
     after: (pattern: RegExp, act: () => unknown) => slipway.once(() => scene.events(pattern).length > 0, act),

@@ -123,7 +123,7 @@ describe('an upgrade that is interrupted', () => {
     expect(cordoned()).toEqual([]);
   });
 
-  it('resumes when every step dies after its work and before its answer', async () => {
+  it('resumes when every step dies after its work and before it returns', async () => {
     const { slipway, lab, events, cordoned, apply } = await begin(pair);
     let deaths = 0;
     slipway.intercept = async (_name, _event, invoke) => {

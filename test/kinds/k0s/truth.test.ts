@@ -33,7 +33,7 @@ async function check({ slipway }: Scene, hosts: object[]) {
 
 /** Asks for a fault before each connection and each command to one host. */
 function mislead({ lab }: Scene, number: number, faultNow: () => FaultRequest | false | undefined) {
-  lab.beforeAnswer = (address) => {
+  lab.beforeReply = (address) => {
     lab.faults.clear();
     const fault = address === at(number) && faultNow();
     if (fault) lab.faults.arm(fault);
@@ -160,7 +160,7 @@ it('is unhealthy when a member is down, and unknown when nothing shows that', as
     mislead(scene, number, () => EMPTY);
     expect(await health(), `${at(number)} looks empty`).toMatchObject({ status: 'unknown' });
   }
-  lab.beforeAnswer = undefined;
+  lab.beforeReply = undefined;
   lab.faults.clear();
 
   kill(11);

@@ -11,15 +11,15 @@ import { backup, restore } from './backup.ts';
 import { hostsGoal, initialise, join, stage } from './install.ts';
 import { destroy, remove } from './remove.ts';
 import { changeVersion, reconfigure } from './roll.ts';
-import { action } from './turn.ts';
+import { action } from './step-run.ts';
 
-/** A cluster that is ill before an upgrade could pass neither its gate nor that of its rollback. */
-const checkHealth = action(hostsGoal, 60, async (turn, goal) => {
-  const { spec } = turn.context;
-  await turn.look(goal.hosts);
-  const health = healthOf(turn.context, turn.survey, await turn.clusterIfUp());
+/** A cluster that is unhealthy before an upgrade could pass neither its gate nor that of its rollback. */
+const checkHealth = action(hostsGoal, 60, async (run, goal) => {
+  const { spec } = run.context;
+  await run.probeMembers(goal.hosts);
+  const health = healthOf(run.context, run.survey, await run.clusterIfUp());
   if (health.status !== 'pending' || health.isBusy) return health;
-  if ((await turn.waited('health')) < secondsOf(spec.wait_timeout)) return health;
+  if ((await run.waited('health')) < secondsOf(spec.wait_timeout)) return health;
   return failed(
     `${health.progress} Repair that first; applying the manifest at its present version starts what is stopped.`,
   );
@@ -30,16 +30,16 @@ export function manifestsDigest({ manifests = [] }: Spec, clusterId: string | un
   return digestOf([clusterId, manifests.flatMap(documentsOf)]).slice(0, 32);
 }
 
-const applyManifests = action(z.object({}), 15, async (turn) => {
-  const { spec } = turn.context;
-  await turn.glance([]);
-  const leader = turn.leader();
+const applyManifests = action(z.object({}), 15, async (run) => {
+  const { spec } = run.context;
+  await run.probe([]);
+  const leader = run.leader();
   const digest = manifestsDigest(spec, leader.facts.clusterId);
   const objects = (spec.manifests ?? [])
     .flatMap(documentsOf)
     .map((object) => stringify(object, { version: '1.1' }));
   // A second and a third pass take the objects whose types the first one defined.
-  return turn.run(
+  return run.launch(
     leader.facts.manifestsDigest === digest ? [] : [leader],
     'apply',
     ({ host }) => sh`apply() { printf %s ${objects.join('---\n')} | ${kubectl(host)} apply -f -; }

@@ -6,20 +6,20 @@ import { hooks, wipe } from '../host/service.ts';
 import { lines, sh } from '../host/shell.ts';
 import { isOccupied, type Machine } from '../survey.ts';
 import { setUp } from './install.ts';
-import { action, inOrder, type Turn } from './turn.ts';
+import { action, inOrder, type StepRun } from './step-run.ts';
 
 /** Taken on a controller, copied to Slipway's store, and removed from the controller. */
-export const backup = action(z.object({ beforeUpgrade: z.boolean() }), 60, async (turn, goal) => {
-  const { context, fleet, step } = turn;
-  await turn.glance([]);
-  const source = turn.survey.machines.find((machine) => turn.job(machine, 'backup')) ?? turn.leader();
+export const backup = action(z.object({ beforeUpgrade: z.boolean() }), 60, async (run, goal) => {
+  const { context, fleet, stepKey } = run;
+  await run.probe([]);
+  const source = run.survey.machines.find((machine) => run.job(machine, 'backup')) ?? run.leader();
   const { host, facts } = source;
-  const stored = (await context.files.backups()).find(({ id }) => id.endsWith(step));
-  const id = stored?.id ?? backupId(facts.installed ?? context.spec.version, context.state.id, step);
-  const folder = `${BACKUPS}/${step}`;
+  const stored = (await context.files.backups()).find(({ id }) => id.endsWith(stepKey));
+  const id = stored?.id ?? backupId(facts.installed ?? context.spec.version, context.state.id, stepKey);
+  const folder = `${BACKUPS}/${stepKey}`;
   return inOrder(
     () =>
-      turn.run(stored ? [] : [source], 'backup', () =>
+      run.launch(stored ? [] : [source], 'backup', () =>
         lines(
           hooks(host, 'before', 'backup'),
           sh`rm -rf ${BACKUPS}; mkdir -p ${folder}; chmod 700 ${BACKUPS}
@@ -32,7 +32,7 @@ export const backup = action(z.object({ beforeUpgrade: z.boolean() }), 60, async
         await context.files.saveBackup(id, await fleet.download(host, sh`${folder}/k0s_backup_*.tar.gz`));
       if (goal.beforeUpgrade && context.state.upgradeBackup !== id)
         await context.saveState({ upgradeBackup: id });
-      return turn.run(facts.hasBackups ? [source] : [], 'remove-backup', () => sh`rm -rf ${BACKUPS}`);
+      return run.launch(facts.hasBackups ? [source] : [], 'remove-backup', () => sh`rm -rf ${BACKUPS}`);
     },
   );
 });
@@ -40,25 +40,25 @@ export const backup = action(z.object({ beforeUpgrade: z.boolean() }), 60, async
 const restoreGoal = z.object({ backup: z.string(), onto: z.string(), wipe: z.array(z.string()) });
 
 /** Leaves one controller running on the backup's data, and the hosts of `wipe` empty and ready to join it. */
-export const restore = action(restoreGoal, 120, async (turn, goal) => {
-  const { context } = turn;
-  const machines = await turn.look([goal.onto, ...goal.wipe]);
+export const restore = action(restoreGoal, 120, async (run, goal) => {
+  const { context } = run;
+  const machines = await run.probeMembers([goal.onto, ...goal.wipe]);
   const target = machines.filter(({ label }) => label === goal.onto);
   const others = machines.filter(
-    (machine) => !target.includes(machine) && (isOccupied(machine) || turn.job(machine, 'wipe')),
+    (machine) => !target.includes(machine) && (isOccupied(machine) || run.job(machine, 'wipe')),
   );
   // The name begins with a hex digit, so the installation clears it away with the other uploads.
-  const archive = `${turn.step}.tar.gz`;
+  const archive = `${run.stepKey}.tar.gz`;
   return inOrder(
     // Nothing is destroyed until the backup is on the host, and whole.
-    ...target.map((machine) => () => deliver(turn, machine, goal.backup, archive)),
-    () => turn.run(others, 'wipe', wipe),
+    ...target.map((machine) => () => deliver(run, machine, goal.backup, archive)),
+    () => run.launch(others, 'wipe', wipe),
     () =>
-      setUp(turn, target.map(withoutFiles), async () => {
+      setUp(run, target.map(withoutFiles), async () => {
         await context.saveState({ id: undefined });
         return { archive: `${UPLOADS}/${archive}` };
       }),
-    () => turn.ready(target),
+    () => run.ready(target),
     async () => {
       await context.saveState({ id: target[0]?.facts.clusterId, datastoreVersion: undefined });
       return done;
@@ -71,9 +71,9 @@ function withoutFiles(machine: Machine): Machine {
   return { ...machine, facts: { ...machine.facts, files: [] } };
 }
 
-async function deliver(turn: Turn, machine: Machine, id: string, name: string): Promise<Progress> {
-  if (turn.job(machine, 'install') || machine.facts.uploads.includes(name)) return done;
-  const content = await turn.context.files.readBackup(id);
-  await turn.context.send(() => turn.transfer(machine, name, content, (draft) => sh`gunzip -t < ${draft}`));
+async function deliver(run: StepRun, machine: Machine, id: string, name: string): Promise<Progress> {
+  if (run.job(machine, 'install') || machine.facts.uploads.includes(name)) return done;
+  const content = await run.context.files.readBackup(id);
+  await run.context.send(() => run.transfer(machine, name, content, (draft) => sh`gunzip -t < ${draft}`));
   return pending(`Uploading the backup to ${machine.label}.`);
 }

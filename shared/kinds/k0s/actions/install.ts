@@ -4,24 +4,24 @@ import { done, failed, sameJson, type Progress } from '../../../sdk/core.ts';
 import { hasBinary, stage as stageBinary } from '../host/binary.ts';
 import { invalidateTokens, issueToken, leaveEtcd } from '../host/cluster.ts';
 import { claim, hooks, install } from '../host/service.ts';
-import { isUpload, setupOf } from '../host/setup.ts';
-import { lines, sectionsOf } from '../host/shell.ts';
+import { isUpload, setupOf, type Setup } from '../host/setup.ts';
+import { lines, sectionsOf, type Script } from '../host/shell.ts';
 import { isController, type Host } from '../spec/host.ts';
 import { blankError, isOccupied, memberOf, type Machine } from '../survey.ts';
 import { tagOf } from '../versions.ts';
-import { action, inOrder, type Turn } from './turn.ts';
+import { action, inOrder, type StepRun } from './step-run.ts';
 
 export const hostsGoal = z.object({ hosts: z.array(z.string()) });
 
-export const stage = action(hostsGoal, 60, async (turn, goal) => {
-  const { context } = turn;
+export const stage = action(hostsGoal, 60, async (run, goal) => {
+  const { context } = run;
   const version = tagOf(context.spec.version);
-  await forgetGoneCluster(turn, goal.hosts);
-  const machines = await turn.reach(goal.hosts);
+  await forgetGoneCluster(run, goal.hosts);
+  const machines = await run.probeReachable(goal.hosts);
   const todo = machines.filter(
-    (machine) => !hasBinary(machine, version) || !machine.isOurs || turn.job(machine, 'download'),
+    (machine) => !hasBinary(machine, version) || !machine.isOurs || run.job(machine, 'download'),
   );
-  // They are remembered before they are touched, so that no later manifest can lose track of one.
+  // They are saved before they are touched, so that no later manifest can lose track of one.
   const members = {
     ...Object.fromEntries(todo.map((machine) => [machine.label, memberOf(machine)])),
     ...context.state.members,
@@ -29,12 +29,12 @@ export const stage = action(hostsGoal, 60, async (turn, goal) => {
   if (!sameJson(members, context.state.members)) await context.saveState({ members });
   return inOrder(
     () =>
-      turn.upload(
-        todo.filter((machine) => !turn.job(machine, 'download') && !hasBinary(machine, version)),
+      run.upload(
+        run.awaiting(todo, 'download').filter((machine) => !hasBinary(machine, version)),
         ({ host }) => (host.k0s_binary_path === undefined ? [] : [host.k0s_sha256]),
       ),
     () =>
-      turn.run(todo, 'download', (machine) =>
+      run.launch(todo, 'download', (machine) =>
         lines(
           !machine.isOurs && claim(machine.host, context.marker),
           !hasBinary(machine, version) && stageBinary(machine, version, context.connection.release_url),
@@ -44,10 +44,10 @@ export const stage = action(hostsGoal, 60, async (turn, goal) => {
 });
 
 /** Every create begins by staging. What is known of an earlier cluster goes only if that was confirmed gone. */
-async function forgetGoneCluster(turn: Turn, labels: readonly string[]): Promise<void> {
-  const { context } = turn;
+async function forgetGoneCluster(run: StepRun, labels: readonly string[]): Promise<void> {
+  const { context } = run;
   if (context.goneId === undefined || context.goneId !== context.state.id) return;
-  const machines = await turn.reach(labels);
+  const machines = await run.probeReachable(labels);
   if (machines.some((machine) => machine.isOurs && isOccupied(machine))) return;
   await context.saveState({
     id: undefined,
@@ -57,26 +57,25 @@ async function forgetGoneCluster(turn: Turn, labels: readonly string[]): Promise
   });
 }
 
-/** Uploads what the hosts' files need, and sets them up. `extra` is asked only if a job is yet to be launched. */
+/** Uploads what the hosts' files need, and sets them up. `extra` is called only if a job is yet to be launched. */
 export function setUp(
-  turn: Turn,
+  run: StepRun,
   machines: readonly Machine[],
   extra: () => Promise<{ token?: string; archive?: string }> = async () => ({}),
 ): Promise<Progress> {
-  const { spec } = turn.context;
-  const setup = (machine: Machine): ReturnType<typeof setupOf> =>
-    setupOf(spec, machine, turn.survey.machines);
-  const waiting = machines.filter((machine) => !turn.job(machine, 'install'));
+  const { spec } = run.context;
+  const setup = (machine: Machine): Setup => setupOf(spec, machine, run.survey.machines);
+  const waiting = run.awaiting(machines, 'install');
   return inOrder(
     () =>
-      turn.upload(waiting, (machine) =>
+      run.upload(waiting, (machine) =>
         setup(machine)
           .files.filter(isUpload)
           .map(({ sha256 }) => sha256),
       ),
     async () => {
       const more = waiting.length > 0 ? await extra() : {};
-      return turn.run(machines, 'install', (machine) =>
+      return run.launch(machines, 'install', (machine) =>
         install(machine, { version: tagOf(spec.version), setup: setup(machine), ...more }),
       );
     },
@@ -84,68 +83,68 @@ export function setUp(
 }
 
 export function afterHooks(
-  turn: Turn,
+  run: StepRun,
   machines: readonly Machine[],
   ...occasions: ('install' | 'upgrade')[]
 ): Promise<Progress> {
-  const commands = (host: Host): ReturnType<typeof hooks> => hooks(host, 'after', ...occasions, 'apply');
+  const commands = (host: Host): Script[] => hooks(host, 'after', ...occasions, 'apply');
   const hooked = machines.filter(({ host }) => commands(host).length > 0);
-  return turn.run(hooked, 'hooks', ({ host }) => lines(commands(host)));
+  return run.launch(hooked, 'hooks', ({ host }) => lines(commands(host)));
 }
 
-export const initialise = action(hostsGoal, 60, async (turn, goal) => {
-  const machines = await turn.look(goal.hosts);
-  const todo = machines.filter((machine) => !machine.facts.running || turn.job(machine, 'install'));
-  if (todo.some((machine) => !turn.job(machine, 'install'))) {
-    turn.assertAllSeen();
-    const rival = turn.survey.machines.find(
+export const initialise = action(hostsGoal, 60, async (run, goal) => {
+  const machines = await run.probeMembers(goal.hosts);
+  const todo = machines.filter((machine) => !machine.facts.running || run.job(machine, 'install'));
+  if (run.awaiting(todo, 'install').length > 0) {
+    run.assertAllSeen();
+    const other = run.survey.machines.find(
       ({ label, facts }) => facts.hasJoined && !goal.hosts.includes(label),
     );
-    if (rival) return failed(`${rival.label} already holds a cluster, so a second one is not begun.`);
+    if (other) return failed(`${other.label} already holds a cluster, so a second one is not begun.`);
     const empty = todo.filter(({ facts }) => !facts.hasJoined);
-    if (turn.context.state.id !== undefined && empty.length > 0) throw blankError(empty);
+    if (run.context.state.id !== undefined && empty.length > 0) throw blankError(empty);
   }
   return inOrder(
-    () => setUp(turn, todo),
-    () => turn.ready(machines),
-    () => afterHooks(turn, todo, 'install'),
+    () => setUp(run, todo),
+    () => run.ready(machines),
+    () => afterHooks(run, todo, 'install'),
   );
 });
 
 /** One controller, or any number of workers. */
-export const join = action(hostsGoal, 60, async (turn, goal) => {
-  const machines = await turn.look(goal.hosts);
-  const outcome = await admit(turn, machines, goal.hosts);
+export const join = action(hostsGoal, 60, async (run, goal) => {
+  const machines = await run.probeMembers(goal.hosts);
+  const outcome = await admit(run, machines, goal.hosts);
   if (outcome.status === 'pending') return outcome;
-  // The controller that issued the token has to be among those that answered.
-  if (outcome.status === 'done') turn.assertAllSeen();
-  const issuers = turn.survey.machines.filter(
+  // The controller that issued the token has to be among those that were reached.
+  if (outcome.status === 'done') run.assertAllSeen();
+  const issuers = run.survey.machines.filter(
     ({ facts, isOurs }) => isOurs && facts.hasTokens && facts.isApiReady,
   );
-  const revoked = await turn.run(issuers, 'invalidate-token', ({ host }) => invalidateTokens(host));
+  const revoked = await run.launch(issuers, 'invalidate-token', ({ host }) => invalidateTokens(host));
   return revoked.status === 'pending' || outcome.status === 'done' ? revoked : outcome;
 });
 
-function admit(turn: Turn, machines: readonly Machine[], labels: readonly string[]): Promise<Progress> {
-  const todo = machines.filter((machine) => !machine.facts.hasJoined || turn.job(machine, 'install'));
-  const controller = todo.find((machine) => isController(machine.host) && !turn.job(machine, 'install'));
+function admit(run: StepRun, machines: readonly Machine[], labels: readonly string[]): Promise<Progress> {
+  const todo = machines.filter((machine) => !machine.facts.hasJoined || run.job(machine, 'install'));
+  const controller = run.awaiting(todo, 'install').find(({ host }) => isController(host));
   return inOrder(
-    () => (controller ? evictNamesake(turn, controller) : done),
+    () => (controller ? removeStaleMember(run, controller) : done),
     () =>
-      setUp(turn, todo, async () => {
-        const { host } = turn.leader(labels);
-        const script = issueToken(host, turn.step, controller ? 'controller' : 'worker');
-        const token = sectionsOf(await turn.context.send(() => turn.fleet.run(host, script)))('token');
-        turn.context.redact(token);
+      setUp(run, todo, async () => {
+        const { host } = run.leader(labels);
+        const script = issueToken(host, run.stepKey, controller ? 'controller' : 'worker');
+        const token = sectionsOf(await run.context.send(() => run.fleet.run(host, script)))('token');
+        run.context.redact(token);
         return { token };
       }),
-    () => turn.ready(machines),
-    () => afterHooks(turn, todo, 'install'),
+    () => run.ready(machines),
+    () => afterHooks(run, todo, 'install'),
   );
 }
 
 /** A rebuilt controller's address is still a member of etcd. Joining under it would split the cluster. */
-async function evictNamesake(turn: Turn, { address, label }: Machine): Promise<Progress> {
-  if (!(await turn.cluster([label])).etcd?.includes(address)) return done;
-  return turn.run([turn.leader([label])], 'leave-etcd', ({ host }) => leaveEtcd(host, address));
+async function removeStaleMember(run: StepRun, { address, label }: Machine): Promise<Progress> {
+  if (!(await run.cluster([label])).etcd?.includes(address)) return done;
+  return run.launch([run.leader([label])], 'leave-etcd', ({ host }) => leaveEtcd(host, address));
 }

@@ -5,81 +5,64 @@ import { setupOf } from '../host/setup.ts';
 import { isController } from '../spec/host.ts';
 import type { Machine } from '../survey.ts';
 import { compareVersions, tagOf } from '../versions.ts';
-import { drainNodes, keepCapacity, keepQuorum, releasing } from './guards.ts';
+import { drainNodes, keepCapacity, keepQuorum, uncordonAfter } from './guards.ts';
 import { afterHooks, hostsGoal, setUp } from './install.ts';
-import { action, inOrder, type Turn } from './turn.ts';
+import { action, inOrder, type StepRun } from './step-run.ts';
 
 export function runsVersion({ facts }: Machine, version: string): boolean {
   return facts.installed === version && facts.running?.version === version;
 }
 
 /** Forward or back: the goal is the spec's version. */
-export const changeVersion = action(hostsGoal, 120, async (turn, goal) => {
-  const version = tagOf(turn.context.spec.version);
-  const machines = (await turn.look(goal.hosts)).filter(({ facts }) => facts.hasJoined);
-  const todo = machines.filter((machine) => !runsVersion(machine, version) || turn.job(machine, 'swap'));
+export const changeVersion = action(hostsGoal, 120, async (run, goal) => {
+  const version = tagOf(run.context.spec.version);
+  const machines = (await run.probeMembers(goal.hosts)).filter(({ facts }) => facts.hasJoined);
+  const todo = machines.filter((machine) => !runsVersion(machine, version) || run.job(machine, 'swap'));
   const outcome = await inOrder(
-    () =>
-      takeOut(
-        turn,
-        todo.filter((machine) => !turn.job(machine, 'swap')),
-      ),
+    () => takeOut(run, run.awaiting(todo, 'swap')),
     async () => {
-      if (todo.some(({ host }) => isController(host))) await noteDatastoreVersion(turn, version);
-      return turn.run(todo, 'swap', (machine) => swapBinary(machine, version));
+      if (todo.some(({ host }) => isController(host))) await noteDatastoreVersion(run, version);
+      return run.launch(todo, 'swap', (machine) => swapBinary(machine, version));
     },
-    () => turn.ready(machines),
-    () => afterHooks(turn, todo, 'upgrade'),
+    () => run.ready(machines),
+    () => afterHooks(run, todo, 'upgrade'),
   );
-  return releasing(
-    turn,
-    machines.map(({ node }) => node),
-    outcome,
-  );
+  return uncordonAfter(run, machines, outcome);
 });
 
-export const reconfigure = action(hostsGoal, 120, async (turn, goal) => {
-  const machines = await turn.look(goal.hosts);
+export const reconfigure = action(hostsGoal, 120, async (run, goal) => {
+  const machines = await run.probeMembers(goal.hosts);
   const differs = (machine: Machine): boolean =>
-    !machine.facts.running ||
-    setupOf(turn.context.spec, machine, turn.survey.machines).differences.length > 0;
-  const todo = machines.filter((machine) => differs(machine) || turn.job(machine, 'install'));
+    !machine.facts.running || setupOf(run.context.spec, machine, run.survey.machines).differences.length > 0;
+  const todo = machines.filter((machine) => differs(machine) || run.job(machine, 'install'));
   const outcome = await inOrder(
-    () =>
-      takeOut(
-        turn,
-        todo.filter((machine) => !turn.job(machine, 'install')),
-      ),
-    () => setUp(turn, todo),
+    () => takeOut(run, run.awaiting(todo, 'install')),
+    () => setUp(run, todo),
     // Several stopped controllers have no quorum until enough of them are started.
-    () => (todo.length > 0 && lacksQuorum(turn, machines) ? done : turn.ready(machines)),
-    () => afterHooks(turn, todo),
+    () => (todo.length > 0 && lacksQuorum(run, machines) ? done : run.ready(machines)),
+    () => afterHooks(run, todo),
   );
-  return releasing(
-    turn,
-    machines.map(({ node }) => node),
-    outcome,
-  );
+  return uncordonAfter(run, machines, outcome);
 });
 
-function lacksQuorum({ survey }: Turn, machines: readonly Machine[]): boolean {
+function lacksQuorum({ survey }: StepRun, machines: readonly Machine[]): boolean {
   const controllers = survey.machines.filter(({ host, facts }) => isController(host) && facts.hasJoined);
   const running = controllers.filter(({ facts }) => facts.running);
   return machines.every((machine) => running.includes(machine)) && running.length * 2 <= controllers.length;
 }
 
 /** Controllers are not drained: their pods keep running while k0s restarts. */
-function takeOut(turn: Turn, machines: readonly Machine[]): Progress | Promise<Progress> {
+function takeOut(run: StepRun, machines: readonly Machine[]): Progress | Promise<Progress> {
   const [first] = machines;
   if (!first) return done;
-  if (isController(first.host)) return keepQuorum(turn, first, false);
+  if (isController(first.host)) return keepQuorum(run, first, false);
   return inOrder(
-    () => keepCapacity(turn, machines),
-    () => drainNodes(turn, machines),
+    () => keepCapacity(run, machines),
+    () => drainNodes(run, machines),
   );
 }
 
-async function noteDatastoreVersion({ context }: Turn, version: string): Promise<void> {
+async function noteDatastoreVersion({ context }: StepRun, version: string): Promise<void> {
   const known = context.state.datastoreVersion;
   if (known === undefined || compareVersions(version, known) > 0)
     await context.saveState({ datastoreVersion: version });

@@ -4,7 +4,7 @@ import { secondsOf, unreadable } from '../../../sdk/core.ts';
 import type { Host } from '../spec/host.ts';
 import type { Spec } from '../spec/spec.ts';
 import type { Fleet } from '../ssh/fleet.ts';
-import type { Machine } from '../survey.ts';
+import { storageOn, type Machine } from '../survey.ts';
 import { dataDirFlag, kubectl, prelude, TOKENS } from './layout.ts';
 import { jsonIn, lines, section, sectionsOf, sh, type Script } from './shell.ts';
 
@@ -45,11 +45,9 @@ const nodeSchema = z.object({
 const nodesSchema = z.object({ items: z.array(nodeSchema) });
 const membersSchema = z.object({ members: z.record(z.string(), z.url()) });
 
-export async function viewCluster(
-  fleet: Fleet,
-  { host, label }: Machine,
-  usesEtcd: boolean,
-): Promise<ClusterView> {
+export async function viewCluster(fleet: Fleet, leader: Machine): Promise<ClusterView> {
+  const { host, label } = leader;
+  const usesEtcd = storageOn(leader) === 'etcd';
   const script = lines(
     prelude(host),
     sh`${section('nodes')}; ${kubectl(host)} --request-timeout=20s get nodes -o json || :`,
@@ -144,7 +142,7 @@ export function deleteRecords(
   );
 }
 
-/** Prints the step's token, made at the first call. The controller keeps it, so a lost reply strands none. */
+/** Prints the step's token, made at the first call. The controller keeps it, so none is left valid after a lost reply. */
 export function issueToken(leader: Host, step: string, role: 'controller' | 'worker'): Script {
   return sh`set -e; umask 077
     ${prelude(leader)}

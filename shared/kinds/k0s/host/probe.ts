@@ -2,7 +2,7 @@
 import * as z from 'zod';
 import { unreadable } from '../../../sdk/core.ts';
 import { configOf, type Config } from '../config.ts';
-import { parseFlags, type Flags } from '../flags.ts';
+import { parseFlags, type InstallFlags } from '../install-flags.ts';
 import { destinationOf } from '../spec/files.ts';
 import { isController, labelOf, type Host, type Role } from '../spec/host.ts';
 import { VERSION } from '../versions.ts';
@@ -38,7 +38,7 @@ export interface HostFacts {
   readonly service: 'controller' | 'worker' | undefined;
   /** It has the credentials of a cluster. */
   readonly hasJoined: boolean;
-  readonly running: { version: string; role: Role; flags: Flags; reachesApi: boolean } | undefined;
+  readonly running: { version: string; role: Role; flags: InstallFlags; reachesApi: boolean } | undefined;
   /** Where a worker finds the API. */
   readonly apiAddress: string | undefined;
   readonly startedAt: number;
@@ -139,10 +139,7 @@ export function readProbe(host: Host, output: string, now: number): HostFacts {
     clockOffset: Number(time) - now / 1000,
     routes: linesOf(network).filter((line) => !/^\d+: /.test(line)),
     addresses: [...network.matchAll(/^\d+: (\S+)\s+inet ([\d.]+)/gm)].map(
-      ([, device = '', address = '']) => ({
-        device,
-        address,
-      }),
+      ([, device = '', address = '']) => ({ device, address }),
     ),
     owner: read('owner') || undefined,
     lockedBy: read('lock') || undefined,

@@ -2,7 +2,7 @@
 import { posix } from 'node:path';
 import { stringify } from 'yaml';
 import { configForRestore, databaseOf, type Config } from '../config.ts';
-import { wordsOf } from '../flags.ts';
+import { wordsOf } from '../install-flags.ts';
 import { destinationOf, isUrl, type HostFile } from '../spec/files.ts';
 import { dataDirOf, runsPods, type Host } from '../spec/host.ts';
 import type { Machine } from '../survey.ts';
@@ -23,7 +23,7 @@ export function hooks(host: Host, when: 'before' | 'after', ...occasions: Occasi
     });
 }
 
-/** The host looked free. It checks that again, as its disk may not have been mounted then. */
+/** The host appeared free. It checks that again, as its disk may not have been mounted then. */
 export function claim(host: Host, marker: string): Script {
   return lines(
     sh`if [ -f ${layout.adminConfig(host)} ] || [ -f ${layout.kubeletConfig(host)} ]; then
@@ -178,7 +178,7 @@ function writeEnvironment({ host, facts }: Machine, environment: Record<string, 
   return write(path, `${[...others, ...content].join('\n')}\n`);
 }
 
-/** Destroys the host's share of the cluster, and leaves its binaries and configuration. */
+/** Destroys the host's part of the cluster, and leaves its binaries and configuration. */
 export function wipe(machine: Machine): Script {
   const { host, facts } = machine;
   const given = (host.install_flags ?? []).flatMap(

@@ -3,7 +3,7 @@ import { createHash } from 'node:crypto';
 import { split } from 'shlex';
 import { digestOf, sameJson } from '../../../sdk/core.ts';
 import { configOf, controllerConfig, setting, sharedPart, storageOf, type Config } from '../config.ts';
-import { KUBELET_ARGS, meaningOf, parseFlags, wordsOf, type Flags } from '../flags.ts';
+import { KUBELET_ARGS, meaningOf, parseFlags, wordsOf, type InstallFlags } from '../install-flags.ts';
 import { destinationOf, isUrl, type HostFile } from '../spec/files.ts';
 import { dataDirOf, isController, runsPods } from '../spec/host.ts';
 import type { Spec } from '../spec/spec.ts';
@@ -11,7 +11,7 @@ import { leaderOf, type Machine } from '../survey.ts';
 import { CONFIG_FILE } from './layout.ts';
 
 export interface Setup {
-  readonly flags: Flags;
+  readonly flags: InstallFlags;
   readonly environment: Record<string, string>;
   /** Undefined on workers. */
   readonly config: Config | undefined;
@@ -71,7 +71,7 @@ export function setupOf(spec: Spec, machine: Machine, machines: readonly Machine
   };
 }
 
-function flagsOf(spec: Spec, { host, facts, node, address }: Machine): Flags {
+function flagsOf(spec: Spec, { host, facts, node, address }: Machine): InstallFlags {
   const flags = parseFlags((host.install_flags ?? []).flatMap(split));
   flags.set('--data-dir', dataDirOf(host));
   if (isController(host)) flags.set('--config', CONFIG_FILE);
@@ -94,12 +94,12 @@ function flagsOf(spec: Spec, { host, facts, node, address }: Machine): Flags {
   return flags;
 }
 
-export function flagsDigest(flags: Flags): string {
+export function flagsDigest(flags: InstallFlags): string {
   return digestOf(meaningOf(flags));
 }
 
-/** k0s respells some values (60s as 1m0s), so the record of what was asked for vouches for the same names. */
-function hasFlags({ facts }: Machine, wanted: Flags): boolean {
+/** k0s respells some values (60s as 1m0s), so the record of what was asked for is trusted if the names are the same. */
+function hasFlags({ facts }: Machine, wanted: InstallFlags): boolean {
   if (!facts.running) return true;
   const [actual, meant] = [meaningOf(facts.running.flags), meaningOf(wanted)];
   const hasSameNames = sameJson(Object.keys(actual).sort(), Object.keys(meant).sort());
@@ -120,7 +120,7 @@ export function environmentIn(file: string): Record<string, string> {
   return Object.fromEntries(entries.map(([name = '', value = '']) => [name, value]));
 }
 
-export function hashOf(file: HostFile): string | undefined {
+function hashOf(file: HostFile): string | undefined {
   return file.data === undefined ? file.sha256 : createHash('sha256').update(file.data).digest('hex');
 }
 

@@ -59,9 +59,9 @@ export function drift(
   }));
 }
 
-export function replacements(spec: Spec, controller: Machine | undefined): Change[] {
+export function replacements(spec: Spec, controller: Machine): Change[] {
   const wanted = configOf(spec.config);
-  if (!wanted || !controller?.facts.config) return [];
+  if (!wanted || !controller.facts.config) return [];
   const { config } = controller.facts;
   const pairs = [
     ['storage', storageOn(controller), storageOf(wanted, controller.host.role === 'single')],

@@ -3,7 +3,7 @@ import { flagValues, SlipwayError, type Wanted } from '../../../sdk/core.ts';
 import { hasBinary } from '../host/binary.ts';
 import { isUpload } from '../host/setup.ts';
 import { dataDirOf, isController, labelOf, runsPods } from '../spec/host.ts';
-import { allHosts, isNamed, isOccupied, listOf, type Machine } from '../survey.ts';
+import { allHosts, isNamed, isOccupied, shortList, targetOf, type Machine } from '../survey.ts';
 import type { K0s } from '../types.ts';
 import { compareVersions, minorsBetween, tagOf } from '../versions.ts';
 
@@ -11,7 +11,7 @@ const CLOCK_TOLERANCE_SECONDS = 30;
 
 function refuse(problems: (string | false)[]): void {
   const found = problems.filter((problem) => problem !== false);
-  if (found.length > 0) throw new SlipwayError('refused', listOf(found, ' '));
+  if (found.length > 0) throw new SlipwayError('refused', shortList(found, ' '));
 }
 
 export function assertAttached({ spec }: Wanted<K0s>): void {
@@ -26,22 +26,21 @@ export function assertAttached({ spec }: Wanted<K0s>): void {
   if (paths.length === 0) return;
   throw new SlipwayError(
     'invalid',
-    `${listOf(paths)} names a local file that was never uploaded. Apply the manifest with the CLI, or give the hash of an upload.`,
+    `${shortList(paths)} names a local file that was never uploaded. Apply the manifest with the CLI, or give the hash of an upload.`,
   );
 }
 
 export function assertSkipsKnown(wanted: Wanted<K0s>): void {
   // Once a skipped host has been removed, the engine plans again with the spec as its own predecessor.
   if (wanted.previous === wanted.spec) return;
-  const labels = [
-    ...allHosts(wanted).keys(),
-    ...(wanted.previous?.hosts ?? []).map(({ ssh }) => labelOf(ssh)),
-  ];
+  const labels = [...allHosts(wanted), ...(wanted.previous?.hosts ?? []).map(targetOf)].map(
+    ({ label }) => label,
+  );
   refuse(
     flagValues(wanted.flags, 'skipHosts').map(
       (name) =>
         !labels.some((label) => isNamed(wanted, label, name)) &&
-        `--skip-host ${name} names no host of this cluster, which has ${listOf(labels)}.`,
+        `--skip-host ${name} names no host of this cluster, which has ${shortList(labels)}.`,
     ),
   );
 }

@@ -9,29 +9,34 @@ import {
   type Step,
   type Wanted,
 } from '../../../sdk/core.ts';
+import { inPhase } from '../../../sdk/steps.ts';
 import { manifestsDigest } from '../actions/actions.ts';
 import { versionOfBackup } from '../backups.ts';
-import { ailmentOf, isLost } from '../health.ts';
+import { problemOf, isLost } from '../health.ts';
 import { setupOf } from '../host/setup.ts';
 import { labelOf } from '../spec/host.ts';
 import type { Spec } from '../spec/spec.ts';
 import {
   allHosts,
   blankError,
+  controllersOf,
   isBlank,
   isSkipped,
   leaderOf,
-  listOf,
+  shortList,
   storageOn,
+  targetOf,
   unreachableError,
+  workersOf,
   type Machine,
+  type Target,
 } from '../survey.ts';
 import type { K0s } from '../types.ts';
 import { compareVersions, minorsBetween, tagOf } from '../versions.ts';
 import { drift, edits, replacements } from './changes.ts';
 import { assertAttached, assertFit, assertSkipsKnown, assertUpgradable } from './checks.ts';
 import * as steps from './steps.ts';
-import { controllersOf, inPhase, workersOf, type Target, type Task } from './steps.ts';
+import type { K0sStep } from './steps.ts';
 
 export function plan(input: PlanInput<K0s>): DriverPlan {
   const { spec, observed } = input;
@@ -54,10 +59,7 @@ export function plan(input: PlanInput<K0s>): DriverPlan {
 
   const replacing = replacements(spec, seed);
   if (replacing.length > 0) return { steps: [], changes: replacing };
-  const joined = troubledFirst(
-    existing,
-    wanted.filter(({ facts }) => facts.hasJoined),
-  );
+  const joined = joinedHosts(existing, wanted);
   const parts = [upgrade(existing, joined), reshape(existing, wanted, joined)];
   const skipped = spec.hosts.map(({ ssh }) => labelOf(ssh)).filter((label) => isSkipped(input, label));
   return {
@@ -67,7 +69,7 @@ export function plan(input: PlanInput<K0s>): DriverPlan {
     notes: [
       ...parts.flatMap((part) => part.notes ?? []),
       ...(skipped.length > 0
-        ? [`${listOf(skipped)} is skipped but still in the manifest, and is left as it is.`]
+        ? [`${shortList(skipped)} is skipped but still in the manifest, and is left as it is.`]
         : []),
     ],
   };
@@ -75,22 +77,19 @@ export function plan(input: PlanInput<K0s>): DriverPlan {
 
 /** The manifest's hosts, less the skipped ones. */
 export function listed(input: PlanInput<K0s>): Target[] {
-  return input.spec.hosts
-    .map((host) => ({ label: labelOf(host.ssh), host }))
-    .filter(({ label }) => !isSkipped(input, label));
+  return input.spec.hosts.map(targetOf).filter(({ label }) => !isSkipped(input, label));
 }
 
-/** Repairing what is already down comes before taking anything else down. */
-export function troubledFirst(
-  { spec, observed }: ExistingInput<K0s>,
-  machines: readonly Machine[],
-): Machine[] {
+/** Those that have joined, the unhealthy first: what is down is repaired before anything else is taken down. */
+export function joinedHosts({ spec, observed }: ExistingInput<K0s>, machines: readonly Machine[]): Machine[] {
   const { cluster } = observed.facts;
-  const isWell = (machine: Machine): number =>
+  const isHealthy = (machine: Machine): number =>
     Number(
-      ailmentOf(spec, machine, cluster) === undefined && !cluster?.nodes.get(machine.node)?.isCordonedByUs,
+      problemOf(spec, machine, cluster) === undefined && !cluster?.nodes.get(machine.node)?.isCordonedByUs,
     );
-  return machines.toSorted((left, right) => isWell(left) - isWell(right));
+  return machines
+    .filter(({ facts }) => facts.hasJoined)
+    .toSorted((left, right) => isHealthy(left) - isHealthy(right));
 }
 
 function creation(spec: Spec, targets: readonly Target[]): DriverPlan {
@@ -157,6 +156,7 @@ function upgrade(input: ExistingInput<K0s>, joined: readonly Machine[]): DriverP
   const hasBackup = controllersOf(joined).every((controller) => storageOn(controller) !== 'external');
   const isMinor = minorsBetween(from, version) > 0;
   const canRestore = hasBackup && (isFresh || backupBefore(input, from) !== undefined);
+  const upgrading = steps.rolling(spec, 'change-version', todo, (who) => `Upgrade ${who} to ${version}`);
   const notes = [
     !hasBackup && 'k0s cannot back up an external datastore. Back it up yourself before you go on.',
     canRestore &&
@@ -170,11 +170,8 @@ function upgrade(input: ExistingInput<K0s>, joined: readonly Machine[]): DriverP
         ...steps.together('check-health', isFresh ? joined : [], () => 'Check that the cluster is healthy'),
         ...steps.staging(todo, version),
       ]),
-      ...inPhase('snapshot', isFresh && hasBackup ? [steps.backingUp(true)] : []),
-      ...inPhase(
-        'upgrade',
-        steps.rolling(spec, 'change-version', todo, (who) => `Upgrade ${who} to ${version}`),
-      ),
+      ...inPhase('snapshot', [isFresh && hasBackup && steps.backingUp(true)]),
+      ...inPhase('upgrade', upgrading),
     ],
     changes: [{ path: 'version', from, to: version, effect: 'upgrade' }],
     notes: notes.filter((note) => note !== false),
@@ -215,9 +212,7 @@ function reshape(
     );
   });
   const added = wanted.filter(({ facts }) => !facts.hasJoined);
-  const leaving = [...allHosts(input)]
-    .map(([label, host]) => ({ label, host }))
-    .filter(({ host }) => !spec.hosts.includes(host));
+  const leaving = allHosts(input).filter(({ host }) => !spec.hosts.includes(host));
   const dead = leaving.filter(({ label }) => isSkipped(input, label));
   const alive = leaving.filter((target) => !dead.includes(target));
   for (const { host, label } of added)
@@ -241,12 +236,12 @@ function reshape(
     added.length === 0 && machines.some(({ facts }) => facts.hasTokens)
       ? controllersOf(joined).slice(0, 1)
       : [];
-  const restarting = (targets: Target[]): Task[] =>
+  const restarting = (targets: Target[]): K0sStep[] =>
     steps.rolling(spec, 'reconfigure', targets, (who) => `Reconfigure and restart ${who}`);
-  const removing = (targets: Target[], how: string): Task[] =>
+  const removing = (targets: Target[], how: string): K0sStep[] =>
     steps.rolling(spec, 'remove', targets, (who) => `Remove ${who}${how}`);
   const isStopped = ({ facts }: Machine): boolean => !facts.running;
-  const tasks = [
+  const planned = [
     ...steps.staging(added, tagOf(spec.version)),
     ...restarting(controllersOf(stale).filter(isStopped)),
     ...restarting(workersOf(stale).filter(({ isStranded }) => isStranded)),
@@ -264,7 +259,7 @@ function reshape(
   ];
   const isSeedOnly = spec.dynamic_config && edited.some(({ path }) => path.startsWith('config'));
   return {
-    steps: inPhase('configure', tasks),
+    steps: inPhase('configure', planned),
     changes,
     notes: isSeedOnly
       ? ['With dynamic_config, cluster-wide settings are changed with `k0s config edit`, not in `config`.']
@@ -273,14 +268,11 @@ function reshape(
 }
 
 export function planDelete(input: Wanted<K0s>): Step[] {
-  const targets = [...allHosts(input)].map(([label, host]) => ({ label, host }));
-  return inPhase(
-    'teardown',
-    steps.together('destroy', targets, (who) => `Reset ${who}`),
-  );
+  const reset = steps.together('destroy', allHosts(input), (who) => `Reset ${who}`);
+  return inPhase('teardown', reset);
 }
 
-/** The hosts may only look empty, so they are reset all the same. */
+/** The hosts may only appear empty, so they are reset all the same. */
 export function planLeftovers(input: Wanted<K0s>): Step[] {
   const { id, members } = input.state;
   return id !== undefined || Object.keys(members).length > 0 ? planDelete(input) : [];

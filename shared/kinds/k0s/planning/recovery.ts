@@ -1,39 +1,41 @@
 /** The ways back: the kept binaries, and a backup. */
-import {
-  SlipwayError,
-  type ExistingInput,
-  type RollbackPlan,
-  type Step,
-  type Task as TaskName,
-} from '../../../sdk/core.ts';
+import { SlipwayError, type ExistingInput, type RollbackPlan, type Step } from '../../../sdk/core.ts';
+import { inPhase } from '../../../sdk/steps.ts';
 import { runsVersion } from '../actions/roll.ts';
 import { isBackupOf, versionOfBackup } from '../backups.ts';
 import { hasBinary } from '../host/binary.ts';
 import type { Spec } from '../spec/spec.ts';
-import { allHosts, isBlank, isSkipped, listOf, storageOn, type Machine } from '../survey.ts';
+import {
+  allHosts,
+  controllersOf,
+  isBlank,
+  isSkipped,
+  shortList,
+  storageOn,
+  workersOf,
+  type Machine,
+  type Target,
+} from '../survey.ts';
 import type { K0s } from '../types.ts';
 import { compareVersions, minorsBetween, tagOf, VERSION } from '../versions.ts';
-import { backupBefore, listed, troubledFirst } from './plan.ts';
+import { backupBefore, joinedHosts, listed } from './plan.ts';
 import * as steps from './steps.ts';
-import { controllersOf, inPhase, workersOf, type Target, type Task } from './steps.ts';
+import type { K0sStep } from './steps.ts';
 
 export function planRollback(input: ExistingInput<K0s>): RollbackPlan {
   const { spec, state, observed, lifecycle, flags } = input;
   const { machines, unreachable, cluster } = observed.facts;
   const version = tagOf(spec.version);
-  const joined = troubledFirst(
-    input,
-    machines.filter(({ facts, isOurs }) => isOurs && facts.hasJoined),
-  );
+  const joined = joinedHosts(input, machines).filter(({ isOurs }) => isOurs);
   const moved = joined.filter(
     (machine) => !runsVersion(machine, version) || cluster?.nodes.get(machine.node)?.isCordonedByUs,
   );
   const ran = [state.datastoreVersion, ...controllersOf(joined).map(({ facts }) => facts.running?.version)];
   const newer = ran.find((found) => found !== undefined && minorsBetween(version, found) > 0);
 
-  // A host that does not answer, or looks empty, may have moved. Its step checks again, and comes last.
+  // A host that is unreachable, or appears empty, may have moved. Its step checks again, and comes last.
   const unknown = [...unreachable, ...machines.filter(isBlank)].filter(({ label }) => state.members[label]);
-  const back = (targets: readonly Target[]): Task[] =>
+  const back = (targets: readonly Target[]): K0sStep[] =>
     steps.rolling(spec, 'change-version', targets, (who) => `Put ${who} back on ${version}`);
   const staged = steps.staging(
     moved.filter((machine) => !hasBinary(machine, version)),
@@ -50,9 +52,13 @@ export function planRollback(input: ExistingInput<K0s>): RollbackPlan {
         machine.isOurs && !machine.facts.hasJoined && !isBlank(machine) && spec.hosts.includes(machine.host),
     );
     // Workers go before controllers, as none may be newer than its API server.
-    const tasks = [...staged, ...back(down), ...workers, ...back([...up, ...controllersOf(unknown)])];
+    const reverted = [...staged, ...back(down), ...workers, ...back([...up, ...controllersOf(unknown)])];
     return {
-      steps: inPhase('rollback', [...tasks, ...steps.staging(emptied, version), ...steps.joining(emptied)]),
+      steps: inPhase('rollback', [
+        ...reverted,
+        ...steps.staging(emptied, version),
+        ...steps.joining(emptied),
+      ]),
     };
   }
 
@@ -100,19 +106,26 @@ export function runningSpec({
   return version === stored ? previous : { ...previous, version };
 }
 
-export function planTask(input: ExistingInput<K0s>, task: TaskName, subject: string | undefined): Step[] {
-  const { spec, state, observed } = input;
-  const { backups, machines } = observed.facts;
-  if (controllersOf(machines).some((controller) => storageOn(controller) === 'external'))
+function assertOwnDatastore({ observed }: ExistingInput<K0s>): void {
+  if (controllersOf(observed.facts.machines).some((controller) => storageOn(controller) === 'external'))
     throw new SlipwayError(
       'refused',
       'k0s cannot back up or restore an external datastore. Use its own tools.',
     );
-  if (task === 'backup') return inPhase('configure', [steps.backingUp(false)]);
+}
 
+export function planBackup(input: ExistingInput<K0s>): Step[] {
+  assertOwnDatastore(input);
+  return inPhase('configure', [steps.backingUp(false)]);
+}
+
+export function planRestore(input: ExistingInput<K0s>, subject: string | undefined): Step[] {
+  assertOwnDatastore(input);
+  const { spec, state, observed } = input;
+  const { backups } = observed.facts;
   const backup = backups.find(({ id }) => id === (subject ?? id));
   if (!backup) {
-    const known = backups.length > 0 ? `It has ${listOf(backups.map(({ id }) => id))}.` : 'It has none.';
+    const known = backups.length > 0 ? `It has ${shortList(backups.map(({ id }) => id))}.` : 'It has none.';
     throw new SlipwayError('not-found', `The cluster has no such backup. ${known}`);
   }
   if (minorsBetween(versionOfBackup(backup.id), spec.version) !== 0) {
@@ -125,12 +138,12 @@ export function planTask(input: ExistingInput<K0s>, task: TaskName, subject: str
 }
 
 /** A restore yields one etcd member, so the other controllers are emptied and join afresh. */
-function restoring(input: ExistingInput<K0s>, backup: string, rejoinsWorkers: boolean): Task[] {
+function restoring(input: ExistingInput<K0s>, backup: string, rejoinsWorkers: boolean): K0sStep[] {
   const targets = listed(input);
   const [first, ...others] = controllersOf(targets);
   if (!first)
     throw new SlipwayError('refused', 'Every controller is skipped, so there is none to restore to.');
-  const everyone = [...allHosts(input)].map(([label, host]) => ({ label, host }));
+  const everyone = allHosts(input);
   const wipe = (rejoinsWorkers ? everyone : controllersOf(everyone))
     .map(({ label }) => label)
     .filter((label) => label !== first.label && !isSkipped(input, label));

@@ -1,13 +1,13 @@
 /** The steps that plans are made of. */
-import type { Step, StepPhase } from '../../../sdk/core.ts';
-import type { TaskOf } from '../../../sdk/steps.ts';
+import type { Step } from '../../../sdk/core.ts';
+import type { StepOf } from '../../../sdk/steps.ts';
 import type { actions } from '../actions/actions.ts';
 import { disruptionLimit } from '../health.ts';
-import { isController, type Host } from '../spec/host.ts';
 import type { Spec } from '../spec/spec.ts';
+import { controllersOf, workersOf, type Target } from '../survey.ts';
 
-export type Task = TaskOf<typeof actions>;
-type HostsAction = Extract<Task, { goal: { hosts: string[] } }>['action'];
+export type K0sStep = StepOf<typeof actions>;
+type HostsAction = Extract<K0sStep, { goal: { hosts: string[] } }>['action'];
 
 const EFFECTS: Partial<Record<HostsAction, Pick<Step, 'destructive' | 'disruptive'>>> = {
   'change-version': { disruptive: true },
@@ -16,29 +16,12 @@ const EFFECTS: Partial<Record<HostsAction, Pick<Step, 'destructive' | 'disruptiv
   destroy: { destructive: true },
 };
 
-export interface Target {
-  readonly label: string;
-  readonly host: Host;
-}
-
-export function inPhase(phase: StepPhase, tasks: Task[]): Step[] {
-  return tasks.map((task) => ({ ...task, phase }));
-}
-
-export function controllersOf<Item extends Target>(targets: readonly Item[]): Item[] {
-  return targets.filter(({ host }) => isController(host));
-}
-
-export function workersOf<Item extends Target>(targets: readonly Item[]): Item[] {
-  return targets.filter(({ host }) => !isController(host));
-}
-
 /** One step for all of them, or none for none. The title is given the words for them. */
 export function together(
   action: HostsAction,
   targets: readonly Target[],
   title: (who: string) => string,
-): Task[] {
+): K0sStep[] {
   const hosts = targets.map(({ label }) => label);
   if (hosts.length === 0) return [];
   const workers = workersOf(targets).length;
@@ -56,7 +39,7 @@ export function rolling(
   action: HostsAction,
   targets: readonly Target[],
   title: (who: string) => string,
-): Task[] {
+): K0sStep[] {
   const size = Math.min(disruptionLimit(spec), spec.concurrency || Infinity);
   const workers = workersOf(targets);
   const batches = Array.from({ length: Math.ceil(workers.length / size) }, (_, at) =>
@@ -67,17 +50,17 @@ export function rolling(
   );
 }
 
-export function staging(targets: readonly Target[], version: string): Task[] {
+export function staging(targets: readonly Target[], version: string): K0sStep[] {
   return together('stage', targets, (who) => `Fetch and verify k0s ${version} on ${who}`);
 }
 
-export function joining(targets: readonly Target[]): Task[] {
+export function joining(targets: readonly Target[]): K0sStep[] {
   return [...controllersOf(targets).map((controller) => [controller]), workersOf(targets)].flatMap((batch) =>
     together('join', batch, (who) => `Join ${who}`),
   );
 }
 
-export function backingUp(beforeUpgrade: boolean): Task {
+export function backingUp(beforeUpgrade: boolean): K0sStep {
   return {
     action: 'backup',
     subject: 'cluster',
@@ -86,7 +69,7 @@ export function backingUp(beforeUpgrade: boolean): Task {
   };
 }
 
-export function applyingManifests({ manifests = [] }: Spec): Task[] {
+export function applyingManifests({ manifests = [] }: Spec): K0sStep[] {
   if (manifests.length === 0) return [];
   return [
     { action: 'apply-manifests', subject: 'manifests', title: 'Apply the Kubernetes manifests', goal: {} },

@@ -69,8 +69,9 @@ function status({ state, world }: Machine): Output {
 }
 
 async function validate(machine: Machine, path: string | undefined): Promise<Output> {
-  const type = (await configAt(machine, path))('storage.type') ?? 'etcd';
-  const port = (await configAt(machine, path))('api.port') ?? 6443;
+  const setting = await configAt(machine, path);
+  const type = setting('storage.type') ?? 'etcd';
+  const port = setting('api.port') ?? 6443;
   if (type !== 'etcd' && type !== 'kine') return error('spec.storage.type: Unsupported value');
   return typeof port === 'number' && port < 65_536
     ? ok()
@@ -152,9 +153,7 @@ async function backup(machine: Machine, cluster: Cluster, folder: string): Promi
   machine.world.note(machine.state, 'backup');
   return machine.run(
     'cd /tmp/backup && cp /etc/k0s/k0s.yaml . && tar -czf "$TO/k0s_backup_1.tar.gz" * && rm -r /tmp/backup',
-    {
-      TO: folder,
-    },
+    { TO: folder },
   );
 }
 

@@ -1,4 +1,4 @@
-/** What the faults `stale-reads` and `lagging-list` keep from the cluster's readers. */
+/** What the faults `stale-reads` and `lagging-list` hide from those who read a cluster's nodes and members. */
 import type { Cluster } from './state.ts';
 import type { World } from './world.ts';
 

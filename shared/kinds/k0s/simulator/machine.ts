@@ -7,19 +7,19 @@ import type { World } from './world.ts';
 /** What just-bash puts there itself. */
 const NOT_KEPT = /^\/(bin|usr\/bin|dev|proc)(\/|$)/;
 /** Renewing a lock changes nothing that lasts. */
-const FLEETING = /^\/(dev\/|run\/slipway(\/lock.*|\/jobs)?$)/;
+const TRANSIENT = /^\/(dev\/|run\/slipway(\/lock.*|\/jobs)?$)/;
 
 class Disk extends InMemoryFs {
   /** How many times something that lasts was written or removed. */
   changes = 0;
 
   override writeFile(...call: Parameters<InMemoryFs['writeFile']>): Promise<void> {
-    if (!FLEETING.test(call[0])) this.changes += 1;
+    if (!TRANSIENT.test(call[0])) this.changes += 1;
     return super.writeFile(...call);
   }
 
   override rm(...call: Parameters<InMemoryFs['rm']>): Promise<void> {
-    if (!FLEETING.test(call[0])) this.changes += 1;
+    if (!TRANSIENT.test(call[0])) this.changes += 1;
     return super.rm(...call);
   }
 }

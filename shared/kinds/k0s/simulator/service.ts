@@ -63,7 +63,7 @@ export function stop({ state, world }: Machine): void {
   });
 }
 
-/** Begins, joins or returns to a cluster. Answers why it cannot. */
+/** Begins, joins or returns to a cluster. Returns why it cannot, if it cannot. */
 async function enter(machine: Machine, { args, version }: Process): Promise<string | undefined> {
   const { state, world } = machine;
   const setting = await configAt(machine, flag(args, '--config'));
@@ -110,7 +110,7 @@ async function join(
   const kubeconfig = gunzipSync(Buffer.from((await machine.read(tokenFile)) ?? '', 'base64')).toString();
   const [, server = '', port] = /server: https:\/\/(.*):(\d+)/.exec(kubeconfig) ?? [];
   const cluster = world.served(world.hosts.get(server));
-  if (!cluster) return { refusal: `${server} does not answer` };
+  if (!cluster) return { refusal: `${server} does not respond` };
   const expiry = cluster.tokens[/token: (\w+)\./.exec(kubeconfig)?.[1] ?? ''] ?? 0;
   if (expiry < world.now || isControl !== (port === '9443'))
     return { refusal: 'the join token is not valid' };

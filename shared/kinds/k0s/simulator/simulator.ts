@@ -1,5 +1,4 @@
 /** Linux hosts behind a bastion, over real SSH. */
-import { join } from 'node:path';
 import pLimit from 'p-limit';
 import { SlipwayError } from '../../../sdk/core.ts';
 import {
@@ -11,7 +10,7 @@ import {
   type Simulator,
   type SimulatorOptions,
 } from '../../../sdk/simulator/contract.ts';
-import { Records } from '../../../sdk/simulator/records.ts';
+import { folderIn, Records } from '../../../sdk/simulator/records.ts';
 import { knownHostsLine, newKey, parsedKey } from './keys.ts';
 import type { Machine } from './machine.ts';
 import { actOutside, truthOf } from './outside.ts';
@@ -42,8 +41,8 @@ export class K0sSimulator implements Simulator, Network {
   readonly web = new Map<string, string>();
   readonly bastionKey: string;
   readonly authorizedKeys: Buffer[];
-  /** Awaited before each connection and each command is answered. */
-  beforeAnswer: ((address: string) => unknown) | undefined;
+  /** Awaited before each connection and each command is served. */
+  beforeReply: ((address: string) => unknown) | undefined;
   readonly #clientKey: string;
   readonly #isDurable: boolean;
   readonly #machines = new Map<string, Machine>();
@@ -54,7 +53,7 @@ export class K0sSimulator implements Simulator, Network {
   constructor({ clock, folder }: SimulatorOptions) {
     this.world = new World(clock, this.faults, folder);
     this.#isDurable = folder !== undefined;
-    const stored = new Records(keysSchema, folder && join(folder, 'keys'));
+    const stored = new Records(keysSchema, folderIn(folder, 'keys'));
     const keys = stored.get('keys') ?? { id: 'keys', client: newKey(), bastion: newKey() };
     stored.save(keys);
     this.#clientKey = keys.client;
@@ -125,7 +124,7 @@ export class K0sSimulator implements Simulator, Network {
   }
 
   async dial(address: string, port: number): Promise<readonly string[] | undefined> {
-    await this.beforeAnswer?.(address);
+    await this.beforeReply?.(address);
     // sshd has one way to be too busy or out of order: it does not take the connection.
     if (this.faults.take('throttle') ?? this.faults.take('unavailable')) return undefined;
     const host = port === 22 ? this.world.host(address) : undefined;
@@ -137,14 +136,14 @@ export class K0sSimulator implements Simulator, Network {
   }
 
   async execute(address: string, user: string, command: string, input: Buffer): Promise<Reply | undefined> {
-    await this.beforeAnswer?.(address);
+    await this.beforeReply?.(address);
     return this.#oneAtATime(async () => {
       await this.#runDueJobs();
       const machine = await this.machine(address);
       if (machine.state.isDown) return undefined;
       const misleading = await this.#mislead(machine.state, command, input);
       if (misleading) {
-        this.#log({ summary: `${user}@${address} look`, mutating: false, body: command, rejected: false });
+        this.#log({ summary: `${user}@${address} read`, mutating: false, body: command, rejected: false });
         return misleading;
       }
       const before = machine.fs.changes;
@@ -152,7 +151,7 @@ export class K0sSimulator implements Simulator, Network {
       const result = await machine.run(command, {}, input).finally(() => (machine.user = 'root'));
       const mutating = machine.fs.changes > before;
       const job = /^job=\S*?-(\S+)$/m.exec(input.toString('latin1'))?.[1];
-      const summary = `${user}@${address} ${job ?? (mutating ? 'write' : 'look')}`;
+      const summary = `${user}@${address} ${job ?? (mutating ? 'write' : 'read')}`;
       this.#log({ summary, mutating, body: command, rejected: result.exitCode !== 0 });
       if (mutating && this.#isDurable) await machine.save();
       if (mutating && this.faults.take('drop-reply')) return undefined;

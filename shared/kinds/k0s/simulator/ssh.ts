@@ -16,9 +16,9 @@ export interface Network {
   readonly bastionKey: string;
   /** The public keys that every host accepts, in SSH's wire format. */
   readonly authorizedKeys: readonly Buffer[];
-  /** The keys of the host that answers there, if one does. */
+  /** The keys of the host at that address, if one is up. */
   dial(address: string, port: number): Promise<readonly string[] | undefined>;
-  /** Asked once for each login to a host. */
+  /** Called once for each login to a host. */
   refusesLogin(): boolean;
   /** Undefined cuts the connection instead of replying. */
   execute(address: string, user: string, command: string, input: Buffer): Promise<Reply | undefined>;
@@ -75,7 +75,7 @@ function serve(
         const channel = accept();
         buffer(channel.iterator({ destroyOnReturn: false }))
           .then((input) => network.execute(address, user, command, input))
-          .then((reply) => (reply ? answer(channel, reply) : client.end()))
+          .then((reply) => (reply ? sendReply(channel, reply) : client.end()))
           .catch(() => client.end());
       });
     });
@@ -95,7 +95,7 @@ function isAuthorized(
   );
 }
 
-function answer(channel: ssh2.ServerChannel, { stdout, stderr, exitCode }: Reply): void {
+function sendReply(channel: ssh2.ServerChannel, { stdout, stderr, exitCode }: Reply): void {
   if (stderr !== '') channel.stderr.write(stderr);
   channel.write(stdout, () => {
     channel.exit(exitCode);

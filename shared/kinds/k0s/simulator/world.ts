@@ -1,8 +1,7 @@
 /** The hosts and the clusters that they form, and a record of the harm that was done to them. */
-import { join } from 'node:path';
 import type { Clock } from '../../../sdk/core.ts';
 import type { Faults } from '../../../sdk/simulator/contract.ts';
-import { Records } from '../../../sdk/simulator/records.ts';
+import { folderIn, Records } from '../../../sdk/simulator/records.ts';
 import { newKey } from './keys.ts';
 import { Lag } from './lag.ts';
 import { clusterSchema, flag, hostSchema, minorOf, type Cluster, type HostState } from './state.ts';
@@ -27,14 +26,14 @@ export class World {
   readonly harm: string[] = [];
   /** The most workers of one cluster that were cordoned or stopped at once. */
   mostWorkersOut = 0;
-  /** A detached job runs at the next look, but as of the instant when it was due. */
+  /** A detached job runs at the next command, but as of the instant when it was due. */
   jobTime: number | undefined;
 
   constructor(clock: Clock, faults: Faults, folder: string | undefined) {
     this.clock = clock;
     this.faults = faults;
-    this.hosts = new Records(hostSchema, folder && join(folder, 'hosts'));
-    this.clusters = new Records(clusterSchema, folder && join(folder, 'clusters'));
+    this.hosts = new Records(hostSchema, folderIn(folder, 'hosts'));
+    this.clusters = new Records(clusterSchema, folderIn(folder, 'clusters'));
   }
 
   get now(): number {

@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { sha256Schema, textMatching } from '../../../sdk/core.ts';
-import { withRules } from '../../../sdk/rules.ts';
+import { optionalText, withRules } from '../../../sdk/rules.ts';
 
 const absolutePath = textMatching(/^(\/(?!\.\.?(\/|$))[^/\p{Cc}]+)+\/?$/u, 'an absolute path below /');
 /** k0s copies these into the service file unescaped. */
@@ -18,11 +18,9 @@ export function isUrl(source: string | undefined): source is string {
 export const fileSchema = withRules(
   z.strictObject({
     name: z.string().optional().describe('A label for your own use.'),
-    src: z
-      .string()
-      .min(1)
-      .optional()
-      .describe('A local file, folder or glob, which the CLI uploads; or a URL, which the host downloads.'),
+    src: optionalText(
+      'A local file, folder or glob, which the CLI uploads; or a URL, which the host downloads.',
+    ),
     data: z.string().optional().describe('The content itself, instead of `src`.'),
     sha256: sha256Schema.optional().describe('The hash of `src`. The CLI fills it in for local files.'),
     dst: absolutePath.optional().describe('The path on the host.'),

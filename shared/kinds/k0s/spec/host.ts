@@ -1,8 +1,8 @@
 import { isIP } from 'node:net';
 import * as z from 'zod';
 import { sha256Schema, textMatching } from '../../../sdk/core.ts';
-import { withRules } from '../../../sdk/rules.ts';
-import { flagProblem } from '../flags.ts';
+import { optionalFlag, optionalText, withRules } from '../../../sdk/rules.ts';
+import { flagProblem } from '../install-flags.ts';
 import { plainPath, accountName, fileSchema } from './files.ts';
 
 export const hopSchema = z.strictObject({
@@ -12,7 +12,7 @@ export const hopSchema = z.strictObject({
     .describe('A host name or an IP address.'),
   port: z.int().min(1).max(65_535).default(22).describe('The SSH port.'),
   user: accountName.default('root').describe('Root, or a user with passwordless sudo or doas.'),
-  key_path: z.string().min(1).optional().describe("The name of one of the connection's `keys`."),
+  key_path: optionalText("The name of one of the connection's `keys`."),
 });
 export type Hop = z.infer<typeof hopSchema>;
 
@@ -39,7 +39,7 @@ export const hostSchema = withRules(
     ssh: hopSchema
       .extend({ bastion: hopSchema.optional().describe('A jump host to go through.') })
       .describe("How to reach it. The address and port are the host's identity."),
-    no_taints: z.boolean().optional().describe('Let any pod run on this `controller+worker`.'),
+    no_taints: optionalFlag('Let any pod run on this `controller+worker`.'),
     hostname: textMatching(/^[a-z\d]([a-z\d.-]{0,251}[a-z\d])?$/i, 'a DNS name')
       .optional()
       .describe("The node's name, if not the host's own. It is put in lower case."),
@@ -50,7 +50,7 @@ export const hostSchema = withRules(
       .string()
       .refine((text) => isIP(text) > 0, 'must be an IP address')
       .optional()
-      .describe('The address that other hosts reach it on. Found once if left out, and then remembered.'),
+      .describe('The address that other hosts reach it on. Found once if left out, and then kept.'),
     os: textMatching(/^[\w.-]+$/, 'an ID as in /etc/os-release')
       .optional()
       .describe('Overrides the ID in /etc/os-release. On `flatcar`, k0s goes in /opt/bin.'),
@@ -68,7 +68,7 @@ export const hostSchema = withRules(
     k0s_download_url: textMatching(/^https?:\/\/\S+$/, 'an http:// or https:// URL')
       .optional()
       .describe('Where the host downloads k0s. `%v` is the version, `%p` the architecture and `%%` a `%`.'),
-    k0s_binary_path: z.string().min(1).optional().describe('A local k0s binary, which the CLI uploads.'),
+    k0s_binary_path: optionalText('A local k0s binary, which the CLI uploads.'),
     k0s_sha256: sha256Schema
       .optional()
       .describe('The hash of the binary. If left out, it is read from `sha256sums.txt` beside the download.'),

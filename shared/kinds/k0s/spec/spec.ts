@@ -1,6 +1,6 @@
 import * as z from 'zod';
-import { durationSchema, LIMITS } from '../../../sdk/core.ts';
-import { withRules } from '../../../sdk/rules.ts';
+import { durationSchema } from '../../../sdk/core.ts';
+import { flag, listOf, optionalText, withRules } from '../../../sdk/rules.ts';
 import { documentProblem, storageOf, configOf } from '../config.ts';
 import { VERSION } from '../versions.ts';
 import { hostSchema, isController, labelOf } from './host.ts';
@@ -20,10 +20,10 @@ function hasDuplicates(values: (string | undefined)[]): boolean {
 const drainSchema = z.strictObject({
   grace_period: durationSchema.default('2m').describe('How long each pod has to end.'),
   timeout: durationSchema.default('5m').describe('How long a node may take to drain.'),
-  force: z.boolean().default(true).describe('Evict pods that nothing will start again.'),
-  ignore_daemon_sets: z.boolean().default(true).describe('Go on although DaemonSet pods remain.'),
-  delete_empty_dir_data: z.boolean().default(true).describe('Evict pods that have emptyDir volumes.'),
-  pod_selector: z.string().min(1).optional().describe('Evict only the pods that match this label selector.'),
+  force: flag(true, 'Evict pods that nothing will start again.'),
+  ignore_daemon_sets: flag(true, 'Go on although DaemonSet pods remain.'),
+  delete_empty_dir_data: flag(true, 'Evict pods that have emptyDir volumes.'),
+  pod_selector: optionalText('Evict only the pods that match this label selector.'),
   skip_wait_for_delete_timeout: durationSchema
     .optional()
     .describe('Do not wait for pods that have been terminating for this long.'),
@@ -31,30 +31,26 @@ const drainSchema = z.strictObject({
 
 export const specSchema = withRules(
   z.strictObject({
-    name: z
-      .string()
-      .min(1)
-      .optional()
-      .describe("The cluster's name in its kubeconfig, if not the manifest's."),
+    name: optionalText("The cluster's name in its kubeconfig, if not the manifest's."),
     version: z
       .string()
       .regex(VERSION, 'must be a k0s version such as v1.34.2+k0s.0')
       .describe('The k0s version. Raising it is an upgrade, by one minor version at most.'),
-    hosts: z.array(hostSchema).min(1).max(LIMITS.members).describe('The machines of the cluster.'),
+    hosts: listOf(hostSchema).min(1).describe('The machines of the cluster.'),
     config: yamlSchema(1)
       .optional()
       .describe('The k0s ClusterConfig, as a mapping or as YAML text. If left out, controllers keep theirs.'),
-    dynamic_config: z
-      .boolean()
-      .default(false)
-      .describe('Keep cluster-wide settings in the Kubernetes API; `config` only seeds them.'),
+    dynamic_config: flag(
+      false,
+      'Keep cluster-wide settings in the Kubernetes API; `config` only seeds them.',
+    ),
     manifests: z
       .array(yamlSchema(Infinity))
       .optional()
       .describe('Kubernetes objects to apply once the cluster is up, as mappings or as YAML text.'),
     concurrency: z.int().min(0).default(30).describe('How many hosts to work on at once. 0 is no limit.'),
-    no_wait: z.boolean().default(false).describe('Do not wait for nodes to be Ready.'),
-    no_drain: z.boolean().default(false).describe('Do not drain nodes before restarting or removing them.'),
+    no_wait: flag(false, 'Do not wait for nodes to be Ready.'),
+    no_drain: flag(false, 'Do not drain nodes before restarting or removing them.'),
     wait_timeout: durationSchema
       .default('5m')
       .describe('How long a host has to be ready once k0s is started.'),

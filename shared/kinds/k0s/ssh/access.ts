@@ -8,11 +8,11 @@ import { labelOf, type Hop, type Host } from '../spec/host.ts';
 /** The hops to a host, the host itself last. */
 export function routeTo({ ssh: { bastion, ...target } }: Host, connection: Connection): Hop[] {
   const named = bastion ? [bastion, target] : [target];
-  const outsider = named.find(({ address }) => !isAllowed(address, connection.allowed_hosts));
-  if (outsider) {
+  const forbidden = named.find(({ address }) => !isAllowed(address, connection.allowed_hosts));
+  if (forbidden) {
     throw new SlipwayError(
       'refused',
-      `${labelOf(outsider)} is not among the connection's allowed_hosts. Add it there, or use another connection.`,
+      `${labelOf(forbidden)} is not among the connection's allowed_hosts. Add it there, or use another connection.`,
     );
   }
   return connection.bastion ? [connection.bastion, ...named] : named;

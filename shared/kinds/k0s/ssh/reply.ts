@@ -1,4 +1,4 @@
-/** Telling a script's own result from a banner, a forced command, or output that was cut short. */
+/** Distinguishes a script's own result from a banner, a forced command, or output that was cut short. */
 import { sh, type Script } from '../host/shell.ts';
 
 const SUCCEEDED = '\n@@slipway-succeeded\n';

@@ -6,12 +6,12 @@ import type { Hop } from '../spec/host.ts';
 import type { Pin } from '../types.ts';
 import { algorithmsFor, pinOf } from './host-keys.ts';
 
-export interface Dialling {
+interface SessionOptions {
   readonly hop: Hop;
   readonly key: ssh2.ParsedKey;
   readonly through: Session | undefined;
   readonly trusted: readonly Pin[];
-  /** Asked before the key is offered. */
+  /** Called before the key is offered. */
   readonly accepts: (presented: Pin) => boolean;
   readonly signal: AbortSignal;
 }
@@ -22,7 +22,7 @@ const LONGEST_STDERR = 1_000_000;
 /** The command ran to its end, and failed. */
 export class CommandError extends Error {}
 
-/** The server answered, and did not accept the key. */
+/** The server responded, and did not accept the key. */
 export class LoginError extends Error {}
 
 export class Session {
@@ -32,7 +32,7 @@ export class Session {
     this.#client.on('error', reject).on('close', () => reject(new Error('the connection was closed')));
   });
 
-  static async open({ hop, key, through, trusted, accepts, signal }: Dialling): Promise<Session> {
+  static async open({ hop, key, through, trusted, accepts, signal }: SessionOptions): Promise<Session> {
     signal.throwIfAborted();
     const sock = through && (await through.#tunnelTo(hop));
     const session = new Session();
@@ -107,7 +107,7 @@ export class Session {
   async #within<Result>(seconds: number, work: Promise<Result>): Promise<Result> {
     let timer: NodeJS.Timeout | undefined;
     const late = new Promise<never>((_resolve, reject) => {
-      timer = setTimeout(() => reject(new Error(`no answer in ${seconds} s`)), seconds * 1000);
+      timer = setTimeout(() => reject(new Error(`no response in ${seconds} s`)), seconds * 1000);
     });
     try {
       return await Promise.race([work, late, this.#ended]);

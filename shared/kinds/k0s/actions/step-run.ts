@@ -1,6 +1,6 @@
 /**
- * One invocation of a step: connect, look, launch what is missing, disconnect. A step is a sequence of stages,
- * each of which answers `done` at once if the look shows that it is, so a step resumes wherever it stopped.
+ * One invocation of a step: connect, probe, launch what is missing, disconnect. A step is a sequence of stages,
+ * each of which returns `done` at once if the probe shows that it is done, so a step resumes wherever it stopped.
  */
 import type { Readable } from 'node:stream';
 import type * as z from 'zod';
@@ -18,7 +18,7 @@ import {
   type Progress,
   type StartContext,
 } from '../../../sdk/core.ts';
-import { ailmentOf, NO_CONTROLLER, silenceOf } from '../health.ts';
+import { problemOf, NO_CONTROLLER, staleHeartbeatOf } from '../health.ts';
 import { verifyHash } from '../host/binary.ts';
 import { viewCluster, type ClusterView } from '../host/cluster.ts';
 import { launch, type Job, type Lease } from '../host/jobs.ts';
@@ -38,7 +38,7 @@ const LEASE_SECONDS = 120;
 const WORKING_SECONDS = 30;
 const UPLOADS_AT_ONCE = 5;
 
-export type Stage = () => Progress | Promise<Progress>;
+type Stage = () => Progress | Promise<Progress>;
 
 export async function inOrder(...stages: Stage[]): Promise<Progress> {
   for (const stage of stages) {
@@ -48,27 +48,27 @@ export async function inOrder(...stages: Stage[]): Promise<Progress> {
   return done;
 }
 
-/** Any look may find the next thing to launch, and only `start` may send; so it is `start` that is polled. */
+/** Any probe may find the next thing to launch, and only `start` may send; so it is `start` that is polled. */
 export function action<Goal>(
   goal: z.ZodType<Goal>,
   minutes: number,
-  take: (turn: Turn, goal: Goal) => Promise<Progress>,
+  perform: (run: StepRun, goal: Goal) => Promise<Progress>,
 ): Action<K0s, Goal> {
   return {
     goal,
     deadlineSeconds: minutes * 60,
     // A launch that arrives late finds its name taken.
     settleSeconds: 10,
-    start: (context, wanted) => withFleet(context, (fleet) => take(new Turn(context, fleet), wanted)),
-    check: async () => again('Looking at the hosts.'),
+    start: (context, wanted) => withFleet(context, (fleet) => perform(new StepRun(context, fleet), wanted)),
+    check: async () => again('Checking the hosts.'),
   };
 }
 
-export class Turn {
+export class StepRun {
   readonly context: StartContext<K0s>;
   readonly fleet: Fleet;
   /** Names this step's jobs and files on the hosts. */
-  readonly step: string;
+  readonly stepKey: string;
   readonly #lease: Lease;
   readonly #overtime = AbortSignal.timeout(WORKING_SECONDS * 1000);
   #survey: Survey = { machines: [], unreachable: [] };
@@ -77,7 +77,7 @@ export class Turn {
   constructor(context: StartContext<K0s>, fleet: Fleet) {
     this.context = context;
     this.fleet = fleet;
-    this.step = digestOf(context.stepId).slice(0, 12);
+    this.stepKey = digestOf(context.stepId).slice(0, 12);
     this.#lease = { holder: context.marker, seconds: Math.ceil(LEASE_SECONDS / context.clock.timeScale) };
   }
 
@@ -85,39 +85,34 @@ export class Turn {
     return this.#survey;
   }
 
-  /** Looks at these hosts and at the controllers, and holds their locks. Some may be unreachable. */
-  async glance(labels: readonly string[]): Promise<Machine[]> {
-    const wanted = [...hosts.allHosts(this.context)].filter(
-      ([label, host]) => labels.includes(label) || isController(host),
-    );
-    this.#survey = await hosts.survey(
-      this.context,
-      this.fleet,
-      wanted.map(([, host]) => host),
-      this.#lease,
-    );
+  /** Probes these hosts and the controllers, and holds their locks. Some may be unreachable. */
+  async probe(labels: readonly string[]): Promise<Machine[]> {
+    const wanted = hosts
+      .allHosts(this.context)
+      .filter(({ label, host }) => labels.includes(label) || isController(host));
+    this.#survey = await hosts.survey(this.context, this.fleet, wanted, this.#lease);
     const locked = this.#survey.machines.find(({ facts }) => facts.lockedBy !== undefined);
     if (locked) throw lockedOut(locked);
     return this.#survey.machines.filter(({ label }) => labels.includes(label));
   }
 
-  /** Like `reach`, for hosts that have been given something of the cluster, and so must show it. */
-  async look(labels: readonly string[]): Promise<Machine[]> {
-    const machines = await this.reach(labels);
+  /** Like `probeReachable`, for hosts that have been given something of the cluster, and so must show it. */
+  async probeMembers(labels: readonly string[]): Promise<Machine[]> {
+    const machines = await this.probeReachable(labels);
     this.#assertNotBlank(machines);
     return machines;
   }
 
-  /** For a conclusion that rests on every controller: none may be out of sight. */
+  /** For a conclusion that rests on every controller: none may be unreachable or empty. */
   assertAllSeen(): void {
     const { machines, unreachable } = this.#survey;
     if (unreachable.length > 0) throw hosts.unreachableError(unreachable);
     this.#assertNotBlank(machines);
   }
 
-  /** Like `glance`, but these hosts have to answer, and must not be another cluster's. */
-  async reach(labels: readonly string[]): Promise<Machine[]> {
-    const machines = await this.glance(labels);
+  /** Like `probe`, but these hosts have to be reachable, and must not be another cluster's. */
+  async probeReachable(labels: readonly string[]): Promise<Machine[]> {
+    const machines = await this.probe(labels);
     const missing = this.#survey.unreachable.filter(({ label }) => labels.includes(label));
     if (missing.length > 0) throw hosts.unreachableError(missing);
     const foreign = machines.find((machine) => !machine.isOurs && hosts.isOccupied(machine));
@@ -125,26 +120,24 @@ export class Turn {
       throw new SlipwayError('refused', `${foreign.label} now runs a k0s that is not this cluster's.`);
     // What such a job is changing cannot be judged yet.
     const busy = machines.find(({ facts }) =>
-      facts.jobs.some((job) => isRunning(job) && !job.name.startsWith(this.step)),
+      facts.jobs.some((job) => isRunning(job) && !job.name.startsWith(this.stepKey)),
     );
     if (busy) throw new TransientError(`${busy.label} is still busy with the work of an earlier step.`);
     return machines;
   }
 
   leader(avoid: readonly string[] = []): Machine {
-    const { machines, unreachable } = this.#survey;
+    const { machines } = this.#survey;
     // A controller that is about to be removed would hand out tokens that point at itself.
     const staying = machines.filter(({ host }) => this.context.spec.hosts.includes(host));
     const leader = hosts.leaderOf(staying, avoid) ?? hosts.leaderOf(machines, avoid);
-    if (leader) return leader;
-    throw unreachable.length > 0
-      ? hosts.unreachableError(unreachable)
-      : new TransientError('No controller is ready.');
+    if (!leader) throw hosts.noLeaderError(this.#survey);
+    return leader;
   }
 
   cluster(avoid: readonly string[] = []): Promise<ClusterView> {
     const leader = this.leader(avoid);
-    return (this.#cluster ??= viewCluster(this.fleet, leader, hosts.storageOn(leader) === 'etcd'));
+    return (this.#cluster ??= viewCluster(this.fleet, leader));
   }
 
   async clusterIfUp(): Promise<ClusterView | undefined> {
@@ -152,23 +145,28 @@ export class Turn {
   }
 
   job({ facts }: Machine, name: string): Job | undefined {
-    return facts.jobs.find((job) => job.name === `${this.step}-${name}`);
+    return facts.jobs.find((job) => job.name === `${this.stepKey}-${name}`);
   }
 
-  /** Runs a job once on each host, `concurrency` at a time. A failure is told once the others have ended. */
-  async run(
+  /** The hosts on which this step has not launched the job yet. */
+  awaiting(machines: readonly Machine[], name: string): Machine[] {
+    return machines.filter((machine) => !this.job(machine, name));
+  }
+
+  /** Runs a job once on each host, `concurrency` at a time. A failure is reported once the others have ended. */
+  async launch(
     machines: readonly Machine[],
     name: string,
     script: (machine: Machine) => Script,
   ): Promise<Progress> {
     const failures = this.failures(machines, name);
     const running = machines.filter((machine) => this.job(machine, name)?.state === 'running');
-    if (failures.length > 0 && running.length === 0) return failed(hosts.listOf(failures, '; '));
-    return this.runAll(failures.length > 0 ? running : machines, name, script);
+    if (failures.length > 0 && running.length === 0) return failed(hosts.shortList(failures, '; '));
+    return this.launchAll(failures.length > 0 ? running : machines, name, script);
   }
 
-  /** Like `run`, but goes on with the other hosts after a failure, and leaves it to the caller to tell. */
-  async runAll(
+  /** Like `launch`, but goes on with the other hosts after a failure, and leaves it to the caller to report. */
+  async launchAll(
     machines: readonly Machine[],
     name: string,
     script: (machine: Machine) => Script,
@@ -178,13 +176,13 @@ export class Turn {
     const idle = left.filter(({ facts }) => !facts.jobs.some(isRunning));
     const room = (this.context.spec.concurrency || Infinity) - (left.length - idle.length);
     await this.#sendEach(idle.slice(0, Math.max(0, room)), async (machine) => {
-      const answer = await this.fleet.run(
+      const output = await this.fleet.run(
         machine.host,
-        launch(machine.host, this.step, name, script(machine), this.#lease),
+        launch(machine.host, this.stepKey, name, script(machine), this.#lease),
       );
-      if (answer.endsWith('locked\n')) throw lockedOut(machine);
+      if (output.endsWith('locked\n')) throw lockedOut(machine);
     });
-    return pending(`Running "${name}" on ${hosts.listOf(left.map(({ label }) => label))}.`);
+    return pending(`Running "${name}" on ${hosts.listLabels(left)}.`);
   }
 
   failures(machines: readonly Machine[], name: string): string[] {
@@ -236,29 +234,31 @@ export class Turn {
   async ready(machines: readonly Machine[]): Promise<Progress> {
     const { spec } = this.context;
     const cluster = await this.clusterIfUp();
-    const ailment = (machine: Machine): string | undefined => {
+    const problem = (machine: Machine): string | undefined => {
       const wasRestarted = this.job(machine, 'install') ?? this.job(machine, 'swap');
-      return ailmentOf(spec, machine, cluster) ?? (wasRestarted && silenceOf(spec, machine, cluster));
+      return problemOf(spec, machine, cluster) ?? (wasRestarted && staleHeartbeatOf(spec, machine, cluster));
     };
-    const ailing = machines.filter((machine) => ailment(machine) !== undefined);
-    if (ailing.length === 0) return done;
-    // That no controller could be asked says nothing against these hosts.
-    if (ailing.every((machine) => ailment(machine) === NO_CONTROLLER)) this.assertAllSeen();
-    const describe = (machine: Machine): string => `${machine.label}: ${ailment(machine)}`;
+    const unready = machines.filter((machine) => problem(machine) !== undefined);
+    if (unready.length === 0) return done;
+    // If no controller can be reached, these hosts may well be healthy.
+    if (unready.every((machine) => problem(machine) === NO_CONTROLLER)) this.assertAllSeen();
+    const problems = unready.map((machine) => `${machine.label}: ${problem(machine)}`);
+    const summary = `${hosts.shortList(problems, '; ')}.`;
     const limit = secondsOf(spec.wait_timeout);
-    if ((await this.waited('ready')) < limit) return pending(`${hosts.listOf(ailing.map(describe), '; ')}.`);
-    const logs = await this.fleet.each(ailing.slice(0, 3), async (machine) => {
+    if ((await this.waited('ready')) < limit) return pending(summary);
+    const logs = await this.fleet.each(unready.slice(0, 3), async (machine) => {
       const log = await this.fleet.run(machine.host, serviceLog(machine));
       return `The log of ${machine.label} ends: ${log.trim()}`;
     });
-    const summary = `Not ready after ${formatSeconds(limit)} (spec.wait_timeout). ${hosts.listOf(ailing.map(describe), '; ')}.`;
-    return failed([summary, ...logs].join(' '));
+    return failed(
+      `Not ready after ${formatSeconds(limit)} (spec.wait_timeout). ${summary} ${logs.join(' ')}`,
+    );
   }
 
   /** Seconds since this step first waited for `what`. */
   async waited(what: string): Promise<number> {
     const { clock, state } = this.context;
-    const subject = `${this.step}-${what}`;
+    const subject = `${this.stepKey}-${what}`;
     if (state.waiting?.for === subject) return clock.secondsSince(state.waiting.since);
     await this.context.saveState({ waiting: { for: subject, since: clock.now() } });
     return 0;
@@ -273,7 +273,7 @@ export class Turn {
   async #sendEach<Item>(items: readonly Item[], mutate: (item: Item) => Promise<void>): Promise<void> {
     let hasBegun = false;
     await this.fleet.each(items, async (item) => {
-      // However slow the look was, each turn gets something done.
+      // However slow the probe was, each invocation gets something done.
       if (hasBegun && this.#overtime.aborted) return;
       hasBegun = true;
       await this.context.send(() => mutate(item));
@@ -286,10 +286,6 @@ function isRunning({ state }: Job): boolean {
 }
 
 function lockedOut({ label }: Machine): TransientError {
-  return new TransientError(
-    `${label} is locked by another Slipway. Its lock expires two minutes after it stops.`,
-    {
-      hadNoEffect: true,
-    },
-  );
+  const message = `${label} is locked by another Slipway. Its lock expires two minutes after it stops.`;
+  return new TransientError(message, { hadNoEffect: true });
 }

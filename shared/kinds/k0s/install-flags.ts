@@ -1,7 +1,7 @@
 /** Flags are compared by what they mean, so that another spelling or order restarts nothing. */
 import { split } from 'shlex';
 
-export type Flags = ReadonlyMap<string, string>;
+export type InstallFlags = ReadonlyMap<string, string>;
 
 export const KUBELET_ARGS = '--kubelet-extra-args';
 
@@ -54,12 +54,12 @@ export function parseFlags(words: readonly string[]): Map<string, string> {
   return flags;
 }
 
-export function wordsOf(flags: Flags): string[] {
+export function wordsOf(flags: InstallFlags): string[] {
   return [...flags].map(([name, value]) => `${name}=${value}`);
 }
 
 /** Equal for flags that mean the same. A join token says nothing about how a host runs. */
-export function meaningOf(flags: Flags): Record<string, string[]> {
+export function meaningOf(flags: InstallFlags): Record<string, string[]> {
   const entries = [...flags]
     .filter(([name]) => name !== '--token-file')
     .map(([name, value]): [string, string[]] => {
