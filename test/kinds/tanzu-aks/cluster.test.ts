@@ -199,7 +199,7 @@ describe('the kubeconfig', () => {
 
   test('fails the wait at once when it is UNAVAILABLE', async () => {
     const { vendor, attempt, kubeconfig } = await emptyScene();
-    vendor.settings.kubeconfigTrouble = 'Pinniped is not installed';
+    vendor.settings.kubeconfigError = 'Pinniped is not installed';
     expect(await attempt({ wait_for_kubeconfig: true })).toMatchObject(
       ended('failed', /failed. Tanzu .* Pinniped is not installed/),
     );
@@ -238,11 +238,11 @@ describe('ownership', () => {
 
   test('a delete that ends in ERROR says why, and can be tried again', async () => {
     const { slipway, vendor } = await sceneWith();
-    vendor.settings.deleteTrouble = 'The resource group is locked';
+    vendor.settings.deleteError = 'The resource group is locked';
     expect(await slipway.run('delete', NAME)).toMatchObject(
       ended('failed', /could not be deleted. The resource group is locked/),
     );
-    vendor.settings.deleteTrouble = undefined;
+    vendor.settings.deleteError = undefined;
     expect((await slipway.run('retry', NAME)).status).toBe('succeeded');
     expect(vendor.clusters()).toEqual([]);
   });

@@ -1,8 +1,8 @@
 /** Azure's part: what it fills in, and what it refuses. */
 import ipaddr from 'ipaddr.js';
 import { sameJson, valueAt } from '../../../sdk/core.ts';
-import { ensure, sparse } from './errors.ts';
-import type { Cluster, Pool } from './shapes.ts';
+import { ensure, sparse } from './protobuf.ts';
+import type { Cluster, Pool } from './schemas.ts';
 
 type Config = Cluster['spec']['config'];
 

@@ -1,33 +1,23 @@
-import { play, present, type Script } from '../../../sdk/simulator/timeline.ts';
+import { play, present, type Script, type Timeline } from '../../../sdk/simulator/index.ts';
 import { checkConfigChange, completeConfig, imageFor } from './azure.ts';
-import { ensure } from './errors.ts';
-import type { Entry, Place, View } from './organization.ts';
-import { inPhase, type Cluster, type Pool } from './shapes.ts';
+import { ensure } from './protobuf.ts';
+import type { Entry, Place } from './organization.ts';
+import { inPhase, type Cluster, type Pool } from './schemas.ts';
 import { DRAIN_FAILURE, ensureChanged, ensureIdle, existing, firstMeta, hasFailed } from './work.ts';
 import { nextMeta, ORG_ID, SECONDS, type World } from './work.ts';
 
 /** It stays CREATING until it is given a system pool. */
 export function createCluster(world: World, request: Cluster): Cluster {
-  const { organization, faults } = world;
-  const { clock } = organization;
+  const { organization, clock } = world;
   const { fullName } = request;
-  const namesakes = organization.entriesAt(fullName);
-  ensure(
-    !namesakes.some((entry) => organization.truth(entry)),
-    `AKS cluster ${fullName.name} already exists`,
-    409,
-  );
+  ensure(!organization.entryAt(fullName), `AKS cluster ${fullName.name} already exists`, 409);
 
-  const cluster = {
-    ...completed(request, firstMeta(world, request, 'c')),
-    ...inPhase('PENDING'),
-  };
-  for (const { id } of namesakes) organization.remove(id);
+  const cluster = { ...completed(request, firstMeta(world, request, 'c')), ...inPhase('PENDING') };
+  for (const id of organization.idsAt(fullName)) organization.remove(id);
   organization.accept({
     id: cluster.meta.uid ?? '',
     cluster: play(cluster, [[1, inPhase('CREATING')]], clock),
     pools: [],
-    listedFrom: clock.after(faults.take('lagging-list')?.seconds ?? 0),
     busyUntil: 0,
     jams: 0,
   });
@@ -35,19 +25,18 @@ export function createCluster(world: World, request: Cluster): Cluster {
 }
 
 export function updateCluster(world: World, request: Cluster): Cluster {
-  const { organization, settings } = world;
-  const { entry, ...view } = existing(world, request.fullName);
-  const { cluster: old, pools } = view;
+  const { organization, clock, settings } = world;
+  const { entry, cluster: old, pools } = existing(world, request.fullName);
   ensureIdle(world, entry);
-  // A break is laid over the timeline, and must not be written into it.
-  const status = present(entry.cluster, organization.clock)?.status;
+  // `old` may show the ERROR of `isBroken`, which must not be written into the timeline.
+  const status = present(entry.cluster, clock)?.status;
   const cluster = { ...completed(request, nextMeta(world, old, request)), status };
   checkConfigChange(old.spec.config, cluster.spec.config);
 
   const resumesUpgrade =
     old.status?.phase === 'ERROR' && pools.some(({ status }) => status?.phase === 'UPGRADE_FAILED');
   if (resumesUpgrade || cluster.spec.config.version !== old.spec.config.version) {
-    organization.accept(upgraded(world, entry, view, cluster));
+    organization.accept(upgraded(world, entry, old, cluster));
     return cluster;
   }
   if (!hasFailed(old)) ensureChanged(world, old, cluster);
@@ -56,16 +45,14 @@ export function updateCluster(world: World, request: Cluster): Cluster {
     [settings.echoSeconds, inPhase('UPDATING')],
     [seconds, inPhase('READY')],
   ];
-  const { clock } = organization;
   organization.accept({ ...entry, cluster: play(cluster, script, clock), busyUntil: clock.after(seconds) });
   return cluster;
 }
 
 export function deleteCluster(world: World, place: Place): void {
-  const { organization, settings } = world;
-  const { clock } = organization;
+  const { organization, clock, settings } = world;
   const { entry, cluster } = existing(world, place);
-  const ending = settings.deleteTrouble === undefined ? null : inPhase('ERROR', settings.deleteTrouble);
+  const ending = settings.deleteError === undefined ? null : inPhase('ERROR', settings.deleteError);
   organization.accept({
     ...entry,
     cluster: play({ ...cluster, ...inPhase('DELETING') }, [[SECONDS.delete, ending]], clock),
@@ -77,13 +64,12 @@ export function deleteCluster(world: World, place: Place): void {
  * `fail-upgrade` alone ends READY on the old version. With `fail-rollback` the cluster cannot get back: it ends in
  * ERROR, showing the new version, and the next attempt fails too.
  */
-function upgraded(world: World, entry: Entry, { cluster: old }: View, cluster: Cluster): Entry {
-  const { faults, settings } = world;
-  const { clock } = world.organization;
+function upgraded(world: World, entry: Entry, old: Cluster, cluster: Cluster): Entry {
+  const { clock, faults, settings } = world;
   const fails = faults.take('fail-upgrade') !== undefined;
   const jams = fails && faults.take('fail-rollback') ? 2 : entry.jams;
   const seconds = settings.echoSeconds + settings.upgradeSeconds;
-  const endingIn = <T extends Cluster | Pool>(subject: T, ending: Partial<T>): ReturnType<typeof play<T>> =>
+  const endingIn = <T extends Cluster | Pool>(subject: T, ending: Partial<T>): Timeline<T> =>
     play(
       subject,
       [

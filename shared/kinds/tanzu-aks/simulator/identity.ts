@@ -1,8 +1,8 @@
-/** The two ways in: the cloud console's token exchange, and Pinniped's login. */
+/** The two logins: the cloud console's token exchange, and Pinniped's login. */
 import { createHash, randomUUID } from 'node:crypto';
 import type { Clock } from '../../../sdk/core.ts';
-import type { Handler, Reply, VendorRequest } from '../../../sdk/simulator/http-vendor.ts';
-import { ensure } from './errors.ts';
+import type { Reply, Routes, VendorRequest } from '../../../sdk/simulator/index.ts';
+import { ensure } from './protobuf.ts';
 import type { Settings } from './settings.ts';
 
 const ISSUER = '/provider/pinniped';
@@ -28,7 +28,7 @@ export class Identity {
     this.#settings = settings;
   }
 
-  readonly routes: Record<string, Handler> = {
+  readonly routes: Routes = {
     'POST /csp/gateway/am/api/auth/api-tokens/authorize': (request) => {
       ensure(formOf(request).get('refresh_token') === this.apiToken, 'invalid_grant: Invalid refresh token');
       return this.#issue(this.#settings.cloudTokenSeconds, false);
@@ -59,16 +59,16 @@ export class Identity {
     const [username, password] = ['pinniped-username', 'pinniped-password'].map((name) =>
       Buffer.from(String(headers[name]), 'latin1').toString(),
     );
-    const answer = new URLSearchParams({ state: query.get('state') ?? '' });
+    const callback = new URLSearchParams({ state: query.get('state') ?? '' });
     if (username === this.user.username && password === this.user.password) {
       const code = randomUUID();
       this.#challengeOfCode.set(code, challenge);
-      answer.set('code', code);
+      callback.set('code', code);
     } else {
-      answer.set('error', 'access_denied');
-      answer.set('error_description', 'Username/password not accepted by LDAP provider.');
+      callback.set('error', 'access_denied');
+      callback.set('error_description', 'Username/password not accepted by LDAP provider.');
     }
-    return { status: 302, headers: { location: `${CALLBACK}?${answer.toString()}` }, body: '' };
+    return { status: 302, headers: { location: `${CALLBACK}?${callback.toString()}` }, body: '' };
   }
 
   #redeem(form: URLSearchParams): Reply {

@@ -1,18 +1,20 @@
 /** What someone at the console might do to a cluster, and what is true of one. */
-import { SlipwayError } from '../../../sdk/core.ts';
-import type { ClusterTruth, OutsideAction } from '../../../sdk/simulator/contract.ts';
-import type { Timeline } from '../../../sdk/simulator/timeline.ts';
+import {
+  allowIf,
+  type ClusterTruth,
+  type OutsideAction,
+  type Timeline,
+} from '../../../sdk/simulator/index.ts';
 import { imageFor, versionAfter } from './azure.ts';
-import type { Entry, View } from './organization.ts';
-import type { Cluster, Pool } from './shapes.ts';
-import { hasFailed, nextMeta, type World } from './work.ts';
+import type { Entry } from './organization.ts';
+import type { Cluster, Pool } from './schemas.ts';
+import { hasFailed, nextMeta, type Existing, type World } from './work.ts';
 
 const OUT_OF_SERVICE = ['OVER_LIMIT', 'STOPPING', 'STOPPED', 'PENDING_UNMANAGE'];
 
-export function actOutside(world: World, entry: Entry, view: View, action: OutsideAction): string {
+export function actOutside(world: World, { entry, ...view }: Existing, action: OutsideAction): string {
   const { name } = view.cluster.fullName;
-  const save = (change: Partial<Entry>): void =>
-    world.organization.save({ ...entry, ...change, stale: undefined });
+  const save = (change: Partial<Entry>): void => world.organization.put({ ...entry, ...change });
   const withSpec = (edit: (spec: Cluster['spec']) => Cluster['spec']): Timeline<Cluster> => {
     const meta = nextMeta(world, view.cluster, view.cluster);
     return throughout(entry.cluster, (cluster) => ({ ...cluster, meta, spec: edit(cluster.spec) }));
@@ -25,10 +27,10 @@ export function actOutside(world: World, entry: Entry, view: View, action: Outsi
       return `Moved ${name} to the cluster group ${clusterGroupName}.`;
     }
     case 'upgrade': {
-      const { condition } = truthOf(world, entry, view);
-      if (condition !== 'healthy') throw refusal(`${name} is ${condition}, so it cannot be upgraded now.`);
+      const { condition } = truthOf(world, { entry, ...view });
+      allowIf(condition === 'healthy', `${name} is ${condition}, so it cannot be upgraded now.`);
       const version = versionAfter(view.cluster.spec.config.version);
-      if (version === undefined) throw refusal(`${name} is on the newest minor version already.`);
+      allowIf(version !== undefined, `${name} is on the newest minor version already.`);
       const onNewImage = (pool: Pool): Pool =>
         world.settings.poolsFollowUpgrades
           ? { ...pool, spec: { ...pool.spec, nodeImageVersion: imageFor(version) } }
@@ -41,31 +43,25 @@ export function actOutside(world: World, entry: Entry, view: View, action: Outsi
     }
     case 'break':
       save({ isBroken: true });
-      return `Broke the control plane of ${name}, which now rests in ERROR.`;
+      return `Broke the control plane of ${name}, which now stays in ERROR.`;
     case 'repair':
-      if (!entry.isBroken) throw refusal(`${name} has no break to undo.`);
+      allowIf(entry.isBroken, `${name} has no break to undo.`);
       save({ isBroken: undefined });
       return `Repaired the control plane of ${name}.`;
   }
 }
 
-export function truthOf({ organization }: World, entry: Entry, { cluster, pools }: View): ClusterTruth {
+export function truthOf({ clock }: World, { entry, cluster, pools }: Existing): ClusterTruth {
   const { upgrading } = entry;
-  const version =
-    upgrading && organization.clock.now() < upgrading.until ? upgrading.from : cluster.spec.config.version;
+  const version = upgrading && clock.now() < upgrading.until ? upgrading.from : cluster.spec.config.version;
   const parts = [cluster, ...pools];
   if (entry.isBroken || parts.some(hasFailed) || OUT_OF_SERVICE.includes(cluster.status?.phase ?? ''))
     return { version, condition: 'broken' };
-  const isAtRest =
-    organization.clock.now() >= entry.busyUntil && parts.every(({ status }) => status?.phase === 'READY');
-  return { version, condition: isAtRest ? 'healthy' : 'busy' };
+  const isIdle = clock.now() >= entry.busyUntil && parts.every(({ status }) => status?.phase === 'READY');
+  return { version, condition: isIdle ? 'healthy' : 'busy' };
 }
 
 /** Work under way carries on, with the edit in it. */
 function throughout<T>(timeline: Timeline<T>, edit: (value: T) => T): Timeline<T> {
   return timeline.map(({ from, value }) => ({ from, value: value && edit(value) }));
-}
-
-function refusal(message: string): SlipwayError {
-  return new SlipwayError('refused', message);
 }

@@ -1,14 +1,13 @@
-import { play, type Script } from '../../../sdk/simulator/timeline.ts';
+import { play, type Script } from '../../../sdk/simulator/index.ts';
 import { checkPoolChange, completePool } from './azure.ts';
-import { ensure } from './errors.ts';
+import { ensure } from './protobuf.ts';
 import type { Entry, Place } from './organization.ts';
-import { inPhase, type Pool } from './shapes.ts';
+import { inPhase, type Pool } from './schemas.ts';
 import { DRAIN_FAILURE, ensureChanged, ensureIdle, existing, firstMeta, hasFailed } from './work.ts';
 import { nextMeta, ORG_ID, SECONDS, type World } from './work.ts';
 
 export function createPool(world: World, request: Pool): Pool {
-  const { organization, settings } = world;
-  const { clock } = organization;
+  const { clock, settings } = world;
   const { entry, cluster, pools } = existing(world, clusterOf(request));
   const { name } = request.fullName;
   const isFirst = entry.kubeconfigFrom === undefined;
@@ -28,7 +27,7 @@ export function createPool(world: World, request: Pool): Pool {
     cluster: play({ ...cluster, ...inPhase('CREATING') }, [[seconds, inPhase('READY')]], clock),
     kubeconfigFrom: clock.after(seconds + settings.kubeconfigSeconds),
   };
-  run(world, { ...entry, ...startOfCluster }, pool, [[seconds, quotaVerdict(world, pool)]]);
+  run(world, { ...entry, ...startOfCluster }, pool, [[seconds, phaseUnderQuota(world, pool)]]);
   return pool;
 }
 
@@ -50,7 +49,7 @@ export function updatePool(world: World, request: Pool): Pool {
   if (pool.spec.nodeImageVersion === old.spec.nodeImageVersion) {
     run(world, entry, pool, [
       [echoSeconds, inPhase(pool.spec.count === old.spec.count ? 'UPDATING' : 'RESIZING')],
-      [echoSeconds + SECONDS.change, quotaVerdict(world, pool)],
+      [echoSeconds + SECONDS.change, phaseUnderQuota(world, pool)],
     ]);
   } else {
     const fails = faults.take(hasFailed(old) ? 'fail-rollback' : 'fail-upgrade');
@@ -84,14 +83,14 @@ function ensureAnotherSystemPool(pools: Pool[], leaving: Pool): void {
   ensure(remains, 'there has to be at least one system node pool');
 }
 
-function quotaVerdict({ settings }: World, { spec }: Pool): Partial<Pool> {
+function phaseUnderQuota({ settings }: World, { spec }: Pool): Partial<Pool> {
   const isOver = settings.sizesOutOfQuota.includes(spec.vmSize);
   return isOver ? inPhase('ERROR', `The quota for ${spec.vmSize} is used up.`) : inPhase('READY');
 }
 
-function run({ organization }: World, entry: Entry, pool: Pool, script: Script<Pool>): void {
+function run({ organization, clock }: World, entry: Entry, pool: Pool, script: Script<Pool>): void {
   const { name } = pool.fullName;
-  const timeline = play(pool, script, organization.clock);
+  const timeline = play(pool, script, clock);
   organization.accept({
     ...entry,
     pools: [...entry.pools.filter((other) => other.name !== name), { name, timeline }],

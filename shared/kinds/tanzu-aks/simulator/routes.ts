@@ -1,21 +1,21 @@
 import * as z from 'zod';
-import type { Handler, Reply, VendorRequest } from '../../../sdk/simulator/http-vendor.ts';
+import type { Handler, Reply, Routes, VendorRequest } from '../../../sdk/simulator/index.ts';
 import { createCluster, deleteCluster, updateCluster } from './clusters.ts';
-import { ensure, errorReply, ok, readBody } from './errors.ts';
+import { ensure, errorReply, ok, readBody } from './protobuf.ts';
 import type { Place, View } from './organization.ts';
 import { createPool, deletePool, named, updatePool } from './pools.ts';
-import { clusterSchema, poolSchema, type Cluster, type Pool } from './shapes.ts';
+import { clusterSchema, poolSchema, type Cluster, type Pool } from './schemas.ts';
 import type { World } from './work.ts';
 
 const BASE = '/v1alpha1/aksclusters';
 const clusterBody = z.strictObject({ aksCluster: clusterSchema });
 const poolBody = z.strictObject({ nodepool: poolSchema });
 
-export function routesOf(world: World): Record<string, Handler> {
-  const { organization, faults, settings } = world;
+export function routesOf(world: World): Routes {
+  const { organization, settings } = world;
 
-  function shown(place: Place): View {
-    const [view] = organization.entriesAt(place).flatMap((entry) => organization.shown(entry) ?? []);
+  function visible(place: Place): View {
+    const [view] = organization.idsAt(place).flatMap((id) => organization.visible(id) ?? []);
     ensure(view, `AKS cluster ${place.name} was not found`, 404);
     return view;
   }
@@ -26,14 +26,11 @@ export function routesOf(world: World): Record<string, Handler> {
     return ok({ [member]: items.slice(offset, offset + size), totalCount: String(items.length) });
   }
 
-  /** A call about one cluster, which `false-not-found` may answer instead. That is a fault, and so no rejection. */
+  /** A call about one cluster, which `false-not-found` may deny. */
   function about(placeOf: (request: VendorRequest, name: string) => Place, handle: Handler): Handler {
     return (request, name, ...rest) => {
-      const exists = organization
-        .entriesAt(placeOf(request, name))
-        .some((entry) => organization.truth(entry));
-      if (exists && faults.take('false-not-found'))
-        return errorReply(404, `AKS cluster ${name} was not found`);
+      const entry = organization.entryAt(placeOf(request, name));
+      if (entry && organization.denies(entry.id)) return errorReply(404, `AKS cluster ${name} was not found`);
       return handle(request, name, ...rest);
     };
   }
@@ -50,16 +47,16 @@ export function routesOf(world: World): Record<string, Handler> {
       const filter = request.query.get('query');
       const uid = filter === null ? undefined : /^uid="([^"]*)"$/.exec(filter)?.[1];
       ensure(filter === null || uid !== undefined, 'the query cannot be parsed');
-      const exists = uid !== undefined && organization.truth(organization.entry(uid));
-      if (exists && faults.take('false-not-found')) return page('aksClusters', [], request);
-      const clusters = organization
-        .entries()
-        .filter(({ id, listedFrom }) => listedFrom <= organization.clock.now() && (uid ?? id) === id)
-        .flatMap((entry) => organization.shown(entry)?.cluster ?? []);
-      return page('aksClusters', clusters, request);
+      if (uid !== undefined && organization.denies(uid)) return page('aksClusters', [], request);
+      const views = organization.listed(uid === undefined ? undefined : [uid]);
+      return page(
+        'aksClusters',
+        views.map(({ cluster }) => cluster),
+        request,
+      );
     },
     [`GET ${BASE}/:name`]: about(placeIn, (request, name) =>
-      ok({ aksCluster: shown(placeIn(request, name)).cluster }),
+      ok({ aksCluster: visible(placeIn(request, name)).cluster }),
     ),
     [`PUT ${BASE}/:name`]: about(inCluster, (request, name) =>
       ok({ aksCluster: updateCluster(world, clusterIn(request, name)) }),
@@ -77,7 +74,7 @@ export function routesOf(world: World): Record<string, Handler> {
       ok({ nodepool: createPool(world, poolIn(request, name)) }),
     ),
     [`GET ${BASE}/:name/nodepools`]: about(inScope, (request, name) => {
-      const pools = shown(inScope(request, name)).pools.filter(
+      const pools = visible(inScope(request, name)).pools.filter(
         ({ fullName }) => !settings.unlistedPools.includes(fullName.name),
       );
       return page(
@@ -87,7 +84,7 @@ export function routesOf(world: World): Record<string, Handler> {
       );
     }),
     [`GET ${BASE}/:name/nodepools/:pool`]: about(placeIn, (request, name, pool) =>
-      ok({ nodepool: named(shown(placeIn(request, name)).pools, pool) }),
+      ok({ nodepool: named(visible(placeIn(request, name)).pools, pool) }),
     ),
     [`PUT ${BASE}/:name/nodepools/:pool`]: about(inPool, (request, name, pool) =>
       ok({ nodepool: updatePool(world, poolIn(request, name, pool)) }),
@@ -102,7 +99,7 @@ export function routesOf(world: World): Record<string, Handler> {
 }
 
 function kubeconfig(
-  { organization, faults, settings }: World,
+  { organization, clock, settings }: World,
   { query }: VendorRequest,
   agent: string,
 ): Reply {
@@ -112,15 +109,13 @@ function kubeconfig(
       `${part} must be aks`,
     );
   }
-  const entry = organization
-    .entries()
-    .find((each) => organization.truth(each)?.cluster.spec.agentName === agent);
+  const entry = organization.entryOfAgent(agent);
   ensure(entry, `cluster ${agent} was not found`, 404);
-  if (faults.take('false-not-found')) return errorReply(404, `cluster ${agent} was not found`);
+  if (organization.denies(entry.id)) return errorReply(404, `cluster ${agent} was not found`);
   if (settings.omitsKubeconfigStatus) return ok({});
-  if (settings.kubeconfigTrouble !== undefined)
-    return ok({ status: 'UNAVAILABLE', msg: settings.kubeconfigTrouble });
-  if (organization.clock.now() < (entry.kubeconfigFrom ?? Infinity)) return ok({ status: 'PENDING' });
+  if (settings.kubeconfigError !== undefined)
+    return ok({ status: 'UNAVAILABLE', msg: settings.kubeconfigError });
+  if (clock.now() < (entry.kubeconfigFrom ?? Infinity)) return ok({ status: 'PENDING' });
 
   const endpoint = 'https://simulated-cluster.invalid';
   const name = JSON.stringify(agent);

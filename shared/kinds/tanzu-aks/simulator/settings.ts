@@ -1,10 +1,10 @@
-/** What nobody has confirmed of the real service, and the troubles that are this vendor's own. */
+/** Behaviour of the real service that is unconfirmed, and faults specific to this vendor. Tests change them. */
 export interface Settings {
   cloudTokenSeconds: number;
   selfManagedTokenSeconds: number;
-  /** A PUT with an old `resourceVersion` is answered 409. */
+  /** A PUT with an old `resourceVersion` gets 409. */
   checksResourceVersion: boolean;
-  /** A PUT that changes nothing of a healthy object is answered 400, as the sibling API for EKS does. */
+  /** A PUT that changes nothing of a healthy object gets 400, as the sibling API for EKS does. */
   refusesUnchanged: boolean;
   /** An upgrade of the cluster takes its pools along, to a new node image. */
   poolsFollowUpgrades: boolean;
@@ -16,10 +16,10 @@ export interface Settings {
   /** How long after READY the kubeconfig is still pending. */
   kubeconfigSeconds: number;
   /** If set, kubeconfigs are UNAVAILABLE with this message. */
-  kubeconfigTrouble?: string;
+  kubeconfigError?: string;
   omitsKubeconfigStatus?: boolean;
   /** If set, deleting a cluster ends in ERROR with this message. */
-  deleteTrouble?: string;
+  deleteError?: string;
   /** Creating or changing a pool of one of these sizes ends in ERROR. */
   sizesOutOfQuota: string[];
   upgradeSeconds: number;

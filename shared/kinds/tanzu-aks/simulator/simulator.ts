@@ -1,23 +1,21 @@
 /** A simulation of Tanzu Mission Control's API for AKS, as its Terraform provider and Azure's manual describe it. */
-import { SlipwayError } from '../../../sdk/core.ts';
 import {
   Faults,
+  play,
+  startHttpVendor,
+  type HttpVendorOptions,
   type SimulatedCluster,
   type Simulator,
   type SimulatorOptions,
-} from '../../../sdk/simulator/contract.ts';
-import {
-  startHttpVendor,
-  type HttpVendorOptions,
   type VendorRequest,
-} from '../../../sdk/simulator/http-vendor.ts';
-import { play } from '../../../sdk/simulator/timeline.ts';
-import { ensure, errorReply } from './errors.ts';
+} from '../../../sdk/simulator/index.ts';
+import { ensure, errorReply } from './protobuf.ts';
 import { Identity } from './identity.ts';
 import { Organization, type Entry, type View } from './organization.ts';
 import { actOutside, truthOf } from './outside.ts';
 import { routesOf } from './routes.ts';
 import { defaultSettings, type Settings } from './settings.ts';
+import type { Existing } from './work.ts';
 
 const PROJECT_ID = 'sandbox-project';
 
@@ -48,10 +46,10 @@ export async function startTanzu(
   const faults = new Faults();
   const settings = defaultSettings();
   const identity = new Identity(clock, settings);
-  const organization = new Organization(options, faults);
-  const world = { organization, faults, settings };
+  const organization = new Organization({ ...options, faults });
+  const world = { organization, clock, faults, settings };
 
-  const { endpoint, calls, close } = await startHttpVendor({
+  const { endpoint, ...vendor } = await startHttpVendor({
     faults,
     tls,
     errorReply,
@@ -60,51 +58,35 @@ export async function startTanzu(
     admit(request) {
       if (!isForApi(request)) return;
       identity.admit(request);
-      ensure(
-        (request.headers['x-project-id'] ?? PROJECT_ID) === PROJECT_ID,
-        'no access to this project',
-        403,
-      );
-      ensure(
-        request.headers['content-type'] === 'application/json',
-        'the Content-Type must be application/json',
-      );
+      const { 'x-project-id': project = PROJECT_ID, 'content-type': type } = request.headers;
+      ensure(project === PROJECT_ID, 'no access to this project', 403);
+      ensure(type === 'application/json', 'the Content-Type must be application/json');
     },
   });
 
-  function find(id: string): { entry: Entry; view: View } {
-    const entry = organization.entry(id);
-    const view = organization.truth(entry);
-    if (!entry || !view) throw new SlipwayError('not-found', `The simulator has no cluster ${id}.`);
-    return { entry, view: structuredClone(view) };
+  function find(id: string): Existing {
+    const view = organization.existing(id);
+    return { ...view, entry: organization.get(id) as Entry };
   }
 
   const endpoints = { kind: 'tanzu-aks', endpoint, auth_endpoint: endpoint, project_id: PROJECT_ID } as const;
   return {
+    ...vendor,
     connection: { ...endpoints, api_token: identity.apiToken },
     selfManagedConnection: { ...endpoints, ...identity.user },
-    faults,
     settings,
-    calls,
-    close,
     clusters: () =>
-      organization.entries().flatMap((entry) => {
-        const view = organization.truth(entry);
-        return view ? { id: entry.id, name: view.cluster.fullName.name, ...view } : [];
+      organization.all().flatMap(({ id }) => {
+        const view = organization.actual(id);
+        return view ? { id, name: view.cluster.fullName.name, ...view } : [];
       }),
     removeCluster: (id) => organization.remove(id),
-    actOutside(id, action) {
-      const { entry, view } = find(id);
-      return actOutside(world, entry, view, action);
-    },
-    truthOf(id) {
-      const { entry, view } = find(id);
-      return truthOf(world, entry, view);
-    },
+    actOutside: (id, action) => actOutside(world, find(id), action),
+    truthOf: (id) => truthOf(world, find(id)),
     revokeTokens: () => identity.revokeTokens(),
     jamUpgrades: (id, jams) => organization.save({ ...find(id).entry, jams }),
     alterCluster(id, edit) {
-      const { entry, view } = find(id);
+      const { entry, ...view } = structuredClone(find(id));
       edit(view);
       const pools = view.pools.map((pool) => ({ name: pool.fullName.name, timeline: play(pool, [], clock) }));
       organization.save({

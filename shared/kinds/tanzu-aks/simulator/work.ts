@@ -1,17 +1,20 @@
 /** What changes to clusters and to pools have in common. */
 import { randomUUID } from 'node:crypto';
-import { isoTime, sameJson } from '../../../sdk/core.ts';
-import type { Faults } from '../../../sdk/simulator/contract.ts';
-import { ensure, sparse } from './errors.ts';
+import { isoTime, sameJson, type Clock } from '../../../sdk/core.ts';
+import type { Faults } from '../../../sdk/simulator/index.ts';
+import { ensure, sparse } from './protobuf.ts';
 import type { Entry, Organization, Place, View } from './organization.ts';
 import type { Settings } from './settings.ts';
-import type { Cluster, Pool } from './shapes.ts';
+import type { Cluster, Pool } from './schemas.ts';
 
 export interface World {
   readonly organization: Organization;
+  readonly clock: Clock;
   readonly faults: Faults;
   readonly settings: Settings;
 }
+
+export type Existing = View & { readonly entry: Entry };
 
 export const ORG_ID = 'sandbox-organization';
 export const SECONDS = { create: 15, change: 8, delete: 6 };
@@ -22,24 +25,20 @@ export function hasFailed({ status }: Cluster | Pool): boolean {
   return status?.phase === 'ERROR' || status?.phase === 'UPGRADE_FAILED';
 }
 
-export function existing({ organization }: World, place: Place): View & { entry: Entry } {
-  const entry = organization.entriesAt(place).find((candidate) => organization.truth(candidate));
-  const view = organization.truth(entry);
+export function existing({ organization }: World, place: Place): Existing {
+  const entry = organization.entryAt(place);
+  const view = entry && organization.actual(entry.id);
   ensure(entry && view, `AKS cluster ${place.name} was not found`, 404);
   return { ...view, entry };
 }
 
-export function ensureIdle({ organization }: World, entry: Entry): void {
-  const isIdle = entry.kubeconfigFrom !== undefined && organization.clock.now() >= entry.busyUntil;
+export function ensureIdle({ clock }: World, entry: Entry): void {
+  const isIdle = entry.kubeconfigFrom !== undefined && clock.now() >= entry.busyUntil;
   ensure(isIdle, 'another operation is in progress on this cluster', 409);
 }
 
-export function firstMeta(
-  { organization }: World,
-  { meta }: Cluster | Pool,
-  prefix: string,
-): Cluster['meta'] {
-  const now = isoTime(organization.clock.now());
+export function firstMeta({ clock }: World, { meta }: Cluster | Pool, prefix: string): Cluster['meta'] {
+  const now = isoTime(clock.now());
   return {
     ...meta,
     uid: `${prefix}:${randomUUID()}`,
@@ -52,7 +51,7 @@ export function firstMeta(
 
 /** The metadata after a PUT, which may carry none. Its times are the service's to set, whatever was sent. */
 export function nextMeta(
-  { organization, settings }: World,
+  { clock, settings }: World,
   { meta: old }: Cluster | Pool,
   { meta }: Cluster | Pool,
 ): Cluster['meta'] {
@@ -67,7 +66,7 @@ export function nextMeta(
     ...meta,
     uid,
     creationTime,
-    updateTime: isoTime(organization.clock.now()),
+    updateTime: isoTime(clock.now()),
     generation: String(Number(old.generation) + 1),
     resourceVersion: randomUUID(),
   };

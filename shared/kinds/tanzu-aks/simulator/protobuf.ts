@@ -1,5 +1,6 @@
+/** Requests, responses and errors, as a gRPC gateway spells them in JSON. */
 import type * as z from 'zod';
-import { Rejection, type Reply } from '../../../sdk/simulator/http-vendor.ts';
+import { parseRequest, Rejection, type Reply } from '../../../sdk/simulator/index.ts';
 
 const GRPC_CODE_OF: Record<number, number> = { 400: 3, 401: 16, 403: 7, 404: 5, 409: 6 };
 
@@ -13,10 +14,10 @@ export function ensure(condition: unknown, message: string, status: number = 400
 
 /** Reads a body as protobuf does: `null` is the same as leaving a member out. */
 export function readBody<T>(schema: z.ZodType<T>, body: unknown): T {
-  const result = schema.safeParse(without(body, (value) => value === null));
-  const [issue] = result.error?.issues ?? [];
-  ensure(result.success, `invalid request: ${issue?.path.join('.')}: ${issue?.message}`);
-  return result.data;
+  const input = without(body, (value) => value === null);
+  return parseRequest(schema, input, ([first]) =>
+    errorReply(400, `invalid request: ${first?.field}: ${first?.message}`),
+  );
 }
 
 /** Protobuf leaves out what is false, zero or empty. The entries of maps are kept. */

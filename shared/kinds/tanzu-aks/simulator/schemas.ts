@@ -37,14 +37,14 @@ const condition = z.object({
 const status = z.object({ phase: text, conditions: z.record(z.string(), condition).optional() });
 type Status = z.infer<typeof status>;
 
-export function inPhase(phase: string, trouble?: string): { status: Status } {
-  if (trouble === undefined) return { status: { phase } };
+export function inPhase(phase: string, problem?: string): { status: Status } {
+  if (problem === undefined) return { status: { phase } };
   const Ready = {
     type: 'Ready',
     status: 'FALSE',
     severity: 'ERROR',
     reason: 'OperationFailed',
-    message: trouble,
+    message: problem,
   };
   return { status: { phase, conditions: { Ready } } };
 }
