@@ -1,37 +1,36 @@
 import { sameJson, SlipwayError, TransientError, type Context, type Observation } from '../../sdk/core.ts';
-import { placeOf } from './api/answers.ts';
+import { placeOf } from './api/schemas.ts';
 import { TanzuApi } from './api/client.ts';
-import { VENDOR } from './api/http.ts';
 import { readCluster, readPool } from './fields/wire.ts';
 import { probeKubeconfig } from './kubeconfig.ts';
 import { assertNameFree, findNamesake, wantedPlace } from './ownership.ts';
 import { isReady, phaseOf } from './phases.ts';
 import type { Spec } from './spec/spec.ts';
-import type { Look, TanzuAks } from './types.ts';
-import { mayBeStale, takeLook, UNCONFIRMED } from './writes.ts';
+import { VENDOR, type LiveCluster, type TanzuAks } from './types.ts';
+import { mayBeStale, readLive, UNCONFIRMED } from './writes.ts';
 
 export async function observe(context: Context<TanzuAks>): Promise<Observation<TanzuAks> | undefined> {
-  const look = await takeLook(context);
+  const live = await readLive(context);
   if (mayBeStale(context)) throw new TransientError(`${UNCONFIRMED} Try again shortly.`);
-  const isInPlace = sameJson(look?.place, wantedPlace(context));
-  const namesakeId = isInPlace ? undefined : await findNamesake(context, look?.cluster);
-  if (!look) {
+  const isInPlace = sameJson(live?.place, wantedPlace(context));
+  const namesakeId = isInPlace ? undefined : await findNamesake(context, live?.cluster);
+  if (!live) {
     assertNameFree(context, namesakeId);
     return undefined;
   }
 
-  const { cluster } = look;
+  const { cluster } = live;
   const needsKubeconfig = context.spec.wait_for_kubeconfig && isReady(cluster);
   const kubeconfig = needsKubeconfig ? await probeKubeconfig(context, cluster) : undefined;
-  const spec = specOf(context, look);
+  const spec = specOf(context, live);
   const asked = cluster.spec.config.version;
   const version = phaseOf(cluster) === 'UPGRADING' ? (context.state.restingVersion ?? asked) : asked;
   return {
     id: cluster.meta.uid,
     spec,
     version,
-    outputs: outputsOf(look, spec, version),
-    facts: { ...look, kubeconfig, namesakeId },
+    outputs: outputsOf(live, spec, version),
+    facts: { ...live, kubeconfig, namesakeId },
   };
 }
 
@@ -61,7 +60,7 @@ export async function checkCreation(context: Context<TanzuAks>): Promise<void> {
   );
 }
 
-function specOf({ name, spec: wanted }: Context<TanzuAks>, { cluster, place, pools }: Look): Spec {
+function specOf({ name, spec: wanted }: Context<TanzuAks>, { cluster, place, pools }: LiveCluster): Spec {
   // In the manifest's order, so that an import finds the manifest's secrets in the same positions.
   const names = new Set([...wanted.nodepool.map((pool) => pool.name), ...pools.keys()]);
   return {
@@ -73,7 +72,11 @@ function specOf({ name, spec: wanted }: Context<TanzuAks>, { cluster, place, poo
   };
 }
 
-function outputsOf({ cluster, pools }: Look, spec: Spec, version: string): Observation<TanzuAks>['outputs'] {
+function outputsOf(
+  { cluster, pools }: LiveCluster,
+  spec: Spec,
+  version: string,
+): Observation<TanzuAks>['outputs'] {
   const nodepools = [...pools].map(([name, pool]) => {
     const { count, node_image_version } = readPool(pool);
     return [name, { phase: phaseOf(pool), count, node_image_version }] as const;

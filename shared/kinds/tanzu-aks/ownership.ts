@@ -9,16 +9,15 @@ import {
   type Context,
   type Wanted,
 } from '../../sdk/core.ts';
-import { placeOf, type ListedCluster, type Place, type WireCluster } from './api/answers.ts';
+import { placeOf, type ListedCluster, type Place, type WireCluster } from './api/schemas.ts';
 import { TanzuApi } from './api/client.ts';
-import { VENDOR } from './api/http.ts';
-import { RefusedRead } from './api/transport.ts';
+import { RefusedRead } from '../../sdk/rejections.ts';
 import { MARKER_LABEL } from './spec/spec.ts';
-import type { TanzuAks } from './types.ts';
+import { VENDOR, type TanzuAks } from './types.ts';
 
-type Seeker = Context<TanzuAks> & Partial<Pick<ActionContext<TanzuAks>, 'goneId'>>;
+type SearchContext = Context<TanzuAks> & Partial<Pick<ActionContext<TanzuAks>, 'goneId'>>;
 
-export const CONTRADICTION = `${VENDOR} shows the cluster in one reply, and not in another.`;
+export const CONTRADICTION = `${VENDOR} shows the cluster in one response, and not in another.`;
 
 export function wantedPlace({ spec, name }: Wanted<TanzuAks>): Place {
   return {
@@ -31,9 +30,9 @@ export function wantedPlace({ spec, name }: Wanted<TanzuAks>): Place {
 
 /**
  * Returns undefined only if the cluster is neither at its place nor listed. An earlier release stored the place
- * through secret masking, so that a rotation could change it; one that proves wrong is mended.
+ * through secret masking, so that a rotation could change it; one that proves wrong is corrected.
  */
-export async function findOwn(context: Seeker): Promise<WireCluster | undefined> {
+export async function findOwn(context: SearchContext): Promise<WireCluster | undefined> {
   const { id, place } = context.state;
   if (id === undefined && !place) return undefined;
   const api = new TanzuApi(context);
@@ -65,10 +64,10 @@ export async function findOwn(context: Seeker): Promise<WireCluster | undefined>
 
 /**
  * Where to send the delete of a cluster that `findOwn` does not show, or undefined if nowhere is safe. The call names
- * a place and no uid, and one not-found may hide a stranger, so both the list and a read have to show none there.
+ * a place and no uid, and one not-found may hide someone else's cluster, so both the list and a read have to show none there.
  */
 export async function placeForUnseenDelete(
-  context: Seeker,
+  context: SearchContext,
 ): Promise<{ place: Place; isListed: boolean } | undefined> {
   const { id, place: stored } = context.state;
   if (id === undefined || !stored) return undefined;
@@ -85,7 +84,7 @@ export async function placeForUnseenDelete(
 
 /** The id of someone else's cluster in the place that we want. `own` is what `findOwn` has just returned. */
 export async function findNamesake(
-  context: Seeker,
+  context: SearchContext,
   own: WireCluster | undefined,
 ): Promise<string | undefined> {
   const cluster = await new TanzuApi(context).cluster(wantedPlace(context));
@@ -98,7 +97,7 @@ export function assertNameFree(wanted: Wanted<TanzuAks>, namesakeId: string | un
   if (namesakeId !== undefined) throw new NameTakenError(VENDOR, wantedPlace(wanted).name, namesakeId);
 }
 
-function isOwn({ state: { id }, marker }: Seeker, { meta }: ListedCluster): boolean {
+function isOwn({ state: { id }, marker }: SearchContext, { meta }: ListedCluster): boolean {
   return id === undefined ? meta.labels?.[MARKER_LABEL] === marker : meta.uid === id;
 }
 

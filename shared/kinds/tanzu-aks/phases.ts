@@ -1,9 +1,9 @@
 /** What the phases of clusters and pools mean. One that is unknown or missing means "wait", and says nothing of health. */
 import { busy, done, failed, pending, valueAt, type ExistingInput, type Progress } from '../../sdk/core.ts';
-import type { WireCluster, WirePool } from './api/answers.ts';
-import type { Look, TanzuAks } from './types.ts';
+import type { WireCluster, WirePool } from './api/schemas.ts';
+import type { LiveCluster, TanzuAks } from './types.ts';
 
-type Subject = WireCluster | WirePool;
+export type Subject = WireCluster | WirePool;
 
 export const NO_PHASE = 'PHASE_UNSPECIFIED';
 
@@ -11,7 +11,7 @@ export const NO_PHASE = 'PHASE_UNSPECIFIED';
 const FAILED = ['ERROR', 'UPGRADE_FAILED'];
 
 /** Phases that nothing sent by Slipway can end, with what to do about them. */
-const DEAD_ENDS: Record<string, string> = {
+const BLOCKED: Record<string, string> = {
   OVER_LIMIT: 'The organization has more clusters than it may; raise the limit or remove some.',
   STOPPING: 'Start it in Azure.',
   STOPPED: 'Start it in Azure.',
@@ -35,33 +35,33 @@ export function isBeingCreated(cluster: WireCluster): boolean {
   return ['PENDING', 'CREATING'].includes(phaseOf(cluster));
 }
 
-export function clusterVerdict(cluster: WireCluster): Progress {
-  const verdict = verdictOn('The cluster', cluster);
+export function clusterProgress(cluster: WireCluster): Progress {
+  const progress = progressOf('The cluster', cluster);
   const isDown = isBeingCreated(cluster) || phaseOf(cluster) === 'STARTING';
-  return verdict.status === 'pending' && isDown ? pending(verdict.progress) : verdict;
+  return progress.status === 'pending' && isDown ? pending(progress.progress) : progress;
 }
 
-export function poolVerdict(pool: WirePool): Progress {
-  return verdictOn(`Node pool ${pool.fullName.name}`, pool);
+export function poolProgress(pool: WirePool): Progress {
+  return progressOf(`Node pool ${pool.fullName.name}`, pool);
 }
 
 /** A failure if there is one, or else the first thing to wait for. */
-export function worstOf(verdicts: readonly Progress[]): Progress {
-  const reasons = verdicts.flatMap((verdict) => (verdict.status === 'failed' ? verdict.reason : []));
+export function worstOf(parts: readonly Progress[]): Progress {
+  const reasons = parts.flatMap((progress) => (progress.status === 'failed' ? progress.reason : []));
   if (reasons.length > 0) return failed(reasons.slice(0, 3).join(' '));
-  const waits = verdicts.filter((verdict) => verdict.status === 'pending');
+  const waits = parts.filter((progress) => progress.status === 'pending');
   return waits.find(({ isBusy }) => !isBusy) ?? waits[0] ?? done;
 }
 
 /** Whether a change can be sent now. Azure does one thing at a time, and a failure is no obstacle to a repair. */
-export function readinessForChange({ cluster, pools }: Look): Progress {
+export function readinessForChange({ cluster, pools }: LiveCluster): Progress {
   const ofPools = [...pools.values()].map((pool) =>
     phaseOf(pool) === 'DELETING'
       ? pending(`Node pool ${pool.fullName.name} is DELETING.`)
-      : poolVerdict(pool),
+      : poolProgress(pool),
   );
   return worstOf([
-    hasFailed(cluster) ? done : clusterVerdict(cluster),
+    hasFailed(cluster) ? done : clusterProgress(cluster),
     ...ofPools.filter(({ status }) => status === 'pending'),
   ]);
 }
@@ -70,16 +70,19 @@ export function readinessForChange({ cluster, pools }: Look): Progress {
 export function health({ spec, observed }: ExistingInput<TanzuAks>): Progress {
   const { cluster, pools } = observed.facts;
   const kept = spec.nodepool.flatMap(({ name }) => pools.get(name) ?? []);
-  return worstOf([clusterVerdict(cluster), ...kept.filter((pool) => !isAutoscaling(pool)).map(poolVerdict)]);
+  return worstOf([
+    clusterProgress(cluster),
+    ...kept.filter((pool) => !isAutoscaling(pool)).map(poolProgress),
+  ]);
 }
 
-/** An autoscaler at work is no sign of ill health, and must not restart a soak. */
+/** An autoscaler at work is healthy, and must not restart a soak. */
 function isAutoscaling(pool: WirePool): boolean {
   return phaseOf(pool) === 'RESIZING' && valueAt(pool.spec, ['autoScaling', 'enabled']) === true;
 }
 
-/** The vendor's own account of what is wrong, as sentences that each follow a space. */
-export function troubleOf({ status }: Subject): string {
+/** What the vendor says is wrong, as sentences that each follow a space. */
+export function problemsOf({ status }: Subject): string {
   return Object.values(status?.conditions ?? {})
     .filter((condition) => condition.status === 'FALSE')
     .flatMap(({ message, reason }) => message || reason || [])
@@ -87,10 +90,10 @@ export function troubleOf({ status }: Subject): string {
     .join('');
 }
 
-function verdictOn(title: string, subject: Subject): Progress {
+function progressOf(title: string, subject: Subject): Progress {
   if (isReady(subject)) return done;
   const phase = phaseOf(subject);
-  const text = `${title} is ${phase}.${troubleOf(subject)}`;
-  if (Object.hasOwn(DEAD_ENDS, phase)) return failed(`${text} ${DEAD_ENDS[phase]}`);
+  const text = `${title} is ${phase}.${problemsOf(subject)}`;
+  if (Object.hasOwn(BLOCKED, phase)) return failed(`${text} ${BLOCKED[phase]}`);
   return hasFailed(subject) ? failed(text) : busy(text);
 }

@@ -1,8 +1,10 @@
 import * as z from 'zod';
-import type { Progress } from '../../sdk/core.ts';
-import { placeSchema, type Place, type WireCluster, type WirePool } from './api/answers.ts';
+import type { ConnectionContext, Progress } from '../../sdk/core.ts';
+import { placeSchema, type Place, type WireCluster, type WirePool } from './api/schemas.ts';
 import type { Connection } from './connection.ts';
 import type { Spec } from './spec/spec.ts';
+
+export const VENDOR = 'Tanzu Mission Control';
 
 export const stateSchema = z.object({
   /** The cluster that is ours. */
@@ -18,6 +20,7 @@ export const stateSchema = z.object({
       phase: z.string().optional(),
       generation: z.string().optional(),
       at: z.number(),
+      /** A read has since shown the subject in another phase. */
       isWitnessed: z.boolean().optional(),
     })
     .optional(),
@@ -25,25 +28,27 @@ export const stateSchema = z.object({
   snapshot: z
     .object({ version: z.string(), images: z.record(z.string(), z.string()), target: z.string() })
     .optional(),
-  /** The version at which it last came to rest. During an upgrade, the API shows only the one asked for. */
+  /** The version at which it was last idle. During an upgrade, the API shows only the one asked for. */
   restingVersion: z.string().optional(),
   /** The step that has used its second attempt. */
   retriedIn: z.string().optional(),
 });
 
-/** One look at a cluster and its pools. */
-export interface Look {
+/** A cluster and its pools, as one poll read them. */
+export interface LiveCluster {
   readonly place: Place;
   readonly cluster: WireCluster;
   readonly pools: ReadonlyMap<string, WirePool>;
 }
 
-export interface Facts extends Look {
+export interface Facts extends LiveCluster {
   /** Looked up only for `wait_for_kubeconfig`. */
   readonly kubeconfig: Progress | undefined;
   /** Another cluster, which is already where the spec asks this one to move. */
   readonly namesakeId: string | undefined;
 }
+
+export type Caller = ConnectionContext<TanzuAks>;
 
 export interface TanzuAks {
   spec: Spec;

@@ -1,36 +1,35 @@
 /**
- * After a change, the API may show the new spec under the old READY, or no change at all. So each change is noted,
- * and no read is believed until its subject has been seen in another phase, or a settling period has passed.
+ * After a change, the API may show the new spec under the old READY, or no change at all. So each change is saved as
+ * `lastWrite`, and reads count as stale until its subject shows another phase, or a settling period has passed.
  */
-import { SlipwayError, TransientError, type Context, type StartContext } from '../../sdk/core.ts';
-import { placeOf, type WireCluster, type WirePool } from './api/answers.ts';
+import { TransientError, type Context, type ActionContext, type StartContext } from '../../sdk/core.ts';
+import { placeOf, type WireCluster } from './api/schemas.ts';
 import { TanzuApi } from './api/client.ts';
-import { VENDOR } from './api/http.ts';
-import { Refusal } from './api/transport.ts';
+import { hadNoEffect, Refusal } from '../../sdk/rejections.ts';
 import { findOwn } from './ownership.ts';
-import { hasFailed, isReady, NO_PHASE, phaseOf } from './phases.ts';
-import type { Look, TanzuAks } from './types.ts';
+import { hasFailed, isReady, NO_PHASE, phaseOf, type Subject } from './phases.ts';
+import { VENDOR, type LiveCluster, type TanzuAks } from './types.ts';
 
 const SETTLING_SECONDS = 90;
 
 export const UNCONFIRMED = `${VENDOR} does not show the last change yet.`;
 
-/** Our cluster, if it exists. Ask `mayBeStale` before believing the answer. `pool` is one that the step is about. */
-export async function takeLook(context: Context<TanzuAks>, pool?: string): Promise<Look | undefined> {
+/** Our cluster, if it exists. Check `mayBeStale` before relying on it. `pool` is one that the step is about. */
+export async function readLive(context: Context<TanzuAks>, pool?: string): Promise<LiveCluster | undefined> {
   const cluster = await findOwn(context);
-  // A not-found may be false, so it is no witness of a change.
+  // A not-found may be false, so it does not show that a change has begun.
   if (!cluster) return undefined;
-  const look = await withPools(context, cluster, pool);
+  const live = await withPools(context, cluster, pool);
   const { lastWrite, restingVersion } = context.state;
   if (lastWrite && mayBeStale(context)) {
-    const { phase } = stateOf(look, lastWrite.pool);
+    const { phase } = stateOf(live, lastWrite.pool);
     const isWitnessed = phase !== lastWrite.phase && phase !== NO_PHASE;
     if (isWitnessed) await context.saveState({ lastWrite: { ...lastWrite, isWitnessed } });
   }
   const { version } = cluster.spec.config;
   if (version !== restingVersion && (isReady(cluster) || hasFailed(cluster)) && !mayBeStale(context))
     await context.saveState({ restingVersion: version });
-  return look;
+  return live;
 }
 
 export function mayBeStale({ state: { lastWrite }, clock }: Context<TanzuAks>): boolean {
@@ -40,29 +39,31 @@ export function mayBeStale({ state: { lastWrite }, clock }: Context<TanzuAks>): 
 }
 
 /**
- * Whether this step's change arrived, though its reply did not. The spec cannot tell: an upgrade that has failed
+ * Whether this step's change arrived, though its response did not. The spec cannot tell: an upgrade that has failed
  * meanwhile leaves it as it was.
  */
-export function hasArrived({ state: { lastWrite }, stepId }: StartContext<TanzuAks>, look: Look): boolean {
-  return lastWrite?.stepId === stepId && stateOf(look, lastWrite.pool).generation !== lastWrite.generation;
+export function hasArrived(
+  { state: { lastWrite }, stepId }: ActionContext<TanzuAks>,
+  live: LiveCluster,
+): boolean {
+  return lastWrite?.stepId === stepId && stateOf(live, lastWrite.pool).generation !== lastWrite.generation;
 }
 
 /** Sends one change to the named pool, or to the cluster itself. */
 export async function write<Result>(
   context: StartContext<TanzuAks>,
-  look: Look | undefined,
+  live: LiveCluster | undefined,
   pool: string | undefined,
   mutation: (api: TanzuApi) => Promise<Result>,
 ): Promise<Result> {
   const { stepId, clock, state } = context;
-  const note = { stepId, pool, ...stateOf(look, pool) };
+  const note = { stepId, pool, ...stateOf(live, pool) };
   await context.saveState({ lastWrite: { ...note, at: clock.now() } });
   const result = await context
     .send(() => mutation(new TanzuApi(context)))
     .catch(async (error: unknown) => {
-      const hadNoEffect = error instanceof TransientError ? error.hadNoEffect : error instanceof SlipwayError;
-      if (hadNoEffect) await context.saveState({ lastWrite: state.lastWrite });
-      // Someone got in between, with an edit, an operation or a cluster of the name. The next look tells which.
+      if (hadNoEffect(error)) await context.saveState({ lastWrite: state.lastWrite });
+      // A concurrent edit, a running operation, or a new cluster of the name. The next poll tells which.
       const isConflict = error instanceof Refusal && error.status === 409;
       throw isConflict ? new TransientError(error.message, { hadNoEffect: true }) : error;
     });
@@ -70,15 +71,15 @@ export async function write<Result>(
   return result;
 }
 
-export function subjectIn(
-  look: Look | undefined,
-  pool: string | undefined,
-): WireCluster | WirePool | undefined {
-  return pool === undefined ? look?.cluster : look?.pools.get(pool);
+export function subjectIn(live: LiveCluster | undefined, pool: string | undefined): Subject | undefined {
+  return pool === undefined ? live?.cluster : live?.pools.get(pool);
 }
 
-function stateOf(look: Look | undefined, pool: string | undefined): { phase?: string; generation?: string } {
-  const subject = subjectIn(look, pool);
+function stateOf(
+  live: LiveCluster | undefined,
+  pool: string | undefined,
+): { phase?: string; generation?: string } {
+  const subject = subjectIn(live, pool);
   if (!subject) return {};
   return {
     phase: phaseOf(subject),
@@ -91,7 +92,7 @@ async function withPools(
   context: Context<TanzuAks>,
   cluster: WireCluster,
   subject: string | undefined,
-): Promise<Look> {
+): Promise<LiveCluster> {
   const { spec, previous = spec } = context;
   const api = new TanzuApi(context);
   const place = placeOf(cluster);

@@ -1,5 +1,4 @@
-import type { Step } from '../../../sdk/core.ts';
-import type { TaskOf } from '../../../sdk/steps.ts';
+import { stepBuilder, type StepOf } from '../../../sdk/steps.ts';
 import { awaitKubeconfig, awaitReady, create, updateCluster } from './cluster.ts';
 import { deleteCluster, deletePool } from './delete.ts';
 import { createPool, updatePool } from './pools.ts';
@@ -22,8 +21,5 @@ export const actions = {
   'confirm-version': confirmVersion,
 };
 
-export type Task = TaskOf<typeof actions>;
-
-export function stepsIn(phase: Step['phase'], ...tasks: Task[]): Step[] {
-  return tasks.map((task) => ({ ...task, phase }));
-}
+export type TanzuStep = StepOf<typeof actions>;
+export const step = stepBuilder<typeof actions>();

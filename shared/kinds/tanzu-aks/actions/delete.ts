@@ -1,77 +1,64 @@
 /** A delete is sent even for what no poll shows, and is sent again if it turns out not to have begun. */
-import {
-  again,
-  done,
-  failed,
-  pending,
-  started,
-  type Action,
-  type CheckContext,
-  type CheckResult,
-  type StartContext,
-} from '../../../sdk/core.ts';
-import type { WireCluster, WirePool } from '../api/answers.ts';
+import { done, failed, pending, started } from '../../../sdk/core.ts';
+import type { ActionContext, Progress, StartContext } from '../../../sdk/core.ts';
+import { missing, underWay } from '../../../sdk/ensure.ts';
+import { NotFound } from '../../../sdk/rejections.ts';
 import type { TanzuApi } from '../api/client.ts';
-import { NotFound } from '../api/transport.ts';
 import { CONTRADICTION, placeForUnseenDelete } from '../ownership.ts';
-import { hasFailed, phaseOf, readinessForChange, troubleOf } from '../phases.ts';
-import type { Look, TanzuAks } from '../types.ts';
-import { hasArrived, mayBeStale, takeLook, UNCONFIRMED, write } from '../writes.ts';
-import { usualDeadline, withLook } from './change.ts';
-import { noGoal, type NoGoal } from './cluster.ts';
-import { poolGoal, type PoolGoal } from './pools.ts';
+import { hasFailed, phaseOf, problemsOf, type Subject } from '../phases.ts';
+import type { LiveCluster, TanzuAks } from '../types.ts';
+import { mayBeStale, readLive, UNCONFIRMED, write } from '../writes.ts';
+import { ensure, noGoal, poolGoal, reasonNotToSend, withLive } from './common.ts';
 
-export const deleteCluster: Action<TanzuAks, NoGoal> = {
+/** It does not wait for a busy cluster to become idle: one that never does is the one that most needs deleting. */
+export const deleteCluster = ensure({
   goal: noGoal,
-  ...usualDeadline,
+  afterLag: 'resend',
 
-  // It does not wait for a busy cluster to rest: one that never does is the one that most needs deleting.
-  async start(context) {
-    const look = await takeLook(context);
+  async poll(context, _goal, { hasStarted }) {
+    const live = await readLive(context);
+    if (hasStarted && !live) return done;
     if (mayBeStale(context)) return pending(UNCONFIRMED);
-    if (look && phaseOf(look.cluster) === 'DELETING') return started;
-    const target = look ? { place: look.place, isListed: true } : await placeForUnseenDelete(context);
+    if (live && phaseOf(live.cluster) === 'DELETING') return underWay('The cluster is DELETING.');
+    const failure = hasStarted && live && (await failedDelete(context, 'The cluster', live.cluster));
+    return failure || missing('the delete', live);
+  },
+
+  async send(context, _goal, live) {
+    const target = live ? { place: live.place, isListed: true } : await placeForUnseenDelete(context);
     if (!target) return done;
-    const wasFound = await sendDelete(context, look, undefined, (api) => api.deleteCluster(target.place));
+    const wasFound = await sendDelete(context, live, undefined, (api) => api.deleteCluster(target.place));
     return wasFound || !target.isListed ? started : pending(CONTRADICTION);
   },
+});
 
-  async check(context) {
-    const cluster = (await takeLook(context))?.cluster;
-    if (!cluster) return done;
-    return mayBeStale(context) ? pending(UNCONFIRMED) : whileStillThere(context, 'The cluster', cluster);
-  },
-};
-
-export const deletePool: Action<TanzuAks, PoolGoal> = {
+export const deletePool = ensure({
   goal: poolGoal,
-  ...usualDeadline,
+  afterLag: 'resend',
 
-  start: (context, { pool }) =>
-    withLook(context, pool, async (look) => {
-      if (hasArrived(context, look)) return started;
-      const readiness = readinessForChange(look);
-      if (readiness.status !== 'done') return readiness;
-      await sendDelete(context, look, pool, (api) => api.deletePool(look.place, pool));
-      return started;
+  poll: (context, { pool: name }, { hasStarted }) =>
+    withLive(context, name, async (live) => {
+      if (!hasStarted) return reasonNotToSend(context, live) ?? missing('the delete', live);
+      const pool = live.pools.get(name);
+      if (!pool) return done;
+      if (phaseOf(pool) === 'DELETING') return underWay(`Node pool ${name} is DELETING.`);
+      return (await failedDelete(context, `Node pool ${name}`, pool)) ?? missing('the delete', live);
     }),
 
-  check: (context, { pool: name }) =>
-    withLook(context, name, ({ pools }) => {
-      const pool = pools.get(name);
-      return pool ? whileStillThere(context, `Node pool ${name}`, pool) : done;
-    }),
-};
+  async send(context, { pool }, live) {
+    await sendDelete(context, live, pool, (api) => api.deletePool(live.place, pool));
+  },
+});
 
 /** Returns false for the vendor's not-found. */
 async function sendDelete(
   context: StartContext<TanzuAks>,
-  look: Look | undefined,
+  live: LiveCluster | undefined,
   pool: string | undefined,
   deletion: (api: TanzuApi) => Promise<void>,
 ): Promise<boolean> {
   try {
-    await write(context, look, pool, deletion);
+    await write(context, live, pool, deletion);
     return true;
   } catch (error) {
     if (!(error instanceof NotFound)) throw error;
@@ -80,19 +67,16 @@ async function sendDelete(
   }
 }
 
-async function whileStillThere(
-  context: CheckContext<TanzuAks>,
+/** For a subject that is not being deleted. Unless an accepted delete has failed, it is cleared to be sent again. */
+async function failedDelete(
+  context: ActionContext<TanzuAks>,
   title: string,
-  subject: WireCluster | WirePool,
-): Promise<CheckResult> {
-  const phase = phaseOf(subject);
-  if (phase === 'DELETING') return pending(`${title} is DELETING.`);
-  // A failure is the delete's own only if a delete was accepted.
-  if (hasFailed(subject) && context.state.lastWrite?.stepId === context.stepId) {
+  subject: Subject,
+): Promise<Progress | undefined> {
+  if (hasFailed(subject) && context.state.lastWrite?.stepId === context.stepId)
     return failed(
-      `${title} could not be deleted.${troubleOf(subject)} Clear what is in the way in Azure first.`,
+      `${title} could not be deleted.${problemsOf(subject)} Clear what is in the way in Azure first.`,
     );
-  }
   await context.saveState({ lastWrite: undefined });
-  return again(`${title} is ${phase}, and is not being deleted.`);
+  return undefined;
 }

@@ -1,31 +1,28 @@
 import * as z from 'zod';
 import { SlipwayError } from '../../../sdk/core.ts';
-import type { WirePool } from '../api/answers.ts';
+import type { WirePool } from '../api/schemas.ts';
 import { POOL_FIELDS } from '../fields/pool.ts';
 import { differences, type Difference } from '../fields/traits.ts';
 import { editedPool, newPool, readPool } from '../fields/wire.ts';
 import type { Pool } from '../spec/pool.ts';
 import type { Spec } from '../spec/spec.ts';
-import { change, existingPool } from './change.ts';
+import { change, existingPool, poolGoal } from './common.ts';
 import { describeEdits } from './cluster.ts';
-
-export const poolGoal = z.object({ pool: z.string() });
-export type PoolGoal = z.infer<typeof poolGoal>;
 
 /** `like` names the pool of the spec to copy, which is how a temporary one is made. */
 export const createPool = change({
   goal: poolGoal.extend({ like: z.string() }),
-  shortfall: ({ pools }, { pool }) => (pools.has(pool) ? undefined : 'the node pool does not exist'),
+  unmet: ({ pools }, { pool }) => (pools.has(pool) ? undefined : 'the node pool does not exist'),
   send: (api, { place }, { pool, like }, spec) =>
     api.createPool(place, newPool({ ...wantedPool(spec, like), name: pool }, place)),
 });
 
 export const updatePool = change({
   goal: poolGoal,
-  shortfall: (look, { pool }, spec) => describeEdits(editsFor(existingPool(look, pool), spec)),
-  send(api, look, { pool }, spec) {
-    const fresh = existingPool(look, pool);
-    return api.updatePool(look.place, pool, editedPool(fresh, editsFor(fresh, spec)));
+  unmet: (live, { pool }, spec) => describeEdits(editsFor(existingPool(live, pool), spec)),
+  send(api, live, { pool }, spec) {
+    const fresh = existingPool(live, pool);
+    return api.updatePool(live.place, pool, editedPool(fresh, editsFor(fresh, spec)));
   },
 });
 

@@ -1,9 +1,10 @@
 import * as z from 'zod';
 import { TransientError, unreadable } from '../../../sdk/core.ts';
-import { clusterSchema, kubeconfigSchema, listedClusterSchema, poolSchema } from './answers.ts';
-import type { KubeconfigAnswer, ListedCluster, Place, WireCluster, WirePool } from './answers.ts';
-import { VENDOR, type Caller } from './http.ts';
-import { call, NotFound, Refusal } from './transport.ts';
+import { ifFound, NotFound, Refusal } from '../../../sdk/rejections.ts';
+import { VENDOR, type Caller } from '../types.ts';
+import { clusterSchema, kubeconfigSchema, listedClusterSchema, poolSchema } from './schemas.ts';
+import type { KubeconfigResponse, ListedCluster, Place, WireCluster, WirePool } from './schemas.ts';
+import { call } from './transport.ts';
 
 const CLUSTERS = 'aksclusters';
 
@@ -16,7 +17,7 @@ const oneCluster = z.object({ aksCluster: clusterSchema });
 const onePool = z.object({ nodepool: poolSchema });
 const clusterPage = pageOf('aksClusters', listedClusterSchema);
 const poolPage = pageOf('nodepools', poolSchema);
-/** The reply to a change holds its subject. Any other 200 may be a proxy's, and is no acceptance. */
+/** The response to a change holds its subject. Any other 200 may be a proxy's. */
 const acceptedCluster = z.object({ aksCluster: z.object({}) });
 const acceptedPool = z.object({ nodepool: z.object({}) });
 
@@ -29,20 +30,18 @@ export class TanzuApi {
   }
 
   async servesAks(): Promise<boolean> {
-    const request = { method: 'GET', path: [CLUSTERS], query: { 'pagination.size': '1' } } as const;
-    return (await unlessMissing(call(this.#caller, request, clusterPage))) !== undefined;
+    return (await this.#find([CLUSTERS], { 'pagination.size': '1' }, clusterPage)) !== undefined;
   }
 
   async cluster(place: Place): Promise<WireCluster | undefined> {
-    const request = { method: 'GET', path: [CLUSTERS, place.name], query: scope('fullName', place) } as const;
-    return (await unlessMissing(call(this.#caller, request, oneCluster)))?.aksCluster;
+    return (await this.#find([CLUSTERS, place.name], scope('fullName', place), oneCluster))?.aksCluster;
   }
 
   allClusters(): Promise<ListedCluster[]> {
     return this.#clusters({ includeTotalCount: 'true' });
   }
 
-  /** The API's only way to ask for a uid. None is its not-found. */
+  /** The API's only way to ask for a uid. An empty list is its not-found. */
   async clustersWithId(id: string): Promise<ListedCluster[]> {
     const listed = await this.#clusters({ query: `uid=${JSON.stringify(id)}` });
     return listed.filter(({ meta }) => meta.uid === id);
@@ -56,7 +55,7 @@ export class TanzuApi {
       return (await call(this.#caller, request, created)).aksCluster.meta.uid;
     } catch (error) {
       // What is missing is something that the spec names, such as its credential.
-      throw error instanceof NotFound ? new Refusal(error.message, 404) : error;
+      throw error instanceof NotFound ? new Refusal(error.message, error) : error;
     }
   }
 
@@ -68,21 +67,16 @@ export class TanzuApi {
   /** Never forced: for other kinds of cluster that only detaches, and leaves the machines running. */
   async deleteCluster(place: Place): Promise<void> {
     const query = { ...scope('fullName', place), force: 'false' };
-    await call(this.#caller, { method: 'DELETE', path: [CLUSTERS, place.name], query }, z.unknown());
+    await call(this.#caller, { method: 'DELETE', path: [CLUSTERS, place.name], query }, z.object({}));
   }
 
   pools(place: Place): Promise<WirePool[] | undefined> {
     const query = scope('searchScope', place);
-    return unlessMissing(this.#list(poolsOf(place), query, poolPage, ({ fullName }) => fullName.name));
+    return ifFound(this.#list(poolsOf(place), query, poolPage, ({ fullName }) => fullName.name));
   }
 
   async pool(place: Place, name: string): Promise<WirePool | undefined> {
-    const request = {
-      method: 'GET',
-      path: [...poolsOf(place), name],
-      query: scope('fullName', place),
-    } as const;
-    return (await unlessMissing(call(this.#caller, request, onePool)))?.nodepool;
+    return (await this.#find([...poolsOf(place), name], scope('fullName', place), onePool))?.nodepool;
   }
 
   async createPool(place: Place, nodepool: object): Promise<void> {
@@ -96,23 +90,26 @@ export class TanzuApi {
 
   async deletePool(place: Place, name: string): Promise<void> {
     const query = scope('fullName', place);
-    await call(this.#caller, { method: 'DELETE', path: [...poolsOf(place), name], query }, z.unknown());
+    await call(this.#caller, { method: 'DELETE', path: [...poolsOf(place), name], query }, z.object({}));
   }
 
   /** Empty while the cluster's agent has yet to register. */
-  async kubeconfig({ spec: { agentName } }: WireCluster): Promise<KubeconfigAnswer> {
+  async kubeconfig({ spec: { agentName } }: WireCluster): Promise<KubeconfigResponse> {
     if (!agentName) return {};
     const query = {
       cli: 'TANZU_CLI',
       'full_name.managementClusterName': 'aks',
       'full_name.provisionerName': 'aks',
     };
-    const request = { method: 'GET', path: ['clusters', agentName, 'kubeconfig'], query } as const;
-    return (await unlessMissing(call(this.#caller, request, kubeconfigSchema))) ?? {};
+    return (await this.#find(['clusters', agentName, 'kubeconfig'], query, kubeconfigSchema)) ?? {};
+  }
+
+  #find<T>(path: string[], query: Record<string, string>, schema: z.ZodType<T>): Promise<T | undefined> {
+    return ifFound(call(this.#caller, { method: 'GET', path, query }, schema));
   }
 
   async #clusters(query: Record<string, string>): Promise<ListedCluster[]> {
-    const listed = await unlessMissing(this.#list([CLUSTERS], query, clusterPage, ({ meta }) => meta.uid));
+    const listed = await ifFound(this.#list([CLUSTERS], query, clusterPage, ({ meta }) => meta.uid));
     if (listed) return listed;
     // The route is missing, which says nothing about any cluster.
     throw unreadable(
@@ -152,15 +149,6 @@ function pageOf<Item>(member: string, item: z.ZodType<Item>): z.ZodType<Page<Ite
     )
     .transform((body): unknown => ({ items: body[member] ?? [], total: body.totalCount }))
     .pipe(z.object({ items: z.array(item), total: z.coerce.number().catch(0) }));
-}
-
-async function unlessMissing<T>(answer: Promise<T>): Promise<T | undefined> {
-  try {
-    return await answer;
-  } catch (error) {
-    if (error instanceof NotFound) return undefined;
-    throw error;
-  }
 }
 
 function poolsOf({ name }: Place): string[] {

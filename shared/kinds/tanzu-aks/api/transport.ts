@@ -1,90 +1,51 @@
 import * as z from 'zod';
-import { isRecord, SlipwayError, TransientError, unreadable } from '../../../sdk/core.ts';
-import { jsonOf, readAnswer, urlOf, type HttpResponse } from '../../../sdk/http.ts';
-import { reasonIn, send, VENDOR, type Caller } from './http.ts';
-import { currentLogin, type Login } from './login.ts';
-
-export interface Request {
-  readonly method: 'GET' | 'POST' | 'PUT' | 'DELETE';
-  /** The segments after `/v1alpha1`. */
-  readonly path: readonly string[];
-  readonly query?: Record<string, string | undefined>;
-  readonly body?: object;
-}
+import { ApiClient, type ApiRequest, type VendorError } from '../../../sdk/api-client.ts';
+import { currentTokens, discardTokens } from '../../../sdk/login.ts';
+import { Unauthorized } from '../../../sdk/rejections.ts';
+import { VENDOR, type Caller } from '../types.ts';
+import { authHeaders, loginOf } from './login.ts';
 
 const GRPC_NOT_FOUND = 5;
+const text = z.string().optional().catch(undefined);
 /** The API's errors carry a gRPC code, where a proxy's carry none, or an HTTP status. */
-const ownErrorSchema = z.object({ code: z.int().min(1).max(16) });
+const errorSchema = z.object({ code: z.int().min(1).max(16), message: text, error: text });
 
-/** The API understood a change, and turned it down. */
-export class Refusal extends SlipwayError {
-  readonly status: number;
-
-  constructor(message: string, status: number) {
-    super('vendor', message);
-    this.status = status;
-  }
+/** A token can be revoked before it expires. A request that got a 401 had no effect, so it is repeated once. */
+export function call<T>(caller: Caller, request: ApiRequest, schema: z.ZodType<T>): Promise<T> {
+  return callOnce(caller, request, schema).catch((error: unknown) => {
+    if (error instanceof Unauthorized) return callOnce(caller, request, schema);
+    throw error;
+  });
 }
 
-/** The API turned a read down, which says nothing about the cluster. */
-export class RefusedRead extends TransientError {
-  constructor(message: string) {
-    super(message, { reply: 'unreadable' });
-  }
+async function callOnce<T>(caller: Caller, request: ApiRequest, schema: z.ZodType<T>): Promise<T> {
+  const { connection, signal } = caller;
+  const login = loginOf(caller);
+  const tokens = await currentTokens(caller, login);
+  const client = new ApiClient({
+    vendor: VENDOR,
+    endpoint: connection.endpoint,
+    basePath: ['v1alpha1'],
+    headers: {
+      ...authHeaders(connection, tokens),
+      ...(connection.project_id !== undefined && { 'x-project-id': connection.project_id }),
+      'x-client-name': 'slipway',
+      'x-client-platform': process.platform,
+      'x-client-version': '1',
+    },
+    credentials: 'credentials, project_id',
+    tls: login.tls,
+    signal,
+    readError,
+  });
+  return client.call(request, schema).catch((error: unknown) => {
+    if (error instanceof Unauthorized) discardTokens(login, tokens);
+    throw error;
+  });
 }
 
-/** The API's own not-found. The engine believes it of a step only once it has lasted. */
-export class NotFound extends TransientError {
-  constructor(message: string) {
-    super(message, { hadNoEffect: true, reply: 'not-found' });
-  }
-}
-
-export async function call<T>(caller: Caller, request: Request, answer: z.ZodType<T>): Promise<T> {
-  const url = urlOf(caller.connection.endpoint, ['v1alpha1', ...request.path], request.query);
-  const login = await currentLogin(caller);
-  let response = await sendAs(caller, login, url, request);
-  // A token can be revoked before its time. A request that was not let in had no effect, and can be repeated.
-  if (response.status === 401)
-    response = await sendAs(caller, await currentLogin(caller, login), url, request);
-
-  const body = jsonOf(response);
-  if (response.status !== 200 || !isRecord(body)) throw errorFor(request, url, response);
-  return readAnswer(answer, body, `The answer to ${request.method} ${url.pathname}`);
-}
-
-function errorFor({ method }: Request, url: URL, response: HttpResponse): SlipwayError {
-  const { status } = response;
-  const summary = `${method} ${url.pathname}`;
-  const reason = reasonIn(response).replace(/\.?$/, '.');
-  const refused = `${VENDOR} refused ${summary} (HTTP ${status})`;
-  const message = [401, 403].includes(status)
-    ? `${refused}. Check the connection's credentials and project_id, and their permissions. It said: ${reason}`
-    : `${refused}: ${reason}`;
-  if (status === 401) return unreadable(message, { hadNoEffect: true });
-
-  const code = ownErrorSchema.safeParse(jsonOf(response)).data?.code;
-  if (status < 400 || code === undefined || (status === 404 && code !== GRPC_NOT_FOUND)) {
-    return unreadable(
-      `${url.origin} did not answer ${summary} as ${VENDOR} does (HTTP ${status}). ` +
-        `Check the connection's endpoint. It said: ${reason}`,
-    );
-  }
-  if (status === 404) return new NotFound(message);
-  return method === 'GET' ? new RefusedRead(message) : new Refusal(message, status);
-}
-
-function sendAs(caller: Caller, login: Login, url: URL, { method, body }: Request): Promise<HttpResponse> {
-  const { project_id } = caller.connection;
-  // The engine masks the connection's credentials, and does not know the tokens that they were exchanged for.
-  for (const token of login.tokens) caller.redact(token);
-  const headers = {
-    ...login.headers,
-    ...(project_id !== undefined && { 'x-project-id': project_id }),
-    'content-type': 'application/json',
-    'x-client-name': 'slipway',
-    'x-client-platform': process.platform,
-    'x-client-version': '1',
-  };
-  return send(caller, { vendor: VENDOR, method, url, headers, body: body && JSON.stringify(body) });
+function readError(body: unknown, status: number): VendorError | undefined {
+  const { code, message, error } = errorSchema.safeParse(body).data ?? {};
+  if (code === undefined || (status === 404 && code !== GRPC_NOT_FOUND)) return undefined;
+  return { message: message || error || '', isNotFound: status === 404 };
 }

@@ -1,7 +1,7 @@
-/** Specs to request bodies, and answers to specs. */
+/** Specs to request bodies, and responses to specs. */
 import { isRecord, sameJson, valueAt } from '../../../sdk/core.ts';
 import { toWire, type Mapping } from '../../../sdk/mapping.ts';
-import type { Place, WireCluster, WirePool } from '../api/answers.ts';
+import type { Place, WireCluster, WirePool } from '../api/schemas.ts';
 import type { Pool } from '../spec/pool.ts';
 import { MARKER_LABEL, type Spec } from '../spec/spec.ts';
 import { CLUSTER_FIELDS } from './cluster.ts';

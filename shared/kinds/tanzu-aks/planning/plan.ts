@@ -9,7 +9,8 @@ import {
   type Step,
   type Wanted,
 } from '../../../sdk/core.ts';
-import { stepsIn, type Task } from '../actions/actions.ts';
+import { inPhase } from '../../../sdk/steps.ts';
+import { step, type TanzuStep } from '../actions/actions.ts';
 import { CLUSTER_FIELDS } from '../fields/cluster.ts';
 import { differences, type Difference } from '../fields/traits.ts';
 import { assertNameFree, wantedPlace } from '../ownership.ts';
@@ -22,15 +23,11 @@ import { planUpgrade } from './upgrade.ts';
 
 type Input = ExistingInput<TanzuAks>;
 
-const ON_CLUSTER = { subject: 'cluster', goal: {} };
-const CREATE: Task = { ...ON_CLUSTER, action: 'create', title: 'Create the cluster and its node pools' };
-const UPDATE: Task = { ...ON_CLUSTER, action: 'update', title: "Update the cluster's settings" };
-const AWAIT_READY: Task = { ...ON_CLUSTER, action: 'await-ready', title: 'Wait for the work under way' };
-const AWAIT_KUBECONFIG: Task = {
-  ...ON_CLUSTER,
-  action: 'await-kubeconfig',
-  title: 'Wait for the kubeconfig',
-};
+const CREATE = step('create', 'cluster', 'Create the cluster and its node pools', {});
+const UPDATE = step('update', 'cluster', "Update the cluster's settings", {});
+const DELETE = step('delete', 'cluster', 'Delete the cluster and its node pools', {});
+const AWAIT_READY = step('await-ready', 'cluster', 'Wait for the work under way', {});
+const AWAIT_KUBECONFIG = step('await-kubeconfig', 'cluster', 'Wait for the kubeconfig', {});
 const PLACE_FIELDS = ['credential_name', 'subscription_id', 'resource_group', 'name'];
 
 export function plan({ observed, ...wanted }: PlanInput<TanzuAks>): DriverPlan {
@@ -45,12 +42,7 @@ export function plan({ observed, ...wanted }: PlanInput<TanzuAks>): DriverPlan {
 }
 
 export function planDelete(): Step[] {
-  return stepsIn('teardown', {
-    ...ON_CLUSTER,
-    action: 'delete',
-    title: 'Delete the cluster and its node pools',
-    destructive: true,
-  });
+  return inPhase('teardown', [{ ...DELETE, destructive: true }]);
 }
 
 export function planLeftovers({ state }: Wanted<TanzuAks>): Step[] {
@@ -64,8 +56,8 @@ function planCreate(input: PlanInput<TanzuAks>): DriverPlan {
       `The name of an AKS cluster must be ${CLUSTER_NAME.rule}. Set spec.name.`,
     );
   }
-  const afterwards = input.spec.wait_for_kubeconfig ? [AWAIT_KUBECONFIG] : [];
-  return { steps: [...stepsIn('provision', CREATE), ...stepsIn('configure', ...afterwards)], changes: [] };
+  const wait = inPhase('configure', [input.spec.wait_for_kubeconfig && AWAIT_KUBECONFIG]);
+  return { steps: [...inPhase('provision', [CREATE]), ...wait], changes: [] };
 }
 
 function planUpdate(input: Input, found: Difference[]): DriverPlan {
@@ -82,28 +74,25 @@ function planUpdate(input: Input, found: Difference[]): DriverPlan {
 
   const edits = found.filter(({ effect }) => effect === 'in-place');
   const pools = poolPlan(input, upgrade.steps);
-  const tasks = [
-    ...(edits.length > 0 ? [UPDATE] : []),
-    // The create adds the missing pools itself.
-    ...pools.tasks.filter((task) => !resumesCreate || !addsPoolOf(input, task)),
+  // The create adds the missing pools itself.
+  const poolSteps = pools.steps.filter((each) => !resumesCreate || !addsPoolOf(input, each));
+  const work = [
+    ...(resumesCreate ? inPhase('provision', [CREATE]) : upgrade.steps),
+    ...inPhase('configure', [edits.length > 0 && UPDATE, ...poolSteps]),
   ];
   const condition = health(input);
-  const work = [
-    ...(resumesCreate ? stepsIn('provision', CREATE) : upgrade.steps),
-    ...stepsIn('configure', ...tasks),
-  ];
-  const waits = [
-    ...(work.length === 0 && condition.status === 'pending' ? [AWAIT_READY] : []),
-    ...(spec.wait_for_kubeconfig && kubeconfig?.status !== 'done' ? [AWAIT_KUBECONFIG] : []),
-  ];
+  const waits = inPhase('configure', [
+    work.length === 0 && condition.status === 'pending' && AWAIT_READY,
+    spec.wait_for_kubeconfig && kubeconfig?.status !== 'done' && AWAIT_KUBECONFIG,
+  ]);
   return {
-    steps: [...work, ...stepsIn('configure', ...waits)],
+    steps: [...work, ...waits],
     changes: [...upgrade.changes, ...asChanges(edits), ...pools.changes, ...ownSettingChanges(input)],
     onCancel: upgrade.onCancel,
     notes: [
       ...upgrade.notes,
       ...(condition.status === 'failed' ? [condition.reason] : []),
-      ...strangerNotes(input),
+      ...unlistedPoolNotes(input),
     ],
   };
 }
@@ -129,7 +118,7 @@ function poolPlan({ spec, observed }: Input, upgradeSteps: Step[]): ReturnType<t
   return planPools({ current: observed.spec.nodepool, wanted: spec.nodepool, failed, toRepair });
 }
 
-function addsPoolOf({ spec, observed }: Input, { action, subject }: Task): boolean {
+function addsPoolOf({ spec, observed }: Input, { action, subject }: TanzuStep): boolean {
   return (
     action === 'create-pool' &&
     !observed.facts.pools.has(subject) &&
@@ -145,7 +134,7 @@ function ownSettingChanges({ spec, previous = spec }: Input): Change[] {
   return diff(from, to, () => 'in-place');
 }
 
-function strangerNotes({ spec, previous = spec, observed }: Input): string[] {
+function unlistedPoolNotes({ spec, previous = spec, observed }: Input): string[] {
   const known = new Set([...spec.nodepool, ...previous.nodepool].map(({ name }) => name));
   return [...observed.facts.pools.keys()]
     .filter((name) => !known.has(name))

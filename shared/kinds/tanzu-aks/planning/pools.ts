@@ -1,12 +1,12 @@
 /** Pools are matched by name, and changed one at a time in an order that never leaves the cluster without a system pool. */
 import { formatPath, type Change } from '../../../sdk/core.ts';
-import type { Task } from '../actions/actions.ts';
+import { step, type TanzuStep } from '../actions/actions.ts';
 import { POOL_FIELDS } from '../fields/pool.ts';
 import { differences, type Difference } from '../fields/traits.ts';
 import { systemFirst, type Pool } from '../spec/pool.ts';
 import { asChanges } from './changes.ts';
 
-const STAND_IN = 'slipwaytmp';
+const TEMPORARY_POOL = 'slipwaytmp';
 
 export interface Reconciliation {
   readonly current: readonly Pool[];
@@ -27,7 +27,7 @@ export function needsRecreation(current: Pool, wanted: Pool): boolean {
   return poolDifferences(current, wanted).some(({ effect }) => effect === 'recreate');
 }
 
-export function planPools(input: Reconciliation): { tasks: Task[]; changes: Change[] } {
+export function planPools(input: Reconciliation): { steps: TanzuStep[]; changes: Change[] } {
   const { current, wanted, failed, toRepair } = input;
   const existing = new Map(current.map((pool) => [pool.name, pool]));
   const groups = {
@@ -47,12 +47,12 @@ export function planPools(input: Reconciliation): { tasks: Task[]; changes: Chan
 
   const working = [...current.filter(({ name }) => !failed.has(name)), ...groups.added, ...groups.updated];
   const systemPools = new Set(working.filter(({ mode }) => mode === 'SYSTEM').map(({ name }) => name));
-  const updateOf = (pool: Pool): Task => ({
+  const updateOf = (pool: Pool): TanzuStep => ({
     ...update(existing.get(pool.name) ?? pool, pool),
     // Azure takes up the work that failed, which may be a roll of the nodes.
     ...(failed.has(pool.name) && { disruptive: true }),
   });
-  const tasks = [
+  const steps = [
     ...groups.added.map((pool) => creation(pool, `Add node pool ${pool.name}`)),
     ...groups.updated.map(updateOf),
     ...recreations(groups.recreated, systemPools, freeName([...current, ...wanted])),
@@ -70,39 +70,39 @@ export function planPools(input: Reconciliation): { tasks: Task[]; changes: Chan
     from: { name },
     effect: 'delete',
   }));
-  return { tasks, changes: [...changes, ...removals] };
+  return { steps, changes: [...changes, ...removals] };
 }
 
 /** System pools come first, so by the time one is recreated as a user pool, its successor exists. */
 function recreations(
   pools: readonly Pool[],
   systemPoolsBefore: ReadonlySet<string>,
-  standIn: string,
-): Task[] {
+  temporary: string,
+): TanzuStep[] {
   const systemPools = new Set(systemPoolsBefore);
   return pools.flatMap((pool) => {
     const { name } = pool;
-    const tasks = [
+    const steps = [
       deletion(name, `Delete node pool ${name}, to recreate it`),
       creation(pool, `Recreate node pool ${name}`),
     ];
     systemPools.delete(name);
-    if (pool.mode === 'USER') return tasks;
+    if (pool.mode === 'USER') return steps;
     const isAlone = systemPools.size === 0;
     systemPools.add(name);
-    if (!isAlone) return tasks;
+    if (!isAlone) return steps;
     return [
-      creation(pool, `Add the temporary system pool ${standIn}`, standIn),
-      ...tasks,
-      deletion(standIn, `Delete the temporary system pool ${standIn}`),
+      creation(pool, `Add the temporary system pool ${temporary}`, temporary),
+      ...steps,
+      deletion(temporary, `Delete the temporary system pool ${temporary}`),
     ];
   });
 }
 
-/** An interrupted run may have left a stand-in behind. */
+/** An interrupted run may have left a temporary pool behind. */
 function freeName(pools: readonly Pool[]): string {
   for (let count = 0; ; count += 1) {
-    const name = count === 0 ? STAND_IN : `tmp${count}`;
+    const name = count === 0 ? TEMPORARY_POOL : `tmp${count}`;
     if (!pools.some((pool) => pool.name === name)) return name;
   }
 }
@@ -112,18 +112,18 @@ function settingDifferences(current: Pool, wanted: Pool): Difference[] {
   return poolDifferences(current, wanted).filter(({ effect }) => effect !== 'upgrade');
 }
 
-function creation(like: Pool, title: string, pool: string = like.name): Task {
-  return { action: 'create-pool', subject: pool, title, goal: { pool, like: like.name } };
+function creation(like: Pool, title: string, pool: string = like.name): TanzuStep {
+  return step('create-pool', pool, title, { pool, like: like.name });
 }
 
-function update(current: Pool, wanted: Pool): Task {
+function update(current: Pool, wanted: Pool): TanzuStep {
   const { name: pool, mode } = wanted;
   const verb = settingDifferences(current, wanted).length > 0 ? 'Update' : 'Repair';
   const title =
     current.mode === mode ? `${verb} node pool ${pool}` : `Make ${pool} a ${mode.toLowerCase()} pool`;
-  return { action: 'update-pool', subject: pool, title, goal: { pool } };
+  return step('update-pool', pool, title, { pool });
 }
 
-function deletion(pool: string, title: string): Task {
-  return { action: 'delete-pool', subject: pool, title, goal: { pool }, destructive: true };
+function deletion(pool: string, title: string): TanzuStep {
+  return { ...step('delete-pool', pool, title, { pool }), destructive: true };
 }

@@ -8,8 +8,9 @@ import {
   type RollbackPlan,
   type Step,
 } from '../../../sdk/core.ts';
-import { stepsIn, type Task } from '../actions/actions.ts';
-import { noWayBack } from '../actions/upgrade.ts';
+import { inPhase } from '../../../sdk/steps.ts';
+import { step, type TanzuStep } from '../actions/actions.ts';
+import { cannotDowngrade } from '../actions/upgrade.ts';
 import { hasFailed, health, isReady, readinessForChange } from '../phases.ts';
 import type { Pool } from '../spec/pool.ts';
 import type { Spec } from '../spec/spec.ts';
@@ -20,7 +21,7 @@ import { needsRecreation } from './pools.ts';
 type Input = ExistingInput<TanzuAks>;
 
 interface Move {
-  readonly task: Task;
+  readonly step: TanzuStep;
   readonly change: Change;
   /** An earlier operation began it, and did not see it end well. */
   readonly resumes: boolean;
@@ -44,26 +45,16 @@ export function planUpgrade(input: Input): UpgradePlan {
   // A half-upgraded cluster would not pass the check, and is not what a rollback should aim for.
   const needsPreparation = moves.length > 0 && !moves.some(({ resumes }) => resumes);
   const preparation = [
-    ...stepsIn('preflight', {
-      action: 'preflight',
-      subject: 'cluster',
-      title: 'Check that the cluster is ready',
-      goal: {},
-    }),
-    ...stepsIn('snapshot', {
-      action: 'snapshot',
-      subject: 'cluster',
-      title: 'Note the version and the node images',
-      goal: { version },
-    }),
+    ...inPhase('preflight', [step('preflight', 'cluster', 'Check that the cluster is ready', {})]),
+    ...inPhase('snapshot', [
+      step('snapshot', 'cluster', 'Note the version and the node images', { version }),
+    ]),
   ];
   const running = versionOf(input.observed.spec);
-  const movesVersion = moves.some(({ task }) => task.action === 'upgrade');
+  const upgrades = moves.map((move) => move.step);
+  const movesVersion = upgrades.some(({ action }) => action === 'upgrade');
   return {
-    steps: [
-      ...(needsPreparation ? preparation : []),
-      ...stepsIn('upgrade', ...moves.map(({ task }) => task)),
-    ],
+    steps: [...(needsPreparation ? preparation : []), ...inPhase('upgrade', upgrades)],
     changes: moves.map(({ change }) => change),
     notes: [
       ...(compareVersions(running, version) > 0
@@ -97,15 +88,10 @@ function versionMove({ spec, previous, observed, state }: Input): Move[] {
   const isUnfinished =
     applied !== undefined && !satisfies(running, applied) && applied !== wanted && !isReady(cluster);
   if (gap === 0 && !isUnfinished) return [];
+  const upgrade = step('upgrade', wanted, `Upgrade Kubernetes to ${wanted}`, { version: wanted });
   return [
     {
-      task: {
-        action: 'upgrade',
-        subject: wanted,
-        title: `Upgrade Kubernetes to ${wanted}`,
-        goal: { version: wanted },
-        disruptive: true,
-      },
+      step: { ...upgrade, disruptive: true },
       change: { path: VERSION_PATH, from: gap === 0 ? applied : running, to: wanted, effect: 'upgrade' },
       resumes: gap === 0 || (hasFailed(cluster) && state.snapshot?.target === wanted),
     },
@@ -124,7 +110,7 @@ function imageMoves({ spec, previous, observed }: Input): Move[] {
     if (resumes && (isReady(wire) || !poolNamed(previous, name))) return [];
     const path = formatPath(['nodepool', index, 'node_image_version']);
     return {
-      task: imageTask(name, image, `Upgrade the node image of ${name}`),
+      step: imageStep(name, image, `Upgrade the node image of ${name}`),
       change: { path, from: resumes ? applied : current.node_image_version, to: image, effect: 'upgrade' },
       resumes,
     };
@@ -137,26 +123,26 @@ export function planRollback(input: Input): RollbackPlan {
   const { snapshot } = input.state;
   const [running, old, failed] = [versionOf(observed.spec), versionOf(spec), versionOf(previous)];
   // An upgrade begun by an earlier release aims at the stored version, which Azure may have left long before.
-  const isNoted = snapshot && (old === failed || !satisfies(snapshot.version, failed));
-  const version = isNoted && !satisfies(running, old) ? snapshot.version : old;
-  const isAtRest = readinessForChange(observed.facts).status !== 'pending';
-  if (isAtRest && !satisfies(running, version)) return { impossible: noWayBack(running) };
+  const hasSnapshot = snapshot && (old === failed || !satisfies(snapshot.version, failed));
+  const version = hasSnapshot && !satisfies(running, old) ? snapshot.version : old;
+  const isIdle = readinessForChange(observed.facts).status !== 'pending';
+  if (isIdle && !satisfies(running, version)) return { impossible: cannotDowngrade(running) };
 
   const restorations = previous.nodepool.flatMap(({ name, node_image_version: tried }) => {
     const applied = poolNamed(spec, name)?.node_image_version;
-    const image = notedImage(snapshot, name) ?? applied;
+    const image = imageInSnapshot(snapshot, name) ?? applied;
     const wasMoved = tried !== undefined && tried !== applied && observed.facts.pools.has(name);
-    return wasMoved && image !== undefined ? imageTask(name, image, `Restore the node image of ${name}`) : [];
+    return wasMoved && image !== undefined ? imageStep(name, image, `Restore the node image of ${name}`) : [];
   });
   const condition = health(input);
-  if (isAtRest && restorations.length === 0 && condition.status === 'failed')
+  if (isIdle && restorations.length === 0 && condition.status === 'failed')
     return {
       impossible: `The upgrade left nothing to restore, and the cluster is not healthy. ${condition.reason}`,
     };
 
   const title = `Confirm that the cluster is still on Kubernetes ${version}`;
-  const confirmation: Task = { action: 'confirm-version', subject: 'cluster', title, goal: { version } };
-  return { steps: stepsIn('rollback', confirmation, ...restorations.toReversed()) };
+  const confirmation = step('confirm-version', 'cluster', title, { version });
+  return { steps: inPhase('rollback', [confirmation, ...restorations.toReversed()]) };
 }
 
 /** An image that the upgrade does not move is left as the manifest has it, so that a rollback pins nothing new. */
@@ -168,9 +154,12 @@ export function runningSpec({
 }: Input & { previous: Spec }): Spec {
   const { cluster, pools } = observed.facts;
   const [shown, stored] = [versionOf(observed.spec), versionOf(previous)];
-  const isWhole = [cluster, ...pools.values()].every(isReady);
+  const isAllReady = [cluster, ...pools.values()].every(isReady);
   const isUnfinished =
-    snapshot && !isWhole && satisfies(shown, snapshot.target) && compareVersions(stored, snapshot.target) < 0;
+    snapshot &&
+    !isAllReady &&
+    satisfies(shown, snapshot.target) &&
+    compareVersions(stored, snapshot.target) < 0;
   const version = isUnfinished ? snapshot.version : shown;
 
   const nodepool = previous.nodepool.map((pool) => {
@@ -178,7 +167,7 @@ export function runningSpec({
     if (!wire || wanted === undefined || wanted === pool.node_image_version) return pool;
     const image = isReady(wire)
       ? poolNamed(observed.spec, pool.name)?.node_image_version
-      : notedImage(snapshot, pool.name);
+      : imageInSnapshot(snapshot, pool.name);
     return { ...pool, node_image_version: image ?? pool.node_image_version };
   });
   // "1.30" stands for any patch, so it cannot be the way back from an upgrade to one of them.
@@ -202,12 +191,12 @@ export function upgradedSpec(previous: Spec, desired: Spec): Spec {
   };
 }
 
-function notedImage(snapshot: Input['state']['snapshot'], pool: string): string | undefined {
+function imageInSnapshot(snapshot: Input['state']['snapshot'], pool: string): string | undefined {
   return snapshot && Object.hasOwn(snapshot.images, pool) ? snapshot.images[pool] : undefined;
 }
 
-function imageTask(pool: string, image: string, title: string): Task {
-  return { action: 'set-image', subject: pool, title, goal: { pool, image }, disruptive: true };
+function imageStep(pool: string, image: string, title: string): TanzuStep {
+  return { ...step('set-image', pool, title, { pool, image }), disruptive: true };
 }
 
 function upgradesItself({ config }: Spec): boolean {

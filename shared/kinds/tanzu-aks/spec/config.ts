@@ -1,21 +1,23 @@
 import * as z from 'zod';
 import { textMatching } from '../../../sdk/core.ts';
-import { withRules } from '../../../sdk/rules.ts';
-import { CHOSEN, off, optionalText, text, textMap } from './fields.ts';
+import { flag, optionalFlag, optionalText, text, withRules } from '../../../sdk/rules.ts';
+import { CHOSEN, nonEmpty, REPLACES, textMap } from './fields.ts';
 import { addressOrRange, networkSchema } from './network.ts';
 
 const VERSION_FORM = 'must be a version in quotes, such as "1.30" or "1.30.4"';
-const FIXED = 'A change replaces the cluster.';
 
 const accessConfig = z.strictObject({
-  enable_rbac: off.describe('Turns on Kubernetes role-based access control.'),
-  disable_local_accounts: off.describe('Allows no static administrator credentials.'),
+  enable_rbac: flag(false, 'Turns on Kubernetes role-based access control.'),
+  disable_local_accounts: flag(false, 'Allows no static administrator credentials.'),
   aad_config: z
     .strictObject({
-      managed: off.describe('Lets AKS manage the integration.'),
-      tenant_id: optionalText.describe('The tenant to authenticate against.'),
-      admin_group_ids: z.array(text).optional().describe('The groups whose members administer the cluster.'),
-      enable_azure_rbac: off.describe('Authorizes Kubernetes requests with Azure roles.'),
+      managed: flag(false, 'Lets AKS manage the integration.'),
+      tenant_id: optionalText('The tenant to authenticate against.'),
+      admin_group_ids: z
+        .array(nonEmpty)
+        .optional()
+        .describe('The groups whose members administer the cluster.'),
+      enable_azure_rbac: flag(false, 'Authorizes Kubernetes requests with Azure roles.'),
     })
     .optional()
     .describe('Sign-in through Microsoft Entra ID.'),
@@ -24,8 +26,8 @@ const accessConfig = z.strictObject({
 const addonConfig = z.strictObject({
   azure_keyvault_secrets_provider_addon_config: z
     .strictObject({
-      enable: off.describe('Turns the add-on on.'),
-      enable_secret_rotation: off.describe('Keeps mounted secrets up to date.'),
+      enable: flag(false, 'Turns the add-on on.'),
+      enable_secret_rotation: flag(false, 'Keeps mounted secrets up to date.'),
       rotation_poll_interval: textMatching(/^(\d+(\.\d+)?(ms|[hms]))+$/, 'a duration such as 2m')
         .optional()
         .describe(`How often secrets are fetched again. ${CHOSEN}`),
@@ -34,15 +36,13 @@ const addonConfig = z.strictObject({
     .describe('Mounts secrets from Azure Key Vault.'),
   monitor_addon_config: z
     .strictObject({
-      enable: off.describe('Turns the add-on on.'),
-      log_analytics_workspace_id: optionalText.describe(
-        `The resource id of the workspace to send to. ${CHOSEN}`,
-      ),
+      enable: flag(false, 'Turns the add-on on.'),
+      log_analytics_workspace_id: optionalText(`The resource id of the workspace to send to. ${CHOSEN}`),
     })
     .optional()
     .describe('Sends logs and metrics to Azure Monitor.'),
   azure_policy_addon_config: z
-    .strictObject({ enable: off.describe('Turns the add-on on.') })
+    .strictObject({ enable: flag(false, 'Turns the add-on on.') })
     .optional()
     .describe('Enforces Azure Policy.'),
 });
@@ -54,7 +54,7 @@ const identityConfig = withRules(
       .default('IDENTITY_TYPE_SYSTEM_ASSIGNED')
       .describe('Whether Azure makes the identity, or you bring one.'),
     user_assigned: z
-      .strictObject({ resource_id: text.describe('The resource id of the identity.') })
+      .strictObject({ resource_id: text('The resource id of the identity.') })
       .optional()
       .describe('Your own identity.'),
   }),
@@ -70,7 +70,7 @@ const identityConfig = withRules(
 );
 
 export const configSchema = z.strictObject({
-  location: text.describe(`The Azure region. ${FIXED}`),
+  location: text(`The Azure region. ${REPLACES}`),
   kubernetes_version: z
     // YAML reads a bare 1.30 as the number 1.3.
     .string({ error: VERSION_FORM })
@@ -78,8 +78,8 @@ export const configSchema = z.strictObject({
     .describe(
       'Such as `"1.30.4"`, or `"1.30"` for any of its patches. A change is an upgrade, by one minor at most.',
     ),
-  node_resource_group_name: optionalText.describe(`The resource group for the nodes. ${CHOSEN} ${FIXED}`),
-  disk_encryption_set: optionalText.describe(`The resource id of the keys that encrypt disks. ${FIXED}`),
+  node_resource_group_name: optionalText(`The resource group for the nodes. ${CHOSEN} ${REPLACES}`),
+  disk_encryption_set: optionalText(`The resource id of the keys that encrypt disks. ${REPLACES}`),
   tags: textMap.optional().describe('Azure tags. Omitted, they are left as they are; `{}` removes them.'),
   sku: z
     .strictObject({
@@ -95,32 +95,23 @@ export const configSchema = z.strictObject({
         .array(addressOrRange)
         .optional()
         .describe('The only addresses that may connect.'),
-      enable_private_cluster: z.boolean().describe(`Gives the API server no public address. ${FIXED}`),
+      enable_private_cluster: z.boolean().describe(`Gives the API server no public address. ${REPLACES}`),
     })
     .optional()
     .describe('From where the API server can be reached.'),
   linux_config: z
     .strictObject({
-      admin_username: text.describe("The name of the nodes' administrator."),
-      ssh_keys: z.array(text).optional().describe('Public keys that may log in.'),
+      admin_username: text("The name of the nodes' administrator."),
+      ssh_keys: z.array(nonEmpty).optional().describe('Public keys that may log in.'),
     })
     .optional()
-    .describe(`Logging in to nodes. ${FIXED}`),
-  network_config: networkSchema.describe(`The cluster's network. ${FIXED}`),
+    .describe(`Logging in to nodes. ${REPLACES}`),
+  network_config: networkSchema.describe(`The cluster's network. ${REPLACES}`),
   storage_config: z
     .strictObject({
-      enable_disk_csi_driver: z
-        .boolean()
-        .optional()
-        .describe(`Installs the driver for Azure Disks. ${CHOSEN}`),
-      enable_file_csi_driver: z
-        .boolean()
-        .optional()
-        .describe(`Installs the driver for Azure Files. ${CHOSEN}`),
-      enable_snapshot_controller: z
-        .boolean()
-        .optional()
-        .describe(`Installs the snapshot controller. ${CHOSEN}`),
+      enable_disk_csi_driver: optionalFlag(`Installs the driver for Azure Disks. ${CHOSEN}`),
+      enable_file_csi_driver: optionalFlag(`Installs the driver for Azure Files. ${CHOSEN}`),
+      enable_snapshot_controller: optionalFlag(`Installs the snapshot controller. ${CHOSEN}`),
     })
     .optional()
     .describe('Storage drivers.'),

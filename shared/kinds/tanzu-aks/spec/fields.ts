@@ -1,10 +1,8 @@
 import * as z from 'zod';
 
-/** The service reads an empty string as "not set", so a spec leaves the field out instead. */
-export const text = z.string().min(1);
-export const optionalText = text.optional();
-export const off = z.boolean().default(false);
-export const textMap = z.record(text, z.string());
+export const nonEmpty = z.string().min(1);
+export const textMap = z.record(nonEmpty, z.string());
 
-/** Ends the description of a field that the vendor fills in. */
+/** Sentences that end the descriptions of many fields. */
 export const CHOSEN = 'Left to Azure when omitted.';
+export const REPLACES = 'A change replaces the cluster.';

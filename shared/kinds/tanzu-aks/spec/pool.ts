@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { refersToSecret, textMatching } from '../../../sdk/core.ts';
-import { withRules } from '../../../sdk/rules.ts';
-import { CHOSEN, off, optionalText, text, textMap } from './fields.ts';
+import { flag, notAbove, optionalInt, optionalText, text, withRules } from '../../../sdk/rules.ts';
+import { CHOSEN, nonEmpty, textMap } from './fields.ts';
 
 const FIXED = 'A change recreates the pool.';
 const MOST_NODES = 1000;
@@ -17,7 +17,7 @@ const taintEffectSchema = z.enum(['NO_SCHEDULE', 'NO_EXECUTE', 'PREFER_NO_SCHEDU
 
 const autoScaling = withRules(
   z.strictObject({
-    enable: off.describe('Lets the autoscaler set the number of nodes.'),
+    enable: flag(false, 'Lets the autoscaler set the number of nodes.'),
     min_count: bound.describe('The fewest nodes.'),
     max_count: bound.describe('The most nodes.'),
   }),
@@ -28,12 +28,7 @@ const autoScaling = withRules(
       isBroken: (scaling: { enable: boolean; min_count?: number; max_count?: number }) =>
         scaling.enable && scaling[key] === undefined,
     })),
-    {
-      path: ['min_count'],
-      message: 'must not be more than max_count',
-      reads: ['min_count', 'max_count'],
-      isBroken: ({ min_count = 1, max_count = Infinity }) => min_count > max_count,
-    },
+    notAbove('min_count', 'max_count'),
   ],
 );
 
@@ -48,14 +43,14 @@ const fields = z.strictObject({
     .min(0)
     .max(MOST_NODES)
     .describe('The number of nodes. Under autoscaling, only the number to start with.'),
-  vm_size: text.describe(`The size of the virtual machines. ${FIXED}`),
-  node_image_version: optionalText.describe(`The node image. A change is an upgrade. ${CHOSEN}`),
+  vm_size: text(`The size of the virtual machines. ${FIXED}`),
+  node_image_version: optionalText(`The node image. A change is an upgrade. ${CHOSEN}`),
   node_labels: textMap.optional().describe('Kubernetes labels for the nodes.'),
   tags: textMap.optional().describe('Azure tags.'),
   taints: z
     .array(
       z.strictObject({
-        key: text.describe("The taint's key."),
+        key: text("The taint's key."),
         value: z.string().optional().describe("The taint's value."),
         effect: taintEffectSchema.describe('What happens to pods that do not tolerate it.'),
       }),
@@ -86,11 +81,14 @@ const fields = z.strictObject({
     .max(2048)
     .optional()
     .describe(`The size of the system disk. Left to Azure when omitted or 0. ${FIXED}`),
-  max_pods: z.int().min(1).optional().describe(`The most pods on a node. ${CHOSEN} ${FIXED}`),
-  availability_zones: z.array(text).optional().describe(`Zones, such as \`["1", "2"]\`. ${CHOSEN} ${FIXED}`),
+  max_pods: optionalInt(1, `The most pods on a node. ${CHOSEN} ${FIXED}`),
+  availability_zones: z
+    .array(nonEmpty)
+    .optional()
+    .describe(`Zones, such as \`["1", "2"]\`. ${CHOSEN} ${FIXED}`),
   vnet_subnet_id: subnet.optional().describe(`The subnet of the nodes. ${FIXED}`),
   pod_subnet_id: subnet.optional().describe(`The subnet of the pods, in the same network. ${FIXED}`),
-  enable_node_public_ip: off.describe(`Gives each node a public address. ${FIXED}`),
+  enable_node_public_ip: flag(false, `Gives each node a public address. ${FIXED}`),
   scale_set_priority: z
     .enum(['REGULAR', 'SPOT'])
     .optional()

@@ -1,18 +1,11 @@
 import * as z from 'zod';
-import {
-  durationSchema,
-  isRecord,
-  LIMITS,
-  secondsOf,
-  textMatching,
-  valueAt,
-  type Path,
-} from '../../../sdk/core.ts';
+import { durationSchema, isRecord, secondsOf, textMatching, valueAt, type Path } from '../../../sdk/core.ts';
+import { flag, listOf, optionalText, text } from '../../../sdk/rules.ts';
 import { configSchema } from './config.ts';
-import { off, optionalText, text, textMap } from './fields.ts';
+import { nonEmpty, REPLACES, textMap } from './fields.ts';
 import { poolSchema } from './pool.ts';
 
-/** The label by which a cluster is found again when the reply to its create was lost. */
+/** The label by which a cluster is found again when the response to its create was lost. */
 export const MARKER_LABEL = 'slipway-marker';
 
 export const CLUSTER_NAME = {
@@ -20,22 +13,20 @@ export const CLUSTER_NAME = {
   rule: '1 to 63 letters, digits, dashes or underscores, starting and ending with a letter or digit',
 };
 
-const FIXED = 'A change replaces the cluster.';
-
 const fields = z.strictObject({
-  credential_name: text.describe(`The Azure credential that Tanzu Mission Control holds. ${FIXED}`),
-  subscription_id: text.describe(`The Azure subscription. ${FIXED}`),
-  resource_group: text.describe(`The Azure resource group. ${FIXED}`),
+  credential_name: text(`The Azure credential that Tanzu Mission Control holds. ${REPLACES}`),
+  subscription_id: text(`The Azure subscription. ${REPLACES}`),
+  resource_group: text(`The Azure resource group. ${REPLACES}`),
   name: textMatching(CLUSTER_NAME.pattern, CLUSTER_NAME.rule)
     .optional()
-    .describe(`The cluster's name in Azure, if not the manifest's. ${FIXED}`),
+    .describe(`The cluster's name in Azure, if not the manifest's. ${REPLACES}`),
   ready_wait_timeout: durationSchema
     .refine((duration) => secondsOf(duration) > 0, 'must be longer than 0s')
     .default('30m')
     .describe(
       'How long each step may take. An upgrade has 4 hours at least. `lifecycle.deadlines` overrides both.',
     ),
-  wait_for_kubeconfig: off.describe('An apply is not over until a kubeconfig can be fetched.'),
+  wait_for_kubeconfig: flag(false, 'An apply is not over until a kubeconfig can be fetched.'),
   meta: z
     .strictObject({
       description: z.string().optional().describe('What the cluster is for.'),
@@ -50,23 +41,20 @@ const fields = z.strictObject({
     })
     .optional()
     .describe('What Tanzu Mission Control shows about the cluster.'),
-  cluster_group: text.default('default').describe('The cluster group to join.'),
-  proxy: optionalText.describe('The name of a proxy configuration.'),
-  agent_name: optionalText.describe(
+  cluster_group: nonEmpty.default('default').describe('The cluster group to join.'),
+  proxy: optionalText('The name of a proxy configuration.'),
+  agent_name: optionalText(
     "The cluster's name among all attached clusters. Left to the service when omitted.",
   ),
-  resource_id: optionalText.describe("The cluster's Azure resource id. Left to the service when omitted."),
+  resource_id: optionalText("The cluster's Azure resource id. Left to the service when omitted."),
   config: configSchema.describe('The settings of AKS itself.'),
-  nodepool: z
-    .array(poolSchema)
-    .max(LIMITS.members)
-    .describe('The node pools, in any order. One at least is a `SYSTEM` pool.'),
+  nodepool: listOf(poolSchema).describe('The node pools, in any order. One at least is a `SYSTEM` pool.'),
 });
 export type Spec = z.infer<typeof fields>;
 
 export const specSchema = fields.superRefine(
   (spec, context) => {
-    for (const [path, message] of faultsAcrossPools(spec)) {
+    for (const [path, message] of violationsAcrossPools(spec)) {
       context.addIssue({ code: 'custom', path: ['nodepool', ...path], message });
     }
   },
@@ -74,7 +62,7 @@ export const specSchema = fields.superRefine(
 );
 
 /** It runs even when other fields are invalid, so that all errors are reported together, and trusts no shape. */
-function* faultsAcrossPools(spec: { nodepool: unknown[] }): Generator<[Path, string]> {
+function* violationsAcrossPools(spec: { nodepool: unknown[] }): Generator<[Path, string]> {
   const column = (key: string): unknown[] => spec.nodepool.map((pool) => valueAt(pool, [key]));
   if (column('mode').every((mode) => mode === 'USER'))
     yield [[], 'must have at least one pool with mode: SYSTEM'];

@@ -1,4 +1,4 @@
-/** What the driver relies on in an answer. All else is kept, because a PUT has to send it back. */
+/** What the driver relies on in a response. All else is kept, because a PUT has to send it back. */
 import * as z from 'zod';
 
 /** What identifies a cluster in a request. */
@@ -52,4 +52,4 @@ export const poolSchema = z.looseObject({
 export type WirePool = z.infer<typeof poolSchema>;
 
 export const kubeconfigSchema = z.object({ status: text, kubeconfig: text, msg: text });
-export type KubeconfigAnswer = z.infer<typeof kubeconfigSchema>;
+export type KubeconfigResponse = z.infer<typeof kubeconfigSchema>;
