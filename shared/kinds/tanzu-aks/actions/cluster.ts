@@ -1,15 +1,16 @@
+import type { Difference } from '../../../sdk/compare.ts';
 import { clusterNotFound, formatPath, pending, type Progress } from '../../../sdk/core.ts';
 import { missing } from '../../../sdk/ensure.ts';
 import { mayCreate } from '../../../sdk/ownership.ts';
 import { CLUSTER_FIELDS } from '../fields/cluster.ts';
-import { differences, type Difference } from '../fields/traits.ts';
+import { differences, inPlace } from '../fields/traits.ts';
 import { editedCluster, newCluster, newPool, readCluster } from '../fields/wire.ts';
 import { probeKubeconfig } from '../kubeconfig.ts';
 import { assertNameFree, findNamesake, wantedPlace } from '../ownership.ts';
 import { clusterProgress, phaseOf, poolProgress, worstOf } from '../phases.ts';
 import { systemFirst } from '../spec/pool.ts';
 import type { Spec } from '../spec/spec.ts';
-import { VENDOR, type LiveCluster, type TanzuAks } from '../types.ts';
+import { VENDOR, type LiveCluster } from '../types.ts';
 import { mayBeStale, readLive, UNCONFIRMED, write } from '../writes.ts';
 import { change, ensure, existingPool, noGoal, watch, withLive } from './common.ts';
 
@@ -64,9 +65,7 @@ export function describeEdits(edits: readonly Difference[]): string | undefined 
 }
 
 function editsFor({ cluster }: LiveCluster, spec: Spec): Difference[] {
-  return differences(CLUSTER_FIELDS, readCluster(cluster), spec).filter(
-    ({ effect }) => effect === 'in-place',
-  );
+  return inPlace(differences(CLUSTER_FIELDS, { observed: readCluster(cluster), wanted: spec }));
 }
 
 function everyPoolReady(live: LiveCluster, spec: Spec): Progress {

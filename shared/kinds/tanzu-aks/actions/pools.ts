@@ -1,8 +1,9 @@
 import * as z from 'zod';
+import type { Difference } from '../../../sdk/compare.ts';
 import { SlipwayError } from '../../../sdk/core.ts';
 import type { WirePool } from '../api/schemas.ts';
 import { POOL_FIELDS } from '../fields/pool.ts';
-import { differences, type Difference } from '../fields/traits.ts';
+import { differences, inPlace } from '../fields/traits.ts';
 import { editedPool, newPool, readPool } from '../fields/wire.ts';
 import type { Pool } from '../spec/pool.ts';
 import type { Spec } from '../spec/spec.ts';
@@ -28,7 +29,7 @@ export const updatePool = change({
 
 function editsFor(fresh: WirePool, spec: Spec): Difference[] {
   const wanted = wantedPool(spec, fresh.fullName.name);
-  return differences(POOL_FIELDS, readPool(fresh), wanted).filter(({ effect }) => effect === 'in-place');
+  return inPlace(differences(POOL_FIELDS, { observed: readPool(fresh), wanted }));
 }
 
 function wantedPool({ nodepool }: Spec, name: string): Pool {

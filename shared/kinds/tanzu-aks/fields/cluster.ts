@@ -1,14 +1,17 @@
 /** Each field of a cluster, once: where it is on the wire, and what changing it does. */
 import { valueAt } from '../../../sdk/core.ts';
+import { inAnyOrder, type Traits } from '../../../sdk/compare.ts';
 import { under, type Mapping } from '../../../sdk/mapping.ts';
 import { MARKER_LABEL, type Spec } from '../spec/spec.ts';
 import { usersMap } from './keys.ts';
-import { inAnyCase, inAnyOrder, type Traits } from './traits.ts';
+import { inAnyCase } from './traits.ts';
 
 type Config = Spec['config'];
 
-const fixed = { effect: 'replace' } as const;
-const chosen = { isChosen: true };
+const identifying = { effect: 'replace' } as const;
+/** Azure's own spelling of a value, or a rotated secret, is no reason to replace the cluster. */
+const fixed = { effect: 'replace', needsEdit: true } as const;
+const chosen = { ifOmitted: 'keep' } as const;
 const unordered = { compareAs: inAnyOrder };
 const caseless = { compareAs: inAnyCase };
 const whenEnabled = { appliesIf: (addon: unknown) => valueAt(addon, ['enable']) === true };
@@ -92,10 +95,10 @@ const config: Mapping<Config, Traits> = {
 
 export const CLUSTER_FIELDS: Mapping<Spec, Traits> = {
   ...under('fullName', {
-    credential_name: { wire: 'credentialName', flags: fixed },
-    subscription_id: { wire: 'subscriptionId', flags: fixed },
-    resource_group: { wire: 'resourceGroupName', flags: fixed },
-    name: { wire: 'name', flags: fixed },
+    credential_name: { wire: 'credentialName', flags: identifying },
+    subscription_id: { wire: 'subscriptionId', flags: identifying },
+    resource_group: { wire: 'resourceGroupName', flags: identifying },
+    name: { wire: 'name', flags: identifying },
   }),
   meta: { fields: { description: {}, labels: usersMap({}, MARKER_LABEL), annotations: usersMap() } },
   ...under('spec', {

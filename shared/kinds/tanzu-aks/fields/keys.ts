@@ -1,7 +1,7 @@
 /** Labels, annotations, tags and taints, some of which are not the user's. */
+import type { Traits } from '../../../sdk/compare.ts';
 import { isRecord } from '../../../sdk/core.ts';
 import type { Field } from '../../../sdk/mapping.ts';
-import type { Traits } from './traits.ts';
 
 /** The last two are annotations that the vendor's Terraform provider ignores as well. */
 const TMC_MARKS = ['tmc.cloud.vmware.com', 'x-customer-domain', 'GeneratedTemplateID'];
@@ -23,5 +23,8 @@ export function usersMap(
       ? Object.fromEntries(entries.map(([key, value]) => [key, String(value)]))
       : undefined;
   };
-  return { codec: { write: usersEntries, read: usersEntries }, flags: { ...flags, compareAs: usersEntries } };
+  return {
+    codec: { write: usersEntries, read: usersEntries },
+    flags: { ...flags, isWhole: true, compareAs: usersEntries },
+  };
 }

@@ -1,15 +1,16 @@
 /** Each field of a node pool, once: where it is on the wire, and what changing it does. */
 import * as z from 'zod';
+import { inAnyOrder, type Traits } from '../../../sdk/compare.ts';
 import { valueAt } from '../../../sdk/core.ts';
 import { under, type Field, type Mapping } from '../../../sdk/mapping.ts';
 import type { Pool } from '../spec/pool.ts';
 import { isVendorsKey, usersMap } from './keys.ts';
-import { inAnyCase, inAnyOrder, type Traits } from './traits.ts';
+import { inAnyCase } from './traits.ts';
 
 type Taints = NonNullable<Pool['taints']>;
 
 const fixed = { effect: 'recreate' } as const;
-const fixedOnceChosen = { ...fixed, isChosen: true };
+const fixedOnceChosen = { ...fixed, ifOmitted: 'keep' } as const;
 const fixedCaseless = { ...fixed, compareAs: inAnyCase };
 const whenSpot = { ...fixed, appliesIf: (pool: unknown) => valueAt(pool, ['scale_set_priority']) === 'SPOT' };
 const whenEnabled = { appliesIf: (scaling: unknown) => valueAt(scaling, ['enable']) === true };
@@ -37,7 +38,7 @@ const settings: Mapping<Omit<Pool, 'name'>, Traits> = {
   count: {
     flags: { unset: 0, appliesIf: (pool) => valueAt(pool, ['auto_scaling_config', 'enable']) !== true },
   },
-  node_image_version: { flags: { effect: 'upgrade', isChosen: true } },
+  node_image_version: { flags: { effect: 'upgrade', ifOmitted: 'keep' } },
   node_labels: usersMap(),
   tags: usersMap(),
   taints,

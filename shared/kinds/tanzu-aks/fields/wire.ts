@@ -1,28 +1,28 @@
 /** Specs to request bodies, and responses to specs. */
-import { isRecord, sameJson, valueAt } from '../../../sdk/core.ts';
-import { toWire, type Mapping } from '../../../sdk/mapping.ts';
+import { withDifferences, type Difference, type Traits } from '../../../sdk/compare.ts';
+import { isRecord, sameJson, valueAt, withValueAt } from '../../../sdk/core.ts';
+import { fromWire, toWire, type ErasedMapping, type Mapping } from '../../../sdk/mapping.ts';
 import type { Place, WireCluster, WirePool } from '../api/schemas.ts';
 import type { Pool } from '../spec/pool.ts';
 import { MARKER_LABEL, type Spec } from '../spec/spec.ts';
 import { CLUSTER_FIELDS } from './cluster.ts';
 import { isVendorsKey } from './keys.ts';
 import { POOL_FIELDS } from './pool.ts';
-import { readFields, withDifferences, type Difference, type Traits } from './traits.ts';
 
 type Edit = Pick<Difference, 'path' | 'to'>;
 
 /** It lacks the pools, and the fields that are not on the wire. */
 export function readCluster(cluster: WireCluster): Spec {
-  return readFields(CLUSTER_FIELDS, cluster);
+  return withoutBlanks(CLUSTER_FIELDS, fromWire(CLUSTER_FIELDS, cluster)) as Spec;
 }
 
 export function readPool(pool: WirePool): Pool {
-  return withoutIdleSpotSettings(readFields(POOL_FIELDS, pool));
+  return withoutIdleSpotSettings(withoutBlanks(POOL_FIELDS, fromWire(POOL_FIELDS, pool)) as Pool);
 }
 
 export function newCluster(spec: Spec, name: string, marker: string): object {
   const body = toWire(CLUSTER_FIELDS, { ...spec, name });
-  return withDifferences(body, [{ path: ['meta', 'labels', MARKER_LABEL], to: marker }]);
+  return withValueAt(body, ['meta', 'labels', MARKER_LABEL], marker);
 }
 
 export function newPool(pool: Pool, cluster: Place): object {
@@ -50,7 +50,25 @@ export function editedPool(fresh: WirePool, edits: readonly Edit[]): object {
     value: taint.value,
   }));
   const azures = held.filter(({ key }) => isVendorsKey(String(key)));
-  return withDifferences(body, [{ path, to: [...users, ...azures] }]);
+  return withValueAt(body, path, [...users, ...azures]);
+}
+
+/** A blank field gets the value that its absence means, if it has one. A block that is left empty is dropped. */
+function withoutBlanks(mapping: object, block: unknown): object | undefined {
+  const members = Object.entries(mapping as ErasedMapping<Traits>)
+    .map(([name, { fields, flags }]): [string, unknown] => {
+      const value = valueAt(block, [name]);
+      if (fields) return [name, value && withoutBlanks(fields, value)];
+      return [name, isBlank(value) ? flags?.unset : value];
+    })
+    .filter(([, value]) => value !== undefined);
+  return members.length > 0 ? Object.fromEntries(members) : undefined;
+}
+
+/** Protobuf has several ways of saying nothing: no member, an empty one, a zero, or `*_UNSPECIFIED`. */
+function isBlank(value: unknown): boolean {
+  if (typeof value === 'string') return /^([A-Z_]+_UNSPECIFIED)?$/.test(value);
+  return value === undefined || value === 0 || sameJson(value, []);
 }
 
 /**

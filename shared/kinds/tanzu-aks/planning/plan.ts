@@ -1,6 +1,6 @@
+import { asChanges, type Difference } from '../../../sdk/compare.ts';
 import {
   diff,
-  formatPath,
   SlipwayError,
   type Change,
   type DriverPlan,
@@ -12,12 +12,11 @@ import {
 import { inPhase } from '../../../sdk/steps.ts';
 import { step, type TanzuStep } from '../actions/actions.ts';
 import { CLUSTER_FIELDS } from '../fields/cluster.ts';
-import { differences, type Difference } from '../fields/traits.ts';
+import { differences, inPlace } from '../fields/traits.ts';
 import { assertNameFree, wantedPlace } from '../ownership.ts';
 import { hasFailed, health, isBeingCreated, isReady, phaseOf } from '../phases.ts';
 import { CLUSTER_NAME, type Spec } from '../spec/spec.ts';
 import type { TanzuAks } from '../types.ts';
-import { asChanges } from './changes.ts';
 import { planPools } from './pools.ts';
 import { planUpgrade } from './upgrade.ts';
 
@@ -28,7 +27,6 @@ const UPDATE = step('update', 'cluster', "Update the cluster's settings", {});
 const DELETE = step('delete', 'cluster', 'Delete the cluster and its node pools', {});
 const AWAIT_READY = step('await-ready', 'cluster', 'Wait for the work under way', {});
 const AWAIT_KUBECONFIG = step('await-kubeconfig', 'cluster', 'Wait for the kubeconfig', {});
-const PLACE_FIELDS = ['credential_name', 'subscription_id', 'resource_group', 'name'];
 
 export function plan({ observed, ...wanted }: PlanInput<TanzuAks>): DriverPlan {
   if (!observed || phaseOf(observed.facts.cluster) === 'DELETING')
@@ -72,7 +70,7 @@ function planUpdate(input: Input, found: Difference[]): DriverPlan {
     );
   }
 
-  const edits = found.filter(({ effect }) => effect === 'in-place');
+  const edits = inPlace(found);
   const pools = poolPlan(input, upgrade.steps);
   // The create adds the missing pools itself.
   const poolSteps = pools.steps.filter((each) => !resumesCreate || !addsPoolOf(input, each));
@@ -97,17 +95,13 @@ function planUpdate(input: Input, found: Difference[]): DriverPlan {
   };
 }
 
-/** Only the manifest can ask for a replacement. Azure's own spelling of a value, or a rotated secret, does not. */
 function clusterDifferences({ name, spec, previous, observed }: Input): Difference[] {
   const named = (each: Spec): Spec => ({ ...each, name: each.name ?? name });
-  const since = (earlier: Spec): Difference[] => differences(CLUSTER_FIELDS, named(earlier), named(spec));
-  const edited = new Set([
-    ...PLACE_FIELDS,
-    ...since(previous ?? observed.spec).map(({ path }) => formatPath(path)),
-  ]);
-  return since(observed.spec).filter(
-    ({ path, effect }) => effect !== 'replace' || edited.has(formatPath(path)),
-  );
+  return differences(CLUSTER_FIELDS, {
+    observed: named(observed.spec),
+    wanted: named(spec),
+    previous: previous && named(previous),
+  });
 }
 
 function poolPlan({ spec, observed }: Input, upgradeSteps: Step[]): ReturnType<typeof planPools> {

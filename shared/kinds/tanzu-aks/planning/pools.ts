@@ -1,10 +1,10 @@
 /** Pools are matched by name, and changed one at a time in an order that never leaves the cluster without a system pool. */
+import { asChanges, type Difference } from '../../../sdk/compare.ts';
 import { formatPath, type Change } from '../../../sdk/core.ts';
 import { step, type TanzuStep } from '../actions/actions.ts';
 import { POOL_FIELDS } from '../fields/pool.ts';
-import { differences, type Difference } from '../fields/traits.ts';
+import { differences } from '../fields/traits.ts';
 import { systemFirst, type Pool } from '../spec/pool.ts';
-import { asChanges } from './changes.ts';
 
 const TEMPORARY_POOL = 'slipwaytmp';
 
@@ -20,7 +20,7 @@ export interface Reconciliation {
 function poolDifferences(current: Pool, wanted: Pool): Difference[] {
   // A system pool cannot be a spot pool, so there its priority is not left open.
   const implied = wanted.mode === 'SYSTEM' && { scale_set_priority: 'REGULAR' as const };
-  return differences(POOL_FIELDS, current, { ...wanted, ...implied });
+  return differences(POOL_FIELDS, { observed: current, wanted: { ...wanted, ...implied } });
 }
 
 export function needsRecreation(current: Pool, wanted: Pool): boolean {
