@@ -113,6 +113,10 @@ export class ApiClient {
     return ifFound(this.get(path, schema, query));
   }
 
+  post<T>(path: readonly string[], schema: z.ZodType<T>, body?: object): Promise<T> {
+    return this.call({ method: 'POST', path, body }, schema);
+  }
+
   /** Sends a change whose response holds nothing of interest. */
   async write(method: ApiRequest['method'], path: readonly string[], body?: object): Promise<void> {
     await this.call({ method, path, body }, accepted);

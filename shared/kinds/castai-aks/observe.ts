@@ -6,21 +6,21 @@ import { aksId, aksSchema, readResource } from './api/azure.ts';
 import { readCluster } from './api/castai.ts';
 import { azureAccount } from './api/entra.ts';
 import { findAccess, noSuchCluster } from './api/kubernetes.ts';
-import { agrees, findCluster, findLostRegistration } from './cluster/registration.ts';
+import { findCluster, findLostRegistration } from './cluster/registration.ts';
 import { tokenHistory } from './cluster/token.ts';
 import { acceptedClientId } from './identity/credentials.ts';
 import { observeExpiry, observeIdentity } from './identity/facts.ts';
 import { findManagedIdentity } from './identity/managed-identity.ts';
 import { observedSpec } from './observed-spec.ts';
-import { placementChanges, placementOf } from './placement.ts';
+import { agrees, placementChanges, placementOf } from './placement.ts';
 import { assertMayTakeOver } from './releases/actions.ts';
 import { AGENT, OMNI, wantedComponents } from './releases/catalogue.ts';
 import { observeReleases, readHistories } from './releases/facts.ts';
 import { assertChartsExist } from './releases/rollback.ts';
 import { readNetwork } from './releases/site.ts';
 import { pinnedVersion } from './releases/target.ts';
-import { itemsOf } from './settings/collection.ts';
-import { COLLECTIONS, observeSettings, readEntries } from './settings/facts.ts';
+import { COLLECTION_FIELDS, itemsOf } from './settings/collection.ts';
+import { entryNamed, observeSettings, readEntries } from './settings/facts.ts';
 import type { CastaiAks, Facts, Session } from './types.ts';
 
 export async function observe(context: Session): Promise<Observation<CastaiAks> | undefined> {
@@ -63,12 +63,10 @@ export async function adopt(context: Session, id: string): Promise<void> {
   const histories = (await findAccess(context)) && (await readHistories(context));
   const present = wantedComponents(spec).filter((component) => histories?.get(component)?.length);
   const live = await readEntries(context);
-  const entries = Object.values(COLLECTIONS).map(({ field }): [string, string[]] => [
-    field,
-    itemsOf(spec, field).flatMap(({ name }) =>
-      live[field].some((entry) => entry.name === name) ? [name] : [],
-    ),
-  ]);
+  const entries = COLLECTION_FIELDS.map((field): [string, string[]] => {
+    const names = itemsOf(spec, field).map(({ name }) => name);
+    return [field, names.filter((name) => entryNamed(live, field, name))];
+  });
   const omni = histories && present.includes(OMNI) ? lastDeployed(histories.get(OMNI) ?? []) : undefined;
   await context.saveState({
     releases: Object.fromEntries(present.map(({ name }) => [name, 'installed'])),

@@ -1,7 +1,6 @@
 /** The fields that say which AKS cluster this is. CAST AI takes them at registration only. */
 import type { Change } from '../../sdk/core.ts';
 import type { Cluster } from './api/castai.ts';
-import { agrees } from './cluster/registration.ts';
 import type { Spec } from './spec/spec.ts';
 
 const FIELDS = [
@@ -41,4 +40,10 @@ export function placementChanges(found: Placement, wanted: Placement): Change[] 
     to: wanted[field],
     effect: 'replace',
   }));
+}
+
+/** Azure ignores case, and the spaces in a region's name. What a service leaves empty contradicts nothing. */
+export function agrees(found: string | undefined, wanted: string): boolean {
+  const plain = (text: string): string => text.replaceAll(' ', '').toLowerCase();
+  return !found || plain(found) === plain(wanted);
 }

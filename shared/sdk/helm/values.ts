@@ -1,7 +1,7 @@
-/** Helm's two ways to write values, YAML and `--set`, read as Helm reads them so that they can be merged here. */
+/** Helm's two ways to write values, YAML and `--set`, read as Helm reads them and merged as Helm merges them. */
 import { parse } from 'yaml';
 import * as z from 'zod';
-import { isRecord, type Path } from '../../model/json.ts';
+import { isRecord, sameJson, valueAt, withFallback, type Path } from '../../model/json.ts';
 
 export type HelmValues = Record<string, unknown>;
 
@@ -26,6 +26,22 @@ export function readValues(document: string | HelmValues): HelmValues | undefine
   } catch {
     return undefined;
   }
+}
+
+/** Mappings merge, and everything else is replaced. Later layers win. */
+export function mergeValues(...layers: HelmValues[]): HelmValues {
+  return layers.reduce((below, layer) => withFallback(layer, below), {});
+}
+
+/** `values`, less what it has in common with `layer`. */
+export function subtractValues(values: HelmValues, layer: HelmValues): HelmValues {
+  const kept = Object.entries(values).flatMap(([key, value]): [string, unknown][] => {
+    const other = valueAt(layer, [key]);
+    if (!isRecord(value) || !isRecord(other)) return sameJson(value, other) ? [] : [[key, value]];
+    const rest = subtractValues(value, other);
+    return Object.keys(rest).length > 0 ? [[key, rest]] : [];
+  });
+  return Object.fromEntries(kept);
 }
 
 const SET_SEGMENT = /(?:\\.|[^\\.[\]=,])+|\[(\d+)\]/g;

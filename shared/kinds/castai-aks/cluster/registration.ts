@@ -27,6 +27,7 @@ import {
   type Cluster,
 } from '../api/castai.ts';
 import { ensure } from '../ensure.ts';
+import { agrees } from '../placement.ts';
 import type { CastaiAks, Session, StepContext } from '../types.ts';
 import { dropTokens } from './token.ts';
 
@@ -78,12 +79,6 @@ export async function findNamesake(session: Session): Promise<Cluster | undefine
   return undefined;
 }
 
-/** Azure ignores case, and the spaces in a region's name. What a service leaves empty contradicts nothing. */
-export function agrees(found: string | undefined, wanted: string): boolean {
-  const plain = (text: string): string => text.replaceAll(' ', '').toLowerCase();
-  return !found || plain(found) === plain(wanted);
-}
-
 /** Only a registration that is archived, or that the engine has confirmed gone, makes way for another. */
 async function isRegistered(context: ActionContext<CastaiAks>): Promise<boolean> {
   const { id } = context.state;
@@ -111,9 +106,8 @@ export const register = ensure({
       omniVersion: undefined,
     };
     await context.saveState({ ...fresh, id: undefined, entries: {}, registeringAt: context.clock.now() });
-    const request = { method: 'POST', path: CLUSTERS, body: { name: aks_cluster_name, aks } } as const;
     const { id } = await context
-      .send(() => castai(context).call(request, clusterSchema))
+      .send(() => castai(context).post(CLUSTERS, clusterSchema, { name: aks_cluster_name, aks }))
       .catch(async (error: unknown) => {
         if (hadNoEffect(error)) await context.saveState({ registeringAt: undefined });
         throw error;

@@ -65,7 +65,7 @@ async function requestToken(context: StepContext): Promise<void> {
   const token = await context.send(async () => {
     await context.saveState({ tokens: [...earlier, request] });
     try {
-      return (await castai(context).call({ method: 'POST', path }, tokenSchema)).token;
+      return (await castai(context).post(path, tokenSchema)).token;
     } catch (error) {
       if (hadNoEffect(error)) await context.saveState({ tokens: earlier });
       throw error;

@@ -43,14 +43,8 @@ export function ownApplication({ state }: Session): NonNullable<State['applicati
 export async function findApplication(session: Session): Promise<Application | undefined> {
   const { application, isCreatingApplication } = session.state;
   if (!application && !isCreatingApplication) return undefined;
-  const found =
-    (await findById(session, 'applications', application?.id, applicationSchema)) ??
-    (await findByFilter(
-      session,
-      'applications',
-      `tags/any(t:t eq '${markerTag(session)}')`,
-      applicationSchema,
-    ));
+  const filter = `tags/any(t:t eq '${markerTag(session)}')`;
+  const found = await findObject(session, 'applications', application?.id, filter, applicationSchema);
   if (found && (found.id !== application?.id || found.appId !== application.clientId))
     await saveApplication(session, found);
   return found;
@@ -64,10 +58,15 @@ export function applicationAbsence(session: Session, isFound: boolean): Promise<
 export async function findPrincipal(session: Session): Promise<string | undefined> {
   const application = ownApplication(session);
   const { clientId, principalId } = application;
-  const known = await findById(session, 'servicePrincipals', principalId, objectSchema);
-  if (known) return known.id;
-  const found = await findByFilter(session, 'servicePrincipals', `appId eq '${clientId}'`, objectSchema);
-  if (found) await session.saveState({ application: { ...application, principalId: found.id } });
+  const found = await findObject(
+    session,
+    'servicePrincipals',
+    principalId,
+    `appId eq '${clientId}'`,
+    objectSchema,
+  );
+  if (found && found.id !== principalId)
+    await session.saveState({ application: { ...application, principalId: found.id } });
   return found?.id;
 }
 
@@ -86,11 +85,8 @@ export const createApplication = ensure({
     const owners = await ownersBinding(context);
     const body = { displayName: applicationName(context.spec), tags: [markerTag(context)], ...owners };
     await context.saveState({ application: undefined, isCreatingApplication: true });
-    const request = { method: 'POST', path: ['applications'], body } as const;
-    return saveApplication(
-      context,
-      await context.send(() => graph(context).call(request, applicationSchema)),
-    );
+    const made = await context.send(() => graph(context).post(['applications'], applicationSchema, body));
+    return saveApplication(context, made);
   },
 });
 
@@ -102,8 +98,7 @@ export const createPrincipal = ensure({
     const application = ownApplication(context);
     const owners = await ownersBinding(context);
     const body = { appId: application.clientId, appRoleAssignmentRequired: false, ...owners };
-    const request = { method: 'POST', path: ['servicePrincipals'], body } as const;
-    const { id } = await context.send(() => graph(context).call(request, objectSchema));
+    const { id } = await context.send(() => graph(context).post(['servicePrincipals'], objectSchema, body));
     await context.saveState({ application: { ...application, principalId: id } });
   },
   retryOn: (error) => isReplicating(error) || hasStatus(error, 409),
@@ -120,7 +115,7 @@ export const setOwners = immediate({}, async (context) => {
     ['applications', application.id, 'owners'],
     ['servicePrincipals', String(application.principalId), 'owners'],
   ]) {
-    const present = (await list(context, path, objectSchema)).map(({ id }) => id);
+    const present = (await graph(context).get(path, pageOf(objectSchema))).value.map(({ id }) => id);
     for (const owner of wanted.filter((id) => !includesId(present, id)))
       await sendLink({ method: 'POST', path, body: { '@odata.id': linkTo(context, owner) } });
     for (const owner of dropped.filter((id) => includesId(present, id)))
@@ -149,30 +144,18 @@ function linkTo(session: Session, objectId: string): string {
   return `${azureAccount(session).graph_endpoint.replace(/\/+$/, '')}/directoryObjects/${objectId}`;
 }
 
-async function findById<T>(
+/** By its id, or else by a filter that matches one object at most, so that there is no second page. */
+async function findObject<T>(
   session: Session,
   type: string,
   id: string | undefined,
-  item: z.ZodType<T>,
-): Promise<T | undefined> {
-  return id !== undefined && UUID.test(id) ? graph(session).find([type, id], item) : undefined;
-}
-
-/** Each filter matches one object at most, so there is no second page. */
-async function findByFilter<T>(
-  session: Session,
-  type: string,
   $filter: string,
   item: z.ZodType<T>,
 ): Promise<T | undefined> {
-  return (await list(session, [type], item, { $filter }))[0];
+  const byId = id !== undefined && UUID.test(id) ? await graph(session).find([type, id], item) : undefined;
+  return byId ?? (await graph(session).get([type], pageOf(item), { $filter })).value[0];
 }
 
-async function list<T>(
-  session: Session,
-  path: string[],
-  item: z.ZodType<T>,
-  query?: ApiRequest['query'],
-): Promise<T[]> {
-  return (await graph(session).get(path, z.object({ value: nullableList(item) }), query)).value;
+function pageOf<T>(item: z.ZodType<T>): z.ZodType<{ value: T[] }> {
+  return z.object({ value: nullableList(item) });
 }

@@ -52,8 +52,8 @@ export const createSecret = immediate(
 
     await revokeStrays(context, application);
     const path = ['applications', application.id, 'addPassword'];
-    const request = { method: 'POST', path, body: { passwordCredential: { displayName: LABEL } } } as const;
-    const { keyId, secretText } = await context.send(() => graph(context).call(request, passwordSchema));
+    const body = { passwordCredential: { displayName: LABEL } };
+    const { keyId, secretText } = await context.send(() => graph(context).post(path, passwordSchema, body));
     await context.vault.put(vaultName(keyId), secretText);
     await context.saveState({ application: { ...ownApplication(context), password: { keyId, stepId } } });
   },

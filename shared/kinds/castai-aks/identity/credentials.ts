@@ -64,7 +64,7 @@ export const sendCredentials = immediate({ retryOn: isPermissionPropagating }, a
   const { stepId } = context;
   const credentials = credentialsOf(context) ?? incomplete();
   let cluster = await ownCluster(context);
-  // Every accepted update brings a new id, which is how one whose reply was lost is known to have arrived.
+  // Every accepted update brings a new id, which is how one whose response was lost is known to have arrived.
   const attempt = context.state.credentialsAttempt;
   if (attempt?.stepId !== stepId || attempt.idBefore === cluster.credentialsId) {
     await context.saveState({ credentialsAttempt: { stepId, idBefore: cluster.credentialsId } });
@@ -98,9 +98,7 @@ function update(context: StepContext, cluster: Cluster, credentials: string | un
   // In case `aks` is replaced whole, what else it holds goes back as it came.
   const kept = Object.entries(cluster.aks ?? {}).filter(([name]) => !FIXED_AKS_MEMBERS.includes(name));
   const body = { credentials, aks: { ...Object.fromEntries(kept), httpProxyConfig } };
-  return context.send(() =>
-    castai(context).call({ method: 'POST', path: clusterPath(context), body }, clusterSchema),
-  );
+  return context.send(() => castai(context).post(clusterPath(context), clusterSchema, body));
 }
 
 /** JSON in a string, as CAST AI takes it. Undefined while the identity is incomplete. */

@@ -1,8 +1,7 @@
 /** Rebuilds the module's Helm inputs from the releases in state. */
 import { COMPONENTS, OMNI, type Component } from '../releases/catalogue.ts';
-import { withValueAt } from '../releases/layers.ts';
 import { pathOfSet, valueOfSet } from '../../../sdk/helm/values.ts';
-import { sameJson } from '../../../sdk/core.ts';
+import { sameJson, withValueAt } from '../../../sdk/core.ts';
 import {
   blockOf,
   listOf,

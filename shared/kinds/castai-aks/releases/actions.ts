@@ -118,11 +118,8 @@ export function rollout(
 }
 
 export function upgradeOrInstall(context: StepContext, component: Component, target: Target): Promise<void> {
-  return helm(context).upgradeOrInstall(
-    component,
-    chartOf(context, component, target.version),
-    target.values,
-  );
+  const chart = chartOf(context, component, target.version);
+  return helm(context).upgradeOrInstall(component, chart, target.values);
 }
 
 async function checkRelease(session: Session, component: Component): Promise<CheckResult> {

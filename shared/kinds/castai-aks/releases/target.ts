@@ -1,12 +1,18 @@
 /** The chart version and the values that a release should have. */
-import { sameJson } from '../../../sdk/core.ts';
+import { sameJson, withValueAt } from '../../../sdk/core.ts';
 import type { Chart } from '../../../sdk/helm/helm.ts';
 import type { ReleaseHistory, Revision } from '../../../sdk/helm/history.ts';
-import { pathOfSet, readValues, valueOfSet, type HelmValues } from '../../../sdk/helm/values.ts';
+import {
+  mergeValues,
+  pathOfSet,
+  readValues,
+  subtractValues,
+  valueOfSet,
+  type HelmValues,
+} from '../../../sdk/helm/values.ts';
 import type { Spec } from '../spec/spec.ts';
 import type { Session } from '../types.ts';
 import { belongsToCastai, OMNI, type Component, type Site } from './catalogue.ts';
-import { merged, without, withValueAt } from './layers.ts';
 
 type Content = Pick<Revision, 'version' | 'values'>;
 
@@ -44,8 +50,8 @@ export function targetOf(
 
   // What CAST AI added stays. What an earlier spec added goes.
   const oursBefore = render(component, { ...previous, self_managed: false }, site, 'update');
-  const theirs = without(installed.values, { ...oursBefore, managedByCASTAI: false });
-  return { version: installed.version, values: merged(theirs, ours) };
+  const theirs = subtractValues(installed.values, { ...oursBefore, managedByCASTAI: false });
+  return { version: installed.version, values: mergeValues(theirs, ours) };
 }
 
 export function sameVersion(left: string | undefined, right: string): boolean {
@@ -72,7 +78,7 @@ function render(component: Component, spec: Spec, site: Site, occasion: Occasion
   // CAST AI configures its evictor through these same values, so after the install they are its own.
   const takesSets = !(component.key === 'evictor' && occasion === 'update' && !spec.self_managed);
   const labels = Object.entries(takesSets && component.takesLabels ? spec.castai_components_labels : {});
-  const layered = merged(
+  const layered = mergeValues(
     component.defaults?.(spec, site) ?? {},
     scaling(component, spec, occasion),
     labels.length > 0
@@ -85,7 +91,7 @@ function render(component: Component, spec: Spec, site: Site, occasion: Occasion
       withValueAt(values, pathOfSet(name), typeof value === 'string' ? valueOfSet(value) : value),
     layered,
   );
-  const values = merged(chosen, component.fixed?.(site) ?? {});
+  const values = mergeValues(chosen, component.fixed?.(site) ?? {});
   return component.tokenAt ? withValueAt(values, component.tokenAt, site.token) : values;
 }
 

@@ -6,14 +6,17 @@ import { castai, clusterId } from '../api/castai.ts';
 import { ensure, immediate } from '../ensure.ts';
 import { DEFAULT_TEMPLATE } from '../spec/node-template.ts';
 import type { CastaiAks, Session } from '../types.ts';
-import { itemsOf, type CollectionField, type Entry, type NamedItem } from './collection.ts';
+import {
+  COLLECTION_FIELDS,
+  itemsOf,
+  type CollectionField,
+  type Entry,
+  type NamedItem,
+} from './collection.ts';
 import { COLLECTIONS, entryNamed, listEntries, ownNames, readEntries, writeOf } from './facts.ts';
 import { configurationId, nodeConfigurations, wantedDefault } from './node-configurations.ts';
 
-const entryGoal = z.object({
-  field: z.enum(['node_configurations', 'node_templates', 'workload_scaling_policies']),
-  name: z.string(),
-});
+const entryGoal = z.object({ field: z.enum(COLLECTION_FIELDS), name: z.string() });
 type EntryGoal = z.infer<typeof entryGoal>;
 
 /** An entry that somebody else made is not overwritten, unless CAST AI made it for that purpose. */

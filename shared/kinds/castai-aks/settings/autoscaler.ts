@@ -1,12 +1,12 @@
 /** The autoscaler's policies are one document, which CAST AI takes only whole. */
 import * as z from 'zod';
-import { done, type Action, type Change } from '../../../sdk/core.ts';
+import { asChanges, type Traits } from '../../../sdk/compare.ts';
+import { done, withFallback, type Action, type Change } from '../../../sdk/core.ts';
 import { missing } from '../../../sdk/ensure.ts';
 import { fromWire, toWire, type Codec, type Mapping } from '../../../sdk/mapping.ts';
 import { isRejection } from '../../../sdk/rejections.ts';
 import { castai, clusterId } from '../api/castai.ts';
 import { ensure } from '../ensure.ts';
-import { merged } from '../releases/layers.ts';
 import type { AutoscalerSettings } from '../spec/autoscaler.ts';
 import type { Spec } from '../spec/spec.ts';
 import type { CastaiAks, Session } from '../types.ts';
@@ -34,7 +34,7 @@ const INTERVAL: Codec<string> = {
   },
 };
 
-const MAPPING: Mapping<AutoscalerSettings> = {
+const MAPPING: Mapping<AutoscalerSettings, Traits> = {
   enabled: {},
   is_scoped_mode: {},
   node_templates_partial_matching_enabled: {},
@@ -73,19 +73,21 @@ export function settingsIn(policies: Policies): Record<string, unknown> {
 }
 
 export function policyChanges(policies: Policies, settings: AutoscalerSettings | undefined): Change[] {
-  return settings
-    ? differences(settingsIn(policies), settingsIn(patchOf(settings)), undefined, ['autoscaler_settings'])
-    : [];
+  if (!settings) return [];
+  const edits = differences(MAPPING, {
+    observed: settingsIn(policies),
+    wanted: settingsIn(patchOf(settings)),
+  });
+  return asChanges(edits, ['autoscaler_settings'], { byItem: true });
 }
 
 /** A block that is present sends all its fields. */
 function patchOf(settings: AutoscalerSettings): Policies {
   const off = { enabled: false };
-  return merged(
-    settings.unschedulable_pods?.pod_pinner ? { unschedulablePods: { podPinner: off } } : {},
-    settings.node_downscaler?.evictor ? { nodeDownscaler: { evictor: off } } : {},
-    toWire(MAPPING, settings),
-  );
+  return withFallback(toWire(MAPPING, settings), {
+    unschedulablePods: settings.unschedulable_pods?.pod_pinner && { podPinner: off },
+    nodeDownscaler: settings.node_downscaler?.evictor && { evictor: off },
+  });
 }
 
 function patchPolicies(
@@ -99,7 +101,7 @@ function patchPolicies(
     },
     send: (context, _goal, policies) =>
       context.send(() =>
-        castai(context).write('PUT', route(context), merged(policies, patchFor(context.spec))),
+        castai(context).write('PUT', route(context), withFallback(patchFor(context.spec), policies)),
       ),
     // The document carries the default template's version, so a write to that template makes ours stale.
     retryOn: (error) =>

@@ -1,9 +1,15 @@
 /** What node configurations, node templates and scaling policies have in common: named entries of a cluster. */
 import type * as z from 'zod';
+import type { Traits } from '../../../sdk/compare.ts';
 import type { Codec, Mapping } from '../../../sdk/mapping.ts';
 import type { Spec } from '../spec/spec.ts';
 
-export type CollectionField = 'node_configurations' | 'node_templates' | 'workload_scaling_policies';
+export const COLLECTION_FIELDS = [
+  'node_configurations',
+  'node_templates',
+  'workload_scaling_policies',
+] as const;
+export type CollectionField = (typeof COLLECTION_FIELDS)[number];
 
 export interface Entry {
   /** What its route takes. */
@@ -15,7 +21,7 @@ export interface Entry {
   readonly wire: Body;
 }
 
-export interface Surroundings {
+interface ResolveInput {
   readonly spec: Spec;
   readonly configurations: readonly Entry[];
   /** The entry of the same name, if there is one. */
@@ -23,10 +29,9 @@ export interface Surroundings {
 }
 
 export interface Collection<Item extends { name?: string } = { name?: string }> {
-  readonly field: CollectionField;
   readonly noun: string;
   readonly schema: z.ZodType<Item>;
-  readonly mapping: Mapping<Item>;
+  readonly mapping: Mapping<Item, Traits>;
   readonly entry: z.ZodType<Entry>;
   readonly listQuery?: Record<string, string>;
   readonly updateMethod: 'POST' | 'PUT';
@@ -34,8 +39,8 @@ export interface Collection<Item extends { name?: string } = { name?: string }> 
   readonly updateHasName?: boolean;
   route(clusterId: string): string[];
   /** Works out what the spec says only indirectly. */
-  resolve?(item: Item, surroundings: Surroundings): Item;
-  /** The dotted places of what CAST AI adds to an entry itself, and no request may hold. */
+  resolve?(item: Item, input: ResolveInput): Item;
+  /** The dotted paths of what CAST AI adds to an entry itself, and no request may hold. */
   readonly readOnly: readonly string[];
   /** Last changes to a request's body. `wanted` is the part of it that comes from the spec. */
   finish?(body: Body, wanted: Body): Body;

@@ -1,8 +1,15 @@
-import { formatPath, valueAt, type Change, type Wanted } from '../../../sdk/core.ts';
+import { asChanges, withDifferences } from '../../../sdk/compare.ts';
+import {
+  formatPath,
+  valueAt,
+  withFallback,
+  withValueAt,
+  type Change,
+  type Wanted,
+} from '../../../sdk/core.ts';
 import { awaitAll } from '../../../sdk/invocation.ts';
 import { fromWire, toWire } from '../../../sdk/mapping.ts';
 import { clusterId, listAt } from '../api/castai.ts';
-import { merged, withValueAt } from '../releases/layers.ts';
 import type { Spec } from '../spec/spec.ts';
 import type { CastaiAks, Session } from '../types.ts';
 import { readPolicies, type Policies } from './autoscaler.ts';
@@ -14,7 +21,7 @@ import {
   type Entry,
   type NamedItem,
 } from './collection.ts';
-import { differences, reconciled } from './comparison.ts';
+import { differences } from './comparison.ts';
 import { nodeConfigurations, wantedDefault } from './node-configurations.ts';
 import { nodeTemplates } from './node-templates.ts';
 import { rewritten } from './rewrite.ts';
@@ -64,19 +71,10 @@ export function entryNamed(entries: Entries, field: CollectionField, name: strin
   return entries[field].find((entry) => entry.name === name);
 }
 
-function bodyOf(
-  field: CollectionField,
-  { name, item }: NamedItem,
-  spec: Spec,
-  entries: Entries,
-): Record<string, unknown> {
+function bodyOf(field: CollectionField, { name, item }: NamedItem, spec: Spec, entries: Entries): Body {
   const collection = COLLECTIONS[field];
-  const surroundings = {
-    spec,
-    configurations: entries.node_configurations,
-    live: entryNamed(entries, field, name),
-  };
-  return toWire(collection.mapping, collection.resolve?.(item, surroundings) ?? item);
+  const input = { spec, configurations: entries.node_configurations, live: entryNamed(entries, field, name) };
+  return toWire(collection.mapping, collection.resolve?.(item, input) ?? item);
 }
 
 export interface Write {
@@ -93,31 +91,27 @@ export function writeOf(
   entries: Entries,
 ): Write {
   const collection = COLLECTIONS[field];
-  const read = (wire: unknown): Body => fromWire(collection.mapping, wire);
-  const write = (block: unknown): Body => toWire(collection.mapping, block as NamedItem['item']);
+  const { mapping } = collection;
   const before = itemsOf(previous, field).find(({ name }) => name === item.name);
   const live = writable(collection, entryNamed(entries, field, item.name));
   const wanted = bodyOf(field, item, spec, entries);
-  const path = [field, item.key];
-  const sides = [
-    read(live),
-    read(wanted),
-    before && previous && read(bodyOf(field, before, previous, entries)),
-  ] as const;
+  const observed = fromWire(mapping, live);
+  const edits = differences(mapping, {
+    observed,
+    wanted: fromWire(mapping, wanted),
+    previous: before && previous && fromWire(mapping, bodyOf(field, before, previous, entries)),
+  });
+  const next = withFallback(wanted, toWire(mapping, withDifferences(observed, edits)));
+  const { value, losses } = rewritten(live, toWire(mapping, observed), next);
 
-  const changes = differences(...sides, path);
-  const { value, losses } = rewritten(
-    live,
-    write(read(live)),
-    merged(write(reconciled(...sides, path)), wanted),
-  );
+  const path = [field, item.key];
   const removals = losses.map((loss): Change => ({
     path: formatPath([...path, ...loss.path]),
     from: loss.value,
     effect: 'in-place',
   }));
   return {
-    changes: changes.length > 0 ? [...changes, ...removals] : [],
+    changes: edits.length > 0 ? [...asChanges(edits, path, { byItem: true }), ...removals] : [],
     body: collection.finish?.(value as Body, wanted) ?? (value as Body),
   };
 }
@@ -127,5 +121,5 @@ function writable({ readOnly }: Collection, entry: Entry | undefined): Body {
   const present = readOnly
     .map((place) => place.split('.'))
     .filter((path) => valueAt(wire, path) !== undefined);
-  return merged(present.reduce((body, path) => withValueAt(body, path, undefined), wire));
+  return present.reduce((body, path) => withValueAt(body, path, undefined), wire);
 }

@@ -1,20 +1,22 @@
 import * as z from 'zod';
-import { valueAt } from '../../../sdk/core.ts';
+import type { Traits } from '../../../sdk/compare.ts';
+import { valueAt, withFallback } from '../../../sdk/core.ts';
 import { fromWire, toWire, under, type Mapping } from '../../../sdk/mapping.ts';
 import { maybeList } from '../../../sdk/response-fields.ts';
-import { merged } from '../releases/layers.ts';
 import { nodeConfigurationSchema, type NodeConfiguration } from '../spec/node-configuration.ts';
 import type { Spec } from '../spec/spec.ts';
 import { spelled, type Body, type Collection, type Entry } from './collection.ts';
+import { USER_MAP } from './comparison.ts';
 
 type PublicIp = NonNullable<NodeConfiguration['public_ip']>;
 
 const ipTagsSchema = maybeList(z.object({ ipTagType: z.string(), tagValue: z.string() })).catch([]);
 
-const PUBLIC_IP: Mapping<PublicIp> = {
+const PUBLIC_IP: Mapping<PublicIp, Traits> = {
   public_ip_prefix: { wire: 'ipPrefix' },
   idle_timeout_in_minutes: {},
   tags: {
+    ...USER_MAP,
     codec: {
       write: (tags) => Object.entries(tags).map(([ipTagType, tagValue]) => ({ ipTagType, tagValue })),
       read: (wire) =>
@@ -23,7 +25,7 @@ const PUBLIC_IP: Mapping<PublicIp> = {
   },
 };
 
-const MAPPING: Mapping<NodeConfiguration> = {
+const MAPPING: Mapping<NodeConfiguration, Traits> = {
   name: { wire: false },
   subnets: {},
   disk_cpu_ratio: {},
@@ -31,7 +33,7 @@ const MAPPING: Mapping<NodeConfiguration> = {
   drain_timeout_sec: {},
   ssh_public_key: {},
   image: {},
-  tags: {},
+  tags: USER_MAP,
   ...under('aks', { max_pods_per_node: {}, pod_subnet_id: {} }),
   os_disk_type: {
     wire: 'aks.osDiskType',
@@ -78,12 +80,12 @@ const MAPPING: Mapping<NodeConfiguration> = {
   // A codec, so that an empty block still reads as present.
   public_ip: {
     wire: 'aks.publicIp',
+    fields: PUBLIC_IP,
     codec: { write: (block) => toWire(PUBLIC_IP, block), read: (wire) => fromWire(PUBLIC_IP, wire) },
   },
 };
 
 export const nodeConfigurations: Collection<NodeConfiguration> = {
-  field: 'node_configurations',
   noun: 'node configuration',
   schema: nodeConfigurationSchema,
   mapping: MAPPING,
@@ -99,12 +101,9 @@ export const nodeConfigurations: Collection<NodeConfiguration> = {
 /** CAST AI spells an image family in either case, and no limit on pods means its default. */
 function asMeant(wire: Body): Body {
   const family = valueAt(wire, ['aks', 'imageFamily']);
-  return merged(wire, {
-    aks: {
-      imageFamily: typeof family === 'string' ? family.toUpperCase() : undefined,
-      maxPodsPerNode: valueAt(wire, ['aks', 'maxPodsPerNode']) ?? 30,
-    },
-  });
+  const imageFamily = typeof family === 'string' ? family.toUpperCase() : undefined;
+  const maxPodsPerNode = valueAt(wire, ['aks', 'maxPodsPerNode']) ?? 30;
+  return withFallback<Body>({ aks: { imageFamily, maxPodsPerNode } }, wire);
 }
 
 /** The id that a key or a UUID stands for. A key whose configuration is yet to be made stands for itself. */

@@ -1,10 +1,10 @@
 import * as z from 'zod';
-import { isRecord, valueAt } from '../../../sdk/core.ts';
+import { isRecord, valueAt, withFallback, withValueAt } from '../../../sdk/core.ts';
 import type { Mapping } from '../../../sdk/mapping.ts';
 import { maybeText } from '../../../sdk/response-fields.ts';
-import { merged, withValueAt } from '../releases/layers.ts';
 import { DEFAULT_TEMPLATE, nodeTemplateSchema, type NodeTemplate } from '../spec/node-template.ts';
 import { spelled, type Body, type Collection } from './collection.ts';
+import { USER_MAP } from './comparison.ts';
 import { configurationId } from './node-configurations.ts';
 
 const asBoolean = spelled({ enabled: true, disabled: false });
@@ -49,7 +49,6 @@ const CONSTRAINTS: Mapping<NonNullable<NodeTemplate['constraints']>> = {
 };
 
 export const nodeTemplates: Collection<NodeTemplate> = {
-  field: 'node_templates',
   noun: 'node template',
   schema: nodeTemplateSchema,
   mapping: {
@@ -61,20 +60,16 @@ export const nodeTemplates: Collection<NodeTemplate> = {
     should_taint: {},
     clm_enabled: {},
     rebalancing_config_min_nodes: { wire: 'rebalancingConfig.minNodes' },
-    custom_labels: {},
+    custom_labels: USER_MAP,
     custom_taints: { fields: { key: {}, value: {}, effect: {} } },
     edge_location_ids: {},
     constraints: { fields: CONSTRAINTS },
   },
   entry: z.object({ template: z.looseObject({ name: z.string() }) }).transform(({ template }) => {
-    const isDefault = template.name === DEFAULT_TEMPLATE;
-    return {
-      id: template.name,
-      name: template.name,
-      isDefault,
-      isPermanent: isDefault,
-      wire: asMeant(withoutZeroBounds(withOlderLabel(template))),
-    };
+    const { name } = template;
+    const isDefault = name === DEFAULT_TEMPLATE;
+    const wire = asMeant(withoutZeroBounds(withOlderLabel(template)));
+    return { id: name, name, isDefault, isPermanent: isDefault, wire };
   }),
   // A request with the older `customLabel` would have its `customLabels` ignored.
   readOnly: ['name', 'version', 'configurationName', 'customLabel'],
@@ -100,7 +95,7 @@ export const nodeTemplates: Collection<NodeTemplate> = {
   },
 };
 
-/** 0 is no limit, but CAST AI would take it at its word, and find no instance. */
+/** 0 is no limit, but CAST AI would take it literally, and find no instance. */
 function withoutZeroBounds(template: Body): Body {
   return BOUNDS.map((place) => ['constraints', ...place.split('.')])
     .filter((path) => valueAt(template, path) === 0)
@@ -109,7 +104,7 @@ function withoutZeroBounds(template: Body): Body {
 
 function withOlderLabel(template: Body): Body {
   const label = labelSchema.safeParse(template.customLabel).data;
-  return label ? merged(template, { customLabels: { [label.key]: label.value } }) : template;
+  return label ? withFallback<Body>({ customLabels: { [label.key]: label.value } }, template) : template;
 }
 
 /** Constraints that name no architecture or operating system mean CAST AI's default. */

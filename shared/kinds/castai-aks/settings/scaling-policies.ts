@@ -1,7 +1,7 @@
 import * as z from 'zod';
-import { isRecord, valueAt } from '../../../sdk/core.ts';
+import type { Traits } from '../../../sdk/compare.ts';
+import { isRecord, valueAt, withFallback, withValueAt } from '../../../sdk/core.ts';
 import { fromWire, under, type Codec, type Mapping } from '../../../sdk/mapping.ts';
-import { merged, withValueAt } from '../releases/layers.ts';
 import {
   scalingPolicySchema,
   type ResourcePolicy,
@@ -58,9 +58,10 @@ const OPERATOR = spelled({
 
 const EXPRESSIONS = { fields: { key: {}, operator: OPERATOR, values: {} } };
 
+const ON_BY_DEFAULT = { flags: { unset: true, compareAs: (isOn: unknown) => isOn } };
 const POLICIES = 'recommendationPolicies';
 
-const MAPPING: Mapping<ScalingPolicy> = {
+const MAPPING: Mapping<ScalingPolicy, Traits> = {
   name: { wire: false },
   apply_type: {},
   assignment_rules: {
@@ -91,7 +92,7 @@ const MAPPING: Mapping<ScalingPolicy> = {
     },
     downscaling: { fields: { apply_type: {} } },
     memory_event: { fields: { apply_type: {} } },
-    anti_affinity: { fields: { consider_anti_affinity: {} } },
+    anti_affinity: { fields: { consider_anti_affinity: ON_BY_DEFAULT } },
     predictive_scaling: { fields: { cpu: { fields: { enabled: {} } } } },
     rollout_behavior: { fields: { type: {}, prefer_one_by_one: {} } },
     jvm: { fields: { auto_instrument: {}, memory: { fields: { optimization: {} } } } },
@@ -105,7 +106,6 @@ const MAPPING: Mapping<ScalingPolicy> = {
 };
 
 export const scalingPolicies: Collection<ScalingPolicy> = {
-  field: 'workload_scaling_policies',
   noun: 'scaling policy',
   schema: scalingPolicySchema,
   mapping: MAPPING,
@@ -167,7 +167,7 @@ function withPlainBounds(wire: Body, resource: Resource): Body {
       valueAt(constraintOf(wire, resource, bound), ['constant', 'value']) ?? null,
     ],
   );
-  return merged(wire, { [POLICIES]: { [resource]: Object.fromEntries(bounds) } });
+  return withFallback<Body>({ [POLICIES]: { [resource]: Object.fromEntries(bounds) } }, wire);
 }
 
 /**

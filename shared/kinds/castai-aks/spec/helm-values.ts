@@ -26,6 +26,7 @@ export const setsSchema = z.record(
   z
     .string()
     .regex(SET_NAME, 'is not a name that `helm --set` takes, such as a.b[0].c')
+    .refine((name) => !pathOfSet(name).includes('__proto__'), 'cannot have __proto__ as a key')
     .refine((name) => pathOfSet(name).length <= LIMITS.nesting, `is deeper than ${LIMITS.nesting} levels`),
   scalarSchema,
 );
