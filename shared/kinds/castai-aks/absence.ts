@@ -3,7 +3,7 @@ import { pending, type Progress } from '../../sdk/core.ts';
 import type { Session } from './types.ts';
 
 export const CONFIRM_SECONDS = 90;
-/** Polls that lie further apart than this do not add up. */
+/** After a longer gap between polls, the count starts again. */
 const LONGEST_GAP_SECONDS = 10 * 60;
 
 /**

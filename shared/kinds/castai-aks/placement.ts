@@ -12,7 +12,7 @@ const FIELDS = [
   'node_resource_group',
 ] as const;
 
-export type Placement = Pick<Spec, (typeof FIELDS)[number]>;
+type Placement = Pick<Spec, (typeof FIELDS)[number]>;
 
 /** Where the registered cluster is: as CAST AI has it, or else as it was last applied. */
 export function placementOf({ name, aks }: Cluster, spec: Spec, previous: Spec = spec): Placement {

@@ -34,8 +34,8 @@ const processes = oncePerInvocation(() => pLimit(4));
 const TRANSIENT_ERROR =
   /cluster unreachable|connection (refused|reset)|i\/o timeout|handshake timeout|no such host|\bEOF\b|too many requests|service unavailable|bad gateway|gateway timeout|etcdserver:|unable to handle the request|another operation .* in progress/i;
 
-/** Helm got a page, half a reply or a rejected login, from the cluster or from the chart repository. */
-const UNREADABLE_REPLY =
+/** Helm got a page, half a response or a rejected login, from the cluster or from the chart repository. */
+const UNREADABLE_RESPONSE =
   /\bunauthorized\b|provide credentials|<(!doctype )?html|invalid character '<'|couldn't get version\/kind|unexpected end of JSON|an error on the server|could not find the requested resource|not a valid chart repository|failed to fetch/i;
 
 /** Returns 3 or 4, and throws if there is no such Helm to run. It runs Helm once per invocation. */
@@ -122,6 +122,6 @@ function failureOf(verb: string, { exitCode, stderr }: ToolResult): string | und
   // It is quoted whole, warnings and all: a cut could fall inside a secret, which would then get past masking.
   const failure = `\`helm ${verb}\` failed: ${stderr.replace(/\n$/, '')}`;
   if (TRANSIENT_ERROR.test(stderr)) throw new TransientError(failure);
-  if (UNREADABLE_REPLY.test(stderr) || stderr.trim() === '') throw unreadable(failure);
+  if (UNREADABLE_RESPONSE.test(stderr) || stderr.trim() === '') throw unreadable(failure);
   return failure;
 }

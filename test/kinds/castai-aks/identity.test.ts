@@ -24,7 +24,7 @@ describe('the Azure identity', () => {
     expect(cluster().credentials.fields.clientSecret).toBe(passwords()[0].secretText);
   });
 
-  it("does not record credentials that were refused, and reports CAST AI's last word on them", async () => {
+  it("does not record credentials that were refused, and reports CAST AI's last refusal", async () => {
     const { world, apply, plan, run } = await begin();
     world.seconds.permissions = 3600;
     expect((await apply({}, 'failed')).error).toMatch(

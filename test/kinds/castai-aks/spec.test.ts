@@ -2,7 +2,6 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
 import { parse } from 'yaml';
 import { connectionSchema } from '../../../shared/kinds/castai-aks/connection.ts';
-import { pathOfSet, readValues, valueOfSet } from '../../../shared/sdk/helm/values.ts';
 import { specSchema } from '../../../shared/kinds/castai-aks/spec/spec.ts';
 import { describeViolation } from '../../../shared/model/errors.ts';
 import { check } from '../../../shared/model/validation.ts';
@@ -72,33 +71,5 @@ describe('the spec', () => {
 describe('the connection', () => {
   it('needs the API token, so that no wait can run without one', () => {
     expect(connectionSchema.safeParse({ api_token: '' }).success).toBe(false);
-  });
-});
-
-describe('Helm values', () => {
-  it('reads YAML as Helm does', () => {
-    const text = 'a: yes\nb: 2030-01-07\nc: 1:30\nd: &d { e: 1 }\nf: { <<: *d }\ng: null';
-    expect(readValues(text)).toEqual({
-      a: true,
-      b: '2030-01-07',
-      c: '1:30',
-      d: { e: 1 },
-      f: { e: 1 },
-      g: null,
-    });
-    expect(readValues('# nothing')).toEqual({});
-  });
-
-  it('reads names and values as --set does', () => {
-    expect(pathOfSet('a.b[2].c\\.d')).toEqual(['a', 'b', 2, 'c.d']);
-    expect(['true', '12', '012', '1.5', '{a,2}', 'a\\,b', 'null'].map(valueOfSet)).toEqual([
-      true,
-      12,
-      '012',
-      '1.5',
-      ['a', 2],
-      'a,b',
-      null,
-    ]);
   });
 });

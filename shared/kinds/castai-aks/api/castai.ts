@@ -71,7 +71,7 @@ export async function readRecord(session: Session, id: string): Promise<Cluster 
     return await castai(session).get([...CLUSTERS, id], clusterSchema);
   } catch (error) {
     if (!(error instanceof NotFound)) throw error;
-    // A wrong route gets a bare "Not Found" too. The list lies on the same route, so it tells them apart.
+    // A wrong route gets a bare "Not Found" too. The list is on the same route, so it tells them apart.
     const [message = ''] = error.codes;
     if (!/cluster/i.test(message) && (await isListed(session, id))) throw unreadable(error.message);
     return undefined;

@@ -23,7 +23,7 @@ const FIXED_AKS_MEMBERS = [
   'zoneNamePattern',
 ];
 
-export type Proxy = Pick<Spec, 'http_proxy' | 'https_proxy' | 'no_proxy'>;
+type Proxy = Pick<Spec, 'http_proxy' | 'https_proxy' | 'no_proxy'>;
 
 export function proxyAt({ aks }: Cluster): Proxy {
   const { httpProxy, httpsProxy, noProxy = [] } = aks?.httpProxyConfig ?? {};

@@ -30,7 +30,7 @@ function repairedId(subject: Subject, id: string): string {
   const nameOf = (resource: string): string => resource.slice(resource.lastIndexOf('/'));
   const groupOf = (resource: string): string => resource.slice(0, resource.lastIndexOf('/providers/'));
   if (!isManagedIdentity(id)) return derivedIds(subject).find((other) => nameOf(other) === nameOf(id)) ?? id;
-  // It lies in the group of the role, so both ids went wrong in the same way.
+  // It is in the group of the role, so both ids went wrong in the same way.
   const isBesideRole = subject.state.resources.some(
     (other) => nameOf(other) === nameOf(roleId(subject)) && groupOf(other) === groupOf(id),
   );
@@ -68,7 +68,7 @@ export function principalOf({ spec, state }: Subject): Principal | undefined {
     : { clientId: made.clientId, principalId: made.principalId };
 }
 
-export interface Surplus {
+interface Surplus {
   readonly resources: string[];
   readonly application: boolean;
 }

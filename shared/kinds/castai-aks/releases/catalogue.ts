@@ -7,7 +7,7 @@ import type { Spec } from '../spec/spec.ts';
 export const NAMESPACE = 'castai-agent';
 export const OMNI_TOKEN_SECRET = 'castai-omni-agent-token';
 
-/** What a release has to know that is not in the spec. */
+/** The facts about the cluster that a release's values need, and that are not in the spec. */
 export interface Site {
   readonly clusterId: string;
   readonly organizationId: string;

@@ -19,7 +19,7 @@ import { installedContent, isMissing, type ReleaseFacts } from './facts.ts';
 import { REGISTER_OMNI, releaseStep, removalSteps, STORE_OMNI_TOKEN } from './steps.ts';
 import { pinnedVersion, sameVersion, targetOf, valuesWereEdited, type RenderInput } from './target.ts';
 
-export interface ReleasePart extends Part {
+interface ReleasePart extends Part {
   /** The steps that a rollback can undo, with their phases. */
   readonly upgrade: Step[];
 }

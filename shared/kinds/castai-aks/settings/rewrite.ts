@@ -3,12 +3,12 @@ import { isRecord, sameJson, valueAt, type Path } from '../../../sdk/core.ts';
 import { isAlike } from './comparison.ts';
 
 /** A value that Slipway has no field for, and that goes with the block or list item around it. */
-export interface Loss {
+interface Loss {
   readonly path: Path;
   readonly value: unknown;
 }
 
-export interface Rewritten {
+interface Rewritten {
   readonly value: unknown;
   readonly losses: Loss[];
 }

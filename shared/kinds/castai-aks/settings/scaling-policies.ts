@@ -23,7 +23,7 @@ const STRATEGY_KEYS = {
 
 const STRATEGY_PARAMETERS = { percentage: {}, numerator: {}, denominator: {}, exponent: {} };
 
-/** On the wire, the type is the key that the parameters lie under. */
+/** On the wire, the type is the key that holds the parameters. */
 const STRATEGY: Codec<ThresholdStrategy> = {
   write: ({ type, ...parameters }) => ({ [STRATEGY_KEYS[type]]: parameters }),
   read(wire) {

@@ -44,7 +44,7 @@ export const nodeConfigurationSchema = z.strictObject({
     .optional()
     .describe('The family of node images.'),
   aks_ephemeral_os_disk: optionalBlock('Use an ephemeral OS disk.', {
-    placement: z.enum(['cacheDisk', 'resourceDisk', 'nvmeDisk']).describe('Where the disk lies.'),
+    placement: z.enum(['cacheDisk', 'resourceDisk', 'nvmeDisk']).describe('Where the disk is placed.'),
     cache: z
       .enum(['ReadOnly', 'ReadWrite'])
       .optional()
