@@ -30,6 +30,7 @@ describe('the spec', () => {
     [template({ should_taint: false, custom_taints: [{ key: 'a' }] }), 'needs should_taint: true'],
     [template({ constraints: { min_cpu: 8, max_cpu: 4 } }), 'min_cpu: must not be more than max_cpu'],
     [{ default_node_configuration: `pool-${SUBSCRIPTION}` }, 'must be a UUID or a key'],
+    [{ castai_components_sets: { 'a.__proto__.b': 1 } }, 'cannot have __proto__ as a key'],
     [
       { node_configurations: { a: { subnets: [SUBNET] }, b: { name: 'a', subnets: [SUBNET] } } },
       'b: has the name of an earlier entry',
