@@ -63,14 +63,15 @@ function withKinds(kinds: readonly KindExport[]): Plugin {
   };
 }
 
-/** No function runs a simulator or an importer, so the `import()` of either in a kind's module is not followed. */
+/** No function runs a simulator or an importer, so an `import()` of either is not followed, except in a library. */
 function withoutLocalParts(kinds: readonly KindExport[]): Plugin {
   const modules = kinds.map(({ file }) => realpathSync(file));
+  const isLibrary = (file: string): boolean => file.includes('node_modules') && !modules.includes(file);
   return {
     name: 'without-local-parts',
     setup(build) {
       build.onResolve({ filter: /^\..*\/(simulator|importer)(\/|\.|$)/ }, ({ kind, importer }) =>
-        kind === 'dynamic-import' && modules.includes(importer) ? { external: true } : null,
+        kind === 'dynamic-import' && !isLibrary(importer) ? { external: true } : null,
       );
     },
   };

@@ -115,8 +115,12 @@ export function findKind(kinds: Kinds, name: unknown): Kind | undefined {
 
 export function kindNamed(kinds: Kinds, name: string): Kind {
   const kind = findKind(kinds, name);
-  if (!kind) throw new SlipwayError('invalid', `This version of Slipway has no kind named "${name}".`);
-  return kind;
+  if (kind) return kind;
+  throw new SlipwayError(
+    'invalid',
+    `The kind "${name}" is not loaded. Add its module to SLIPWAY_KINDS and restart the service or, on AWS, ` +
+      "add it to the construct's `kinds` or `builtInKinds` and deploy.",
+  );
 }
 
 /** The programs that these kinds run, each once. */

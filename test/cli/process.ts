@@ -44,15 +44,12 @@ export function slipway(home: string, args: string[], options?: SpawnOptions) {
 }
 
 /** Starts `slipway serve --sandbox` on a free port, and resolves once it listens. */
-export async function serve(home: string, timeScale = 20) {
-  const service = spawnSlipway(home, [
-    'serve',
-    '--sandbox',
-    '--port',
-    '0',
-    '--time-scale',
-    String(timeScale),
-  ]);
+export async function serve(home: string, timeScale = 20, options?: SpawnOptions) {
+  const service = spawnSlipway(
+    home,
+    ['serve', '--sandbox', '--port', '0', '--time-scale', String(timeScale)],
+    options,
+  );
   await service.printed('stdout', /listening/);
   return {
     stop(signal: NodeJS.Signals = 'SIGTERM') {

@@ -1,4 +1,5 @@
-import { readFileSync } from 'node:fs';
+import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { App, Stack } from 'aws-cdk-lib';
 import { Template } from 'aws-cdk-lib/assertions';
 import { Vpc } from 'aws-cdk-lib/aws-ec2';
@@ -10,6 +11,7 @@ import { readTemplate } from '../../infra/local/template.ts';
 import { PATHS } from '../../infra/paths.ts';
 import { KINDS } from '../../shared/kinds/index.ts';
 import { routesOf } from '../../shared/model/kind-routes.ts';
+import { temporaryFolder } from '../support/temporary-folder.ts';
 
 const template = Template.fromString(readFileSync(PATHS.template, 'utf8'));
 
@@ -17,6 +19,12 @@ function statementsOf(from: Template, logicalIdPart: string) {
   return Object.entries(from.findResources('AWS::IAM::Policy'))
     .filter(([id]) => id.includes(logicalIdPart))
     .flatMap(([, policy]) => policy.Properties.PolicyDocument.Statement);
+}
+
+/** The bundler breaks long lines, also inside a string. */
+function codeIn(folder: string) {
+  const files = readdirSync(folder).map((file) => readFileSync(join(folder, file), 'utf8'));
+  return files.join('').replaceAll('\\\n', '');
 }
 
 describe.each(readTemplate().machines)('$arn', ({ definition }) => {
@@ -64,6 +72,24 @@ describe('the template', () => {
     });
   });
 
+  it('gives Helm to the step function, under the logical id that releases have had', () => {
+    const functions = Object.values(template.findResources('AWS::Lambda::Function'));
+    expect(functions.map(({ Properties }) => Properties).filter(({ Layers }) => Layers)).toMatchObject([
+      {
+        FunctionName: 'slipway-step',
+        Architectures: ['x86_64'],
+        Layers: [{ Ref: 'SlipwayStepHelm48C9175B' }],
+        Environment: { Variables: { SLIPWAY_HELM: '/opt/helm/helm' } },
+      },
+    ]);
+  });
+
+  it('has functions with no simulator or importer in them', () => {
+    const markers = ['The simulator failed', 'resourceTypes'];
+    const found = (folder) => markers.filter((marker) => codeIn(folder).includes(marker));
+    expect([found(PATHS.cli), found(join(PATHS.functions, 'step'))]).toEqual([markers, []]);
+  });
+
   it('lets only the step function read secrets', () => {
     const readers = ['ApiRole', 'StepRole', 'TickRole'].filter((role) =>
       statementsOf(template, role).some(({ Action }) =>
@@ -105,5 +131,67 @@ describe("the construct in a user's stack", () => {
 
   it('refuses a prefix that no ARN could hold', () => {
     expect(() => new Slipway(new Stack(new App()), 'Clusters', { namePrefix: 'a:b' })).toThrow('namePrefix');
+  });
+});
+
+describe("a deployment's kinds", () => {
+  const EXAMPLE = JSON.stringify(join(PATHS.examples, 'custom-kind', 'kind.ts'));
+  const LAYER = 'arn:aws:lambda:us-east-1:123456789012:layer:acmectl:1';
+
+  function exampleWith(members: string) {
+    const file = join(temporaryFolder(), 'kind.ts');
+    writeFileSync(
+      file,
+      `import { z } from 'slipway/kind'; import acme from ${EXAMPLE}; export const mine = { ...acme, ${members} };`,
+    );
+    return file;
+  }
+
+  it("has a user's kind with its route, layer and permissions, and nothing of the kinds left out", () => {
+    const file = exampleWith(`
+      queries: { usage: { summary: 'Usage', grant: 'read', input: z.object({}), output: z.int(), run: async () => 1 } },
+      requires: {
+        iam: [{ actions: ['eks:DescribeCluster'], resources: ['*'], reason: 'Clusters are named at run time.' }],
+        tools: [{
+          name: 'acmectl', title: 'Acmectl', purpose: 'drain nodes', versionArgs: ['version'],
+          layer: { source: { arn: '${LAYER}' }, path: '/opt/acmectl' },
+        }],
+      }`);
+    const outdir = temporaryFolder();
+    const stack = new Stack(new App({ outdir }));
+    new Slipway(stack, 'Clusters', { kinds: [file], builtInKinds: ['hopsworks'] });
+    const synthesized = Template.fromStack(stack);
+
+    const routes = JSON.stringify(synthesized.findResources('AWS::ApiGatewayV2::Route'));
+    expect([routes.includes('/{name}/usage'), routes.includes('trust-host')]).toEqual([true, false]);
+    expect(synthesized.findResources('AWS::Lambda::LayerVersion')).toEqual({});
+    const allowed = (role) =>
+      statementsOf(synthesized, role).some(({ Action }) => Action === 'eks:DescribeCluster');
+    expect(['ApiRole', 'StepRole', 'TickRole'].filter(allowed)).toEqual(['StepRole']);
+
+    const [{ Properties: step }] = Object.values(
+      synthesized.findResources('AWS::Lambda::Function', { Properties: { FunctionName: 'slipway-step' } }),
+    );
+    expect(step).toMatchObject({ Architectures: ['arm64'], Layers: [LAYER] });
+    expect(step.Environment.Variables.SLIPWAY_ACMECTL).toBe('/opt/acmectl');
+    const code = codeIn(join(outdir, `asset.${step.Code.S3Key.replace('.zip', '')}`));
+    const markers = ['Acme accepts the token', 'Hopsworks', 'CAST AI', 'acme-sandbox-token', 'acme_cluster'];
+    expect(markers.filter((marker) => code.includes(marker))).toEqual([
+      'Acme accepts the token',
+      'Hopsworks',
+    ]);
+  });
+
+  it.each([
+    [() => ({ builtInKinds: ['hopswork'] }), /no built-in kind named "hopswork"; did you mean "hopsworks"/],
+    [() => ({ builtInKinds: [] }), /needs a kind/],
+    [() => ({ kinds: ['nowhere.ts'] }), /nowhere\.ts: there is no such file/],
+    [
+      () => ({ kinds: [exampleWith("tasks: ['backup']")] }),
+      /kind\.ts: [^]*driver\.tasks\.backup: is required/,
+    ],
+  ])('fails at synthesis for a mistake: %#', (props, message) => {
+    const stack = new Stack(new App({ outdir: temporaryFolder() }));
+    expect(() => new Slipway(stack, 'Clusters', props())).toThrow(message);
   });
 });
