@@ -1,5 +1,4 @@
 import { expect } from 'vitest';
-import { statusOf } from '../../../shared/kinds/castai-aks/simulator/clusters.ts';
 import { addRevision } from '../../../shared/kinds/castai-aks/simulator/helm.ts';
 import { resourcesOfType } from '../../../shared/kinds/castai-aks/simulator/resource-manager.ts';
 import type { CastaiAksSimulator } from '../../../shared/kinds/castai-aks/simulator/simulator.ts';
@@ -49,7 +48,7 @@ export async function begin(created?: object) {
     connect: (fields: object) =>
       slipway.setConnection('sandbox-castai-aks', { ...vendor.connection, ...fields }),
     outputs: async (): Promise<any> => (await slipway.get('shop')).outputs,
-    status: () => statusOf(world, cluster()),
+    status: () => world.statusOf(cluster()),
     resources: (type: string): any[] => resourcesOfType(world, type),
     passwords: () => world.applications.all().flatMap(({ passwords }) => passwords),
     /** The summaries of the calls that changed something, or tried to. */

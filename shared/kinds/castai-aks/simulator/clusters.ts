@@ -1,29 +1,26 @@
 /** CAST AI's external clusters, and Omni's record of them. */
 import { randomUUID } from 'node:crypto';
 import * as z from 'zod';
-import { isoTime } from '../../../sdk/core.ts';
-import type { Handler, Rejection, Reply, VendorRequest } from '../../../sdk/simulator/http-vendor.ts';
-import { isRolledOut } from './kubernetes.ts';
+import type { Handler, Rejection, Reply, Routes, VendorRequest } from '../../../sdk/simulator/index.ts';
 import {
   bodyOf,
   castaiError,
   documentSchema,
+  fieldsOf,
   newSecret,
   NO_CONTENT,
   reply,
   updateOf,
-  type Document,
-  type Routes,
 } from './replies.ts';
 import { resourcesOfType, scopeOf } from './resource-manager.ts';
-import type { Registration, Release, World } from './world.ts';
+import { ORGANIZATION_ID, type Registration, type World } from './world.ts';
 
-const ORGANIZATION_ID = 'ca57a100-0000-4000-8000-000000000001';
 const IMPERSONATION_ACCOUNT_ID = '108000000000000000001';
 const CLUSTERS = '/v1/kubernetes/external-clusters';
 const OMNI = `/omni-provisioner/v1beta/organizations/${ORGANIZATION_ID}/clusters/:id`;
 
-const FIXED_AKS_MEMBERS = ['region', 'subscriptionId', 'nodeResourceGroup'];
+const READ_ONLY = ['aks.region', 'aks.subscriptionId', 'aks.nodeResourceGroup'];
+const NO_ACCESS = 'the identity has no access to the node resource group';
 
 const filled = z.string().min(1);
 const credentialsSchema = z.union([
@@ -43,31 +40,25 @@ export type RegistrationHandler = (
 
 const clusterNotFound = (): Rejection => castaiError(404, 'cluster not found');
 
-/** A route whose first placeholder is a cluster's id. What it changes is saved. */
-export function onCluster(world: World, handle: RegistrationHandler): Handler {
+/** A route whose first placeholder is a cluster's id. What `handle` changes in the cluster is saved. */
+export function onCluster({ registrations }: World, handle: RegistrationHandler): Handler {
   return (request, id, ...placeholders) => {
-    const cluster = world.registrations.get(id);
+    const cluster = structuredClone(registrations.get(id));
     if (!cluster || cluster.isArchived) throw clusterNotFound();
-    if (world.faults.take('false-not-found')) return clusterNotFound().reply;
-    if (request.method === 'GET') return handle(request, cluster, ...placeholders);
-    const view = viewOf(world, cluster);
-    const answer = handle(request, cluster, ...placeholders);
-    const lag = world.faults.take('stale-reads');
-    world.registrations.save({ ...cluster, stale: lag && { until: world.clock.after(lag.seconds), view } });
-    return answer;
+    if (registrations.denies(id)) return clusterNotFound().reply;
+    const response = handle(request, cluster, ...placeholders);
+    if (request.method !== 'GET') registrations.accept(cluster);
+    return response;
   };
 }
 
 export function clusterRoutes(world: World): Routes {
   const { registrations, clock } = world;
   const on = (handle: RegistrationHandler): Handler => onCluster(world, handle);
-  const shown = (cluster: Registration): Document =>
-    cluster.stale && clock.now() < cluster.stale.until ? cluster.stale.view : viewOf(world, cluster);
   const registerOmni = on((request, cluster) => {
-    cluster.omni = bodyOf(
-      request,
-      z.object({ status: z.object({ omniAgentVersion: filled, podCidr: filled }) }),
-    ).status;
+    cluster.omni = fieldsOf(request, {
+      status: z.object({ omniAgentVersion: filled, podCidr: filled }),
+    }).status;
     return reply();
   });
 
@@ -75,43 +66,28 @@ export function clusterRoutes(world: World): Routes {
     // Terraform's provider tries its key on this route before anything else.
     'GET /v1/auth/tokens': () => reply({ items: [] }),
     [`GET ${CLUSTERS}`]: () =>
-      reply({
-        items: registrations
-          .all()
-          .filter(({ listedFrom, isArchived }) => listedFrom <= clock.now() && !isArchived)
-          .map(shown),
-      }),
+      reply({ items: registrations.listed(world.liveClusters().map(({ id }) => id)) }),
     [`POST ${CLUSTERS}`]: (request) => {
       const aks = z.object({ region: filled, subscriptionId: filled, nodeResourceGroup: filled });
-      return reply(viewOf(world, register(world, bodyOf(request, z.object({ name: filled, aks })))));
+      return reply(world.viewOf(register(world, fieldsOf(request, { name: filled, aks }))));
     },
     [`POST ${CLUSTERS}/impersonation-service-account`]: (request) => {
-      bodyOf(request, z.object({ provider: z.literal('aks') }));
+      fieldsOf(request, { provider: z.literal('aks') });
       return reply({ id: IMPERSONATION_ACCOUNT_ID, email: 'impersonator@castai.invalid' });
     },
     [`GET ${CLUSTERS}/:id`]: (_request, id) => {
       const cluster = registrations.get(id);
       if (!cluster) throw clusterNotFound();
-      if (!cluster.isArchived && world.faults.take('false-not-found')) return clusterNotFound().reply;
-      return reply(shown(cluster));
+      if (!cluster.isArchived && registrations.denies(id)) return clusterNotFound().reply;
+      return reply(registrations.visible(id));
     },
     [`POST ${CLUSTERS}/:id`]: on((request, cluster) => {
-      const body = updateOf(
-        request,
-        updateSchema,
-        cluster,
-        FIXED_AKS_MEMBERS.map((name) => `aks.${name}`),
-      );
+      const body = updateOf(request, updateSchema, cluster, READ_ONLY);
       const { credentials, aks } = body as z.infer<typeof updateSchema>;
       if (credentials !== undefined) {
         const fields = bodyOf({ ...request, body: JSON.parse(credentials) }, credentialsSchema);
         if (!hasAccess(world, cluster, fields))
-          throw castaiError(
-            400,
-            'Forbidden',
-            'credentials',
-            'the identity has no access to the node resource group',
-          );
+          throw castaiError(400, 'Forbidden', [{ field: 'credentials', description: NO_ACCESS }]);
         Object.assign(cluster, {
           credentials: { id: randomUUID(), acceptedAt: clock.now(), fields },
           failure: undefined,
@@ -121,7 +97,7 @@ export function clusterRoutes(world: World): Routes {
       // Whether CAST AI keeps what an update leaves out is unknown, so this assumes that it does not.
       const { region, subscriptionId, nodeResourceGroup } = cluster.aks;
       if (aks) cluster.aks = { region, subscriptionId, nodeResourceGroup, ...aks };
-      return reply(viewOf(world, cluster));
+      return reply(world.viewOf(cluster));
     }),
     [`POST ${CLUSTERS}/:id/token`]: on((_request, cluster) => {
       const token = newSecret('cluster-token');
@@ -134,18 +110,18 @@ export function clusterRoutes(world: World): Routes {
       return reply();
     }),
     [`POST ${CLUSTERS}/:id/disconnect`]: on((request, cluster) => {
-      const body = bodyOf(
-        request,
-        z.object({ deleteProvisionedNodes: z.boolean(), keepKubernetesResources: z.literal(true) }),
-      );
+      const body = fieldsOf(request, {
+        deleteProvisionedNodes: z.boolean(),
+        keepKubernetesResources: z.literal(true),
+      });
       cluster.disconnection = {
         endsAt: clock.after(world.seconds.disconnect),
         deletesNodes: body.deleteProvisionedNodes,
       };
-      return reply(viewOf(world, cluster));
+      return reply(world.viewOf(cluster));
     }),
     [`DELETE ${CLUSTERS}/:id`]: on((_request, cluster) => {
-      const { status } = statusOf(world, cluster);
+      const { status } = world.statusOf(cluster);
       if (cluster.credentials && !['deleted', 'failed'].includes(status))
         throw castaiError(400, 'cluster must be disconnected first');
       cluster.isArchived = true;
@@ -173,7 +149,6 @@ export function register(world: World, { name, aks }: Pick<Registration, 'name' 
     name,
     aks,
     createdAt: world.clock.now(),
-    listedFrom: world.listedFrom(),
     tokens: [],
     configurations: [
       { id: randomUUID(), name: 'castai-initial', default: true, version: 1, subnets: ['initial'] },
@@ -194,45 +169,11 @@ export function register(world: World, { name, aks }: Pick<Registration, 'name' 
       { id: randomUUID(), name: 'readonly', isReadonly: true, applyType: 'DEFERRED' },
     ],
   };
-  world.registrations.save(cluster);
+  world.registrations.save({ ...cluster, listedFrom: world.listedFrom() });
   return cluster;
 }
 
-export function agentOf(world: World, cluster: Registration): Release | undefined {
-  return world.aks(cluster.name).releases.find(({ name }) => name === 'castai-agent');
-}
-
-export function statusOf(world: World, cluster: Registration): { status: string; agentStatus: string } {
-  const { credentials, disconnection } = cluster;
-  if (cluster.isArchived) return { status: 'archived', agentStatus: 'disconnected' };
-  if (disconnection && world.clock.now() >= disconnection.endsAt)
-    return { status: 'deleted', agentStatus: 'disconnected' };
-  if (disconnection) return { status: 'deleting', agentStatus: 'disconnecting' };
-
-  const agent = agentOf(world, cluster);
-  const hasToken = cluster.tokens.some((token) => token === agent?.revisions.at(-1)?.values.apiKey);
-  const connection = agent && hasToken && isRolledOut(world, agent) ? 'online' : 'waiting-connection';
-  const agentStatus = agent?.crashes ? 'non-responding' : connection;
-  if (cluster.failure !== undefined) return { status: 'failed', agentStatus };
-  const isReconciling = credentials && !world.hasPassed(world.seconds.reconcile, credentials.acceptedAt);
-  return { status: isReconciling ? 'connecting' : 'ready', agentStatus };
-}
-
-function viewOf(world: World, cluster: Registration): Document {
-  const { id, name, aks, credentials, failure } = cluster;
-  return {
-    id,
-    name,
-    aks,
-    createdAt: isoTime(cluster.createdAt),
-    organizationId: ORGANIZATION_ID,
-    credentialsId: credentials?.id ?? '',
-    reconcileError: failure ?? null,
-    ...statusOf(world, cluster),
-  };
-}
-
-/** An identity that the simulated directory does not know is taken on trust, so that `identity` can be tried. */
+/** An identity that the simulated directory does not know is accepted, so that a spec can bring its own. */
 function hasAccess(world: World, { aks }: Registration, fields: Record<string, string>): boolean {
   const application = world.applications.all().find(({ appId }) => appId === fields.clientId);
   const identity = resourcesOfType(world, 'userAssignedIdentities').find(

@@ -2,8 +2,8 @@
 import { randomUUID } from 'node:crypto';
 import * as z from 'zod';
 import { isoTime } from '../../../sdk/core.ts';
-import { Rejection, type VendorRequest } from '../../../sdk/simulator/http-vendor.ts';
-import { azureError, bodyOf, mounted, newSecret, NO_CONTENT, reply, type Routes } from './replies.ts';
+import { Rejection, type Reply, type Routes, type VendorRequest } from '../../../sdk/simulator/index.ts';
+import { azureError, fieldsOf, mounted, newSecret, NO_CONTENT, reply } from './replies.ts';
 import type { Application, World } from './world.ts';
 
 export const CALLER = {
@@ -13,6 +13,10 @@ export const CALLER = {
 };
 export const CALLER_OBJECT_ID = '7e4a4000-0000-4000-8000-000000000003';
 const TWO_YEARS_MS = 730 * 86_400_000;
+const INVALID_CLIENT = reply(
+  { error: 'invalid_client', error_description: 'AADSTS7000215: Invalid client secret provided.' },
+  401,
+);
 
 export function tokenFor(audience: string): string {
   const claims = Buffer.from(JSON.stringify({ aud: audience, oid: CALLER_OBJECT_ID })).toString('base64url');
@@ -37,18 +41,8 @@ export const loginRoutes: Routes = {
       grant_type: 'client_credentials',
     };
     const audience = /^(.+)\/\.default$/.exec(form.get('scope') ?? '')?.[1];
-    if (
-      tenant !== CALLER.tenant_id ||
-      !audience ||
-      Object.entries(expected).some(([name, value]) => form.get(name) !== value)
-    ) {
-      throw new Rejection(
-        reply(
-          { error: 'invalid_client', error_description: 'AADSTS7000215: Invalid client secret provided.' },
-          401,
-        ),
-      );
-    }
+    const isCaller = Object.entries(expected).every(([name, value]) => form.get(name) === value);
+    if (tenant !== CALLER.tenant_id || !audience || !isCaller) throw new Rejection(INVALID_CLIENT);
     return reply({ token_type: 'Bearer', expires_in: 3599, access_token: tokenFor(audience) });
   },
 };
@@ -57,7 +51,7 @@ const ownerSchema = z
   .string()
   .regex(/\/directoryObjects\/[\w-]+$/)
   .transform((link) => link.slice(link.lastIndexOf('/') + 1));
-const bindingSchema = z.object({ 'owners@odata.bind': z.array(ownerSchema).default([]) });
+const OWNERS = { 'owners@odata.bind': z.array(ownerSchema).default([]) };
 
 export function graphRoutes(world: World): Routes {
   const { applications, clock } = world;
@@ -76,7 +70,7 @@ export function graphRoutes(world: World): Routes {
     find: (id: string) => Application,
     holder: (found: Application) => { owners: string[] },
   ): Routes {
-    const edit = (id: string, change: (owners: string[]) => string[]): typeof NO_CONTENT => {
+    const edit = (id: string, change: (owners: string[]) => string[]): Reply => {
       const found = find(id);
       holder(found).owners = change(holder(found).owners);
       applications.save(found);
@@ -86,10 +80,7 @@ export function graphRoutes(world: World): Routes {
       [`GET /${collection}/:id/owners`]: (_request, id) =>
         reply({ value: holder(find(id)).owners.map((owner) => ({ id: owner })) }),
       [`POST /${collection}/:id/owners/$ref`]: (request, id) =>
-        edit(id, (owners) => [
-          ...owners,
-          bodyOf(request, z.object({ '@odata.id': ownerSchema }))['@odata.id'],
-        ]),
+        edit(id, (owners) => [...owners, fieldsOf(request, { '@odata.id': ownerSchema })['@odata.id']]),
       [`DELETE /${collection}/:id/owners/:owner/$ref`]: (_request, id, owner) =>
         edit(id, (owners) => owners.filter((other) => other !== owner)),
     };
@@ -106,22 +97,14 @@ export function graphRoutes(world: World): Routes {
       });
     },
     'POST /applications': (request) => {
-      const schema = bindingSchema.extend({
+      const { 'owners@odata.bind': owners, ...given } = fieldsOf(request, {
+        ...OWNERS,
         displayName: z.string().min(1).max(256),
         tags: z.array(z.string()).default([]),
       });
-      const { displayName, tags, 'owners@odata.bind': owners } = bodyOf(request, schema);
-      const made = {
-        id: randomUUID(),
-        appId: randomUUID(),
-        displayName,
-        tags,
-        owners,
-        passwords: [],
-        listedFrom: world.listedFrom(),
-      };
-      applications.save(made);
-      return reply(view(made), 201);
+      const created = { ...given, id: randomUUID(), appId: randomUUID(), owners, passwords: [] };
+      applications.save({ ...created, listedFrom: world.listedFrom() });
+      return reply(view(created), 201);
     },
     'GET /applications/:id': (_request, id) => reply(view(application(id))),
     'DELETE /applications/:id': (_request, id) => {
@@ -130,10 +113,9 @@ export function graphRoutes(world: World): Routes {
     },
     'POST /applications/:id/addPassword': (request, id) => {
       const found = application(id);
-      const { passwordCredential } = bodyOf(
-        request,
-        z.object({ passwordCredential: z.object({ displayName: z.string().default('') }) }),
-      );
+      const { passwordCredential } = fieldsOf(request, {
+        passwordCredential: z.object({ displayName: z.string().default('') }),
+      });
       const endDateTime = isoTime(clock.now() + TWO_YEARS_MS);
       const password = {
         ...passwordCredential,
@@ -146,7 +128,7 @@ export function graphRoutes(world: World): Routes {
     },
     'POST /applications/:id/removePassword': (request, id) => {
       const found = application(id);
-      const { keyId } = bodyOf(request, z.object({ keyId: z.string() }));
+      const { keyId } = fieldsOf(request, { keyId: z.string() });
       const passwords = found.passwords.filter((password) => password.keyId !== keyId);
       if (passwords.length === found.passwords.length)
         throw azureError(400, 'InvalidKeyId', 'No password has this keyId.');
@@ -159,10 +141,7 @@ export function graphRoutes(world: World): Routes {
       return reply({ value: principal ? [{ id: principal.id }] : [] });
     },
     'POST /servicePrincipals': (request) => {
-      const { appId, 'owners@odata.bind': owners } = bodyOf(
-        request,
-        bindingSchema.extend({ appId: z.string() }),
-      );
+      const { appId, 'owners@odata.bind': owners } = fieldsOf(request, { ...OWNERS, appId: z.string() });
       const found = applications.all().find((candidate) => candidate.appId === appId);
       if (!found)
         throw azureError(
@@ -182,7 +161,7 @@ export function graphRoutes(world: World): Routes {
   });
 }
 
-function view({ id, appId, displayName, tags, passwords }: Application): object {
+function view({ id, appId, displayName, tags, passwords }: Omit<Application, 'listedFrom'>): object {
   return {
     id,
     appId,

@@ -7,9 +7,9 @@ import { text } from 'node:stream/consumers';
 import { parseArgs } from 'node:util';
 import * as z from 'zod';
 import { messageOf, type Tool, type ToolCall, type ToolResult } from '../../../sdk/core.ts';
-import { Rejection } from '../../../sdk/simulator/http-vendor.ts';
-import { clusterRoutes } from './kubernetes.ts';
-import { bodyOf, documentSchema, reply, type Routes } from './replies.ts';
+import { Rejection, type Routes } from '../../../sdk/simulator/index.ts';
+import { apiServerRoutes } from './kubernetes.ts';
+import { documentSchema, fieldsOf, reply } from './replies.ts';
 import type { Kubernetes, Release, Revision, World } from './world.ts';
 
 const LATEST_VERSION = '1.0.0';
@@ -18,32 +18,20 @@ const REVISIONS_KEPT = 10;
 const DONE = 201;
 const REFUSED = 422;
 
-const valued = { type: 'string' } as const;
-const bare = { type: 'boolean' } as const;
-const FLAGS = {
-  ...Object.fromEntries(
-    ['repo', 'version', 'values', 'namespace', 'kubeconfig', 'timeout', 'server-side'].map((name) => [
-      name,
-      valued,
-    ]),
-  ),
-  ...Object.fromEntries(
-    ['short', 'install', 'create-namespace', 'cleanup-on-fail', 'reset-values', 'no-hooks'].map((name) => [
-      name,
-      bare,
-    ]),
-  ),
-};
+const STRING_FLAGS = ['repo', 'version', 'values', 'namespace', 'kubeconfig', 'timeout', 'server-side'];
+const BOOLEAN_FLAGS = ['short', 'install', 'create-namespace', 'cleanup-on-fail', 'reset-values', 'no-hooks'];
+const FLAGS = Object.fromEntries<{ type: 'string' | 'boolean' }>([
+  ...STRING_FLAGS.map((name) => [name, { type: 'string' }] as const),
+  ...BOOLEAN_FLAGS.map((name) => [name, { type: 'boolean' }] as const),
+]);
 
-const flagsSchema = z
-  .object({
-    repo: z.string(),
-    version: z.string(),
-    namespace: z.string(),
-    kubeconfig: z.string(),
-    values: z.literal('-'),
-  })
-  .partial();
+const flagsSchema = z.object({
+  repo: z.string().optional(),
+  version: z.string().default(LATEST_VERSION),
+  namespace: z.string().default('default'),
+  kubeconfig: z.string().default(''),
+  values: z.literal('-').optional(),
+});
 const kubeconfigSchema = z.object({
   clusters: z.tuple([z.object({ cluster: z.object({ server: z.string() }) })]),
   users: z.tuple([z.object({ user: z.strictObject({ token: z.string() }) })]),
@@ -64,13 +52,7 @@ export function helmStandIn(world: World, origin: string): Tool {
 async function run(world: World, origin: string, { args, stdin, files }: ToolCall): Promise<string> {
   const parsed = parseArgs({ args: [...args], options: FLAGS, allowPositionals: true });
   const [verb = '', name = '', subject = ''] = parsed.positionals;
-  const {
-    repo,
-    version = LATEST_VERSION,
-    namespace = 'default',
-    kubeconfig = '',
-    values,
-  } = flagsSchema.parse(parsed.values);
+  const { repo, version, namespace, kubeconfig, values } = flagsSchema.parse(parsed.values);
   if (verb === 'version') return 'v4.0.0+slipway-sandbox-stand-in\n';
   if (verb === 'show' || verb === 'upgrade') {
     const exists = repo === `${origin}/charts` && !world.withdrawnCharts.has(`${subject}@${version}`);
@@ -95,45 +77,31 @@ async function post(url: string, token: string, body: object): Promise<string> {
       .on('error', () => reject(new Error('Kubernetes cluster unreachable: unexpected EOF')))
       .end(JSON.stringify(body));
   });
-  const answer = await text(response);
-  if (response.statusCode === REFUSED) throw new Error(answer);
-  // Helm says this of whatever answers in the API server's place, and of a rejected login.
-  if (response.statusCode !== DONE) throw new Error(`Kubernetes cluster unreachable: ${answer}`);
-  return answer;
+  const output = await text(response);
+  if (response.statusCode === REFUSED) throw new Error(output);
+  // Helm reports a response from anything but the API server this way, and a rejected login too.
+  if (response.statusCode !== DONE) throw new Error(`Kubernetes cluster unreachable: ${output}`);
+  return output;
 }
 
 export function helmRoutes(world: World): Routes {
   const route = 'POST /helm-stand-in/:namespace/:release';
-  return clusterRoutes(world, {
+  return apiServerRoutes(world, {
     [`${route}/upgrade`]: (request, cluster, namespace, name) => {
-      const content = bodyOf(
-        request,
-        z.object({ chart: z.string(), version: z.string(), values: documentSchema }),
-      );
+      const content = fieldsOf(request, { chart: z.string(), version: z.string(), values: documentSchema });
       const release = findRelease(cluster, namespace, name);
       if (release?.revisions.at(-1)?.status.startsWith('pending-'))
         refuse('UPGRADE FAILED: another operation (install/upgrade/rollback) is in progress');
-      addRevision(
-        world,
-        cluster,
-        { name, namespace },
-        content,
-        Boolean(release && world.faults.take('fail-upgrade')),
-      );
+      const stalls = Boolean(release && world.faults.take('fail-upgrade'));
+      addRevision(world, cluster, { name, namespace }, content, stalls);
       return reply('Release deployed.', DONE);
     },
     [`${route}/rollback`]: (request, cluster, namespace, name) => {
-      const { revision } = bodyOf(request, z.object({ revision: z.int() }));
-      const target = findRelease(cluster, namespace, name)?.revisions.find(
-        ({ number }) => number === revision,
-      );
-      addRevision(
-        world,
-        cluster,
-        { name, namespace },
-        target ?? refuse(`release has no ${revision} version`),
-        Boolean(world.faults.take('fail-rollback')),
-      );
+      const { revision } = fieldsOf(request, { revision: z.int() });
+      const revisions = findRelease(cluster, namespace, name)?.revisions ?? [];
+      const target =
+        revisions.find(({ number }) => number === revision) ?? refuse(`release has no ${revision} version`);
+      addRevision(world, cluster, { name, namespace }, target, Boolean(world.faults.take('fail-rollback')));
       return reply('Rollback was a success.', DONE);
     },
     [`${route}/uninstall`]: (_request, cluster, namespace, name) => {

@@ -1,19 +1,18 @@
-/** The little of the Kubernetes API that it takes to see Helm's releases, and to set Omni up. */
+/** The parts of the Kubernetes API that are needed to read Helm's releases and to set up Omni. */
 import { gzipSync } from 'node:zlib';
 import * as z from 'zod';
 import { isoTime } from '../../../sdk/core.ts';
-import type { Handler, Reply, VendorRequest } from '../../../sdk/simulator/http-vendor.ts';
+import type { Handler, Reply, Routes, VendorRequest } from '../../../sdk/simulator/index.ts';
 import { tokenFor } from './entra.ts';
-import { bodyOf, kubeError, mounted, reply, type Routes } from './replies.ts';
+import { bodyOf, fieldsOf, kubeError, mounted, reply, textMapSchema } from './replies.ts';
 import type { Kubernetes, Release, Revision, World } from './world.ts';
 
 const ADMIN_TOKEN = 'sandbox-aks-admin-token-opens-nothing-real';
 const AKS_SERVER_APPLICATION = '6dae42f8-4368-4678-94ff-3960e28e3630';
 
-const texts = z.record(z.string(), z.string());
-const objectSchema = z.object({ metadata: z.object({ name: z.string() }), data: texts.default({}) });
+const objectSchema = z.object({ metadata: z.object({ name: z.string() }), data: textMapSchema.default({}) });
 
-/** A user's is what an Entra-integrated cluster hands out: no credential, only a program to run. */
+/** As on an Entra-integrated cluster, a user's kubeconfig holds no credential, only a program to run. */
 export function kubeconfigOf(origin: string, name: string, isAdmin: boolean): string {
   const exec = { command: 'kubelogin', args: ['get-token', '--server-id', AKS_SERVER_APPLICATION] };
   return JSON.stringify({
@@ -31,36 +30,31 @@ export type ClusterHandler = (
 ) => Reply;
 
 /** Routes below one cluster's address. What they change in the cluster is saved. */
-export function clusterRoutes(world: World, routes: Record<string, ClusterHandler>): Routes {
+export function apiServerRoutes(world: World, routes: Record<string, ClusterHandler>): Routes {
   const entries = Object.entries(routes).map(([route, handle]): [string, Handler] => [
     route,
     (request, name, ...placeholders) => {
       const cluster = world.aks(name);
-      const answer = handle(request, cluster, ...placeholders);
+      const response = handle(request, cluster, ...placeholders);
       if (request.method !== 'GET') world.kubernetes.save(cluster);
-      return answer;
+      return response;
     },
   ]);
   return mounted('/aks/:cluster', admit, Object.fromEntries(entries));
 }
 
-export function isRolledOut({ clock }: World, { rollout }: Release): boolean {
-  return !rollout.stalls && clock.now() >= rollout.endsAt;
-}
-
 export function kubernetesRoutes(world: World): Routes {
   const namespaces = '/api/v1/namespaces';
   const workloads = '/apis/apps/v1/namespaces/:namespace';
-  return clusterRoutes(world, {
+  return apiServerRoutes(world, {
     [`POST ${namespaces}`]: (request, cluster) =>
       create(cluster.namespaces, bodyOf(request, objectSchema).metadata.name, {}),
     [`GET ${namespaces}/:name`]: (_request, cluster, name) =>
       reply({ metadata: { name, labels: found(cluster.namespaces, name) } }),
     [`PATCH ${namespaces}/:name`]: (request, cluster, name) => {
-      const { labels } = bodyOf(
-        request,
-        z.object({ metadata: z.object({ labels: z.record(z.string(), z.string().nullable()) }) }),
-      ).metadata;
+      const { labels } = fieldsOf(request, {
+        metadata: z.object({ labels: z.record(z.string(), z.string().nullable()) }),
+      }).metadata;
       const patched = Object.entries({ ...found(cluster.namespaces, name), ...labels });
       cluster.namespaces[name] = Object.fromEntries(
         patched.flatMap(([key, value]) => (value === null ? [] : [[key, value]])),
@@ -79,7 +73,7 @@ export function kubernetesRoutes(world: World): Routes {
     [`PATCH ${namespaces}/:namespace/secrets/:name`]: (request, cluster, namespace, name) => {
       Object.assign(
         found(cluster.secrets, `${namespace}/${name}`),
-        bodyOf(request, z.object({ data: texts })).data,
+        fieldsOf(request, { data: textMapSchema }).data,
       );
       return reply();
     },
@@ -92,16 +86,16 @@ export function kubernetesRoutes(world: World): Routes {
       reply({ items: releasesIn(cluster, namespace).map((release) => deploymentOf(world, release)) }),
     [`PATCH ${workloads}/deployments/:name`]: (request, cluster, namespace, name) => {
       const patch = z.object({
-        spec: z.object({ template: z.object({ metadata: z.object({ annotations: texts }) }) }),
+        spec: z.object({ template: z.object({ metadata: z.object({ annotations: textMapSchema }) }) }),
       });
       const release = releasesIn(cluster, namespace).find((candidate) => candidate.name === name);
       if (!release) throw kubeError(404, `deployments.apps "${name}" not found`);
       const { annotations } = bodyOf(request, patch).spec.template.metadata;
-      const { generation, stalls } = release.rollout;
+      const endsAt = world.clock.after(world.seconds.rollout);
       release.rollout = {
-        generation: generation + 1,
-        endsAt: world.clock.after(world.seconds.rollout),
-        stalls,
+        ...release.rollout,
+        generation: release.rollout.generation + 1,
+        endsAt,
         annotations,
       };
       return reply();
@@ -169,7 +163,7 @@ function deploymentOf(world: World, release: Release): object {
   const replicas = z.int().catch(1).parse(release.revisions.at(-1)?.values.replicaCount);
   const message = `ReplicaSet "${release.name}-${generation}" has timed out progressing.`;
   // While it rolls, the old pods still serve and one new pod is starting.
-  const pods = isRolledOut(world, release)
+  const pods = world.isRolledOut(release)
     ? { replicas, updatedReplicas: replicas }
     : { replicas: replicas + 1, updatedReplicas: 1 };
   return {

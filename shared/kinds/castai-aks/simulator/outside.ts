@@ -1,10 +1,8 @@
 /** What someone with CAST AI's console and kubectl might do to a cluster, and the state that it is really in. */
 import * as z from 'zod';
 import { SlipwayError } from '../../../sdk/core.ts';
-import type { ClusterTruth, OutsideAction } from '../../../sdk/simulator/contract.ts';
-import { agentOf, statusOf } from './clusters.ts';
+import { allowIf, type ClusterTruth, type OutsideAction } from '../../../sdk/simulator/index.ts';
 import { addRevision } from './helm.ts';
-import { isRolledOut } from './kubernetes.ts';
 import type { Registration, Release, World } from './world.ts';
 
 const proxySchema = z.looseObject({ noProxy: z.array(z.string()).catch([]) }).catch({ noProxy: [] });
@@ -14,9 +12,9 @@ export function actOutside(world: World, id: string, action: OutsideAction): str
   if (action === 'change') return editProxy(world, cluster);
 
   const aks = world.aks(cluster.name);
-  const agent = agentOf(world, cluster);
+  const agent = world.agentOf(cluster);
   const head = agent?.revisions.at(-1);
-  if (!agent || !head) throw new SlipwayError('refused', 'The cluster has no castai-agent release yet.');
+  allowIf(agent && head, 'The cluster has no castai-agent release yet.');
   if (action === 'upgrade') {
     const version = head.version.replace(/\.(\d+)\..*/, (_match, minor: string) => `.${Number(minor) + 1}.0`);
     addRevision(world, aks, agent, { ...head, version }).rollout.endsAt = world.clock.now();
@@ -31,21 +29,19 @@ export function actOutside(world: World, id: string, action: OutsideAction): str
 export function truthOf(world: World, id: string): ClusterTruth {
   const cluster = liveCluster(world, id);
   const { releases } = world.aks(cluster.name);
-  const { status, agentStatus } = statusOf(world, cluster);
+  const { status, agentStatus } = world.statusOf(cluster);
   const hasFailed = ({ crashes, rollout, revisions }: Release): boolean =>
     crashes ||
     (rollout.stalls && world.clock.now() >= rollout.endsAt) ||
     revisions.at(-1)?.status === 'failed';
-  const version = agentOf(world, cluster)?.revisions.findLast((revision) =>
-    ['deployed', 'superseded'].includes(revision.status),
-  )?.version;
+  const version = world
+    .agentOf(cluster)
+    ?.revisions.findLast((revision) => ['deployed', 'superseded'].includes(revision.status))?.version;
   if (['failed', 'deleted'].includes(status) || releases.some(hasFailed))
     return { version, condition: 'broken' };
-  const isAtRest =
-    status === 'ready' &&
-    agentStatus === 'online' &&
-    releases.every((release) => isRolledOut(world, release));
-  return { version, condition: isAtRest ? 'healthy' : 'busy' };
+  const isSettled =
+    status === 'ready' && agentStatus === 'online' && releases.every((release) => world.isRolledOut(release));
+  return { version, condition: isSettled ? 'healthy' : 'busy' };
 }
 
 /** Every manifest controls the proxy, even one that does not mention it. */
@@ -53,7 +49,7 @@ function editProxy(world: World, cluster: Registration): string {
   const proxy = proxySchema.parse(cluster.aks.httpProxyConfig);
   const host = `added-by-hand-${proxy.noProxy.length + 1}.example.com`;
   const httpProxyConfig = { ...proxy, noProxy: [...proxy.noProxy, host] };
-  world.registrations.save({ ...cluster, aks: { ...cluster.aks, httpProxyConfig }, stale: undefined });
+  world.registrations.put({ ...cluster, aks: { ...cluster.aks, httpProxyConfig } });
   return `Added ${host} to no_proxy.`;
 }
 

@@ -1,15 +1,15 @@
-/** Each simulated service refuses in its own shape. */
+/** What the simulated services share: reading requests, and responses and errors in each one's own shape. */
 import { randomBytes } from 'node:crypto';
 import * as z from 'zod';
 import { sameJson, valueAt, type Path } from '../../../sdk/core.ts';
 import {
+  parseRequest,
   Rejection,
   type Handler,
   type Reply,
+  type Routes,
   type VendorRequest,
-} from '../../../sdk/simulator/http-vendor.ts';
-
-export type Routes = Record<string, Handler>;
+} from '../../../sdk/simulator/index.ts';
 
 export function reply(body: unknown = {}, status: number = 200): Reply {
   return { status, body };
@@ -17,13 +17,12 @@ export function reply(body: unknown = {}, status: number = 200): Reply {
 
 export const NO_CONTENT: Reply = { status: 204, body: '' };
 
-export function castaiError(
-  status: number,
-  message: string,
-  field?: string,
-  description?: string,
-): Rejection {
-  return new Rejection({ status, body: { message, fieldViolations: field ? [{ field, description }] : [] } });
+export function castaiError(status: number, message: string, fieldViolations: object[] = []): Rejection {
+  return new Rejection({ status, body: { message, fieldViolations } });
+}
+
+export function badField(field: string, description: string | undefined): Rejection {
+  return castaiError(400, 'Bad Request', [{ field, description }]);
 }
 
 export function azureError(status: number, code: string, message: string): Rejection {
@@ -35,40 +34,49 @@ export function kubeError(status: number, message: string): Rejection {
 }
 
 export function bodyOf<T>(request: VendorRequest, schema: z.ZodType<T>): T {
-  const result = schema.safeParse(request.body);
-  if (result.success) return result.data;
-  const [issue] = result.error.issues;
-  throw castaiError(400, 'Bad Request', issue?.path.join('.') || 'body', issue?.message);
+  return parseRequest(
+    schema,
+    request.body,
+    ([first]) => badField(first?.field || 'body', first?.message).reply,
+  );
+}
+
+/** These fields of the body. Any others are ignored. */
+export function fieldsOf<Shape extends z.ZodRawShape>(
+  request: VendorRequest,
+  shape: Shape,
+): z.infer<z.ZodObject<Shape>> {
+  return bodyOf(request, z.object(shape));
 }
 
 /**
- * The body of an update. The real API has more members than the simulator's schemas, so whatever `held` already
- * has may come back unchanged. That does not go for its `readOnly` members.
+ * The body of an update. The real API has more fields than the simulator's schemas, so a field that the schema
+ * rejects is still accepted if it repeats what is `stored`, unless it is `readOnly`.
  */
 export function updateOf(
   request: VendorRequest,
   schema: z.ZodType,
-  held: Document,
+  stored: Document,
   readOnly: string[] = [],
 ): Document {
   const body = bodyOf(request, documentSchema);
-  const isHeld = (path: Path): boolean =>
+  const isUnchanged = (path: Path): boolean =>
     !readOnly.includes(path.join('.')) &&
-    placesLike(held, path).some((value) => value !== undefined && sameJson(value, valueAt(body, path)));
+    valuesAt(stored, path).some((value) => value !== undefined && sameJson(value, valueAt(body, path)));
   for (const issue of schema.safeParse(body).error?.issues ?? []) {
     const path = issue.path as Path;
-    const faulty = issue.code === 'unrecognized_keys' ? issue.keys.map((key) => [...path, key]) : [path];
-    const fault = faulty.find((place) => !isHeld(place));
-    if (fault) throw castaiError(400, 'Bad Request', fault.join('.'), issue.message);
+    const invalid = issue.code === 'unrecognized_keys' ? issue.keys.map((key) => [...path, key]) : [path];
+    const changed = invalid.find((each) => !isUnchanged(each));
+    if (changed) throw badField(changed.join('.'), issue.message);
   }
   return body;
 }
 
 /** The values at a path, with any position in a list standing for all of them. */
-function placesLike(value: unknown, [key, ...deeper]: Path): unknown[] {
+function valuesAt(value: unknown, [key, ...deeper]: Path): unknown[] {
   if (key === undefined) return [value];
   const children: unknown[] = Array.isArray(value) ? value : [valueAt(value, [key])];
-  return children.flatMap((child) => placesLike(child, deeper));
+  return children.flatMap((child) => valuesAt(child, deeper));
 }
 
 /** The same routes, each behind `admit` and below `prefix`. */
@@ -89,3 +97,4 @@ export function newSecret(label: string): string {
 
 export const documentSchema = z.record(z.string(), z.unknown());
 export type Document = z.infer<typeof documentSchema>;
+export const textMapSchema = z.record(z.string(), z.string());

@@ -1,11 +1,11 @@
-/** Azure Resource Manager: roles, their assignments, managed identities, and what it says of AKS clusters. */
+/** Azure Resource Manager: roles, their assignments, managed identities, and AKS clusters. */
 import { randomUUID } from 'node:crypto';
 import * as z from 'zod';
 import { digestOf } from '../../../sdk/core.ts';
-import type { Handler, VendorRequest } from '../../../sdk/simulator/http-vendor.ts';
+import type { Handler, Rejection, Routes, VendorRequest } from '../../../sdk/simulator/index.ts';
 import { admitAzure } from './entra.ts';
 import { kubeconfigOf } from './kubernetes.ts';
-import { azureError, bodyOf, mounted, NO_CONTENT, reply, type Routes } from './replies.ts';
+import { azureError, fieldsOf, mounted, NO_CONTENT, reply, textMapSchema } from './replies.ts';
 import type { Kubernetes, Resource, World } from './world.ts';
 
 const GROUP = '/subscriptions/:subscription/resourceGroups/:group';
@@ -16,6 +16,18 @@ const API_VERSIONS = {
   ManagedIdentity: '2023-01-31',
   ContainerService: '2024-09-01',
 };
+
+const ROLE_ERRORS = {
+  RoleDefinitionWithSameNameExists: [
+    409,
+    'A custom role with the same name already exists in this directory.',
+  ],
+  RoleScopeBeingRemovedContainsAssignments: [409, 'A scope that is being removed has assignments.'],
+  RoleDefinitionDoesNotExist: [400, 'The specified role definition does not exist.'],
+  RoleAssignmentScopeNotAssignableToRoleDefinition: [400, 'The role cannot be assigned at this scope.'],
+  RoleAssignmentExists: [409, 'The role assignment already exists.'],
+  RoleDefinitionHasAssignments: [409, 'The role is still assigned.'],
+} as const;
 
 const roleSchema = z.object({
   roleName: z.string(),
@@ -47,7 +59,7 @@ export function scopeOf({ path }: Pick<Resource, 'path'>): string {
 const lastSegment = (id: unknown): string => String(id).toLowerCase().split('/').at(-1) ?? '';
 const pathOf = ({ path }: VendorRequest): string => decodeURIComponent(path).toLowerCase();
 const propertiesOf = <T>(request: VendorRequest, properties: z.ZodType<T>): T =>
-  bodyOf(request, z.object({ properties })).properties;
+  fieldsOf(request, { properties }).properties;
 
 export function resourceManagerRoutes(world: World): Routes {
   const { resources, clock, seconds } = world;
@@ -86,25 +98,12 @@ export function resourceManagerRoutes(world: World): Routes {
 
   function acceptRole(request: VendorRequest, path: string): Contents {
     const properties = propertiesOf(request, roleSchema);
-    if (
-      resourcesOfType(world, 'roleDefinitions').some(
-        (role) => role.path !== path && role.properties.roleName === properties.roleName,
-      )
-    ) {
-      throw azureError(
-        409,
-        'RoleDefinitionWithSameNameExists',
-        'A custom role with the same name already exists in this directory.',
-      );
-    }
+    const others = resourcesOfType(world, 'roleDefinitions').filter((role) => role.path !== path);
+    if (others.some((role) => role.properties.roleName === properties.roleName))
+      throw roleError('RoleDefinitionWithSameNameExists');
     const scopes = properties.assignableScopes.map((scope) => scope.toLowerCase());
-    if (assignmentsOf(path).some((assignment) => !scopes.includes(scopeOf(assignment)))) {
-      throw azureError(
-        409,
-        'RoleScopeBeingRemovedContainsAssignments',
-        'A scope that is being removed has assignments.',
-      );
-    }
+    if (assignmentsOf(path).some((assignment) => !scopes.includes(scopeOf(assignment))))
+      throw roleError('RoleScopeBeingRemovedContainsAssignments');
     return { properties };
   }
 
@@ -114,35 +113,25 @@ export function resourceManagerRoutes(world: World): Routes {
     const role = resourcesOfType(world, 'roleDefinitions').find(
       (other) => lastSegment(other.path) === lastSegment(roleDefinitionId),
     );
-    if (!role || !world.hasPassed(seconds.replication, role.createdAt)) {
-      throw azureError(400, 'RoleDefinitionDoesNotExist', 'The specified role definition does not exist.');
-    }
-    if (
-      !roleSchema
-        .parse(role.properties)
-        .assignableScopes.some((scope) => scope.toLowerCase() === scopeOf({ path }))
-    ) {
-      throw azureError(
-        400,
-        'RoleAssignmentScopeNotAssignableToRoleDefinition',
-        'The role cannot be assigned at this scope.',
-      );
-    }
+    if (!role || !world.hasPassed(seconds.replication, role.createdAt))
+      throw roleError('RoleDefinitionDoesNotExist');
+    const { assignableScopes } = roleSchema.parse(role.properties);
+    if (!assignableScopes.some((scope) => scope.toLowerCase() === scopeOf({ path })))
+      throw roleError('RoleAssignmentScopeNotAssignableToRoleDefinition');
     const principal =
       world.applications.all().find((application) => application.principal?.id === principalId)?.principal ??
       resourcesOfType(world, 'userAssignedIdentities').find(
         (identity) => identity.properties.principalId === principalId,
       );
-    // Naming the type shortens the wait for a new principal, and does not end it.
+    // A new principal takes time to replicate. Giving `principalType` shortens that wait.
     if (!principal || !world.hasPassed(seconds.replication * (principalType ? 2 : 60), principal.createdAt)) {
       throw azureError(400, 'PrincipalNotFound', `Principal ${principalId} does not exist in the directory.`);
     }
-    const isTwin = (other: Resource): boolean =>
+    const isDuplicate = (other: Resource): boolean =>
       other.path !== path &&
       scopeOf(other) === scopeOf({ path }) &&
       other.properties.principalId === principalId;
-    if (assignmentsOf(roleDefinitionId).some(isTwin))
-      throw azureError(409, 'RoleAssignmentExists', 'The role assignment already exists.');
+    if (assignmentsOf(roleDefinitionId).some(isDuplicate)) throw roleError('RoleAssignmentExists');
     return { properties };
   }
 
@@ -162,8 +151,7 @@ export function resourceManagerRoutes(world: World): Routes {
 
   return mounted('', admit, {
     ...resource(`${GROUP}/providers/Microsoft.Authorization/roleDefinitions/:guid`, acceptRole, (path) => {
-      if (assignmentsOf(path).length > 0)
-        throw azureError(409, 'RoleDefinitionHasAssignments', 'The role is still assigned.');
+      if (assignmentsOf(path).length > 0) throw roleError('RoleDefinitionHasAssignments');
     }),
     ...resource(`${GROUP}/providers/Microsoft.Authorization/roleAssignments/:guid`, acceptAssignment),
     ...resource(
@@ -171,10 +159,7 @@ export function resourceManagerRoutes(world: World): Routes {
       acceptAssignment,
     ),
     ...resource(IDENTITY, (request, path) => ({
-      ...bodyOf(
-        request,
-        z.object({ location: z.string().min(1), tags: z.record(z.string(), z.string()).optional() }),
-      ),
+      ...fieldsOf(request, { location: z.string().min(1), tags: textMapSchema.optional() }),
       properties: at(path)?.properties ?? { clientId: randomUUID(), principalId: randomUUID() },
     })),
     ...resource(`${IDENTITY}/federatedIdentityCredentials/:credential`, (request, path) => {
@@ -204,6 +189,11 @@ function admit(request: VendorRequest): void {
   )?.[1];
   if (request.query.get('api-version') !== expected)
     throw azureError(400, 'InvalidApiVersionParameter', `Use api-version ${expected}.`);
+}
+
+function roleError(code: keyof typeof ROLE_ERRORS): Rejection {
+  const [status, message] = ROLE_ERRORS[code];
+  return azureError(status, code, message);
 }
 
 function missing(what: string): never {

@@ -2,9 +2,9 @@
 import { randomUUID } from 'node:crypto';
 import * as z from 'zod';
 import { valueAt } from '../../../sdk/core.ts';
-import type { Handler, Reply } from '../../../sdk/simulator/http-vendor.ts';
+import type { Reply, Routes } from '../../../sdk/simulator/index.ts';
 import { onCluster, type RegistrationHandler } from './clusters.ts';
-import { bodyOf, castaiError, reply, updateOf, type Document, type Routes } from './replies.ts';
+import { badField, bodyOf, castaiError, reply, updateOf, type Document } from './replies.ts';
 import { configurationSchema, policiesSchema, scalingPolicySchema, templateSchema } from './shapes.ts';
 import type { Registration, World } from './world.ts';
 
@@ -17,7 +17,7 @@ const withName = { name: z.string().min(1) };
 export function settingsRoutes(world: World): Routes {
   const routes = { ...configurationRoutes, ...templateRoutes(world), ...policyRoutes, ...scalingRoutes };
   return Object.fromEntries(
-    Object.entries(routes).map(([route, handle]): [string, Handler] => [route, onCluster(world, handle)]),
+    Object.entries(routes).map(([route, handle]) => [route, onCluster(world, handle)]),
   );
 }
 
@@ -54,7 +54,7 @@ const configurationRoutes: Record<string, RegistrationHandler> = {
 };
 
 function templateRoutes(world: World): Record<string, RegistrationHandler> {
-  /** CAST AI makes the default one some time after the cluster. */
+  /** CAST AI creates the default template some time after the cluster. */
   const existing = ({ templates, createdAt }: Registration): Entry[] =>
     templates.filter(
       ({ isDefault }) => !isDefault || world.hasPassed(world.seconds.defaultTemplate, createdAt),
@@ -64,11 +64,9 @@ function templateRoutes(world: World): Record<string, RegistrationHandler> {
     { configurationId, isDefault }: Document,
     isTheDefault: boolean,
   ): void => {
-    if (Boolean(isDefault) !== isTheDefault)
-      throw castaiError(400, 'Bad Request', 'isDefault', 'there is one default template');
-    if (configurationId && !configurations.some(({ id }) => id === configurationId)) {
-      throw castaiError(400, 'Bad Request', 'configurationId', 'no such node configuration');
-    }
+    if (Boolean(isDefault) !== isTheDefault) throw badField('isDefault', 'there is one default template');
+    if (configurationId && !configurations.some(({ id }) => id === configurationId))
+      throw badField('configurationId', 'no such node configuration');
   };
   return {
     [`GET ${CLUSTER}/node-templates`]: ({ query }, cluster) => {

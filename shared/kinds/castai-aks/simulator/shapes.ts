@@ -1,4 +1,4 @@
-/** What CAST AI's API accepts. Objects are strict, so that a misspelt member fails here and not in silence. */
+/** What CAST AI's API accepts. Objects are strict, so that a misspelt field is rejected and not ignored. */
 import * as z from 'zod';
 
 const text = z.string().nullish();

@@ -1,7 +1,11 @@
 /** A simulation of CAST AI, of the parts of Azure that onboarding touches, and of the AKS cluster, on one port. */
 import type { Tool } from '../../../sdk/core.ts';
-import { startHttpVendor, type VendorRequest } from '../../../sdk/simulator/http-vendor.ts';
-import type { Simulator, SimulatorOptions } from '../../../sdk/simulator/contract.ts';
+import {
+  startHttpVendor,
+  type Simulator,
+  type SimulatorOptions,
+  type VendorRequest,
+} from '../../../sdk/simulator/index.ts';
 import { clusterRoutes } from './clusters.ts';
 import { CALLER, graphRoutes, loginRoutes } from './entra.ts';
 import { helmRoutes, helmStandIn } from './helm.ts';
@@ -10,7 +14,7 @@ import { actOutside, truthOf } from './outside.ts';
 import { castaiError, mounted } from './replies.ts';
 import { resourceManagerRoutes } from './resource-manager.ts';
 import { settingsRoutes } from './settings.ts';
-import { World, type Registration } from './world.ts';
+import { World } from './world.ts';
 
 const API_TOKEN = 'sandbox-castai-key-2b9e64d07a1f5c38-opens-nothing-real';
 const READ_ONLY_POSTS = /\/(oauth2\/v2\.0\/token|listCluster\w+Credential|impersonation-service-account)$/;
@@ -24,15 +28,14 @@ export interface CastaiAksSimulator extends Simulator {
     azure: Record<keyof typeof CALLER | `${'login' | 'management' | 'graph'}_endpoint`, string>;
   };
   readonly tools: { helm: Tool };
-  /** For tests to read, and to change behind the caller's back. */
+  /** For tests to read, and to change without going through an API. */
   readonly world: World;
 }
 
 export async function startCastaiAks(options: SimulatorOptions): Promise<CastaiAksSimulator> {
   const world = new World(options);
-  const { faults, registrations } = world;
-  const { endpoint, calls, close } = await startHttpVendor({
-    faults,
+  const { endpoint, ...vendor } = await startHttpVendor({
+    faults: world.faults,
     // The endpoint is among the releases' values, so a new one would read as an upgrade.
     folder: options.folder,
     routes: {
@@ -43,14 +46,12 @@ export async function startCastaiAks(options: SimulatorOptions): Promise<CastaiA
       ...graphRoutes(world),
       ...resourceManagerRoutes(world),
     },
-    // Each service admits its own callers.
-    admit: () => undefined,
     isMutating: ({ method, path }) => method !== 'GET' && !READ_ONLY_POSTS.test(path),
     errorReply: (status, message) => castaiError(status, message).reply,
   });
-  const isLive = ({ isArchived }: Registration): boolean => !isArchived;
 
   return {
+    ...vendor,
     connection: {
       kind: 'castai-aks',
       endpoint,
@@ -65,15 +66,8 @@ export async function startCastaiAks(options: SimulatorOptions): Promise<CastaiA
     },
     tools: { helm: helmStandIn(world, endpoint) },
     world,
-    faults,
-    calls,
-    close,
-    clusters: () =>
-      registrations
-        .all()
-        .filter(isLive)
-        .map(({ id, name }) => ({ id, name })),
-    removeCluster: (id) => registrations.remove(id),
+    clusters: () => world.liveClusters().map(({ id, name }) => ({ id, name })),
+    removeCluster: (id) => world.registrations.remove(id),
     actOutside: (id, action) => actOutside(world, id, action),
     truthOf: (id) => truthOf(world, id),
   };

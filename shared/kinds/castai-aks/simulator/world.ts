@@ -1,27 +1,30 @@
-/** All that the simulated CAST AI, Azure and Kubernetes hold. */
-import { join } from 'node:path';
+/** The state of the simulated CAST AI, Azure and Kubernetes. */
 import * as z from 'zod';
-import type { Clock } from '../../../sdk/core.ts';
-import { Faults, type SimulatorOptions } from '../../../sdk/simulator/contract.ts';
-import { Records } from '../../../sdk/simulator/records.ts';
-import { documentSchema } from './replies.ts';
+import { isoTime, type Clock } from '../../../sdk/core.ts';
+import {
+  Faults,
+  folderIn,
+  LaggingStore,
+  Records,
+  type SimulatorOptions,
+} from '../../../sdk/simulator/index.ts';
+import { documentSchema, textMapSchema, type Document } from './replies.ts';
+
+export const ORGANIZATION_ID = 'ca57a100-0000-4000-8000-000000000001';
 
 const named = z.looseObject({ name: z.string() });
-const texts = z.record(z.string(), z.string());
 
 const registrationSchema = z.object({
   id: z.string(),
   name: z.string(),
   aks: z.looseObject({ region: z.string(), subscriptionId: z.string(), nodeResourceGroup: z.string() }),
   createdAt: z.number(),
-  listedFrom: z.number(),
   /** CAST AI has no route that revokes one, so all stay valid. */
   tokens: z.array(z.string()),
-  credentials: z.object({ id: z.string(), acceptedAt: z.number(), fields: texts }).optional(),
+  credentials: z.object({ id: z.string(), acceptedAt: z.number(), fields: textMapSchema }).optional(),
   failure: z.string().optional(),
   disconnection: z.object({ endsAt: z.number(), deletesNodes: z.boolean() }).optional(),
   isArchived: z.boolean().optional(),
-  stale: z.object({ until: z.number(), view: documentSchema }).optional(),
   configurations: z.array(named),
   templates: z.array(named),
   templateVersion: z.int(),
@@ -51,7 +54,7 @@ const resourceSchema = z.object({
   path: z.string(),
   createdAt: z.number(),
   location: z.string().optional(),
-  tags: texts.optional(),
+  tags: textMapSchema.optional(),
   properties: documentSchema,
 });
 export type Resource = z.infer<typeof resourceSchema>;
@@ -71,7 +74,12 @@ const releaseSchema = z.object({
   name: z.string(),
   namespace: z.string(),
   revisions: z.array(revisionSchema),
-  rollout: z.object({ generation: z.int(), endsAt: z.number(), stalls: z.boolean(), annotations: texts }),
+  rollout: z.object({
+    generation: z.int(),
+    endsAt: z.number(),
+    stalls: z.boolean(),
+    annotations: textMapSchema,
+  }),
   /** Its pods crash, whatever revision they are of. */
   crashes: z.boolean().optional(),
 });
@@ -80,14 +88,14 @@ export type Release = z.infer<typeof releaseSchema>;
 const kubernetesSchema = z.object({
   /** The AKS cluster's name. */
   id: z.string(),
-  /** What Azure says of it, where a test has said. */
+  /** Set by tests, in place of what Azure reports by default. */
   aks: z
     .object({ location: z.string(), nodeResourceGroup: z.string(), podCidr: z.string(), isGone: z.boolean() })
     .partial(),
   /** Their labels, by name. */
-  namespaces: z.record(z.string(), texts),
+  namespaces: z.record(z.string(), textMapSchema),
   /** Their data, by `namespace/name`. */
-  secrets: z.record(z.string(), texts),
+  secrets: z.record(z.string(), textMapSchema),
   releases: z.array(releaseSchema),
 });
 export type Kubernetes = z.infer<typeof kubernetesSchema>;
@@ -95,7 +103,7 @@ export type Kubernetes = z.infer<typeof kubernetesSchema>;
 export class World {
   readonly clock: Clock;
   readonly faults = new Faults();
-  readonly registrations: Records<Registration>;
+  readonly registrations: LaggingStore<Registration, Document>;
   readonly applications: Records<Application>;
   readonly resources: Records<Resource>;
   readonly kubernetes: Records<Kubernetes>;
@@ -113,12 +121,14 @@ export class World {
   readonly withdrawnCharts = new Set<string>();
 
   constructor({ clock, folder }: SimulatorOptions) {
-    const within = (name: string): string | undefined => folder && join(folder, name);
     this.clock = clock;
-    this.registrations = new Records(registrationSchema, within('registrations'));
-    this.applications = new Records(applicationSchema, within('applications'));
-    this.resources = new Records(resourceSchema, within('resources'));
-    this.kubernetes = new Records(kubernetesSchema, within('kubernetes'));
+    this.registrations = new LaggingStore(
+      { clock, faults: this.faults, folder: folderIn(folder, 'registrations') },
+      { schema: registrationSchema, viewSchema: documentSchema, viewOf: (cluster) => this.viewOf(cluster) },
+    );
+    this.applications = new Records(applicationSchema, folderIn(folder, 'applications'));
+    this.resources = new Records(resourceSchema, folderIn(folder, 'resources'));
+    this.kubernetes = new Records(kubernetesSchema, folderIn(folder, 'kubernetes'));
   }
 
   /** Any AKS cluster that is asked for exists, and starts empty. */
@@ -126,12 +136,56 @@ export class World {
     return this.kubernetes.get(name) ?? { id: name, aks: {}, namespaces: {}, secrets: {}, releases: [] };
   }
 
+  /** CAST AI archives a cluster that is deleted, and still returns it by its id. */
+  liveClusters(): Registration[] {
+    return this.registrations.all().filter(({ isArchived }) => !isArchived);
+  }
+
   hasPassed(seconds: number, since: number): boolean {
     return this.clock.now() >= this.clock.after(seconds, since);
   }
 
-  /** When something made now shows in lists. */
+  /** When something that is created now first appears in lists. */
   listedFrom(): number {
     return this.clock.after(this.faults.take('lagging-list')?.seconds ?? 0);
+  }
+
+  isRolledOut({ rollout }: Release): boolean {
+    return !rollout.stalls && this.clock.now() >= rollout.endsAt;
+  }
+
+  agentOf(cluster: Registration): Release | undefined {
+    return this.aks(cluster.name).releases.find(({ name }) => name === 'castai-agent');
+  }
+
+  statusOf(cluster: Registration): { status: string; agentStatus: string } {
+    const { credentials, disconnection } = cluster;
+    if (cluster.isArchived) return { status: 'archived', agentStatus: 'disconnected' };
+    if (disconnection && this.clock.now() >= disconnection.endsAt)
+      return { status: 'deleted', agentStatus: 'disconnected' };
+    if (disconnection) return { status: 'deleting', agentStatus: 'disconnecting' };
+
+    const agent = this.agentOf(cluster);
+    const hasToken = cluster.tokens.some((token) => token === agent?.revisions.at(-1)?.values.apiKey);
+    const connection = agent && hasToken && this.isRolledOut(agent) ? 'online' : 'waiting-connection';
+    const agentStatus = agent?.crashes ? 'non-responding' : connection;
+    if (cluster.failure !== undefined) return { status: 'failed', agentStatus };
+    const isReconciling = credentials && !this.hasPassed(this.seconds.reconcile, credentials.acceptedAt);
+    return { status: isReconciling ? 'connecting' : 'ready', agentStatus };
+  }
+
+  /** The cluster as CAST AI's API returns it. */
+  viewOf(cluster: Registration): Document {
+    const { id, name, aks, credentials, failure } = cluster;
+    return {
+      id,
+      name,
+      aks,
+      createdAt: isoTime(cluster.createdAt),
+      organizationId: ORGANIZATION_ID,
+      credentialsId: credentials?.id ?? '',
+      reconcileError: failure ?? null,
+      ...this.statusOf(cluster),
+    };
   }
 }
