@@ -59,9 +59,9 @@ async function addSecret(
   context.print(stored, () => `${markOf('done')} Stored the secret ${secret} in the connection ${name}.`);
 }
 
-/** `echo` and editors end a line for you. A value of several lines, such as a key, is kept whole. */
+/** `echo` and editors add line breaks at the end. A value of several lines, such as a key, is kept whole. */
 async function readSecret(file: string): Promise<string> {
-  return (await readText(file)).replace(/^(.*)\n$/, '$1');
+  return (await readText(file)).replace(/^(.*)\n\s*$/, '$1');
 }
 
 async function askForSecret(secret: string): Promise<string> {

@@ -44,8 +44,8 @@ export async function readText(path: string, maxBytes?: number): Promise<string>
 }
 
 /**
- * For formats with comments, where a stray byte does no harm. The caller must refuse any value that holds
- * `UNDECODED`.
+ * For files in which a stray byte may do no harm, as in a comment. The caller must not use a value that
+ * holds `UNDECODED`.
  */
 export async function readLenientText(
   path: string,

@@ -5,7 +5,7 @@ import { flagParameters } from '../../shared/model/flags.ts';
 import { manifestSchema } from '../../shared/model/manifest.ts';
 import { planSchema } from '../../shared/model/plan.ts';
 import { parseJson } from '../api/transport.ts';
-import { displayName, readText } from '../documents/files.ts';
+import { displayName, readLenientText } from '../documents/files.ts';
 import { KINDS } from '../kinds.ts';
 import type { Proposal } from './planning.ts';
 
@@ -34,7 +34,8 @@ export async function savePlans(path: string, plans: readonly Proposal[]): Promi
 }
 
 export async function loadPlans(path: string): Promise<Proposal[]> {
-  const saved = savedPlansSchema.safeParse(parseJson(await readText(path, MAX_BYTES)));
+  // A vendor's text in a plan may hold U+FFFD. The digest catches a manifest that was damaged.
+  const saved = savedPlansSchema.safeParse(parseJson(await readLenientText(path, MAX_BYTES)));
   if (saved.success) return saved.data.plans;
   throw new SlipwayError(
     'invalid',

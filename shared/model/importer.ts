@@ -54,7 +54,7 @@ export interface SourceFile {
   readonly text: string;
   readonly environment: Readonly<Record<string, string | undefined>>;
   /** Parses `text`, or an expansion of it, within a manifest's limits. Throws one error that lists every problem. */
-  parseYaml(text: string): YamlDocument[];
+  readonly parseYaml: (text: string) => YamlDocument[];
 }
 
 export interface YamlDocument {

@@ -77,6 +77,6 @@ export function textOf(value: unknown): string | undefined {
 }
 
 /** Returns an empty list for anything that is not a list. */
-export function listOf(value: unknown): unknown[] {
+export function itemsOf(value: unknown): unknown[] {
   return Array.isArray(value) ? value : [];
 }

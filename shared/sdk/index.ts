@@ -27,7 +27,5 @@ export * from './simulator/index.ts';
 export * from './steps.ts';
 
 // Names that two modules use.
-export { listOf as asList } from './importer/contract.ts';
-export { listOf } from './rules.ts';
 export type { Rejection as RefusalOrNotFound } from './rejections.ts';
 export { Rejection } from './simulator/index.ts';

@@ -173,7 +173,7 @@ describe('local files', () => {
 });
 
 test('a secret is added from a file or a prompt, without its line ending', async () => {
-  await run('connection', 'secret', 'crates', 'FILED', '-f', folder.write('secret', 'from-a-file\n'));
+  await run('connection', 'secret', 'crates', 'FILED', '-f', folder.write('secret', 'from-a-file\n\n'));
   terminal.isThere = true;
   prompts.password.mockResolvedValueOnce('typed-in');
   expect((await json('connection', 'secret', 'crates', 'TYPED')).secrets).toEqual(['FILED', 'TYPED']);

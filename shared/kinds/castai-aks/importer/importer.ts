@@ -3,7 +3,7 @@ import { mapStrings } from '../../../sdk/core.ts';
 import {
   blockOf,
   isMapping,
-  listOf,
+  itemsOf,
   textOf,
   Unknown,
   type Attributes,
@@ -134,7 +134,7 @@ function azureInputs(resources: readonly Resource[], nodeGroup: unknown): Attrib
   const usual = mapStrings([groupOf(role?.scope), nodeGroup], (group) => group.toLowerCase());
   return {
     resource_group: groupOf(role?.scope),
-    additional_resource_groups: listOf(role?.assignable_scopes).filter(
+    additional_resource_groups: itemsOf(role?.assignable_scopes).filter(
       (scope) => !usual.includes(groupOf(scope)?.toLowerCase() ?? scope),
     ),
   };

@@ -4,7 +4,7 @@ import { pathOfSet, valueOfSet } from '../../../sdk/helm/values.ts';
 import { sameJson, withValueAt } from '../../../sdk/core.ts';
 import {
   blockOf,
-  listOf,
+  itemsOf,
   textOf,
   type Attributes,
   type Findings,
@@ -103,7 +103,7 @@ function valuesOf(
   findings: Findings,
 ): unknown[] {
   const field = `${component.key}_values`;
-  if (listOf(resource.attributes.set_list).length > 0)
+  if (itemsOf(resource.attributes.set_list).length > 0)
     findings.unresolved([field], `lacks the set_list of ${resource.address}; add it as values`);
   const isAccountedFor = (name: string, value: string): boolean =>
     shared.get(name) === value ||
@@ -118,11 +118,11 @@ function valuesOf(
         withValueAt(values, pathOfSet(name), hidden.has(name) ? value : valueOfSet(value)),
       {},
     );
-  return [...listOf(resource.attributes.values), ...(Object.keys(extra).length > 0 ? [extra] : [])];
+  return [...itemsOf(resource.attributes.values), ...(Object.keys(extra).length > 0 ? [extra] : [])];
 }
 
 function pairsIn(blocks: unknown): [name: string, value: string][] {
-  return listOf(blocks)
+  return itemsOf(blocks)
     .map(blockOf)
     .map(({ name, value }) => [textOf(name) ?? '', textOf(value) ?? '']);
 }

@@ -1,7 +1,7 @@
 /** Rebuilds the module's node configurations, templates and policies from the resources in state. */
 import {
   blockOf,
-  listOf,
+  itemsOf,
   mapBlocks,
   textOf,
   type Attributes,
@@ -70,7 +70,7 @@ function withPlainBounds({ constraints, ...policy }: Attributes): Attributes {
   const bounds = blockOf(constraints);
   const [min, max] = [blockOf(bounds.min), blockOf(bounds.max)];
   const isRelative = [min, max].some((bound) => Boolean(bound.percentage_of_original));
-  if (listOf(constraints).length === 0) return policy;
+  if (itemsOf(constraints).length === 0) return policy;
   return {
     ...policy,
     min: min.constant ?? policy.min,

@@ -2,7 +2,7 @@ import { MARKER_TAG } from '../spec/spec.ts';
 import { importOfResource } from '../../../sdk/importer/terraform.ts';
 import {
   blockOf,
-  listOf,
+  itemsOf,
   mapBlocks,
   textOf,
   type Attributes,
@@ -48,7 +48,7 @@ export const importer: Importer = {
     }
     if (
       isStopped(attributes) &&
-      [...listOf(attributes.workers), ...listOf(attributes.autoscale)].length === 0
+      [...itemsOf(attributes.workers), ...itemsOf(attributes.autoscale)].length === 0
     ) {
       findings.warn(
         ['workers'],

@@ -3,7 +3,7 @@ import { isRecord, valueAt } from '../../../sdk/core.ts';
 import { K0SCTL } from './k0sctl/read.ts';
 import { specOfK0sctl } from './k0sctl/spec.ts';
 import { writeK0sctl } from './k0sctl/write.ts';
-import { blockOf, listOf, textOf, type Attributes, type Importer } from '../../../sdk/importer/contract.ts';
+import { blockOf, itemsOf, textOf, type Attributes, type Importer } from '../../../sdk/importer/contract.ts';
 
 export const importer: Importer = {
   resourceTypes: ['k0s_cluster'],
@@ -19,7 +19,7 @@ export const importer: Importer = {
     return {
       name: spec.name,
       spec: { ...spec, config: isConfigSensitive ? spec.config : readable(spec.config) },
-      connection: keysFor(listOf(spec.hosts)),
+      connection: keysFor(itemsOf(spec.hosts)),
     };
   },
 };

@@ -5,7 +5,7 @@ import { importOfResource } from '../../../sdk/importer/terraform.ts';
 import {
   blockOf,
   isMapping,
-  listOf,
+  itemsOf,
   mapBlocks,
   textOf,
   Unknown,
@@ -50,7 +50,7 @@ function flattened({ spec, ...outer }: Attributes): Attributes {
 function asWritten({ taints, spot_max_price: price, ...pool }: Attributes): Attributes {
   return {
     ...pool,
-    taints: listOf(taints).filter((taint) => !isVendorsKey(textOf(blockOf(taint).key) ?? '')),
+    taints: itemsOf(taints).filter((taint) => !isVendorsKey(textOf(blockOf(taint).key) ?? '')),
     spot_max_price: typeof price === 'number' ? shortestFloat(price) : price,
   };
 }

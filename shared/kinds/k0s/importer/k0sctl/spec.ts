@@ -5,7 +5,7 @@ import {
   blockOf,
   booleanOf,
   isMapping,
-  listOf,
+  itemsOf,
   mapBlocks,
   textOf,
   type Attributes,
@@ -26,7 +26,7 @@ export function specOfK0sctl(read: Attributes, findings: Findings): Attributes {
       'is not in the file; give the version that `k0s version` prints on a controller',
     );
 
-  const kept = listOf(hosts).filter((host, index) => {
+  const kept = itemsOf(hosts).filter((host, index) => {
     if (!isOn(blockOf(host).reset)) return true;
     findings.warn(['hosts', index], 'is marked `reset`, so it is left out; let k0sctl remove it first');
     return false;
@@ -41,7 +41,7 @@ export function specOfK0sctl(read: Attributes, findings: Findings): Attributes {
     version: textOf(version)?.replace(/^(?=\d)/, 'v') ?? version,
     dynamic_config: dynamicConfig,
     config: read.config,
-    manifests: listOf(read.manifests).length > 0 ? read.manifests : undefined,
+    manifests: itemsOf(read.manifests).length > 0 ? read.manifests : undefined,
     hosts: Array.isArray(hosts)
       ? kept.map((host, index) =>
           mapBlocks(toSpecNames(host), (block) =>

@@ -2,7 +2,7 @@
 import { parseAllDocuments } from 'yaml';
 import {
   blockOf,
-  listOf,
+  itemsOf,
   mapBlocks,
   type Attributes,
   type Cluster,
@@ -37,7 +37,7 @@ export function writeK0sctl({ name, spec }: Cluster, warn: (message: string) => 
   );
 
   const variables = new Map<string, string>();
-  const text = [cluster, ...listOf(spec.manifests).flatMap(documentsIn)]
+  const text = [cluster, ...itemsOf(spec.manifests).flatMap(documentsIn)]
     .map(toYaml)
     .join('---\n')
     // k0sctl expands variables everywhere, so a `$` that is meant for a host has to be doubled.
