@@ -19,6 +19,13 @@ export interface Field<Value, Flags> {
   readonly codec?: Codec<Value>;
   /** The members of a block, or of each item of a list. Without it the value is copied as it is. */
   readonly fields?: Mapping<Value extends readonly (infer Item)[] ? Item : Value, Flags>;
+  /** What is written in its place when the manifest omits it. */
+  readonly fallback?: Partial<Value>;
+  /**
+   * Whether a block that has been read counts as present.
+   * @default it has any member
+   */
+  isPresent?(this: void, block: Partial<Value>): unknown;
   /** The field's `Traits`, and whatever else the kind wants to know. Members inherit their block's, and may override them. */
   readonly flags?: Partial<Flags>;
 }
@@ -33,7 +40,7 @@ export type ErasedMapping<Flags = object> = Readonly<
   Record<string, Omit<Field<unknown, Flags>, 'fields'> & { readonly fields?: ErasedMapping<Flags> }>
 >;
 
-/** Absent fields are left out, and so are the levels that only they would have needed. */
+/** Absent fields with no fallback are left out, and so are the levels that only they would have needed. */
 export function toWire<Block, Flags>(mapping: Mapping<Block, Flags>, block: Block): Record<string, unknown> {
   return writeBlock(mapping as ErasedMapping, block);
 }
@@ -79,7 +86,7 @@ function writeBlock(fields: ErasedMapping, block: unknown): Record<string, unkno
   let wire = {};
   for (const [name, field] of Object.entries(fields)) {
     const place = placeOf(name, field);
-    const written = place && writeValue(field, valueAt(block, [name]));
+    const written = place && writeValue(field, valueAt(block, [name]) ?? field.fallback);
     // Several fields may share a level, so each is merged into what is there.
     if (place && written !== undefined) wire = withFallback(wire, withValueAt({}, place, written));
   }
@@ -101,11 +108,11 @@ function readBlock(fields: ErasedMapping, wire: unknown): Record<string, unknown
   return Object.fromEntries(members.filter(([, value]) => value !== undefined));
 }
 
-function readValue({ codec, fields }: ErasedMapping[string], wire: unknown): unknown {
+function readValue({ codec, fields, isPresent }: ErasedMapping[string], wire: unknown): unknown {
   if (wire === undefined || wire === null) return undefined;
   if (codec) return codec.read(wire);
   if (!fields) return wire;
   if (Array.isArray(wire)) return wire.map((item) => readBlock(fields, item));
   const block = readBlock(fields, wire);
-  return Object.keys(block).length > 0 ? block : undefined;
+  return (isPresent ? isPresent(block) : Object.keys(block).length > 0) ? block : undefined;
 }

@@ -84,14 +84,16 @@ export class Ownership<T extends OwningTypes, Cluster extends { readonly id: str
     return mustSearch && (await this.#search(context, context.goneId)) !== undefined;
   }
 
-  /** Sends a create that returns the new id, and stores that id. `initial` is saved before the call. */
+  /** Sends a create that returns the new id, and stores that id. `initial` is saved before the call, and the result of `accepted` with the id. */
   async create(
     context: StartContext<T>,
     call: () => Promise<string>,
     initial: Partial<T['state']> = {},
+    accepted?: () => Partial<T['state']>,
   ): Promise<void> {
     await context.saveState({ ...initial, id: undefined, createAttempted: true });
-    await saveId(context, await context.send(call));
+    const id = await context.send(call);
+    await saveId(context, id, accepted?.());
   }
 
   /** The id of a cluster that has the wanted name. Call it only when ours does not have that name. */
@@ -136,6 +138,6 @@ export class Ownership<T extends OwningTypes, Cluster extends { readonly id: str
   }
 }
 
-function saveId(context: Context<OwningTypes>, id: string): Promise<void> {
-  return context.saveState({ id, createAttempted: undefined });
+function saveId(context: Context<OwningTypes>, id: string, more?: object): Promise<void> {
+  return context.saveState({ ...more, id, createAttempted: undefined });
 }

@@ -59,6 +59,12 @@ describe('a mapping', () => {
     expect(fromWire(SHOP, empty)).toStrictEqual({ shop_name: 'corner' });
   });
 
+  it('writes fallbacks for what is omitted, and lets a block say when it is present', () => {
+    const site = { fallback: {}, fields: { zip: { fallback: '' }, floor: {} }, isPresent: ({ zip }) => zip };
+    expect(toWire({ site }, {})).toStrictEqual({ site: { zip: '' } });
+    expect(fromWire({ site }, { site: { zip: '', floor: 1 } })).toStrictEqual({});
+  });
+
   it.each([
     [['shop_name'], true],
     [['site', 'post_code'], true],

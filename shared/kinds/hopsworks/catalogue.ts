@@ -1,6 +1,6 @@
 /** Holds a spec to what the service offers, so that it is refused before anything is stopped or deleted. */
 import { invalidInput, SlipwayError, suggest, valueAt, type Path, type Violation } from '../../sdk/core.ts';
-import type { OfferedTypes, OfferedVersion } from './api/answers.ts';
+import type { OfferedTypes, OfferedVersion } from './api/responses.ts';
 import { placeOf } from './placement.ts';
 import type { Spec } from './spec/spec.ts';
 import { compareVersions, sameVersion } from './versions.ts';

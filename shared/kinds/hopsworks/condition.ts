@@ -1,5 +1,5 @@
 /** The service's 25 states and two flags, reduced to what decides whether to act, wait or give up. */
-import type { Cluster } from './api/answers.ts';
+import type { Cluster } from './api/responses.ts';
 
 export type Condition = 'running' | 'stopped' | 'busy' | 'deleting' | 'upgrade-failed' | 'broken';
 

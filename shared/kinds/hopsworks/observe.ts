@@ -1,10 +1,18 @@
-import { parse, SlipwayError, TransientError, type Context, type Observation } from '../../sdk/core.ts';
-import type { Cluster } from './api/answers.ts';
+import {
+  parse,
+  SlipwayError,
+  TransientError,
+  type ConnectionContext,
+  type Context,
+  type Observation,
+} from '../../sdk/core.ts';
+import type { Cluster } from './api/responses.ts';
 import { HopsworksApi } from './api/client.ts';
-import { outputsOf, runningVersionOf, specOf } from './api/readings.ts';
+import { specOf } from './api/wire.ts';
 import { assertTypesOffered, assertVersionOffered, newInstanceTypes } from './catalogue.ts';
 import { conditionOf } from './condition.ts';
-import { findNamesake, nameTaken, searchAccount } from './ownership.ts';
+import { outputsOf, runningVersionOf } from './outputs.ts';
+import { ownership } from './ownership.ts';
 import { placeOf } from './placement.ts';
 import { replacingChanges } from './planning/changes.ts';
 import { wantedVersion } from './planning/pins.ts';
@@ -50,9 +58,7 @@ export async function checkCreation(context: Context<Hopsworks>): Promise<void> 
   assertTypesOffered(context.spec, undefined, { versions, instanceTypes });
 }
 
-export async function checkConnection(
-  context: ConstructorParameters<typeof HopsworksApi>[0],
-): Promise<string> {
+export async function checkConnection(context: ConnectionContext<Hopsworks>): Promise<string> {
   await new HopsworksApi(context).versions('AWS');
   return 'Hopsworks accepts the key.';
 }
@@ -64,10 +70,7 @@ async function findCluster(context: Context<Hopsworks>): Promise<Cluster | undef
       'Hopsworks does not show the last change to the cluster yet. Try again shortly.',
     );
   }
-  if (context.state.id !== undefined) return stored;
-  const { ours, namesakeId } = await searchAccount(context);
-  if (namesakeId !== undefined) throw nameTaken(context, namesakeId);
-  return ours;
+  return context.state.id === undefined ? ownership.find(context) : stored;
 }
 
 function observedSpec({ name, spec: wanted, previous }: Context<Hopsworks>, cluster: Cluster): Spec {
@@ -81,7 +84,7 @@ function observedSpec({ name, spec: wanted, previous }: Context<Hopsworks>, clus
   };
 }
 
-/** Planning calls nobody, so whatever it will need to refuse a change is fetched here, and only then. */
+/** Plans make no calls, so what a plan needs in order to refuse a change is fetched here, and only if needed. */
 async function gatherFacts(context: Context<Hopsworks>, cluster: Cluster, current: Spec): Promise<Facts> {
   const api = new HopsworksApi(context);
   const { cloud, region, zone } = placeOf(context.spec);
@@ -96,5 +99,9 @@ async function gatherFacts(context: Context<Hopsworks>, cluster: Cluster, curren
     isReplaced || hasNewTypes ? api.instanceTypes(cloud, zone ?? region) : undefined,
     isRenamed ? api.clusters() : [],
   ]);
-  return { cluster, catalogue: { versions, instanceTypes }, namesakeId: await findNamesake(context, listed) };
+  return {
+    cluster,
+    catalogue: { versions, instanceTypes },
+    namesakeId: await ownership.findNamesake(context, listed),
+  };
 }

@@ -1,5 +1,5 @@
 /** What the three cloud blocks have in common. */
-import type { Cloud } from './api/answers.ts';
+import type { Cloud } from './api/responses.ts';
 import type { Spec } from './spec/spec.ts';
 
 export interface Place {

@@ -1,15 +1,15 @@
 /**
  * For a while after a change, the service may still show the cluster as it was. So each accepted change is
- * remembered as unseen until some read differs from the one before it. No step ends, and no plan is made, on
+ * saved as `unseen` until some read differs from the one before it. No step ends, and no plan is made, on
  * a read that may be stale.
  */
 import { clusterNotFound, digestOf, type Context } from '../../sdk/core.ts';
-import type { Cluster } from './api/answers.ts';
-import { HopsworksApi } from './api/client.ts';
+import type { Cluster } from './api/responses.ts';
+import { ownership } from './ownership.ts';
 import type { Hopsworks } from './types.ts';
 
 /** How long the service is given to show a change that it has accepted. */
-export const GRACE_SECONDS = 120;
+export const LAG_SECONDS = 120;
 
 export function unseenChange(
   context: Context<Hopsworks>,
@@ -20,9 +20,8 @@ export function unseenChange(
 
 /** Reads the cluster with the stored id. If `state.unseen` is still set afterwards, the read may be stale. */
 export async function readCluster(context: Context<Hopsworks>): Promise<Cluster | undefined> {
-  const { id, unseen } = context.state;
-  if (id === undefined) return undefined;
-  const cluster = await new HopsworksApi(context).cluster(id);
+  const { unseen } = context.state;
+  const cluster = await ownership.stored(context);
   if (cluster && unseen && unseen.fingerprintBefore !== fingerprintOf(cluster)) {
     await context.saveState({ unseen: undefined });
   }
@@ -41,7 +40,7 @@ export function mayBeStale(context: Context<Hopsworks>, cluster: Cluster | undef
   const { unseen } = context.state;
   return (
     unseen?.fingerprintBefore === fingerprintOf(cluster) &&
-    context.clock.secondsSince(unseen.acceptedAt) < GRACE_SECONDS
+    context.clock.secondsSince(unseen.acceptedAt) < LAG_SECONDS
   );
 }
 

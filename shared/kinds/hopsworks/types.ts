@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import type { Cluster } from './api/answers.ts';
+import type { Cluster } from './api/responses.ts';
 import type { Catalogue } from './catalogue.ts';
 import type { Connection } from './connection.ts';
 import type { Spec } from './spec/spec.ts';

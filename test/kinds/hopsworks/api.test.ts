@@ -3,7 +3,7 @@ import { Faults } from '../../../shared/model/faults.ts';
 import { startHopsworks } from '../../../shared/kinds/hopsworks/simulator/simulator.ts';
 import { startHttpVendor } from '../../../shared/sdk/simulator/http-vendor.ts';
 import { HopsworksApi } from '../../../shared/kinds/hopsworks/api/client.ts';
-import { specOf } from '../../../shared/kinds/hopsworks/api/readings.ts';
+import { specOf } from '../../../shared/kinds/hopsworks/api/wire.ts';
 import { specSchema } from '../../../shared/kinds/hopsworks/spec/spec.ts';
 import { Clock } from '../../../shared/model/clock.ts';
 import { TransientError } from '../../../shared/model/errors.ts';
@@ -224,9 +224,9 @@ test.each([
   expect(specOf(cluster!)).toEqual(specSchema.parse(written));
 });
 
-describe('an answer', () => {
-  /** A client of a server that gives one answer to everything. */
-  async function answering(status, body, routes = {}) {
+describe('a response', () => {
+  /** A client of a server that gives one response to everything. */
+  async function responding(status, body, routes = {}) {
     const server = await startHttpVendor({
       faults: new Faults(),
       routes,
@@ -242,7 +242,7 @@ describe('an answer', () => {
     async (status) => {
       const versions = () => ({ status: 200, body: { code: 200, payload: { versions: [] } } });
       const routes = { 'GET /api/clusters/hopsworks/versions/:cloud': versions };
-      const api = await answering(status, { code: 404, message: 'no such thing' }, routes);
+      const api = await responding(status, { code: 404, message: 'no such thing' }, routes);
       await expect(api.cluster('1')).resolves.toBeUndefined();
       await expect(api.delete('1')).resolves.toBe(false);
       await expect(api.clusters()).rejects.toThrow('no such thing');
@@ -253,22 +253,22 @@ describe('an answer', () => {
   );
 
   test("that is some web server's 404 does not mean that the cluster is gone", async () => {
-    const api = await answering(404, '<h1>Not Found</h1>');
+    const api = await responding(404, '<h1>Not Found</h1>');
     await expect(api.cluster('1')).rejects.toThrow("Check the connection's endpoint");
   });
 
   test('of "not found" to every route does not mean that the cluster is gone', async () => {
-    const api = await answering(404, { code: 404, message: 'no such route' });
+    const api = await responding(404, { code: 404, message: 'no such route' });
     await expect(api.cluster('1')).rejects.toMatchObject({ reply: 'unreadable' });
   });
 
   test('that lacks its list is not an empty list', async () => {
-    const api = await answering(200, { code: 200, payload: {} });
+    const api = await responding(200, { code: 200, payload: {} });
     await expect(api.clusters()).rejects.toMatchObject({ reply: 'unreadable' });
   });
 
   test("of 403 is a refusal only if it is the service's own, to a change", async () => {
-    const api = await answering(403, { code: 403, message: 'not allowed' });
+    const api = await responding(403, { code: 403, message: 'not allowed' });
     await expect(api.stop('1')).rejects.not.toBeInstanceOf(TransientError);
     await expect(api.cluster('1')).rejects.toMatchObject({ reply: 'unreadable' });
   });
@@ -286,7 +286,7 @@ describe('an answer', () => {
     };
     const sent: any[] = [];
     const record = ({ body }) => (sent.push(body), { status: 200, body: { code: 200 } });
-    const api = await answering(
+    const api = await responding(
       200,
       { code: 200, payload: { cluster } },
       { 'POST /api/clusters/1/:part': record },
@@ -303,7 +303,7 @@ describe('an answer', () => {
   });
 
   test('of 403 points to the connection', async () => {
-    const api = await answering(403, 'Forbidden');
+    const api = await responding(403, 'Forbidden');
     await expect(api.clusters()).rejects.toThrow(/API key.*slipway connection set/);
   });
 
@@ -311,7 +311,7 @@ describe('an answer', () => {
     ['a server error in the envelope', { code: 503, message: 'later' }],
     ['unreadable, to a call that may have acted', 'OK'],
   ])('that is %s may pass', async (_what, body) => {
-    const api = await answering(200, body);
+    const api = await responding(200, body);
     await expect(api.stop('1')).rejects.toBeInstanceOf(TransientError);
   });
 
@@ -329,13 +329,10 @@ describe('an answer', () => {
       aws: { region: 'us-east-2', vpcId: '' },
       azure: { location: '' },
     };
-    const api = await answering(200, { code: 200, payload: { cluster } });
-    expect(specOf((await api.cluster('1'))!)).toMatchObject({
-      tags: {},
-      workers: [],
-      autoscale: undefined,
-      aws_attributes: { network: undefined },
-      azure_attributes: undefined,
-    });
+    const api = await responding(200, { code: 200, payload: { cluster } });
+    const spec = specOf((await api.cluster('1'))!);
+    expect(spec).toMatchObject({ tags: {}, workers: [], aws_attributes: { region: 'us-east-2' } });
+    for (const path of ['autoscale', 'aws_attributes.network', 'azure_attributes'])
+      expect(spec).not.toHaveProperty(path);
   });
 });

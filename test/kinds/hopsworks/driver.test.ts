@@ -47,7 +47,7 @@ async function bench(written: object = { ...AWS, workers: workers(2) }) {
   };
 }
 
-/** Checks once a second, and answers how many seconds the action took. */
+/** Checks once a second, and returns how many seconds the action took. */
 async function secondsUntilDone({ check, pass }, action, goal?) {
   let seconds = 0;
   for (; (await check(action, goal)).status === 'pending'; seconds++) pass(1);

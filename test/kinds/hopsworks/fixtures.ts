@@ -1,4 +1,4 @@
-import { createBody } from '../../../shared/kinds/hopsworks/api/requests.ts';
+import { createBody } from '../../../shared/kinds/hopsworks/api/wire.ts';
 import { specSchema } from '../../../shared/kinds/hopsworks/spec/spec.ts';
 
 export const AWS = {

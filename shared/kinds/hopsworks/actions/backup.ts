@@ -1,62 +1,45 @@
-import * as z from 'zod';
-import {
-  digestOf,
-  done,
-  failed,
-  pending,
-  started,
-  type Action,
-  type ActionContext,
-} from '../../../sdk/core.ts';
-import type { Backup } from '../api/answers.ts';
+import { digestOf, done, failed, pending, type ActionContext, type Progress } from '../../../sdk/core.ts';
+import { missing, underWay } from '../../../sdk/ensure.ts';
 import { HopsworksApi } from '../api/client.ts';
+import type { Backup, Cluster } from '../api/responses.ts';
 import { conditionOf, describeFailure, describeProgress, isAtRest } from '../condition.ts';
 import { ownCluster } from '../staleness.ts';
 import type { Hopsworks } from '../types.ts';
-import { awaitEffect, HOURS, mustBe } from './converge.ts';
+import { ensure, HOURS, mustBe, notCarriedOut } from './converge.ts';
 
 /**
- * The cluster is always asked first. While its pipeline flag holds, a new backup may read as not found, and a
+ * The cluster is always read first. While its pipeline flag is set, a new backup may read as not found, and a
  * finished one may still be followed by a restart.
  */
-export const backUp: Action<Hopsworks, undefined> = {
-  goal: z.undefined(),
+export const backUp = ensure<undefined, Cluster>({
   deadlineSeconds: 3 * HOURS,
-
-  async start(context) {
-    const cluster = await ownCluster(context);
-    const condition = conditionOf(cluster);
-    if (condition === 'busy') return pending(describeProgress(cluster));
-    if (await findBackup(context, cluster.id)) return started;
-    if (!isAtRest(condition)) return failed(describeFailure(cluster));
-    if (condition !== 'running') return failed(mustBe(['running']));
-    await context.send(() => new HopsworksApi(context).backUp(cluster.id, backupName(context)));
-    return started;
-  },
-
-  async check(context) {
+  async poll(context, _goal, { hasStarted }) {
     const cluster = await ownCluster(context);
     const condition = conditionOf(cluster);
     if (condition === 'busy') return pending(describeProgress(cluster));
     if (!isAtRest(condition)) return failed(describeFailure(cluster));
 
-    const backup = await findBackup(context, cluster.id);
-    if (!backup) return awaitEffect(context, cluster);
-    if (backup.state === 'failed') {
-      return failed(`Hopsworks could not back the cluster up (${backup.stateMessage ?? 'no reason given'}).`);
-    }
-    if (backup.state !== 'succeed') return pending(`the backup is ${backup.state}`);
-    await context.saveState({ backupId: backup.backupId });
-    return done;
+    const backups = await new HopsworksApi(context).backups(cluster.id);
+    const backup = backups.find((each) => each.backupName === backupName(context));
+    if (backup) return hasStarted ? progressOf(context, backup) : underWay('backing up');
+    return hasStarted || condition === 'running'
+      ? missing('the backup', cluster)
+      : failed(mustBe(['running']));
   },
-};
+  send: (context, _goal, { id }) =>
+    context.send(() => new HopsworksApi(context).backUp(id, backupName(context))),
+  afterLag: notCarriedOut,
+});
 
-/** The same for every attempt at one step, which is how a backup whose reply was lost is recognised. */
-function backupName({ stepId }: ActionContext<Hopsworks>): string {
-  return `slipway-${digestOf(stepId).slice(0, 12)}`;
+async function progressOf(context: ActionContext<Hopsworks>, backup: Backup): Promise<Progress> {
+  const { state, stateMessage = 'no reason given', backupId } = backup;
+  if (state === 'failed') return failed(`Hopsworks could not back the cluster up (${stateMessage}).`);
+  if (state !== 'succeed') return pending(`the backup is ${state}`);
+  await context.saveState({ backupId });
+  return done;
 }
 
-async function findBackup(context: ActionContext<Hopsworks>, clusterId: string): Promise<Backup | undefined> {
-  const backups = await new HopsworksApi(context).backups(clusterId);
-  return backups.find((backup) => backup.backupName === backupName(context));
+/** The same for every attempt at one step, which is how a backup whose response was lost is recognised. */
+function backupName({ stepId }: ActionContext<Hopsworks>): string {
+  return `slipway-${digestOf(stepId).slice(0, 12)}`;
 }

@@ -1,26 +1,32 @@
-/** The one shape that most actions have: wait for the cluster to rest, send one call, wait for its effect. */
+/** The form that most actions have: wait for the cluster to rest, send one call, and wait for its effect. */
 import type * as z from 'zod';
 import {
   done,
   failed,
   pending,
-  started,
   unseen,
   type Action,
   type CheckContext,
   type Progress,
 } from '../../../sdk/core.ts';
-import type { Cluster } from '../api/answers.ts';
+import { ensureFor, missing } from '../../../sdk/ensure.ts';
 import { HopsworksApi } from '../api/client.ts';
+import type { Cluster } from '../api/responses.ts';
 import { conditionOf, describeFailure, describeProgress, isAtRest, type Condition } from '../condition.ts';
-import { GRACE_SECONDS, ownCluster, unseenChange } from '../staleness.ts';
+import { LAG_SECONDS, ownCluster, unseenChange } from '../staleness.ts';
 import type { Hopsworks } from '../types.ts';
 
 export const HOURS = 3600;
 
-export interface Convergence<Goal> {
-  readonly goal: z.ZodType<Goal>;
-  /** The conditions in which the service accepts the call. */
+export const ensure = ensureFor<Hopsworks>({
+  vendor: 'Hopsworks',
+  deadlineSeconds: 4 * HOURS,
+  lagSeconds: LAG_SECONDS,
+});
+
+interface Convergence<Goal> {
+  readonly goal?: z.ZodType<Goal>;
+  /** The conditions in which Hopsworks accepts the call. */
   readonly needs: readonly Condition[];
   /** Asked only of a cluster at rest. */
   readonly isReached: (cluster: Cluster, goal: Goal) => boolean;
@@ -30,40 +36,34 @@ export interface Convergence<Goal> {
   readonly explainObstacle?: (cluster: Cluster, goal: Goal) => string;
 }
 
-export function converge<Goal>(convergence: Convergence<Goal>): Action<Hopsworks, Goal> {
+export function converge<Goal = undefined>(convergence: Convergence<Goal>): Action<Hopsworks, Goal> {
   const { needs, isReached, send, explainObstacle = () => mustBe(needs) } = convergence;
-  return {
+  return ensure<Goal, Cluster>({
     goal: convergence.goal,
-    deadlineSeconds: 4 * HOURS,
-
-    async start(context, goal) {
+    async poll(context, goal, { hasStarted }) {
       const cluster = await ownCluster(context);
+      if (hasStarted && context.state.unseen) return missing('the change', cluster);
       const condition = conditionOf(cluster);
-      // The work under way may be this very step's, sent by an attempt whose reply was lost.
+      // The work under way may be this very step's, sent by an attempt whose response was lost.
       if (condition === 'busy') return pending(describeProgress(cluster));
       if (isAtRest(condition) && isReached(cluster, goal)) return done;
-      if (!needs.includes(condition)) {
-        return failed(isAtRest(condition) ? explainObstacle(cluster, goal) : describeFailure(cluster));
-      }
+      if (hasStarted ? isAtRest(condition) : needs.includes(condition)) return missing('the change', cluster);
+      return failed(isAtRest(condition) ? explainObstacle(cluster, goal) : describeFailure(cluster));
+    },
+    async send(context, goal, cluster) {
       await context.send(() => send(new HopsworksApi(context), cluster, goal));
       await context.saveState({ unseen: unseenChange(context, cluster) });
-      return started;
     },
-
-    async check(context, goal) {
-      const cluster = await ownCluster(context);
-      if (context.state.unseen) return awaitEffect(context, cluster);
-      const condition = conditionOf(cluster);
-      if (condition === 'busy') return pending(describeProgress(cluster));
-      if (!isAtRest(condition)) return failed(describeFailure(cluster));
-      return isReached(cluster, goal) ? done : awaitEffect(context, cluster);
-    },
-  };
+    afterLag: notCarriedOut,
+  });
 }
 
-/** Nothing shows of an accepted call. It is never sent again on that evidence: worker counts would add up. */
-export async function awaitEffect(context: CheckContext<Hopsworks>, cluster: Cluster): Promise<Progress> {
-  if (context.secondsSinceStart < GRACE_SECONDS) return pending('accepted, and not showing yet');
+/** An accepted call that has no visible effect is never sent again: worker counts would add up. */
+export async function notCarriedOut(
+  context: CheckContext<Hopsworks>,
+  _goal: unknown,
+  cluster: Cluster,
+): Promise<Progress> {
   const hasShown = context.state.unseen === undefined;
   await context.saveState({ unseen: undefined });
   const shown = `(the cluster is: ${describeProgress(cluster)})`;

@@ -10,11 +10,11 @@ import {
   type StartContext,
   type StartResult,
 } from '../../../sdk/core.ts';
+import { Refusal } from '../../../sdk/rejections.ts';
 import { HopsworksApi } from '../api/client.ts';
-import { Refusal } from '../api/transport.ts';
 import { conditionOf, describeFailure, describeProgress, isAtRest } from '../condition.ts';
-import { findNamesake, nameTaken, searchAccount, vendorName } from '../ownership.ts';
-import { GRACE_SECONDS, mayBeStale, readCluster, unseenChange } from '../staleness.ts';
+import { ownership, vendorName } from '../ownership.ts';
+import { LAG_SECONDS, mayBeStale, readCluster, unseenChange } from '../staleness.ts';
 import type { Hopsworks } from '../types.ts';
 
 const MINUTES = 60;
@@ -28,20 +28,12 @@ export const create: Action<Hopsworks, { version: string }> = {
     const stored = await readCluster(context);
     if (stored)
       return conditionOf(stored) === 'deleting' ? pending('the old cluster is shutting down') : started;
-    if (context.state.id !== undefined && context.state.id !== context.goneId) return started;
-
-    // The plan has already searched the account, unless it had an id to go by.
-    if (context.state.createAttempted || context.state.id !== undefined) {
-      const { ours, namesakeId } = await searchAccount(context, context.goneId);
-      if (ours) return started;
-      if (namesakeId !== undefined) throw nameTaken(context, namesakeId);
-    }
-    return sendCreate(context, version);
+    return (await ownership.wasCreated(context)) ? started : sendCreate(context, version);
   },
 
   async check(context) {
     const cluster = await readCluster(context);
-    if (!cluster && mayBeStale(context, cluster)) return pending('accepted, and not showing yet');
+    if (!cluster && mayBeStale(context, cluster)) return pending('waiting for Hopsworks to show the cluster');
     if (!cluster) throw clusterNotFound('Hopsworks');
     const condition = conditionOf(cluster);
     if (condition === 'busy') return pending(describeProgress(cluster));
@@ -54,17 +46,20 @@ async function sendCreate(context: StartContext<Hopsworks>, version: string): Pr
   const { createAttempted: isRepeat } = context.state;
   const api = new HopsworksApi(context);
 
-  await context.saveState({ id: undefined, createAttempted: true, unseen: undefined, backupId: undefined });
   try {
-    const id = await context.send(() => api.create(spec, { name: vendorName(context), version, marker }));
-    await context.saveState({ id, createAttempted: undefined, unseen: unseenChange(context, undefined) });
+    await ownership.create(
+      context,
+      () => api.create(spec, { name: vendorName(context), version, marker }),
+      { unseen: undefined, backupId: undefined },
+      () => ({ unseen: unseenChange(context, undefined) }),
+    );
     return started;
   } catch (error) {
     if (!(error instanceof Refusal && /already|exists|unique|in use|taken/i.test(error.reason))) throw error;
     // Names are unique, so this is most likely the earlier attempt's cluster, which the list has yet to show.
     if (isRepeat) return pending('the name is taken; waiting for Hopsworks to list the cluster that has it');
-    const namesakeId = await findNamesake(context, await api.clusters());
-    throw namesakeId === undefined ? error : nameTaken(context, namesakeId);
+    ownership.assertNameFree(context, await ownership.findNamesake(context));
+    throw error;
   }
 }
 
@@ -91,8 +86,8 @@ export const remove: Action<Hopsworks, undefined> = {
   async check(context) {
     const cluster = await readCluster(context);
     const wasAccepted = context.state.deletedBy === context.stepId;
-    const isEarly = context.secondsSinceStart < GRACE_SECONDS;
-    // Only this step can send the call again, so it stays until a not-found to the call has lasted.
+    const isEarly = context.secondsSinceStart < LAG_SECONDS;
+    // A not-found to the delete call may be false, and only this step can resend it. So it waits that out.
     if (!cluster) return wasAccepted || !isEarly ? done : pending('confirming that the cluster is gone');
     const progress = describeProgress(cluster);
     if (conditionOf(cluster) === 'deleting') return pending(progress);

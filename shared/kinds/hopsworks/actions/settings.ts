@@ -1,6 +1,5 @@
-import * as z from 'zod';
 import { sameJson } from '../../../sdk/core.ts';
-import { autoscaleOf, portsOf, specOf, workersOf } from '../api/readings.ts';
+import { specOf, workersOf } from '../api/wire.ts';
 import { conditionOf } from '../condition.ts';
 import { instanceTypeOf, resizeSchema } from '../nodes.ts';
 import { portsSchema } from '../spec/spec.ts';
@@ -9,14 +8,12 @@ import { workersBeyond } from '../workers.ts';
 import { converge } from './converge.ts';
 
 export const start = converge({
-  goal: z.undefined(),
   needs: ['stopped'],
   isReached: (cluster) => conditionOf(cluster) === 'running',
   send: (api, { id }) => api.start(id),
 });
 
 export const stop = converge({
-  goal: z.undefined(),
   needs: ['running'],
   isReached: (cluster) => conditionOf(cluster) === 'stopped',
   send: (api, { id }) => api.stop(id),
@@ -33,7 +30,7 @@ export const resize = converge({
 export const setPorts = converge({
   goal: portsSchema,
   needs: ['running', 'stopped'],
-  isReached: (cluster, ports) => sameJson(portsOf(cluster), ports),
+  isReached: (cluster, ports) => sameJson(specOf(cluster).open_ports, ports),
   send: (api, cluster, ports) => api.setPorts(cluster, ports),
 });
 
@@ -56,13 +53,12 @@ export const addWorkers = converge({
 export const enableAutoscale = converge({
   goal: autoscaleSchema,
   needs: ['running'],
-  isReached: (cluster, autoscale) => sameJson(autoscaleOf(cluster), autoscale),
+  isReached: (cluster, autoscale) => sameJson(specOf(cluster).autoscale, autoscale),
   send: (api, cluster, autoscale) => api.enableAutoscale(cluster, autoscale),
 });
 
 export const disableAutoscale = converge({
-  goal: z.undefined(),
   needs: ['running'],
-  isReached: (cluster) => autoscaleOf(cluster) === undefined,
+  isReached: (cluster) => specOf(cluster).autoscale === undefined,
   send: (api, { id }) => api.disableAutoscale(id),
 });

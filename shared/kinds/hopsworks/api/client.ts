@@ -1,33 +1,46 @@
 import * as z from 'zod';
-import { clusterNotFound, unreadable } from '../../../sdk/core.ts';
+import { ApiClient, type ApiRequest } from '../../../sdk/api-client.ts';
+import { unreadable, type Context } from '../../../sdk/core.ts';
+import { toWire } from '../../../sdk/mapping.ts';
+import type { ClusterEntry } from '../../../sdk/ownership.ts';
+import { ifFound, isRejection, NotFound, Refusal } from '../../../sdk/rejections.ts';
+import { AUTOSCALED_WORKERS, PORTS, WORKER_GROUP } from '../mapping.ts';
 import type { Ports, Spec } from '../spec/spec.ts';
 import type { Autoscale, WorkerGroup } from '../spec/workers.ts';
-import { payloads } from './answers.ts';
-import type { Backup, Cloud, Cluster, ListedCluster, OfferedTypes, OfferedVersion } from './answers.ts';
-import { autoscaleBody, createBody, portsBody, workersBody, type Identity } from './requests.ts';
-import { call, Refusal, type Caller, type Request } from './transport.ts';
+import type { Hopsworks } from '../types.ts';
+import { envelopeSchema, payloads } from './responses.ts';
+import type { Backup, Cloud, Cluster, OfferedTypes, OfferedVersion } from './responses.ts';
+import { createBody, type Identity } from './wire.ts';
 
 /** Every call that Slipway makes to Hopsworks. */
 export class HopsworksApi {
-  readonly #caller: Caller;
+  readonly #api: ApiClient;
 
-  constructor(caller: Caller) {
-    this.#caller = caller;
+  constructor({ connection, signal }: Pick<Context<Hopsworks>, 'connection' | 'signal'>) {
+    this.#api = new ApiClient({
+      vendor: 'Hopsworks',
+      endpoint: connection.endpoint,
+      basePath: ['api'],
+      headers: { 'x-api-key': connection.api_key, 'hopsai-api-version': 'v1' },
+      credentials: 'API key',
+      signal,
+      envelope: envelopeSchema,
+      readError(body, status) {
+        const error = envelopeSchema.safeParse(body).data;
+        return error && { message: error.message ?? 'no reason given', isNotFound: status === 404 };
+      },
+    });
   }
 
   /** Returns undefined if Hopsworks says that it has no such cluster. */
   async cluster(id: string): Promise<Cluster | undefined> {
-    try {
-      return (await call(this.#caller, { method: 'GET', path: ['clusters', id] }, payloads.cluster)).cluster;
-    } catch (error) {
-      if (!isNotFound(error)) throw asUnknown(error);
-    }
+    const found = await this.#api.find(['clusters', id], payloads.cluster);
     // An unknown route gets the same code, so the endpoint has to show that it serves the API.
-    await this.versions('AWS');
-    return undefined;
+    if (!found) await this.versions('AWS');
+    return found?.cluster;
   }
 
-  async clusters(): Promise<ListedCluster[]> {
+  async clusters(): Promise<ClusterEntry[]> {
     return (await this.#get(['clusters'], payloads.clusters)).clusters;
   }
 
@@ -43,30 +56,27 @@ export class HopsworksApi {
   async instanceTypes(cloud: Cloud, region: string): Promise<OfferedTypes | undefined> {
     const path = ['clusters', 'nodes', 'supported-types'];
     try {
-      const request: Request = { method: 'GET', path, query: { cloud, region } };
-      const { aws, azure, gcp } = await call(this.#caller, request, payloads.types);
+      const request = { method: 'GET', path, query: { cloud, region }, isRefusalDefinite: true } as const;
+      const { aws, azure, gcp } = await this.#api.call(request, payloads.types);
       return { AWS: aws, AZURE: azure, GCP: gcp }[cloud] ?? undefined;
     } catch (error) {
-      if (error instanceof Refusal) return undefined;
+      if (isRejection(error)) return undefined;
       throw error;
     }
   }
 
-  /** Answers the new cluster's id. */
-  async create(spec: Spec, identity: Identity): Promise<string> {
-    const request: Request = { method: 'POST', path: ['clusters'], body: createBody(spec, identity) };
-    return (await call(this.#caller, request, payloads.created)).id;
+  /** Returns the new cluster's id. */
+  create(spec: Spec, identity: Identity): Promise<string> {
+    const request = { method: 'POST', path: ['clusters'], body: createBody(spec, identity) } as const;
+    return this.#api.call(request, payloads.createdId).catch((error: unknown) => {
+      // What is missing is something that the spec names, so waiting will not help.
+      throw error instanceof NotFound ? new Refusal(error.message, error) : error;
+    });
   }
 
   /** Returns false if Hopsworks says that it has no such cluster. */
   async delete(id: string): Promise<boolean> {
-    try {
-      await call(this.#caller, { method: 'DELETE', path: ['clusters', id] }, z.unknown());
-      return true;
-    } catch (error) {
-      if (isNotFound(error)) return false;
-      throw error;
-    }
+    return (await ifFound(this.#send('DELETE', ['clusters', id]).then(() => true))) ?? false;
   }
 
   start(id: string): Promise<void> {
@@ -79,22 +89,26 @@ export class HopsworksApi {
 
   /** The counts are added to what there is, so this must never be sent twice. */
   addWorkers(id: string, workers: WorkerGroup[]): Promise<void> {
-    return this.#send('POST', ['clusters', id, 'workers'], { workers: workersBody(workers) });
+    return this.#send('POST', ['clusters', id, 'workers'], workersBody(workers));
   }
 
   /** The counts are taken from what there is, so this must never be sent twice. */
   removeWorkers(id: string, workers: WorkerGroup[]): Promise<void> {
-    return this.#send('DELETE', ['clusters', id, 'workers'], { workers: workersBody(workers) });
+    return this.#send('DELETE', ['clusters', id, 'workers'], workersBody(workers));
   }
 
   /** The call replaces the whole object, so members that Slipway does not know are sent back. */
   setPorts({ id, ports: held }: Cluster, ports: Ports): Promise<void> {
-    return this.#send('POST', ['clusters', id, 'ports'], { ports: { ...held, ...portsBody(ports) } });
+    return this.#send('POST', ['clusters', id, 'ports'], { ports: { ...held, ...toWire(PORTS, ports) } });
   }
 
   /** The call replaces the whole object, so members that Slipway does not know are sent back. */
   enableAutoscale({ id, autoscale: held }: Cluster, autoscale: Autoscale): Promise<void> {
-    const nonGpu = { ...held?.nonGpu, ...autoscaleBody(autoscale).nonGpu };
+    const nonGpu = {
+      ...held?.nonGpu,
+      spotInfo: undefined,
+      ...toWire(AUTOSCALED_WORKERS, autoscale.non_gpu_workers),
+    };
     return this.#send('POST', ['clusters', id, 'autoscale'], { autoscale: { ...held, nonGpu } });
   }
 
@@ -119,26 +133,20 @@ export class HopsworksApi {
     return this.#send('PUT', ['clusters', id, 'upgrade', 'rollback']);
   }
 
-  #get<T>(path: string[], payload: z.ZodType<T>, query?: Request['query']): Promise<T> {
-    return call(this.#caller, { method: 'GET', path, query }, payload).catch((error: unknown) => {
-      throw asUnknown(error);
+  /** Reads something that every account has, so that not-found says nothing about a cluster. */
+  #get<T>(path: string[], payload: z.ZodType<T>, query?: ApiRequest['query']): Promise<T> {
+    return this.#api.get(path, payload, query).catch((error: unknown) => {
+      throw error instanceof NotFound
+        ? unreadable(`Check the connection's endpoint. ${error.message}`)
+        : error;
     });
   }
 
-  /** Changes a cluster that should exist. */
-  async #send(method: Request['method'], path: string[], body?: object): Promise<void> {
-    await call(this.#caller, { method, path, body }, z.unknown()).catch((error: unknown) => {
-      throw isNotFound(error) ? clusterNotFound('Hopsworks') : error;
-    });
+  async #send(method: ApiRequest['method'], path: string[], body?: object): Promise<void> {
+    await this.#api.call({ method, path, body }, z.unknown());
   }
 }
 
-function isNotFound(error: unknown): boolean {
-  return error instanceof Refusal && error.status === 404;
-}
-
-/** A read that is turned down says nothing about the cluster. */
-function asUnknown(error: unknown): unknown {
-  if (!(error instanceof Refusal)) return error;
-  return unreadable(isNotFound(error) ? `Check the connection's endpoint. ${error.message}` : error.message);
+function workersBody(workers: WorkerGroup[]): object {
+  return { workers: workers.map((group) => toWire(WORKER_GROUP, group)) };
 }

@@ -10,15 +10,15 @@ import {
   type Wanted,
 } from '../../../sdk/core.ts';
 import { noWayBack } from '../actions/upgrade.ts';
-import { runningVersionOf } from '../api/readings.ts';
 import { assertTypesOffered, assertVersionOffered } from '../catalogue.ts';
 import { conditionOf, describeFailure } from '../condition.ts';
 import { resizesBetween } from '../nodes.ts';
-import { nameTaken } from '../ownership.ts';
+import { runningVersionOf } from '../outputs.ts';
+import { ownership } from '../ownership.ts';
 import type { Hopsworks } from '../types.ts';
 import { sameVersion } from '../versions.ts';
 import { replacingChanges, settingChanges } from './changes.ts';
-import { Course } from './course.ts';
+import { StepSequence } from './sequence.ts';
 import { pinsOf, wantedVersion } from './pins.ts';
 import { planVersion } from './version.ts';
 
@@ -45,19 +45,19 @@ function planCreate(input: PlanInput<Hopsworks>): DriverPlan {
       'A cluster cannot be created stopped. Apply it without `update_state: stop` first, and add that afterwards.',
     );
   }
-  const { steps } = Course.creating(spec, wantedVersion(input, undefined))
+  const { steps } = StepSequence.creating(spec, wantedVersion(input, undefined))
     .enter('configure')
     .setPorts(spec.open_ports)
     .arriveAt(power, spec);
   return { steps, changes: [], pins: pinsOf(input) };
 }
 
-/** The engine plans the delete and the create. Here, all that could fail the create is refused in time. */
+/** The engine plans the delete and the create. Whatever could fail the create is refused here, before the delete. */
 function planReplace(input: ExistingInput<Hopsworks>, replacing: Change[]): DriverPlan {
   const { spec, observed } = input;
   const { cluster, catalogue, namesakeId } = observed.facts;
   const version = wantedVersion(input, observed.spec);
-  if (namesakeId !== undefined) throw nameTaken(input, namesakeId);
+  ownership.assertNameFree(input, namesakeId);
   if (catalogue.versions) assertVersionOffered(spec, version, catalogue.versions);
   assertTypesOffered(spec, undefined, catalogue);
 
@@ -80,9 +80,9 @@ function planUpdate(input: ExistingInput<Hopsworks>): DriverPlan {
   const { spec, previous, power, observed } = input;
   assertTypesOffered(spec, previous ?? observed.spec, observed.facts.catalogue);
 
-  const course = Course.from(observed.facts.cluster);
-  const version = planVersion(input, course);
-  course
+  const sequence = StepSequence.from(observed.facts.cluster);
+  const version = planVersion(input, sequence);
+  sequence
     .enter('configure')
     .resize(resizesBetween(observed.spec, spec))
     .setPorts(spec.open_ports)
@@ -91,7 +91,7 @@ function planUpdate(input: ExistingInput<Hopsworks>): DriverPlan {
   const changes = settingChanges(input);
   const waitsForStart = power === 'stopped' && changes.some(({ path }) => /^(workers|autoscale)/.test(path));
   return {
-    steps: course.steps,
+    steps: sequence.steps,
     changes: [...version.changes, ...changes],
     pins: pinsOf(input),
     onCancel: version.onCancel,
@@ -105,7 +105,7 @@ function planUpdate(input: ExistingInput<Hopsworks>): DriverPlan {
 }
 
 export function planPower({ spec, power, observed }: ExistingInput<Hopsworks>): Step[] {
-  return Course.from(observed.facts.cluster).arriveAt(power, spec).steps;
+  return StepSequence.from(observed.facts.cluster).arriveAt(power, spec).steps;
 }
 
 export function planRollback({ spec, power, observed }: ExistingInput<Hopsworks>): RollbackPlan {
@@ -115,9 +115,9 @@ export function planRollback({ spec, power, observed }: ExistingInput<Hopsworks>
     return { impossible: noWayBack(oldVersion, spec.version) };
   }
   if (['broken', 'deleting'].includes(conditionOf(cluster))) return { impossible: describeFailure(cluster) };
-  const course = Course.from(cluster).enter('rollback');
-  if (cluster.upgradeInProgress) course.rollBack(spec.version ?? oldVersion);
-  return { steps: course.arriveAt(power, spec).steps };
+  const sequence = StepSequence.from(cluster).enter('rollback');
+  if (cluster.upgradeInProgress) sequence.rollBack(spec.version ?? oldVersion);
+  return { steps: sequence.arriveAt(power, spec).steps };
 }
 
 export function planLeftovers({ state }: Wanted<Hopsworks>): Step[] {

@@ -6,15 +6,15 @@ import {
   type Change,
   type ExistingInput,
 } from '../../../sdk/core.ts';
-import { runningVersionOf } from '../api/readings.ts';
 import { assertUpgradeOffered } from '../catalogue.ts';
 import { conditionOf } from '../condition.ts';
+import { runningVersionOf } from '../outputs.ts';
 import { namedRegistryOf, registryOf, withRegistry } from '../placement.ts';
 import type { Spec } from '../spec/spec.ts';
 import type { Hopsworks } from '../types.ts';
 import { needsRegistry, sameVersion } from '../versions.ts';
 import { registryChange } from './changes.ts';
-import type { Course } from './course.ts';
+import type { StepSequence } from './sequence.ts';
 import { wantedVersion } from './pins.ts';
 
 interface VersionPlan {
@@ -23,8 +23,8 @@ interface VersionPlan {
   readonly onCancel?: CancelCaveat;
 }
 
-/** Adds its steps to `course`. */
-export function planVersion(input: ExistingInput<Hopsworks>, course: Course): VersionPlan {
+/** Adds its steps to `sequence`. */
+export function planVersion(input: ExistingInput<Hopsworks>, sequence: StepSequence): VersionPlan {
   const { version: current, upgradeInProgress: unfinished } = input.observed.facts.cluster;
   const from = unfinished?.from ?? current;
   const wanted = wantedVersion(input, input.observed.spec);
@@ -36,18 +36,23 @@ export function planVersion(input: ExistingInput<Hopsworks>, course: Course): Ve
         `${wanted}. Apply ${unfinished.to} to complete it, or ${unfinished.from} to roll it back.`,
     );
   }
-  if (!sameVersion(from, wanted)) return planUpgrade(input, course, from, wanted);
+  if (!sameVersion(from, wanted)) return planUpgrade(input, sequence, from, wanted);
 
   assertRegistryKept(input);
   if (!unfinished) return { changes: [], notes: [] };
-  course.enter('configure').rollBack(wanted);
+  sequence.enter('configure').rollBack(wanted);
   return {
     changes: [{ path: 'version', from: unfinished.to, to: wanted, effect: 'restart' }],
     notes: [`The upgrade to ${unfinished.to} has not finished. Hopsworks can roll it back only if it fails.`],
   };
 }
 
-function planUpgrade(input: ExistingInput<Hopsworks>, course: Course, from: string, to: string): VersionPlan {
+function planUpgrade(
+  input: ExistingInput<Hopsworks>,
+  sequence: StepSequence,
+  from: string,
+  to: string,
+): VersionPlan {
   const { spec, previous, power, lifecycle, observed } = input;
   const { cluster, catalogue } = observed.facts;
   const hasFailed = conditionOf(cluster) === 'upgrade-failed';
@@ -55,16 +60,16 @@ function planUpgrade(input: ExistingInput<Hopsworks>, course: Course, from: stri
   const keepsBackups = cluster.backupRetentionPeriod > 0;
   if (catalogue.versions) assertUpgradeOffered(spec, from, to, catalogue.versions);
 
-  if (hasFailed) course.enter('preflight').rollBack(from);
+  if (hasFailed) sequence.enter('preflight').rollBack(from);
   if (!isUnderWay) {
-    course.enter('preflight').start();
-    if (keepsBackups) course.enter('snapshot').backUp();
+    sequence.enter('preflight').start();
+    if (keepsBackups) sequence.enter('snapshot').backUp();
   }
   const registry = namedRegistryOf(spec) ?? registryOf(observed.spec);
-  course.enter('upgrade').upgrade(to, needsRegistry(to) ? registry : undefined);
+  sequence.enter('upgrade').upgrade(to, needsRegistry(to) ? registry : undefined);
   // An upgrade takes the workers away. They come back with the other edits, unless a soak lies in between.
   if (secondsOf(lifecycle.upgrade.soak) > 0 && power === 'running') {
-    course.arriveAt(power, previous ?? observed.spec);
+    sequence.arriveAt(power, previous ?? observed.spec);
   }
 
   const newRegistry = registryChange(input);

@@ -1,4 +1,5 @@
 import type * as z from 'zod';
+import { parseRequest } from '../../../sdk/simulator/checks.ts';
 import { Rejection, type Reply } from '../../../sdk/simulator/http-vendor.ts';
 
 export function ok(payload?: object): Reply {
@@ -15,8 +16,10 @@ export function ensure(condition: unknown, message: string): asserts condition {
 }
 
 export function parseInput<T>(schema: z.ZodType<T>, input: unknown): T {
-  const result = schema.safeParse(input);
-  if (result.success) return result.data;
-  const faults = result.error.issues.map(({ path, message }) => `${path.join('.')}: ${message}`);
-  throw new Rejection(errorReply(400, `Invalid request. ${faults.join('; ')}`));
+  return parseRequest(schema, input, (fields) =>
+    errorReply(
+      400,
+      `Invalid request. ${fields.map(({ field, message }) => `${field}: ${message}`).join('; ')}`,
+    ),
+  );
 }

@@ -1,5 +1,5 @@
 /** What someone at the Hopsworks console might do to a cluster, and what is then true of it. */
-import { SlipwayError } from '../../../sdk/core.ts';
+import { allowIf } from '../../../sdk/simulator/checks.ts';
 import type { ClusterTruth, OutsideAction } from '../../../sdk/simulator/contract.ts';
 import { nextRelease } from './catalogue.ts';
 import { activationStateOf } from './cluster.ts';
@@ -46,8 +46,4 @@ export function outsideEdit(cluster: Cluster, action: OutsideAction): Edit {
       allowIf(condition === 'broken', `${name} is not broken.`);
       return { change: { state: 'running', errorMessage: undefined }, summary: `Repaired ${name}.` };
   }
-}
-
-function allowIf(condition: boolean, reason: string): asserts condition {
-  if (!condition) throw new SlipwayError('refused', reason);
 }

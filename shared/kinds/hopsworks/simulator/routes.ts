@@ -1,5 +1,5 @@
 import type { Faults } from '../../../sdk/simulator/contract.ts';
-import { Rejection, type Handler, type Reply } from '../../../sdk/simulator/http-vendor.ts';
+import { Rejection, type Handler, type Reply, type Routes } from '../../../sdk/simulator/http-vendor.ts';
 import type { Script } from '../../../sdk/simulator/timeline.ts';
 import type { Account } from './account.ts';
 import { supportedTypes, VERSIONS } from './catalogue.ts';
@@ -9,7 +9,7 @@ import * as scripts from './scripts.ts';
 import * as shapes from './shapes.ts';
 import type { Cluster } from './shapes.ts';
 
-export function routesOf(account: Account, faults: Faults): Record<string, Handler> {
+export function routesOf(account: Account, faults: Faults): Routes {
   let misses = 0;
 
   /** The service sends its "not found" under HTTP 404 and under HTTP 200, so the simulator alternates. */
@@ -18,24 +18,21 @@ export function routesOf(account: Account, faults: Faults): Record<string, Handl
     return errorReply(404, `${what} was not found.`, misses % 2 === 1 ? 404 : 200);
   }
 
-  function existing(id: string): Cluster {
-    const cluster = account.cluster(id);
+  /** Starts the work that a request asks of a cluster. `more` runs once it is accepted, and returns the payload. */
+  function change(
+    id: string,
+    scriptOf: (cluster: Cluster) => Script<Cluster>,
+    more?: (cluster: Cluster) => object,
+  ): Reply {
+    if (account.denies(id)) return notFound(`Cluster ${id}`);
+    const cluster = account.actual(id);
     if (!cluster) throw new Rejection(notFound(`Cluster ${id}`));
-    return cluster;
-  }
-
-  function falseNotFound(id: string): Reply | undefined {
-    return account.cluster(id) && faults.take('false-not-found') && notFound(`Cluster ${id}`);
+    account.run(cluster, scriptOf(cluster));
+    return ok(more?.(cluster));
   }
 
   function changing(scriptOf: (cluster: Cluster, body: unknown) => Script<Cluster>): Handler {
-    return ({ body }, id) => {
-      const denial = falseNotFound(id);
-      if (denial) return denial;
-      const cluster = existing(id);
-      account.run(cluster, scriptOf(cluster, body));
-      return ok();
-    };
+    return ({ body }, id) => change(id, (cluster) => scriptOf(cluster, body));
   }
 
   return {
@@ -50,17 +47,16 @@ export function routesOf(account: Account, faults: Faults): Record<string, Handl
 
     'GET /api/clusters': ({ query }) => {
       const cloud = query.get('cloud');
-      const clusters = account.listedClusters().filter(({ provider }) => !cloud || provider === cloud);
+      const clusters = account.listed().filter(({ provider }) => !cloud || provider === cloud);
       return ok({ clusters: clusters.map(viewOf) });
     },
     'GET /api/clusters/:id': (_request, id) => {
-      const cluster = account.visibleCluster(id);
-      return falseNotFound(id) ?? (cluster ? ok({ cluster: viewOf(cluster) }) : notFound(`Cluster ${id}`));
+      const cluster = account.denies(id) ? undefined : account.visible(id);
+      return cluster ? ok({ cluster: viewOf(cluster) }) : notFound(`Cluster ${id}`);
     },
     'POST /api/clusters': ({ body }) => {
       const cluster = newCluster(parseInput(shapes.createRequestSchema, body), account.epochSeconds);
-      const isTaken = account.clusters().some(({ name }) => name === cluster.name);
-      ensure(!isTaken, `A cluster named ${cluster.name} already exists.`);
+      ensure(!account.hasClusterNamed(cluster.name), `A cluster named ${cluster.name} already exists.`);
       account.run(cluster, scripts.create(cluster));
       return ok({ id: cluster.id });
     },
@@ -99,11 +95,9 @@ export function routesOf(account: Account, faults: Faults): Record<string, Handl
     },
     'POST /api/backups': ({ body }) => {
       const { clusterId, backupName } = parseInput(shapes.backupRequestSchema, body).backup;
-      const denial = falseNotFound(clusterId);
-      if (denial) return denial;
-      const cluster = existing(clusterId);
-      account.run(cluster, scripts.backUp(cluster));
-      return ok({ backupId: account.addBackup(cluster, backupName) });
+      return change(clusterId, scripts.backUp, (cluster) => ({
+        backupId: account.addBackup(cluster, backupName),
+      }));
     },
   };
 }

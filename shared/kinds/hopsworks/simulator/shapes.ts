@@ -140,7 +140,7 @@ export const createRequestSchema = z.discriminatedUnion('cloudProvider', [
 ]);
 export type CreateRequest = z.infer<typeof createRequestSchema>;
 
-/** A cluster as the simulator keeps it. `viewOf` turns it into what a read answers. */
+/** A cluster as the simulator keeps it. `viewOf` turns it into what a read returns. */
 export const clusterSchema = settingsSchema.extend({
   id: z.string(),
   provider: cloudSchema,

@@ -1,5 +1,4 @@
 /** A simulation of the Hopsworks.ai API, as its Terraform provider and its manual describe it. */
-import { SlipwayError } from '../../../sdk/core.ts';
 import { Faults, type Simulator, type SimulatorOptions } from '../../../sdk/simulator/contract.ts';
 import { Rejection, startHttpVendor, type VendorRequest } from '../../../sdk/simulator/http-vendor.ts';
 import { Account } from './account.ts';
@@ -16,45 +15,36 @@ export interface HopsworksSimulator extends Simulator {
   clusters(): Cluster[];
   /** Every backup, those of deleted clusters included. */
   backups(): Backup[];
-  /** Adds a running cluster that someone else made, from the body of a create request. Answers its id. */
+  /** Adds a running cluster that someone else made, from the body of a create request. Returns its id. */
   seedCluster(request: unknown): string;
-  /** Changes a cluster behind the caller's back, and ends whatever it was doing. */
+  /** Changes a cluster from outside the API, and ends whatever it was doing. */
   alterCluster(id: string, change: Partial<Cluster>): void;
 }
 
 export async function startHopsworks(options: SimulatorOptions): Promise<HopsworksSimulator> {
   const faults = new Faults();
-  const account = new Account(options, faults);
-  const routes = routesOf(account, faults);
-  const { endpoint, calls, close } = await startHttpVendor({ faults, routes, admit, errorReply });
-
-  function existing(id: string): Cluster {
-    const cluster = account.cluster(id);
-    if (!cluster) throw new SlipwayError('not-found', `The simulator has no cluster ${id}.`);
-    return cluster;
-  }
+  const account = new Account({ ...options, faults });
+  const vendor = await startHttpVendor({ faults, routes: routesOf(account, faults), admit, errorReply });
 
   return {
-    connection: { kind: 'hopsworks', endpoint, api_key: API_KEY },
-    faults,
-    calls,
-    close,
-    clusters: () => account.clusters(),
+    ...vendor,
+    connection: { kind: 'hopsworks', endpoint: vendor.endpoint, api_key: API_KEY },
+    clusters: () => account.allActual(),
     backups: () => account.backups(),
     removeCluster: (id) => account.remove(id),
     seedCluster(request) {
       const cluster = newCluster(createRequestSchema.parse(request), account.epochSeconds);
-      account.put({ ...cluster, state: 'running' });
+      account.set({ ...cluster, state: 'running' });
       return cluster.id;
     },
-    alterCluster: (id, change) => account.put({ ...existing(id), ...change }),
+    alterCluster: (id, change) => account.set({ ...account.existing(id), ...change }),
     actOutside(id, action) {
-      const cluster = existing(id);
+      const cluster = account.existing(id);
       const { change, summary } = outsideEdit(cluster, action);
-      account.put({ ...cluster, ...change });
+      account.set({ ...cluster, ...change });
       return summary;
     },
-    truthOf: (id) => truthOf(existing(id)),
+    truthOf: (id) => truthOf(account.existing(id)),
   };
 }
 

@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { textMatching } from '../../../sdk/core.ts';
-import { flag, text } from './fields.ts';
+import { flag, optionalText, text } from '../../../sdk/rules.ts';
 
 export const DEFAULT_SEARCH_DOMAIN = 'internal.cloudapp.net';
 
@@ -42,7 +42,7 @@ export const awsSchema = z.strictObject({
     .strictObject({
       vpc_id: text('The VPC.'),
       subnet_id: text('The subnet.'),
-      security_group_id: text('The security group. The service makes one when left out.').optional(),
+      security_group_id: optionalText('The security group. The service makes one when left out.'),
     })
     .optional()
     .describe('An existing network. The service makes one when left out.'),
@@ -58,7 +58,7 @@ export const awsSchema = z.strictObject({
       "The account of the ECR registry; by default the instance profile's. Only an upgrade changes it.",
     ),
   ebs_encryption: z
-    .strictObject({ kms_key: text("The KMS key. The account's default key when left out.").optional() })
+    .strictObject({ kms_key: optionalText("The KMS key. The account's default key when left out.") })
     .optional()
     .describe('Encrypt the disks. `{}` uses the default key.'),
 });
@@ -71,7 +71,7 @@ export const azureSchema = z.strictObject({
   container: z
     .strictObject({
       storage_account: text('The storage account.'),
-      name: text("The container's name. When left out, one is generated at creation and stored.").optional(),
+      name: optionalText("The container's name. When left out, one is generated at creation and stored."),
       encryption: z
         .strictObject({ mode: z.literal('None').default('None').describe('How blobs are encrypted.') })
         .optional()
@@ -82,16 +82,16 @@ export const azureSchema = z.strictObject({
     .strictObject({
       virtual_network_name: text('The virtual network.'),
       subnet_name: text('The subnet.'),
-      security_group_name: text('The security group. The service makes one when left out.').optional(),
-      resource_group: text("The network's resource group, if it is not the cluster's.").optional(),
-      search_domain: text(`The DNS search domain; \`${DEFAULT_SEARCH_DOMAIN}\` when left out.`).optional(),
+      security_group_name: optionalText('The security group. The service makes one when left out.'),
+      resource_group: optionalText("The network's resource group, if it is not the cluster's."),
+      search_domain: optionalText(`The DNS search domain; \`${DEFAULT_SEARCH_DOMAIN}\` when left out.`),
     })
     .optional()
     .describe('An existing network. The service makes one when left out.'),
-  aks_cluster_name: text('An AKS cluster to run jobs on.').optional(),
-  acr_registry_name: text(
+  aks_cluster_name: optionalText('An AKS cluster to run jobs on.'),
+  acr_registry_name: optionalText(
     'The container registry. Required with AKS or a version above 3.0.0. Only an upgrade changes it.',
-  ).optional(),
+  ),
 });
 export type Azure = z.infer<typeof azureSchema>;
 
@@ -107,9 +107,9 @@ export const gcpSchema = z.strictObject({
     .strictObject({ network_name: text('The network.'), subnetwork_name: text('The subnetwork.') })
     .optional()
     .describe('An existing network. The service makes one when left out.'),
-  gke_cluster_name: text('A GKE cluster to run jobs on.').optional(),
+  gke_cluster_name: optionalText('A GKE cluster to run jobs on.'),
   disk_encryption: z
-    .strictObject({ customer_managed_encryption_key: text('The Cloud KMS key.').optional() })
+    .strictObject({ customer_managed_encryption_key: optionalText('The Cloud KMS key.') })
     .optional()
     .describe('Encrypt the disks with a key of your own.'),
 });

@@ -1,13 +1,5 @@
 import * as z from 'zod';
-
-/** The service reads an empty string as "not set", so a spec leaves the field out instead. */
-export function text(description: string): z.ZodString {
-  return z.string().min(1).describe(description);
-}
-
-export function flag(byDefault: boolean, description: string): z.ZodDefault<z.ZodBoolean> {
-  return z.boolean().default(byDefault).describe(description);
-}
+import { text } from '../../../sdk/rules.ts';
 
 export function diskSize(byDefault: number, minimum: number = 0): z.ZodDefault<z.ZodInt> {
   return z.int().min(minimum).default(byDefault).describe('The size of the disk, in GB.');

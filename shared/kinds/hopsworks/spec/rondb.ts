@@ -1,6 +1,6 @@
 import * as z from 'zod';
-import { withRules, type Rule } from '../../../sdk/rules.ts';
-import { diskSize, flag, resizableType, text } from './fields.ts';
+import { flag, text, withRules, type Rule } from '../../../sdk/rules.ts';
+import { diskSize, resizableType } from './fields.ts';
 
 export const RONDB_DISK_SIZES = { management: 30, data: 512, mysql: 128, api: 30 } as const;
 
@@ -23,7 +23,7 @@ const configurationSchema = z.strictObject({
 });
 
 // Compiling a parser for one use would slow every start of a function.
-const DEFAULT_CONFIGURATION = configurationSchema.parse({}, { jitless: true });
+export const DEFAULT_CONFIGURATION = configurationSchema.parse({}, { jitless: true });
 
 function nodeCount(byDefault: number, minimum: number): z.ZodDefault<z.ZodInt> {
   return z.int().min(minimum).default(byDefault).describe('The number of nodes.');

@@ -1,13 +1,13 @@
 import * as z from 'zod';
 import { refersToSecret, textMatching } from '../../../sdk/core.ts';
-import { withRules } from '../../../sdk/rules.ts';
+import { flag, optionalText, withRules } from '../../../sdk/rules.ts';
 import { DEFAULT_VERSION, needsRegistry } from '../versions.ts';
 import { awsSchema, azureSchema, gcpSchema } from './clouds.ts';
-import { diskSize, flag, resizableType, text } from './fields.ts';
+import { diskSize, resizableType } from './fields.ts';
 import { rondbSchema } from './rondb.ts';
 import { autoscaleSchema, workersSchema } from './workers.ts';
 
-/** The tag by which Slipway finds a cluster whose create was never answered. */
+/** The tag by which Slipway finds a cluster when the response to its create was lost. */
 export const MARKER_TAG = 'slipway-marker';
 
 export const portsSchema = z.strictObject({
@@ -19,11 +19,11 @@ export const portsSchema = z.strictObject({
 export type Ports = z.infer<typeof portsSchema>;
 
 const membersSchema = z.strictObject({
-  name: text("The cluster's name at Hopsworks. The manifest's name when left out.").optional(),
+  name: optionalText("The cluster's name at Hopsworks. The manifest's name when left out."),
   version: textMatching(/^\d+\.\d+\.\d+(-[\w.-]+|_\S+)?$/, 'a version such as 3.7.0')
     .optional()
     .describe(`A change is an upgrade. When left out, ${DEFAULT_VERSION} is stored at creation and kept.`),
-  ssh_key: text('The name of an SSH key known to the cloud. Required on Azure.').optional(),
+  ssh_key: optionalText('The name of an SSH key known to the cloud. Required on Azure.'),
   head: z
     .strictObject({
       instance_type: resizableType,
@@ -61,13 +61,13 @@ const membersSchema = z.strictObject({
   issue_lets_encrypt_certificate: flag(true, "Get a certificate from Let's Encrypt."),
   attach_public_ip: flag(true, 'Give the head a public address.'),
   managed_users: flag(true, "Let Hopsworks.ai manage the cluster's users."),
-  init_script: text('A script that runs on every node. Begin it with `#!/usr/bin/env bash`.').optional(),
+  init_script: optionalText('A script that runs on every node. Begin it with `#!/usr/bin/env bash`.'),
   run_init_script_first: flag(false, "Run `init_script` before the service's own set-up."),
   os: z.enum(['ubuntu', 'centos']).default('ubuntu').describe("The nodes' operating system."),
   deactivate_hopsworksai_log_collection: flag(false, 'Keep Hopsworks.ai from collecting logs.'),
   collect_logs: flag(false, "Send the services' logs to the cloud's log service. Not on Azure."),
-  cluster_domain_prefix: text("A prefix for the cluster's domain. Privileged accounts only.").optional(),
-  custom_hosted_zone: text("The hosted zone of the cluster's domain. Privileged accounts only.").optional(),
+  cluster_domain_prefix: optionalText("A prefix for the cluster's domain. Privileged accounts only."),
+  custom_hosted_zone: optionalText("The hosted zone of the cluster's domain. Privileged accounts only."),
   aws_attributes: awsSchema.optional().describe('Run on AWS. Give exactly one cloud.'),
   azure_attributes: azureSchema.optional().describe('Run on Azure. Give exactly one cloud.'),
   gcp_attributes: gcpSchema.optional().describe('Run on Google Cloud. Give exactly one cloud.'),

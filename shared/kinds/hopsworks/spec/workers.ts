@@ -1,7 +1,6 @@
 import * as z from 'zod';
-import { LIMITS } from '../../../sdk/core.ts';
-import { withRules } from '../../../sdk/rules.ts';
-import { diskSize, flag, text } from './fields.ts';
+import { flag, listOf, notAbove, text, withRules } from '../../../sdk/rules.ts';
+import { diskSize } from './fields.ts';
 
 const spotSchema = z.strictObject({
   max_price_percent: z
@@ -12,7 +11,6 @@ const spotSchema = z.strictObject({
     .describe('The highest price to pay, as a percentage of the on-demand price.'),
   fall_back_on_demand: flag(true, 'Use on-demand instances when no spot instance can be had.'),
 });
-export type Spot = z.infer<typeof spotSchema>;
 
 const worker = {
   instance_type: text('The instance type.'),
@@ -26,7 +24,7 @@ const workerGroupSchema = z.strictObject({
 });
 export type WorkerGroup = z.infer<typeof workerGroupSchema>;
 
-export const workersSchema = z.array(workerGroupSchema).max(LIMITS.members);
+export const workersSchema = listOf(workerGroupSchema);
 
 const autoscaledWorkersSchema = withRules(
   z.strictObject({
@@ -36,14 +34,7 @@ const autoscaledWorkersSchema = withRules(
     standby_workers: z.number().min(0).default(0.5).describe("How many workers' worth of room to keep free."),
     downscale_wait_time: z.int().min(0).default(300).describe('Seconds before an idle worker is removed.'),
   }),
-  [
-    {
-      path: ['min_workers'],
-      message: 'must not be more than max_workers',
-      reads: ['min_workers', 'max_workers'],
-      isBroken: (limits) => limits.min_workers > limits.max_workers,
-    },
-  ],
+  [notAbove('min_workers', 'max_workers')],
 );
 
 export const autoscaleSchema = z.strictObject({

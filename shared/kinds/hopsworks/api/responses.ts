@@ -1,29 +1,29 @@
-/** What the service answers. Most unknown members are dropped; what is unset comes as "", null or not at all. */
+/** What Hopsworks returns. Most unknown members are dropped; what is unset comes as "", null or not at all. */
 import * as z from 'zod';
+import { MARKER_TAG } from '../spec/spec.ts';
+
+/** Reads null and undefined as `fallback`. */
+function or<T>(schema: z.ZodType<T>, fallback: unknown): z.ZodPrefault<z.ZodType<T>> {
+  return z.preprocess((value) => value ?? fallback, schema).prefault(fallback);
+}
 
 const text = z
   .string()
   .nullish()
   .transform((value) => value || undefined);
-const flag = z
-  .boolean()
-  .nullish()
-  .transform((value) => value ?? false);
-const number = z
-  .number()
-  .nullish()
-  .transform((value) => value ?? 0);
+const requiredText = z.string().default('');
+const flag = or(z.boolean(), false);
+const number = or(z.number(), 0);
+const listOf = <T>(item: z.ZodType<T>): z.ZodPrefault<z.ZodType<T[]>> => or(z.array(item), []);
+const block = <Shape extends z.ZodRawShape>(shape: Shape): z.ZodType<z.output<z.ZodObject<Shape>>> =>
+  or(z.object(shape), {});
 
-function listOf<T>(item: z.ZodType<T>): z.ZodPipe<z.ZodOptional<z.ZodType>, z.ZodType<T[]>> {
-  return z
-    .array(item)
-    .nullish()
-    .transform((items) => items ?? []);
-}
+/** The envelope's code is the verdict, whatever the HTTP status says. */
+export const envelopeSchema = z
+  .object({ code: z.int(), message: text, payload: z.unknown().optional() })
+  .transform(({ code, ...rest }) => ({ status: code, ...rest }));
 
-export const envelopeSchema = z.object({ code: z.int(), message: text, payload: z.unknown().optional() });
-
-const node = z.object({ instanceType: z.string().default(''), diskSize: number });
+const node = z.object({ instanceType: requiredText, diskSize: number });
 const group = node.extend({ count: number, privateIps: listOf(z.string()) });
 const spotInfo = z.object({ maxPrice: number, fallBackOnDemand: flag }).nullish();
 
@@ -42,37 +42,36 @@ const ronDbSchema = z.object({
 });
 
 const awsSchema = z.object({
-  region: z.string().default(''),
-  bucketName: z.string().default(''),
-  instanceProfileArn: z.string().default(''),
+  region: requiredText,
+  bucketName: requiredText,
+  instanceProfileArn: requiredText,
   headInstanceProfileArn: text,
   vpcId: text,
   subnetId: text,
   securityGroupId: text,
   eksClusterName: text,
   ecrRegistryAccountId: text,
-  bucketConfiguration: z
-    .object({
-      encryption: z
-        .object({
-          mode: z.enum(['None', 'SSE-S3', 'SSE-KMS']).catch('None'),
-          kmsType: z.enum(['Managed', 'User']).catch('Managed'),
-          userKeyArn: text,
-          bucketKey: flag,
-        })
-        .nullish(),
-      acl: z.object({ bucketOwnerFullControl: flag }).nullish(),
-    })
-    .nullish(),
+  bucketConfiguration: block({
+    encryption: block({
+      mode: z.enum(['None', 'SSE-S3', 'SSE-KMS']).catch('None'),
+      kmsType: z.enum(['Managed', 'User']).catch('Managed'),
+      userKeyArn: text,
+      bucketKey: flag,
+    }),
+    acl: block({ bucketOwnerFullControl: flag }),
+  }),
   ebsEncryption: z.object({ kmsKey: text }).nullish(),
 });
 
 const azureSchema = z.object({
-  location: z.string().default(''),
-  resourceGroup: z.string().default(''),
-  managedIdentity: z.string().default(''),
-  storageAccount: z.string().default(''),
+  location: requiredText,
+  resourceGroup: requiredText,
+  managedIdentity: requiredText,
+  storageAccount: requiredText,
   blobContainerName: text,
+  containerConfiguration: z
+    .object({ encryption: z.object({ mode: z.literal('None') }) })
+    .catch({ encryption: { mode: 'None' } }),
   networkResourceGroup: text,
   virtualNetworkName: text,
   subnetName: text,
@@ -83,11 +82,11 @@ const azureSchema = z.object({
 });
 
 const gcpSchema = z.object({
-  project: z.string().default(''),
-  region: z.string().default(''),
-  zone: z.string().default(''),
-  serviceAccountEmail: z.string().default(''),
-  bucketName: z.string().default(''),
+  project: requiredText,
+  region: requiredText,
+  zone: requiredText,
+  serviceAccountEmail: requiredText,
+  bucketName: requiredText,
   networkName: text,
   subNetworkName: text,
   gkeClusterName: text,
@@ -95,14 +94,19 @@ const gcpSchema = z.object({
 });
 
 /** All that is read of a listed cluster, so that an odd one of someone else's cannot spoil the list. */
-export const listedClusterSchema = z.object({
+const listedClusterSchema = z.object({
   id: z.string().min(1),
   name: z.string(),
-  tags: listOf(z.object({ name: z.string(), value: z.string().default('') })),
+  tags: listOf(z.object({ name: z.string(), value: requiredText })),
 });
-export type ListedCluster = z.infer<typeof listedClusterSchema>;
 
-export const clusterSchema = listedClusterSchema.extend({
+const entrySchema = listedClusterSchema.transform(({ id, name, tags }) => ({
+  id,
+  name,
+  marker: tags.find((tag) => tag.name === MARKER_TAG)?.value,
+}));
+
+const clusterSchema = listedClusterSchema.extend({
   provider: z.enum(['AWS', 'AZURE', 'GCP']),
   version: z.string(),
   /** Not an enum: the service has added states before. */
@@ -184,11 +188,11 @@ function wholeList<T>(item: z.ZodType<T>): z.ZodType<T[]> {
     .transform((items) => items ?? []);
 }
 
-/** The `payload` of each answer that has one. */
+/** The `payload` of each response that has one. */
 export const payloads = {
-  created: z.object({ id: z.string().min(1) }),
+  createdId: z.object({ id: z.string().min(1) }).transform(({ id }) => id),
   cluster: z.object({ cluster: clusterSchema }),
-  clusters: z.object({ clusters: wholeList(listedClusterSchema) }),
+  clusters: z.object({ clusters: wholeList(entrySchema) }),
   backups: z.object({ backups: wholeList(backupSchema) }),
   versions: z.object({ versions: wholeList(versionSchema) }),
   types: z.object({ aws: typesSchema.nullish(), azure: typesSchema.nullish(), gcp: typesSchema.nullish() }),
