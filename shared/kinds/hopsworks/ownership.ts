@@ -15,8 +15,8 @@ export const ownership = new Ownership<Hopsworks, Cluster>({
   nameOf: vendorName,
   read: (context, id) => new HopsworksApi(context).cluster(id),
   // Until a create has been sent, nothing is ours, and Hopsworks refuses a name that an old list shows as free.
-  list: (context) =>
+  list: (context, goneId) =>
     context.state.createAttempted
       ? new HopsworksApi(context).clusters()
-      : recentList(context, vendorName(context)),
+      : recentList(context, vendorName(context), goneId),
 });

@@ -177,6 +177,40 @@ describe('a false not-found', () => {
   });
 });
 
+describe('a large account', () => {
+  async function largeAccount(size) {
+    const { vendor, context, pass } = await bench();
+    const request = requestFor(AWS);
+    for (let count = 1; count < size; count += 1)
+      vendor.seedCluster({ ...request, cluster: { ...request.cluster, name: `other${count}`, tags: [] } });
+    return {
+      vendor,
+      pass,
+      observe: (name, marker = name) => driver.observe({ ...context, name, marker, state: {} }),
+      lists: () => vendor.calls.filter(({ summary }) => summary === 'GET /api/clusters').length,
+    };
+  }
+
+  test('is listed less often the larger it is, and once for all the creates that find the list expired', async () => {
+    const { observe, pass, lists } = await largeAccount(1500);
+    await observe('first');
+    pass(89);
+    await expect(observe('other7')).rejects.toThrow('already has a cluster named');
+    expect(lists()).toBe(1);
+    pass(1);
+    await Promise.all(['second', 'third', 'fourth'].map((name) => observe(name)));
+    expect(lists()).toBe(2);
+  });
+
+  test('is listed again when the old list has our marker', async () => {
+    const { observe, vendor } = await largeAccount(50);
+    const { id, tags } = vendor.clusters()[0]!;
+    await observe('first');
+    vendor.removeCluster(id);
+    expect(await observe('features', tags[0]!.value)).toBeUndefined();
+  });
+});
+
 describe('what is reported', () => {
   test("the service's own backup is no ill health, and an error is", async () => {
     const { input, alter } = await bench();
