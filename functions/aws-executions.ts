@@ -1,5 +1,5 @@
 import { SFNClient } from '@aws-sdk/client-sfn';
-import type { Executions } from '../shared/engine/operations/executions.ts';
+import type { Executions } from '../shared/engine/executions/executions.ts';
 import { CLIENT } from './aws-client.ts';
 import type { Environment } from './environment.ts';
 import { SfnExecutions } from './executions.ts';

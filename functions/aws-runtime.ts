@@ -1,7 +1,7 @@
 import { Logger } from '@aws-lambda-powertools/logger';
 import { DynamoDBClient } from '@aws-sdk/client-dynamodb';
 import { SecretsManagerClient } from '@aws-sdk/client-secrets-manager';
-import type { Executions } from '../shared/engine/operations/executions.ts';
+import type { Executions } from '../shared/engine/executions/executions.ts';
 import type { Runtime } from '../shared/engine/runtime.ts';
 import { KINDS } from '../shared/kinds/index.ts';
 import { Clock } from '../shared/model/clock.ts';
@@ -22,7 +22,6 @@ export function awsRuntime(): Runtime {
     dynamodb: new DynamoDBClient(CLIENT),
     executions: {
       start: async (...call) => (await executions()).start(...call),
-      startNamed: async (...call) => (await executions()).startNamed(...call),
       describe: async (...call) => (await executions()).describe(...call),
       running: async (...call) => (await executions()).running(...call),
     },

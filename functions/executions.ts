@@ -4,11 +4,9 @@ import {
   StartExecutionCommand,
   type SFNClient,
 } from '@aws-sdk/client-sfn';
-import type { Ticket } from '../shared/engine/operations/control.ts';
-import type { Executions, ExecutionState } from '../shared/engine/operations/executions.ts';
+import type { Execution, Executions, ExecutionState } from '../shared/engine/executions/executions.ts';
 import { isErrorNamed } from '../shared/model/errors.ts';
-import type { Machine, MachineName } from '../shared/model/phases.ts';
-import type { LockedRecord } from '../shared/store/records.ts';
+import type { MachineName } from '../shared/model/phases.ts';
 
 /** The one place that speaks to Step Functions. */
 export class SfnExecutions implements Executions {
@@ -21,12 +19,7 @@ export class SfnExecutions implements Executions {
     this.#machineArnPrefix = machineArnPrefix;
   }
 
-  start({ name, open, epoch }: LockedRecord): Promise<void> {
-    const ticket: Ticket = { cluster: name, operation: open.id, epoch };
-    return this.startNamed(open.machine, open.execution, ticket);
-  }
-
-  async startNamed(machine: MachineName, name: string, ticket: object): Promise<void> {
+  async start({ machine, name, ticket }: Execution): Promise<void> {
     try {
       await this.#client.send(
         new StartExecutionCommand({
@@ -40,7 +33,7 @@ export class SfnExecutions implements Executions {
     }
   }
 
-  async describe(machine: MachineName, name: string): Promise<ExecutionState> {
+  async describe({ machine, name }: Execution): Promise<ExecutionState> {
     const executionArn = `${this.#machineArnPrefix.replace(':stateMachine:', ':execution:')}${machine}:${name}`;
     try {
       const {
@@ -55,7 +48,7 @@ export class SfnExecutions implements Executions {
     }
   }
 
-  async running(machine: Machine): Promise<Set<string>> {
+  async running(machine: MachineName): Promise<Set<string>> {
     const names = new Set<string>();
     const pages = paginateListExecutions(
       { client: this.#client, pageSize: 1000 },

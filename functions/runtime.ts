@@ -37,7 +37,7 @@ export function createRuntime(environment: Environment, platform: Platform): Run
     async startPreview(id): Promise<void> {
       await invoke(step, { task: 'preview', id }, 'Event');
     },
-    async startAttending(cluster): Promise<void> {
+    async startDueWork(cluster): Promise<void> {
       await invoke(step, { task: 'attend', cluster }, 'Event');
     },
     askStep: async (name, request): Promise<unknown> =>

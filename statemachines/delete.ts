@@ -1,12 +1,4 @@
-import type { Story } from './fragments.ts';
+import { operationMachine } from './operation.ts';
 
-/** Deletes a cluster, or lets go of one. */
-export const remove: Story = {
-  machine: 'delete',
-  forward: {
-    plan: 'Plan',
-    teardown: 'Tear down',
-    verify: 'Verify that it is gone',
-  },
-  success: 'Deleted',
-};
+/** Deletes a cluster, or forgets one. */
+export const remove = operationMachine('delete', 'Deleted');

@@ -5,27 +5,9 @@ import * as sfn from 'aws-cdk-lib/aws-stepfunctions';
 import { LambdaInvoke } from 'aws-cdk-lib/aws-stepfunctions-tasks';
 import type { Construct } from 'constructs';
 import type { StepEvent } from '../functions/step/event.ts';
-import type { WorkingPhase } from '../shared/engine/operations/advance.ts';
-import { CONTINUED, type Control } from '../shared/engine/operations/control.ts';
+import { CONTINUED, type Control } from '../shared/engine/executions/control.ts';
 import { STEP_TIMEOUT_SECONDS } from '../shared/engine/runtime.ts';
-import {
-  FORWARD_PHASES,
-  ROLLBACK_PHASES,
-  type Machine,
-  type MachineName,
-  type Phase,
-} from '../shared/model/phases.ts';
-
-/** Phases in order, each with the name that its state has in the console. */
-export type Phases = Partial<Record<WorkingPhase, string>>;
-
-export interface Story {
-  readonly machine: Machine;
-  readonly forward: Phases;
-  readonly back?: Phases;
-  /** The name of the state that a success ends in. */
-  readonly success: string;
-}
+import type { MachineName } from '../shared/model/phases.ts';
 
 export type Define = (scope: Construct, step: IFunction) => sfn.IChainable;
 
@@ -33,29 +15,6 @@ export type Define = (scope: Construct, step: IFunction) => sfn.IChainable;
 type Payload<Event = StepEvent> = Event extends StepEvent
   ? { [Key in keyof Event]: Event[Key] | string }
   : never;
-
-/** Open → the forward phases → Record outcome. Whatever halts goes through Settle, and from there may turn back. */
-export function tell(
-  scope: Construct,
-  step: IFunction,
-  { machine, forward, back, success }: Story,
-): sfn.IChainable {
-  const states = new States(scope, step);
-  const outcome = states
-    .task('Record outcome and unlock', { task: 'finish', control: sfn.JsonPath.entirePayload })
-    .next(
-      states.endings(
-        { succeeded: success, waiting: 'Waiting for approval or a window' },
-        back ? { 'rolled-back': 'Rolled back' } : {},
-      ),
-    );
-
-  const settle = states.advance('settle', 'Settle');
-  const settled = states.loop(settle).otherwise(outcome);
-  if (back) settled.when(isNext('continue'), states.phases(back, ROLLBACK_PHASES, outcome, settle));
-
-  return states.entry(machine, states.phases(forward, FORWARD_PHASES[machine], outcome, settle));
-}
 
 export class States {
   readonly #scope: Construct;
@@ -79,28 +38,6 @@ export class States {
         .when(isNext('continue'), first)
         .otherwise(this.#fail('Rejected')),
     );
-  }
-
-  /** A Task/Choice/Wait loop for each phase. Answers the first. */
-  phases(
-    phases: Phases,
-    expected: readonly Phase[],
-    then: sfn.IChainable,
-    onHalt: sfn.IChainable,
-  ): sfn.IChainable {
-    const named = Object.entries(phases) as [WorkingPhase, string][];
-    if (named.map(([phase]) => phase).join() !== expected.join()) {
-      throw new Error(`${this.#scope.node.id} must have the engine's phases: ${expected.join(', ')}.`);
-    }
-    return named.reduceRight((next, [phase, title]) => {
-      const task = this.advance(phase, title);
-      this.loop(task).when(isNext('continue'), next).otherwise(onHalt);
-      return task;
-    }, then);
-  }
-
-  advance(phase: WorkingPhase, title: string): LambdaInvoke {
-    return this.task(title, { task: 'advance', phase, control: sfn.JsonPath.entirePayload });
   }
 
   /** Repeats the task for as long as it asks to wait. The caller adds the other ways out. */

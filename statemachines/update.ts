@@ -1,12 +1,4 @@
-import type { Story } from './fragments.ts';
+import { operationMachine } from './operation.ts';
 
-/** Changes a cluster in place, stops it or starts it. */
-export const update: Story = {
-  machine: 'update',
-  forward: {
-    plan: 'Plan',
-    configure: 'Change',
-    verify: 'Verify',
-  },
-  success: 'Updated',
-};
+/** Changes a cluster in place, stops it, starts it, or runs one of its tasks. */
+export const update = operationMachine('update', 'Updated');

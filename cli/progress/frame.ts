@@ -1,5 +1,5 @@
 import { isOpen, type Operation, type StepReport } from '../../shared/model/operation.ts';
-import { ROLLBACK_PHASES } from '../../shared/model/phases.ts';
+import { trackOf } from '../../shared/engine/workflow/phases.ts';
 import { markOf } from '../render/status.ts';
 import { count, elapsed, oneLine, paint } from '../render/text.ts';
 
@@ -27,7 +27,7 @@ function headingOf(operation: Operation): string {
 
 function activityOf({ phase, progress, cancelRequested }: Operation): string | undefined {
   const remark = progress && paint('dim', oneLine(progress));
-  if (phase && ROLLBACK_PHASES.includes(phase)) return joined(paint('yellow', 'rolling back'), remark);
+  if (phase && trackOf(phase) === 'rollback') return joined(paint('yellow', 'rolling back'), remark);
   return cancelRequested ? joined(paint('yellow', 'cancelling'), remark) : remark;
 }
 

@@ -2,7 +2,8 @@ import * as z from 'zod';
 import { submit } from '../../shared/engine/operations/submit.ts';
 import { addSecret, deleteConnection, setConnection } from '../../shared/engine/connections/requests.ts';
 import { sendQuery } from '../../shared/engine/drivers/query.ts';
-import { approve, cancel } from '../../shared/engine/operations/intervention.ts';
+import { approve } from '../../shared/engine/operations/approve.ts';
+import { cancel } from '../../shared/engine/operations/cancel.ts';
 import { getPreview, requestDrift, requestPreview } from '../../shared/engine/planning/preview.ts';
 import { retry } from '../../shared/engine/operations/retry.ts';
 import {
@@ -14,7 +15,9 @@ import {
 import { getRollout, listRollouts, viewRollout } from '../../shared/engine/queries/rollouts.ts';
 import type { Runtime } from '../../shared/engine/runtime.ts';
 import { listBackups, offerBackup, offerUpload } from '../../shared/engine/queries/transfers.ts';
-import { getCluster, getOperation, listClusters, listOperations } from '../../shared/engine/queries/views.ts';
+import { requireOperation } from '../../shared/engine/operations/report.ts';
+import { listOperations } from '../../shared/engine/queries/operations.ts';
+import { getCluster, listClusters } from '../../shared/engine/queries/clusters.ts';
 import { invalidInput } from '../../shared/model/errors.ts';
 import { flagsFromQuery } from '../../shared/model/flags.ts';
 import { isRecord } from '../../shared/model/json.ts';
@@ -30,7 +33,7 @@ export const ENDPOINTS: { [Name in RouteName]: Endpoint<QueryOf<Name>, ResponseO
   listClusters: (runtime, { query }) => listClusters(runtime, query),
   getCluster: (runtime, { name }) => getCluster(runtime, name),
   listOperations: (runtime, { name, query }) => listOperations(runtime, name, query),
-  getOperation: (runtime, { id }) => getOperation(runtime, id),
+  getOperation: (runtime, { id }) => requireOperation(runtime, id),
 
   async plan(runtime, request) {
     const { import: vendorId, replace, retry: isRetry } = request.query;
@@ -90,9 +93,10 @@ export const ENDPOINTS: { [Name in RouteName]: Endpoint<QueryOf<Name>, ResponseO
   previewRollout: (runtime, { body, caller }) => previewRollout(runtime, body, caller),
   startRollout: async (runtime, { body, caller, query }) =>
     viewRollout(runtime, await submitRollout(runtime, { ...caller, document: body, digest: query.digest })),
-  cancelRollout: (runtime, { id, caller }) => cancelRollout(runtime, id, caller),
-  resumeRollout: (runtime, { id, query, caller }) =>
-    resumeRollout(runtime, id, query.skip_failed ?? false, caller),
+  cancelRollout: async (runtime, { id, caller }) =>
+    viewRollout(runtime, await cancelRollout(runtime, id, caller)),
+  resumeRollout: async (runtime, { id, query, caller }) =>
+    viewRollout(runtime, await resumeRollout(runtime, id, query.skip_failed ?? false, caller)),
 
   listConnections: ({ store }, { query }) => store.connections.list(query.limit, query.cursor),
   setConnection: (runtime, { name, body, query }) => setConnection(runtime, name, body, query.force),

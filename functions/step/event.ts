@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { controlSchema } from '../../shared/engine/operations/control.ts';
+import { operationControlSchema } from '../../shared/engine/operations/ticket.ts';
 import { rolloutControlSchema, stageSchema } from '../../shared/engine/rollouts/advance.ts';
 import { queryRequestSchema } from '../../shared/model/services.ts';
 import { machineNameSchema, phaseSchema } from '../../shared/model/phases.ts';
@@ -12,8 +12,12 @@ export const stepEventSchema = z.discriminatedUnion('task', [
     executionName: z.string(),
     startedAt: z.string(),
   }),
-  z.object({ task: z.literal('advance'), phase: phaseSchema.exclude(['finish']), control: controlSchema }),
-  z.object({ task: z.literal('finish'), control: controlSchema }),
+  z.object({
+    task: z.literal('advance'),
+    phase: phaseSchema.exclude(['finish']),
+    control: operationControlSchema,
+  }),
+  z.object({ task: z.literal('finish'), control: operationControlSchema }),
   z.object({ task: z.literal('advance-rollout'), stage: stageSchema, control: rolloutControlSchema }),
   z.object({ task: z.literal('finish-rollout'), control: rolloutControlSchema }),
   z.object({ task: z.literal('attend'), cluster: z.string() }),

@@ -1,11 +1,11 @@
 import { advance } from '../../shared/engine/operations/advance.ts';
-import { enterMachine } from '../../shared/engine/operations/entry.ts';
+import { enterOperation } from '../../shared/engine/operations/entry.ts';
 import { finish } from '../../shared/engine/operations/finish.ts';
 import { serveQuery } from '../../shared/engine/drivers/query.ts';
 import { makePreview } from '../../shared/engine/planning/preview.ts';
 import { advanceRollout, enterRollout, finishRollout } from '../../shared/engine/rollouts/advance.ts';
 import type { Runtime } from '../../shared/engine/runtime.ts';
-import { attend } from '../../shared/engine/scheduler/run-due.ts';
+import { runDue } from '../../shared/engine/scheduler/run-due.ts';
 import { handlerFor, type Handler } from '../middleware.ts';
 import { stepEventSchema } from './event.ts';
 
@@ -15,8 +15,8 @@ export function createStepHandler(runtime: Runtime): Handler<unknown> {
     switch (event.task) {
       case 'enter':
         return event.machine === 'rollout'
-          ? enterRollout(runtime, event.input, event.executionName, event.startedAt)
-          : enterMachine(runtime, { ...event, machine: event.machine });
+          ? enterRollout(runtime, event)
+          : enterOperation(runtime, event.machine, event);
       case 'advance':
         return advance(runtime, event.phase, event.control);
       case 'finish':
@@ -26,7 +26,7 @@ export function createStepHandler(runtime: Runtime): Handler<unknown> {
       case 'finish-rollout':
         return finishRollout(runtime, event.control);
       case 'attend':
-        return attend(runtime, event.cluster);
+        return runDue(runtime, event.cluster);
       case 'inquiry':
         return serveQuery(runtime, event.name, event.inquiry);
       case 'preview':

@@ -4,7 +4,7 @@ import type { QueryRequest, Tool } from '../model/services.ts';
 import { type Kinds } from '../model/kind.ts';
 import type { FileStore } from '../store/files.ts';
 import type { Store } from '../store/store.ts';
-import type { Executions } from './operations/executions.ts';
+import type { Executions } from './executions/executions.ts';
 
 export type LogFields = Record<string, string | number | undefined>;
 
@@ -24,7 +24,7 @@ export interface Runtime {
   /** Has a step make the stored preview, and returns without waiting for it. */
   startPreview(id: string): Promise<void>;
   /** Has a step do what is due for a cluster, and returns without waiting for it. */
-  readonly startAttending: (cluster: string) => Promise<void>;
+  readonly startDueWork: (cluster: string) => Promise<void>;
   readonly publish: (events: readonly SlipwayEvent[]) => Promise<void>;
   /** How long a deleted cluster's history is kept. */
   readonly auditRetentionDays: number;

@@ -1,15 +1,18 @@
-/** Typed access to a cluster's documents. */
+/** Typed access to what is stored about a cluster. */
 import * as z from 'zod';
-import { sameJson } from '../model/json.ts';
+import { SlipwayError } from '../model/errors.ts';
 import { manifestSchema, type Manifest } from '../model/manifest.ts';
 import type { DocumentRef } from '../store/documents.ts';
 import {
   storedPlanSchema,
   type ClusterRecord,
   type LockedRecord,
+  type OperationRecord,
   type StoredPlan,
 } from '../store/records.ts';
 import type { Runtime } from './runtime.ts';
+
+export const NO_PLAN: StoredPlan = { driverVersion: 0, steps: [], changes: [] };
 
 const mappingSchema = z.record(z.string(), z.unknown());
 
@@ -39,20 +42,22 @@ export function readMapping(
 }
 
 export async function readPlan(runtime: Runtime, { name, open }: LockedRecord): Promise<StoredPlan> {
-  if (open.plan === undefined) return { driverVersion: 0, steps: [], changes: [] };
+  if (open.plan === undefined) return NO_PLAN;
   return runtime.store.documents.get(name, open.plan, storedPlanSchema);
 }
 
-/** For a session that holds no lease. Returns false if the state has changed since `read` was read. */
-export async function saveDriverState(
-  { store: { clusters } }: Runtime,
-  read: ClusterRecord,
-  state: Pick<ClusterRecord, 'memory' | 'vault'>,
-): Promise<boolean> {
-  const now = await clusters.get(read.name);
-  if (now?.marker !== read.marker || !sameJson([now.memory, now.vault], [read.memory, read.vault]))
-    return false;
-  // A step that has read the old state must lose its next write, and read again.
-  const open = now.open && { ...now.open, turn: now.open.turn + 1 };
-  return (await clusters.save({ ...now, ...state, open })) !== undefined;
+export async function requestOf(runtime: Runtime, id: string): Promise<OperationRecord> {
+  const request = await runtime.store.operations.get(id);
+  if (!request) throw new Error(`The request of operation ${id} is missing from the table.`);
+  return request;
+}
+
+export function noSuchCluster(name: string): SlipwayError {
+  return new SlipwayError('not-found', `There is no cluster named "${name}". \`slipway get\` lists them.`);
+}
+
+export async function requireCluster(runtime: Runtime, name: string): Promise<ClusterRecord> {
+  const record = await runtime.store.clusters.get(name);
+  if (!record) throw noSuchCluster(name);
+  return record;
 }

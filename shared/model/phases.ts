@@ -32,18 +32,3 @@ export type Machine = z.infer<typeof machineSchema>;
 /** The machines of operations, and the one that starts operations on many clusters. */
 export const machineNameSchema = z.enum([...machineSchema.options, 'rollout']);
 export type MachineName = z.infer<typeof machineNameSchema>;
-
-/** Each machine's way forward. The definitions are held to these lists when they are synthesized. */
-export const FORWARD_PHASES: Readonly<Record<Machine, readonly Phase[]>> = {
-  create: ['plan', 'teardown', 'provision', 'configure', 'verify'],
-  update: ['plan', 'configure', 'verify'],
-  upgrade: ['plan', 'preflight', 'snapshot', 'upgrade', 'gate', 'commit', 'configure', 'verify'],
-  delete: ['plan', 'teardown', 'verify'],
-};
-
-/** The upgrade machine's way back. */
-export const ROLLBACK_PHASES: readonly Phase[] = ['plan-rollback', 'rollback', 'rollback-gate'];
-
-export function isStepPhase(phase: Phase): phase is StepPhase {
-  return stepPhaseSchema.safeParse(phase).success;
-}

@@ -1,7 +1,7 @@
 import type { Clock } from '../model/clock.ts';
 import type { Page } from '../model/routes.ts';
 import { clusterPartition, INDEXES, type Key } from './layout.ts';
-import { agendaDueAt, clusterRecordSchema, type ClusterRecord } from './records.ts';
+import { nextDueAt, clusterRecordSchema, type ClusterRecord } from './records.ts';
 import type { Item, Table } from './table.ts';
 
 const ALL = 'cluster';
@@ -16,7 +16,7 @@ export class Clusters {
   }
 
   async get(name: string): Promise<ClusterRecord | undefined> {
-    const item = await this.#table.get(keyOf(name));
+    const item = await this.#table.get(clusterKey(name));
     return item && clusterRecordSchema.parse(item);
   }
 
@@ -29,7 +29,7 @@ export class Clusters {
     const dueAt = dueAtOf(record);
     const item = {
       ...record,
-      ...keyOf(record.name),
+      ...clusterKey(record.name),
       ...(record.manifest !== undefined && { fleet: ALL }),
       ...(dueAt !== undefined && { due: ALL, dueAt }),
     };
@@ -38,7 +38,8 @@ export class Clusters {
 
   /** Managed clusters, by name. */
   async list(limit: number, afterName?: string): Promise<Page<ClusterRecord>> {
-    const after = afterName === undefined ? undefined : { ...keyOf(afterName), fleet: ALL, name: afterName };
+    const after =
+      afterName === undefined ? undefined : { ...clusterKey(afterName), fleet: ALL, name: afterName };
     const keys = await this.#table.query({ index: INDEXES.fleet, partition: ALL, after, limit: limit + 1 });
     const page = keys.slice(0, limit);
     const items = (await this.#fetch(page)).filter(({ manifest }) => manifest !== undefined);
@@ -51,21 +52,17 @@ export class Clusters {
     return this.#fetch(await this.#table.query({ index: INDEXES.due, partition: ALL, where }));
   }
 
-  /** Notes that `name` manages a vendor's id, unless another cluster does: then it answers that one. */
+  /** Notes that `name` manages a vendor's id, unless another cluster does: then it returns that one's name. */
   async claim(kind: string, vendorId: string, name: string): Promise<string | undefined> {
-    for (;;) {
-      const claim = await this.#table.get(claimKey(kind, vendorId));
+    const key = claimKey(kind, vendorId);
+    // Most ids have never been claimed, so the first write is tried without a read.
+    for (let revision = 0; ;) {
+      if (await this.#table.replace(revision, { ...key, cluster: name, revision: revision + 1 }))
+        return undefined;
+      const claim = await this.#table.get(key);
       const owner = await this.#holderOf(claim, vendorId);
       if (owner !== undefined) return owner === name ? undefined : owner;
-      const revision = Number(claim?.revision ?? 0);
-      if (
-        await this.#table.replace(revision, {
-          ...claimKey(kind, vendorId),
-          cluster: name,
-          revision: revision + 1,
-        })
-      )
-        return undefined;
+      revision = Number(claim?.revision ?? 0);
     }
   }
 
@@ -87,10 +84,10 @@ export class Clusters {
 function dueAtOf({ open, agenda, events }: ClusterRecord): number | undefined {
   if (open && !open.waiting) return open.createdAt;
   if (events?.length) return 0;
-  return open ? open.waiting?.until : agendaDueAt(agenda);
+  return open ? open.waiting?.until : nextDueAt(agenda);
 }
 
-function keyOf(name: string): Key {
+export function clusterKey(name: string): Key {
   return { pk: clusterPartition(name), sk: 'state' };
 }
 

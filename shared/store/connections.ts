@@ -112,7 +112,7 @@ export class Connections {
   }
 
   async list(limit: number, afterName?: string): Promise<Page<ConnectionSummary>> {
-    const after = afterName === undefined ? undefined : { ...keyOf(afterName) };
+    const after = afterName === undefined ? undefined : { ...connectionKey(afterName) };
     const found = await this.#table.query({ partition: PARTITION, after, limit: limit + 1 });
     const items = found.slice(0, limit).map((item) => connectionSummarySchema.parse(item));
     return { items, next: found.length > limit ? items.at(-1)?.name : undefined };
@@ -129,11 +129,11 @@ export class Connections {
     for (const secret of (await this.summary(name))?.added ?? [])
       await this.#secrets.delete(addedName(name, secret));
     await this.#secrets.delete(secretName(name));
-    await this.#table.delete(keyOf(name));
+    await this.#table.delete(connectionKey(name));
   }
 
   async #item(name: string): Promise<ConnectionItem | undefined> {
-    const item = await this.#table.get(keyOf(name));
+    const item = await this.#table.get(connectionKey(name));
     return item && itemSchema.parse(item);
   }
 
@@ -179,7 +179,11 @@ export class Connections {
   }
 
   #save(item: ConnectionItem): Promise<boolean> {
-    return this.#table.replace(item.revision, { ...keyOf(item.name), ...item, revision: item.revision + 1 });
+    return this.#table.replace(item.revision, {
+      ...connectionKey(item.name),
+      ...item,
+      revision: item.revision + 1,
+    });
   }
 }
 
@@ -202,7 +206,7 @@ function candidateName(connection: string, id: string): string {
   return `${secretName(connection)}/candidate/${id}`;
 }
 
-function keyOf(name: string): Key {
+export function connectionKey(name: string): Key {
   return { pk: PARTITION, sk: name };
 }
 

@@ -16,7 +16,7 @@ export class Operations {
     this.#table = table;
   }
 
-  /** Stores the record, and answers the one that is stored: an earlier one, if the id was taken. */
+  /** Stores the record, and returns the one that is stored: an earlier one, if the id was taken. */
   async create(record: OperationRecord): Promise<OperationRecord> {
     const isNew = await this.#table.putIfAt(undefined, { ...requestKey(record.id), ...record });
     return isNew ? record : ((await this.get(record.id)) ?? record);
@@ -82,7 +82,7 @@ function partitionOf(id: string): string {
   return `operation#${id}`;
 }
 
-function requestKey(id: string): Key {
+export function requestKey(id: string): Key {
   return { pk: partitionOf(id), sk: 'request' };
 }
 

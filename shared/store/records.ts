@@ -1,16 +1,13 @@
 /** What the table holds about clusters and their operations. Instants are milliseconds since the epoch. */
 import * as z from 'zod';
-import { errorCodeSchema } from '../model/errors.ts';
 import { eventSchema } from '../model/events.ts';
 import { flagsSchema, taskSchema } from '../model/services.ts';
 import { healthStatusSchema } from '../model/health.ts';
-import { finalStatusSchema, operationTypeSchema } from '../model/operation.ts';
-import { machineSchema, phaseSchema } from '../model/phases.ts';
 import { cancelCaveatSchema, changeSchema, stepSchema } from '../model/plan.ts';
 import { documentRefSchema } from './documents.ts';
+import { openOperationSchema, powerSchema, type OpenOperation } from './open-operation.ts';
 
 const instant = z.number();
-const powerSchema = z.enum(['running', 'stopped']);
 
 /** What an operation was asked to do. Its manifest, if it has one, is stored beside it. */
 export const requestSchema = z.discriminatedUnion('verb', [
@@ -28,21 +25,41 @@ export const requestSchema = z.discriminatedUnion('verb', [
 ]);
 export type Request = z.infer<typeof requestSchema>;
 
+const policySchema = z.enum(['drift', 'sleep', 'expiry']);
+export type Policy = z.infer<typeof policySchema>;
+
+/** Who asked. Policy goes by this, and `requestedBy` is only its name. */
+const originSchema = z.discriminatedUnion('via', [
+  z.object({ via: z.literal('person') }),
+  z.object({ via: z.literal('schedule'), policy: policySchema }),
+  z.object({ via: z.literal('rollout'), rollout: z.string() }),
+]);
+export type Origin = z.infer<typeof originSchema>;
+
 /** Written once, before the lock is taken. */
-export const operationRecordSchema = z.object({
-  id: z.string(),
-  cluster: z.string(),
-  request: requestSchema,
-  flags: flagsSchema.optional(),
-  manifest: documentRefSchema.optional(),
-  requestedBy: z.string(),
-  onBehalfOf: z.string().optional(),
-  /** Others who asked for it, by resuming its rollout or by asking for the upgrade that it goes on with. */
-  coauthors: z.array(z.string()).optional(),
-  continues: z.string().optional(),
-  createdAt: instant,
-});
+export const operationRecordSchema = z
+  .object({
+    id: z.string(),
+    cluster: z.string(),
+    request: requestSchema,
+    flags: flagsSchema.optional(),
+    manifest: documentRefSchema.optional(),
+    origin: originSchema.optional(),
+    requestedBy: z.string(),
+    onBehalfOf: z.string().optional(),
+    /** Others who asked for it, by resuming its rollout or by asking for the upgrade that it continues. */
+    coauthors: z.array(z.string()).optional(),
+    continues: z.string().optional(),
+    createdAt: instant,
+  })
+  .transform((record) => ({ ...record, origin: record.origin ?? originFromName(record.requestedBy) }));
 export type OperationRecord = z.infer<typeof operationRecordSchema>;
+
+/** Requests stored by commit e7365cb have only the name. */
+function originFromName(requestedBy: string): Origin {
+  const [, via, name] = /^(\w+):(.+)$/.exec(requestedBy) ?? [];
+  return originSchema.safeParse({ via, policy: name, rollout: name }).data ?? { via: 'person' };
+}
 
 export const storedPlanSchema = z.object({
   driverVersion: z.int(),
@@ -53,54 +70,8 @@ export const storedPlanSchema = z.object({
 });
 export type StoredPlan = z.infer<typeof storedPlanSchema>;
 
-/** One step of the batch under way. */
-const stepStateSchema = z.object({
-  since: instant,
-  /** When `start` first answered `started`. The deadline runs from then. */
-  firstStartedAt: instant.optional(),
-  /** Set while the step is being checked rather than started. */
-  startedAt: instant.optional(),
-  expectedSeconds: z.number().optional(),
-  progress: z.string().optional(),
-  /** When the present run of transient errors began. */
-  troubleSince: instant.optional(),
-  /** When a poll first gave the error that has yet to be confirmed. */
-  errorSince: instant.optional(),
-  /** Seconds of Slipway's own downtime, which the deadline leaves out. */
-  downtime: z.number().optional(),
-  ended: z.object({ status: z.enum(['done', 'failed']), at: instant }).optional(),
-});
-export type StepState = z.infer<typeof stepStateSchema>;
-
-/** The right to send, and the proof that something may have been sent. */
-const intentSchema = z.object({ sendBy: instant, settledAt: instant });
-export type Intent = z.infer<typeof intentSchema>;
-
-const failureSchema = z.object({
-  /** `unknown`: a deadline passed while the cluster could not be read. */
-  cause: z.enum(['error', 'cancel', 'abort', 'unsafe', 'unknown']),
-  message: z.string(),
-  code: errorCodeSchema.optional(),
-});
-export type Failure = z.infer<typeof failureSchema>;
-
-const endingSchema = z.object({
-  status: finalStatusSchema,
-  error: z.string().optional(),
-  errorCode: errorCodeSchema.optional(),
-  at: instant,
-});
-export type Ending = z.infer<typeof endingSchema>;
-
-const waitingSchema = z.object({
-  for: z.enum(['approval', 'window']),
-  digest: z.string(),
-  until: instant.optional(),
-});
-export type Waiting = z.infer<typeof waitingSchema>;
-
-/** When each policy next needs the cluster attended to. */
-const agendaSchema = z.object({
+/** When each of the cluster's policies is next due. */
+const scheduleSchema = z.object({
   connection: z.string().optional(),
   driftAt: instant.optional(),
   /** `policy` is the setting that the times came from. */
@@ -110,97 +81,18 @@ const agendaSchema = z.object({
   /** For a deleted cluster: when its history goes, and up to which instant. */
   purgeAt: instant.optional(),
   purgeUpTo: instant.optional(),
-  /** A step has been sent to it. */
+  /** A step is running what is due, and has until then. */
   claimedUntil: instant.optional(),
 });
-export type Agenda = z.infer<typeof agendaSchema>;
+export type Schedule = z.infer<typeof scheduleSchema>;
 
-export function agendaDueAt({ driftAt, sleep, expiry, purgeAt, claimedUntil = 0 }: Agenda = {}):
+export function nextDueAt({ driftAt, sleep, expiry, purgeAt, claimedUntil = 0 }: Schedule = {}):
   number | undefined {
   const times = [driftAt, sleep?.at, expiry?.warnAt ?? expiry?.at, purgeAt].filter(
     (time) => time !== undefined,
   );
   return times.length > 0 ? Math.max(Math.min(...times), claimedUntil) : undefined;
 }
-
-/** The lock, and the place that its holder has reached. Any execution can continue from it. */
-const openOperationSchema = z.object({
-  id: z.string(),
-  type: operationTypeSchema,
-  createdAt: instant,
-  flags: flagsSchema.optional(),
-  machine: machineSchema,
-  execution: z.string(),
-  /** Executions lost since the operation last got anywhere. */
-  resumes: z.int(),
-  /** If this execution is lost too, the next one starts no sooner. */
-  resumeAt: instant.optional(),
-  /** When a step last wrote. */
-  workedAt: instant.optional(),
-  /** Rises with each write by a step, and not with a cancel, so that a step can tell which it lost to. */
-  turn: z.int(),
-
-  phase: phaseSchema,
-  /** This and the next three move forward by Slipway's own downtime. */
-  phaseSince: instant,
-  /** When the present run of failed polls began. */
-  troubleSince: instant.optional(),
-  unhealthySince: instant.optional(),
-  /** When the vendor began to say that the cluster does not exist. */
-  missingSince: instant.optional(),
-  /** How often it has said so since, counted as far as it matters. */
-  notFounds: z.int().optional(),
-  progress: z.string().optional(),
-  /** Seconds between healthy polls, and the latest poll if it was one. */
-  soak: z.object({ earned: z.number(), healthyAt: instant.optional() }).optional(),
-
-  /** The manifest to arrive at and the one being left. A rollback swaps them. */
-  desired: documentRefSchema.optional(),
-  previous: documentRefSchema.optional(),
-  power: powerSchema,
-  plan: documentRefSchema.optional(),
-  /** The position in the plan of the batch under way. */
-  cursor: z.int(),
-  batch: z.array(stepStateSchema),
-  stepsReported: z.int(),
-
-  intent: intentSchema.optional(),
-  /** Until then, a look may not yet show what was last sent. */
-  quietAt: instant.optional(),
-  /** The vendor asked to be left alone until then. */
-  pausedUntil: instant.optional(),
-  /** Something has been, or may have been, changed at the vendor. */
-  changed: z.boolean(),
-  upgrade: z
-    .object({
-      target: z.string(),
-      stage: z.enum(['planned', 'begun', 'committed']),
-      /** The manifest of what ran before, which a rollback aims at. */
-      from: documentRefSchema.optional(),
-    })
-    .optional(),
-  /** It accepts what an unfinished upgrade left running, so its verify holds that upgrade's soak. */
-  finishesUpgrade: z.boolean().optional(),
-  /** The stored id of the cluster that a create takes the place of. */
-  goneId: z.string().optional(),
-  /** The manifest put off the cluster's expiry, and that was stored before anything else. */
-  hasPostponedExpiry: z.boolean().optional(),
-  /** The cluster has been dropped, and its vault goes before the lock does. */
-  deletesVault: z.boolean().optional(),
-  /** The last look showed the cluster healthy, with nothing left to do. */
-  isInSync: z.boolean().optional(),
-  rollingBack: z.boolean().optional(),
-
-  waiting: waitingSchema.optional(),
-  /** If it has changed nothing by then, it waits for the next window. */
-  windowClosesAt: instant.optional(),
-  approval: z.object({ by: z.string(), digest: z.string() }).optional(),
-  cancelledBy: z.string().optional(),
-  failure: failureSchema.optional(),
-  rollbackFailure: failureSchema.optional(),
-  ending: endingSchema.optional(),
-});
-export type OpenOperation = z.infer<typeof openOperationSchema>;
 
 const storedHealthSchema = z.object({
   status: healthStatusSchema,
@@ -246,6 +138,7 @@ export const clusterRecordSchema = z.object({
   power: powerSchema,
   /** Present while Slipway manages the cluster. */
   manifest: documentRefSchema.optional(),
+  /** The driver's state. */
   memory: documentRefSchema.optional(),
   vault: vaultRefSchema.optional(),
   vendorId: z.string().optional(),
@@ -262,9 +155,9 @@ export const clusterRecordSchema = z.object({
 
   /** When Slipway began to manage it. */
   since: instant.optional(),
-  agenda: agendaSchema.optional(),
+  agenda: scheduleSchema.optional(),
   drift: documentRefSchema.optional(),
-  /** Those not yet known to have been sent. */
+  /** The outbox: events that may not have been published yet. */
   events: z.array(eventSchema).optional(),
 
   open: openOperationSchema.optional(),
@@ -273,8 +166,16 @@ export const clusterRecordSchema = z.object({
   lastUpgrade: z.object({ from: documentRefSchema, to: documentRefSchema }).optional(),
   rejectedUpgrade: rejectedUpgradeSchema.optional(),
 });
-export type ClusterRecord = z.infer<typeof clusterRecordSchema>;
-export type LockedRecord = ClusterRecord & { open: OpenOperation };
+
+/** `state` and `open` change only through `transition`. */
+export type ClusterRecord = Readonly<
+  Omit<z.infer<typeof clusterRecordSchema>, 'open'> & { open?: OpenOperation }
+>;
+export type LockedRecord<Open extends OpenOperation = OpenOperation> = Omit<ClusterRecord, 'open'> & {
+  readonly open: Open;
+};
+/** What a driver's work leaves on the record. */
+export type SavedState = Pick<ClusterRecord, 'memory' | 'vault'>;
 
 export function isLocked(record: ClusterRecord | undefined): record is LockedRecord {
   return record?.open !== undefined;

@@ -1,10 +1,10 @@
 import type { Clock } from '../model/clock.ts';
 import { Budgets } from './budgets.ts';
-import { Clusters } from './clusters.ts';
-import { Connections } from './connections.ts';
+import { clusterKey, Clusters } from './clusters.ts';
+import { connectionKey, Connections } from './connections.ts';
 import { Documents } from './documents.ts';
 import { Durations } from './durations.ts';
-import { Operations } from './operations.ts';
+import { Operations, requestKey } from './operations.ts';
 import { Previews } from './previews.ts';
 import { Rollouts } from './rollouts.ts';
 import type { SecretStore } from './secrets.ts';
@@ -21,18 +21,31 @@ export interface Store {
   readonly previews: Previews;
   readonly rollouts: Rollouts;
   readonly vaults: Vaults;
+  /** Reads these items in one call. In the store that it returns, the first read of each costs none. */
+  readAhead(names: { cluster: string; operation?: string; connection?: string }): Promise<Store>;
 }
 
-export function createStore(table: Table, secrets: SecretStore, clock: Clock): Store {
-  return {
+export function createStore(whole: Table, secrets: SecretStore, clock: Clock): Store {
+  // These two keep caches.
+  const [documents, durations] = [new Documents(whole, clock), new Durations(whole, clock)];
+  const over = (table: Table): Store => ({
     budgets: new Budgets(table, clock),
     clusters: new Clusters(table, clock),
     connections: new Connections(table, secrets, clock),
-    documents: new Documents(table, clock),
-    durations: new Durations(table),
+    documents,
+    durations,
     operations: new Operations(table),
     previews: new Previews(table),
     rollouts: new Rollouts(table, clock),
     vaults: new Vaults(secrets),
-  };
+    async readAhead({ cluster, operation, connection }) {
+      const keys = [
+        clusterKey(cluster),
+        operation && requestKey(operation),
+        connection && connectionKey(connection),
+      ];
+      return over(await whole.readAhead(keys.filter((key) => typeof key === 'object')));
+    },
+  });
+  return over(whole);
 }

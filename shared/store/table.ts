@@ -32,13 +32,28 @@ const BATCH_SIZE = 100;
 export class Table {
   readonly #client: DynamoDBClient;
   readonly #name: string;
+  readonly #readAhead: Map<string, Item | undefined>;
 
-  constructor(client: DynamoDBClient, name: string) {
+  constructor(client: DynamoDBClient, name: string, readAhead: Map<string, Item | undefined> = new Map()) {
     this.#client = client;
     this.#name = name;
+    this.#readAhead = readAhead;
+  }
+
+  /** Reads these items in one call. The table that it returns serves the first `get` of each from that. */
+  async readAhead(keys: readonly Key[]): Promise<Table> {
+    if (keys.length < 2) return this;
+    const found = new Map((await this.getMany(keys)).map((item) => [spell(item), item]));
+    return new Table(
+      this.#client,
+      this.#name,
+      new Map(keys.map((key) => [spell(key), found.get(spell(key))])),
+    );
   }
 
   async get(key: Key): Promise<Item | undefined> {
+    const known = this.#readAhead.get(spell(key));
+    if (this.#readAhead.delete(spell(key))) return known;
     const request = { TableName: this.#name, Key: encode(key), ConsistentRead: true };
     const { Item: item } = await this.#client.send(new GetItemCommand(request));
     return item && decode(item);
@@ -51,10 +66,10 @@ export class Table {
     const waiting = [...wanted.values()];
     while (waiting.length > 0) {
       const RequestItems = { [this.#name]: { Keys: waiting.splice(0, BATCH_SIZE), ConsistentRead: true } };
-      const answer = await this.#client.send(new BatchGetItemCommand({ RequestItems }));
-      for (const item of (answer.Responses?.[this.#name] ?? []).map(decode)) found.set(spell(item), item);
+      const response = await this.#client.send(new BatchGetItemCommand({ RequestItems }));
+      for (const item of (response.Responses?.[this.#name] ?? []).map(decode)) found.set(spell(item), item);
       // DynamoDB throws when it serves no key at all, so this loop always advances.
-      waiting.push(...(answer.UnprocessedKeys?.[this.#name]?.Keys ?? []));
+      waiting.push(...(response.UnprocessedKeys?.[this.#name]?.Keys ?? []));
     }
     return [...wanted.keys()].flatMap((key) => found.get(key) ?? []);
   }
@@ -90,7 +105,7 @@ export class Table {
   async replace(revision: number, item: Item): Promise<boolean> {
     const writeId = randomUUID();
     if (await this.putIfAt(revision === 0 ? undefined : revision, { ...item, writeId })) return true;
-    // The SDK repeats a write whose answer was lost, and the repeat then fails against the first attempt.
+    // The SDK repeats a write whose response was lost, and the repeat then fails against the first attempt.
     return (await this.get({ pk: item.pk, sk: item.sk }))?.writeId === writeId;
   }
 
@@ -118,7 +133,7 @@ export class Table {
     const items: Item[] = [];
     let after = range.after && encode(range.after);
     do {
-      const answer = await this.#client.send(
+      const response = await this.#client.send(
         new QueryCommand({
           TableName: this.#name,
           ...describeRange(range),
@@ -126,8 +141,8 @@ export class Table {
           Limit: range.limit && range.limit - items.length,
         }),
       );
-      items.push(...(answer.Items ?? []).map(decode));
-      after = answer.LastEvaluatedKey;
+      items.push(...(response.Items ?? []).map(decode));
+      after = response.LastEvaluatedKey;
     } while (after && items.length < (range.limit ?? Infinity));
     return items;
   }

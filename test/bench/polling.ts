@@ -1,5 +1,5 @@
 /** Polls, and the delay in noticing the end, for creates of about 30 minutes. */
-import { secondsToNextLook } from '../../shared/engine/phases/polling.ts';
+import { secondsToNextPoll } from '../../shared/engine/polling.ts';
 import { blend } from '../../shared/store/durations.ts';
 import { seeded } from '../support/random.ts';
 import { mean, type Figure } from './figures.ts';
@@ -25,11 +25,11 @@ export function polling(): Figure[] {
   const strategies = [
     [
       'Slipway, durations learned',
-      play(0, (elapsed, _polls, learned) => secondsToNextLook(elapsed, learned)),
+      play(0, (elapsed, _polls, learned) => secondsToNextPoll(elapsed, learned)),
       55,
       9,
     ],
-    ['Slipway, no history', play(0, (elapsed) => secondsToNextLook(elapsed, undefined)), 91, 13],
+    ['Slipway, no history', play(0, (elapsed) => secondsToNextPoll(elapsed, undefined)), 91, 13],
     ['The Hopsworks provider', play(30, (_elapsed, polls) => (polls % 2 === 1 ? 30 : 10))],
     ['The Tanzu provider', play(10, () => 10)],
   ] as const;

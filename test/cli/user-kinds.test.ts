@@ -28,7 +28,7 @@ test("a user's kind runs in the service, and its clusters are still listed once 
   const home = path('home');
   const options = { env: { SLIPWAY_KINDS: ` ${path('mine.ts')},` } };
   let service = await serve(home, 200, options);
-  onTestFinished(async () => void (await service.stop()));
+  onTestFinished(() => service.stop());
 
   expect(await slipway(home, ['apply', '--yes', '-f', path('cluster.yaml')], options)).toMatchObject({
     code: 0,

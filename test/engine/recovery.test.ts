@@ -1,7 +1,7 @@
 import { describe, expect, it } from 'vitest';
 import { AwsError } from '../../infra/local/clients.ts';
-import { WAITS_PER_EXECUTION } from '../../shared/engine/operations/advance.ts';
-import { MAX_RESUMES } from '../../shared/engine/operations/recovery.ts';
+import { WAITS_PER_EXECUTION } from '../../shared/engine/executions/control.ts';
+import { MAX_RESUMES } from '../../shared/engine/executions/recovery.ts';
 import { TransientError } from '../../shared/model/errors.ts';
 import { startToy, startToyWith, toy } from './toy.ts';
 

@@ -3,13 +3,15 @@ import type { Drift } from '../../model/drift.ts';
 import { SlipwayError } from '../../model/errors.ts';
 import type { Manifest } from '../../model/manifest.ts';
 import type { ClusterRecord } from '../../store/records.ts';
-import { openStored, type DriverSession, type Observed } from '../drivers/session.ts';
-import { flushCluster } from '../events.ts';
-import { announceHealth, noteHealth } from './health.ts';
-import { asStored, isConfirmed, noteFound, noteNotFound } from './observation.ts';
+import { openSession, type DriverSession, type Observed } from '../drivers/session.ts';
+import { flushCluster } from '../outbox.ts';
 import type { Runtime } from '../runtime.ts';
 import { nextCheckAt } from '../scheduler/schedule.ts';
+import type { Event } from '../workflow/events.ts';
+import { transition } from '../workflow/transition.ts';
 import { findDrift, reportDrift, willRepair, type Finding } from './drift.ts';
+import { announceHealth } from './health.ts';
+import { asStored, isConfirmed, observationOf } from './observation.ts';
 
 export interface Checked {
   /** A copy of the record with the findings on it. It is not saved yet. */
@@ -23,42 +25,57 @@ export async function checkCluster(
   stored: ClusterRecord,
   manifest: Manifest,
 ): Promise<Checked> {
-  const record = { ...stored };
-  const finding = await inspect(runtime, record, manifest);
-  if (stored.state === 'gone' && record.state === 'failed' && finding.status === 'in-sync')
-    record.state = 'ready';
-  const drift = await reportDrift(runtime, record, manifest, finding);
-  return { record, drift, needsRepair: willRepair(record, manifest, finding) };
+  const { record: polled, finding } = await inspect(runtime, stored, manifest);
+  const isBack = stored.state === 'gone' && polled.state === 'failed' && finding.status === 'in-sync';
+  const found = isBack ? transition(polled, { type: 'reappeared', at: runtime.clock.now() }) : polled;
+  return {
+    ...(await reportDrift(runtime, found, manifest, finding)),
+    needsRepair: willRepair(found, manifest, finding),
+  };
 }
 
-async function inspect(runtime: Runtime, record: ClusterRecord, manifest: Manifest): Promise<Finding> {
-  let isObserved = false;
+async function inspect(
+  runtime: Runtime,
+  stored: ClusterRecord,
+  manifest: Manifest,
+): Promise<{ record: ClusterRecord; finding: Finding }> {
+  let record: ClusterRecord | undefined;
   try {
-    const session = await openStored(runtime, record, manifest);
+    const session = await openSession(runtime, stored, manifest);
     const observed = await session.observeOwn();
-    await notePoll(runtime, record, session, observed);
-    isObserved = true;
-    if (observed) return await findDrift(session, observed, manifest);
+    record = await withPoll(runtime, stored, { session, observed });
+    if (observed) return { record, finding: await findDrift(session, observed, manifest) };
     const { status, reason } = record.health ?? {};
-    return status === 'unknown' ? { status, fields: [], message: reason } : { status: 'gone', fields: [] };
+    return {
+      record,
+      finding:
+        status === 'unknown' ? { status, fields: [], message: reason } : { status: 'gone', fields: [] },
+    };
   } catch (error) {
     if (!(error instanceof SlipwayError)) throw error;
-    if (!isObserved) noteHealth(record, 'unknown', error.message, runtime.clock.now());
-    return { status: 'unknown', fields: [], message: error.message };
+    record ??= await withPoll(runtime, stored, { error });
+    return { record, finding: { status: 'unknown', fields: [], message: error.message } };
   }
 }
 
-/** Edits `record`, for a poll that was made outside any operation. */
-export async function notePoll(
+/** The record after a poll that was made outside any operation. It is not saved yet. */
+export async function withPoll(
   runtime: Runtime,
   record: ClusterRecord,
-  session: DriverSession,
-  observed: Observed | undefined,
-): Promise<void> {
+  poll: { session: DriverSession; observed: Observed | undefined } | { error: Error },
+): Promise<ClusterRecord> {
   const { clock } = runtime;
-  if (!observed)
-    return noteNotFound(record, session.kind.title, isConfirmed(record.missingSince, clock), clock.now());
-  (await noteFound(runtime, record, session, observed, asStored(session, record)))(record);
+  let event: Event;
+  if ('error' in poll) event = { type: 'pollFailed', reason: poll.error.message };
+  else if (poll.observed)
+    event = await observationOf(runtime, record, poll.session, poll.observed, asStored(poll.session, record));
+  else
+    event = {
+      type: 'notFound',
+      vendor: poll.session.kind.title,
+      isConfirmed: isConfirmed(record.missingSince, clock),
+    };
+  return transition(record, { ...event, at: clock.now() });
 }
 
 /** Returns false if an operation has begun meanwhile. The findings are then rightly thrown away. */
@@ -70,8 +87,7 @@ export async function saveFindings(
   const { clock, store } = runtime;
   const driftAt = nextCheckAt(record, lifecycle, clock, record.agenda?.driftAt);
   const changed = { ...record, agenda: { ...record.agenda, driftAt } };
-  announceHealth(changed, clock.now());
-  const saved = await store.clusters.save(changed);
+  const saved = await store.clusters.save(announceHealth(changed, clock.now()));
   if (saved) await flushCluster(runtime, saved);
   return saved !== undefined;
 }

@@ -8,7 +8,7 @@ import type { Manifest } from '../../model/manifest.ts';
 import type { Change, Step } from '../../model/plan.ts';
 import type { ClusterRecord } from '../../store/records.ts';
 import type { DriverSession, Observed } from '../drivers/session.ts';
-import { emit } from '../events.ts';
+import { withEvent } from '../outbox.ts';
 import { whyNotRepairable } from '../policy/guards.ts';
 import { planSteps, presentChanges } from '../planning/plan.ts';
 import type { Runtime } from '../runtime.ts';
@@ -61,13 +61,13 @@ async function compare(
   }
 }
 
-/** Puts the report on `record`, with an event if it is news. A failed check keeps the last findings. */
+/** Returns the record with the report on it, and an event if it is news. A failed check keeps the last findings. */
 export async function reportDrift(
   { store: { documents }, clock }: Runtime,
   record: ClusterRecord,
   manifest: Manifest,
   finding: Finding,
-): Promise<Drift> {
+): Promise<{ record: ClusterRecord; drift: Drift }> {
   const { name } = record;
   const { status, fields, message } = finding;
   const before =
@@ -81,16 +81,16 @@ export async function reportDrift(
     status === 'unknown'
       ? { status, checkedAt, fields: before?.fields ?? [], message, lastKnown }
       : { status, checkedAt, fields, message };
-  record.drift = await documents.put(name, drift);
+  const reported = { record: { ...record, drift: await documents.put(name, drift) }, drift };
 
-  if (status === 'unknown' || status === 'in-sync') return drift;
-  if (sameJson([lastKnown?.status, before?.fields], [status, fields])) return drift;
+  if (status === 'unknown' || status === 'in-sync') return reported;
+  if (sameJson([lastKnown?.status, before?.fields], [status, fields])) return reported;
   const paths = fields.slice(0, FIELDS_IN_EVENT).map(({ path }) => path);
   const missing = record.state === 'gone' ? 'was deleted outside Slipway' : 'does not exist at its vendor';
   const summary = `${name} ${status === 'gone' ? missing : 'differs from its manifest'}.`;
   const needsPerson = !willRepair(record, manifest, finding);
-  emit(record, { type: 'drift.found', cluster: name, status, paths, summary, needsPerson }, clock.now());
-  return drift;
+  const event = { type: 'drift.found', cluster: name, status, paths, summary, needsPerson } as const;
+  return { record: withEvent(reported.record, event, clock.now()), drift };
 }
 
 /** After a failed operation the stored spec is the old one, and going back to it is a person's decision. */

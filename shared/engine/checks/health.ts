@@ -1,30 +1,11 @@
 /** A cluster's health as its record has it: what it means, when to check again, and whom to tell. */
 import { isoTime } from '../../model/clock.ts';
-import { shorten } from '../../model/errors.ts';
-import type { Health, HealthStatus } from '../../model/health.ts';
 import type { ClusterRecord, StoredHealth } from '../../store/records.ts';
-import { emit } from '../events.ts';
+import { withEvent } from '../outbox.ts';
 
 const MINUTE_MS = 60_000;
 /** Health that has been unknown for this long needs a person. */
 const LONG_UNKNOWN_MS = 30 * MINUTE_MS;
-const REASON_LIMIT = 1000;
-
-export function noteHealth(
-  record: ClusterRecord,
-  status: HealthStatus,
-  reason: string | undefined,
-  now: number,
-): void {
-  const before = record.health;
-  record.health = {
-    status,
-    reason: reason && shorten(reason, REASON_LIMIT),
-    checkedAt: now,
-    since: before?.status === status ? before.since : now,
-    wasUnhealthy: status === 'unknown' ? before?.status === 'unhealthy' || before?.wasUnhealthy : undefined,
-  };
-}
 
 /** A failed check does not clear a cluster that was last seen unhealthy. */
 export function needsAttention(health: StoredHealth | undefined): boolean {
@@ -39,14 +20,13 @@ export function recheckAt({ health, state }: ClusterRecord): number {
   return health.checkedAt + (isRecent ? 5 : 60) * MINUTE_MS;
 }
 
-/** Emits `health.changed` if there is news. An operation's ups and downs are told once, when it ends. */
-export function announceHealth(record: ClusterRecord, now: number): void {
+/** Adds the event `health.changed` if there is news. Changes during an operation are reported once, when it ends. */
+export function announceHealth(record: ClusterRecord, now: number): ClusterRecord {
   const { name, health, announcedHealth: before = { status: 'healthy', needsAttention: false } } = record;
-  if (!health) return;
+  if (!health) return record;
   const { status, reason } = health;
   const after = { status, needsAttention: needsAttention(health) };
-  if (status === before.status && after.needsAttention === before.needsAttention) return;
-  record.announcedHealth = after;
+  if (status === before.status && after.needsAttention === before.needsAttention) return record;
   const summary =
     status === 'unknown'
       ? `The health of ${name} has been unknown since ${isoTime(health.since)}.`
@@ -54,11 +34,5 @@ export function announceHealth(record: ClusterRecord, now: number): void {
   // That a cluster is gone has an event of its own.
   const needsPerson = after.needsAttention && !before.needsAttention && record.state !== 'gone';
   const event = { cluster: name, status, previous: before.status, reason, summary, needsPerson };
-  emit(record, { type: 'health.changed', ...event }, now);
-}
-
-export function viewHealth(health: StoredHealth | undefined): Health {
-  if (!health) return { status: 'unknown', reason: 'It has not been checked yet.' };
-  const { status, reason, checkedAt, since } = health;
-  return { status, reason, checkedAt: isoTime(checkedAt), since: isoTime(since) };
+  return withEvent({ ...record, announcedHealth: after }, { type: 'health.changed', ...event }, now);
 }

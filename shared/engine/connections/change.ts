@@ -5,10 +5,11 @@ import { SlipwayError } from '../../model/errors.ts';
 import type { Candidate } from '../../model/services.ts';
 import { blankRecord, type ClusterRecord } from '../../store/records.ts';
 import { usersOf, type ConnectionUser } from './users.ts';
-import { openStored } from '../drivers/session.ts';
+import { openSession } from '../drivers/session.ts';
 import { isMaskedByName } from '../drivers/state.ts';
 import type { Runtime } from '../runtime.ts';
-import { readMapping, saveDriverState } from '../stored.ts';
+import { saveDriverState } from '../operations/record.ts';
+import { readMapping } from '../stored.ts';
 
 /** One connection is one account, so a few of its clusters tell. */
 const SAMPLE_SIZE = 8;
@@ -23,7 +24,7 @@ export const visibilitySchema = z.object({
 });
 export type Visibility = z.infer<typeof visibilitySchema>;
 
-type Answer = 'found' | 'not-found' | SlipwayError;
+type PollResult = 'found' | 'not-found' | SlipwayError;
 
 export async function prepareConnectionChange(
   runtime: Runtime,
@@ -33,7 +34,7 @@ export async function prepareConnectionChange(
   const sample: ConnectionUser[] = [];
   for await (const user of usersOf(runtime, name)) {
     const { manifest } = user;
-    const record = manifest.connection === name ? await withMendedState(runtime, user) : user.record;
+    const record = manifest.connection === name ? await withRepairedState(runtime, user) : user.record;
     const shouldExist = record.state !== 'gone' && (record.vendorId ?? record.memory) !== undefined;
     if (shouldExist && sample.length < SAMPLE_SIZE) sample.push({ record, manifest });
   }
@@ -49,11 +50,11 @@ export async function prepareConnectionChange(
 }
 
 /** This is the last moment at which state that was masked by name can be read as it was meant. */
-async function withMendedState(runtime: Runtime, user: ConnectionUser): Promise<ClusterRecord> {
+async function withRepairedState(runtime: Runtime, user: ConnectionUser): Promise<ClusterRecord> {
   const { manifest } = user;
   let { record } = user;
   while (isMaskedByName(await readMapping(runtime, record.name, record.memory))) {
-    const session = await openStored(runtime, record, manifest, { toleratesMissingSecrets: true });
+    const session = await openSession(runtime, record, manifest, { toleratesMissingSecrets: true });
     const state = await session.storeState();
     if (await saveDriverState(runtime, record, state)) return { ...record, ...state };
     record = (await runtime.store.clusters.get(record.name)) ?? blankRecord(record.name);
@@ -69,17 +70,17 @@ async function tryOn(
   const results = await Promise.all(
     sample.map(async (user) => {
       const first = await poll(runtime, user, connection);
-      const answer = first === 'not-found' ? await poll(runtime, user, connection) : first;
+      const result = first === 'not-found' ? await poll(runtime, user, connection) : first;
       // A cluster that the present connection cannot find either was deleted, and speaks against neither.
-      const before = answer === 'not-found' ? await poll(runtime, user, undefined) : undefined;
-      return { name: user.record.name, answer, before };
+      const before = result === 'not-found' ? await poll(runtime, user, undefined) : undefined;
+      return { name: user.record.name, result, before };
     }),
   );
-  const seesAny = results.some(({ answer }) => answer === 'found');
+  const seesAny = results.some(({ result }) => result === 'found');
   const unseen = results.filter(
     ({ before }) => before === 'found' || (before instanceof SlipwayError && !seesAny),
   );
-  const error = results.map(({ answer }) => answer).find((answer) => answer instanceof SlipwayError);
+  const error = results.map(({ result }) => result).find((result) => result instanceof SlipwayError);
   const denial =
     results.length > 0 ? 'The vendor says that none exists, and says so through the old one too.' : undefined;
   return {
@@ -92,10 +93,10 @@ async function poll(
   runtime: Runtime,
   { record, manifest }: ConnectionUser,
   connection: Connection | undefined,
-): Promise<Answer> {
+): Promise<PollResult> {
   try {
     const options = { connection, toleratesMissingSecrets: true, seconds: POLL_SECONDS };
-    return (await (await openStored(runtime, record, manifest, options)).observeOwn())
+    return (await (await openSession(runtime, record, manifest, options)).observeOwn())
       ? 'found'
       : 'not-found';
   } catch (error) {

@@ -7,11 +7,12 @@ import type { Manifest } from '../../model/manifest.ts';
 import { parse } from '../../model/validation.ts';
 import type { ClusterRecord } from '../../store/records.ts';
 import { prepareConnectionChange } from '../connections/change.ts';
-import { credentialsOf, openStored, type DriverSession } from './session.ts';
+import { accessThrough } from './services.ts';
+import { openSession, type DriverSession } from './session.ts';
 import { Masking } from '../secrets/masking.ts';
 import type { Runtime } from '../runtime.ts';
-import { readManifest, readOptionalManifest, saveDriverState } from '../stored.ts';
-import { noSuchCluster } from '../queries/views.ts';
+import { noSuchCluster, readManifest, readOptionalManifest } from '../stored.ts';
+import { saveDriverState } from '../operations/record.ts';
 
 /** The API has 29 seconds in all. */
 const QUERY_SECONDS = 22;
@@ -52,16 +53,11 @@ async function checkConnection(runtime: Runtime, name: string): Promise<string> 
   if (!stored) throw new SlipwayError('not-found', `There is no connection named "${name}".`);
   const kind = await withSchemas(kindNamed(runtime.kinds, stored.kind));
   const masking = new Masking(kind, stored);
-  const signal = AbortSignal.timeout(QUERY_SECONDS * 1000);
   const driver = await load(kind.driver);
   try {
-    const checked = await driver.preflight?.connection?.({
-      connection: credentialsOf(kind, name, stored),
-      signal,
-      clock: runtime.clock,
-      redact: (credential) => masking.alsoRedact(credential),
-      runTool: (tool, call) => runtime.toolFor(tool, name)(call, signal),
-    });
+    const checked = await driver.preflight?.connection?.(
+      accessThrough(runtime, kind, name, stored, masking, QUERY_SECONDS),
+    );
     return masking.redact(checked ?? 'It is well formed. This kind can try it only with a cluster.');
   } catch (error) {
     throw new SlipwayError(
@@ -79,7 +75,7 @@ async function queryCluster(
   const record = await runtime.store.clusters.get(cluster);
   if (record?.manifest === undefined) throw noSuchCluster(cluster);
   const manifest = await readManifest(runtime, cluster, record.manifest);
-  const session = await openSession(runtime, record, manifest);
+  const session = await openForQuery(runtime, record, manifest);
   const { driver, context } = session;
   const unable = (what: string): SlipwayError =>
     new SlipwayError('refused', `A cluster of kind ${manifest.kind} has no ${what}.`);
@@ -95,12 +91,12 @@ async function queryCluster(
   });
 }
 
-async function openSession(
+async function openForQuery(
   runtime: Runtime,
   record: ClusterRecord,
   stored: Manifest,
 ): Promise<DriverSession> {
-  return openStored(runtime, record, stored, {
+  return openSession(runtime, record, stored, {
     // An open operation may be adding a host that the stored spec does not have yet.
     previous: await readOptionalManifest(runtime, record.name, record.open?.desired),
     toleratesMissingSecrets: true,

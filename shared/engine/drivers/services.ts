@@ -1,12 +1,43 @@
-/** The engine's side of what it lends to drivers. An outage of its own stores is something that may pass. */
+/** The services that the engine gives a driver. An outage of Slipway's own stores is a transient error. */
+import { setMaxListeners } from 'node:events';
+import type { Connection } from '../../model/connection.ts';
+import type { ConnectionContext, DriverTypes } from '../../model/driver.ts';
 import { messageOf, SlipwayError, TransientError } from '../../model/errors.ts';
+import type { LoadedKind } from '../../model/kind.ts';
 import type { Files } from '../../model/services.ts';
+import { parse } from '../../model/validation.ts';
 import { filesOf } from '../../store/files.ts';
-import type { Runtime } from '../runtime.ts';
+import { STEP_TIMEOUT_SECONDS, type Runtime } from '../runtime.ts';
+import type { Masking } from '../secrets/masking.ts';
+
+/** Leaves a step time to record what happened before Lambda ends it. */
+const DRIVER_SECONDS = STEP_TIMEOUT_SECONDS - 60;
+
+/** What a driver needs to reach its vendor through the connection of this name. */
+export function accessThrough(
+  runtime: Runtime,
+  kind: LoadedKind,
+  name: string,
+  connection: Connection,
+  masking: Masking,
+  seconds: number = DRIVER_SECONDS,
+): ConnectionContext<DriverTypes> {
+  const { kind: _kind, secrets: _secrets, rate_limit: _rateLimit, ...fields } = connection;
+  const signal = AbortSignal.timeout(seconds * 1000);
+  // Every call of a batch listens to it, and Node warns of a leak from the eleventh on.
+  setMaxListeners(0, signal);
+  return {
+    connection: parse(kind.connection, fields, `Connection "${name}"`),
+    signal,
+    clock: runtime.clock,
+    runTool: (tool, call) => runtime.toolFor(tool, name)(call, signal),
+    redact: (credential) => masking.alsoRedact(credential),
+  };
+}
 
 export function openFiles(runtime: Runtime, cluster: string): Files {
   const use = <Result>(work: (files: Files) => Promise<Result>): Promise<Result> =>
-    passing(
+    transientOnFailure(
       'The file store',
       runtime.files().then((store) => work(filesOf(store, cluster))),
     );
@@ -19,7 +50,7 @@ export function openFiles(runtime: Runtime, cluster: string): Files {
   };
 }
 
-export function passing<Result>(what: string, work: Promise<Result>): Promise<Result> {
+export function transientOnFailure<Result>(what: string, work: Promise<Result>): Promise<Result> {
   return work.catch((error: unknown) => {
     throw error instanceof SlipwayError ? error : new TransientError(`${what} failed: ${messageOf(error)}`);
   });

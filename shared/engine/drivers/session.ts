@@ -1,7 +1,13 @@
-import { setMaxListeners } from 'node:events';
 import pLimit from 'p-limit';
 import type { Connection } from '../../model/connection.ts';
-import type { Context, Driver, DriverTypes, Observation, Power } from '../../model/driver.ts';
+import type {
+  ConnectionContext,
+  Context,
+  Driver,
+  DriverTypes,
+  Observation,
+  Power,
+} from '../../model/driver.ts';
 import { messageOf, NameTakenError, shorten, SlipwayError, TransientError } from '../../model/errors.ts';
 import type { Flags } from '../../model/services.ts';
 import { kindNamed, load, withSchemas, type LoadedKind, type Spec } from '../../model/kind.ts';
@@ -9,54 +15,79 @@ import type { Lifecycle } from '../../model/lifecycle.ts';
 import type { Manifest } from '../../model/manifest.ts';
 import type { Step } from '../../model/plan.ts';
 import { parse } from '../../model/validation.ts';
-import type { ClusterRecord } from '../../store/records.ts';
+import type { ClusterRecord, SavedState } from '../../store/records.ts';
 import { assertConnectionOfKind, assertSecretsExist } from '../connections/checks.ts';
 import { packState, unpackState, type DriverState } from './state.ts';
-import { openFiles, passing } from './services.ts';
+import { accessThrough, openFiles, transientOnFailure } from './services.ts';
 import { Masking } from '../secrets/masking.ts';
-import { STEP_TIMEOUT_SECONDS, type Runtime } from '../runtime.ts';
+import type { Runtime } from '../runtime.ts';
 import { readMapping } from '../stored.ts';
 import { ClusterVault } from './vault.ts';
 
 export type Observed = Observation<DriverTypes>;
 
-/** What a driver's work leaves on the record. */
-export type SavedState = Pick<ClusterRecord, 'memory' | 'vault'>;
+/** What a session needs of the cluster's record. */
+type Known = SavedState & Pick<ClusterRecord, 'marker' | 'vendorId' | 'power'>;
 
-/** A cluster as the store has it, with no secret filled in. */
-export interface Subject {
-  readonly manifest: Manifest;
-  readonly previous: Manifest | undefined;
-  readonly record: SavedState & Pick<ClusterRecord, 'marker' | 'vendorId'>;
-  readonly power: Power;
+/** By default, a session is for the cluster as it is stored, and can store nothing. */
+export interface SessionOptions {
+  /** The manifest being left. Give it as undefined for a cluster that has none. */
+  readonly previous?: Manifest | undefined;
+  readonly power?: Power;
+  readonly flags?: Flags;
   /** In place of the stored one. */
   readonly connection?: Connection;
   /** A secret that has since been removed must not keep a cluster from being deleted. */
   readonly toleratesMissingSecrets?: boolean;
-  readonly flags?: Flags;
   /** How long the driver has, if less than a whole step. */
   readonly seconds?: number;
-  /** Absent where nothing may be stored. */
   readonly save?: (state: SavedState) => Promise<void>;
 }
 
-interface Equipment {
+interface Subject extends SessionOptions {
+  readonly manifest: Manifest;
+  readonly record: Known;
+  readonly power: Power;
+}
+
+interface Parts {
   readonly kind: LoadedKind;
   readonly driver: Driver;
   readonly masking: Masking;
   readonly vault: ClusterVault;
   readonly state: DriverState;
-  readonly connection: unknown;
+  readonly access: ConnectionContext<DriverTypes>;
 }
 
 const MESSAGE_LIMIT = 3000;
-/** Leaves a step time to record what happened before Lambda ends it. */
-const DRIVER_SECONDS = STEP_TIMEOUT_SECONDS - 60;
 
-/** The part of a stored connection that is the kind's own. */
-export function credentialsOf(kind: LoadedKind, name: string, connection: Connection): unknown {
-  const { kind: _kind, secrets: _secrets, rate_limit: _rateLimit, ...fields } = connection;
-  return parse(kind.connection, fields, `Connection "${name}"`);
+/** The one place where a driver is given a cluster. */
+export async function openSession(
+  runtime: Runtime,
+  record: Known,
+  manifest: Manifest,
+  options: SessionOptions = {},
+): Promise<DriverSession> {
+  const subject = { manifest, record, previous: manifest, power: record.power, ...options };
+  const kind = await withSchemas(kindNamed(runtime.kinds, manifest.kind));
+  const [driver, connection, stored] = await Promise.all([
+    load(kind.driver),
+    options.connection ?? runtime.store.connections.reveal(manifest.connection),
+    readMapping(runtime, manifest.name, record.memory),
+  ]);
+  assertConnectionOfKind(manifest, connection);
+  if (!options.toleratesMissingSecrets) assertSecretsExist(manifest, Object.keys(connection.secrets));
+  const masking = new Masking(kind, connection, [manifest.name, manifest.spec, subject.previous?.spec]);
+  const access = accessThrough(runtime, kind, manifest.connection, connection, masking, options.seconds);
+  const vault = new ClusterVault(runtime.store.vaults, record.marker, record.vault, masking);
+  if (kind.requires?.vault || record.vault) await vault.load();
+  const state = unpackState(stored, record.vendorId, masking, vault);
+  return new DriverSession(runtime, { kind, driver, masking, vault, state, access }, subject);
+}
+
+/** For a session on a cluster that is yet to be created or adopted under this record. */
+export function asNew({ marker }: ClusterRecord): Known {
+  return { marker, power: 'running' };
 }
 
 /** A driver at work on one cluster. Secrets go in through `context`, and nothing comes out unmasked. */
@@ -68,33 +99,7 @@ export class DriverSession {
   readonly #runtime: Runtime;
   readonly #vault: ClusterVault;
 
-  static async open(runtime: Runtime, subject: Subject): Promise<DriverSession> {
-    const { manifest, previous, record } = subject;
-    const kind = await withSchemas(kindNamed(runtime.kinds, manifest.kind));
-    const [driver, connection, stored] = await Promise.all([
-      load(kind.driver),
-      subject.connection ?? runtime.store.connections.reveal(manifest.connection),
-      readMapping(runtime, manifest.name, record.memory),
-    ]);
-    assertConnectionOfKind(manifest, connection);
-    if (!subject.toleratesMissingSecrets) assertSecretsExist(manifest, Object.keys(connection.secrets));
-    const credentials = credentialsOf(kind, manifest.connection, connection);
-    const masking = new Masking(kind, connection, [manifest.name, manifest.spec, previous?.spec]);
-    const vault = new ClusterVault(runtime.store.vaults, record.marker, record.vault, masking);
-    if (kind.requires?.vault || record.vault) await vault.load();
-    const state = unpackState(stored, record.vendorId, masking, vault);
-    return new DriverSession(
-      runtime,
-      { kind, driver, masking, vault, state, connection: credentials },
-      subject,
-    );
-  }
-
-  private constructor(
-    runtime: Runtime,
-    { kind, driver, masking, vault, state, connection }: Equipment,
-    subject: Subject,
-  ) {
+  constructor(runtime: Runtime, { kind, driver, masking, vault, state, access }: Parts, subject: Subject) {
     this.#runtime = runtime;
     this.#vault = vault;
     this.kind = kind;
@@ -102,13 +107,11 @@ export class DriverSession {
     this.masking = masking;
 
     const { manifest, previous, save } = subject;
-    let memory = driver.state.parse(state) as object;
-    // Steps of a batch remember side by side, and an older state must not be written after a newer one.
+    let current = driver.state.parse(state) as object;
+    // Steps of a batch save side by side, and an older state must not be written after a newer one.
     const oneAtATime = pLimit(1);
-    const signal = AbortSignal.timeout((subject.seconds ?? DRIVER_SECONDS) * 1000);
-    // Every call of a batch listens to it, and Node warns of a leak from the eleventh on.
-    setMaxListeners(0, signal);
     this.context = {
+      ...access,
       name: manifest.name,
       marker: subject.record.marker,
       spec: subject.toleratesMissingSecrets
@@ -117,9 +120,7 @@ export class DriverSession {
       previous: previous && this.#fillStored(previous.spec),
       power: subject.power,
       lifecycle: governingLifecycle(manifest, previous),
-      connection,
       flags: subject.flags ?? {},
-      signal,
       vault: {
         get: (name) => vault.contents.get(name),
         async put(name, value): Promise<void> {
@@ -129,14 +130,11 @@ export class DriverSession {
         },
       },
       files: openFiles(runtime, manifest.name),
-      runTool: (name, call) => runtime.toolFor(name, manifest.connection)(call, signal),
-      clock: runtime.clock,
-      redact: (credential) => masking.alsoRedact(credential),
       get state(): object {
-        return memory;
+        return current;
       },
       saveState: async (update: object): Promise<void> => {
-        memory = { ...memory, ...update };
+        current = { ...current, ...update };
         if (save) await oneAtATime(async () => save(await this.storeState()));
       },
     };
@@ -152,7 +150,7 @@ export class DriverSession {
   async storeState(): Promise<SavedState> {
     const { name, state } = this.context;
     const packed = await packState(state as DriverState, this.masking, this.#vault);
-    const ref = await passing('The table', this.#runtime.store.documents.put(name, packed));
+    const ref = await transientOnFailure('The table', this.#runtime.store.documents.put(name, packed));
     return { memory: ref, vault: this.#vault.ref };
   }
 
@@ -229,14 +227,4 @@ function governingLifecycle({ lifecycle }: Manifest, previous: Manifest | undefi
     deletion_protection: true,
     upgrade: { ...lifecycle.upgrade, restore_backup: false },
   };
-}
-
-/** A driver for the cluster as it is stored. Without `save` it can change nothing. */
-export function openStored(
-  runtime: Runtime,
-  record: ClusterRecord,
-  manifest: Manifest,
-  more: Partial<Subject> = {},
-): Promise<DriverSession> {
-  return DriverSession.open(runtime, { manifest, previous: manifest, record, power: record.power, ...more });
 }

@@ -1,7 +1,7 @@
 import pLimit from 'p-limit';
 import type { VaultRef } from '../../store/records.ts';
 import type { Vaults } from '../../store/vaults.ts';
-import { passing } from './services.ts';
+import { transientOnFailure } from './services.ts';
 import type { Masking } from '../secrets/masking.ts';
 
 /** One cluster's own secrets. Whoever writes has to put `ref` on the record, or the next reader misses the write. */
@@ -40,7 +40,7 @@ export class ClusterVault {
       const changed = new Map(this.#contents);
       if (value === undefined) changed.delete(name);
       else changed.set(name, value);
-      this.#ref = await passing(
+      this.#ref = await transientOnFailure(
         'The secret store',
         this.#vaults.put(this.#marker, Object.fromEntries(changed)),
       );

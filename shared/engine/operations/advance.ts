@@ -1,125 +1,125 @@
 /** The work of one Task state. The record says where the operation is; the machine only follows it. */
 import { LONGEST_DELAY_SECONDS, SlipwayError } from '../../model/errors.ts';
-import { FORWARD_PHASES, ROLLBACK_PHASES, type Phase } from '../../model/phases.ts';
-import type { LockedRecord } from '../../store/records.ts';
-import { startOrLeaveToTick } from './submit.ts';
-import type { Control } from './control.ts';
-import { excuseDowntime } from './downtime.ts';
-import { passToNewExecution } from './executions.ts';
-import { honours, Lease, LeaseLostError } from './lease.ts';
-import { commit, gate, rollbackGate, verify } from '../phases/gates.ts';
+import type { OpenOperation } from '../../store/open-operation.ts';
+import { thenGo, thenWait, WAITS_PER_EXECUTION } from '../executions/control.ts';
+import { startOrLeaveToTick } from '../executions/executions.ts';
+import { commit } from '../phases/commit.ts';
+import { retryOrHalt } from '../phases/failed-poll.ts';
+import { gate } from '../phases/gate.ts';
 import { planOperation } from '../phases/plan.ts';
 import { planRollback } from '../phases/rollback.ts';
+import type { PhaseWork, Run } from '../phases/run.ts';
 import { settle } from '../phases/settle.ts';
 import { runSteps } from '../phases/steps.ts';
-import { retryOrHalt } from '../phases/trouble.ts';
-import { LONGEST_SECONDS } from '../phases/polling.ts';
-import { cancellation, halt, type PhaseWork, type Run } from '../phases/run.ts';
+import { LONGEST_SECONDS } from '../polling.ts';
 import type { Runtime } from '../runtime.ts';
+import { readOptionalManifest } from '../stored.ts';
+import type { Event } from '../workflow/events.ts';
+import { isCancelling } from '../workflow/moves.ts';
+import { isBefore, PHASES, trackOf, type PhaseDefinition, type WorkingPhase } from '../workflow/phases.ts';
+import { Lease, LeaseLostError } from './lease.ts';
+import { executionOf, isCurrent, type OperationControl } from './ticket.ts';
 
-export type WorkingPhase = Exclude<Phase, 'finish'>;
-
-const WORK: Record<WorkingPhase, PhaseWork> = {
-  plan: unlessCancelled(planOperation),
-  teardown: runSteps,
-  provision: runSteps,
-  preflight: runSteps,
-  snapshot: runSteps,
-  upgrade: runSteps,
-  gate: unlessCancelled(gate),
+const WORK: Record<PhaseDefinition['work'], PhaseWork> = {
+  plan: planOperation,
+  steps: runSteps,
+  gate,
   commit,
-  configure: runSteps,
-  verify,
   settle,
   'plan-rollback': planRollback,
-  rollback: runSteps,
-  'rollback-gate': rollbackGate,
 };
 
-/** A wait and its look add 9 events to a history that ends at 25,000. The rest is room for retries. */
-export const WAITS_PER_EXECUTION = 2000;
+/** A Task this late is only slow. Charging this much also keeps a deadline finite under repeated outages. */
+const TOLERATED_SECONDS = 60;
+/** A time scale does not speed up the Tasks themselves. */
+const TOLERATED_MS = 5000;
 
-export async function advance(runtime: Runtime, phase: WorkingPhase, control: Control): Promise<Control> {
-  const answer = (next: Control['next']): Control => ({ ...control, next, waitSeconds: 0 });
-  const wait = (seconds: number): Control => {
-    const waitSeconds = Math.max(0, Math.ceil(Math.min(seconds, LONGEST_SECONDS)));
-    return {
-      ...control,
-      next: 'wait',
-      waitSeconds,
-      waits: control.waits + 1,
-      dueAt: runtime.clock.after(waitSeconds),
-    };
+export async function advance(
+  base: Runtime,
+  phase: WorkingPhase,
+  control: OperationControl,
+): Promise<OperationControl> {
+  if (control.phase && isBefore(phase, control.phase)) return thenGo(control, 'continue');
+
+  const { cluster, connection } = control;
+  const operation = phase === 'plan' ? control.operation : undefined;
+  const runtime = { ...base, store: await base.store.readAhead({ cluster, operation, connection }) };
+  const record = await runtime.store.clusters.get(cluster);
+  if (!isCurrent(record, control)) return thenGo(control, 'halt');
+  if (record.open.phase !== phase)
+    return thenGo({ ...control, phase: record.open.phase }, directionFrom(phase, record.open));
+
+  const run = { runtime, lease: new Lease(runtime, record) };
+  const waitFor = (seconds: number, known: OperationControl): OperationControl => {
+    const waiting = thenWait(known, Math.min(seconds, LONGEST_SECONDS));
+    return { ...waiting, dueAt: runtime.clock.after(waiting.waitSeconds) };
   };
-
-  const record = await runtime.store.clusters.get(control.cluster);
-  if (!honours(record, control)) return answer('halt');
-  if (record.open.phase !== phase) return answer(directionFrom(phase, record));
-
-  const run = { runtime, lease: new Lease(runtime.store.clusters, record, runtime.clock) };
+  let seconds: number | undefined;
   try {
-    await excuseDowntime(run, control.dueAt);
-    const seconds = control.waits >= WAITS_PER_EXECUTION ? await continueAfresh(run) : await work(run, phase);
-    const after = run.lease.record;
-    if (after.epoch !== control.epoch) return answer('halt');
-    if (after.open.phase === phase) return wait(seconds ?? 0);
-    runtime.log.info('Phase reached', {
-      cluster: after.name,
-      operation: after.open.id,
-      phase: after.open.phase,
-    });
-    return answer(directionFrom(phase, after));
+    seconds = await runTask(run, phase, control);
   } catch (error) {
-    if (error instanceof LeaseLostError) return wait(1);
+    if (error instanceof LeaseLostError) return waitFor(1, control);
     throw error;
   }
+
+  const after = run.lease.record;
+  if (after.epoch !== control.epoch) {
+    if (!after.open.waiting) await startOrLeaveToTick(runtime, executionOf(after));
+    return thenGo(control, 'halt');
+  }
+  const desired = await readOptionalManifest(runtime, cluster, after.open.desired);
+  const known = { ...control, phase: after.open.phase, connection: desired?.connection };
+  if (known.phase === phase) return waitFor(seconds ?? 0, known);
+  runtime.log.info('Phase reached', { cluster, operation: after.open.id, phase: known.phase });
+  return thenGo(known, directionFrom(phase, after.open));
 }
 
 /** Where the machine goes from a phase that the operation is not in. A resumed execution catches up this way. */
-function directionFrom(phase: Phase, { open }: LockedRecord): 'continue' | 'halt' {
-  if (phase === 'settle') return ROLLBACK_PHASES.includes(open.phase) ? 'continue' : 'halt';
-  const isOnWayBack = ROLLBACK_PHASES.includes(phase);
-  if (open.phase === 'finish') {
-    const hasArrived = isOnWayBack ? !open.rollbackFailure : !open.failure && !open.rollingBack;
-    return hasArrived ? 'continue' : 'halt';
-  }
-  const track = isOnWayBack ? ROLLBACK_PHASES : FORWARD_PHASES[open.machine];
-  return track.indexOf(open.phase) > track.indexOf(phase) ? 'continue' : 'halt';
+function directionFrom(phase: WorkingPhase, open: OpenOperation): 'continue' | 'halt' {
+  const { track } = PHASES[phase];
+  if (track === 'settle') return trackOf(open.phase) === 'rollback' ? 'continue' : 'halt';
+  if (open.phase !== 'finish') return isBefore(phase, open.phase) ? 'continue' : 'halt';
+  const hasArrived = track === 'rollback' ? !open.rollbackFailure : !open.failure && !open.rollingBack;
+  return hasArrived ? 'continue' : 'halt';
 }
 
 /** A `SlipwayError` is the operation's to deal with. Anything else is Slipway's own, and the Task retries it. */
-async function work(run: Run, phase: WorkingPhase): Promise<number | undefined> {
-  const { open, epoch } = run.lease.record;
-  const pause = run.runtime.clock.secondsUntil(open.pausedUntil ?? 0);
+async function runTask(
+  run: Run,
+  phase: WorkingPhase,
+  control: OperationControl,
+): Promise<number | undefined> {
+  const { runtime, lease } = run;
+  await lease.publishOutbox();
+  const isFull = control.waits >= WAITS_PER_EXECUTION;
+  await lease.apply(downtimeBefore(run, control.dueAt), { type: isFull ? 'executionFull' : 'taskStarted' });
+  const { open } = lease.record;
+  if (isFull || open.phase !== phase) return undefined;
+
+  const pause = runtime.clock.secondsUntil(open.pausedUntil ?? 0);
   // An earlier release stored whatever pause a vendor asked for.
-  if (pause > 0 && !cancellation(open) && pause <= LONGEST_DELAY_SECONDS + 1) return pause;
+  if (pause > 0 && !isCancelling(open) && pause <= LONGEST_DELAY_SECONDS + 1) return pause;
 
   let seconds: number | undefined;
   try {
-    seconds = await WORK[phase](run);
+    seconds = await WORK[PHASES[phase].work](run);
   } catch (error) {
     if (!(error instanceof SlipwayError)) throw error;
     return retryOrHalt(run, error);
   }
-  // A turn that ran to its end is progress. This writes only after trouble.
-  if (run.lease.record.epoch === epoch) {
-    await run.lease.update((record) => {
-      Object.assign(record.open, { troubleSince: undefined, resumes: 0, resumeAt: undefined });
-    });
-  }
+  // A Task that ran to its end is progress. This writes only after trouble.
+  const progress = { troubleSince: undefined, resumes: 0, resumeAt: undefined };
+  if (lease.record.epoch === control.epoch) await lease.apply({ type: 'progressed', progress });
   return seconds;
 }
 
-function unlessCancelled(phaseWork: PhaseWork): PhaseWork {
-  return async (run) => {
-    const cancelled = cancellation(run.lease.record.open);
-    if (!cancelled) return phaseWork(run);
-    await run.lease.update((record) => halt(record, cancelled, run.runtime.clock.now()));
-    return undefined;
-  };
-}
-
-async function continueAfresh({ runtime, lease }: Run): Promise<undefined> {
-  await lease.update((record) => passToNewExecution(record));
-  await startOrLeaveToTick(runtime, lease.record);
+/** A new execution has no `dueAt`, and counts from the last write. That errs in the cluster's favour. */
+function downtimeBefore(
+  { runtime: { clock }, lease: { record } }: Run,
+  dueAt: number = 0,
+): Event | undefined {
+  const since = Math.max(dueAt, record.open.workedAt ?? record.updatedAt);
+  const seconds = clock.secondsSince(since) - TOLERATED_SECONDS;
+  if (seconds <= 0 || clock.now() - since < TOLERATED_MS) return undefined;
+  return { type: 'downtimeEnded', seconds, milliseconds: clock.after(seconds, 0) };
 }

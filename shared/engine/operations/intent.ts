@@ -1,9 +1,8 @@
 import pLimit from 'p-limit';
 import type { Clock } from '../../model/clock.ts';
 import { SlipwayError, TransientError } from '../../model/errors.ts';
-import type { Intent, OpenOperation } from '../../store/records.ts';
+import type { Intent, OpenOperation } from '../../store/open-operation.ts';
 import type { Lease } from './lease.ts';
-import { cancellation } from '../phases/run.ts';
 
 const SEND_WINDOW_SECONDS = 10;
 /** A time scale does not speed up the write that opens the window. */
@@ -17,7 +16,7 @@ export class Sender {
   readonly #lease: Lease;
   readonly #clock: Clock;
   readonly #settleSeconds: number;
-  readonly #before: Pick<OpenOperation, 'intent' | 'changed'>;
+  readonly #before: OpenOperation;
   readonly #oneAtATime = pLimit(1);
   #intent: Intent | undefined;
   #mayHaveActed = false;
@@ -49,23 +48,24 @@ export class Sender {
       });
     } catch (error) {
       this.#anyStartThrew = true;
-      // A start that sent and then broke will be called again, and must not trust a look that is too early.
+      // A start that sent and then broke will be called again, and must not trust a poll that is too early.
       this.#isInDoubt ||= hasSent && error instanceof TransientError;
       throw error;
     }
   }
 
-  /** Notes what came of this invocation's sends, in the write that records its results. */
-  account(open: OpenOperation): void {
-    const quietAt = this.#clock.after(this.#settleSeconds);
-    open.changed = this.#before.changed || this.#mayHaveActed;
-    if (this.#mayHaveActed) open.quietAt = quietAt;
-    if (this.#isInDoubt && this.#intent) {
-      open.intent = { ...this.#intent, settledAt: Math.max(this.#intent.settledAt, quietAt) };
-    } else {
-      // An earlier doubt ends only when every start has had its look.
-      open.intent = this.#anyStartThrew ? this.#before.intent : undefined;
-    }
+  /** What came of this invocation's sends, for the write that records its results. */
+  outcome(): Pick<OpenOperation, 'changed' | 'intent' | 'quietAt'> {
+    const { changed, intent: earlier, quietAt } = this.#before;
+    const settledAt = this.#clock.after(this.#settleSeconds);
+    const doubt = this.#isInDoubt &&
+      this.#intent && { ...this.#intent, settledAt: Math.max(this.#intent.settledAt, settledAt) };
+    return {
+      changed: changed || this.#mayHaveActed,
+      quietAt: this.#mayHaveActed ? settledAt : quietAt,
+      // An earlier doubt ends only when every start has polled.
+      intent: doubt || (this.#anyStartThrew ? earlier : undefined),
+    };
   }
 
   async #send<Sent>(mutation: () => Promise<Sent>): Promise<Sent> {
@@ -89,13 +89,9 @@ export class Sender {
     if (this.#intent && now < this.#intent.sendBy - SHORTEST_WINDOW_MS / 2) return this.#intent;
     const sendBy = Math.max(this.#clock.after(SEND_WINDOW_SECONDS), now + SHORTEST_WINDOW_MS);
     const intent = { sendBy, settledAt: this.#clock.after(this.#settleSeconds, sendBy) };
-    let isWithdrawn = false;
-    await this.#lease.update(({ open }) => {
-      // Whoever cancelled a moment ago was told what that would do, given what had been sent by then.
-      isWithdrawn = !this.#intent && cancellation(open) !== undefined;
-      if (!isWithdrawn) Object.assign(open, { intent, changed: true });
-    });
-    if (isWithdrawn) throw new TransientError('The operation is being cancelled.', { hadNoEffect: true });
+    await this.#lease.apply({ type: 'sending', intent, isFirst: !this.#intent });
+    if (this.#lease.record.open.intent?.sendBy !== sendBy)
+      throw new TransientError('The operation is being cancelled.', { hadNoEffect: true });
     this.#intent = intent;
     return intent;
   }

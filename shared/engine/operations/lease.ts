@@ -1,46 +1,49 @@
 import pLimit from 'p-limit';
-import type { Clock } from '../../model/clock.ts';
 import { sameJson } from '../../model/json.ts';
-import type { Clusters } from '../../store/clusters.ts';
-import { isLocked, type ClusterRecord, type LockedRecord } from '../../store/records.ts';
-import type { Ticket } from './control.ts';
+import type { LockedRecord } from '../../store/records.ts';
+import { flush } from '../outbox.ts';
+import type { Runtime } from '../runtime.ts';
+import type { Event } from '../workflow/events.ts';
+import { transitionAll } from '../workflow/transition.ts';
+import { isCurrent, ticketOf } from './ticket.ts';
 
 /** Someone else has moved the operation on: another execution, or a repeat of this very invocation. */
 export class LeaseLostError extends Error {
   override readonly name = 'LeaseLostError';
 }
 
-export function honours(record: ClusterRecord | undefined, ticket: Ticket): record is LockedRecord {
-  return isLocked(record) && record.open.id === ticket.operation && record.epoch === ticket.epoch;
-}
-
-type Change = (record: LockedRecord) => void | Promise<void>;
-
-/** One invocation's hold on a cluster's record. Each update is one conditional write. */
+/** One invocation's hold on a cluster's record. */
 export class Lease {
-  readonly #clusters: Clusters;
-  readonly #clock: Clock;
+  readonly #runtime: Runtime;
   readonly #oneAtATime = pLimit(1);
+  readonly #published = new Set<string>();
   #record: LockedRecord;
   #broken: Error | undefined;
 
-  constructor(clusters: Clusters, record: LockedRecord, clock: Clock) {
-    this.#clusters = clusters;
-    this.#clock = clock;
+  constructor(runtime: Runtime, record: LockedRecord) {
+    this.#runtime = runtime;
     this.#record = record;
   }
 
-  get record(): Readonly<LockedRecord> {
+  get record(): LockedRecord {
     return this.#record;
   }
 
-  /** `change` edits a copy, and may be called again on a newer one. A change of nothing writes nothing. */
-  update(change: Change): Promise<void> {
+  /** Publishes the outbox. The next write empties it, which spares a write of its own. */
+  async publishOutbox(): Promise<void> {
+    await flush(this.#runtime, this.#record, async () => {
+      for (const { id } of this.#record.events ?? []) this.#published.add(id);
+      return undefined;
+    });
+  }
+
+  /** Applies the events in one conditional write, or in none if they change nothing. `false` stands for no event. */
+  apply(...events: (Event | false | undefined)[]): Promise<void> {
     return this.#oneAtATime(async () => {
       // The first failure may have been thrown into a driver. It must not come back as the driver's own.
       if (this.#broken) throw this.#broken;
       try {
-        await this.#write(change);
+        await this.#write(events.filter((event) => !!event));
       } catch (error) {
         this.#broken = error instanceof Error ? error : new Error(String(error));
         throw error;
@@ -48,25 +51,25 @@ export class Lease {
     });
   }
 
-  async #write(change: Change): Promise<void> {
-    const draft = structuredClone(this.#record);
-    await change(draft);
-    if (sameJson(draft, this.#record)) return;
-    draft.open.turn += 1;
-    draft.open.workedAt = this.#clock.now();
-    const saved = await this.#clusters.save(draft);
-    if (saved) {
-      this.#record = saved;
-      return;
-    }
+  async #write(events: Event[]): Promise<void> {
+    const { store, clock } = this.#runtime;
+    const before = this.#record;
+    const now = clock.now();
+    const after = transitionAll(before, events, now) as LockedRecord;
+    if (after === before) return;
+    const unsent = after.events?.filter(({ id }) => !this.#published.has(id));
+    const changed = { ...after, events: unsent?.length ? unsent : undefined };
+    if (sameJson(changed, before)) return;
 
-    const { name, epoch, open } = this.#record;
-    const stored = await this.#clusters.get(name);
-    if (!honours(stored, { cluster: name, operation: open.id, epoch }) || stored.open.turn !== open.turn) {
-      throw new LeaseLostError(`Operation ${open.id} was advanced by another invocation.`);
-    }
+    const open = { ...changed.open, turn: before.open.turn + 1, workedAt: now };
+    const saved = await store.clusters.save({ ...changed, open });
+    if (saved) return void (this.#record = saved);
+
+    const stored = await store.clusters.get(before.name);
+    if (!isCurrent(stored, ticketOf(before)) || stored.open.turn !== before.open.turn)
+      throw new LeaseLostError(`Operation ${before.open.id} was advanced by another invocation.`);
     // Only a cancel or a check came in between, and what this invocation saw still holds.
     this.#record = stored;
-    await this.#write(change);
+    await this.#write(events);
   }
 }

@@ -1,24 +1,16 @@
-/** No lock stays stuck: every minute, each open operation is checked for an execution that is carrying it. */
-import type { Clock } from '../../model/clock.ts';
+/** What becomes of an operation whose execution is lost. */
 import { shorten } from '../../model/errors.ts';
 import type { LockedRecord } from '../../store/records.ts';
-import { passToNewExecution, type ExecutionState } from './executions.ts';
-import { recordAndUnlock } from './finish.ts';
-import { noteHealth } from '../checks/health.ts';
-import { stoppedShort } from '../phases/endings.ts';
-import { beginUpgrade, halt } from '../phases/run.ts';
+import type { Execution } from '../executions/executions.ts';
+import { MAX_RESUMES, recover } from '../executions/recovery.ts';
 import type { Runtime } from '../runtime.ts';
+import type { Event } from '../workflow/events.ts';
+import { recordAndUnlock } from './finish.ts';
+import { saveEvents } from './record.ts';
+import { executionOf } from './ticket.ts';
 
-/** Executions that may be lost in a row, with no progress in between. With the pauses, that is six hours. */
-export const MAX_RESUMES = 27;
-/** Once cancelled, an operation that is not in the middle of an upgrade does not hold its lock for that long. */
+/** A cancelled operation gives up its lock sooner, unless it is in the middle of an upgrade. */
 const MAX_RESUMES_WHEN_CANCELLED = 4;
-const LONGEST_PAUSE_MINUTES = 15;
-
-/** When the execution after this one may start, should it be lost too: at once, then in 2, 4, 8 and 15 minutes. */
-export function nextResumeAt(resumes: number, clock: Clock): number | undefined {
-  return resumes < 2 ? undefined : clock.after(60 * Math.min(2 ** (resumes - 1), LONGEST_PAUSE_MINUTES));
-}
 
 /** Only spares calls. The list may be behind or refused, so nothing is concluded from a name's absence. */
 export async function withoutExecution(
@@ -33,82 +25,46 @@ export async function withoutExecution(
   return open.filter((record) => !running.get(record.open.machine)?.has(record.open.execution));
 }
 
-export async function recover(runtime: Runtime, record: LockedRecord): Promise<void> {
-  const { executions, store, clock, log } = runtime;
-  const { open } = record;
-  const execution = await executions.describe(open.machine, open.execution);
-  if (execution.status === 'RUNNING') return;
-  const mayResume =
-    open.cancelledBy !== undefined && open.upgrade?.stage !== 'begun'
-      ? MAX_RESUMES_WHEN_CANCELLED
-      : MAX_RESUMES;
+export function recoverOperation(runtime: Runtime, record: LockedRecord): Promise<void> {
+  const { resumes, resumeAt, cancelledBy, upgrade, ending, deletesVault } = record.open;
+  const maxResumes =
+    cancelledBy !== undefined && upgrade?.stage !== 'begun' ? MAX_RESUMES_WHEN_CANCELLED : MAX_RESUMES;
   // Only a step may delete a vault.
-  if (open.ending && (!open.deletesVault || open.resumes >= mayResume)) {
-    await recordAndUnlock(runtime, record);
-    return;
+  const canFinish = ending && (!deletesVault || resumes >= maxResumes);
+  async function handOver(event: Event): Promise<Execution | undefined> {
+    const saved = await saveEvents(runtime, record, event);
+    return saved && executionOf(saved);
   }
-
-  const fields = {
-    cluster: record.name,
-    operation: open.id,
-    execution: open.execution,
-    status: execution.status,
-  };
-  if (execution.status === 'MISSING') {
-    // Whoever stored the name may be about to start it. Starting the same name is safe either way.
-    log.info('Starting the execution of an open operation', fields);
-    return executions.start(record);
-  }
-  const isAborted = execution.status === 'ABORTED' && !open.ending;
-  if (!isAborted && clock.now() < (open.resumeAt ?? 0)) return;
-  if (open.resumes >= mayResume) return giveUp(runtime, record, execution);
-
-  const resumed = structuredClone(record);
-  if (isAborted) abort(resumed, clock.now());
-  resumed.open.resumes = open.resumes + 1;
-  resumed.open.resumeAt = nextResumeAt(resumed.open.resumes, clock);
-  resumed.open.workedAt ??= record.updatedAt;
-  passToNewExecution(resumed);
-  const saved = await store.clusters.save(resumed);
-  if (!saved) return;
-  log.warn('Continuing the operation in a new execution', fields);
-  await executions.start(saved);
+  return recover(runtime, {
+    execution: executionOf(record),
+    resumes,
+    resumeAt,
+    maxResumes,
+    finish: canFinish ? () => recordAndUnlock(runtime, record) : undefined,
+    resume: (resumption) => handOver({ type: 'executionLost', ...resumption }),
+    abort: ending ? undefined : (resumption) => handOver({ type: 'executionAborted', ...resumption }),
+    giveUp: (cause) => giveUp(runtime, record, cause),
+  });
 }
 
-/** Someone stopped the execution by hand, so nothing more is sent, not even a rollback. */
-function abort(record: LockedRecord, now: number): void {
-  const earlier =
-    record.open.phase === 'settle' ? (record.open.rollbackFailure ?? record.open.failure) : undefined;
-  const message = [earlier?.message, 'Its execution was stopped in Step Functions.']
-    .filter(Boolean)
-    .join(' ');
-  halt(record, { cause: 'abort', message }, now);
-}
+async function giveUp(runtime: Runtime, record: LockedRecord, cause: string): Promise<void> {
+  const { id, phase, intent, quietAt = 0, changed, resumes } = record.open;
+  if (runtime.clock.now() < Math.max(intent?.settledAt ?? 0, quietAt)) return;
 
-async function giveUp(
-  runtime: Runtime,
-  record: LockedRecord,
-  { status, cause }: ExecutionState,
-): Promise<void> {
-  const { clock, store, log } = runtime;
-  const { intent, quietAt = 0, changed } = record.open;
-  if (clock.now() < Math.max(intent?.settledAt ?? 0, quietAt)) return;
-
-  const abandoned = structuredClone(record);
-  const message = `The operation lost ${record.open.resumes + 1} executions in a row. The last: ${shorten(cause ?? status, 1000)}`;
-  if (intent && record.open.phase === 'upgrade') beginUpgrade(abandoned);
+  const events: Event[] = [];
+  if (intent && phase === 'upgrade') events.push({ type: 'upgradeBegun' });
   if (changed)
-    noteHealth(
-      abandoned,
-      'unknown',
-      'Slipway gave up on an operation, and has not checked since.',
-      clock.now(),
-    );
-  halt(abandoned, { cause: changed ? 'unsafe' : 'error', message, code: 'internal' }, clock.now());
-  stoppedShort(abandoned, clock.now(), { wayBack: 'unknown' });
-  abandoned.epoch += 1;
-  const saved = await store.clusters.save(abandoned);
+    events.push({
+      type: 'pollFailed',
+      reason: 'Slipway gave up on an operation, and has not checked since.',
+    });
+  const message = `The operation lost ${resumes + 1} executions in a row. The last: ${shorten(cause, 1000)}`;
+  events.push({
+    type: 'abandoned',
+    failure: { cause: changed ? 'unsafe' : 'error', message, code: 'internal' },
+  });
+  const saved = await saveEvents(runtime, record, ...events);
   if (!saved) return;
-  log.error('Gave up on the operation', { cluster: record.name, operation: record.open.id });
+  runtime.log.error('Gave up on the operation', { cluster: record.name, operation: id });
   await recordAndUnlock(runtime, saved);
 }

@@ -4,11 +4,12 @@ import type { Flags } from '../../model/services.ts';
 import { withFallback } from '../../model/json.ts';
 import type { Operation } from '../../model/operation.ts';
 import type { ClusterRecord, OperationRecord } from '../../store/records.ts';
-import { assertUnlocked, operationIdFor, submit, type Caller } from './submit.ts';
+import { assertUnlocked } from '../policy/guards.ts';
+import { operationIdFor, submit, type Caller } from './submit.ts';
 import { authorsOf } from '../policy/authors.ts';
 import type { Runtime } from '../runtime.ts';
-import { readOptionalManifest } from '../stored.ts';
-import { findOperation, getOperation, noSuchCluster, requestOf } from '../queries/views.ts';
+import { readOptionalManifest, requestOf, requireCluster } from '../stored.ts';
+import { findOperation, requireOperation } from './report.ts';
 
 const OPERATIONS_SEARCHED = 100;
 
@@ -22,13 +23,12 @@ export async function retry(
   more?: Flags,
   expected?: string,
 ): Promise<Operation> {
-  const record = await runtime.store.clusters.get(name);
-  if (!record) throw noSuchCluster(name);
+  const record = await requireCluster(runtime, name);
   const earlier = await findOperation(runtime, operationIdFor(name, caller.idempotencyKey));
   if (earlier) return earlier;
   assertUnlocked(record);
 
-  const last = await getOperation(runtime, record.lastOperation ?? '');
+  const last = await requireOperation(runtime, record.lastOperation ?? '');
   // Lifting a guard in between must not take away the retry that an unfinished upgrade was offered.
   const isMidway = record.state === 'needs-attention' && record.lastUpgrade !== undefined;
   if (last.status === 'succeeded' && !isMidway) {

@@ -1,30 +1,32 @@
 /** The one way into an operation, whoever asks: record it, take the lock, start its execution. */
 import { randomUUID } from 'node:crypto';
 import { digestOf } from '../../model/digest.ts';
-import { messageOf, SlipwayError } from '../../model/errors.ts';
-import type { Flags } from '../../model/services.ts';
+import { SlipwayError } from '../../model/errors.ts';
 import { sameJson } from '../../model/json.ts';
 import type { Manifest } from '../../model/manifest.ts';
 import type { Operation, OperationType } from '../../model/operation.ts';
 import type { Machine } from '../../model/phases.ts';
 import type { PlanType } from '../../model/plan.ts';
+import type { Flags } from '../../model/services.ts';
 import {
   blankRecord,
   type ClusterRecord,
-  type LockedRecord,
   type OperationRecord,
+  type Origin,
   type Request,
 } from '../../store/records.ts';
 import { assertConnectionServes } from '../connections/checks.ts';
-import { aboutOperation, emit } from '../events.ts';
-import { passToNewExecution } from './executions.ts';
-import { assertAdmissible } from '../policy/guards.ts';
+import { assertAdmissible, assertUnlocked, stalePlan } from '../policy/guards.ts';
 import type { Runtime } from '../runtime.ts';
-import { findOperation, viewOpenOperation } from '../queries/views.ts';
+import { saveAndStart, saveEvents } from './record.ts';
+import { findOperation, reportOpen } from './report.ts';
 
 export interface Caller {
+  /** The name to show. */
   readonly requestedBy: string;
-  /** Asking again with the same key answers the same operation. */
+  /** @default a person */
+  readonly origin?: Origin;
+  /** Asking again with the same key returns the same operation. */
   readonly idempotencyKey?: string;
 }
 
@@ -43,77 +45,42 @@ export interface Submission extends Caller {
   readonly execution?: { readonly machine: Machine; readonly name: string };
 }
 
-export const MACHINE_FOR: Record<OperationType, Machine> = {
-  create: 'create',
-  replace: 'create',
-  import: 'create',
-  update: 'update',
-  stop: 'update',
-  start: 'update',
-  backup: 'update',
-  restore: 'update',
-  rotate: 'update',
-  upgrade: 'upgrade',
-  rollback: 'upgrade',
-  delete: 'delete',
-  forget: 'delete',
-};
-
 export function operationIdFor(cluster: string, idempotencyKey: string = randomUUID()): string {
   return `op-${digestOf([cluster, idempotencyKey]).slice(0, 20)}`;
 }
 
-export async function submit(runtime: Runtime, submission: Submission): Promise<Operation> {
-  const id = operationIdFor(submission.cluster, submission.idempotencyKey);
-  if (submission.manifest) await assertConnectionServes(runtime, submission.manifest);
+export async function submit(base: Runtime, submission: Submission): Promise<Operation> {
+  const { cluster, manifest, idempotencyKey, execution } = submission;
+  const id = operationIdFor(cluster, idempotencyKey);
+  const runtime = {
+    ...base,
+    store: await base.store.readAhead({ cluster, connection: manifest?.connection }),
+  };
+  if (manifest) await assertConnectionServes(runtime, manifest);
 
-  // Goes round again only when someone else wrote the record in between.
-  for (;;) {
-    const record = (await runtime.store.clusters.get(submission.cluster)) ?? blankRecord(submission.cluster);
-    const earlier = await findOperation(runtime, id);
+  // It goes round again only when someone else wrote the record in between.
+  for (let mayExist = idempotencyKey !== undefined; ; mayExist = true) {
+    const record = (await runtime.store.clusters.get(cluster)) ?? blankRecord(cluster);
+    const earlier = mayExist ? await findOperation(runtime, id) : undefined;
     if (earlier) {
       await recordRequest(runtime, id, submission, record);
       return earlier;
     }
     assertUnlocked(record);
     assertCurrent(record, submission);
-    await assertAdmissible(runtime, record, submission.request, submission.manifest, submission.flags);
+    await assertAdmissible(runtime, record, submission.request, manifest, submission.flags);
 
     const request = await recordRequest(runtime, id, submission, record);
-    const locked = await runtime.store.clusters.save(lock(runtime, record, request, submission));
+    const event = {
+      type: 'submitted',
+      request,
+      operation: provisionalType(record, submission),
+      execution,
+    } as const;
+    const locked = await (execution ? saveEvents : saveAndStart)(runtime, record, event);
     if (!locked) continue;
-
-    runtime.log.info('Operation accepted', { cluster: locked.name, operation: id, type: locked.open.type });
-    if (!submission.execution) await startOrLeaveToTick(runtime, locked);
-    return viewOpenOperation(runtime, locked, request);
-  }
-}
-
-export function assertUnlocked({ name, open }: ClusterRecord): void {
-  if (!open) return;
-  const cancel = open.rollingBack ? '' : `, or stop it with \`slipway cancel ${name}\``;
-  throw new SlipwayError(
-    'locked',
-    `Cluster "${name}" is locked by operation ${open.id} (${open.type}${open.waiting ? `, waiting for its ${open.waiting.for}` : ''}). ` +
-      `Follow it with \`slipway wait ${name}\`${cancel}.`,
-    { operation: open.id },
-  );
-}
-
-export function stalePlan(name: string): SlipwayError {
-  return new SlipwayError(
-    'stale-plan',
-    `The plan is stale: cluster "${name}" has changed since it was made. Nothing was changed. Plan again.`,
-  );
-}
-
-/** The execution's name is stored, so the tick can start what fails to start here. */
-export async function startOrLeaveToTick(runtime: Runtime, record: LockedRecord): Promise<void> {
-  try {
-    await runtime.executions.start(record);
-  } catch (error) {
-    const fields = { cluster: record.name, operation: record.open.id, error: messageOf(error) };
-    runtime.log.warn('The execution did not start; the tick will start it', fields);
+    runtime.log.info('Operation accepted', { cluster, operation: id, type: locked.open.type });
+    return reportOpen(runtime, locked, request);
   }
 }
 
@@ -128,7 +95,17 @@ function assertCurrent(record: ClusterRecord, { planned, continues }: Submission
 async function recordRequest(
   { store, clock }: Runtime,
   id: string,
-  { cluster, request, flags, manifest, requestedBy, onBehalfOf, coauthors, continues }: Submission,
+  {
+    cluster,
+    request,
+    flags,
+    manifest,
+    origin = { via: 'person' },
+    requestedBy,
+    onBehalfOf,
+    coauthors,
+    continues,
+  }: Submission,
   record: ClusterRecord,
 ): Promise<OperationRecord> {
   const ref = manifest && (await store.documents.put(cluster, manifest));
@@ -140,6 +117,7 @@ async function recordRequest(
     request,
     flags,
     manifest: ref,
+    origin,
     requestedBy,
     onBehalfOf,
     coauthors,
@@ -155,56 +133,7 @@ async function recordRequest(
   return stored;
 }
 
-function lock(
-  { clock }: Runtime,
-  record: ClusterRecord,
-  request: OperationRecord,
-  submission: Submission,
-): LockedRecord {
-  const type = provisionalType(record, submission);
-  const isNew = record.manifest === undefined;
-  const locked: LockedRecord = {
-    ...record,
-    // A new cluster is listed from the moment that it is asked for.
-    ...(isNew && {
-      manifest: request.manifest,
-      marker: request.id,
-      since: request.createdAt,
-      changedAt: request.createdAt,
-      agenda: undefined,
-    }),
-    open: {
-      id: request.id,
-      type,
-      createdAt: request.createdAt,
-      flags: request.flags,
-      machine: MACHINE_FOR[type],
-      execution: '',
-      resumes: 0,
-      turn: 0,
-      phase: 'plan',
-      phaseSince: clock.now(),
-      workedAt: clock.now(),
-      power: record.power,
-      cursor: 0,
-      batch: [],
-      stepsReported: 0,
-      changed: false,
-    },
-  };
-  passToNewExecution(locked, submission.execution?.machine);
-  if (submission.execution) locked.open.execution = submission.execution.name;
-  const { requestedBy } = request;
-  const summary = `${requestedBy} asked for the ${type} of ${record.name}.`;
-  emit(
-    locked,
-    { type: 'operation.started', ...aboutOperation(locked), requestedBy, summary, needsPerson: false },
-    clock.now(),
-  );
-  return locked;
-}
-
-/** Only a look at the vendor tells for sure. If this is wrong, the machine hands over. */
+/** Only a poll of the vendor tells for sure. If this is wrong, the machine hands over. */
 function provisionalType(record: ClusterRecord, { request, planned }: Submission): OperationType {
   if (request.verb !== 'apply') return request.verb;
   if (planned?.type && planned.type !== 'none' && planned.type !== 'import') return planned.type;

@@ -1,17 +1,17 @@
-/** One turn of one step: start it if it has not started, and look at it once. */
+/** One Task's work on one step: start it if it has not started, and poll it once. */
 import type { Action, CheckResult, StartResult } from '../../model/driver.ts';
 import { boundedDelay, SlipwayError, TransientError, type ErrorCode } from '../../model/errors.ts';
 import { formatSeconds } from '../../model/fields.ts';
 import type { Step } from '../../model/plan.ts';
-import type { StepState } from '../../store/records.ts';
+import type { StepState } from '../../store/open-operation.ts';
 import type { DriverSession } from '../drivers/session.ts';
 import {
   CONFIRM_SECONDS,
   secondsLeft,
-  secondsToNextLook,
+  secondsToNextPoll,
   secondsToRetry,
   SETTLE_SECONDS,
-} from './polling.ts';
+} from '../polling.ts';
 import type { Runtime } from '../runtime.ts';
 import type { Sender } from '../operations/intent.ts';
 
@@ -62,7 +62,7 @@ export async function attemptStep(attempt: Attempt, before: StepState): Promise<
     if (result.status === 'again') state.startedAt = undefined;
     const elapsed = clock.secondsSince(state.startedAt ?? state.since);
     const expected = state.startedAt === undefined ? undefined : state.expectedSeconds;
-    const waitSeconds = result.status === 'again' ? 1 : secondsToNextLook(elapsed, expected);
+    const waitSeconds = result.status === 'again' ? 1 : secondsToNextPoll(elapsed, expected);
     return withinDeadline(
       attempt,
       state,

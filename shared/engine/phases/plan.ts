@@ -1,30 +1,31 @@
 /** The first phase: poll, plan under the lock, and refuse whatever must not run. */
-import { upgradesOf } from '../drivers/upgrades.ts';
 import { diff } from '../../model/diff.ts';
 import { SlipwayError } from '../../model/errors.ts';
 import { kindNamed, load } from '../../model/kind.ts';
 import type { Manifest } from '../../model/manifest.ts';
-import type { Request, StoredPlan } from '../../store/records.ts';
-import { guardRefusal } from '../policy/guards.ts';
+import type { Step } from '../../model/plan.ts';
+import type { StoredPlan } from '../../store/records.ts';
 import { asStored } from '../checks/observation.ts';
-import { errandSteps, inPhase, planDigest, presentChanges, removalSteps } from '../planning/plan.ts';
-import { confirmAbsence, noteObservation, openSession } from './session.ts';
-import { conclude, enter, hasVault, letGo, type Run } from './run.ts';
-import { appliedManifest, readManifest } from '../stored.ts';
-import { requestOf } from '../queries/views.ts';
-import { begin, refuse } from './begin.ts';
-import { mustWait } from './holding.ts';
+import type { DriverSession } from '../drivers/session.ts';
+import { upgradesOf } from '../drivers/upgrades.ts';
+import { inPhase, planDigest, presentChanges, removalSteps, taskSteps } from '../planning/plan.ts';
+import { guardRefusal } from '../policy/guards.ts';
+import type { Proposed } from '../policy/waiting.ts';
+import { appliedManifest, NO_PLAN, noSuchCluster, readManifest, requestOf } from '../stored.ts';
+import { OPERATION_TYPES } from '../workflow/operation-types.ts';
 import { planApplying, planImporting } from './plan-apply.ts';
+import { begin, holdIfNeeded, refuse, storeProposal, type PlanningRun } from './proposal.ts';
+import { hasVault, type Run } from './run.ts';
+import { eventOfPoll, pollCluster, sessionOf } from './session.ts';
 
-const NO_STEPS: StoredPlan = { driverVersion: 0, steps: [], changes: [] };
-
-export async function planOperation(run: Run): Promise<number | undefined> {
-  const { runtime, lease } = run;
+export async function planOperation({ runtime, lease }: Run): Promise<number | undefined> {
   const { name, open } = lease.record;
-  const { request, manifest, requestedBy } = await requestOf(runtime, open.id);
+  const run = { runtime, lease, request: await requestOf(runtime, open.id) };
+  const { request, manifest, origin, requestedBy } = run.request;
   const requested = (): Promise<Manifest> => readManifest(runtime, name, manifest ?? '{}');
-  if (await hasRolloutEnded(run, requestedBy)) {
-    await lease.update((record) => void (record.open.cancelledBy ??= requestedBy));
+  // A rollout that ends withdraws the operations that it knows of. This catches one that it was still starting.
+  if (origin.via === 'rollout' && (await runtime.store.rollouts.get(origin.rollout))?.status !== 'running') {
+    await lease.apply({ type: 'cancelRequested', by: requestedBy });
     return 0;
   }
 
@@ -34,80 +35,47 @@ export async function planOperation(run: Run): Promise<number | undefined> {
     case 'import':
       return planImporting(run, await requested(), request.vendorId);
     case 'delete':
+      return planDelete(run);
     case 'forget':
-      return planRemoval(run);
-    case 'stop':
-    case 'start':
-    case 'backup':
-    case 'restore':
-    case 'rotate':
-      return planErrand(run, request);
+      return dropRecord(run);
     case 'rollback':
       return planRequestedRollback(run);
+    default:
+      return planTask(run);
   }
 }
 
-/** A rollout that ends withdraws the operations that it knows of. This catches one that it was still starting. */
-async function hasRolloutEnded({ runtime }: Run, requestedBy: string): Promise<boolean> {
-  const [, id] = /^rollout:(.+)$/.exec(requestedBy) ?? [];
-  return id !== undefined && (await runtime.store.rollouts.get(id))?.status !== 'running';
-}
-
-async function planRemoval(run: Run): Promise<number | undefined> {
-  const { runtime, lease } = run;
-  const { manifest, open } = lease.record;
-  const applied = open.type === 'delete' ? await appliedManifest(runtime, lease.record) : undefined;
+async function planDelete(run: PlanningRun): Promise<number | undefined> {
+  const applied = await appliedManifest(run.runtime, run.lease.record);
   if (!applied) return dropRecord(run);
 
-  const session = await openSession(run, { desired: applied, previous: applied });
-  const observed = await session.observeOwn();
+  const session = await sessionOf(run, { desired: applied, previous: applied });
   // The steps for a cluster that is there differ from those for one that is not, so one poll cannot choose.
-  const unconfirmed = await confirmAbsence(run, session, observed);
-  if (unconfirmed !== undefined) return unconfirmed;
+  const { observed, wait } = await pollCluster(run, session);
+  if (wait !== undefined) return wait;
   const steps = await session.call(() => removalSteps(session, observed));
   if (!observed && steps.length === 0) return dropRecord(run);
 
-  await lease.update(await noteObservation(run, session, observed));
-  const plan = {
-    driverVersion: session.driver.version,
-    steps: inPhase('teardown', session.concealSteps(steps)),
-    changes: [],
-  };
-  if (await isHeld(run, plan)) return undefined;
-  return begin(run, 'delete', plan, (record) =>
-    Object.assign(record.open, { desired: manifest, previous: manifest }),
-  );
+  await run.lease.apply(await eventOfPoll(run, session, observed));
+  return beginOnStored(run, session, proposeSteps(run, session, inPhase('teardown', steps)));
 }
 
-async function dropRecord(run: Run): Promise<undefined> {
-  if (await isHeld(run, NO_STEPS)) return;
-  const deletesVault = await hasVault(run);
-  await run.lease.update((record) => {
-    // Whoever cancelled meanwhile was told that nothing would change.
-    if (record.open.cancelledBy !== undefined) return;
-    record.open.changed = record.manifest !== undefined;
-    letGo(record, deletesVault);
-    conclude(record, { status: 'succeeded' }, run.runtime.clock.now());
-  });
+async function dropRecord(run: PlanningRun): Promise<undefined> {
+  if ((await holdIfNeeded(run, propose(run, NO_PLAN))).isHeld) return;
+  await run.lease.apply({ type: 'dropped', deletesVault: await hasVault(run) });
 }
 
 /** Work on the cluster as it is stored: stopping, starting, or one of the kind's tasks. */
-async function planErrand(run: Run, request: Request): Promise<number | undefined> {
-  const { runtime, lease } = run;
-  const {
-    name,
-    manifest,
-    open: { type },
-  } = lease.record;
-  await lease.update(({ open }) => {
-    Object.assign(open, { desired: manifest, previous: manifest });
-    if (type === 'stop' || type === 'start') open.power = type === 'stop' ? 'stopped' : 'running';
-  });
-  const session = await openSession(run);
-  const observed = await session.observeOwn();
-  const unconfirmed = await confirmAbsence(run, session, observed);
-  if (unconfirmed !== undefined) return unconfirmed;
-  await lease.update(await noteObservation(run, session, observed, asStored(session, lease.record)));
+async function planTask(run: PlanningRun): Promise<number | undefined> {
+  const { runtime, lease, request } = run;
+  const { name, open } = lease.record;
+  const { power, isHarmless } = OPERATION_TYPES[open.type];
+  const applied = await appliedManifest(runtime, lease.record);
+  if (!applied) throw noSuchCluster(name);
+  const session = await sessionOf(run, { desired: applied, previous: applied }, power);
+  const { observed, wait } = await pollCluster(run, session);
+  if (wait !== undefined) return wait;
+  await lease.apply(await eventOfPoll(run, session, observed, asStored(session, lease.record)));
   if (!observed) {
     throw new SlipwayError(
       'refused',
@@ -115,45 +83,65 @@ async function planErrand(run: Run, request: Request): Promise<number | undefine
     );
   }
 
-  const steps = session.concealSteps(await session.call(() => errandSteps(session, observed, request)));
-  const plan = { driverVersion: session.driver.version, steps, changes: [] };
-  const applied = await appliedManifest(runtime, lease.record);
-  // A backup changes nothing in the cluster, so it is open to a read-only one.
-  const refusal = applied && type !== 'backup' ? guardRefusal(applied, steps) : undefined;
-  if (refusal !== undefined) return refuse(run, type, plan, new SlipwayError('refused', refusal));
-  if (await isHeld(run, plan)) return undefined;
-  return begin(run, type, plan, () => undefined);
+  const proposed = proposeSteps(
+    run,
+    session,
+    await session.call(() => taskSteps(session, observed, request.request)),
+  );
+  const refusal = isHarmless ? undefined : guardRefusal(applied, proposed.plan.steps);
+  if (refusal !== undefined) return refuse(run, proposed, new SlipwayError('refused', refusal));
+  return beginOnStored(run, session, proposed);
 }
 
 /** Only the upgrade goes back. Edits made with it or since, and the lifecycle, stay as they are. */
-async function planRequestedRollback(run: Run): Promise<undefined> {
+async function planRequestedRollback(run: PlanningRun): Promise<undefined> {
   const { runtime, lease } = run;
-  const { documents } = runtime.store;
   const { name, lastUpgrade } = lease.record;
   const applied = await appliedManifest(runtime, lease.record);
   if (!applied || !lastUpgrade)
     throw new SlipwayError('refused', `Cluster "${name}" has no upgrade to roll back.`);
-  const driver = await load(kindNamed(runtime.kinds, applied.kind).driver);
+  const upgrades = upgradesOf(await load(kindNamed(runtime.kinds, applied.kind).driver));
   const side = async (ref: string): Promise<Manifest> => ({
     ...applied,
-    spec: upgradesOf(driver).specAfter(applied.spec, (await readManifest(runtime, name, ref)).spec),
+    spec: upgrades.specAfter(applied.spec, (await readManifest(runtime, name, ref)).spec),
   });
   const [old, upgraded] = await Promise.all([side(lastUpgrade.from), side(lastUpgrade.to)]);
-  const stored = { ...NO_STEPS, changes: presentChanges(diff(upgraded.spec, old.spec, () => 'upgrade')) };
-  if (await isHeld(run, stored)) return;
+  const proposed = propose(run, {
+    ...NO_PLAN,
+    changes: presentChanges(diff(upgraded.spec, old.spec, () => 'upgrade')),
+  });
+  if ((await holdIfNeeded(run, proposed)).isHeld) return;
 
-  const [desired, previous, plan] = await Promise.all(
-    [old, upgraded, stored].map((each) => documents.put(name, each)),
-  );
-  await lease.update((record) => {
-    // Whoever cancelled meanwhile was told that nothing would change.
-    if (record.open.cancelledBy !== undefined) return;
-    Object.assign(record.open, { desired, previous, plan, rollingBack: true });
-    enter(record, 'plan-rollback', runtime.clock.now());
+  const { documents } = runtime.store;
+  const [desired, previous, proposal] = await Promise.all([
+    documents.put(name, old),
+    documents.put(name, upgraded),
+    storeProposal(run, proposed),
+  ]);
+  await lease.apply({ type: 'rollbackRequested', proposal, goal: { desired, previous } });
+}
+
+function propose({ lease: { record } }: Run, plan: StoredPlan): Proposed {
+  const { type } = record.open;
+  return { type, plan, digest: planDigest(record, type, plan.steps) };
+}
+
+function proposeSteps(run: Run, session: DriverSession, steps: Step[]): Proposed {
+  return propose(run, {
+    driverVersion: session.driver.version,
+    steps: session.concealSteps(steps),
+    changes: [],
   });
 }
 
-function isHeld(run: Run, plan: StoredPlan): Promise<boolean> {
-  const { type } = run.lease.record.open;
-  return mustWait(run, { type, plan, digest: planDigest(run.lease.record, type, plan.steps) });
+/** Begins an operation that leaves the stored manifest as it is. */
+async function beginOnStored(
+  run: PlanningRun,
+  { context }: DriverSession,
+  proposed: Proposed,
+): Promise<undefined> {
+  const { isHeld, windowClosesAt } = await holdIfNeeded(run, proposed);
+  const { manifest = '{}' } = run.lease.record;
+  const goal = { desired: manifest, previous: manifest, windowClosesAt };
+  if (!isHeld) await begin(run, proposed, { goal, power: context.power });
 }

@@ -1,26 +1,29 @@
 import { SlipwayError, TransientError } from '../../model/errors.ts';
 import type { Step } from '../../model/plan.ts';
-import type { Failure, StoredPlan } from '../../store/records.ts';
-import { DriverSession, type Observed } from '../drivers/session.ts';
-import { errandSteps, inPhase, planSteps, removalSteps } from '../planning/plan.ts';
-import { confirmAbsence, manifestsOf } from './session.ts';
-import { beginUpgrade, enterNextPhase, halt, trackOf, type Run } from './run.ts';
-import { closed, reportStep, requestOf } from '../queries/views.ts';
+import type { Failure } from '../../store/open-operation.ts';
+import type { StoredPlan } from '../../store/records.ts';
+import { asNew, openSession, type DriverSession, type Observed } from '../drivers/session.ts';
+import { closed, reportStep } from '../operations/report.ts';
+import { inPhase, planSteps, removalSteps, taskSteps } from '../planning/plan.ts';
+import { requestOf } from '../stored.ts';
+import { OPERATION_TYPES } from '../workflow/operation-types.ts';
+import { isBefore, PHASES, trackOf } from '../workflow/phases.ts';
 import { rollbackSteps } from './rollback.ts';
+import type { Run } from './run.ts';
+import { manifestsOf, pollCluster } from './session.ts';
 
 /** Slipway was redeployed mid-operation, and the new driver may not know the stored steps. */
 export async function replanForNewDriver(run: Run, session: DriverSession, old: StoredPlan): Promise<number> {
   const { runtime, lease } = run;
   const { clock } = runtime;
   const { name, open } = lease.record;
-  // A look that does not yet show the last send would plan it a second time.
+  // A poll that does not yet show the last send would plan it a second time.
   if (clock.now() < (open.quietAt ?? 0)) return clock.secondsUntil(open.quietAt ?? 0);
 
-  const observed = await session.observeOwn();
-  const unconfirmed = await confirmAbsence(run, session, observed);
-  if (unconfirmed !== undefined) return unconfirmed;
+  const { observed, wait } = await pollCluster(run, session);
+  if (wait !== undefined) return wait;
   const stop = async (failure: Failure): Promise<number> => {
-    await lease.update((record) => halt(record, failure, clock.now()));
+    await lease.apply({ type: 'failed', failure });
     return 0;
   };
 
@@ -31,8 +34,11 @@ export async function replanForNewDriver(run: Run, session: DriverSession, old: 
     if (!(error instanceof SlipwayError) || error instanceof TransientError) throw error;
     return stop({ cause: 'error', message: error.message, code: error.code });
   }
-  const ahead = trackOf(open).slice(trackOf(open).indexOf(open.phase));
-  const steps = planned.filter(({ phase }) => ahead.includes(phase));
+  const isAhead = ({ phase }: Step): boolean =>
+    open.machine in PHASES[phase].states &&
+    PHASES[phase].track === trackOf(open.phase) &&
+    !isBefore(phase, open.phase);
+  const steps = planned.filter(isAhead);
   const approved = new Set(old.steps.filter(({ destructive }) => destructive).map(({ subject }) => subject));
   const unapproved = planned.find(({ destructive, subject }) => destructive && !approved.has(subject));
   if (unapproved) {
@@ -52,21 +58,14 @@ export async function replanForNewDriver(run: Run, session: DriverSession, old: 
   );
   const dropped = goesOn
     ? []
-    : begun.map((step, index) => closed(reportStep(runtime, step, open.batch[index])));
+    : begun.map((step, index) => closed(reportStep(clock, step, open.batch[index])));
   if (dropped.length > 0) await runtime.store.operations.reportSteps(open.id, open.stepsReported, dropped);
-  await lease.update((record) => {
-    record.open.stepsReported += dropped.length;
+  const batch = goesOn ? open.batch.map(({ since }) => ({ since, downtime: clock.secondsSince(since) })) : [];
+  await lease.apply(
     // The invocation that sent the upgrade may have died before it could say so.
-    if (open.intent && open.phase === 'upgrade') beginUpgrade(record);
-    Object.assign(record.open, {
-      plan,
-      cursor: 0,
-      batch: goesOn ? open.batch.map(({ since }) => ({ since, downtime: clock.secondsSince(since) })) : [],
-      intent: undefined,
-      missingSince: undefined,
-    });
-    if (steps[0]?.phase !== open.phase) enterNextPhase(record, steps, clock.now());
-  });
+    open.intent && open.phase === 'upgrade' && { type: 'upgradeBegun' },
+    { type: 'replanned', plan, steps, batch, reported: dropped.length },
+  );
   return 0;
 }
 
@@ -83,19 +82,20 @@ async function remainingSteps(
   }
   if (phase === 'teardown') {
     const removal = await session.call(() => removalSteps(session, observed));
-    return [...inPhase('teardown', removal), ...(type === 'replace' ? await creationSteps(run) : [])];
+    return [
+      ...inPhase('teardown', removal),
+      ...(OPERATION_TYPES[type].creates ? await creationSteps(run) : []),
+    ];
   }
   if (!observed && phase !== 'provision')
     throw new SlipwayError('vendor', `${session.kind.title} no longer has the cluster.`);
   const { request } = await requestOf(run.runtime, id);
-  if (observed && request.verb !== 'apply')
-    return session.call(() => errandSteps(session, observed, request));
+  if (observed && request.verb !== 'apply') return session.call(() => taskSteps(session, observed, request));
   return session.call(() => planSteps(session, observed).steps);
 }
 
 async function creationSteps(run: Run): Promise<Step[]> {
   const { desired } = await manifestsOf(run);
-  const subject = { manifest: desired, previous: undefined, record: { marker: run.lease.record.marker } };
-  const session = await DriverSession.open(run.runtime, { ...subject, power: 'running' });
+  const session = await openSession(run.runtime, asNew(run.lease.record), desired, { previous: undefined });
   return session.call(() => planSteps(session, undefined).steps);
 }

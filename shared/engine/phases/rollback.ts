@@ -1,26 +1,29 @@
-import { upgradesOf } from '../drivers/upgrades.ts';
 import { SlipwayError, TransientError } from '../../model/errors.ts';
 import type { Step } from '../../model/plan.ts';
 import type { DriverSession, Observed } from '../drivers/session.ts';
+import { upgradesOf } from '../drivers/upgrades.ts';
 import { inPhase } from '../planning/plan.ts';
-import { confirmAbsence, manifestsOf, openSession, rollingBack } from './session.ts';
-import { enterNextPhase, halt, type Run } from './run.ts';
 import { readManifest, readPlan } from '../stored.ts';
-
-/** What `slipway rollback` would need, if it can work at all. */
-export type WayBack = 'open' | 'needs-backup' | 'needs-backup-and-is-protected' | 'closed' | 'unknown';
+import type { RollbackOption } from '../workflow/events.ts';
+import type { Run } from './run.ts';
+import { forRollback, manifestsOf, pollCluster, sessionOf } from './session.ts';
 
 type RollbackSteps = { readonly steps: Step[] } | { readonly impossible: string };
 
-/** Plans the way back from what is there now, which need not be where the upgrade was meant to stop. */
+/** Plans the rollback from what is there now, which need not be where the upgrade was meant to stop. */
 export async function planRollback(run: Run): Promise<number | undefined> {
   const { runtime, lease } = run;
-  const session = await openSession(run);
-  const observed = await session.observeOwn();
-  const unconfirmed = await confirmAbsence(run, session, observed);
-  if (unconfirmed !== undefined) return unconfirmed;
+  const session = await sessionOf(run);
+  const { observed, wait } = await pollCluster(run, session);
+  if (wait !== undefined) return wait;
   const found = await rollbackSteps(session, observed);
-  if ('impossible' in found) return refuseRollback(run, found.impossible);
+  if ('impossible' in found) {
+    await lease.apply({
+      type: 'failed',
+      failure: { cause: 'error', code: 'refused', message: found.impossible },
+    });
+    return undefined;
+  }
 
   const steps = session.concealSteps(found.steps);
   const { changes } = await readPlan(runtime, lease.record);
@@ -29,17 +32,8 @@ export async function planRollback(run: Run): Promise<number | undefined> {
     steps,
     changes,
   });
-  await lease.update((record) => {
-    Object.assign(record.open, { plan, cursor: 0 });
-    enterNextPhase(record, steps, runtime.clock.now());
-  });
+  await lease.apply({ type: 'rollbackPlanned', plan, steps });
   return undefined;
-}
-
-export async function refuseRollback({ runtime, lease }: Run, message: string): Promise<undefined> {
-  await lease.update((record) =>
-    halt(record, { cause: 'error', code: 'refused', message }, runtime.clock.now()),
-  );
 }
 
 export async function rollbackSteps(
@@ -56,7 +50,7 @@ export async function rollbackSteps(
 }
 
 /** Asks the driver now, so that an error offers only a command that can work. */
-export async function findWayBack(run: Run): Promise<WayBack> {
+export async function findRollbackOption(run: Run): Promise<RollbackOption> {
   try {
     const session = await openRollbackSession(run);
     const observed = await session.observeOwn();
@@ -64,8 +58,8 @@ export async function findWayBack(run: Run): Promise<WayBack> {
     const plain = await askDriver(session, observed, false);
     const isProtected = session.context.lifecycle.deletion_protection;
     if ('steps' in plain)
-      return isProtected && plain.steps.some((step) => step.destructive) ? 'closed' : 'open';
-    if ('impossible' in (await askDriver(session, observed, true))) return 'closed';
+      return isProtected && plain.steps.some((step) => step.destructive) ? 'impossible' : 'possible';
+    if ('impossible' in (await askDriver(session, observed, true))) return 'impossible';
     return isProtected ? 'needs-backup-and-is-protected' : 'needs-backup';
   } catch (error) {
     if (!(error instanceof SlipwayError)) throw error;
@@ -85,7 +79,7 @@ async function openRollbackSession(run: Run): Promise<DriverSession> {
       : await readManifest(run.runtime, name, from);
   const { lifecycle } = await readManifest(run.runtime, name, manifest);
   const upgraded = open.rollingBack ? previous : desired;
-  return openSession(run, rollingBack({ ...old, lifecycle }, { ...upgraded, lifecycle }));
+  return sessionOf(run, forRollback({ ...old, lifecycle }, { ...upgraded, lifecycle }));
 }
 
 async function askDriver(

@@ -3,20 +3,23 @@ import { shorten } from '../../model/errors.ts';
 import { secondsOf } from '../../model/fields.ts';
 import type { Lifecycle } from '../../model/lifecycle.ts';
 import type { Step } from '../../model/plan.ts';
-import type { Failure, LockedRecord, OpenOperation } from '../../store/records.ts';
-import { actionOf, attemptStep, type Attempted } from './attempt.ts';
+import type { Failure, OpenOperation, StepState } from '../../store/open-operation.ts';
 import type { DriverSession } from '../drivers/session.ts';
-import { LONGEST_SECONDS, SETTLE_SECONDS } from './polling.ts';
-import { openSession } from './session.ts';
-import { beginUpgrade, cancellation, enter, enterNextPhase, halt, type Run } from './run.ts';
 import { Sender } from '../operations/intent.ts';
+import { reportStep } from '../operations/report.ts';
+import { LONGEST_SECONDS, SETTLE_SECONDS } from '../polling.ts';
 import { readPlan } from '../stored.ts';
-import { reportStep } from '../queries/views.ts';
-import { confirmTeardown } from './gates.ts';
-import { hasMissedWindow, planAgain } from './holding.ts';
+import type { Event } from '../workflow/events.ts';
+import { isCancelling } from '../workflow/moves.ts';
+import { OPERATION_TYPES } from '../workflow/operation-types.ts';
+import { PHASES } from '../workflow/phases.ts';
+import { actionOf, attemptStep, type Attempted } from './attempt.ts';
+import { gate } from './gate.ts';
 import { replanForNewDriver } from './replan.ts';
+import type { Run } from './run.ts';
+import { sessionOf } from './session.ts';
 
-/** The intent may be a twin invocation's, which is about to clear it. */
+/** The intent may be that of a repeated invocation, which is about to clear it. */
 const INTENT_RECHECK_SECONDS = 20;
 
 /** The characters of progress that a batch shares, so that a large one still fits the cluster's item. */
@@ -29,19 +32,13 @@ export async function runSteps(run: Run): Promise<number | undefined> {
   if (open.intent && clock.now() < open.intent.settledAt) {
     return Math.min(clock.secondsUntil(open.intent.settledAt), INTENT_RECHECK_SECONDS);
   }
-  const cancelled = cancellation(open);
-  if (cancelled && !open.batch.some(isUnderWay)) {
-    await lease.update((record) => halt(record, cancelled, clock.now()));
-    return undefined;
-  }
+  if (hasMissedWindow(open, clock.now())) return lease.apply({ type: 'windowMissed' });
 
-  if (!cancelled && hasMissedWindow(open, clock.now())) return planAgain(run);
-
-  const [plan, session] = await Promise.all([readPlan(runtime, lease.record), openSession(run)]);
+  const [plan, session] = await Promise.all([readPlan(runtime, lease.record), sessionOf(run)]);
   if (plan.driverVersion !== session.driver.version) return replanForNewDriver(run, session, plan);
 
   const batch = batchAt(plan.steps, open);
-  if (batch.length === 0 && open.phase === 'teardown') return confirmTeardown(run, plan.steps);
+  if (batch.length === 0 && open.phase === 'teardown') return gate(run);
   const settleSeconds = Math.max(
     0,
     ...batch.map((step) => actionOf(session, step).settleSeconds ?? SETTLE_SECONDS),
@@ -52,32 +49,41 @@ export async function runSteps(run: Run): Promise<number | undefined> {
   const states = results.map(({ state }) => state);
   const askedFor = Math.max(0, ...results.map(({ retryAfterSeconds = 0 }) => retryAfterSeconds));
   const isDone = states.every(({ ended }) => ended?.status === 'done');
-  // After a cancel, what is under way gets one more poll, or more while its call may not have shown yet.
-  const isQuiet = clock.now() >= (open.quietAt ?? 0);
-  const failure = failureOf(batch, results) ?? (!isDone && isQuiet ? cancelled : undefined);
+  const failure = failureOf(batch, results);
   if (isDone) {
-    const reports = batch.map((step, index) => reportStep(runtime, step, states[index]));
+    const reports = batch.map((step, index) => reportStep(clock, step, states[index]));
     await runtime.store.operations.reportSteps(open.id, open.stepsReported, reports);
   }
+  const sent = sender.outcome();
   // The vendor's own word on how each step ended leaves nothing to wait for.
-  const leavesNothingToWaitFor =
+  const isQuiet =
     isDone || (!sender.mayHaveActed && states.every((state) => state.ended && hasStarted(state)));
   // An intent that was already there is that of an invocation that died before it could say what it had sent.
   const mayHaveBegun = isDone || states.some(hasStarted) || sender.mayHaveActed || open.intent !== undefined;
-  await lease.update((record) => {
-    sender.account(record.open);
-    record.open.batch = states.map((state) => ({
+  const polled: Event = {
+    type: 'stepsPolled',
+    ...sent,
+    quietAt: isQuiet ? undefined : sent.quietAt,
+    pausedUntil: askedFor > LONGEST_SECONDS ? clock.after(askedFor) : undefined,
+    batch: states.map((state) => ({
       ...state,
       progress: state.progress && shorten(state.progress, BATCH_TEXT_LIMIT / states.length),
-    }));
-    record.open.progress = undefined;
-    record.open.pausedUntil = askedFor > LONGEST_SECONDS ? clock.after(askedFor) : undefined;
-    if (leavesNothingToWaitFor) record.open.quietAt = undefined;
-    if (open.phase === 'upgrade' && mayHaveBegun) beginUpgrade(record);
-    if (failure) halt(record, failure, clock.now());
-    else if (isDone) moveCursor(record, plan.steps, clock.now());
-  });
+    })),
+  };
+  // After a cancel, what is under way is still polled for as long as its call may not have shown.
+  let next: Event = { type: 'stillWaiting', mayLag: clock.now() < (sent.quietAt ?? 0) };
+  if (failure) next = { type: 'failed', failure };
+  else if (isDone) next = { type: 'batchDone', steps: plan.steps };
+  await lease.apply(polled, open.phase === 'upgrade' && mayHaveBegun && { type: 'upgradeBegun' }, next);
   return failure || isDone ? 0 : secondsToWait(results, askedFor);
+}
+
+/** An outage, Slipway's or the vendor's, can keep an operation from its first change until the window is over. */
+function hasMissedWindow(open: OpenOperation, now: number): boolean {
+  const { windowClosesAt = Infinity, changed, upgrade } = open;
+  return (
+    now >= windowClosesAt && !changed && (upgrade?.stage ?? 'planned') === 'planned' && !isCancelling(open)
+  );
 }
 
 async function attemptBatch(
@@ -97,10 +103,10 @@ async function attemptBatch(
         stepId: `${open.id}-${open.stepsReported + index}`,
         goneId: open.goneId ?? legacyGoneId(open, session),
         deadlineSeconds:
-          deadlineFor(open, session.context.lifecycle) ??
+          deadlineFor(open, step, session.context.lifecycle) ??
           actionOf(session, step).deadlineFor?.(session.context.spec) ??
           actionOf(session, step).deadlineSeconds,
-        mayStart: cancellation(open) === undefined,
+        mayStart: !isCancelling(open),
       },
       open.batch[index] ?? { since: runtime.clock.now() },
     ),
@@ -124,22 +130,10 @@ function batchAt(steps: Step[], { cursor, phase }: OpenOperation): Step[] {
   return end < 0 ? ahead : ahead.slice(0, end);
 }
 
-function isUnderWay({ startedAt, ended }: Attempted['state']): boolean {
-  return startedAt !== undefined && !ended;
-}
-
-function deadlineFor({ phase, type }: OpenOperation, { deadlines }: Lifecycle): number | undefined {
-  const isCreating = type === 'create' || type === 'replace';
-  const byPhase: Partial<Record<typeof phase, string>> = {
-    teardown: deadlines?.delete,
-    provision: deadlines?.create,
-    configure: isCreating ? deadlines?.create : deadlines?.update,
-    preflight: deadlines?.upgrade,
-    snapshot: deadlines?.upgrade,
-    upgrade: deadlines?.upgrade,
-    rollback: deadlines?.rollback,
-  };
-  const deadline = byPhase[phase];
+/** The manifest's deadline for the step's phase, if it sets one. Configuring a new cluster is part of creating it. */
+function deadlineFor({ type }: OpenOperation, { phase }: Step, { deadlines }: Lifecycle): number | undefined {
+  const name = phase === 'configure' && OPERATION_TYPES[type].creates ? 'create' : PHASES[phase].deadline;
+  const deadline = name && deadlines?.[name];
   return deadline === undefined ? undefined : secondsOf(deadline);
 }
 
@@ -155,19 +149,8 @@ function failureOf(batch: Step[], results: Attempted[]): Failure | undefined {
   return { cause, code: failures[0]?.errorCode, message: `${failures[0]?.text}${more}` };
 }
 
-function hasStarted({ firstStartedAt }: Attempted['state']): boolean {
+function hasStarted({ firstStartedAt }: StepState): boolean {
   return firstStartedAt !== undefined;
-}
-
-function moveCursor(record: LockedRecord, steps: Step[], now: number): void {
-  const { open } = record;
-  open.cursor += open.batch.length;
-  open.stepsReported += open.batch.length;
-  open.batch = [];
-  if (steps[open.cursor]?.phase === open.phase) return;
-  // A replace forgets the old cluster when it moves on, so it first stays to confirm that it is gone.
-  if (open.type === 'replace' && open.phase === 'teardown') enter(record, 'teardown', now);
-  else enterNextPhase(record, steps, now);
 }
 
 function secondsToWait(results: Attempted[], askedFor: number): number {

@@ -8,14 +8,22 @@ import type { Manifest } from '../../model/manifest.ts';
 import type { PlanType, Step } from '../../model/plan.ts';
 import type { ClusterRecord } from '../../store/records.ts';
 import { applyRefusal } from './refusal.ts';
-import { DriverSession, type Observed } from '../drivers/session.ts';
+import { openSession, type DriverSession, type Observed } from '../drivers/session.ts';
 import { planDigest, planSteps, presentChanges, type ApplyRequest, type Planned, type Poll } from './plan.ts';
 import type { Runtime } from '../runtime.ts';
 import { changesOutsideSpec, liftsGuard, lifecycleNotes, planSettings } from './settings.ts';
-import { appliedManifest } from '../stored.ts';
+
+/** A manifest that is to be applied to a cluster. */
+export interface Application {
+  readonly record: ClusterRecord;
+  /** The manifest that governs the cluster now. */
+  readonly applied: Manifest | undefined;
+  readonly manifest: Manifest;
+  readonly request: ApplyRequest;
+  readonly flags: Flags | undefined;
+}
 
 export interface ApplyOptions<Wait> {
-  readonly flags: Flags | undefined;
   /** The plan that was previewed or approved, if any. */
   readonly digest?: string;
   /** Is told of the poll before anything is planned. If it returns something, so does planning, and stops. */
@@ -25,25 +33,23 @@ export interface ApplyOptions<Wait> {
 /** A change of the labels or the lifecycle alone goes through whatever is wrong at the vendor. */
 export async function planApply<Wait = never>(
   runtime: Runtime,
-  record: ClusterRecord,
-  manifest: Manifest,
-  request: ApplyRequest,
+  application: Application,
   options: ApplyOptions<Wait>,
 ): Promise<Planned | Wait> {
-  const applied = await appliedManifest(runtime, record);
-  const settingsOnly = applied && (await planSettings(runtime, record, applied, manifest));
-  const fallback = [undefined, settingsOnly?.digest].includes(options.digest) ? settingsOnly : undefined;
+  const { record, applied, manifest } = application;
   try {
-    const poll = await pollFor(runtime, record, manifest, request, options);
+    const poll = await pollFor(runtime, application, options);
     const wait = await options.onPoll(poll);
     if (wait !== undefined) return wait;
-    const planned = await planFrom(runtime, record, manifest, request, poll);
+    const planned = await planFrom(runtime, application, poll);
     if (!applied || planned.steps.length === 0) return planned;
     const instead = await planSettings(runtime, record, applied, manifest, planned.desired.spec);
     const isPreferred = liftsGuard(applied, manifest) || options.digest === instead?.digest;
     return instead && (isPreferred || planned.refusal !== undefined) ? instead : planned;
   } catch (error) {
-    if (!fallback || !(error instanceof SlipwayError)) throw error;
+    if (!applied || !(error instanceof SlipwayError)) throw error;
+    const fallback = await planSettings(runtime, record, applied, manifest);
+    if (!fallback || (options.digest ?? fallback.digest) !== fallback.digest) throw error;
     return {
       ...fallback,
       notes: [...fallback.notes, `The vendor's side could not be planned: ${error.message}`],
@@ -53,20 +59,13 @@ export async function planApply<Wait = never>(
 
 async function pollFor(
   runtime: Runtime,
-  record: ClusterRecord,
-  manifest: Manifest,
-  request: ApplyRequest,
+  application: Application,
   options: ApplyOptions<unknown>,
 ): Promise<Poll> {
-  const applied = await appliedManifest(runtime, record);
+  const { record, applied, manifest, request, flags } = application;
   const requestedPower = kindNamed(runtime.kinds, manifest.kind).requestedPower?.(manifest.spec);
-  const session = await DriverSession.open(runtime, {
-    manifest,
-    previous: applied,
-    record,
-    flags: options.flags,
-    power: (request.repair ? undefined : requestedPower) ?? record.power,
-  });
+  const power = (request.repair ? undefined : requestedPower) ?? record.power;
+  const session = await openSession(runtime, record, manifest, { previous: applied, flags, power });
   const observed = await session.observe().catch(async (error: unknown) => {
     if (error instanceof TransientError) await options.onPoll({ error });
     throw error;
@@ -75,15 +74,9 @@ async function pollFor(
   return { session, observed };
 }
 
-async function planFrom(
-  runtime: Runtime,
-  record: ClusterRecord,
-  manifest: Manifest,
-  request: ApplyRequest,
-  poll: Poll,
-): Promise<Planned> {
+async function planFrom(runtime: Runtime, application: Application, poll: Poll): Promise<Planned> {
+  const { record, applied, manifest, request } = application;
   const { session, observed } = poll;
-  const applied = await appliedManifest(runtime, record);
   if (!observed) await session.call(() => session.driver.preflight?.creation?.(session.context));
 
   const { replaces, ...found } = await session.call(() => planSteps(session, observed));

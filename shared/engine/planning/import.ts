@@ -3,7 +3,7 @@ import { withFallback } from '../../model/json.ts';
 import type { Manifest } from '../../model/manifest.ts';
 import { parse } from '../../model/validation.ts';
 import type { ClusterRecord } from '../../store/records.ts';
-import { DriverSession } from '../drivers/session.ts';
+import { asNew, openSession } from '../drivers/session.ts';
 import { alreadyManaged } from '../policy/guards.ts';
 import { planDigest, presentChanges, type Planned } from './plan.ts';
 import type { Runtime } from '../runtime.ts';
@@ -15,13 +15,7 @@ export async function planImport(
   manifest: Manifest,
   id: string,
 ): Promise<Planned> {
-  const subject = {
-    manifest,
-    previous: undefined,
-    record: { marker: record.marker },
-    power: 'running',
-  } as const;
-  const session = await DriverSession.open(runtime, subject);
+  const session = await openSession(runtime, asNew(record), manifest, { previous: undefined });
   const { driver, context, kind, masking } = session;
   await session.call(() => driver.adopt(context, id));
   const observed = await session.observe();

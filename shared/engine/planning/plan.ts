@@ -12,7 +12,7 @@ import type { DriverSession, Observed } from '../drivers/session.ts';
 
 export type ApplyRequest = Extract<Request, { verb: 'apply' }>;
 
-/** A poll that got an answer. */
+/** A poll that could read the vendor. */
 export interface Poll {
   readonly session: DriverSession;
   readonly observed: Observed | undefined;
@@ -59,11 +59,7 @@ export function removalSteps({ driver, context }: DriverSession, observed: Obser
 }
 
 /** The steps of a stop, a start or a task. */
-export function errandSteps(
-  { driver, context }: DriverSession,
-  observed: Observed,
-  request: Request,
-): Step[] {
+export function taskSteps({ driver, context }: DriverSession, observed: Observed, request: Request): Step[] {
   const input = { ...context, observed };
   const task = taskSchema.safeParse(request.verb).data;
   const subject = 'subject' in request ? request.subject : undefined;

@@ -1,4 +1,4 @@
-/** Plans on request, with no lock and no change. The API asks, and a step answers. */
+/** Plans on request, with no lock and no change. The API asks, and a step makes the plan. */
 import { randomBytes } from 'node:crypto';
 import type { Drift } from '../../model/drift.ts';
 import { SlipwayError, TransientError } from '../../model/errors.ts';
@@ -7,16 +7,13 @@ import type { Manifest } from '../../model/manifest.ts';
 import { planSchema, type Plan, type Preview } from '../../model/plan.ts';
 import type { PreviewRecord } from '../../store/previews.ts';
 import { blankRecord, type ClusterRecord, type Request } from '../../store/records.ts';
-import { assertUnlocked } from '../operations/submit.ts';
 import { planImport } from './import.ts';
 import { planApply } from './apply.ts';
 import { assertConnectionServes } from '../connections/checks.ts';
-import { assertAdmissible } from '../policy/guards.ts';
-import { noteHealth } from '../checks/health.ts';
+import { assertAdmissible, assertUnlocked } from '../policy/guards.ts';
 import { STEP_TIMEOUT_SECONDS, type Runtime } from '../runtime.ts';
-import { checkCluster, notePoll, saveFindings } from '../checks/check.ts';
-import { appliedManifest } from '../stored.ts';
-import { noSuchCluster } from '../queries/views.ts';
+import { checkCluster, saveFindings, withPoll } from '../checks/check.ts';
+import { appliedManifest, noSuchCluster } from '../stored.ts';
 
 export async function requestPreview(
   runtime: Runtime,
@@ -53,11 +50,11 @@ export async function makePreview(runtime: Runtime, id: string): Promise<void> {
   const stored = await runtime.store.previews.get(id);
   if (!stored?.question) return;
   const { question } = stored;
-  const answer =
+  const result =
     'driftOf' in question
       ? drift(runtime, question.driftOf).then((found) => ({ drift: found }))
       : plan(runtime, question.manifest, question.request, question.flags).then((found) => ({ plan: found }));
-  const preview = await answer.then(
+  const preview = await result.then(
     (found): Preview => ({ id, status: 'ready', ...found }),
     (error: unknown) => failedPreview(runtime, id, error),
   );
@@ -72,24 +69,21 @@ async function plan(runtime: Runtime, manifest: Manifest, request: Request, flag
     return planSchema.parse(await planImport(runtime, subject, manifest, request.vendorId));
 
   const applied = await appliedManifest(runtime, record);
-  const planned = await planApply(
-    runtime,
-    subject,
+  const application = {
+    record: subject,
+    applied,
     manifest,
-    { ...request, verb: 'apply' },
-    {
-      flags,
-      async onPoll(poll) {
-        // What another connection sees, or fails to, says nothing about the cluster.
-        if (applied?.connection !== manifest.connection) return undefined;
-        const noted = { ...record };
-        if ('error' in poll) noteHealth(noted, 'unknown', poll.error.message, runtime.clock.now());
-        else await notePoll(runtime, noted, poll.session, poll.observed);
-        await saveFindings(runtime, noted, applied);
-        return undefined;
-      },
+    request: { ...request, verb: 'apply' },
+    flags,
+  } as const;
+  const planned = await planApply(runtime, application, {
+    async onPoll(poll) {
+      // What another connection sees, or fails to, says nothing about the cluster.
+      if (applied?.connection === manifest.connection)
+        await saveFindings(runtime, await withPoll(runtime, record, poll), applied);
+      return undefined;
     },
-  );
+  });
   return planSchema.parse(planned);
 }
 
@@ -97,8 +91,8 @@ async function drift(runtime: Runtime, cluster: string): Promise<Drift> {
   const { record, manifest } = await storedCluster(runtime, cluster);
   const checked = await checkCluster(runtime, record, manifest);
   // Checking is a planner's right, and repairing is not: that is left to the next tick.
-  if (checked.needsRepair) checked.record.agenda = { ...record.agenda, driftAt: runtime.clock.now() };
-  await saveFindings(runtime, checked.record, manifest);
+  const agenda = checked.needsRepair ? { ...record.agenda, driftAt: runtime.clock.now() } : record.agenda;
+  await saveFindings(runtime, { ...checked.record, agenda }, manifest);
   return checked.drift;
 }
 

@@ -10,10 +10,11 @@ import { planDigest, type Planned } from './plan.ts';
 import type { Runtime } from '../runtime.ts';
 import { scheduleNotes } from '../scheduler/schedule.ts';
 import { readOptionalManifest } from '../stored.ts';
+import { OPERATION_TYPES } from '../workflow/operation-types.ts';
 
 const OPERATIONS_SEARCHED = 200;
 
-/** Undefined when the manifest changes anything else, or nothing. `pinned` is its spec as the driver completed it. */
+/** Returns undefined when the manifest changes anything else, or nothing. `pinned` is its spec as the driver completed it. */
 export async function planSettings(
   runtime: Runtime,
   record: ClusterRecord,
@@ -54,23 +55,21 @@ async function hasStoredSpec(
   if (sameJson(spec, applied.spec)) return true;
   if (!sameJson(withFallback(spec, applied.spec), applied.spec)) return false;
   const { operations } = runtime.store;
-  for (const { id, onBehalfOf } of (await operations.history(name, OPERATIONS_SEARCHED)).filter(
-    storedItsManifest,
-  )) {
-    const requested = await readOptionalManifest(runtime, name, (await operations.get(id))?.manifest);
-    if (sameJson(spec, requested?.spec)) return true;
-    // A rollout's `--set` brings the stored spec, pins and all.
-    if (onBehalfOf === undefined) return false;
+  for (const { id } of (await operations.history(name, OPERATIONS_SEARCHED)).filter(storedItsManifest)) {
+    const { manifest, origin } = (await operations.get(id)) ?? {};
+    if (sameJson(spec, (await readOptionalManifest(runtime, name, manifest))?.spec)) return true;
+    // A repair, and a rollout's `--set`, bring the stored spec, pins and all.
+    if (origin?.via !== 'schedule' && origin?.via !== 'rollout') return false;
   }
   return false;
 }
 
-/** A create stores its manifest when it begins. A repair brings the stored one, pins and all. */
-function storedItsManifest({ type, status, steps, requestedBy }: Operation): boolean {
-  if (type === 'create' || type === 'replace')
+/** A create stores its manifest when it begins. */
+function storedItsManifest({ type, status, steps }: Operation): boolean {
+  if (OPERATION_TYPES[type].creates)
     return steps.some((step) => step.phase === 'provision' && step.status !== 'skipped');
   const hadManifest = type === 'update' || type === 'upgrade' || type === 'import';
-  return hadManifest && status === 'succeeded' && requestedBy !== 'schedule:drift';
+  return hadManifest && status === 'succeeded';
 }
 
 /** That has to work on a cluster that is broken, gone or has drifted, or its guard could never be lifted. */

@@ -1,6 +1,7 @@
 /** What cancelling an open operation would do, said before anyone asks for it. */
 import type { CancelEffect } from '../../model/operation.ts';
-import type { OpenOperation, StoredPlan } from '../../store/records.ts';
+import type { OpenOperation } from '../../store/open-operation.ts';
+import type { StoredPlan } from '../../store/records.ts';
 
 export function cancelEffect(open: OpenOperation, plan: StoredPlan): CancelEffect {
   const { phase, upgrade } = open;

@@ -1,15 +1,15 @@
 /** What may be asked of a cluster. The stored lifecycle governs, so a manifest cannot lift its own guard. */
 import { SlipwayError } from '../../model/errors.ts';
-import type { Flags } from '../../model/services.ts';
+import { taskSchema, type Flags } from '../../model/services.ts';
 import { kindNamed } from '../../model/kind.ts';
 import type { Manifest } from '../../model/manifest.ts';
 import type { Change, Step } from '../../model/plan.ts';
 import type { ClusterRecord, Request } from '../../store/records.ts';
 import type { Runtime } from '../runtime.ts';
-import { appliedManifest } from '../stored.ts';
-import { noSuchCluster } from '../queries/views.ts';
+import { appliedManifest, noSuchCluster } from '../stored.ts';
+import { OPERATION_TYPES } from '../workflow/operation-types.ts';
 
-/** Refuses what can be refused without a look at the vendor. */
+/** Refuses what can be refused without a poll of the vendor. */
 export async function assertAdmissible(
   runtime: Runtime,
   record: ClusterRecord,
@@ -24,9 +24,27 @@ export async function assertAdmissible(
     throw noSuchCluster(record.name);
   }
   const refusal =
-    (await refusalOf(runtime, record, applied, request, manifest)) ??
+    refusalOf(runtime, record, applied, request, manifest) ??
     (flags?.restoreBackup ? protectionRefusal(applied) : undefined);
   if (refusal !== undefined) throw new SlipwayError('refused', refusal);
+}
+
+export function assertUnlocked({ name, open }: ClusterRecord): void {
+  if (!open) return;
+  const cancel = open.rollingBack ? '' : `, or stop it with \`slipway cancel ${name}\``;
+  throw new SlipwayError(
+    'locked',
+    `Cluster "${name}" is locked by operation ${open.id} (${open.type}${open.waiting ? `, waiting for its ${open.waiting.for}` : ''}). ` +
+      `Follow it with \`slipway wait ${name}\`${cancel}.`,
+    { operation: open.id },
+  );
+}
+
+export function stalePlan(name: string): SlipwayError {
+  return new SlipwayError(
+    'stale-plan',
+    `The plan is stale: cluster "${name}" has changed since it was made. Nothing was changed. Plan again.`,
+  );
 }
 
 export function alreadyManaged(vendorId: string, owner: string): SlipwayError {
@@ -59,39 +77,27 @@ export function whyNotRepairable(steps: Step[], changes: Change[]): string | und
   return what && `Not repaired automatically: it would need ${what}.`;
 }
 
-async function refusalOf(
-  runtime: Runtime,
+function refusalOf(
+  { kinds }: Runtime,
   { name, lastUpgrade }: ClusterRecord,
   applied: Manifest,
-  request: Request,
+  { verb }: Request,
   manifest: Manifest | undefined,
-): Promise<string | undefined> {
-  switch (request.verb) {
-    case 'apply':
-      if (manifest?.kind === applied.kind) return undefined;
-      return `Cluster "${name}" is of kind ${applied.kind}, which cannot change. Use another name, or delete it first.`;
-    case 'import':
-      return `Slipway already manages a cluster named "${name}". Use another name, or \`slipway forget ${name}\` first.`;
-    case 'delete':
-      return protectionRefusal(applied) ?? readOnlyRefusal(applied);
-    case 'forget':
-      return undefined;
-    case 'stop':
-    case 'start':
-      if (kindNamed(runtime.kinds, applied.kind).requestedPower) return readOnlyRefusal(applied);
-      return `A cluster of kind ${applied.kind} cannot be stopped or started.`;
-    case 'backup':
-    case 'restore':
-    case 'rotate':
-      if (!kindNamed(runtime.kinds, applied.kind).tasks?.includes(request.verb)) {
-        return `\`slipway ${request.verb}\` is not for clusters of kind ${applied.kind}.`;
-      }
-      if (request.verb === 'backup') return undefined;
-      // A restore throws away all that was written since the backup.
-      return (
-        readOnlyRefusal(applied) ?? (request.verb === 'restore' ? protectionRefusal(applied) : undefined)
-      );
-    case 'rollback':
-      return lastUpgrade ? readOnlyRefusal(applied) : `Cluster "${name}" has no upgrade to roll back.`;
+): string | undefined {
+  if (verb === 'apply') {
+    if (manifest?.kind === applied.kind) return undefined;
+    return `Cluster "${name}" is of kind ${applied.kind}, which cannot change. Use another name, or delete it first.`;
   }
+  if (verb === 'import')
+    return `Slipway already manages a cluster named "${name}". Use another name, or \`slipway forget ${name}\` first.`;
+  if (verb === 'rollback' && !lastUpgrade) return `Cluster "${name}" has no upgrade to roll back.`;
+
+  const { power, guards = [] } = OPERATION_TYPES[verb];
+  const task = taskSchema.safeParse(verb).data;
+  if (power && !kindNamed(kinds, applied.kind).requestedPower)
+    return `A cluster of kind ${applied.kind} cannot be stopped or started.`;
+  if (task && !kindNamed(kinds, applied.kind).tasks?.includes(task))
+    return `\`slipway ${task}\` is not for clusters of kind ${applied.kind}.`;
+  const refusals = { read_only: readOnlyRefusal(applied), deletion_protection: protectionRefusal(applied) };
+  return guards.map((guard) => refusals[guard]).find((refusal) => refusal !== undefined);
 }

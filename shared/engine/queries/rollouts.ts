@@ -1,31 +1,11 @@
 import { isoTime } from '../../model/clock.ts';
-import { SlipwayError } from '../../model/errors.ts';
-import type { Rollout, RolloutSummary, TargetStatus } from '../../model/rollout.ts';
+import type { Rollout, RolloutSummary } from '../../model/rollout.ts';
 import type { Page } from '../../model/routes.ts';
-import {
-  ownerOfRollout,
-  rolloutPlanSchema,
-  type RolloutPlan,
-  type RolloutRecord,
-} from '../../store/rollouts.ts';
-import type { Runtime } from '../runtime.ts';
-import type { Paging } from './views.ts';
+import type { RolloutRecord } from '../../store/rollouts.ts';
 import { refreshed } from '../rollouts/progress.ts';
-
-export function isFailure(status: TargetStatus): boolean {
-  return !['pending', 'waiting', 'running', 'succeeded', 'skipped'].includes(status);
-}
-
-export async function requireRollout(runtime: Runtime, id: string): Promise<RolloutRecord> {
-  const record = await runtime.store.rollouts.get(id);
-  if (!record)
-    throw new SlipwayError('not-found', `There is no rollout "${id}". \`slipway rollout list\` shows them.`);
-  return record;
-}
-
-export function planOf({ store }: Runtime, { id, plan }: RolloutRecord): Promise<RolloutPlan> {
-  return store.documents.get(ownerOfRollout(id), plan, rolloutPlanSchema);
-}
+import { isFailure, planOf, requireRollout } from '../rollouts/record.ts';
+import type { Runtime } from '../runtime.ts';
+import type { Paging } from './paging.ts';
 
 export async function getRollout(runtime: Runtime, id: string): Promise<Rollout> {
   return viewRollout(runtime, await requireRollout(runtime, id));

@@ -3,7 +3,8 @@ import type { Backup } from '../../model/services.ts';
 import type { Page } from '../../model/routes.ts';
 import { backupKey, filesOf, noSuchBackup, uploadSize, type Transfer } from '../../store/files.ts';
 import type { Runtime } from '../runtime.ts';
-import { noSuchCluster, type Paging } from './views.ts';
+import { noSuchCluster } from '../stored.ts';
+import type { Paging } from './paging.ts';
 
 export async function offerUpload(
   runtime: Runtime,

@@ -4,7 +4,9 @@ import { shorten } from '../../model/errors.ts';
 import type { Operation } from '../../model/operation.ts';
 import type { RolloutRecord, TargetState } from '../../store/rollouts.ts';
 import type { Runtime } from '../runtime.ts';
-import { findOperation, listOperations } from '../queries/views.ts';
+import { findOperation, historyOf } from '../operations/report.ts';
+import { requireCluster } from '../stored.ts';
+import { callerOf } from './record.ts';
 
 /** A thousand of these share one item. */
 export const MESSAGE_LIMIT = 200;
@@ -21,7 +23,7 @@ export async function refreshed(runtime: Runtime, record: RolloutRecord): Promis
     async ([cluster, state]): Promise<[string, TargetState]> => {
       if (SETTLED.includes(state.status) || state.operation === undefined) return [cluster, state];
       const operation = await findOperation(runtime, state.operation);
-      return [cluster, operation ? stateOf(await latestRetry(runtime, operation)) : state];
+      return [cluster, operation ? stateOf(record, await latestRetry(runtime, operation)) : state];
     },
   );
   return { ...record, targets };
@@ -29,14 +31,17 @@ export async function refreshed(runtime: Runtime, record: RolloutRecord): Promis
 
 async function latestRetry(runtime: Runtime, operation: Operation): Promise<Operation> {
   if (['waiting', 'running', 'succeeded'].includes(operation.status)) return operation;
-  const { items } = await listOperations(runtime, operation.cluster, { limit: OPERATIONS_SEARCHED });
+  const items = await historyOf(
+    runtime,
+    await requireCluster(runtime, operation.cluster),
+    OPERATIONS_SEARCHED,
+  );
   return items.reduceRight((latest, later) => (later.continues === latest.id ? later : latest), operation);
 }
 
 /** An operation that its own rollout withdrew has not failed: a resume asks for it again. */
-export function stateOf({ id, status, error, requestedBy, cancelledBy }: Operation): TargetState {
-  const isWithdrawn =
-    status === 'cancelled' && requestedBy.startsWith('rollout:') && cancelledBy === requestedBy;
+export function stateOf(rollout: RolloutRecord, { id, status, error, cancelledBy }: Operation): TargetState {
+  const isWithdrawn = status === 'cancelled' && cancelledBy === callerOf(rollout).requestedBy;
   if (isWithdrawn) return { status: 'pending', operation: id };
   return { status, operation: id, message: error && shorten(error, MESSAGE_LIMIT) };
 }

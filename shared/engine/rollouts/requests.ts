@@ -14,14 +14,15 @@ import {
 } from '../../model/rollout.ts';
 import { parse } from '../../model/validation.ts';
 import { ownerOfRollout, type RolloutPlan, type RolloutRecord } from '../../store/rollouts.ts';
+import { executionName, startOrLeaveToTick } from '../executions/executions.ts';
 import type { Caller } from '../operations/submit.ts';
 import type { Runtime } from '../runtime.ts';
 import { planRollout } from './planning.ts';
 import { refreshed } from './progress.ts';
-import { ended, inNewExecution, startExecution, withdrawWaiting } from './supervision.ts';
-import { isFailure, planOf, requireRollout, viewRollout } from '../queries/rollouts.ts';
+import { ended, executionOf, inNewExecution, isFailure, planOf, requireRollout } from './record.ts';
+import { withdrawWaiting } from './supervision.ts';
 
-/** A thousand clusters' changes have to fit one answer. */
+/** A thousand clusters' changes have to fit one response. */
 const CHANGES_SHOWN = 10;
 
 export async function previewRollout(
@@ -91,7 +92,7 @@ export async function submitRollout(runtime: Runtime, submission: RolloutSubmiss
     id,
     revision: 0,
     epoch: 1,
-    execution: submission.execution ?? `${id}-1`,
+    execution: submission.execution ?? executionName(id, 1),
     resumes: 0,
     attempt: 0,
     status: 'running',
@@ -105,15 +106,19 @@ export async function submitRollout(runtime: Runtime, submission: RolloutSubmiss
     requestedBy: submission.requestedBy,
     createdAt: runtime.clock.now(),
   });
-  if (record && submission.execution === undefined) await startExecution(runtime, record);
+  if (record && submission.execution === undefined) await startOrLeaveToTick(runtime, executionOf(record));
   return record ?? requireRollout(runtime, id);
 }
 
 /** Operations that are running go on to their end. Each can be cancelled by itself. */
-export async function cancelRollout(runtime: Runtime, id: string, { requestedBy }: Caller): Promise<Rollout> {
+export async function cancelRollout(
+  runtime: Runtime,
+  id: string,
+  { requestedBy }: Caller,
+): Promise<RolloutRecord> {
   for (;;) {
     const record = await requireRollout(runtime, id);
-    if (record.status === 'cancelled') return viewRollout(runtime, record);
+    if (record.status === 'cancelled') return record;
     if (record.status === 'succeeded')
       throw new SlipwayError('refused', `Rollout ${id} is not running: it succeeded.`);
     const saved = await runtime.store.rollouts.save(
@@ -121,7 +126,7 @@ export async function cancelRollout(runtime: Runtime, id: string, { requestedBy 
     );
     if (!saved) continue;
     await withdrawWaiting(runtime, saved);
-    return viewRollout(runtime, saved);
+    return saved;
   }
 }
 
@@ -129,11 +134,11 @@ export async function resumeRollout(
   runtime: Runtime,
   id: string,
   skipsFailed: boolean,
-  caller?: Caller,
-): Promise<Rollout> {
+  { requestedBy }: Caller,
+): Promise<RolloutRecord> {
   for (;;) {
     const stored = await requireRollout(runtime, id);
-    if (stored.status === 'running') return viewRollout(runtime, stored);
+    if (stored.status === 'running') return stored;
     await withdrawWaiting(runtime, stored);
     const record = await refreshed(runtime, stored);
     const failed = new Set(
@@ -154,9 +159,7 @@ export async function resumeRollout(
         finishedAt: undefined,
         resumes: 0,
         resumeAt: undefined,
-        resumedBy: caller
-          ? [...new Set([...(record.resumedBy ?? []), caller.requestedBy])]
-          : record.resumedBy,
+        resumedBy: [...new Set([...(record.resumedBy ?? []), requestedBy])],
         attempt: record.attempt + 1,
         wave: firstFailed < 0 ? record.wave : firstFailed,
         targets: record.targets.map(([cluster, target]) => [
@@ -166,8 +169,8 @@ export async function resumeRollout(
       }),
     );
     if (!saved) continue;
-    await startExecution(runtime, saved);
-    return viewRollout(runtime, saved);
+    await startOrLeaveToTick(runtime, executionOf(saved));
+    return saved;
   }
 }
 

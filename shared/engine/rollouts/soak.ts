@@ -2,12 +2,12 @@
 import pLimit from 'p-limit';
 import { shorten, SlipwayError } from '../../model/errors.ts';
 import { secondsOf } from '../../model/fields.ts';
+import type { ClusterRecord } from '../../store/records.ts';
 import type { RolloutPlan, RolloutRecord } from '../../store/rollouts.ts';
-import { openStored } from '../drivers/session.ts';
-import { noteHealth } from '../checks/health.ts';
+import { openSession } from '../drivers/session.ts';
 import { checkHealth, type Verdict } from '../checks/observation.ts';
 import type { Runtime } from '../runtime.ts';
-import { notePoll, saveFindings } from '../checks/check.ts';
+import { saveFindings, withPoll } from '../checks/check.ts';
 import { appliedManifest } from '../stored.ts';
 import { AT_ONCE, MESSAGE_LIMIT } from './progress.ts';
 
@@ -76,20 +76,21 @@ async function checkTarget(runtime: Runtime, cluster: string): Promise<Verdict> 
   const manifest = record && (await appliedManifest(runtime, record));
   // Someone has deleted it on purpose, which says nothing against the change.
   if (!manifest) return { status: 'healthy' };
+  let polled: ClusterRecord;
   let verdict: Verdict | undefined;
   try {
-    const session = await openStored(runtime, record, manifest);
+    const session = await openSession(runtime, record, manifest);
     const observed = await session.observeOwn();
-    await notePoll(runtime, record, session, observed);
+    polled = await withPoll(runtime, record, { session, observed });
     verdict = observed && (await checkHealth(session, observed));
   } catch (error) {
     if (!(error instanceof SlipwayError)) throw error;
-    noteHealth(record, 'unknown', error.message, runtime.clock.now());
+    polled = await withPoll(runtime, record, { error });
   }
-  verdict ??= { status: 'unknown', ...record.health, hasFailed: record.state === 'gone' };
+  verdict ??= { status: 'unknown', ...polled.health, hasFailed: polled.state === 'gone' };
   // Another operation may be taking it down on purpose, and keeps the record's health itself.
   if (record.open && !record.open.waiting)
     return verdict.status === 'healthy' ? verdict : { status: 'unknown', reason: verdict.reason };
-  await saveFindings(runtime, record, manifest);
+  await saveFindings(runtime, polled, manifest);
   return verdict;
 }

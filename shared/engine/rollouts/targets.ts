@@ -1,6 +1,5 @@
 /** One cluster's part in a rollout: an ordinary operation. */
 import { shorten, SlipwayError } from '../../model/errors.ts';
-
 import type { Manifest } from '../../model/manifest.ts';
 import { blankRecord } from '../../store/records.ts';
 import {
@@ -9,19 +8,16 @@ import {
   type RolloutRecord,
   type TargetState,
 } from '../../store/rollouts.ts';
-import { assertUnlocked, operationIdFor, submit } from '../operations/submit.ts';
+import { assertUnlocked } from '../policy/guards.ts';
+import { operationIdFor, submit } from '../operations/submit.ts';
 import type { Runtime } from '../runtime.ts';
-import { appliedManifest, readManifest } from '../stored.ts';
-import { findOperation, noSuchCluster } from '../queries/views.ts';
+import { appliedManifest, noSuchCluster, readManifest } from '../stored.ts';
+import { findOperation } from '../operations/report.ts';
+import { callerOf } from './record.ts';
 import { patched } from './patch.ts';
 import { MESSAGE_LIMIT, stateOf } from './progress.ts';
 
 type Entry = RolloutPlan['waves'][number][number];
-
-/** Each attempt at a rollout asks for one operation on each cluster. */
-export function idempotencyKeyOf({ id, attempt }: RolloutRecord): string {
-  return `${id}:${attempt}`;
-}
 
 /** Finds the operation if it has been started before, and starts it only if `mayStart`. */
 export async function launch(
@@ -32,9 +28,9 @@ export async function launch(
   mayStart: boolean,
 ): Promise<TargetState> {
   const { cluster } = entry;
-  const idempotencyKey = idempotencyKeyOf(rollout);
-  const earlier = await findOperation(runtime, operationIdFor(cluster, idempotencyKey));
-  if (earlier) return stateOf(earlier);
+  const caller = callerOf(rollout);
+  const earlier = await findOperation(runtime, operationIdFor(cluster, caller.idempotencyKey));
+  if (earlier) return stateOf(rollout, earlier);
   // Only a cluster that this rollout has tried before may repeat an upgrade that did not stand.
   const ownLast = new Map(rollout.targets).get(cluster)?.operation;
   if (!mayStart) return { status: 'pending', operation: ownLast };
@@ -44,12 +40,11 @@ export async function launch(
       ...(await manifestFor(runtime, rollout, plan, entry)),
       request: { verb: 'apply', retry: ownLast === undefined ? undefined : true },
       flags: rollout.now ? { now: true } : undefined,
-      requestedBy: `rollout:${rollout.id}`,
+      ...caller,
       onBehalfOf: rollout.requestedBy,
       coauthors: rollout.resumedBy,
-      idempotencyKey,
     });
-    return stateOf(operation);
+    return stateOf(rollout, operation);
   } catch (error) {
     if (!(error instanceof SlipwayError)) throw error;
     const isBusy = error.code === 'locked' || error.code === 'stale-plan';

@@ -2,9 +2,9 @@
 import { isoTime } from '../../model/clock.ts';
 import { SlipwayError } from '../../model/errors.ts';
 import type { Manifest } from '../../model/manifest.ts';
-import type { Agenda, ClusterRecord, Request } from '../../store/records.ts';
+import type { Schedule, ClusterRecord, Policy, Request } from '../../store/records.ts';
 import { submit } from '../operations/submit.ts';
-import { emit, flushCluster } from '../events.ts';
+import { flushCluster, withEvent } from '../outbox.ts';
 import type { Runtime } from '../runtime.ts';
 import { appliedManifest } from '../stored.ts';
 import { checkCluster, saveFindings } from '../checks/check.ts';
@@ -12,17 +12,17 @@ import { latestEdge, millisecondsOf, nextEdge } from './times.ts';
 
 const HOUR_MS = 3_600_000;
 
-interface Duty {
+interface Due {
   readonly runtime: Runtime;
   readonly record: ClusterRecord;
-  readonly agenda: Agenda;
+  readonly agenda: Schedule;
   readonly manifest: Manifest;
   readonly now: number;
 }
 
-export async function attend(runtime: Runtime, cluster: string): Promise<void> {
+export async function runDue(runtime: Runtime, cluster: string): Promise<void> {
   const record = await runtime.store.clusters.get(cluster);
-  // An open operation sets a new agenda when it ends, with whatever is overdue still on it.
+  // An open operation sets a new schedule when it ends, with whatever is overdue still on it.
   if (!record?.agenda || record.open) return;
   const { agenda } = record;
   const now = runtime.clock.now();
@@ -33,22 +33,22 @@ export async function attend(runtime: Runtime, cluster: string): Promise<void> {
     if (isDue(agenda.purgeAt)) await purge(runtime, record);
     return;
   }
-  // One duty at a time: most begin an operation, and the next tick brings the rest.
-  const duty = { runtime, record, agenda, manifest, now };
-  if (isDue(agenda.expiry?.warnAt ?? agenda.expiry?.at)) await expire(duty);
-  else if (isDue(agenda.sleep?.at)) await sleep(duty);
-  else if (isDue(agenda.driftAt)) await checkDrift(duty);
+  // One policy at a time: most begin an operation, and the next tick brings the rest.
+  const due = { runtime, record, agenda, manifest, now };
+  if (isDue(agenda.expiry?.warnAt ?? agenda.expiry?.at)) await expire(due);
+  else if (isDue(agenda.sleep?.at)) await sleep(due);
+  else if (isDue(agenda.driftAt)) await checkDrift(due);
 }
 
-async function expire(duty: Duty): Promise<void> {
-  const { record, agenda, manifest, now } = duty;
+async function expire(due: Due): Promise<void> {
+  const { record, agenda, manifest, now } = due;
   const { expiry } = agenda;
   if (!expiry || !manifest.lifecycle.expiry) return;
   if (expiry.warnAt === undefined) {
-    await request(duty, 'expiry', expiry.at, { verb: 'delete' });
+    await request(due, 'expiry', expiry.at, { verb: 'delete' });
     // If the delete fails, it is tried again in an hour.
     return amend(
-      duty,
+      due,
       (stored) => stored.expiry?.at === expiry.at && Object.assign(stored.expiry, { at: now + HOUR_MS }),
     );
   }
@@ -59,41 +59,43 @@ async function expire(duty: Duty): Promise<void> {
     agenda: { ...agenda, claimedUntil: undefined, expiry: { policy: expiry.policy, at } },
   };
   const summary = `${record.name} expires, and will be deleted, at ${isoTime(at)}.`;
-  emit(
-    warned,
-    { type: 'expiry.near', cluster: record.name, expiresAt: isoTime(at), summary, needsPerson: true },
-    now,
-  );
-  const saved = await duty.runtime.store.clusters.save(warned);
-  if (saved) await flushCluster(duty.runtime, saved);
+  const event = {
+    type: 'expiry.near',
+    cluster: record.name,
+    expiresAt: isoTime(at),
+    summary,
+    needsPerson: true,
+  } as const;
+  const saved = await due.runtime.store.clusters.save(withEvent(warned, event, now));
+  if (saved) await flushCluster(due.runtime, saved);
 }
 
-async function sleep(duty: Duty): Promise<void> {
-  const { record, agenda, manifest, now } = duty;
-  const [due, policy] = [agenda.sleep, manifest.lifecycle.sleep];
-  if (!due || !policy) return;
-  const { at, power } = latestEdge(policy, due, now);
+async function sleep(due: Due): Promise<void> {
+  const { record, agenda, manifest, now } = due;
+  const [edge, policy] = [agenda.sleep, manifest.lifecycle.sleep];
+  if (!edge || !policy) return;
+  const { at, power } = latestEdge(policy, edge, now);
   // After a failure, such as a stop that got halfway, the stored value may not be the truth.
   const isNeeded = record.state === 'failed' || (record.state === 'ready' && power !== record.power);
-  if (isNeeded) await request(duty, 'sleep', at, { verb: power === 'stopped' ? 'stop' : 'start' });
+  if (isNeeded) await request(due, 'sleep', at, { verb: power === 'stopped' ? 'stop' : 'start' });
   await amend(
-    duty,
-    (stored) => stored.sleep?.policy === due.policy && Object.assign(stored.sleep, nextEdge(policy, now)),
+    due,
+    (stored) => stored.sleep?.policy === edge.policy && Object.assign(stored.sleep, nextEdge(policy, now)),
   );
 }
 
-async function checkDrift(duty: Duty): Promise<void> {
-  const { runtime, record, agenda, manifest, now } = duty;
+async function checkDrift(due: Due): Promise<void> {
+  const { runtime, record, agenda, manifest, now } = due;
   const checked = await checkCluster(runtime, record, manifest);
-  checked.record.agenda = { ...agenda, claimedUntil: undefined, driftAt: undefined };
-  if ((await saveFindings(runtime, checked.record, manifest)) && checked.needsRepair)
-    await request(duty, 'drift', now, { verb: 'apply', repair: true });
+  const found = { ...checked.record, agenda: { ...agenda, claimedUntil: undefined, driftAt: undefined } };
+  if ((await saveFindings(runtime, found, manifest)) && checked.needsRepair)
+    await request(due, 'drift', now, { verb: 'apply', repair: true });
 }
 
 /** The key makes a repeat harmless, and the generation keeps a policy that has just changed from acting. */
 async function request(
-  { runtime, record, manifest }: Duty,
-  policy: string,
+  { runtime, record, manifest }: Due,
+  policy: Policy,
   at: number,
   asked: Request,
 ): Promise<void> {
@@ -102,12 +104,13 @@ async function request(
       cluster: record.name,
       request: asked,
       manifest: asked.verb === 'apply' ? manifest : undefined,
+      origin: { via: 'schedule', policy },
       requestedBy: `schedule:${policy}`,
       idempotencyKey: [record.marker, policy, at].join(),
       planned: { generation: record.generation },
     });
   } catch (error) {
-    // Thrown on, a race leaves the duty due. A refusal would only be repeated.
+    // Thrown on, a race leaves the policy due. A refusal would only be repeated.
     if (!(error instanceof SlipwayError) || error.code === 'locked' || error.code === 'stale-plan')
       throw error;
     runtime.log.warn('A scheduled operation was refused', {
@@ -118,7 +121,7 @@ async function request(
   }
 }
 
-async function amend({ runtime, record }: Duty, change: (agenda: Agenda) => unknown): Promise<void> {
+async function amend({ runtime, record }: Due, change: (agenda: Schedule) => unknown): Promise<void> {
   const { clusters } = runtime.store;
   for (;;) {
     const stored = await clusters.get(record.name);
@@ -129,7 +132,7 @@ async function amend({ runtime, record }: Duty, change: (agenda: Agenda) => unkn
   }
 }
 
-/** The record itself stays, so that a plan or a ticket from the cluster's old life can never be honoured. */
+/** The record itself stays, so that a plan or a ticket from the cluster's old life can never be accepted. */
 async function purge({ store, log }: Runtime, record: ClusterRecord): Promise<void> {
   await store.operations.purge(record.name, record.agenda?.purgeUpTo ?? 0);
   await store.documents.purge(record.name, record.agenda?.purgeUpTo ?? 0);

@@ -4,13 +4,17 @@ import { formatInZone } from '../../model/cron.ts';
 import { canonicalJson } from '../../model/json.ts';
 import type { Lifecycle } from '../../model/lifecycle.ts';
 import type { Manifest } from '../../model/manifest.ts';
-import type { Agenda, ClusterRecord } from '../../store/records.ts';
+import type { Schedule, ClusterRecord } from '../../store/records.ts';
 import { recheckAt } from '../checks/health.ts';
-import { SETTLE_SECONDS } from '../phases/polling.ts';
+import { SETTLE_SECONDS } from '../polling.ts';
 import { describeSchedules, millisecondsOf, nextEdge } from './times.ts';
 
 /** What is overdue stays overdue, as long as its policy has not changed. */
-export function agendaFor(record: ClusterRecord, { connection, lifecycle }: Manifest, clock: Clock): Agenda {
+export function scheduleFor(
+  record: ClusterRecord,
+  { connection, lifecycle }: Manifest,
+  clock: Clock,
+): Schedule {
   const now = clock.now();
   const { sleep, read_only: isReadOnly } = lifecycle;
   const before = record.agenda;
@@ -53,7 +57,7 @@ export function withLaterExpiry(lifecycle: Lifecycle, wanted: Lifecycle): Lifecy
   };
 }
 
-function expiryFor({ agenda, since }: ClusterRecord, lifecycle: Lifecycle, now: number): Agenda['expiry'] {
+function expiryFor({ agenda, since }: ClusterRecord, lifecycle: Lifecycle, now: number): Schedule['expiry'] {
   const { expiry } = lifecycle;
   if (!expiry || lifecycle.deletion_protection || lifecycle.read_only) return undefined;
   const policy = canonicalJson(expiry);

@@ -1,10 +1,10 @@
 /** Once a minute: read what is due, and nothing else. It calls no vendor, so no cluster can hold it up. */
 import pLimit from 'p-limit';
 import { messageOf } from '../../model/errors.ts';
-import { agendaDueAt, isLocked, type ClusterRecord, type LockedRecord } from '../../store/records.ts';
-import { flushCluster } from '../events.ts';
-import { release } from '../phases/holding.ts';
-import { recover, withoutExecution } from '../operations/recovery.ts';
+import { nextDueAt, isLocked, type ClusterRecord, type LockedRecord } from '../../store/records.ts';
+import { flushCluster } from '../outbox.ts';
+import { saveAndStart } from '../operations/record.ts';
+import { recoverOperation, withoutExecution } from '../operations/recovery.ts';
 import { superviseRollout } from '../rollouts/supervision.ts';
 import { STEP_TIMEOUT_SECONDS, type Runtime } from '../runtime.ts';
 
@@ -46,11 +46,11 @@ export async function tick(runtime: Runtime): Promise<TickReport> {
 
   const locked = due.filter(isLocked);
   const running = locked.filter(({ open }) => !open.waiting);
-  await forEach(await withoutExecution(runtime, running), (record) => recover(runtime, record));
+  await forEach(await withoutExecution(runtime, running), (record) => recoverOperation(runtime, record));
   await forEach(rollouts, (rollout) => superviseRollout(runtime, rollout));
 
   const inWindow = locked.filter(({ open }) => (open.waiting?.until ?? Infinity) <= now);
-  const scheduled = due.filter((record) => !record.open && (agendaDueAt(record.agenda) ?? Infinity) <= now);
+  const scheduled = due.filter((record) => !record.open && (nextDueAt(record.agenda) ?? Infinity) <= now);
   const groups = await forEach(byConnection([...inWindow, ...scheduled]), (group) =>
     withinRateLimit(runtime, group),
   );
@@ -70,29 +70,28 @@ function byConnection(records: ClusterRecord[]): ClusterRecord[][] {
   return [...groups.values()];
 }
 
-/** The longest waiting go first, though a look for drift gives way to anything else. The rest stay due. */
+/** The longest waiting go first, though a check for drift gives way to anything else. The rest stay due. */
 async function withinRateLimit({ store, clock }: Runtime, group: ClusterRecord[]): Promise<ClusterRecord[]> {
   const name = group[0]?.agenda?.connection;
   const connection = name === undefined ? undefined : await store.connections.summary(name);
   if (!connection) return group;
-  const onlyLooks = ({ open, agenda }: ClusterRecord): number =>
-    Number(!open && (agendaDueAt({ ...agenda, driftAt: undefined }) ?? Infinity) > clock.now());
+  const onlyChecks = ({ open, agenda }: ClusterRecord): number =>
+    Number(!open && (nextDueAt({ ...agenda, driftAt: undefined }) ?? Infinity) > clock.now());
   const granted = await store.budgets.take(connection.name, group.length, connection.rateLimit);
-  return group.toSorted((left, right) => onlyLooks(left) - onlyLooks(right)).slice(0, granted);
+  return group.toSorted((left, right) => onlyChecks(left) - onlyChecks(right)).slice(0, granted);
 }
 
 /** The claim is a conditional write, so of two ticks only one sends a step. */
-async function sendStep({ store, clock, startAttending }: Runtime, record: ClusterRecord): Promise<boolean> {
+async function sendStep({ store, clock, startDueWork }: Runtime, record: ClusterRecord): Promise<boolean> {
   const claimed = await store.clusters.save({
     ...record,
     agenda: { ...record.agenda, claimedUntil: clock.now() + CLAIM_MS },
   });
-  if (claimed) await startAttending(record.name);
+  if (claimed) await startDueWork(record.name);
   return claimed !== undefined;
 }
 
-async function openWindow({ store, clock, executions }: Runtime, record: LockedRecord): Promise<boolean> {
-  const released = await store.clusters.save(release(record, clock.now()));
-  if (released) await executions.start(released);
+async function openWindow(runtime: Runtime, record: LockedRecord): Promise<boolean> {
+  await saveAndStart(runtime, record, { type: 'windowOpened' });
   return false;
 }

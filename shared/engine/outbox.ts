@@ -1,8 +1,9 @@
-/** An event is written with the change that it tells of, sent afterwards, and then struck off: at least once. */
+/** An event is stored with the change that it reports, published afterwards, and then removed: at least once. */
 import { isoTime } from '../model/clock.ts';
 import { digestOf } from '../model/digest.ts';
 import { messageOf } from '../model/errors.ts';
 import type { SlipwayEvent } from '../model/events.ts';
+import type { OperationType } from '../model/operation.ts';
 import type { ClusterRecord, LockedRecord } from '../store/records.ts';
 import type { Runtime } from './runtime.ts';
 
@@ -10,25 +11,23 @@ type Draft<Event = SlipwayEvent> = Event extends SlipwayEvent ? Omit<Event, 'id'
 
 interface Outbox {
   readonly revision: number;
-  events?: SlipwayEvent[];
+  readonly events?: SlipwayEvent[];
 }
 
-export function emit(record: Outbox, draft: Draft, now: number): void {
+export function withEvent<Holder extends Outbox>(record: Holder, draft: Draft, now: number): Holder {
   const id = `ev-${digestOf([record.revision, draft, now]).slice(0, 20)}`;
-  record.events = [...(record.events ?? []), { id, time: isoTime(now), ...draft }];
+  return { ...record, events: [...(record.events ?? []), { id, time: isoTime(now), ...draft }] };
 }
 
-export function aboutOperation({
-  name,
-  open,
-}: LockedRecord): Pick<
-  SlipwayEvent & { type: 'operation.started' },
-  'cluster' | 'operation' | 'operationType'
-> {
+export function aboutOperation({ name, open }: LockedRecord): {
+  cluster: string;
+  operation: string;
+  operationType: OperationType;
+} {
   return { cluster: name, operation: open.id, operationType: open.type };
 }
 
-/** Never throws: what is not struck off stays due, and the tick sends it. Answers the record as it then is. */
+/** Returns the record as it then is. It never throws: an event that is not removed stays due, and the tick publishes it. */
 export async function flush<Holder extends Outbox>(
   runtime: Runtime,
   record: Holder,

@@ -1,4 +1,4 @@
-/** When to look next. Each look costs three state transitions, and each wait delays the news of the end. */
+/** When to poll next. Each poll costs three state transitions, and each wait delays the news of the end. */
 
 /** How long a vendor may take to show what is true: after a call, and after it has denied that a cluster exists. */
 export const SETTLE_SECONDS = 90;
@@ -16,7 +16,7 @@ const STEADY_SECONDS = 24;
 /** Nearly all runs of an action end between these shares of its usual time. */
 const LIKELY_END = { from: 0.78, to: 1.6 };
 
-export function secondsToNextLook(elapsed: number, expected: number | undefined): number {
+export function secondsToNextPoll(elapsed: number, expected: number | undefined): number {
   if (expected === undefined || elapsed > expected * LIKELY_END.to) {
     return clamp(elapsed / 4, SHORTEST_SECONDS, STEADY_SECONDS);
   }

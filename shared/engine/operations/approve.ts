@@ -1,0 +1,34 @@
+import { SlipwayError } from '../../model/errors.ts';
+import type { Operation } from '../../model/operation.ts';
+import { isLocked } from '../../store/records.ts';
+import { isAuthor } from '../policy/authors.ts';
+import type { Runtime } from '../runtime.ts';
+import { requestOf, requireCluster } from '../stored.ts';
+import { saveAndStart } from './record.ts';
+import { reportOpen } from './report.ts';
+import type { Caller } from './submit.ts';
+
+/** The approval holds for the plan with this digest, and for no other. */
+export async function approve(
+  runtime: Runtime,
+  name: string,
+  digest: string,
+  { requestedBy: by }: Caller,
+): Promise<Operation> {
+  for (;;) {
+    const record = await requireCluster(runtime, name);
+    if (isLocked(record) && record.open.approval?.digest === digest) return reportOpen(runtime, record);
+    if (!isLocked(record) || record.open.waiting?.for !== 'approval')
+      throw new SlipwayError('refused', `Cluster "${name}" has no operation that is waiting for approval.`);
+    if (await isAuthor(runtime, await requestOf(runtime, record.open.id), by))
+      throw new SlipwayError('refused', `${by} asked for this operation, so someone else has to approve it.`);
+    if (digest !== record.open.waiting.digest) {
+      throw new SlipwayError(
+        'stale-plan',
+        `The plan that is waiting is not the one you saw. Look again with \`slipway approve ${name}\`.`,
+      );
+    }
+    const saved = await saveAndStart(runtime, record, { type: 'approved', by, digest });
+    if (saved) return reportOpen(runtime, saved);
+  }
+}

@@ -1,0 +1,43 @@
+import { SlipwayError } from '../../model/errors.ts';
+import type { Operation } from '../../model/operation.ts';
+import { isLocked, type LockedRecord } from '../../store/records.ts';
+import type { Runtime } from '../runtime.ts';
+import { requireCluster } from '../stored.ts';
+import { saveAndStart } from './record.ts';
+import { reportOpen } from './report.ts';
+import type { Caller } from './submit.ts';
+
+export async function cancel(runtime: Runtime, name: string, { requestedBy }: Caller): Promise<Operation> {
+  for (;;) {
+    const record = await requireCluster(runtime, name);
+    if (!isLocked(record))
+      throw new SlipwayError('refused', `Cluster "${name}" has no open operation to cancel.`);
+    if (record.open.rollingBack) {
+      throw new SlipwayError(
+        'refused',
+        `Cluster "${name}" is being rolled back, which cannot be cancelled. Follow it with \`slipway wait ${name}\`.`,
+      );
+    }
+    const saved = await requestCancel(runtime, record, requestedBy);
+    if (saved) return reportOpen(runtime, saved);
+  }
+}
+
+/** Cancels the operation only if it is still being planned, or is waiting. */
+export async function withdraw(runtime: Runtime, name: string, operation: string, by: string): Promise<void> {
+  for (;;) {
+    const record = await runtime.store.clusters.get(name);
+    if (!isLocked(record) || record.open.id !== operation || record.open.phase !== 'plan') return;
+    if (await requestCancel(runtime, record, by)) return;
+  }
+}
+
+async function requestCancel(
+  runtime: Runtime,
+  record: LockedRecord,
+  by: string,
+): Promise<LockedRecord | undefined> {
+  return record.open.cancelledBy === undefined
+    ? saveAndStart(runtime, record, { type: 'cancelRequested', by })
+    : record;
+}

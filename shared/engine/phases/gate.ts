@@ -1,0 +1,145 @@
+/** Gates make outcomes true: nothing is called done until a poll shows the cluster healthy and as wanted. */
+import { failed, type Progress } from '../../model/driver.ts';
+import { SlipwayError, TransientError } from '../../model/errors.ts';
+import { formatSeconds, secondsOf } from '../../model/fields.ts';
+import type { Failure, OpenOperation, PhaseProgress } from '../../store/open-operation.ts';
+import type { DriverSession, Observed } from '../drivers/session.ts';
+import {
+  CONFIRM_SECONDS,
+  secondsLeft,
+  secondsToNextPoll,
+  SETTLE_SECONDS,
+  UNHEALTHY_SECONDS,
+} from '../polling.ts';
+import { readPlan } from '../stored.ts';
+import type { Event } from '../workflow/events.ts';
+import { OPERATION_TYPES, type Criterion } from '../workflow/operation-types.ts';
+import { CRITERIA } from './criteria.ts';
+import { hasVault, type Run } from './run.ts';
+import { eventOfPoll, isRemoving, manifestsOf, pollCluster, sessionOf } from './session.ts';
+
+const HEALTH_DEADLINE_SECONDS = 15 * 60;
+const SOAK_POLL_SECONDS = 30;
+/** The most that two healthy polls in a row earn. Nobody watched the rest of a longer gap. */
+const LONGEST_EARNED_SECONDS = 2 * SOAK_POLL_SECONDS;
+
+/** What a poll leads to, and how long to wait if the gate stays open. */
+interface Outcome {
+  readonly event: Event;
+  readonly seconds: number;
+}
+
+/** The work of the gate phases, and of a teardown that has run its steps. */
+export async function gate(run: Run): Promise<number | undefined> {
+  const { lease } = run;
+  const { open } = lease.record;
+  // An upgrade may have no step in the upgrade phase.
+  await lease.apply(open.phase === 'gate' && { type: 'upgradeBegun' });
+  const [session, { soak, deadline }] = await Promise.all([sessionOf(run), gateSeconds(run)]);
+  const { observed, wait } = await pollCluster(run, session);
+  if (wait !== undefined) return wait;
+
+  const verdict = await verdictOf(session, criterionOf(open), observed);
+  const poll = await eventOfPoll(run, session, observed);
+  let outcome: Outcome;
+  if (verdict.status === 'done') outcome = await afterGoodPoll(run, soak);
+  else if (verdict.status === 'failed')
+    outcome = afterBadPoll(run, session.message(verdict.reason), deadline, true);
+  else if (verdict.isBusy) outcome = afterBusyPoll(run, session.message(verdict.progress), deadline);
+  else outcome = afterBadPoll(run, session.message(verdict.progress), deadline, false);
+  await lease.apply(poll, outcome.event);
+  return outcome.seconds;
+}
+
+/** How long a gate may take: the time to become healthy, and the time to stay so. */
+export async function gateSeconds(run: Run): Promise<{ soak: number; deadline: number }> {
+  const { desired, previous } = await manifestsOf(run);
+  const { open } = run.lease.record;
+  // The longer of the two, so that a manifest cannot shorten the soak of its own upgrade.
+  const soaks = [desired, previous].map((manifest) => secondsOf(manifest?.lifecycle.upgrade.soak ?? '0s'));
+  const soak = criterionOf(open) === 'version' || open.finishesUpgrade ? Math.max(...soaks) : 0;
+  const health = desired.lifecycle.deadlines?.health;
+  return { soak, deadline: soak + (health === undefined ? HEALTH_DEADLINE_SECONDS : secondsOf(health)) };
+}
+
+/** The event for a poll that was not good, and not the last. Just after the last step, a poll may still lag. */
+export function stillWaiting({ runtime, lease }: Run, progress: Partial<PhaseProgress>): Event {
+  const { phase, phaseSince } = lease.record.open;
+  const mayLag = phase === 'verify' && runtime.clock.secondsSince(phaseSince) < SETTLE_SECONDS;
+  return { type: 'stillWaiting', progress, mayLag };
+}
+
+function criterionOf({ phase, type }: OpenOperation): Criterion {
+  if (phase === 'teardown') return 'gone';
+  return phase === 'verify' ? OPERATION_TYPES[type].verifies : 'version';
+}
+
+/** A driver that refuses to plan for what it sees has seen something wrong. */
+function verdictOf(
+  session: DriverSession,
+  criterion: Criterion,
+  observed: Observed | undefined,
+): Promise<Progress> {
+  return session
+    .call(() => CRITERIA[criterion](session, observed))
+    .catch((error: unknown) => {
+      if (!(error instanceof SlipwayError) || error instanceof TransientError) throw error;
+      return failed(error.message);
+    });
+}
+
+async function afterGoodPoll(run: Run, soak: number): Promise<Outcome> {
+  const { runtime, lease } = run;
+  const now = runtime.clock.now();
+  const { earned: before = 0, healthyAt = now } = lease.record.open.soak ?? {};
+  const earned = before + Math.min(runtime.clock.secondsSince(healthyAt), LONGEST_EARNED_SECONDS);
+  if (earned >= soak) {
+    const { steps } = await readPlan(runtime, lease.record);
+    const deletesVault = isRemoving(run) && (await hasVault(run));
+    return { event: { type: 'gatePassed', steps, deletesVault }, seconds: 0 };
+  }
+  const progress = {
+    progress: `Healthy for ${formatSeconds(earned)}; it has to stay so for ${formatSeconds(soak)}.`,
+    soak: { earned, healthyAt: now },
+    unhealthySince: undefined,
+  };
+  return { event: { type: 'stillWaiting', progress }, seconds: Math.min(soak - earned, SOAK_POLL_SECONDS) };
+}
+
+/** The soak starts again, and the gate fails once the problem is confirmed. */
+function afterBadPoll(run: Run, problem: string, deadline: number, hasFailed: boolean): Outcome {
+  const { clock } = run.runtime;
+  const { phaseSince, unhealthySince = clock.now() } = run.lease.record.open;
+  const elapsed = clock.secondsSince(phaseSince);
+  const toDeadline = hasFailed ? Math.min(0, deadline - elapsed) : deadline - elapsed;
+  const left = secondsLeft(toDeadline, clock.secondsSince(unhealthySince), UNHEALTHY_SECONDS);
+  if (left > 0) {
+    const seconds = Math.min(left, hasFailed ? CONFIRM_SECONDS : secondsToNextPoll(elapsed, undefined));
+    return { event: stillWaiting(run, { progress: problem, soak: undefined, unhealthySince }), seconds };
+  }
+  const missed = isRemoving(run) ? 'was not gone' : 'did not become healthy';
+  const late = `The cluster ${missed} within ${formatSeconds(deadline)}. Last seen: ${problem}`;
+  return fail('error', hasFailed ? `The cluster is not healthy. ${problem}` : late);
+}
+
+/** The vendor is at work, which is no verdict. It earns no soak time, costs none, and is no reason to roll back. */
+function afterBusyPoll(run: Run, progress: string, deadline: number): Outcome {
+  const { phaseSince, soak } = run.lease.record.open;
+  const elapsed = run.runtime.clock.secondsSince(phaseSince);
+  const left = deadline + SETTLE_SECONDS - elapsed;
+  if (left <= 0)
+    return fail(
+      'unknown',
+      `The cluster was not seen healthy within ${formatSeconds(deadline)}. Last seen: ${progress}`,
+    );
+  const event = stillWaiting(run, {
+    progress,
+    unhealthySince: undefined,
+    soak: soak && { earned: soak.earned },
+  });
+  return { event, seconds: Math.min(left, secondsToNextPoll(elapsed, undefined)) };
+}
+
+function fail(cause: Failure['cause'], message: string): Outcome {
+  return { event: { type: 'failed', failure: { cause, code: 'vendor', message } }, seconds: 0 };
+}

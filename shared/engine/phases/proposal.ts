@@ -1,0 +1,71 @@
+/** What becomes of a plan that was made under the lock: it is refused, it waits, or it runs. */
+import { SlipwayError } from '../../model/errors.ts';
+import type { Step } from '../../model/plan.ts';
+import type { DocumentRef } from '../../store/documents.ts';
+import type { Goal } from '../../store/open-operation.ts';
+import type { OperationRecord } from '../../store/records.ts';
+import { clearanceFor, type Proposed } from '../policy/waiting.ts';
+import { appliedManifest } from '../stored.ts';
+import type { Event, Proposal } from '../workflow/events.ts';
+import { OPERATION_TYPES } from '../workflow/operation-types.ts';
+import { phasesOf } from '../workflow/phases.ts';
+import type { Run } from './run.ts';
+
+export interface PlanningRun extends Run {
+  readonly request: OperationRecord;
+}
+
+export async function storeProposal({ runtime, lease }: Run, { type, plan }: Proposed): Promise<Proposal> {
+  return { type, plan: await runtime.store.documents.put(lease.record.name, plan) };
+}
+
+export async function refuse(
+  run: Run,
+  proposed: Proposed,
+  { message, code }: SlipwayError,
+): Promise<undefined> {
+  const proposal = await storeProposal(run, proposed);
+  await run.lease.apply({ type: 'refused', proposal, failure: { cause: 'error', message, code } });
+}
+
+/**
+ * Holds the operation if the stored lifecycle says so. Once released, it is planned again and comes back here.
+ * `postponeExpiry` gives the manifest to store at once, if the window is all that it waits for.
+ */
+export async function holdIfNeeded(
+  run: PlanningRun,
+  proposed: Proposed,
+  postponeExpiry?: () => Promise<DocumentRef | undefined>,
+): Promise<{ isHeld: boolean } & Pick<Goal, 'windowClosesAt'>> {
+  const { runtime, lease, request } = run;
+  const lifecycle = (await appliedManifest(runtime, lease.record))?.lifecycle;
+  const approved = lease.record.open.approval?.digest;
+  const { waiting, windowClosesAt } = clearanceFor(
+    proposed,
+    request,
+    lifecycle,
+    approved,
+    runtime.clock.now(),
+  );
+  if (!waiting) return { isHeld: false, windowClosesAt };
+  const laterExpiry = waiting.for === 'window' ? await postponeExpiry?.() : undefined;
+  await lease.apply({ type: 'held', proposal: await storeProposal(run, proposed), waiting, laterExpiry });
+  return { isHeld: true };
+}
+
+export async function begin(
+  run: Run,
+  proposed: Proposed,
+  details: Pick<Event<'planned'>, 'goal' | 'power' | 'saved' | 'laterExpiry'>,
+): Promise<undefined> {
+  const { steps } = proposed.plan;
+  assertInPhaseOrder(steps, phasesOf(OPERATION_TYPES[proposed.type].machine, 'forward'));
+  await run.lease.apply({ type: 'planned', proposal: await storeProposal(run, proposed), steps, ...details });
+}
+
+function assertInPhaseOrder(steps: Step[], phases: readonly string[]): void {
+  const positions = steps.map(({ phase }) => phases.indexOf(phase));
+  const stray = steps[positions.findIndex((position, index) => position < (positions[index - 1] ?? 0))];
+  if (stray)
+    throw new SlipwayError('internal', `The driver planned "${stray.title}" out of the order of phases.`);
+}

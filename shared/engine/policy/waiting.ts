@@ -1,0 +1,52 @@
+/** Whether a planned operation has to wait for approval or for its window. The stored lifecycle decides. */
+import type { Lifecycle } from '../../model/lifecycle.ts';
+import type { OperationType } from '../../model/operation.ts';
+import type { Waiting } from '../../store/open-operation.ts';
+import type { OperationRecord, StoredPlan } from '../../store/records.ts';
+import { windowClosesAt, windowOpensAt } from '../scheduler/times.ts';
+import { OPERATION_TYPES } from '../workflow/operation-types.ts';
+
+export interface Proposed {
+  readonly type: OperationType;
+  readonly plan: StoredPlan;
+  readonly digest: string;
+  /** It stops a cluster that is running. */
+  readonly stops?: boolean;
+}
+
+/** Without `waiting` it may run now, provided that its first change comes before `windowClosesAt`. */
+export function clearanceFor(
+  proposed: Proposed,
+  request: OperationRecord,
+  lifecycle: Lifecycle | undefined,
+  approvedDigest: string | undefined,
+  now: number,
+): { waiting?: Waiting; windowClosesAt?: number } {
+  const { digest } = proposed;
+  if (lifecycle?.approval && needsApproval(request, proposed) && approvedDigest !== digest)
+    return { waiting: { for: 'approval', digest } };
+  const window = lifecycle?.maintenance_window;
+  if (!window || !needsWindow(request, proposed)) return {};
+  const until = windowOpensAt(window, now);
+  return until === undefined
+    ? { windowClosesAt: windowClosesAt(window, now) }
+    : { waiting: { for: 'window', digest, until } };
+}
+
+/** What a schedule asks for was approved along with the manifest that holds the schedule. */
+function needsApproval({ origin }: OperationRecord, { type }: Proposed): boolean {
+  return !OPERATION_TYPES[type].isHarmless && origin.via !== 'schedule';
+}
+
+function needsWindow({ origin, flags }: OperationRecord, { type, plan, stops }: Proposed): boolean {
+  // Sleep and expiry have times of their own.
+  const hasOwnTime = origin.via === 'schedule' && origin.policy !== 'drift';
+  const { window } = OPERATION_TYPES[type];
+  if (flags?.now || hasOwnTime || plan.steps.length === 0 || window === 'never') return false;
+  return (
+    window === 'always' ||
+    stops === true ||
+    plan.steps.some(({ destructive, disruptive }) => destructive || disruptive) ||
+    plan.changes.some(({ effect }) => effect !== 'in-place')
+  );
+}

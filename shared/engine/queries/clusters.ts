@@ -1,0 +1,84 @@
+/** Clusters as the API shows them. */
+import { isoTime } from '../../model/clock.ts';
+import type { Cluster, ClusterStatus } from '../../model/cluster.ts';
+import { driftSchema } from '../../model/drift.ts';
+import type { Health } from '../../model/health.ts';
+import { findKind, versionOf } from '../../model/kind.ts';
+import type { Page } from '../../model/routes.ts';
+import type { ClusterRecord, Schedule, StoredHealth } from '../../store/records.ts';
+import { needsAttention } from '../checks/health.ts';
+import type { Runtime } from '../runtime.ts';
+import { noSuchCluster, readManifest, readMapping, requireCluster } from '../stored.ts';
+import { OPERATION_TYPES } from '../workflow/operation-types.ts';
+import { withinPageSize, type Paging } from './paging.ts';
+
+export async function getCluster(runtime: Runtime, name: string): Promise<Cluster> {
+  return viewCluster(runtime, await requireCluster(runtime, name));
+}
+
+export async function listClusters(runtime: Runtime, { limit, cursor }: Paging): Promise<Page<Cluster>> {
+  const { items: records, next } = await runtime.store.clusters.list(limit, cursor);
+  await runtime.store.documents.prefetch(
+    records.flatMap(({ name, manifest, outputs, drift }) =>
+      [manifest, outputs, drift].flatMap((ref) => (ref === undefined ? [] : [{ cluster: name, ref }])),
+    ),
+  );
+  const items = await Promise.all(records.map((record) => viewCluster(runtime, record)));
+  return withinPageSize({ items, next }, ({ name }) => name);
+}
+
+async function viewCluster(runtime: Runtime, record: ClusterRecord): Promise<Cluster> {
+  const { name } = record;
+  if (record.manifest === undefined) throw noSuchCluster(name);
+  const [{ kind, connection, labels, spec, lifecycle }, outputs, drift] = await Promise.all([
+    readManifest(runtime, name, record.manifest),
+    readMapping(runtime, name, record.outputs),
+    record.drift === undefined ? undefined : runtime.store.documents.get(name, record.drift, driftSchema),
+  ]);
+  return {
+    name,
+    kind,
+    status: statusOf(record),
+    health: viewHealth(record.health),
+    connection,
+    labels,
+    spec,
+    lifecycle,
+    outputs,
+    version: versionOf(findKind(runtime.kinds, kind), spec),
+    runningVersion: record.runningVersion,
+    observedAt: record.observedAt === undefined ? undefined : isoTime(record.observedAt),
+    drift,
+    scheduled: scheduledFor(record.agenda ?? {}),
+    generation: record.generation,
+    operation: record.open?.id,
+    lastOperation: record.lastOperation,
+    updatedAt: isoTime(record.changedAt ?? record.updatedAt),
+  };
+}
+
+function scheduledFor({ driftAt, sleep, expiry }: Schedule): Cluster['scheduled'] {
+  const times = [
+    ['drift', driftAt],
+    [sleep?.power === 'stopped' ? 'stop' : 'start', sleep?.at],
+    ['warn', expiry?.warnAt],
+    ['expire', expiry?.at],
+  ] as const;
+  return times
+    .flatMap(([action, at]) => (at === undefined ? [] : [{ action, at: isoTime(at) }]))
+    .sort((left, right) => left.at.localeCompare(right.at));
+}
+
+function statusOf({ open, state, power, health }: ClusterRecord): ClusterStatus {
+  if (open?.waiting) return 'waiting';
+  if (open) return open.rollingBack ? 'rolling-back' : OPERATION_TYPES[open.type].status;
+  if (state === 'absent') return 'gone';
+  if (state === 'ready' && needsAttention(health)) return 'needs-attention';
+  return state === 'ready' && power === 'stopped' ? 'stopped' : state;
+}
+
+function viewHealth(health: StoredHealth | undefined): Health {
+  if (!health) return { status: 'unknown', reason: 'It has not been checked yet.' };
+  const { status, reason, checkedAt, since } = health;
+  return { status, reason, checkedAt: isoTime(checkedAt), since: isoTime(since) };
+}

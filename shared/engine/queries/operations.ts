@@ -1,0 +1,21 @@
+import { SlipwayError } from '../../model/errors.ts';
+import type { Operation } from '../../model/operation.ts';
+import type { Page } from '../../model/routes.ts';
+import { historyOf } from '../operations/report.ts';
+import type { Runtime } from '../runtime.ts';
+import { requireCluster } from '../stored.ts';
+import { withinPageSize, type Paging } from './paging.ts';
+
+export async function listOperations(
+  runtime: Runtime,
+  name: string,
+  { limit, cursor }: Paging,
+): Promise<Page<Operation>> {
+  const record = await requireCluster(runtime, name);
+  const before = cursor === undefined ? undefined : await runtime.store.operations.get(cursor);
+  if (cursor !== undefined && before?.cluster !== name)
+    throw new SlipwayError('invalid', 'The cursor does not belong to this list.');
+  const found = await historyOf(runtime, record, limit + 1, before);
+  const items = found.slice(0, limit);
+  return withinPageSize({ items, next: found.length > limit ? items.at(-1)?.id : undefined }, ({ id }) => id);
+}

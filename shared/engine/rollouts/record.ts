@@ -1,0 +1,70 @@
+/** A rollout's record: reading it, ending it, and passing it to the next execution. */
+import { SlipwayError } from '../../model/errors.ts';
+import type { TargetStatus } from '../../model/rollout.ts';
+import {
+  ownerOfRollout,
+  rolloutPlanSchema,
+  type RolloutPlan,
+  type RolloutRecord,
+} from '../../store/rollouts.ts';
+import { executionName, type Execution } from '../executions/executions.ts';
+import type { Caller } from '../operations/submit.ts';
+import { withEvent } from '../outbox.ts';
+import type { Runtime } from '../runtime.ts';
+
+export function isFailure(status: TargetStatus): boolean {
+  return !['pending', 'waiting', 'running', 'succeeded', 'skipped'].includes(status);
+}
+
+export async function requireRollout(runtime: Runtime, id: string): Promise<RolloutRecord> {
+  const record = await runtime.store.rollouts.get(id);
+  if (!record)
+    throw new SlipwayError('not-found', `There is no rollout "${id}". \`slipway rollout list\` shows them.`);
+  return record;
+}
+
+export function planOf({ store }: Runtime, { id, plan }: RolloutRecord): Promise<RolloutPlan> {
+  return store.documents.get(ownerOfRollout(id), plan, rolloutPlanSchema);
+}
+
+/** The rollout, as the one who asks for its operations. Each attempt asks for one on each cluster. */
+export function callerOf({ id, attempt }: RolloutRecord): Required<Caller> {
+  return {
+    origin: { via: 'rollout', rollout: id },
+    requestedBy: `rollout:${id}`,
+    idempotencyKey: `${id}:${attempt}`,
+  };
+}
+
+export function executionOf({ id, epoch, execution }: RolloutRecord): Execution {
+  return { machine: 'rollout', name: execution, ticket: { rollout: id, epoch } };
+}
+
+export function inNewExecution(record: RolloutRecord): RolloutRecord {
+  const epoch = record.epoch + 1;
+  return { ...record, epoch, execution: executionName(record.id, epoch) };
+}
+
+export function ended(
+  record: RolloutRecord,
+  status: 'succeeded' | 'halted' | 'cancelled',
+  now: number,
+  error?: string,
+): RolloutRecord {
+  const final = {
+    ...record,
+    status,
+    error,
+    finishedAt: now,
+    soakEndsAt: undefined,
+    soak: undefined,
+    epoch: record.epoch + 1,
+  };
+  const summary = `The rollout of ${record.description} ${status === 'cancelled' ? 'was cancelled' : status}.`;
+  const needsPerson = status === 'halted';
+  return withEvent(
+    final,
+    { type: 'rollout.finished', rollout: record.id, status, summary, needsPerson },
+    now,
+  );
+}

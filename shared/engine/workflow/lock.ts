@@ -1,0 +1,127 @@
+/** The transitions that take and give up the lock, and that pass it from one execution to the next. */
+import { shorten } from '../../model/errors.ts';
+import type { Finished, OpenOperation, Planning } from '../../store/open-operation.ts';
+import type { ClusterRecord, LockedRecord } from '../../store/records.ts';
+import { aboutOperation, withEvent } from '../outbox.ts';
+import { stop } from './endings.ts';
+import type { Timed } from './events.ts';
+import { halt, inNewExecution, withProgress, type Active } from './moves.ts';
+import { OPERATION_TYPES } from './operation-types.ts';
+import { release } from './planning.ts';
+
+export function take(
+  record: ClusterRecord,
+  { request, operation: type, execution, at }: Timed<'submitted'>,
+): ClusterRecord {
+  const { id, createdAt, flags, manifest, requestedBy } = request;
+  // A new cluster is listed from the moment that it is asked for.
+  const listed = { manifest, marker: id, since: createdAt, changedAt: createdAt, agenda: undefined };
+  const open: Planning = {
+    id,
+    type,
+    createdAt,
+    flags,
+    machine: execution?.machine ?? OPERATION_TYPES[type].machine,
+    execution: '',
+    turn: 0,
+    workedAt: at,
+    power: record.power,
+    stepsReported: 0,
+    changed: false,
+    phase: 'plan',
+    phaseSince: at,
+    resumes: 0,
+    cursor: 0,
+    batch: [],
+  };
+  const named = inNewExecution({ ...record, ...(record.manifest === undefined && listed), open });
+  const locked = execution ? { ...named, open: { ...named.open, execution: execution.name } } : named;
+  const summary = `${requestedBy} asked for the ${type} of ${record.name}.`;
+  const about = aboutOperation(locked);
+  return withEvent(
+    locked,
+    { type: 'operation.started', ...about, requestedBy, summary, needsPerson: false },
+    at,
+  );
+}
+
+/** It only raises a flag, which later transitions read. A waiting operation needs an execution for that. */
+export function requestCancel(record: LockedRecord, { by, at }: Timed<'cancelRequested'>): LockedRecord {
+  const open: OpenOperation = { ...record.open, cancelledBy: by, resumes: 0, resumeAt: undefined };
+  return open.waiting ? release({ ...record, open }, { at }) : { ...record, open };
+}
+
+export function unlock(record: LockedRecord<Finished>, { origin, at }: Timed<'unlocked'>): ClusterRecord {
+  const { name, open, state } = record;
+  const { status, error } = open.ending;
+  // Left as ready, a cluster whose repair cannot work would get that repair again at every check.
+  const isRepair = origin.via === 'schedule' && origin.policy === 'drift';
+  const isUnrepaired =
+    isRepair && status === 'failed' && open.failure?.cause !== 'unknown' && state === 'ready';
+  const unlocked: ClusterRecord = {
+    ...record,
+    open: undefined,
+    state: isUnrepaired ? 'failed' : state,
+    epoch: record.epoch + 1,
+    lastOperation: open.id,
+    drift: open.changed ? undefined : record.drift,
+  };
+  const news = {
+    ...aboutOperation(record),
+    status,
+    error: error && shorten(error, 1000),
+    summary: `The ${open.type} of ${name} ended as ${status}.`,
+    needsPerson: status !== 'succeeded' && status !== 'cancelled',
+  };
+  return withEvent(unlocked, { type: 'operation.finished', ...news }, at);
+}
+
+export function handOver(record: LockedRecord): LockedRecord {
+  return inNewExecution(record);
+}
+
+export function resume(
+  record: LockedRecord,
+  event: Timed<'executionLost' | 'executionAborted'>,
+): LockedRecord {
+  const { resumes, resumeAt } = event;
+  const { workedAt = record.updatedAt } = record.open;
+  return inNewExecution(
+    withProgress({ ...record, open: { ...record.open, workedAt } }, { progress: { resumes, resumeAt } }),
+  );
+}
+
+/** Nothing more is sent after a stop by hand, not even a rollback. */
+export function abort(record: LockedRecord<Active>, event: Timed<'executionAborted'>): LockedRecord {
+  const { phase, rollbackFailure, failure } = record.open;
+  const earlier = phase === 'settle' ? `${(rollbackFailure ?? failure).message} ` : '';
+  const message = `${earlier}Its execution was stopped in Step Functions.`;
+  return resume(halt(record, { failure: { cause: 'abort', message }, at: event.at }), event);
+}
+
+export function abandon(record: LockedRecord<Active>, event: Timed<'abandoned'>): LockedRecord {
+  const stopped = stop(halt(record, event), { situation: { rollback: 'unknown' }, at: event.at });
+  return { ...stopped, epoch: record.epoch + 1 };
+}
+
+/** Slipway's own outage is never charged to a cluster: every deadline stands still while no Task runs. */
+export function excuseDowntime(record: LockedRecord<Active>, event: Timed<'downtimeEnded'>): LockedRecord {
+  const { open } = record;
+  const later = (instant: number): number => Math.min(event.at, instant + event.milliseconds);
+  const moved = withProgress(record, {
+    progress: {
+      phaseSince: later(open.phaseSince),
+      troubleSince: open.troubleSince && later(open.troubleSince),
+      missingSince: open.missingSince && later(open.missingSince),
+      unhealthySince: open.unhealthySince && later(open.unhealthySince),
+    },
+  });
+  if (moved.open.phase === 'plan') return moved;
+  const batch = moved.open.batch.map((step) => ({
+    ...step,
+    downtime: (step.downtime ?? 0) + event.seconds,
+    troubleSince: step.troubleSince && later(step.troubleSince),
+    errorSince: step.errorSince && later(step.errorSince),
+  }));
+  return { ...moved, open: { ...moved.open, batch } };
+}

@@ -1,0 +1,96 @@
+/** The transitions out of planning, and out of the wait for approval or for the window. */
+import { isoTime } from '../../model/clock.ts';
+import type { Planning, Running } from '../../store/open-operation.ts';
+import type { LockedRecord } from '../../store/records.ts';
+import { aboutOperation, withEvent } from '../outbox.ts';
+import { cleared, notePoll } from './cluster.ts';
+import type { Timed } from './events.ts';
+import { afresh, conclude, halt, inNewExecution, onArrival, store } from './moves.ts';
+import { OPERATION_TYPES } from './operation-types.ts';
+import { phaseAfter } from './phases.ts';
+
+type BeingPlanned = LockedRecord<Planning>;
+
+export function refuse(record: BeingPlanned, event: Timed<'refused'>): LockedRecord {
+  return halt({ ...record, open: { ...record.open, ...event.proposal } }, event);
+}
+
+/** A waiting operation holds the lock, and no execution. */
+export function hold(
+  record: BeingPlanned,
+  { proposal, waiting, laterExpiry, at }: Timed<'held'>,
+): LockedRecord {
+  const needsPerson = waiting.for === 'approval';
+  const approval = needsPerson ? undefined : record.open.approval;
+  const open = { ...record.open, ...proposal, waiting, approval, progress: undefined };
+  const held = withLaterExpiry({ ...record, open, epoch: record.epoch + 1 }, laterExpiry);
+  const what = needsPerson ? 'approval' : `its window, at ${isoTime(waiting.until ?? 0)}`;
+  const summary = `The ${open.type} of ${record.name} is waiting for ${what}.`;
+  const about = aboutOperation(held);
+  return withEvent(
+    held,
+    { type: 'operation.waiting', ...about, waitingFor: waiting.for, summary, needsPerson },
+    at,
+  );
+}
+
+export function approve(record: BeingPlanned, { by, digest, at }: Timed<'approved'>): LockedRecord {
+  return release({ ...record, open: { ...record.open, approval: { by, digest } } }, { at });
+}
+
+/** Ends the wait. The operation is planned again, and may have to wait again. */
+export function release(record: BeingPlanned, { at }: { readonly at: number }): LockedRecord {
+  const open: Planning = { ...afresh(record.open, at), workedAt: at, phase: 'plan', cursor: 0, batch: [] };
+  return inNewExecution({ ...record, open });
+}
+
+/** Moves to the first step, in another machine if the plan turned out to be that one's. */
+export function begin(record: BeingPlanned, event: Timed<'planned'>): LockedRecord {
+  const { proposal, steps, goal, power, saved, laterExpiry, at } = event;
+  const { machine } = OPERATION_TYPES[proposal.type];
+  const planned = withLaterExpiry({ ...record, ...saved }, laterExpiry);
+  const carried = machine === record.open.machine ? planned : inNewExecution(planned, machine);
+  const phase = phaseAfter('plan', machine, steps[0]?.phase) as Running['phase'];
+  const lock = { ...afresh(carried.open, at), ...proposal, power };
+  return onArrival({ ...carried, open: { ...lock, ...goal, cursor: 0, batch: [], phase } });
+}
+
+export function beginRollback(
+  record: BeingPlanned,
+  { proposal, goal, at }: Timed<'rollbackRequested'>,
+): LockedRecord {
+  const lock = { ...afresh(record.open, at), ...proposal };
+  return {
+    ...record,
+    open: { ...lock, ...goal, cursor: 0, batch: [], rollingBack: true, phase: 'plan-rollback' },
+  };
+}
+
+export function accept(
+  record: BeingPlanned,
+  { proposal, desired, power, saved, poll, at }: Timed<'accepted'>,
+): LockedRecord {
+  const polled = poll ? notePoll(record, { ...poll, at }) : record;
+  const stored = store({ ...polled, ...saved, open: { ...record.open, ...proposal, power } }, desired);
+  const isSound = poll !== undefined && stored.health?.status === 'healthy';
+  const unsound = stored.state === 'absent' ? 'failed' : stored.state;
+  // An import stores what it finds, and its manifest may ask for more.
+  const isInSync = isSound && OPERATION_TYPES[proposal.type].verifies === 'spec';
+  return conclude(
+    { ...stored, state: isSound ? 'ready' : unsound },
+    { status: 'succeeded', at },
+    { isInSync },
+  );
+}
+
+export function drop(record: BeingPlanned, { deletesVault, at }: Timed<'dropped'>): LockedRecord {
+  const open = { ...record.open, changed: record.manifest !== undefined };
+  return conclude(cleared({ ...record, open }), { status: 'succeeded', at }, { deletesVault });
+}
+
+/** Should the rest fail or be withdrawn, the cluster must not expire at a time that the manifest has put off. */
+function withLaterExpiry(record: BeingPlanned, manifest: string | undefined): BeingPlanned {
+  return manifest === undefined
+    ? record
+    : { ...record, manifest, open: { ...record.open, hasPostponedExpiry: true } };
+}

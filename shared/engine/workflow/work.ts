@@ -1,0 +1,115 @@
+/** The transitions of an operation that is running its plan, or its rollback. */
+import { workSchema, type RollingBack, type Running, type Settling } from '../../store/open-operation.ts';
+import type { LockedRecord } from '../../store/records.ts';
+import { rolledBack, succeeded } from './endings.ts';
+import type { Timed } from './events.ts';
+import { afresh, enter, enterNextPhase, inNewExecution, isCancelling, type Working } from './moves.ts';
+import { OPERATION_TYPES } from './operation-types.ts';
+
+type AtWork = LockedRecord<Working>;
+
+/** Whoever has just cancelled was told what that would do, given what had been sent. So nothing new is sent. */
+export function recordIntent(record: AtWork, { intent, isFirst }: Timed<'sending'>): LockedRecord {
+  if (isFirst && isCancelling(record.open)) return record;
+  return { ...record, open: { ...record.open, intent, changed: true } };
+}
+
+export function recordSteps(record: AtWork, event: Timed<'stepsPolled'>): LockedRecord {
+  const { batch, changed, intent, quietAt, pausedUntil } = event;
+  return {
+    ...record,
+    open: { ...record.open, batch, changed, intent, quietAt, pausedUntil, progress: undefined },
+  };
+}
+
+export function nextBatch(record: AtWork, { steps, at }: Timed<'batchDone'>): LockedRecord {
+  const { type, phase, batch, stepsReported } = record.open;
+  const cursor = record.open.cursor + batch.length;
+  const open = { ...record.open, cursor, stepsReported: stepsReported + batch.length, batch: [] };
+  const moved: AtWork = { ...record, open };
+  if (steps[cursor]?.phase === phase) return moved;
+  // A replace forgets the old cluster when it moves on, so it first stays to confirm that it is gone.
+  if (phase === 'teardown' && OPERATION_TYPES[type].creates) return enter(moved, phase, at);
+  return enterNextPhase(moved, steps, at);
+}
+
+/** From here on the upgrade may have had an effect, and `slipway rollback` knows what to take back. */
+export function beginUpgrade(record: LockedRecord<Running | Settling>): LockedRecord {
+  const { open } = record;
+  const { upgrade, previous, desired } = open;
+  if (upgrade?.stage !== 'planned' || previous === undefined || desired === undefined) return record;
+  const lastUpgrade = { from: upgrade.from ?? previous, to: desired };
+  const begun = { ...upgrade, stage: 'begun' } as const;
+  return { ...record, lastUpgrade, open: { ...open, upgrade: begun } };
+}
+
+/** A machine cannot go back to its first phase, so this takes a new execution. */
+export function planAgain(record: LockedRecord<Running>, { at }: Timed<'windowMissed'>): LockedRecord {
+  return inNewExecution({
+    ...record,
+    open: { ...afresh(record.open, at), phase: 'plan', cursor: 0, batch: [] },
+  });
+}
+
+export function replacePlan(
+  record: AtWork,
+  { plan, steps, batch, reported, at }: Timed<'replanned'>,
+): LockedRecord {
+  const stepsReported = record.open.stepsReported + reported;
+  const open = {
+    ...record.open,
+    plan,
+    batch,
+    stepsReported,
+    cursor: 0,
+    intent: undefined,
+    missingSince: undefined,
+  };
+  const replanned: AtWork = { ...record, open };
+  return steps[0]?.phase === open.phase ? replanned : enterNextPhase(replanned, steps, at);
+}
+
+export function passGate(record: AtWork, event: Timed<'gatePassed'>): LockedRecord {
+  const { open } = record;
+  if (open.rollingBack) return rolledBack({ ...record, open }, event.at);
+  if (open.phase === 'verify') return succeeded({ ...record, open }, event);
+  return enterNextPhase(record, event.steps, event.at);
+}
+
+/** From here on the upgrade stands, whatever becomes of the apply's other edits. */
+export function commit(
+  record: LockedRecord<Running>,
+  { manifest, steps, at }: Timed<'committed'>,
+): LockedRecord {
+  const upgrade = record.open.upgrade && ({ ...record.open.upgrade, stage: 'committed' } as const);
+  const open = { ...record.open, upgrade, changed: true };
+  return enterNextPhase({ ...record, manifest, rejectedUpgrade: undefined, open }, steps, at);
+}
+
+/** A poll that could read the cluster ends the doubt about the last call. */
+export function closePlan(record: LockedRecord<Settling>, event: Timed<'settled'>): LockedRecord {
+  const { open } = record;
+  const closed = { cursor: event.stepCount, batch: [], stepsReported: open.stepsReported + event.skipped };
+  return {
+    ...record,
+    open: { ...open, ...closed, intent: event.wasRead ? undefined : open.intent, quietAt: undefined },
+  };
+}
+
+export function turnBack(record: LockedRecord<Settling>, { at }: Timed<'rollbackChosen'>): LockedRecord {
+  const { desired, previous, upgrade, failure } = record.open;
+  const swapped = workSchema.parse({ ...record.open, desired: upgrade?.from ?? previous, previous: desired });
+  const lock = { ...afresh(record.open, at), power: record.power };
+  return { ...record, open: { ...lock, ...swapped, failure, rollingBack: true, phase: 'plan-rollback' } };
+}
+
+export function beginRollbackSteps(
+  record: LockedRecord<RollingBack>,
+  event: Timed<'rollbackPlanned'>,
+): LockedRecord {
+  return enterNextPhase(
+    { ...record, open: { ...record.open, plan: event.plan, cursor: 0 } },
+    event.steps,
+    event.at,
+  );
+}

@@ -1,0 +1,209 @@
+/**
+ * The open operation: the cluster's lock, and how far its holder has come. Any execution can continue from it.
+ * Each stage has only the fields that mean something in it, so an impossible state neither compiles nor parses.
+ */
+import * as z from 'zod';
+import { errorCodeSchema } from '../model/errors.ts';
+import { finalStatusSchema, operationTypeSchema } from '../model/operation.ts';
+import { machineSchema, phaseSchema } from '../model/phases.ts';
+import { flagsSchema } from '../model/services.ts';
+import { documentRefSchema } from './documents.ts';
+
+const instant = z.number();
+export const powerSchema = z.enum(['running', 'stopped']);
+
+/** One step of the batch under way. */
+const stepStateSchema = z.object({
+  since: instant,
+  /** When `start` first returned `started`. The deadline runs from then. */
+  firstStartedAt: instant.optional(),
+  /** Set while the step is being checked rather than started. */
+  startedAt: instant.optional(),
+  expectedSeconds: z.number().optional(),
+  progress: z.string().optional(),
+  /** When the present run of transient errors began. */
+  troubleSince: instant.optional(),
+  /** When a poll first gave the error that has yet to be confirmed. */
+  errorSince: instant.optional(),
+  /** Seconds of Slipway's own downtime, which the deadline leaves out. */
+  downtime: z.number().optional(),
+  ended: z.object({ status: z.enum(['done', 'failed']), at: instant }).optional(),
+});
+export type StepState = z.infer<typeof stepStateSchema>;
+
+/** The right to send until `sendBy`. Left on the record, it means that a call's outcome is unknown. */
+const intentSchema = z.object({ sendBy: instant, settledAt: instant });
+export type Intent = z.infer<typeof intentSchema>;
+
+const failureSchema = z.object({
+  /** `unknown`: a deadline passed while the cluster could not be read. */
+  cause: z.enum(['error', 'cancel', 'abort', 'unsafe', 'unknown']),
+  message: z.string(),
+  code: errorCodeSchema.optional(),
+});
+export type Failure = z.infer<typeof failureSchema>;
+
+const endingSchema = z.object({
+  status: finalStatusSchema,
+  error: z.string().optional(),
+  errorCode: errorCodeSchema.optional(),
+  at: instant,
+});
+export type Ending = z.infer<typeof endingSchema>;
+
+const waitingSchema = z.object({
+  for: z.enum(['approval', 'window']),
+  digest: z.string(),
+  until: instant.optional(),
+});
+export type Waiting = z.infer<typeof waitingSchema>;
+
+/** What an operation keeps from its first stage to its last. */
+export const lockSchema = z.object({
+  id: z.string(),
+  type: operationTypeSchema,
+  createdAt: instant,
+  flags: flagsSchema.optional(),
+  approval: z.object({ by: z.string(), digest: z.string() }).optional(),
+  cancelledBy: z.string().optional(),
+
+  machine: machineSchema,
+  execution: z.string(),
+  /** Rises with each write by a step, and not with a cancel, so that a step can tell which one it lost to. */
+  turn: z.int(),
+  /** When a step last wrote. */
+  workedAt: instant.optional(),
+
+  power: powerSchema,
+  plan: documentRefSchema.optional(),
+  stepsReported: z.int(),
+  /** Something has been, or may have been, changed at the vendor. */
+  changed: z.boolean(),
+  /** The manifest put off the cluster's expiry, and that was stored before anything else. */
+  hasPostponedExpiry: z.boolean().optional(),
+});
+
+/** What the present phase has seen so far. Each phase starts afresh. */
+const progressSchema = z.object({
+  /** This and the next three move forward by Slipway's own downtime. */
+  phaseSince: instant,
+  /** When the present run of failed polls began. */
+  troubleSince: instant.optional(),
+  unhealthySince: instant.optional(),
+  /** When the vendor began to say that the cluster does not exist, and how often it has said so since. */
+  missingSince: instant.optional(),
+  notFounds: z.int().optional(),
+  progress: z.string().optional(),
+  /** Seconds between healthy polls, and the latest poll if it was one. */
+  soak: z.object({ earned: z.number(), healthyAt: instant.optional() }).optional(),
+  /** The vendor asked to be left alone until then. */
+  pausedUntil: instant.optional(),
+  /** Executions lost in a row. If this one is lost too, the next starts no sooner than `resumeAt`. */
+  resumes: z.int(),
+  resumeAt: instant.optional(),
+});
+export type PhaseProgress = z.infer<typeof progressSchema>;
+
+/** What planning decided. */
+const goalSchema = z.object({
+  /** The manifest to arrive at and the one being left. A rollback swaps them. */
+  desired: documentRefSchema,
+  previous: documentRefSchema.optional(),
+  upgrade: z
+    .object({
+      target: z.string(),
+      stage: z.enum(['planned', 'begun', 'committed']),
+      /** The manifest of what ran before, which a rollback aims at. */
+      from: documentRefSchema.optional(),
+    })
+    .optional(),
+  /** It accepts what an unfinished upgrade left running, so its verify phase holds that upgrade's soak. */
+  finishesUpgrade: z.boolean().optional(),
+  /** The stored id of the cluster that a create takes the place of. */
+  goneId: z.string().optional(),
+  /** If it has changed nothing by then, it waits for the next window. */
+  windowClosesAt: instant.optional(),
+});
+export type Goal = z.infer<typeof goalSchema>;
+
+/** The position in the plan of the batch under way, and its steps. */
+const position = { cursor: z.int(), batch: z.array(stepStateSchema) };
+
+export const workSchema = goalSchema.extend({
+  ...position,
+  intent: intentSchema.optional(),
+  /** Until then, a poll may not yet show what was last sent. */
+  quietAt: instant.optional(),
+});
+
+const common = { ...lockSchema.shape, ...progressSchema.shape };
+
+const planning = z.object({
+  ...common,
+  phase: z.literal('plan'),
+  cursor: z.literal(0),
+  batch: z.array(z.never()),
+  waiting: waitingSchema.optional(),
+});
+
+const rollbackPhase = phaseSchema.extract(['plan-rollback', 'rollback', 'rollback-gate']);
+
+const running = z.object({
+  ...common,
+  ...workSchema.shape,
+  phase: phaseSchema.exclude(['plan', 'settle', 'finish', ...rollbackPhase.options]),
+});
+
+const rollingBack = running.extend({
+  phase: rollbackPhase,
+  rollingBack: z.literal(true),
+  /** Absent when a person asked for the rollback. */
+  failure: failureSchema.optional(),
+});
+
+const settling = z.discriminatedUnion('rollingBack', [
+  running.extend({
+    phase: z.literal('settle'),
+    rollingBack: z.undefined().optional(),
+    /** Absent when it stopped before it was planned. */
+    desired: documentRefSchema.optional(),
+    failure: failureSchema,
+  }),
+  rollingBack.extend({ phase: z.literal('settle'), rollbackFailure: failureSchema }),
+]);
+
+const finished = z.object({
+  ...common,
+  ...position,
+  phase: z.literal('finish'),
+  ending: endingSchema,
+  rollingBack: z.literal(true).optional(),
+  failure: failureSchema.optional(),
+  rollbackFailure: failureSchema.optional(),
+  /** The cluster has been dropped, and its vault goes before the lock does. */
+  deletesVault: z.boolean().optional(),
+  /** The last poll showed the cluster healthy, with nothing left to do. */
+  isInSync: z.boolean().optional(),
+});
+
+export const openOperationSchema = z.discriminatedUnion('phase', [
+  planning,
+  running,
+  rollingBack,
+  settling,
+  finished,
+]);
+
+type KeyOfAny<Union> = Union extends unknown ? keyof Union : never;
+
+/** One stage. Another stage's field can be read, as undefined, and cannot be written. */
+type Stage<Schema extends z.ZodType, Own = z.infer<Schema>> = Own extends unknown
+  ? Readonly<Own & { [Key in Exclude<KeyOfAny<z.infer<typeof openOperationSchema>>, keyof Own>]?: undefined }>
+  : never;
+
+export type Planning = Stage<typeof planning>;
+export type Running = Stage<typeof running>;
+export type RollingBack = Stage<typeof rollingBack>;
+export type Settling = Stage<typeof settling>;
+export type Finished = Stage<typeof finished>;
+export type OpenOperation = Planning | Running | RollingBack | Settling | Finished;
