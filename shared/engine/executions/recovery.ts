@@ -12,12 +12,12 @@ export interface Recoverable extends Resumption {
   readonly execution: Execution;
   readonly maxResumes: number;
   /** Present when the tick can do what is left, so that no execution is needed. */
-  readonly finish?: () => Promise<unknown>;
+  readonly finish?: () => Promise<void>;
   /** These two save the change, and return the execution to start, if there is one and nobody wrote first. */
   resume(resumption: Resumption): Promise<Execution | undefined>;
   /** Someone stopped the execution by hand. Absent when that changes nothing. */
   readonly abort?: (resumption: Resumption) => Promise<Execution | undefined>;
-  giveUp(cause: string): Promise<unknown>;
+  giveUp(cause: string): Promise<void>;
 }
 
 export async function recover({ executions, clock, log }: Runtime, subject: Recoverable): Promise<void> {

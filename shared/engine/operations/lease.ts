@@ -38,8 +38,8 @@ export class Lease {
   }
 
   /** Applies the events in one conditional write, or in none if they change nothing. `false` stands for no event. */
-  apply(...events: (Event | false | undefined)[]): Promise<void> {
-    return this.#oneAtATime(async () => {
+  apply(...events: (Event | false | undefined)[]): Promise<undefined> {
+    return this.#oneAtATime(async (): Promise<undefined> => {
       // The first failure may have been thrown into a driver. It must not come back as the driver's own.
       if (this.#broken) throw this.#broken;
       try {
