@@ -3,6 +3,7 @@ import { dirname, join } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { PATHS } from '../../infra/paths.ts';
 import { referencePages } from './reference.ts';
+import { withStages } from './workflow.ts';
 
 const docs = join(PATHS.root, 'docs');
 
@@ -16,6 +17,11 @@ describe('the reference', () => {
   it('holds nothing else', () => {
     expect(readdirSync(join(docs, 'reference')).sort()).toEqual(Object.keys(pages).sort());
   });
+});
+
+it('draws the present transitions on the architecture page (if not, run `npm run docs`)', () => {
+  const page = readFileSync(join(docs, 'architecture.md'), 'utf8').replaceAll('\r\n', '\n');
+  expect(page).toBe(withStages(page));
 });
 
 it('links only to files that exist', () => {
