@@ -22,7 +22,13 @@ export function canonicalJson(value: unknown): string {
 
 /** Deep equality as JSON sees it: key order and undefined members do not count. */
 export function sameJson(left: unknown, right: unknown): boolean {
-  return canonicalJson(left) === canonicalJson(right);
+  if (left === right) return true;
+  // A changed copy shares most members with its original, and those need no serializing.
+  if (!isRecord(left) || !isRecord(right) || 'toJSON' in left || 'toJSON' in right)
+    return canonicalJson(left) === canonicalJson(right);
+  return Object.keys({ ...left, ...right }).every((key) =>
+    sameJson(valueAt(left, [key]), valueAt(right, [key])),
+  );
 }
 
 export function valueAt(value: unknown, path: Path): unknown {

@@ -7,6 +7,7 @@ import type { Table } from './table.ts';
 
 const OUTCOME = 'outcome#';
 const STEPS = 'steps#';
+const reportsSchema = z.array(stepReportSchema);
 
 /** Requests, finished steps and outcomes. None of them changes once it is written. */
 export class Operations {
@@ -38,7 +39,7 @@ export class Operations {
 
   async reportedSteps(id: string): Promise<StepReport[]> {
     const items = await this.#table.query({ partition: partitionOf(id), where: { prefix: STEPS } });
-    return items.flatMap(({ body }) => unpackAs(z.array(stepReportSchema), body));
+    return items.flatMap(({ body }) => unpackAs(reportsSchema, body));
   }
 
   async putOutcome(outcome: Operation): Promise<void> {

@@ -122,3 +122,18 @@ it('keeps history in order while the clock goes back', async () => {
   }
   expect((await slipway.history('one')).slice(0, 3).map(({ id }) => id)).toEqual(ids);
 });
+
+it("polls once more after a cancel that arrives during a step's poll", async () => {
+  const { slipway, world, driver } = await startToyWith();
+  world.busySeconds = 5000;
+  const { scale } = driver.actions;
+  const { check } = scale;
+  scale.check = async (context, goal) => {
+    if (context.secondsSinceStart < 120) return check(context, goal);
+    scale.check = check;
+    await slipway.call('POST', 'clusters/one/cancel');
+    world.readyAt = 0;
+    return { status: 'pending', progress: 'nearly there' };
+  };
+  expect((await slipway.apply(toy({ nodes: 2 }))).status).toBe('succeeded');
+});

@@ -108,6 +108,20 @@ describe('an unknown outcome', () => {
 });
 
 describe('the tick', () => {
+  it('does not repeat an event that a running Task has published', async () => {
+    const { slipway, driver } = await startToyWith();
+    slipway.events.length = 0;
+    const { observe } = driver;
+    driver.observe = async (context) => {
+      driver.observe = observe;
+      slipway.pass(2);
+      await slipway.tick();
+      return observe(context);
+    };
+    await slipway.apply(toy({ nodes: 2 }));
+    expect(slipway.events.map(({ type }) => type)).toEqual(['operation.started', 'operation.finished']);
+  });
+
   function crashSteps(slipway, times = Infinity) {
     let crashes = 0;
     slipway.intercept = async (_name, event, invoke) => {

@@ -14,7 +14,7 @@ export const FIXES: Record<string, Fix> = {
     fix: 'a not-found is believed only after the settling time',
     edits: [
       {
-        file: 'shared/engine/observation.ts',
+        file: 'shared/engine/checks/observation.ts',
         from: 'return missingSince !== undefined &&',
         to: 'return true ||',
       },
@@ -26,7 +26,7 @@ export const FIXES: Record<string, Fix> = {
     fix: 'an unreadable poll is polled again',
     edits: [
       {
-        file: 'shared/engine/attempt.ts',
+        file: 'shared/engine/phases/attempt.ts',
         from: 'if (!isTransient && state.startedAt === undefined)',
         to: "if (!isTransient || error.reply === 'unreadable')",
       },
@@ -38,11 +38,11 @@ export const FIXES: Record<string, Fix> = {
     fix: 'only observed health earns soak time',
     edits: [
       {
-        file: 'shared/engine/phases/gates.ts',
+        file: 'shared/engine/phases/gate.ts',
         from: 'LONGEST_EARNED_SECONDS = ',
         to: 'LONGEST_EARNED_SECONDS = Infinity * ',
       },
-      { file: 'shared/engine/phases/trouble.ts', from: 'if (record.open.soak)', to: 'if (false)' },
+      { file: 'shared/engine/phases/failed-poll.ts', from: 'soak: soak && { earned: soak.earned },', to: '' },
     ],
     rule: 'a soak is observed (rule 3)',
     seed: 39,
@@ -51,13 +51,13 @@ export const FIXES: Record<string, Fix> = {
     fix: 'deadlines and cancel win over a delay that a vendor asks for',
     edits: [
       {
-        file: 'shared/engine/advance.ts',
-        from: '&& !cancellation(open) && pause <= LONGEST_DELAY_SECONDS + 1',
+        file: 'shared/engine/operations/advance.ts',
+        from: '&& !isCancelling(open) && pause <= LONGEST_DELAY_SECONDS + 1',
         to: '',
       },
       { file: 'shared/model/errors.ts', from: 'Math.min(seconds, LONGEST_DELAY_SECONDS)', to: 'seconds' },
       {
-        file: 'shared/engine/attempt.ts',
+        file: 'shared/engine/phases/attempt.ts',
         from: 'boundedDelay(retryAfterSeconds) ?? 0, left',
         to: 'retryAfterSeconds ?? 0',
       },
@@ -68,7 +68,11 @@ export const FIXES: Record<string, Fix> = {
   'protected-parts': {
     fix: 'deletion protection refuses any destructive step',
     edits: [
-      { file: 'shared/engine/guards.ts', from: 'steps.find((step) => step.destructive)', to: 'undefined' },
+      {
+        file: 'shared/engine/policy/guards.ts',
+        from: 'steps.find((step) => step.destructive)',
+        to: 'undefined',
+      },
     ],
     rule: 'protection holds (rule 6)',
     seed: 2,
@@ -77,7 +81,7 @@ export const FIXES: Record<string, Fix> = {
     fix: 'one Identity Center user under two roles is one person',
     edits: [
       {
-        file: 'shared/engine/authors.ts',
+        file: 'shared/engine/policy/authors.ts',
         from: 'personOf(author) === personOf(principal)',
         to: 'author === principal',
       },

@@ -40,14 +40,12 @@ export interface Entry {
 /** The input is a ticket from Slipway, or a person's request, which `admit` turns into one. */
 export async function enter<Ticket extends Pick<Control, 'epoch'>>(
   { input }: Entry,
-  ticketSchema: z.ZodType<Ticket>,
+  resumeSchema: z.ZodType<{ resume: Ticket }>,
   admit: () => Promise<Ticket>,
 ): Promise<(Ticket & Control) | (Result & { next: 'halt' })> {
   try {
     const ticket =
-      isRecord(input) && 'resume' in input
-        ? (parse(z.strictObject({ resume: ticketSchema }), input, 'The input') as { resume: Ticket }).resume
-        : await admit();
+      isRecord(input) && 'resume' in input ? parse(resumeSchema, input, 'The input').resume : await admit();
     return { ...ticket, next: 'continue', waitSeconds: 0, waits: 0 };
   } catch (error) {
     if (!(error instanceof SlipwayError)) throw error;

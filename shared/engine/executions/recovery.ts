@@ -17,7 +17,7 @@ export interface Recoverable extends Resumption {
   resume(resumption: Resumption): Promise<Execution | undefined>;
   /** Someone stopped the execution by hand. Absent when that changes nothing. */
   readonly abort?: (resumption: Resumption) => Promise<Execution | undefined>;
-  giveUp(cause: string): Promise<void>;
+  giveUp(cause: string, wasAborted: boolean): Promise<void>;
 }
 
 export async function recover({ executions, clock, log }: Runtime, subject: Recoverable): Promise<void> {
@@ -34,7 +34,7 @@ export async function recover({ executions, clock, log }: Runtime, subject: Reco
   }
   const abort = status === 'ABORTED' ? subject.abort : undefined;
   if (!abort && clock.now() < resumeAt) return;
-  if (subject.resumes >= subject.maxResumes) return subject.giveUp(cause);
+  if (subject.resumes >= subject.maxResumes) return subject.giveUp(cause, status === 'ABORTED');
 
   // The next one may start at once, then after 2, 4, 8 and 15 minutes.
   const resumes = subject.resumes + 1;

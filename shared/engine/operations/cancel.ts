@@ -37,7 +37,6 @@ async function requestCancel(
   record: LockedRecord,
   by: string,
 ): Promise<LockedRecord | undefined> {
-  return record.open.cancelledBy === undefined
-    ? saveAndStart(runtime, record, { type: 'cancelRequested', by })
-    : record;
+  if (record.open.cancelledBy !== undefined) return record;
+  return saveAndStart(runtime, record, { type: record.open.waiting ? 'withdrawn' : 'cancelRequested', by });
 }

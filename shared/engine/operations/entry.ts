@@ -11,6 +11,7 @@ import type { Runtime } from '../runtime.ts';
 import { submit, type Submission } from './submit.ts';
 import { ticketSchema, type Ticket } from './ticket.ts';
 
+const resumeSchema = z.strictObject({ resume: ticketSchema });
 const flaggedSchema = z.strictObject({
   manifest: z.unknown(),
   replace: z.boolean().optional(),
@@ -18,7 +19,7 @@ const flaggedSchema = z.strictObject({
 });
 
 export function enterOperation(runtime: Runtime, machine: Machine, entry: Entry): Promise<object> {
-  return enter(entry, ticketSchema, () => admit(runtime, machine, entry));
+  return enter(entry, resumeSchema, () => admit(runtime, machine, entry));
 }
 
 async function admit(

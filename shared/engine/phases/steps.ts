@@ -70,8 +70,9 @@ export async function runSteps(run: Run): Promise<number | undefined> {
       progress: state.progress && shorten(state.progress, BATCH_TEXT_LIMIT / states.length),
     })),
   };
-  // After a cancel, what is under way is still polled for as long as its call may not have shown.
-  let next: Event = { type: 'stillWaiting', mayLag: clock.now() < (sent.quietAt ?? 0) };
+  // A cancel needs a poll that began after it, and late enough to show the last call.
+  const mayLag = !isCancelling(open) || clock.now() < (sent.quietAt ?? 0);
+  let next: Event = { type: 'stillWaiting', mayLag };
   if (failure) next = { type: 'failed', failure };
   else if (isDone) next = { type: 'batchDone', steps: plan.steps };
   await lease.apply(polled, open.phase === 'upgrade' && mayHaveBegun && { type: 'upgradeBegun' }, next);

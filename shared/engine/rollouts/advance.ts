@@ -25,6 +25,7 @@ import { cleanUp } from './supervision.ts';
 import { launch } from './targets.ts';
 
 const ticketSchema = z.object({ rollout: z.string().max(80), epoch: z.int() });
+const resumeSchema = z.strictObject({ resume: ticketSchema });
 export const rolloutControlSchema = controlSchema.extend(ticketSchema.shape);
 export type RolloutControl = z.infer<typeof rolloutControlSchema>;
 
@@ -38,7 +39,7 @@ const STARTS_PER_TASK = 15;
 
 export function enterRollout(runtime: Runtime, entry: Entry): Promise<object> {
   const { input: document, executionName: execution, startedAt } = entry;
-  return enter(entry, ticketSchema, async () => {
+  return enter(entry, resumeSchema, async () => {
     const caller = {
       requestedBy: `execution:rollout:${execution}`,
       idempotencyKey: [execution, startedAt].join(),

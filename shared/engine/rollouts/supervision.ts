@@ -33,6 +33,7 @@ export async function superviseRollout(runtime: Runtime, due: RolloutRecord): Pr
   async function end(status: 'halted' | 'cancelled', error: string): Promise<undefined> {
     await store.rollouts.save(ended(record, status, clock.now(), error));
   }
+  const abort = (): Promise<undefined> => end('cancelled', 'Its execution was stopped in Step Functions.');
   await recover(runtime, {
     execution: executionOf(record),
     resumes: record.resumes,
@@ -42,7 +43,8 @@ export async function superviseRollout(runtime: Runtime, due: RolloutRecord): Pr
       const saved = await store.rollouts.save(inNewExecution({ ...record, ...resumption }));
       return saved && executionOf(saved);
     },
-    abort: () => end('cancelled', 'Its execution was stopped in Step Functions.'),
-    giveUp: (cause) => end('halted', `It keeps losing its execution: ${cause}`),
+    abort,
+    giveUp: (cause, wasAborted) =>
+      wasAborted ? abort() : end('halted', `It keeps losing its execution: ${cause}`),
   });
 }

@@ -41,15 +41,20 @@ export async function tick(runtime: Runtime): Promise<TickReport> {
   }
 
   const [clusters, rollouts] = await Promise.all([store.clusters.due(), store.rollouts.due()]);
-  const due = await forEach(clusters, (record) => flushCluster(runtime, record));
+  const isRunning = (record: ClusterRecord): record is LockedRecord =>
+    isLocked(record) && !record.open.waiting;
+  // An execution publishes its own operation's events, and the tick would only repeat them.
+  const uncarried = [
+    ...clusters.filter((record) => !isRunning(record)),
+    ...(await withoutExecution(runtime, clusters.filter(isRunning))),
+  ];
+  const due = await forEach(uncarried, (record) => flushCluster(runtime, record));
   const now = clock.now();
 
-  const locked = due.filter(isLocked);
-  const running = locked.filter(({ open }) => !open.waiting);
-  await forEach(await withoutExecution(runtime, running), (record) => recoverOperation(runtime, record));
+  await forEach(due.filter(isRunning), (record) => recoverOperation(runtime, record));
   await forEach(rollouts, (rollout) => superviseRollout(runtime, rollout));
 
-  const inWindow = locked.filter(({ open }) => (open.waiting?.until ?? Infinity) <= now);
+  const inWindow = due.filter(({ open }) => (open?.waiting?.until ?? Infinity) <= now);
   const scheduled = due.filter((record) => !record.open && (nextDueAt(record.agenda) ?? Infinity) <= now);
   const groups = await forEach(byConnection([...inWindow, ...scheduled]), (group) =>
     withinRateLimit(runtime, group),

@@ -50,6 +50,8 @@ interface Payloads {
     execution?: { machine: Machine; name: string };
   };
   cancelRequested: { by: string };
+  /** A cancel of an operation that is waiting. */
+  withdrawn: { by: string };
   approved: { by: string; digest: string };
   windowOpened: Nothing;
 

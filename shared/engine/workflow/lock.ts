@@ -45,10 +45,15 @@ export function take(
   );
 }
 
-/** It only raises a flag, which later transitions read. A waiting operation needs an execution for that. */
-export function requestCancel(record: LockedRecord, { by, at }: Timed<'cancelRequested'>): LockedRecord {
-  const open: OpenOperation = { ...record.open, cancelledBy: by, resumes: 0, resumeAt: undefined };
-  return open.waiting ? release({ ...record, open }, { at }) : { ...record, open };
+/** It only raises a flag, which later transitions read. The first to cancel is the one on record. */
+export function requestCancel(record: LockedRecord, { by }: Timed<'cancelRequested'>): LockedRecord {
+  const cancelledBy = record.open.cancelledBy ?? by;
+  return { ...record, open: { ...record.open, cancelledBy, resumes: 0, resumeAt: undefined } };
+}
+
+/** A waiting operation has no execution, and needs one to read the flag. */
+export function withdraw(record: LockedRecord<Planning>, { by, at }: Timed<'withdrawn'>): LockedRecord {
+  return release({ ...record, open: { ...record.open, cancelledBy: by } }, { at });
 }
 
 export function unlock(record: LockedRecord<Finished>, { origin, at }: Timed<'unlocked'>): ClusterRecord {

@@ -69,8 +69,8 @@ function asPhaseAllows({ phase, intent, batch }: OpenOperation, { at }: Timed): 
 export const TRANSITIONS: { readonly [Type in EventType]: Transition<Type> } = {
   //                    from                      to                       what it does                 a cancel wins
   submitted:         on(['idle'],                 ['planning'],            lock.take),
-  cancelRequested:   on(['planning', 'running', 'settling', 'finished', 'waiting'],
-                                                  ['planning'],            lock.requestCancel),
+  cancelRequested:   on(CARRIED,                  [],                      lock.requestCancel),
+  withdrawn:         on(['waiting'],              ['planning'],            lock.withdraw),
   approved:          on(['waiting'],              ['planning'],            planning.approve),
   windowOpened:      on(['waiting'],              ['planning'],            planning.release),
 
