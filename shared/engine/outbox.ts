@@ -1,4 +1,4 @@
-/** An event is stored with the change that it reports, published afterwards, and then removed: at least once. */
+/** At-least-once delivery: an event is stored with the change that it reports, then published, then removed. */
 import { isoTime } from '../model/clock.ts';
 import { digestOf } from '../model/digest.ts';
 import { messageOf } from '../model/errors.ts';
@@ -27,7 +27,9 @@ export function aboutOperation({ name, open }: LockedRecord): {
   return { cluster: name, operation: open.id, operationType: open.type };
 }
 
-/** Returns the record as it then is. It never throws: an event that is not removed stays due, and the tick publishes it. */
+/**
+ * Publishes the record's events, and returns the updated record. Never throws: the tick publishes any that are left.
+ */
 export async function flush<Holder extends Outbox>(
   runtime: Runtime,
   record: Holder,

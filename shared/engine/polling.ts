@@ -1,19 +1,19 @@
-/** When to poll next. Each poll costs three state transitions, and each wait delays the news of the end. */
+/** When to poll next. Each poll costs three state transitions, but a longer wait notices the end later. */
 
-/** How long a vendor may take to show what is true: after a call, and after it has denied that a cluster exists. */
+/** How long a vendor's reads may lag: after a call, and after it has reported a cluster as not found. */
 export const SETTLE_SECONDS = 90;
 /** The time between the polls that confirm a not-found, an error or ill health. */
 export const CONFIRM_SECONDS = 15;
-/** Ill health is believed once it has lasted this long. */
+/** A cluster counts as unhealthy once it has been so for this long. */
 export const UNHEALTHY_SECONDS = 30;
-/** No Wait is longer, so that a cancel is read this often whatever a vendor asks for. */
+/** The longest Wait state, so that a cancel is noticed this often even if a vendor asks for a longer pause. */
 export const LONGEST_SECONDS = 60;
-/** Past its deadline and this, a wait ends at any poll that is not good. */
+/** This long after its deadline, a wait ends at the first bad poll. */
 const GRACE_SECONDS = 5 * 60;
 
 const SHORTEST_SECONDS = 1;
 const STEADY_SECONDS = 24;
-/** Nearly all runs of an action end between these shares of its usual time. */
+/** Nearly all runs of an action end between these multiples of its usual duration. */
 const LIKELY_END = { from: 0.78, to: 1.6 };
 
 export function secondsToNextPoll(elapsed: number, expected: number | undefined): number {
@@ -24,14 +24,14 @@ export function secondsToNextPoll(elapsed: number, expected: number | undefined)
   return clamp(expected * LIKELY_END.from - elapsed, nearTheEnd, LONGEST_SECONDS);
 }
 
-/** Grows with how long the trouble has lasted, with jitter so that many clusters do not return together. */
+/** Backs off as the errors go on, with jitter so that many clusters do not retry at the same time. */
 export function secondsToRetry(troubleSeconds: number): number {
   return clamp(troubleSeconds, 2, LONGEST_SECONDS) * (0.5 + Math.random() / 2);
 }
 
 /**
- * How long a wait may go on. One bad poll just past the deadline does not end it: the run of them, `badFor`
- * seconds long so far, has to reach `confirmSeconds`.
+ * How much longer a wait may last. One bad poll just past the deadline does not end it: polls must have been bad for
+ * `confirmSeconds` in a row, and have been so for `badFor` seconds.
  */
 export function secondsLeft(toDeadline: number, badFor: number, confirmSeconds: number): number {
   return Math.min(Math.max(toDeadline, confirmSeconds - badFor), toDeadline + GRACE_SECONDS);

@@ -14,21 +14,21 @@ export interface Log {
   error(message: string, fields: LogFields): void;
 }
 
-/** Everything outside the engine that it works with. */
+/** The engine's dependencies. */
 export interface Runtime {
   readonly kinds: Kinds;
   readonly store: Store;
   readonly executions: Executions;
   readonly clock: Clock;
   readonly log: Log;
-  /** Has a step make the stored preview, and returns without waiting for it. */
+  /** Invokes the step function to make the stored preview, and returns without waiting. */
   startPreview(id: string): Promise<void>;
-  /** Has a step do what is due for a cluster, and returns without waiting for it. */
+  /** Invokes the step function to run what is due for a cluster, and returns without waiting. */
   readonly startDueWork: (cluster: string) => Promise<void>;
   readonly publish: (events: readonly SlipwayEvent[]) => Promise<void>;
   /** How long a deleted cluster's history is kept. */
   readonly auditRetentionDays: number;
-  /** Has the step function serve a query, and waits for its reply. */
+  /** Invokes the step function to serve a query, and waits for its response. */
   askStep(name: string, request: QueryRequest): Promise<unknown>;
   /** Loaded on first use, as most invocations never need it. */
   readonly files: () => Promise<FileStore>;

@@ -28,7 +28,7 @@ export async function readOptionalManifest(
   return ref === undefined ? undefined : readManifest(runtime, cluster, ref);
 }
 
-/** The manifest that governs the cluster. One that is only being created has none yet. */
+/** The manifest in force. A cluster that is still being created has none. */
 export function appliedManifest(runtime: Runtime, record: ClusterRecord): Promise<Manifest | undefined> {
   return readOptionalManifest(runtime, record.name, record.state === 'absent' ? undefined : record.manifest);
 }

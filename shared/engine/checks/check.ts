@@ -1,4 +1,4 @@
-/** One poll of a cluster that no operation holds, for its health and its drift. */
+/** Checks the health and drift of a cluster that no operation has locked, with one poll. */
 import type { Drift } from '../../model/drift.ts';
 import { SlipwayError } from '../../model/errors.ts';
 import type { Manifest } from '../../model/manifest.ts';
@@ -78,7 +78,7 @@ export async function withPoll(
   return transition(record, { ...event, at: clock.now() });
 }
 
-/** Returns false if an operation has begun meanwhile. The findings are then rightly thrown away. */
+/** Returns false, and discards the findings, if an operation has begun meanwhile. */
 export async function saveFindings(
   runtime: Runtime,
   record: ClusterRecord,

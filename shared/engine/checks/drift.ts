@@ -16,7 +16,7 @@ import type { Runtime } from '../runtime.ts';
 const FIELDS_IN_EVENT = 20;
 
 export interface Finding extends Pick<Drift, 'status' | 'fields' | 'message'> {
-  /** There is something to do, and a repair may do all of it. */
+  /** The cluster has drifted, and an automatic repair is allowed to make all of the changes. */
   readonly isRepairable?: boolean;
 }
 
@@ -40,7 +40,7 @@ export async function findDrift(
   return { status: 'drifted', fields, message, isRepairable: message === undefined };
 }
 
-/** Without `steps`, the driver refused to plan. */
+/** Returns no `steps` if the driver refused to plan. */
 async function compare(
   session: DriverSession,
   observed: Observed,
@@ -52,7 +52,7 @@ async function compare(
   } catch (error) {
     if (!(error instanceof SlipwayError) || error instanceof TransientError || error.code === 'internal')
       throw error;
-    // The driver knows no way back, as after an upgrade made elsewhere. The fields can still be named.
+    // The driver cannot plan a return to the stored spec, as after an upgrade outside Slipway. Still list the fields.
     const changes = diff(observed.spec, session.context.spec, () => 'in-place');
     return {
       changes: changes.filter(({ from, to }) => from !== undefined && to !== undefined),
@@ -61,7 +61,9 @@ async function compare(
   }
 }
 
-/** Returns the record with the report on it, and an event if it is news. A failed check keeps the last findings. */
+/**
+ * Returns the record with the report on it, and an event if the drift is new. A failed check keeps the last findings.
+ */
 export async function reportDrift(
   { store: { documents }, clock }: Runtime,
   record: ClusterRecord,
@@ -93,7 +95,10 @@ export async function reportDrift(
   return { record: withEvent(reported.record, event, clock.now()), drift };
 }
 
-/** After a failed operation the stored spec is the old one, and going back to it is a person's decision. */
+/**
+ * No repair follows a failed operation: the stored spec is the old one, and a person must decide whether to return to
+ * it.
+ */
 export function willRepair(
   { state }: ClusterRecord,
   { lifecycle }: Manifest,

@@ -1,4 +1,4 @@
-/** A cluster's health as its record has it: what it means, when to check again, and whom to tell. */
+/** Interprets a cluster's stored health: whether it needs attention, when to check again, and when to send an event. */
 import { isoTime } from '../../model/clock.ts';
 import type { ClusterRecord, StoredHealth } from '../../store/records.ts';
 import { withEvent } from '../outbox.ts';
@@ -7,7 +7,7 @@ const MINUTE_MS = 60_000;
 /** Health that has been unknown for this long needs a person. */
 const LONG_UNKNOWN_MS = 30 * MINUTE_MS;
 
-/** A failed check does not clear a cluster that was last seen unhealthy. */
+/** A cluster that was last seen unhealthy still needs attention after a failed check. */
 export function needsAttention(health: StoredHealth | undefined): boolean {
   if (health?.status !== 'unknown') return health?.status === 'unhealthy';
   return health.wasUnhealthy === true || health.checkedAt - health.since >= LONG_UNKNOWN_MS;
@@ -20,7 +20,7 @@ export function recheckAt({ health, state }: ClusterRecord): number {
   return health.checkedAt + (isRecent ? 5 : 60) * MINUTE_MS;
 }
 
-/** Adds the event `health.changed` if there is news. Changes during an operation are reported once, when it ends. */
+/** Adds a `health.changed` event if health has changed. Changes during an operation are reported once, when it ends. */
 export function announceHealth(record: ClusterRecord, now: number): ClusterRecord {
   const { name, health, announcedHealth: before = { status: 'healthy', needsAttention: false } } = record;
   if (!health) return record;
@@ -31,7 +31,7 @@ export function announceHealth(record: ClusterRecord, now: number): ClusterRecor
     status === 'unknown'
       ? `The health of ${name} has been unknown since ${isoTime(health.since)}.`
       : `${name} is ${status}.`;
-  // That a cluster is gone has an event of its own.
+  // A cluster that is gone is reported by a separate event.
   const needsPerson = after.needsAttention && !before.needsAttention && record.state !== 'gone';
   const event = { cluster: name, status, previous: before.status, reason, summary, needsPerson };
   return withEvent({ ...record, announcedHealth: after }, { type: 'health.changed', ...event }, now);

@@ -1,4 +1,4 @@
-/** What a poll shows, whether an operation, a plan or a check made it. */
+/** Turns a poll into health, outputs and a running version. Operations, plans and checks all use this. */
 import type { Clock } from '../../model/clock.ts';
 import type { Power, Progress } from '../../model/driver.ts';
 import { SlipwayError } from '../../model/errors.ts';
@@ -10,7 +10,7 @@ import { SETTLE_SECONDS } from '../polling.ts';
 import type { Runtime } from '../runtime.ts';
 import type { Event } from '../workflow/events.ts';
 
-/** What health is judged by. */
+/** The spec and power state that health is checked against. */
 export interface Standard {
   readonly spec: Spec;
   readonly power: Power;
@@ -19,11 +19,11 @@ export interface Standard {
 export interface Verdict {
   readonly status: HealthStatus;
   readonly reason?: string;
-  /** The driver says that it will not recover by itself. */
+  /** The driver reports that the cluster will not recover by itself. */
   readonly hasFailed?: boolean;
 }
 
-/** For a session that was opened for a change: the cluster is judged as it is stored. */
+/** Checks health against the stored spec, in a session that was opened with a new one. */
 export function asStored({ context }: DriverSession, { power }: ClusterRecord): Standard {
   return { spec: context.previous ?? context.spec, power };
 }
@@ -46,7 +46,7 @@ export async function checkHealth(
   return { status: health.isBusy ? 'unknown' : 'unhealthy', reason: session.message(health.progress) };
 }
 
-/** Stores the outputs, and returns the event that puts them, the health and the version on the record. */
+/** Stores the outputs. Returns the event that puts outputs, health and running version on the record. */
 export async function observationOf(
   { store }: Runtime,
   { name, outputs: stored }: ClusterRecord,
@@ -63,7 +63,10 @@ export async function observationOf(
   };
 }
 
-/** One not-found is only a claim. It is believed when it is repeated after the settling time, with no observation between. */
+/**
+ * A single not-found may be wrong. It is confirmed if it repeats after the settling time, with the cluster not seen
+ * between.
+ */
 export function isConfirmed(missingSince: number | undefined, clock: Clock): boolean {
   return missingSince !== undefined && clock.secondsSince(missingSince) >= SETTLE_SECONDS;
 }

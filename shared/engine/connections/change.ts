@@ -1,4 +1,4 @@
-/** A step's work before a connection or one of its secrets is replaced. The API cannot read either. */
+/** Runs before a connection or one of its secrets is replaced. It runs in a step, as the API cannot read either. */
 import * as z from 'zod';
 import type { Connection } from '../../model/connection.ts';
 import { SlipwayError } from '../../model/errors.ts';
@@ -11,15 +11,15 @@ import type { Runtime } from '../runtime.ts';
 import { saveDriverState } from '../operations/record.ts';
 import { readMapping } from '../stored.ts';
 
-/** One connection is one account, so a few of its clusters tell. */
+/** A connection reaches one account, so a sample of its clusters is enough. */
 const SAMPLE_SIZE = 8;
-/** Three polls in a row have to fit the API's 29 seconds. */
+/** Three polls in a row must fit within the API's 29-second timeout. */
 const POLL_SECONDS = 7;
 
 export const visibilitySchema = z.object({
-  /** Clusters that the vendor says do not exist, when it is asked through the new connection. */
+  /** Clusters that the vendor reports as not found through the new connection. */
   unseen: z.array(z.string()),
-  /** Why no cluster could be read through it. */
+  /** Why no cluster could be read through the new connection. */
   problem: z.string().optional(),
 });
 export type Visibility = z.infer<typeof visibilitySchema>;
@@ -43,13 +43,13 @@ export async function prepareConnectionChange(
   const { connections } = runtime.store;
   const [next, present] = await Promise.all([
     connections.revealCandidate(name, candidate),
-    // Setting a connection again is the remedy for one that is damaged.
+    // The stored connection may be damaged. Setting it again is the fix, so that must not fail here.
     connections.reveal(name).catch(() => undefined),
   ]);
   return tryOn(runtime, sample, { ...next, secrets: { ...present?.secrets, ...next.secrets } });
 }
 
-/** This is the last moment at which state that was masked by name can be read as it was meant. */
+/** Rewrites driver state that refers to secrets by name, while those names still resolve to the old values. */
 async function withRepairedState(runtime: Runtime, user: ConnectionUser): Promise<ClusterRecord> {
   const { manifest } = user;
   let { record } = user;
@@ -71,7 +71,7 @@ async function tryOn(
     sample.map(async (user) => {
       const first = await poll(runtime, user, connection);
       const result = first === 'not-found' ? await poll(runtime, user, connection) : first;
-      // A cluster that the present connection cannot find either was deleted, and speaks against neither.
+      // If the current connection cannot find the cluster either, it was deleted, and the new one is not at fault.
       const before = result === 'not-found' ? await poll(runtime, user, undefined) : undefined;
       return { name: user.record.name, result, before };
     }),

@@ -5,7 +5,7 @@ import { referenceTo, SECRET_REFERENCE } from '../../model/secret-references.ts'
 import { suggest } from '../../model/validation.ts';
 import type { Runtime } from '../runtime.ts';
 
-/** Checks, without reading a secret, that the manifest's connection can serve it. */
+/** Checks, without reading a secret, that the manifest's connection exists, is of its kind and has its secrets. */
 export async function assertConnectionServes(runtime: Runtime, manifest: Manifest): Promise<void> {
   const summary = await runtime.store.connections.summary(manifest.connection);
   assertConnectionOfKind(manifest, summary);

@@ -25,7 +25,9 @@ export async function setConnection(
   return { ...(await runtime.store.connections.put(name, connection)), warning };
 }
 
-/** Through another account every cluster looks deleted, and the next apply would create it again. */
+/**
+ * Refuses a connection to another account: every cluster would appear deleted, and the next apply would recreate it.
+ */
 async function assertSeesClusters(
   runtime: Runtime,
   name: string,
@@ -33,7 +35,7 @@ async function assertSeesClusters(
 ): Promise<string | undefined> {
   const { unseen, problem } = await runtime.store.connections
     .withCandidate(name, connection, (candidate) => {
-      // The step may ask for the candidate before the secret store has it everywhere.
+      // Retried, because the secret store is eventually consistent and the step may not find the candidate yet.
       const ask = (): Promise<Visibility> => askStep(runtime, name, candidate);
       return ask().catch(ask).catch(ask);
     })
@@ -52,7 +54,7 @@ async function assertSeesClusters(
   );
 }
 
-/** A credential has to be replaceable while steps are failing. */
+/** Only logs a failure, because a credential must be replaceable even while steps are failing. */
 async function mendBeforeRotation(runtime: Runtime, name: string): Promise<void> {
   await askStep(runtime, name, undefined).catch((error: unknown) => {
     runtime.log.warn('Driver state was not mended before a rotation', {

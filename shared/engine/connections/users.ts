@@ -5,7 +5,7 @@ import { readManifest, readOptionalManifest } from '../stored.ts';
 
 export interface ConnectionUser {
   readonly record: ClusterRecord;
-  /** The stored manifest. Its connection is another one if the open operation is moving the cluster here. */
+  /** The stored manifest. It names a different connection if the open operation is moving the cluster to this one. */
   readonly manifest: Manifest;
 }
 

@@ -14,7 +14,7 @@ import type { Runtime } from '../runtime.ts';
 import { noSuchCluster, readManifest, readOptionalManifest } from '../stored.ts';
 import { saveDriverState } from '../operations/record.ts';
 
-/** The API has 29 seconds in all. */
+/** Leaves a margin within the API's 29-second timeout. */
 const QUERY_SECONDS = 22;
 
 const replySchema = z.union([
@@ -23,7 +23,7 @@ const replySchema = z.union([
 ]);
 type Reply = z.infer<typeof replySchema>;
 
-/** The API's side. */
+/** Runs in the API function: sends the query to the step function, and waits for the result. */
 export async function sendQuery<Result>(
   runtime: Runtime,
   name: string,
@@ -35,7 +35,7 @@ export async function sendQuery<Result>(
   return schema.parse(reply.answer);
 }
 
-/** The step's side. `name` is a cluster's, or a connection's. */
+/** Runs in the step function. `name` is the name of a cluster or of a connection. */
 export async function serveQuery(runtime: Runtime, name: string, request: QueryRequest): Promise<Reply> {
   try {
     if (request.about === 'connection') return { answer: await checkConnection(runtime, name) };

@@ -24,7 +24,7 @@ export function accessThrough(
 ): ConnectionContext<DriverTypes> {
   const { kind: _kind, secrets: _secrets, rate_limit: _rateLimit, ...fields } = connection;
   const signal = AbortSignal.timeout(seconds * 1000);
-  // Every call of a batch listens to it, and Node warns of a leak from the eleventh on.
+  // Every call in a batch listens to this signal, and Node warns of a leak above ten listeners.
   setMaxListeners(0, signal);
   return {
     connection: parse(kind.connection, fields, `Connection "${name}"`),

@@ -31,15 +31,15 @@ type Known = SavedState & Pick<ClusterRecord, 'marker' | 'vendorId' | 'power'>;
 
 /** By default, a session is for the cluster as it is stored, and can store nothing. */
 export interface SessionOptions {
-  /** The manifest being left. Give it as undefined for a cluster that has none. */
+  /** The manifest being replaced. Pass undefined explicitly for a cluster that has none. */
   readonly previous?: Manifest | undefined;
   readonly power?: Power;
   readonly flags?: Flags;
-  /** In place of the stored one. */
+  /** Used instead of the stored connection. */
   readonly connection?: Connection;
-  /** A secret that has since been removed must not keep a cluster from being deleted. */
+  /** Lets a cluster be deleted even if a secret that its spec refers to has since been removed. */
   readonly toleratesMissingSecrets?: boolean;
-  /** How long the driver has, if less than a whole step. */
+  /** The driver's time limit, if shorter than a whole step. */
   readonly seconds?: number;
   readonly save?: (state: SavedState) => Promise<void>;
 }
@@ -61,7 +61,7 @@ interface Parts {
 
 const MESSAGE_LIMIT = 3000;
 
-/** The one place where a driver is given a cluster. */
+/** Prepares a driver to work on one cluster. Nothing else builds a driver's context. */
 export async function openSession(
   runtime: Runtime,
   record: Known,
@@ -90,7 +90,7 @@ export function asNew({ marker }: ClusterRecord): Known {
   return { marker, power: 'running' };
 }
 
-/** A driver at work on one cluster. Secrets go in through `context`, and nothing comes out unmasked. */
+/** Runs a driver on one cluster. The driver gets secrets through `context`, and all that it returns is masked. */
 export class DriverSession {
   readonly kind: LoadedKind;
   readonly driver: Driver;
@@ -108,7 +108,7 @@ export class DriverSession {
 
     const { manifest, previous, save } = subject;
     let current = driver.state.parse(state) as object;
-    // Steps of a batch save side by side, and an older state must not be written after a newer one.
+    // Steps of a batch save concurrently, and an older state must not overwrite a newer one.
     const oneAtATime = pLimit(1);
     this.context = {
       ...access,
@@ -154,7 +154,9 @@ export class DriverSession {
     return { memory: ref, vault: this.#vault.ref };
   }
 
-  /** The context with more members. Spreading it would freeze `state`, which `saveState` moves. */
+  /**
+   * Copies the context and adds members. A spread would lose the `state` getter, and so miss later `saveState` calls.
+   */
   contextWith<Extra extends object>(extra: Extra): Context<DriverTypes> & Extra {
     const context = Object.defineProperties({}, Object.getOwnPropertyDescriptors(this.context));
     return Object.assign(context as Context<DriverTypes>, extra);
@@ -164,7 +166,10 @@ export class DriverSession {
     return this.call(() => this.driver.observe(this.context));
   }
 
-  /** Like `observe`, for when nothing is to be created, so that another cluster of the name is no obstacle. */
+  /**
+   * Like `observe`, but returns undefined if someone else's cluster has the name. Use it when nothing will be
+   * created.
+   */
   observeOwn(): Promise<Observed | undefined> {
     return this.call(() =>
       this.driver.observe(this.context).catch((error: unknown) => {
@@ -174,7 +179,7 @@ export class DriverSession {
     );
   }
 
-  /** Runs a driver's code. Whatever it throws comes out as a `SlipwayError` with a message fit to store. */
+  /** Runs driver code. Anything that it throws is rethrown as a `SlipwayError` whose message is safe to store. */
   async call<Result>(work: () => Result | Promise<Result>): Promise<Result> {
     try {
       return await work();
@@ -192,7 +197,7 @@ export class DriverSession {
     }
   }
 
-  /** A driver's or a vendor's words, fit to store. */
+  /** Redacts and shortens text from a driver or a vendor, so that it is safe to store. */
   message(text: string): string {
     return shorten(this.masking.redact(text), MESSAGE_LIMIT);
   }
@@ -212,14 +217,14 @@ export class DriverSession {
     }
   }
 
-  /** What was valid when it was stored has to stay usable, whatever its secrets have become. */
+  /** Never throws: a stored spec must stay usable even if its secrets' current values would fail validation. */
   #fillStored(spec: Spec): Spec {
     const filled = this.masking.fill(spec);
     return this.kind.spec.safeParse(filled).data ?? filled;
   }
 }
 
-/** Protection, old or new, rules out restoring a backup, whatever else either manifest allows. */
+/** Deletion protection in either manifest forbids restoring a backup, even if `restore_backup` is set. */
 function governingLifecycle({ lifecycle }: Manifest, previous: Manifest | undefined): Lifecycle {
   if (!lifecycle.deletion_protection && !previous?.lifecycle.deletion_protection) return lifecycle;
   return {

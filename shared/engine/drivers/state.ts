@@ -1,6 +1,6 @@
 /**
- * A driver's state says which cluster is ours, so it has to come back exactly as it was stored, whatever has been
- * rotated since. A secret's value in it is therefore copied to the cluster's vault, and not masked by name.
+ * Driver state identifies our cluster, so it must read back exactly as it was stored, even after a secret is rotated.
+ * A secret value in the state is therefore copied to the cluster's vault, and not replaced by `${secret:NAME}`.
  */
 import { randomUUID } from 'node:crypto';
 import { mapStrings, stringsIn } from '../../model/json.ts';
@@ -30,7 +30,7 @@ export async function packState(
   return { id, ...mapStrings(rest, (text) => (masking.isPlain(text) ? text : replace(text))) };
 }
 
-/** `vendorId` is the record's, which was never masked. */
+/** `vendorId` comes from the cluster's record, where it is never masked. */
 export function unpackState(
   stored: DriverState,
   vendorId: string | undefined,
@@ -48,7 +48,10 @@ export function unpackState(
   );
 }
 
-/** Format 1 as first released masked the state by name, and that is right only until the secret is rotated. */
+/**
+ * Detects state from the first release of format 1, which stored `${secret:NAME}`. A rotation would change its
+ * meaning.
+ */
 export function isMaskedByName(stored: DriverState): boolean {
   return stringsIn(stored).some(({ text }) => refersToSecret(text));
 }

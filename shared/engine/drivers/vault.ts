@@ -4,7 +4,7 @@ import type { Vaults } from '../../store/vaults.ts';
 import { transientOnFailure } from './services.ts';
 import type { Masking } from '../secrets/masking.ts';
 
-/** One cluster's own secrets. Whoever writes has to put `ref` on the record, or the next reader misses the write. */
+/** One cluster's own secrets. After a write, store `ref` on the record, or the next reader will miss the write. */
 export class ClusterVault {
   readonly #vaults: Vaults;
   readonly #marker: string;

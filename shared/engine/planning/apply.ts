@@ -1,4 +1,4 @@
-/** Plans a manifest. A preview and a run both come through here, which is why their digests agree. */
+/** Plans a manifest. Previews and operations both use this code, so their digests agree. */
 import { diff } from '../../model/diff.ts';
 import { SlipwayError, TransientError } from '../../model/errors.ts';
 import type { Flags } from '../../model/services.ts';
@@ -26,11 +26,11 @@ export interface Application {
 export interface ApplyOptions<Wait> {
   /** The plan that was previewed or approved, if any. */
   readonly digest?: string;
-  /** Is told of the poll before anything is planned. If it returns something, so does planning, and stops. */
+  /** Called with the poll's result before planning. If it returns a value, planning stops and returns that value. */
   onPoll(poll: Poll | { error: TransientError }): Promise<Wait | undefined>;
 }
 
-/** A change of the labels or the lifecycle alone goes through whatever is wrong at the vendor. */
+/** A change to only the labels or the lifecycle is planned even if the vendor is unavailable or refuses. */
 export async function planApply<Wait = never>(
   runtime: Runtime,
   application: Application,
@@ -120,7 +120,7 @@ function typeOf(steps: Step[], observed: Observed | undefined, isSettled: boolea
   return steps.length === 0 && isSettled ? 'none' : 'update';
 }
 
-/** A connection to the wrong account shows no cluster either, and creating one there would orphan the first. */
+/** A connection to the wrong account also finds no cluster, and creating one there would orphan the original. */
 function assertSameAccount(
   { name, vendorId, state }: ClusterRecord,
   applied: Manifest,

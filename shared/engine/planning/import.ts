@@ -33,7 +33,7 @@ export async function planImport(
   const found = await session.call(() => driver.plan.apply({ ...context, power, observed }));
   const changes = presentChanges(masking.concealChanges(found.changes, undefined));
   const fixed = changes.filter(({ effect }) => effect === 'replace').map(({ path }) => path);
-  // What is stored has to be true, as a rollback aims for it.
+  // Store the spec that really runs, because a later rollback returns to the stored spec.
   const spec =
     changes.length === 0
       ? withFallback(manifest.spec, masking.conceal(found.pins))

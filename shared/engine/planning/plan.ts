@@ -1,4 +1,4 @@
-/** What all plans are made of. */
+/** Types and helpers that all plans share. */
 import { digestOf } from '../../model/digest.ts';
 import type { DriverPlan, Power } from '../../model/driver.ts';
 import { shorten } from '../../model/errors.ts';
@@ -12,13 +12,13 @@ import type { DriverSession, Observed } from '../drivers/session.ts';
 
 export type ApplyRequest = Extract<Request, { verb: 'apply' }>;
 
-/** A poll that could read the vendor. */
+/** The result of a successful poll. */
 export interface Poll {
   readonly session: DriverSession;
   readonly observed: Observed | undefined;
 }
 
-/** A plan with all that running it takes. Nothing in it holds a secret. */
+/** A plan, with everything needed to run it. It holds no secret. */
 export interface Planned extends Plan {
   readonly steps: Step[];
   /** The manifest to store, with what the driver pinned. */
@@ -31,7 +31,7 @@ export interface Planned extends Plan {
 
 const VALUE_LIMIT = 2000;
 
-/** The driver's plan or, where that calls for a new cluster, the old one's removal and the new one's creation. */
+/** The driver's plan or, if the cluster must be replaced, steps that delete the old one and create the new one. */
 export function planSteps(
   session: DriverSession,
   observed: Observed | undefined,
@@ -53,7 +53,7 @@ export function planSteps(
   };
 }
 
-/** A delete goes ahead even when no poll shows the cluster. */
+/** Plans a delete even if the poll did not find the cluster. */
 export function removalSteps({ driver, context }: DriverSession, observed: Observed | undefined): Step[] {
   return observed ? driver.plan.delete({ ...context, observed }) : (driver.plan.leftovers?.(context) ?? []);
 }
@@ -77,12 +77,12 @@ export function planDigest({ generation }: ClusterRecord, asked: Manifest | stri
   return digestOf([asked, generation, steps.map(({ action, subject }) => [action, subject])]);
 }
 
-/** Tells one upgrade from another, whatever else is applied with it. */
+/** Identifies an upgrade by its own changes, ignoring any others in the same apply. */
 export function upgradeTarget(changes: Change[]): string {
   return digestOf(changes.filter(({ effect }) => effect === 'upgrade').map(({ path, to }) => [path, to]));
 }
 
-/** A driver's changes with their paths in the manifest, and long values cut to fit a screen and an item. */
+/** Gives a driver's changes their full manifest paths, and shortens long values to fit a screen and a table item. */
 export function presentChanges(changes: Change[]): Change[] {
   return changes.map((change) => ({
     ...mapStrings(change, (text) => (text.length > VALUE_LIMIT ? abridge(text) : text)),

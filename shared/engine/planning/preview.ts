@@ -1,4 +1,4 @@
-/** Plans on request, with no lock and no change. The API asks, and a step makes the plan. */
+/** Previews: plans that take no lock and change nothing. The API stores the request, and a step makes the plan. */
 import { randomBytes } from 'node:crypto';
 import type { Drift } from '../../model/drift.ts';
 import { SlipwayError, TransientError } from '../../model/errors.ts';
@@ -63,7 +63,7 @@ export async function makePreview(runtime: Runtime, id: string): Promise<void> {
 
 async function plan(runtime: Runtime, manifest: Manifest, request: Request, flags?: Flags): Promise<Plan> {
   const record = await plannableRecord(runtime, manifest, request);
-  // A cluster that is yet to be created has no marker, and must match no resource.
+  // A cluster that is not created yet has no marker. A random one matches nothing at the vendor.
   const subject = record.state === 'absent' ? { ...record, marker: randomBytes(10).toString('hex') } : record;
   if (request.verb === 'import')
     return planSchema.parse(await planImport(runtime, subject, manifest, request.vendorId));
@@ -78,7 +78,7 @@ async function plan(runtime: Runtime, manifest: Manifest, request: Request, flag
   } as const;
   const planned = await planApply(runtime, application, {
     async onPoll(poll) {
-      // What another connection sees, or fails to, says nothing about the cluster.
+      // Save the findings only if the poll used the cluster's own connection.
       if (applied?.connection === manifest.connection)
         await saveFindings(runtime, await withPoll(runtime, record, poll), applied);
       return undefined;
@@ -90,7 +90,7 @@ async function plan(runtime: Runtime, manifest: Manifest, request: Request, flag
 async function drift(runtime: Runtime, cluster: string): Promise<Drift> {
   const { record, manifest } = await storedCluster(runtime, cluster);
   const checked = await checkCluster(runtime, record, manifest);
-  // Checking is a planner's right, and repairing is not: that is left to the next tick.
+  // The `plan` grant allows a check but not a repair, so the repair is left to the next tick.
   const agenda = checked.needsRepair ? { ...record.agenda, driftAt: runtime.clock.now() } : record.agenda;
   await saveFindings(runtime, { ...checked.record, agenda }, manifest);
   return checked.drift;

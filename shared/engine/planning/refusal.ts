@@ -36,7 +36,7 @@ export async function applyRefusal(
   return plan.type === 'upgrade' && !request.retry ? repeatRefusal(runtime, record, plan) : undefined;
 }
 
-/** An unrelated merge must not run an upgrade again that did not stand. */
+/** Refuses to repeat an upgrade that was rolled back or left unfinished, so that an unrelated merge cannot rerun it. */
 async function repeatRefusal(
   runtime: Runtime,
   record: ClusterRecord,
@@ -58,7 +58,7 @@ async function repeatRefusal(
   );
 }
 
-/** For a record that was left so before such upgrades were noted. */
+/** For records from releases that did not store `rejectedUpgrade`. */
 function unfinishedUpgrade({ state, lastUpgrade }: ClusterRecord): RejectedUpgrade | undefined {
   if (state !== 'needs-attention' || !lastUpgrade) return undefined;
   return { operation: '', to: lastUpgrade.to, outcome: 'needs-attention' };

@@ -14,7 +14,7 @@ import { OPERATION_TYPES } from '../workflow/operation-types.ts';
 
 const OPERATIONS_SEARCHED = 200;
 
-/** Returns undefined when the manifest changes anything else, or nothing. `pinned` is its spec as the driver completed it. */
+/** Returns undefined if the manifest changes anything else, or nothing. `pinned` is its spec with the driver's pins. */
 export async function planSettings(
   runtime: Runtime,
   record: ClusterRecord,
@@ -46,7 +46,10 @@ export async function planSettings(
   };
 }
 
-/** The stored spec also has what the driver pinned. The last request tells that from a field that was removed. */
+/**
+ * Whether the manifest's spec is unchanged. The stored spec also holds values that the driver pinned, so the last
+ * request is read to distinguish a pin from a field that the user has removed.
+ */
 async function hasStoredSpec(
   runtime: Runtime,
   applied: Manifest,
@@ -58,7 +61,7 @@ async function hasStoredSpec(
   for (const { id } of (await operations.history(name, OPERATIONS_SEARCHED)).filter(storedItsManifest)) {
     const { manifest, origin } = (await operations.get(id)) ?? {};
     if (sameJson(spec, (await readOptionalManifest(runtime, name, manifest))?.spec)) return true;
-    // A repair, and a rollout's `--set`, bring the stored spec, pins and all.
+    // A repair or a rollout's `--set` resubmits the stored spec with its pins, so keep searching past those.
     if (origin?.via !== 'schedule' && origin?.via !== 'rollout') return false;
   }
   return false;
@@ -72,7 +75,7 @@ function storedItsManifest({ type, status, steps }: Operation): boolean {
   return hadManifest && status === 'succeeded';
 }
 
-/** That has to work on a cluster that is broken, gone or has drifted, or its guard could never be lifted. */
+/** Whether the manifest turns off a guard. That must be possible even if the cluster is broken, gone or drifted. */
 export function liftsGuard(applied: Manifest, manifest: Manifest): boolean {
   const guards = ['deletion_protection', 'read_only'] as const;
   return guards.some((guard) => applied.lifecycle[guard] && !manifest.lifecycle[guard]);

@@ -1,10 +1,10 @@
-/** Who may not approve a change: everyone who has asked for it. */
+/** Finds a change's authors: everyone who has requested it. None of them may approve it. */
 import type { OperationRecord } from '../../store/records.ts';
 import type { Runtime } from '../runtime.ts';
 
 const OPERATIONS_SEARCHED = 100;
 
-/** Identity Center names the session after its user, who cannot choose another name, under every role. */
+/** Identity Center names the session after its user under every role, and the user cannot choose another name. */
 const IDENTITY_CENTER_USER = /^arn:[\w-]+:sts::\d+:assumed-role\/AWSReservedSSO_[^/]+\/(.+)$/;
 
 export async function isAuthor(

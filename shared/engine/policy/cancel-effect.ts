@@ -1,4 +1,4 @@
-/** What cancelling an open operation would do, said before anyone asks for it. */
+/** Predicts what cancelling an open operation would do, so that the user can be told first. */
 import type { CancelEffect } from '../../model/operation.ts';
 import type { OpenOperation } from '../../store/open-operation.ts';
 import type { StoredPlan } from '../../store/records.ts';

@@ -1,4 +1,4 @@
-/** What may be asked of a cluster. The stored lifecycle governs, so a manifest cannot lift its own guard. */
+/** Which requests a cluster allows. The stored lifecycle decides, so a manifest cannot lift its own guard. */
 import { SlipwayError } from '../../model/errors.ts';
 import { taskSchema, type Flags } from '../../model/services.ts';
 import { kindNamed } from '../../model/kind.ts';
@@ -9,7 +9,7 @@ import type { Runtime } from '../runtime.ts';
 import { appliedManifest, noSuchCluster } from '../stored.ts';
 import { OPERATION_TYPES } from '../workflow/operation-types.ts';
 
-/** Refuses what can be refused without a poll of the vendor. */
+/** Makes the checks that need no poll of the vendor, and throws if the request is refused. */
 export async function assertAdmissible(
   runtime: Runtime,
   record: ClusterRecord,
@@ -51,7 +51,7 @@ export function alreadyManaged(vendorId: string, owner: string): SlipwayError {
   return new SlipwayError('refused', `Slipway already manages "${vendorId}", as "${owner}".`);
 }
 
-/** Guards follow what the steps do, whichever verb or field led to them. */
+/** Guards apply to what the steps do, whichever command or field produced them. */
 export function guardRefusal(applied: Manifest, steps: Step[]): string | undefined {
   const readOnly = steps.length > 0 ? readOnlyRefusal(applied) : undefined;
   const destructive = steps.find((step) => step.destructive);
@@ -69,7 +69,9 @@ export function protectionRefusal({ name, lifecycle }: Manifest): string | undef
   return `Cluster "${name}" has deletion protection. First apply its manifest with lifecycle.deletion_protection: false.`;
 }
 
-/** A repair never replaces, deletes or moves a version: after an upgrade made elsewhere, that would be back. */
+/**
+ * A repair never replaces, deletes or changes a version. After an upgrade outside Slipway, that would be a downgrade.
+ */
 export function whyNotRepairable(steps: Step[], changes: Change[]): string | undefined {
   const step = steps.find(({ phase, destructive }) => destructive || phase !== 'configure');
   const change = changes.find(({ effect }) => effect !== 'in-place' && effect !== 'restart');

@@ -10,11 +10,13 @@ export interface Proposed {
   readonly type: OperationType;
   readonly plan: StoredPlan;
   readonly digest: string;
-  /** It stops a cluster that is running. */
+  /** The operation stops a running cluster. */
   readonly stops?: boolean;
 }
 
-/** Without `waiting` it may run now, provided that its first change comes before `windowClosesAt`. */
+/**
+ * If the result has no `waiting`, the operation may run now, but must make its first change before `windowClosesAt`.
+ */
 export function clearanceFor(
   proposed: Proposed,
   request: OperationRecord,
@@ -33,13 +35,13 @@ export function clearanceFor(
     : { waiting: { for: 'window', digest, until } };
 }
 
-/** What a schedule asks for was approved along with the manifest that holds the schedule. */
+/** A scheduled operation needs no approval: it was approved with the manifest that holds the schedule. */
 function needsApproval({ origin }: OperationRecord, { type }: Proposed): boolean {
   return !OPERATION_TYPES[type].isHarmless && origin.via !== 'schedule';
 }
 
 function needsWindow({ origin, flags }: OperationRecord, { type, plan, stops }: Proposed): boolean {
-  // Sleep and expiry have times of their own.
+  // Sleep and expiry follow their own schedules, and ignore the maintenance window.
   const hasOwnTime = origin.via === 'schedule' && origin.policy !== 'drift';
   const { window } = OPERATION_TYPES[type];
   if (flags?.now || hasOwnTime || plan.steps.length === 0 || window === 'never') return false;

@@ -1,4 +1,4 @@
-/** Files go between the caller and the file store directly. The API only hands out links. */
+/** Files go directly between the caller and the file store. The API only issues links. */
 import type { Backup } from '../../model/services.ts';
 import type { Page } from '../../model/routes.ts';
 import { backupKey, filesOf, noSuchBackup, uploadSize, type Transfer } from '../../store/files.ts';

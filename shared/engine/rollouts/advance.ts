@@ -1,4 +1,4 @@
-/** The work of the rollout machine's Task states. As with an operation, the record says where it is. */
+/** The rollout machine's Task states. As with an operation, progress is kept on the record. */
 import * as z from 'zod';
 import { shorten } from '../../model/errors.ts';
 import { secondsOf } from '../../model/fields.ts';
@@ -74,7 +74,7 @@ export async function advanceRollout(
     await keepLaunched(runtime, after);
     return thenWait(control, 1);
   }
-  // A change of stage adds to the execution's history as a wait does.
+  // A change of stage counts as a wait, because it also adds to the execution's history.
   if (after.status !== 'running') return thenGo(control, 'halt');
   return stageOf(after) === stage
     ? thenWait(control, seconds ?? 0)
@@ -89,7 +89,7 @@ export async function finishRollout(
   return { rollout, status: status === 'running' ? CONTINUED : status, error };
 }
 
-/** A Task that lost to a cancel may have started operations, which the rollout still has to show. */
+/** Records the operations that a Task started before a concurrent cancel made its write fail. */
 async function keepLaunched(runtime: Runtime, { id, attempt, targets }: RolloutRecord): Promise<void> {
   for (;;) {
     const record = await requireRollout(runtime, id);
@@ -116,7 +116,7 @@ function stageOf({ soakEndsAt }: RolloutRecord): Stage {
 async function runWave(runtime: Runtime, record: RolloutRecord, plan: RolloutPlan): Promise<TaskResult> {
   const { clock } = runtime;
   const wave = plan.waves[record.wave] ?? [];
-  // What is under way is read first, so that nothing new starts once the budget is spent.
+  // Read the running operations first, so that no new one starts once `max_failures` is exceeded.
   const states = new Map((await refreshed(runtime, record)).targets);
   const stateOf = (cluster: string): TargetState => states.get(cluster) ?? { status: 'pending' };
   const mayStart = whyHalt(record, plan, states) === undefined;
@@ -137,7 +137,7 @@ async function runWave(runtime: Runtime, record: RolloutRecord, plan: RolloutPla
   if (statuses.includes('pending') || statuses.includes('waiting'))
     return { after, seconds: starts > 0 ? POLL_SECONDS : SLOW_POLL_SECONDS };
 
-  // A soak protects the clusters that are still to come. After the last wave there are none.
+  // A soak protects later waves, so the last wave has none.
   const isLast = record.wave >= plan.waves.length - 1;
   if (isLast) return { after: ended(after, 'succeeded', clock.now()) };
   return { after: { ...after, soakEndsAt: clock.after(secondsOf(record.strategy.soak)) } };

@@ -16,7 +16,7 @@ export async function patched(
   for (const { path, value } of paths) document = setAt(document, path, value);
   assertWithinLimits(document, 'The manifest', LIMITS.manifestBytes);
 
-  // A command line has only text. Where the field wants a list or a mapping, the text is read as JSON.
+  // Values from a command line are text. If the field expects a list or a mapping, the text is parsed as JSON.
   const given = new Set(paths.map(({ path }) => formatPath(path)));
   const coerced = coerce(await manifestSchemaFor(document, kinds), document, (value, mismatch) => {
     if (typeof value !== 'string' || !given.has(formatPath(mismatch.path))) return value;
@@ -44,7 +44,7 @@ function setAt(manifest: Manifest, path: Path, value: unknown): Manifest {
   ]);
 }
 
-/** A mapping may gain a key, but a list gains no item. */
+/** A patch may add a key to a mapping, but not an item to a list. */
 function canHold(parent: unknown, key: Path[number]): boolean {
   if (typeof key === 'number') return Array.isArray(parent) && key < parent.length;
   return isRecord(parent) && key !== '__proto__';

@@ -47,10 +47,10 @@ export async function planRollout(runtime: Runtime, request: RolloutRequest): Pr
 
   const isUnchanged = ({ record, applied, desired }: Candidate): boolean =>
     record?.state === 'ready' && sameJson(applied, desired) && record.health?.status !== 'unhealthy';
-  // One that has the change and is unhealthy speaks against it, so it goes first.
+  // An unhealthy cluster that already has the change suggests that the change is bad, so it goes first.
   const isSuspect = ({ record, applied, desired }: Candidate): number =>
     Number(record?.health?.status === 'unhealthy' && sameJson(applied, desired));
-  // A canary proves nothing if it is asleep, or may only lack a pinned value, so those go last.
+  // A stopped cluster, or one that may differ only by a pinned value, is a poor canary, so those go last.
   const isDoubtful = ({ record, applied, desired }: Candidate): number =>
     Number(record?.power === 'stopped' || sameJson(withFallback(desired, applied), applied));
   const targets = candidates

@@ -1,4 +1,4 @@
-/** How each cluster's operation stands. It may outlive its rollout, and someone may retry it by hand. */
+/** The status of each cluster's operation. An operation may outlive its rollout, or be retried by hand. */
 import pLimit from 'p-limit';
 import { shorten } from '../../model/errors.ts';
 import type { Operation } from '../../model/operation.ts';
@@ -8,7 +8,7 @@ import { findOperation, historyOf } from '../operations/report.ts';
 import { requireCluster } from '../stored.ts';
 import { callerOf } from './record.ts';
 
-/** A thousand of these share one item. */
+/** Up to a thousand of these messages must fit in one table item. */
 export const MESSAGE_LIMIT = 200;
 export const AT_ONCE = 8;
 const OPERATIONS_SEARCHED = 20;
@@ -16,7 +16,7 @@ const OPERATIONS_SEARCHED = 20;
 /** Statuses that no operation can change. */
 const SETTLED: TargetState['status'][] = ['pending', 'succeeded', 'unhealthy', 'unverified', 'skipped'];
 
-/** The record, with its clusters as they stand now. */
+/** Returns the record with each cluster's current status. */
 export async function refreshed(runtime: Runtime, record: RolloutRecord): Promise<RolloutRecord> {
   const targets = await pLimit(AT_ONCE).map(
     record.targets,
@@ -39,7 +39,7 @@ async function latestRetry(runtime: Runtime, operation: Operation): Promise<Oper
   return items.reduceRight((latest, later) => (later.continues === latest.id ? later : latest), operation);
 }
 
-/** An operation that its own rollout withdrew has not failed: a resume asks for it again. */
+/** An operation that its own rollout withdrew has not failed: resuming the rollout submits it again. */
 export function stateOf(rollout: RolloutRecord, { id, status, error, cancelledBy }: Operation): TargetState {
   const isWithdrawn = status === 'cancelled' && cancelledBy === callerOf(rollout).requestedBy;
   if (isWithdrawn) return { status: 'pending', operation: id };

@@ -27,7 +27,7 @@ export function planOf({ store }: Runtime, { id, plan }: RolloutRecord): Promise
   return store.documents.get(ownerOfRollout(id), plan, rolloutPlanSchema);
 }
 
-/** The rollout, as the one who asks for its operations. Each attempt asks for one on each cluster. */
+/** The identity under which a rollout submits operations. Each attempt submits one for each cluster. */
 export function callerOf({ id, attempt }: RolloutRecord): Required<Caller> {
   return {
     origin: { via: 'rollout', rollout: id },

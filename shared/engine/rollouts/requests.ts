@@ -1,4 +1,4 @@
-/** What can be asked of a rollout: preview, start, cancel and resume. */
+/** Requests on a rollout: preview, start, cancel and resume. */
 import { randomUUID } from 'node:crypto';
 import pLimit from 'p-limit';
 import { isoTime } from '../../model/clock.ts';
@@ -59,9 +59,9 @@ export async function previewRollout(
 
 export interface RolloutSubmission extends Caller {
   readonly document: unknown;
-  /** From a preview. */
+  /** The digest of the preview that the caller agreed to. */
   readonly digest?: string;
-  /** An execution that is already running and will carry the rollout itself. */
+  /** An execution that is already running, and will run the rollout itself. */
   readonly execution?: string;
 }
 
@@ -110,7 +110,7 @@ export async function submitRollout(runtime: Runtime, submission: RolloutSubmiss
   return record ?? requireRollout(runtime, id);
 }
 
-/** Operations that are running go on to their end. Each can be cancelled by itself. */
+/** Running operations are left to finish. Each can be cancelled separately. */
 export async function cancelRollout(
   runtime: Runtime,
   id: string,

@@ -1,4 +1,4 @@
-/** Between two waves. Only checks that find the whole wave healthy earn soak time. */
+/** The soak between two waves. Only the time between checks that find the whole wave healthy counts toward it. */
 import pLimit from 'p-limit';
 import { shorten, SlipwayError } from '../../model/errors.ts';
 import { secondsOf } from '../../model/fields.ts';
@@ -13,7 +13,7 @@ import { AT_ONCE, MESSAGE_LIMIT } from './progress.ts';
 
 const CHECKS_PER_SOAK = 10;
 const CHECK_SECONDS = { shortest: 60, longest: 600 };
-/** How long, in all, a cluster that has not failed outright gets to be healthy or readable again. */
+/** The total time that a cluster has to become healthy or readable again, unless it has definitely failed. */
 const RECOVERY_SECONDS = 10 * 60;
 
 /** One check of the wave. It returns no `seconds` once the soak is over. */
@@ -74,7 +74,7 @@ export async function soakWave(
 async function checkTarget(runtime: Runtime, cluster: string): Promise<Verdict> {
   const record = await runtime.store.clusters.get(cluster);
   const manifest = record && (await appliedManifest(runtime, record));
-  // Someone has deleted it on purpose, which says nothing against the change.
+  // The cluster was deleted or forgotten on purpose, which is not a failure of the change.
   if (!manifest) return { status: 'healthy' };
   let polled: ClusterRecord;
   let verdict: Verdict | undefined;
@@ -88,7 +88,7 @@ async function checkTarget(runtime: Runtime, cluster: string): Promise<Verdict> 
     polled = await withPoll(runtime, record, { error });
   }
   verdict ??= { status: 'unknown', ...polled.health, hasFailed: polled.state === 'gone' };
-  // Another operation may be taking it down on purpose, and keeps the record's health itself.
+  // Another operation may be taking the cluster down on purpose. That operation updates the stored health.
   if (record.open && !record.open.waiting)
     return verdict.status === 'healthy' ? verdict : { status: 'unknown', reason: verdict.reason };
   await saveFindings(runtime, polled, manifest);

@@ -1,4 +1,4 @@
-/** What is left to do for a rollout that has ended, or has lost its execution. */
+/** Cleans up after a rollout that has ended, and recovers one that has lost its execution. */
 import type { RolloutRecord } from '../../store/rollouts.ts';
 import { MAX_RESUMES, recover } from '../executions/recovery.ts';
 import { withdraw } from '../operations/cancel.ts';
@@ -7,25 +7,25 @@ import { flush } from '../outbox.ts';
 import type { Runtime } from '../runtime.ts';
 import { callerOf, ended, executionOf, inNewExecution, planOf } from './record.ts';
 
-/** Left waiting, an operation would apply the change when its window opens, long after the rollout has ended. */
+/** Withdraws an ended rollout's waiting operations, which would otherwise apply the change when their windows open. */
 export async function withdrawWaiting(runtime: Runtime, record: RolloutRecord): Promise<void> {
   if (record.status === 'running') return;
   const states = new Map(record.targets);
   const { idempotencyKey, requestedBy } = callerOf(record);
-  // The whole wave, as its latest operations may not be on the record yet.
+  // Go through the whole wave, as its latest operations may not be on the record yet.
   for (const { cluster } of (await planOf(runtime, record)).waves[record.wave] ?? []) {
     if (states.get(cluster)?.status !== 'succeeded')
       await withdraw(runtime, cluster, operationIdFor(cluster, idempotencyKey), requestedBy);
   }
 }
 
-/** The last event is published last, as that is what keeps an ended rollout due for the tick. */
+/** Events are published last: until then the rollout stays due, so the tick repeats a clean-up that was interrupted. */
 export async function cleanUp(runtime: Runtime, record: RolloutRecord): Promise<RolloutRecord> {
   await withdrawWaiting(runtime, record);
   return flush(runtime, record, (changed) => runtime.store.rollouts.save(changed));
 }
 
-/** The tick's part. */
+/** Called by the tick for each rollout that is due. */
 export async function superviseRollout(runtime: Runtime, due: RolloutRecord): Promise<void> {
   const { store, clock } = runtime;
   const record = await cleanUp(runtime, due);

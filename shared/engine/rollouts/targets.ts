@@ -1,4 +1,4 @@
-/** One cluster's part in a rollout: an ordinary operation. */
+/** Starts one cluster's part of a rollout, which is an ordinary operation. */
 import { shorten, SlipwayError } from '../../model/errors.ts';
 import type { Manifest } from '../../model/manifest.ts';
 import { blankRecord } from '../../store/records.ts';
@@ -19,7 +19,7 @@ import { MESSAGE_LIMIT, stateOf } from './progress.ts';
 
 type Entry = RolloutPlan['waves'][number][number];
 
-/** Finds the operation if it has been started before, and starts it only if `mayStart`. */
+/** Returns the state of the cluster's operation. If there is none yet, starts it, but only if `mayStart`. */
 export async function launch(
   runtime: Runtime,
   rollout: RolloutRecord,
@@ -31,7 +31,7 @@ export async function launch(
   const caller = callerOf(rollout);
   const earlier = await findOperation(runtime, operationIdFor(cluster, caller.idempotencyKey));
   if (earlier) return stateOf(rollout, earlier);
-  // Only a cluster that this rollout has tried before may repeat an upgrade that did not stand.
+  // A rejected upgrade may be retried only on a cluster that this rollout has tried before.
   const ownLast = new Map(rollout.targets).get(cluster)?.operation;
   if (!mayStart) return { status: 'pending', operation: ownLast };
   try {
@@ -54,7 +54,7 @@ export async function launch(
   }
 }
 
-/** What someone has applied since the rollout began is never undone. */
+/** The manifest to apply. It never undoes a change that someone has applied since the rollout began. */
 async function manifestFor(
   runtime: Runtime,
   rollout: RolloutRecord,
@@ -62,7 +62,7 @@ async function manifestFor(
   { cluster, manifest, base }: Entry,
 ): Promise<{ manifest: Manifest; planned: { generation: number } }> {
   const record = (await runtime.store.clusters.get(cluster)) ?? blankRecord(cluster);
-  // While an operation is open, the manifest and the generation need not belong together.
+  // While an operation is open, the stored manifest may not match the generation.
   assertUnlocked(record);
   const planned = { generation: record.generation };
   if (manifest === undefined) {

@@ -1,4 +1,4 @@
-/** Does what is due for one cluster. It acts on the present, so what was missed is not replayed. */
+/** Runs what is due for one cluster now. Runs that were missed are not replayed. */
 import { isoTime } from '../../model/clock.ts';
 import { SlipwayError } from '../../model/errors.ts';
 import type { Manifest } from '../../model/manifest.ts';
@@ -22,7 +22,7 @@ interface Due {
 
 export async function runDue(runtime: Runtime, cluster: string): Promise<void> {
   const record = await runtime.store.clusters.get(cluster);
-  // An open operation sets a new schedule when it ends, with whatever is overdue still on it.
+  // An open operation sets a new schedule when it ends, and keeps whatever is overdue.
   if (!record?.agenda || record.open) return;
   const { agenda } = record;
   const now = runtime.clock.now();
@@ -33,7 +33,7 @@ export async function runDue(runtime: Runtime, cluster: string): Promise<void> {
     if (isDue(agenda.purgeAt)) await purge(runtime, record);
     return;
   }
-  // One policy at a time: most begin an operation, and the next tick brings the rest.
+  // One policy at a time, as most start an operation. Later ticks run the rest.
   const due = { runtime, record, agenda, manifest, now };
   if (isDue(agenda.expiry?.warnAt ?? agenda.expiry?.at)) await expire(due);
   else if (isDue(agenda.sleep?.at)) await sleep(due);
@@ -52,7 +52,7 @@ async function expire(due: Due): Promise<void> {
       (stored) => stored.expiry?.at === expiry.at && Object.assign(stored.expiry, { at: now + HOUR_MS }),
     );
   }
-  // The notice runs from the warning, however late that is.
+  // The notice period starts at the warning, even if the warning is late.
   const at = Math.max(expiry.at, now + millisecondsOf(manifest.lifecycle.expiry.warn_before));
   const warned = {
     ...record,
@@ -75,7 +75,7 @@ async function sleep(due: Due): Promise<void> {
   const [edge, policy] = [agenda.sleep, manifest.lifecycle.sleep];
   if (!edge || !policy) return;
   const { at, power } = latestEdge(policy, edge, now);
-  // After a failure, such as a stop that got halfway, the stored value may not be the truth.
+  // After a failure, such as a stop that got halfway, the stored power state may be wrong.
   const isNeeded = record.state === 'failed' || (record.state === 'ready' && power !== record.power);
   if (isNeeded) await request(due, 'sleep', at, { verb: power === 'stopped' ? 'stop' : 'start' });
   await amend(
@@ -92,7 +92,7 @@ async function checkDrift(due: Due): Promise<void> {
     await request(due, 'drift', now, { verb: 'apply', repair: true });
 }
 
-/** The key makes a repeat harmless, and the generation keeps a policy that has just changed from acting. */
+/** The idempotency key makes a repeat harmless. The generation stops the request if the policy has just changed. */
 async function request(
   { runtime, record, manifest }: Due,
   policy: Policy,
@@ -110,7 +110,7 @@ async function request(
       planned: { generation: record.generation },
     });
   } catch (error) {
-    // Thrown on, a race leaves the policy due. A refusal would only be repeated.
+    // Rethrow a conflict, so that the policy stays due. Only log a refusal, as a retry would be refused too.
     if (!(error instanceof SlipwayError) || error.code === 'locked' || error.code === 'stale-plan')
       throw error;
     runtime.log.warn('A scheduled operation was refused', {
@@ -132,7 +132,7 @@ async function amend({ runtime, record }: Due, change: (agenda: Schedule) => unk
   }
 }
 
-/** The record itself stays, so that a plan or a ticket from the cluster's old life can never be accepted. */
+/** Removes a deleted cluster's history. The record stays, so that an old plan or ticket can never be accepted. */
 async function purge({ store, log }: Runtime, record: ClusterRecord): Promise<void> {
   await store.operations.purge(record.name, record.agenda?.purgeUpTo ?? 0);
   await store.documents.purge(record.name, record.agenda?.purgeUpTo ?? 0);

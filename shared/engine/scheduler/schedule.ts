@@ -29,7 +29,7 @@ export function scheduleFor(
   };
 }
 
-/** With drift off there are no checks, but for the one that settles whether a cluster is gone. */
+/** With drift checks off, the only check is the one that confirms whether a cluster is gone. */
 export function nextCheckAt(
   record: ClusterRecord,
   { drift }: Lifecycle,
@@ -38,14 +38,14 @@ export function nextCheckAt(
 ): number | undefined {
   const { missingSince, state, health } = record;
   const isInDoubt = missingSince !== undefined && state !== 'gone' && health?.status === 'unknown';
-  // After a failed check the usual pace applies, or an unreachable vendor would be asked every minute.
+  // After a failed check the usual interval applies, or an unreachable vendor would be polled every minute.
   const confirmAt = isInDoubt ? clock.after(SETTLE_SECONDS, missingSince) : Infinity;
   const soonest = confirmAt > (health?.checkedAt ?? 0) ? confirmAt : Infinity;
   if (drift.mode === 'off' && !isInDoubt) return undefined;
   return Math.min(atTheLatest, soonest, recheckAt(record), clock.now() + millisecondsOf(drift.interval));
 }
 
-/** `lifecycle`, with whatever in `wanted` puts off the cluster's expiry. */
+/** Returns `lifecycle`, with any setting from `wanted` that postpones the cluster's expiry. */
 export function withLaterExpiry(lifecycle: Lifecycle, wanted: Lifecycle): Lifecycle {
   const { expiry } = lifecycle;
   if (!expiry) return lifecycle;

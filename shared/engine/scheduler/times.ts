@@ -1,4 +1,4 @@
-/** When a lifecycle's policies fire. These are calendar times, which no time scale hurries. */
+/** When a lifecycle's policies fire. These are calendar times, so the time scale does not affect them. */
 import { firesAfter, formatInZone, nextFires } from '../../model/cron.ts';
 import type { Power } from '../../model/driver.ts';
 import { secondsOf } from '../../model/fields.ts';
@@ -23,7 +23,7 @@ export function nextEdge({ stop, start, time_zone }: Sleep, after: number): Edge
   return stopAt < startAt ? { at: stopAt, power: 'stopped' } : { at: startAt, power: 'running' };
 }
 
-/** Of the edges from `first` up to now, the only one that still matters. */
+/** The latest scheduled stop or start between `first` and now. It supersedes the earlier ones. */
 export function latestEdge({ stop, start, time_zone }: Sleep, first: Edge, now: number): Edge {
   const last = (expression: string): number => {
     let latest = -Infinity;
@@ -44,7 +44,7 @@ export function windowOpensAt({ start, duration, time_zone }: Window, now: numbe
   return opening > now ? opening : undefined;
 }
 
-/** For a window that is open. */
+/** When the window closes. It must be open now. */
 export function windowClosesAt({ start, duration, time_zone }: Window, now: number): number {
   const [opening = now] = nextFires(start, time_zone, now - millisecondsOf(duration), 1);
   return opening + millisecondsOf(duration);

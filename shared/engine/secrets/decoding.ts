@@ -10,7 +10,7 @@ export interface Decoded {
 /** Each pass undoes one level of escaping. The limit keeps the work linear. */
 const MOST_PASSES = 6;
 
-/** An escape that was escaped again leaves backslashes before its byte. */
+/** If an escape was itself escaped, decoding leaves backslashes before its byte. */
 const NEXT_BYTE = String.raw`(?:\\{0,7}[\x80-\xbf])`;
 const ESCAPE = new RegExp(
   [
@@ -23,7 +23,7 @@ const ESCAPE = new RegExp(
   'g',
 );
 
-/** HTML's names for ASCII's signs, and for the spaces and dots that matter here. */
+/** HTML entities for ASCII punctuation, and for the spaces and dots that affect matching. */
 const ENTITIES = new Map(
   (
     'excl! quot" num# dollar$ percnt% amp& apos\' lpar( rpar) ast* plus+ comma, period. sol/ colon: semi; lt< ' +
@@ -53,8 +53,8 @@ export function asItIs(text: string): Decoded {
 }
 
 /**
- * Decodes backslash, percent and HTML escapes, nested in any order. A backslash before a sign is left, as it
- * may be the text's own. Returns its argument if there is nothing to decode.
+ * Decodes backslash, percent and HTML escapes, nested in any order. A backslash before punctuation is kept, as it may
+ * be literal. Returns its argument if there is nothing to decode.
  */
 export function unescaped(source: Decoded): Decoded {
   let decoded = source;
@@ -113,8 +113,8 @@ const BASE64_DIGITS = Uint8Array.from({ length: 128 }, (_, code) =>
 );
 
 /**
- * Reads all that could be base64 or base64url as one stream, from each of its first four characters. Wherever
- * encoded data begins, and however it is folded, one of the four reads it right. The rest is noise.
+ * Decodes every character that could be base64 or base64url as one stream, at each of the four alignments. Wherever
+ * encoded data begins, and however it is wrapped, one of the four results is right. The others are noise.
  */
 export function base64Readings(source: Decoded): Decoded[] {
   const digits = keep(source.text, (code) => BASE64_DIGITS[code] === 1);
@@ -122,7 +122,7 @@ export function base64Readings(source: Decoded): Decoded[] {
     const text = Buffer.from(digits.text.slice(offset), 'base64').toString('latin1');
     const [starts, ends] = [new Int32Array(text.length), new Int32Array(text.length)];
     for (let byte = 0; byte < text.length; byte += 1) {
-      // A byte's bits lie in two digits.
+      // Each byte spans two base64 digits.
       const digit = offset + Math.floor((byte * 4) / 3);
       let last = digits.places[digit + 1] ?? 0;
       while (source.text[last + 1] === '=' && byte % 3 < 2) last += 1;
@@ -135,7 +135,7 @@ export function base64Readings(source: Decoded): Decoded[] {
 
 export interface Kept {
   readonly text: string;
-  /** Where each character was in the text that was given. */
+  /** Each character's position in the input. */
   readonly places: Int32Array;
 }
 

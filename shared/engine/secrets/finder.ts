@@ -1,13 +1,15 @@
 /**
- * Finds secrets, and pieces of them, in a text however it was encoded. It lists no spellings: text and secrets
- * are both decoded, stripped of what quoting and folding add, and compared in that form.
+ * Finds secrets, and pieces of them, in encoded text. It does not enumerate encodings: the text and the secrets are
+ * both decoded, stripped of what quoting and line wrapping add, and compared in that form.
  */
 import { asItIs, base64Readings, keep, unescaped, type Decoded, type Kept } from './decoding.ts';
 import { SharedStretches, ShortStrings } from './text-search.ts';
 
-/** Lengths of stripped text. Ordinary words need more, as a secret may hold a name that messages also use. */
+/**
+ * Minimum lengths of a match, after stripping. Plain words need more, as a secret may hold a name that messages use.
+ */
 const SHORTEST = { piece: 12, pieceOfWords: 20, besideEllipsis: 4, atEdge: 6, insideWord: 8 };
-/** A secret up to this long is sought whole. A longer one is found by its pieces. */
+/** A secret up to this length is searched for whole. A longer one is found by its pieces. */
 const LONGEST_WHOLE = 96;
 
 const ELLIPSIS = /[[(<]?(?:…|\.{3,})(?: ?truncated)?[\])>]?|[[(<]truncated[\])>]/g;
@@ -22,7 +24,7 @@ export interface Found {
   mask: string;
 }
 
-/** A secret as it is, or decoded: it may itself hold what looks like an escape. */
+/** A secret, either literal or decoded. Both are needed, as a secret may contain something like an escape. */
 interface Form {
   readonly text: string;
   readonly stripped: Kept;
@@ -30,7 +32,7 @@ interface Form {
   readonly shortestSource: number;
 }
 
-/** A place in the original where text may have been cut off. */
+/** A position in the original text where it may have been truncated. */
 interface Cut {
   readonly at: number;
   readonly type: typeof AT_EDGE | typeof AT_ELLIPSIS;
@@ -43,14 +45,14 @@ export class SecretFinder {
   readonly #byStripped: Map<string, Form>;
   readonly #pieces: SharedStretches;
   readonly #wholes: ShortStrings<Form>;
-  /** Secrets of which stripping leaves nothing. They are sought as they are, and as JSON. */
+  /** Secrets that are empty after stripping. They are searched for literally, and JSON-escaped. */
   readonly #blanks: ShortStrings<Form>;
   readonly #ends: ShortStrings<{ form: Form; isStart: boolean }>;
 
   constructor(masks: ReadonlyMap<string, string>) {
     const forms = [...masks].flatMap(([value, mask]) => {
       const decoded = unescaped(asItIs(value.toWellFormed())).text;
-      // Little may be left of a short one. That counts only where the text spells it at the secret's length.
+      // A short secret may decode to almost nothing. A match then counts only if its source is as long as the secret.
       const shortestSource = decoded.length < SHORTEST.besideEllipsis ? value.length : 0;
       return [...new Set([value, decoded])].map((text): Form => ({
         text,
@@ -79,7 +81,7 @@ export class SecretFinder {
     this.#ends = new ShortStrings(forms.flatMap(endsOf));
   }
 
-  /** What is found may overlap. */
+  /** The matches may overlap. */
   find(text: string): Found[] {
     const original = asItIs(text);
     const decoded = unescaped(original);
@@ -140,7 +142,7 @@ export class SecretFinder {
 
 type Span = [start: number, end: number];
 
-/** Whitespace, the plus that a form makes of a space, and the quotes and backslashes of JSON and shells. */
+/** Characters that matching ignores: whitespace, `+` (a form-encoded space), quotes and backslashes. */
 function isFiller(code: number): boolean {
   return code <= 32 || code === 0xa0 || code === 34 || code === 39 || code === 43 || code === 92;
 }
@@ -149,7 +151,7 @@ function strip(text: string): Kept {
   return keep(text, (code) => !isFiller(code));
 }
 
-/** The starts and ends of a secret that are too short to count as pieces. */
+/** The prefixes and suffixes of a secret that are too short to count as pieces. */
 function endsOf(form: Form): [string, { form: Form; isStart: boolean }][] {
   const { text } = form.stripped;
   const ends: ReturnType<typeof endsOf> = [];
@@ -182,21 +184,23 @@ function withEdges(text: string, [start, end]: Span, { text: secret, stripped }:
   return [past(start, first, -1), past(end - 1, last, 1) + 1];
 }
 
-/** Without this, the secret `test` would be found in "remote state". */
+/** Whether a match has spaces where the secret does. Otherwise the secret `test` would be found in "remote state". */
 function isSpacedAlike(found: string, secret: string): boolean {
   const outline = (text: string): string =>
     text
       .replace(/\\+/g, '')
       .replace(/['"]+/g, '"')
       .replace(/[\s+]+/g, ' ');
-  // With so little to go on, what the secret has at its edges must be there too.
+  // For a very short secret, its leading and trailing filler must match too.
   if (strip(secret).text.length < SHORTEST.besideEllipsis)
     return outline(found) === outline(secret) && found.length >= secret.replace(/\s+/g, ' ').length;
   const inner = (text: string): string => outline(text).replace(/^[ "]+|[ "]+$/g, '');
   return inner(found) === inner(secret);
 }
 
-/** The address in a secret URL or a kubeconfig is no secret, and messages need it. */
+/**
+ * Measures a piece without any URL origin: the address in a secret URL or kubeconfig is public, and messages need it.
+ */
 function weigh(piece: string): { length: number; isWords: boolean } {
   const rest = piece.replace(ORIGIN, ' ');
   return {
@@ -210,7 +214,7 @@ function isTellingPiece(piece: string): boolean {
   return length >= (isWords ? SHORTEST.pieceOfWords : SHORTEST.piece);
 }
 
-/** Whether a secret's start before a cut, or its end after one, is more than a likeness. */
+/** Whether a secret's prefix before a truncation, or its suffix after one, is unlikely to be a coincidence. */
 function isCutOff(
   text: string,
   [start, end]: Span,
@@ -225,7 +229,7 @@ function isCutOff(
   if (!isWords) return true;
   if (length < SHORTEST.insideWord && splitsWord(text, isStart ? start : end)) return false;
   if (cut === AT_ELLIPSIS) return true;
-  // Any message ends somewhere, so whole words there count only if they are much of the secret.
+  // The edge of a message is weak evidence of truncation, so whole words must be at least a third of the secret.
   const { places, text: stripped } = form.stripped;
   const kept = strip(piece).text.length;
   const cutInSecret = isStart ? (places[kept - 1] ?? 0) + 1 : (places[stripped.length - kept] ?? 0);
@@ -239,7 +243,7 @@ function splitsWord(text: string, at: number): boolean {
 function cutsIn(decoded: Decoded, original: string): Cut[] {
   const cuts: Cut[] = [{ at: 0, type: AT_EDGE }];
   const addEnd = (at: number, type: Cut['type']): void => {
-    // The cut may have gone through an escape.
+    // The truncation may have split an escape.
     const half = HALF_AN_ESCAPE.exec(original.slice(Math.max(0, at - 8), at))?.[0] ?? '';
     cuts.push({ at: at - half.length, type }, { at, type });
   };

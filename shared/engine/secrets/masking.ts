@@ -9,7 +9,7 @@ const REDACTED = '[redacted]';
 const SENSITIVE = '(sensitive)';
 const SHORTEST_CREDENTIAL = 4;
 
-/** Moves a connection's secrets into specs on the way to a driver, and out of all that comes back. */
+/** Fills a connection's secrets into specs for a driver, and masks them in everything that the driver returns. */
 export class Masking {
   readonly #secrets: Map<string, string>;
   readonly #plain: Set<string>;
@@ -17,7 +17,7 @@ export class Masking {
   readonly #unspeakable: Replacement[];
   #redact: ((text: string) => string) | undefined;
 
-  /** What `specs` spell out is no secret, even if a secret happens to have that value. */
+  /** A string that `specs` hold literally is not concealed, even if a secret happens to have that value. */
   constructor(kind: Kind, { kind: _kind, secrets, ...fields }: Connection, specs: unknown = []) {
     this.#plain = new Set(stringsIn(specs).map(({ text }) => text));
     this.#secrets = new Map(Object.entries(secrets));
@@ -58,7 +58,9 @@ export class Masking {
     return [...this.#secrets.values()].filter((secret) => texts.some(({ text }) => text.includes(secret)));
   }
 
-  /** For a spec read from the vendor. Where `written` has a secret, the value is one too, even if it differs. */
+  /**
+   * Conceals a spec read from the vendor. A field that is a secret in `written` is masked even if its value differs.
+   */
   concealSpec<T>(observed: T, written: unknown): T {
     return mapStrings(this.conceal(observed), (text, path) => {
       const wanted = valueAt(written, path);
@@ -72,7 +74,9 @@ export class Masking {
     return this.#redact(text);
   }
 
-  /** A field that holds a secret may still hold its value from before a rotation, which nothing would mask. */
+  /**
+   * Also hides the old value of a secret field: it may be from before a rotation, so masking would not recognise it.
+   */
   concealChanges(changes: Change[], previousSpec: unknown): Change[] {
     const held = stringsIn(previousSpec).filter(({ text }) => refersToSecret(text));
     const heldPaths = new Set(

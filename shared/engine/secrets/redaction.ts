@@ -1,10 +1,10 @@
-/** Finds secrets in text, and puts masks in their place. */
+/** Replaces secrets in text with masks. */
 import { SECRET_REFERENCE } from '../../model/secret-references.ts';
 import { SecretFinder, type Found } from './finder.ts';
 
 export type Replacement = [value: string, mask: string];
 
-/** For messages, which may quote a secret escaped, encoded or cut. References are left alone. */
+/** For messages, which may quote a secret escaped, encoded or truncated. `${secret:NAME}` references are left alone. */
 export function redactor(replacements: Replacement[]): (text: string) => string {
   const masks = new Map(replacements.filter(([value]) => value !== ''));
   if (masks.size === 0) return (text) => text;
@@ -19,7 +19,7 @@ export function redactor(replacements: Replacement[]): (text: string) => string 
   };
 }
 
-/** Draws both ends of each find out of any reference. One that holds a whole reference keeps it. */
+/** Trims each match so that neither end is inside a reference. A reference wholly inside a match stays part of it. */
 function outsideReferences(text: string, finds: Found[]): Found[] {
   if (finds.length === 0) return finds;
   const [starts, ends] = [new Int32Array(text.length + 1), new Int32Array(text.length + 1)];
@@ -36,7 +36,7 @@ function outsideReferences(text: string, finds: Found[]): Found[] {
     .filter(({ start, end }) => start < end);
 }
 
-/** Finds that overlap become one, with the mask of the longest. */
+/** Merges overlapping matches into one, with the mask of the longest. */
 function merged(finds: Found[]): Found[] {
   const result: Found[] = [];
   let longest = 0;
@@ -53,7 +53,7 @@ function merged(finds: Found[]): Found[] {
   return result;
 }
 
-/** One pass, longest value first, that leaves references alone. */
+/** Replaces exact values in one pass, longest first. References are left alone. */
 export function replacer(replacements: Replacement[]): (text: string) => string {
   const masks = new Map(replacements);
   if (masks.size === 0) return (text) => text;

@@ -1,14 +1,14 @@
-/** Two searches whose time is linear in the text, however many strings are sought. */
+/** Two searches whose time is linear in the text, however many strings they search for. */
 
 const MULTIPLIER = 0x01_00_01_93;
 
-/** Finds what a text shares with any of some strings, in stretches of at least `width` characters. */
+/** Finds the substrings of at least `width` characters that a text shares with any of a set of strings. */
 export class SharedStretches {
   readonly #width: number;
   readonly #all: string;
   /** For each place in `#all`, the index of its string. */
   readonly #owners: Int32Array;
-  /** An open hash table of every window's place in `#all`, plus one. */
+  /** An open-addressing hash table. Each slot holds a window's position in `#all` plus one, or 0 if it is free. */
   readonly #slots: Int32Array;
 
   constructor(strings: readonly string[], width: number) {
@@ -69,10 +69,12 @@ export class SharedStretches {
 
 const [GOES_ON, ENDS] = [1, 2];
 
-/** Finds every occurrence of some short strings. */
+/** Finds every occurrence of a set of short strings. */
 export class ShortStrings<Value> {
   readonly #values = new Map<string, Value[]>();
-  /** By the hash of each start of each string, so that most places are dismissed at their first characters. */
+  /**
+   * Indexed by the hash of every prefix of every string, so that most positions are ruled out after a few characters.
+   */
   readonly #flags: Uint8Array;
   readonly #longest: number;
 
@@ -92,7 +94,7 @@ export class ShortStrings<Value> {
     }
   }
 
-  /** `isWanted` spares the look-up where the caller has no use for an occurrence. */
+  /** `isWanted` lets the caller skip the lookup of an occurrence that it does not need. */
   find(
     text: string,
     visit: (start: number, end: number, values: Value[]) => void,
@@ -112,7 +114,7 @@ export class ShortStrings<Value> {
   }
 }
 
-/** A table of this many bits is at most a quarter full. */
+/** The number of index bits that keeps a hash table at most a quarter full. */
 function bitsFor(entries: number): number {
   return 34 - Math.clz32(entries + 256);
 }
