@@ -1,6 +1,6 @@
 /**
- * Time inside an operation. Durations are given in nominal seconds; a time scale of N makes them pass N times
- * sooner, which is how the sandbox and the demo hurry.
+ * Time inside an operation. Durations are in nominal seconds, and a time scale of N makes them pass N times faster.
+ * The sandbox and the demo use that to speed things up.
  */
 export class Clock {
   readonly timeScale: number;

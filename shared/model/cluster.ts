@@ -25,7 +25,7 @@ export const clusterSchema = z.object({
     '`gone` is a cluster that was deleted outside Slipway. `needs-attention` includes one that is unhealthy, ' +
       'or whose health has been unknown for 30 minutes.',
   ),
-  // A released server sends none.
+  // A service of an earlier release does not send this field.
   health: healthSchema.default({ status: 'unknown', reason: 'This service does not check health.' }),
   connection: z.string(),
   labels: manifestSchema.shape.labels.unwrap(),

@@ -1,19 +1,19 @@
 /**
- * Reads a value the way its schema means it. YAML guesses types from spelling, Terraform converts them
+ * Converts values to the types that their schema expects. YAML guesses types from spelling, Terraform converts them
  * freely, and a command line has only text. A value that the schema accepts is never changed.
  */
 import type * as z from 'zod';
 import { formatPath, isRecord, type Path } from './json.ts';
 import { LIMITS } from './limits.ts';
 
-/** A place where the schema refuses what it finds. */
+/** A path at which the schema rejects the value. */
 export interface Mismatch {
   readonly path: Path;
   /** Zod's names for the types that it expects there. Empty if the type is not what is wrong. */
   readonly expected: ReadonlySet<string>;
 }
 
-/** Returns what to try in place of a refused value: the same one to leave it, undefined to remove its key. */
+/** Returns a replacement for a rejected value: the same value to keep it, or undefined to remove its key. */
 export type Convert = (value: unknown, mismatch: Mismatch) => unknown;
 
 type ExpectedTypes = Map<string, Set<string>>;
@@ -25,7 +25,7 @@ const FALSE = /^(false|no|off)$/i;
 /** Returns `input` with `convert` applied wherever `schema` refuses it. The result may still be invalid. */
 export function coerce(schema: z.ZodType, input: unknown, convert: Convert = convertScalar): unknown {
   let value = input;
-  // A conversion may show the schema what is inside a block, so each level may take a round of its own.
+  // Converting a block may expose new mismatches inside it, so each level of nesting may need its own round.
   for (let round = 0; round <= LIMITS.nesting; round += 1) {
     const issues = schema.safeParse(value).error?.issues;
     const next = issues ? rewrite(value, [], expectedTypes(issues), convert) : value;
@@ -78,7 +78,7 @@ function rewrite(value: unknown, path: Path, byPath: ExpectedTypes, convert: Con
   if (!Object.is(converted, value)) return converted;
 
   if (Array.isArray(value)) {
-    // Removing an item would move the others from the positions that messages give.
+    // Items are never removed, as that would shift the indexes that error messages give.
     const items = value.map(
       (item: unknown, index) => rewrite(item, [...path, index], byPath, convert) ?? item,
     );

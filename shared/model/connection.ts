@@ -24,7 +24,7 @@ export const connectionSchema = z.looseObject({
 });
 export type Connection = z.infer<typeof connectionSchema>;
 
-/** All that is ever read back of a connection. */
+/** The only part of a connection that the API returns. */
 export const connectionSummarySchema = z.object({
   name: z.string(),
   kind: z.string(),

@@ -12,7 +12,7 @@ export function isCron(expression: string): boolean {
 
 export function isTimeZone(name: string): boolean {
   try {
-    // An offset is a zone to newer runtimes and not to older ones, and knows no daylight saving.
+    // Refuses offsets such as `+01:00`: only newer runtimes accept them, and they ignore daylight saving.
     return /^[A-Za-z]/.test(name) && Boolean(new Intl.DateTimeFormat('en', { timeZone: name }));
   } catch {
     return false;
@@ -25,7 +25,7 @@ export function* firesAfter(expression: string, timeZone: string, instant: numbe
   for (let from = instant, latest = instant; ;) {
     const next = cron.nextRun(new Date(from))?.getTime();
     if (next === undefined) return;
-    // Asked from inside a repeated hour, croner may answer that hour's first pass, which is over.
+    // Inside an hour that a clock change repeats, croner may return a time from its first pass, which is in the past.
     from = next > from ? next : from + 60_000;
     if (next > latest) yield (latest = next);
   }

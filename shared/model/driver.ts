@@ -33,11 +33,11 @@ export interface DriverTypes {
 export interface Wanted<T extends DriverTypes> {
   /** The cluster's name in Slipway. */
   readonly name: string;
-  /** Unique to this cluster's life in Slipway. Put it on what you create, to find a lost create again. */
+  /** Unique to this cluster, and not reused if it is deleted. Tag what you create with it, to recover a lost create. */
   readonly marker: string;
-  /** The spec to arrive at. In a rollback it is the old one; in a delete, the stored one. */
+  /** The target spec. In a rollback it is the old one; in a delete, the stored one. */
   readonly spec: T['spec'];
-  /** The spec being left: the last one applied or, in a rollback, the one that failed. */
+  /** The spec being replaced: the last one applied or, in a rollback, the one that failed. */
   readonly previous: T['spec'] | undefined;
   readonly power: Power;
   readonly lifecycle: Lifecycle;
@@ -50,21 +50,23 @@ export interface Context<T extends DriverTypes> extends Wanted<T> {
   /** Fires shortly before the Lambda's time is up. Pass it to every call. */
   readonly signal: AbortSignal;
   readonly clock: Clock;
-  /** Empty unless the kind requires one. It can be written in steps only. */
+  /** Empty unless the kind sets `requires.vault`. It can be written in steps only. */
   readonly vault: Vault;
   readonly files: Files;
   /** Runs one of the kind's `requires.tools`. Throws a clear refusal if it is not installed. */
   runTool(name: string, call: ToolCall): Promise<ToolResult>;
   /** Stores these members of `state` before it returns, and updates `state`. A preview stores nothing. */
   saveState(update: Partial<T['state']>): Promise<void>;
-  /** Masks a credential that the driver came by, such as an access token, in this invocation's messages. */
+  /** Masks a credential that the driver obtained, such as an access token, in this invocation's messages. */
   redact(credential: string): void;
 }
 
 export interface ActionContext<T extends DriverTypes> extends Context<T> {
   /** Unique to this step of this operation, and the same whenever the step is repeated. */
   readonly stepId: string;
-  /** The stored id that the plan found gone, or being deleted. A create may forget this one, and no other. */
+  /**
+   * The stored id, if planning found its cluster gone or being deleted. It is the only id that a create may discard.
+   */
   readonly goneId: string | undefined;
 }
 
@@ -99,10 +101,10 @@ export type StartResult = Progress | { readonly status: 'started' };
 export type CheckResult = Progress | { readonly status: 'again'; readonly progress: string };
 
 export interface Action<T extends DriverTypes = DriverTypes, Goal = unknown> {
-  /** Parses the step's goal, which has been through the store. */
+  /** Parses the step's goal when it is read back from the store. */
   readonly goal: z.ZodType<Goal>;
   readonly deadlineSeconds: number;
-  /** For a spec with a timeout of its own. It replaces `deadlineSeconds`, and yields to `lifecycle.deadlines`. */
+  /** For a spec with its own timeout. It overrides `deadlineSeconds`, and `lifecycle.deadlines` overrides both. */
   deadlineFor?(spec: T['spec']): number;
   /**
    * How long after sending a poll is sure to show the effect: the longest request, plus the vendor's lag.
@@ -118,7 +120,7 @@ export interface Action<T extends DriverTypes = DriverTypes, Goal = unknown> {
 export interface Observation<T extends DriverTypes> {
   /** The vendor's id, as `import --id` takes it. */
   readonly id: string;
-  /** What exists, in the manifest's vocabulary. An import stores it where the manifest differs. */
+  /** What exists, in the form of a manifest's spec. An import stores it if the manifest differs. */
   readonly spec: T['spec'];
   /** The version that runs now, where that is not the version of `spec`. */
   readonly version?: string;
@@ -138,15 +140,21 @@ export interface ExistingInput<T extends DriverTypes> extends Wanted<T> {
 }
 
 export interface DriverPlan {
-  /** In the order of their phases. With a `replace` change they are ignored: the engine plans anew. */
+  /**
+   * In the order of their phases. Ignored if there is a `replace` change: the engine then plans a delete and a
+   * create.
+   */
   readonly steps: Step[];
   /** Paths start inside the spec. Leave it empty for a create: the engine lists the whole spec. */
   readonly changes: Change[];
-  /** Values that the manifest leaves open and that must not move again. They are stored under the spec. */
+  /**
+   * Values chosen for fields that the manifest omits, which must not change later. They are merged into the stored
+   * spec.
+   */
   readonly pins?: Spec;
   /** What a reader of the plan should know. */
   readonly notes?: string[];
-  /** For an upgrade that cannot simply be taken back once its `upgrade` steps have begun. */
+  /** Set it if the upgrade cannot simply be rolled back once its `upgrade` steps have begun. */
   readonly onCancel?: CancelCaveat;
 }
 
@@ -160,16 +168,16 @@ export interface Driver<T extends DriverTypes = DriverTypes> {
   readonly actions: Readonly<Record<string, Action<T>>>;
 
   /**
-   * What exists now. With a stored id, it returns undefined only on the vendor's own not-found for that id, and
-   * forgets nothing: the engine has yet to confirm it. Without one it looks for the marker, and throws
+   * Reads the cluster. With a stored id, it returns undefined only on the vendor's own not-found for that id, and
+   * must keep the id: the engine has yet to confirm the not-found. Without one it searches for the marker, and throws
    * `NameTakenError` if someone else's cluster has the name.
    */
   observe(context: Context<T>): Promise<Observation<T> | undefined>;
   /** Saves an existing cluster's id, so that `observe` finds it. Changes nothing at the vendor. */
   adopt(context: Context<T>, id: string): Promise<void>;
   /**
-   * `done` is healthy, `pending` is not and may yet become so, `failed` will not, and `busy` cannot tell yet.
-   * It judges by `input.spec`, which need not be the spec that the observation was made for.
+   * Returns `done` if healthy, `pending` if unhealthy but it may recover, `failed` if it will not, and `busy` if it
+   * is too early to tell. It checks against `input.spec`, which may differ from the spec that `observe` was given.
    */
   health(input: ExistingInput<T>): Progress;
 
@@ -183,15 +191,18 @@ export interface Driver<T extends DriverTypes = DriverTypes> {
   kubeconfig?(context: Context<T>): Promise<string>;
 }
 
-/** Plans are pure: they call nothing. */
+/** Planners are pure functions: they make no calls. */
 export interface Planners<T extends DriverTypes> {
   /** Throws for a change that cannot be made. Planning after a successful run gives no steps. */
   apply(input: PlanInput<T>): DriverPlan;
   /** The engine puts these steps in the `teardown` phase. */
   delete(input: ExistingInput<T>): Step[];
-  /** A delete's steps when no poll shows the cluster: its delete call for the stored id, and what was made for it. */
+  /**
+   * A delete's steps if the poll finds no cluster: the delete call for the stored id, and removal of related
+   * resources.
+   */
   leftovers?(input: Wanted<T>): Step[];
-  /** Only what it takes to reach `power`. Present on kinds that can stop and start. */
+  /** The steps that reach `power`, and no others. Present on kinds that can stop and start. */
   power?(input: ExistingInput<T>): Step[];
 }
 
@@ -204,16 +215,16 @@ export interface Upgrades<T extends DriverTypes> {
    * @default specAfter(previous, observed.spec)
    */
   runningSpec?(input: ExistingInput<T> & { readonly previous: T['spec'] }): T['spec'];
-  /** The way back to `spec` from whatever is observed. The engine puts the steps in the `rollback` phase. */
+  /** Plans the rollback from what is observed to `spec`. The engine puts the steps in the `rollback` phase. */
   planRollback(input: ExistingInput<T>): RollbackPlan;
 }
 
-/** Declared as a method, so that a driver of any types fits `Driver`. */
+/** Declared as a method, so that its parameters are bivariant and any driver is assignable to `Driver`. */
 type TaskPlanner<T extends DriverTypes> = {
   plan(input: ExistingInput<T>, subject: string | undefined): Step[];
 }['plan'];
 
-/** Checks that change nothing, and throw for what they find. */
+/** Checks that change nothing, and throw if they find a problem. */
 export interface Preflight<T extends DriverTypes> {
   /** Tries the connection, and returns a sentence that says what was tried. */
   connection?(context: ConnectionContext<T>): Promise<string>;
@@ -233,7 +244,7 @@ export function pending(progress: string, retryAfterSeconds?: number): Progress 
   return { status: 'pending', progress, retryAfterSeconds };
 }
 
-/** For `health`: the vendor is at work on the cluster, as in its own backup, and reports nothing wrong. */
+/** For `health`: the vendor is working on the cluster, such as taking its own backup, and reports no problem. */
 export function busy(progress: string): Progress {
   return { status: 'pending', progress, isBusy: true };
 }
@@ -242,7 +253,7 @@ export function failed(reason: string): Progress {
   return { status: 'failed', reason };
 }
 
-/** For `check`: the vendor accepted the call, and no poll has shown any trace of it. It may yet have worked. */
+/** For `check`: the vendor accepted the call, but no poll has shown its effect. It may still have worked. */
 export function unseen(reason: string): Progress {
   return { status: 'failed', reason, isUnseen: true };
 }

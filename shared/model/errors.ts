@@ -47,15 +47,15 @@ export class SlipwayError extends Error {
 }
 
 export interface TransientDetails {
-  /** How long the other side asked us to stay away. */
+  /** How long the server asked us to wait before retrying. */
   readonly retryAfterSeconds?: number;
   /** True when the request certainly had no effect: it was throttled, or no connection was made. */
   readonly hadNoEffect?: boolean;
-  /** Set when something did reply. See `unreadable` and `clusterNotFound`. */
+  /** Set if there was a response. See `unreadable` and `clusterNotFound`. */
   readonly reply?: 'unreadable' | 'not-found';
 }
 
-/** A failure that may pass. The engine tries again until the step's deadline. */
+/** A failure that may be temporary. The engine retries until the step's deadline. */
 export class TransientError extends SlipwayError {
   override readonly name: string = 'TransientError';
   readonly retryAfterSeconds: number | undefined;
@@ -78,7 +78,7 @@ export function unreadable(message: string, { hadNoEffect }: TransientDetails = 
   return new TransientError(message, { hadNoEffect, reply: 'unreadable' });
 }
 
-/** The vendor's own not-found for the stored id, met in a step. The engine believes it once it is confirmed. */
+/** For a step that gets the vendor's own not-found for the stored id. The engine confirms it before acting on it. */
 export function clusterNotFound(vendor: string): TransientError {
   return new TransientError(`${vendor} reports that the cluster does not exist.`, {
     hadNoEffect: true,
@@ -88,12 +88,12 @@ export function clusterNotFound(vendor: string): TransientError {
 
 export const LONGEST_DELAY_SECONDS = 30 * 60;
 
-/** A delay that a vendor asked for, cut to what Slipway grants. Nonsense counts as no request. */
+/** Caps a delay that a vendor asked for. Returns undefined for an invalid one. */
 export function boundedDelay(seconds: number | undefined): number | undefined {
   return seconds !== undefined && seconds >= 0 ? Math.min(seconds, LONGEST_DELAY_SECONDS) : undefined;
 }
 
-/** Someone else's cluster has the name. Slipway never adopts one unasked. */
+/** Someone else's cluster has the name. Slipway adopts a cluster only through an import. */
 export class NameTakenError extends SlipwayError {
   override readonly name: string = 'NameTakenError';
 

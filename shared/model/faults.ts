@@ -18,7 +18,7 @@ export type FaultType = keyof typeof FAULT_DESCRIPTIONS;
 
 export const faultSchema = z.strictObject({
   type: z.enum(Object.keys(FAULT_DESCRIPTIONS) as FaultType[]),
-  /** How many occasions to let pass first. */
+  /** How many times to skip the fault before it first occurs. */
   after: z.int().min(0).default(0),
   times: z.int().min(1).default(1),
   seconds: z.number().min(0).default(20),
@@ -27,7 +27,7 @@ export const faultSchema = z.strictObject({
 export type Fault = z.output<typeof faultSchema>;
 export type FaultRequest = z.input<typeof faultSchema>;
 
-/** The faults that a simulator has been asked for. */
+/** The faults that are armed in a simulator. */
 export class Faults {
   #armed: Fault[] = [];
 
@@ -43,7 +43,7 @@ export class Faults {
     this.#armed = [];
   }
 
-  /** Call it at each occasion for a fault of this type. Answers the fault if it strikes now. */
+  /** Call it wherever a fault of this type could occur. Returns the fault if it should occur now. */
   take(type: FaultType): Fault | undefined {
     const fault = this.#armed.find((candidate) => candidate.type === type);
     if (!fault) return undefined;

@@ -30,7 +30,7 @@ export function secondsOf(duration: string): number {
   );
 }
 
-/** Spells seconds as a duration, to its two largest units: `1h30m`. */
+/** Formats seconds as a duration, in its two largest units: `1h30m`. */
 export function formatSeconds(seconds: number): string {
   const whole = Math.max(0, Math.round(seconds));
   const parts = [
@@ -52,7 +52,7 @@ export function isLoopback(hostname: string): boolean {
   return hostname === 'localhost' || hostname === '[::1]' || /^127(\.\d{1,3}){3}$/.test(hostname);
 }
 
-/** Where a credential may be sent. */
+/** A URL that credentials may be sent to. */
 export const endpointSchema = z.string().refine((text) => {
   if (!URL.canParse(text)) return false;
   const url = new URL(text);
@@ -60,7 +60,7 @@ export const endpointSchema = z.string().refine((text) => {
   return isProtected && [url.username, url.password, url.search, url.hash].every((part) => part === '');
 }, 'must be an https:// URL with no user, query or fragment (http:// is allowed on loopback only)');
 
-/** A key or token that travels in an HTTP header. Space around it, as a file leaves, is dropped. */
+/** A key or token that is sent in an HTTP header. Surrounding whitespace, such as a file's last newline, is trimmed. */
 export const headerTokenSchema = z
   .string()
   .trim()

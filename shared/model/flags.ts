@@ -1,4 +1,4 @@
-/** The options of one operation that a kind adds to Slipway's own, and how all of them travel in a query string. */
+/** The operation flags that a kind adds to Slipway's own, and how all flags are encoded in a query string. */
 import * as z from 'zod';
 import type { Kinds } from './kind.ts';
 import type { Flags } from './services.ts';

@@ -1,4 +1,4 @@
-/** How a kind's clusters come from Terraform or another tool, and go back to it. */
+/** How a kind's clusters are imported from Terraform or another tool, and exported back to it. */
 import type { Cluster } from './cluster.ts';
 import type { Path } from './json.ts';
 import type { Attributes, Resource, SensitiveText, Source } from './source.ts';
@@ -36,7 +36,7 @@ export interface TerraformModule {
 export interface FileFormat {
   /** The `type` of the `Resource` that such a file becomes. */
   readonly type: string;
-  /** What such a file is usually called, the commonest name first. A folder is searched for these. */
+  /** The usual names of such a file, the most common first. A folder is searched for these. */
   readonly fileNames: readonly [string, ...string[]];
   /** Matches the text of such a file, whatever it is called. */
   readonly signature: RegExp;
@@ -47,7 +47,7 @@ export interface FileFormat {
 }
 
 export interface SourceFile {
-  /** What messages call it. */
+  /** The file's name in messages. */
   readonly name: string;
   /** Relative paths in the file start here. */
   readonly folder: string;
@@ -77,11 +77,11 @@ export interface Draft {
   readonly id?: string;
   /** Has the spec's field names, but may still have Terraform's shapes, such as a block in a list. */
   readonly spec: Attributes;
-  /** The other resources that went into it. */
+  /** The other resources that the draft was built from. */
   readonly parts?: readonly Resource[];
   /** What Terraform has to stop managing, if not the resource and its parts. */
   readonly addresses?: readonly string[];
-  /** Secrets that the source does not mark in the form that the spec has them in. */
+  /** Secrets that the source does not mark as sensitive in the form in which they appear in the spec. */
   readonly sensitive?: readonly SensitiveText[];
   /** Fields for the skeleton of the connection. */
   readonly connection?: Attributes;

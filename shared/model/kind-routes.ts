@@ -70,7 +70,7 @@ function assertRoutable(kind: Kind, name: string, query: Query, earlier: QueryIn
     );
 }
 
-/** Where two kinds' schemas differ, the route takes the parameters of both, and the cluster's kind checks them. */
+/** If two kinds' schemas differ, the route accepts the parameters of both, and the cluster's kind validates them. */
 function merge(first: QueryInterface, second: QueryInterface): QueryInterface {
   if (first.input === second.input && first.output === second.output) return first;
   const names = Object.keys({ ...first.input.shape, ...second.input.shape });

@@ -1,4 +1,4 @@
-/** A kind is one value. It is read at every start, so whatever is slow to load sits behind a function. */
+/** A kind is one value. It is read at every start, so any part that is slow to load is given as a function. */
 import type * as z from 'zod';
 import type { Driver, Power } from './driver.ts';
 import { SlipwayError } from './errors.ts';
@@ -29,7 +29,7 @@ export interface Kind<S extends Spec = Spec> {
    * @default spec.version
    */
   version?(spec: S): string | undefined;
-  /** Present on kinds that can stop and start. Returns what a spec asks for, if it asks. */
+  /** Present on kinds that can stop and start. Returns the power state that a spec asks for, if any. */
   requestedPower?(spec: S): Power | undefined;
   /** The driver plans each of them, under `tasks`. */
   readonly tasks?: readonly Task[];
@@ -86,7 +86,7 @@ export interface ToolLayer {
   readonly architecture?: 'x86_64' | 'arm64';
 }
 
-/** One IAM statement that allows. */
+/** One IAM `Allow` statement. */
 export interface RequiredAccess {
   readonly actions: readonly string[];
   readonly resources: readonly string[];

@@ -3,12 +3,12 @@ import { SlipwayError } from './errors.ts';
 export const LIMITS = {
   manifestBytes: 200 * 1024,
   manifestFileBytes: 10 * 1024 * 1024,
-  /** What one command reads, over all its files. Empty documents and the items of a top-level list count. */
+  /** The most documents that one command reads, in all its files. Empty documents and top-level list items count. */
   documents: 20_000,
   nesting: 32,
   /** Hosts, pools or worker groups in one cluster. */
   members: 500,
-  /** What one Secrets Manager secret holds. */
+  /** The most that one Secrets Manager secret can hold. */
   connectionBytes: 64 * 1024,
   /** One file that a manifest names, such as a binary. */
   uploadBytes: 1024 ** 3,

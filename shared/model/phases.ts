@@ -12,7 +12,7 @@ export const stepPhaseSchema = z.enum([
 ]);
 export type StepPhase = z.infer<typeof stepPhaseSchema>;
 
-/** Those, and the phases whose work is the engine's own. */
+/** The drivers' phases, and those in which the engine does the work itself. */
 export const phaseSchema = z.enum([
   ...stepPhaseSchema.options,
   'plan',
@@ -29,6 +29,6 @@ export type Phase = z.infer<typeof phaseSchema>;
 export const machineSchema = z.enum(['create', 'update', 'upgrade', 'delete']);
 export type Machine = z.infer<typeof machineSchema>;
 
-/** The machines of operations, and the one that starts operations on many clusters. */
+/** The state machines that run operations, and the one that runs rollouts. */
 export const machineNameSchema = z.enum([...machineSchema.options, 'rollout']);
 export type MachineName = z.infer<typeof machineNameSchema>;

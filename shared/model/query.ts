@@ -10,7 +10,7 @@ export interface Query<T extends DriverTypes = DriverTypes, Input = unknown, Out
   /** Parses the query string. In the CLI, a required field is an argument and any other is an option. */
   readonly input: z.ZodObject & z.ZodType<Input>;
   readonly output: z.ZodType<Output>;
-  /** It has 22 seconds. Here `context.previous` is the spec of the open operation, if there is one. */
+  /** Must finish within 22 seconds. Here `context.previous` is the spec of the open operation, if there is one. */
   run(context: Context<T>, input: Input): Promise<Output>;
   /** @default the command runs the query once, and prints its output as JSON */
   readonly command?: QueryCommand<Input, Output>;
@@ -23,7 +23,7 @@ export interface QueryCommand<Input, Output> {
   run(cli: QueryCli<Input, Output>, input: Input): Promise<{ output: Output; message: string }>;
 }
 
-/** What the CLI lends a query's command. It removes control characters from whatever it shows. */
+/** What the CLI provides to a query's command. It removes control characters from whatever it shows. */
 export interface QueryCli<Input, Output> {
   readonly cluster: string;
   query(parameters: { [Name in keyof Input]: string }): Promise<Output>;

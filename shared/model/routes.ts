@@ -81,7 +81,7 @@ const change = {
   status: 202,
   response: operationSchema,
 } as const;
-// Not GET: in IAM, the wildcard that lets someone read any cluster would match these too.
+// POST, because as a GET these would match the IAM wildcard that lets someone read any cluster.
 const reveal = { method: 'POST', permission: 'credentials', query: none, status: 200 } as const;
 const transferSchema = z.object({
   url: z.string().describe("A path alone is on the API's own host, and needs its token."),

@@ -12,7 +12,7 @@ export function refersToSecret(value: unknown): value is string {
   return typeof value === 'string' && value.search(SECRET_REFERENCE) >= 0;
 }
 
-/** Text that was meant as a reference and is not one. It would reach the vendor as it stands. */
+/** Finds malformed secret references, which would otherwise reach the vendor as literal text. */
 export function brokenReferences(document: unknown): Violation[] {
   return stringsIn(document)
     .filter(({ text }) => /\$\{\s*secrets?\s*:(?![-=?+])/.test(text.replace(SECRET_REFERENCE, '')))

@@ -11,7 +11,9 @@ const MEMBERSHIP = new RegExp(String.raw`^${KEY}\s+(in|notin)\s*\(\s*(${VALUE}(?
 export const SELECTOR_FORM =
   'terms such as env=prod, tier!=db, region in (eu,us), team or !legacy, joined by commas';
 
-/** Undefined when the text is not a selector. An empty one is not: it would match the whole fleet by accident. */
+/**
+ * Returns undefined for an invalid selector. An empty one is invalid, as it would match the whole fleet by accident.
+ */
 export function parseSelector(text: string): Selector | undefined {
   const terms = text.split(/,(?![^(]*\))/).map((term) => parseTerm(term.trim()));
   if (!terms.every((term) => term !== undefined)) return undefined;

@@ -2,7 +2,7 @@
 import type { Readable } from 'node:stream';
 import * as z from 'zod';
 
-/** Secrets that a driver obtains, such as a token that the vendor shows once. They go with the cluster. */
+/** Secrets that a driver obtains, such as a token that the vendor shows once. They are deleted with the cluster. */
 export interface Vault {
   get(name: string): string | undefined;
   /** Stored in the secret store before it returns, and masked in messages from then on. Undefined removes it. */
@@ -19,12 +19,12 @@ export const backupSchema = z.object({
 });
 export type Backup = z.infer<typeof backupSchema>;
 
-/** What is too large for the table. */
+/** Uploads and backups, which are too large for the table. */
 export interface Files {
   /** The size of a file that the CLI uploaded, or undefined if there is none with this hash. */
   uploadSize(sha256: string): Promise<number | undefined>;
   readUpload(sha256: string): Promise<Readable>;
-  /** This cluster's backups, newest first. They outlive it, until they expire. */
+  /** This cluster's backups, newest first. They are kept until they expire, even if the cluster is deleted. */
   backups(): Promise<Backup[]>;
   /** The backup exists only once all of `content` has arrived. An id is up to 80 letters, digits and dashes. */
   saveBackup(id: string, content: Readable): Promise<void>;
@@ -33,14 +33,14 @@ export interface Files {
 
 /** A file on the user's machine that a manifest names. */
 export interface LocalFile {
-  /** Its path below the folder, or below the fixed start of the pattern. Empty for a file named outright. */
+  /** Its path below the folder, or below the fixed start of the pattern. Empty for a file that is named directly. */
   readonly relativePath: string;
   readonly sha256: string;
   /** Its permission bits. */
   readonly mode: number;
 }
 
-/** Finds a file, a folder's files or a pattern's, from the manifest's folder. The CLI uploads what is found. */
+/** Resolves a file, folder or pattern, relative to the manifest's folder. The CLI uploads the files that are found. */
 export type FindLocalFiles = (pattern: string) => Promise<LocalFile[]>;
 
 /** One run of a program. There is no shell, and none of Slipway's environment but `PATH`. */
@@ -48,7 +48,7 @@ export interface ToolCall {
   readonly args: readonly string[];
   readonly stdin?: string;
   readonly env?: Readonly<Record<string, string>>;
-  /** Written, readable by the owner alone, to an empty folder that the program runs in and that is then removed. */
+  /** Written to a temporary folder, which is the program's working directory. Only the owner can read them. */
   readonly files?: Readonly<Record<string, string>>;
   readonly timeoutSeconds: number;
 }
@@ -79,7 +79,7 @@ export type Task = z.infer<typeof taskSchema>;
 const candidateSchema = z.object({ id: z.string(), version: z.string().optional() });
 export type Candidate = z.infer<typeof candidateSchema>;
 
-/** What the API asks of the step function and waits for, with no operation. Results are never stored. */
+/** A synchronous request from the API to the step function, outside any operation. Results are never stored. */
 export const queryRequestSchema = z.discriminatedUnion('about', [
   z.object({ about: z.literal('connection') }),
   z.object({ about: z.literal('connection-change'), candidate: candidateSchema.optional() }),

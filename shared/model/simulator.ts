@@ -3,7 +3,7 @@ import type { Tool } from './services.ts';
 import type { Faults } from './faults.ts';
 
 export interface SimulatorOptions {
-  /** Simulated work is done when this clock says so. A simulator sets no timers. */
+  /** Simulated work progresses by this clock. A simulator sets no timers. */
   readonly clock: Clock;
   /** Where the simulated vendor keeps its state, so that it outlives the process. In memory when absent. */
   readonly folder?: string;
@@ -24,11 +24,11 @@ export interface SimulatedCluster {
   readonly name: string;
 }
 
-/** The truth about a cluster, by the simulator's own account. */
+/** A cluster's actual state inside the simulator. */
 export interface ClusterTruth {
   /** What an upgrade of the kind changes, as `runningVersion` should show it. */
   readonly version: string | undefined;
-  /** `busy`: work is under way, and nothing has failed. A cluster that was stopped in good order is healthy. */
+  /** `busy`: work is under way, and nothing has failed. A cluster that was stopped cleanly is healthy. */
   readonly condition: 'healthy' | 'broken' | 'busy';
 }
 

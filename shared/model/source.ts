@@ -18,7 +18,7 @@ export interface Resource {
 
 export interface SensitiveText {
   readonly text: string;
-  /** Terraform marks a whole block when one thing in it is sensitive, and does not say which. */
+  /** It is only inside a sensitive block. Terraform marks a whole block if anything in it is sensitive. */
   readonly byAssociation: boolean;
 }
 
@@ -37,7 +37,7 @@ export interface Source {
 export class Unknown {
   readonly reason: string;
   readonly place: string | undefined;
-  /** The Terraform reference that it depends on, if that is why: `['module', 'vpc', 'id']`. */
+  /** The Terraform reference that could not be resolved, if that is the cause: `['module', 'vpc', 'id']`. */
   readonly reference: readonly string[] | undefined;
 
   constructor(reason: string, place?: string, reference?: readonly string[]) {
@@ -47,7 +47,7 @@ export class Unknown {
   }
 }
 
-/** Whether it is a block or a map, and known. */
+/** Whether the value is a block or a map, and not `Unknown`. */
 export function isMapping(value: unknown): value is Attributes {
   return isRecord(value) && !(value instanceof Unknown);
 }
@@ -65,7 +65,7 @@ export function blockOf(value: unknown): Attributes {
   return isMapping(block) ? block : {};
 }
 
-/** Rewrites each block of a list, or a lone one. Anything else stays, for the schema to judge. */
+/** Rewrites each block of a list, or a single block. Other values are left for the schema to validate. */
 export function mapBlocks(value: unknown, rewrite: (block: Attributes) => unknown): unknown {
   if (Array.isArray(value)) return value.map((item: unknown) => (isMapping(item) ? rewrite(item) : item));
   return isMapping(value) ? rewrite(value) : value;

@@ -12,7 +12,7 @@ export function check<T>(schema: z.ZodType<T>, input: unknown): Checked<T> {
   const result = schema.safeParse(input, {
     error: (issue) => {
       if (issue.code === 'unrecognized_keys' && issue.inst instanceof z.ZodObject) {
-        // Zod has one message for all of an object's unknown keys, so the message serves as a handle.
+        // Zod has one message for all of an object's unknown keys. It is used below to look up the known keys.
         const keys = Object.keys(issue.inst.shape);
         knownKeys.set(keys.join(), keys);
         return keys.join();
@@ -42,7 +42,7 @@ export function parse<T>(schema: z.ZodType<T>, input: unknown, subject: string):
   return checked.value;
 }
 
-/** Offers the nearest of `known` when one is near, and all of them otherwise. */
+/** Suggests the closest of `known` if one is close, and otherwise lists them all. */
 export function suggest(word: string, known: readonly string[]): string {
   if (known.length === 0) return 'none is allowed here';
   const typed = shorten(word, 100);

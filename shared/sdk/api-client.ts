@@ -33,7 +33,7 @@ import { excerpt, jsonOf, readAnswer, sendHttp, urlOf, type HttpRequest, type Ht
 import { ifFound, NotFound, Refusal, RefusedRead, Unauthorized } from './rejections.ts';
 
 export interface ApiOptions extends Pick<HttpRequest, 'vendor' | 'signal' | 'tls' | 'mask'> {
-  /** It may have a path of its own. */
+  /** The base URL. It may include a path. */
   readonly endpoint: string;
   /** The segments that every request's path starts with. */
   readonly basePath?: readonly string[];
@@ -53,19 +53,19 @@ export interface ApiOptions extends Pick<HttpRequest, 'vendor' | 'signal' | 'tls
   readonly envelope?: z.ZodType<{ readonly status?: number; readonly payload?: unknown }>;
   /** The default for each request's `isRefusalDefinite`. */
   readonly isRefusalDefinite?: boolean;
-  /** Sees each response before it is judged, except a 408, 429 or 5xx. */
+  /** Called with each response before it is classified, except a 408, 429 or 5xx. */
   onResponse?(response: HttpResponse): Promise<void>;
 }
 
 export interface VendorError {
-  /** The vendor's text, whole. */
+  /** The vendor's message, not truncated. */
   readonly message: string;
   readonly codes?: readonly string[];
-  /** What the vendor's support asks for. */
+  /** The id to give the vendor's support. */
   readonly requestId?: string;
   /** It says that the object is missing, as opposed to the route or the account. */
   readonly isNotFound?: boolean;
-  /** It points to a wrong connection, and so is no verdict even on a change. */
+  /** The error suggests a wrong connection, so it is not a definite refusal even of a change. */
   readonly isInconclusive?: boolean;
 }
 
@@ -135,7 +135,7 @@ export class ApiClient {
     const exchange = { request, url: sent.url, status, body, text: response.text };
     if (status < 200 || status >= 300) throw errorFor(options, exchange);
     const mayBeEmpty = request.isBodyOptional || (status === 204 && request.method !== 'GET');
-    // A success is never quoted: it may hold a credential that nothing knows to mask.
+    // A successful response is never quoted: it may hold a credential that masking does not know about.
     if (!opened || (body === undefined && !mayBeEmpty)) throw unreadable(describeForeign(options, exchange));
     const subject = `The response of ${options.vendor} to ${request.method} ${sent.url.pathname}`;
     return readAnswer(schema, opened.payload, subject);
@@ -183,7 +183,7 @@ function errorFor(options: ApiOptions, exchange: Exchange): SlipwayError {
     const foreign = describeForeign(options, exchange);
     return unreadable(`${foreign}${status === 403 ? ` ${advice}` : ''} It said: ${quote}`);
   }
-  // Only an envelope's status gets here with these: `sendHttp` has dealt with the HTTP status.
+  // Only an envelope's status can be one of these: `sendHttp` has already thrown for such an HTTP status.
   if (status >= 500 || status === 408 || status === 429) {
     return new TransientError(`${vendor} could not serve ${call}: ${quote}`, { hadNoEffect: status === 429 });
   }

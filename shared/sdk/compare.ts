@@ -39,11 +39,11 @@ export interface Traits {
   readonly implied: unknown;
   /** Returns equal results for values that mean the same. */
   readonly compareAs: (value: unknown) => unknown;
-  /** The field is ignored unless this holds of the wanted block around it. */
+  /** The field is ignored unless this returns true for the wanted block that contains it. */
   readonly appliesIf: (block: unknown) => boolean;
   /** For a map whose keys are the user's: it is one value, and not a block of fields. */
   readonly isWhole: boolean;
-  /** For a block that means something by being there, even as `{}`. */
+  /** For a block whose presence matters, even as `{}`. */
   readonly countsIfEmpty: boolean;
   /** For a list whose order means nothing: items with the same key are compared by their fields' traits. */
   readonly itemKey: (item: unknown) => string;
@@ -117,7 +117,7 @@ export function inAnyOrder(value: unknown): unknown {
   return ignoringEmpty(Array.isArray(value) ? value.map(canonicalJson).sort() : value);
 }
 
-/** Where the comparison has got to. */
+/** The current position in the comparison. */
 interface Place {
   readonly path: readonly string[];
   readonly fields: ErasedMapping<Traits>;

@@ -107,7 +107,7 @@ export interface EnsureOptions<T extends DriverTypes, Goal, Found> extends Parti
   readonly send?: (context: StartContext<T>, goal: Goal, found: Found) => Promise<StartResult | void>;
   /** Errors from `send` that mean "not yet", such as a permission that is still propagating. */
   readonly retryOn?: (error: unknown) => boolean;
-  /** As in `EnsureDefaults`, or a function that gives the verdict itself. */
+  /** As in `EnsureDefaults`, or a function that returns the result itself. */
   readonly afterLag?:
     | 'fail'
     | 'resend'

@@ -14,7 +14,7 @@ export interface HttpRequest {
   readonly body?: string;
   readonly signal: AbortSignal;
   readonly tls?: Pick<https.RequestOptions, 'ca' | 'cert' | 'key'>;
-  /** Takes out of a quoted response what the engine cannot recognise as secret, such as an encoded one. */
+  /** Removes secrets that the engine cannot recognise, such as encoded ones, from a quoted response. */
   readonly mask?: (text: string) => string;
 }
 
@@ -30,7 +30,7 @@ const MAX_RESPONSE_BYTES = 64 * 1024 * 1024;
 const MAX_QUOTED_CHARACTERS = 256 * 1024;
 const NEVER_CONNECTED = ['ECONNREFUSED', 'ENOTFOUND', 'EAI_AGAIN', 'EHOSTUNREACH', 'ENETUNREACH'];
 
-/** `path` under an endpoint, which may have a path of its own. Segments are escaped, so they stay segments. */
+/** Appends `path` to an endpoint, which may have a path of its own. Each segment is escaped. */
 export function urlOf(
   endpoint: string,
   segments: readonly string[],
@@ -79,7 +79,7 @@ export function jsonOf(response: HttpResponse): unknown {
   }
 }
 
-/** A body, for a message. It is neither cut nor reflowed: an altered secret would get past the engine's masking. */
+/** A body to quote in a message. It is not truncated or rewrapped, as masking could miss an altered secret. */
 export function excerpt({ text }: Pick<HttpResponse, 'text'>, mask?: HttpRequest['mask']): string {
   if (text.length > MAX_QUOTED_CHARACTERS) return `(a body of ${text.length} characters)`;
   return text.trim() === '' ? '(no body)' : (mask?.(text) ?? text);
@@ -146,7 +146,7 @@ function networkFailure({ vendor, url, tls }: HttpRequest, error: unknown): Tran
   );
 }
 
-/** Vendors spell it as seconds, as a date, or as a Unix time in seconds or milliseconds. */
+/** Vendors send it as seconds, as a date, or as a Unix time in seconds or milliseconds. */
 function retryAfter(headers: http.IncomingHttpHeaders): number | undefined {
   const value = String(headers['retry-after'] ?? headers['x-ratelimit-reset'] ?? '').trim();
   if (!/^\d+(\.\d+)?$/.test(value)) return (Date.parse(value) - Date.now()) / 1000;

@@ -26,6 +26,6 @@ export * from './rules.ts';
 export * from './simulator/index.ts';
 export * from './steps.ts';
 
-// Names that two modules use.
+// Names that two modules both export.
 export type { Rejection as RefusalOrNotFound } from './rejections.ts';
 export { Rejection } from './simulator/index.ts';

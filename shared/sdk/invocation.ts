@@ -1,6 +1,6 @@
 /** Helpers for work that belongs to one invocation of a Lambda. */
 
-/** Memoizes `make` for one invocation. The steps that it runs side by side share its signal, and so the value. */
+/** Memoizes `make` for one invocation. Its concurrent steps share one abort signal, which is the cache key. */
 export function oncePerInvocation<Context extends { readonly signal: AbortSignal }, Value extends object>(
   make: (context: Context) => Value,
 ): (context: Context) => Value {
@@ -12,7 +12,9 @@ export function oncePerInvocation<Context extends { readonly signal: AbortSignal
   };
 }
 
-/** Like `Promise.all`, but a failure leaves no call running in a Lambda that is about to be frozen. */
+/**
+ * Like `Promise.all`, but waits for every promise before it rejects, so that no call is running when Lambda freezes.
+ */
 export async function awaitAll<const Work extends readonly unknown[]>(
   work: Work,
 ): Promise<{ -readonly [Index in keyof Work]: Awaited<Work[Index]> }> {

@@ -53,7 +53,7 @@ const reasonSchema = z
 
 const cache = new LRUCache<string, { tokens: Tokens; renewAt: number }>({ max: 200 });
 
-/** Tokens that are good for one more request. They are masked in this invocation's messages. */
+/** Returns tokens that are valid for at least one more request. They are masked in this invocation's messages. */
 export async function currentTokens(context: LoginContext, login: Login): Promise<Tokens> {
   const { clock } = context;
   const key = cacheKey(login);
@@ -101,7 +101,7 @@ async function requestTokens(context: LoginContext, login: Login): Promise<Token
     const text = excerpt({ ...response, text: reason || response.text });
     throw refusal(login, `HTTP ${response.status}${origin}: ${text}`);
   }
-  // It is not quoted, as half a response may hold a token that nothing knows to mask.
+  // The body is not quoted: a partial response may hold a token that masking does not know about.
   if (!isRecord(json)) throw refusal(login, 'HTTP 200, but no JSON object');
   return readAnswer(tokensSchema, json, `The response of ${vendor}`);
 }

@@ -4,7 +4,7 @@ import { valueAt, withFallback, withValueAt, type Path } from '../model/json.ts'
 /** For a value that is spelled differently on the wire. Neither side is given null or undefined. */
 export interface Codec<Value> {
   write(value: Value): unknown;
-  /** Answers undefined for what should read as absent. */
+  /** Returns undefined for a value that should be read as absent. */
   read(wire: unknown): Value | undefined;
 }
 
@@ -15,7 +15,7 @@ export interface Field<Value, Flags> {
    * @default the field's name in camelCase
    */
   readonly wire?: string | false;
-  /** Converts the whole value. Beside it, `fields` serves only to give the members flags. */
+  /** Converts the whole value. If it is set, `fields` only supplies the members' flags. */
   readonly codec?: Codec<Value>;
   /** The members of a block, or of each item of a list. Without it the value is copied as it is. */
   readonly fields?: Mapping<Value extends readonly (infer Item)[] ? Item : Value, Flags>;
@@ -30,7 +30,7 @@ export interface Field<Value, Flags> {
   readonly flags?: Partial<Flags>;
 }
 
-/** The compiler asks for every field, so none can be forgotten. `{}` declares a plain one. */
+/** The type requires every field, so none can be forgotten. `{}` declares a field with no options. */
 export type Mapping<Block, Flags = object> = {
   readonly [Name in keyof Block]-?: Field<NonNullable<Block[Name]>, Flags>;
 };
@@ -68,7 +68,7 @@ export function flagsAt<Block, Flags>(mapping: Mapping<Block, Flags>, path: Path
   return flags;
 }
 
-/** The same fields further down on the wire, for a flat manifest over a nested API. */
+/** Nests these fields under `prefix` on the wire, for a flat manifest over a nested API. */
 export function under<const Group extends Record<string, object>>(prefix: string, group: Group): Group {
   const moved = Object.entries(group).map(([name, field]) => {
     const place = placeOf(name, field);

@@ -33,7 +33,7 @@ export interface OwnershipOptions<T extends OwningTypes, Cluster> {
    * is known to be deleted, if `read` lags too.
    */
   list(context: Context<T>, goneId?: string): Promise<ClusterEntry[]>;
-  /** The vendor refuses a second cluster of a name, so it is safe to ignore a listed one that cannot be read. */
+  /** The vendor refuses duplicate names, so it is safe to ignore a listed cluster that cannot be read. */
   readonly hasUniqueNames?: boolean;
 }
 
@@ -79,7 +79,7 @@ export class Ownership<T extends OwningTypes, Cluster extends { readonly id: str
    */
   async wasCreated(context: ActionContext<T>): Promise<boolean> {
     if (!mayCreate(context)) return true;
-    // The plan has already searched the account, unless it had an id to go by.
+    // Planning has already searched the account, unless it had a stored id.
     const mustSearch = context.state.createAttempted === true || context.state.id !== undefined;
     return mustSearch && (await this.#search(context, context.goneId)) !== undefined;
   }
@@ -113,7 +113,7 @@ export class Ownership<T extends OwningTypes, Cluster extends { readonly id: str
       throw new NameTakenError(this.#options.vendor, this.#options.nameOf(wanted), namesakeId);
   }
 
-  /** The list may still hold `goneId`, so it is no contradiction that a read does not find that one. */
+  /** The list may lag and still hold `goneId`, so a not-found for that id is expected. */
   async #search(context: Context<T>, goneId?: string): Promise<Cluster | undefined> {
     const listed = await this.#options.list(context, goneId);
     const marked = listed.filter(({ marker }) => marker === context.marker);

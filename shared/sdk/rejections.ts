@@ -1,4 +1,4 @@
-/** The errors that a vendor's own "no" becomes. Each tells the engine how much that "no" proves. */
+/** The errors for requests that a vendor rejects. The class tells the engine whether the rejection is definite. */
 import { SlipwayError, TransientError } from '../model/errors.ts';
 
 /** What a driver may branch on. */
@@ -11,7 +11,7 @@ export interface RejectionDetails {
   readonly codes?: readonly string[];
 }
 
-/** The vendor understood a change, and turned it down. That is definite, so it fails the step. */
+/** The vendor understood a change, and refused it. That is definite, so it fails the step. */
 export class Refusal extends SlipwayError {
   readonly status: number;
   readonly reason: string;
@@ -25,7 +25,7 @@ export class Refusal extends SlipwayError {
   }
 }
 
-/** The vendor says that the object does not exist. Vendors lag, so it fails a step only once it has lasted. */
+/** The vendor reports that the object does not exist. Reads may lag, so it fails a step only if it persists. */
 export class NotFound extends TransientError {
   readonly status: number;
   readonly reason: string;
@@ -41,14 +41,14 @@ export class NotFound extends TransientError {
 
 export type Rejection = Refusal | NotFound;
 
-/** The vendor turned a read down, which says nothing about the cluster. */
+/** The vendor refused a read, which says nothing about the cluster. */
 export class RefusedRead extends TransientError {
   constructor(message: string) {
     super(message, { hadNoEffect: true, reply: 'unreadable' });
   }
 }
 
-/** HTTP 401. The request was not let in, so it may be sent again with a new token. */
+/** HTTP 401. The request had no effect, so it may be sent again with a new token. */
 export class Unauthorized extends TransientError {
   constructor(message: string) {
     super(message, { hadNoEffect: true, reply: 'unreadable' });

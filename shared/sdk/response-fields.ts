@@ -1,7 +1,7 @@
 /** Schemas for the members of a response that vendors leave out, or send as null, when they are empty. */
 import * as z from 'zod';
 
-/** The list that a response exists to carry. It may be null, but a body without it is not an empty list. */
+/** A response's main list. Null reads as empty, but a body without the member is invalid. */
 export function nullableList<Item>(item: z.ZodType<Item>): z.ZodType<Item[]> {
   return z
     .array(item)

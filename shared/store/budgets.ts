@@ -2,7 +2,7 @@ import * as z from 'zod';
 import type { Clock } from '../model/clock.ts';
 import type { Table } from './table.ts';
 
-/** A little under the minute between ticks, which do not arrive to the second. */
+/** A little under the minute between ticks, as they do not arrive exactly on time. */
 const WINDOW_MS = 55_000;
 const itemSchema = z.object({ revision: z.int(), since: z.number(), used: z.int() });
 
@@ -16,7 +16,7 @@ export class Budgets {
     this.#clock = clock;
   }
 
-  /** Answers how many of `wanted` may go ahead. */
+  /** Returns how many of `wanted` may go ahead. */
   async take(connection: string, wanted: number, perMinute: number): Promise<number> {
     const key = { pk: `budget#${connection}`, sk: 'budget' };
     const stored = itemSchema.optional().parse(await this.#table.get(key));

@@ -15,7 +15,7 @@ import type { SecretStore } from './secrets.ts';
 import type { Table } from './table.ts';
 
 const PARTITION = 'connections';
-/** A secret is read by version for this long after a write. Later, one that was edited in the store counts too. */
+/** For this long after a write, a secret is read by version. Later the latest is read, so direct edits take effect. */
 const LAG_MS = 15 * 60_000;
 /** Longer than the request that deletes a connection can last. */
 const DELETE_MS = 60_000;
@@ -28,7 +28,7 @@ const itemSchema = connectionSummarySchema.extend({
 });
 type ConnectionItem = z.infer<typeof itemSchema>;
 
-/** A connection lies in the secret store. The table holds a summary, so that listing reads no secret. */
+/** Connections are kept in the secret store. The table holds a summary of each, so that listing reads no secret. */
 export class Connections {
   readonly #table: Table;
   readonly #secrets: SecretStore;
@@ -59,7 +59,7 @@ export class Connections {
     });
   }
 
-  /** It lies in a secret of its own, because whoever writes a connection cannot read it to add to it. */
+  /** Stored as a separate secret, because the API can write a connection but cannot read it in order to add to it. */
   async addSecret(summary: ConnectionSummary, secret: string, value: string): Promise<ConnectionSummary> {
     const write = await this.#write(addedName(summary.name, secret), value);
     return this.#amend(summary.name, write, (stored = summary) => ({
@@ -118,14 +118,14 @@ export class Connections {
     return { items, next: found.length > limit ? items.at(-1)?.name : undefined };
   }
 
-  /** No step can open the connection while `assertUnused` runs, so none begins to use it unnoticed. */
+  /** Steps cannot open the connection while `assertUnused` runs, so none can start using it during the check. */
   async delete(name: string, assertUnused: () => Promise<void>): Promise<void> {
     await this.#markDeleting(name, this.#clock.now() + DELETE_MS);
     await assertUnused().catch(async (error: unknown) => {
       await this.#markDeleting(name, undefined);
       throw error;
     });
-    // The secret goes first, so that a crash leaves no credential that the list does not show.
+    // Delete the secrets first, so that a crash cannot leave a credential that is no longer listed.
     for (const secret of (await this.summary(name))?.added ?? [])
       await this.#secrets.delete(addedName(name, secret));
     await this.#secrets.delete(secretName(name));

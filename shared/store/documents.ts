@@ -17,7 +17,7 @@ export interface DocumentAddress {
 
 const INLINE_UP_TO_CHARACTERS = 400;
 
-/** Manifests, plans and the like, stored by content. They never change, so they can be cached for good. */
+/** Manifests, plans and similar documents, addressed by content. They are immutable, so they can be cached forever. */
 export class Documents {
   readonly #table: Table;
   readonly #clock: Clock;
@@ -31,7 +31,7 @@ export class Documents {
     this.#table = table;
   }
 
-  /** `stored` is one of this cluster's documents. If it is the same, nothing is written. */
+  /** `stored` refers to an existing document of this cluster. If the content is the same, nothing is written. */
   async put(cluster: string, document: object, stored?: DocumentRef): Promise<DocumentRef> {
     const json = JSON.stringify(document);
     if (json.length <= INLINE_UP_TO_CHARACTERS) return json;
@@ -46,7 +46,7 @@ export class Documents {
     return schema.parse(JSON.parse(await this.#read({ cluster, ref })));
   }
 
-  /** Fetches many in one call, so that reading them afterwards costs none. */
+  /** Fetches many documents into the cache in one call. */
   async prefetch(addresses: readonly DocumentAddress[]): Promise<void> {
     const missing = addresses.filter(({ ref }) => !isInline(ref) && !this.#cache.has(ref));
     for (const item of await this.#table.getMany(missing.map(keyOf))) {

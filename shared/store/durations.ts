@@ -6,9 +6,9 @@ import type { Table } from './table.ts';
 const NEWEST_WEIGHT = 0.25;
 const itemSchema = z.object({ seconds: z.number().positive() });
 
-/** An estimate is read again after this. */
+/** How long an estimate is cached. */
 const CACHE_MS = 10 * 60_000;
-/** An estimate that would move by less than this share is left as it is. */
+/** An estimate that would change by less than this fraction is not written. */
 const LEAST_CHANGE = 0.02;
 
 /** How long each action of each kind usually takes. A lost update costs one sample, so nothing is locked. */

@@ -9,7 +9,7 @@ export interface StoredFile {
   readonly createdAt: number;
 }
 
-/** A request that moves one file, valid for a short while. A path alone is on the API's own host. */
+/** A short-lived request that uploads or downloads one file. A URL that is only a path is on the API's own host. */
 export interface Transfer {
   readonly url: string;
   readonly headers: Record<string, string>;

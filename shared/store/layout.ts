@@ -1,11 +1,11 @@
 /** The table's keys and indexes. The construct declares the table from these. */
 export const TABLE_KEYS = { partition: 'pk', sort: 'sk', expiry: 'expiresAt' } as const;
 
-/** Both are sparse and hold keys only: readers fetch the item itself, as an index may be behind. */
+/** Both are sparse and hold keys only. Readers fetch the item itself, as an index is eventually consistent. */
 export const INDEXES = {
   /** Managed clusters, by name. */
   fleet: { name: 'fleet', partition: 'fleet', sort: 'name' },
-  /** Clusters that the tick has to look at, by when. */
+  /** Clusters that the tick has to process, by due time. */
   due: { name: 'due', partition: 'due', sort: 'dueAt' },
 } as const;
 
@@ -19,7 +19,7 @@ export interface Key {
   readonly sk: string;
 }
 
-/** Everything about a cluster but its operations' own items shares this partition. */
+/** The partition for everything about a cluster, except its operations' own items. */
 export function clusterPartition(name: string): string {
   return `cluster#${name}`;
 }

@@ -1,6 +1,6 @@
 /**
- * The open operation: the cluster's lock, and how far its holder has come. Any execution can continue from it.
- * Each stage has only the fields that mean something in it, so an impossible state neither compiles nor parses.
+ * The open operation: the cluster's lock, and the operation's progress. Any execution can continue from it. Each
+ * stage has only the fields that apply to it, so an impossible state neither compiles nor parses.
  */
 import * as z from 'zod';
 import { errorCodeSchema } from '../model/errors.ts';
@@ -23,7 +23,7 @@ const stepStateSchema = z.object({
   progress: z.string().optional(),
   /** When the present run of transient errors began. */
   troubleSince: instant.optional(),
-  /** When a poll first gave the error that has yet to be confirmed. */
+  /** When a poll first returned an error that is not confirmed yet. */
   errorSince: instant.optional(),
   /** Seconds of Slipway's own downtime, which the deadline leaves out. */
   downtime: z.number().optional(),
@@ -31,7 +31,7 @@ const stepStateSchema = z.object({
 });
 export type StepState = z.infer<typeof stepStateSchema>;
 
-/** The right to send until `sendBy`. Left on the record, it means that a call's outcome is unknown. */
+/** Permission to send a call until `sendBy`. If it is still on the record later, the call's outcome is unknown. */
 const intentSchema = z.object({ sendBy: instant, settledAt: instant });
 export type Intent = z.infer<typeof intentSchema>;
 
@@ -69,7 +69,9 @@ export const lockSchema = z.object({
 
   machine: machineSchema,
   execution: z.string(),
-  /** Rises with each write by a step, and not with a cancel, so that a step can tell which one it lost to. */
+  /**
+   * Incremented by each step's write but not by a cancel, so that a step can tell which of the two caused a conflict.
+   */
   turn: z.int(),
   /** When a step last wrote. */
   workedAt: instant.optional(),
@@ -79,13 +81,13 @@ export const lockSchema = z.object({
   stepsReported: z.int(),
   /** Something has been, or may have been, changed at the vendor. */
   changed: z.boolean(),
-  /** The manifest put off the cluster's expiry, and that was stored before anything else. */
+  /** The manifest postponed the cluster's expiry, and that was stored before any other change. */
   hasPostponedExpiry: z.boolean().optional(),
 });
 
 /** What the present phase has seen so far. Each phase starts afresh. */
 const progressSchema = z.object({
-  /** This and the next three move forward by Slipway's own downtime. */
+  /** This and the next three instants are moved forward by the length of any Slipway outage. */
   phaseSince: instant,
   /** When the present run of failed polls began. */
   troubleSince: instant.optional(),
@@ -94,9 +96,9 @@ const progressSchema = z.object({
   missingSince: instant.optional(),
   notFounds: z.int().optional(),
   progress: z.string().optional(),
-  /** Seconds between healthy polls, and the latest poll if it was one. */
+  /** The soak time so far, in seconds between healthy polls, and the time of the latest poll if it was healthy. */
   soak: z.object({ earned: z.number(), healthyAt: instant.optional() }).optional(),
-  /** The vendor asked to be left alone until then. */
+  /** The vendor asked for no requests until then. */
   pausedUntil: instant.optional(),
   /** Executions lost in a row. If this one is lost too, the next starts no sooner than `resumeAt`. */
   resumes: z.int(),
@@ -106,22 +108,22 @@ export type PhaseProgress = z.infer<typeof progressSchema>;
 
 /** What planning decided. */
 const goalSchema = z.object({
-  /** The manifest to arrive at and the one being left. A rollback swaps them. */
+  /** The target manifest and the one being replaced. A rollback swaps them. */
   desired: documentRefSchema,
   previous: documentRefSchema.optional(),
   upgrade: z
     .object({
       target: z.string(),
       stage: z.enum(['planned', 'begun', 'committed']),
-      /** The manifest of what ran before, which a rollback aims at. */
+      /** The manifest of what ran before the upgrade, which a rollback returns to. */
       from: documentRefSchema.optional(),
     })
     .optional(),
-  /** It accepts what an unfinished upgrade left running, so its verify phase holds that upgrade's soak. */
+  /** The operation accepts the version that an unfinished upgrade left running, so its verify phase runs the soak. */
   finishesUpgrade: z.boolean().optional(),
   /** The stored id of the cluster that a create takes the place of. */
   goneId: z.string().optional(),
-  /** If it has changed nothing by then, it waits for the next window. */
+  /** If the operation has changed nothing by then, it waits for the next window. */
   windowClosesAt: instant.optional(),
 });
 export type Goal = z.infer<typeof goalSchema>;
@@ -180,7 +182,7 @@ const finished = z.object({
   rollingBack: z.literal(true).optional(),
   failure: failureSchema.optional(),
   rollbackFailure: failureSchema.optional(),
-  /** The cluster has been dropped, and its vault goes before the lock does. */
+  /** The cluster has been removed, and its vault must be deleted before the lock is released. */
   deletesVault: z.boolean().optional(),
   /** The last poll showed the cluster healthy, with nothing left to do. */
   isInSync: z.boolean().optional(),
@@ -196,7 +198,7 @@ export const openOperationSchema = z.discriminatedUnion('phase', [
 
 type KeyOfAny<Union> = Union extends unknown ? keyof Union : never;
 
-/** One stage. Another stage's field can be read, as undefined, and cannot be written. */
+/** One stage. The fields of other stages read as undefined, and cannot be written. */
 type Stage<Schema extends z.ZodType, Own = z.infer<Schema>> = Own extends unknown
   ? Readonly<Own & { [Key in Exclude<KeyOfAny<z.infer<typeof openOperationSchema>>, keyof Own>]?: undefined }>
   : never;

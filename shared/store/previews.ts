@@ -11,7 +11,7 @@ const KEPT_SECONDS = 86_400;
 
 const previewRecordSchema = z.object({
   createdAt: z.number(),
-  /** What to plan. Dropped once it has been answered. */
+  /** What to plan. It is removed once the preview has a result. */
   question: z
     .union([
       z.object({ manifest: manifestSchema, request: requestSchema, flags: flagsSchema.optional() }),

@@ -16,7 +16,7 @@ export const requestSchema = z.discriminatedUnion('verb', [
     replace: z.boolean().optional(),
     retry: z.boolean().optional(),
     digest: z.string().optional(),
-    /** It puts drift right, and must not replace, delete or change a version. */
+    /** A drift repair, which must not replace, delete or change a version. */
     repair: z.boolean().optional(),
   }),
   z.object({ verb: taskSchema, subject: z.string().optional() }),
@@ -28,7 +28,7 @@ export type Request = z.infer<typeof requestSchema>;
 const policySchema = z.enum(['drift', 'sleep', 'expiry']);
 export type Policy = z.infer<typeof policySchema>;
 
-/** Who asked. Policy goes by this, and `requestedBy` is only its name. */
+/** Where the request came from. Policies use this; `requestedBy` is only its display name. */
 const originSchema = z.discriminatedUnion('via', [
   z.object({ via: z.literal('person') }),
   z.object({ via: z.literal('schedule'), policy: policySchema }),
@@ -55,7 +55,7 @@ export const operationRecordSchema = z
   .transform((record) => ({ ...record, origin: record.origin ?? originFromName(record.requestedBy) }));
 export type OperationRecord = z.infer<typeof operationRecordSchema>;
 
-/** Requests stored by commit e7365cb have only the name. */
+/** Early releases stored only `requestedBy`, so the origin is derived from it. */
 function originFromName(requestedBy: string): Origin {
   const [, via, name] = /^(\w+):(.+)$/.exec(requestedBy) ?? [];
   return originSchema.safeParse({ via, policy: name, rollout: name }).data ?? { via: 'person' };
@@ -65,7 +65,7 @@ export const storedPlanSchema = z.object({
   driverVersion: z.int(),
   steps: z.array(stepSchema),
   changes: z.array(changeSchema),
-  /** Absent from an upgrade that was planned before drivers said so. */
+  /** Absent from upgrades that were planned before drivers reported it. */
   onCancel: cancelCaveatSchema.optional(),
 });
 export type StoredPlan = z.infer<typeof storedPlanSchema>;
@@ -76,12 +76,12 @@ const scheduleSchema = z.object({
   driftAt: instant.optional(),
   /** `policy` is the setting that the times came from. */
   sleep: z.object({ policy: z.string(), at: instant, power: powerSchema }).optional(),
-  /** `warnAt` is gone once the warning has been given. */
+  /** `warnAt` is removed once the warning has been sent. */
   expiry: z.object({ policy: z.string(), at: instant, warnAt: instant.optional() }).optional(),
-  /** For a deleted cluster: when its history goes, and up to which instant. */
+  /** For a deleted cluster: when its history is purged, and up to which instant. */
   purgeAt: instant.optional(),
   purgeUpTo: instant.optional(),
-  /** A step is running what is due, and has until then. */
+  /** A step is running what is due. Its claim expires at this time. */
   claimedUntil: instant.optional(),
 });
 export type Schedule = z.infer<typeof scheduleSchema>;
@@ -99,12 +99,12 @@ const storedHealthSchema = z.object({
   reason: z.string().optional(),
   checkedAt: instant,
   since: instant,
-  /** While it is unknown: the last check that could tell found it unhealthy. */
+  /** Set while health is unknown, if the last conclusive check found the cluster unhealthy. */
   wasUnhealthy: z.boolean().optional(),
 });
 export type StoredHealth = z.infer<typeof storedHealthSchema>;
 
-/** An upgrade that did not stand, and is not to be repeated by accident. */
+/** An upgrade that was rolled back or left unfinished, and must not be repeated by accident. */
 const rejectedUpgradeSchema = z.object({
   operation: z.string(),
   /** The digest of its changes. */
@@ -115,11 +115,13 @@ const rejectedUpgradeSchema = z.object({
 });
 export type RejectedUpgrade = z.infer<typeof rejectedUpgradeSchema>;
 
-/** A secret store without versions gives none. */
+/** `version` is absent if the secret store has no versions. */
 const vaultRefSchema = z.object({ version: z.string().optional() });
 export type VaultRef = z.infer<typeof vaultRefSchema>;
 
-/** All that must change together. It outlives its cluster, so that revisions and epochs never repeat. */
+/**
+ * Everything that must change atomically. The record outlives its cluster, so that revisions and epochs never repeat.
+ */
 export const clusterRecordSchema = z.object({
   name: z.string(),
   revision: z.int(),
@@ -132,7 +134,7 @@ export const clusterRecordSchema = z.object({
 
   /** `absent`: not created yet, deleted or forgotten. */
   state: z.enum(['absent', 'ready', 'failed', 'needs-attention', 'gone']),
-  /** What it goes back to if the vendor turns out to have the cluster after all. */
+  /** The state to return to if the vendor turns out to have the cluster after all. */
   stateBeforeGone: z.enum(['ready', 'needs-attention']).optional(),
   marker: z.string(),
   power: powerSchema,
@@ -174,14 +176,14 @@ export type ClusterRecord = Readonly<
 export type LockedRecord<Open extends OpenOperation = OpenOperation> = Omit<ClusterRecord, 'open'> & {
   readonly open: Open;
 };
-/** What a driver's work leaves on the record. */
+/** The record's references to the driver state and the vault. */
 export type SavedState = Pick<ClusterRecord, 'memory' | 'vault'>;
 
 export function isLocked(record: ClusterRecord | undefined): record is LockedRecord {
   return record?.open !== undefined;
 }
 
-/** A cluster that Slipway has never heard of. */
+/** The record for a name that has never been stored. */
 export function blankRecord(name: string): ClusterRecord {
   return {
     name,

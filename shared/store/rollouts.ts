@@ -56,7 +56,9 @@ const rolloutRecordSchema = z.object({
   soakEndsAt: z.number().optional(),
   soak: z
     .object({
-      /** Seconds between checks that found the whole wave healthy, and the latest check if it was one. */
+      /**
+       * The soak time so far, in seconds between healthy checks, and the time of the latest check if it was healthy.
+       */
       earned: z.number(),
       healthyAt: z.number().optional(),
       /** Seconds spent waiting for a cluster to be healthy, or readable. */

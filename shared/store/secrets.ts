@@ -10,7 +10,10 @@ import { isErrorNamed } from '../model/errors.ts';
 
 /** Secrets Manager on AWS, and a private folder on one machine. Names are paths such as `connections/prod`. */
 export interface SecretStore {
-  /** Without a version the value may be an old one. With one it is that version, or an error while that lags. */
+  /**
+   * Without a version, the value may be stale. With one, it returns that version, or throws until that has
+   * propagated.
+   */
   get(name: string, version?: string): Promise<string | undefined>;
   /** Returns the version's id. A store whose reads never lag needs none. */
   put(name: string, value: string): Promise<string | void>;
@@ -19,7 +22,7 @@ export interface SecretStore {
 }
 
 const NOT_FOUND = 'ResourceNotFoundException';
-/** Secrets Manager's answer for a secret that is waiting out its recovery window. */
+/** The error that Secrets Manager returns for a deleted secret that is still in its recovery window. */
 const BEING_DELETED = 'InvalidRequestException';
 
 export class SecretsManagerStore implements SecretStore {
@@ -36,7 +39,7 @@ export class SecretsManagerStore implements SecretStore {
       const command = new GetSecretValueCommand({ SecretId: this.#idOf(name), VersionId: version });
       return (await this.#client.send(command)).SecretString;
     } catch (error) {
-      // A version that was written and is not found has yet to arrive.
+      // If a specific version is not found, it has not propagated yet.
       if (isErrorNamed(error, BEING_DELETED) || (version === undefined && isErrorNamed(error, NOT_FOUND)))
         return undefined;
       throw error;
@@ -53,7 +56,7 @@ export class SecretsManagerStore implements SecretStore {
         return (await this.#client.send(command)).VersionId;
       }
       if (!isErrorNamed(error, BEING_DELETED)) throw error;
-      // The name stays taken during the window, so the old secret comes back to be overwritten.
+      // The name stays taken during the recovery window, so restore the old secret and overwrite it.
       await this.#client.send(new RestoreSecretCommand({ SecretId: secret.SecretId }));
       return (await this.#client.send(new PutSecretValueCommand(secret))).VersionId;
     }

@@ -21,7 +21,7 @@ export interface Store {
   readonly previews: Previews;
   readonly rollouts: Rollouts;
   readonly vaults: Vaults;
-  /** Reads these items in one call. In the store that it returns, the first read of each costs none. */
+  /** Prefetches these items in one call. The store that it returns serves the first read of each from that result. */
   readAhead(names: { cluster: string; operation?: string; connection?: string }): Promise<Store>;
 }
 

@@ -12,7 +12,7 @@ export class Vaults {
     this.#secrets = secrets;
   }
 
-  /** Reads the version that the cluster's record names, as the newest may not have reached every reader. */
+  /** Reads the version that the cluster's record names, as an unversioned read may be stale. */
   async get(marker: string, ref: VaultRef | undefined): Promise<Record<string, string>> {
     const text = (await this.#secrets.get(nameOf(marker), ref?.version)) ?? '{}';
     try {

@@ -34,7 +34,7 @@ const processes = oncePerInvocation(() => pLimit(4));
 const TRANSIENT_ERROR =
   /cluster unreachable|connection (refused|reset)|i\/o timeout|handshake timeout|no such host|\bEOF\b|too many requests|service unavailable|bad gateway|gateway timeout|etcdserver:|unable to handle the request|another operation .* in progress/i;
 
-/** Helm got a page, half a response or a rejected login, from the cluster or from the chart repository. */
+/** Helm got an HTML page, a partial response or a rejected login, from the cluster or the chart repository. */
 const UNREADABLE_RESPONSE =
   /\bunauthorized\b|provide credentials|<(!doctype )?html|invalid character '<'|couldn't get version\/kind|unexpected end of JSON|an error on the server|could not find the requested resource|not a valid chart repository|failed to fetch/i;
 
@@ -94,7 +94,9 @@ export class Helm {
     return this.#change('uninstall', release, hooks ? [] : ['--no-hooks']);
   }
 
-  /** Helm 4 applies on the server, which refuses to change a field, such as `replicas`, that another has set since. */
+  /**
+   * Helm 4 uses server-side apply, which refuses to change a field, such as `replicas`, that another client has set.
+   */
   async #clientSide(): Promise<string[]> {
     return (await helmMajorVersion(this.#context)) >= 4 ? ['--server-side=false'] : [];
   }
@@ -119,7 +121,7 @@ function chartArgs({ repository, name, version }: Chart): string[] {
 function failureOf(verb: string, { exitCode, stderr }: ToolResult): string | undefined {
   if (exitCode === 0) return undefined;
   if (exitCode === null) throw new TransientError(`\`helm ${verb}\` was stopped before it finished.`);
-  // It is quoted whole, warnings and all: a cut could fall inside a secret, which would then get past masking.
+  // Quoted in full, with warnings: truncation could split a secret, which masking might then miss.
   const failure = `\`helm ${verb}\` failed: ${stderr.replace(/\n$/, '')}`;
   if (TRANSIENT_ERROR.test(stderr)) throw new TransientError(failure);
   if (UNREADABLE_RESPONSE.test(stderr) || stderr.trim() === '') throw unreadable(failure);

@@ -85,7 +85,7 @@ async function readRevisions(
 
 function decode({ metadata, data }: z.infer<typeof secretSchema>): Revision {
   try {
-    // Kubernetes encodes what Helm had already encoded.
+    // Base64 twice: once by Helm, and once by Kubernetes.
     const packed = Buffer.from(Buffer.from(data.release, 'base64').toString(), 'base64');
     const record = recordSchema.parse(
       JSON.parse(gunzipSync(packed, { maxOutputLength: MAX_RECORD_BYTES }).toString()),

@@ -1,4 +1,4 @@
-/** Recognises secrets that nothing marks as such. */
+/** Heuristics for secrets that the source does not mark as sensitive. */
 
 const SECRET_NAME =
   /(pass(word|wd|phrase)|(^|[_.-]|auth)pass|secret|token|credentials?|(api|access|private|secret|license|app)[_-]?key|auth[_-]?data)$/i;
@@ -10,7 +10,9 @@ export function looksSecret(name: string): boolean {
   return SECRET_NAME.test(name) && !/existing/i.test(name);
 }
 
-/** False for a value that is no secret under any name: nothing, a file's path, or a word such as `true`. */
+/**
+ * False for a value that cannot be a secret, whatever its name: an empty one, a file path, or a word such as `true`.
+ */
 export function couldBeSecret(value: string): boolean {
   return value !== '' && !FILE_OR_SWITCH.test(value);
 }

@@ -20,7 +20,7 @@ export interface KubeAccess {
 export interface KubeconfigOptions {
   /** The context to use if there are several. */
   readonly contextName: string;
-  /** Is given each credential that is found. Pass `context.redact`. */
+  /** Called with each credential that is found. Pass `context.redact`. */
   readonly redact: (credential: string) => void;
   /** Returns the token that an `exec` entry's command would print, or undefined for a command that it does not know. */
   readonly tokenFor?: (command: string) => Promise<string | undefined>;

@@ -65,7 +65,7 @@ function rollout({ type, metadata, spec, status }: Workload): Progress {
       : [spec.replicas, status.updatedReplicas, status.availableReplicas];
   const isUpdated =
     spec.updateStrategy?.type === 'OnDelete' || (updated >= wanted && status.replicas <= updated);
-  // Under an autoscaler some node is always coming or going.
+  // A DaemonSet may be one pod short, because an autoscaler is always adding or removing some node.
   const needed = type === 'daemonsets' && wanted > 1 ? wanted - 1 : wanted;
   if (isUpdated && available >= needed) return done;
   // While enough pods serve, a rollout is harmless.

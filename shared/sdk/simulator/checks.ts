@@ -1,4 +1,4 @@
-/** How a simulator says no: to a request, in the vendor's own words, and to an action from outside. */
+/** How a simulator rejects a request, in the vendor's own error format, or an outside action. */
 import type * as z from 'zod';
 import { SlipwayError } from '../../model/errors.ts';
 import { Rejection, type Reply } from './http-vendor.ts';

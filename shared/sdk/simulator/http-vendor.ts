@@ -46,7 +46,9 @@ export interface HttpVendorOptions {
   readonly admit?: (request: VendorRequest) => void;
   /** An error in the vendor's own shape. */
   readonly errorReply: (status: number, message: string) => Reply;
-  /** By default, all but a GET is. A login is not, and its body is kept out of the log. */
+  /**
+   * By default, every method but GET is mutating. Return false for a login, which also keeps its body out of the log.
+   */
   readonly isMutating?: (request: VendorRequest) => boolean;
   /** Serves HTTPS. */
   readonly tls?: https.ServerOptions;
@@ -86,7 +88,7 @@ export async function startHttpVendor(options: HttpVendorOptions): Promise<HttpV
       writeReply(outgoing, { status: 500, body: `The simulator failed: ${messageOf(error)}` }),
     );
   });
-  // Closing an idle socket can race with its reuse, which would be a lost reply that nobody asked for.
+  // Closing an idle socket can race with its reuse, which would lose a reply when no such fault is armed.
   server.keepAliveTimeout = 0;
   const port = await listen(server, options.folder);
 
@@ -107,7 +109,7 @@ export function wrapRoutes(routes: Routes, wrap: (handle: Handler) => Handler): 
   return Object.fromEntries(Object.entries(routes).map(([route, handle]) => [route, wrap(handle)]));
 }
 
-/** All but the 401 come from in front of the vendor's API, so they are not in its shape. */
+/** Except for the 401, these come from a proxy in front of the API, so they are not in the vendor's error format. */
 function injectedOutage({ faults, errorReply }: HttpVendorOptions): Reply | undefined {
   const throttle = faults.take('throttle');
   if (throttle) {

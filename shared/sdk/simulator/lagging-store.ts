@@ -45,7 +45,7 @@ export class LaggingStore<Stored extends { readonly id: string }, View> extends 
     this.#viewOf = definition.viewOf;
   }
 
-  /** The cluster as it really is. Requests for a change are judged by this. */
+  /** The cluster's actual state. Mutating requests are validated against this. */
   actual(id: string): View | undefined {
     const record = this.get(id);
     return record && this.#viewOf(record);
@@ -75,8 +75,8 @@ export class LaggingStore<Stored extends { readonly id: string }, View> extends 
   }
 
   /**
-   * Whether `false-not-found` strikes this call. Ask once in each call about a cluster. If so, return the vendor's
-   * not-found rather than throw it, as the call log does not count a fault as a rejection.
+   * Whether `false-not-found` applies to this call. Call it once for each request about a cluster. If it is true,
+   * return the vendor's not-found and do not throw it, so that the call log does not count the fault as a rejection.
    */
   denies(id: string): boolean {
     return this.actual(id) !== undefined && this.#faults.take('false-not-found') !== undefined;
@@ -129,7 +129,8 @@ export class TimelineStore<T extends { readonly id: string }> extends LaggingSto
 }
 
 function laggingSchema<View>(view: z.ZodType<View>): z.ZodType<Lagging<View>> {
-  // Earlier releases named the view differently in each simulator, so it is whatever stands beside `until`.
+  // Earlier releases named the view differently in each simulator, so any member other than `until` is read as the
+  // view.
   const stale = z
     .object({ until: z.number() })
     .catchall(view)

@@ -1,18 +1,18 @@
-/** Simulated work needs no timers: its whole future is written down when it is accepted. */
+/** Simulated work needs no timers: all of its future states are recorded when it is accepted. */
 import * as z from 'zod';
 import type { Clock } from '../../model/clock.ts';
 
-/** What something looks like from each instant on, earliest first. `null` is "does not exist". */
+/** An object's state from each instant on, earliest first. `null` means that it does not exist. */
 export type Timeline<T> = { readonly from: number; readonly value: T | null }[];
 
-/** So many seconds from now, these members change; or, with `null`, the thing is gone. */
+/** Each entry changes some members after `seconds` from now, or deletes the object if the change is `null`. */
 export type Script<T> = readonly (readonly [seconds: number, change: Partial<T> | null])[];
 
 export function timelineSchema<T>(value: z.ZodType<T>): z.ZodType<Timeline<T>> {
   return z.array(z.object({ from: z.number(), value: value.nullable() }));
 }
 
-/** The future of `initial` under a script whose changes add up. */
+/** The timeline that results from applying a script's changes to `initial`, one after another. */
 export function play<T extends object>(initial: T, script: Script<T>, clock: Clock): Timeline<T> {
   const start = clock.now();
   const timeline: Timeline<T> = [{ from: 0, value: initial }];
