@@ -26,7 +26,7 @@ export class Context {
     if (text !== '') printResult(text);
   }
 
-  /** Whether `confirm` would put its question to a person. */
+  /** Whether `confirm` would prompt the user. */
   get asks(): boolean {
     return !this.#assumesYes && hasTerminal();
   }

@@ -4,7 +4,7 @@ import type { Operation } from '../shared/model/operation.ts';
 /** Enough of a cluster's history to hold what its newest operation continues. */
 export const RETRY_HISTORY = 100;
 
-/** The questions of the commands whose operations are asked about again when they are retried. */
+/** The confirmation prompts of commands that also need confirmation when they are retried. */
 export const PROPOSALS = {
   delete: (cluster: string): string => `delete ${cluster} at its vendor, for good`,
   forget: (cluster: string): string => `forget ${cluster}, leaving it as it is at its vendor`,
@@ -16,7 +16,7 @@ export const PROPOSALS = {
 export interface Retry extends Pick<Operation, 'type' | 'changes' | 'steps' | 'flags'> {
   /** What the user has to agree to, such as "delete edge at its vendor, for good". */
   readonly proposal: string;
-  /** It may destroy or let go of something, so it needs confirmation. */
+  /** It may destroy or stop managing something, so it needs confirmation. */
   readonly isDangerous: boolean;
 }
 
@@ -43,7 +43,7 @@ export function retryOf(newest: Operation, history: readonly Operation[], restor
 
   if (type === 'delete' || type === 'forget' || type === 'restore' || type === 'rollback')
     return { ...plan, proposal: PROPOSALS[type](cluster), isDangerous: true };
-  // Someone decided against it, and nothing shows why. One that only failed to plan is retried as scripts expect.
+  // Cancelled before it had a plan, so ask first. One that only failed to plan is retried without a prompt.
   if ((type === 'update' || type === 'upgrade') && !hasPlan(plan) && planned?.status === 'cancelled') {
     const proposal = `${type} ${cluster}, with no plan on record to show what that changes`;
     return { ...plan, proposal, isDangerous: true };
@@ -53,7 +53,7 @@ export function retryOf(newest: Operation, history: readonly Operation[], restor
   return { ...plan, proposal: `${type} ${cluster}, ${loss}`, isDangerous: true };
 }
 
-/** Whether an operation left the cluster needing attention, and none has put it in order since. */
+/** Whether an operation left the cluster needing attention, and no later one has fixed that. */
 export function isLeftMidway(history: readonly Operation[]): boolean {
   const decisive = history.find(
     ({ type, status, steps }) =>

@@ -36,7 +36,7 @@ export function exitCodeOfOperation({ status, errorCode }: Operation): ExitCode 
   return status === 'failed' && isBadInput(errorCode) ? EXIT.badInput : EXIT.failure;
 }
 
-/** The one code for several outcomes. A failure must not hide behind something that is merely pending. */
+/** One exit code for several outcomes. A failure takes precedence over a pending operation. */
 export function worstOf(codes: readonly ExitCode[]): ExitCode {
   return [EXIT.failure, EXIT.badInput, EXIT.pending].find((code) => codes.includes(code)) ?? EXIT.success;
 }

@@ -1,4 +1,4 @@
-/** The CLI's only door to the local service and the sandbox. The service is heavy, so it loads on demand. */
+/** The CLI's only access to the local service and the sandbox. The service is slow to load, so it loads on demand. */
 import type { listenOnLoopback, Server } from '../infra/local/server.ts';
 import type { startService } from '../infra/local/service.ts';
 

@@ -9,7 +9,7 @@ import { Interrupted, interruptibly } from './exit.ts';
 export async function savePrivately(path: string, content: string | Readable): Promise<void> {
   const target = await realpath(path).catch(() => path);
   const existing = await stat(target).catch(() => undefined);
-  // Renaming would put a file in the place of a device.
+  // A rename would replace a device with a regular file.
   if (existing && !existing.isFile())
     throw new SlipwayError('invalid', `${path} is not a regular file. Give --out the name of one.`);
 

@@ -29,7 +29,7 @@ export function emptyProgram(): Command {
 export async function run(prepare: () => Promise<Command>): Promise<never> {
   for (const stream of STREAMS) {
     stream.on('error', (error) => {
-      // A reader such as `head` has seen enough. That is no reason to leave an apply half started.
+      // A reader such as `head` closed the pipe. Carry on, so that an apply is not left half started.
       if (!isErrorNamed(error, 'EPIPE')) throw error;
     });
   }
@@ -55,7 +55,7 @@ function fail(error: unknown): void {
   process.exitCode = exitCodeOfError(error);
 }
 
-/** Leaves once the output is written, without waiting for requests that nobody wants any more. */
+/** Exits once the output is flushed, without waiting for requests that are still in flight. */
 async function leave(): Promise<never> {
   await Promise.all(STREAMS.map((stream) => new Promise((resolve) => stream.write('', resolve))));
   process.exit();

@@ -3,7 +3,7 @@ import { messageOf, SlipwayError } from '../shared/model/errors.ts';
 import { Interrupted } from './exit.ts';
 import { paint, printable } from './render/text.ts';
 
-/** Renderers always paint. The colours come off here, for a pipe, a file or `NO_COLOR`. */
+/** Renderers always add colours. They are stripped here for a pipe, a file or `NO_COLOR`. */
 export function suitedTo(stream: NodeJS.WriteStream, text: string): string {
   return stream.isTTY && stream.hasColors() ? text : stripVTControlCharacters(text);
 }

@@ -1,4 +1,4 @@
-/** What every AWS client is made with. */
+/** The configuration that every AWS client shares. */
 export const CLIENT = {
   cacheMiddleware: true,
   // The SDK's default is to wait for ever, which would turn one dead socket into a Lambda timeout.

@@ -11,7 +11,7 @@ import { CLIENT } from './aws-client.ts';
 import { environmentSchema } from './environment.ts';
 import { createRuntime } from './runtime.ts';
 
-/** The runtime of a function running in Lambda. What most invocations never use is loaded late. */
+/** The runtime of a function in Lambda. Parts that most invocations never use are loaded on demand. */
 export function awsRuntime(): Runtime {
   const environment = environmentSchema.parse(process.env, { jitless: true });
   let files: Promise<FileStore> | undefined;

@@ -1,6 +1,8 @@
 import * as z from 'zod';
 
-/** What the construct tells each function. The local service reads the same from the template. */
+/**
+ * The environment variables that the construct sets on each function. The local service reads them from the template.
+ */
 export const environmentSchema = z.object({
   TABLE_NAME: z.string(),
   BUCKET_NAME: z.string(),

@@ -8,7 +8,7 @@ import type { Execution, Executions, ExecutionState } from '../shared/engine/exe
 import { isErrorNamed } from '../shared/model/errors.ts';
 import type { MachineName } from '../shared/model/phases.ts';
 
-/** The one place that speaks to Step Functions. */
+/** The only code that calls Step Functions. */
 export class SfnExecutions implements Executions {
   readonly #client: SFNClient;
   readonly #machineArnPrefix: string;

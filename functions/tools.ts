@@ -32,7 +32,7 @@ function run(name: string, call: ToolCall, folder: string, signal: AbortSignal):
   const given = process.env[setting];
   const options = {
     cwd: folder,
-    // The function's AWS credentials are in its environment, and are none of the program's business.
+    // Do not pass on the function's environment, which holds its AWS credentials.
     env: { PATH: process.env.PATH, HOME: folder, TMPDIR: folder, ...call.env },
     timeout: call.timeoutSeconds * 1000,
     killSignal: 'SIGKILL',

@@ -1,8 +1,8 @@
-/** What it takes to work with a service of an earlier release. */
+/** Compatibility with a service of an earlier release. */
 import { SlipwayError } from '../../shared/model/errors.ts';
 import { ROUTES } from '../../shared/model/routes.ts';
 
-/** Each steers a check that an older service does not make, so the request means the same there without it. */
+/** Each controls a check that an older service does not make, so it can be dropped without changing the request. */
 const NEWER_PARAMETERS = new Map<object, string>([
   [ROUTES.retry, 'operation'],
   [ROUTES.setConnection, 'force'],

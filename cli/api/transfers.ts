@@ -50,7 +50,7 @@ async function send(
   throw status >= 500 || status === 429 ? new TransientError(message) : new SlipwayError('refused', message);
 }
 
-/** Only the service itself is shown who is calling. */
+/** The caller's credentials are sent only to the service itself. */
 async function requestFor(endpoint: Endpoint, method: string, transfer: Transfer): Promise<HttpRequest> {
   const { headers } = transfer;
   if (isOnService(transfer)) {

@@ -70,7 +70,7 @@ async function apply(context: Context, options: ApplyOptions): Promise<ExitCode>
 async function proposalsOf({ api }: Context, options: ApplyOptions): Promise<Proposal[]> {
   const { file, plan, now } = options;
   if (plan !== undefined) {
-    // When a plan runs is no part of what was reviewed.
+    // `--now` may be added to a saved plan, as it changes only when the plan runs.
     return (await loadPlans(plan)).map((saved) =>
       now ? { ...saved, flags: { ...saved.flags, now } } : saved,
     );
@@ -88,6 +88,6 @@ function summarize(proposals: readonly Proposal[]): string {
     first && others.length === 0
       ? `${first.plan.type} ${first.manifest.name}`
       : `change ${count(proposals.length, 'cluster')}`;
-  // A saved plan brings its flags with it, and whoever applies it has not typed them.
+  // Show a saved plan's flags, because the user who applies it has not typed them.
   return printable(withOverrides(what, flagsFromQuery(KINDS, first?.flags ?? {}) ?? {}));
 }

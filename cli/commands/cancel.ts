@@ -28,10 +28,10 @@ async function cancel(context: Context, name: string, options: { wait: boolean }
   return hasFailed ? EXIT.failure : EXIT.success;
 }
 
-/** Says what cancelling now would do. Only a person is asked: a script's cancel always goes ahead. */
+/** Prints what cancelling now would do. It prompts only on a terminal: a script's cancel always goes ahead. */
 async function warn(context: Context, name: string): Promise<void> {
   let agreed: Operation | undefined;
-  // The operation goes on while the question is open, so it is read again afterwards.
+  // The operation continues during the prompt, so it is read again afterwards.
   for (;;) {
     const operation = await newestOperation(context.api, name);
     if (agreed && operation?.id !== agreed.id) {

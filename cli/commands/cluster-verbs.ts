@@ -93,7 +93,7 @@ async function run(verb: Verb, context: Context, name: string, options: VerbOpti
   return exitCodeOfOperation(await conclude(context, started, options));
 }
 
-/** The stored lifecycle can allow what `--restore-backup` does, and the question has to say so just the same. */
+/** The stored lifecycle can allow a restore without `--restore-backup`, and the prompt must then warn of it too. */
 async function restoreWarning({ api }: Context, name: string): Promise<string> {
   const { lifecycle } = await api.call(ROUTES.getCluster, { name });
   const mayRestore = lifecycle.upgrade.restore_backup === true && !lifecycle.deletion_protection;

@@ -39,7 +39,7 @@ async function drift(
 
   const reports = (await context.api.list(ROUTES.listClusters, {})).map((cluster): DriftReport => ({
     name: cluster.name,
-    // A plan also finds out that a cluster is gone, and leaves no report.
+    // A plan can also find that a cluster is gone, but stores no drift report.
     ...(cluster.drift ?? { status: cluster.status === 'gone' ? 'gone' : 'unchecked', fields: [] }),
     health: cluster.health,
   }));
@@ -47,7 +47,7 @@ async function drift(
   return detailedExitcode ? worstOf(reports.map(detailedCodeOf)) : EXIT.success;
 }
 
-/** Being unhealthy is a finding, as drift is. 1 stays the code of a check that failed. */
+/** An unhealthy cluster gets the same exit code as drift. Code 1 is kept for a check that failed. */
 function detailedCodeOf({ status, health }: DriftReport): ExitCode {
   return worstOf([DETAILED_CODES[status], health.status === 'unhealthy' ? EXIT.pending : EXIT.success]);
 }

@@ -43,8 +43,8 @@ export function manifestsOption(): Option {
 }
 
 /**
- * What `manifestsOption` names, once the service has the local files that it refers to. The reader brings
- * YAML and every kind's schema, so it loads on demand.
+ * Reads the manifests that `manifestsOption` names, and uploads the local files that they refer to. The reader
+ * imports YAML and every kind's schema, so it loads on demand.
  */
 export async function manifestsAt(paths: readonly string[]): Promise<Manifest[]> {
   const { loadManifests } = await import('../flows/uploading.ts');
@@ -106,7 +106,7 @@ export interface Overrides {
   readonly [kindOption: string]: unknown;
 }
 
-/** Those of them that an operation keeps as its flags. */
+/** The options that are stored on an operation as its flags. */
 export function flagsGiven(options: Overrides): Flags {
   const lists = [...flagsOf(KINDS)].map(
     ([name, flag]) => [name, options[optionFor(flag).attributeName()]] as const,
@@ -114,7 +114,7 @@ export function flagsGiven(options: Overrides): Flags {
   return { now: options.now, restoreBackup: options.restoreBackup, ...Object.fromEntries(lists) };
 }
 
-/** All of them, as the API takes them. A command offers only the options that its route has. */
+/** All the options, as query parameters. A command offers only the options that its route has. */
 export function queryOf(options: Overrides): ApplyFlags & QueryOf<'rollback'> {
   return { replace: options.replace, retry: options.retry, ...flagsToQuery(flagsGiven(options)) };
 }

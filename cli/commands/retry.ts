@@ -43,7 +43,7 @@ async function retry(
   const { items: history } = await api.call(ROUTES.listOperations, { name, query: { limit: RETRY_HISTORY } });
   const [newest] = history;
   if (!newest) throw new SlipwayError('not-found', `${name} has had no operation yet.`);
-  // Refused here: it could end before the request arrives, and would then be retried unasked.
+  // Refused in the CLI: the operation could end before the request arrives, and would be retried without a prompt.
   if (isOpen(newest)) {
     throw new SlipwayError(
       'locked',
@@ -73,7 +73,7 @@ async function confirm(
   const overrides = withFallback(flags, { ...repeated.flags, now: undefined });
   await context.confirm(printable(withOverrides(repeated.proposal, overrides)));
 
-  // An older service ignores which operation was agreed to, and the question may have been open for long.
+  // An older service does not check the operation's id, and another may have started during the prompt.
   const { id, cluster } = newest;
   if (context.asks && (await newestOperation(context.api, cluster))?.id !== id) {
     throw new SlipwayError(

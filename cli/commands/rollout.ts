@@ -126,7 +126,7 @@ async function resume(
   return concludeRollout(context, resumed, command.optsWithGlobals<{ wait: boolean }>());
 }
 
-/** Commander gives `rollout` its options wherever they stand, so `rollout resume ID --dry-run` would resume. */
+/** Commander gives `rollout` its options in any position, so `rollout resume ID --dry-run` would really resume. */
 function refuseStrayOptions(rollout: Command, subcommand: Command): void {
   const stray = rollout.options.find(
     (option) =>

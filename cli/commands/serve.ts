@@ -52,7 +52,7 @@ async function serve(context: Context, { port, sandbox = false, timeScale }: Ser
   const shutdown = shutdownRequested();
   const home = homeAt();
   const log = (line: string): void => printProgress(context.wantsJson ? line.trimEnd() : renderLogLine(line));
-  // Anything but a terminal may be a log, which is no place for a link that signs its reader in.
+  // Print sign-in links only on a terminal, as any other output may end up in a log.
   const showsLinks = process.stdout.isTTY && !context.wantsJson;
 
   const { createDashboard } = await import('../dashboard/dashboard.ts');

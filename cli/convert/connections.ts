@@ -4,7 +4,10 @@ import { suggest } from '../../shared/model/validation.ts';
 import { KINDS } from '../kinds.ts';
 import { importerOf } from './importers.ts';
 
-/** Reads `--connection NAME` and `--connection KIND=NAME`. Without a service, a name does not tell its kind. */
+/**
+ * Parses `--connection NAME` and `--connection KIND=NAME`. Without a service, a connection's kind cannot be looked
+ * up.
+ */
 export async function connectionChooser(
   options: readonly string[],
 ): Promise<(kind: string) => string | undefined> {

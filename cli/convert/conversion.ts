@@ -38,7 +38,7 @@ export interface Converted {
   /** The connection's required fields, and those that the source hints at. */
   readonly connection: Attributes;
   readonly warnings: readonly string[];
-  /** While there is one, the manifest does not describe the cluster. */
+  /** If there are any, the manifest is incomplete. */
   readonly problems: readonly string[];
 }
 
@@ -160,7 +160,7 @@ function lifecycleOf({ attributes }: Resource, report: Report): { lifecycle?: At
   return prevent_destroy === true ? { lifecycle: { deletion_protection: true } } : {};
 }
 
-/** The vendor's names where they can serve. Clusters that share one are told apart by their addresses. */
+/** Uses the vendor's names where they are valid. Clusters that share a name are distinguished by their addresses. */
 function manifestNames(drafts: readonly Drafted[]): string[] {
   const plain = drafts.map(({ draft, resource }) => {
     const name = textOf(draft.name);

@@ -18,14 +18,14 @@ const VALUE = /^(?:"((?:\\.|[^"\\\n])*)"|'([^'\n]*)'|\{.*\}|[^\s"';&]+)/;
 const URL_PASSWORD = /(?<=:\/\/[^\s:/@]{0,200}:)[^\s/]+(?=@)/g;
 const PRIVATE_KEY =
   /-----BEGIN [A-Z ]*PRIVATE KEY-----[^-]*(?:-(?!----END)[^-]*)*-----END [A-Z ]*PRIVATE KEY-----/g;
-/** In a script or a document: a variable, a command, a template or the start of a block. */
+/** Matches a value that is not a literal: a variable, a command, a template or the start of a block. */
 const INDIRECTION = /^([$`|>]|\{\{)/;
 
 /** A shorter value may be part of other text by chance. */
 const SHORTEST_COPY = 8;
 
 export interface SecretOptions {
-  /** Begins each secret's name, as the clusters of one connection share its secrets. */
+  /** The prefix of each secret's name, as the clusters of one connection share its secrets. */
   readonly cluster: string;
   readonly schema: z.ZodType;
   readonly marked: readonly SensitiveText[];
@@ -57,7 +57,7 @@ export function hideSecrets(spec: Spec, options: SecretOptions): { spec: Spec; s
   const hidden = mapStrings(spec, (written, path) => {
     const key = String(path.findLast((each) => typeof each === 'string'));
     const text = written.replace(SECRET_REFERENCE, (_, name: string) => store(name, known?.get(name), path));
-    // A choice among fixed words is no secret, and a version or an address may have no room for a reference.
+    // An enum value is not a secret, and a field such as a version or an address may not accept a reference.
     const takesReference = schemaAt(schema, path)?.safeParse(referenceTo('name')).success ?? true;
     const marks = marked.filter((mark) => mark.text === text && text !== '');
     if (marks.some(({ byAssociation }) => !byAssociation)) {

@@ -138,7 +138,7 @@ function markedPaths(marks: unknown, path: Path = []): Path[] {
   return Object.entries(marks).flatMap(([key, inner]) => markedPaths(inner, [...path, key]));
 }
 
-/** Most of a large state is other resources, so nothing is walked until it is asked for. */
+/** Attributes are converted on first use, as most resources in a large state are not clusters. */
 function resourceOf(file: string, instance: Instance): Resource {
   const { type, module, address, attributes } = instance;
   let isChecked = false;

@@ -37,7 +37,7 @@ export const ENDPOINTS = {
 export const USER_HEADER = 'x-slipway-user';
 export const CODE_PREFIX = '#code=';
 
-/** What the dashboard is looking at. */
+/** Describes the service that the dashboard is connected to. */
 export interface About {
   readonly api: string;
   /** The local service's default caller. Absent on AWS, where the credentials say who is calling. */

@@ -44,7 +44,7 @@ export function createDashboard(options: DashboardOptions): Dashboard {
     const secret = request.headers.authorization?.replace(/^Bearer +/i, '') ?? '';
     if (path === ENDPOINTS.signIn) return signIn(secret);
     if (path === ENDPOINTS.signInWays || path === ENDPOINTS.showLink) {
-      // The socket's port, because anyone may ask, and Host could send the link's reader to a port of theirs.
+      // Use the socket's port: this route needs no sign-in, and a forged Host could point the link at another port.
       if (path === ENDPOINTS.showLink)
         options.showLink?.(signInLink(`http://127.0.0.1:${request.socket.localPort}`));
       return jsonResponse(200, { link: !!options.showLink, token: !!options.token } satisfies SignInWays);

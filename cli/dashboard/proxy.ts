@@ -10,7 +10,7 @@ import { CALLS, USER_HEADER, type About, type CallName } from './contract.ts';
 
 export interface Upstream {
   readonly findEndpoint: FindEndpoint;
-  /** The local service takes the caller's word for their name. AWS does not. */
+  /** The local service trusts the user name that a caller sends. AWS does not. */
   readonly isLocal: boolean;
 }
 

@@ -1,6 +1,6 @@
 /**
- * Who may use the dashboard. A link holds a code that works once, so what a browser's history keeps is spent.
- * The code is exchanged for a key, which is never printed and lasts as long as this process.
+ * Dashboard sign-in. A link holds a single-use code, so the copy in a browser's history is useless. The code is
+ * exchanged for a key, which is never printed and lasts as long as this process.
  */
 import { createHash, randomBytes } from 'node:crypto';
 
@@ -15,7 +15,10 @@ export class Sessions {
     this.#now = now;
   }
 
-  /** The code that is outstanding, or else a new one. Asking again cannot spoil a link that is on its way. */
+  /**
+   * Returns the unused code, or else a new one, so that asking again does not invalidate a link that was just
+   * printed.
+   */
   code(): string {
     this.#code = { text: this.#liveCode() ?? newSecret(), expiresAt: this.#now() + CODE_LIFE_MS };
     return this.#code.text;
@@ -47,7 +50,7 @@ function newSecret(): string {
   return randomBytes(24).toString('base64url');
 }
 
-/** Secrets are compared by hash, so the time that it takes says nothing about them. */
+/** Secrets are compared by hash, so that timing reveals nothing about them. */
 function hashOf(secret: string): string {
   return createHash('sha256').update(secret).digest('hex');
 }

@@ -17,7 +17,7 @@ export async function readConnection(path: string, kinds: Kinds = KINDS): Promis
   const first = { ...parsed, documents: parsed.documents.slice(0, 1) };
   const { documents, problems } = await readDocuments(file, first, {
     schemaFor: (document) => connectionSchemaFor(document, kinds),
-    // One missing space turns a credential into a key, so only the schemas' own keys are shown.
+    // One missing space makes a credential part of a key, so errors show only keys that the schema defines.
     showablePath: ([field]) => (typeof field === 'string' && fields.has(field) ? [field] : []),
   });
   if (problems.length > 0) throw errorListing(problems);

@@ -1,7 +1,7 @@
 import { SlipwayError } from '../../shared/model/errors.ts';
 import { LIMITS } from '../../shared/model/limits.ts';
 
-/** Ends the reading of a file, and is then all that is reported of it. */
+/** Stops the parsing of a file, and is then the only error reported for it. */
 export class LimitExceeded extends Error {
   readonly offset: number;
 

@@ -10,7 +10,7 @@ import { size } from '../render/text.ts';
 import { unreadable } from './files.ts';
 
 const OPEN_FILES = 8;
-/** The hashes of more than this cannot fit a manifest, so a pattern that is too wide fails before any is read. */
+/** More hashes than this cannot fit in a manifest, so a pattern that matches too many fails before any file is read. */
 const MAX_MATCHES = LIMITS.manifestBytes / 64;
 
 export interface HashedFile {
@@ -52,7 +52,7 @@ export class LocalFiles {
 
 async function match(folder: string, pattern: string): Promise<{ base: string; relativePaths: string[] }> {
   if (pattern === '') throw new SlipwayError('invalid', 'The path of a file must not be empty.');
-  // What exists is taken by its name, even where that would also be a pattern, as `app[1].yaml` would.
+  // An existing path is taken literally, even if it is also a valid pattern, such as `app[1].yaml`.
   const path = locate(folder, pattern);
   const found = await stat(path).catch((error: unknown) => {
     if (!isErrorNamed(error, 'ENOENT', 'ENOTDIR')) throw unreadable(path, error);

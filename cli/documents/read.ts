@@ -66,7 +66,7 @@ export function listing(heading: string, problems: readonly string[], ...footer:
   return new SlipwayError('invalid', [heading, ...lines, ...footer].join('\n'));
 }
 
-/** Wherever the schema objects and only one reading is possible, takes that reading. */
+/** Coerces each value that the schema rejects, if there is only one possible conversion. */
 function validate<Value>(document: YamlDocument, schema: z.ZodType<Value>): Checked<Value> {
   const hints = new Map<string, string>();
   const coerced = coerce(schema, document.value, (value, mismatch) => {

@@ -92,7 +92,7 @@ function entryLines(key: string, value: unknown, schema: z.ZodType, opensBlocks:
   const [first, ...rest] = items;
   const itemSchema = schemaAt(schema, [0]);
   if (!isFilled(first) || !itemSchema) return plainLines({ [key]: value });
-  // The first item explains the rest.
+  // Only the first item of a list gets comments.
   const item = indented(mappingLines(first, itemSchema, opensBlocks));
   const start = item.findIndex((line) => !line.trimStart().startsWith('#'));
   const marked = item.map((line, index) =>

@@ -31,7 +31,7 @@ const EXPLANATIONS: Partial<Record<ErrorCode, string>> = {
   TAG_RESOLVE_FAILED: 'tags are not supported; put text that starts with "!" in quotes',
 };
 
-/** What pasting leaves in a line. The parser reports only its symptoms. */
+/** Stray text from pasting, for which the parser's own errors do not name the cause. */
 const LEFTOVERS = [
   { pattern: /^\s*```/, explanation: 'remove the Markdown code fence' },
   { pattern: /^\s*\/[/*]/, explanation: 'a comment starts with #' },

@@ -6,7 +6,7 @@ import type { Api } from '../api/client.ts';
 import { forEachCluster, type Failure } from './each.ts';
 import type { Proposal } from './planning.ts';
 
-/** One refused plan holds back all of them. Its reason is shown with the plan. */
+/** If any plan is refused, none is applied. The reason is shown with the plan. */
 export function assertNoneRefused(plans: readonly Plan[]): void {
   const names = plans.filter(({ refusal }) => refusal !== undefined).map(({ name }) => name);
   if (names.length === 0) return;

@@ -14,7 +14,7 @@ export interface Check {
 const TOOL_SECONDS = 10;
 
 export async function checkEverything(api: Api, tools: readonly RequiredTool[]): Promise<Check[]> {
-  // An AWS deployment brings its own programs, so this machine's say nothing about it.
+  // An AWS deployment has its own programs, so this machine's are not checked.
   const localTools = process.env.SLIPWAY_URL ? [] : tools;
   const checks = await Promise.all([checkService(api), ...localTools.map(checkTool)]);
   return checks.flat();

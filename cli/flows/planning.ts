@@ -8,7 +8,7 @@ import type { Api } from '../api/client.ts';
 import { combine, forEachCluster } from './each.ts';
 import { pollDelay } from './polling.ts';
 
-/** Query parameters. Those for the kinds' flags travel with them. */
+/** Query parameters, including those for the kinds' flags. */
 export type ApplyFlags = Pick<QueryOf<'apply'>, 'replace' | 'retry' | 'now'>;
 
 /** A plan, with all that it takes to apply it. */

@@ -32,7 +32,7 @@ export async function uploadIfMissing(api: Api, file: HashedFile): Promise<void>
   });
 }
 
-/** The store checks the hash. It would wait for ever, though, for bytes that were announced and never sent. */
+/** Checks the length. The store checks the hash, but would wait forever for missing bytes. */
 async function* contentOf({ path, bytes }: HashedFile): AsyncIterable<Buffer> {
   let sent = 0;
   for await (const chunk of createReadStream(path) as AsyncIterable<Buffer>) {

@@ -1,4 +1,4 @@
-/** Turns states that are seen again and again into events: never the same line twice in a row for one subject. */
+/** Turns polled states into events, by dropping a line that repeats the previous one for the same subject. */
 export class EventLog {
   readonly #print: (line: string) => void;
   readonly #lastLines = new Map<string, string | undefined>();

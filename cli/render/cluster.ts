@@ -24,7 +24,7 @@ export function renderClusters(clusters: readonly Cluster[]): string {
         name,
         kind,
         paintStatus(status),
-        // While health is known, the version is as old as its check.
+        // If health is known, the version comes from the same check, so its age is not repeated.
         renderVersion(cluster, health.status === 'unknown'),
         drift ? withAge(paintStatus(drift.status), drift.checkedAt) : '',
         withAge(paintHealth(health), health.checkedAt),

@@ -16,7 +16,7 @@ export function renderHealth(health: Health): string {
     .join('');
 }
 
-/** A cluster that is yet to be checked is no cause for alarm. */
+/** A cluster that has not been checked yet is not coloured as a warning. */
 export function paintHealth({ status, checkedAt }: Health): string {
   return paintStatus(status === 'unknown' && checkedAt === undefined ? 'unchecked' : status, status);
 }

@@ -9,7 +9,7 @@ const recordSchema = z.looseObject({
 });
 
 const LEVEL_STYLES: Record<string, Style> = { WARN: 'yellow', ERROR: 'red', CRITICAL: 'red' };
-/** Fields that say something in CloudWatch, and nothing in the terminal that the service runs in. */
+/** Fields that are useful in CloudWatch, but not in a terminal. */
 const NOISE = /^(timestamp|service|sampling_rate|cold_start|xray_trace_id|function_\w+)$/;
 
 /** One of the service's JSON log records, as a line for people. */

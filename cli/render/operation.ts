@@ -120,6 +120,6 @@ function remarkOn(operation: Operation): string {
 }
 
 function changedPaths({ type, changes }: Operation): string {
-  // A create changes every field, which says nothing.
+  // A create changes every field, so listing them is not useful.
   return type === 'create' ? '' : changes.map(({ path }) => path).join(', ');
 }

@@ -40,7 +40,7 @@ async function respond(runtime: Runtime, routes: RouteTable, event: ApiEvent): P
   const [name, route] = found;
   const request = readRequest(route, event);
   if ('queryName' in route) {
-    // The strings as they came: the cluster's kind parses them, and a schema need not accept its own output.
+    // Pass the raw strings: the cluster's kind parses them, and a schema need not accept its own output.
     const query = { about: 'kind', query: route.queryName, input: event.queryStringParameters } as const;
     return jsonResponse(route.status, await sendQuery(runtime, request.name, query, z.unknown()));
   }

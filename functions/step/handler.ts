@@ -9,7 +9,7 @@ import { runDue } from '../../shared/engine/scheduler/run-due.ts';
 import { handlerFor, type Handler } from '../middleware.ts';
 import { stepEventSchema } from './event.ts';
 
-/** Every Task of every machine, for every kind, and whatever the API and the tick need of a vendor. */
+/** Runs the Task states of every machine, and all vendor calls that the API and the tick need. */
 export function createStepHandler(runtime: Runtime): Handler<unknown> {
   return handlerFor(stepEventSchema, runtime.log, (event): Promise<unknown> => {
     switch (event.task) {

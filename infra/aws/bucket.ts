@@ -3,7 +3,7 @@ import { BlockPublicAccess, Bucket, BucketEncryption } from 'aws-cdk-lib/aws-s3'
 import type { Construct } from 'constructs';
 import { BACKUPS } from '../../shared/store/files.ts';
 
-/** Uploads stay, as a stored manifest may need one at any time. Backups expire. */
+/** Uploads never expire, as a stored manifest may need one at any time. Backups do. */
 export function createBucket(scope: Construct, backupRetention: Duration): Bucket {
   const bucket = new Bucket(scope, 'Files', {
     encryption: BucketEncryption.S3_MANAGED,

@@ -10,7 +10,7 @@ export function createBus(scope: Construct, name: string, topic: ITopic | undefi
     new Rule(scope, 'NeedsPerson', {
       eventBus: bus,
       eventPattern: { source: [EVENT_SOURCE], detail: { needsPerson: [true] } },
-      // The whole event, as text put into a template is not escaped and a vendor's message may hold quotes.
+      // Sends the whole event, because an input template does not escape text and a vendor's message may hold quotes.
       targets: [new SnsTopic(topic, { message: RuleTargetInput.fromEventPath('$.detail') })],
     });
   }

@@ -23,7 +23,7 @@ export interface SlipwayFunctionProps extends Pick<
   readonly logRetention: RetentionDays;
 }
 
-/** Logs go with the stack, so that a later deployment starts clean. The history is in the table. */
+/** Logs are deleted with the stack, so that a later deployment starts clean. The history is in the table. */
 export function createLogGroup(scope: Construct, retention: RetentionDays): LogGroup {
   return new LogGroup(scope, 'Logs', { retention, removalPolicy: RemovalPolicy.DESTROY });
 }

@@ -26,7 +26,7 @@ export function grantFunctions(parts: Parts): void {
   const machines = names.map((name) => arnOf(api, 'states', 'stateMachine', name));
   const connections = [arnOf(api, 'secretsmanager', 'secret', `${prefix}/connections/*`)];
 
-  // Each of them moves operations along, and may hand one to a new execution.
+  // All three functions update operations, and may start a new execution for one.
   for (const each of [api, step, tick]) {
     each.allow(['dynamodb:GetItem', 'dynamodb:BatchGetItem', 'dynamodb:PutItem', 'dynamodb:Query'], [table]);
     each.allow(['states:StartExecution'], machines);
@@ -35,7 +35,7 @@ export function grantFunctions(parts: Parts): void {
   for (const each of [api, tick]) each.allow(['lambda:InvokeFunction'], [step.function.functionArn]);
   for (const each of [step, tick]) each.allow(['events:PutEvents'], [eventBus.eventBusArn]);
 
-  // The API deletes connections, and a step the history that has passed its retention. Both plan rollouts.
+  // The API deletes connections, and a step deletes history that has passed its retention. Both plan rollouts.
   for (const each of [api, step]) {
     each.allow(['dynamodb:DeleteItem'], [table]);
     each.allow(['dynamodb:Query'], [`${table}/index/${INDEXES.fleet.name}`]);
@@ -67,7 +67,7 @@ export function grantFunctions(parts: Parts): void {
     step.allowMatching([...actions], [...resources], reason);
   }
 
-  // A link that the API signs carries the API's own rights.
+  // A presigned link has the permissions of the API function that signed it.
   const [uploads, backups] = [bucket.arnForObjects(`${UPLOADS}*`), bucket.arnForObjects(`${BACKUPS}*`)];
   const namedAtRunTime = 'Files are named at run time, under one prefix for uploads and one for backups.';
   for (const each of [api, step]) each.allow(['s3:ListBucket'], [bucket.bucketArn]);

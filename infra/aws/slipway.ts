@@ -98,7 +98,7 @@ export class Slipway extends Construct {
     this.eventBus = createBus(this, namePrefix, props.notificationTopic);
     this.bucket = createBucket(this, backupRetention);
 
-    // Machines call the step function, which starts machines. Names break the cycle that references would make.
+    // Machines call the step function, which starts machines. Names are used, as references would be circular.
     const environment: Environment = {
       TABLE_NAME: this.table.tableName,
       BUCKET_NAME: this.bucket.bucketName,
@@ -153,7 +153,7 @@ export class Slipway extends Construct {
     this.#api = new SlipwayApi(this, 'Http', api.function, logRetention, kinds);
     this.url = this.#api.httpApi.apiEndpoint;
 
-    // The next tick does whatever this one could not, so nothing is retried.
+    // No retries: the next tick runs whatever this one could not.
     tick.function.configureAsyncInvoke({ retryAttempts: 0, maxEventAge: Duration.minutes(1) });
     new Rule(this, 'EveryMinute', {
       schedule: Schedule.rate(Duration.minutes(1)),

@@ -4,7 +4,7 @@ import { build, type Plugin } from 'esbuild';
 import { PATHS } from '../paths.ts';
 import { OPTIONAL_NATIVE_MODULES, SELF_CONTAINED } from './esbuild.ts';
 
-/** The SDK lends users' kinds the whole of zod. Bundled, that would be loaded at the start of every command. */
+/** The SDK re-exports all of zod for users' kinds. If bundled, all of it would load at the start of every command. */
 const withSdkZodExternal: Plugin = {
   name: 'with-sdk-zod-external',
   setup(build) {

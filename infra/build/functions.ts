@@ -33,7 +33,7 @@ export async function bundleFunctions(
         outExtension: { '.js': '.mjs' },
         alias: {
           '@aws-sdk/credential-provider-node': './functions/aws-credentials.ts',
-          // One copy of the SDK serves the engine and every kind, so that they agree on its classes.
+          // The engine and every kind share one copy of the SDK, so that `instanceof` works between them.
           'slipway/kind': PATHS.sdk,
         },
         plugins: [withKinds(kinds), withoutLocalParts(kinds), withoutUnusedSdk],

@@ -84,7 +84,7 @@ export class Database {
   /** `isClean` says that no call is under way, so that the next start can trust the indexes. */
   async close({ isClean }: { isClean: boolean }): Promise<void> {
     await this.#writer?.close();
-    // Written while the lock is still ours. Without it, as on a full disk, the next start is only slower.
+    // Written before the lock is released. If this fails, as on a full disk, the next start is only slower.
     if (isClean && this.#cleanStopFile && !this.#writer?.failure)
       await writePrivateFile(this.#cleanStopFile, digestOf(this.#table)).catch(() => undefined);
     await this.#store.db.close();

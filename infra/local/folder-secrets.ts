@@ -59,7 +59,7 @@ export class FolderSecretStore implements SecretStore {
   }
 }
 
-/** Earlier releases wrote the bare value, which can be judged only by its form. */
+/** Earlier releases wrote the value without a checksum, so only its format can be checked. */
 function plausibleContent(name: string, text: string): string | undefined {
   if (name === BACKUP_KEY) return /^[\da-f]{64}$/.exec(text.trim())?.[0];
   if (text.includes('\0') || text.includes('\uFFFD')) return undefined;

@@ -43,7 +43,7 @@ export function findService(home: Home): ServiceAddress | undefined {
   try {
     const address = addressSchema.safeParse(JSON.parse(readFileSync(home.addressFile, 'utf8')));
     if (!address.success) return undefined;
-    // A killed service leaves its address behind, and the token must not go to whoever has the port now.
+    // A killed service leaves its address file behind, and the token must not be sent to whatever now has the port.
     process.kill(address.data.pid, 0);
     return { url: address.data.url, token: readFileSync(home.tokenFile, 'utf8').trim() };
   } catch (error) {

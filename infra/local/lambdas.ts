@@ -11,7 +11,7 @@ export type Interceptor = (
   invoke: () => Promise<unknown>,
 ) => Promise<unknown>;
 
-/** More steps share each sync of the disk, but unbounded they would starve the API of the one thread. */
+/** Concurrent steps share disk syncs, but without a limit they would starve the API, which runs on the same thread. */
 const STEPS_AT_ONCE = 32;
 /** A step that takes longer is waiting on the network, and gives its slot to the next. */
 const SLOT_HELD_MS = 1000;

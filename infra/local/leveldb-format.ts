@@ -92,7 +92,7 @@ export function isValidTable(data: Buffer): boolean {
   for (let at = 0; at < blocks.length;) {
     let end = endOfBlock(blocks, at, at);
     if (end === undefined && starts.length > 1) {
-      // Once in four billion places, four bytes of data equal the checksum so far.
+      // Four data bytes can equal the running checksum by chance, about once in four billion positions.
       starts.pop();
       end = endOfBlock(blocks, starts.at(-1) ?? 0, at);
     }

@@ -1,6 +1,6 @@
 /**
- * How long LevelDB's logs were at the last acknowledged write, kept in a file beside them. Nothing else tells
- * a log that has lost its end from one whose last write was torn.
+ * The lengths of LevelDB's logs at the last acknowledged write, kept in a file beside them. Only this distinguishes a
+ * truncated log from one whose last write was torn.
  */
 import { readdirSync, statSync, writeSync } from 'node:fs';
 import { open, type FileHandle } from 'node:fs/promises';

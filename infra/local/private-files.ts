@@ -7,7 +7,7 @@ import { isErrorNamed } from '../../shared/model/errors.ts';
 const CHECKSUM_LABEL = '#slipway-sha256:';
 const CHECKSUM_LINE = new RegExp(`^.{${CHECKSUM_LABEL.length}}[\\da-f]{64}\n`, 's');
 
-/** A file that was made, renamed or removed stays so through a power cut only once its folder is synced. */
+/** Creating, renaming or removing a file survives a power cut only after its folder is synced. */
 export async function syncFolder(folder: string): Promise<void> {
   // Windows cannot sync a folder.
   if (process.platform === 'win32') return;
@@ -67,7 +67,7 @@ export function namesIn(folder: string): string[] {
   }
 }
 
-/** Every step reads a small secret, which costs far more through the thread pool. */
+/** Synchronous, because every step reads a small secret, and the thread pool would cost far more than the read. */
 export function readIfPresent(file: string): string | undefined {
   try {
     return readFileSync(file, 'utf8');

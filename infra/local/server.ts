@@ -88,7 +88,7 @@ async function route(options: ServerOptions, request: IncomingMessage): Promise<
   return options.handle({ method, target, headers, body: await readBody(request) });
 }
 
-/** What the API's links point at, in place of S3. */
+/** Serves the API's upload and download links, in place of S3. */
 async function transfer(
   files: FileStore,
   request: IncomingMessage,

@@ -53,7 +53,7 @@ type Cleanup = () => unknown;
 const userSchema = z.string().regex(/^[\w.@+-]{1,128}$/, 'must be a user name or an e-mail address');
 const SHORTEST_SCHEDULE_MS = 200;
 const EXPIRY_SWEEP_MS = 3_600_000;
-/** Lets the requests that met a write error get it as their response before their connections close. */
+/** Gives requests that hit a write error time to get their response before the connections close. */
 const LAST_RESPONSES_MS = 250;
 
 export async function startService(options: ServiceOptions): Promise<Service> {
@@ -73,7 +73,7 @@ export async function startService(options: ServiceOptions): Promise<Service> {
     );
     const failed = tableFailure.then(async (error) => {
       await pause(LAST_RESPONSES_MS);
-      // The disk that failed may fail the closing too, and the first error is the one to report.
+      // Closing may fail on the same disk, and the first error is the one to report.
       await close().catch(() => undefined);
       return error;
     });
@@ -192,7 +192,7 @@ async function ensureToken({ tokenFile }: Home): Promise<string> {
   return token;
 }
 
-/** One token serves everyone on the machine, so a name is the caller's own word. It tells author from approver. */
+/** Everyone on the machine shares one token, so the name is not verified. It distinguishes approver from author. */
 function userOf(headers: Record<string, string>): string {
   return parse(userSchema.optional(), headers['x-slipway-user'], 'The X-Slipway-User header') ?? userName();
 }

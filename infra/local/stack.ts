@@ -79,7 +79,7 @@ export async function startStack(options: StackOptions): Promise<LocalStack> {
     options.intercept,
   );
 
-  // Not the template's: it was synthesized before the user's own kinds were known.
+  // The template's routes are not used, as it was synthesized before the user's own kinds were known.
   const routeKeys = Object.values(routesOf(options.kinds)).map(routeKeyOf);
 
   return {

@@ -186,7 +186,7 @@ function failureOf(error: unknown): Partial<ExecutionDescription> {
   return { status: 'FAILED', error: cause instanceof Error ? cause.name : 'Error', cause: messageOf(cause) };
 }
 
-/** The engine keeps its events until someone reads them. */
+/** aws-local-stepfunctions buffers its events until they are read. */
 async function drain(events: AsyncIterator<unknown>): Promise<void> {
   while (!(await events.next()).done);
 }

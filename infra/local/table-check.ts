@@ -29,7 +29,7 @@ export function checkTable(folder: string): TornManifest | undefined {
   try {
     return checkFiles(folder);
   } catch {
-    // The lock is not ours yet, and a running service may have replaced a file meanwhile.
+    // We do not hold the lock yet, so a running service may have replaced a file meanwhile.
     return checkFiles(folder);
   }
 }

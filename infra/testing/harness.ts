@@ -29,7 +29,7 @@ export interface HarnessOptions {
    * @default - every kind that has one
    */
   readonly simulate?: readonly string[];
-  /** For real hosts and programs, which take real time: the clock runs by itself, this many times too fast. */
+  /** For real hosts and programs: uses a real clock, sped up by this factor, in place of virtual time. */
   readonly timeScale?: number;
   /** The simulators alone work this many times as fast. */
   readonly vendorTimeScale?: number;

@@ -18,8 +18,8 @@ export class VirtualTime {
   }
 
   /**
-   * A machine's Wait. Machines share the clock, and one that has recorded its intent has ten seconds to send its
-   * call. Another's Wait must not use those up, so it takes effect afterwards.
+   * Advances the shared clock for a machine's Wait. A machine that has recorded an intent has ten seconds to send its
+   * call, so another machine's Wait is postponed until then.
    */
   wait(seconds: number): void {
     this.#postponedSeconds += seconds;

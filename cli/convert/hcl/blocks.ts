@@ -13,7 +13,7 @@ export interface Instance {
   readonly unknown?: Attributes;
 }
 
-/** They tell Terraform how to work, and say nothing of the cluster. */
+/** These control Terraform itself, and do not describe the cluster. */
 const META_ARGUMENTS = ['count', 'for_each', 'depends_on', 'provider', 'providers'];
 const MODULE_ARGUMENTS = ['source', 'version'];
 const MAX_INSTANCES = 5000;

@@ -40,7 +40,7 @@ export async function evaluate(written: unknown, scope: Scope, path: Path): Prom
   }
 }
 
-/** One at a time, so that a value which is asked for while it is being evaluated is a true cycle. */
+/** Sequential, so that a request for a value that is still being evaluated always means a cycle. */
 export async function mapInOrder<Item, Result>(
   items: readonly Item[],
   work: (item: Item, index: number) => Promise<Result>,

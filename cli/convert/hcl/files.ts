@@ -72,7 +72,7 @@ async function parseHcl(name: string, text: string): Promise<unknown> {
   }
 }
 
-/** The parser recurses, and takes the process with it when it runs out of stack. */
+/** The parser is recursive, and a stack overflow in it crashes the process. */
 function assertShallow(name: string, text: string): void {
   const limit = LIMITS.nesting * 8;
   let depth = 0;

@@ -1,4 +1,4 @@
-/** Terraform's rules for using one type as another. What they refuse is unresolved, never approximated. */
+/** Terraform's type conversions. A value that they reject is reported as unresolved, and never approximated. */
 import { refersToSecret } from '../../../shared/model/secret-references.ts';
 import { isMapping, Unknown, unknownsIn, type Attributes } from '../../../shared/model/source.ts';
 import { NOT_TEXT, UNDECODED } from '../../documents/files.ts';
@@ -23,7 +23,7 @@ export function known(value: unknown): unknown {
   return value;
 }
 
-/** For a computation: it cannot be done on a part that is unknown, nor on a reference to a secret. */
+/** Checks an operand: nothing can be computed from an unknown value, or from a reference to a secret. */
 export function plain(value: unknown): unknown {
   known(unknownsIn(value)[0]?.unknown);
   const json = JSON.stringify(value) ?? '';

@@ -6,7 +6,7 @@ import { textOf, unknownsIn } from '../../../shared/model/source.ts';
 import { filesIn, loadParser, parseFile, type Block, type HclFile } from './files.ts';
 import { asBoolean, asNumber, asText, known, setOf, Unresolved } from './values.ts';
 
-/** What is given for a variable, or undefined. It may need the declaration to be understood. */
+/** Returns the value given for a variable, or undefined. Parsing it may need the variable's declaration. */
 export type Inputs = (name: string, declaration: Block | undefined) => Promise<unknown>;
 
 /** In Terraform's order: the environment, terraform.tfvars, *.auto.tfvars, then each --var-file. */

@@ -1,4 +1,4 @@
-/** Values as people read them. */
+/** Formats values for display. */
 import type { Cluster } from '../../../shared/model/cluster.ts';
 
 const UNITS = [

@@ -218,7 +218,7 @@ function healthEvents({ slipway }: Scene): SlipwayEvent[] {
   return slipway.events.filter(({ type }) => type === 'health.changed');
 }
 
-/** From `phase` on, arms each fault as soon as the one before has struck. Returns a way to list those that have not. */
+/** From `phase` on, arms each fault once the previous one has occurred. Returns a function that lists those left. */
 function armOneByOne(
   { slipway, vendor }: Scene,
   phase: string,

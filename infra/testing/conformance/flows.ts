@@ -1,4 +1,4 @@
-/** The five things that happen to a cluster, for any kind. */
+/** The five flows that are tested for every kind. */
 import type { FinalStatus, Operation } from '../../../shared/model/operation.ts';
 import { begin, beginCreated, type Conformance, type FlowName, type Scene } from './scene.ts';
 

@@ -5,7 +5,7 @@ import type { Call } from '../../../shared/model/simulator.ts';
 import { beginFor, FLOWS, type Flow } from './flows.ts';
 import { expectStatus, type Conformance, type Footprint } from './scene.ts';
 
-/** More often than any flow has occasion for. */
+/** More than the number of calls in any flow. */
 const ALWAYS = 1000;
 const LAGS: FaultRequest[] = [
   { type: 'lagging-list', times: ALWAYS, seconds: 45 },

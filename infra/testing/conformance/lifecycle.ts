@@ -1,4 +1,4 @@
-/** A cluster's life, with a vendor that behaves. */
+/** A cluster's lifecycle, from create to delete. */
 import { expect, it } from 'vitest';
 import { FLOWS } from './flows.ts';
 import { begin, beginCreated, expectStatus, type Conformance } from './scene.ts';

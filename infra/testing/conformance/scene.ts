@@ -14,15 +14,15 @@ export interface Conformance<Vendor extends Simulator = Simulator> {
   atVendor(vendor: Vendor): unknown;
   /** The values in the simulator's connection that must never be shown. */
   credentials(vendor: Vendor): string[];
-  /** Calls that are rightly sent again after their reply was lost, as nothing can show whether they arrived. */
+  /** Calls that may be sent again after a lost reply, because no read can show whether they arrived. */
   readonly repeatable?: RegExp;
   /** Flows that write only to something whose reads never lag. They get no case with lags, which would test nothing. */
   readonly neverLags?: readonly FlowName[];
-  /** Makes a second simulator pass for the first one's server, where the driver pins that, as SSH does. */
+  /** Gives a second simulator the first one's server identity, for a driver that pins it, such as an SSH host key. */
   shareServerIdentity?(vendor: Vendor, other: Vendor): void;
 }
 
-/** The cases that need a spec which is left out are skipped. */
+/** If an optional spec is omitted, the cases that need it are skipped. */
 export interface Specs {
   readonly created: object;
   /** A change of `created` that is made in place. */
@@ -50,7 +50,7 @@ export interface Scene<Vendor extends Simulator = Simulator> {
   /** The vendor's id of the cluster. */
   readonly id: () => string;
   readonly truth: () => ClusterTruth;
-  /** What a repeated call or an orphan would show in. */
+  /** A snapshot that would reveal a repeated call or an orphaned resource. */
   readonly footprint: (callsBefore: number) => Footprint;
 }
 

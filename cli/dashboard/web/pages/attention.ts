@@ -3,7 +3,7 @@ import type { Cluster } from '../../../../shared/model/cluster.ts';
 import type { Operation } from '../../../../shared/model/operation.ts';
 import { wasRefused } from '../../../effects.ts';
 
-/** As long as the API takes to call such a cluster `needs-attention`. */
+/** The time after which the API reports a cluster of unknown health as `needs-attention`. */
 const LONG_UNKNOWN_MS = 30 * 60_000;
 
 export function needsAttention({ status, health }: Pick<Cluster, 'status' | 'health'>, now: number): boolean {
@@ -20,6 +20,6 @@ export function canRetry(operation: Operation, cluster: Cluster | undefined): bo
   if (errorCode === 'stale-plan' || (status === 'failed' && errorCode === 'invalid')) return false;
   if (cluster.status === 'gone' && ['stop', 'start', 'backup', 'restore', 'rotate'].includes(type))
     return false;
-  // The same request meets the same refusal, unless the refusal itself asks for a retry.
+  // A refused request would be refused again, unless the refusal itself suggests a retry.
   return !wasRefused(operation) || /(--|slipway )retry/.test(error ?? '');
 }

@@ -17,7 +17,7 @@ export function History({
   cluster: Cluster;
 }): VNode {
   const [pages, setPages] = useState(1);
-  // The cluster is being watched already, and says when its history has changed.
+  // The cluster is already being polled, and shows when its history has changed.
   const live = useLive(
     () => firstPages(pages, (cursor) => call('listOperations', { name, limit: 8, cursor })),
     {
@@ -49,7 +49,7 @@ export function History({
 
 function HistoryRow({ operation }: { operation: Operation }): VNode {
   const { id, type, status, createdAt, finishedAt, requestedBy, changes } = operation;
-  // A create changes every field, which says nothing.
+  // A create changes every field, so listing them is not useful.
   const paths = type === 'create' ? '' : changes.map(({ path }) => path).join(', ');
   return (
     <tr>

@@ -1,4 +1,4 @@
-/** The whole fleet, held in the page so that filtering and sorting ask the API nothing. */
+/** The whole fleet, cached in the page so that filtering and sorting need no API calls. */
 import type { Cluster } from '../../../../shared/model/cluster.ts';
 import type { Health } from '../../../../shared/model/health.ts';
 import { call } from '../api.ts';
@@ -30,7 +30,7 @@ export interface Fleet {
 /** It outlives the fleet's page, so that coming back shows it at once. */
 export const fleet = new Store<Fleet | undefined>(undefined);
 
-/** Reads every page. The first reading shows each as it comes; later ones replace the fleet at their end. */
+/** Reads every page. The first load shows each page as it arrives; later loads replace the fleet when complete. */
 export async function sweep(signal: AbortSignal): Promise<void> {
   const rows: Row[] = [];
   let cursor: string | undefined;

@@ -1,4 +1,4 @@
-/** Which rows an address asks for, and in what order. */
+/** Filters and sorts rows by the URL's query. */
 import { parseSelector } from '../../../../shared/model/selector.ts';
 import type { Row } from './fleet-data.ts';
 
@@ -39,7 +39,7 @@ export const { compare: naturally } = new Intl.Collator('en', { numeric: true })
 export function filtered(rows: readonly Row[], query: URLSearchParams): Row[] {
   const { holds } = VIEWS.find(({ id }) => id === query.get('view')) ?? VIEWS[0];
   const words = query.get('q')?.toLowerCase().match(/\S+/g) ?? [];
-  // Half a selector, as while it is typed, filters nothing. The toolbar says so.
+  // An incomplete selector, as while it is typed, filters nothing. The toolbar says so.
   const selects = parseSelector(query.get('labels') ?? '') ?? ((): boolean => true);
   const facets = FACETS.map((facet) => [facet, query.get(facet)] as const).filter(([, wanted]) => wanted);
   return rows.filter(

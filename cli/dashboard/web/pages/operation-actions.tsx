@@ -50,7 +50,7 @@ export function OperationActions({ operation, cluster, refresh }: ActionsProps):
 }
 
 function Approve({ operation, onClose }: DialogProps): VNode {
-  // Held still while the page behind goes on updating, so the digest that is sent is that of the plan on show.
+  // Frozen when the dialog opens, so that the digest that is sent belongs to the plan that is shown.
   const [shown] = useState(operation);
   const { cluster: name, type, waiting, requestedBy, onBehalfOf } = shown;
   const { user: defaultUser } = useContext(AboutContext);
@@ -109,7 +109,7 @@ function Review({ plan: { changes, steps } }: { plan: Pick<Operation, 'changes' 
   );
 }
 
-/** Its text follows the operation, which goes on while the dialog is open. */
+/** Its text keeps updating, as the operation continues while the dialog is open. */
 function Cancel({ operation, onClose }: DialogProps): VNode {
   const { id, cluster: name, type, finishedAt, onCancel } = operation;
   const unforetold = finishedAt

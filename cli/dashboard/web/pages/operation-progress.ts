@@ -2,7 +2,7 @@
 import type { Operation } from '../../../../shared/model/operation.ts';
 import { count, duration } from '../words.ts';
 
-/** The API calls an operation `running` in both directions. */
+/** The API reports `running` during a rollback too. */
 export function shownStatus({ status, phase }: Operation): Operation['status'] | 'rolling-back' {
   return status === 'running' && phase?.includes('rollback') ? 'rolling-back' : status;
 }

@@ -29,7 +29,7 @@ export function Timeline({ operation }: { operation: Operation }): VNode {
   const [forwardRows, backRows] = [forward.map(row), back.map(row)];
   const wentBack = back.length > 0 || ['rolling-back', 'rolled-back'].includes(shownStatus(operation));
 
-  // What is happening outside the steps goes where it is happening: ahead of the first step still to come.
+  // Engine activity that is not a step is shown just before the first pending step.
   const [section, rows] = wentBack ? [back, backRows] : [forward, forwardRows];
   const activity = status === 'running' && phase && ACTIVITIES[phase];
   const firstAhead = section.findIndex((step) => step.status === 'pending');

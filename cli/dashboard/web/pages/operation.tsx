@@ -38,7 +38,7 @@ function titleOf({ type, cluster }: Operation): string {
 
 function Details({ operation, refresh }: { operation: Operation; refresh: () => void }): VNode {
   const { id, cluster: name, changes, onBehalfOf, approvedBy, continues } = operation;
-  // An operation outlives its cluster, so the page does without this when it has to.
+  // The cluster may have been deleted, so the page must work without this.
   const { value, error } = useLive(() => call('getCluster', { name }), { on: operation.status });
   const cluster = error?.status === 404 ? undefined : value;
   return (

@@ -9,7 +9,7 @@ export interface Task {
   readonly run: (work: () => Promise<unknown>) => void;
 }
 
-/** Something that the user set off: one at a time, and with its failure kept for showing. */
+/** Runs one user action at a time, and keeps its error for display. */
 export function useTask(): Task {
   const [state, setState] = useState<Omit<Task, 'run'>>({ isBusy: false });
   function run(work: () => Promise<unknown>): void {

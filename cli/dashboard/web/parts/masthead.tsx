@@ -67,7 +67,7 @@ export function Masthead({ about }: { about?: About }): VNode {
 }
 
 async function signOut(): Promise<void> {
-  // A server that does not respond has lost its keys anyway.
+  // Errors are ignored: a server that has stopped has lost its session keys anyway.
   await post(ENDPOINTS.signOut).catch(() => undefined);
   sessionKey.set('');
 }

@@ -33,7 +33,7 @@ export function Diff({ changes }: { changes: readonly Change[] }): VNode {
   );
 }
 
-/** Not red and green, which would make what was found variant like the better value. */
+/** Not red and green, which would suggest that the value found is the better one. */
 export function DriftFields({ fields }: Pick<Drift, 'fields'>): VNode {
   return (
     <ul class="diff">

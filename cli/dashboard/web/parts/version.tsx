@@ -1,7 +1,7 @@
 import type { VNode } from 'preact';
 import type { Cluster } from '../../../../shared/model/cluster.ts';
 
-/** Where the version on show is not both the one that runs and the stored one, says so. */
+/** Adds a note if the version shown is not both the running one and the stored one. */
 export function VersionRemark({
   version,
   runningVersion,
