@@ -32,7 +32,7 @@ const COMMAND_GROUPS: Record<string, ((program: Command) => void)[]> = {
   'Get started:': [addDemo, addServe, addConnection, addInit, addDoctor],
   'Work with manifests:': [addValidate, addPlan, addApply, addRollout, addSchema],
   'Move in and out:': [addConvert, addImport, addExport],
-  'Look at clusters:': [addGet, addHistory, addWait, addDrift, addKubeconfig, addUi],
+  'Inspect clusters:': [addGet, addHistory, addWait, addDrift, addKubeconfig, addUi],
   'Act on a cluster:': [addApprove, addCancel, addRetry, addBackup, addClusterVerbs, addQueries],
   'Other:': [addSandbox],
 };

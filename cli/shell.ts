@@ -1,4 +1,4 @@
-/** What every entry point shares: the options of all commands, and how a run ends. */
+/** The options that all commands share, and how a run ends. */
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { Command, CommanderError, Option } from 'commander';

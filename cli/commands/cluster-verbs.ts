@@ -45,7 +45,7 @@ const VERBS: readonly Verb[] = [
   { name: 'start', description: 'Start a stopped cluster' },
   {
     name: 'rollback',
-    description: 'Take the last upgrade back, where the vendor allows it',
+    description: 'Roll back the last upgrade, where the vendor allows it',
     options: () => [restoreBackupOption(), ...kindOptions(), nowOption()],
     proposal: PROPOSALS.rollback,
   },

@@ -29,5 +29,5 @@ async function exportCluster(context: Context, name: string): Promise<void> {
   const text = importer.export(cluster, (message) => warnings.add(message));
   context.print({ name, kind: cluster.kind, text }, () => text);
   for (const warning of warnings) printWarning(warning);
-  printProgress(`Slipway still manages ${name}. Let go of it with \`slipway forget ${name}\`.`);
+  printProgress(`Slipway still manages ${name}. To stop that, run \`slipway forget ${name}\`.`);
 }

@@ -54,7 +54,7 @@ export function addSandbox(program: Command): void {
     .option('--times <n>', 'how often it strikes', numberMeeting(times), times.parse(undefined))
     .option(
       '--after <n>',
-      'how many occasions to let pass first',
+      'how many times to skip the fault first',
       numberMeeting(after),
       after.parse(undefined),
     )

@@ -57,7 +57,7 @@ export function createAlarms(
       2,
       'Steps keep crashing. Operations are held up; see the log.',
     ),
-    whenAny('ApiErrors', api.metricServerError(SUM), 2, 'The API keeps answering 5xx; see its log.'),
+    whenAny('ApiErrors', api.metricServerError(SUM), 2, 'The API keeps returning 5xx; see its log.'),
     new Alarm(scope, 'TickStopped', {
       metric: goodTicks,
       threshold: 1,

@@ -35,7 +35,7 @@ export const clusterSchema = z.object({
   version: z.string().optional().describe('What an upgrade of this kind changes, as the stored spec has it.'),
   runningVersion: z.string().optional().describe('The same, as the vendor reported it.'),
   observedAt: z.iso.datetime().optional().describe('When `outputs` and `runningVersion` were read.'),
-  drift: driftSchema.optional().describe('Absent until the first look since the last apply.'),
+  drift: driftSchema.optional().describe('Absent until the first drift check since the last apply.'),
   scheduled: z
     .array(z.object({ action: z.enum(['drift', 'stop', 'start', 'warn', 'expire']), at: z.iso.datetime() }))
     .describe('The next time of each scheduled action, soonest first.'),

@@ -16,7 +16,7 @@ export const connectionSchema = z.looseObject({
     .int()
     .min(1)
     .default(60)
-    .describe('How many clusters a minute may get a scheduled look or operation through this connection.'),
+    .describe('How many clusters a minute may get a scheduled check or operation through this connection.'),
   secrets: z
     .record(secretNameSchema, secretValueSchema)
     .default({})

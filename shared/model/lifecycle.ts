@@ -55,7 +55,7 @@ export const lifecycleSchema = z.strictObject({
   drift: z
     .strictObject({
       mode: z.enum(['report', 'repair', 'off']).default('report').describe('What to do about a difference.'),
-      interval: atLeast('1m').default('6h').describe('The time between looks.'),
+      interval: atLeast('1m').default('6h').describe('The time between checks.'),
     })
     .prefault({})
     .describe('Comparing the cluster with its stored manifest.'),

@@ -193,7 +193,7 @@ export const ROUTES = {
   rollback: {
     ...change,
     path: '/v1/clusters/{name}/rollback',
-    summary: 'Take the last upgrade back',
+    summary: 'Roll back the last upgrade',
     takesKindFlags: true,
     query: rollbackFlags,
   },

@@ -200,7 +200,7 @@ function errorFor(options: ApiOptions, exchange: Exchange): SlipwayError {
 
 function describeForeign({ vendor }: ApiOptions, { request, url, status }: Exchange): string {
   return (
-    `${url.origin} did not answer ${request.method} ${url.pathname} as ${vendor} does (HTTP ${status}). ` +
+    `${url.origin} did not respond to ${request.method} ${url.pathname} as ${vendor} does (HTTP ${status}). ` +
     "Check the connection's endpoint."
   );
 }

@@ -63,7 +63,7 @@ export async function sendHttp(request: HttpRequest): Promise<HttpResponse> {
   }
   if (response.status >= 500 || response.status === 408) {
     throw new TransientError(
-      `${request.vendor} answered HTTP ${response.status} to ${call}: ${excerpt(response, request.mask)}`,
+      `${request.vendor} responded with HTTP ${response.status} to ${call}: ${excerpt(response, request.mask)}`,
       { retryAfterSeconds: retryAfter(response.headers) },
     );
   }
@@ -86,8 +86,8 @@ export function excerpt({ text }: Pick<HttpResponse, 'text'>, mask?: HttpRequest
 }
 
 /** Parses a successful response. One that cannot be read leaves the call's effect unknown, so it is transient. */
-export function readAnswer<T>(schema: z.ZodType<T>, answer: unknown, subject: string): T {
-  const result = z.safeParse(schema, answer);
+export function readAnswer<T>(schema: z.ZodType<T>, body: unknown, subject: string): T {
+  const result = z.safeParse(schema, body);
   if (result.success) return result.data;
   const faults = result.error.issues
     .slice(0, 3)

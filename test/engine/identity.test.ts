@@ -59,7 +59,7 @@ describe("a driver's state", () => {
       'one secret',
       (slipway) => slipway.call('POST', 'connections/toys/secrets', { name: 'ZONE', value: 'south' }),
     ],
-  ])('that was masked by name is mended before %s is rotated', async (_name, rotate) => {
+  ])('that was masked by name is repaired before %s is rotated', async (_name, rotate) => {
     const scene = await startPlaced({ ZONE: 'north-pole' }, 'north-pole');
     await plantState(scene.slipway, { id: 'toy-1', place: '/zones/${secret:ZONE}' });
     await rotate(scene.slipway);
@@ -131,7 +131,7 @@ describe('a new connection', () => {
     const { slipway, world } = await startWithAccounts();
     world.cluster = undefined;
     await expect(slipway.setConnection('toys', connection({}, 'a new key'))).resolves.toMatchObject({
-      warning: expect.stringContaining('through the old one too'),
+      warning: expect.stringContaining('through the old connection too'),
     });
   });
 

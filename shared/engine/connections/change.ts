@@ -82,7 +82,7 @@ async function tryOn(
   );
   const error = results.map(({ result }) => result).find((result) => result instanceof SlipwayError);
   const denial =
-    results.length > 0 ? 'The vendor says that none exists, and says so through the old one too.' : undefined;
+    results.length > 0 ? 'The vendor reports them as not found, through the old connection too.' : undefined;
   return {
     unseen: unseen.map(({ name }) => name),
     problem: seesAny ? undefined : (error?.message ?? denial),

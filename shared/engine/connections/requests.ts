@@ -20,7 +20,7 @@ export async function setConnection(
   const existing = await runtime.store.connections.summary(name);
   if (existing && existing.kind !== connection.kind) await assertUnused(runtime, name, 'change its kind');
   const isInUse = existing && (await firstUser(runtime, name));
-  if (isInUse && force) await mendBeforeRotation(runtime, name);
+  if (isInUse && force) await repairStateBeforeRotation(runtime, name);
   const warning = isInUse && !force ? await assertSeesClusters(runtime, name, connection) : undefined;
   return { ...(await runtime.store.connections.put(name, connection)), warning };
 }
@@ -55,9 +55,9 @@ async function assertSeesClusters(
 }
 
 /** Only logs a failure, because a credential must be replaceable even while steps are failing. */
-async function mendBeforeRotation(runtime: Runtime, name: string): Promise<void> {
+async function repairStateBeforeRotation(runtime: Runtime, name: string): Promise<void> {
   await askStep(runtime, name, undefined).catch((error: unknown) => {
-    runtime.log.warn('Driver state was not mended before a rotation', {
+    runtime.log.warn('Driver state was not repaired before a rotation', {
       connection: name,
       error: messageOf(error),
     });
@@ -76,7 +76,7 @@ export async function addSecret(
   assertWithinLimits(document, 'The secret', LIMITS.connectionBytes);
   const secret = parse(ROUTES.addSecret.body, document, 'The secret');
   const summary = await requireSummary(runtime, name);
-  if (summary.secrets.includes(secret.name)) await mendBeforeRotation(runtime, name);
+  if (summary.secrets.includes(secret.name)) await repairStateBeforeRotation(runtime, name);
   return runtime.store.connections.addSecret(summary, secret.name, secret.value);
 }
 

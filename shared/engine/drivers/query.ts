@@ -58,7 +58,9 @@ async function checkConnection(runtime: Runtime, name: string): Promise<string> 
     const checked = await driver.preflight?.connection?.(
       accessThrough(runtime, kind, name, stored, masking, QUERY_SECONDS),
     );
-    return masking.redact(checked ?? 'It is well formed. This kind can try it only with a cluster.');
+    return masking.redact(
+      checked ?? 'It is well formed. This kind needs a cluster to test it against the vendor.',
+    );
   } catch (error) {
     throw new SlipwayError(
       error instanceof SlipwayError ? error.code : 'internal',

@@ -48,7 +48,7 @@ export async function planImport(
       changes.length > 0 &&
         'The manifest differs from the cluster. Import changes nothing; the next apply will.',
       requested !== power &&
-        `The cluster is ${power}, and the next apply of the manifest will have it ${requested}.`,
+        `The cluster is ${power}, and the next apply of the manifest will leave it ${requested}.`,
     ].filter((note) => note !== false),
     refusal:
       fixed.length > 0

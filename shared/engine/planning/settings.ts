@@ -36,7 +36,7 @@ export async function planSettings(
     steps: [],
     changes,
     notes: [
-      'This only changes the labels or the lifecycle. Apply again for what is left to do at the vendor.',
+      'This only changes the labels or the lifecycle. Apply again to make any changes at the vendor.',
       ...lifecycleNotes(record, applied, manifest, runtime.clock.now()),
     ],
     generation: record.generation,

@@ -20,13 +20,13 @@ export function cancelEffect(open: OpenOperation, plan: StoredPlan): CancelEffec
   const isCommitted = phase === 'commit' || upgrade?.stage === 'committed';
   if (phase === 'verify' || (isCommitted && open.cursor >= plan.steps.length)) {
     const description =
-      'Every step is done, and stays. The operation succeeds if the cluster is as wanted, and otherwise stops waiting for that.';
+      'Every step is done, and nothing is undone. The operation succeeds if the cluster is healthy and up to date, and otherwise stops waiting.';
     return { outcome: 'too-late', description };
   }
   if (isCommitted)
     return {
       outcome: 'stops',
-      description: 'The upgrade stands. The edits that follow it stop where they are.',
+      description: 'The upgrade is kept. The edits that follow it are stopped.',
     };
   if (upgrade?.stage === 'begun' || phase === 'gate' || (phase === 'upgrade' && open.intent))
     return upgradeEffect(plan);
@@ -37,7 +37,7 @@ export function cancelEffect(open: OpenOperation, plan: StoredPlan): CancelEffec
     return { outcome: 'stops', description };
   }
   const description =
-    'No further step is started. What was done stays, and what the vendor has accepted goes on.';
+    'No further step is started. What was done stays, and work that the vendor has accepted continues.';
   return { outcome: 'stops', description };
 }
 

@@ -99,7 +99,7 @@ function refusalOf(
   if (power && !kindNamed(kinds, applied.kind).requestedPower)
     return `A cluster of kind ${applied.kind} cannot be stopped or started.`;
   if (task && !kindNamed(kinds, applied.kind).tasks?.includes(task))
-    return `\`slipway ${task}\` is not for clusters of kind ${applied.kind}.`;
+    return `\`slipway ${task}\` is not supported for clusters of kind ${applied.kind}.`;
   const refusals = { read_only: readOnlyRefusal(applied), deletion_protection: protectionRefusal(applied) };
   return guards.map((guard) => refusals[guard]).find((refusal) => refusal !== undefined);
 }

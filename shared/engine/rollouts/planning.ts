@@ -140,7 +140,7 @@ async function allOrNone<Item>(
   if (problems.length === 0) return candidates.filter((candidate) => candidate !== undefined);
   const more = problems.length > PROBLEMS_SHOWN ? [`and ${problems.length - PROBLEMS_SHOWN} more.`] : [];
   const lines = [
-    'The rollout does not fit every cluster, so nothing was started.',
+    'The rollout cannot be applied to every cluster, so nothing was started.',
     ...problems.sort().slice(0, PROBLEMS_SHOWN),
     ...more,
   ];

@@ -75,7 +75,7 @@ async function manifestFor(
   if (record.manifest !== base && (ownLast === undefined || ownLast !== record.lastOperation)) {
     throw new SlipwayError(
       'refused',
-      'It was changed or deleted after the rollout began, which its manifest would undo.',
+      'It was changed or deleted after the rollout began, and applying the manifest would undo that.',
     );
   }
   return { manifest: await readManifest(runtime, ownerOfRollout(rollout.id), manifest), planned };

@@ -15,7 +15,7 @@ const HOUR_MS = 3_600_000;
 interface Due {
   readonly runtime: Runtime;
   readonly record: ClusterRecord;
-  readonly agenda: Schedule;
+  readonly schedule: Schedule;
   readonly manifest: Manifest;
   readonly now: number;
 }
@@ -24,25 +24,25 @@ export async function runDue(runtime: Runtime, cluster: string): Promise<void> {
   const record = await runtime.store.clusters.get(cluster);
   // An open operation sets a new schedule when it ends, and keeps whatever is overdue.
   if (!record?.agenda || record.open) return;
-  const { agenda } = record;
+  const schedule = record.agenda;
   const now = runtime.clock.now();
   const isDue = (at: number | undefined): boolean => at !== undefined && at <= now;
 
   const manifest = await appliedManifest(runtime, record);
   if (!manifest) {
-    if (isDue(agenda.purgeAt)) await purge(runtime, record);
+    if (isDue(schedule.purgeAt)) await purge(runtime, record);
     return;
   }
   // One policy at a time, as most start an operation. Later ticks run the rest.
-  const due = { runtime, record, agenda, manifest, now };
-  if (isDue(agenda.expiry?.warnAt ?? agenda.expiry?.at)) await expire(due);
-  else if (isDue(agenda.sleep?.at)) await sleep(due);
-  else if (isDue(agenda.driftAt)) await checkDrift(due);
+  const due = { runtime, record, schedule, manifest, now };
+  if (isDue(schedule.expiry?.warnAt ?? schedule.expiry?.at)) await expire(due);
+  else if (isDue(schedule.sleep?.at)) await sleep(due);
+  else if (isDue(schedule.driftAt)) await checkDrift(due);
 }
 
 async function expire(due: Due): Promise<void> {
-  const { record, agenda, manifest, now } = due;
-  const { expiry } = agenda;
+  const { record, schedule, manifest, now } = due;
+  const { expiry } = schedule;
   if (!expiry || !manifest.lifecycle.expiry) return;
   if (expiry.warnAt === undefined) {
     await request(due, 'expiry', expiry.at, { verb: 'delete' });
@@ -56,7 +56,7 @@ async function expire(due: Due): Promise<void> {
   const at = Math.max(expiry.at, now + millisecondsOf(manifest.lifecycle.expiry.warn_before));
   const warned = {
     ...record,
-    agenda: { ...agenda, claimedUntil: undefined, expiry: { policy: expiry.policy, at } },
+    agenda: { ...schedule, claimedUntil: undefined, expiry: { policy: expiry.policy, at } },
   };
   const summary = `${record.name} expires, and will be deleted, at ${isoTime(at)}.`;
   const event = {
@@ -71,8 +71,8 @@ async function expire(due: Due): Promise<void> {
 }
 
 async function sleep(due: Due): Promise<void> {
-  const { record, agenda, manifest, now } = due;
-  const [edge, policy] = [agenda.sleep, manifest.lifecycle.sleep];
+  const { record, schedule, manifest, now } = due;
+  const [edge, policy] = [schedule.sleep, manifest.lifecycle.sleep];
   if (!edge || !policy) return;
   const { at, power } = latestEdge(policy, edge, now);
   // After a failure, such as a stop that got halfway, the stored power state may be wrong.
@@ -85,9 +85,9 @@ async function sleep(due: Due): Promise<void> {
 }
 
 async function checkDrift(due: Due): Promise<void> {
-  const { runtime, record, agenda, manifest, now } = due;
+  const { runtime, record, schedule, manifest, now } = due;
   const checked = await checkCluster(runtime, record, manifest);
-  const found = { ...checked.record, agenda: { ...agenda, claimedUntil: undefined, driftAt: undefined } };
+  const found = { ...checked.record, agenda: { ...schedule, claimedUntil: undefined, driftAt: undefined } };
   if ((await saveFindings(runtime, found, manifest)) && checked.needsRepair)
     await request(due, 'drift', now, { verb: 'apply', repair: true });
 }
@@ -121,7 +121,7 @@ async function request(
   }
 }
 
-async function amend({ runtime, record }: Due, change: (agenda: Schedule) => unknown): Promise<void> {
+async function amend({ runtime, record }: Due, change: (schedule: Schedule) => unknown): Promise<void> {
   const { clusters } = runtime.store;
   for (;;) {
     const stored = await clusters.get(record.name);

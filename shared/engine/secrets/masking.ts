@@ -14,7 +14,7 @@ export class Masking {
   readonly #secrets: Map<string, string>;
   readonly #plain: Set<string>;
   readonly #conceal: (text: string) => string;
-  readonly #unspeakable: Replacement[];
+  readonly #redactions: Replacement[];
   #redact: ((text: string) => string) | undefined;
 
   /** A string that `specs` hold literally is not concealed, even if a secret happens to have that value. */
@@ -26,13 +26,13 @@ export class Masking {
       .filter(({ path, text }) => !isPublic(kind, path) && text.length >= SHORTEST_CREDENTIAL)
       .map(({ text }): Replacement => [text, REDACTED]);
     this.#conceal = replacer(references);
-    this.#unspeakable = [...credentials, ...references];
+    this.#redactions = [...credentials, ...references];
   }
 
   alsoRedact(credential: string): void {
-    if (credential.length < SHORTEST_CREDENTIAL || this.#unspeakable.some(([known]) => known === credential))
+    if (credential.length < SHORTEST_CREDENTIAL || this.#redactions.some(([known]) => known === credential))
       return;
-    this.#unspeakable.push([credential, REDACTED]);
+    this.#redactions.push([credential, REDACTED]);
     this.#redact = undefined;
   }
 
@@ -70,7 +70,7 @@ export class Masking {
 
   /** For messages, which may quote a credential or a secret in some encoding. */
   redact(text: string): string {
-    this.#redact ??= redactor(this.#unspeakable);
+    this.#redact ??= redactor(this.#redactions);
     return this.#redact(text);
   }
 

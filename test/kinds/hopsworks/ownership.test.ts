@@ -154,7 +154,7 @@ describe('an import', () => {
     const query = { import: vendor.seedCluster(requestFor(AWS)) };
     expect((await slipway.plan(manifest({}), query)).notes).toEqual([]);
     expect((await slipway.plan(manifest({ update_state: 'stop' }), query)).notes.join()).toContain(
-      'will have it stopped',
+      'will leave it stopped',
     );
   });
 

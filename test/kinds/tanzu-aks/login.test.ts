@@ -84,7 +84,7 @@ test('the project is sent, and a wrong one is not taken for a missing cluster', 
 });
 
 describe('a server that is not what the connection says', () => {
-  async function serverAnswering(reply) {
+  async function serverResponding(reply) {
     const server = await startHttpVendor({
       faults: new Faults(),
       routes: {},
@@ -96,13 +96,16 @@ describe('a server that is not what the connection says', () => {
   }
 
   test.each([
-    [{ status: 404, body: '<h1>Not Found</h1>' }, /did not answer .* as Tanzu Mission Control does/],
-    [{ status: 404, body: { message: 'Not Found' } }, /did not answer .* as Tanzu Mission Control does/],
-    [{ status: 200, body: '' }, /did not answer .* as Tanzu Mission Control does/],
+    [{ status: 404, body: '<h1>Not Found</h1>' }, /did not respond to .* as Tanzu Mission Control does/],
+    [{ status: 404, body: { message: 'Not Found' } }, /did not respond to .* as Tanzu Mission Control does/],
+    [{ status: 200, body: '' }, /did not respond to .* as Tanzu Mission Control does/],
     [{ status: 404, body: { code: 5, message: 'Not Found' } }, /has no API for AKS clusters/],
-  ])('answering %j plans no create', async (reply, message) => {
+  ])('a response of %j plans no create', async (reply, message) => {
     const { slipway, vendor, plan } = await emptyScene();
-    await slipway.setConnection(CONNECTION, { ...vendor.connection, endpoint: await serverAnswering(reply) });
+    await slipway.setConnection(CONNECTION, {
+      ...vendor.connection,
+      endpoint: await serverResponding(reply),
+    });
     await expect(plan()).rejects.toThrow(message);
   });
 
@@ -111,7 +114,7 @@ describe('a server that is not what the connection says', () => {
     ['/sign-in', /did not redirect to the callback/],
   ])('redirecting a login to %s is not followed', async (location, message) => {
     const { slipway, vendor, plan } = await emptyScene();
-    const auth_endpoint = await serverAnswering({ status: 302, headers: { location }, body: '' });
+    const auth_endpoint = await serverResponding({ status: 302, headers: { location }, body: '' });
     await slipway.setConnection(CONNECTION, { ...vendor.selfManagedConnection, auth_endpoint });
     await expect(plan()).rejects.toThrow(message);
   });

@@ -74,7 +74,7 @@ function removals(input: Input, field: CollectionField): Edit[] {
       const live = entryNamed(entries, field, name);
       const isDeleted = live && (field === 'node_configurations' || !live.isPermanent);
       return {
-        step: removal(field, name, isDeleted ? 'Delete' : 'Let go of'),
+        step: removal(field, name, isDeleted ? 'Delete' : 'Stop managing'),
         changes: [
           { path: formatPath([field, name]), from: { name }, effect: isDeleted ? 'delete' : 'in-place' },
         ],
@@ -82,7 +82,7 @@ function removals(input: Input, field: CollectionField): Edit[] {
     });
 }
 
-function removal(field: CollectionField, name: string, verb: 'Delete' | 'Let go of'): CastaiStep {
+function removal(field: CollectionField, name: string, verb: 'Delete' | 'Stop managing'): CastaiStep {
   const title = `${verb} ${COLLECTIONS[field].noun} ${name}`;
   return {
     ...step('remove-entry', `${field}/${name}`, title, { field, name }),
