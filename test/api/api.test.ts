@@ -96,7 +96,7 @@ describe('lists', () => {
     ]);
   });
 
-  it('cut a page of large clusters short of what a Lambda may answer', async () => {
+  it('cut a page of large clusters short of what a Lambda may return', async () => {
     const { slipway } = await startToy();
     for (let index = 0; index < 15; index += 1)
       await slipway.apply(toy({ zone: 'z'.repeat(190_000) }, { name: `c${index}` }));

@@ -20,7 +20,7 @@ const TARGETS = { states: 'AWSStepFunctions', dynamodb: 'DynamoDB_20120810', eve
 export class Cloud extends Harness {
   readonly needs: Need[] = [];
   readonly functions: Record<string, Awaited<ReturnType<typeof startFunction>>> = {};
-  /** Answers true for a call that is to be refused. */
+  /** Returns true for a call that is to be refused. */
   refuses?: (need: Need) => boolean;
   #moto!: Awaited<ReturnType<typeof startMoto>>;
   readonly #vendors = {};
@@ -91,7 +91,7 @@ export class Cloud extends Harness {
 
   /** No tick runs meanwhile, so the machines have to get there by themselves. */
   override async finished({ id }) {
-    for (let look = 0; look < 600; look += 1) {
+    for (let poll = 0; poll < 600; poll += 1) {
       const operation = await this.call('GET', `operations/${id}`);
       if (operation.status !== 'running') return operation;
       await sleep(1000);

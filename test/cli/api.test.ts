@@ -47,8 +47,8 @@ describe('the client', () => {
     ],
     [{ status: 302, body: '' }, 'internal', 'Check that it is a Slipway service', 1],
     [{ body: { hello: 'world' } }, 'internal', 'does not understand', 1],
-  ])('explains %j', async (answer, code, message, attempts) => {
-    const { url, requests } = await mockApi(() => answer);
+  ])('explains %j', async (reply, code, message, attempts) => {
+    const { url, requests } = await mockApi(() => reply);
     await expect(local(url).call(ROUTES.stop, { name: 'features' })).rejects.toMatchObject({
       code,
       message: expect.stringContaining(message),
@@ -60,7 +60,7 @@ describe('the client', () => {
 describe('planning', () => {
   const unavailable = { id: 'p', status: 'failed', error: 'Throttled.', errorCode: 'unavailable' };
 
-  test('asks again when the vendor was unavailable, and waits for the answer', async () => {
+  test('asks again when the vendor was unavailable, and waits for the result', async () => {
     const previews = [
       unavailable,
       { id: 'q', status: 'pending' },

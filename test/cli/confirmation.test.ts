@@ -1,4 +1,4 @@
-/** What `cancel` and `retry` say and ask first, against an API that answers as told. */
+/** What `cancel` and `retry` say and ask first, against a mock API. */
 import { afterEach, describe, expect, test, vi } from 'vitest';
 import type { Operation, StepReport } from '../../shared/model/operation.ts';
 import { anOperation, mockApi } from './fixtures.ts';

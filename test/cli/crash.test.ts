@@ -17,7 +17,7 @@ test('after kill -9 in the middle of a create, a scale-out and an upgrade, each 
     await service.stop('SIGKILL');
   });
 
-  /** Answers the changes that the vendor was asked for after the restart. */
+  /** Returns the changes that the vendor was asked for after the restart. */
   async function applyThroughCrash(name: string, moment: RegExp) {
     const applying = spawnSlipway(home, ['apply', '-f', example(name), '--yes', '-o', 'json']);
     onTestFinished(() => void applying.child.kill());

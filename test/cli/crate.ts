@@ -1,4 +1,4 @@
-/** A kind with a little of everything that the commands reach. Its vendor is a map, and answers at once. */
+/** A kind with a little of everything that the commands reach. Its vendor is a map, and responds at once. */
 import { Readable } from 'node:stream';
 import { text } from 'node:stream/consumers';
 import * as z from 'zod';

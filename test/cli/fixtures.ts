@@ -54,7 +54,7 @@ export function aPlan(overrides: Partial<Plan> = {}): Plan {
   };
 }
 
-export function problem(code: ErrorCode, detail: string, details?: ErrorDetails): Answer {
+export function problem(code: ErrorCode, detail: string, details?: ErrorDetails): Reply {
   const status = STATUS_OF_ERROR[code];
   return { status, body: { type: 'about:blank', title: code, status, detail, code, ...details } };
 }
@@ -66,17 +66,17 @@ export interface Received {
   body: string;
 }
 
-type Answer = { status?: number; headers?: Record<string, string>; body: unknown } | 'hang up';
+type Reply = { status?: number; headers?: Record<string, string>; body: unknown } | 'hang up';
 
-/** A server on loopback that answers as told, for one test. */
-export async function mockApi(answer: (request: Received, index: number) => Answer) {
+/** A server on loopback that sends the replies that `respond` returns, for one test. */
+export async function mockApi(respond: (request: Received, index: number) => Reply) {
   const requests: Received[] = [];
   const server = createServer((request, response) => {
     let body = '';
     request.on('data', (chunk) => (body += chunk));
     request.on('end', () => {
       const received = { method: request.method!, url: request.url!, headers: request.headers, body };
-      const reply = answer(received, requests.push(received) - 1);
+      const reply = respond(received, requests.push(received) - 1);
       if (reply === 'hang up') request.socket.destroy();
       else response.writeHead(reply.status ?? 200, reply.headers).end(JSON.stringify(reply.body));
     });

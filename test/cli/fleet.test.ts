@@ -12,7 +12,7 @@ const asReviewer = (...args) => withEnv('SLIPWAY_USER', 'reviewer', () => run(..
 const versionsOf = (...names) => names.map((name) => world.crates.get(name)!.spec.version);
 
 test('drift is looked for by name, and listed from what was last found', async () => {
-  // No scheduled look gets in between.
+  // No scheduled check gets in between.
   await create('moved', {}, { lifecycle: { drift: { mode: 'off' } } });
   expect(await json('drift')).toMatchObject([{ name: 'moved', status: 'in-sync', fields: [] }]);
   await run('rotate', 'moved', '--yes');

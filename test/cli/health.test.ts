@@ -1,4 +1,4 @@
-/** What `get` and `drift` make of a cluster, against an API that answers as told. */
+/** What `get` and `drift` make of a cluster, against a mock API. */
 import { afterEach, beforeEach, describe, expect, test, vi } from 'vitest';
 import type { Cluster } from '../../shared/model/cluster.ts';
 import { scratchFolder } from './files.ts';

@@ -29,9 +29,9 @@ export function spawnSlipway(home: string, args: string[], { env, input }: Spawn
 
   function printed(stream: 'stdout' | 'stderr', pattern: RegExp) {
     return new Promise<void>((resolve, reject) => {
-      const look = () => pattern.test(output[stream]) && resolve();
-      child[stream].on('data', look);
-      look();
+      const check = () => pattern.test(output[stream]) && resolve();
+      child[stream].on('data', check);
+      check();
       void finished.then(() => reject(new Error(`It ended without printing ${pattern}:\n${output.stderr}`)));
     });
   }

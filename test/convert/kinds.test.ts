@@ -123,7 +123,7 @@ test('k0s: the configuration is a mapping again, and the provider has no id to g
 });
 
 describe('castai-aks', () => {
-  test("the module's inputs are rebuilt from its resources, and the whole module is let go", async () => {
+  test("the module's inputs are rebuilt from its resources, and Terraform stops managing the whole module", async () => {
     const { spec, secrets, clusters, source } = await run({ state: stateOf(...castaiState()) });
     expect(spec).toMatchObject({
       ...castaiSpec,

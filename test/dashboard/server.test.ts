@@ -92,15 +92,15 @@ describe("the dashboard's server", () => {
     expect(await statusWith({})).toBe(401);
   });
 
-  it('forbids framing and foreign content in every answer, and sets no cookie or CORS header', async () => {
+  it('forbids framing and foreign content in every response, and sets no cookie or CORS header', async () => {
     const { send } = await startDashboard();
     const files = ['/', '/clusters/a.b', '/dashboard/main.js', '/dashboard/../template.json'];
-    const answers = await Promise.all([
+    const responses = await Promise.all([
       ...files.map((path) => send(path, {}, 'GET')),
       send('/dashboard/call/listClusters'),
     ]);
-    expect(answers.map(({ status }) => status)).toEqual([200, 200, 200, 404, 200]);
-    for (const { headers } of answers) {
+    expect(responses.map(({ status }) => status)).toEqual([200, 200, 200, 404, 200]);
+    for (const { headers } of responses) {
       expect(headers['content-security-policy']).toMatch(
         /^default-src 'none'; script-src 'self';.*frame-ancestors 'none'/,
       );

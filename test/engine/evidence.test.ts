@@ -1,4 +1,4 @@
-/** Evidence is yes, no or unknown, and what cannot be undone waits for a confirmed answer. */
+/** Evidence is yes, no or unknown, and what cannot be undone waits for confirmation. */
 import { describe, expect, it } from 'vitest';
 import { busy, done, failed, pending } from '../../shared/model/driver.ts';
 import { clusterNotFound, SlipwayError, TransientError, unreadable } from '../../shared/model/errors.ts';
@@ -9,11 +9,11 @@ const fail = (error) => {
   throw error;
 };
 
-/** Gives these answers in turn, throwing the errors, and then `rest`. */
-function script(answers: unknown[], rest?: unknown) {
+/** Returns these results in turn, throwing the errors, and then `rest`. */
+function script(results: unknown[], rest?: unknown) {
   return (): any => {
-    const answer = answers.length > 0 ? answers.shift() : rest;
-    return answer instanceof Error ? fail(answer) : answer;
+    const result = results.length > 0 ? results.shift() : rest;
+    return result instanceof Error ? fail(result) : result;
   };
 }
 
@@ -57,11 +57,11 @@ describe('a not-found', () => {
 
   it('in the middle of an upgrade ends it only when it lasts, and then nothing is rolled back', async () => {
     const { slipway, world, driver } = await startToyWith();
-    driver.actions.version.check = async () => answer();
-    let answer = script(Array(3).fill(clusterNotFound('Toy')), done);
+    driver.actions.version.check = async () => nextResult();
+    let nextResult = script(Array(3).fill(clusterNotFound('Toy')), done);
     expect((await slipway.apply(toy({ version: 2 }))).status).toBe('succeeded');
 
-    answer = script([], clusterNotFound('Toy'));
+    nextResult = script([], clusterNotFound('Toy'));
     world.afterSend = () => (world.cluster = undefined);
     expect((await slipway.apply(toy({ version: 3 }))).status).toBe('needs-attention');
     expect([(await slipway.get('one')).status, world.sent]).toEqual(['gone', ['version 2', 'version 3']]);
@@ -157,8 +157,8 @@ describe("a step's deadline", () => {
     ['its execution is lost', (slipway) => breakAws(slipway, 30 * 60)],
   ])('stands still while %s', async (_name, goDown) => {
     const { slipway, driver, world } = await startToyWith();
-    const answer = script([pending('busy'), outage(), pending('busy')], done);
-    driver.actions.version.check = async () => answer();
+    const nextResult = script([pending('busy'), outage(), pending('busy')], done);
+    driver.actions.version.check = async () => nextResult();
     slipway.once(
       () => world.sent.length > 0,
       () => goDown(slipway),
@@ -197,11 +197,11 @@ describe("a step's deadline", () => {
 
   it("is not cut short by one poll's error", async () => {
     const { slipway, driver } = await startToyWith();
-    const answer = script(
+    const nextResult = script(
       [new SlipwayError('vendor', 'Bad request.'), new TypeError('x is undefined')],
       done,
     );
-    driver.actions.version.check = async () => answer();
+    driver.actions.version.check = async () => nextResult();
     expect((await slipway.apply(upgraded)).status).toBe('succeeded');
   });
 });

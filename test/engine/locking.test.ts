@@ -1,7 +1,7 @@
 import { describe, expect, it } from 'vitest';
 import { startToy, startToyWith, toy } from './toy.ts';
 
-/** Holds every step back until the answer is called. */
+/** Holds every step back until the returned function is called. */
 function holdSteps(slipway) {
   let release;
   const released = new Promise((resolve) => (release = resolve));
@@ -13,17 +13,17 @@ describe('one operation at a time', () => {
   it.each([
     ['a new name', startToy],
     ['an existing cluster', startToyWith],
-  ])('runs one of twenty simultaneous applies to %s, and answers 409 to the rest', async (_what, start) => {
+  ])('runs one of twenty simultaneous applies to %s, and returns 409 to the rest', async (_what, start) => {
     const { slipway, world } = await start();
     const release = holdSteps(slipway);
-    const answers = await Promise.all(
+    const responses = await Promise.all(
       Array.from({ length: 20 }, (_, index) =>
         slipway.request('PUT', '/v1/clusters/one', toy({ nodes: index + 2 })),
       ),
     );
-    const winner = answers.findIndex(({ status }) => status === 202);
-    const { id } = answers[winner].body;
-    const losers = answers.filter((_, index) => index !== winner);
+    const winner = responses.findIndex(({ status }) => status === 202);
+    const { id } = responses[winner].body;
+    const losers = responses.filter((_, index) => index !== winner);
     expect(losers.map(({ status, body }) => [status, body.operation])).toEqual(Array(19).fill([409, id]));
 
     release();
@@ -31,7 +31,7 @@ describe('one operation at a time', () => {
     expect(world.cluster.nodes).toBe(winner + 2);
     expect(
       (await slipway.history('one')).filter(
-        (operation) => operation.createdAt >= answers[winner].body.createdAt,
+        (operation) => operation.createdAt >= responses[winner].body.createdAt,
       ),
     ).toHaveLength(1);
   });
@@ -53,11 +53,11 @@ describe('an Idempotency-Key', () => {
 
   it('gives the same operation to simultaneous and to later repeats', async () => {
     const { slipway, world } = await startToy();
-    const answers = await Promise.all([1, 2, 3, 4].map(() => put(slipway, toy())));
+    const responses = await Promise.all([1, 2, 3, 4].map(() => put(slipway, toy())));
     await slipway.idle();
-    answers.push(await put(slipway, toy()));
-    expect(new Set(answers.map(({ status, body }) => `${status} ${body.id}`)).size).toBe(1);
-    expect(answers.at(-1)!.body.status).toBe('succeeded');
+    responses.push(await put(slipway, toy()));
+    expect(new Set(responses.map(({ status, body }) => `${status} ${body.id}`)).size).toBe(1);
+    expect(responses.at(-1)!.body.status).toBe('succeeded');
     expect(world.sent).toEqual(['create', 'scale 1']);
   });
 

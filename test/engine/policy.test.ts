@@ -179,7 +179,7 @@ describe('an upgrade', () => {
 });
 
 describe('outcomes', () => {
-  it('is not success while a look shows something left to do', async () => {
+  it('is not success while a poll shows something left to do', async () => {
     const { slipway, driver } = await startToyWith();
     driver.actions.scale.start = async () => done;
     expect(await slipway.apply(toy({ nodes: 2 }))).toMatchObject({
@@ -231,24 +231,24 @@ describe('outcomes', () => {
 describe('a vendor that asks for a long pause', () => {
   async function throttled() {
     const scene = await startToyWith();
-    const looks: number[] = [];
+    const polls: number[] = [];
     scene.driver.actions.scale.check = async ({ clock }) => {
-      if (looks.push(clock.now()) > 1) return done;
+      if (polls.push(clock.now()) > 1) return done;
       throw new TransientError('Slow down.', { retryAfterSeconds: 1000 });
     };
-    return { ...scene, looks };
+    return { ...scene, polls };
   }
 
   it('is left alone for that long', async () => {
-    const { slipway, looks } = await throttled();
+    const { slipway, polls } = await throttled();
     await slipway.apply(toy({ nodes: 2 }));
-    expect(looks[1] - looks[0]).toBe(1_000_000);
+    expect(polls[1] - polls[0]).toBe(1_000_000);
   });
 
   it('does not hold up a cancel', async () => {
-    const { slipway, looks } = await throttled();
+    const { slipway, polls } = await throttled();
     slipway.once(
-      () => looks.length > 0,
+      () => polls.length > 0,
       () => slipway.call('POST', 'clusters/one/cancel'),
     );
     expect(secondsTaken(await slipway.apply(toy({ nodes: 2 })))).toBeLessThan(200);

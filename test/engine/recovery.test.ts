@@ -158,7 +158,7 @@ describe('the tick', () => {
     expect((await slipway.run('retry', 'one')).status).toBe('succeeded');
   });
 
-  it('does not take a throttled answer to mean that the execution is gone', async () => {
+  it('does not take a throttled response to mean that the execution is gone', async () => {
     const { slipway, world } = await startToyWith();
     let report;
     let untouched;

@@ -18,7 +18,7 @@ export interface Injection {
 
 interface Invocation {
   isDead: boolean;
-  /** Notes a point, and answers what is to happen at it. Throws if the invocation is, or is now, dead. */
+  /** Notes a point, and returns what is to happen at it. Throws if the invocation is, or is now, dead. */
   reach(point: string): { losesReply?: boolean; first?: Promise<unknown> };
 }
 
@@ -26,7 +26,7 @@ const current = new AsyncLocalStorage<Invocation>();
 const crash = () => new Error('The function crashed.');
 const cut = () => Object.assign(new Error('socket hang up'), { code: 'ECONNRESET' });
 
-/** Answers the list of points, which grows as they are reached. */
+/** Returns the list of points, which grows as they are reached. */
 export function inject(slipway: Harness, vendor: Simulator, injection?: Injection) {
   const points: string[] = [];
   slipway.intercept = async (name, _event, invoke) => {
@@ -57,7 +57,7 @@ export function inject(slipway: Harness, vendor: Simulator, injection?: Injectio
     const { losesReply, first } =
       (isWrite && invocation?.reach(`${service} ${action} ${input.Item?.sk.S ?? ''}`)) || {};
     await first;
-    // The SDK answers a lost reply by sending the request again.
+    // The SDK handles a lost reply by sending the request again.
     if (losesReply) await call();
     return call();
   };
@@ -88,7 +88,7 @@ ssh2.Client.prototype.exec = function (this: ssh2.Client, command, ...rest) {
   const onChannel = rest.pop();
   const deafened = (error, channel) => {
     if (channel) {
-      // The command runs to its end, and the connection is cut before any of its answer is seen.
+      // The command runs to its end, and the connection is cut before any of its output is seen.
       const emit = channel.emit.bind(channel);
       channel.emit = (event) =>
         event === 'exit' ? Boolean(this.destroy()) : event !== 'data' && emit(event);

@@ -92,7 +92,7 @@ describe('drift', () => {
       expect((await slipway.get('a')).status).toBe('failed');
     });
 
-    it('refuses to create when the cluster vanishes between the look and the repair', async () => {
+    it('refuses to create when the cluster vanishes between the check and the repair', async () => {
       const { slipway, vendor, atVendor, tickAfter, sent } = await startFleet(cluster('a', repairing));
       vendor.alterCluster(atVendor('a').id, SSH_OPEN);
       slipway.once(

@@ -106,12 +106,12 @@ describe('a rollout of manifests', () => {
         await slipway.submit(bare('a', {}, { open_ports: { ssh: true } }));
         await hasConcluded.promise;
         slipway.interceptAws = async (_service, _action, { Key }, call) => {
-          const answer = await call();
-          if (Key?.pk.S !== 'cluster#a' || Key.sk.S !== 'state') return answer;
+          const response = await call();
+          if (Key?.pk.S !== 'cluster#a' || Key.sk.S !== 'state') return response;
           slipway.interceptAws = undefined;
           mayUnlock.resolve();
           await hasUnlocked.promise;
-          return answer;
+          return response;
         };
       },
     );

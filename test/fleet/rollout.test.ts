@@ -137,13 +137,13 @@ describe('a rollout', () => {
 
   it("waits for a cluster's approval, which its author cannot give", async () => {
     const { slipway } = await startFleet(bare('a', { approval: true }));
-    const answers: number[] = [];
+    const statusCodes: number[] = [];
     slipway.once(
       ({ stage }) => stage === 'wave' && slipway.events.at(-1)!.type === 'operation.waiting',
       async () => {
         const [{ waiting }] = await slipway.history('a');
         for (const caller of ['tester', 'reviewer']) {
-          answers.push(
+          statusCodes.push(
             (
               await slipway.request(
                 'POST',
@@ -158,7 +158,7 @@ describe('a rollout', () => {
       },
     );
     expect((await roll(slipway, TO_NEXT)).status).toBe('succeeded');
-    expect(answers).toEqual([422, 202]);
+    expect(statusCodes).toEqual([422, 202]);
   });
 
   it('withdraws what is waiting for a window when it halts, and asks again when resumed', async () => {

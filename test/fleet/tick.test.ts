@@ -12,9 +12,9 @@ describe('a tick', () => {
     async function readsOfATick() {
       const reads: unknown[] = [];
       slipway.interceptAws = async (_service, action, _input, call) => {
-        const answer: any = await call();
-        reads.push([action, answer.ScannedCount]);
-        return answer;
+        const response: any = await call();
+        reads.push([action, response.ScannedCount]);
+        return response;
       };
       await slipway.tickAt(slipway.clock.now() + MINUTE);
       slipway.interceptAws = undefined;
@@ -39,9 +39,9 @@ describe('a tick', () => {
       if (item.agenda) item.agenda.M.connection.S = 'slow';
     });
     const { observe } = driver;
-    let looks: string[] = [];
+    let polls: string[] = [];
     const all: string[] = [];
-    driver.observe = (context) => (looks.push(context.name), observe(context));
+    driver.observe = (context) => (polls.push(context.name), observe(context));
     slipway.intercept = (_name, event: any, invoke) => (
       event.task === 'attend' && all.push(event.cluster),
       invoke()
@@ -51,12 +51,12 @@ describe('a tick', () => {
     const perMinute: number[][] = [];
     for (let minute = 0; minute < 5; minute += 1) {
       const from = all.length;
-      looks = [];
+      polls = [];
       await slipway.tickAt(slipway.clock.now() + MINUTE);
       // A second delivery in the same minute gets no second budget.
       if (minute === 2) await slipway.tickAt(0);
       const slow = all.slice(from).filter((name) => name.startsWith('slow')).length;
-      perMinute.push([looks.length - slow, slow]);
+      perMinute.push([polls.length - slow, slow]);
     }
     expect(perMinute).toEqual([
       [250, 40],

@@ -24,7 +24,7 @@ export interface VendorCall {
   readonly isRejected: boolean;
   readonly faults: readonly FaultType[];
   /** Whether the vendor itself replied, and truthfully. */
-  readonly isAnswered: boolean;
+  readonly wasServed: boolean;
   readonly retryAfterSeconds: number;
   readonly before: Truth;
 }
@@ -66,7 +66,7 @@ export interface History {
 /** A check yields a sentence for each violation. */
 export type Check = (cluster: ClusterHistory, history: History) => Iterable<string>;
 
-/** The documented limit on how far behind a vendor's answers may be. */
+/** The documented limit on how far behind a vendor's responses may be. */
 export const LAG_MS = 90_000;
 
 export function spanOf({ createdAt, finishedAt }: Operation) {
@@ -80,7 +80,7 @@ export function during<Entry extends { at: number }>(operation: Operation, entri
 
 /** The calls by which an operation changed something. */
 export function changesBy(operation: Operation, { calls }: ClusterHistory) {
-  return during(operation, calls).filter((call) => call.isMutating && call.isAnswered && !call.isRejected);
+  return during(operation, calls).filter((call) => call.isMutating && call.wasServed && !call.isRejected);
 }
 
 export function truthsBetween({ truths }: ClusterHistory, from: number, to: number) {

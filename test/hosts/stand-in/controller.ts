@@ -129,7 +129,7 @@ function serveJoins({ publicAddress }: Config) {
     json(request)
       .then((body) => admit(request.url!.slice(1), token, body))
       .then(
-        (answer) => response.end(JSON.stringify(answer)),
+        (result) => response.end(JSON.stringify(result)),
         (error) => response.writeHead(401).end(error.message),
       );
   }).listen(JOIN_PORT);

@@ -28,7 +28,7 @@ export async function members() {
   return Object.fromEntries((await memberList()).map(({ name, url }) => [name, url]));
 }
 
-/** Answers the members that were there before. */
+/** Returns the members that were there before. */
 export async function addMember(name: string, address: string) {
   const before = await memberList();
   await etcdctl('member', 'add', name, `--peer-urls=${peerUrl(address)}`);

@@ -36,7 +36,7 @@ const SHORT_FLAGS = { '-c': '--config', '-d': '--debug', '-e': '--env', '-o': '-
 export const words: string[] = [];
 export const flags = new Map<string, string[]>();
 
-/** Fills `words` and `flags`, and answers the flags' names. */
+/** Fills `words` and `flags`, and returns the flags' names. */
 export function parseCommandLine(args: string[]) {
   const rest = [...args];
   while (rest.length > 0) {

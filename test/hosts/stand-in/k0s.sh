@@ -1,6 +1,6 @@
 #!/bin/sh
 # A release of the stand-in is this script with its version filled in. The commands that Slipway runs at
-# every look are answered here, as starting Node for them would double the suite's time.
+# every poll are handled here, as starting Node for them would double the suite's time.
 version=@VERSION@
 
 case "$*" in

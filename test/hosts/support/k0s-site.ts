@@ -194,7 +194,7 @@ export async function etcdMembers(controller: LabHost) {
   return Object.keys(JSON.parse(await controller.run('k0s etcd member-list')).members).sort();
 }
 
-/** On a worker with systemd, this version fails to start, until the answered function is called. */
+/** On a worker with systemd, this version fails to start, until the returned function is called. */
 export async function breakVersion(worker: LabHost, version: string) {
   const path = '/run/systemd/system/k0sworker.service.d/fault.conf';
   await worker.write(path, `[Service]\nExecStartPre=/bin/sh -c '! k0s version | grep -F ${version}'\n`);

@@ -12,7 +12,7 @@ import { stringify } from 'yaml';
 const CACHE =
   process.env.SLIPWAY_HOSTS_CACHE ||
   join(process.env.XDG_CACHE_HOME || join(homedir(), '.cache'), 'slipway-hosts');
-const LOOKS_UNTIL_READY = 600;
+const POLLS_UNTIL_READY = 600;
 
 /** The path of something that `.ci/install-hosts` installs, such as `tools/bin/helm`. */
 export function installed(name: string) {
@@ -106,12 +106,12 @@ function startServer(name: string, folder: string, flags: Record<string, string 
   };
 }
 
-async function whenReady<Result>(servers: Server[], look: () => Promise<Result>) {
-  for (let looks = 1; ; looks += 1) {
+async function whenReady<Result>(servers: Server[], poll: () => Promise<Result>) {
+  for (let polls = 1; ; polls += 1) {
     try {
-      return await look();
+      return await poll();
     } catch (cause) {
-      if (looks === LOOKS_UNTIL_READY || servers.some((server) => server.hasExited())) {
+      if (polls === POLLS_UNTIL_READY || servers.some((server) => server.hasExited())) {
         const logs = servers.map((server) => server.lastWords()).join('\n');
         throw new Error(`kube-apiserver did not become ready.\n${logs}`, { cause });
       }

@@ -24,8 +24,8 @@ export function clientOf(kubeconfig: string, port?: number) {
     if (port) url.port = String(port);
     const sent = request(url, { method, headers, ca, cert, key, signal: AbortSignal.timeout(20_000) });
     const [response] = await once(sent.end(body && JSON.stringify(body)), 'response');
-    const answer = await text(response);
-    if (response.statusCode >= 300) throw Object.assign(new Error(answer), { status: response.statusCode });
-    return answer.startsWith('{') ? JSON.parse(answer) : answer;
+    const content = await text(response);
+    if (response.statusCode >= 300) throw Object.assign(new Error(content), { status: response.statusCode });
+    return content.startsWith('{') ? JSON.parse(content) : content;
   };
 }

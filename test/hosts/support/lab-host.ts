@@ -26,14 +26,14 @@ export interface HostSetting extends HostOptions {
   authorizedKey: string;
 }
 
-/** Runs a program and answers what it printed. */
+/** Runs a program and returns what it printed. */
 export async function run(program: string, ...args: string[]) {
   return (await promisify(execFile)(program, args, { env: { PATH }, maxBuffer: 2 ** 26 })).stdout.trim();
 }
 
-/** Looks until `look` stops throwing. The limit only ends a test that hangs. */
-export function eventually<Result>(look: () => Promise<Result>) {
-  return vi.waitFor(look, { timeout: 240_000, interval: 250 });
+/** Polls until `check` stops throwing. The limit only ends a test that hangs. */
+export function eventually<Result>(check: () => Promise<Result>) {
+  return vi.waitFor(check, { timeout: 240_000, interval: 250 });
 }
 
 /** A machine as far as SSH can tell: its own network, processes, disk, init system and OpenSSH. */

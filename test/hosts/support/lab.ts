@@ -31,7 +31,7 @@ export class Lab {
     this.#cgroups = cgroups;
   }
 
-  /** Boots a host, and answers it once its SSH server listens. */
+  /** Boots a host, and returns it once its SSH server listens. */
   async addHost(name: string, options: HostOptions = {}) {
     const key = ssh2.utils.parseKey(this.privateKey) as ssh2.ParsedKey;
     const host = new LabHost({

@@ -49,7 +49,7 @@ export async function startReleaseServer(address: string, builds: Build[]) {
     url,
     /** Makes a host trust this server, and no other. */
     mounts: { '/etc/ssl/certs/ca-certificates.crt': cert },
-    /** Serves other bytes under the published checksum, until the answered function is called. */
+    /** Serves other bytes under the published checksum, until the returned function is called. */
     corrupt(version: string) {
       const intact = files.get(pathOf(version))!;
       files.set(pathOf(version), '#!/bin/sh\ntouch /corrupt-k0s-ran\n');

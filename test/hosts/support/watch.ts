@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { clientOf } from './kube-client.ts';
 import type { LabHost } from './lab-host.ts';
 
-/** Watches a cluster from outside while `work` runs, and answers the worst that it saw. */
+/** Watches a cluster from outside while `work` runs, and returns the worst that it saw. */
 export async function watching<Result>(
   kubeconfig: string,
   controllers: LabHost[],
@@ -15,12 +15,14 @@ export async function watching<Result>(
   let isOver = false;
   const watch = async () => {
     while (!isOver) {
-      const answers = await Promise.all(
+      const responses = await Promise.all(
         clients.map((client) => client('GET', '/api/v1/nodes').catch((error) => error)),
       );
-      // A slow answer is the machine's load. A closed port is a controller that is down.
-      const down = answers.filter(({ code }) => code === 'ECONNREFUSED');
-      const cordoned = answers.map(({ items = [] }) => items.filter(({ spec }) => spec.unschedulable).length);
+      // A slow response is the machine's load. A closed port is a controller that is down.
+      const down = responses.filter(({ code }) => code === 'ECONNREFUSED');
+      const cordoned = responses.map(
+        ({ items = [] }) => items.filter(({ spec }) => spec.unschedulable).length,
+      );
       worst.controllersDown = Math.max(worst.controllersDown, down.length);
       worst.nodesCordoned = Math.max(worst.nodesCordoned, ...cordoned);
       await sleep(400);

@@ -1,4 +1,4 @@
-/** Each of the kind's services may be answered for by something else, or deny what exists. */
+/** A proxy may respond in place of any of the kind's services, or a service may deny what exists. */
 import { beforeEach, describe, expect, it, onTestFinished, vi } from 'vitest';
 import { driver } from '../../../shared/kinds/castai-aks/driver.ts';
 import { sendHttp, type HttpRequest } from '../../../shared/sdk/http.ts';
@@ -12,7 +12,7 @@ beforeEach(() => void vi.mocked(sendHttp).mockReset());
 type Reply = [status: number, body: unknown];
 
 /** A call that gets a reply here never reaches the simulator. */
-function answer(replyTo: (request: HttpRequest) => Reply | false | undefined) {
+function respondWith(replyTo: (request: HttpRequest) => Reply | false | undefined) {
   vi.mocked(sendHttp).mockImplementation(async (request) => {
     const reply = replyTo(request);
     if (!reply) return real.sendHttp(request);
@@ -70,7 +70,7 @@ describe('a delete', () => {
     const scene = await begin({ install_omni: true, node_templates: { jobs: {} } });
     const hasBegun = watchTeardown(scene);
     const misled = new Map<string, string>();
-    answer((request) => {
+    respondWith((request) => {
       const call = `${request.method} ${request.url.pathname}`;
       if (!hasBegun() || misled.has(call)) return undefined;
       misled.set(call, request.vendor);
@@ -86,11 +86,11 @@ describe('a delete', () => {
   });
 
   it.each(['Microsoft Entra ID', 'Azure', 'Microsoft Graph', 'Kubernetes'])(
-    'fails, and keeps the record, for as long as a 404 page answers for %s',
+    'fails, and keeps the record, for as long as a 404 page is returned for %s',
     async (service) => {
       const scene = await begin({});
       const hasBegun = watchTeardown(scene);
-      answer(({ vendor }) => {
+      respondWith(({ vendor }) => {
         if (!hasBegun()) return undefined;
         // A rejected token makes Slipway sign in again.
         if (service === 'Microsoft Entra ID' && vendor === 'Azure') scene.slipway.pass(3600);
@@ -99,7 +99,7 @@ describe('a delete', () => {
       expect((await scene.run('delete', 'failed')).error).toMatch(
         new RegExp(`as ${service} does|not ${service}'s own`),
       );
-      answer(() => undefined);
+      respondWith(() => undefined);
       await scene.run('retry');
       expectNothingLeft(scene);
     },
@@ -144,7 +144,7 @@ describe('a create', () => {
   it('makes no second application while Graph denies the first for a minute', async () => {
     const { slipway, world, apply } = await begin({});
     const begunAt = slipway.clock.now();
-    answer((request) => {
+    respondWith((request) => {
       if (request.vendor !== 'Microsoft Graph' || request.method !== 'GET') return undefined;
       if (slipway.clock.secondsSince(begunAt) >= 60) return undefined;
       return request.url.search ? [200, { value: [] }] : ownNotFound(request);

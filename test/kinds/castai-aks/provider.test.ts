@@ -28,19 +28,19 @@ describe('the simulator', () => {
     const scene = await begin(SPEC);
     const { endpoint, api_token } = scene.vendor.connection;
     async function call(method: string, path: string, body?: object): Promise<any> {
-      const answer = await fetch(`${endpoint}/v1/${path.replace('ID', scene.cluster().id)}`, {
+      const response = await fetch(`${endpoint}/v1/${path.replace('ID', scene.cluster().id)}`, {
         method,
         headers: { 'x-api-key': api_token },
         body: JSON.stringify(body),
       });
-      const result = await answer.json();
-      expect(answer.status, JSON.stringify(result)).toBe(200);
+      const result = await response.json();
+      expect(response.status, JSON.stringify(result)).toBe(200);
       return result;
     }
     return { call, ...held(scene) };
   }
 
-  it('answers the check of a key, and reads of a single entry', async () => {
+  it('serves the check of a key, and reads of a single entry', async () => {
     const { call, configuration, policy } = await caller();
     await call('GET', 'auth/tokens');
     expect(await call('GET', `kubernetes/clusters/ID/node-configurations/${configuration.id}`)).toEqual(

@@ -57,9 +57,9 @@ describe('the transport', () => {
 
   test('says "not found" under both HTTP 404 and HTTP 200', async () => {
     const { request } = await startService();
-    const answers = [await request('GET', 'clusters/none'), await request('GET', 'clusters/none')];
-    expect(answers.map(({ status }) => status)).toEqual([404, 200]);
-    for (const answer of answers) expect(await answer.json()).toMatchObject({ code: 404 });
+    const responses = [await request('GET', 'clusters/none'), await request('GET', 'clusters/none')];
+    expect(responses.map(({ status }) => status)).toEqual([404, 200]);
+    for (const response of responses) expect(await response.json()).toMatchObject({ code: 404 });
   });
 
   test('logs each call, and whether it was turned down', async () => {

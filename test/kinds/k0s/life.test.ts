@@ -156,9 +156,9 @@ describe('the life of a cluster', () => {
     const hosts = [host('single', 1)];
     const config = { spec: { api: { externalAddress: 'k8s.example.com' } } };
     const { slipway, world } = await begin(hosts, { config });
-    const answer = JSON.stringify(await slipway.call('POST', `clusters/${NAME}/kubeconfig`));
-    expect(answer).toContain('server: https://k8s.example.com:6443');
-    expect(answer).toContain(`current-context: ${NAME}`);
+    const response = JSON.stringify(await slipway.call('POST', `clusters/${NAME}/kubeconfig`));
+    expect(response).toContain('server: https://k8s.example.com:6443');
+    expect(response).toContain(`current-context: ${NAME}`);
 
     const plan = (list, more) => slipway.plan(manifest(list, { config, ...more }));
     await expect(plan(hosts, { version: 'v1.35.0+k0s.0' })).rejects.toThrow('one minor version at a time');

@@ -44,8 +44,8 @@ const EMPTY = { type: 'false-not-found' } as const;
 
 /** The host looks empty to these probes from now on, each of which is a connection and a command. */
 function emptyFor(scene: Scene, number: number, probes: number[]) {
-  let answers = 0;
-  mislead(scene, number, () => probes.includes(Math.ceil(++answers / 2)) && EMPTY);
+  let replies = 0;
+  mislead(scene, number, () => probes.includes(Math.ceil(++replies / 2)) && EMPTY);
 }
 
 describe('a reply that says nothing', () => {

@@ -138,7 +138,7 @@ describe('an update', () => {
     expect((await plan({ config: { addon_config } })).steps).toEqual([]);
   });
 
-  test('reads again when the vendor answers 409', async () => {
+  test('reads again when the vendor returns 409', async () => {
     const { slipway, apply, alter, held, refused } = await sceneWith();
     // The intent is recorded between the read and the PUT.
     slipway.interceptAws = (_service, _action, input, call) => {
@@ -206,7 +206,7 @@ describe('the kubeconfig', () => {
     await expect(kubeconfig()).rejects.toThrow(/Pinniped is not installed/);
   });
 
-  test('is pending while the answer has no status', async () => {
+  test('is pending while the response has no status', async () => {
     const { vendor, kubeconfig } = await sceneWith();
     vendor.settings.omitsKubeconfigStatus = true;
     await expect(kubeconfig()).rejects.toMatchObject({ code: 'unavailable' });

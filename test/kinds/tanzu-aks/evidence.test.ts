@@ -21,7 +21,7 @@ describe('a stored place that a rotated secret has changed', () => {
     return scene;
   }
 
-  test('is mended by an apply, which creates nothing', async () => {
+  test('is repaired by an apply, which creates nothing', async () => {
     const { vendor, apply, plan, sent } = await misplaced();
     await apply({ proxy: 'corporate' });
     expect(sent()).toEqual(['PUT cluster']);
@@ -103,7 +103,7 @@ test.each([
   { type: 'empty-reply' },
   { type: 'foreign-page', status: 403 },
   { type: 'unauthorized', times: 3 },
-] as const)('an upgrade whose PUT is answered with %j sends it again', async (fault) => {
+] as const)('an upgrade whose PUT gets %j sends it again', async (fault) => {
   const { slipway, vendor, apply, held } = await sceneWith();
   let isArmed = false;
   // The intent is recorded between the read and the PUT.

@@ -18,13 +18,13 @@ test('the simulator takes the times that a Go client sends, and keeps its own', 
   });
   const authorization = `Bearer ${((await login.json()) as any).access_token}`;
   async function send(method: string, path: string, aksCluster: object) {
-    const answer = await fetch(`${endpoint}/v1alpha1/aksclusters${path}`, {
+    const response = await fetch(`${endpoint}/v1alpha1/aksclusters${path}`, {
       method,
       headers: { authorization, 'content-type': 'application/json' },
       body: JSON.stringify({ aksCluster }),
     });
-    expect(answer.status).toBe(200);
-    return ((await answer.json()) as any).aksCluster.meta;
+    expect(response.status).toBe(200);
+    return ((await response.json()) as any).aksCluster.meta;
   }
 
   const { fullName, meta, spec } = held().cluster;

@@ -36,7 +36,7 @@ export async function misleadAtVendor(world: World, { name, simulator, history }
     const { fault, seconds } = vendorFault(nextType(), chance);
     if (LIES.includes(fault.type)) {
       // Two lies with no truth between them would be one that lasts too long.
-      if (history.calls.filter(({ at, isAnswered }) => isAnswered && at > lastLieAt).length < 8) continue;
+      if (history.calls.filter(({ at, wasServed }) => wasServed && at > lastLieAt).length < 8) continue;
       lastLieAt = scheduler.now + (seconds + LONGEST_LIE_SECONDS) * 1000;
     }
     trace.note(`${name}'s vendor begins ${JSON.stringify(fault)} for ${seconds} s`);

@@ -58,8 +58,8 @@ export function* healthIsTrue(history: ClusterHistory) {
     const isSo = ({ condition, isStopped }: Truth) =>
       status === 'healthy' ? condition === 'healthy' : condition !== 'healthy' || isStopped;
     if (!truths.some(isSo)) yield `${claim}, and it was ${describe(truths)}`;
-    if (status === 'healthy' && !wasAnswered(history, checkedAt))
-      yield `${claim}, and the vendor had not answered`;
+    if (status === 'healthy' && !hadResponse(history, checkedAt))
+      yield `${claim}, and the vendor had not responded`;
     if (status === 'unhealthy' && cluster.status === 'ready') yield `${claim}, and as ready at ${timeOf(at)}`;
   }
 }
@@ -74,6 +74,6 @@ export function* runningVersionIsTrue(history: ClusterHistory) {
   }
 }
 
-function wasAnswered({ calls }: ClusterHistory, instant: number) {
-  return calls.some(({ at, isAnswered }) => isAnswered && Math.abs(at - instant) <= LAG_MS);
+function hadResponse({ calls }: ClusterHistory, instant: number) {
+  return calls.some(({ at, wasServed }) => wasServed && Math.abs(at - instant) <= LAG_MS);
 }

@@ -72,9 +72,9 @@ function hadCause(operation: Operation, history: ClusterHistory) {
   const turnedAt = startOfFirst(operation, 'rollback') ?? to;
   const calls = during(operation, history.calls).filter(({ at }) => at <= turnedAt);
   // A vendor that cannot be read for most of a deadline has let that deadline pass.
-  const unreadableMs = calls.reduce((sum, { at, isAnswered, retryAfterSeconds }, index) => {
+  const unreadableMs = calls.reduce((sum, { at, wasServed, retryAfterSeconds }, index) => {
     const gap = (calls[index + 1]?.at ?? turnedAt) - at;
-    return isAnswered ? sum : sum + Math.min(gap, Math.max(LONGEST_GAP_MS, retryAfterSeconds * 1000));
+    return wasServed ? sum : sum + Math.min(gap, Math.max(LONGEST_GAP_MS, retryAfterSeconds * 1000));
   }, 0);
   return (
     unreadableMs >= (DEADLINE_MINUTES / 2) * 60_000 ||
@@ -97,9 +97,9 @@ export function* soakWasObserved(history: ClusterHistory) {
     const from = Date.parse(upgradedAt ?? operation.createdAt);
     const to = startOfFirst(operation, 'configure') ?? spanOf(operation).to;
     const polls = history.calls.filter(({ at }) => from <= at && at <= to);
-    const observedMs = polls.reduce((sum, { at, isAnswered, before }, index) => {
+    const observedMs = polls.reduce((sum, { at, wasServed, before }, index) => {
       const gap = (polls[index + 1]?.at ?? at) - at;
-      return isAnswered && before.condition !== 'broken' ? sum + Math.min(gap, LONGEST_GAP_MS) : sum;
+      return wasServed && before.condition !== 'broken' ? sum + Math.min(gap, LONGEST_GAP_MS) : sum;
     }, 0);
     // A poll counts from when Slipway stores it, which may be a few slow calls later.
     if (observedMs / 1000 < secondsOf(soak) - 30)

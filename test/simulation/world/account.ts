@@ -45,7 +45,7 @@ export class Account {
       const faults: FaultType[] = (this.#struck = []);
       const reply = await deliver();
       const { mutating: isMutating, rejected: isRejected } = this.simulator.calls.at(-1)!;
-      const isAnswered = faults.every((fault) => AFTER_EFFECTS.includes(fault));
+      const wasServed = faults.every((fault) => AFTER_EFFECTS.includes(fault));
       const retryAfterSeconds = Number(reply?.headers['retry-after'] ?? 0);
       const at = this.#scheduler.now;
       this.history.calls.push({
@@ -53,7 +53,7 @@ export class Account {
         call,
         isMutating,
         isRejected,
-        isAnswered,
+        wasServed,
         faults,
         retryAfterSeconds,
         before,

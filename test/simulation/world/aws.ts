@@ -23,7 +23,7 @@ export class Aws {
   readonly #scheduler: Scheduler;
   readonly #chance: Chance;
   readonly #trace: Trace;
-  readonly #indexAnswers = new Map<string, unknown>();
+  readonly #indexResponses = new Map<string, unknown>();
   #isBypassed = false;
 
   constructor(scheduler: Scheduler, chance: Chance, trace: Trace) {
@@ -46,9 +46,9 @@ export class Aws {
       const subject = pk ? `${pk.S} ${sk.S}` : (input.IndexName ?? input.name ?? '');
       return this.call(`${name} ${action} ${subject}`, async () => {
         if (input.IndexName) return this.#queryIndex(input, () => service(action, input));
-        const answer = await service(action, input);
+        const response = await service(action, input);
         if (input.Item) this.written.add(pk.S);
-        return answer;
+        return response;
       });
     };
 
@@ -58,9 +58,9 @@ export class Aws {
       label,
       () =>
         this.#attempt(serve).then(
-          (answer) => {
+          (response) => {
             this.#trace.detail(label);
-            return answer;
+            return response;
           },
           (error: AwsError) => {
             this.#trace.detail(`${label}: ${error.type}`);
@@ -81,16 +81,16 @@ export class Aws {
     if (this.strikes('outage')) throw new AwsError('ServiceUnavailable', 'AWS is down.', 503);
     if (this.strikes('throttling', 0.6)) throw new AwsError('ThrottlingException', 'Rate exceeded.');
     if (this.strikes('errors', 0.6)) throw new AwsError('InternalServerError', 'Try again.', 500);
-    const answer = await serve();
+    const response = await serve();
     if (this.strikes('lost-replies', 0.3)) throw new AwsError('RequestTimeout', 'The reply was lost.', 500);
-    return answer;
+    return response;
   }
 
-  /** A lagging index gives the answer that it gave before it began to lag. */
+  /** A lagging index gives the response that it gave before it began to lag. */
   async #queryIndex({ ExpressionAttributeValues: values, ...query }, serve: () => Promise<unknown>) {
     const key = JSON.stringify([query, values[':partition']]);
-    if (!this.#indexAnswers.has(key) || !this.strikes('lagging-index'))
-      this.#indexAnswers.set(key, await serve());
-    return this.#indexAnswers.get(key);
+    if (!this.#indexResponses.has(key) || !this.strikes('lagging-index'))
+      this.#indexResponses.set(key, await serve());
+    return this.#indexResponses.get(key);
   }
 }
