@@ -91,7 +91,7 @@ export function wasRefused({ status, errorCode, steps }: Operation): boolean {
 export function canCancel({ type, phase, finishedAt, cancelRequested, onCancel }: Operation): boolean {
   if (finishedAt || cancelRequested) return false;
   if (!onCancel) return type !== 'rollback' && !phase?.includes('rollback');
-  // After the last step a cancel undoes nothing, but it still ends the wait for the cluster to be as wanted.
+  // After the last step a cancel undoes nothing, but it still ends the wait for the cluster to match its manifest.
   return onCancel.outcome === 'too-late' ? phase === 'verify' : onCancel.outcome !== 'refused';
 }
 

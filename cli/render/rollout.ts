@@ -21,7 +21,7 @@ export function renderPreview(preview: Rollout): string {
 
   const { soak, max_failures: budget } = strategy;
   const remarks = [
-    unchanged.length > 0 && `Already as wanted: ${shorten(unchanged.join(', '), 500)}.`,
+    unchanged.length > 0 && `Already up to date: ${shorten(unchanged.join(', '), 500)}.`,
     waves.length > 1 && `Each wave must stay healthy for ${soak} before the next begins.`,
     budget === 0
       ? 'Any failure halts it.'

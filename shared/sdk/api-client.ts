@@ -29,7 +29,15 @@
  */
 import * as z from 'zod';
 import { TransientError, unreadable, type SlipwayError } from '../model/errors.ts';
-import { excerpt, jsonOf, readAnswer, sendHttp, urlOf, type HttpRequest, type HttpResponse } from './http.ts';
+import {
+  excerpt,
+  jsonOf,
+  parseResponse,
+  sendHttp,
+  urlOf,
+  type HttpRequest,
+  type HttpResponse,
+} from './http.ts';
 import { ifFound, NotFound, Refusal, RefusedRead, Unauthorized } from './rejections.ts';
 
 export interface ApiOptions extends Pick<HttpRequest, 'vendor' | 'signal' | 'tls' | 'mask'> {
@@ -138,7 +146,7 @@ export class ApiClient {
     // A successful response is never quoted: it may hold a credential that masking does not know about.
     if (!opened || (body === undefined && !mayBeEmpty)) throw unreadable(describeForeign(options, exchange));
     const subject = `The response of ${options.vendor} to ${request.method} ${sent.url.pathname}`;
-    return readAnswer(schema, opened.payload, subject);
+    return parseResponse(schema, opened.payload, subject);
   }
 }
 

@@ -86,7 +86,7 @@ export function excerpt({ text }: Pick<HttpResponse, 'text'>, mask?: HttpRequest
 }
 
 /** Parses a successful response. One that cannot be read leaves the call's effect unknown, so it is transient. */
-export function readAnswer<T>(schema: z.ZodType<T>, body: unknown, subject: string): T {
+export function parseResponse<T>(schema: z.ZodType<T>, body: unknown, subject: string): T {
   const result = z.safeParse(schema, body);
   if (result.success) return result.data;
   const faults = result.error.issues

@@ -25,7 +25,3 @@ export * from './response-fields.ts';
 export * from './rules.ts';
 export * from './simulator/index.ts';
 export * from './steps.ts';
-
-// Names that two modules both export.
-export type { Rejection as RefusalOrNotFound } from './rejections.ts';
-export { Rejection } from './simulator/index.ts';

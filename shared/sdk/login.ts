@@ -10,7 +10,7 @@ import type { Context, DriverTypes } from '../model/driver.ts';
 import { TransientError, unreadable } from '../model/errors.ts';
 import { headerTokenSchema } from '../model/fields.ts';
 import { isRecord } from '../model/json.ts';
-import { excerpt, jsonOf, readAnswer, sendHttp, type HttpRequest } from './http.ts';
+import { excerpt, jsonOf, parseResponse, sendHttp, type HttpRequest } from './http.ts';
 
 export interface Login {
   /** Who issues the tokens, for messages: "Microsoft Entra ID". */
@@ -103,7 +103,7 @@ async function requestTokens(context: LoginContext, login: Login): Promise<Token
   }
   // The body is not quoted: a partial response may hold a token that masking does not know about.
   if (!isRecord(json)) throw refusal(login, 'HTTP 200, but no JSON object');
-  return readAnswer(tokensSchema, json, `The response of ${vendor}`);
+  return parseResponse(tokensSchema, json, `The response of ${vendor}`);
 }
 
 /** Returns the members of the token request that redeem the code. */

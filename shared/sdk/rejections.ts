@@ -39,8 +39,6 @@ export class NotFound extends TransientError {
   }
 }
 
-export type Rejection = Refusal | NotFound;
-
 /** The vendor refused a read, which says nothing about the cluster. */
 export class RefusedRead extends TransientError {
   constructor(message: string) {
@@ -55,12 +53,12 @@ export class Unauthorized extends TransientError {
   }
 }
 
-export function isRejection(error: unknown): error is Rejection {
+export function isRejection(error: unknown): error is Refusal | NotFound {
   return error instanceof Refusal || error instanceof NotFound;
 }
 
 /** Whether `error` is a rejection with one of these codes. */
-export function hasCode(error: unknown, ...codes: string[]): error is Rejection {
+export function hasCode(error: unknown, ...codes: string[]): error is Refusal | NotFound {
   return isRejection(error) && error.codes.some((code) => codes.includes(code));
 }
 

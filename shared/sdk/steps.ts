@@ -15,11 +15,6 @@ export type StepOf<Actions extends ActionTable> = {
       : { goal: GoalOf<Actions, Name> });
 }[keyof Actions & string];
 
-/** @deprecated Use `StepOf`. */
-export type TaskOf<Actions extends ActionTable> = {
-  [Name in keyof Actions & string]: Omit<Step, 'phase'> & { action: Name; goal: GoalOf<Actions, Name> };
-}[keyof Actions & string];
-
 export type StepBuilder<Actions extends ActionTable> = <Name extends keyof Actions & string>(
   action: Name,
   subject: string,

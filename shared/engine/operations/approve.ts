@@ -25,7 +25,7 @@ export async function approve(
     if (digest !== record.open.waiting.digest) {
       throw new SlipwayError(
         'stale-plan',
-        `The plan that is waiting is not the one you saw. Look again with \`slipway approve ${name}\`.`,
+        `The plan that is waiting is not the one you saw. Review it again with \`slipway approve ${name}\`.`,
       );
     }
     const saved = await saveAndStart(runtime, record, { type: 'approved', by, digest });

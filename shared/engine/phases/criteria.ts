@@ -30,6 +30,8 @@ function healthyAnd(leftToDo: (session: DriverSession, observed: Observed) => st
     const health = session.driver.health({ ...session.context, observed });
     if (health.status !== 'done') return health;
     const left = leftToDo(session, observed) ?? [];
-    return left.length === 0 ? done : pending(`It is not yet as wanted. Left to do: ${left.join('; ')}.`);
+    return left.length === 0
+      ? done
+      : pending(`It does not match its manifest yet. Left to do: ${left.join('; ')}.`);
   };
 }

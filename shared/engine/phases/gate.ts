@@ -1,4 +1,4 @@
-/** Gates make outcomes true: nothing is called done until a poll shows the cluster healthy and as wanted. */
+/** Gates make outcomes true: nothing is called done until a poll shows the cluster healthy and in its desired state. */
 import { failed, type Progress } from '../../model/driver.ts';
 import { SlipwayError, TransientError } from '../../model/errors.ts';
 import { formatSeconds, secondsOf } from '../../model/fields.ts';

@@ -13,7 +13,7 @@ const ACTIVITIES: Partial<Record<Phase, string>> = {
   plan: 'Observe the cluster, and plan',
   gate: 'Check that the upgraded cluster is healthy',
   commit: 'Commit the upgrade',
-  verify: 'Check that the cluster is healthy and as wanted',
+  verify: 'Check that the cluster is healthy and matches its manifest',
   settle: 'Wait for calls under way to settle',
   'plan-rollback': 'Plan the way back',
   'rollback-gate': 'Check that the cluster is healthy again',
