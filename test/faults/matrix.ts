@@ -8,12 +8,16 @@ import { FAULTS, inject, type Injection } from './injection.ts';
 export type FlowName = keyof typeof FLOWS;
 export const FLOW_NAMES = Object.keys(FLOWS) as FlowName[];
 
-async function play(subject: Conformance<any>, flowName: FlowName, injection?: Injection) {
+/** `prepare` runs before each play. */
+type Subject = Conformance<any> & { prepare?(vendor): void };
+
+async function play(subject: Subject, flowName: FlowName, injection?: Injection) {
   const flow = FLOWS[flowName];
   const slipway = new Harness();
   await slipway.open({ simulate: [subject.kind.name] });
   try {
     const scene = sceneOf(subject, slipway);
+    subject.prepare?.(scene.vendor);
     if (flow.needsCluster) expectStatus(await FLOWS.create.act(scene), 'succeeded');
     const callsBefore = scene.mutations().length;
     const points = inject(slipway, scene.vendor, injection);
@@ -35,7 +39,7 @@ async function play(subject: Conformance<any>, flowName: FlowName, injection?: I
   }
 }
 
-export async function matrixOf(subject: Conformance<any>, flowName: FlowName) {
+export async function matrixOf(subject: Subject, flowName: FlowName) {
   const reference = await play(subject, flowName);
   expect(reference.outcome, reference.error).toMatchObject({
     status: FLOWS[flowName].status,

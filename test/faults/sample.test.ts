@@ -26,10 +26,7 @@ describe('the matrix can fail', () => {
   /** Reads lag for a while, as they may at any vendor, so a repeat that comes too soon cannot see the first call. */
   const lagging = {
     ...hopsworks,
-    specs(vendor) {
-      vendor.faults.arm({ type: 'stale-reads', times: 1000, seconds: 20 });
-      return hopsworks.specs as any;
-    },
+    prepare: (vendor) => vendor.faults.arm({ type: 'stale-reads', times: 1000, seconds: 20 }),
   };
 
   /** The rest of a delete is polls that confirm it. */

@@ -1,6 +1,6 @@
 /** What running the vendor's Terraform provider against the simulator has shown. */
 import { describe, expect, test } from 'vitest';
-import { hopsworks } from '../../../shared/kinds/hopsworks/importer/importer.ts';
+import { importer } from '../../../shared/kinds/hopsworks/importer/importer.ts';
 import { hopsworksState } from '../../convert/fixtures/hopsworks.ts';
 import { stateOf } from '../../convert/fixtures/state.ts';
 import { converter } from '../../convert/support.ts';
@@ -62,7 +62,7 @@ describe('converting state', () => {
 
 test('an export says what to delete from the generated resource, and to keep the marker', () => {
   const cluster: any = { name: 'features', status: 'running', outputs: { cluster_id: 'c-1' } };
-  expect(hopsworks.export(cluster, () => {})).toMatch(
+  expect(importer.export(cluster, () => {})).toMatch(
     /^# Delete each attribute that is "".*\n# .*api_nodes.*collect_logs.*\n# Keep the tag slipway-marker/m,
   );
 });

@@ -8,7 +8,7 @@ import { readTemplate } from '../../../infra/local/template.ts';
 import { SIMULATORS } from '../../support/simulators.ts';
 import { KINDS } from '../../../shared/kinds/index.ts';
 import { Clock } from '../../../shared/model/clock.ts';
-import { kindNamed, load, type Kind } from '../../../shared/model/kind.ts';
+import { kindNamed, load, withSchemas, type Kind } from '../../../shared/model/kind.ts';
 import { MemoryFileStore } from '../../../infra/testing/memory-files.ts';
 import type { ApiCall, History } from '../history.ts';
 import { Account } from './account.ts';
@@ -94,8 +94,9 @@ export class World {
     await lambda.send(new InvokeCommand({ FunctionName: 'none', InvocationType: 'Event', Payload: '{}' }));
   }
 
+  /** Its parts are loaded now, as the scheduler would not wait for an import either. */
   async #redeployableKind(): Promise<Kind> {
-    const kind = kindNamed(KINDS, this.profile.kind);
+    const kind = await withSchemas(kindNamed(KINDS, this.profile.kind));
     const driver = await load(kind.driver);
     return { ...kind, driver: async () => ({ ...driver, version: driver.version + this.redeploys }) };
   }
