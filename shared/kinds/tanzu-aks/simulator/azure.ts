@@ -2,7 +2,7 @@
 import ipaddr from 'ipaddr.js';
 import { sameJson, valueAt } from '../../../sdk/core.ts';
 import { ensure, sparse } from './protobuf.ts';
-import type { Cluster, Pool } from './schemas.ts';
+import { fixedInPool, type Cluster, type Pool } from './schemas.ts';
 
 type Config = Cluster['spec']['config'];
 
@@ -17,21 +17,6 @@ const FIXED_IN_CLUSTER = [
   'linuxConfig',
   'networkConfig',
   'apiServerAccessConfig.enablePrivateCluster',
-];
-const FIXED_IN_POOL = [
-  'vmSize',
-  'type',
-  'osType',
-  'osDiskType',
-  'osDiskSizeGb',
-  'maxPods',
-  'vnetSubnetId',
-  'podSubnetId',
-  'enableNodePublicIp',
-  'scaleSetPriority',
-  'scaleSetEvictionPolicy',
-  'spotMaxPrice',
-  'availabilityZones',
 ];
 
 export function imageFor(version: string): string {
@@ -53,10 +38,8 @@ export function completeConfig({ fullName, spec: { config } }: Cluster): Config 
 
   const serviceCidrs = network.serviceCidrs?.length ? network.serviceCidrs : ['10.0.0.0/16'];
   const dnsServiceIp = network.dnsServiceIp ?? serviceCidrs[0]?.replace(/\d*\/\d+$/, '10') ?? '';
-  ensure(
-    serviceCidrs.some((range) => contains(range, dnsServiceIp)),
-    'the DNS service IP is outside the service CIDR',
-  );
+  const isInRange = serviceCidrs.some((range) => contains(range, dnsServiceIp));
+  ensure(isInRange, 'the DNS service IP is outside the service CIDR');
 
   return {
     nodeResourceGroupName: `MC_${fullName.resourceGroupName}_${fullName.name}_${config.location}`,
@@ -80,11 +63,9 @@ export function completeConfig({ fullName, spec: { config } }: Cluster): Config 
 export function checkConfigChange(from: Config, to: Config): void {
   ensureUnchanged(FIXED_IN_CLUSTER, from, to);
   const [[oldMinor, oldPatch], [minor, patch]] = [numbersOf(from.version), numbersOf(to.version)];
-  ensure(
-    minor > oldMinor || (minor === oldMinor && patch >= oldPatch),
-    `downgrading from ${from.version} to ${to.version} is not allowed`,
-  );
-  ensure(minor <= oldMinor + 1, `upgrading from ${from.version} to ${to.version} skips a minor version`);
+  const move = `from ${from.version} to ${to.version}`;
+  ensure(minor === oldMinor ? patch >= oldPatch : minor > oldMinor, `downgrading ${move} is not allowed`);
+  ensure(minor <= oldMinor + 1, `upgrading ${move} skips a minor version`);
 }
 
 export function completePool({ fullName, spec }: Pool, { networkConfig, version }: Config): Pool['spec'] {
@@ -93,13 +74,9 @@ export function completePool({ fullName, spec }: Pool, { networkConfig, version 
   ensure(/^[a-z][a-z0-9]{0,11}$/.test(fullName.name), 'the node pool name is not valid');
   ensure(spec.mode === 'USER' || count >= 1, 'a system pool needs at least one node');
   ensure(!podSubnetId || (isFlat && spec.vnetSubnetId), 'a pod subnet needs Azure CNI and a node subnet');
-  if (autoScaling?.enabled) {
-    const { minCount = 0, maxCount = 0 } = autoScaling;
-    ensure(
-      minCount >= 1 && minCount <= count && count <= maxCount,
-      'count must lie within minCount and maxCount',
-    );
-  }
+  const { enabled, minCount = 0, maxCount = 0 } = autoScaling ?? {};
+  const isInBounds = minCount >= 1 && minCount <= count && count <= maxCount;
+  ensure(!enabled || isInBounds, 'count must lie within minCount and maxCount');
   return {
     type: 'VIRTUAL_MACHINE_SCALE_SETS',
     osType: 'LINUX',
@@ -109,13 +86,13 @@ export function completePool({ fullName, spec }: Pool, { networkConfig, version 
     maxPods: isFlat ? 30 : 110,
     ...spec,
     osDiskSizeGb: spec.osDiskSizeGb || 128,
-    autoScaling: autoScaling?.enabled ? autoScaling : undefined,
+    autoScaling: enabled ? autoScaling : undefined,
     ...spotSettings(spec),
   };
 }
 
 export function checkPoolChange(from: Pool['spec'], to: Pool['spec']): void {
-  ensureUnchanged(FIXED_IN_POOL, from, to);
+  ensureUnchanged(Object.keys(fixedInPool), from, to);
   ensure(
     from.nodeImageVersion === to.nodeImageVersion || (from.count ?? 0) === (to.count ?? 0),
     'a node pool cannot be upgraded and scaled at once',
@@ -124,10 +101,8 @@ export function checkPoolChange(from: Pool['spec'], to: Pool['spec']): void {
 
 function spotSettings(spec: Pool['spec']): Partial<Pool['spec']> {
   if (spec.scaleSetPriority !== 'SPOT') {
-    ensure(
-      !spec.scaleSetEvictionPolicy && !spec.spotMaxPrice,
-      'only spot pools have a price or an eviction policy',
-    );
+    const hasSpotSettings = spec.scaleSetEvictionPolicy || spec.spotMaxPrice;
+    ensure(!hasSpotSettings, 'only spot pools have a price or an eviction policy');
     return {};
   }
   ensure(spec.mode === 'USER' && spec.type !== 'AVAILABILITY_SET', 'a spot pool must be a user scale set');
@@ -144,11 +119,8 @@ function spotSettings(spec: Pool['spec']): Partial<Pool['spec']> {
 
 function resolveVersion(version: string): string {
   const [, minor = '', patch] = version.split('.');
-  const newest = NEWEST_PATCH[minor];
-  ensure(
-    newest !== undefined && Number(patch ?? 0) <= newest,
-    `version ${version} is not supported in this region`,
-  );
+  const newest = NEWEST_PATCH[minor] ?? -1;
+  ensure(Number(patch ?? 0) <= newest, `version ${version} is not supported in this region`);
   return `1.${minor}.${patch ?? newest}`;
 }
 

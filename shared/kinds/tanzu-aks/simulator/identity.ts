@@ -9,16 +9,11 @@ const ISSUER = '/provider/pinniped';
 const CALLBACK = 'http://127.0.0.1/callback';
 const CLIENT = 'pinniped-cli';
 
-interface Grant {
-  readonly expiresAt: number;
-  /** What has to accompany the access token. */
-  readonly headers: Record<string, string>;
-}
-
 export class Identity {
   readonly apiToken = `sandbox-api-token-${randomUUID()}`;
   readonly user = { username: 'sandbox', password: `sandbox-pässword-${randomUUID()}` };
-  readonly #grants = new Map<string, Grant>();
+  /** By access token. `headers` have to accompany it. */
+  readonly #grants = new Map<string, { expiresAt: number; headers: Record<string, string> }>();
   readonly #challengeOfCode = new Map<string, string>();
   readonly #clock: Clock;
   readonly #settings: Settings;

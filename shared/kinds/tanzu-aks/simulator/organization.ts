@@ -2,7 +2,9 @@
 import * as z from 'zod';
 import type { Clock } from '../../../sdk/core.ts';
 import { LaggingStore, present, timelineSchema, type StoreOptions } from '../../../sdk/simulator/index.ts';
+import { ensure } from './protobuf.ts';
 import { clusterSchema, inPhase, poolSchema, type Cluster } from './schemas.ts';
+import { Settings } from './settings.ts';
 
 const viewSchema = z.object({ cluster: clusterSchema, pools: z.array(poolSchema) });
 export type View = z.infer<typeof viewSchema>;
@@ -27,13 +29,23 @@ export type Entry = z.infer<typeof entrySchema>;
 export type Place = Omit<Cluster['fullName'], 'orgId'>;
 
 export class Organization extends LaggingStore<Entry, View> {
+  readonly settings = new Settings();
+  readonly faults: StoreOptions['faults'];
+
   constructor(options: StoreOptions) {
     super(options, {
       schema: entrySchema,
       viewSchema,
       viewOf: (entry) => viewOf(entry, options.clock),
-      keysOf,
+      keysOf: ({ cluster }) =>
+        cluster.flatMap(({ value }) => (value ? [placeKey(value.fullName), value.spec.agentName ?? ''] : [])),
     });
+    this.faults = options.faults;
+  }
+
+  /** The cluster as it is now, with its record. */
+  withId(id: string): View & { entry: Entry } {
+    return { ...this.existing(id), entry: this.get(id) as Entry };
   }
 
   /** Every cluster that has been at this place, deleted ones included. */
@@ -45,8 +57,12 @@ export class Organization extends LaggingStore<Entry, View> {
     return this.withKey(placeKey(place)).find(({ id }) => this.actual(id));
   }
 
-  entryOfAgent(agentName: string): Entry | undefined {
-    return this.withKey(agentName).find(({ id }) => this.actual(id)?.cluster.spec.agentName === agentName);
+  /** What a request to change the cluster at this place is checked against. */
+  at(place: Place): View & { entry: Entry } {
+    const entry = this.entryAt(place);
+    const view = entry && this.actual(entry.id);
+    ensure(entry && view, `AKS cluster ${place.name} was not found`, 404);
+    return { ...view, entry };
   }
 }
 
@@ -58,12 +74,6 @@ function viewOf(entry: Entry, clock: Clock): View | undefined {
     cluster: showsBreak ? { ...cluster, ...inPhase('ERROR', 'The API server does not respond.') } : cluster,
     pools: entry.pools.flatMap(({ timeline }) => present(timeline, clock) ?? []),
   };
-}
-
-function keysOf({ cluster }: Entry): string[] {
-  return cluster.flatMap(({ value }) =>
-    value ? [placeKey(value.fullName), value.spec.agentName ?? ''] : [],
-  );
 }
 
 function placeKey({ credentialName, subscriptionId, resourceGroupName, name }: Place): string {

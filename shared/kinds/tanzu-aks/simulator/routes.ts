@@ -1,18 +1,16 @@
 import * as z from 'zod';
 import type { Handler, Reply, Routes, VendorRequest } from '../../../sdk/simulator/index.ts';
-import { createCluster, deleteCluster, updateCluster } from './clusters.ts';
 import { ensure, errorReply, ok, readBody } from './protobuf.ts';
-import type { Place, View } from './organization.ts';
-import { createPool, deletePool, named, updatePool } from './pools.ts';
+import type { Organization, Place, View } from './organization.ts';
 import { clusterSchema, poolSchema, type Cluster, type Pool } from './schemas.ts';
-import type { World } from './work.ts';
+import * as work from './work.ts';
 
 const BASE = '/v1alpha1/aksclusters';
 const clusterBody = z.strictObject({ aksCluster: clusterSchema });
 const poolBody = z.strictObject({ nodepool: poolSchema });
 
-export function routesOf(world: World): Routes {
-  const { organization, settings } = world;
+export function routesOf(organization: Organization): Routes {
+  const { settings } = organization;
 
   function visible(place: Place): View {
     const [view] = organization.idsAt(place).flatMap((id) => organization.visible(id) ?? []);
@@ -20,96 +18,81 @@ export function routesOf(world: World): Routes {
     return view;
   }
 
-  function page(member: string, items: object[], { query }: VendorRequest): Reply {
+  function page(member: string, items: object[], { query }: VendorRequest): object {
     const offset = Number(query.get('pagination.offset') ?? 0);
     const size = Math.min(Number(query.get('pagination.size') ?? Infinity), settings.pageSize);
-    return ok({ [member]: items.slice(offset, offset + size), totalCount: String(items.length) });
+    return { [member]: items.slice(offset, offset + size), totalCount: String(items.length) };
   }
 
   /** A call about one cluster, which `false-not-found` may deny. */
-  function about(placeOf: (request: VendorRequest, name: string) => Place, handle: Handler): Handler {
+  function about(
+    placeOf: (request: VendorRequest, name: string) => Place,
+    respond: (place: Place, ...call: Parameters<Handler>) => object,
+  ): Handler {
     return (request, name, ...rest) => {
-      const entry = organization.entryAt(placeOf(request, name));
+      const place = placeOf(request, name);
+      const entry = organization.entryAt(place);
       if (entry && organization.denies(entry.id)) return errorReply(404, `AKS cluster ${name} was not found`);
-      return handle(request, name, ...rest);
+      return ok(respond(place, request, name, ...rest));
     };
   }
   const inCluster = (request: VendorRequest): Place => clusterIn(request).fullName;
-  const inPool = (request: VendorRequest, name: string): Place => ({
-    ...poolIn(request, name).fullName,
-    name,
-  });
+  const inPool = (request: VendorRequest, name: string): Place => work.clusterOf(poolIn(request, name));
   const inScope = (request: VendorRequest, name: string): Place => placeIn(request, name, 'searchScope');
 
   return {
-    [`POST ${BASE}`]: (request) => ok({ aksCluster: createCluster(world, clusterIn(request)) }),
+    [`POST ${BASE}`]: (request) => ok({ aksCluster: work.createCluster(organization, clusterIn(request)) }),
     [`GET ${BASE}`]: (request) => {
       const filter = request.query.get('query');
       const uid = filter === null ? undefined : /^uid="([^"]*)"$/.exec(filter)?.[1];
       ensure(filter === null || uid !== undefined, 'the query cannot be parsed');
-      if (uid !== undefined && organization.denies(uid)) return page('aksClusters', [], request);
-      const views = organization.listed(uid === undefined ? undefined : [uid]);
-      return page(
-        'aksClusters',
-        views.map(({ cluster }) => cluster),
-        request,
-      );
+      if (uid !== undefined && organization.denies(uid)) return ok(page('aksClusters', [], request));
+      const clusters = organization.listed(uid === undefined ? undefined : [uid]).map((view) => view.cluster);
+      return ok(page('aksClusters', clusters, request));
     },
-    [`GET ${BASE}/:name`]: about(placeIn, (request, name) =>
-      ok({ aksCluster: visible(placeIn(request, name)).cluster }),
-    ),
-    [`PUT ${BASE}/:name`]: about(inCluster, (request, name) =>
-      ok({ aksCluster: updateCluster(world, clusterIn(request, name)) }),
-    ),
-    [`DELETE ${BASE}/:name`]: about(placeIn, (request, name) => {
-      ensure(
-        request.query.get('force') !== 'true',
-        'a forced delete, which may only detach, is not simulated',
-      );
-      deleteCluster(world, placeIn(request, name));
-      return ok({});
+    [`GET ${BASE}/:name`]: about(placeIn, (place) => ({ aksCluster: visible(place).cluster })),
+    [`PUT ${BASE}/:name`]: about(inCluster, (_place, request, name) => ({
+      aksCluster: work.updateCluster(organization, clusterIn(request, name)),
+    })),
+    [`DELETE ${BASE}/:name`]: about(placeIn, (place, { query }) => {
+      ensure(query.get('force') !== 'true', 'a forced delete, which may only detach, is not simulated');
+      work.deleteCluster(organization, place);
+      return {};
     }),
 
-    [`POST ${BASE}/:name/nodepools`]: about(inPool, (request, name) =>
-      ok({ nodepool: createPool(world, poolIn(request, name)) }),
-    ),
-    [`GET ${BASE}/:name/nodepools`]: about(inScope, (request, name) => {
-      const pools = visible(inScope(request, name)).pools.filter(
+    [`POST ${BASE}/:name/nodepools`]: about(inPool, (_place, request, name) => ({
+      nodepool: work.createPool(organization, poolIn(request, name)),
+    })),
+    [`GET ${BASE}/:name/nodepools`]: about(inScope, (place, request) => {
+      const pools = visible(place).pools.filter(
         ({ fullName }) => !settings.unlistedPools.includes(fullName.name),
       );
-      return page(
-        'nodepools',
-        pools.toSorted((a, b) => a.fullName.name.localeCompare(b.fullName.name)),
-        request,
-      );
+      pools.sort((a, b) => a.fullName.name.localeCompare(b.fullName.name));
+      return page('nodepools', pools, request);
     }),
-    [`GET ${BASE}/:name/nodepools/:pool`]: about(placeIn, (request, name, pool) =>
-      ok({ nodepool: named(visible(placeIn(request, name)).pools, pool) }),
-    ),
-    [`PUT ${BASE}/:name/nodepools/:pool`]: about(inPool, (request, name, pool) =>
-      ok({ nodepool: updatePool(world, poolIn(request, name, pool)) }),
-    ),
-    [`DELETE ${BASE}/:name/nodepools/:pool`]: about(placeIn, (request, name, pool) => {
-      deletePool(world, placeIn(request, name), pool);
-      return ok({});
+    [`GET ${BASE}/:name/nodepools/:pool`]: about(placeIn, (place, _request, _name, pool) => ({
+      nodepool: work.named(visible(place).pools, pool),
+    })),
+    [`PUT ${BASE}/:name/nodepools/:pool`]: about(inPool, (_place, request, name, pool) => ({
+      nodepool: work.updatePool(organization, poolIn(request, name, pool)),
+    })),
+    [`DELETE ${BASE}/:name/nodepools/:pool`]: about(placeIn, (place, _request, _name, pool) => {
+      work.deletePool(organization, place, pool);
+      return {};
     }),
 
-    'GET /v1alpha1/clusters/:agent/kubeconfig': (request, agent) => kubeconfig(world, request, agent),
+    'GET /v1alpha1/clusters/:agent/kubeconfig': (request, agent) => kubeconfig(organization, request, agent),
   };
 }
 
-function kubeconfig(
-  { organization, clock, settings }: World,
-  { query }: VendorRequest,
-  agent: string,
-): Reply {
+function kubeconfig(organization: Organization, { query }: VendorRequest, agent: string): Reply {
+  const { clock, settings } = organization;
   for (const part of ['managementClusterName', 'provisionerName']) {
-    ensure(
-      (query.get(`full_name.${part}`) ?? query.get(`fullName.${part}`)) === 'aks',
-      `${part} must be aks`,
-    );
+    const value = query.get(`full_name.${part}`) ?? query.get(`fullName.${part}`);
+    ensure(value === 'aks', `${part} must be aks`);
   }
-  const entry = organization.entryOfAgent(agent);
+  const candidates = organization.withKey(agent);
+  const entry = candidates.find(({ id }) => organization.actual(id)?.cluster.spec.agentName === agent);
   ensure(entry, `cluster ${agent} was not found`, 404);
   if (organization.denies(entry.id)) return errorReply(404, `cluster ${agent} was not found`);
   if (settings.omitsKubeconfigStatus) return ok({});
@@ -144,12 +127,10 @@ function placeIn({ query }: VendorRequest, name: string, prefix: string = 'fullN
   };
 }
 
-function clusterIn({ body }: VendorRequest, name?: string): Cluster {
+function clusterIn({ body }: VendorRequest, cluster?: string): Cluster {
   const { aksCluster } = readBody(clusterBody, body);
-  ensure(
-    name === undefined || name === aksCluster.fullName.name,
-    'the path and the body name different clusters',
-  );
+  const { name } = aksCluster.fullName;
+  ensure((cluster ?? name) === name, 'the path and the body name different clusters');
   return aksCluster;
 }
 

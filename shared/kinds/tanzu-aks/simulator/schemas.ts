@@ -8,6 +8,10 @@ const whole = z.int().min(0).optional();
 const texts = z.array(z.string()).optional();
 const map = z.record(z.string(), z.string()).optional();
 
+function block<Shape extends z.ZodRawShape>(shape: Shape): z.ZodOptional<z.ZodObject<Shape, z.core.$strict>> {
+  return z.strictObject(shape).optional();
+}
+
 const place = {
   orgId: text,
   credentialName: required,
@@ -35,9 +39,8 @@ const condition = z.object({
   message: text,
 });
 const status = z.object({ phase: text, conditions: z.record(z.string(), condition).optional() });
-type Status = z.infer<typeof status>;
 
-export function inPhase(phase: string, problem?: string): { status: Status } {
+export function inPhase(phase: string, problem?: string): Pick<Cluster, 'status'> {
   if (problem === undefined) return { status: { phase } };
   const Ready = {
     type: 'Ready',
@@ -63,11 +66,13 @@ const networkConfig = z.strictObject({
 });
 
 const addonsConfig = z.strictObject({
-  azureKeyvaultSecretsProviderConfig: z
-    .strictObject({ enabled: flag, enableSecretRotation: flag, rotationPoolInterval: text })
-    .optional(),
-  monitoringConfig: z.strictObject({ enabled: flag, logAnalyticsWorkspaceId: text }).optional(),
-  azurePolicyConfig: z.strictObject({ enabled: flag }).optional(),
+  azureKeyvaultSecretsProviderConfig: block({
+    enabled: flag,
+    enableSecretRotation: flag,
+    rotationPoolInterval: text,
+  }),
+  monitoringConfig: block({ enabled: flag, logAnalyticsWorkspaceId: text }),
+  azurePolicyConfig: block({ enabled: flag }),
 });
 
 const config = z.strictObject({
@@ -76,34 +81,28 @@ const config = z.strictObject({
   nodeResourceGroupName: text,
   diskEncryptionSetId: text,
   tags: map,
-  sku: z
-    .strictObject({ name: z.literal('BASIC').optional(), tier: z.enum(['FREE', 'PAID']).optional() })
-    .optional(),
-  accessConfig: z
-    .strictObject({
-      enableRbac: flag,
-      disableLocalAccounts: flag,
-      aadConfig: z
-        .strictObject({ managed: flag, tenantId: text, adminGroupObjectIds: texts, enableAzureRbac: flag })
-        .optional(),
-    })
-    .optional(),
-  apiServerAccessConfig: z.strictObject({ authorizedIpRanges: texts, enablePrivateCluster: flag }).optional(),
-  linuxConfig: z.strictObject({ adminUsername: required, sshKeys: texts }).optional(),
+  sku: block({ name: z.literal('BASIC').optional(), tier: z.enum(['FREE', 'PAID']).optional() }),
+  accessConfig: block({
+    enableRbac: flag,
+    disableLocalAccounts: flag,
+    aadConfig: block({ managed: flag, tenantId: text, adminGroupObjectIds: texts, enableAzureRbac: flag }),
+  }),
+  apiServerAccessConfig: block({ authorizedIpRanges: texts, enablePrivateCluster: flag }),
+  linuxConfig: block({ adminUsername: required, sshKeys: texts }),
   networkConfig,
-  storageConfig: z
-    .strictObject({ enableDiskCsiDriver: flag, enableFileCsiDriver: flag, enableSnapshotController: flag })
-    .optional(),
+  storageConfig: block({
+    enableDiskCsiDriver: flag,
+    enableFileCsiDriver: flag,
+    enableSnapshotController: flag,
+  }),
   addonsConfig: addonsConfig.optional(),
-  autoUpgradeConfig: z
-    .strictObject({ channel: z.enum(['NONE', 'PATCH', 'STABLE', 'RAPID', 'NODE_IMAGE']).optional() })
-    .optional(),
-  identityConfig: z
-    .strictObject({
-      type: z.enum(['IDENTITY_TYPE_SYSTEM_ASSIGNED', 'IDENTITY_TYPE_USER_ASSIGNED']).optional(),
-      userAssigned: z.strictObject({ resourceId: required }).optional(),
-    })
-    .optional(),
+  autoUpgradeConfig: block({
+    channel: z.enum(['NONE', 'PATCH', 'STABLE', 'RAPID', 'NODE_IMAGE']).optional(),
+  }),
+  identityConfig: block({
+    type: z.enum(['IDENTITY_TYPE_SYSTEM_ASSIGNED', 'IDENTITY_TYPE_USER_ASSIGNED']).optional(),
+    userAssigned: block({ resourceId: required }),
+  }),
 });
 
 export const clusterSchema = z.strictObject({
@@ -127,6 +126,23 @@ const taint = z.strictObject({
   effect: z.enum(['EFFECT_UNSPECIFIED', 'NO_SCHEDULE', 'NO_EXECUTE', 'PREFER_NO_SCHEDULE']).optional(),
 });
 
+/** The settings that a pool keeps for life. */
+export const fixedInPool = {
+  vmSize: required,
+  type: z.enum(['VIRTUAL_MACHINE_SCALE_SETS', 'AVAILABILITY_SET']).optional(),
+  osType: z.literal('LINUX').optional(),
+  osDiskType: z.enum(['EPHEMERAL', 'MANAGED']).optional(),
+  osDiskSizeGb: whole,
+  maxPods: whole,
+  vnetSubnetId: text,
+  podSubnetId: text,
+  enableNodePublicIp: flag,
+  scaleSetPriority: z.enum(['REGULAR', 'SPOT']).optional(),
+  scaleSetEvictionPolicy: z.enum(['DELETE', 'DEALLOCATE']).optional(),
+  spotMaxPrice: z.number().optional(),
+  availabilityZones: texts,
+};
+
 export const poolSchema = z.strictObject({
   type: clusterSchema.shape.type,
   fullName: z.strictObject({ ...place, aksClusterName: required }),
@@ -137,22 +153,10 @@ export const poolSchema = z.strictObject({
     nodeImageVersion: text,
     nodeLabels: map,
     tags: map,
-    upgradeConfig: z.strictObject({ maxSurge: text }).optional(),
+    upgradeConfig: block({ maxSurge: text }),
     nodeTaints: z.array(taint).optional(),
-    autoScaling: z.strictObject({ enabled: flag, minCount: whole, maxCount: whole }).optional(),
-    vmSize: required,
-    type: z.enum(['VIRTUAL_MACHINE_SCALE_SETS', 'AVAILABILITY_SET']).optional(),
-    osType: z.literal('LINUX').optional(),
-    osDiskType: z.enum(['EPHEMERAL', 'MANAGED']).optional(),
-    osDiskSizeGb: whole,
-    maxPods: whole,
-    vnetSubnetId: text,
-    podSubnetId: text,
-    enableNodePublicIp: flag,
-    scaleSetPriority: z.enum(['REGULAR', 'SPOT']).optional(),
-    scaleSetEvictionPolicy: z.enum(['DELETE', 'DEALLOCATE']).optional(),
-    spotMaxPrice: z.number().optional(),
-    availabilityZones: texts,
+    autoScaling: block({ enabled: flag, minCount: whole, maxCount: whole }),
+    ...fixedInPool,
   }),
   status: status.optional(),
 });
