@@ -1,7 +1,7 @@
 import { createPrivateKey, X509Certificate } from 'node:crypto';
 import * as z from 'zod';
 import { endpointSchema, headerTokenSchema } from '../../sdk/core.ts';
-import { withRules } from '../../sdk/rules.ts';
+import { withRules, type Rule } from '../../sdk/rules.ts';
 
 export const CLOUD_CONSOLE = 'https://console.tanzu.broadcom.com';
 
@@ -34,24 +34,23 @@ export const connectionSchema = withRules(fields, [
     message: 'give either api_token (hosted) or username and password (self-managed), and not both',
     isBroken: ({ api_token, username }) => (api_token === undefined) === (username === undefined),
   },
-  {
-    path: ['password'],
-    message: 'goes with username; give both or neither',
-    isBroken: ({ username, password }) => (username === undefined) !== (password === undefined),
-  },
+  together('password', 'username'),
   {
     path: ['auth_endpoint'],
     message: 'is required with username: the URL of the Pinniped supervisor',
     isBroken: ({ username, auth_endpoint }) => username !== undefined && auth_endpoint === undefined,
   },
-  {
-    path: ['client_key'],
-    message: 'goes with client_certificate; give both or neither',
-    isBroken: ({ client_key, client_certificate }) =>
-      (client_key === undefined) !== (client_certificate === undefined),
-  },
+  together('client_key', 'client_certificate'),
 ]);
-export type Connection = z.infer<typeof connectionSchema>;
+export type Connection = z.infer<typeof fields>;
+
+function together(field: keyof Connection, other: keyof Connection): Rule<Connection> {
+  return {
+    path: [field],
+    message: `goes with ${other}; give both or neither`,
+    isBroken: (connection) => (connection[field] === undefined) !== (connection[other] === undefined),
+  };
+}
 
 function pem(read: (text: string) => unknown, what: string): z.ZodString {
   return z.string().refine((text) => {

@@ -2,10 +2,11 @@ import ipaddr from 'ipaddr.js';
 import * as z from 'zod';
 import { refersToSecret, textMatching } from '../../../sdk/core.ts';
 import { withRules } from '../../../sdk/rules.ts';
-import { CHOSEN } from './fields.ts';
+import { CHOSEN, optionalEnum } from './fields.ts';
 
 const address = anyOf([z.ipv4(), z.ipv6()], 'an IP address such as 10.0.0.10');
 const range = anyOf([z.cidrv4(), z.cidrv6()], 'a CIDR range such as 10.0.0.0/16');
+const rangePerFamily = z.array(range).max(2).optional();
 export const addressOrRange = anyOf([address, range], 'an IP address or a CIDR range');
 
 const fields = z.strictObject({
@@ -13,36 +14,25 @@ const fields = z.strictObject({
     /^[A-Za-z0-9]([A-Za-z0-9-]{0,52}[A-Za-z0-9])?$/,
     '1 to 54 letters, digits or dashes, with no dash at either end',
   ).describe("The start of the API server's host name."),
-  network_policy: z.enum(['azure', 'calico']).optional().describe('What enforces network policies.'),
-  network_plugin: z
-    .enum(['kubenet', 'azure'])
-    .optional()
-    .describe('The network plugin. Azure takes `kubenet` when omitted.'),
+  network_policy: optionalEnum(['azure', 'calico'], 'What enforces network policies.'),
+  network_plugin: optionalEnum(
+    ['kubenet', 'azure'],
+    'The network plugin. Azure takes `kubenet` when omitted.',
+  ),
   network_plugin_mode: z
     .literal('overlay')
     .optional()
     .describe('Gives pods their addresses from `pod_cidr`.'),
-  network_dataplane: z.enum(['azure', 'cilium']).optional().describe(`The data plane. ${CHOSEN}`),
-  load_balancer_sku: z
-    .enum(['basic', 'standard'])
-    .optional()
-    .describe(`The kind of load balancer. ${CHOSEN}`),
+  network_dataplane: optionalEnum(['azure', 'cilium'], `The data plane. ${CHOSEN}`),
+  load_balancer_sku: optionalEnum(['basic', 'standard'], `The kind of load balancer. ${CHOSEN}`),
   dns_service_ip: address
     .optional()
     .describe(`The address of the cluster's DNS, inside \`service_cidr\`. ${CHOSEN}`),
   docker_bridge_cidr: range.optional().describe(`The range of the Docker bridge. ${CHOSEN}`),
-  pod_cidr: z
-    .array(range)
-    .max(2)
-    .optional()
-    .describe(`The ranges of pods, one for each IP family. ${CHOSEN}`),
-  service_cidr: z
-    .array(range)
-    .max(2)
-    .optional()
-    .describe(`The ranges of services, one for each IP family. ${CHOSEN}`),
+  pod_cidr: rangePerFamily.describe(`The ranges of pods, one for each IP family. ${CHOSEN}`),
+  service_cidr: rangePerFamily.describe(`The ranges of services, one for each IP family. ${CHOSEN}`),
 });
-export type Network = z.infer<typeof fields>;
+type Network = z.infer<typeof fields>;
 
 export const networkSchema = withRules(fields, [
   {
@@ -55,7 +45,8 @@ export const networkSchema = withRules(fields, [
     path: ['pod_cidr'],
     message: 'cannot be set with network_plugin: azure, unless network_plugin_mode is overlay',
     reads: ['pod_cidr'],
-    isBroken: (network) => podsLiveInSubnets(network) && Boolean(network.pod_cidr?.length),
+    isBroken: ({ network_plugin, network_plugin_mode, pod_cidr }) =>
+      network_plugin === 'azure' && network_plugin_mode === undefined && Boolean(pod_cidr?.length),
   },
   {
     path: ['dns_service_ip'],
@@ -73,11 +64,6 @@ export const networkSchema = withRules(fields, [
   })),
 ]);
 
-/** Azure CNI without an overlay. */
-function podsLiveInSubnets({ network_plugin, network_plugin_mode }: Network): boolean {
-  return network_plugin === 'azure' && network_plugin_mode === undefined;
-}
-
 /** Of two ranges or addresses. Undefined while one is a secret that has yet to be filled in. */
 function overlap(left: string, right: string): boolean | undefined {
   if (refersToSecret(left) || refersToSecret(right)) return undefined;
@@ -90,10 +76,7 @@ function rangeOf(text: string): ReturnType<typeof ipaddr.parseCIDR> {
 }
 
 function anyOf(forms: z.ZodType[], expectation: string): z.ZodString {
-  return z
-    .string()
-    .refine(
-      (text) => refersToSecret(text) || forms.some((form) => form.safeParse(text).success),
-      `must be ${expectation}`,
-    );
+  const form = z.union(forms);
+  const isValid = (text: string): boolean => refersToSecret(text) || form.safeParse(text).success;
+  return z.string().refine(isValid, `must be ${expectation}`);
 }

@@ -1,7 +1,15 @@
 import * as z from 'zod';
 import { refersToSecret, textMatching } from '../../../sdk/core.ts';
-import { flag, notAbove, optionalInt, optionalText, text, withRules } from '../../../sdk/rules.ts';
-import { CHOSEN, nonEmpty, textMap } from './fields.ts';
+import {
+  flag,
+  notAbove,
+  optionalBlock,
+  optionalInt,
+  optionalText,
+  text,
+  withRules,
+} from '../../../sdk/rules.ts';
+import { CHOSEN, nonEmpty, optionalEnum, optionalList, textMap } from './fields.ts';
 
 const FIXED = 'A change recreates the pool.';
 const MOST_NODES = 1000;
@@ -13,7 +21,13 @@ const subnet = textMatching(
 );
 const bound = z.int().min(1).max(MOST_NODES).optional();
 
-const taintEffectSchema = z.enum(['NO_SCHEDULE', 'NO_EXECUTE', 'PREFER_NO_SCHEDULE']);
+const taint = z.strictObject({
+  key: text("The taint's key."),
+  value: z.string().optional().describe("The taint's value."),
+  effect: z
+    .enum(['NO_SCHEDULE', 'NO_EXECUTE', 'PREFER_NO_SCHEDULE'])
+    .describe('What happens to pods that do not tolerate it.'),
+});
 
 const autoScaling = withRules(
   z.strictObject({
@@ -47,34 +61,19 @@ const fields = z.strictObject({
   node_image_version: optionalText(`The node image. A change is an upgrade. ${CHOSEN}`),
   node_labels: textMap.optional().describe('Kubernetes labels for the nodes.'),
   tags: textMap.optional().describe('Azure tags.'),
-  taints: z
-    .array(
-      z.strictObject({
-        key: text("The taint's key."),
-        value: z.string().optional().describe("The taint's value."),
-        effect: taintEffectSchema.describe('What happens to pods that do not tolerate it.'),
-      }),
-    )
-    .optional()
-    .describe('Kubernetes taints for the nodes.'),
+  taints: optionalList(taint, 'Kubernetes taints for the nodes.'),
   auto_scaling_config: autoScaling.optional().describe('Autoscaling.'),
-  upgrade_config: z
-    .strictObject({
-      max_surge: textMatching(/^\d+%?$/, 'a number or a percentage in quotes, such as "5" or "50%"')
-        .optional()
-        .describe('How many extra nodes an upgrade may add, such as `"5"` or `"50%"`.'),
-    })
-    .optional()
-    .describe('How nodes are replaced in an upgrade.'),
+  upgrade_config: optionalBlock('How nodes are replaced in an upgrade.', {
+    max_surge: textMatching(/^\d+%?$/, 'a number or a percentage in quotes, such as "5" or "50%"')
+      .optional()
+      .describe('How many extra nodes an upgrade may add, such as `"5"` or `"50%"`.'),
+  }),
   type: z
     .enum(['VIRTUAL_MACHINE_SCALE_SETS', 'AVAILABILITY_SET'])
     .default('VIRTUAL_MACHINE_SCALE_SETS')
     .describe(`How the machines are grouped. ${FIXED}`),
   os_type: z.literal('LINUX').default('LINUX').describe('The operating system.'),
-  os_disk_type: z
-    .enum(['EPHEMERAL', 'MANAGED'])
-    .optional()
-    .describe(`The kind of system disk. ${CHOSEN} ${FIXED}`),
+  os_disk_type: optionalEnum(['EPHEMERAL', 'MANAGED'], `The kind of system disk. ${CHOSEN} ${FIXED}`),
   os_disk_size_gb: z
     .int()
     .min(0)
@@ -82,21 +81,15 @@ const fields = z.strictObject({
     .optional()
     .describe(`The size of the system disk. Left to Azure when omitted or 0. ${FIXED}`),
   max_pods: optionalInt(1, `The most pods on a node. ${CHOSEN} ${FIXED}`),
-  availability_zones: z
-    .array(nonEmpty)
-    .optional()
-    .describe(`Zones, such as \`["1", "2"]\`. ${CHOSEN} ${FIXED}`),
+  availability_zones: optionalList(nonEmpty, `Zones, such as \`["1", "2"]\`. ${CHOSEN} ${FIXED}`),
   vnet_subnet_id: subnet.optional().describe(`The subnet of the nodes. ${FIXED}`),
   pod_subnet_id: subnet.optional().describe(`The subnet of the pods, in the same network. ${FIXED}`),
   enable_node_public_ip: flag(false, `Gives each node a public address. ${FIXED}`),
-  scale_set_priority: z
-    .enum(['REGULAR', 'SPOT'])
-    .optional()
-    .describe(`Regular or spot machines. ${CHOSEN} ${FIXED}`),
-  scale_set_eviction_policy: z
-    .enum(['DELETE', 'DEALLOCATE'])
-    .optional()
-    .describe(`What becomes of an evicted spot machine; \`DELETE\` when omitted. ${FIXED}`),
+  scale_set_priority: optionalEnum(['REGULAR', 'SPOT'], `Regular or spot machines. ${CHOSEN} ${FIXED}`),
+  scale_set_eviction_policy: optionalEnum(
+    ['DELETE', 'DEALLOCATE'],
+    `What becomes of an evicted spot machine; \`DELETE\` when omitted. ${FIXED}`,
+  ),
   spot_max_price: z
     .number()
     .refine((price) => price === -1 || price > 0, 'must be more than 0, or -1 for the on-demand price')

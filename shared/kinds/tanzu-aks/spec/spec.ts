@@ -1,12 +1,20 @@
 import * as z from 'zod';
 import { durationSchema, isRecord, secondsOf, textMatching, valueAt, type Path } from '../../../sdk/core.ts';
-import { flag, listOf, optionalText, text } from '../../../sdk/rules.ts';
+import { flag, listOf, optionalBlock, optionalText, text } from '../../../sdk/rules.ts';
 import { configSchema } from './config.ts';
 import { nonEmpty, REPLACES, textMap } from './fields.ts';
 import { poolSchema } from './pool.ts';
 
 /** The label by which a cluster is found again when the response to its create was lost. */
 export const MARKER_LABEL = 'slipway-marker';
+
+/** The last two are annotations that the vendor's Terraform provider ignores as well. */
+const TMC_MARKS = ['tmc.cloud.vmware.com', 'x-customer-domain', 'GeneratedTemplateID'];
+
+/** Whether a label, annotation, tag or taint is not the user's. */
+export function isVendorsKey(key: string): boolean {
+  return TMC_MARKS.some((mark) => key.includes(mark)) || key.startsWith('kubernetes.azure.com/');
+}
 
 export const CLUSTER_NAME = {
   pattern: /^[A-Za-z0-9]([\w-]{0,61}[A-Za-z0-9])?$/,
@@ -27,20 +35,17 @@ const fields = z.strictObject({
       'How long each step may take. An upgrade has 4 hours at least. `lifecycle.deadlines` overrides both.',
     ),
   wait_for_kubeconfig: flag(false, 'An apply is not over until a kubeconfig can be fetched.'),
-  meta: z
-    .strictObject({
-      description: z.string().optional().describe('What the cluster is for.'),
-      labels: textMap
-        .refine(
-          (labels) => !Object.hasOwn(labels, MARKER_LABEL),
-          `must not hold ${MARKER_LABEL}, which Slipway sets`,
-        )
-        .optional()
-        .describe('Labels.'),
-      annotations: textMap.optional().describe('Annotations.'),
-    })
-    .optional()
-    .describe('What Tanzu Mission Control shows about the cluster.'),
+  meta: optionalBlock('What Tanzu Mission Control shows about the cluster.', {
+    description: z.string().optional().describe('What the cluster is for.'),
+    labels: textMap
+      .refine(
+        (labels) => !Object.hasOwn(labels, MARKER_LABEL),
+        `must not hold ${MARKER_LABEL}, which Slipway sets`,
+      )
+      .optional()
+      .describe('Labels.'),
+    annotations: textMap.optional().describe('Annotations.'),
+  }),
   cluster_group: nonEmpty.default('default').describe('The cluster group to join.'),
   proxy: optionalText('The name of a proxy configuration.'),
   agent_name: optionalText(
@@ -52,25 +57,22 @@ const fields = z.strictObject({
 });
 export type Spec = z.infer<typeof fields>;
 
-export const specSchema = fields.superRefine(
-  (spec, context) => {
-    for (const [path, message] of violationsAcrossPools(spec)) {
-      context.addIssue({ code: 'custom', path: ['nodepool', ...path], message });
-    }
-  },
-  { when: ({ value }) => isRecord(value) && Array.isArray(value.nodepool) },
-);
+export const specSchema = fields.superRefine(checkAcrossPools, {
+  when: ({ value }) => isRecord(value) && Array.isArray(value.nodepool),
+});
 
 /** It runs even when other fields are invalid, so that all errors are reported together, and trusts no shape. */
-function* violationsAcrossPools(spec: { nodepool: unknown[] }): Generator<[Path, string]> {
+function checkAcrossPools(spec: { nodepool: unknown[] }, context: z.RefinementCtx): void {
+  const report = (path: Path, message: string): void =>
+    context.addIssue({ code: 'custom', path: ['nodepool', ...path], message });
   const column = (key: string): unknown[] => spec.nodepool.map((pool) => valueAt(pool, [key]));
   if (column('mode').every((mode) => mode === 'USER'))
-    yield [[], 'must have at least one pool with mode: SYSTEM'];
+    report([], 'must have at least one pool with mode: SYSTEM');
 
   const seen = new Set<unknown>();
   for (const [index, name] of column('name').entries()) {
     if (name !== undefined && seen.has(name))
-      yield [[index, 'name'], 'must be unique; an earlier pool has it'];
+      report([index, 'name'], 'must be unique; an earlier pool has it');
     seen.add(name);
   }
 
@@ -78,6 +80,6 @@ function* violationsAcrossPools(spec: { nodepool: unknown[] }): Generator<[Path,
   if (network('network_plugin') === 'azure' && network('network_plugin_mode') === undefined) return;
   for (const [index, subnet] of column('pod_subnet_id').entries()) {
     if (subnet !== undefined)
-      yield [[index, 'pod_subnet_id'], 'needs network_plugin: azure, without overlay'];
+      report([index, 'pod_subnet_id'], 'needs network_plugin: azure, without overlay');
   }
 }
