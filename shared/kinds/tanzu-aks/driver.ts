@@ -1,10 +1,9 @@
 import { SlipwayError, type Driver } from '../../sdk/core.ts';
 import { actions } from './actions/actions.ts';
-import { TanzuApi } from './api/client.ts';
-import { fetchKubeconfig } from './kubeconfig.ts';
-import { adopt, checkCreation, observe } from './observe.ts';
+import { servesAks } from './api/client.ts';
+import { adopt, fetchKubeconfig, observe } from './observe.ts';
 import { health } from './phases.ts';
-import { plan, planDelete, planLeftovers } from './planning/plan.ts';
+import { plan, planDelete } from './planning/plan.ts';
 import { planRollback, runningSpec, upgradedSpec } from './planning/upgrade.ts';
 import { stateSchema, type TanzuAks } from './types.ts';
 
@@ -15,18 +14,29 @@ export const driver: Driver<TanzuAks> = {
   observe,
   adopt,
   health,
-  plan: { apply: plan, delete: planDelete, leftovers: planLeftovers },
+  plan: {
+    apply: plan,
+    delete: planDelete,
+    leftovers: ({ state }) => (state.id === undefined ? [] : planDelete()),
+  },
   upgrade: { specAfter: upgradedSpec, runningSpec, planRollback },
   kubeconfig: fetchKubeconfig,
   preflight: {
     async connection(context) {
-      if (await new TanzuApi(context).servesAks())
+      if (await servesAks(context))
         return 'Tanzu Mission Control accepts the login, and serves AKS clusters.';
       throw new SlipwayError(
         'vendor',
         'The login works, but this Tanzu Mission Control does not serve AKS clusters.',
       );
     },
-    creation: checkCreation,
+    async creation(context) {
+      if (await servesAks(context)) return;
+      throw new SlipwayError(
+        'refused',
+        `${context.connection.endpoint} has no API for AKS clusters. Check the connection's endpoint; ` +
+          'a self-managed installation may not offer one.',
+      );
+    },
   },
 };

@@ -2,20 +2,14 @@
  * Which cluster is ours: the one with the stored id. The marker only recovers an id that never arrived, and the
  * stored place only says where to read first.
  */
-import {
-  NameTakenError,
-  TransientError,
-  type ActionContext,
-  type Context,
-  type Wanted,
-} from '../../sdk/core.ts';
+import { NameTakenError, TransientError, type Context, type Wanted } from '../../sdk/core.ts';
 import { placeOf, type ListedCluster, type Place, type WireCluster } from './api/schemas.ts';
-import { TanzuApi } from './api/client.ts';
+import * as api from './api/client.ts';
 import { RefusedRead } from '../../sdk/rejections.ts';
 import { MARKER_LABEL } from './spec/spec.ts';
 import { VENDOR, type TanzuAks } from './types.ts';
 
-type SearchContext = Context<TanzuAks> & Partial<Pick<ActionContext<TanzuAks>, 'goneId'>>;
+type SearchContext = Context<TanzuAks> & { readonly goneId?: string };
 
 export const CONTRADICTION = `${VENDOR} shows the cluster in one response, and not in another.`;
 
@@ -35,11 +29,10 @@ export function wantedPlace({ spec, name }: Wanted<TanzuAks>): Place {
 export async function findOwn(context: SearchContext): Promise<WireCluster | undefined> {
   const { id, place } = context.state;
   if (id === undefined && !place) return undefined;
-  const api = new TanzuApi(context);
   let refusal: RefusedRead | undefined;
   let cluster =
     place &&
-    (await api.cluster(place).catch((error: unknown) => {
+    (await api.cluster(context, place).catch((error: unknown) => {
       // A wrong place may be malformed, or out of the connection's reach.
       if (!(error instanceof RefusedRead)) throw error;
       refusal = error;
@@ -47,14 +40,14 @@ export async function findOwn(context: SearchContext): Promise<WireCluster | und
     }));
 
   if (!cluster || !isOwn(context, cluster)) {
-    const candidates = await (id === undefined ? api.allClusters() : api.clustersWithId(id));
+    const candidates = await api.clusters(context, id);
     // A list may still hold the cluster that this one replaces, which has the same marker.
     const listed = candidates.find(
       (each) => isOwn(context, each) && (id !== undefined || each.meta.uid !== context.goneId),
     );
     if (!listed && refusal) throw refusal;
     if (!listed) return undefined;
-    cluster = await api.cluster(placeOf(listed));
+    cluster = await api.cluster(context, placeOf(listed));
     if (cluster?.meta.uid !== listed.meta.uid) throw new TransientError(CONTRADICTION);
   }
   if (cluster.meta.uid !== id || !place || !isAt(place, cluster))
@@ -71,11 +64,10 @@ export async function placeForUnseenDelete(
 ): Promise<{ place: Place; isListed: boolean } | undefined> {
   const { id, place: stored } = context.state;
   if (id === undefined || !stored) return undefined;
-  const api = new TanzuApi(context);
-  const listed = await api.allClusters();
+  const listed = await api.clusters(context);
   const own = listed.find(({ meta }) => meta.uid === id);
   const place = own ? placeOf(own) : stored;
-  const holders = [...listed.filter((cluster) => isAt(place, cluster)), await api.cluster(place)];
+  const holders = [...listed.filter((cluster) => isAt(place, cluster)), await api.cluster(context, place)];
   if (holders.every((holder) => !holder || holder.meta.uid === id))
     return { place, isListed: own !== undefined };
   if (own) throw new TransientError(CONTRADICTION);
@@ -87,7 +79,7 @@ export async function findNamesake(
   context: SearchContext,
   own: WireCluster | undefined,
 ): Promise<string | undefined> {
-  const cluster = await new TanzuApi(context).cluster(wantedPlace(context));
+  const cluster = await api.cluster(context, wantedPlace(context));
   if (!cluster || !context.state.place || !isOwn(context, cluster)) return cluster?.meta.uid;
   if (!own) throw new TransientError(CONTRADICTION);
   return undefined;

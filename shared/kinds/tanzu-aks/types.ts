@@ -41,18 +41,16 @@ export interface LiveCluster {
   readonly pools: ReadonlyMap<string, WirePool>;
 }
 
-export interface Facts extends LiveCluster {
-  /** Looked up only for `wait_for_kubeconfig`. */
-  readonly kubeconfig: Progress | undefined;
-  /** Another cluster, which is already where the spec asks this one to move. */
-  readonly namesakeId: string | undefined;
-}
-
 export type Caller = ConnectionContext<TanzuAks>;
 
 export interface TanzuAks {
   spec: Spec;
   connection: Connection;
   state: z.infer<typeof stateSchema>;
-  facts: Facts;
+  facts: LiveCluster & {
+    /** Looked up only for `wait_for_kubeconfig`. */
+    readonly kubeconfig: Progress | undefined;
+    /** Another cluster, which is already where the spec asks this one to move. */
+    readonly namesakeId: string | undefined;
+  };
 }

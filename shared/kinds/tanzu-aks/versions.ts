@@ -7,11 +7,8 @@ export function satisfies(running: string, wanted: string): boolean {
 /** Negative when `running` is behind `wanted`, and positive when it is ahead. */
 export function compareVersions(running: string, wanted: string): number {
   const parts = partsOf(running);
-  return (
-    partsOf(wanted)
-      .map((part, index) => (parts[index] ?? 0) - part)
-      .find((gap) => gap !== 0) ?? 0
-  );
+  const gaps = partsOf(wanted).map((part, index) => (parts[index] ?? 0) - part);
+  return gaps.find((gap) => gap !== 0) ?? 0;
 }
 
 export function nextMinor(version: string): string {

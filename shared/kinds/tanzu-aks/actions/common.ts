@@ -1,22 +1,12 @@
 /** What every change to an existing cluster does: wait until it is idle, send, and poll until the work ends. */
 import * as z from 'zod';
 import { clusterNotFound, done, failed, pending, secondsOf, unseen } from '../../../sdk/core.ts';
-import type { Action, ActionContext, Context, Progress } from '../../../sdk/core.ts';
-import { ensureFor, missing, underWay, type UnderWay } from '../../../sdk/ensure.ts';
-import { NotFound } from '../../../sdk/rejections.ts';
-import type { TanzuApi } from '../api/client.ts';
-import type { WirePool } from '../api/schemas.ts';
-import {
-  clusterProgress,
-  hasFailed,
-  poolProgress,
-  problemsOf,
-  readinessForChange,
-  worstOf,
-} from '../phases.ts';
+import type { Action, Context, Progress } from '../../../sdk/core.ts';
+import { ensureFor, missing } from '../../../sdk/ensure.ts';
+import { hasFailed, problemsOf, subjectProgress } from '../phases.ts';
 import type { Spec } from '../spec/spec.ts';
 import { VENDOR, type LiveCluster, type TanzuAks } from '../types.ts';
-import { hasArrived, mayBeStale, readLive, subjectIn, UNCONFIRMED, write } from '../writes.ts';
+import { mayBeStale, readLive, reasonNotToSend, subjectIn, UNCONFIRMED, write } from '../writes.ts';
 
 export const ensure = ensureFor<TanzuAks>({
   vendor: VENDOR,
@@ -29,11 +19,11 @@ export const ensure = ensureFor<TanzuAks>({
 export const noGoal = z.object({});
 export const poolGoal = z.object({ pool: z.string() });
 
-export interface Change<Goal> {
+interface Change<Goal> {
   readonly goal: z.ZodType<Goal>;
   /** What is still not as wanted, in a few words. Undefined when all is. */
   unmet(live: LiveCluster, goal: Goal, spec: Spec): string | undefined;
-  send(api: TanzuApi, live: LiveCluster, goal: Goal, spec: Spec): Promise<void>;
+  send(context: Context<TanzuAks>, live: LiveCluster, goal: Goal): Promise<object>;
   /** The progress of whatever the change affects. By default, that is its subject and the cluster. */
   progress?(live: LiveCluster): Progress;
 }
@@ -41,7 +31,7 @@ export interface Change<Goal> {
 /** A goal's `pool` names the subject. Without one, it is the cluster. */
 export function change<Goal extends object & { pool?: string }>(how: Change<Goal>): Action<TanzuAks, Goal> {
   function outcome({ spec, state }: Context<TanzuAks>, live: LiveCluster, goal: Goal): Progress {
-    const progress = how.progress?.(live) ?? progressOf(live, goal.pool);
+    const progress = how.progress?.(live) ?? subjectProgress(live, goal.pool);
     const unmet = how.unmet(live, goal, spec);
     if (progress.status !== 'done' || unmet === undefined) return progress;
     const problems = problemsOf(subjectIn(live, goal.pool) ?? live.cluster);
@@ -59,12 +49,12 @@ export function change<Goal extends object & { pool?: string }>(how: Change<Goal
         if (reason) return reason;
         const subject = subjectIn(live, goal.pool);
         const needsRepair = subject !== undefined && hasFailed(subject);
-        return how.unmet(live, goal, context.spec) !== undefined || needsRepair
-          ? missing('the change', live)
-          : done;
+        const isMet = how.unmet(live, goal, context.spec) === undefined;
+        return isMet && !needsRepair ? done : missing('the change', live);
       }),
-    send: (context, goal, live) =>
-      write(context, live, goal.pool, (api) => how.send(api, live, goal, context.spec)),
+    async send(context, goal, live) {
+      await write(context, live, goal.pool, () => how.send(context, live, goal));
+    },
   });
 }
 
@@ -89,26 +79,4 @@ export async function withLive<Result>(
   if (mayBeStale(context)) return pending(UNCONFIRMED);
   if (!live) throw clusterNotFound(VENDOR);
   return use(live);
-}
-
-/** The step's change has arrived already, or the cluster cannot take one now. */
-export function reasonNotToSend(
-  context: ActionContext<TanzuAks>,
-  live: LiveCluster,
-): UnderWay | Progress | undefined {
-  if (hasArrived(context, live)) return underWay('The change has arrived.');
-  const readiness = readinessForChange(live);
-  return readiness.status === 'done' ? undefined : readiness;
-}
-
-export function existingPool({ pools }: LiveCluster, name: string): WirePool {
-  const pool = pools.get(name);
-  if (!pool) throw new NotFound(`${VENDOR} reports that node pool ${name} does not exist.`);
-  return pool;
-}
-
-function progressOf(live: LiveCluster, pool: string | undefined): Progress {
-  const progress = clusterProgress(live.cluster);
-  if (pool === undefined || (progress.status !== 'done' && !live.pools.has(pool))) return progress;
-  return worstOf([progress, poolProgress(existingPool(live, pool))]);
 }

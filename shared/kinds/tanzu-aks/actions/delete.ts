@@ -1,14 +1,14 @@
 /** A delete is sent even for what no poll shows, and is sent again if it turns out not to have begun. */
 import { done, failed, pending, started } from '../../../sdk/core.ts';
-import type { ActionContext, Progress, StartContext } from '../../../sdk/core.ts';
+import type { ActionContext, Progress } from '../../../sdk/core.ts';
 import { missing, underWay } from '../../../sdk/ensure.ts';
-import { NotFound } from '../../../sdk/rejections.ts';
-import type { TanzuApi } from '../api/client.ts';
+import { ifFound } from '../../../sdk/rejections.ts';
+import * as api from '../api/client.ts';
 import { CONTRADICTION, placeForUnseenDelete } from '../ownership.ts';
 import { hasFailed, phaseOf, problemsOf, type Subject } from '../phases.ts';
-import type { LiveCluster, TanzuAks } from '../types.ts';
-import { mayBeStale, readLive, UNCONFIRMED, write } from '../writes.ts';
-import { ensure, noGoal, poolGoal, reasonNotToSend, withLive } from './common.ts';
+import type { TanzuAks } from '../types.ts';
+import { mayBeStale, readLive, reasonNotToSend, UNCONFIRMED, write } from '../writes.ts';
+import { ensure, noGoal, poolGoal, withLive } from './common.ts';
 
 /** It does not wait for a busy cluster to become idle: one that never does is the one that most needs deleting. */
 export const deleteCluster = ensure({
@@ -27,8 +27,8 @@ export const deleteCluster = ensure({
   async send(context, _goal, live) {
     const target = live ? { place: live.place, isListed: true } : await placeForUnseenDelete(context);
     if (!target) return done;
-    const wasFound = await sendDelete(context, live, undefined, (api) => api.deleteCluster(target.place));
-    return wasFound || !target.isListed ? started : pending(CONTRADICTION);
+    const deletion = write(context, live, undefined, () => api.deleteCluster(context, target.place));
+    return (await wasFound(context, deletion)) || !target.isListed ? started : pending(CONTRADICTION);
   },
 });
 
@@ -46,25 +46,16 @@ export const deletePool = ensure({
     }),
 
   async send(context, { pool }, live) {
-    await sendDelete(context, live, pool, (api) => api.deletePool(live.place, pool));
+    const deletion = write(context, live, pool, () => api.deletePool(context, live.place, pool));
+    await wasFound(context, deletion);
   },
 });
 
-/** Returns false for the vendor's not-found. */
-async function sendDelete(
-  context: StartContext<TanzuAks>,
-  live: LiveCluster | undefined,
-  pool: string | undefined,
-  deletion: (api: TanzuApi) => Promise<void>,
-): Promise<boolean> {
-  try {
-    await write(context, live, pool, deletion);
-    return true;
-  } catch (error) {
-    if (!(error instanceof NotFound)) throw error;
-    await context.saveState({ lastWrite: undefined });
-    return false;
-  }
+/** Returns false for the vendor's not-found, which leaves no change to wait for. */
+async function wasFound(context: ActionContext<TanzuAks>, deletion: Promise<object>): Promise<boolean> {
+  if (await ifFound(deletion)) return true;
+  await context.saveState({ lastWrite: undefined });
+  return false;
 }
 
 /** For a subject that is not being deleted. Unless an accepted delete has failed, it is cleared to be sent again. */

@@ -1,11 +1,12 @@
 import * as z from 'zod';
-import { again, done, failed, secondsOf, type Action, type Progress } from '../../../sdk/core.ts';
+import { again, done, failed, secondsOf } from '../../../sdk/core.ts';
+import * as api from '../api/client.ts';
 import { editedCluster, editedPool, readPool } from '../fields/wire.ts';
-import { clusterProgress, hasFailed, poolProgress, readinessForChange, worstOf } from '../phases.ts';
+import { allReady, existingPool, hasFailed, readinessForChange } from '../phases.ts';
 import type { Spec } from '../spec/spec.ts';
-import type { LiveCluster, TanzuAks } from '../types.ts';
+import type { LiveCluster } from '../types.ts';
 import { compareVersions, satisfies } from '../versions.ts';
-import { change, existingPool, noGoal, poolGoal, watch, withLive } from './common.ts';
+import { change, noGoal, poolGoal, watch, withLive } from './common.ts';
 
 /** A disruption budget can hold up the draining of each node for an hour. */
 const UPGRADE_SECONDS = 4 * 3600;
@@ -15,7 +16,6 @@ const upgradeDeadline = {
 };
 
 const versionGoal = z.object({ version: z.string() });
-type VersionGoal = z.infer<typeof versionGoal>;
 
 export const preflight = watch(noGoal, allReady);
 
@@ -34,16 +34,16 @@ const versionChange = change({
   goal: versionGoal,
   unmet: (live, { version }) =>
     isBehind(live, version) ? `the cluster is still on ${versionIn(live)}` : undefined,
-  send(api, live, { version }) {
+  send(context, live, { version }) {
     // In a second attempt the version has moved already. What is sent is never older than what runs.
     const edits = isBehind(live, version) ? [{ path: ['config', 'kubernetes_version'], to: version }] : [];
-    return api.updateCluster(live.place, editedCluster(live.cluster, edits));
+    return api.updateCluster(context, live.place, editedCluster(live.cluster, edits));
   },
   progress: allReady,
 });
 
 /** Once the version has moved the only way out is forward, so a failure after that is given a second attempt. */
-export const upgradeCluster: Action<TanzuAks, VersionGoal> = {
+export const upgradeCluster: typeof versionChange = {
   ...versionChange,
   ...upgradeDeadline,
 
@@ -65,12 +65,10 @@ export const setImage = {
       readPool(existingPool(live, pool)).node_image_version === image
         ? undefined
         : 'the node pool is on another image',
-    send: (api, live, { pool, image }) =>
-      api.updatePool(
-        live.place,
-        pool,
-        editedPool(existingPool(live, pool), [{ path: ['node_image_version'], to: image }]),
-      ),
+    send(context, live, { pool, image }) {
+      const edits = [{ path: ['node_image_version'], to: image }];
+      return api.updatePool(context, live.place, pool, editedPool(existingPool(live, pool), edits));
+    },
   }),
   ...upgradeDeadline,
 };
@@ -95,12 +93,4 @@ function versionIn({ cluster }: LiveCluster): string {
 
 function isBehind(live: LiveCluster, version: string): boolean {
   return compareVersions(versionIn(live), version) < 0;
-}
-
-/** While the cluster is at work, a pool may still show an earlier attempt's failure. */
-function allReady({ cluster, pools }: LiveCluster): Progress {
-  const progress = clusterProgress(cluster);
-  return progress.status === 'pending'
-    ? progress
-    : worstOf([progress, ...[...pools.values()].map(poolProgress)]);
 }

@@ -1,13 +1,11 @@
 /** Specs to request bodies, and responses to specs. */
 import { withDifferences, type Difference, type Traits } from '../../../sdk/compare.ts';
 import { isRecord, sameJson, valueAt, withValueAt } from '../../../sdk/core.ts';
-import { fromWire, toWire, type ErasedMapping, type Mapping } from '../../../sdk/mapping.ts';
+import { fromWire, toWire, type ErasedMapping } from '../../../sdk/mapping.ts';
 import type { Place, WireCluster, WirePool } from '../api/schemas.ts';
 import type { Pool } from '../spec/pool.ts';
-import { MARKER_LABEL, type Spec } from '../spec/spec.ts';
-import { CLUSTER_FIELDS } from './cluster.ts';
-import { isVendorsKey } from './keys.ts';
-import { POOL_FIELDS } from './pool.ts';
+import { isVendorsKey, MARKER_LABEL, type Spec } from '../spec/spec.ts';
+import { CLUSTER_FIELDS, POOL_FIELDS } from './mappings.ts';
 
 type Edit = Pick<Difference, 'path' | 'to'>;
 
@@ -32,12 +30,14 @@ export function newPool(pool: Pool, cluster: Place): object {
 
 export function editedCluster(fresh: WireCluster, edits: readonly Edit[]): object {
   const current = readCluster(fresh);
-  return edited(CLUSTER_FIELDS, fresh, current, withDifferences(current, edits));
+  const wanted = withDifferences(current, edits);
+  return edited(fresh, toWire(CLUSTER_FIELDS, current), toWire(CLUSTER_FIELDS, wanted));
 }
 
 export function editedPool(fresh: WirePool, edits: readonly Edit[]): object {
   const current = readPool(fresh);
-  const body = edited(POOL_FIELDS, fresh, current, withCountInBounds(withDifferences(current, edits)));
+  const wanted = withCountInBounds(withDifferences(current, edits));
+  const body = edited(fresh, toWire(POOL_FIELDS, current), toWire(POOL_FIELDS, wanted));
   if (!edits.some(({ path }) => path[0] === 'taints')) return body;
 
   // A list is replaced whole. Azure's own taints have to stay in it, and so do unknown members of the others.
@@ -75,15 +75,10 @@ function isBlank(value: unknown): boolean {
  * A PUT takes the whole object. It is made from a fresh read, so that whatever is not being changed goes back as it
  * came: the resource version, the vendor's labels, a version that Azure has moved, and members unknown to Slipway.
  */
-function edited<Block>(
-  mapping: Mapping<Block, Traits>,
-  fresh: WireCluster | WirePool,
-  from: Block,
-  to: Block,
-): object {
+function edited(fresh: WireCluster | WirePool, from: object, to: object): object {
   // The sibling API for EKS refuses a creation time that has been through JSON.
   const base = { ...fresh, meta: { ...fresh.meta, creationTime: undefined }, status: undefined };
-  return merged(base, toWire(mapping, from), toWire(mapping, to)) as object;
+  return merged(base, from, to) as object;
 }
 
 function merged(base: unknown, from: unknown, to: unknown): unknown {

@@ -1,5 +1,4 @@
-import { isVendorsKey } from '../fields/keys.ts';
-import { MARKER_LABEL } from '../spec/spec.ts';
+import { isVendorsKey, MARKER_LABEL } from '../spec/spec.ts';
 import { mapStrings } from '../../../sdk/core.ts';
 import { importOfResource } from '../../../sdk/importer/terraform.ts';
 import {

@@ -1,20 +1,11 @@
 import { asChanges, type Difference } from '../../../sdk/compare.ts';
-import {
-  diff,
-  SlipwayError,
-  type Change,
-  type DriverPlan,
-  type ExistingInput,
-  type PlanInput,
-  type Step,
-  type Wanted,
-} from '../../../sdk/core.ts';
+import { diff, SlipwayError } from '../../../sdk/core.ts';
+import type { Change, DriverPlan, ExistingInput, PlanInput, Step, Wanted } from '../../../sdk/core.ts';
 import { inPhase } from '../../../sdk/steps.ts';
-import { step, type TanzuStep } from '../actions/actions.ts';
-import { CLUSTER_FIELDS } from '../fields/cluster.ts';
-import { differences, inPlace } from '../fields/traits.ts';
+import { step } from '../actions/actions.ts';
+import { CLUSTER_FIELDS, differences, inPlace } from '../fields/mappings.ts';
 import { assertNameFree, wantedPlace } from '../ownership.ts';
-import { hasFailed, health, isBeingCreated, isReady, phaseOf } from '../phases.ts';
+import { health, isBeingCreated, phaseOf } from '../phases.ts';
 import { CLUSTER_NAME, type Spec } from '../spec/spec.ts';
 import type { TanzuAks } from '../types.ts';
 import { planPools } from './pools.ts';
@@ -29,25 +20,20 @@ const AWAIT_READY = step('await-ready', 'cluster', 'Wait for the work under way'
 const AWAIT_KUBECONFIG = step('await-kubeconfig', 'cluster', 'Wait for the kubeconfig', {});
 
 export function plan({ observed, ...wanted }: PlanInput<TanzuAks>): DriverPlan {
-  if (!observed || phaseOf(observed.facts.cluster) === 'DELETING')
-    return planCreate({ ...wanted, observed: undefined });
+  if (!observed || phaseOf(observed.facts.cluster) === 'DELETING') return planCreate(wanted);
   const input = { ...wanted, observed };
   const found = clusterDifferences(input);
   if (!found.some(({ effect }) => effect === 'replace')) return planUpdate(input, found);
 
   assertNameFree(input, observed.facts.namesakeId);
-  return { steps: [], changes: [...asChanges(found), ...poolPlan(input, []).changes] };
+  return { steps: [], changes: [...asChanges(found), ...planPools(input, false).changes] };
 }
 
 export function planDelete(): Step[] {
   return inPhase('teardown', [{ ...DELETE, destructive: true }]);
 }
 
-export function planLeftovers({ state }: Wanted<TanzuAks>): Step[] {
-  return state.id === undefined ? [] : planDelete();
-}
-
-function planCreate(input: PlanInput<TanzuAks>): DriverPlan {
+function planCreate(input: Wanted<TanzuAks>): DriverPlan {
   if (!CLUSTER_NAME.pattern.test(wantedPlace(input).name)) {
     throw new SlipwayError(
       'invalid',
@@ -71,12 +57,10 @@ function planUpdate(input: Input, found: Difference[]): DriverPlan {
   }
 
   const edits = inPlace(found);
-  const pools = poolPlan(input, upgrade.steps);
-  // The create adds the missing pools itself.
-  const poolSteps = pools.steps.filter((each) => !resumesCreate || !addsPoolOf(input, each));
+  const pools = planPools(input, upgrade.steps.length > 0);
   const work = [
     ...(resumesCreate ? inPhase('provision', [CREATE]) : upgrade.steps),
-    ...inPhase('configure', [edits.length > 0 && UPDATE, ...poolSteps]),
+    ...inPhase('configure', [edits.length > 0 && UPDATE, ...pools.steps]),
   ];
   const condition = health(input);
   const waits = inPhase('configure', [
@@ -87,11 +71,7 @@ function planUpdate(input: Input, found: Difference[]): DriverPlan {
     steps: [...work, ...waits],
     changes: [...upgrade.changes, ...asChanges(edits), ...pools.changes, ...ownSettingChanges(input)],
     onCancel: upgrade.onCancel,
-    notes: [
-      ...upgrade.notes,
-      ...(condition.status === 'failed' ? [condition.reason] : []),
-      ...unlistedPoolNotes(input),
-    ],
+    notes: [...upgrade.notes, ...(condition.status === 'failed' ? [condition.reason] : []), ...pools.notes],
   };
 }
 
@@ -104,36 +84,10 @@ function clusterDifferences({ name, spec, previous, observed }: Input): Differen
   });
 }
 
-function poolPlan({ spec, observed }: Input, upgradeSteps: Step[]): ReturnType<typeof planPools> {
-  const { cluster, pools } = observed.facts;
-  const failed = new Set([...pools].filter(([, pool]) => hasFailed(pool)).map(([name]) => name));
-  // An upgrade sends them again in any case, and in a broken cluster it is not the pools that are at fault.
-  const toRepair = isReady(cluster) && upgradeSteps.length === 0 ? failed : new Set<string>();
-  return planPools({ current: observed.spec.nodepool, wanted: spec.nodepool, failed, toRepair });
-}
-
-function addsPoolOf({ spec, observed }: Input, { action, subject }: TanzuStep): boolean {
-  return (
-    action === 'create-pool' &&
-    !observed.facts.pools.has(subject) &&
-    spec.nodepool.some(({ name }) => name === subject)
-  );
-}
-
 function ownSettingChanges({ spec, previous = spec }: Input): Change[] {
   const [from, to] = [previous, spec].map(({ ready_wait_timeout, wait_for_kubeconfig }) => ({
     ready_wait_timeout,
     wait_for_kubeconfig,
   }));
   return diff(from, to, () => 'in-place');
-}
-
-function unlistedPoolNotes({ spec, previous = spec, observed }: Input): string[] {
-  const known = new Set([...spec.nodepool, ...previous.nodepool].map(({ name }) => name));
-  return [...observed.facts.pools.keys()]
-    .filter((name) => !known.has(name))
-    .map(
-      (name) =>
-        `Node pool ${name} is in neither this manifest nor the last one. Add it to spec.nodepool to keep it.`,
-    );
 }

@@ -1,13 +1,6 @@
 /** The Kubernetes version and the node images. Azure moves both by itself, and Slipway never asks for the move back. */
-import {
-  formatPath,
-  SlipwayError,
-  type CancelCaveat,
-  type Change,
-  type ExistingInput,
-  type RollbackPlan,
-  type Step,
-} from '../../../sdk/core.ts';
+import { formatPath, SlipwayError } from '../../../sdk/core.ts';
+import type { Change, DriverPlan, ExistingInput, RollbackPlan } from '../../../sdk/core.ts';
 import { inPhase } from '../../../sdk/steps.ts';
 import { step, type TanzuStep } from '../actions/actions.ts';
 import { cannotDowngrade } from '../actions/upgrade.ts';
@@ -32,24 +25,14 @@ const VERSION_PATH = 'config.kubernetes_version';
 const IRREVERSIBLE =
   'AKS can neither stop a version upgrade nor downgrade, so Azure carries on to the new version regardless.';
 
-interface UpgradePlan {
-  readonly steps: Step[];
-  readonly changes: Change[];
-  readonly notes: string[];
-  readonly onCancel: CancelCaveat | undefined;
-}
-
-export function planUpgrade(input: Input): UpgradePlan {
+export function planUpgrade(input: Input): DriverPlan & { notes: string[] } {
   const moves = [...versionMove(input), ...imageMoves(input)];
   const version = versionOf(input.spec);
   // A half-upgraded cluster would not pass the check, and is not what a rollback should aim for.
   const needsPreparation = moves.length > 0 && !moves.some(({ resumes }) => resumes);
-  const preparation = [
-    ...inPhase('preflight', [step('preflight', 'cluster', 'Check that the cluster is ready', {})]),
-    ...inPhase('snapshot', [
-      step('snapshot', 'cluster', 'Note the version and the node images', { version }),
-    ]),
-  ];
+  const preflight = step('preflight', 'cluster', 'Check that the cluster is ready', {});
+  const snapshot = step('snapshot', 'cluster', 'Note the version and the node images', { version });
+  const preparation = [...inPhase('preflight', [preflight]), ...inPhase('snapshot', [snapshot])];
   const running = versionOf(input.observed.spec);
   const upgrades = moves.map((move) => move.step);
   const movesVersion = upgrades.some(({ action }) => action === 'upgrade');
@@ -72,7 +55,9 @@ function versionMove({ spec, previous, observed, state }: Input): Move[] {
   const gap = compareVersions(running, wanted);
   if (gap > 0) {
     const isLowered = applied !== undefined && compareVersions(applied, wanted) > 0;
-    if (applied === wanted || (upgradesItself(spec) && !isLowered)) return [];
+    const channel = spec.config.auto_upgrade_config?.upgrade_channel ?? 'NONE';
+    const upgradesItself = ['PATCH', 'STABLE', 'RAPID'].includes(channel);
+    if (applied === wanted || (upgradesItself && !isLowered)) return [];
     throw refusal(
       `AKS never downgrades, and the cluster runs ${running}. Set it to that, or to a later version.`,
     );
@@ -162,33 +147,26 @@ export function runningSpec({
     compareVersions(stored, snapshot.target) < 0;
   const version = isUnfinished ? snapshot.version : shown;
 
-  const nodepool = previous.nodepool.map((pool) => {
-    const [wire, wanted] = [pools.get(pool.name), poolNamed(spec, pool.name)?.node_image_version];
-    if (!wire || wanted === undefined || wanted === pool.node_image_version) return pool;
-    const image = isReady(wire)
-      ? poolNamed(observed.spec, pool.name)?.node_image_version
-      : imageInSnapshot(snapshot, pool.name);
-    return { ...pool, node_image_version: image ?? pool.node_image_version };
-  });
   // "1.30" stands for any patch, so it cannot be the way back from an upgrade to one of them.
   const isToPatch = versionOf(spec) !== stored && satisfies(versionOf(spec), stored);
   const isAsStored = satisfies(version, stored) && !isToPatch;
-  return {
-    ...previous,
-    config: { ...previous.config, kubernetes_version: isAsStored ? stored : version },
-    nodepool,
-  };
+  return withVersions(previous, isAsStored ? stored : version, ({ name, node_image_version: applied }) => {
+    const [wire, wanted] = [pools.get(name), poolNamed(spec, name)?.node_image_version];
+    if (!wire || wanted === undefined || wanted === applied) return applied;
+    const running = poolNamed(observed.spec, name)?.node_image_version;
+    return (isReady(wire) ? running : imageInSnapshot(snapshot, name)) ?? applied;
+  });
 }
 
 export function upgradedSpec(previous: Spec, desired: Spec): Spec {
-  return {
-    ...previous,
-    config: { ...previous.config, kubernetes_version: versionOf(desired) },
-    nodepool: previous.nodepool.map((pool) => ({
-      ...pool,
-      node_image_version: (poolNamed(desired, pool.name) ?? pool).node_image_version,
-    })),
-  };
+  return withVersions(previous, versionOf(desired), (pool) => {
+    return (poolNamed(desired, pool.name) ?? pool).node_image_version;
+  });
+}
+
+function withVersions(spec: Spec, version: string, imageFor: (pool: Pool) => string | undefined): Spec {
+  const nodepool = spec.nodepool.map((pool) => ({ ...pool, node_image_version: imageFor(pool) }));
+  return { ...spec, config: { ...spec.config, kubernetes_version: version }, nodepool };
 }
 
 function imageInSnapshot(snapshot: Input['state']['snapshot'], pool: string): string | undefined {
@@ -197,10 +175,6 @@ function imageInSnapshot(snapshot: Input['state']['snapshot'], pool: string): st
 
 function imageStep(pool: string, image: string, title: string): TanzuStep {
   return { ...step('set-image', pool, title, { pool, image }), disruptive: true };
-}
-
-function upgradesItself({ config }: Spec): boolean {
-  return ['PATCH', 'STABLE', 'RAPID'].includes(config.auto_upgrade_config?.upgrade_channel ?? 'NONE');
 }
 
 function versionOf({ config }: Spec): string {
