@@ -1,6 +1,7 @@
 /** The operation flags that a kind adds to Slipway's own, and how all flags are encoded in a query string. */
 import * as z from 'zod';
 import type { Kinds } from './kind.ts';
+import type { QueryOf } from './routes.ts';
 import type { Flags } from './services.ts';
 
 /**
@@ -18,7 +19,6 @@ export interface KindFlag {
   describe(values: readonly string[]): string;
 }
 
-/** What was given for one of a kind's flags. */
 export function flagValues(flags: Flags, name: string): string[] {
   return kindFlagsIn(flags).find(([given]) => given === name)?.[1] ?? [];
 }
@@ -33,7 +33,6 @@ export function flagsOf(kinds: Kinds): Map<string, KindFlag> {
   return new Map(kinds.flatMap((kind) => Object.entries(kind.flags ?? {})));
 }
 
-/** The query parameters for these kinds' flags. */
 export function flagParameters(kinds: Kinds): Record<string, z.ZodOptional<z.ZodString>> {
   const list = z.string().min(1).max(4000).optional();
   return Object.fromEntries(
@@ -44,10 +43,7 @@ export function flagParameters(kinds: Kinds): Record<string, z.ZodOptional<z.Zod
   );
 }
 
-interface FlagsQuery {
-  readonly now?: boolean;
-  readonly restore_backup?: boolean;
-}
+type FlagsQuery = Readonly<QueryOf<'rollback'>>;
 
 export function flagsToQuery(flags: Flags): FlagsQuery {
   const lists = kindFlagsIn(flags).map(([name, values]) => [parameterOf(name), values.join(',')] as const);

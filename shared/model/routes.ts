@@ -71,246 +71,149 @@ const applyFlags = windowFlag.extend({
   replace: z.stringbool().optional().describe('Allow changes that destroy and recreate.'),
   retry: z.stringbool().optional().describe('Allow an upgrade that was rolled back before.'),
 });
+const digest = z.string().max(64);
+const count = z.coerce.number().int().min(0);
+const subject = z.string().min(1).max(80);
 const vendorId = z.string().min(1).max(500).describe("The vendor's id of an existing cluster.");
 
-const read = { method: 'GET', permission: 'read', query: none, status: 200 } as const;
-const change = {
-  method: 'POST',
-  permission: 'apply',
-  query: none,
-  status: 202,
-  response: operationSchema,
-} as const;
-// POST, because as a GET these would match the IAM wildcard that lets someone read any cluster.
-const reveal = { method: 'POST', permission: 'credentials', query: none, status: 200 } as const;
+/** A short-lived request that uploads or downloads one file. */
 const transferSchema = z.object({
   url: z.string().describe("A path alone is on the API's own host, and needs its token."),
   headers: z.record(z.string(), z.string()),
 });
-const changeRollout = { ...change, response: rolloutSchema } as const;
-const changeConnection = {
-  path: '/v1/connections/{name}',
+export type Transfer = z.infer<typeof transferSchema>;
+
+/** Declares a route. What it gives as its `own` overrides what is usual. */
+type Declare<Usual> = <Path extends string, const Own extends Partial<Route> = object>(
+  path: Path,
+  summary: string,
+  own?: Own,
+) => Omit<Usual, keyof Own> & NoInfer<Own> & { path: Path; summary: string };
+
+function routesLike<const Usual extends Partial<Route>>(usual: Usual): Declare<Usual> {
+  return ((path, summary, own) => ({ ...usual, path, summary, ...own })) as Declare<Usual>;
+}
+
+const read = routesLike({ method: 'GET', permission: 'read', query: none, status: 200 });
+const list = routesLike({ method: 'GET', permission: 'read', query: paging, status: 200 });
+const post = { method: 'POST', query: none, status: 200 } as const;
+const prepare = routesLike({ ...post, permission: 'plan' });
+const preview = routesLike({ ...post, permission: 'plan', status: 202, response: previewSchema });
+const change = routesLike({ ...post, permission: 'apply', status: 202, response: operationSchema });
+const changeRollout = routesLike({ ...post, permission: 'apply', status: 202, response: rolloutSchema });
+const changeConnection = routesLike({
+  ...post,
   permission: 'connections',
-  query: none,
-  status: 200,
   response: connectionSummarySchema,
-} as const;
+});
+// POST, because as a GET these would match the IAM wildcard that lets someone read any cluster.
+const reveal = routesLike({ ...post, permission: 'credentials' });
 
 export const ROUTES = {
-  listClusters: {
-    ...read,
-    path: '/v1/clusters',
-    summary: 'List clusters by name',
-    query: paging,
-    response: pageOf(clusterSchema),
-  },
-  getCluster: { ...read, path: '/v1/clusters/{name}', summary: 'Get a cluster', response: clusterSchema },
-  listOperations: {
-    ...read,
-    path: '/v1/clusters/{name}/operations',
-    summary: "List a cluster's operations, newest first",
-    query: paging,
+  listClusters: list('/v1/clusters', 'List clusters by name', { response: pageOf(clusterSchema) }),
+  getCluster: read('/v1/clusters/{name}', 'Get a cluster', { response: clusterSchema }),
+  listOperations: list('/v1/clusters/{name}/operations', "List a cluster's operations, newest first", {
     response: pageOf(operationSchema),
-  },
-  getOperation: {
-    ...read,
-    path: '/v1/operations/{id}',
-    summary: 'Get an operation',
-    response: operationSchema,
-  },
-  plan: {
-    method: 'POST',
-    path: '/v1/clusters/{name}/plan',
-    summary: 'Start planning a manifest',
-    permission: 'plan',
+  }),
+  getOperation: read('/v1/operations/{id}', 'Get an operation', { response: operationSchema }),
+  plan: preview('/v1/clusters/{name}/plan', 'Start planning a manifest', {
     takesKindFlags: true,
     query: applyFlags.extend({ import: vendorId.optional().describe('Plan the import of this vendor id.') }),
     body: manifestSchema,
-    status: 202,
-    response: previewSchema,
-  },
-  getPlan: {
-    ...read,
-    path: '/v1/plans/{id}',
-    summary: 'Get a plan',
-    permission: 'plan',
-    response: previewSchema,
-  },
-  apply: {
-    ...change,
+  }),
+  getPlan: read('/v1/plans/{id}', 'Get a plan', { permission: 'plan', response: previewSchema }),
+  apply: change('/v1/clusters/{name}', 'Create, update or upgrade a cluster', {
     method: 'PUT',
-    path: '/v1/clusters/{name}',
-    summary: 'Create, update or upgrade a cluster',
     takesKindFlags: true,
     query: applyFlags.extend({
-      digest: z
-        .string()
-        .max(64)
-        .optional()
-        .describe("From a plan: run only if the plan's digest is still this."),
-      generation: z.coerce
-        .number()
-        .int()
-        .min(0)
-        .optional()
-        .describe('From a plan: respond with 409 if it has moved.'),
+      digest: digest.optional().describe("From a plan: run only if the plan's digest is still this."),
+      generation: count.optional().describe('From a plan: respond with 409 if it has moved.'),
       type: planTypeSchema.optional().describe('From a plan: start the right machine at once.'),
     }),
     body: manifestSchema,
-  },
-  delete: {
-    ...change,
+  }),
+  delete: change('/v1/clusters/{name}', 'Delete a cluster', {
     method: 'DELETE',
-    path: '/v1/clusters/{name}',
-    summary: 'Delete a cluster',
     takesKindFlags: true,
     query: windowFlag,
-  },
-  import: {
-    ...change,
-    path: '/v1/clusters/{name}/import',
-    summary: 'Adopt an existing cluster',
+  }),
+  import: change('/v1/clusters/{name}/import', 'Adopt an existing cluster', {
     query: z.strictObject({ id: vendorId }),
     body: manifestSchema,
-  },
-  forget: {
-    ...change,
-    path: '/v1/clusters/{name}/forget',
-    summary: 'Stop managing a cluster, without touching it',
-  },
-  stop: { ...change, path: '/v1/clusters/{name}/stop', summary: 'Stop a cluster', query: windowFlag },
-  start: { ...change, path: '/v1/clusters/{name}/start', summary: 'Start a stopped cluster' },
-  cancel: { ...change, path: '/v1/clusters/{name}/cancel', summary: 'Ask the open operation to stop' },
-  retry: {
-    ...change,
-    path: '/v1/clusters/{name}/retry',
-    summary: 'Continue the newest operation',
+  }),
+  forget: change('/v1/clusters/{name}/forget', 'Stop managing a cluster, without touching it'),
+  stop: change('/v1/clusters/{name}/stop', 'Stop a cluster', { query: windowFlag }),
+  start: change('/v1/clusters/{name}/start', 'Start a stopped cluster'),
+  cancel: change('/v1/clusters/{name}/cancel', 'Ask the open operation to stop'),
+  retry: change('/v1/clusters/{name}/retry', 'Continue the newest operation', {
     takesKindFlags: true,
     query: rollbackFlags.extend({
       operation: z.string().max(80).optional().describe('Refuse unless this is still the newest operation.'),
     }),
-  },
-  rollback: {
-    ...change,
-    path: '/v1/clusters/{name}/rollback',
-    summary: 'Roll back the last upgrade',
+  }),
+  rollback: change('/v1/clusters/{name}/rollback', 'Roll back the last upgrade', {
     takesKindFlags: true,
     query: rollbackFlags,
-  },
-  backup: { ...change, path: '/v1/clusters/{name}/backup', summary: 'Take a backup' },
-  restore: {
-    ...change,
-    path: '/v1/clusters/{name}/restore',
-    summary: 'Restore a backup, losing what was written since',
+  }),
+  backup: change('/v1/clusters/{name}/backup', 'Take a backup'),
+  restore: change('/v1/clusters/{name}/restore', 'Restore a backup, losing what was written since', {
     takesKindFlags: true,
-    query: windowFlag.extend({ backup: z.string().min(1).max(80).describe("The backup's id.") }),
-  },
-  rotate: {
-    ...change,
-    path: '/v1/clusters/{name}/rotate',
-    summary: 'Replace the credentials that Slipway made for a cluster',
-    query: windowFlag.extend({
-      only: z.string().min(1).max(80).optional().describe('Just this credential.'),
-    }),
-  },
-  listBackups: {
-    ...read,
-    path: '/v1/clusters/{name}/backups',
-    summary: "List a cluster's backups, newest first",
-    query: paging,
+    query: windowFlag.extend({ backup: subject.describe("The backup's id.") }),
+  }),
+  rotate: change('/v1/clusters/{name}/rotate', 'Replace the credentials that Slipway made for a cluster', {
+    query: windowFlag.extend({ only: subject.optional().describe('Just this credential.') }),
+  }),
+  listBackups: list('/v1/clusters/{name}/backups', "List a cluster's backups, newest first", {
     response: pageOf(backupSchema),
-  },
-  downloadBackup: {
-    ...reveal,
-    path: '/v1/clusters/{name}/backups/{id}/download',
-    summary: 'Get a link to a backup',
+  }),
+  downloadBackup: reveal('/v1/clusters/{name}/backups/{id}/download', 'Get a link to a backup', {
     response: transferSchema,
-  },
-  kubeconfig: {
-    ...reveal,
-    path: '/v1/clusters/{name}/kubeconfig',
-    summary: "Fetch an administrator's kubeconfig",
+  }),
+  kubeconfig: reveal('/v1/clusters/{name}/kubeconfig', "Fetch an administrator's kubeconfig", {
     response: z.object({ kubeconfig: z.string() }),
-  },
-  upload: {
-    method: 'POST',
-    path: '/v1/uploads',
-    summary: 'Get a link to upload a file to, unless it is there already',
-    permission: 'plan',
-    query: z.strictObject({
-      sha256: sha256Schema,
-      bytes: z.coerce.number().int().min(0).max(LIMITS.uploadBytes),
-    }),
-    status: 200,
+  }),
+  upload: prepare('/v1/uploads', 'Get a link to upload a file to, unless it is there already', {
+    query: z.strictObject({ sha256: sha256Schema, bytes: count.max(LIMITS.uploadBytes) }),
     response: z.object({ transfer: transferSchema.optional() }),
-  },
-  approve: {
-    ...change,
-    path: '/v1/clusters/{name}/approve',
-    summary: 'Approve the waiting operation',
+  }),
+  approve: change('/v1/clusters/{name}/approve', 'Approve the waiting operation', {
     permission: 'approve',
-    query: z.strictObject({
-      digest: z.string().min(1).max(64).describe("The operation's `waiting.digest`."),
-    }),
-  },
-  drift: {
-    method: 'POST',
-    path: '/v1/clusters/{name}/drift',
-    summary: 'Start checking for drift; the result is fetched as a plan is',
-    permission: 'plan',
-    query: none,
-    status: 202,
-    response: previewSchema,
-  },
-  listRollouts: {
-    ...read,
-    path: '/v1/rollouts',
-    summary: 'List rollouts, newest first',
-    query: paging,
+    query: z.strictObject({ digest: digest.min(1).describe("The operation's `waiting.digest`.") }),
+  }),
+  drift: preview('/v1/clusters/{name}/drift', 'Start checking for drift; the result is fetched as a plan is'),
+  listRollouts: list('/v1/rollouts', 'List rollouts, newest first', {
     response: pageOf(rolloutSummarySchema),
-  },
-  getRollout: { ...read, path: '/v1/rollouts/{id}', summary: 'Get a rollout', response: rolloutSchema },
-  previewRollout: {
-    ...changeRollout,
-    path: '/v1/rollouts/preview',
-    summary: 'Show the waves and changes of a rollout, and start nothing',
-    permission: 'plan',
-    body: rolloutRequestSchema,
-    status: 200,
-  },
-  startRollout: {
-    ...changeRollout,
-    path: '/v1/rollouts',
-    summary: 'Start a rollout',
+  }),
+  getRollout: read('/v1/rollouts/{id}', 'Get a rollout', { response: rolloutSchema }),
+  previewRollout: prepare(
+    '/v1/rollouts/preview',
+    'Show the waves and changes of a rollout, and start nothing',
+    {
+      body: rolloutRequestSchema,
+      response: rolloutSchema,
+    },
+  ),
+  startRollout: changeRollout('/v1/rollouts', 'Start a rollout', {
     query: z.strictObject({
-      digest: z.string().max(64).optional().describe('From a preview: respond with 409 if it differs.'),
+      digest: digest.optional().describe('From a preview: respond with 409 if it differs.'),
     }),
     body: rolloutRequestSchema,
-  },
-  cancelRollout: {
-    ...changeRollout,
-    path: '/v1/rollouts/{id}/cancel',
-    summary: 'Start no more of its operations',
-  },
-  resumeRollout: {
-    ...changeRollout,
-    path: '/v1/rollouts/{id}/resume',
-    summary: 'Go on with a halted or cancelled rollout, trying its failures again',
-    query: z.strictObject({
-      skip_failed: z.stringbool().optional().describe('Leave the failures out instead.'),
-    }),
-  },
-  listConnections: {
-    ...read,
-    path: '/v1/connections',
-    summary: 'List connections, without their contents',
-    query: paging,
+  }),
+  cancelRollout: changeRollout('/v1/rollouts/{id}/cancel', 'Start no more of its operations'),
+  resumeRollout: changeRollout(
+    '/v1/rollouts/{id}/resume',
+    'Go on with a halted or cancelled rollout, trying its failures again',
+    {
+      query: z.strictObject({
+        skip_failed: z.stringbool().optional().describe('Leave the failures out instead.'),
+      }),
+    },
+  ),
+  listConnections: list('/v1/connections', 'List connections, without their contents', {
     response: pageOf(connectionSummarySchema),
-  },
-  setConnection: {
-    ...changeConnection,
+  }),
+  setConnection: changeConnection('/v1/connections/{name}', 'Store or rotate a connection', {
     method: 'PUT',
-    summary: 'Store or rotate a connection',
     query: z.strictObject({
       force: z.stringbool().optional().describe('Store it even if it cannot see the clusters that use it.'),
     }),
@@ -318,29 +221,21 @@ export const ROUTES = {
     response: connectionSummarySchema.extend({
       warning: z.string().optional().describe('It was stored, but may not reach the clusters that use it.'),
     }),
-  },
-  checkConnection: {
-    method: 'POST',
-    path: '/v1/connections/{name}/check',
-    summary: 'Try a connection, changing nothing',
-    permission: 'plan',
-    query: none,
-    status: 200,
+  }),
+  checkConnection: prepare('/v1/connections/{name}/check', 'Try a connection, changing nothing', {
     response: z.object({ checked: z.string().describe('What was tried.') }),
-  },
-  addSecret: {
-    ...changeConnection,
-    method: 'POST',
-    path: '/v1/connections/{name}/secrets',
-    summary: 'Add or rotate one secret, leaving the rest of the connection alone',
-    body: z.strictObject({ name: secretNameSchema.max(200), value: secretValueSchema }),
-  },
-  deleteConnection: {
-    ...changeConnection,
+  }),
+  addSecret: changeConnection(
+    '/v1/connections/{name}/secrets',
+    'Add or rotate one secret, leaving the rest of the connection alone',
+    {
+      body: z.strictObject({ name: secretNameSchema.max(200), value: secretValueSchema }),
+    },
+  ),
+  deleteConnection: changeConnection('/v1/connections/{name}', 'Delete a connection that no cluster uses', {
     method: 'DELETE',
-    summary: 'Delete a connection that no cluster uses',
-  },
-} as const satisfies Record<string, Route>;
+  }),
+} satisfies Record<string, Route>;
 
 export type RouteName = keyof typeof ROUTES;
 export type QueryOf<Name extends RouteName> = z.output<(typeof ROUTES)[Name]['query']>;

@@ -1,6 +1,7 @@
 import type { Readable } from 'node:stream';
 import { isoTime } from '../model/clock.ts';
 import { SlipwayError } from '../model/errors.ts';
+import type { Transfer } from '../model/routes.ts';
 import { sha256Schema, type Backup, type Files } from '../model/services.ts';
 
 export interface StoredFile {
@@ -9,11 +10,7 @@ export interface StoredFile {
   readonly createdAt: number;
 }
 
-/** A short-lived request that uploads or downloads one file. A URL that is only a path is on the API's own host. */
-export interface Transfer {
-  readonly url: string;
-  readonly headers: Record<string, string>;
-}
+export type { Transfer };
 
 /** S3 on AWS, and a private folder on one machine. Both encrypt backups, and delete them when they expire. */
 export interface FileStore {
@@ -46,7 +43,6 @@ export async function uploadSize(store: FileStore, sha256: string): Promise<numb
   return (await store.list(UPLOADS + sha256Schema.parse(sha256)))[0]?.bytes;
 }
 
-/** One cluster's view of the store. */
 export function filesOf(store: FileStore, cluster: string): Files {
   return {
     uploadSize: (sha256) => uploadSize(store, sha256),
