@@ -18,7 +18,6 @@ export const STATUS_OF_ERROR = {
 export type ErrorCode = keyof typeof STATUS_OF_ERROR;
 export const errorCodeSchema = z.enum(Object.keys(STATUS_OF_ERROR) as ErrorCode[]);
 
-/** One thing wrong with a document, and where. */
 export const violationSchema = z.object({
   path: z.array(z.union([z.string(), z.number()])),
   message: z.string(),
@@ -127,6 +126,23 @@ export function messageOf(error: unknown): string {
 export function isErrorNamed(error: unknown, ...names: string[]): boolean {
   if (!(error instanceof Error)) return false;
   return names.includes(error.name) || ('code' in error && names.includes(String(error.code)));
+}
+
+/** Returns undefined if `call` fails with one of these errors, as `isErrorNamed` knows them. */
+export function ignoringErrors<T>(call: Promise<T>, ...names: string[]): Promise<T | undefined> {
+  return call.catch((error: unknown) => {
+    if (isErrorNamed(error, ...names)) return undefined;
+    throw error;
+  });
+}
+
+/** Returns undefined if `read` throws. The error is dropped, as a parser's message may quote a secret. */
+export function tryOrUndefined<T>(read: () => T): T | undefined {
+  try {
+    return read();
+  } catch {
+    return undefined;
+  }
 }
 
 export function shorten(text: string, limit: number): string {

@@ -56,7 +56,7 @@ export const rolloutRequestSchema = z
   );
 export type RolloutRequest = z.infer<typeof rolloutRequestSchema>;
 
-export const targetStatusSchema = z.enum([
+const targetStatusSchema = z.enum([
   'pending',
   'waiting',
   'running',
@@ -66,6 +66,14 @@ export const targetStatusSchema = z.enum([
   'skipped',
 ]);
 export type TargetStatus = z.infer<typeof targetStatusSchema>;
+
+export const targetStateSchema = z.object({
+  status: targetStatusSchema.describe(
+    '`unhealthy`: it succeeded, and failed its soak. `unverified`: it succeeded, and could not be checked.',
+  ),
+  operation: z.string().optional(),
+  message: z.string().optional(),
+});
 
 export const rolloutStatusSchema = z.enum(['preview', 'running', 'succeeded', 'halted', 'cancelled']);
 
@@ -86,20 +94,14 @@ export const rolloutSummarySchema = z.object({
 });
 export type RolloutSummary = z.infer<typeof rolloutSummarySchema>;
 
+const targetSchema = z.object({
+  cluster: z.string(),
+  ...targetStateSchema.shape,
+  changes: z.array(changeSchema).optional().describe('In a preview: against the stored manifest.'),
+});
+
 export const rolloutSchema = rolloutSummarySchema.extend({
-  waves: z.array(
-    z.array(
-      z.object({
-        cluster: z.string(),
-        status: targetStatusSchema.describe(
-          '`unhealthy`: it succeeded, and failed its soak. `unverified`: it succeeded, and could not be checked.',
-        ),
-        operation: z.string().optional(),
-        message: z.string().optional(),
-        changes: z.array(changeSchema).optional().describe('In a preview: against the stored manifest.'),
-      }),
-    ),
-  ),
+  waves: z.array(z.array(targetSchema)),
   unchanged: z.array(z.string()).describe('Clusters that match and already have the change.'),
   digest: z.string().describe('Covers the change and the waves.'),
 });

@@ -1,29 +1,21 @@
-import type { Clock } from '../model/clock.ts';
 import type { Page } from '../model/routes.ts';
 import { clusterPartition, INDEXES, type Key } from './layout.ts';
 import { nextDueAt, clusterRecordSchema, type ClusterRecord } from './records.ts';
-import type { Item, Table } from './table.ts';
+import { Repository } from './repository.ts';
+import type { Item } from './table.ts';
 
 const ALL = 'cluster';
 
-export class Clusters {
-  readonly #table: Table;
-  readonly #clock: Clock;
-
-  constructor(table: Table, clock: Clock) {
-    this.#table = table;
-    this.#clock = clock;
-  }
-
+export class Clusters extends Repository {
   async get(name: string): Promise<ClusterRecord | undefined> {
-    const item = await this.#table.get(clusterKey(name));
+    const item = await this.table.get(clusterKey(name));
     return item && clusterRecordSchema.parse(item);
   }
 
   /** Writes a changed copy of a record, unless the stored one has moved past its revision. */
   async save<Saved extends ClusterRecord>(changed: Saved): Promise<Saved | undefined> {
     // History is ordered from this, so it never goes back, whatever the functions' clocks do.
-    const updatedAt = Math.max(this.#clock.now(), changed.updatedAt, changed.open?.createdAt ?? 0);
+    const updatedAt = Math.max(this.clock.now(), changed.updatedAt, changed.open?.createdAt ?? 0);
     const changedAt = changed.changedAt ?? (changed.updatedAt || updatedAt);
     const record = { ...changed, revision: changed.revision + 1, updatedAt, changedAt };
     const dueAt = dueAtOf(record);
@@ -33,14 +25,14 @@ export class Clusters {
       ...(record.manifest !== undefined && { fleet: ALL }),
       ...(dueAt !== undefined && { due: ALL, dueAt }),
     };
-    return (await this.#table.replace(changed.revision, item)) ? record : undefined;
+    return (await this.table.replace(changed.revision, item)) ? record : undefined;
   }
 
   /** Managed clusters, by name. */
   async list(limit: number, afterName?: string): Promise<Page<ClusterRecord>> {
     const after =
       afterName === undefined ? undefined : { ...clusterKey(afterName), fleet: ALL, name: afterName };
-    const keys = await this.#table.query({ index: INDEXES.fleet, partition: ALL, after, limit: limit + 1 });
+    const keys = await this.table.query({ index: INDEXES.fleet, partition: ALL, after, limit: limit + 1 });
     const page = keys.slice(0, limit);
     const items = (await this.#fetch(page)).filter(({ manifest }) => manifest !== undefined);
     return { items, next: keys.length > limit ? String(page.at(-1)?.name) : undefined };
@@ -48,8 +40,8 @@ export class Clusters {
 
   /** The clusters that need the tick, longest waiting first. */
   async due(): Promise<ClusterRecord[]> {
-    const where = { atMost: this.#clock.now() };
-    return this.#fetch(await this.#table.query({ index: INDEXES.due, partition: ALL, where }));
+    const range = { index: INDEXES.due, partition: ALL, atMost: this.clock.now() };
+    return this.#fetch(await this.table.query(range));
   }
 
   /** Notes that `name` manages a vendor's id, unless another cluster does: then it returns that one's name. */
@@ -57,9 +49,9 @@ export class Clusters {
     const key = claimKey(kind, vendorId);
     // Most ids have never been claimed, so the first write is tried without a read.
     for (let revision = 0; ;) {
-      if (await this.#table.replace(revision, { ...key, cluster: name, revision: revision + 1 }))
+      if (await this.table.replace(revision, { ...key, cluster: name, revision: revision + 1 }))
         return undefined;
-      const claim = await this.#table.get(key);
+      const claim = await this.table.get(key);
       const owner = await this.#holderOf(claim, vendorId);
       if (owner !== undefined) return owner === name ? undefined : owner;
       revision = Number(claim?.revision ?? 0);
@@ -67,7 +59,7 @@ export class Clusters {
   }
 
   async ownerOf(kind: string, vendorId: string): Promise<string | undefined> {
-    return this.#holderOf(await this.#table.get(claimKey(kind, vendorId)), vendorId);
+    return this.#holderOf(await this.table.get(claimKey(kind, vendorId)), vendorId);
   }
 
   /** A claim is never removed, so it counts only while its cluster has that id, or is about to. */
@@ -77,7 +69,7 @@ export class Clusters {
   }
 
   async #fetch(keys: Item[]): Promise<ClusterRecord[]> {
-    return (await this.#table.getMany(keys)).map((item) => clusterRecordSchema.parse(item));
+    return (await this.table.getMany(keys)).map((item) => clusterRecordSchema.parse(item));
   }
 }
 

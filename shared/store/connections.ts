@@ -7,10 +7,11 @@ import {
   type Connection,
   type ConnectionSummary,
 } from '../model/connection.ts';
-import { TransientError } from '../model/errors.ts';
+import { TransientError, tryOrUndefined } from '../model/errors.ts';
 import type { Candidate } from '../model/services.ts';
 import type { Page } from '../model/routes.ts';
 import type { Key } from './layout.ts';
+import { Repository } from './repository.ts';
 import type { SecretStore } from './secrets.ts';
 import type { Table } from './table.ts';
 
@@ -29,15 +30,12 @@ const itemSchema = connectionSummarySchema.extend({
 type ConnectionItem = z.infer<typeof itemSchema>;
 
 /** Connections are kept in the secret store. The table holds a summary of each, so that listing reads no secret. */
-export class Connections {
-  readonly #table: Table;
+export class Connections extends Repository {
   readonly #secrets: SecretStore;
-  readonly #clock: Clock;
 
   constructor(table: Table, secrets: SecretStore, clock: Clock) {
-    this.#table = table;
+    super(table, clock);
     this.#secrets = secrets;
-    this.#clock = clock;
   }
 
   /** Secrets that were added one by one stay, unless the connection now has its own of that name. */
@@ -45,7 +43,7 @@ export class Connections {
     const own = Object.keys(connection.secrets);
     const write = await this.#write(secretName(name), JSON.stringify(connection));
     for (const secret of (await this.summary(name))?.added ?? []) {
-      if (own.includes(secret)) await this.#secrets.delete(addedName(name, secret));
+      if (own.includes(secret)) await this.#secrets.delete(secretName(name, 'added', secret));
     }
     return this.#amend(name, write, (stored) => {
       const added = stored?.added.filter((secret) => !own.includes(secret)) ?? [];
@@ -61,7 +59,7 @@ export class Connections {
 
   /** Stored as a separate secret, because the API can write a connection but cannot read it in order to add to it. */
   async addSecret(summary: ConnectionSummary, secret: string, value: string): Promise<ConnectionSummary> {
-    const write = await this.#write(addedName(summary.name, secret), value);
+    const write = await this.#write(secretName(summary.name, 'added', secret), value);
     return this.#amend(summary.name, write, (stored = summary) => ({
       ...stored,
       secrets: [...stored.secrets, secret],
@@ -72,19 +70,17 @@ export class Connections {
   /** Never cached, so that the next step uses a rotated credential. */
   async reveal(name: string): Promise<Connection | undefined> {
     const item = await this.#item(name);
-    if (this.#clock.now() < (item?.deletingUntil ?? 0))
+    if (this.clock.now() < (item?.deletingUntil ?? 0))
       throw new TransientError(`Connection "${name}" is being deleted.`, { hadNoEffect: true });
     const text = await this.#read(item, secretName(name));
     if (text === undefined) return undefined;
     const connection = parseStored(name, text);
     const added = (item?.added ?? []).map(async (secret) => {
-      const value = await this.#read(item, addedName(name, secret));
+      const value = await this.#read(item, secretName(name, 'added', secret));
       return value === undefined ? [] : [[secret, value] as const];
     });
-    return {
-      ...connection,
-      secrets: { ...connection.secrets, ...Object.fromEntries((await Promise.all(added)).flat()) },
-    };
+    const secrets = { ...connection.secrets, ...Object.fromEntries((await Promise.all(added)).flat()) };
+    return { ...connection, secrets };
   }
 
   /** Keeps a connection that is yet to be accepted in the secret store, for as long as `use` runs. */
@@ -95,15 +91,15 @@ export class Connections {
   ): Promise<Result> {
     const id = randomUUID();
     try {
-      const version = await this.#secrets.put(candidateName(name, id), JSON.stringify(connection));
+      const version = await this.#secrets.put(secretName(name, 'candidate', id), JSON.stringify(connection));
       return await use({ id, version: version ?? undefined });
     } finally {
-      await this.#secrets.delete(candidateName(name, id));
+      await this.#secrets.delete(secretName(name, 'candidate', id));
     }
   }
 
   async revealCandidate(name: string, { id, version }: Candidate): Promise<Connection> {
-    return parseStored(name, (await this.#secrets.get(candidateName(name, id), version)) ?? '');
+    return parseStored(name, (await this.#secrets.get(secretName(name, 'candidate', id), version)) ?? '');
   }
 
   async summary(name: string): Promise<ConnectionSummary | undefined> {
@@ -112,28 +108,28 @@ export class Connections {
   }
 
   async list(limit: number, afterName?: string): Promise<Page<ConnectionSummary>> {
-    const after = afterName === undefined ? undefined : { ...connectionKey(afterName) };
-    const found = await this.#table.query({ partition: PARTITION, after, limit: limit + 1 });
+    const after = afterName === undefined ? undefined : connectionKey(afterName);
+    const found = await this.table.query({ partition: PARTITION, after, limit: limit + 1 });
     const items = found.slice(0, limit).map((item) => connectionSummarySchema.parse(item));
     return { items, next: found.length > limit ? items.at(-1)?.name : undefined };
   }
 
   /** Steps cannot open the connection while `assertUnused` runs, so none can start using it during the check. */
   async delete(name: string, assertUnused: () => Promise<void>): Promise<void> {
-    await this.#markDeleting(name, this.#clock.now() + DELETE_MS);
+    await this.#markDeleting(name, this.clock.now() + DELETE_MS);
     await assertUnused().catch(async (error: unknown) => {
       await this.#markDeleting(name, undefined);
       throw error;
     });
     // Delete the secrets first, so that a crash cannot leave a credential that is no longer listed.
     for (const secret of (await this.summary(name))?.added ?? [])
-      await this.#secrets.delete(addedName(name, secret));
+      await this.#secrets.delete(secretName(name, 'added', secret));
     await this.#secrets.delete(secretName(name));
-    await this.#table.delete(connectionKey(name));
+    await this.table.delete(connectionKey(name));
   }
 
   async #item(name: string): Promise<ConnectionItem | undefined> {
-    const item = await this.#table.get(connectionKey(name));
+    const item = await this.table.get(connectionKey(name));
     return item && itemSchema.parse(item);
   }
 
@@ -143,12 +139,12 @@ export class Connections {
 
   async #write(secret: string, value: string): Promise<ConnectionItem['writes']> {
     const version = await this.#secrets.put(secret, value);
-    return version ? { [secret]: { version, at: this.#clock.now() } } : {};
+    return version ? { [secret]: { version, at: this.clock.now() } } : {};
   }
 
   #recentWrites(item: ConnectionItem | undefined): ConnectionItem['writes'] {
     const writes = Object.entries(item?.writes ?? {});
-    return Object.fromEntries(writes.filter(([, { at }]) => this.#clock.now() - at < LAG_MS));
+    return Object.fromEntries(writes.filter(([, { at }]) => this.clock.now() - at < LAG_MS));
   }
 
   async #markDeleting(name: string, deletingUntil: number | undefined): Promise<void> {
@@ -171,7 +167,7 @@ export class Connections {
         ...draft,
         secrets: sorted(draft.secrets),
         added: sorted(draft.added),
-        updatedAt: isoTime(this.#clock.now()),
+        updatedAt: isoTime(this.clock.now()),
       };
       const writes = { ...this.#recentWrites(item), ...write };
       if (await this.#save({ revision: 0, ...item, ...summary, writes })) return summary;
@@ -179,37 +175,24 @@ export class Connections {
   }
 
   #save(item: ConnectionItem): Promise<boolean> {
-    return this.#table.replace(item.revision, {
-      ...connectionKey(item.name),
-      ...item,
-      revision: item.revision + 1,
-    });
+    const next = { ...connectionKey(item.name), ...item, revision: item.revision + 1 };
+    return this.table.replace(item.revision, next);
   }
 }
 
 function parseStored(name: string, text: string): Connection {
-  try {
-    return connectionSchema.parse(JSON.parse(text));
-  } catch {
-    // The parser's own message would quote the secret.
-    throw new Error(
-      `The stored connection "${name}" is damaged. Set it again with \`slipway connection set\`.`,
-    );
-  }
-}
-
-function addedName(connection: string, secret: string): string {
-  return `${secretName(connection)}/added/${secret}`;
-}
-
-function candidateName(connection: string, id: string): string {
-  return `${secretName(connection)}/candidate/${id}`;
+  const connection = tryOrUndefined(() => connectionSchema.parse(JSON.parse(text)));
+  if (connection) return connection;
+  throw new Error(
+    `The stored connection "${name}" is damaged. Set it again with \`slipway connection set\`.`,
+  );
 }
 
 export function connectionKey(name: string): Key {
   return { pk: PARTITION, sk: name };
 }
 
-function secretName(name: string): string {
-  return `connections/${name}`;
+/** The secret that holds a connection or, given a `part`, an added secret or a candidate of it. */
+function secretName(name: string, ...part: [] | ['added' | 'candidate', string]): string {
+  return ['connections', name, ...part].join('/');
 }

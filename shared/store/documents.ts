@@ -1,10 +1,9 @@
 import { LRUCache } from 'lru-cache';
 import * as z from 'zod';
-import type { Clock } from '../model/clock.ts';
 import { digestOf } from '../model/digest.ts';
 import { clusterPartition, type Key } from './layout.ts';
 import { pack, unpack } from './packing.ts';
-import type { Table } from './table.ts';
+import { Repository } from './repository.ts';
 
 /** A small document's own JSON, or a larger one's hash. */
 export const documentRefSchema = z.string();
@@ -18,18 +17,11 @@ export interface DocumentAddress {
 const INLINE_UP_TO_CHARACTERS = 400;
 
 /** Manifests, plans and similar documents, addressed by content. They are immutable, so they can be cached forever. */
-export class Documents {
-  readonly #table: Table;
-  readonly #clock: Clock;
+export class Documents extends Repository {
   readonly #cache = new LRUCache<string, string>({
     maxSize: 16 * 1024 * 1024,
     sizeCalculation: (json) => json.length,
   });
-
-  constructor(table: Table, clock: Clock) {
-    this.#clock = clock;
-    this.#table = table;
-  }
 
   /** `stored` refers to an existing document of this cluster. If the content is the same, nothing is written. */
   async put(cluster: string, document: object, stored?: DocumentRef): Promise<DocumentRef> {
@@ -37,36 +29,32 @@ export class Documents {
     if (json.length <= INLINE_UP_TO_CHARACTERS) return json;
     const ref = digestOf(json);
     if (ref === stored) return ref;
-    await this.#table.put({ ...keyOf({ cluster, ref }), body: pack(json), storedAt: this.#clock.now() });
+    await this.table.put({ ...keyOf({ cluster, ref }), body: pack(json), storedAt: this.clock.now() });
     this.#cache.set(ref, json);
     return ref;
   }
 
   async get<T>(cluster: string, ref: DocumentRef, schema: z.ZodType<T>): Promise<T> {
-    return schema.parse(JSON.parse(await this.#read({ cluster, ref })));
+    const json = isInline(ref) ? ref : (this.#cache.get(ref) ?? (await this.#fetch({ cluster, ref })));
+    return schema.parse(JSON.parse(json));
   }
 
   /** Fetches many documents into the cache in one call. */
   async prefetch(addresses: readonly DocumentAddress[]): Promise<void> {
     const missing = addresses.filter(({ ref }) => !isInline(ref) && !this.#cache.has(ref));
-    for (const item of await this.#table.getMany(missing.map(keyOf))) {
+    for (const item of await this.table.getMany(missing.map(keyOf))) {
       this.#cache.set(item.sk.slice(PREFIX.length), unpack(item.body));
     }
   }
 
   /** Removes a deleted cluster's documents, sparing any that a new cluster of its name has stored again. */
   async purge(cluster: string, upTo: number): Promise<void> {
-    const items = await this.#table.query({
-      partition: clusterPartition(cluster),
-      where: { prefix: PREFIX },
-    });
-    for (const item of items) await this.#table.deleteIfStoredBy(item, upTo);
+    const items = await this.table.query({ partition: clusterPartition(cluster), prefix: PREFIX });
+    for (const item of items) await this.table.deleteIfStoredBy(item, upTo);
   }
 
-  async #read(address: DocumentAddress): Promise<string> {
-    const known = isInline(address.ref) ? address.ref : this.#cache.get(address.ref);
-    if (known !== undefined) return known;
-    const item = await this.#table.get(keyOf(address));
+  async #fetch(address: DocumentAddress): Promise<string> {
+    const item = await this.table.get(keyOf(address));
     if (!item)
       throw new Error(`Document ${address.ref} of cluster ${address.cluster} is missing from the table.`);
     const json = unpack(item.body);

@@ -4,12 +4,12 @@
  */
 import * as z from 'zod';
 import { errorCodeSchema } from '../model/errors.ts';
-import { finalStatusSchema, operationTypeSchema } from '../model/operation.ts';
+import { finalStatusSchema, operationTypeSchema, waitingSchema } from '../model/operation.ts';
 import { machineSchema, phaseSchema } from '../model/phases.ts';
 import { flagsSchema } from '../model/services.ts';
 import { documentRefSchema } from './documents.ts';
 
-const instant = z.number();
+export const instant = z.number();
 export const powerSchema = z.enum(['running', 'stopped']);
 
 /** One step of the batch under way. */
@@ -51,12 +51,8 @@ const endingSchema = z.object({
 });
 export type Ending = z.infer<typeof endingSchema>;
 
-const waitingSchema = z.object({
-  for: z.enum(['approval', 'window']),
-  digest: z.string(),
-  until: instant.optional(),
-});
-export type Waiting = z.infer<typeof waitingSchema>;
+const storedWaitingSchema = waitingSchema.extend({ until: instant.optional() });
+export type Waiting = z.infer<typeof storedWaitingSchema>;
 
 /** What an operation keeps from its first stage to its last. */
 export const lockSchema = z.object({
@@ -85,6 +81,9 @@ export const lockSchema = z.object({
   hasPostponedExpiry: z.boolean().optional(),
 });
 
+/** The soak time so far, in seconds between healthy polls, and the time of the latest poll if it was healthy. */
+export const soakSchema = z.object({ earned: z.number(), healthyAt: instant.optional() });
+
 /** What the present phase has seen so far. Each phase starts afresh. */
 const progressSchema = z.object({
   /** This and the next three instants are moved forward by the length of any Slipway outage. */
@@ -96,8 +95,7 @@ const progressSchema = z.object({
   missingSince: instant.optional(),
   notFounds: z.int().optional(),
   progress: z.string().optional(),
-  /** The soak time so far, in seconds between healthy polls, and the time of the latest poll if it was healthy. */
-  soak: z.object({ earned: z.number(), healthyAt: instant.optional() }).optional(),
+  soak: soakSchema.optional(),
   /** The vendor asked for no requests until then. */
   pausedUntil: instant.optional(),
   /** Executions lost in a row. If this one is lost too, the next starts no sooner than `resumeAt`. */
@@ -145,7 +143,7 @@ const planning = z.object({
   phase: z.literal('plan'),
   cursor: z.literal(0),
   batch: z.array(z.never()),
-  waiting: waitingSchema.optional(),
+  waiting: storedWaitingSchema.optional(),
 });
 
 const rollbackPhase = phaseSchema.extract(['plan-rollback', 'rollback', 'rollback-gate']);

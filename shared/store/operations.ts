@@ -3,78 +3,61 @@ import { operationSchema, stepReportSchema, type Operation, type StepReport } fr
 import { clusterPartition, sortable, type Key } from './layout.ts';
 import { pack, unpackAs } from './packing.ts';
 import { operationRecordSchema, type OperationRecord } from './records.ts';
-import type { Table } from './table.ts';
+import { Repository } from './repository.ts';
 
 const OUTCOME = 'outcome#';
 const STEPS = 'steps#';
 const reportsSchema = z.array(stepReportSchema);
 
 /** Requests, finished steps and outcomes. None of them changes once it is written. */
-export class Operations {
-  readonly #table: Table;
-
-  constructor(table: Table) {
-    this.#table = table;
-  }
-
+export class Operations extends Repository {
   /** Stores the record, and returns the one that is stored: an earlier one, if the id was taken. */
   async create(record: OperationRecord): Promise<OperationRecord> {
-    const isNew = await this.#table.putIfAt(undefined, { ...requestKey(record.id), ...record });
+    const isNew = await this.table.putIfAt(undefined, { ...requestKey(record.id), ...record });
     return isNew ? record : ((await this.get(record.id)) ?? record);
   }
 
   async get(id: string): Promise<OperationRecord | undefined> {
-    const item = await this.#table.get(requestKey(id));
+    const item = await this.table.get(requestKey(id));
     return item && operationRecordSchema.parse(item);
   }
 
   /** `position` counts the steps reported before these, so a repeat overwrites rather than adds. */
   async reportSteps(id: string, position: number, reports: StepReport[]): Promise<void> {
-    await this.#table.put({
-      pk: partitionOf(id),
-      sk: STEPS + sortable(position),
-      body: pack(JSON.stringify(reports)),
-    });
+    await this.table.put({ pk: partitionOf(id), sk: STEPS + sortable(position), body: pack(reports) });
   }
 
   async reportedSteps(id: string): Promise<StepReport[]> {
-    const items = await this.#table.query({ partition: partitionOf(id), where: { prefix: STEPS } });
+    const items = await this.table.query({ partition: partitionOf(id), prefix: STEPS });
     return items.flatMap(({ body }) => unpackAs(reportsSchema, body));
   }
 
   async putOutcome(outcome: Operation): Promise<void> {
     const key = outcomeKey({ ...outcome, createdAt: Date.parse(outcome.createdAt) });
-    await this.#table.putIfAt(undefined, { ...key, body: pack(JSON.stringify(outcome)) });
+    await this.table.putIfAt(undefined, { ...key, body: pack(outcome) });
   }
 
   async outcomeOf(record: OperationRecord): Promise<Operation | undefined> {
-    const item = await this.#table.get(outcomeKey(record));
+    const item = await this.table.get(outcomeKey(record));
     return item && unpackAs(operationSchema, item.body);
   }
 
   /** Removes the operations that began by then. Outcomes go last, as the rest is found through them. */
   async purge(cluster: string, upTo: number): Promise<void> {
-    for (const item of await this.#table.query({
-      partition: clusterPartition(cluster),
-      where: { prefix: OUTCOME },
-    })) {
+    for (const item of await this.table.query({ partition: clusterPartition(cluster), prefix: OUTCOME })) {
       const { id, createdAt } = unpackAs(operationSchema, item.body);
       if (Date.parse(createdAt) > upTo) continue;
-      for (const part of await this.#table.query({ partition: partitionOf(id) }))
-        await this.#table.delete(part);
-      await this.#table.delete(item);
+      for (const part of await this.table.query({ partition: partitionOf(id) }))
+        await this.table.delete(part);
+      await this.table.delete(item);
     }
   }
 
   /** A cluster's finished operations, newest first. */
   async history(cluster: string, limit: number, before?: OperationRecord): Promise<Operation[]> {
-    const items = await this.#table.query({
-      partition: clusterPartition(cluster),
-      where: { prefix: OUTCOME },
-      after: before && { ...outcomeKey(before) },
-      descending: true,
-      limit,
-    });
+    const after = before && outcomeKey(before);
+    const outcomes = { partition: clusterPartition(cluster), prefix: OUTCOME };
+    const items = await this.table.query({ ...outcomes, after, descending: true, limit });
     return items.map(({ body }) => unpackAs(operationSchema, body));
   }
 }

@@ -6,8 +6,9 @@ const COMPRESS_ABOVE_CHARACTERS = 16 * 1024;
 
 const bodySchema = z.union([z.string(), z.instanceof(Uint8Array)]);
 
-/** JSON text as one attribute. */
-export function pack(json: string): string | Uint8Array {
+/** A value, or its JSON text, as one attribute. */
+export function pack(value: object | string): string | Uint8Array {
+  const json = typeof value === 'string' ? value : JSON.stringify(value);
   return json.length > COMPRESS_ABOVE_CHARACTERS ? gzipSync(json) : json;
 }
 

@@ -5,7 +5,7 @@ import { previewSchema } from '../model/plan.ts';
 import type { Key } from './layout.ts';
 import { pack, unpackAs } from './packing.ts';
 import { requestSchema } from './records.ts';
-import type { Table } from './table.ts';
+import { Repository } from './repository.ts';
 
 const KEPT_SECONDS = 86_400;
 
@@ -22,20 +22,14 @@ const previewRecordSchema = z.object({
 });
 export type PreviewRecord = z.infer<typeof previewRecordSchema>;
 
-export class Previews {
-  readonly #table: Table;
-
-  constructor(table: Table) {
-    this.#table = table;
-  }
-
+export class Previews extends Repository {
   async put(record: PreviewRecord): Promise<void> {
     const expiresAt = Math.floor(record.createdAt / 1000) + KEPT_SECONDS;
-    await this.#table.put({ ...keyOf(record.preview.id), body: pack(JSON.stringify(record)), expiresAt });
+    await this.table.put({ ...keyOf(record.preview.id), body: pack(record), expiresAt });
   }
 
   async get(id: string): Promise<PreviewRecord | undefined> {
-    const item = await this.#table.get(keyOf(id));
+    const item = await this.table.get(keyOf(id));
     return item && unpackAs(previewRecordSchema, item.body);
   }
 }

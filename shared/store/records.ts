@@ -2,12 +2,10 @@
 import * as z from 'zod';
 import { eventSchema } from '../model/events.ts';
 import { flagsSchema, taskSchema } from '../model/services.ts';
-import { healthStatusSchema } from '../model/health.ts';
+import { healthSchema, healthStatusSchema } from '../model/health.ts';
 import { cancelCaveatSchema, changeSchema, stepSchema } from '../model/plan.ts';
 import { documentRefSchema } from './documents.ts';
-import { openOperationSchema, powerSchema, type OpenOperation } from './open-operation.ts';
-
-const instant = z.number();
+import { instant, openOperationSchema, powerSchema, type OpenOperation } from './open-operation.ts';
 
 /** What an operation was asked to do. Its manifest, if it has one, is stored beside it. */
 export const requestSchema = z.discriminatedUnion('verb', [
@@ -86,17 +84,13 @@ const scheduleSchema = z.object({
 });
 export type Schedule = z.infer<typeof scheduleSchema>;
 
-export function nextDueAt({ driftAt, sleep, expiry, purgeAt, claimedUntil = 0 }: Schedule = {}):
-  number | undefined {
-  const times = [driftAt, sleep?.at, expiry?.warnAt ?? expiry?.at, purgeAt].filter(
-    (time) => time !== undefined,
-  );
+export function nextDueAt(schedule: Schedule = {}): number | undefined {
+  const { driftAt, sleep, expiry, purgeAt, claimedUntil = 0 } = schedule;
+  const times = [driftAt, sleep?.at, expiry?.warnAt ?? expiry?.at, purgeAt].filter((at) => at !== undefined);
   return times.length > 0 ? Math.max(Math.min(...times), claimedUntil) : undefined;
 }
 
-const storedHealthSchema = z.object({
-  status: healthStatusSchema,
-  reason: z.string().optional(),
+const storedHealthSchema = healthSchema.extend({
   checkedAt: instant,
   since: instant,
   /** Set while health is unknown, if the last conclusive check found the cluster unhealthy. */

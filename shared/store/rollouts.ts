@@ -1,37 +1,25 @@
 import * as z from 'zod';
-import type { Clock } from '../model/clock.ts';
 import { eventSchema } from '../model/events.ts';
-import { rolloutStatusSchema, strategySchema, targetStatusSchema } from '../model/rollout.ts';
+import { rolloutStatusSchema, strategySchema, targetStateSchema } from '../model/rollout.ts';
 import type { Page } from '../model/routes.ts';
 import { documentRefSchema } from './documents.ts';
 import { INDEXES, sortable, type Key } from './layout.ts';
+import { soakSchema } from './open-operation.ts';
 import { pack, unpackAs } from './packing.ts';
-import type { Table } from './table.ts';
+import { Repository } from './repository.ts';
 
 const ALL = 'rollout';
+const optionalRef = documentRefSchema.optional();
 
 /** What a rollout is to do. It never changes. */
 export const rolloutPlanSchema = z.object({
   set: z.record(z.string(), z.unknown()).optional(),
-  waves: z.array(
-    z.array(
-      z.object({
-        cluster: z.string(),
-        manifest: documentRefSchema.optional(),
-        base: documentRefSchema.optional(),
-      }),
-    ),
-  ),
+  waves: z.array(z.array(z.object({ cluster: z.string(), manifest: optionalRef, base: optionalRef }))),
   unchanged: z.array(z.string()),
   digest: z.string(),
 });
 export type RolloutPlan = z.infer<typeof rolloutPlanSchema>;
 
-const targetStateSchema = z.object({
-  status: targetStatusSchema,
-  operation: z.string().optional(),
-  message: z.string().optional(),
-});
 export type TargetState = z.infer<typeof targetStateSchema>;
 
 const rolloutRecordSchema = z.object({
@@ -54,13 +42,8 @@ const rolloutRecordSchema = z.object({
   wave: z.int(),
   /** Present while the wave soaks. */
   soakEndsAt: z.number().optional(),
-  soak: z
-    .object({
-      /**
-       * The soak time so far, in seconds between healthy checks, and the time of the latest check if it was healthy.
-       */
-      earned: z.number(),
-      healthyAt: z.number().optional(),
+  soak: soakSchema
+    .extend({
       /** Seconds spent waiting for a cluster to be healthy, or readable. */
       waited: z.number(),
       /** The clusters that the latest check found failed. */
@@ -84,27 +67,19 @@ export function ownerOfRollout(id: string): string {
   return `rollout:${id}`;
 }
 
-export class Rollouts {
-  readonly #table: Table;
-  readonly #clock: Clock;
-
-  constructor(table: Table, clock: Clock) {
-    this.#table = table;
-    this.#clock = clock;
-  }
-
+export class Rollouts extends Repository {
   async get(id: string): Promise<RolloutRecord | undefined> {
-    const item = await this.#table.get(keyOf(id));
+    const item = await this.table.get(keyOf(id));
     return item && unpackAs(rolloutRecordSchema, item.body);
   }
 
   /** Writes a changed copy of a record, unless the stored one has moved past its revision. */
   async save(changed: RolloutRecord): Promise<RolloutRecord | undefined> {
     const record = { ...changed, revision: changed.revision + 1 };
-    const isSaved = await this.#table.replace(changed.revision, {
+    const isSaved = await this.table.replace(changed.revision, {
       ...keyOf(record.id),
       revision: record.revision,
-      body: pack(JSON.stringify(record)),
+      body: pack(record),
       fleet: ALL,
       name: positionOf(record),
       ...((record.status === 'running' || record.events?.length) && { due: ALL, dueAt: record.createdAt }),
@@ -116,19 +91,18 @@ export class Rollouts {
   async list(limit: number, before?: RolloutRecord): Promise<Page<RolloutRecord>> {
     const after = before && { ...keyOf(before.id), fleet: ALL, name: positionOf(before) };
     const range = { index: INDEXES.fleet, partition: ALL, after, descending: true, limit: limit + 1 };
-    const keys = await this.#table.query(range);
+    const keys = await this.table.query(range);
     const items = await this.#fetch(keys.slice(0, limit));
     return { items, next: keys.length > limit ? items.at(-1)?.id : undefined };
   }
 
   async due(): Promise<RolloutRecord[]> {
-    return this.#fetch(
-      await this.#table.query({ index: INDEXES.due, partition: ALL, where: { atMost: this.#clock.now() } }),
-    );
+    const range = { index: INDEXES.due, partition: ALL, atMost: this.clock.now() };
+    return this.#fetch(await this.table.query(range));
   }
 
   async #fetch(keys: Key[]): Promise<RolloutRecord[]> {
-    return (await this.#table.getMany(keys)).map(({ body }) => unpackAs(rolloutRecordSchema, body));
+    return (await this.table.getMany(keys)).map(({ body }) => unpackAs(rolloutRecordSchema, body));
   }
 }
 

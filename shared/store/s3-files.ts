@@ -2,10 +2,10 @@ import type { Readable } from 'node:stream';
 import { GetObjectCommand, paginateListObjectsV2, PutObjectCommand, type S3Client } from '@aws-sdk/client-s3';
 import { Upload } from '@aws-sdk/lib-storage';
 import { getSignedUrl } from '@aws-sdk/s3-request-presigner';
-import { isErrorNamed } from '../model/errors.ts';
+import { ignoringErrors } from '../model/errors.ts';
 import { UPLOADS, type FileStore, type StoredFile, type Transfer } from './files.ts';
 
-const TRANSFER_SECONDS = 15 * 60;
+const SIGNING = { expiresIn: 15 * 60 };
 
 /** The bucket itself encrypts, and expires backups. */
 export class S3FileStore implements FileStore {
@@ -21,10 +21,8 @@ export class S3FileStore implements FileStore {
 
   async list(prefix: string): Promise<StoredFile[]> {
     const files: StoredFile[] = [];
-    for await (const page of paginateListObjectsV2(
-      { client: this.#client },
-      { Bucket: this.#bucket, Prefix: prefix },
-    )) {
+    const range = { Bucket: this.#bucket, Prefix: prefix };
+    for await (const page of paginateListObjectsV2({ client: this.#client }, range)) {
       for (const { Key = '', Size = 0, LastModified } of page.Contents ?? []) {
         files.push({ key: Key, bytes: Size, createdAt: LastModified?.getTime() ?? 0 });
       }
@@ -33,13 +31,8 @@ export class S3FileStore implements FileStore {
   }
 
   async read(key: string): Promise<Readable | undefined> {
-    try {
-      return (await this.#client.send(new GetObjectCommand({ Bucket: this.#bucket, Key: key })))
-        .Body as Readable;
-    } catch (error) {
-      if (isErrorNamed(error, 'NoSuchKey')) return undefined;
-      throw error;
-    }
+    const command = new GetObjectCommand({ Bucket: this.#bucket, Key: key });
+    return (await ignoringErrors(this.#client.send(command), 'NoSuchKey'))?.Body as Readable | undefined;
   }
 
   async write(key: string, content: Readable): Promise<void> {
@@ -58,15 +51,12 @@ export class S3FileStore implements FileStore {
     });
     // As a signed header, so that S3 refuses any other content under this hash.
     const unhoistableHeaders = new Set(['x-amz-checksum-sha256']);
-    const url = await getSignedUrl(this.#client, command, {
-      expiresIn: TRANSFER_SECONDS,
-      unhoistableHeaders,
-    });
+    const url = await getSignedUrl(this.#client, command, { ...SIGNING, unhoistableHeaders });
     return { url, headers: { 'x-amz-checksum-sha256': checksum } };
   }
 
   async downloadTransfer(key: string): Promise<Transfer> {
     const command = new GetObjectCommand({ Bucket: this.#bucket, Key: key });
-    return { url: await getSignedUrl(this.#client, command, { expiresIn: TRANSFER_SECONDS }), headers: {} };
+    return { url: await getSignedUrl(this.#client, command, SIGNING), headers: {} };
   }
 }

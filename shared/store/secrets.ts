@@ -6,7 +6,7 @@ import {
   RestoreSecretCommand,
   type SecretsManagerClient,
 } from '@aws-sdk/client-secrets-manager';
-import { isErrorNamed } from '../model/errors.ts';
+import { ignoringErrors, isErrorNamed } from '../model/errors.ts';
 
 /** Secrets Manager on AWS, and a private folder on one machine. Names are paths such as `connections/prod`. */
 export interface SecretStore {
@@ -35,15 +35,10 @@ export class SecretsManagerStore implements SecretStore {
   }
 
   async get(name: string, version?: string): Promise<string | undefined> {
-    try {
-      const command = new GetSecretValueCommand({ SecretId: this.#idOf(name), VersionId: version });
-      return (await this.#client.send(command)).SecretString;
-    } catch (error) {
-      // If a specific version is not found, it has not propagated yet.
-      if (isErrorNamed(error, BEING_DELETED) || (version === undefined && isErrorNamed(error, NOT_FOUND)))
-        return undefined;
-      throw error;
-    }
+    const command = new GetSecretValueCommand({ SecretId: this.#idOf(name), VersionId: version });
+    // If a specific version is not found, it has not propagated yet.
+    const absent = version === undefined ? [BEING_DELETED, NOT_FOUND] : [BEING_DELETED];
+    return (await ignoringErrors(this.#client.send(command), ...absent))?.SecretString;
   }
 
   async put(name: string, value: string): Promise<string | undefined> {
@@ -63,13 +58,8 @@ export class SecretsManagerStore implements SecretStore {
   }
 
   async delete(name: string): Promise<void> {
-    try {
-      await this.#client.send(
-        new DeleteSecretCommand({ SecretId: this.#idOf(name), RecoveryWindowInDays: 7 }),
-      );
-    } catch (error) {
-      if (!isErrorNamed(error, NOT_FOUND, BEING_DELETED)) throw error;
-    }
+    const command = new DeleteSecretCommand({ SecretId: this.#idOf(name), RecoveryWindowInDays: 7 });
+    await ignoringErrors(this.#client.send(command), NOT_FOUND, BEING_DELETED);
   }
 
   #idOf(name: string): string {

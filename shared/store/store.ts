@@ -34,17 +34,15 @@ export function createStore(whole: Table, secrets: SecretStore, clock: Clock): S
     connections: new Connections(table, secrets, clock),
     documents,
     durations,
-    operations: new Operations(table),
-    previews: new Previews(table),
+    operations: new Operations(table, clock),
+    previews: new Previews(table, clock),
     rollouts: new Rollouts(table, clock),
     vaults: new Vaults(secrets),
     async readAhead({ cluster, operation, connection }) {
-      const keys = [
-        clusterKey(cluster),
-        operation && requestKey(operation),
-        connection && connectionKey(connection),
-      ];
-      return over(await whole.readAhead(keys.filter((key) => typeof key === 'object')));
+      const keys = [clusterKey(cluster)];
+      if (operation) keys.push(requestKey(operation));
+      if (connection) keys.push(connectionKey(connection));
+      return over(await whole.readAhead(keys));
     },
   });
   return over(whole);

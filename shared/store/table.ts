@@ -7,10 +7,11 @@ import {
   QueryCommand,
   type AttributeValue,
   type DynamoDBClient,
+  type PutItemInput,
   type QueryCommandInput,
 } from '@aws-sdk/client-dynamodb';
 import { marshall, unmarshall } from '@aws-sdk/util-dynamodb';
-import { isErrorNamed } from '../model/errors.ts';
+import { ignoringErrors } from '../model/errors.ts';
 import { FORMAT, TABLE_KEYS, type Index, type Key } from './layout.ts';
 
 export type Item = Record<string, unknown> & Key;
@@ -18,13 +19,16 @@ export type Item = Record<string, unknown> & Key;
 export interface Range {
   readonly index?: Index;
   readonly partition: string;
-  /** A condition on the sort key. */
-  readonly where?: { readonly prefix: string } | { readonly atMost: number };
+  /** Conditions on the sort key. Give at most one. */
+  readonly prefix?: string;
+  readonly atMost?: number;
   /** The keys of the last item already read. */
-  readonly after?: Record<string, unknown>;
+  readonly after?: object;
   readonly descending?: boolean;
   readonly limit?: number;
 }
+
+type Condition = Pick<PutItemInput, 'ConditionExpression' | 'ExpressionAttributeValues'>;
 
 const BATCH_SIZE = 100;
 
@@ -44,11 +48,8 @@ export class Table {
   async readAhead(keys: readonly Key[]): Promise<Table> {
     if (keys.length < 2) return this;
     const found = new Map((await this.getMany(keys)).map((item) => [spell(item), item]));
-    return new Table(
-      this.#client,
-      this.#name,
-      new Map(keys.map((key) => [spell(key), found.get(spell(key))])),
-    );
+    const results = new Map(keys.map(spell).map((key) => [key, found.get(key)]));
+    return new Table(this.#client, this.#name, results);
   }
 
   async get(key: Key): Promise<Item | undefined> {
@@ -74,31 +75,16 @@ export class Table {
     return [...wanted.keys()].flatMap((key) => found.get(key) ?? []);
   }
 
-  async put(item: Item): Promise<void> {
-    await this.#client.send(
-      new PutItemCommand({ TableName: this.#name, Item: encode({ ...item, format: FORMAT }) }),
-    );
+  async put(item: Item, condition?: Condition): Promise<void> {
+    const request = { TableName: this.#name, Item: encode({ ...item, format: FORMAT }), ...condition };
+    await this.#client.send(new PutItemCommand(request));
   }
 
   /** Writes if the stored item has this `revision` or, given none, if there is no item. */
-  async putIfAt(revision: number | undefined, item: Item): Promise<boolean> {
-    const condition =
-      revision === undefined
-        ? { ConditionExpression: `attribute_not_exists(${TABLE_KEYS.partition})` }
-        : { ConditionExpression: 'revision = :at', ExpressionAttributeValues: encode({ ':at': revision }) };
-    try {
-      await this.#client.send(
-        new PutItemCommand({
-          TableName: this.#name,
-          Item: encode({ ...item, format: FORMAT }),
-          ...condition,
-        }),
-      );
-      return true;
-    } catch (error) {
-      if (isErrorNamed(error, 'ConditionalCheckFailedException')) return false;
-      throw error;
-    }
+  putIfAt(revision: number | undefined, item: Item): Promise<boolean> {
+    const isAbsent = conditionOf(`attribute_not_exists(${TABLE_KEYS.partition})`);
+    const condition = revision === undefined ? isAbsent : conditionOf('revision = :at', { ':at': revision });
+    return isAccepted(this.put(item, condition));
   }
 
   /** Like `putIfAt`, where revision 0 is no item, and safe against the SDK's own retry. */
@@ -110,37 +96,23 @@ export class Table {
   }
 
   /** Deletes the item unless it has been written again since `instant`. */
-  async deleteIfStoredBy({ pk, sk }: Key, instant: number): Promise<void> {
-    const condition = {
-      ConditionExpression: 'storedAt <= :by',
-      ExpressionAttributeValues: encode({ ':by': instant }),
-    };
-    try {
-      await this.#client.send(
-        new DeleteItemCommand({ TableName: this.#name, Key: encode({ pk, sk }), ...condition }),
-      );
-    } catch (error) {
-      if (!isErrorNamed(error, 'ConditionalCheckFailedException')) throw error;
-    }
+  deleteIfStoredBy(key: Key, instant: number): Promise<boolean> {
+    return isAccepted(this.delete(key, conditionOf('storedAt <= :by', { ':by': instant })));
   }
 
-  async delete({ pk, sk }: Key): Promise<void> {
-    await this.#client.send(new DeleteItemCommand({ TableName: this.#name, Key: encode({ pk, sk }) }));
+  async delete({ pk, sk }: Key, condition?: Condition): Promise<void> {
+    const request = { TableName: this.#name, Key: encode({ pk, sk }), ...condition };
+    await this.#client.send(new DeleteItemCommand(request));
   }
 
   /** Reads a range, across DynamoDB's own pages, up to its limit. */
   async query(range: Range): Promise<Item[]> {
+    const request = { TableName: this.#name, ...describeRange(range) };
     const items: Item[] = [];
     let after = range.after && encode(range.after);
     do {
-      const response = await this.#client.send(
-        new QueryCommand({
-          TableName: this.#name,
-          ...describeRange(range),
-          ExclusiveStartKey: after,
-          Limit: range.limit && range.limit - items.length,
-        }),
-      );
+      const page = { ExclusiveStartKey: after, Limit: range.limit && range.limit - items.length };
+      const response = await this.#client.send(new QueryCommand({ ...request, ...page }));
       items.push(...(response.Items ?? []).map(decode));
       after = response.LastEvaluatedKey;
     } while (after && items.length < (range.limit ?? Infinity));
@@ -148,20 +120,27 @@ export class Table {
   }
 }
 
-function describeRange({ index, partition, where, descending }: Range): Partial<QueryCommandInput> {
+function conditionOf(expression: string, values?: object): Condition {
+  return { ConditionExpression: expression, ...(values && { ExpressionAttributeValues: encode(values) }) };
+}
+
+/** Whether a write met its condition. */
+async function isAccepted(write: Promise<void>): Promise<boolean> {
+  const accepted = write.then(() => true);
+  return (await ignoringErrors(accepted, 'ConditionalCheckFailedException')) ?? false;
+}
+
+function describeRange({ index, partition, prefix, atMost, descending }: Range): Partial<QueryCommandInput> {
   const keys = index ?? TABLE_KEYS;
-  const [condition, bound] =
-    where === undefined
-      ? ['', undefined]
-      : 'prefix' in where
-        ? [' AND begins_with(#sort, :bound)', where.prefix]
-        : [' AND #sort <= :bound', where.atMost];
+  const bound = prefix ?? atMost;
+  const isBounded = bound !== undefined;
+  const condition = prefix === undefined ? '#sort <= :bound' : 'begins_with(#sort, :bound)';
   return {
     IndexName: index?.name,
     ConsistentRead: index === undefined,
     ScanIndexForward: !descending,
-    KeyConditionExpression: `#partition = :partition${condition}`,
-    ExpressionAttributeNames: { '#partition': keys.partition, ...(where && { '#sort': keys.sort }) },
+    KeyConditionExpression: `#partition = :partition${isBounded ? ` AND ${condition}` : ''}`,
+    ExpressionAttributeNames: { '#partition': keys.partition, ...(isBounded && { '#sort': keys.sort }) },
     ExpressionAttributeValues: encode({ ':partition': partition, ':bound': bound }),
   };
 }

@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { tryOrUndefined } from '../model/errors.ts';
 import type { VaultRef } from './records.ts';
 import type { SecretStore } from './secrets.ts';
 
@@ -15,12 +16,9 @@ export class Vaults {
   /** Reads the version that the cluster's record names, as an unversioned read may be stale. */
   async get(marker: string, ref: VaultRef | undefined): Promise<Record<string, string>> {
     const text = (await this.#secrets.get(nameOf(marker), ref?.version)) ?? '{}';
-    try {
-      return contentsSchema.parse(JSON.parse(text));
-    } catch {
-      // The parser's own message would quote the secret.
-      throw new Error(`The secret ${nameOf(marker)} is damaged.`);
-    }
+    const contents = tryOrUndefined(() => contentsSchema.parse(JSON.parse(text)));
+    if (!contents) throw new Error(`The secret ${nameOf(marker)} is damaged.`);
+    return contents;
   }
 
   async put(marker: string, contents: Record<string, string>): Promise<VaultRef> {
