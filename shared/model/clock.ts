@@ -12,7 +12,6 @@ export class Clock {
     this.now = now;
   }
 
-  /** The instant `seconds` after `start`. */
   after(seconds: number, start: number = this.now()): number {
     return Math.ceil(start + (seconds * 1000) / this.timeScale);
   }

@@ -1,25 +1,18 @@
 /** Five-field cron in a named time zone. A time that a clock change skips fires late, and a repeated one once. */
 import { Cron } from 'croner';
+import { tryOrUndefined } from './errors.ts';
 
 export function isCron(expression: string): boolean {
   if (expression.trim().split(/\s+/).length !== 5 || /[:?]/.test(expression)) return false;
-  try {
-    return new Cron(expression, { utcOffset: 0 }).nextRun(new Date(0)) !== null;
-  } catch {
-    return false;
-  }
+  return Boolean(tryOrUndefined(() => new Cron(expression, { utcOffset: 0 }).nextRun(new Date(0))));
 }
 
 export function isTimeZone(name: string): boolean {
-  try {
-    // Refuses offsets such as `+01:00`: only newer runtimes accept them, and they ignore daylight saving.
-    return /^[A-Za-z]/.test(name) && Boolean(new Intl.DateTimeFormat('en', { timeZone: name }));
-  } catch {
-    return false;
-  }
+  // Refuses offsets such as `+01:00`: only newer runtimes accept them, and they ignore daylight saving.
+  if (!/^[A-Za-z]/.test(name)) return false;
+  return Boolean(tryOrUndefined(() => new Intl.DateTimeFormat('en', { timeZone: name })));
 }
 
-/** The times after `instant`, in order. */
 export function* firesAfter(expression: string, timeZone: string, instant: number): Generator<number> {
   const cron = new Cron(expression, { timezone: timeZone });
   for (let from = instant, latest = instant; ;) {

@@ -19,7 +19,6 @@ import type { CancelCaveat, Change, Step } from './plan.ts';
 
 export type Power = 'running' | 'stopped';
 
-/** The types that one driver works with. */
 export interface DriverTypes {
   spec: Spec;
   connection: unknown;
@@ -152,7 +151,6 @@ export interface DriverPlan {
    * spec.
    */
   readonly pins?: Spec;
-  /** What a reader of the plan should know. */
   readonly notes?: string[];
   /** Set it if the upgrade cannot simply be rolled back once its `upgrade` steps have begun. */
   readonly onCancel?: CancelCaveat;
@@ -186,7 +184,13 @@ export interface Driver<T extends DriverTypes = DriverTypes> {
   readonly upgrade?: Upgrades<T>;
   /** The steps of each of the kind's `tasks`. `subject` names the backup to restore, or the credential to rotate. */
   readonly tasks?: Partial<Record<Task, TaskPlanner<T>>>;
-  readonly preflight?: Preflight<T>;
+  /** Checks that change nothing, and throw if they find a problem. */
+  readonly preflight?: {
+    /** Tries the connection, and returns a sentence that says what was tried. */
+    connection?(context: ConnectionContext<T>): Promise<string>;
+    /** Runs before a new cluster is planned. */
+    creation?(context: Context<T>): Promise<void>;
+  };
   /** An administrator's kubeconfig, fetched now. */
   kubeconfig?(context: Context<T>): Promise<string>;
 }
@@ -223,14 +227,6 @@ export interface Upgrades<T extends DriverTypes> {
 type TaskPlanner<T extends DriverTypes> = {
   plan(input: ExistingInput<T>, subject: string | undefined): Step[];
 }['plan'];
-
-/** Checks that change nothing, and throw if they find a problem. */
-export interface Preflight<T extends DriverTypes> {
-  /** Tries the connection, and returns a sentence that says what was tried. */
-  connection?(context: ConnectionContext<T>): Promise<string>;
-  /** Runs before a new cluster is planned. */
-  creation?(context: Context<T>): Promise<void>;
-}
 
 export type ConnectionContext<T extends DriverTypes> = Pick<
   Context<T>,

@@ -27,7 +27,6 @@ export const faultSchema = z.strictObject({
 export type Fault = z.output<typeof faultSchema>;
 export type FaultRequest = z.input<typeof faultSchema>;
 
-/** The faults that are armed in a simulator. */
 export class Faults {
   #armed: Fault[] = [];
 

@@ -8,7 +8,12 @@ export interface Importer {
   /** The Terraform resources that are a cluster of this kind, the usual one first. */
   readonly resourceTypes?: readonly string[];
   /** The Terraform modules whose inputs describe a cluster of this kind. */
-  readonly modules?: readonly TerraformModule[];
+  readonly modules?: readonly {
+    /** Its name in the registry. A call of it becomes a `Resource` of this type, with the inputs as attributes. */
+    readonly type: string;
+    /** Matches the `source` of a call. */
+    readonly source: RegExp;
+  }[];
   /** The files of other tools that describe a cluster of this kind. */
   readonly fileFormats?: readonly FileFormat[];
   /**
@@ -24,13 +29,6 @@ export interface Importer {
   draft(attributes: Attributes, context: DraftContext): Draft;
   /** Returns the cluster as input for the tool that it came from. */
   export?(cluster: Cluster, warn: (message: string) => void): string;
-}
-
-export interface TerraformModule {
-  /** Its name in the registry. A call of it becomes a `Resource` of this type, with the inputs as attributes. */
-  readonly type: string;
-  /** Matches the `source` of a call. */
-  readonly source: RegExp;
 }
 
 export interface FileFormat {

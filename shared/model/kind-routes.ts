@@ -11,7 +11,6 @@ export interface QueryRoute extends Route {
   readonly queryName: string;
 }
 
-/** What a caller needs to know of a query. */
 export type QueryInterface = Omit<Query, 'run'>;
 
 const CORE_ROUTES: Readonly<Record<string, Route>> = ROUTES;

@@ -10,7 +10,6 @@ import type { StartSimulator } from './simulator.ts';
 
 export type Spec = Record<string, unknown>;
 
-/** A value, or a function that loads it. */
 export type Lazy<T> = T | (() => Promise<T>);
 
 export interface Kind<S extends Spec = Spec> {
@@ -56,8 +55,13 @@ export interface Requirements {
   readonly vault?: boolean;
   /** The programs that its driver runs with `context.runTool`. */
   readonly tools?: readonly RequiredTool[];
-  /** What the role of the function that runs its driver must be allowed. */
-  readonly iam?: readonly RequiredAccess[];
+  /** The IAM `Allow` statements that the role of the function that runs its driver needs. */
+  readonly iam?: readonly {
+    readonly actions: readonly string[];
+    readonly resources: readonly string[];
+    /** Why it is needed, and why any wildcard in it cannot be narrower. */
+    readonly reason: string;
+  }[];
 }
 
 export interface RequiredTool {
@@ -84,14 +88,6 @@ export interface ToolLayer {
   readonly path: string;
   /** Set it if the program runs on one architecture only. */
   readonly architecture?: 'x86_64' | 'arm64';
-}
-
-/** One IAM `Allow` statement. */
-export interface RequiredAccess {
-  readonly actions: readonly string[];
-  readonly resources: readonly string[];
-  /** Why it is needed, and why any wildcard in it cannot be narrower. */
-  readonly reason: string;
 }
 
 export type Kinds = readonly Kind[];

@@ -5,7 +5,6 @@ import type { Permission } from './routes.ts';
 /** A request about one cluster that is served at once, with no operation. Its output is never stored. */
 export interface Query<T extends DriverTypes = DriverTypes, Input = unknown, Output = unknown> {
   readonly summary: string;
-  /** The grant that a caller needs. */
   readonly grant: Permission;
   /** Parses the query string. In the CLI, a required field is an argument and any other is an option. */
   readonly input: z.ZodObject & z.ZodType<Input>;

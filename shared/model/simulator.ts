@@ -9,7 +9,6 @@ export interface SimulatorOptions {
   readonly folder?: string;
 }
 
-/** One request that reached a simulator. */
 export interface Call {
   /** Such as `POST /api/clusters`. */
   readonly summary: string;
@@ -24,7 +23,6 @@ export interface SimulatedCluster {
   readonly name: string;
 }
 
-/** A cluster's actual state inside the simulator. */
 export interface ClusterTruth {
   /** What an upgrade of the kind changes, as `runningVersion` should show it. */
   readonly version: string | undefined;

@@ -12,20 +12,7 @@
  * | 408, 429, 5xx, or a network failure             | `TransientError`: unknown               |
  * | Any other: a proxy's page, no body, a redirect  | `unreadable`: unknown                   |
  *
- * @example
- * function acme({ connection, signal }: Context<Acme>): ApiClient {
- *   return new ApiClient({
- *     vendor: 'Acme',
- *     endpoint: connection.endpoint,
- *     headers: { authorization: `Bearer ${connection.token}` },
- *     signal,
- *     readError(body) {
- *       const error = z.object({ code: z.string(), message: z.string() }).safeParse(body).data;
- *       return error && { message: error.message, isNotFound: error.code === 'NoSuchCluster' };
- *     },
- *   });
- * }
- * const cluster = await acme(context).find(['clusters', id], clusterSchema);
+ * examples/custom-kind/api.ts shows one in use.
  */
 import * as z from 'zod';
 import { TransientError, unreadable, type SlipwayError } from '../model/errors.ts';
@@ -150,12 +137,10 @@ export class ApiClient {
   }
 }
 
-interface Exchange {
+interface Exchange extends Pick<HttpResponse, 'status' | 'text'> {
   readonly request: ApiRequest;
   readonly url: URL;
-  readonly status: number;
   readonly body: unknown;
-  readonly text: string;
 }
 
 function httpRequestFor(options: ApiOptions, request: ApiRequest): HttpRequest {

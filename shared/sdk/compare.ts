@@ -117,7 +117,6 @@ export function inAnyOrder(value: unknown): unknown {
   return ignoringEmpty(Array.isArray(value) ? value.map(canonicalJson).sort() : value);
 }
 
-/** The current position in the comparison. */
 interface Place {
   readonly path: readonly string[];
   readonly fields: ErasedMapping<Traits>;

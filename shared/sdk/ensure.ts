@@ -1,20 +1,7 @@
 /**
  * Actions of the usual form: poll, send what is missing, and poll until it shows. One `poll` function serves both
  * before and after the call, so a step that is repeated after a crash sends nothing twice.
- *
- *     const ensure = ensureFor<Acme>({ vendor: 'Acme', deadlineSeconds: 1800 });
- *
- *     const resize = ensure({
- *       goal: z.object({ nodes: z.int() }),
- *       async poll(context, { nodes }) {
- *         const cluster = await ownCluster(context);
- *         if (cluster.status === 'resizing') return underWay('the cluster is resizing');
- *         return cluster.nodes === nodes ? done : missing('the new size', cluster);
- *       },
- *       async send(context, { nodes }, cluster) {
- *         await context.send(() => api(context).resize(cluster.id, nodes));
- *       },
- *     });
+ * examples/custom-kind/actions.ts shows a create, a change and a delete.
  *
  * A create is `missing` while there is no cluster. A delete is `missing` until `hasStarted`, whatever the poll
  * finds, because a single not-found may be wrong; it sets `afterLag: 'resend'`.
@@ -76,6 +63,8 @@ export interface PollTiming {
   readonly secondsSinceStart: number;
 }
 
+const NOT_STARTED: PollTiming = { hasStarted: false, mayBeStale: false, secondsSinceStart: 0 };
+
 /** What all of a kind's actions have in common. Each action can override any of it. */
 export interface EnsureDefaults<T extends DriverTypes> extends Omit<Action<T>, 'goal' | 'start' | 'check'> {
   /** For messages. */
@@ -109,8 +98,7 @@ export interface EnsureOptions<T extends DriverTypes, Goal, Found> extends Parti
   readonly retryOn?: (error: unknown) => boolean;
   /** As in `EnsureDefaults`, or a function that returns the result itself. */
   readonly afterLag?:
-    | 'fail'
-    | 'resend'
+    | EnsureDefaults<T>['afterLag']
     | ((context: CheckContext<T>, goal: Goal, found: Found) => CheckResult | Promise<CheckResult>);
 }
 
@@ -120,30 +108,22 @@ export type Ensure<T extends DriverTypes> = <Goal = undefined, Found = undefined
 
 /** Returns the `ensure` function with which one kind writes its actions. */
 export function ensureFor<T extends DriverTypes>(defaults: EnsureDefaults<T>): Ensure<T> {
-  return (options) => actionOf({ ...defaults, ...options });
+  return (options) => actionOf(defaults, options);
 }
 
-function actionOf<T extends DriverTypes, Goal, Found>({
-  goal: schema = z.undefined() as z.ZodType as z.ZodType<Goal>,
-  vendor,
-  lagSeconds = 60,
-  poll,
-  send,
-  retryOn,
-  afterLag = 'fail',
-  ...limits
-}: Omit<EnsureDefaults<T>, 'afterLag'> & EnsureOptions<T, Goal, Found>): Action<T, Goal> {
+function actionOf<T extends DriverTypes, Goal, Found>(
+  defaults: EnsureDefaults<T>,
+  options: EnsureOptions<T, Goal, Found>,
+): Action<T, Goal> {
+  const settings = { ...defaults, ...options };
+  const { vendor, lagSeconds = 60, poll, send, retryOn, afterLag = 'fail', ...limits } = settings;
   const waitingFor = (what: string): string => `waiting for ${vendor} to show ${what}`;
   return {
     ...limits,
-    goal: schema,
+    goal: options.goal ?? (z.undefined() as z.ZodType as z.ZodType<Goal>),
 
     async start(context, goal) {
-      const result = await poll(context, goal, {
-        hasStarted: false,
-        mayBeStale: false,
-        secondsSinceStart: 0,
-      });
+      const result = await poll(context, goal, NOT_STARTED);
       if (result.status === 'under-way') return started;
       if (result.status !== 'missing') return result;
       if (!send) return pending(waitingFor(result.what));

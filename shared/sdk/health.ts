@@ -1,4 +1,3 @@
-/** Combining the health of a cluster's parts. */
 import { done, type Progress } from '../model/driver.ts';
 
 /** The first of the worst results. From worst to best, they are `failed`, `pending`, `busy` and `done`. */

@@ -127,21 +127,16 @@ function exchange({ method, url, headers, body, signal, tls }: HttpRequest): Pro
 function networkFailure({ vendor, url, tls }: HttpRequest, error: unknown): TransientError {
   const code = error instanceof Error && 'code' in error ? String(error.code) : '';
   const cause = messageOf(error) || code;
-  if (code.endsWith('ALERT_CERTIFICATE_REQUIRED')) {
-    return unreadable(
-      `A client certificate is required by ${vendor} at ${url.origin}. Add one to the connection.`,
-      { hadNoEffect: true },
-    );
-  }
+  const server = `${vendor} at ${url.origin}`;
+  const unsent = (message: string): TransientError => unreadable(message, { hadNoEffect: true });
+  if (code.endsWith('ALERT_CERTIFICATE_REQUIRED'))
+    return unsent(`A client certificate is required by ${server}. Add one to the connection.`);
   if (/CERT|SELF_SIGNED|UNABLE_TO_VERIFY/.test(code)) {
-    return unreadable(
-      `The certificate of ${vendor} at ${url.origin} is not trusted (${cause}). ` +
-        `Check the connection's endpoint${tls ? ' and ca' : ''}.`,
-      { hadNoEffect: true },
-    );
+    const advice = `Check the connection's endpoint${tls ? ' and ca' : ''}.`;
+    return unsent(`The certificate of ${server} is not trusted (${cause}). ${advice}`);
   }
   return new TransientError(
-    `Could not reach ${vendor} at ${url.origin} (${cause}). Check the connection's endpoint and the network.`,
+    `Could not reach ${server} (${cause}). Check the connection's endpoint and the network.`,
     { hadNoEffect: isErrorNamed(error, ...NEVER_CONNECTED) },
   );
 }

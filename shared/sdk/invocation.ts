@@ -1,5 +1,3 @@
-/** Helpers for work that belongs to one invocation of a Lambda. */
-
 /** Memoizes `make` for one invocation. Its concurrent steps share one abort signal, which is the cache key. */
 export function oncePerInvocation<Context extends { readonly signal: AbortSignal }, Value extends object>(
   make: (context: Context) => Value,

@@ -20,7 +20,6 @@ export interface Login {
   readonly tokenUrl: URL;
   /** The form to post to `tokenUrl`. */
   readonly form: Record<string, string>;
-  /** Further headers for that request. */
   readonly headers?: Record<string, string>;
   /** Obtains an authorization code first, and adds it to the form. */
   readonly authorization?: Authorization;
@@ -81,24 +80,17 @@ function cacheKey({ tokenUrl, form, authorization }: Login): string {
 
 async function requestTokens(context: LoginContext, login: Login): Promise<Tokens> {
   const { vendor, tokenUrl: url, authorization, tls } = login;
+  const transport = { vendor, tls, signal: context.signal };
   const form = { ...login.form, ...(authorization && (await authorize(context, login, authorization))) };
   const headers = { ...login.headers, 'content-type': 'application/x-www-form-urlencoded' };
   const body = new URLSearchParams(form).toString();
-  const response = await sendHttp({
-    vendor,
-    method: 'POST',
-    url,
-    headers,
-    body,
-    tls,
-    signal: context.signal,
-  });
+  const response = await sendHttp({ ...transport, method: 'POST', url, headers, body });
 
   const json = jsonOf(response);
   if (response.status !== 200) {
     const reason = [...new Set(Object.values(reasonSchema.safeParse(json).data ?? {}))].join('; ');
     const origin = reason === '' ? `, which is not ${vendor}'s own response` : '';
-    const text = excerpt({ ...response, text: reason || response.text });
+    const text = excerpt({ text: reason || response.text });
     throw refusal(login, `HTTP ${response.status}${origin}: ${text}`);
   }
   // The body is not quoted: a partial response may hold a token that masking does not know about.

@@ -42,7 +42,14 @@ export type ErasedMapping<Flags = object> = Readonly<
 
 /** Absent fields with no fallback are left out, and so are the levels that only they would have needed. */
 export function toWire<Block, Flags>(mapping: Mapping<Block, Flags>, block: Block): Record<string, unknown> {
-  return writeBlock(mapping as ErasedMapping, block);
+  let wire = {};
+  for (const [name, field] of Object.entries(mapping as ErasedMapping)) {
+    const place = placeOf(name, field);
+    const written = place && writeValue(field, valueAt(block, [name]) ?? field.fallback);
+    // Several fields may share a level, so each is merged into what is there.
+    if (place && written !== undefined) wire = withFallback(wire, withValueAt({}, place, written));
+  }
+  return wire;
 }
 
 /**
@@ -53,7 +60,11 @@ export function fromWire<Block, Flags>(
   mapping: Mapping<Block, Flags>,
   wire: unknown,
 ): Record<string, unknown> {
-  return readBlock(mapping as ErasedMapping, wire);
+  const members = Object.entries(mapping as ErasedMapping).map(([name, field]) => {
+    const place = placeOf(name, field);
+    return [name, place && readValue(field, valueAt(wire, place))] as const;
+  });
+  return Object.fromEntries(members.filter(([, value]) => value !== undefined));
 }
 
 /** The flags in force at a path of the manifest, such as `diff` gives. List positions are skipped. */
@@ -82,37 +93,19 @@ function placeOf(name: string, { wire }: { readonly wire?: string | false }): st
   return wire === false ? undefined : wire.split('.').filter((level) => level !== '');
 }
 
-function writeBlock(fields: ErasedMapping, block: unknown): Record<string, unknown> {
-  let wire = {};
-  for (const [name, field] of Object.entries(fields)) {
-    const place = placeOf(name, field);
-    const written = place && writeValue(field, valueAt(block, [name]) ?? field.fallback);
-    // Several fields may share a level, so each is merged into what is there.
-    if (place && written !== undefined) wire = withFallback(wire, withValueAt({}, place, written));
-  }
-  return wire;
-}
-
 function writeValue({ codec, fields }: ErasedMapping[string], value: unknown): unknown {
   if (value === undefined || value === null) return undefined;
   if (codec) return codec.write(value);
   if (!fields) return value;
-  return Array.isArray(value) ? value.map((item) => writeBlock(fields, item)) : writeBlock(fields, value);
-}
-
-function readBlock(fields: ErasedMapping, wire: unknown): Record<string, unknown> {
-  const members = Object.entries(fields).map(([name, field]) => {
-    const place = placeOf(name, field);
-    return [name, place && readValue(field, valueAt(wire, place))] as const;
-  });
-  return Object.fromEntries(members.filter(([, value]) => value !== undefined));
+  const write = (block: unknown): unknown => toWire<unknown, object>(fields, block);
+  return Array.isArray(value) ? value.map(write) : write(value);
 }
 
 function readValue({ codec, fields, isPresent }: ErasedMapping[string], wire: unknown): unknown {
   if (wire === undefined || wire === null) return undefined;
   if (codec) return codec.read(wire);
   if (!fields) return wire;
-  if (Array.isArray(wire)) return wire.map((item) => readBlock(fields, item));
-  const block = readBlock(fields, wire);
+  if (Array.isArray(wire)) return wire.map((item) => fromWire<unknown, object>(fields, item));
+  const block = fromWire<unknown, object>(fields, wire);
   return (isPresent ? isPresent(block) : Object.keys(block).length > 0) ? block : undefined;
 }

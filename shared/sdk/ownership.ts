@@ -5,7 +5,6 @@
 import type { ActionContext, Context, DriverTypes, StartContext, Wanted } from '../model/driver.ts';
 import { clusterNotFound, NameTakenError, TransientError } from '../model/errors.ts';
 
-/** The members that a driver's state needs for `Ownership`. */
 export interface OwnershipState {
   id?: string | undefined;
   /** A create may have reached the vendor, so a cluster may exist whose id never arrived. */
@@ -55,7 +54,6 @@ export class Ownership<T extends OwningTypes, Cluster extends { readonly id: str
     this.#options = options;
   }
 
-  /** The cluster with the stored id. */
   async stored(context: Context<T>): Promise<Cluster | undefined> {
     const { id } = context.state;
     return id === undefined ? undefined : this.#options.read(context, id);

@@ -57,12 +57,10 @@ export function isRejection(error: unknown): error is Refusal | NotFound {
   return error instanceof Refusal || error instanceof NotFound;
 }
 
-/** Whether `error` is a rejection with one of these codes. */
 export function hasCode(error: unknown, ...codes: string[]): error is Refusal | NotFound {
   return isRejection(error) && error.codes.some((code) => codes.includes(code));
 }
 
-/** Whether `error` is a rejection with one of these statuses. */
 export function hasStatus(error: unknown, ...statuses: number[]): boolean {
   return isRejection(error) && statuses.includes(error.status);
 }

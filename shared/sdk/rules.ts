@@ -24,7 +24,6 @@ export function optionalInt(minimum: number, description: string): z.ZodOptional
   return z.int().min(minimum).optional().describe(description);
 }
 
-/** A group of fields that may be left out as a whole. */
 export function optionalBlock<Shape extends z.ZodRawShape>(
   description: string,
   shape: Shape,
@@ -32,7 +31,6 @@ export function optionalBlock<Shape extends z.ZodRawShape>(
   return z.strictObject(shape).optional().describe(description);
 }
 
-/** A list of at most `LIMITS.members` items. */
 export function listOf<Item extends z.ZodType>(item: Item): z.ZodArray<Item> {
   return z.array(item).max(LIMITS.members);
 }
@@ -91,7 +89,6 @@ export function notAbove<T>(lower: keyof T & string, upper: keyof T & string): R
   };
 }
 
-/** At most one of the two may be given. */
 export function notBoth<T>(one: keyof T & string, other: keyof T & string): Rule<T> {
   return {
     path: [other],

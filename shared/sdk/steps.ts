@@ -24,12 +24,7 @@ export type StepBuilder<Actions extends ActionTable> = <Name extends keyof Actio
     : [goal: GoalOf<Actions, Name>]
 ) => StepOf<Actions>;
 
-/**
- * Returns a function that builds one driver's steps. Spread a step to add `disruptive`, `destructive` or `batch`.
- *
- *     const step = stepBuilder<typeof actions>();
- *     step('resize', 'workers', 'Resize the workers', { nodes: 3 });
- */
+/** Returns a function that builds one driver's steps. Spread a step to add `disruptive`, `destructive` or `batch`. */
 export function stepBuilder<Actions extends ActionTable>(): StepBuilder<Actions> {
   return (action, subject, title, ...[goal]) => ({ action, subject, title, goal }) as StepOf<Actions>;
 }

@@ -5,13 +5,14 @@
 import pLimit from 'p-limit';
 import type { DriverTypes, StartContext } from '../../model/driver.ts';
 import { SlipwayError, TransientError, unreadable } from '../../model/errors.ts';
-import type { ToolResult } from '../../model/services.ts';
+import type { ToolCall } from '../../model/services.ts';
 import { oncePerInvocation } from '../invocation.ts';
 import { writeKubeconfig, type KubeAccess } from '../kubernetes/kubeconfig.ts';
 import type { HelmValues } from './values.ts';
 
 type ToolContext = Pick<StartContext<DriverTypes>, 'runTool' | 'signal'>;
 type ChangeContext = ToolContext & Pick<StartContext<DriverTypes>, 'send'>;
+type Input = Pick<ToolCall, 'stdin' | 'files'>;
 
 export interface Release {
   readonly name: string;
@@ -56,11 +57,7 @@ export const helmMajorVersion = oncePerInvocation(async (context: ToolContext): 
 
 /** Throws a refusal if the repository does not have the chart. */
 export async function assertChartExists(context: ToolContext, chart: Chart): Promise<void> {
-  const args = ['show', 'chart', ...chartArgs(chart)];
-  const result = await processes(context)(() =>
-    context.runTool('helm', { args, timeoutSeconds: RUN_SECONDS }),
-  );
-  const failure = failureOf('show', result);
+  const failure = await processes(context)(() => run(context, ['show', 'chart', ...chartArgs(chart)]));
   if (failure !== undefined)
     throw new SlipwayError('refused', `Chart ${chart.name} cannot be had. ${failure}`);
 }
@@ -83,11 +80,8 @@ export class Helm {
   }
 
   async rollBack(release: Release, revision: number): Promise<void> {
-    await this.#change('rollback', release, [
-      String(revision),
-      '--cleanup-on-fail',
-      ...(await this.#clientSide()),
-    ]);
+    const args = [String(revision), '--cleanup-on-fail', ...(await this.#clientSide())];
+    await this.#change('rollback', release, args);
   }
 
   uninstall(release: Release, { hooks }: { hooks: boolean }): Promise<void> {
@@ -105,9 +99,7 @@ export class Helm {
     const context = this.#context;
     const files = { kubeconfig: writeKubeconfig(await this.#access()) };
     const args = [verb, name, ...rest, `--namespace=${namespace}`, '--kubeconfig=kubeconfig', HOOK_TIMEOUT];
-    const run = async (): Promise<string | undefined> =>
-      failureOf(verb, await context.runTool('helm', { args, stdin, files, timeoutSeconds: RUN_SECONDS }));
-    const failure = await processes(context)(() => context.send(run));
+    const failure = await processes(context)(() => context.send(() => run(context, args, { stdin, files })));
     // Thrown outside `send`, since a Helm that fails may well have changed something.
     if (failure !== undefined) throw new SlipwayError('vendor', failure);
   }
@@ -117,8 +109,10 @@ function chartArgs({ repository, name, version }: Chart): string[] {
   return [name, `--repo=${repository}`, ...(version === undefined ? [] : [`--version=${version}`])];
 }
 
-/** Why Helm failed, if it did. Throws for a transient failure. */
-function failureOf(verb: string, { exitCode, stderr }: ToolResult): string | undefined {
+/** Returns why Helm failed, if it did. Throws for a transient failure. */
+async function run(context: ToolContext, args: string[], input?: Input): Promise<string | undefined> {
+  const [verb] = args;
+  const { exitCode, stderr } = await context.runTool('helm', { args, ...input, timeoutSeconds: RUN_SECONDS });
   if (exitCode === 0) return undefined;
   if (exitCode === null) throw new TransientError(`\`helm ${verb}\` was stopped before it finished.`);
   // Quoted in full, with warnings: truncation could split a secret, which masking might then miss.

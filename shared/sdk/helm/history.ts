@@ -6,7 +6,6 @@ import { NAMESPACES, type KubernetesClient } from '../kubernetes/client.ts';
 import type { Workload } from '../kubernetes/workloads.ts';
 import { maybeText } from '../response-fields.ts';
 import type { Release } from './helm.ts';
-import type { HelmValues } from './values.ts';
 
 const MAX_RECORD_BYTES = 64 * 1024 * 1024;
 
@@ -23,16 +22,17 @@ const recordSchema = z.object({
   config: z.record(z.string(), z.unknown()).nullish(),
 });
 
-export interface Revision {
-  readonly release: string;
-  readonly number: number;
-  readonly status: string;
-  readonly description: string;
-  readonly begunAt: number;
+const revisionSchema = recordSchema.transform(({ name, version, info, chart, config }) => ({
+  release: name,
+  number: version,
+  status: info.status,
+  description: info.description,
+  begunAt: Date.parse(info.last_deployed) || 0,
   /** The chart's version. */
-  readonly version: string;
-  readonly values: HelmValues;
-}
+  version: chart.metadata.version,
+  values: config ?? {},
+}));
+export type Revision = Readonly<z.infer<typeof revisionSchema>>;
 
 /** Oldest first. Empty for a release that is not installed. */
 export type ReleaseHistory = readonly Revision[];
@@ -69,7 +69,6 @@ export function isUnfinished({ status }: Revision): boolean {
   return status.startsWith('pending-') || status === 'uninstalling';
 }
 
-/** The workloads that a release owns. */
 export function workloadsOf(workloads: readonly Workload[], release: string): Workload[] {
   return workloads.filter(({ metadata }) => metadata.annotations['meta.helm.sh/release-name'] === release);
 }
@@ -87,18 +86,8 @@ function decode({ metadata, data }: z.infer<typeof secretSchema>): Revision {
   try {
     // Base64 twice: once by Helm, and once by Kubernetes.
     const packed = Buffer.from(Buffer.from(data.release, 'base64').toString(), 'base64');
-    const record = recordSchema.parse(
-      JSON.parse(gunzipSync(packed, { maxOutputLength: MAX_RECORD_BYTES }).toString()),
-    );
-    return {
-      release: record.name,
-      number: record.version,
-      status: record.info.status,
-      description: record.info.description,
-      begunAt: Date.parse(record.info.last_deployed) || 0,
-      version: record.chart.metadata.version,
-      values: record.config ?? {},
-    };
+    const json = gunzipSync(packed, { maxOutputLength: MAX_RECORD_BYTES }).toString();
+    return revisionSchema.parse(JSON.parse(json));
   } catch {
     throw new SlipwayError(
       'vendor',

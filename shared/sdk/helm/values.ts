@@ -1,6 +1,7 @@
 /** Helm's two ways to write values, YAML and `--set`, read as Helm reads them and merged as Helm merges them. */
 import { parse } from 'yaml';
 import * as z from 'zod';
+import { tryOrUndefined } from '../../model/errors.ts';
 import { isRecord, sameJson, valueAt, withFallback, type Path } from '../../model/json.ts';
 
 export type HelmValues = Record<string, unknown>;
@@ -8,7 +9,7 @@ export type HelmValues = Record<string, unknown>;
 /** Returns undefined unless it is a YAML mapping. The parser's error is dropped, as it may quote a secret. */
 export function readValues(document: string | HelmValues): HelmValues | undefined {
   if (typeof document !== 'string') return document;
-  try {
+  return tryOrUndefined(() => {
     // Helm reads YAML 1.1, where `yes` and `off` are booleans, but it leaves dates and `1:30` as text.
     const values: unknown = parse(document, {
       version: '1.1',
@@ -19,13 +20,8 @@ export function readValues(document: string | HelmValues): HelmValues | undefine
       uniqueKeys: false,
       logLevel: 'error',
     });
-    if (values === null) return {};
-    return isRecord(values)
-      ? z.record(z.string(), z.unknown()).parse(JSON.parse(JSON.stringify(values)))
-      : undefined;
-  } catch {
-    return undefined;
-  }
+    return z.record(z.string(), z.unknown()).parse(JSON.parse(JSON.stringify(values ?? {})));
+  });
 }
 
 /** Mappings merge, and everything else is replaced. Later layers win. */
@@ -57,14 +53,9 @@ export function pathOfSet(name: string): Path {
 
 /** A `--set` value, typed as Helm types it. */
 export function valueOfSet(text: string): unknown {
-  if (/^\{.*\}$/s.test(text))
-    return text === '{}'
-      ? []
-      : text
-          .slice(1, -1)
-          .split(/(?<!\\),/)
-          .map(scalarOfSet);
-  return scalarOfSet(text);
+  if (text === '{}') return [];
+  const list = /^\{(.*)\}$/s.exec(text)?.[1];
+  return list === undefined ? scalarOfSet(text) : list.split(/(?<!\\),/).map(scalarOfSet);
 }
 
 function scalarOfSet(text: string): unknown {

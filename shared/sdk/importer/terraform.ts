@@ -18,7 +18,6 @@ export function generateHint(corrections: readonly string[]): string {
   );
 }
 
-/** Imports the vendor's object `id` to the address `to`. */
 export function importBlock(to: string, id: string): string {
   return `import {\n  to = ${to}\n  id = ${hclString(id)}\n}`;
 }
@@ -43,7 +42,6 @@ export function requireOutput({ name, status, outputs }: Cluster, output: string
   );
 }
 
-/** Makes `name` valid as the name of a resource. */
 export function terraformName(name: string): string {
   return name.replace(/[^\w-]/g, '_').replace(/^(?=\d)/, '_');
 }

@@ -1,4 +1,3 @@
-/** A client for a cluster's Kubernetes API. */
 import * as z from 'zod';
 import { accepted, ApiClient, type ApiRequest, type VendorError } from '../api-client.ts';
 import { maybeText, nullableList } from '../response-fields.ts';
@@ -22,7 +21,6 @@ export class KubernetesClient extends ApiClient {
     });
   }
 
-  /** The objects of a collection. */
   async list<T>(path: readonly string[], item: z.ZodType<T>, query?: ApiRequest['query']): Promise<T[]> {
     return (await this.get(path, z.object({ items: nullableList(item) }), query)).items;
   }

@@ -4,7 +4,7 @@
  */
 import { parse } from 'yaml';
 import * as z from 'zod';
-import { SlipwayError } from '../../model/errors.ts';
+import { SlipwayError, tryOrUndefined } from '../../model/errors.ts';
 import { endpointSchema } from '../../model/fields.ts';
 import { maybeList } from '../response-fields.ts';
 
@@ -29,27 +29,18 @@ export interface KubeconfigOptions {
 }
 
 const inline = z.string().optional();
+const named = z.object({ name: z.string() });
+const userSchema = z.object({
+  token: inline,
+  'client-certificate-data': inline,
+  'client-key-data': inline,
+  exec: z.object({ command: z.string() }).nullish(),
+});
+const clusterSchema = z.object({ server: z.string(), 'certificate-authority-data': inline });
 const kubeconfigSchema = z.object({
-  contexts: maybeList(
-    z.object({ name: z.string(), context: z.object({ cluster: z.string(), user: z.string() }) }),
-  ),
-  clusters: maybeList(
-    z.object({
-      name: z.string(),
-      cluster: z.object({ server: z.string(), 'certificate-authority-data': inline }),
-    }),
-  ),
-  users: maybeList(
-    z.object({
-      name: z.string(),
-      user: z.object({
-        token: inline,
-        'client-certificate-data': inline,
-        'client-key-data': inline,
-        exec: z.object({ command: z.string() }).nullish(),
-      }),
-    }),
-  ),
+  contexts: maybeList(named.extend({ context: z.object({ cluster: z.string(), user: z.string() }) })),
+  clusters: maybeList(named.extend({ cluster: clusterSchema })),
+  users: maybeList(named.extend({ user: userSchema })),
 });
 
 /** Throws a refusal, which never quotes the text, if the kubeconfig cannot be used. */
@@ -59,7 +50,8 @@ export async function readKubeconfig(text: string, options: KubeconfigOptions): 
     throw new SlipwayError('refused', `The kubeconfig ${problem}. ${advice}`);
   }
 
-  const { contexts, clusters, users } = parseKubeconfig(text) ?? refuse('is not valid');
+  const parsed = tryOrUndefined(() => kubeconfigSchema.parse(parse(text, { logLevel: 'error' })));
+  const { contexts, clusters, users } = parsed ?? refuse('is not valid');
   const { context } =
     (contexts.length === 1 ? contexts[0] : contexts.find(({ name }) => name === contextName)) ??
     refuse(`has no context named "${contextName}"`);
@@ -90,13 +82,4 @@ export function writeKubeconfig({ server, ca, token, cert, key }: KubeAccess): s
     contexts: [{ name: 'cluster', context: { cluster: 'cluster', user: 'slipway' } }],
     'current-context': 'cluster',
   });
-}
-
-function parseKubeconfig(text: string): z.infer<typeof kubeconfigSchema> | undefined {
-  try {
-    return kubeconfigSchema.parse(parse(text, { logLevel: 'error' }));
-  } catch {
-    // The parser's own message would quote a credential.
-    return undefined;
-  }
 }

@@ -38,7 +38,6 @@ export interface Workload extends z.infer<typeof objectSchema> {
   readonly path: readonly string[];
 }
 
-/** Every workload in a namespace. */
 export async function readWorkloads(kube: KubernetesClient, namespace: string): Promise<Workload[]> {
   const lists = TYPES.map(async (type) => {
     const path = ['apis', 'apps', 'v1', 'namespaces', namespace, type];

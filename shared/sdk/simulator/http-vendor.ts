@@ -2,7 +2,7 @@
 import http from 'node:http';
 import https from 'node:https';
 import { text } from 'node:stream/consumers';
-import { messageOf } from '../../model/errors.ts';
+import { messageOf, tryOrUndefined } from '../../model/errors.ts';
 import type { Faults } from '../../model/faults.ts';
 import { listen } from './listen.ts';
 import type { Call, Simulator } from '../../model/simulator.ts';
@@ -50,7 +50,6 @@ export interface HttpVendorOptions {
    * By default, every method but GET is mutating. Return false for a login, which also keeps its body out of the log.
    */
   readonly isMutating?: (request: VendorRequest) => boolean;
-  /** Serves HTTPS. */
   readonly tls?: https.ServerOptions;
   /** Where to note the port, for an endpoint that has to outlive a restart. */
   readonly folder?: string;
@@ -156,21 +155,15 @@ function match(route: string, call: string): string[] | undefined {
 
 async function readRequest(incoming: http.IncomingMessage): Promise<VendorRequest> {
   const url = new URL(incoming.url ?? '/', 'http://127.0.0.1');
+  const body = await text(incoming);
+  const json = tryOrUndefined((): unknown => JSON.parse(body));
   return {
     method: incoming.method ?? 'GET',
     path: url.pathname,
     query: url.searchParams,
     headers: incoming.headers,
-    body: parseBody(await text(incoming)),
+    body: json === undefined ? body || undefined : json,
   };
-}
-
-function parseBody(body: string): unknown {
-  try {
-    return JSON.parse(body);
-  } catch {
-    return body || undefined;
-  }
 }
 
 function writeReply(outgoing: http.ServerResponse, { status, headers, body }: Reply): void {

@@ -88,7 +88,6 @@ export class Records<T extends { readonly id: string }> {
   }
 }
 
-/** A subfolder of a simulator's folder, if it has one. */
 export function folderIn(folder: string | undefined, name: string): string | undefined {
   return folder && path.join(folder, name);
 }
