@@ -4,6 +4,7 @@ import { SlipwayError } from '../model/errors.ts';
 import { manifestSchema, type Manifest } from '../model/manifest.ts';
 import type { DocumentRef } from '../store/documents.ts';
 import {
+  blankRecord,
   storedPlanSchema,
   type ClusterRecord,
   type LockedRecord,
@@ -60,4 +61,20 @@ export async function requireCluster(runtime: Runtime, name: string): Promise<Cl
   const record = await runtime.store.clusters.get(name);
   if (!record) throw noSuchCluster(name);
   return record;
+}
+
+/** The cluster's record, or a blank one if the name has never been stored. */
+export async function recordOf(runtime: Runtime, name: string): Promise<ClusterRecord> {
+  return (await runtime.store.clusters.get(name)) ?? blankRecord(name);
+}
+
+/** Every managed cluster, by name. Manifests are fetched into the cache a page at a time. */
+export async function* fleet({ store: { clusters, documents } }: Runtime): AsyncGenerator<ClusterRecord> {
+  let cursor: string | undefined;
+  do {
+    const { items, next } = await clusters.list(100, cursor);
+    await documents.prefetch(items.map(({ name, manifest = '{}' }) => ({ cluster: name, ref: manifest })));
+    yield* items;
+    cursor = next;
+  } while (cursor !== undefined);
 }

@@ -3,11 +3,11 @@ import type { Drift } from '../../model/drift.ts';
 import { SlipwayError } from '../../model/errors.ts';
 import type { Manifest } from '../../model/manifest.ts';
 import type { ClusterRecord } from '../../store/records.ts';
-import { openSession, type DriverSession, type Observed } from '../drivers/session.ts';
+import { openSession, type Poll, type Present } from '../drivers/session.ts';
 import { flushCluster } from '../outbox.ts';
 import type { Runtime } from '../runtime.ts';
 import { nextCheckAt } from '../scheduler/schedule.ts';
-import type { Event } from '../workflow/events.ts';
+import type { PollEvent } from '../workflow/events.ts';
 import { transition } from '../workflow/transition.ts';
 import { findDrift, reportDrift, willRepair, type Finding } from './drift.ts';
 import { announceHealth } from './health.ts';
@@ -25,7 +25,8 @@ export async function checkCluster(
   stored: ClusterRecord,
   manifest: Manifest,
 ): Promise<Checked> {
-  const { record: polled, finding } = await inspect(runtime, stored, manifest);
+  const { record: polled, result, error } = await inspect(runtime, stored, manifest, findDrift);
+  const finding = result ?? unseenFinding(polled, error);
   const isBack = stored.state === 'gone' && polled.state === 'failed' && finding.status === 'in-sync';
   const found = isBack ? transition(polled, { type: 'reappeared', at: runtime.clock.now() }) : polled;
   return {
@@ -34,27 +35,26 @@ export async function checkCluster(
   };
 }
 
-async function inspect(
+function unseenFinding({ health }: ClusterRecord, error: Error | undefined): Finding {
+  if (!error && health?.status !== 'unknown') return { status: 'gone', fields: [] };
+  return { status: 'unknown', fields: [], message: error?.message ?? health?.reason };
+}
+
+/** Polls the cluster, and examines it if it is there. Returns the record after the poll, which is not saved yet. */
+export async function inspect<Result>(
   runtime: Runtime,
   stored: ClusterRecord,
   manifest: Manifest,
-): Promise<{ record: ClusterRecord; finding: Finding }> {
+  examine: (poll: Present, manifest: Manifest) => Promise<Result>,
+): Promise<{ record: ClusterRecord; result?: Result; error?: SlipwayError }> {
   let record: ClusterRecord | undefined;
   try {
-    const session = await openSession(runtime, stored, manifest);
-    const observed = await session.observeOwn();
-    record = await withPoll(runtime, stored, { session, observed });
-    if (observed) return { record, finding: await findDrift(session, observed, manifest) };
-    const { status, reason } = record.health ?? {};
-    return {
-      record,
-      finding:
-        status === 'unknown' ? { status, fields: [], message: reason } : { status: 'gone', fields: [] },
-    };
+    const poll = await (await openSession(runtime, stored, manifest)).poll();
+    record = await withPoll(runtime, stored, poll);
+    return { record, result: poll.observed && (await examine(poll, manifest)) };
   } catch (error) {
     if (!(error instanceof SlipwayError)) throw error;
-    record ??= await withPoll(runtime, stored, { error });
-    return { record, finding: { status: 'unknown', fields: [], message: error.message } };
+    return { record: record ?? (await withPoll(runtime, stored, error)), error };
   }
 }
 
@@ -62,20 +62,16 @@ async function inspect(
 export async function withPoll(
   runtime: Runtime,
   record: ClusterRecord,
-  poll: { session: DriverSession; observed: Observed | undefined } | { error: Error },
+  poll: Poll | Error,
 ): Promise<ClusterRecord> {
-  const { clock } = runtime;
-  let event: Event;
-  if ('error' in poll) event = { type: 'pollFailed', reason: poll.error.message };
-  else if (poll.observed)
-    event = await observationOf(runtime, record, poll.session, poll.observed, asStored(poll.session, record));
-  else
-    event = {
-      type: 'notFound',
-      vendor: poll.session.kind.title,
-      isConfirmed: isConfirmed(record.missingSince, clock),
-    };
-  return transition(record, { ...event, at: clock.now() });
+  return transition(record, { ...(await eventOf(runtime, record, poll)), at: runtime.clock.now() });
+}
+
+async function eventOf(runtime: Runtime, record: ClusterRecord, poll: Poll | Error): Promise<PollEvent> {
+  if (poll instanceof Error) return { type: 'pollFailed', reason: poll.message };
+  if (poll.observed) return observationOf(runtime, record, poll, asStored(poll.session, record));
+  const vendor = poll.session.kind.title;
+  return { type: 'notFound', vendor, isConfirmed: isConfirmed(record.missingSince, runtime.clock) };
 }
 
 /** Returns false, and discards the findings, if an operation has begun meanwhile. */

@@ -2,15 +2,16 @@
 import { isoTime } from '../../model/clock.ts';
 import { diff } from '../../model/diff.ts';
 import { driftSchema, type Drift } from '../../model/drift.ts';
-import { SlipwayError, TransientError } from '../../model/errors.ts';
+import { SlipwayError } from '../../model/errors.ts';
 import { sameJson } from '../../model/json.ts';
 import type { Manifest } from '../../model/manifest.ts';
 import type { Change, Step } from '../../model/plan.ts';
 import type { ClusterRecord } from '../../store/records.ts';
-import type { DriverSession, Observed } from '../drivers/session.ts';
+import type { Present } from '../drivers/session.ts';
+import { orRefusal } from '../errors.ts';
 import { withEvent } from '../outbox.ts';
-import { whyNotRepairable } from '../policy/guards.ts';
 import { planSteps, presentChanges } from '../planning/plan.ts';
+import { whyNotRepairable } from '../policy/guards.ts';
 import type { Runtime } from '../runtime.ts';
 
 const FIELDS_IN_EVENT = 20;
@@ -20,12 +21,9 @@ export interface Finding extends Pick<Drift, 'status' | 'fields' | 'message'> {
   readonly isRepairable?: boolean;
 }
 
-export async function findDrift(
-  session: DriverSession,
-  observed: Observed,
-  { spec }: Manifest,
-): Promise<Finding> {
-  const { changes, steps, message } = await compare(session, observed);
+export async function findDrift(poll: Present, { spec }: Manifest): Promise<Finding> {
+  const { session, observed } = poll;
+  const { changes, steps, message } = await compare(poll);
   if (steps?.length === 0) return { status: 'in-sync', fields: [] };
 
   const fields: Drift['fields'] = presentChanges(session.masking.concealChanges(changes, spec)).map(
@@ -41,24 +39,18 @@ export async function findDrift(
 }
 
 /** Returns no `steps` if the driver refused to plan. */
-async function compare(
-  session: DriverSession,
-  observed: Observed,
-): Promise<{ changes: Change[]; steps?: Step[]; message?: string }> {
-  try {
-    const plan = await session.call(() => planSteps(session, observed));
+async function compare(poll: Present): Promise<{ changes: Change[]; steps?: Step[]; message?: string }> {
+  const { session, observed } = poll;
+  const plan = await orRefusal(session.call(() => planSteps(poll)));
+  if (!(plan instanceof SlipwayError)) {
     const steps = session.concealSteps(plan.steps);
     return { changes: plan.changes, steps, message: whyNotRepairable(steps, plan.changes) };
-  } catch (error) {
-    if (!(error instanceof SlipwayError) || error instanceof TransientError || error.code === 'internal')
-      throw error;
-    // The driver cannot plan a return to the stored spec, as after an upgrade outside Slipway. Still list the fields.
-    const changes = diff(observed.spec, session.context.spec, () => 'in-place');
-    return {
-      changes: changes.filter(({ from, to }) => from !== undefined && to !== undefined),
-      message: error.message,
-    };
   }
+  if (plan.code === 'internal') throw plan;
+  // The driver cannot plan a return to the stored spec, as after an upgrade outside Slipway. Still list the fields.
+  const differences = diff(observed.spec, session.context.spec, () => 'in-place');
+  const changes = differences.filter(({ from, to }) => from !== undefined && to !== undefined);
+  return { changes, message: plan.message };
 }
 
 /**
@@ -99,10 +91,7 @@ export async function reportDrift(
  * No repair follows a failed operation: the stored spec is the old one, and a person must decide whether to return to
  * it.
  */
-export function willRepair(
-  { state }: ClusterRecord,
-  { lifecycle }: Manifest,
-  { isRepairable = false }: Finding,
-): boolean {
-  return isRepairable && lifecycle.drift.mode === 'repair' && !lifecycle.read_only && state === 'ready';
+export function willRepair({ state }: ClusterRecord, { lifecycle }: Manifest, finding: Finding): boolean {
+  const mayRepair = lifecycle.drift.mode === 'repair' && !lifecycle.read_only && state === 'ready';
+  return mayRepair && finding.isRepairable === true;
 }

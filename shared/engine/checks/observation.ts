@@ -1,11 +1,12 @@
 /** Turns a poll into health, outputs and a running version. Operations, plans and checks all use this. */
 import type { Clock } from '../../model/clock.ts';
-import type { Power, Progress } from '../../model/driver.ts';
+import type { Power } from '../../model/driver.ts';
 import { SlipwayError } from '../../model/errors.ts';
 import type { HealthStatus } from '../../model/health.ts';
 import { versionOf, type Spec } from '../../model/kind.ts';
 import type { ClusterRecord } from '../../store/records.ts';
-import type { DriverSession, Observed } from '../drivers/session.ts';
+import type { DriverSession, Present } from '../drivers/session.ts';
+import { orError } from '../errors.ts';
 import { SETTLE_SECONDS } from '../polling.ts';
 import type { Runtime } from '../runtime.ts';
 import type { Event } from '../workflow/events.ts';
@@ -28,18 +29,11 @@ export function asStored({ context }: DriverSession, { power }: ClusterRecord): 
   return { spec: context.previous ?? context.spec, power };
 }
 
-export async function checkHealth(
-  session: DriverSession,
-  observed: Observed,
-  { spec, power }: Standard = session.context,
-): Promise<Verdict> {
-  let health: Progress;
-  try {
-    health = await session.call(() => session.driver.health({ ...session.context, spec, power, observed }));
-  } catch (error) {
-    if (!(error instanceof SlipwayError)) throw error;
-    return { status: 'unknown', reason: error.message };
-  }
+export async function checkHealth({ session, observed }: Present, standard?: Standard): Promise<Verdict> {
+  const { spec, power } = standard ?? session.context;
+  const input = { ...session.context, spec, power, observed };
+  const health = await orError(session.call(() => session.driver.health(input)));
+  if (health instanceof SlipwayError) return { status: 'unknown', reason: health.message };
   if (health.status === 'done') return { status: 'healthy' };
   if (health.status === 'failed')
     return { status: 'unhealthy', reason: session.message(health.reason), hasFailed: true };
@@ -50,14 +44,14 @@ export async function checkHealth(
 export async function observationOf(
   { store }: Runtime,
   { name, outputs: stored }: ClusterRecord,
-  session: DriverSession,
-  observed: Observed,
+  poll: Present,
   standard?: Standard,
 ): Promise<Event<'observed'>> {
+  const { session, observed } = poll;
   const { masking, kind } = session;
   return {
     type: 'observed',
-    health: await checkHealth(session, observed, standard),
+    health: await checkHealth(poll, standard),
     outputs: await store.documents.put(name, masking.conceal(observed.outputs), stored),
     runningVersion: masking.conceal(observed.version ?? versionOf(kind, observed.spec)),
   };

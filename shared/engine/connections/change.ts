@@ -3,13 +3,14 @@ import * as z from 'zod';
 import type { Connection } from '../../model/connection.ts';
 import { SlipwayError } from '../../model/errors.ts';
 import type { Candidate } from '../../model/services.ts';
-import { blankRecord, type ClusterRecord } from '../../store/records.ts';
-import { usersOf, type ConnectionUser } from './users.ts';
+import type { ClusterRecord } from '../../store/records.ts';
 import { openSession } from '../drivers/session.ts';
 import { isMaskedByName } from '../drivers/state.ts';
-import type { Runtime } from '../runtime.ts';
+import { orError } from '../errors.ts';
 import { saveDriverState } from '../operations/record.ts';
-import { readMapping } from '../stored.ts';
+import type { Runtime } from '../runtime.ts';
+import { readMapping, recordOf } from '../stored.ts';
+import { usersOf, type ConnectionUser } from './users.ts';
 
 /** A connection reaches one account, so a sample of its clusters is enough. */
 const SAMPLE_SIZE = 8;
@@ -23,8 +24,6 @@ export const visibilitySchema = z.object({
   problem: z.string().optional(),
 });
 export type Visibility = z.infer<typeof visibilitySchema>;
-
-type PollResult = 'found' | 'not-found' | SlipwayError;
 
 export async function prepareConnectionChange(
   runtime: Runtime,
@@ -57,22 +56,26 @@ async function withRepairedState(runtime: Runtime, user: ConnectionUser): Promis
     const session = await openSession(runtime, record, manifest, { toleratesMissingSecrets: true });
     const state = await session.storeState();
     if (await saveDriverState(runtime, record, state)) return { ...record, ...state };
-    record = (await runtime.store.clusters.get(record.name)) ?? blankRecord(record.name);
+    record = await recordOf(runtime, record.name);
   }
   return record;
 }
 
-async function tryOn(
-  runtime: Runtime,
-  sample: ConnectionUser[],
-  connection: Connection,
-): Promise<Visibility> {
+async function tryOn(runtime: Runtime, sample: ConnectionUser[], next: Connection): Promise<Visibility> {
+  async function poll(
+    { record, manifest }: ConnectionUser,
+    connection?: Connection,
+  ): Promise<'found' | 'not-found'> {
+    const options = { connection, toleratesMissingSecrets: true, seconds: POLL_SECONDS };
+    const { observed } = await (await openSession(runtime, record, manifest, options)).poll();
+    return observed ? 'found' : 'not-found';
+  }
   const results = await Promise.all(
     sample.map(async (user) => {
-      const first = await poll(runtime, user, connection);
-      const result = first === 'not-found' ? await poll(runtime, user, connection) : first;
+      const first = await orError(poll(user, next));
+      const result = first === 'not-found' ? await orError(poll(user, next)) : first;
       // If the current connection cannot find the cluster either, it was deleted, and the new one is not at fault.
-      const before = result === 'not-found' ? await poll(runtime, user, undefined) : undefined;
+      const before = result === 'not-found' ? await orError(poll(user)) : undefined;
       return { name: user.record.name, result, before };
     }),
   );
@@ -87,20 +90,4 @@ async function tryOn(
     unseen: unseen.map(({ name }) => name),
     problem: seesAny ? undefined : (error?.message ?? denial),
   };
-}
-
-async function poll(
-  runtime: Runtime,
-  { record, manifest }: ConnectionUser,
-  connection: Connection | undefined,
-): Promise<PollResult> {
-  try {
-    const options = { connection, toleratesMissingSecrets: true, seconds: POLL_SECONDS };
-    return (await (await openSession(runtime, record, manifest, options)).observeOwn())
-      ? 'found'
-      : 'not-found';
-  } catch (error) {
-    if (!(error instanceof SlipwayError)) throw error;
-    return error;
-  }
 }

@@ -1,14 +1,14 @@
 import { parseConnection, type Connection, type ConnectionSummary } from '../../model/connection.ts';
 import { messageOf, SlipwayError } from '../../model/errors.ts';
-import type { Candidate } from '../../model/services.ts';
-
 import { assertWithinLimits, LIMITS } from '../../model/limits.ts';
 import { ROUTES, type ResponseOf } from '../../model/routes.ts';
+import type { Candidate } from '../../model/services.ts';
 import { parse } from '../../model/validation.ts';
+import { sendQuery } from '../drivers/query.ts';
+import { refused } from '../errors.ts';
+import type { Runtime } from '../runtime.ts';
 import { visibilitySchema, type Visibility } from './change.ts';
 import { usersOf, type ConnectionUser } from './users.ts';
-import { sendQuery } from '../drivers/query.ts';
-import type { Runtime } from '../runtime.ts';
 
 export async function setConnection(
   runtime: Runtime,
@@ -47,8 +47,7 @@ async function assertSeesClusters(
       );
     });
   if (unseen.length === 0) return problem && `No cluster could be read through it. ${problem}`;
-  throw new SlipwayError(
-    'refused',
+  throw refused(
     `The new connection "${name}" cannot see ${unseen.map((cluster) => `"${cluster}"`).join(', ')}, and was not stored. ` +
       'It may be for another account. With --force it is stored anyway, and such clusters then count as gone.',
   );
@@ -101,7 +100,7 @@ async function assertUnused(runtime: Runtime, name: string, what: string): Promi
     user.manifest.connection === name
       ? `cluster "${cluster}" uses it. Delete or forget the cluster, or move it to another connection.`
       : `operation ${user.record.open?.id} is moving cluster "${cluster}" to it.`;
-  throw new SlipwayError('refused', `Connection "${name}" cannot ${what} while ${reason}`);
+  throw refused(`Connection "${name}" cannot ${what} while ${reason}`);
 }
 
 async function firstUser(runtime: Runtime, name: string): Promise<ConnectionUser | undefined> {

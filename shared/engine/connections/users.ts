@@ -1,7 +1,7 @@
 import type { Manifest } from '../../model/manifest.ts';
 import type { ClusterRecord } from '../../store/records.ts';
 import type { Runtime } from '../runtime.ts';
-import { readManifest, readOptionalManifest } from '../stored.ts';
+import { fleet, readManifest, readOptionalManifest } from '../stored.ts';
 
 export interface ConnectionUser {
   readonly record: ClusterRecord;
@@ -11,18 +11,11 @@ export interface ConnectionUser {
 
 /** The clusters that use a connection, or whose open operation is about to. */
 export async function* usersOf(runtime: Runtime, connection: string): AsyncGenerator<ConnectionUser> {
-  const { clusters, documents, operations } = runtime.store;
-  let cursor: string | undefined;
-  do {
-    const { items, next } = await clusters.list(100, cursor);
-    await documents.prefetch(items.map(({ name, manifest = '{}' }) => ({ cluster: name, ref: manifest })));
-    for (const record of items) {
-      const manifest = await readManifest(runtime, record.name, record.manifest ?? '{}');
-      const isUser = manifest.connection === connection;
-      const request = !isUser && record.open ? await operations.get(record.open.id) : undefined;
-      const requested = await readOptionalManifest(runtime, record.name, request?.manifest);
-      if (isUser || requested?.connection === connection) yield { record, manifest };
-    }
-    cursor = next;
-  } while (cursor !== undefined);
+  for await (const record of fleet(runtime)) {
+    const manifest = await readManifest(runtime, record.name, record.manifest ?? '{}');
+    const isUser = manifest.connection === connection;
+    const request = !isUser && record.open ? await runtime.store.operations.get(record.open.id) : undefined;
+    const requested = await readOptionalManifest(runtime, record.name, request?.manifest);
+    if (isUser || requested?.connection === connection) yield { record, manifest };
+  }
 }

@@ -1,18 +1,17 @@
 /** Requests that a driver serves while the caller waits. The result may be a credential, so it is never stored. */
 import * as z from 'zod';
 import { errorCodeSchema, messageOf, SlipwayError } from '../../model/errors.ts';
-import type { QueryRequest } from '../../model/services.ts';
 import { kindNamed, load, withSchemas } from '../../model/kind.ts';
-import type { Manifest } from '../../model/manifest.ts';
+import type { QueryRequest } from '../../model/services.ts';
 import { parse } from '../../model/validation.ts';
-import type { ClusterRecord } from '../../store/records.ts';
 import { prepareConnectionChange } from '../connections/change.ts';
-import { accessThrough } from './services.ts';
-import { openSession, type DriverSession } from './session.ts';
-import { Masking } from '../secrets/masking.ts';
-import type { Runtime } from '../runtime.ts';
-import { noSuchCluster, readManifest, readOptionalManifest } from '../stored.ts';
+import { refused } from '../errors.ts';
 import { saveDriverState } from '../operations/record.ts';
+import type { Runtime } from '../runtime.ts';
+import { Masking } from '../secrets/masking.ts';
+import { noSuchCluster, readManifest, readOptionalManifest, requireCluster } from '../stored.ts';
+import { accessThrough } from './services.ts';
+import { openSession } from './session.ts';
 
 /** Leaves a margin within the API's 29-second timeout. */
 const QUERY_SECONDS = 22;
@@ -55,17 +54,14 @@ async function checkConnection(runtime: Runtime, name: string): Promise<string> 
   const masking = new Masking(kind, stored);
   const driver = await load(kind.driver);
   try {
-    const checked = await driver.preflight?.connection?.(
-      accessThrough(runtime, kind, name, stored, masking, QUERY_SECONDS),
-    );
+    const access = accessThrough(runtime, kind, name, stored, masking, QUERY_SECONDS);
+    const checked = await driver.preflight?.connection?.(access);
     return masking.redact(
       checked ?? 'It is well formed. This kind needs a cluster to test it against the vendor.',
     );
   } catch (error) {
-    throw new SlipwayError(
-      error instanceof SlipwayError ? error.code : 'internal',
-      masking.redact(messageOf(error)),
-    );
+    const code = error instanceof SlipwayError ? error.code : 'internal';
+    throw new SlipwayError(code, masking.redact(messageOf(error)));
   }
 }
 
@@ -74,13 +70,22 @@ async function queryCluster(
   cluster: string,
   request: Exclude<QueryRequest, { about: 'connection' | 'connection-change' }>,
 ): Promise<unknown> {
-  const record = await runtime.store.clusters.get(cluster);
-  if (record?.manifest === undefined) throw noSuchCluster(cluster);
+  const record = await requireCluster(runtime, cluster);
+  if (record.manifest === undefined) throw noSuchCluster(cluster);
   const manifest = await readManifest(runtime, cluster, record.manifest);
-  const session = await openForQuery(runtime, record, manifest);
+  const session = await openSession(runtime, record, manifest, {
+    // An open operation may be adding a host that the stored spec does not have yet.
+    previous: await readOptionalManifest(runtime, cluster, record.open?.desired),
+    toleratesMissingSecrets: true,
+    seconds: QUERY_SECONDS,
+    async save(state) {
+      if (await saveDriverState(runtime, record, state)) return;
+      throw new SlipwayError('locked', `An operation on "${cluster}" got in between. Try again.`);
+    },
+  });
   const { driver, context } = session;
   const unable = (what: string): SlipwayError =>
-    new SlipwayError('refused', `A cluster of kind ${manifest.kind} has no ${what}.`);
+    refused(`A cluster of kind ${manifest.kind} has no ${what}.`);
 
   return session.call(async (): Promise<unknown> => {
     if (request.about === 'kubeconfig') {
@@ -90,22 +95,5 @@ async function queryCluster(
     const query = session.kind.queries?.[request.query];
     if (!query) throw unable(`query "${request.query}"`);
     return query.output.parse(await query.run(context, parse(query.input, request.input, 'The query')));
-  });
-}
-
-async function openForQuery(
-  runtime: Runtime,
-  record: ClusterRecord,
-  stored: Manifest,
-): Promise<DriverSession> {
-  return openSession(runtime, record, stored, {
-    // An open operation may be adding a host that the stored spec does not have yet.
-    previous: await readOptionalManifest(runtime, record.name, record.open?.desired),
-    toleratesMissingSecrets: true,
-    seconds: QUERY_SECONDS,
-    async save(state) {
-      if (await saveDriverState(runtime, record, state)) return;
-      throw new SlipwayError('locked', `An operation on "${record.name}" got in between. Try again.`);
-    },
   });
 }

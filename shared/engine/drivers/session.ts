@@ -9,22 +9,26 @@ import type {
   Power,
 } from '../../model/driver.ts';
 import { messageOf, NameTakenError, shorten, SlipwayError, TransientError } from '../../model/errors.ts';
-import type { Flags } from '../../model/services.ts';
 import { kindNamed, load, withSchemas, type LoadedKind, type Spec } from '../../model/kind.ts';
 import type { Lifecycle } from '../../model/lifecycle.ts';
 import type { Manifest } from '../../model/manifest.ts';
 import type { Step } from '../../model/plan.ts';
+import type { Flags } from '../../model/services.ts';
 import { parse } from '../../model/validation.ts';
 import type { ClusterRecord, SavedState } from '../../store/records.ts';
 import { assertConnectionOfKind, assertSecretsExist } from '../connections/checks.ts';
-import { packState, unpackState, type DriverState } from './state.ts';
-import { accessThrough, openFiles, transientOnFailure } from './services.ts';
-import { Masking } from '../secrets/masking.ts';
 import type { Runtime } from '../runtime.ts';
+import { Masking } from '../secrets/masking.ts';
 import { readMapping } from '../stored.ts';
-import { ClusterVault } from './vault.ts';
+import { accessThrough, openFiles, transientOnFailure } from './services.ts';
+import { packState, unpackState, type DriverState } from './state.ts';
+import { openVault, type ClusterVault } from './vault.ts';
 
 export type Observed = Observation<DriverTypes>;
+
+/** A poll that found the cluster. */
+export type Present = Readonly<{ session: DriverSession; observed: Observed }>;
+export type Poll = Present | Readonly<{ session: DriverSession; observed: undefined }>;
 
 /** What a session needs of the cluster's record. */
 type Known = SavedState & Pick<ClusterRecord, 'marker' | 'vendorId' | 'power'>;
@@ -44,13 +48,10 @@ export interface SessionOptions {
   readonly save?: (state: SavedState) => Promise<void>;
 }
 
-interface Subject extends SessionOptions {
+interface Parts extends SessionOptions {
   readonly manifest: Manifest;
-  readonly record: Known;
+  readonly marker: string;
   readonly power: Power;
-}
-
-interface Parts {
   readonly kind: LoadedKind;
   readonly driver: Driver;
   readonly masking: Masking;
@@ -68,7 +69,7 @@ export async function openSession(
   manifest: Manifest,
   options: SessionOptions = {},
 ): Promise<DriverSession> {
-  const subject = { manifest, record, previous: manifest, power: record.power, ...options };
+  const subject = { manifest, marker: record.marker, previous: manifest, power: record.power, ...options };
   const kind = await withSchemas(kindNamed(runtime.kinds, manifest.kind));
   const [driver, connection, stored] = await Promise.all([
     load(kind.driver),
@@ -79,10 +80,9 @@ export async function openSession(
   if (!options.toleratesMissingSecrets) assertSecretsExist(manifest, Object.keys(connection.secrets));
   const masking = new Masking(kind, connection, [manifest.name, manifest.spec, subject.previous?.spec]);
   const access = accessThrough(runtime, kind, manifest.connection, connection, masking, options.seconds);
-  const vault = new ClusterVault(runtime.store.vaults, record.marker, record.vault, masking);
-  if (kind.requires?.vault || record.vault) await vault.load();
+  const vault = await openVault(runtime, kind, record, masking);
   const state = unpackState(stored, record.vendorId, masking, vault);
-  return new DriverSession(runtime, { kind, driver, masking, vault, state, access }, subject);
+  return new DriverSession(runtime, { ...subject, kind, driver, masking, vault, state, access });
 }
 
 /** For a session on a cluster that is yet to be created or adopted under this record. */
@@ -99,28 +99,26 @@ export class DriverSession {
   readonly #runtime: Runtime;
   readonly #vault: ClusterVault;
 
-  constructor(runtime: Runtime, { kind, driver, masking, vault, state, access }: Parts, subject: Subject) {
+  constructor(runtime: Runtime, parts: Parts) {
+    const { kind, driver, masking, vault, manifest, previous, save } = parts;
     this.#runtime = runtime;
     this.#vault = vault;
     this.kind = kind;
     this.driver = driver;
     this.masking = masking;
 
-    const { manifest, previous, save } = subject;
-    let current = driver.state.parse(state) as object;
+    let current = driver.state.parse(parts.state) as object;
     // Steps of a batch save concurrently, and an older state must not overwrite a newer one.
     const oneAtATime = pLimit(1);
     this.context = {
-      ...access,
+      ...parts.access,
       name: manifest.name,
-      marker: subject.record.marker,
-      spec: subject.toleratesMissingSecrets
-        ? this.#fillStored(manifest.spec)
-        : this.#fillWanted(manifest.spec),
+      marker: parts.marker,
+      spec: parts.toleratesMissingSecrets ? this.#fillStored(manifest.spec) : this.#fillWanted(manifest.spec),
       previous: previous && this.#fillStored(previous.spec),
-      power: subject.power,
+      power: parts.power,
       lifecycle: governingLifecycle(manifest, previous),
-      flags: subject.flags ?? {},
+      flags: parts.flags ?? {},
       vault: {
         get: (name) => vault.contents.get(name),
         async put(name, value): Promise<void> {
@@ -166,17 +164,15 @@ export class DriverSession {
     return this.call(() => this.driver.observe(this.context));
   }
 
-  /**
-   * Like `observe`, but returns undefined if someone else's cluster has the name. Use it when nothing will be
-   * created.
-   */
-  observeOwn(): Promise<Observed | undefined> {
-    return this.call(() =>
+  /** Like `observe`, but someone else's cluster of the name counts as none. Use it when nothing will be created. */
+  async poll(): Promise<Poll> {
+    const observed = await this.call(() =>
       this.driver.observe(this.context).catch((error: unknown) => {
         if (error instanceof NameTakenError) return undefined;
         throw error;
       }),
     );
+    return { session: this, observed };
   }
 
   /** Runs driver code. Anything that it throws is rethrown as a `SlipwayError` whose message is safe to store. */

@@ -1,6 +1,7 @@
 /** The work of one Task state. The record says where the operation is; the machine only follows it. */
 import { LONGEST_DELAY_SECONDS, SlipwayError } from '../../model/errors.ts';
 import type { OpenOperation } from '../../store/open-operation.ts';
+import { orError } from '../errors.ts';
 import { thenGo, thenWait, WAITS_PER_EXECUTION } from '../executions/control.ts';
 import { startOrLeaveToTick } from '../executions/executions.ts';
 import { commit } from '../phases/commit.ts';
@@ -100,13 +101,8 @@ async function runTask(
   // An earlier release stored whatever pause a vendor asked for.
   if (pause > 0 && !isCancelling(open) && pause <= LONGEST_DELAY_SECONDS + 1) return pause;
 
-  let seconds: number | undefined;
-  try {
-    seconds = await WORK[PHASES[phase].work](run);
-  } catch (error) {
-    if (!(error instanceof SlipwayError)) throw error;
-    return retryOrHalt(run, error);
-  }
+  const seconds = await orError(WORK[PHASES[phase].work](run));
+  if (seconds instanceof SlipwayError) return retryOrHalt(run, seconds);
   // A Task that ran to its end is progress. This writes only after trouble.
   const progress = { troubleSince: undefined, resumes: 0, resumeAt: undefined };
   if (lease.record.epoch === control.epoch) await lease.apply({ type: 'progressed', progress });

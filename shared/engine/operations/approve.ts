@@ -1,6 +1,7 @@
 import { SlipwayError } from '../../model/errors.ts';
 import type { Operation } from '../../model/operation.ts';
 import { isLocked } from '../../store/records.ts';
+import { refused } from '../errors.ts';
 import { isAuthor } from '../policy/authors.ts';
 import type { Runtime } from '../runtime.ts';
 import { requestOf, requireCluster } from '../stored.ts';
@@ -19,9 +20,9 @@ export async function approve(
     const record = await requireCluster(runtime, name);
     if (isLocked(record) && record.open.approval?.digest === digest) return reportOpen(runtime, record);
     if (!isLocked(record) || record.open.waiting?.for !== 'approval')
-      throw new SlipwayError('refused', `Cluster "${name}" has no operation that is waiting for approval.`);
+      throw refused(`Cluster "${name}" has no operation that is waiting for approval.`);
     if (await isAuthor(runtime, await requestOf(runtime, record.open.id), by))
-      throw new SlipwayError('refused', `${by} asked for this operation, so someone else has to approve it.`);
+      throw refused(`${by} asked for this operation, so someone else has to approve it.`);
     if (digest !== record.open.waiting.digest) {
       throw new SlipwayError(
         'stale-plan',

@@ -1,6 +1,6 @@
-import { SlipwayError } from '../../model/errors.ts';
 import type { Operation } from '../../model/operation.ts';
 import { isLocked, type LockedRecord } from '../../store/records.ts';
+import { refused } from '../errors.ts';
 import type { Runtime } from '../runtime.ts';
 import { requireCluster } from '../stored.ts';
 import { saveAndStart } from './record.ts';
@@ -10,11 +10,9 @@ import type { Caller } from './submit.ts';
 export async function cancel(runtime: Runtime, name: string, { requestedBy }: Caller): Promise<Operation> {
   for (;;) {
     const record = await requireCluster(runtime, name);
-    if (!isLocked(record))
-      throw new SlipwayError('refused', `Cluster "${name}" has no open operation to cancel.`);
+    if (!isLocked(record)) throw refused(`Cluster "${name}" has no open operation to cancel.`);
     if (record.open.rollingBack) {
-      throw new SlipwayError(
-        'refused',
+      throw refused(
         `Cluster "${name}" is being rolled back, which cannot be cancelled. Follow it with \`slipway wait ${name}\`.`,
       );
     }

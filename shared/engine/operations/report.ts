@@ -3,7 +3,7 @@ import { isoTime, type Clock } from '../../model/clock.ts';
 import { SlipwayError } from '../../model/errors.ts';
 import type { Operation, StepReport } from '../../model/operation.ts';
 import type { Step } from '../../model/plan.ts';
-import type { StepState } from '../../store/open-operation.ts';
+import type { OpenOperation, StepState } from '../../store/open-operation.ts';
 import {
   isLocked,
   type ClusterRecord,
@@ -108,4 +108,15 @@ export function closed(report: StepReport): StepReport {
   return report.status === 'running'
     ? { ...report, status: 'interrupted', expectedEndAt: undefined }
     : report;
+}
+
+/** Puts the steps from the cursor on into the history, as they will not run further. Returns their number. */
+export async function closeSteps(
+  { store, clock }: Runtime,
+  open: OpenOperation,
+  steps: Step[],
+): Promise<number> {
+  const reports = steps.map((step, index) => closed(reportStep(clock, step, open.batch[index])));
+  if (reports.length > 0) await store.operations.reportSteps(open.id, open.stepsReported, reports);
+  return reports.length;
 }

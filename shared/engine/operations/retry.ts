@@ -1,15 +1,15 @@
 /** Asks again for what the newest operation asked. The plan is made afresh, so it holds only what is left to do. */
-import { SlipwayError } from '../../model/errors.ts';
-import type { Flags } from '../../model/services.ts';
 import { withFallback } from '../../model/json.ts';
 import type { Operation } from '../../model/operation.ts';
+import type { Flags } from '../../model/services.ts';
 import type { ClusterRecord, OperationRecord } from '../../store/records.ts';
-import { assertUnlocked } from '../policy/guards.ts';
-import { operationIdFor, submit, type Caller } from './submit.ts';
+import { refused } from '../errors.ts';
 import { authorsOf } from '../policy/authors.ts';
+import { assertUnlocked } from '../policy/guards.ts';
 import type { Runtime } from '../runtime.ts';
 import { readOptionalManifest, requestOf, requireCluster } from '../stored.ts';
 import { findOperation, requireOperation } from './report.ts';
+import { operationIdFor, submit, type Caller } from './submit.ts';
 
 const OPERATIONS_SEARCHED = 100;
 
@@ -32,16 +32,10 @@ export async function retry(
   // Lifting a guard in between must not take away the retry that an unfinished upgrade was offered.
   const isMidway = record.state === 'needs-attention' && record.lastUpgrade !== undefined;
   if (last.status === 'succeeded' && !isMidway) {
-    throw new SlipwayError(
-      'refused',
-      `There is nothing to retry: the last operation on "${name}" succeeded.`,
-    );
+    throw refused(`There is nothing to retry: the last operation on "${name}" succeeded.`);
   }
   if (last.errorCode === 'stale-plan') {
-    throw new SlipwayError(
-      'refused',
-      `The last operation on "${name}" had a stale plan. Plan and apply again.`,
-    );
+    throw refused(`The last operation on "${name}" had a stale plan. Plan and apply again.`);
   }
   const goesForward =
     isMidway && (last.status === 'succeeded' || (last.type === 'rollback' && !more?.restoreBackup));

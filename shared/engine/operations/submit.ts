@@ -1,23 +1,18 @@
 /** The one way into an operation, whoever asks: record it, take the lock, start its execution. */
 import { randomUUID } from 'node:crypto';
 import { digestOf } from '../../model/digest.ts';
-import { SlipwayError } from '../../model/errors.ts';
 import { sameJson } from '../../model/json.ts';
 import type { Manifest } from '../../model/manifest.ts';
 import type { Operation, OperationType } from '../../model/operation.ts';
 import type { Machine } from '../../model/phases.ts';
 import type { PlanType } from '../../model/plan.ts';
 import type { Flags } from '../../model/services.ts';
-import {
-  blankRecord,
-  type ClusterRecord,
-  type OperationRecord,
-  type Origin,
-  type Request,
-} from '../../store/records.ts';
+import type { ClusterRecord, OperationRecord, Origin, Request } from '../../store/records.ts';
 import { assertConnectionServes } from '../connections/checks.ts';
+import { refused } from '../errors.ts';
 import { assertAdmissible, assertUnlocked, stalePlan } from '../policy/guards.ts';
 import type { Runtime } from '../runtime.ts';
+import { recordOf } from '../stored.ts';
 import { saveAndStart, saveEvents } from './record.ts';
 import { findOperation, reportOpen } from './report.ts';
 
@@ -60,7 +55,7 @@ export async function submit(base: Runtime, submission: Submission): Promise<Ope
 
   // It goes round again only when someone else wrote the record in between.
   for (let mayExist = idempotencyKey !== undefined; ; mayExist = true) {
-    const record = (await runtime.store.clusters.get(cluster)) ?? blankRecord(cluster);
+    const record = await recordOf(runtime, cluster);
     const earlier = mayExist ? await findOperation(runtime, id) : undefined;
     if (earlier) {
       await recordRequest(runtime, id, submission, record);
@@ -88,7 +83,7 @@ function assertCurrent(record: ClusterRecord, { planned, continues }: Submission
   if (planned?.generation !== undefined && planned.generation !== record.generation)
     throw stalePlan(record.name);
   if (continues !== undefined && continues !== record.lastOperation) {
-    throw new SlipwayError('refused', `Operation ${continues} is no longer the newest of "${record.name}".`);
+    throw refused(`Operation ${continues} is no longer the newest of "${record.name}".`);
   }
 }
 
@@ -125,10 +120,7 @@ async function recordRequest(
     createdAt,
   });
   if (!sameJson([stored.request, stored.flags, stored.manifest], [request, flags, ref])) {
-    throw new SlipwayError(
-      'refused',
-      'This Idempotency-Key was used for a different request. Use a new key.',
-    );
+    throw refused('This Idempotency-Key was used for a different request. Use a new key.');
   }
   return stored;
 }

@@ -5,6 +5,7 @@ import { formatSeconds } from '../../model/fields.ts';
 import type { Step } from '../../model/plan.ts';
 import type { StepState } from '../../store/open-operation.ts';
 import type { DriverSession } from '../drivers/session.ts';
+import type { Sender } from '../operations/intent.ts';
 import {
   CONFIRM_SECONDS,
   secondsLeft,
@@ -13,13 +14,14 @@ import {
   SETTLE_SECONDS,
 } from '../polling.ts';
 import type { Runtime } from '../runtime.ts';
-import type { Sender } from '../operations/intent.ts';
 
 export interface Attempt {
   readonly runtime: Runtime;
   readonly session: DriverSession;
   readonly sender: Sender;
   readonly step: Step;
+  /** The attempt changes it in place. */
+  readonly state: StepState;
   readonly stepId: string;
   readonly goneId: string | undefined;
   readonly deadlineSeconds: number;
@@ -43,60 +45,51 @@ export function actionOf({ driver, kind }: DriverSession, step: Step): Action {
   return action;
 }
 
-export async function attemptStep(attempt: Attempt, before: StepState): Promise<Attempted> {
-  const state = { ...before };
+export async function attemptStep(attempt: Attempt): Promise<Attempted> {
+  const { runtime, session, state } = attempt;
   if (state.ended || (state.startedAt === undefined && !attempt.mayStart))
     return { state, waitSeconds: Infinity };
-  const { clock } = attempt.runtime;
+  const before = { ...state };
   try {
-    const result = await startAndCheck(attempt, state);
+    const result = await startAndCheck(attempt);
     state.troubleSince = state.errorSince = undefined;
-    if (result.status === 'done') return await finish(attempt, state, before);
+    if (result.status === 'done') return await finish(attempt, before);
     if (result.status === 'failed')
-      return {
-        ...fail(attempt, state, attempt.session.message(result.reason), 'vendor'),
-        isUnknown: result.isUnseen,
-      };
+      return { ...fail(attempt, session.message(result.reason), 'vendor'), isUnknown: result.isUnseen };
 
-    state.progress = attempt.session.message(result.progress);
+    state.progress = session.message(result.progress);
     if (result.status === 'again') state.startedAt = undefined;
-    const elapsed = clock.secondsSince(state.startedAt ?? state.since);
+    const elapsed = runtime.clock.secondsSince(state.startedAt ?? state.since);
     const expected = state.startedAt === undefined ? undefined : state.expectedSeconds;
     const waitSeconds = result.status === 'again' ? 1 : secondsToNextPoll(elapsed, expected);
-    return withinDeadline(
-      attempt,
-      state,
-      waitSeconds,
-      result.status === 'pending' ? result.retryAfterSeconds : undefined,
-    );
+    const askedFor = result.status === 'pending' ? result.retryAfterSeconds : undefined;
+    return withinDeadline(attempt, waitSeconds, askedFor);
   } catch (error) {
     if (!(error instanceof SlipwayError)) throw error;
-    return afterError(attempt, state, error);
+    return afterError(attempt, error);
   }
 }
 
 /** Only a refusal in `start` is believed at once. A poll's error has to last, and a transient one is no verdict. */
-function afterError(attempt: Attempt, state: StepState, error: SlipwayError): Attempted {
-  const { clock } = attempt.runtime;
+function afterError(attempt: Attempt, error: SlipwayError): Attempted {
+  const { runtime, state } = attempt;
+  const { clock } = runtime;
   const isTransient = error instanceof TransientError;
-  if (!isTransient && state.startedAt === undefined) return fail(attempt, state, error.message, error.code);
+  if (!isTransient && state.startedAt === undefined) return fail(attempt, error.message, error.code);
   state.progress = error.message;
   state.troubleSince ??= clock.now();
   if (isTransient && error.reply !== 'not-found') {
     const waitSeconds = secondsToRetry(clock.secondsSince(state.troubleSince));
-    return withinDeadline(attempt, state, waitSeconds, error.retryAfterSeconds);
+    return withinDeadline(attempt, waitSeconds, error.retryAfterSeconds);
   }
   state.errorSince ??= clock.now();
-  if (clock.secondsSince(state.errorSince) < SETTLE_SECONDS)
-    return withinDeadline(attempt, state, CONFIRM_SECONDS);
+  if (clock.secondsSince(state.errorSince) < SETTLE_SECONDS) return withinDeadline(attempt, CONFIRM_SECONDS);
   // Whether the cluster is really gone is settled next. If it is not, the step has not failed either.
-  return { ...fail(attempt, state, error.message, error.code), isUnknown: isTransient };
+  return { ...fail(attempt, error.message, error.code), isUnknown: isTransient };
 }
 
-async function startAndCheck(
-  { runtime, session, sender, step, stepId, goneId }: Attempt,
-  state: StepState,
-): Promise<CheckResult> {
+async function startAndCheck(attempt: Attempt): Promise<CheckResult> {
+  const { runtime, session, sender, step, state, stepId, goneId } = attempt;
   const { clock, store } = runtime;
   const action = actionOf(session, step);
   const goal = await session.call(() => action.goal.parse(session.masking.fill(step.goal)));
@@ -118,37 +111,24 @@ async function startAndCheck(
   return session.call(() => action.check(session.contextWith({ stepId, goneId, secondsSinceStart }), goal));
 }
 
-async function finish(
-  { runtime, session, step }: Attempt,
-  state: StepState,
-  before: StepState,
-): Promise<Attempted> {
+async function finish({ runtime, session, step, state }: Attempt, before: StepState): Promise<Attempted> {
   const { clock, store } = runtime;
   if (before.startedAt !== undefined && before.downtime === undefined) {
     const seconds = Math.max(1, clock.secondsSince(before.startedAt));
     await store.durations.learn(session.kind.name, step.action, seconds, state.expectedSeconds);
   }
-  return {
-    state: { ...state, progress: undefined, ended: { status: 'done', at: clock.now() } },
-    waitSeconds: Infinity,
-  };
+  const ended = { status: 'done', at: clock.now() } as const;
+  return { state: { ...state, progress: undefined, ended }, waitSeconds: Infinity };
 }
 
-function fail({ runtime }: Attempt, state: StepState, reason: string, errorCode: ErrorCode): Attempted {
+function fail({ runtime, state }: Attempt, reason: string, errorCode: ErrorCode): Attempted {
   const ended = { status: 'failed', at: runtime.clock.now() } as const;
   return { state: { ...state, progress: reason, ended }, waitSeconds: Infinity, errorCode };
 }
 
-function withinDeadline(
-  attempt: Attempt,
-  state: StepState,
-  waitSeconds: number,
-  retryAfterSeconds?: number,
-): Attempted {
-  const {
-    deadlineSeconds,
-    runtime: { clock },
-  } = attempt;
+function withinDeadline(attempt: Attempt, waitSeconds: number, retryAfterSeconds?: number): Attempted {
+  const { runtime, state, deadlineSeconds } = attempt;
+  const { clock } = runtime;
   const { firstStartedAt, since, downtime = 0, troubleSince } = state;
   const toDeadline = deadlineSeconds + downtime - clock.secondsSince(firstStartedAt ?? since);
   const isUnknown = troubleSince !== undefined;
@@ -160,5 +140,5 @@ function withinDeadline(
     return { state, waitSeconds: Math.min(waitSeconds, left), retryAfterSeconds: askedFor };
   }
   const reason = `It missed its deadline of ${formatSeconds(deadlineSeconds)}. Last seen: ${state.progress}`;
-  return { ...fail(attempt, state, reason, isUnknown ? 'unavailable' : 'vendor'), isUnknown };
+  return { ...fail(attempt, reason, isUnknown ? 'unavailable' : 'vendor'), isUnknown };
 }

@@ -1,9 +1,9 @@
 /** Gates make outcomes true: nothing is called done until a poll shows the cluster healthy and in its desired state. */
-import { failed, type Progress } from '../../model/driver.ts';
-import { SlipwayError, TransientError } from '../../model/errors.ts';
+import { failed } from '../../model/driver.ts';
+import { SlipwayError } from '../../model/errors.ts';
 import { formatSeconds, secondsOf } from '../../model/fields.ts';
 import type { Failure, OpenOperation, PhaseProgress } from '../../store/open-operation.ts';
-import type { DriverSession, Observed } from '../drivers/session.ts';
+import { orRefusal } from '../errors.ts';
 import {
   CONFIRM_SECONDS,
   secondsLeft,
@@ -36,18 +36,20 @@ export async function gate(run: Run): Promise<number | undefined> {
   // An upgrade may have no step in the upgrade phase.
   await lease.apply(open.phase === 'gate' && { type: 'upgradeBegun' });
   const [session, { soak, deadline }] = await Promise.all([sessionOf(run), gateSeconds(run)]);
-  const { observed, wait } = await pollCluster(run, session);
-  if (wait !== undefined) return wait;
+  const poll = await pollCluster(run, session);
+  if (typeof poll === 'number') return poll;
 
-  const verdict = await verdictOf(session, criterionOf(open), observed);
-  const poll = await eventOfPoll(run, session, observed);
+  const found = await orRefusal(session.call(() => CRITERIA[criterionOf(open)](poll)));
+  // A driver that refuses to plan for what it sees has seen something wrong.
+  const verdict = found instanceof SlipwayError ? failed(found.message) : found;
+  const polled = await eventOfPoll(run, poll);
   let outcome: Outcome;
   if (verdict.status === 'done') outcome = await afterGoodPoll(run, soak);
   else if (verdict.status === 'failed')
     outcome = afterBadPoll(run, session.message(verdict.reason), deadline, true);
   else if (verdict.isBusy) outcome = afterBusyPoll(run, session.message(verdict.progress), deadline);
   else outcome = afterBadPoll(run, session.message(verdict.progress), deadline, false);
-  await lease.apply(poll, outcome.event);
+  await lease.apply(polled, outcome.event);
   return outcome.seconds;
 }
 
@@ -72,20 +74,6 @@ export function stillWaiting({ runtime, lease }: Run, progress: Partial<PhasePro
 function criterionOf({ phase, type }: OpenOperation): Criterion {
   if (phase === 'teardown') return 'gone';
   return phase === 'verify' ? OPERATION_TYPES[type].verifies : 'version';
-}
-
-/** A driver that refuses to plan for what it sees has seen something wrong. */
-function verdictOf(
-  session: DriverSession,
-  criterion: Criterion,
-  observed: Observed | undefined,
-): Promise<Progress> {
-  return session
-    .call(() => CRITERIA[criterion](session, observed))
-    .catch((error: unknown) => {
-      if (!(error instanceof SlipwayError) || error instanceof TransientError) throw error;
-      return failed(error.message);
-    });
 }
 
 async function afterGoodPoll(run: Run, soak: number): Promise<Outcome> {

@@ -1,15 +1,16 @@
 /** Planning under the lock, for the verbs that bring a manifest. */
-import { SlipwayError } from '../../model/errors.ts';
 import { sameJson } from '../../model/json.ts';
 import type { Manifest } from '../../model/manifest.ts';
 import type { DocumentRef } from '../../store/documents.ts';
 import type { Goal } from '../../store/open-operation.ts';
 import type { ClusterRecord } from '../../store/records.ts';
 import { asStored, checkHealth } from '../checks/observation.ts';
+import type { Poll, Present } from '../drivers/session.ts';
 import { upgradesOf } from '../drivers/upgrades.ts';
+import { refused } from '../errors.ts';
 import { planApply } from '../planning/apply.ts';
 import { planImport } from '../planning/import.ts';
-import { upgradeTarget, type ApplyRequest, type Planned, type Poll } from '../planning/plan.ts';
+import { upgradeTarget, type ApplyRequest, type Planned } from '../planning/plan.ts';
 import { stalePlan } from '../policy/guards.ts';
 import type { Proposed } from '../policy/waiting.ts';
 import { withLaterExpiry } from '../scheduler/schedule.ts';
@@ -26,13 +27,10 @@ export async function planApplying(
   const { runtime, lease } = run;
   const { name, open } = lease.record;
   const applied = await appliedManifest(runtime, lease.record);
+  const agreed = open.approval?.digest ?? request.digest;
   const planned = await planApply(
-    runtime,
-    { record: lease.record, applied, manifest, request, flags: open.flags },
-    {
-      digest: open.approval?.digest ?? request.digest,
-      onPoll: (poll) => notePoll(run, poll, applied?.connection === manifest.connection),
-    },
+    { runtime, record: lease.record, applied, manifest, request, flags: open.flags, digest: agreed },
+    (poll) => notePoll(run, poll, applied?.connection === manifest.connection),
   );
   if (typeof planned === 'number') return planned;
 
@@ -41,7 +39,7 @@ export async function planApplying(
   // Once approved, a plan that has changed is put to the approver again rather than refused.
   const expected = open.approval ? undefined : request.digest;
   if (expected !== undefined && expected !== digest) return refuse(run, proposed, stalePlan(name));
-  if (refusal !== undefined) return refuse(run, proposed, new SlipwayError('refused', refusal));
+  if (refusal !== undefined) return refuse(run, proposed, refused(refusal));
 
   const postponed = applied && withExpiryPostponed(applied, planned);
   const postponeExpiry = async (): Promise<DocumentRef | undefined> =>
@@ -64,8 +62,7 @@ export async function planApplying(
   const goal: Goal = {
     desired,
     previous: observed && applied ? (laterExpiry ?? lease.record.manifest) : undefined,
-    upgrade:
-      postponed && planned.type === 'upgrade' ? await upgradeOf(run, planned, poll, postponed) : undefined,
+    upgrade: postponed && planned.type === 'upgrade' ? await upgradeOf(run, planned, postponed) : undefined,
     finishesUpgrade: finishesUpgrade || undefined,
     goneId: steps.some(({ phase }) => phase === 'provision') ? session.storedId : undefined,
     windowClosesAt: clearance?.windowClosesAt,
@@ -80,29 +77,23 @@ export async function planImporting(
 ): Promise<undefined> {
   const planned = await planImport(run.runtime, run.lease.record, manifest, vendorId);
   if (planned.refusal === undefined) return accept(run, planned);
-  return refuse(run, propose(planned), new SlipwayError('refused', planned.refusal));
+  return refuse(run, propose(planned), refused(planned.refusal));
 }
 
 /** `isOwn`: the poll went through the stored connection. Otherwise it counts only once the plan is accepted. */
-async function notePoll(
-  run: Run,
-  poll: Poll | { error: Error },
-  isOwn: boolean,
-): Promise<number | undefined> {
+async function notePoll(run: Run, poll: Poll | Error, isOwn: boolean): Promise<number | undefined> {
   const { lease } = run;
-  if ('error' in poll) return lease.apply(isOwn && { type: 'pollFailed', reason: poll.error.message });
-  const { session, observed } = poll;
-  const wait = await confirmAbsence(run, session, observed);
+  if (poll instanceof Error) return lease.apply(isOwn && { type: 'pollFailed', reason: poll.message });
+  const wait = await confirmAbsence(run, poll);
   if (wait === undefined && isOwn)
-    await lease.apply(await eventOfPoll(run, session, observed, asStored(session, lease.record)));
+    await lease.apply(await eventOfPoll(run, poll, asStored(poll.session, lease.record)));
   return wait;
 }
 
 /** There is nothing to do at the vendor, so the manifest is stored and the operation is over. */
 async function accept(run: PlanningRun, planned: Planned): Promise<undefined> {
   const { poll, power } = planned;
-  const event =
-    poll && (await eventOfPoll(run, poll.session, poll.observed, { spec: poll.session.context.spec, power }));
+  const event = poll && (await eventOfPoll(run, poll, { spec: poll.session.context.spec, power }));
   const [desired, proposal, saved] = await Promise.all([
     put(run, planned.desired),
     storeProposal(run, propose(planned)),
@@ -115,10 +106,8 @@ async function accept(run: PlanningRun, planned: Planned): Promise<undefined> {
 function withExpiryPostponed(applied: Manifest, { desired: { lifecycle }, steps }: Planned): Manifest {
   // New protection puts it off too, but must not refuse the retry of this very plan.
   const protects = lifecycle.deletion_protection && !steps.some(({ destructive }) => destructive);
-  return {
-    ...applied,
-    lifecycle: withLaterExpiry(applied.lifecycle, { ...lifecycle, deletion_protection: protects }),
-  };
+  const wanted = { ...lifecycle, deletion_protection: protects };
+  return { ...applied, lifecycle: withLaterExpiry(applied.lifecycle, wanted) };
 }
 
 /** The vendor got there, but no gate has passed it. Storing the new version is the commit. */
@@ -128,43 +117,38 @@ function isFinishingUpgrade(
   { type, poll, desired }: Planned,
 ): boolean {
   if (state !== 'needs-attention' || type !== 'update' || !applied || !poll) return false;
-  const upgrades = upgradesOf(poll.session.driver);
-  return !sameJson(
-    upgrades.specAfter(applied.spec, desired.spec),
-    upgrades.specAfter(applied.spec, applied.spec),
-  );
+  const specAfter = ({ spec }: Manifest): unknown =>
+    upgradesOf(poll.session.driver).specAfter(applied.spec, spec);
+  return !sameJson(specAfter(desired), specAfter(applied));
 }
 
 async function upgradeOf(
   run: PlanningRun,
-  { changes }: Planned,
-  poll: Poll,
+  { changes, poll }: Planned,
   applied: Manifest,
 ): Promise<Goal['upgrade']> {
-  const running = await runningManifest(poll, applied);
+  const running = poll?.observed ? await runningManifest(poll, applied) : applied;
   const from = sameJson(running, applied) ? undefined : await put(run, running);
   return { target: upgradeTarget(changes), stage: 'planned', from };
 }
 
 /** The vendor may have moved on from the stored version, and a rollback can only aim at what really ran. */
-async function runningManifest({ session, observed }: Poll, applied: Manifest): Promise<Manifest> {
+async function runningManifest({ session, observed }: Present, applied: Manifest): Promise<Manifest> {
   const { driver, context, masking, kind } = session;
   const { previous } = context;
-  if (!observed || !previous) return applied;
+  if (!previous) return applied;
   const running = await session.call(
     () =>
       upgradesOf(driver).runningSpec?.({ ...context, previous, observed }) ??
       upgradesOf(driver).specAfter(previous, observed.spec),
   );
   if (sameJson(running, previous)) return applied;
-  return {
-    ...applied,
-    spec: kind.spec.safeParse(masking.concealSpec(running, applied.spec)).data ?? applied.spec,
-  };
+  const spec = kind.spec.safeParse(masking.concealSpec(running, applied.spec)).data;
+  return { ...applied, spec: spec ?? applied.spec };
 }
 
-async function isHealthy({ session, observed }: Poll): Promise<boolean> {
-  return observed !== undefined && (await checkHealth(session, observed)).status === 'healthy';
+async function isHealthy(poll: Poll): Promise<boolean> {
+  return poll.observed !== undefined && (await checkHealth(poll)).status === 'healthy';
 }
 
 function propose({ type, poll, steps, changes, onCancel, digest, power }: Planned): Proposed {

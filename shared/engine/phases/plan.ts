@@ -1,6 +1,6 @@
 /** The first phase: poll, plan under the lock, and refuse whatever must not run. */
 import { diff } from '../../model/diff.ts';
-import { SlipwayError } from '../../model/errors.ts';
+import type { Power } from '../../model/driver.ts';
 import { kindNamed, load } from '../../model/kind.ts';
 import type { Manifest } from '../../model/manifest.ts';
 import type { Step } from '../../model/plan.ts';
@@ -8,6 +8,7 @@ import type { StoredPlan } from '../../store/records.ts';
 import { asStored } from '../checks/observation.ts';
 import type { DriverSession } from '../drivers/session.ts';
 import { upgradesOf } from '../drivers/upgrades.ts';
+import { refused } from '../errors.ts';
 import { inPhase, planDigest, presentChanges, removalSteps, taskSteps } from '../planning/plan.ts';
 import { guardRefusal } from '../policy/guards.ts';
 import type { Proposed } from '../policy/waiting.ts';
@@ -51,13 +52,13 @@ async function planDelete(run: PlanningRun): Promise<number | undefined> {
 
   const session = await sessionOf(run, { desired: applied, previous: applied });
   // The steps for a cluster that is there differ from those for one that is not, so one poll cannot choose.
-  const { observed, wait } = await pollCluster(run, session);
-  if (wait !== undefined) return wait;
-  const steps = await session.call(() => removalSteps(session, observed));
-  if (!observed && steps.length === 0) return dropRecord(run);
+  const poll = await pollCluster(run, session);
+  if (typeof poll === 'number') return poll;
+  const steps = await session.call(() => removalSteps(poll));
+  if (!poll.observed && steps.length === 0) return dropRecord(run);
 
-  await run.lease.apply(await eventOfPoll(run, session, observed));
-  return beginOnStored(run, session, proposeSteps(run, session, inPhase('teardown', steps)));
+  await run.lease.apply(await eventOfPoll(run, poll));
+  return beginOnStored(run, proposeSteps(run, session, inPhase('teardown', steps)), session.context.power);
 }
 
 async function dropRecord(run: PlanningRun): Promise<undefined> {
@@ -73,24 +74,18 @@ async function planTask(run: PlanningRun): Promise<number | undefined> {
   const applied = await appliedManifest(runtime, lease.record);
   if (!applied) throw noSuchCluster(name);
   const session = await sessionOf(run, { desired: applied, previous: applied }, power);
-  const { observed, wait } = await pollCluster(run, session);
-  if (wait !== undefined) return wait;
-  await lease.apply(await eventOfPoll(run, session, observed, asStored(session, lease.record)));
-  if (!observed) {
-    throw new SlipwayError(
-      'refused',
+  const poll = await pollCluster(run, session);
+  if (typeof poll === 'number') return poll;
+  await lease.apply(await eventOfPoll(run, poll, asStored(session, lease.record)));
+  if (!poll.observed)
+    throw refused(
       `Cluster "${name}" does not exist at ${session.kind.title}. Apply its manifest to create it.`,
     );
-  }
 
-  const proposed = proposeSteps(
-    run,
-    session,
-    await session.call(() => taskSteps(session, observed, request.request)),
-  );
+  const proposed = proposeSteps(run, session, await session.call(() => taskSteps(poll, request.request)));
   const refusal = isHarmless ? undefined : guardRefusal(applied, proposed.plan.steps);
-  if (refusal !== undefined) return refuse(run, proposed, new SlipwayError('refused', refusal));
-  return beginOnStored(run, session, proposed);
+  if (refusal !== undefined) return refuse(run, proposed, refused(refusal));
+  return beginOnStored(run, proposed, session.context.power);
 }
 
 /** Only the upgrade goes back. Edits made with it or since, and the lifecycle, stay as they are. */
@@ -98,18 +93,15 @@ async function planRequestedRollback(run: PlanningRun): Promise<undefined> {
   const { runtime, lease } = run;
   const { name, lastUpgrade } = lease.record;
   const applied = await appliedManifest(runtime, lease.record);
-  if (!applied || !lastUpgrade)
-    throw new SlipwayError('refused', `Cluster "${name}" has no upgrade to roll back.`);
+  if (!applied || !lastUpgrade) throw refused(`Cluster "${name}" has no upgrade to roll back.`);
   const upgrades = upgradesOf(await load(kindNamed(runtime.kinds, applied.kind).driver));
   const side = async (ref: string): Promise<Manifest> => ({
     ...applied,
     spec: upgrades.specAfter(applied.spec, (await readManifest(runtime, name, ref)).spec),
   });
   const [old, upgraded] = await Promise.all([side(lastUpgrade.from), side(lastUpgrade.to)]);
-  const proposed = propose(run, {
-    ...NO_PLAN,
-    changes: presentChanges(diff(upgraded.spec, old.spec, () => 'upgrade')),
-  });
+  const changes = presentChanges(diff(upgraded.spec, old.spec, () => 'upgrade'));
+  const proposed = propose(run, { ...NO_PLAN, changes });
   if ((await holdIfNeeded(run, proposed)).isHeld) return;
 
   const { documents } = runtime.store;
@@ -127,21 +119,14 @@ function propose({ lease: { record } }: Run, plan: StoredPlan): Proposed {
 }
 
 function proposeSteps(run: Run, session: DriverSession, steps: Step[]): Proposed {
-  return propose(run, {
-    driverVersion: session.driver.version,
-    steps: session.concealSteps(steps),
-    changes: [],
-  });
+  const driverVersion = session.driver.version;
+  return propose(run, { driverVersion, steps: session.concealSteps(steps), changes: [] });
 }
 
 /** Begins an operation that leaves the stored manifest as it is. */
-async function beginOnStored(
-  run: PlanningRun,
-  { context }: DriverSession,
-  proposed: Proposed,
-): Promise<undefined> {
+async function beginOnStored(run: PlanningRun, proposed: Proposed, power: Power): Promise<undefined> {
   const { isHeld, windowClosesAt } = await holdIfNeeded(run, proposed);
   const { manifest = '{}' } = run.lease.record;
   const goal = { desired: manifest, previous: manifest, windowClosesAt };
-  if (!isHeld) await begin(run, proposed, { goal, power: context.power });
+  if (!isHeld) await begin(run, proposed, { goal, power });
 }

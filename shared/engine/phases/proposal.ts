@@ -5,7 +5,6 @@ import type { DocumentRef } from '../../store/documents.ts';
 import type { Goal } from '../../store/open-operation.ts';
 import type { OperationRecord } from '../../store/records.ts';
 import { clearanceFor, type Proposed } from '../policy/waiting.ts';
-import { appliedManifest } from '../stored.ts';
 import type { Event, Proposal } from '../workflow/events.ts';
 import { OPERATION_TYPES } from '../workflow/operation-types.ts';
 import { phasesOf } from '../workflow/phases.ts';
@@ -38,15 +37,7 @@ export async function holdIfNeeded(
   postponeExpiry?: () => Promise<DocumentRef | undefined>,
 ): Promise<{ isHeld: boolean } & Pick<Goal, 'windowClosesAt'>> {
   const { runtime, lease, request } = run;
-  const lifecycle = (await appliedManifest(runtime, lease.record))?.lifecycle;
-  const approved = lease.record.open.approval?.digest;
-  const { waiting, windowClosesAt } = clearanceFor(
-    proposed,
-    request,
-    lifecycle,
-    approved,
-    runtime.clock.now(),
-  );
+  const { waiting, windowClosesAt } = await clearanceFor(runtime, lease.record, request, proposed);
   if (!waiting) return { isHeld: false, windowClosesAt };
   const laterExpiry = waiting.for === 'window' ? await postponeExpiry?.() : undefined;
   await lease.apply({ type: 'held', proposal: await storeProposal(run, proposed), waiting, laterExpiry });

@@ -1,9 +1,10 @@
-import { SlipwayError, TransientError } from '../../model/errors.ts';
+import { SlipwayError } from '../../model/errors.ts';
 import type { Step } from '../../model/plan.ts';
-import type { DriverSession, Observed } from '../drivers/session.ts';
+import type { DriverSession, Poll, Present } from '../drivers/session.ts';
 import { upgradesOf } from '../drivers/upgrades.ts';
+import { orRefusal } from '../errors.ts';
 import { inPhase } from '../planning/plan.ts';
-import { readManifest, readPlan } from '../stored.ts';
+import { readManifest, readOptionalManifest, readPlan } from '../stored.ts';
 import type { RollbackOption } from '../workflow/events.ts';
 import type { Run } from './run.ts';
 import { forRollback, manifestsOf, pollCluster, sessionOf } from './session.ts';
@@ -14,34 +15,26 @@ type RollbackSteps = { readonly steps: Step[] } | { readonly impossible: string 
 export async function planRollback(run: Run): Promise<number | undefined> {
   const { runtime, lease } = run;
   const session = await sessionOf(run);
-  const { observed, wait } = await pollCluster(run, session);
-  if (wait !== undefined) return wait;
-  const found = await rollbackSteps(session, observed);
-  if ('impossible' in found) {
-    await lease.apply({
+  const poll = await pollCluster(run, session);
+  if (typeof poll === 'number') return poll;
+  const found = await rollbackSteps(poll);
+  if ('impossible' in found)
+    return lease.apply({
       type: 'failed',
       failure: { cause: 'error', code: 'refused', message: found.impossible },
     });
-    return undefined;
-  }
 
   const steps = session.concealSteps(found.steps);
   const { changes } = await readPlan(runtime, lease.record);
-  const plan = await runtime.store.documents.put(lease.record.name, {
-    driverVersion: session.driver.version,
-    steps,
-    changes,
-  });
-  await lease.apply({ type: 'rollbackPlanned', plan, steps });
-  return undefined;
+  const driverVersion = session.driver.version;
+  const plan = await runtime.store.documents.put(lease.record.name, { driverVersion, steps, changes });
+  return lease.apply({ type: 'rollbackPlanned', plan, steps });
 }
 
-export async function rollbackSteps(
-  session: DriverSession,
-  observed: Observed | undefined,
-): Promise<RollbackSteps> {
+export async function rollbackSteps(poll: Poll): Promise<RollbackSteps> {
+  const { session, observed } = poll;
   if (!observed) return { impossible: `${session.kind.title} no longer has the cluster.` };
-  const plan = await askDriver(session, observed, session.context.flags.restoreBackup);
+  const plan = await askDriver(poll, session.context.flags.restoreBackup);
   if ('impossible' in plan) return plan;
   const destructive = plan.steps.find((step) => step.destructive);
   if (destructive && session.context.lifecycle.deletion_protection)
@@ -53,13 +46,13 @@ export async function rollbackSteps(
 export async function findRollbackOption(run: Run): Promise<RollbackOption> {
   try {
     const session = await openRollbackSession(run);
-    const observed = await session.observeOwn();
-    if (!observed) return 'unknown';
-    const plain = await askDriver(session, observed, false);
+    const poll = await session.poll();
+    if (!poll.observed) return 'unknown';
+    const plain = await askDriver(poll, false);
     const isProtected = session.context.lifecycle.deletion_protection;
     if ('steps' in plain)
       return isProtected && plain.steps.some((step) => step.destructive) ? 'impossible' : 'possible';
-    if ('impossible' in (await askDriver(session, observed, true))) return 'impossible';
+    if ('impossible' in (await askDriver(poll, true))) return 'impossible';
     return isProtected ? 'needs-backup-and-is-protected' : 'needs-backup';
   } catch (error) {
     if (!(error instanceof SlipwayError)) throw error;
@@ -71,29 +64,17 @@ export async function findRollbackOption(run: Run): Promise<RollbackOption> {
 async function openRollbackSession(run: Run): Promise<DriverSession> {
   const { name, open, manifest = '{}' } = run.lease.record;
   const { desired, previous = desired } = await manifestsOf(run);
-  const from = open.upgrade?.from;
-  const old = open.rollingBack
-    ? desired
-    : from === undefined
-      ? previous
-      : await readManifest(run.runtime, name, from);
+  const from = open.rollingBack ? undefined : open.upgrade?.from;
+  const [stored, upgraded] = open.rollingBack ? [desired, previous] : [previous, desired];
+  const old = (await readOptionalManifest(run.runtime, name, from)) ?? stored;
   const { lifecycle } = await readManifest(run.runtime, name, manifest);
-  const upgraded = open.rollingBack ? previous : desired;
   return sessionOf(run, forRollback({ ...old, lifecycle }, { ...upgraded, lifecycle }));
 }
 
-async function askDriver(
-  session: DriverSession,
-  observed: Observed,
-  restoreBackup: boolean | undefined,
-): Promise<RollbackSteps> {
+async function askDriver({ session, observed }: Present, restoreBackup?: boolean): Promise<RollbackSteps> {
   const { driver, context } = session;
-  const flags = { ...context.flags, restoreBackup };
-  try {
-    const plan = await session.call(() => upgradesOf(driver).planRollback({ ...context, flags, observed }));
-    return 'impossible' in plan ? { impossible: session.message(plan.impossible) } : plan;
-  } catch (error) {
-    if (!(error instanceof SlipwayError) || error instanceof TransientError) throw error;
-    return { impossible: error.message };
-  }
+  const input = { ...context, flags: { ...context.flags, restoreBackup }, observed };
+  const plan = await orRefusal(session.call(() => upgradesOf(driver).planRollback(input)));
+  if (plan instanceof SlipwayError) return { impossible: plan.message };
+  return 'impossible' in plan ? { impossible: session.message(plan.impossible) } : plan;
 }

@@ -2,7 +2,7 @@
 import type { Power } from '../../model/driver.ts';
 import type { Manifest } from '../../model/manifest.ts';
 import { isConfirmed, observationOf, type Standard } from '../checks/observation.ts';
-import { openSession, type DriverSession, type Observed } from '../drivers/session.ts';
+import { openSession, type DriverSession, type Poll } from '../drivers/session.ts';
 import { alreadyManaged } from '../policy/guards.ts';
 import { CONFIRM_SECONDS } from '../polling.ts';
 import { readManifest, readOptionalManifest } from '../stored.ts';
@@ -52,23 +52,20 @@ export async function sessionOf(run: Run, manifests?: Manifests, power?: Power):
   });
 }
 
-/** Polls the cluster. While a not-found is unconfirmed it returns `wait`, and the caller must do nothing else. */
-export async function pollCluster(
-  run: Run,
-  session: DriverSession,
-): Promise<{ observed?: Observed; wait?: number }> {
-  const observed = await session.observeOwn();
-  return { observed, wait: await confirmAbsence(run, session, observed) };
+/** While a not-found is unconfirmed it returns the seconds to wait, and the caller must do nothing else. */
+export async function pollCluster(run: Run, session: DriverSession): Promise<Poll | number> {
+  const poll = await session.poll();
+  return (await confirmAbsence(run, poll)) ?? poll;
 }
 
 /** Every observation that an operation acts on goes through this. It returns the seconds to wait, if any. */
 export async function confirmAbsence(
   { runtime: { clock }, lease }: Run,
-  { kind }: DriverSession,
-  observed: Observed | undefined,
+  poll: Poll,
 ): Promise<number | undefined> {
   const { state, open } = lease.record;
-  if (observed) return lease.apply({ type: 'progressed', progress: { missingSince: undefined } });
+  const { kind } = poll.session;
+  if (poll.observed) return lease.apply({ type: 'progressed', progress: { missingSince: undefined } });
   const couldExist = state !== 'absent' || open.changed;
   const earlier = open.missingSince === undefined ? 0 : (open.notFounds ?? 0);
   const notFounds = Math.min(earlier + 1, LEAST_NOT_FOUNDS);
@@ -90,19 +87,14 @@ export async function confirmAbsence(
 /** The event for an observation, or for a confirmed absence. It claims a vendor's id that is new to the record. */
 export async function eventOfPoll(
   { runtime, lease }: Run,
-  session: DriverSession,
-  observed: Observed | undefined,
+  poll: Poll,
   standard?: Standard,
 ): Promise<PollEvent> {
   const { name, vendorId, open } = lease.record;
-  if (!observed) return { type: 'notFound', vendor: session.kind.title, isConfirmed: true };
-  const rival =
-    observed.id === vendorId
-      ? undefined
-      : await runtime.store.clusters.claim(session.kind.name, observed.id, name);
-  if (rival !== undefined && open.type === 'import') throw alreadyManaged(observed.id, rival);
-  return {
-    ...(await observationOf(runtime, lease.record, session, observed, standard)),
-    vendorId: observed.id,
-  };
+  const { kind } = poll.session;
+  if (!poll.observed) return { type: 'notFound', vendor: kind.title, isConfirmed: true };
+  const { id } = poll.observed;
+  const rival = id === vendorId ? undefined : await runtime.store.clusters.claim(kind.name, id, name);
+  if (rival !== undefined && open.type === 'import') throw alreadyManaged(id, rival);
+  return { ...(await observationOf(runtime, lease.record, poll, standard)), vendorId: id };
 }

@@ -3,7 +3,7 @@ import { SlipwayError, TransientError } from '../../model/errors.ts';
 import type { OpenOperation } from '../../store/open-operation.ts';
 import { asStored, checkHealth } from '../checks/observation.ts';
 import { openSession } from '../drivers/session.ts';
-import { closed, reportStep } from '../operations/report.ts';
+import { closeSteps } from '../operations/report.ts';
 import { CONFIRM_SECONDS, secondsToRetry, UNHEALTHY_SECONDS } from '../polling.ts';
 import { readOptionalManifest, readPlan } from '../stored.ts';
 import type { PollEvent, Situation } from '../workflow/events.ts';
@@ -33,7 +33,7 @@ export async function settle(run: Run): Promise<number | undefined> {
     await lease.apply({ type: 'progressed', progress: { progress } });
     return clock.secondsUntil(quietAt);
   }
-  const findings = await poll(run).catch((error: unknown) => afterFailedPoll(run, error, quietAt));
+  const findings = await lastPoll(run).catch((error: unknown) => afterFailedPoll(run, error, quietAt));
   if (typeof findings === 'number') return findings;
 
   const { steps } = await readPlan(runtime, lease.record);
@@ -41,14 +41,11 @@ export async function settle(run: Run): Promise<number | undefined> {
   // The invocation that sent the upgrade may have died before it could say so.
   await lease.apply(intent && steps[cursor]?.phase === 'upgrade' && { type: 'upgradeBegun' });
   const { open } = lease.record;
-  const skipped = steps
-    .slice(cursor)
-    .map((step, index) => closed(reportStep(clock, step, open.batch[index])));
-  if (skipped.length > 0) await runtime.store.operations.reportSteps(open.id, open.stepsReported, skipped);
+  const skipped = await closeSteps(runtime, open, steps.slice(cursor));
 
   await lease.apply(
     findings.event,
-    { type: 'settled', skipped: skipped.length, stepCount: steps.length, wasRead: findings.isRead },
+    { type: 'settled', skipped, stepCount: steps.length, wasRead: findings.isRead },
     shouldRollBack(open, findings)
       ? { type: 'rollbackChosen' }
       : { type: 'stopped', situation: await situationOf(run, findings) },
@@ -67,22 +64,22 @@ async function situationOf(run: Run, { isRead }: Findings): Promise<Situation> {
 }
 
 /** This may be what finds a cluster whose create lost its reply, so that it is not orphaned. */
-async function poll(run: Run): Promise<Findings | number> {
+async function lastPoll(run: Run): Promise<Findings | number> {
   const { desired, changed, cursor, batch, rollingBack, failure, upgrade, unhealthySince } =
     run.lease.record.open;
   const isUntouched = !changed && cursor === 0 && batch.length === 0 && !rollingBack;
   if (desired === undefined || isUntouched) return { isRead: true };
 
   const session = await sessionOf(run);
-  const { observed, wait } = await pollCluster(run, session);
-  if (wait !== undefined) return wait;
+  const poll = await pollCluster(run, session);
+  if (typeof poll === 'number') return poll;
   const standard = rollingBack ? undefined : asStored(session, run.lease.record);
-  const event = await eventOfPoll(run, session, observed, standard);
-  if (!observed || failure?.cause !== 'unknown' || upgrade?.stage !== 'begun' || rollingBack)
-    return { event, isRead: true, isGone: !observed };
+  const event = await eventOfPoll(run, poll, standard);
+  if (!poll.observed || failure?.cause !== 'unknown' || upgrade?.stage !== 'begun' || rollingBack)
+    return { event, isRead: true, isGone: !poll.observed };
 
   // This poll alone would start a rollback, so it is confirmed as a gate's would be.
-  const isUnhealthy = (await checkHealth(session, observed, standard)).status === 'unhealthy';
+  const isUnhealthy = (await checkHealth(poll, standard)).status === 'unhealthy';
   const { clock } = run.runtime;
   if (!isUnhealthy || clock.secondsSince(unhealthySince ?? clock.now()) >= UNHEALTHY_SECONDS)
     return { event, isRead: true, isUnhealthy };
@@ -90,14 +87,10 @@ async function poll(run: Run): Promise<Findings | number> {
   return CONFIRM_SECONDS;
 }
 
-async function afterFailedPoll(
-  { runtime: { clock }, lease }: Run,
-  error: unknown,
-  quietAt: number,
-): Promise<Findings | number> {
+async function afterFailedPoll(run: Run, error: unknown, quietAt: number): Promise<Findings | number> {
   if (!(error instanceof SlipwayError)) throw error;
-  const { intent, phaseSince, missingSince = 0 } = lease.record.open;
-  const waited = clock.secondsSince(Math.max(quietAt, phaseSince, missingSince));
+  const { intent, phaseSince, missingSince = 0 } = run.lease.record.open;
+  const waited = run.runtime.clock.secondsSince(Math.max(quietAt, phaseSince, missingSince));
   const left = (intent || missingSince > 0 ? POLL_SECONDS.inDoubt : POLL_SECONDS.otherwise) - waited;
   if (error instanceof TransientError && left > 0)
     return Math.min(left, Math.max(secondsToRetry(waited), error.retryAfterSeconds ?? 0));
@@ -113,8 +106,8 @@ async function isSoundAfterCancel({ runtime, lease: { record } }: Run): Promise<
   if (!manifest || (state !== 'ready' && state !== 'absent')) return false;
   try {
     const session = await openSession(runtime, record, manifest);
-    const observed = await session.observeOwn();
-    return (await session.call(() => CRITERIA.spec(session, observed))).status === 'done';
+    const poll = await session.poll();
+    return (await session.call(() => CRITERIA.spec(poll))).status === 'done';
   } catch (error) {
     if (!(error instanceof SlipwayError)) throw error;
     return false;

@@ -82,9 +82,8 @@ export async function runSteps(run: Run): Promise<number | undefined> {
 /** An outage, Slipway's or the vendor's, can keep an operation from its first change until the window is over. */
 function hasMissedWindow(open: OpenOperation, now: number): boolean {
   const { windowClosesAt = Infinity, changed, upgrade } = open;
-  return (
-    now >= windowClosesAt && !changed && (upgrade?.stage ?? 'planned') === 'planned' && !isCancelling(open)
-  );
+  const hasBegun = changed || (upgrade?.stage ?? 'planned') !== 'planned';
+  return now >= windowClosesAt && !hasBegun && !isCancelling(open);
 }
 
 async function attemptBatch(
@@ -95,22 +94,20 @@ async function attemptBatch(
 ): Promise<Attempted[]> {
   const { open } = lease.record;
   const attempts = batch.map((step, index) =>
-    attemptStep(
-      {
-        runtime,
-        session,
-        sender,
-        step,
-        stepId: `${open.id}-${open.stepsReported + index}`,
-        goneId: open.goneId ?? legacyGoneId(open, session),
-        deadlineSeconds:
-          deadlineFor(open, step, session.context.lifecycle) ??
-          actionOf(session, step).deadlineFor?.(session.context.spec) ??
-          actionOf(session, step).deadlineSeconds,
-        mayStart: !isCancelling(open),
-      },
-      open.batch[index] ?? { since: runtime.clock.now() },
-    ),
+    attemptStep({
+      runtime,
+      session,
+      sender,
+      step,
+      state: { ...(open.batch[index] ?? { since: runtime.clock.now() }) },
+      stepId: `${open.id}-${open.stepsReported + index}`,
+      goneId: open.goneId ?? legacyGoneId(open, session),
+      deadlineSeconds:
+        deadlineFor(open, step, session.context.lifecycle) ??
+        actionOf(session, step).deadlineFor?.(session.context.spec) ??
+        actionOf(session, step).deadlineSeconds,
+      mayStart: !isCancelling(open),
+    }),
   );
   // If one throws, the others must not be left running in a Lambda that is about to be frozen.
   await Promise.allSettled(attempts);

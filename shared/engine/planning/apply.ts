@@ -1,85 +1,62 @@
 /** Plans a manifest. Previews and operations both use this code, so their digests agree. */
 import { diff } from '../../model/diff.ts';
 import { SlipwayError, TransientError } from '../../model/errors.ts';
-import type { Flags } from '../../model/services.ts';
 import { mapStrings, sameJson, withFallback } from '../../model/json.ts';
 import { kindNamed } from '../../model/kind.ts';
-import type { Manifest } from '../../model/manifest.ts';
 import type { PlanType, Step } from '../../model/plan.ts';
 import type { ClusterRecord } from '../../store/records.ts';
+import { openSession, type DriverSession, type Observed, type Poll } from '../drivers/session.ts';
+import { refused } from '../errors.ts';
+import { planDigest, planSteps, presentChanges, type Application, type Planned } from './plan.ts';
 import { applyRefusal } from './refusal.ts';
-import { openSession, type DriverSession, type Observed } from '../drivers/session.ts';
-import { planDigest, planSteps, presentChanges, type ApplyRequest, type Planned, type Poll } from './plan.ts';
-import type { Runtime } from '../runtime.ts';
-import { changesOutsideSpec, liftsGuard, lifecycleNotes, planSettings } from './settings.ts';
+import { changesOutsideSpec, lifecycleNotes, liftsGuard, planSettings } from './settings.ts';
 
-/** A manifest that is to be applied to a cluster. */
-export interface Application {
-  readonly record: ClusterRecord;
-  /** The manifest that governs the cluster now. */
-  readonly applied: Manifest | undefined;
-  readonly manifest: Manifest;
-  readonly request: ApplyRequest;
-  readonly flags: Flags | undefined;
-}
-
-export interface ApplyOptions<Wait> {
-  /** The plan that was previewed or approved, if any. */
-  readonly digest?: string;
-  /** Called with the poll's result before planning. If it returns a value, planning stops and returns that value. */
-  onPoll(poll: Poll | { error: TransientError }): Promise<Wait | undefined>;
-}
+/** Called with the poll's result before planning. If it returns a value, planning stops and returns that value. */
+type OnPoll<Wait> = (poll: Poll | TransientError) => Promise<Wait | undefined>;
 
 /** A change to only the labels or the lifecycle is planned even if the vendor is unavailable or refuses. */
 export async function planApply<Wait = never>(
-  runtime: Runtime,
   application: Application,
-  options: ApplyOptions<Wait>,
+  onPoll: OnPoll<Wait>,
 ): Promise<Planned | Wait> {
-  const { record, applied, manifest } = application;
+  const { applied, manifest, digest } = application;
   try {
-    const poll = await pollFor(runtime, application, options);
-    const wait = await options.onPoll(poll);
+    const poll = await pollFor(application, onPoll);
+    const wait = await onPoll(poll);
     if (wait !== undefined) return wait;
-    const planned = await planFrom(runtime, application, poll);
+    const planned = await planFrom(application, poll);
     if (!applied || planned.steps.length === 0) return planned;
-    const instead = await planSettings(runtime, record, applied, manifest, planned.desired.spec);
-    const isPreferred = liftsGuard(applied, manifest) || options.digest === instead?.digest;
+    const instead = await planSettings(application, planned.desired.spec);
+    const isPreferred = liftsGuard(applied, manifest) || digest === instead?.digest;
     return instead && (isPreferred || planned.refusal !== undefined) ? instead : planned;
   } catch (error) {
-    if (!applied || !(error instanceof SlipwayError)) throw error;
-    const fallback = await planSettings(runtime, record, applied, manifest);
-    if (!fallback || (options.digest ?? fallback.digest) !== fallback.digest) throw error;
-    return {
-      ...fallback,
-      notes: [...fallback.notes, `The vendor's side could not be planned: ${error.message}`],
-    };
+    if (!(error instanceof SlipwayError)) throw error;
+    const fallback = await planSettings(application);
+    if (!fallback || (digest ?? fallback.digest) !== fallback.digest) throw error;
+    const note = `The vendor's side could not be planned: ${error.message}`;
+    return { ...fallback, notes: [...fallback.notes, note] };
   }
 }
 
-async function pollFor(
-  runtime: Runtime,
-  application: Application,
-  options: ApplyOptions<unknown>,
-): Promise<Poll> {
-  const { record, applied, manifest, request, flags } = application;
+async function pollFor(application: Application, onPoll: OnPoll<unknown>): Promise<Poll> {
+  const { runtime, record, applied, manifest, request, flags } = application;
   const requestedPower = kindNamed(runtime.kinds, manifest.kind).requestedPower?.(manifest.spec);
   const power = (request.repair ? undefined : requestedPower) ?? record.power;
   const session = await openSession(runtime, record, manifest, { previous: applied, flags, power });
   const observed = await session.observe().catch(async (error: unknown) => {
-    if (error instanceof TransientError) await options.onPoll({ error });
+    if (error instanceof TransientError) await onPoll(error);
     throw error;
   });
-  if (!observed && applied) assertSameAccount(record, applied, manifest);
+  if (!observed) assertSameAccount(application);
   return { session, observed };
 }
 
-async function planFrom(runtime: Runtime, application: Application, poll: Poll): Promise<Planned> {
-  const { record, applied, manifest, request } = application;
+async function planFrom(application: Application, poll: Poll): Promise<Planned> {
+  const { record, applied, manifest } = application;
   const { session, observed } = poll;
   if (!observed) await session.call(() => session.driver.preflight?.creation?.(session.context));
 
-  const { replaces, ...found } = await session.call(() => planSteps(session, observed));
+  const { replaces, ...found } = await session.call(() => planSteps(poll));
   const desired = { ...manifest, spec: withFallback(manifest.spec, session.masking.conceal(found.pins)) };
   const power = replaces || !observed ? 'running' : session.context.power;
   const steps = session.concealSteps(found.steps);
@@ -97,7 +74,7 @@ async function planFrom(runtime: Runtime, application: Application, poll: Poll):
     notes: [
       ...(!observed && record.vendorId !== undefined ? [absenceNote(record, session)] : []),
       ...(found.notes ?? []).map((note) => session.message(note)),
-      ...lifecycleNotes(record, applied, manifest, runtime.clock.now()),
+      ...lifecycleNotes(application),
     ],
     generation: record.generation,
     digest: planDigest(record, manifest, steps),
@@ -106,7 +83,7 @@ async function planFrom(runtime: Runtime, application: Application, poll: Poll):
     onCancel: mapStrings(found.onCancel ?? {}, (text) => session.message(text)),
     poll,
   };
-  return { ...planned, refusal: applied && (await applyRefusal(runtime, record, applied, planned, request)) };
+  return { ...planned, refusal: await applyRefusal(application, planned) };
 }
 
 function absenceNote({ state }: ClusterRecord, { kind }: DriverSession): string {
@@ -121,14 +98,10 @@ function typeOf(steps: Step[], observed: Observed | undefined, isSettled: boolea
 }
 
 /** A connection to the wrong account also finds no cluster, and creating one there would orphan the original. */
-function assertSameAccount(
-  { name, vendorId, state }: ClusterRecord,
-  applied: Manifest,
-  manifest: Manifest,
-): void {
-  if (manifest.connection === applied.connection || vendorId === undefined || state === 'gone') return;
-  throw new SlipwayError(
-    'refused',
+function assertSameAccount({ record: { name, vendorId, state }, applied, manifest }: Application): void {
+  if (!applied || manifest.connection === applied.connection || vendorId === undefined || state === 'gone')
+    return;
+  throw refused(
     `Cluster "${name}" cannot be seen through connection "${manifest.connection}". Keep "${applied.connection}", ` +
       `or delete or forget the cluster before creating it elsewhere.`,
   );

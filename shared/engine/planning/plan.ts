@@ -2,20 +2,28 @@
 import { digestOf } from '../../model/digest.ts';
 import type { DriverPlan, Power } from '../../model/driver.ts';
 import { shorten } from '../../model/errors.ts';
-import { taskSchema } from '../../model/services.ts';
 import { mapStrings } from '../../model/json.ts';
 import type { Manifest } from '../../model/manifest.ts';
 import type { StepPhase } from '../../model/phases.ts';
 import type { CancelCaveat, Change, Plan, Step } from '../../model/plan.ts';
+import { taskSchema, type Flags } from '../../model/services.ts';
 import type { ClusterRecord, Request } from '../../store/records.ts';
-import type { DriverSession, Observed } from '../drivers/session.ts';
+import type { Poll, Present } from '../drivers/session.ts';
+import type { Runtime } from '../runtime.ts';
 
 export type ApplyRequest = Extract<Request, { verb: 'apply' }>;
 
-/** The result of a successful poll. */
-export interface Poll {
-  readonly session: DriverSession;
-  readonly observed: Observed | undefined;
+/** A manifest that is to be applied to a cluster. */
+export interface Application {
+  readonly runtime: Runtime;
+  readonly record: ClusterRecord;
+  /** The manifest that governs the cluster now. */
+  readonly applied: Manifest | undefined;
+  readonly manifest: Manifest;
+  readonly request: ApplyRequest;
+  readonly flags: Flags | undefined;
+  /** The plan that was previewed or approved, if any. */
+  readonly digest?: string;
 }
 
 /** A plan, with everything needed to run it. It holds no secret. */
@@ -32,10 +40,7 @@ export interface Planned extends Plan {
 const VALUE_LIMIT = 2000;
 
 /** The driver's plan or, if the cluster must be replaced, steps that delete the old one and create the new one. */
-export function planSteps(
-  session: DriverSession,
-  observed: Observed | undefined,
-): DriverPlan & { replaces: boolean } {
+export function planSteps({ session, observed }: Poll): DriverPlan & { replaces: boolean } {
   const { driver, context } = session;
   const afresh = { ...context, observed: undefined, power: 'running' as const };
   if (!observed) return { ...driver.plan.apply(afresh), replaces: false };
@@ -54,19 +59,17 @@ export function planSteps(
 }
 
 /** Plans a delete even if the poll did not find the cluster. */
-export function removalSteps({ driver, context }: DriverSession, observed: Observed | undefined): Step[] {
+export function removalSteps({ session: { driver, context }, observed }: Poll): Step[] {
   return observed ? driver.plan.delete({ ...context, observed }) : (driver.plan.leftovers?.(context) ?? []);
 }
 
 /** The steps of a stop, a start or a task. */
-export function taskSteps({ driver, context }: DriverSession, observed: Observed, request: Request): Step[] {
+export function taskSteps({ session: { driver, context }, observed }: Present, request: Request): Step[] {
   const input = { ...context, observed };
   const task = taskSchema.safeParse(request.verb).data;
   const subject = 'subject' in request ? request.subject : undefined;
-  return inPhase(
-    'configure',
-    (task ? driver.tasks?.[task]?.(input, subject) : driver.plan.power?.(input)) ?? [],
-  );
+  const steps = task ? driver.tasks?.[task]?.(input, subject) : driver.plan.power?.(input);
+  return inPhase('configure', steps ?? []);
 }
 
 export function inPhase(phase: StepPhase, steps: Step[]): Step[] {

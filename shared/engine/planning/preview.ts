@@ -2,18 +2,18 @@
 import { randomBytes } from 'node:crypto';
 import type { Drift } from '../../model/drift.ts';
 import { SlipwayError, TransientError } from '../../model/errors.ts';
-import type { Flags } from '../../model/services.ts';
 import type { Manifest } from '../../model/manifest.ts';
 import { planSchema, type Plan, type Preview } from '../../model/plan.ts';
+import type { Flags } from '../../model/services.ts';
 import type { PreviewRecord } from '../../store/previews.ts';
-import { blankRecord, type ClusterRecord, type Request } from '../../store/records.ts';
-import { planImport } from './import.ts';
-import { planApply } from './apply.ts';
+import type { ClusterRecord, Request } from '../../store/records.ts';
+import { checkCluster, saveFindings, withPoll } from '../checks/check.ts';
 import { assertConnectionServes } from '../connections/checks.ts';
 import { assertAdmissible, assertUnlocked } from '../policy/guards.ts';
 import { STEP_TIMEOUT_SECONDS, type Runtime } from '../runtime.ts';
-import { checkCluster, saveFindings, withPoll } from '../checks/check.ts';
-import { appliedManifest, noSuchCluster } from '../stored.ts';
+import { appliedManifest, noSuchCluster, recordOf } from '../stored.ts';
+import { planApply } from './apply.ts';
+import { planImport } from './import.ts';
 
 export async function requestPreview(
   runtime: Runtime,
@@ -22,7 +22,7 @@ export async function requestPreview(
   flags?: Flags,
 ): Promise<Preview> {
   await assertConnectionServes(runtime, manifest);
-  await plannableRecord(runtime, manifest, request);
+  await assertAdmissible(runtime, await unlockedRecord(runtime, manifest.name), request, manifest);
   return ask(runtime, { manifest, request, flags });
 }
 
@@ -56,34 +56,30 @@ export async function makePreview(runtime: Runtime, id: string): Promise<void> {
       : plan(runtime, question.manifest, question.request, question.flags).then((found) => ({ plan: found }));
   const preview = await result.then(
     (found): Preview => ({ id, status: 'ready', ...found }),
-    (error: unknown) => failedPreview(runtime, id, error),
+    (error: unknown): Preview => ({ id, status: 'failed', ...failureOf(runtime, id, error) }),
   );
   await runtime.store.previews.put({ createdAt: stored.createdAt, preview });
 }
 
 async function plan(runtime: Runtime, manifest: Manifest, request: Request, flags?: Flags): Promise<Plan> {
-  const record = await plannableRecord(runtime, manifest, request);
+  const record = await unlockedRecord(runtime, manifest.name);
+  await assertAdmissible(runtime, record, request, manifest);
   // A cluster that is not created yet has no marker. A random one matches nothing at the vendor.
   const subject = record.state === 'absent' ? { ...record, marker: randomBytes(10).toString('hex') } : record;
   if (request.verb === 'import')
     return planSchema.parse(await planImport(runtime, subject, manifest, request.vendorId));
 
   const applied = await appliedManifest(runtime, record);
-  const application = {
-    record: subject,
-    applied,
-    manifest,
-    request: { ...request, verb: 'apply' },
-    flags,
-  } as const;
-  const planned = await planApply(runtime, application, {
-    async onPoll(poll) {
+  const application = { runtime, record: subject, applied, manifest, flags };
+  const planned = await planApply(
+    { ...application, request: { ...request, verb: 'apply' } },
+    async (poll) => {
       // Save the findings only if the poll used the cluster's own connection.
       if (applied?.connection === manifest.connection)
         await saveFindings(runtime, await withPoll(runtime, record, poll), applied);
       return undefined;
     },
-  });
+  );
   return planSchema.parse(planned);
 }
 
@@ -100,42 +96,24 @@ async function storedCluster(
   runtime: Runtime,
   name: string,
 ): Promise<{ record: ClusterRecord; manifest: Manifest }> {
-  const record = (await runtime.store.clusters.get(name)) ?? blankRecord(name);
-  assertUnlocked(record);
+  const record = await unlockedRecord(runtime, name);
   const manifest = await appliedManifest(runtime, record);
   if (!manifest) throw noSuchCluster(name);
   return { record, manifest };
 }
 
-async function plannableRecord(
-  runtime: Runtime,
-  manifest: Manifest,
-  request: Request,
-): Promise<ClusterRecord> {
-  const record = (await runtime.store.clusters.get(manifest.name)) ?? blankRecord(manifest.name);
+async function unlockedRecord(runtime: Runtime, name: string): Promise<ClusterRecord> {
+  const record = await recordOf(runtime, name);
   assertUnlocked(record);
-  await assertAdmissible(runtime, record, request, manifest);
   return record;
 }
 
-function failedPreview({ log }: Runtime, id: string, error: unknown): Preview {
+function failureOf({ log }: Runtime, id: string, error: unknown): Omit<Preview, 'id' | 'status'> {
   if (error instanceof SlipwayError) {
     const retryAfterSeconds = error instanceof TransientError ? error.retryAfterSeconds : undefined;
     const { existingId } = error.details;
-    return {
-      id,
-      status: 'failed',
-      error: error.message,
-      errorCode: error.code,
-      retryAfterSeconds,
-      existingId,
-    };
+    return { error: error.message, errorCode: error.code, retryAfterSeconds, existingId };
   }
   log.error('Planning failed', { plan: id, stack: error instanceof Error ? error.stack : String(error) });
-  return {
-    id,
-    status: 'failed',
-    error: `Planning failed inside Slipway. Its log has more under ${id}.`,
-    errorCode: 'internal',
-  };
+  return { error: `Planning failed inside Slipway. Its log has more under ${id}.`, errorCode: 'internal' };
 }

@@ -1,12 +1,10 @@
 /** Why a planned apply may not run. */
 import { shorten } from '../../model/errors.ts';
 import { sameJson } from '../../model/json.ts';
-import type { Manifest } from '../../model/manifest.ts';
 import type { ClusterRecord, RejectedUpgrade } from '../../store/records.ts';
 import { guardRefusal, protectionRefusal, whyNotRepairable } from '../policy/guards.ts';
-import { upgradeTarget, type ApplyRequest, type Planned } from './plan.ts';
-import type { Runtime } from '../runtime.ts';
 import { readOptionalManifest } from '../stored.ts';
+import { upgradeTarget, type Application, type Planned } from './plan.ts';
 
 const OUTCOMES: Record<NonNullable<RejectedUpgrade['outcome']>, string> = {
   'rolled-back': 'failed and was rolled back',
@@ -14,13 +12,9 @@ const OUTCOMES: Record<NonNullable<RejectedUpgrade['outcome']>, string> = {
   'needs-attention': 'was left unfinished',
 };
 
-export async function applyRefusal(
-  runtime: Runtime,
-  record: ClusterRecord,
-  applied: Manifest,
-  plan: Planned,
-  request: ApplyRequest,
-): Promise<string | undefined> {
+export async function applyRefusal(application: Application, plan: Planned): Promise<string | undefined> {
+  const { applied, request } = application;
+  if (!applied) return undefined;
   const recreated = plan.changes.filter(({ effect }) => effect === 'replace' || effect === 'recreate');
   const guard =
     (request.repair ? whyNotRepairable(plan.steps, plan.changes) : undefined) ??
@@ -33,15 +27,11 @@ export async function applyRefusal(
     const paths = shorten(recreated.map(({ path }) => path).join(', '), 1000);
     return `Changing ${paths} means deleting ${what} and creating it again. Pass --replace to allow that.`;
   }
-  return plan.type === 'upgrade' && !request.retry ? repeatRefusal(runtime, record, plan) : undefined;
+  return plan.type === 'upgrade' && !request.retry ? repeatRefusal(application, plan) : undefined;
 }
 
 /** Refuses to repeat an upgrade that was rolled back or left unfinished, so that an unrelated merge cannot rerun it. */
-async function repeatRefusal(
-  runtime: Runtime,
-  record: ClusterRecord,
-  plan: Planned,
-): Promise<string | undefined> {
+async function repeatRefusal({ runtime, record }: Application, plan: Planned): Promise<string | undefined> {
   const { name, lastOperation } = record;
   const rejected = record.rejectedUpgrade ?? unfinishedUpgrade(record);
   if (!rejected) return undefined;

@@ -5,29 +5,21 @@ import type { Spec } from '../../model/kind.ts';
 import type { Manifest } from '../../model/manifest.ts';
 import type { Operation } from '../../model/operation.ts';
 import type { Change } from '../../model/plan.ts';
-import type { ClusterRecord } from '../../store/records.ts';
-import { planDigest, type Planned } from './plan.ts';
-import type { Runtime } from '../runtime.ts';
 import { scheduleNotes } from '../scheduler/schedule.ts';
 import { readOptionalManifest } from '../stored.ts';
 import { OPERATION_TYPES } from '../workflow/operation-types.ts';
+import { planDigest, type Application, type Planned } from './plan.ts';
 
 const OPERATIONS_SEARCHED = 200;
 
 /** Returns undefined if the manifest changes anything else, or nothing. `pinned` is its spec with the driver's pins. */
-export async function planSettings(
-  runtime: Runtime,
-  record: ClusterRecord,
-  applied: Manifest,
-  manifest: Manifest,
-  pinned?: Spec,
-): Promise<Planned | undefined> {
+export async function planSettings(application: Application, pinned?: Spec): Promise<Planned | undefined> {
+  const { record, applied, manifest } = application;
+  if (!applied) return undefined;
   const desired = { ...manifest, spec: applied.spec };
   const changes = changesOutsideSpec(applied, desired);
   if (changes.length === 0 || manifest.connection !== applied.connection) return undefined;
-  const isSameSpec = pinned
-    ? sameJson(pinned, applied.spec)
-    : await hasStoredSpec(runtime, applied, manifest);
+  const isSameSpec = pinned ? sameJson(pinned, applied.spec) : await hasStoredSpec(application, applied.spec);
   if (!isSameSpec) return undefined;
   return {
     name: record.name,
@@ -37,7 +29,7 @@ export async function planSettings(
     changes,
     notes: [
       'This only changes the labels or the lifecycle. Apply again to make any changes at the vendor.',
-      ...lifecycleNotes(record, applied, manifest, runtime.clock.now()),
+      ...lifecycleNotes(application),
     ],
     generation: record.generation,
     digest: planDigest(record, manifest, []),
@@ -51,12 +43,11 @@ export async function planSettings(
  * request is read to distinguish a pin from a field that the user has removed.
  */
 async function hasStoredSpec(
-  runtime: Runtime,
-  applied: Manifest,
-  { name, spec }: Manifest,
+  { runtime, manifest: { name, spec } }: Application,
+  stored: Spec,
 ): Promise<boolean> {
-  if (sameJson(spec, applied.spec)) return true;
-  if (!sameJson(withFallback(spec, applied.spec), applied.spec)) return false;
+  if (sameJson(spec, stored)) return true;
+  if (!sameJson(withFallback(spec, stored), stored)) return false;
   const { operations } = runtime.store;
   for (const { id } of (await operations.history(name, OPERATIONS_SEARCHED)).filter(storedItsManifest)) {
     const { manifest, origin } = (await operations.get(id)) ?? {};
@@ -86,12 +77,7 @@ export function changesOutsideSpec(applied: Manifest | undefined, desired: Manif
   return diff({ ...applied, spec: undefined }, { ...desired, spec: undefined }, () => 'in-place');
 }
 
-export function lifecycleNotes(
-  record: ClusterRecord,
-  applied: Manifest | undefined,
-  manifest: Manifest,
-  now: number,
-): string[] {
+export function lifecycleNotes({ runtime, record, applied, manifest }: Application): string[] {
   const approval = applied?.lifecycle.approval ? ['Changes to this cluster wait for approval.'] : [];
-  return [...scheduleNotes(record, manifest, now), ...approval];
+  return [...scheduleNotes(record, manifest, runtime.clock.now()), ...approval];
 }

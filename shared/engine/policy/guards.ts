@@ -1,10 +1,11 @@
 /** Which requests a cluster allows. The stored lifecycle decides, so a manifest cannot lift its own guard. */
 import { SlipwayError } from '../../model/errors.ts';
-import { taskSchema, type Flags } from '../../model/services.ts';
 import { kindNamed } from '../../model/kind.ts';
 import type { Manifest } from '../../model/manifest.ts';
 import type { Change, Step } from '../../model/plan.ts';
+import { taskSchema, type Flags } from '../../model/services.ts';
 import type { ClusterRecord, Request } from '../../store/records.ts';
+import { refused } from '../errors.ts';
 import type { Runtime } from '../runtime.ts';
 import { appliedManifest, noSuchCluster } from '../stored.ts';
 import { OPERATION_TYPES } from '../workflow/operation-types.ts';
@@ -26,7 +27,7 @@ export async function assertAdmissible(
   const refusal =
     refusalOf(runtime, record, applied, request, manifest) ??
     (flags?.restoreBackup ? protectionRefusal(applied) : undefined);
-  if (refusal !== undefined) throw new SlipwayError('refused', refusal);
+  if (refusal !== undefined) throw refused(refusal);
 }
 
 export function assertUnlocked({ name, open }: ClusterRecord): void {
@@ -48,7 +49,7 @@ export function stalePlan(name: string): SlipwayError {
 }
 
 export function alreadyManaged(vendorId: string, owner: string): SlipwayError {
-  return new SlipwayError('refused', `Slipway already manages "${vendorId}", as "${owner}".`);
+  return refused(`Slipway already manages "${vendorId}", as "${owner}".`);
 }
 
 /** Guards apply to what the steps do, whichever command or field produced them. */

@@ -1,9 +1,10 @@
 /** Whether a planned operation has to wait for approval or for its window. The stored lifecycle decides. */
-import type { Lifecycle } from '../../model/lifecycle.ts';
 import type { OperationType } from '../../model/operation.ts';
 import type { Waiting } from '../../store/open-operation.ts';
-import type { OperationRecord, StoredPlan } from '../../store/records.ts';
-import { windowClosesAt, windowOpensAt } from '../scheduler/times.ts';
+import type { LockedRecord, OperationRecord, StoredPlan } from '../../store/records.ts';
+import type { Runtime } from '../runtime.ts';
+import { windowAt } from '../scheduler/times.ts';
+import { appliedManifest } from '../stored.ts';
 import { OPERATION_TYPES } from '../workflow/operation-types.ts';
 
 export interface Proposed {
@@ -17,22 +18,23 @@ export interface Proposed {
 /**
  * If the result has no `waiting`, the operation may run now, but must make its first change before `windowClosesAt`.
  */
-export function clearanceFor(
-  proposed: Proposed,
+export async function clearanceFor(
+  runtime: Runtime,
+  record: LockedRecord,
   request: OperationRecord,
-  lifecycle: Lifecycle | undefined,
-  approvedDigest: string | undefined,
-  now: number,
-): { waiting?: Waiting; windowClosesAt?: number } {
+  proposed: Proposed,
+): Promise<{ waiting?: Waiting; windowClosesAt?: number }> {
   const { digest } = proposed;
-  if (lifecycle?.approval && needsApproval(request, proposed) && approvedDigest !== digest)
+  const lifecycle = (await appliedManifest(runtime, record))?.lifecycle;
+  if (lifecycle?.approval && needsApproval(request, proposed) && record.open.approval?.digest !== digest)
     return { waiting: { for: 'approval', digest } };
   const window = lifecycle?.maintenance_window;
   if (!window || !needsWindow(request, proposed)) return {};
-  const until = windowOpensAt(window, now);
-  return until === undefined
-    ? { windowClosesAt: windowClosesAt(window, now) }
-    : { waiting: { for: 'window', digest, until } };
+  const now = runtime.clock.now();
+  const { opensAt, closesAt } = windowAt(window, now);
+  return opensAt > now
+    ? { waiting: { for: 'window', digest, until: opensAt } }
+    : { windowClosesAt: closesAt };
 }
 
 /** A scheduled operation needs no approval: it was approved with the manifest that holds the schedule. */

@@ -4,7 +4,6 @@ import { diff } from '../../model/diff.ts';
 import { digestOf } from '../../model/digest.ts';
 import { shorten, SlipwayError } from '../../model/errors.ts';
 import { isRecord, sameJson, withFallback } from '../../model/json.ts';
-
 import { parseManifest, type Manifest } from '../../model/manifest.ts';
 import type { Change } from '../../model/plan.ts';
 import { MAX_ROLLOUT_TARGETS, type RolloutRequest, type Strategy } from '../../model/rollout.ts';
@@ -12,7 +11,7 @@ import { parseSelector } from '../../model/selector.ts';
 import type { ClusterRecord } from '../../store/records.ts';
 import { assertConnectionServes } from '../connections/checks.ts';
 import type { Runtime } from '../runtime.ts';
-import { appliedManifest } from '../stored.ts';
+import { appliedManifest, fleet } from '../stored.ts';
 import { patched } from './patch.ts';
 
 export interface Target {
@@ -88,35 +87,25 @@ async function fromFleet(
   selects: (labels: Manifest['labels']) => boolean,
   set: Record<string, unknown>,
 ): Promise<Candidate[]> {
-  const { clusters, documents } = runtime.store;
   const matching: { record: ClusterRecord; applied: Manifest }[] = [];
-  let cursor: string | undefined;
-  do {
-    const { items, next } = await clusters.list(100, cursor);
-    await documents.prefetch(items.map(({ name, manifest = '{}' }) => ({ cluster: name, ref: manifest })));
-    for (const record of items) {
-      // A change of one field must not bring back a cluster that was deleted elsewhere.
-      const applied = record.state === 'gone' ? undefined : await appliedManifest(runtime, record);
-      if (applied && selects(applied.labels)) matching.push({ record, applied });
-    }
-    cursor = next;
-  } while (cursor !== undefined);
-
-  const kinds = runtime.kinds;
+  for await (const record of fleet(runtime)) {
+    // A change of one field must not bring back a cluster that was deleted elsewhere.
+    const applied = record.state === 'gone' ? undefined : await appliedManifest(runtime, record);
+    if (applied && selects(applied.labels)) matching.push({ record, applied });
+  }
   return allOrNone(
     matching,
     ({ record }) => record.name,
-    async ({ record, applied }) => ({ record, applied, desired: await patched(applied, set, kinds) }),
+    async (match) => ({ ...match, desired: await patched(match.applied, set, runtime.kinds) }),
   );
 }
 
 async function fromManifests(runtime: Runtime, documents: unknown[]): Promise<Candidate[]> {
-  const kinds = runtime.kinds;
   const names = new Set<string>();
   const nameOf = (document: unknown): string =>
     isRecord(document) && typeof document.name === 'string' ? shorten(document.name, 63) : 'A manifest';
   return allOrNone(documents, nameOf, async (document) => {
-    const desired = await parseManifest(document, kinds);
+    const desired = await parseManifest(document, runtime.kinds);
     if (names.has(desired.name)) throw new SlipwayError('invalid', 'There are two manifests of this name.');
     names.add(desired.name);
     await assertConnectionServes(runtime, desired);

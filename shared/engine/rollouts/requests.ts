@@ -14,6 +14,7 @@ import {
 } from '../../model/rollout.ts';
 import { parse } from '../../model/validation.ts';
 import { ownerOfRollout, type RolloutPlan, type RolloutRecord } from '../../store/rollouts.ts';
+import { refused } from '../errors.ts';
 import { executionName, startOrLeaveToTick } from '../executions/executions.ts';
 import type { Caller } from '../operations/submit.ts';
 import type { Runtime } from '../runtime.ts';
@@ -119,8 +120,7 @@ export async function cancelRollout(
   for (;;) {
     const record = await requireRollout(runtime, id);
     if (record.status === 'cancelled') return record;
-    if (record.status === 'succeeded')
-      throw new SlipwayError('refused', `Rollout ${id} is not running: it succeeded.`);
+    if (record.status === 'succeeded') throw refused(`Rollout ${id} is not running: it succeeded.`);
     const saved = await runtime.store.rollouts.save(
       ended(record, 'cancelled', runtime.clock.now(), `Cancelled by ${requestedBy}.`),
     );
@@ -145,7 +145,7 @@ export async function resumeRollout(
       record.targets.filter(([, { status }]) => isFailure(status)).map(([cluster]) => cluster),
     );
     if (record.status === 'succeeded' && (skipsFailed || failed.size === 0)) {
-      throw new SlipwayError('refused', `Rollout ${id} has nothing left to do.`);
+      throw refused(`Rollout ${id} has nothing left to do.`);
     }
     const { waves } = await planOf(runtime, record);
     const firstFailed = skipsFailed

@@ -1,13 +1,11 @@
 /** The soak between two waves. Only the time between checks that find the whole wave healthy counts toward it. */
 import pLimit from 'p-limit';
-import { shorten, SlipwayError } from '../../model/errors.ts';
+import { shorten } from '../../model/errors.ts';
 import { secondsOf } from '../../model/fields.ts';
-import type { ClusterRecord } from '../../store/records.ts';
 import type { RolloutPlan, RolloutRecord } from '../../store/rollouts.ts';
-import { openSession } from '../drivers/session.ts';
+import { inspect, saveFindings } from '../checks/check.ts';
 import { checkHealth, type Verdict } from '../checks/observation.ts';
 import type { Runtime } from '../runtime.ts';
-import { saveFindings, withPoll } from '../checks/check.ts';
 import { appliedManifest } from '../stored.ts';
 import { AT_ONCE, MESSAGE_LIMIT } from './progress.ts';
 
@@ -76,18 +74,8 @@ async function checkTarget(runtime: Runtime, cluster: string): Promise<Verdict> 
   const manifest = record && (await appliedManifest(runtime, record));
   // The cluster was deleted or forgotten on purpose, which is not a failure of the change.
   if (!manifest) return { status: 'healthy' };
-  let polled: ClusterRecord;
-  let verdict: Verdict | undefined;
-  try {
-    const session = await openSession(runtime, record, manifest);
-    const observed = await session.observeOwn();
-    polled = await withPoll(runtime, record, { session, observed });
-    verdict = observed && (await checkHealth(session, observed));
-  } catch (error) {
-    if (!(error instanceof SlipwayError)) throw error;
-    polled = await withPoll(runtime, record, { error });
-  }
-  verdict ??= { status: 'unknown', ...polled.health, hasFailed: polled.state === 'gone' };
+  const { record: polled, result } = await inspect(runtime, record, manifest, (poll) => checkHealth(poll));
+  const verdict = result ?? { status: 'unknown', ...polled.health, hasFailed: polled.state === 'gone' };
   // Another operation may be taking the cluster down on purpose. That operation updates the stored health.
   if (record.open && !record.open.waiting)
     return verdict.status === 'healthy' ? verdict : { status: 'unknown', reason: verdict.reason };

@@ -1,21 +1,21 @@
 /** Starts one cluster's part of a rollout, which is an ordinary operation. */
 import { shorten, SlipwayError } from '../../model/errors.ts';
 import type { Manifest } from '../../model/manifest.ts';
-import { blankRecord } from '../../store/records.ts';
 import {
   ownerOfRollout,
   type RolloutPlan,
   type RolloutRecord,
   type TargetState,
 } from '../../store/rollouts.ts';
-import { assertUnlocked } from '../policy/guards.ts';
-import { operationIdFor, submit } from '../operations/submit.ts';
-import type { Runtime } from '../runtime.ts';
-import { appliedManifest, noSuchCluster, readManifest } from '../stored.ts';
+import { refused } from '../errors.ts';
 import { findOperation } from '../operations/report.ts';
-import { callerOf } from './record.ts';
+import { operationIdFor, submit } from '../operations/submit.ts';
+import { assertUnlocked } from '../policy/guards.ts';
+import type { Runtime } from '../runtime.ts';
+import { appliedManifest, noSuchCluster, readManifest, recordOf } from '../stored.ts';
 import { patched } from './patch.ts';
 import { MESSAGE_LIMIT, stateOf } from './progress.ts';
+import { callerOf } from './record.ts';
 
 type Entry = RolloutPlan['waves'][number][number];
 
@@ -61,7 +61,7 @@ async function manifestFor(
   { set = {} }: RolloutPlan,
   { cluster, manifest, base }: Entry,
 ): Promise<{ manifest: Manifest; planned: { generation: number } }> {
-  const record = (await runtime.store.clusters.get(cluster)) ?? blankRecord(cluster);
+  const record = await recordOf(runtime, cluster);
   // While an operation is open, the stored manifest may not match the generation.
   assertUnlocked(record);
   const planned = { generation: record.generation };
@@ -73,8 +73,7 @@ async function manifestFor(
 
   const ownLast = new Map(rollout.targets).get(cluster)?.operation;
   if (record.manifest !== base && (ownLast === undefined || ownLast !== record.lastOperation)) {
-    throw new SlipwayError(
-      'refused',
+    throw refused(
       'It was changed or deleted after the rollout began, and applying the manifest would undo that.',
     );
   }

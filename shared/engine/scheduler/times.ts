@@ -38,16 +38,13 @@ export function latestEdge({ stop, start, time_zone }: Sleep, first: Edge, now: 
   return stopAt > startAt ? { at: stopAt, power: 'stopped' } : { at: startAt, power: 'running' };
 }
 
-/** When the window next opens, or undefined while it is open. */
-export function windowOpensAt({ start, duration, time_zone }: Window, now: number): number | undefined {
-  const [opening = now] = nextFires(start, time_zone, now - millisecondsOf(duration), 1);
-  return opening > now ? opening : undefined;
-}
-
-/** When the window closes. It must be open now. */
-export function windowClosesAt({ start, duration, time_zone }: Window, now: number): number {
-  const [opening = now] = nextFires(start, time_zone, now - millisecondsOf(duration), 1);
-  return opening + millisecondsOf(duration);
+/** The window that is open now or, if none is, the next. */
+export function windowAt(
+  { start, duration, time_zone }: Window,
+  now: number,
+): { opensAt: number; closesAt: number } {
+  const [opensAt = now] = nextFires(start, time_zone, now - millisecondsOf(duration), 1);
+  return { opensAt, closesAt: opensAt + millisecondsOf(duration) };
 }
 
 const TIMES_SHOWN = 3;

@@ -1,6 +1,6 @@
 /** The transitions that take and give up the lock, and that pass it from one execution to the next. */
 import { shorten } from '../../model/errors.ts';
-import type { Finished, OpenOperation, Planning } from '../../store/open-operation.ts';
+import type { Finished, Planning } from '../../store/open-operation.ts';
 import type { ClusterRecord, LockedRecord } from '../../store/records.ts';
 import { aboutOperation, withEvent } from '../outbox.ts';
 import { stop } from './endings.ts';
