@@ -3,11 +3,13 @@ import { isoTime } from '../model/clock.ts';
 import { digestOf } from '../model/digest.ts';
 import { messageOf } from '../model/errors.ts';
 import type { SlipwayEvent } from '../model/events.ts';
-import type { OperationType } from '../model/operation.ts';
 import type { ClusterRecord, LockedRecord } from '../store/records.ts';
 import type { Runtime } from './runtime.ts';
 
-type Draft<Event = SlipwayEvent> = Event extends SlipwayEvent ? Omit<Event, 'id' | 'time'> : never;
+type Without<Event, Key extends string> = Event extends SlipwayEvent ? Omit<Event, Key> : never;
+type Draft = Without<SlipwayEvent, 'id' | 'time'>;
+type OperationEvent = Extract<SlipwayEvent, { operation: string }>;
+type News = Without<OperationEvent, 'id' | 'time' | 'cluster' | 'operation' | 'operationType'>;
 
 interface Outbox {
   readonly revision: number;
@@ -19,12 +21,10 @@ export function withEvent<Holder extends Outbox>(record: Holder, draft: Draft, n
   return { ...record, events: [...(record.events ?? []), { id, time: isoTime(now), ...draft }] };
 }
 
-export function aboutOperation({ name, open }: LockedRecord): {
-  cluster: string;
-  operation: string;
-  operationType: OperationType;
-} {
-  return { cluster: name, operation: open.id, operationType: open.type };
+/** Adds an event about the open operation. */
+export function withOperationEvent(record: LockedRecord, news: News, now: number): LockedRecord {
+  const { name, open } = record;
+  return withEvent(record, { cluster: name, operation: open.id, operationType: open.type, ...news }, now);
 }
 
 /**

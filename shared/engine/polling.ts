@@ -37,6 +37,6 @@ export function secondsLeft(toDeadline: number, badFor: number, confirmSeconds: 
   return Math.min(Math.max(toDeadline, confirmSeconds - badFor), toDeadline + GRACE_SECONDS);
 }
 
-function clamp(value: number, lowest: number, highest: number): number {
+export function clamp(value: number, lowest: number, highest: number): number {
   return Math.min(highest, Math.max(lowest, value));
 }

@@ -2,6 +2,7 @@
 import * as z from 'zod';
 import type { Connection } from '../../model/connection.ts';
 import { SlipwayError } from '../../model/errors.ts';
+import type { Manifest } from '../../model/manifest.ts';
 import type { Candidate } from '../../model/services.ts';
 import type { ClusterRecord } from '../../store/records.ts';
 import { openSession } from '../drivers/session.ts';
@@ -9,8 +10,7 @@ import { isMaskedByName } from '../drivers/state.ts';
 import { orError } from '../errors.ts';
 import { saveDriverState } from '../operations/record.ts';
 import type { Runtime } from '../runtime.ts';
-import { readMapping, recordOf } from '../stored.ts';
-import { usersOf, type ConnectionUser } from './users.ts';
+import { fleet, readManifest, readMapping, readOptionalManifest, recordOf } from '../stored.ts';
 
 /** A connection reaches one account, so a sample of its clusters is enough. */
 const SAMPLE_SIZE = 8;
@@ -24,6 +24,12 @@ export const visibilitySchema = z.object({
   problem: z.string().optional(),
 });
 export type Visibility = z.infer<typeof visibilitySchema>;
+
+export interface ConnectionUser {
+  readonly record: ClusterRecord;
+  /** The stored manifest. It names a different connection if the open operation is moving the cluster to this one. */
+  readonly manifest: Manifest;
+}
 
 export async function prepareConnectionChange(
   runtime: Runtime,
@@ -90,4 +96,15 @@ async function tryOn(runtime: Runtime, sample: ConnectionUser[], next: Connectio
     unseen: unseen.map(({ name }) => name),
     problem: seesAny ? undefined : (error?.message ?? denial),
   };
+}
+
+/** The clusters that use a connection, or whose open operation is about to. */
+export async function* usersOf(runtime: Runtime, connection: string): AsyncGenerator<ConnectionUser> {
+  for await (const record of fleet(runtime)) {
+    const manifest = await readManifest(runtime, record.name, record.manifest ?? '{}');
+    const isUser = manifest.connection === connection;
+    const request = !isUser && record.open ? await runtime.store.operations.get(record.open.id) : undefined;
+    const requested = await readOptionalManifest(runtime, record.name, request?.manifest);
+    if (isUser || requested?.connection === connection) yield { record, manifest };
+  }
 }

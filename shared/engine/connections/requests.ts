@@ -7,8 +7,7 @@ import { parse } from '../../model/validation.ts';
 import { sendQuery } from '../drivers/query.ts';
 import { refused } from '../errors.ts';
 import type { Runtime } from '../runtime.ts';
-import { visibilitySchema, type Visibility } from './change.ts';
-import { usersOf, type ConnectionUser } from './users.ts';
+import { usersOf, visibilitySchema, type ConnectionUser, type Visibility } from './change.ts';
 
 export async function setConnection(
   runtime: Runtime,

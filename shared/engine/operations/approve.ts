@@ -2,7 +2,7 @@ import { SlipwayError } from '../../model/errors.ts';
 import type { Operation } from '../../model/operation.ts';
 import { isLocked } from '../../store/records.ts';
 import { refused } from '../errors.ts';
-import { isAuthor } from '../policy/authors.ts';
+import { authorsOf, isAmong } from '../policy/authors.ts';
 import type { Runtime } from '../runtime.ts';
 import { requestOf, requireCluster } from '../stored.ts';
 import { saveAndStart } from './record.ts';
@@ -21,7 +21,7 @@ export async function approve(
     if (isLocked(record) && record.open.approval?.digest === digest) return reportOpen(runtime, record);
     if (!isLocked(record) || record.open.waiting?.for !== 'approval')
       throw refused(`Cluster "${name}" has no operation that is waiting for approval.`);
-    if (await isAuthor(runtime, await requestOf(runtime, record.open.id), by))
+    if (isAmong(await authorsOf(runtime, await requestOf(runtime, record.open.id)), by))
       throw refused(`${by} asked for this operation, so someone else has to approve it.`);
     if (digest !== record.open.waiting.digest) {
       throw new SlipwayError(

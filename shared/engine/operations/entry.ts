@@ -9,7 +9,7 @@ import { parse } from '../../model/validation.ts';
 import { enter, VOID_EPOCH, type Entry } from '../executions/control.ts';
 import type { Runtime } from '../runtime.ts';
 import { submit, type Submission } from './submit.ts';
-import { ticketSchema, type Ticket } from './ticket.ts';
+import { ticketSchema } from './ticket.ts';
 
 const resumeSchema = z.strictObject({ resume: ticketSchema });
 const flaggedSchema = z.strictObject({
@@ -19,24 +19,19 @@ const flaggedSchema = z.strictObject({
 });
 
 export function enterOperation(runtime: Runtime, machine: Machine, entry: Entry): Promise<object> {
-  return enter(entry, resumeSchema, () => admit(runtime, machine, entry));
-}
-
-async function admit(
-  runtime: Runtime,
-  machine: Machine,
-  { input, executionName, startedAt }: Entry,
-): Promise<Ticket> {
-  const { id, cluster } = await submit(runtime, {
-    ...(await readInput(runtime.kinds, machine, input)),
-    requestedBy: `execution:${machine}:${executionName}`,
-    // This Task may be retried after it has taken the lock.
-    idempotencyKey: [machine, executionName, startedAt].join(),
-    execution: { machine, name: executionName },
+  const { input, executionName, startedAt } = entry;
+  return enter(entry, resumeSchema, async () => {
+    const { id, cluster } = await submit(runtime, {
+      ...(await readInput(runtime.kinds, machine, input)),
+      requestedBy: `execution:${machine}:${executionName}`,
+      // This Task may be retried after it has taken the lock.
+      idempotencyKey: [machine, executionName, startedAt].join(),
+      execution: { machine, name: executionName },
+    });
+    const record = await runtime.store.clusters.get(cluster);
+    const isOurs = record?.open?.id === id && record.open.execution === executionName;
+    return { cluster, operation: id, epoch: isOurs ? record.epoch : VOID_EPOCH };
   });
-  const record = await runtime.store.clusters.get(cluster);
-  const isOurs = record?.open?.id === id && record.open.execution === executionName;
-  return { cluster, operation: id, epoch: isOurs ? record.epoch : VOID_EPOCH };
 }
 
 async function readInput(

@@ -20,12 +20,10 @@ export async function finish(base: Runtime, ticket: Ticket): Promise<Result & Om
   for (;;) {
     const runtime = { ...base, store: await base.store.readAhead({ cluster, operation }) };
     const record = await runtime.store.clusters.get(cluster);
-    if (!isCurrent(record, ticket) && record?.open?.waiting) await flushCluster(runtime, record);
-    if (isCurrent(record, ticket) && record.open.deletesVault)
-      await runtime.store.vaults.delete(record.marker);
-    const report = isCurrent(record, ticket)
-      ? await recordAndUnlock(runtime, record)
-      : await requireOperation(runtime, operation);
+    const isOurs = isCurrent(record, ticket);
+    if (!isOurs && record?.open?.waiting) await flushCluster(runtime, record);
+    if (isOurs && record.open.deletesVault) await runtime.store.vaults.delete(record.marker);
+    const report = await (isOurs ? recordAndUnlock(runtime, record) : requireOperation(runtime, operation));
     if (!report) continue;
     const { status, error } = report;
     return status === 'running'
@@ -76,12 +74,8 @@ async function unlocked(runtime: Runtime, record: LockedRecord, origin: Origin):
   const inSync: Drift = { status: 'in-sync', checkedAt: isoTime(now), fields: [] };
   const drift = isInSync ? await store.documents.put(record.name, inSync) : after.drift;
   const manifest = await appliedManifest(runtime, after);
-  if (!manifest)
-    return {
-      ...after,
-      drift,
-      agenda: { purgeAt: now + runtime.auditRetentionDays * DAY_MS, purgeUpTo: now },
-    };
+  const purge = { purgeAt: now + runtime.auditRetentionDays * DAY_MS, purgeUpTo: now };
+  if (!manifest) return { ...after, drift, agenda: purge };
 
   const { driftAt, expiry, ...others } = after.agenda ?? {};
   // While this held the lock nobody could put the expiry off, so one that came due meanwhile gives notice again.

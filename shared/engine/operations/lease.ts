@@ -3,7 +3,7 @@ import { sameJson } from '../../model/json.ts';
 import type { LockedRecord } from '../../store/records.ts';
 import { flush } from '../outbox.ts';
 import type { Runtime } from '../runtime.ts';
-import type { Event } from '../workflow/events.ts';
+import type { OptionalEvent } from '../workflow/events.ts';
 import { transitionAll } from '../workflow/transition.ts';
 import { isCurrent, ticketOf } from './ticket.ts';
 
@@ -37,13 +37,13 @@ export class Lease {
     });
   }
 
-  /** Applies the events in one conditional write, or in none if they change nothing. `false` stands for no event. */
-  apply(...events: (Event | false | undefined)[]): Promise<undefined> {
+  /** Applies the events in one conditional write, or in none if they change nothing. */
+  apply(...events: OptionalEvent[]): Promise<undefined> {
     return this.#oneAtATime(async (): Promise<undefined> => {
       // The first failure may have been thrown into a driver. It must not come back as the driver's own.
       if (this.#broken) throw this.#broken;
       try {
-        await this.#write(events.filter((event) => !!event));
+        await this.#write(events);
       } catch (error) {
         this.#broken = error instanceof Error ? error : new Error(String(error));
         throw error;
@@ -51,7 +51,7 @@ export class Lease {
     });
   }
 
-  async #write(events: Event[]): Promise<void> {
+  async #write(events: OptionalEvent[]): Promise<void> {
     const { store, clock } = this.#runtime;
     const before = this.#record;
     const now = clock.now();

@@ -3,7 +3,7 @@ import { sameJson } from '../../model/json.ts';
 import type { ClusterRecord, LockedRecord, SavedState } from '../../store/records.ts';
 import { startOrLeaveToTick } from '../executions/executions.ts';
 import type { Runtime } from '../runtime.ts';
-import type { Event } from '../workflow/events.ts';
+import type { Event, OptionalEvent } from '../workflow/events.ts';
 import { transitionAll } from '../workflow/transition.ts';
 import { executionOf } from './ticket.ts';
 
@@ -11,7 +11,7 @@ import { executionOf } from './ticket.ts';
 export function saveEvents(
   { store, clock }: Runtime,
   record: ClusterRecord,
-  ...events: Event[]
+  ...events: OptionalEvent[]
 ): Promise<LockedRecord | undefined> {
   return store.clusters.save(transitionAll(record, events, clock.now()) as LockedRecord);
 }

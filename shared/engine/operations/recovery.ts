@@ -54,19 +54,15 @@ async function giveUp(runtime: Runtime, record: LockedRecord, cause: string): Pr
   const { id, phase, intent, quietAt = 0, changed, resumes } = record.open;
   if (runtime.clock.now() < Math.max(intent?.settledAt ?? 0, quietAt)) return;
 
-  const events: Event[] = [];
-  if (intent && phase === 'upgrade') events.push({ type: 'upgradeBegun' });
-  if (changed)
-    events.push({
-      type: 'pollFailed',
-      reason: 'Slipway gave up on an operation, and has not checked since.',
-    });
+  const reason = 'Slipway gave up on an operation, and has not checked since.';
   const message = `The operation lost ${resumes + 1} executions in a row. The last: ${shorten(cause, 1000)}`;
-  events.push({
-    type: 'abandoned',
-    failure: { cause: changed ? 'unsafe' : 'error', message, code: 'internal' },
-  });
-  const saved = await saveEvents(runtime, record, ...events);
+  const saved = await saveEvents(
+    runtime,
+    record,
+    intent && phase === 'upgrade' && { type: 'upgradeBegun' },
+    changed && { type: 'pollFailed', reason },
+    { type: 'abandoned', failure: { cause: changed ? 'unsafe' : 'error', message, code: 'internal' } },
+  );
   if (!saved) return;
   runtime.log.error('Gave up on the operation', { cluster: record.name, operation: id });
   await recordAndUnlock(runtime, saved);

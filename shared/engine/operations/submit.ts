@@ -6,8 +6,7 @@ import type { Manifest } from '../../model/manifest.ts';
 import type { Operation, OperationType } from '../../model/operation.ts';
 import type { Machine } from '../../model/phases.ts';
 import type { PlanType } from '../../model/plan.ts';
-import type { Flags } from '../../model/services.ts';
-import type { ClusterRecord, OperationRecord, Origin, Request } from '../../store/records.ts';
+import type { ClusterRecord, OperationRecord, Origin } from '../../store/records.ts';
 import { assertConnectionServes } from '../connections/checks.ts';
 import { refused } from '../errors.ts';
 import { assertAdmissible, assertUnlocked, stalePlan } from '../policy/guards.ts';
@@ -25,13 +24,9 @@ export interface Caller {
   readonly idempotencyKey?: string;
 }
 
-export interface Submission extends Caller {
-  readonly cluster: string;
-  readonly request: Request;
+export interface Submission
+  extends Caller, Omit<OperationRecord, keyof Caller | 'id' | 'manifest' | 'createdAt'> {
   readonly manifest?: Manifest;
-  readonly flags?: Flags;
-  readonly onBehalfOf?: string;
-  readonly coauthors?: string[];
   /** The operation that this one retries. It has to be the cluster's newest. */
   readonly continues?: string;
   /** What the caller's plan was made for, and found. */
@@ -47,10 +42,8 @@ export function operationIdFor(cluster: string, idempotencyKey: string = randomU
 export async function submit(base: Runtime, submission: Submission): Promise<Operation> {
   const { cluster, manifest, idempotencyKey, execution } = submission;
   const id = operationIdFor(cluster, idempotencyKey);
-  const runtime = {
-    ...base,
-    store: await base.store.readAhead({ cluster, connection: manifest?.connection }),
-  };
+  const store = await base.store.readAhead({ cluster, connection: manifest?.connection });
+  const runtime = { ...base, store };
   if (manifest) await assertConnectionServes(runtime, manifest);
 
   // It goes round again only when someone else wrote the record in between.
@@ -66,12 +59,8 @@ export async function submit(base: Runtime, submission: Submission): Promise<Ope
     await assertAdmissible(runtime, record, submission.request, manifest, submission.flags);
 
     const request = await recordRequest(runtime, id, submission, record);
-    const event = {
-      type: 'submitted',
-      request,
-      operation: provisionalType(record, submission),
-      execution,
-    } as const;
+    const operation = provisionalType(record, submission);
+    const event = { type: 'submitted', request, operation, execution } as const;
     const locked = await (execution ? saveEvents : saveAndStart)(runtime, record, event);
     if (!locked) continue;
     runtime.log.info('Operation accepted', { cluster, operation: id, type: locked.open.type });
@@ -90,36 +79,15 @@ function assertCurrent(record: ClusterRecord, { planned, continues }: Submission
 async function recordRequest(
   { store, clock }: Runtime,
   id: string,
-  {
-    cluster,
-    request,
-    flags,
-    manifest,
-    origin = { via: 'person' },
-    requestedBy,
-    onBehalfOf,
-    coauthors,
-    continues,
-  }: Submission,
+  { manifest, origin = { via: 'person' }, ...submission }: Submission,
   record: ClusterRecord,
 ): Promise<OperationRecord> {
-  const ref = manifest && (await store.documents.put(cluster, manifest));
+  const { idempotencyKey: _key, planned: _planned, execution: _execution, ...asked } = submission;
+  const ref = manifest && (await store.documents.put(asked.cluster, manifest));
   // History is ordered by this time, and the clocks of two Lambdas may differ.
   const createdAt = Math.max(clock.now(), record.updatedAt + 1);
-  const stored = await store.operations.create({
-    id,
-    cluster,
-    request,
-    flags,
-    manifest: ref,
-    origin,
-    requestedBy,
-    onBehalfOf,
-    coauthors,
-    continues,
-    createdAt,
-  });
-  if (!sameJson([stored.request, stored.flags, stored.manifest], [request, flags, ref])) {
+  const stored = await store.operations.create({ ...asked, id, manifest: ref, origin, createdAt });
+  if (!sameJson([stored.request, stored.flags, stored.manifest], [asked.request, asked.flags, ref])) {
     throw refused('This Idempotency-Key was used for a different request. Use a new key.');
   }
   return stored;

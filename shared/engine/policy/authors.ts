@@ -7,12 +7,8 @@ const OPERATIONS_SEARCHED = 100;
 /** Identity Center names the session after its user under every role, and the user cannot choose another name. */
 const IDENTITY_CENTER_USER = /^arn:[\w-]+:sts::\d+:assumed-role\/AWSReservedSSO_[^/]+\/(.+)$/;
 
-export async function isAuthor(
-  runtime: Runtime,
-  request: OperationRecord,
-  principal: string,
-): Promise<boolean> {
-  return (await authorsOf(runtime, request)).some((author) => personOf(author) === personOf(principal));
+export function isAmong(authors: string[], principal: string): boolean {
+  return authors.some((author) => personOf(author) === personOf(principal));
 }
 
 export async function authorsOf(runtime: Runtime, request: OperationRecord): Promise<string[]> {
@@ -31,17 +27,15 @@ async function earlierAttempts({ store }: Runtime, request: OperationRecord): Pr
   const requests = await Promise.all(history.map(({ id }) => store.operations.get(id)));
   const attempts = [request];
   for (const [index, earlier] of requests.entries()) {
-    const isAttempt = (later: OperationRecord): boolean =>
-      later.continues === earlier?.id || (earlier !== undefined && isSameChange(later, earlier));
-    if (!earlier || !attempts.some(isAttempt)) continue;
+    if (!earlier || !attempts.some((later) => isRepeatOf(later, earlier))) continue;
     if (history[index]?.status === 'succeeded') break;
     attempts.push(earlier);
   }
   return attempts.slice(1);
 }
 
-function isSameChange(left: OperationRecord, right: OperationRecord): boolean {
-  return left.request.verb === right.request.verb && left.manifest === right.manifest;
+function isRepeatOf(later: OperationRecord, { id, request, manifest }: OperationRecord): boolean {
+  return later.continues === id || (later.request.verb === request.verb && later.manifest === manifest);
 }
 
 function personOf(principal: string): string {

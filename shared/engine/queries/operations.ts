@@ -4,7 +4,7 @@ import type { Page } from '../../model/routes.ts';
 import { historyOf } from '../operations/report.ts';
 import type { Runtime } from '../runtime.ts';
 import { requireCluster } from '../stored.ts';
-import { withinPageSize, type Paging } from './paging.ts';
+import { firstPage, withinPageSize, type Paging } from './paging.ts';
 
 export async function listOperations(
   runtime: Runtime,
@@ -16,6 +16,5 @@ export async function listOperations(
   if (cursor !== undefined && before?.cluster !== name)
     throw new SlipwayError('invalid', 'The cursor does not belong to this list.');
   const found = await historyOf(runtime, record, limit + 1, before);
-  const items = found.slice(0, limit);
-  return withinPageSize({ items, next: found.length > limit ? items.at(-1)?.id : undefined }, ({ id }) => id);
+  return withinPageSize(firstPage(found, limit), ({ id }) => id);
 }

@@ -1,9 +1,9 @@
 import { isoTime } from '../../model/clock.ts';
-import type { Rollout, RolloutSummary } from '../../model/rollout.ts';
+import { rolloutSummarySchema, type Rollout, type RolloutSummary } from '../../model/rollout.ts';
 import type { Page } from '../../model/routes.ts';
 import type { RolloutRecord } from '../../store/rollouts.ts';
-import { refreshed } from '../rollouts/progress.ts';
-import { isFailure, planOf, requireRollout } from '../rollouts/record.ts';
+import { failedAmong, planOf, requireRollout } from '../rollouts/record.ts';
+import { refreshed } from '../rollouts/targets.ts';
 import type { Runtime } from '../runtime.ts';
 import type { Paging } from './paging.ts';
 
@@ -41,22 +41,13 @@ export async function viewRollout(runtime: Runtime, stored: RolloutRecord): Prom
 }
 
 function summarize(record: RolloutRecord): RolloutSummary {
-  const { id, status, description, strategy, wave, total, error, requestedBy, soakEndsAt, finishedAt } =
-    record;
-  const statuses = record.targets.map(([, target]) => target.status);
-  return {
-    id,
-    status,
-    description,
-    strategy,
-    wave,
+  const { targets, soakEndsAt, createdAt, finishedAt } = record;
+  return rolloutSummarySchema.parse({
+    ...record,
     soakEndsAt: soakEndsAt === undefined ? undefined : isoTime(soakEndsAt),
-    total,
-    succeeded: statuses.filter((each) => each === 'succeeded').length,
-    failed: statuses.filter(isFailure).length,
-    error,
-    requestedBy,
-    createdAt: isoTime(record.createdAt),
+    succeeded: targets.filter(([, { status }]) => status === 'succeeded').length,
+    failed: failedAmong(targets).length,
+    createdAt: isoTime(createdAt),
     finishedAt: finishedAt === undefined ? undefined : isoTime(finishedAt),
-  };
+  });
 }

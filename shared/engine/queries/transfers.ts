@@ -1,10 +1,10 @@
 /** Files go directly between the caller and the file store. The API only issues links. */
-import type { Backup } from '../../model/services.ts';
 import type { Page } from '../../model/routes.ts';
+import type { Backup } from '../../model/services.ts';
 import { backupKey, filesOf, noSuchBackup, uploadSize, type Transfer } from '../../store/files.ts';
 import type { Runtime } from '../runtime.ts';
-import { noSuchCluster } from '../stored.ts';
-import type { Paging } from './paging.ts';
+import { requireCluster } from '../stored.ts';
+import { firstPage, type Paging } from './paging.ts';
 
 export async function offerUpload(
   runtime: Runtime,
@@ -20,13 +20,10 @@ export async function listBackups(
   cluster: string,
   { limit, cursor }: Paging,
 ): Promise<Page<Backup>> {
-  if (!(await runtime.store.clusters.get(cluster))) throw noSuchCluster(cluster);
+  await requireCluster(runtime, cluster);
   const all = await filesOf(await runtime.files(), cluster).backups();
-  const rest = all.slice(
-    cursor === undefined ? 0 : all.findIndex(({ id }) => id === cursor) + 1 || all.length,
-  );
-  const items = rest.slice(0, limit);
-  return { items, next: rest.length > limit ? items.at(-1)?.id : undefined };
+  const start = cursor === undefined ? 0 : all.findIndex(({ id }) => id === cursor) + 1 || all.length;
+  return firstPage(all.slice(start), limit);
 }
 
 export async function offerBackup(runtime: Runtime, cluster: string, id: string): Promise<Transfer> {

@@ -3,7 +3,7 @@ import * as z from 'zod';
 import { shorten } from '../../model/errors.ts';
 import { secondsOf } from '../../model/fields.ts';
 import { sameJson } from '../../model/json.ts';
-import type { RolloutPlan, RolloutRecord, TargetState } from '../../store/rollouts.ts';
+import type { RolloutRecord, TargetState } from '../../store/rollouts.ts';
 import {
   CONTINUED,
   controlSchema,
@@ -17,12 +17,21 @@ import {
 } from '../executions/control.ts';
 import { startOrLeaveToTick } from '../executions/executions.ts';
 import type { Runtime } from '../runtime.ts';
-import { refreshed } from './progress.ts';
-import { ended, executionOf, inNewExecution, isFailure, planOf, requireRollout } from './record.ts';
+import {
+  ended,
+  executionOf,
+  failedAmong,
+  inNewExecution,
+  planOf,
+  requireRollout,
+  withoutSoak,
+  type RolloutRun,
+  type TaskResult,
+} from './record.ts';
 import { submitRollout } from './requests.ts';
 import { soakWave } from './soak.ts';
 import { cleanUp } from './supervision.ts';
-import { launch } from './targets.ts';
+import { launch, refreshed } from './targets.ts';
 
 const ticketSchema = z.object({ rollout: z.string().max(80), epoch: z.int() });
 const resumeSchema = z.strictObject({ resume: ticketSchema });
@@ -40,11 +49,9 @@ const STARTS_PER_TASK = 15;
 export function enterRollout(runtime: Runtime, entry: Entry): Promise<object> {
   const { input: document, executionName: execution, startedAt } = entry;
   return enter(entry, resumeSchema, async () => {
-    const caller = {
-      requestedBy: `execution:rollout:${execution}`,
-      idempotencyKey: [execution, startedAt].join(),
-    };
-    const record = await submitRollout(runtime, { ...caller, document, execution });
+    const requestedBy = `execution:rollout:${execution}`;
+    const idempotencyKey = [execution, startedAt].join();
+    const record = await submitRollout(runtime, { requestedBy, idempotencyKey, document, execution });
     return { rollout: record.id, epoch: record.execution === execution ? record.epoch : VOID_EPOCH };
   });
 }
@@ -64,11 +71,8 @@ export async function advanceRollout(
     if (passed) await startOrLeaveToTick(runtime, executionOf(passed));
     return passed ? thenGo(control, 'halt') : thenWait(control, 1);
   }
-  const { after, seconds } = await (stage === 'wave' ? runWave : soak)(
-    runtime,
-    record,
-    await planOf(runtime, record),
-  );
+  const run = { runtime, record, plan: await planOf(runtime, record) };
+  const { after, seconds } = await (stage === 'wave' ? runWave : soak)(run);
   const progressed = { ...after, resumes: 0, resumeAt: undefined };
   if (!sameJson(progressed, record) && !(await rollouts.save(progressed))) {
     await keepLaunched(runtime, after);
@@ -104,33 +108,29 @@ async function keepLaunched(runtime: Runtime, { id, attempt, targets }: RolloutR
   }
 }
 
-interface TaskResult {
-  readonly after: RolloutRecord;
-  readonly seconds?: number;
-}
-
 function stageOf({ soakEndsAt }: RolloutRecord): Stage {
   return soakEndsAt === undefined ? 'wave' : 'soak';
 }
 
-async function runWave(runtime: Runtime, record: RolloutRecord, plan: RolloutPlan): Promise<TaskResult> {
+async function runWave(run: RolloutRun): Promise<TaskResult> {
+  const { runtime, record, plan } = run;
   const { clock } = runtime;
   const wave = plan.waves[record.wave] ?? [];
   // Read the running operations first, so that no new one starts once `max_failures` is exceeded.
   const states = new Map((await refreshed(runtime, record)).targets);
   const stateOf = (cluster: string): TargetState => states.get(cluster) ?? { status: 'pending' };
-  const mayStart = whyHalt(record, plan, states) === undefined;
+  const mayStart = whyHalt(run, [...states]) === undefined;
   const pending = wave.filter(({ cluster }) => stateOf(cluster).status === 'pending');
   let starts = 0;
   for (const entry of pending) {
-    const state = await launch(runtime, record, plan, entry, mayStart);
+    const state = await launch(run, entry, mayStart);
     states.set(entry.cluster, state);
     if (state.status !== 'pending' && (starts += 1) === STARTS_PER_TASK) break;
   }
 
   const after = { ...record, targets: [...states] };
   const statuses = wave.map(({ cluster }) => stateOf(cluster).status);
-  const reason = whyHalt(record, plan, states);
+  const reason = whyHalt(run, after.targets);
   if (reason !== undefined && !statuses.includes('running'))
     return { after: ended(after, 'halted', clock.now(), reason) };
   if (statuses.includes('running')) return { after, seconds: POLL_SECONDS };
@@ -143,21 +143,17 @@ async function runWave(runtime: Runtime, record: RolloutRecord, plan: RolloutPla
   return { after: { ...after, soakEndsAt: clock.after(secondsOf(record.strategy.soak)) } };
 }
 
-async function soak(runtime: Runtime, record: RolloutRecord, plan: RolloutPlan): Promise<TaskResult> {
-  const { after, seconds } = await soakWave(runtime, record, plan);
-  const reason = whyHalt(record, plan, new Map(after.targets));
-  if (reason !== undefined) return { after: ended(after, 'halted', runtime.clock.now(), reason) };
-  if (seconds !== undefined) return { after, seconds };
-  return { after: { ...after, wave: record.wave + 1, soakEndsAt: undefined, soak: undefined } };
+async function soak(run: RolloutRun): Promise<TaskResult> {
+  const { after, seconds } = await soakWave(run);
+  const reason = whyHalt(run, after.targets);
+  if (reason !== undefined) return { after: ended(after, 'halted', run.runtime.clock.now(), reason) };
+  return { after: seconds === undefined ? { ...withoutSoak(after), wave: after.wave + 1 } : after, seconds };
 }
 
-function whyHalt(
-  { id, strategy }: RolloutRecord,
-  { waves }: RolloutPlan,
-  states: Map<string, TargetState>,
-): string | undefined {
-  const failed = [...states].filter(([, { status }]) => isFailure(status)).map(([cluster]) => cluster);
-  const isCanary = waves[0]?.some(({ cluster }) => failed.includes(cluster));
+function whyHalt({ record, plan }: RolloutRun, targets: RolloutRecord['targets']): string | undefined {
+  const { id, strategy } = record;
+  const failed = failedAmong(targets);
+  const isCanary = plan.waves[0]?.some(({ cluster }) => failed.includes(cluster));
   if (!isCanary && failed.length <= strategy.max_failures) return undefined;
   const what = isCanary ? 'The canary failed' : `More than ${strategy.max_failures} failed`;
   return `${what}: ${shorten(failed.join(', '), 500)}. Nothing more is started. To go on, run \`slipway rollout resume ${id}\`.`;

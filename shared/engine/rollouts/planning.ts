@@ -14,7 +14,7 @@ import type { Runtime } from '../runtime.ts';
 import { appliedManifest, fleet } from '../stored.ts';
 import { patched } from './patch.ts';
 
-export interface Target {
+interface Target {
   readonly cluster: string;
   /** The stored manifest that the change was planned against. */
   readonly base: string | undefined;
@@ -22,7 +22,7 @@ export interface Target {
   readonly changes: Change[];
 }
 
-export interface PlannedRollout {
+interface PlannedRollout {
   readonly description: string;
   readonly waves: Target[][];
   readonly unchanged: string[];
@@ -38,11 +38,12 @@ interface Candidate {
 const PROBLEMS_SHOWN = 10;
 
 export async function planRollout(runtime: Runtime, request: RolloutRequest): Promise<PlannedRollout> {
-  const selects = parseSelector(request.selector ?? '') ?? ((): boolean => true);
-  const candidates = request.manifests
-    ? (await fromManifests(runtime, request.manifests)).filter(({ desired }) => selects(desired.labels))
-    : await fromFleet(runtime, selects, request.set ?? {});
-  if (candidates.length === 0) throw new SlipwayError('invalid', `No cluster matches "${request.selector}".`);
+  const { selector, manifests, set = {} } = request;
+  const selects = parseSelector(selector ?? '') ?? ((): boolean => true);
+  const candidates = manifests
+    ? (await fromManifests(runtime, manifests)).filter(({ desired }) => selects(desired.labels))
+    : await fromFleet(runtime, selects, set);
+  if (candidates.length === 0) throw new SlipwayError('invalid', `No cluster matches "${selector}".`);
 
   const isUnchanged = ({ record, applied, desired }: Candidate): boolean =>
     record?.state === 'ready' && sameJson(applied, desired) && record.health?.status !== 'unhealthy';

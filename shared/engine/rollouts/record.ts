@@ -12,8 +12,25 @@ import type { Caller } from '../operations/submit.ts';
 import { withEvent } from '../outbox.ts';
 import type { Runtime } from '../runtime.ts';
 
-export function isFailure(status: TargetStatus): boolean {
-  return !['pending', 'waiting', 'running', 'succeeded', 'skipped'].includes(status);
+/** What one Task of a rollout works with. */
+export interface RolloutRun {
+  readonly runtime: Runtime;
+  readonly record: RolloutRecord;
+  readonly plan: RolloutPlan;
+}
+
+/** The record to save, and how long to wait if the stage goes on. */
+export interface TaskResult {
+  readonly after: RolloutRecord;
+  readonly seconds?: number;
+}
+
+type EndStatus = Exclude<RolloutRecord['status'], 'running'>;
+
+const NOT_FAILED: TargetStatus[] = ['pending', 'waiting', 'running', 'succeeded', 'skipped'];
+
+export function failedAmong(targets: RolloutRecord['targets']): string[] {
+  return targets.filter(([, { status }]) => !NOT_FAILED.includes(status)).map(([cluster]) => cluster);
 }
 
 export async function requireRollout(runtime: Runtime, id: string): Promise<RolloutRecord> {
@@ -45,26 +62,14 @@ export function inNewExecution(record: RolloutRecord): RolloutRecord {
   return { ...record, epoch, execution: executionName(record.id, epoch) };
 }
 
-export function ended(
-  record: RolloutRecord,
-  status: 'succeeded' | 'halted' | 'cancelled',
-  now: number,
-  error?: string,
-): RolloutRecord {
-  const final = {
-    ...record,
-    status,
-    error,
-    finishedAt: now,
-    soakEndsAt: undefined,
-    soak: undefined,
-    epoch: record.epoch + 1,
-  };
-  const summary = `The rollout of ${record.description} ${status === 'cancelled' ? 'was cancelled' : status}.`;
+export function ended(record: RolloutRecord, status: EndStatus, now: number, error?: string): RolloutRecord {
+  const { id, epoch, description } = record;
+  const final = { ...withoutSoak(record), status, error, finishedAt: now, epoch: epoch + 1 };
+  const summary = `The rollout of ${description} ${status === 'cancelled' ? 'was cancelled' : status}.`;
   const needsPerson = status === 'halted';
-  return withEvent(
-    final,
-    { type: 'rollout.finished', rollout: record.id, status, summary, needsPerson },
-    now,
-  );
+  return withEvent(final, { type: 'rollout.finished', rollout: id, status, summary, needsPerson }, now);
+}
+
+export function withoutSoak(record: RolloutRecord): RolloutRecord {
+  return { ...record, soakEndsAt: undefined, soak: undefined };
 }

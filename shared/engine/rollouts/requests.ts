@@ -19,18 +19,14 @@ import { executionName, startOrLeaveToTick } from '../executions/executions.ts';
 import type { Caller } from '../operations/submit.ts';
 import type { Runtime } from '../runtime.ts';
 import { planRollout } from './planning.ts';
-import { refreshed } from './progress.ts';
-import { ended, executionOf, inNewExecution, isFailure, planOf, requireRollout } from './record.ts';
+import { ended, executionOf, failedAmong, inNewExecution, planOf, requireRollout } from './record.ts';
 import { withdrawWaiting } from './supervision.ts';
+import { refreshed } from './targets.ts';
 
 /** A thousand clusters' changes have to fit one response. */
 const CHANGES_SHOWN = 10;
 
-export async function previewRollout(
-  runtime: Runtime,
-  document: unknown,
-  { requestedBy }: Caller,
-): Promise<Rollout> {
+export async function previewRollout(runtime: Runtime, document: unknown, caller: Caller): Promise<Rollout> {
   const request = parseRequest(document);
   const { waves, ...planned } = await planRollout(runtime, request);
   return {
@@ -42,7 +38,7 @@ export async function previewRollout(
     total: waves.flat().length,
     succeeded: 0,
     failed: 0,
-    requestedBy,
+    requestedBy: caller.requestedBy,
     createdAt: isoTime(runtime.clock.now()),
     waves: waves.map((wave) =>
       wave.map(({ cluster, changes }) => ({
@@ -112,17 +108,13 @@ export async function submitRollout(runtime: Runtime, submission: RolloutSubmiss
 }
 
 /** Running operations are left to finish. Each can be cancelled separately. */
-export async function cancelRollout(
-  runtime: Runtime,
-  id: string,
-  { requestedBy }: Caller,
-): Promise<RolloutRecord> {
+export async function cancelRollout(runtime: Runtime, id: string, caller: Caller): Promise<RolloutRecord> {
   for (;;) {
     const record = await requireRollout(runtime, id);
     if (record.status === 'cancelled') return record;
     if (record.status === 'succeeded') throw refused(`Rollout ${id} is not running: it succeeded.`);
     const saved = await runtime.store.rollouts.save(
-      ended(record, 'cancelled', runtime.clock.now(), `Cancelled by ${requestedBy}.`),
+      ended(record, 'cancelled', runtime.clock.now(), `Cancelled by ${caller.requestedBy}.`),
     );
     if (!saved) continue;
     await withdrawWaiting(runtime, saved);
@@ -141,9 +133,7 @@ export async function resumeRollout(
     if (stored.status === 'running') return stored;
     await withdrawWaiting(runtime, stored);
     const record = await refreshed(runtime, stored);
-    const failed = new Set(
-      record.targets.filter(([, { status }]) => isFailure(status)).map(([cluster]) => cluster),
-    );
+    const failed = new Set(failedAmong(record.targets));
     if (record.status === 'succeeded' && (skipsFailed || failed.size === 0)) {
       throw refused(`Rollout ${id} has nothing left to do.`);
     }

@@ -2,12 +2,14 @@
 import pLimit from 'p-limit';
 import { shorten } from '../../model/errors.ts';
 import { secondsOf } from '../../model/fields.ts';
-import type { RolloutPlan, RolloutRecord } from '../../store/rollouts.ts';
+import type { RolloutRecord } from '../../store/rollouts.ts';
 import { inspect, saveFindings } from '../checks/check.ts';
 import { checkHealth, type Verdict } from '../checks/observation.ts';
+import { clamp } from '../polling.ts';
 import type { Runtime } from '../runtime.ts';
 import { appliedManifest } from '../stored.ts';
-import { AT_ONCE, MESSAGE_LIMIT } from './progress.ts';
+import type { RolloutRun, TaskResult } from './record.ts';
+import { AT_ONCE, MESSAGE_LIMIT } from './targets.ts';
 
 const CHECKS_PER_SOAK = 10;
 const CHECK_SECONDS = { shortest: 60, longest: 600 };
@@ -15,17 +17,10 @@ const CHECK_SECONDS = { shortest: 60, longest: 600 };
 const RECOVERY_SECONDS = 10 * 60;
 
 /** One check of the wave. It returns no `seconds` once the soak is over. */
-export async function soakWave(
-  runtime: Runtime,
-  record: RolloutRecord,
-  plan: RolloutPlan,
-): Promise<{ after: RolloutRecord; seconds?: number }> {
+export async function soakWave({ runtime, record, plan }: RolloutRun): Promise<TaskResult> {
   const { clock } = runtime;
   const length = secondsOf(record.strategy.soak);
-  const interval = Math.min(
-    Math.max(length / CHECKS_PER_SOAK, CHECK_SECONDS.shortest),
-    CHECK_SECONDS.longest,
-  );
+  const interval = clamp(length / CHECKS_PER_SOAK, CHECK_SECONDS.shortest, CHECK_SECONDS.longest);
   const before = record.soak ?? { earned: 0, waited: 0, failing: [] };
   const states = new Map(record.targets);
   const changed = (plan.waves[record.wave] ?? []).filter(
@@ -55,11 +50,8 @@ export async function soakWave(
   for (const { cluster, status, reason = '', hasFailed } of problems) {
     if (!isOutOfTime && !(hasFailed && before.failing.includes(cluster))) continue;
     const message = shorten(reason, MESSAGE_LIMIT);
-    states.set(cluster, {
-      ...states.get(cluster),
-      status: status === 'unknown' ? 'unverified' : 'unhealthy',
-      message,
-    });
+    const outcome = status === 'unknown' ? 'unverified' : 'unhealthy';
+    states.set(cluster, { ...states.get(cluster), status: outcome, message });
   }
   const after = soaking({
     earned: problems.some(({ status }) => status === 'unhealthy') ? 0 : before.earned,

@@ -1,6 +1,8 @@
-/** Starts one cluster's part of a rollout, which is an ordinary operation. */
+/** One cluster's part of a rollout is an ordinary operation. It may outlive its rollout, or be retried by hand. */
+import pLimit from 'p-limit';
 import { shorten, SlipwayError } from '../../model/errors.ts';
 import type { Manifest } from '../../model/manifest.ts';
+import type { Operation } from '../../model/operation.ts';
 import {
   ownerOfRollout,
   type RolloutPlan,
@@ -8,25 +10,27 @@ import {
   type TargetState,
 } from '../../store/rollouts.ts';
 import { refused } from '../errors.ts';
-import { findOperation } from '../operations/report.ts';
+import { findOperation, historyOf } from '../operations/report.ts';
 import { operationIdFor, submit } from '../operations/submit.ts';
 import { assertUnlocked } from '../policy/guards.ts';
 import type { Runtime } from '../runtime.ts';
-import { appliedManifest, noSuchCluster, readManifest, recordOf } from '../stored.ts';
+import { appliedManifest, noSuchCluster, readManifest, recordOf, requireCluster } from '../stored.ts';
 import { patched } from './patch.ts';
-import { MESSAGE_LIMIT, stateOf } from './progress.ts';
-import { callerOf } from './record.ts';
+import { callerOf, type RolloutRun } from './record.ts';
+
+/** Up to a thousand of these messages must fit in one table item. */
+export const MESSAGE_LIMIT = 200;
+export const AT_ONCE = 8;
+const OPERATIONS_SEARCHED = 20;
+
+/** Statuses that no operation can change. */
+const SETTLED: TargetState['status'][] = ['pending', 'succeeded', 'unhealthy', 'unverified', 'skipped'];
 
 type Entry = RolloutPlan['waves'][number][number];
 
 /** Returns the state of the cluster's operation. If there is none yet, starts it, but only if `mayStart`. */
-export async function launch(
-  runtime: Runtime,
-  rollout: RolloutRecord,
-  plan: RolloutPlan,
-  entry: Entry,
-  mayStart: boolean,
-): Promise<TargetState> {
+export async function launch(run: RolloutRun, entry: Entry, mayStart: boolean): Promise<TargetState> {
+  const { runtime, record: rollout } = run;
   const { cluster } = entry;
   const caller = callerOf(rollout);
   const earlier = await findOperation(runtime, operationIdFor(cluster, caller.idempotencyKey));
@@ -37,7 +41,7 @@ export async function launch(
   try {
     const operation = await submit(runtime, {
       cluster,
-      ...(await manifestFor(runtime, rollout, plan, entry)),
+      ...(await manifestFor(run, entry, ownLast)),
       request: { verb: 'apply', retry: ownLast === undefined ? undefined : true },
       flags: rollout.now ? { now: true } : undefined,
       ...caller,
@@ -56,10 +60,9 @@ export async function launch(
 
 /** The manifest to apply. It never undoes a change that someone has applied since the rollout began. */
 async function manifestFor(
-  runtime: Runtime,
-  rollout: RolloutRecord,
-  { set = {} }: RolloutPlan,
+  { runtime, record: rollout, plan }: RolloutRun,
   { cluster, manifest, base }: Entry,
+  ownLast: string | undefined,
 ): Promise<{ manifest: Manifest; planned: { generation: number } }> {
   const record = await recordOf(runtime, cluster);
   // While an operation is open, the stored manifest may not match the generation.
@@ -68,14 +71,40 @@ async function manifestFor(
   if (manifest === undefined) {
     const applied = record.state !== 'gone' && (await appliedManifest(runtime, record));
     if (!applied) throw noSuchCluster(cluster);
-    return { manifest: await patched(applied, set, runtime.kinds), planned };
+    return { manifest: await patched(applied, plan.set ?? {}, runtime.kinds), planned };
   }
 
-  const ownLast = new Map(rollout.targets).get(cluster)?.operation;
   if (record.manifest !== base && (ownLast === undefined || ownLast !== record.lastOperation)) {
     throw refused(
       'It was changed or deleted after the rollout began, and applying the manifest would undo that.',
     );
   }
   return { manifest: await readManifest(runtime, ownerOfRollout(rollout.id), manifest), planned };
+}
+
+/** Returns the record with each cluster's current status. */
+export async function refreshed(runtime: Runtime, record: RolloutRecord): Promise<RolloutRecord> {
+  const targets = await pLimit(AT_ONCE).map(
+    record.targets,
+    async ([cluster, state]): Promise<[string, TargetState]> => {
+      if (SETTLED.includes(state.status) || state.operation === undefined) return [cluster, state];
+      const operation = await findOperation(runtime, state.operation);
+      return [cluster, operation ? stateOf(record, await latestRetry(runtime, operation)) : state];
+    },
+  );
+  return { ...record, targets };
+}
+
+async function latestRetry(runtime: Runtime, operation: Operation): Promise<Operation> {
+  if (['waiting', 'running', 'succeeded'].includes(operation.status)) return operation;
+  const record = await requireCluster(runtime, operation.cluster);
+  const items = await historyOf(runtime, record, OPERATIONS_SEARCHED);
+  return items.reduceRight((latest, later) => (later.continues === latest.id ? later : latest), operation);
+}
+
+/** An operation that its own rollout withdrew has not failed: resuming the rollout submits it again. */
+function stateOf(rollout: RolloutRecord, { id, status, error, cancelledBy }: Operation): TargetState {
+  const isWithdrawn = status === 'cancelled' && cancelledBy === callerOf(rollout).requestedBy;
+  if (isWithdrawn) return { status: 'pending', operation: id };
+  return { status, operation: id, message: error && shorten(error, MESSAGE_LIMIT) };
 }

@@ -2,12 +2,12 @@
 import { isoTime } from '../../model/clock.ts';
 import { SlipwayError } from '../../model/errors.ts';
 import type { Manifest } from '../../model/manifest.ts';
-import type { Schedule, ClusterRecord, Policy, Request } from '../../store/records.ts';
+import type { ClusterRecord, Policy, Request, Schedule } from '../../store/records.ts';
+import { checkCluster, saveFindings } from '../checks/check.ts';
 import { submit } from '../operations/submit.ts';
 import { flushCluster, withEvent } from '../outbox.ts';
 import type { Runtime } from '../runtime.ts';
 import { appliedManifest } from '../stored.ts';
-import { checkCluster, saveFindings } from '../checks/check.ts';
 import { latestEdge, millisecondsOf, nextEdge } from './times.ts';
 
 const HOUR_MS = 3_600_000;
@@ -54,19 +54,11 @@ async function expire(due: Due): Promise<void> {
   }
   // The notice period starts at the warning, even if the warning is late.
   const at = Math.max(expiry.at, now + millisecondsOf(manifest.lifecycle.expiry.warn_before));
-  const warned = {
-    ...record,
-    agenda: { ...schedule, claimedUntil: undefined, expiry: { policy: expiry.policy, at } },
-  };
-  const summary = `${record.name} expires, and will be deleted, at ${isoTime(at)}.`;
-  const event = {
-    type: 'expiry.near',
-    cluster: record.name,
-    expiresAt: isoTime(at),
-    summary,
-    needsPerson: true,
-  } as const;
-  const saved = await due.runtime.store.clusters.save(withEvent(warned, event, now));
+  const agenda = { ...schedule, claimedUntil: undefined, expiry: { policy: expiry.policy, at } };
+  const [cluster, expiresAt] = [record.name, isoTime(at)];
+  const summary = `${cluster} expires, and will be deleted, at ${expiresAt}.`;
+  const event = { type: 'expiry.near', cluster, expiresAt, summary, needsPerson: true } as const;
+  const saved = await due.runtime.store.clusters.save(withEvent({ ...record, agenda }, event, now));
   if (saved) await flushCluster(due.runtime, saved);
 }
 
@@ -93,15 +85,12 @@ async function checkDrift(due: Due): Promise<void> {
 }
 
 /** The idempotency key makes a repeat harmless. The generation stops the request if the policy has just changed. */
-async function request(
-  { runtime, record, manifest }: Due,
-  policy: Policy,
-  at: number,
-  asked: Request,
-): Promise<void> {
+async function request(due: Due, policy: Policy, at: number, asked: Request): Promise<void> {
+  const { runtime, record, manifest } = due;
+  const cluster = record.name;
   try {
     await submit(runtime, {
-      cluster: record.name,
+      cluster,
       request: asked,
       manifest: asked.verb === 'apply' ? manifest : undefined,
       origin: { via: 'schedule', policy },
@@ -113,11 +102,7 @@ async function request(
     // Rethrow a conflict, so that the policy stays due. Only log a refusal, as a retry would be refused too.
     if (!(error instanceof SlipwayError) || error.code === 'locked' || error.code === 'stale-plan')
       throw error;
-    runtime.log.warn('A scheduled operation was refused', {
-      cluster: record.name,
-      policy,
-      error: error.message,
-    });
+    runtime.log.warn('A scheduled operation was refused', { cluster, policy, error: error.message });
   }
 }
 

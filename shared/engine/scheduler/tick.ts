@@ -1,10 +1,10 @@
 /** Once a minute: read what is due, and nothing else. It calls no vendor, so no cluster can hold it up. */
 import pLimit from 'p-limit';
 import { messageOf } from '../../model/errors.ts';
-import { nextDueAt, isLocked, type ClusterRecord, type LockedRecord } from '../../store/records.ts';
-import { flushCluster } from '../outbox.ts';
+import { isLocked, nextDueAt, type ClusterRecord, type LockedRecord } from '../../store/records.ts';
 import { saveAndStart } from '../operations/record.ts';
 import { recoverOperation, withoutExecution } from '../operations/recovery.ts';
+import { flushCluster } from '../outbox.ts';
 import { superviseRollout } from '../rollouts/supervision.ts';
 import { STEP_TIMEOUT_SECONDS, type Runtime } from '../runtime.ts';
 
@@ -23,21 +23,16 @@ export async function tick(runtime: Runtime): Promise<TickReport> {
   const { store, clock, log } = runtime;
   let errors = 0;
   const limit = pLimit(AT_ONCE);
+  function noteFailure(error: unknown): undefined {
+    errors += 1;
+    log.warn('Part of the tick failed; the next one tries again', { error: messageOf(error) });
+  }
   async function forEach<Item, Result>(
     items: Item[],
     work: (item: Item) => Promise<Result>,
-  ): Promise<Awaited<Result>[]> {
-    const results = await limit.map(items, (item) =>
-      work(item).then(
-        (result) => [result],
-        (error: unknown) => {
-          errors += 1;
-          log.warn('Part of the tick failed; the next one tries again', { error: messageOf(error) });
-          return [];
-        },
-      ),
-    );
-    return results.flat() as Awaited<Result>[];
+  ): Promise<Result[]> {
+    const results = await limit.map(items, (item) => work(item).catch(noteFailure));
+    return results.filter((result) => result !== undefined);
   }
 
   const [clusters, rollouts] = await Promise.all([store.clusters.due(), store.rollouts.due()]);
@@ -66,13 +61,8 @@ export async function tick(runtime: Runtime): Promise<TickReport> {
 }
 
 function byConnection(records: ClusterRecord[]): ClusterRecord[][] {
-  const groups = new Map<string | undefined, ClusterRecord[]>();
-  for (const record of records) {
-    const group = groups.get(record.agenda?.connection) ?? [];
-    groups.set(record.agenda?.connection, group);
-    group.push(record);
-  }
-  return [...groups.values()];
+  const names = new Set(records.map(({ agenda }) => agenda?.connection));
+  return [...names].map((name) => records.filter(({ agenda }) => agenda?.connection === name));
 }
 
 /** The longest waiting go first, though a check for drift gives way to anything else. The rest stay due. */

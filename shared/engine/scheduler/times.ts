@@ -51,16 +51,13 @@ const TIMES_SHOWN = 3;
 
 /** For a plan: the next few times that each schedule fires. */
 export function describeSchedules({ sleep, maintenance_window: window }: Lifecycle, now: number): string[] {
-  const line = (what: string, expression: string, zone: string): string => {
+  const lines: string[] = [];
+  const add = (what: string, expression: string, zone: string): void => {
     const times = nextFires(expression, zone, now, TIMES_SHOWN).map((at) => formatInZone(at, zone));
-    return `${what} (${zone}): ${times.join(', ')}.`;
+    lines.push(`${what} (${zone}): ${times.join(', ')}.`);
   };
-  return [
-    ...(sleep
-      ? [line('Next stops', sleep.stop, sleep.time_zone), line('Next starts', sleep.start, sleep.time_zone)]
-      : []),
-    ...(window
-      ? [line(`Next maintenance windows, of ${window.duration}`, window.start, window.time_zone)]
-      : []),
-  ];
+  if (sleep) add('Next stops', sleep.stop, sleep.time_zone);
+  if (sleep) add('Next starts', sleep.start, sleep.time_zone);
+  if (window) add(`Next maintenance windows, of ${window.duration}`, window.start, window.time_zone);
+  return lines;
 }

@@ -61,19 +61,14 @@ export function replacer(replacements: Replacement[]): (text: string) => string 
   return (text) => {
     const present = values.filter((value) => text.includes(value));
     if (present.length === 0) return text;
+    const references = new Map([...text.matchAll(SECRET_REFERENCE)].map((match) => [match.index, match[0]]));
     let masked = '';
     for (let at = 0; at < text.length;) {
       const value = present.find((candidate) => text.startsWith(candidate, at));
-      const kept = (text[at] === '$' && referenceAt(text, at)) || text.charAt(at);
+      const kept = references.get(at) ?? text.charAt(at);
       masked += value === undefined ? kept : masks.get(value);
       at += (value ?? kept).length;
     }
     return masked;
   };
-}
-
-function referenceAt(text: string, at: number): string | undefined {
-  const pattern = new RegExp(SECRET_REFERENCE.source, 'y');
-  pattern.lastIndex = at;
-  return pattern.exec(text)?.[0];
 }

@@ -81,13 +81,9 @@ export function stop(
     const stateBeforeGone = open.changed ? undefined : record.stateBeforeGone;
     return conclude({ ...record, lastUpgrade: undefined, stateBeforeGone }, ending);
   }
+  const tried = { operation: open.id, target: open.upgrade?.target, to: lastUpgrade?.to };
   const rejectedUpgrade = isMidUpgrade(open)
-    ? ({
-        operation: open.id,
-        target: open.upgrade?.target,
-        to: lastUpgrade?.to,
-        outcome: 'needs-attention',
-      } as const)
+    ? ({ ...tried, outcome: 'needs-attention' } as const)
     : record.rejectedUpgrade;
   return conclude({ ...record, state: stateAfter(record, status, situation), rejectedUpgrade }, ending);
 }

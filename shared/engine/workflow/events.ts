@@ -126,6 +126,8 @@ export type EventType = keyof Payloads;
 export type Event<Type extends EventType = EventType> = {
   [Each in Type]: Readonly<{ type: Each } & Payloads[Each]>;
 }[Type];
+/** `false` and `undefined` stand for no event. */
+export type OptionalEvent = Event | false | undefined;
 export type PollEvent = Event<'observed' | 'notFound' | 'pollFailed'>;
 
 /** An event, and when it happened. */

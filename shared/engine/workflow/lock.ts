@@ -2,9 +2,9 @@
 import { shorten } from '../../model/errors.ts';
 import type { Finished, Planning } from '../../store/open-operation.ts';
 import type { ClusterRecord, LockedRecord } from '../../store/records.ts';
-import { aboutOperation, withEvent } from '../outbox.ts';
+import { withOperationEvent } from '../outbox.ts';
 import { stop } from './endings.ts';
-import type { Timed } from './events.ts';
+import type { Resumption, Timed } from './events.ts';
 import { halt, inNewExecution, withProgress, type Active } from './moves.ts';
 import { OPERATION_TYPES } from './operation-types.ts';
 import { release } from './planning.ts';
@@ -37,10 +37,9 @@ export function take(
   const named = inNewExecution({ ...record, ...(record.manifest === undefined && listed), open });
   const locked = execution ? { ...named, open: { ...named.open, execution: execution.name } } : named;
   const summary = `${requestedBy} asked for the ${type} of ${record.name}.`;
-  const about = aboutOperation(locked);
-  return withEvent(
+  return withOperationEvent(
     locked,
-    { type: 'operation.started', ...about, requestedBy, summary, needsPerson: false },
+    { type: 'operation.started', requestedBy, summary, needsPerson: false },
     at,
   );
 }
@@ -63,37 +62,26 @@ export function unlock(record: LockedRecord<Finished>, { origin, at }: Timed<'un
   const isRepair = origin.via === 'schedule' && origin.policy === 'drift';
   const isUnrepaired =
     isRepair && status === 'failed' && open.failure?.cause !== 'unknown' && state === 'ready';
-  const unlocked: ClusterRecord = {
-    ...record,
+  const summary = `The ${open.type} of ${name} ended as ${status}.`;
+  const needsPerson = status !== 'succeeded' && status !== 'cancelled';
+  const news = { status, error: error && shorten(error, 1000), summary, needsPerson };
+  return {
+    ...withOperationEvent(record, { type: 'operation.finished', ...news }, at),
     open: undefined,
     state: isUnrepaired ? 'failed' : state,
     epoch: record.epoch + 1,
     lastOperation: open.id,
     drift: open.changed ? undefined : record.drift,
   };
-  const news = {
-    ...aboutOperation(record),
-    status,
-    error: error && shorten(error, 1000),
-    summary: `The ${open.type} of ${name} ended as ${status}.`,
-    needsPerson: status !== 'succeeded' && status !== 'cancelled',
-  };
-  return withEvent(unlocked, { type: 'operation.finished', ...news }, at);
 }
 
 export function handOver(record: LockedRecord): LockedRecord {
   return inNewExecution(record);
 }
 
-export function resume(
-  record: LockedRecord,
-  event: Timed<'executionLost' | 'executionAborted'>,
-): LockedRecord {
-  const { resumes, resumeAt } = event;
+export function resume(record: LockedRecord, { resumes, resumeAt }: Resumption): LockedRecord {
   const { workedAt = record.updatedAt } = record.open;
-  return inNewExecution(
-    withProgress({ ...record, open: { ...record.open, workedAt } }, { progress: { resumes, resumeAt } }),
-  );
+  return inNewExecution({ ...record, open: { ...record.open, workedAt, resumes, resumeAt } });
 }
 
 /** Nothing more is sent after a stop by hand, not even a rollback. */

@@ -48,11 +48,8 @@ export function inNewExecution<Open extends OpenOperation>(
   machine: Machine = record.open.machine,
 ): LockedRecord<Open> {
   const epoch = record.epoch + 1;
-  return {
-    ...record,
-    epoch,
-    open: { ...record.open, machine, execution: executionName(record.open.id, epoch) },
-  };
+  const open = { ...record.open, machine, execution: executionName(record.open.id, epoch) };
+  return { ...record, epoch, open };
 }
 
 export function enter<Open extends Working>(

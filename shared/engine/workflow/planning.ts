@@ -2,7 +2,7 @@
 import { isoTime } from '../../model/clock.ts';
 import type { Planning, Running } from '../../store/open-operation.ts';
 import type { LockedRecord } from '../../store/records.ts';
-import { aboutOperation, withEvent } from '../outbox.ts';
+import { withOperationEvent } from '../outbox.ts';
 import { cleared, notePoll } from './cluster.ts';
 import type { Timed } from './events.ts';
 import { afresh, conclude, halt, inNewExecution, onArrival, store } from './moves.ts';
@@ -26,20 +26,19 @@ export function hold(
   const held = withLaterExpiry({ ...record, open, epoch: record.epoch + 1 }, laterExpiry);
   const what = needsPerson ? 'approval' : `its window, at ${isoTime(waiting.until ?? 0)}`;
   const summary = `The ${open.type} of ${record.name} is waiting for ${what}.`;
-  const about = aboutOperation(held);
-  return withEvent(
-    held,
-    { type: 'operation.waiting', ...about, waitingFor: waiting.for, summary, needsPerson },
-    at,
-  );
+  const news = { type: 'operation.waiting', waitingFor: waiting.for, summary, needsPerson } as const;
+  return withOperationEvent(held, news, at);
 }
 
 export function approve(record: BeingPlanned, { by, digest, at }: Timed<'approved'>): LockedRecord {
   return release({ ...record, open: { ...record.open, approval: { by, digest } } }, { at });
 }
 
-/** Ends the wait. The operation is planned again, and may have to wait again. */
-export function release(record: BeingPlanned, { at }: { readonly at: number }): LockedRecord {
+/** The operation is planned again, and may have to wait again. No machine goes back, so it takes a new execution. */
+export function release(
+  record: LockedRecord<Planning | Running>,
+  { at }: { readonly at: number },
+): LockedRecord {
   const open: Planning = { ...afresh(record.open, at), workedAt: at, phase: 'plan', cursor: 0, batch: [] };
   return inNewExecution({ ...record, open });
 }
@@ -76,11 +75,8 @@ export function accept(
   const unsound = stored.state === 'absent' ? 'failed' : stored.state;
   // An import stores what it finds, and its manifest may ask for more.
   const isInSync = isSound && OPERATION_TYPES[proposal.type].verifies === 'spec';
-  return conclude(
-    { ...stored, state: isSound ? 'ready' : unsound },
-    { status: 'succeeded', at },
-    { isInSync },
-  );
+  const state = isSound ? 'ready' : unsound;
+  return conclude({ ...stored, state }, { status: 'succeeded', at }, { isInSync });
 }
 
 export function drop(record: BeingPlanned, { deletesVault, at }: Timed<'dropped'>): LockedRecord {

@@ -10,7 +10,7 @@ import type {
 import type { ClusterRecord, LockedRecord } from '../../store/records.ts';
 import * as cluster from './cluster.ts';
 import * as endings from './endings.ts';
-import type { Event, EventType, Proposal, Timed } from './events.ts';
+import type { Event, EventType, OptionalEvent, Proposal, Timed } from './events.ts';
 import * as lock from './lock.ts';
 import { halt, isCancelling, withProgress } from './moves.ts';
 import { PHASES, trackOf } from './phases.ts';
@@ -92,7 +92,7 @@ export const TRANSITIONS: { readonly [Type in EventType]: Transition<Type> } = {
   stepsPolled:       on(WORKING,                  [],                      work.recordSteps),
   batchDone:         on(WORKING,                  [],                      work.nextBatch),
   upgradeBegun:      on(['running', 'settling'],  [],                      work.beginUpgrade),
-  windowMissed:      on(['running'],              ['planning'],            work.planAgain),
+  windowMissed:      on(['running'],              ['planning'],            planning.release),
   replanned:         on(WORKING,                  [],                      work.replacePlan),
   gatePassed:        on(WORKING,                  ['finished'],            work.passGate,               atUpgradeGate),
   committed:         on(['running'],              [],                      work.commit),
@@ -136,8 +136,8 @@ export function transition<Type extends EventType>(record: ClusterRecord, event:
 }
 
 /** Several events at one instant, for one write. */
-export function transitionAll(record: ClusterRecord, events: readonly Event[], at: number): ClusterRecord {
-  return events.reduce((before, event) => transition(before, { ...event, at }), record);
+export function transitionAll(record: ClusterRecord, events: OptionalEvent[], at: number): ClusterRecord {
+  return events.reduce((before, event) => (event ? transition(before, { ...event, at }) : before), record);
 }
 
 export function stageOf({ open }: ClusterRecord): Stage {

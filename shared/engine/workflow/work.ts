@@ -3,7 +3,7 @@ import { workSchema, type RollingBack, type Running, type Settling } from '../..
 import type { LockedRecord } from '../../store/records.ts';
 import { rolledBack, succeeded } from './endings.ts';
 import type { Timed } from './events.ts';
-import { afresh, enter, enterNextPhase, inNewExecution, isCancelling, type Working } from './moves.ts';
+import { afresh, enter, enterNextPhase, isCancelling, type Working } from './moves.ts';
 import { OPERATION_TYPES } from './operation-types.ts';
 
 type AtWork = LockedRecord<Working>;
@@ -41,14 +41,6 @@ export function beginUpgrade(record: LockedRecord<Running | Settling>): LockedRe
   const lastUpgrade = { from: upgrade.from ?? previous, to: desired };
   const begun = { ...upgrade, stage: 'begun' } as const;
   return { ...record, lastUpgrade, open: { ...open, upgrade: begun } };
-}
-
-/** A machine cannot go back to its first phase, so this takes a new execution. */
-export function planAgain(record: LockedRecord<Running>, { at }: Timed<'windowMissed'>): LockedRecord {
-  return inNewExecution({
-    ...record,
-    open: { ...afresh(record.open, at), phase: 'plan', cursor: 0, batch: [] },
-  });
 }
 
 export function replacePlan(
@@ -105,11 +97,7 @@ export function turnBack(record: LockedRecord<Settling>, { at }: Timed<'rollback
 
 export function beginRollbackSteps(
   record: LockedRecord<RollingBack>,
-  event: Timed<'rollbackPlanned'>,
+  { plan, steps, at }: Timed<'rollbackPlanned'>,
 ): LockedRecord {
-  return enterNextPhase(
-    { ...record, open: { ...record.open, plan: event.plan, cursor: 0 } },
-    event.steps,
-    event.at,
-  );
+  return enterNextPhase({ ...record, open: { ...record.open, plan, cursor: 0 } }, steps, at);
 }
