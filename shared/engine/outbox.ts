@@ -10,11 +10,7 @@ type Without<Event, Key extends string> = Event extends SlipwayEvent ? Omit<Even
 type Draft = Without<SlipwayEvent, 'id' | 'time'>;
 type OperationEvent = Extract<SlipwayEvent, { operation: string }>;
 type News = Without<OperationEvent, 'id' | 'time' | 'cluster' | 'operation' | 'operationType'>;
-
-interface Outbox {
-  readonly revision: number;
-  readonly events?: SlipwayEvent[];
-}
+type Outbox = Pick<ClusterRecord, 'revision' | 'events'>;
 
 export function withEvent<Holder extends Outbox>(record: Holder, draft: Draft, now: number): Holder {
   const id = `ev-${digestOf([record.revision, draft, now]).slice(0, 20)}`;

@@ -1,20 +1,15 @@
 import type { Clock } from '../model/clock.ts';
 import type { SlipwayEvent } from '../model/events.ts';
+import type { Kinds } from '../model/kind.ts';
 import type { QueryRequest, Tool } from '../model/services.ts';
-import { type Kinds } from '../model/kind.ts';
 import type { FileStore } from '../store/files.ts';
 import type { Store } from '../store/store.ts';
 import type { Executions } from './executions/executions.ts';
 
 export type LogFields = Record<string, string | number | undefined>;
 
-export interface Log {
-  info(message: string, fields: LogFields): void;
-  warn(message: string, fields: LogFields): void;
-  error(message: string, fields: LogFields): void;
-}
+export type Log = Record<'info' | 'warn' | 'error', (message: string, fields: LogFields) => void>;
 
-/** The engine's dependencies. */
 export interface Runtime {
   readonly kinds: Kinds;
   readonly store: Store;

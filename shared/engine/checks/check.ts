@@ -1,5 +1,4 @@
 /** Checks the health and drift of a cluster that no operation has locked, with one poll. */
-import type { Drift } from '../../model/drift.ts';
 import { SlipwayError } from '../../model/errors.ts';
 import type { Manifest } from '../../model/manifest.ts';
 import type { ClusterRecord } from '../../store/records.ts';
@@ -9,16 +8,9 @@ import type { Runtime } from '../runtime.ts';
 import { nextCheckAt } from '../scheduler/schedule.ts';
 import type { PollEvent } from '../workflow/events.ts';
 import { transition } from '../workflow/transition.ts';
-import { findDrift, reportDrift, willRepair, type Finding } from './drift.ts';
+import { findDrift, reportDrift, type Checked, type Finding } from './drift.ts';
 import { announceHealth } from './health.ts';
 import { asStored, isConfirmed, observationOf } from './observation.ts';
-
-export interface Checked {
-  /** A copy of the record with the findings on it. It is not saved yet. */
-  readonly record: ClusterRecord;
-  readonly drift: Drift;
-  readonly needsRepair: boolean;
-}
 
 export async function checkCluster(
   runtime: Runtime,
@@ -29,10 +21,7 @@ export async function checkCluster(
   const finding = result ?? unseenFinding(polled, error);
   const isBack = stored.state === 'gone' && polled.state === 'failed' && finding.status === 'in-sync';
   const found = isBack ? transition(polled, { type: 'reappeared', at: runtime.clock.now() }) : polled;
-  return {
-    ...(await reportDrift(runtime, found, manifest, finding)),
-    needsRepair: willRepair(found, manifest, finding),
-  };
+  return reportDrift(runtime, found, manifest, finding);
 }
 
 function unseenFinding({ health }: ClusterRecord, error: Error | undefined): Finding {
@@ -64,14 +53,12 @@ export async function withPoll(
   record: ClusterRecord,
   poll: Poll | Error,
 ): Promise<ClusterRecord> {
-  return transition(record, { ...(await eventOf(runtime, record, poll)), at: runtime.clock.now() });
-}
-
-async function eventOf(runtime: Runtime, record: ClusterRecord, poll: Poll | Error): Promise<PollEvent> {
-  if (poll instanceof Error) return { type: 'pollFailed', reason: poll.message };
-  if (poll.observed) return observationOf(runtime, record, poll, asStored(poll.session, record));
+  const { clock } = runtime;
+  const after = (event: PollEvent): ClusterRecord => transition(record, { ...event, at: clock.now() });
+  if (poll instanceof Error) return after({ type: 'pollFailed', reason: poll.message });
+  if (poll.observed) return after(await observationOf(runtime, record, poll, asStored(poll.session, record)));
   const vendor = poll.session.kind.title;
-  return { type: 'notFound', vendor, isConfirmed: isConfirmed(record.missingSince, runtime.clock) };
+  return after({ type: 'notFound', vendor, isConfirmed: isConfirmed(record.missingSince, clock) });
 }
 
 /** Returns false, and discards the findings, if an operation has begun meanwhile. */

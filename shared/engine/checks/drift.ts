@@ -21,6 +21,13 @@ export interface Finding extends Pick<Drift, 'status' | 'fields' | 'message'> {
   readonly isRepairable?: boolean;
 }
 
+export interface Checked {
+  /** A copy of the record with the findings on it. It is not saved yet. */
+  readonly record: ClusterRecord;
+  readonly drift: Drift;
+  readonly needsRepair: boolean;
+}
+
 export async function findDrift(poll: Present, { spec }: Manifest): Promise<Finding> {
   const { session, observed } = poll;
   const { changes, steps, message } = await compare(poll);
@@ -59,11 +66,14 @@ async function compare(poll: Present): Promise<{ changes: Change[]; steps?: Step
 export async function reportDrift(
   { store: { documents }, clock }: Runtime,
   record: ClusterRecord,
-  manifest: Manifest,
-  finding: Finding,
-): Promise<{ record: ClusterRecord; drift: Drift }> {
+  { lifecycle }: Manifest,
+  { status, fields, message, isRepairable = false }: Finding,
+): Promise<Checked> {
   const { name } = record;
-  const { status, fields, message } = finding;
+  // No repair follows a failed operation: the stored spec is the old one, and a person must decide whether to
+  // return to it.
+  const mayRepair = lifecycle.drift.mode === 'repair' && !lifecycle.read_only && record.state === 'ready';
+  const needsRepair = isRepairable && mayRepair;
   const before =
     record.drift === undefined ? undefined : await documents.get(name, record.drift, driftSchema);
   const lastKnown =
@@ -75,23 +85,14 @@ export async function reportDrift(
     status === 'unknown'
       ? { status, checkedAt, fields: before?.fields ?? [], message, lastKnown }
       : { status, checkedAt, fields, message };
-  const reported = { record: { ...record, drift: await documents.put(name, drift) }, drift };
+  const reported = { record: { ...record, drift: await documents.put(name, drift) }, drift, needsRepair };
 
   if (status === 'unknown' || status === 'in-sync') return reported;
   if (sameJson([lastKnown?.status, before?.fields], [status, fields])) return reported;
   const paths = fields.slice(0, FIELDS_IN_EVENT).map(({ path }) => path);
   const missing = record.state === 'gone' ? 'was deleted outside Slipway' : 'does not exist at its vendor';
   const summary = `${name} ${status === 'gone' ? missing : 'differs from its manifest'}.`;
-  const needsPerson = !willRepair(record, manifest, finding);
+  const needsPerson = !needsRepair;
   const event = { type: 'drift.found', cluster: name, status, paths, summary, needsPerson } as const;
-  return { record: withEvent(reported.record, event, clock.now()), drift };
-}
-
-/**
- * No repair follows a failed operation: the stored spec is the old one, and a person must decide whether to return to
- * it.
- */
-export function willRepair({ state }: ClusterRecord, { lifecycle }: Manifest, finding: Finding): boolean {
-  const mayRepair = lifecycle.drift.mode === 'repair' && !lifecycle.read_only && state === 'ready';
-  return mayRepair && finding.isRepairable === true;
+  return { ...reported, record: withEvent(reported.record, event, clock.now()) };
 }

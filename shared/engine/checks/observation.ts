@@ -1,10 +1,8 @@
 /** Turns a poll into health, outputs and a running version. Operations, plans and checks all use this. */
 import type { Clock } from '../../model/clock.ts';
-import type { Power } from '../../model/driver.ts';
 import { SlipwayError } from '../../model/errors.ts';
-import type { HealthStatus } from '../../model/health.ts';
-import { versionOf, type Spec } from '../../model/kind.ts';
-import type { ClusterRecord } from '../../store/records.ts';
+import { versionOf } from '../../model/kind.ts';
+import type { ClusterRecord, StoredHealth } from '../../store/records.ts';
 import type { DriverSession, Present } from '../drivers/session.ts';
 import { orError } from '../errors.ts';
 import { SETTLE_SECONDS } from '../polling.ts';
@@ -12,14 +10,9 @@ import type { Runtime } from '../runtime.ts';
 import type { Event } from '../workflow/events.ts';
 
 /** The spec and power state that health is checked against. */
-export interface Standard {
-  readonly spec: Spec;
-  readonly power: Power;
-}
+export type Standard = Pick<DriverSession['context'], 'spec' | 'power'>;
 
-export interface Verdict {
-  readonly status: HealthStatus;
-  readonly reason?: string;
+export interface Verdict extends Pick<StoredHealth, 'status' | 'reason'> {
   /** The driver reports that the cluster will not recover by itself. */
   readonly hasFailed?: boolean;
 }

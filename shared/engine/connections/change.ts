@@ -25,7 +25,7 @@ export const visibilitySchema = z.object({
 });
 export type Visibility = z.infer<typeof visibilitySchema>;
 
-export interface ConnectionUser {
+interface ConnectionUser {
   readonly record: ClusterRecord;
   /** The stored manifest. It names a different connection if the open operation is moving the cluster to this one. */
   readonly manifest: Manifest;
@@ -99,7 +99,10 @@ async function tryOn(runtime: Runtime, sample: ConnectionUser[], next: Connectio
 }
 
 /** The clusters that use a connection, or whose open operation is about to. */
-export async function* usersOf(runtime: Runtime, connection: string): AsyncGenerator<ConnectionUser> {
+export async function* usersOf(
+  runtime: Runtime,
+  connection: string,
+): AsyncGenerator<ConnectionUser, undefined> {
   for await (const record of fleet(runtime)) {
     const manifest = await readManifest(runtime, record.name, record.manifest ?? '{}');
     const isUser = manifest.connection === connection;

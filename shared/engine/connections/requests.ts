@@ -7,7 +7,7 @@ import { parse } from '../../model/validation.ts';
 import { sendQuery } from '../drivers/query.ts';
 import { refused } from '../errors.ts';
 import type { Runtime } from '../runtime.ts';
-import { usersOf, visibilitySchema, type ConnectionUser, type Visibility } from './change.ts';
+import { usersOf, visibilitySchema, type Visibility } from './change.ts';
 
 export async function setConnection(
   runtime: Runtime,
@@ -18,7 +18,7 @@ export async function setConnection(
   const connection = await parseConnection(document, runtime.kinds);
   const existing = await runtime.store.connections.summary(name);
   if (existing && existing.kind !== connection.kind) await assertUnused(runtime, name, 'change its kind');
-  const isInUse = existing && (await firstUser(runtime, name));
+  const isInUse = existing && !(await usersOf(runtime, name).next()).done;
   if (isInUse && force) await repairStateBeforeRotation(runtime, name);
   const warning = isInUse && !force ? await assertSeesClusters(runtime, name, connection) : undefined;
   return { ...(await runtime.store.connections.put(name, connection)), warning };
@@ -92,7 +92,7 @@ async function requireSummary({ store }: Runtime, name: string): Promise<Connect
 }
 
 async function assertUnused(runtime: Runtime, name: string, what: string): Promise<void> {
-  const user = await firstUser(runtime, name);
+  const { value: user } = await usersOf(runtime, name).next();
   if (!user) return;
   const cluster = user.record.name;
   const reason =
@@ -100,9 +100,4 @@ async function assertUnused(runtime: Runtime, name: string, what: string): Promi
       ? `cluster "${cluster}" uses it. Delete or forget the cluster, or move it to another connection.`
       : `operation ${user.record.open?.id} is moving cluster "${cluster}" to it.`;
   throw refused(`Connection "${name}" cannot ${what} while ${reason}`);
-}
-
-async function firstUser(runtime: Runtime, name: string): Promise<ConnectionUser | undefined> {
-  for await (const user of usersOf(runtime, name)) return user;
-  return undefined;
 }

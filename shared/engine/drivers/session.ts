@@ -7,6 +7,7 @@ import type {
   DriverTypes,
   Observation,
   Power,
+  Upgrades,
 } from '../../model/driver.ts';
 import { messageOf, NameTakenError, shorten, SlipwayError, TransientError } from '../../model/errors.ts';
 import { kindNamed, load, withSchemas, type LoadedKind, type Spec } from '../../model/kind.ts';
@@ -21,8 +22,7 @@ import type { Runtime } from '../runtime.ts';
 import { Masking } from '../secrets/masking.ts';
 import { readMapping } from '../stored.ts';
 import { accessThrough, openFiles, transientOnFailure } from './services.ts';
-import { packState, unpackState, type DriverState } from './state.ts';
-import { openVault, type ClusterVault } from './vault.ts';
+import { openVault, packState, unpackState, type ClusterVault, type DriverState } from './state.ts';
 
 export type Observed = Observation<DriverTypes>;
 
@@ -30,7 +30,6 @@ export type Observed = Observation<DriverTypes>;
 export type Present = Readonly<{ session: DriverSession; observed: Observed }>;
 export type Poll = Present | Readonly<{ session: DriverSession; observed: undefined }>;
 
-/** What a session needs of the cluster's record. */
 type Known = SavedState & Pick<ClusterRecord, 'marker' | 'vendorId' | 'power'>;
 
 /** By default, a session is for the cluster as it is stored, and can store nothing. */
@@ -61,6 +60,11 @@ interface Parts extends SessionOptions {
 }
 
 const MESSAGE_LIMIT = 3000;
+
+const NO_UPGRADES: Upgrades<DriverTypes> = {
+  specAfter: (previous) => previous,
+  planRollback: () => ({ impossible: 'This kind has no rollback.' }),
+};
 
 /** Prepares a driver to work on one cluster. Nothing else builds a driver's context. */
 export async function openSession(
@@ -223,9 +227,10 @@ export class DriverSession {
 /** Deletion protection in either manifest forbids restoring a backup, even if `restore_backup` is set. */
 function governingLifecycle({ lifecycle }: Manifest, previous: Manifest | undefined): Lifecycle {
   if (!lifecycle.deletion_protection && !previous?.lifecycle.deletion_protection) return lifecycle;
-  return {
-    ...lifecycle,
-    deletion_protection: true,
-    upgrade: { ...lifecycle.upgrade, restore_backup: false },
-  };
+  const upgrade = { ...lifecycle.upgrade, restore_backup: false };
+  return { ...lifecycle, deletion_protection: true, upgrade };
+}
+
+export function upgradesOf(driver: Driver): Upgrades<DriverTypes> {
+  return driver.upgrade ?? NO_UPGRADES;
 }

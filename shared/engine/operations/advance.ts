@@ -4,12 +4,11 @@ import type { OpenOperation } from '../../store/open-operation.ts';
 import { orError } from '../errors.ts';
 import { thenGo, thenWait, WAITS_PER_EXECUTION } from '../executions/control.ts';
 import { startOrLeaveToTick } from '../executions/executions.ts';
-import { commit } from '../phases/commit.ts';
 import { retryOrHalt } from '../phases/failed-poll.ts';
-import { gate } from '../phases/gate.ts';
+import { commit, gate } from '../phases/gate.ts';
 import { planOperation } from '../phases/plan.ts';
 import { planRollback } from '../phases/rollback.ts';
-import type { PhaseWork, Run } from '../phases/run.ts';
+import type { Run } from '../phases/session.ts';
 import { settle } from '../phases/settle.ts';
 import { runSteps } from '../phases/steps.ts';
 import { LONGEST_SECONDS } from '../polling.ts';
@@ -21,7 +20,8 @@ import { isBefore, PHASES, trackOf, type PhaseDefinition, type WorkingPhase } fr
 import { Lease, LeaseLostError } from './lease.ts';
 import { executionOf, isCurrent, type OperationControl } from './ticket.ts';
 
-const WORK: Record<PhaseDefinition['work'], PhaseWork> = {
+/** One Task's work. It either moves the operation to another phase, or returns how many seconds to wait. */
+const WORK: Record<PhaseDefinition['work'], (run: Run) => Promise<number | undefined>> = {
   plan: planOperation,
   steps: runSteps,
   gate,

@@ -13,16 +13,12 @@ import { executionOf } from './ticket.ts';
 const MAX_RESUMES_WHEN_CANCELLED = 4;
 
 /** Only spares calls. The list may be behind or refused, so nothing is concluded from a name's absence. */
-export async function withoutExecution(
-  { executions }: Runtime,
-  open: LockedRecord[],
-): Promise<LockedRecord[]> {
+export async function withoutExecution(runtime: Runtime, open: LockedRecord[]): Promise<LockedRecord[]> {
   const machines = [...new Set(open.map((record) => record.open.machine))];
-  const lists = machines.map(
-    async (machine) => [machine, await executions.running(machine).catch(() => undefined)] as const,
+  const lists = await Promise.all(
+    machines.map((machine) => runtime.executions.running(machine).catch(() => undefined)),
   );
-  const running = new Map(await Promise.all(lists));
-  return open.filter((record) => !running.get(record.open.machine)?.has(record.open.execution));
+  return open.filter(({ open: { machine, execution } }) => !lists[machines.indexOf(machine)]?.has(execution));
 }
 
 export function recoverOperation(runtime: Runtime, record: LockedRecord): Promise<void> {
@@ -35,15 +31,12 @@ export function recoverOperation(runtime: Runtime, record: LockedRecord): Promis
     const saved = await saveEvents(runtime, record, event);
     return saved && executionOf(saved);
   }
-  async function finish(): Promise<void> {
-    await recordAndUnlock(runtime, record);
-  }
   return recover(runtime, {
     execution: executionOf(record),
     resumes,
     resumeAt,
     maxResumes,
-    finish: canFinish ? finish : undefined,
+    finish: canFinish ? () => recordAndUnlock(runtime, record) : undefined,
     resume: (resumption) => handOver({ type: 'executionLost', ...resumption }),
     abort: ending ? undefined : (resumption) => handOver({ type: 'executionAborted', ...resumption }),
     giveUp: (cause) => giveUp(runtime, record, cause),

@@ -6,7 +6,7 @@ import { secondsLeft, secondsToRetry, SETTLE_SECONDS } from '../polling.ts';
 import { isCancelling } from '../workflow/moves.ts';
 import { PHASES } from '../workflow/phases.ts';
 import { gateSeconds, stillWaiting } from './gate.ts';
-import type { Run } from './run.ts';
+import type { Run } from './session.ts';
 
 /** Nothing has been changed yet, so giving up is cheap. An unreadable reply often means a wrong connection. */
 const PLAN_SECONDS = { unreachable: 5 * 60, unreadable: 60 };

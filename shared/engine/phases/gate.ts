@@ -1,8 +1,10 @@
 /** Gates make outcomes true: nothing is called done until a poll shows the cluster healthy and in its desired state. */
-import { failed } from '../../model/driver.ts';
+import { done, failed, pending, type DriverPlan, type Progress } from '../../model/driver.ts';
 import { SlipwayError } from '../../model/errors.ts';
 import { formatSeconds, secondsOf } from '../../model/fields.ts';
+import { kindNamed, load } from '../../model/kind.ts';
 import type { Failure, OpenOperation, PhaseProgress } from '../../store/open-operation.ts';
+import { upgradesOf, type Poll, type Present } from '../drivers/session.ts';
 import { orRefusal } from '../errors.ts';
 import {
   CONFIRM_SECONDS,
@@ -14,9 +16,15 @@ import {
 import { readPlan } from '../stored.ts';
 import type { Event } from '../workflow/events.ts';
 import { OPERATION_TYPES, type Criterion } from '../workflow/operation-types.ts';
-import { CRITERIA } from './criteria.ts';
-import { hasVault, type Run } from './run.ts';
-import { eventOfPoll, isRemoving, manifestsOf, pollCluster, sessionOf } from './session.ts';
+import {
+  eventOfPoll,
+  hasVault,
+  isRemoving,
+  manifestsOf,
+  pollCluster,
+  sessionOf,
+  type Run,
+} from './session.ts';
 
 const HEALTH_DEADLINE_SECONDS = 15 * 60;
 const SOAK_POLL_SECONDS = 30;
@@ -115,11 +123,8 @@ function afterBusyPoll(run: Run, progress: string, deadline: number): Outcome {
   const { phaseSince, soak } = run.lease.record.open;
   const elapsed = run.runtime.clock.secondsSince(phaseSince);
   const left = deadline + SETTLE_SECONDS - elapsed;
-  if (left <= 0)
-    return fail(
-      'unknown',
-      `The cluster was not seen healthy within ${formatSeconds(deadline)}. Last seen: ${progress}`,
-    );
+  const late = `The cluster was not seen healthy within ${formatSeconds(deadline)}. Last seen: ${progress}`;
+  if (left <= 0) return fail('unknown', late);
   const event = stillWaiting(run, {
     progress,
     unhealthySince: undefined,
@@ -130,4 +135,48 @@ function afterBusyPoll(run: Run, progress: string, deadline: number): Outcome {
 
 function fail(cause: Failure['cause'], message: string): Outcome {
   return { event: { type: 'failed', failure: { cause, code: 'vendor', message } }, seconds: 0 };
+}
+
+/** Stores the upgraded version, without the apply's other edits. */
+export async function commit(run: Run): Promise<undefined> {
+  const { runtime, lease } = run;
+  const { desired, previous = desired } = await manifestsOf(run);
+  const driver = await load(kindNamed(runtime.kinds, desired.kind).driver);
+  const upgraded = { ...previous, spec: upgradesOf(driver).specAfter(previous.spec, desired.spec) };
+  const manifest = await runtime.store.documents.put(lease.record.name, upgraded);
+  const { steps } = await readPlan(runtime, lease.record);
+  await lease.apply({ type: 'committed', manifest, steps });
+}
+
+/** What a gate has to see of a poll. No observation means a confirmed absence. */
+type Test = (poll: Poll) => Progress;
+
+export const CRITERIA: Readonly<Record<Criterion, Test>> = {
+  gone: ({ session, observed }) =>
+    observed ? pending(`${session.kind.title} still shows the cluster.`) : done,
+  exists: ({ session, observed }) => (observed ? done : failed(`${session.kind.title} no longer has it.`)),
+  health: healthyAnd(() => []),
+  power: healthyAnd(({ session: { driver, context }, observed }) =>
+    driver.plan.power?.({ ...context, observed }).map(({ title }) => title),
+  ),
+  version: healthyAnd((poll) =>
+    planAgain(poll).changes.flatMap(({ effect, path }) => (effect === 'upgrade' ? [`change ${path}`] : [])),
+  ),
+  spec: healthyAnd((poll) => planAgain(poll).steps.map(({ title }) => title)),
+};
+
+function planAgain({ session: { driver, context }, observed }: Present): DriverPlan {
+  return driver.plan.apply({ ...context, previous: context.spec, observed });
+}
+
+function healthyAnd(leftToDo: (poll: Present) => string[] | undefined): Test {
+  return ({ session, observed }) => {
+    if (!observed) return failed(`${session.kind.title} no longer has it.`);
+    const health = session.driver.health({ ...session.context, observed });
+    if (health.status !== 'done') return health;
+    const left = leftToDo({ session, observed }) ?? [];
+    return left.length === 0
+      ? done
+      : pending(`It does not match its manifest yet. Left to do: ${left.join('; ')}.`);
+  };
 }

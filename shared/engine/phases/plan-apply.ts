@@ -5,19 +5,17 @@ import type { DocumentRef } from '../../store/documents.ts';
 import type { Goal } from '../../store/open-operation.ts';
 import type { ClusterRecord } from '../../store/records.ts';
 import { asStored, checkHealth } from '../checks/observation.ts';
-import type { Poll, Present } from '../drivers/session.ts';
-import { upgradesOf } from '../drivers/upgrades.ts';
+import { upgradesOf, type Poll, type Present } from '../drivers/session.ts';
 import { refused } from '../errors.ts';
 import { planApply } from '../planning/apply.ts';
 import { planImport } from '../planning/import.ts';
 import { upgradeTarget, type ApplyRequest, type Planned } from '../planning/plan.ts';
 import { stalePlan } from '../policy/guards.ts';
 import type { Proposed } from '../policy/waiting.ts';
-import { withLaterExpiry } from '../scheduler/schedule.ts';
+import { withExpiryPostponed } from '../scheduler/schedule.ts';
 import { appliedManifest } from '../stored.ts';
 import { begin, holdIfNeeded, refuse, storeProposal, type PlanningRun } from './proposal.ts';
-import type { Run } from './run.ts';
-import { confirmAbsence, eventOfPoll } from './session.ts';
+import { confirmAbsence, eventOfPoll, type Run } from './session.ts';
 
 export async function planApplying(
   run: PlanningRun,
@@ -41,7 +39,7 @@ export async function planApplying(
   if (expected !== undefined && expected !== digest) return refuse(run, proposed, stalePlan(name));
   if (refusal !== undefined) return refuse(run, proposed, refused(refusal));
 
-  const postponed = applied && withExpiryPostponed(applied, planned);
+  const postponed = applied && withExpiryPostponed(applied, planned.desired, steps);
   const postponeExpiry = async (): Promise<DocumentRef | undefined> =>
     postponed && !sameJson(postponed, applied) ? put(run, postponed) : undefined;
   const clearance = planned.type === 'none' ? undefined : await holdIfNeeded(run, proposed, postponeExpiry);
@@ -100,14 +98,6 @@ async function accept(run: PlanningRun, planned: Planned): Promise<undefined> {
     poll?.session.storeState(),
   ]);
   await run.lease.apply({ type: 'accepted', proposal, desired, power, saved, poll: event });
-}
-
-/** The stored manifest, with whatever in the new one puts off the cluster's expiry. */
-function withExpiryPostponed(applied: Manifest, { desired: { lifecycle }, steps }: Planned): Manifest {
-  // New protection puts it off too, but must not refuse the retry of this very plan.
-  const protects = lifecycle.deletion_protection && !steps.some(({ destructive }) => destructive);
-  const wanted = { ...lifecycle, deletion_protection: protects };
-  return { ...applied, lifecycle: withLaterExpiry(applied.lifecycle, wanted) };
 }
 
 /** The vendor got there, but no gate has passed it. Storing the new version is the commit. */

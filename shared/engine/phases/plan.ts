@@ -6,8 +6,7 @@ import type { Manifest } from '../../model/manifest.ts';
 import type { Step } from '../../model/plan.ts';
 import type { StoredPlan } from '../../store/records.ts';
 import { asStored } from '../checks/observation.ts';
-import type { DriverSession } from '../drivers/session.ts';
-import { upgradesOf } from '../drivers/upgrades.ts';
+import { upgradesOf, type DriverSession } from '../drivers/session.ts';
 import { refused } from '../errors.ts';
 import { inPhase, planDigest, presentChanges, removalSteps, taskSteps } from '../planning/plan.ts';
 import { guardRefusal } from '../policy/guards.ts';
@@ -16,8 +15,7 @@ import { appliedManifest, NO_PLAN, noSuchCluster, readManifest, requestOf } from
 import { OPERATION_TYPES } from '../workflow/operation-types.ts';
 import { planApplying, planImporting } from './plan-apply.ts';
 import { begin, holdIfNeeded, refuse, storeProposal, type PlanningRun } from './proposal.ts';
-import { hasVault, type Run } from './run.ts';
-import { eventOfPoll, pollCluster, sessionOf } from './session.ts';
+import { eventOfPoll, hasVault, pollCluster, sessionOf, type Run } from './session.ts';
 
 export async function planOperation({ runtime, lease }: Run): Promise<number | undefined> {
   const { name, open } = lease.record;

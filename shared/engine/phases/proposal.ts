@@ -8,7 +8,7 @@ import { clearanceFor, type Proposed } from '../policy/waiting.ts';
 import type { Event, Proposal } from '../workflow/events.ts';
 import { OPERATION_TYPES } from '../workflow/operation-types.ts';
 import { phasesOf } from '../workflow/phases.ts';
-import type { Run } from './run.ts';
+import type { Run } from './session.ts';
 
 export interface PlanningRun extends Run {
   readonly request: OperationRecord;
@@ -18,11 +18,8 @@ export async function storeProposal({ runtime, lease }: Run, { type, plan }: Pro
   return { type, plan: await runtime.store.documents.put(lease.record.name, plan) };
 }
 
-export async function refuse(
-  run: Run,
-  proposed: Proposed,
-  { message, code }: SlipwayError,
-): Promise<undefined> {
+export async function refuse(run: Run, proposed: Proposed, error: SlipwayError): Promise<undefined> {
+  const { message, code } = error;
   const proposal = await storeProposal(run, proposed);
   await run.lease.apply({ type: 'refused', proposal, failure: { cause: 'error', message, code } });
 }

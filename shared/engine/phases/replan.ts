@@ -10,8 +10,7 @@ import { requestOf } from '../stored.ts';
 import { OPERATION_TYPES } from '../workflow/operation-types.ts';
 import { isBefore, PHASES, trackOf } from '../workflow/phases.ts';
 import { rollbackSteps } from './rollback.ts';
-import type { Run } from './run.ts';
-import { manifestsOf, pollCluster } from './session.ts';
+import { manifestsOf, pollCluster, type Run } from './session.ts';
 
 /** Slipway was redeployed mid-operation, and the new driver may not know the stored steps. */
 export async function replanForNewDriver(run: Run, session: DriverSession, old: StoredPlan): Promise<number> {

@@ -1,13 +1,11 @@
 import { SlipwayError } from '../../model/errors.ts';
 import type { Step } from '../../model/plan.ts';
-import type { DriverSession, Poll, Present } from '../drivers/session.ts';
-import { upgradesOf } from '../drivers/upgrades.ts';
+import { upgradesOf, type DriverSession, type Poll, type Present } from '../drivers/session.ts';
 import { orRefusal } from '../errors.ts';
 import { inPhase } from '../planning/plan.ts';
 import { readManifest, readOptionalManifest, readPlan } from '../stored.ts';
 import type { RollbackOption } from '../workflow/events.ts';
-import type { Run } from './run.ts';
-import { forRollback, manifestsOf, pollCluster, sessionOf } from './session.ts';
+import { forRollback, manifestsOf, pollCluster, sessionOf, type Run } from './session.ts';
 
 type RollbackSteps = { readonly steps: Step[] } | { readonly impossible: string };
 

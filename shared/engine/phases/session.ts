@@ -1,19 +1,26 @@
 /** An operation's driver session, and what its polls leave on the record. */
 import type { Power } from '../../model/driver.ts';
+import { findKind } from '../../model/kind.ts';
 import type { Manifest } from '../../model/manifest.ts';
 import { isConfirmed, observationOf, type Standard } from '../checks/observation.ts';
 import { openSession, type DriverSession, type Poll } from '../drivers/session.ts';
+import type { Lease } from '../operations/lease.ts';
 import { alreadyManaged } from '../policy/guards.ts';
 import { CONFIRM_SECONDS } from '../polling.ts';
+import type { Runtime } from '../runtime.ts';
 import { readManifest, readOptionalManifest } from '../stored.ts';
 import type { PollEvent } from '../workflow/events.ts';
 import { OPERATION_TYPES } from '../workflow/operation-types.ts';
-import type { Run } from './run.ts';
 
 /** Polls that fail in between let the settling time pass, and must not confirm a not-found by themselves. */
 const LEAST_NOT_FOUNDS = 4;
 
-export interface Manifests {
+export interface Run {
+  readonly runtime: Runtime;
+  readonly lease: Lease;
+}
+
+interface Manifests {
   readonly desired: Manifest;
   readonly previous: Manifest | undefined;
 }
@@ -97,4 +104,11 @@ export async function eventOfPoll(
   const rival = id === vendorId ? undefined : await runtime.store.clusters.claim(kind.name, id, name);
   if (rival !== undefined && open.type === 'import') throw alreadyManaged(id, rival);
   return { ...(await observationOf(runtime, lease.record, poll, standard)), vendorId: id };
+}
+
+/** A vault from before the record named one is known only by its kind. */
+export async function hasVault({ runtime, lease }: Run): Promise<boolean> {
+  const { name, manifest, vault } = lease.record;
+  const stored = await readOptionalManifest(runtime, name, manifest);
+  return vault !== undefined || findKind(runtime.kinds, stored?.kind)?.requires?.vault === true;
 }

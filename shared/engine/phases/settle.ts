@@ -8,15 +8,13 @@ import { CONFIRM_SECONDS, secondsToRetry, UNHEALTHY_SECONDS } from '../polling.t
 import { readOptionalManifest, readPlan } from '../stored.ts';
 import type { PollEvent, Situation } from '../workflow/events.ts';
 import { OPERATION_TYPES } from '../workflow/operation-types.ts';
-import { CRITERIA } from './criteria.ts';
+import { CRITERIA } from './gate.ts';
 import { findRollbackOption } from './rollback.ts';
-import type { Run } from './run.ts';
-import { eventOfPoll, pollCluster, sessionOf } from './session.ts';
+import { eventOfPoll, pollCluster, sessionOf, type Run } from './session.ts';
 
 /** How long to keep trying for a poll: long if it would resolve an unknown outcome, and briefly otherwise. */
 const POLL_SECONDS = { inDoubt: 10 * 60, otherwise: 30 };
 
-/** What the poll showed. */
 interface Findings {
   readonly event?: PollEvent;
   readonly isRead: boolean;

@@ -16,8 +16,7 @@ import { PHASES } from '../workflow/phases.ts';
 import { actionOf, attemptStep, type Attempted } from './attempt.ts';
 import { gate } from './gate.ts';
 import { replanForNewDriver } from './replan.ts';
-import type { Run } from './run.ts';
-import { sessionOf } from './session.ts';
+import { sessionOf, type Run } from './session.ts';
 
 /** The intent may be that of a repeated invocation, which is about to clear it. */
 const INTENT_RECHECK_SECONDS = 20;
@@ -76,7 +75,9 @@ export async function runSteps(run: Run): Promise<number | undefined> {
   if (failure) next = { type: 'failed', failure };
   else if (isDone) next = { type: 'batchDone', steps: plan.steps };
   await lease.apply(polled, open.phase === 'upgrade' && mayHaveBegun && { type: 'upgradeBegun' }, next);
-  return failure || isDone ? 0 : secondsToWait(results, askedFor);
+  if (failure || isDone) return 0;
+  const soonest = Math.min(...results.map(({ waitSeconds }) => waitSeconds));
+  return Math.max(Number.isFinite(soonest) ? soonest : 0, askedFor);
 }
 
 /** An outage, Slipway's or the vendor's, can keep an operation from its first change until the window is over. */
@@ -149,9 +150,4 @@ function failureOf(batch: Step[], results: Attempted[]): Failure | undefined {
 
 function hasStarted({ firstStartedAt }: StepState): boolean {
   return firstStartedAt !== undefined;
-}
-
-function secondsToWait(results: Attempted[], askedFor: number): number {
-  const soonest = Math.min(...results.map(({ waitSeconds }) => waitSeconds));
-  return Math.max(Number.isFinite(soonest) ? soonest : 0, askedFor);
 }

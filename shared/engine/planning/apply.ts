@@ -1,15 +1,29 @@
 /** Plans a manifest. Previews and operations both use this code, so their digests agree. */
 import { diff } from '../../model/diff.ts';
-import { SlipwayError, TransientError } from '../../model/errors.ts';
+import { shorten, SlipwayError, TransientError } from '../../model/errors.ts';
 import { mapStrings, sameJson, withFallback } from '../../model/json.ts';
 import { kindNamed } from '../../model/kind.ts';
 import type { PlanType, Step } from '../../model/plan.ts';
-import type { ClusterRecord } from '../../store/records.ts';
+import type { ClusterRecord, RejectedUpgrade } from '../../store/records.ts';
 import { openSession, type DriverSession, type Observed, type Poll } from '../drivers/session.ts';
 import { refused } from '../errors.ts';
-import { planDigest, planSteps, presentChanges, type Application, type Planned } from './plan.ts';
-import { applyRefusal } from './refusal.ts';
+import { guardRefusal, protectionRefusal, whyNotRepairable } from '../policy/guards.ts';
+import { readOptionalManifest } from '../stored.ts';
+import {
+  planBase,
+  planSteps,
+  presentChanges,
+  upgradeTarget,
+  type Application,
+  type Planned,
+} from './plan.ts';
 import { changesOutsideSpec, lifecycleNotes, liftsGuard, planSettings } from './settings.ts';
+
+const OUTCOMES: Record<NonNullable<RejectedUpgrade['outcome']>, string> = {
+  'rolled-back': 'failed and was rolled back',
+  'rolled-back-by-hand': 'was rolled back by hand',
+  'needs-attention': 'was left unfinished',
+};
 
 /** Called with the poll's result before planning. If it returns a value, planning stops and returns that value. */
 type OnPoll<Wait> = (poll: Poll | TransientError) => Promise<Wait | undefined>;
@@ -66,18 +80,14 @@ async function planFrom(application: Application, poll: Poll): Promise<Planned> 
 
   const isSettled = record.state === 'ready' && power === record.power && sameJson(desired, applied);
   const planned: Planned = {
-    name: record.name,
-    kind: manifest.kind,
+    ...planBase(record, manifest, steps),
     type: replaces ? 'replace' : typeOf(steps, observed, isSettled),
-    steps,
     changes: [...presentChanges(specChanges), ...changesOutsideSpec(applied, desired)],
     notes: [
       ...(!observed && record.vendorId !== undefined ? [absenceNote(record, session)] : []),
       ...(found.notes ?? []).map((note) => session.message(note)),
       ...lifecycleNotes(application),
     ],
-    generation: record.generation,
-    digest: planDigest(record, manifest, steps),
     desired,
     power,
     onCancel: mapStrings(found.onCancel ?? {}, (text) => session.message(text)),
@@ -105,4 +115,47 @@ function assertSameAccount({ record: { name, vendorId, state }, applied, manifes
     `Cluster "${name}" cannot be seen through connection "${manifest.connection}". Keep "${applied.connection}", ` +
       `or delete or forget the cluster before creating it elsewhere.`,
   );
+}
+
+/** Why a planned apply may not run. */
+async function applyRefusal(application: Application, plan: Planned): Promise<string | undefined> {
+  const { applied, request } = application;
+  if (!applied) return undefined;
+  const recreated = plan.changes.filter(({ effect }) => effect === 'replace' || effect === 'recreate');
+  const guard =
+    (request.repair ? whyNotRepairable(plan.steps, plan.changes) : undefined) ??
+    guardRefusal(applied, plan.steps) ??
+    (recreated.length > 0 ? protectionRefusal(applied) : undefined);
+  if (guard !== undefined) return guard;
+
+  if (recreated.length > 0 && !request.replace) {
+    const what = plan.type === 'replace' ? 'the cluster' : 'a part of the cluster';
+    const paths = shorten(recreated.map(({ path }) => path).join(', '), 1000);
+    return `Changing ${paths} means deleting ${what} and creating it again. Pass --replace to allow that.`;
+  }
+  return plan.type === 'upgrade' && !request.retry ? repeatRefusal(application, plan) : undefined;
+}
+
+/** Refuses to repeat an upgrade that was rolled back or left unfinished, so that an unrelated merge cannot rerun it. */
+async function repeatRefusal({ runtime, record }: Application, plan: Planned): Promise<string | undefined> {
+  const { name, lastOperation } = record;
+  const rejected = record.rejectedUpgrade ?? unfinishedUpgrade(record);
+  if (!rejected) return undefined;
+  const { operation, target, to, outcome = 'rolled-back' } = rejected;
+  const tried = await readOptionalManifest(runtime, name, to);
+  const { spec } = plan.desired;
+  const leadsThere = tried && sameJson(plan.poll?.session.driver.upgrade?.specAfter(spec, tried.spec), spec);
+  if (!leadsThere && target !== upgradeTarget(plan.changes)) return undefined;
+
+  const canRetry = operation === lastOperation && outcome !== 'rolled-back-by-hand';
+  return (
+    `This upgrade ${OUTCOMES[outcome]}${operation && ` in operation ${operation}`}. ` +
+    `To try it again, run ${canRetry ? `\`slipway retry ${name}\` or ` : ''}\`slipway apply --retry\`.`
+  );
+}
+
+/** For records from releases that did not store `rejectedUpgrade`. */
+function unfinishedUpgrade({ state, lastUpgrade }: ClusterRecord): RejectedUpgrade | undefined {
+  if (state !== 'needs-attention' || !lastUpgrade) return undefined;
+  return { operation: '', to: lastUpgrade.to, outcome: 'needs-attention' };
 }

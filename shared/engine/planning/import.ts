@@ -5,8 +5,8 @@ import { parse } from '../../model/validation.ts';
 import type { ClusterRecord } from '../../store/records.ts';
 import { asNew, openSession } from '../drivers/session.ts';
 import { alreadyManaged } from '../policy/guards.ts';
-import { planDigest, presentChanges, type Planned } from './plan.ts';
 import type { Runtime } from '../runtime.ts';
+import { planBase, presentChanges, type Planned } from './plan.ts';
 
 /** Plans an import. It has no steps; its changes are what the next apply of the manifest would make. */
 export async function planImport(
@@ -39,10 +39,8 @@ export async function planImport(
       ? withFallback(manifest.spec, masking.conceal(found.pins))
       : parse(kind.spec, masking.concealSpec(observed.spec, manifest.spec), "The cluster's own spec");
   return {
-    name: record.name,
-    kind: kind.name,
+    ...planBase(record, manifest, []),
     type: 'import',
-    steps: [],
     changes,
     notes: [
       changes.length > 0 &&
@@ -54,8 +52,6 @@ export async function planImport(
       fixed.length > 0
         ? `The manifest differs from the cluster in ${fixed.join(', ')}, which cannot change. Make it match, and import again.`
         : undefined,
-    generation: record.generation,
-    digest: planDigest(record, manifest, []),
     desired: { ...manifest, spec },
     power,
     poll: { session, observed },

@@ -1,4 +1,3 @@
-/** Types and helpers that all plans share. */
 import { digestOf } from '../../model/digest.ts';
 import type { DriverPlan, Power } from '../../model/driver.ts';
 import { shorten } from '../../model/errors.ts';
@@ -37,6 +36,8 @@ export interface Planned extends Plan {
   readonly poll?: Poll;
 }
 
+type PlanBase = Pick<Planned, 'name' | 'kind' | 'steps' | 'generation' | 'digest'>;
+
 const VALUE_LIMIT = 2000;
 
 /** The driver's plan or, if the cluster must be replaced, steps that delete the old one and create the new one. */
@@ -74,6 +75,11 @@ export function taskSteps({ session: { driver, context }, observed }: Present, r
 
 export function inPhase(phase: StepPhase, steps: Step[]): Step[] {
   return steps.map((step) => ({ ...step, phase }));
+}
+
+export function planBase(record: ClusterRecord, manifest: Manifest, steps: Step[]): PlanBase {
+  const { name, generation } = record;
+  return { name, kind: manifest.kind, steps, generation, digest: planDigest(record, manifest, steps) };
 }
 
 export function planDigest({ generation }: ClusterRecord, asked: Manifest | string, steps: Step[]): string {

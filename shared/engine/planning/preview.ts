@@ -15,6 +15,8 @@ import { appliedManifest, noSuchCluster, recordOf } from '../stored.ts';
 import { planApply } from './apply.ts';
 import { planImport } from './import.ts';
 
+type PlanQuestion = Extract<PreviewRecord['question'], { manifest: unknown }>;
+
 export async function requestPreview(
   runtime: Runtime,
   manifest: Manifest,
@@ -50,10 +52,7 @@ export async function makePreview(runtime: Runtime, id: string): Promise<void> {
   const stored = await runtime.store.previews.get(id);
   if (!stored?.question) return;
   const { question } = stored;
-  const result =
-    'driftOf' in question
-      ? drift(runtime, question.driftOf).then((found) => ({ drift: found }))
-      : plan(runtime, question.manifest, question.request, question.flags).then((found) => ({ plan: found }));
+  const result = 'driftOf' in question ? drift(runtime, question.driftOf) : plan(runtime, question);
   const preview = await result.then(
     (found): Preview => ({ id, status: 'ready', ...found }),
     (error: unknown): Preview => ({ id, status: 'failed', ...failureOf(runtime, id, error) }),
@@ -61,13 +60,13 @@ export async function makePreview(runtime: Runtime, id: string): Promise<void> {
   await runtime.store.previews.put({ createdAt: stored.createdAt, preview });
 }
 
-async function plan(runtime: Runtime, manifest: Manifest, request: Request, flags?: Flags): Promise<Plan> {
+async function plan(runtime: Runtime, { manifest, request, flags }: PlanQuestion): Promise<{ plan: Plan }> {
   const record = await unlockedRecord(runtime, manifest.name);
   await assertAdmissible(runtime, record, request, manifest);
   // A cluster that is not created yet has no marker. A random one matches nothing at the vendor.
   const subject = record.state === 'absent' ? { ...record, marker: randomBytes(10).toString('hex') } : record;
   if (request.verb === 'import')
-    return planSchema.parse(await planImport(runtime, subject, manifest, request.vendorId));
+    return { plan: planSchema.parse(await planImport(runtime, subject, manifest, request.vendorId)) };
 
   const applied = await appliedManifest(runtime, record);
   const application = { runtime, record: subject, applied, manifest, flags };
@@ -80,16 +79,16 @@ async function plan(runtime: Runtime, manifest: Manifest, request: Request, flag
       return undefined;
     },
   );
-  return planSchema.parse(planned);
+  return { plan: planSchema.parse(planned) };
 }
 
-async function drift(runtime: Runtime, cluster: string): Promise<Drift> {
+async function drift(runtime: Runtime, cluster: string): Promise<{ drift: Drift }> {
   const { record, manifest } = await storedCluster(runtime, cluster);
   const checked = await checkCluster(runtime, record, manifest);
   // The `plan` grant allows a check but not a repair, so the repair is left to the next tick.
   const agenda = checked.needsRepair ? { ...record.agenda, driftAt: runtime.clock.now() } : record.agenda;
   await saveFindings(runtime, { ...checked.record, agenda }, manifest);
-  return checked.drift;
+  return { drift: checked.drift };
 }
 
 async function storedCluster(

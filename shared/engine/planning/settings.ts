@@ -8,7 +8,7 @@ import type { Change } from '../../model/plan.ts';
 import { scheduleNotes } from '../scheduler/schedule.ts';
 import { readOptionalManifest } from '../stored.ts';
 import { OPERATION_TYPES } from '../workflow/operation-types.ts';
-import { planDigest, type Application, type Planned } from './plan.ts';
+import { planBase, type Application, type Planned } from './plan.ts';
 
 const OPERATIONS_SEARCHED = 200;
 
@@ -22,17 +22,13 @@ export async function planSettings(application: Application, pinned?: Spec): Pro
   const isSameSpec = pinned ? sameJson(pinned, applied.spec) : await hasStoredSpec(application, applied.spec);
   if (!isSameSpec) return undefined;
   return {
-    name: record.name,
-    kind: manifest.kind,
+    ...planBase(record, manifest, []),
     type: 'update',
-    steps: [],
     changes,
     notes: [
       'This only changes the labels or the lifecycle. Apply again to make any changes at the vendor.',
       ...lifecycleNotes(application),
     ],
-    generation: record.generation,
-    digest: planDigest(record, manifest, []),
     desired,
     power: record.power,
   };

@@ -6,7 +6,12 @@ import { shorten, SlipwayError } from '../../model/errors.ts';
 import { isRecord, sameJson, withFallback } from '../../model/json.ts';
 import { parseManifest, type Manifest } from '../../model/manifest.ts';
 import type { Change } from '../../model/plan.ts';
-import { MAX_ROLLOUT_TARGETS, type RolloutRequest, type Strategy } from '../../model/rollout.ts';
+import {
+  MAX_ROLLOUT_TARGETS,
+  type Rollout,
+  type RolloutRequest,
+  type Strategy,
+} from '../../model/rollout.ts';
 import { parseSelector } from '../../model/selector.ts';
 import type { ClusterRecord } from '../../store/records.ts';
 import { assertConnectionServes } from '../connections/checks.ts';
@@ -22,12 +27,7 @@ interface Target {
   readonly changes: Change[];
 }
 
-interface PlannedRollout {
-  readonly description: string;
-  readonly waves: Target[][];
-  readonly unchanged: string[];
-  readonly digest: string;
-}
+type PlannedRollout = Pick<Rollout, 'description' | 'unchanged' | 'digest'> & { readonly waves: Target[][] };
 
 interface Candidate {
   readonly record: ClusterRecord | undefined;

@@ -1,13 +1,16 @@
 /** What is next due for a cluster. It is kept on the record, so that the tick reads no idle cluster. */
 import type { Clock } from '../../model/clock.ts';
-import { formatInZone } from '../../model/cron.ts';
+import { formatInZone, nextFires } from '../../model/cron.ts';
 import { canonicalJson } from '../../model/json.ts';
 import type { Lifecycle } from '../../model/lifecycle.ts';
 import type { Manifest } from '../../model/manifest.ts';
-import type { Schedule, ClusterRecord } from '../../store/records.ts';
+import type { Step } from '../../model/plan.ts';
+import type { ClusterRecord, Schedule } from '../../store/records.ts';
 import { recheckAt } from '../checks/health.ts';
 import { SETTLE_SECONDS } from '../polling.ts';
-import { describeSchedules, millisecondsOf, nextEdge } from './times.ts';
+import { millisecondsOf, nextEdge } from './times.ts';
+
+const TIMES_SHOWN = 3;
 
 /** What is overdue stays overdue, as long as its policy has not changed. */
 export function scheduleFor(
@@ -45,16 +48,20 @@ export function nextCheckAt(
   return Math.min(atTheLatest, soonest, recheckAt(record), clock.now() + millisecondsOf(drift.interval));
 }
 
-/** Returns `lifecycle`, with any setting from `wanted` that postpones the cluster's expiry. */
-export function withLaterExpiry(lifecycle: Lifecycle, wanted: Lifecycle): Lifecycle {
-  const { expiry } = lifecycle;
-  if (!expiry) return lifecycle;
-  const isLater = !wanted.expiry || millisecondsOf(wanted.expiry.ttl) > millisecondsOf(expiry.ttl);
-  return {
-    ...lifecycle,
-    expiry: isLater ? wanted.expiry : expiry,
-    deletion_protection: lifecycle.deletion_protection || wanted.deletion_protection,
-  };
+/** The stored manifest, with whatever in the wanted one puts off the cluster's expiry. */
+export function withExpiryPostponed(
+  applied: Manifest,
+  { lifecycle: wanted }: Manifest,
+  steps: Step[],
+): Manifest {
+  const { lifecycle } = applied;
+  if (!lifecycle.expiry) return applied;
+  const isLater = !wanted.expiry || millisecondsOf(wanted.expiry.ttl) > millisecondsOf(lifecycle.expiry.ttl);
+  const { expiry } = isLater ? wanted : lifecycle;
+  // New protection puts it off too, but must not refuse the retry of this very plan.
+  const protects = wanted.deletion_protection && !steps.some(({ destructive }) => destructive);
+  const isProtected = lifecycle.deletion_protection || protects;
+  return { ...applied, lifecycle: { ...lifecycle, expiry, deletion_protection: isProtected } };
 }
 
 function expiryFor({ agenda, since }: ClusterRecord, lifecycle: Lifecycle, now: number): Schedule['expiry'] {
@@ -70,7 +77,16 @@ function expiryFor({ agenda, since }: ClusterRecord, lifecycle: Lifecycle, now: 
 
 /** Notes for a plan, on what the manifest's schedules will do. */
 export function scheduleNotes(record: ClusterRecord, { lifecycle }: Manifest, now: number): string[] {
-  const notes = describeSchedules(lifecycle, now);
+  const { sleep, maintenance_window: window } = lifecycle;
+  const line = (what: string, expression: string, zone: string): string => {
+    const times = nextFires(expression, zone, now, TIMES_SHOWN).map((at) => formatInZone(at, zone));
+    return `${what} (${zone}): ${times.join(', ')}.`;
+  };
+  const notes = sleep
+    ? [line('Next stops', sleep.stop, sleep.time_zone), line('Next starts', sleep.start, sleep.time_zone)]
+    : [];
+  if (window)
+    notes.push(line(`Next maintenance windows, of ${window.duration}`, window.start, window.time_zone));
   if (!lifecycle.expiry) return notes;
   const expiry = expiryFor(record, lifecycle, now);
   const when =

@@ -54,9 +54,11 @@ export async function tick(runtime: Runtime): Promise<TickReport> {
   const groups = await forEach(byConnection([...inWindow, ...scheduled]), (group) =>
     withinRateLimit(runtime, group),
   );
-  const served = await forEach(groups.flat(), (record) =>
-    isLocked(record) ? openWindow(runtime, record) : sendStep(runtime, record),
-  );
+  const served = await forEach(groups.flat(), async (record) => {
+    if (!isLocked(record)) return sendStep(runtime, record);
+    await saveAndStart(runtime, record, { type: 'windowOpened' });
+    return false;
+  });
   return { due: clusters.length + rollouts.length, attended: served.filter(Boolean).length, errors };
 }
 
@@ -84,9 +86,4 @@ async function sendStep({ store, clock, startDueWork }: Runtime, record: Cluster
   });
   if (claimed) await startDueWork(record.name);
   return claimed !== undefined;
-}
-
-async function openWindow(runtime: Runtime, record: LockedRecord): Promise<boolean> {
-  await saveAndStart(runtime, record, { type: 'windowOpened' });
-  return false;
 }

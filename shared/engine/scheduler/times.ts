@@ -1,16 +1,12 @@
 /** When a lifecycle's policies fire. These are calendar times, so the time scale does not affect them. */
-import { firesAfter, formatInZone, nextFires } from '../../model/cron.ts';
-import type { Power } from '../../model/driver.ts';
+import { firesAfter, nextFires } from '../../model/cron.ts';
 import { secondsOf } from '../../model/fields.ts';
 import type { Lifecycle } from '../../model/lifecycle.ts';
+import type { Schedule } from '../../store/records.ts';
 
 type Sleep = NonNullable<Lifecycle['sleep']>;
 type Window = NonNullable<Lifecycle['maintenance_window']>;
-
-export interface Edge {
-  readonly at: number;
-  readonly power: Power;
-}
+type Edge = Omit<NonNullable<Schedule['sleep']>, 'policy'>;
 
 export function millisecondsOf(duration: string): number {
   return secondsOf(duration) * 1000;
@@ -45,19 +41,4 @@ export function windowAt(
 ): { opensAt: number; closesAt: number } {
   const [opensAt = now] = nextFires(start, time_zone, now - millisecondsOf(duration), 1);
   return { opensAt, closesAt: opensAt + millisecondsOf(duration) };
-}
-
-const TIMES_SHOWN = 3;
-
-/** For a plan: the next few times that each schedule fires. */
-export function describeSchedules({ sleep, maintenance_window: window }: Lifecycle, now: number): string[] {
-  const lines: string[] = [];
-  const add = (what: string, expression: string, zone: string): void => {
-    const times = nextFires(expression, zone, now, TIMES_SHOWN).map((at) => formatInZone(at, zone));
-    lines.push(`${what} (${zone}): ${times.join(', ')}.`);
-  };
-  if (sleep) add('Next stops', sleep.stop, sleep.time_zone);
-  if (sleep) add('Next starts', sleep.start, sleep.time_zone);
-  if (window) add(`Next maintenance windows, of ${window.duration}`, window.start, window.time_zone);
-  return lines;
 }

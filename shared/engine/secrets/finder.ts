@@ -155,11 +155,8 @@ function strip(text: string): Kept {
 function endsOf(form: Form): [string, { form: Form; isStart: boolean }][] {
   const { text } = form.stripped;
   const ends: ReturnType<typeof endsOf> = [];
-  for (
-    let length = SHORTEST.besideEllipsis;
-    length < Math.min(text.length, SHORTEST.pieceOfWords);
-    length += 1
-  )
+  const limit = Math.min(text.length, SHORTEST.pieceOfWords);
+  for (let length = SHORTEST.besideEllipsis; length < limit; length += 1)
     ends.push(
       [text.slice(0, length), { form, isStart: true }],
       [text.slice(-length), { form, isStart: false }],

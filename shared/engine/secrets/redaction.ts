@@ -1,4 +1,3 @@
-/** Replaces secrets in text with masks. */
 import { SECRET_REFERENCE } from '../../model/secret-references.ts';
 import { SecretFinder, type Found } from './finder.ts';
 

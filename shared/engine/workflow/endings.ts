@@ -1,11 +1,10 @@
-/** How an operation ends: its status, and the state that it leaves the cluster in. */
+/** How an operation ends: its status, the state that it leaves the cluster in, and what its error advises. */
 import type { FinalStatus } from '../../model/operation.ts';
-import type { Finished, RollingBack, Running, Settling } from '../../store/open-operation.ts';
+import type { Finished, OpenOperation, RollingBack, Running, Settling } from '../../store/open-operation.ts';
 import type { ClusterRecord, LockedRecord } from '../../store/records.ts';
-import { expiryNote, isMidUpgrade, nextStep, sentence } from './advice.ts';
 import { cleared } from './cluster.ts';
-import type { Situation, Timed } from './events.ts';
-import { conclude, store } from './moves.ts';
+import type { RollbackOption, Situation, Timed } from './events.ts';
+import { conclude, store, withOpen } from './moves.ts';
 import { OPERATION_TYPES } from './operation-types.ts';
 
 /** The last gate has seen the cluster as the operation wanted it. */
@@ -17,7 +16,7 @@ export function succeeded(
   const { verifies } = OPERATION_TYPES[open.type];
   const ending = { status: 'succeeded', at } as const;
   if (verifies === 'gone')
-    return conclude(cleared({ ...record, open: { ...open, changed: true } }), ending, { deletesVault });
+    return conclude(cleared(withOpen(record, { changed: true })), ending, { deletesVault });
 
   // Stopping, starting or a task says nothing about the rest of the spec.
   const isInSync = verifies === 'spec';
@@ -103,4 +102,58 @@ function stateAfter(
   if (isSound) return 'ready';
   const isHalfDone = open.changed && !OPERATION_TYPES[open.type].isHarmless;
   return isHalfDone && state !== 'needs-attention' ? 'failed' : state;
+}
+
+/** The cluster may be on neither version. A rollback that a person asked for has no `upgrade` of its own. */
+function isMidUpgrade({ rollingBack, upgrade, changed }: OpenOperation): boolean {
+  return upgrade ? upgrade.stage === 'begun' : rollingBack === true && changed;
+}
+
+/** What the reader of an unfinished operation's error should do next. Only a command that can work is offered. */
+function nextStep(
+  { name, open, state }: LockedRecord,
+  status: FinalStatus,
+  { rollback, lifecycle }: Situation,
+): string {
+  const { creates, removes } = OPERATION_TYPES[open.type];
+  const retry = `\`slipway retry ${name}\``;
+  if (state === 'gone') return removes ? `Run ${retry} to finish.` : '';
+  if (isMidUpgrade(open)) {
+    return `The upgrade is neither committed nor rolled back. Run ${retry} to go forward. ${rollbackAdvice(name, rollback)}`;
+  }
+  if (open.rollingBack && !open.changed) {
+    const forward = state === 'needs-attention' ? ` Run ${retry} to go forward.` : '';
+    const back = rollback.startsWith('needs-backup') ? ` ${rollbackAdvice(name, rollback)}` : '';
+    return `Nothing was changed.${forward}${back}`;
+  }
+  if (open.intent) return `The effect of the last call is unknown. Run ${retry}, which polls before it acts.`;
+  if (!open.changed && open.hasPostponedExpiry) return 'Nothing was changed at the vendor.';
+  if (!open.changed) return open.failure?.code === 'stale-plan' ? '' : 'Nothing was changed.';
+  if (status === 'needs-attention') return 'See what is left with `slipway plan`, and apply it.';
+  if (lifecycle?.read_only) return 'What was done stays. To continue, first lift lifecycle.read_only.';
+  const mayRemove = creates && !lifecycle?.deletion_protection;
+  const orRemove = mayRemove ? `, or \`slipway delete ${name}\` to remove it` : '';
+  return `What was done stays. Run ${retry} to continue${orRemove}.`;
+}
+
+function rollbackAdvice(name: string, rollback: RollbackOption): string {
+  const restore = `\`slipway rollback ${name} --restore-backup\``;
+  const advice: Record<RollbackOption, string> = {
+    possible: `Or run \`slipway rollback ${name}\` to try going back.`,
+    'needs-backup': `To go back, ${restore} restores the backup, and loses all that was written since.`,
+    'needs-backup-and-is-protected':
+      'Going back takes restoring the backup, which deletion protection rules out until it is lifted.',
+    impossible: 'It cannot be rolled back.',
+    unknown: 'Whether it can be rolled back is unknown.',
+  };
+  return advice[rollback];
+}
+
+function expiryNote({ hasPostponedExpiry }: OpenOperation): string {
+  return hasPostponedExpiry ? ' What the manifest does to put off the expiry was stored.' : '';
+}
+
+function sentence(text: string): string {
+  // The ellipsis is escaped to keep the bundles in ASCII: the bundler leaves a pattern as it is.
+  return /[.!?\u2026]$/.test(text) ? text : `${text}.`;
 }

@@ -39,7 +39,7 @@ export interface Situation {
 /** The count of lost executions, and when the next may start. */
 export type Resumption = Pick<PhaseProgress, 'resumes' | 'resumeAt'>;
 
-type Steps = readonly Pick<Step, 'phase'>[];
+export type Steps = readonly Pick<Step, 'phase'>[];
 type Nothing = Record<never, never>;
 
 interface Payloads {

@@ -1,11 +1,12 @@
 /** The transitions that take and give up the lock, and that pass it from one execution to the next. */
 import { shorten } from '../../model/errors.ts';
+import type { Step } from '../../model/plan.ts';
 import type { Finished, Planning } from '../../store/open-operation.ts';
 import type { ClusterRecord, LockedRecord } from '../../store/records.ts';
 import { withOperationEvent } from '../outbox.ts';
 import { stop } from './endings.ts';
 import type { Resumption, Timed } from './events.ts';
-import { halt, inNewExecution, withProgress, type Active } from './moves.ts';
+import { halt, inNewExecution, withOpen, type Active } from './moves.ts';
 import { OPERATION_TYPES } from './operation-types.ts';
 import { release } from './planning.ts';
 
@@ -35,7 +36,7 @@ export function take(
     batch: [],
   };
   const named = inNewExecution({ ...record, ...(record.manifest === undefined && listed), open });
-  const locked = execution ? { ...named, open: { ...named.open, execution: execution.name } } : named;
+  const locked = execution ? withOpen(named, { execution: execution.name }) : named;
   const summary = `${requestedBy} asked for the ${type} of ${record.name}.`;
   return withOperationEvent(
     locked,
@@ -46,13 +47,12 @@ export function take(
 
 /** It only raises a flag, which later transitions read. The first to cancel is the one on record. */
 export function requestCancel(record: LockedRecord, { by }: Timed<'cancelRequested'>): LockedRecord {
-  const cancelledBy = record.open.cancelledBy ?? by;
-  return { ...record, open: { ...record.open, cancelledBy, resumes: 0, resumeAt: undefined } };
+  return withOpen(record, { cancelledBy: record.open.cancelledBy ?? by, resumes: 0, resumeAt: undefined });
 }
 
 /** A waiting operation has no execution, and needs one to read the flag. */
 export function withdraw(record: LockedRecord<Planning>, { by, at }: Timed<'withdrawn'>): LockedRecord {
-  return release({ ...record, open: { ...record.open, cancelledBy: by } }, { at });
+  return release(withOpen(record, { cancelledBy: by }), { at });
 }
 
 export function unlock(record: LockedRecord<Finished>, { origin, at }: Timed<'unlocked'>): ClusterRecord {
@@ -81,7 +81,7 @@ export function handOver(record: LockedRecord): LockedRecord {
 
 export function resume(record: LockedRecord, { resumes, resumeAt }: Resumption): LockedRecord {
   const { workedAt = record.updatedAt } = record.open;
-  return inNewExecution({ ...record, open: { ...record.open, workedAt, resumes, resumeAt } });
+  return inNewExecution(withOpen(record, { workedAt, resumes, resumeAt }));
 }
 
 /** Nothing more is sent after a stop by hand, not even a rollback. */
@@ -101,13 +101,11 @@ export function abandon(record: LockedRecord<Active>, event: Timed<'abandoned'>)
 export function excuseDowntime(record: LockedRecord<Active>, event: Timed<'downtimeEnded'>): LockedRecord {
   const { open } = record;
   const later = (instant: number): number => Math.min(event.at, instant + event.milliseconds);
-  const moved = withProgress(record, {
-    progress: {
-      phaseSince: later(open.phaseSince),
-      troubleSince: open.troubleSince && later(open.troubleSince),
-      missingSince: open.missingSince && later(open.missingSince),
-      unhealthySince: open.unhealthySince && later(open.unhealthySince),
-    },
+  const moved = withOpen(record, {
+    phaseSince: later(open.phaseSince),
+    troubleSince: open.troubleSince && later(open.troubleSince),
+    missingSince: open.missingSince && later(open.missingSince),
+    unhealthySince: open.unhealthySince && later(open.unhealthySince),
   });
   if (moved.open.phase === 'plan') return moved;
   const batch = moved.open.batch.map((step) => ({

@@ -1,6 +1,5 @@
 /** The moves that several transitions share. */
 import type { Machine } from '../../model/phases.ts';
-import type { Step } from '../../model/plan.ts';
 import {
   lockSchema,
   workSchema,
@@ -17,10 +16,12 @@ import {
 import type { LockedRecord } from '../../store/records.ts';
 import { executionName } from '../executions/executions.ts';
 import { withoutFindings } from './cluster.ts';
+import type { Steps, Timed } from './events.ts';
 import { OPERATION_TYPES } from './operation-types.ts';
 import { phaseAfter } from './phases.ts';
 
-export type Working = Running | RollingBack;
+type Working = Running | RollingBack;
+export type AtWork = LockedRecord<Working>;
 export type Active = Planning | Working | Settling;
 
 /** A cancel that has yet to take effect. A rollback cannot be cancelled. */
@@ -35,11 +36,18 @@ export function afresh(open: OpenOperation, at: number): ReturnType<typeof lockS
   return { ...lockSchema.parse(open), phaseSince: at, resumes: 0 };
 }
 
+export function withOpen<Open extends OpenOperation>(
+  record: LockedRecord<Open>,
+  changes: Partial<NoInfer<Open>> = {},
+): LockedRecord<Open> {
+  return { ...record, open: { ...record.open, ...changes } };
+}
+
 export function withProgress(
   record: LockedRecord,
-  { progress }: { readonly progress?: Partial<PhaseProgress> },
+  event: Timed<'progressed' | 'stillWaiting'>,
 ): LockedRecord {
-  return { ...record, open: { ...record.open, ...progress } };
+  return withOpen(record, event.progress);
 }
 
 /** Voids every ticket given out so far, and names the execution that is to continue. */
@@ -63,17 +71,13 @@ export function enter<Open extends Working>(
 }
 
 /** Moves on along the track, past phases that have no steps. */
-export function enterNextPhase(
-  record: LockedRecord<Working>,
-  steps: readonly Pick<Step, 'phase'>[],
-  at: number,
-): LockedRecord<Working> {
+export function enterNextPhase(record: AtWork, steps: Steps, at: number): AtWork {
   const { phase, machine, cursor } = record.open;
   return onArrival(enter(record, phaseAfter(phase, machine, steps[cursor]?.phase) as Working['phase'], at));
 }
 
 /** A new cluster begins with the provision phase. If it is left half made, a delete needs the manifest stored here. */
-export function onArrival(record: LockedRecord<Working>): LockedRecord<Working> {
+export function onArrival(record: AtWork): AtWork {
   const { open, state, memory } = record;
   const { removes } = OPERATION_TYPES[open.type];
   if (open.phase !== 'provision' || (!removes && open.previous !== undefined)) return record;

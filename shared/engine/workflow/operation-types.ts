@@ -7,9 +7,6 @@ import type { Machine } from '../../model/phases.ts';
 /** What a gate has to see. All but `gone` and `exists` include that the cluster is healthy. */
 export type Criterion = 'spec' | 'version' | 'power' | 'health' | 'exists' | 'gone';
 
-/** A setting of the stored lifecycle that refuses a request. */
-export type Guard = 'deletion_protection' | 'read_only';
-
 export interface OperationDefinition {
   readonly machine: Machine;
   /** The cluster's status while it runs. */
@@ -18,8 +15,8 @@ export interface OperationDefinition {
   readonly verifies: Criterion;
   /** Whether its steps wait for the maintenance window. */
   readonly window: 'always' | 'if disruptive' | 'never';
-  /** These refuse it before it is planned. Any operation's steps are guarded again, by what they do. */
-  readonly guards?: readonly Guard[];
+  /** Settings of the stored lifecycle that refuse it unplanned. Any steps are guarded again, by what they do. */
+  readonly guards?: readonly ('deletion_protection' | 'read_only')[];
   /** It makes a new cluster. */
   readonly creates?: true;
   /** It removes the cluster that is there. */

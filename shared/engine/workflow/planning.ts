@@ -5,14 +5,14 @@ import type { LockedRecord } from '../../store/records.ts';
 import { withOperationEvent } from '../outbox.ts';
 import { cleared, notePoll } from './cluster.ts';
 import type { Timed } from './events.ts';
-import { afresh, conclude, halt, inNewExecution, onArrival, store } from './moves.ts';
+import { afresh, conclude, halt, inNewExecution, onArrival, store, withOpen } from './moves.ts';
 import { OPERATION_TYPES } from './operation-types.ts';
 import { phaseAfter } from './phases.ts';
 
 type BeingPlanned = LockedRecord<Planning>;
 
 export function refuse(record: BeingPlanned, event: Timed<'refused'>): LockedRecord {
-  return halt({ ...record, open: { ...record.open, ...event.proposal } }, event);
+  return halt(withOpen(record, event.proposal), event);
 }
 
 /** A waiting operation holds the lock, and no execution. */
@@ -31,7 +31,7 @@ export function hold(
 }
 
 export function approve(record: BeingPlanned, { by, digest, at }: Timed<'approved'>): LockedRecord {
-  return release({ ...record, open: { ...record.open, approval: { by, digest } } }, { at });
+  return release(withOpen(record, { approval: { by, digest } }), { at });
 }
 
 /** The operation is planned again, and may have to wait again. No machine goes back, so it takes a new execution. */
@@ -80,13 +80,11 @@ export function accept(
 }
 
 export function drop(record: BeingPlanned, { deletesVault, at }: Timed<'dropped'>): LockedRecord {
-  const open = { ...record.open, changed: record.manifest !== undefined };
-  return conclude(cleared({ ...record, open }), { status: 'succeeded', at }, { deletesVault });
+  const dropped = cleared(withOpen(record, { changed: record.manifest !== undefined }));
+  return conclude(dropped, { status: 'succeeded', at }, { deletesVault });
 }
 
 /** Should the rest fail or be withdrawn, the cluster must not expire at a time that the manifest has put off. */
 function withLaterExpiry(record: BeingPlanned, manifest: string | undefined): BeingPlanned {
-  return manifest === undefined
-    ? record
-    : { ...record, manifest, open: { ...record.open, hasPostponedExpiry: true } };
+  return manifest === undefined ? record : withOpen({ ...record, manifest }, { hasPostponedExpiry: true });
 }

@@ -3,30 +3,24 @@ import { workSchema, type RollingBack, type Running, type Settling } from '../..
 import type { LockedRecord } from '../../store/records.ts';
 import { rolledBack, succeeded } from './endings.ts';
 import type { Timed } from './events.ts';
-import { afresh, enter, enterNextPhase, isCancelling, type Working } from './moves.ts';
+import { afresh, enter, enterNextPhase, isCancelling, withOpen, type AtWork } from './moves.ts';
 import { OPERATION_TYPES } from './operation-types.ts';
-
-type AtWork = LockedRecord<Working>;
 
 /** Whoever has just cancelled was told what that would do, given what had been sent. So nothing new is sent. */
 export function recordIntent(record: AtWork, { intent, isFirst }: Timed<'sending'>): LockedRecord {
   if (isFirst && isCancelling(record.open)) return record;
-  return { ...record, open: { ...record.open, intent, changed: true } };
+  return withOpen(record, { intent, changed: true });
 }
 
 export function recordSteps(record: AtWork, event: Timed<'stepsPolled'>): LockedRecord {
   const { batch, changed, intent, quietAt, pausedUntil } = event;
-  return {
-    ...record,
-    open: { ...record.open, batch, changed, intent, quietAt, pausedUntil, progress: undefined },
-  };
+  return withOpen(record, { batch, changed, intent, quietAt, pausedUntil, progress: undefined });
 }
 
 export function nextBatch(record: AtWork, { steps, at }: Timed<'batchDone'>): LockedRecord {
   const { type, phase, batch, stepsReported } = record.open;
   const cursor = record.open.cursor + batch.length;
-  const open = { ...record.open, cursor, stepsReported: stepsReported + batch.length, batch: [] };
-  const moved: AtWork = { ...record, open };
+  const moved = withOpen(record, { cursor, stepsReported: stepsReported + batch.length, batch: [] });
   if (steps[cursor]?.phase === phase) return moved;
   // A replace forgets the old cluster when it moves on, so it first stays to confirm that it is gone.
   if (phase === 'teardown' && OPERATION_TYPES[type].creates) return enter(moved, phase, at);
@@ -43,22 +37,11 @@ export function beginUpgrade(record: LockedRecord<Running | Settling>): LockedRe
   return { ...record, lastUpgrade, open: { ...open, upgrade: begun } };
 }
 
-export function replacePlan(
-  record: AtWork,
-  { plan, steps, batch, reported, at }: Timed<'replanned'>,
-): LockedRecord {
-  const stepsReported = record.open.stepsReported + reported;
-  const open = {
-    ...record.open,
-    plan,
-    batch,
-    stepsReported,
-    cursor: 0,
-    intent: undefined,
-    missingSince: undefined,
-  };
-  const replanned: AtWork = { ...record, open };
-  return steps[0]?.phase === open.phase ? replanned : enterNextPhase(replanned, steps, at);
+export function replacePlan(record: AtWork, event: Timed<'replanned'>): LockedRecord {
+  const { plan, steps, batch, reported, at } = event;
+  const position = { cursor: 0, batch, stepsReported: record.open.stepsReported + reported };
+  const replanned = withOpen(record, { plan, ...position, intent: undefined, missingSince: undefined });
+  return steps[0]?.phase === record.open.phase ? replanned : enterNextPhase(replanned, steps, at);
 }
 
 export function passGate(record: AtWork, event: Timed<'gatePassed'>): LockedRecord {
@@ -74,18 +57,15 @@ export function commit(
   { manifest, steps, at }: Timed<'committed'>,
 ): LockedRecord {
   const upgrade = record.open.upgrade && ({ ...record.open.upgrade, stage: 'committed' } as const);
-  const open = { ...record.open, upgrade, changed: true };
-  return enterNextPhase({ ...record, manifest, rejectedUpgrade: undefined, open }, steps, at);
+  const committed = withOpen(record, { upgrade, changed: true });
+  return enterNextPhase({ ...committed, manifest, rejectedUpgrade: undefined }, steps, at);
 }
 
 /** A poll that could read the cluster ends the doubt about the last call. */
 export function closePlan(record: LockedRecord<Settling>, event: Timed<'settled'>): LockedRecord {
   const { open } = record;
   const closed = { cursor: event.stepCount, batch: [], stepsReported: open.stepsReported + event.skipped };
-  return {
-    ...record,
-    open: { ...open, ...closed, intent: event.wasRead ? undefined : open.intent, quietAt: undefined },
-  };
+  return withOpen(record, { ...closed, intent: event.wasRead ? undefined : open.intent, quietAt: undefined });
 }
 
 export function turnBack(record: LockedRecord<Settling>, { at }: Timed<'rollbackChosen'>): LockedRecord {
@@ -99,5 +79,5 @@ export function beginRollbackSteps(
   record: LockedRecord<RollingBack>,
   { plan, steps, at }: Timed<'rollbackPlanned'>,
 ): LockedRecord {
-  return enterNextPhase({ ...record, open: { ...record.open, plan, cursor: 0 } }, steps, at);
+  return enterNextPhase(withOpen(record, { plan, cursor: 0 }), steps, at);
 }
