@@ -40,9 +40,10 @@ export interface Entry {
 /** The input is a ticket from Slipway, or a person's request, which `admit` turns into one. */
 export async function enter<Ticket extends Pick<Control, 'epoch'>>(
   { input }: Entry,
-  resumeSchema: z.ZodType<{ resume: Ticket }>,
+  ticketSchema: z.ZodType<Ticket>,
   admit: () => Promise<Ticket>,
 ): Promise<(Ticket & Control) | (Result & { next: 'halt' })> {
+  const resumeSchema = z.strictObject({ resume: ticketSchema });
   try {
     const ticket =
       isRecord(input) && 'resume' in input ? parse(resumeSchema, input, 'The input').resume : await admit();

@@ -12,7 +12,7 @@ export interface Recoverable extends Resumption {
   readonly execution: Execution;
   readonly maxResumes: number;
   /** Present when the tick can do what is left, so that no execution is needed. */
-  readonly finish?: () => Promise<unknown>;
+  readonly finish?: () => Promise<void>;
   /** These two save the change, and return the execution to start, if there is one and nobody wrote first. */
   resume(resumption: Resumption): Promise<Execution | undefined>;
   /** Someone stopped the execution by hand. Absent when that changes nothing. */
@@ -24,7 +24,7 @@ export async function recover({ executions, clock, log }: Runtime, subject: Reco
   const { execution, resumeAt = 0 } = subject;
   const { status, cause = status } = await executions.describe(execution);
   if (status === 'RUNNING') return;
-  if (subject.finish) return void (await subject.finish());
+  if (subject.finish) return subject.finish();
 
   const fields = { ...execution.ticket, execution: execution.name, status };
   if (status === 'MISSING') {

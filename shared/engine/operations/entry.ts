@@ -11,7 +11,6 @@ import type { Runtime } from '../runtime.ts';
 import { submit, type Submission } from './submit.ts';
 import { ticketSchema } from './ticket.ts';
 
-const resumeSchema = z.strictObject({ resume: ticketSchema });
 const flaggedSchema = z.strictObject({
   manifest: z.unknown(),
   replace: z.boolean().optional(),
@@ -20,7 +19,7 @@ const flaggedSchema = z.strictObject({
 
 export function enterOperation(runtime: Runtime, machine: Machine, entry: Entry): Promise<object> {
   const { input, executionName, startedAt } = entry;
-  return enter(entry, resumeSchema, async () => {
+  return enter(entry, ticketSchema, async () => {
     const { id, cluster } = await submit(runtime, {
       ...(await readInput(runtime.kinds, machine, input)),
       requestedBy: `execution:${machine}:${executionName}`,

@@ -31,12 +31,15 @@ export function recoverOperation(runtime: Runtime, record: LockedRecord): Promis
     const saved = await saveEvents(runtime, record, event);
     return saved && executionOf(saved);
   }
+  async function finish(): Promise<void> {
+    await recordAndUnlock(runtime, record);
+  }
   return recover(runtime, {
     execution: executionOf(record),
     resumes,
     resumeAt,
     maxResumes,
-    finish: canFinish ? () => recordAndUnlock(runtime, record) : undefined,
+    finish: canFinish ? finish : undefined,
     resume: (resumption) => handOver({ type: 'executionLost', ...resumption }),
     abort: ending ? undefined : (resumption) => handOver({ type: 'executionAborted', ...resumption }),
     giveUp: (cause) => giveUp(runtime, record, cause),

@@ -31,12 +31,10 @@ export async function retry(
   const last = await requireOperation(runtime, record.lastOperation ?? '');
   // Lifting a guard in between must not take away the retry that an unfinished upgrade was offered.
   const isMidway = record.state === 'needs-attention' && record.lastUpgrade !== undefined;
-  if (last.status === 'succeeded' && !isMidway) {
+  if (last.status === 'succeeded' && !isMidway)
     throw refused(`There is nothing to retry: the last operation on "${name}" succeeded.`);
-  }
-  if (last.errorCode === 'stale-plan') {
+  if (last.errorCode === 'stale-plan')
     throw refused(`The last operation on "${name}" had a stale plan. Plan and apply again.`);
-  }
   const goesForward =
     isMidway && (last.status === 'succeeded' || (last.type === 'rollback' && !more?.restoreBackup));
   const { request, flags, manifest, authors }: Asked = goesForward

@@ -71,9 +71,8 @@ export async function submit(base: Runtime, submission: Submission): Promise<Ope
 function assertCurrent(record: ClusterRecord, { planned, continues }: Submission): void {
   if (planned?.generation !== undefined && planned.generation !== record.generation)
     throw stalePlan(record.name);
-  if (continues !== undefined && continues !== record.lastOperation) {
+  if (continues !== undefined && continues !== record.lastOperation)
     throw refused(`Operation ${continues} is no longer the newest of "${record.name}".`);
-  }
 }
 
 async function recordRequest(
@@ -87,9 +86,8 @@ async function recordRequest(
   // History is ordered by this time, and the clocks of two Lambdas may differ.
   const createdAt = Math.max(clock.now(), record.updatedAt + 1);
   const stored = await store.operations.create({ ...asked, id, manifest: ref, origin, createdAt });
-  if (!sameJson([stored.request, stored.flags, stored.manifest], [asked.request, asked.flags, ref])) {
+  if (!sameJson([stored.request, stored.flags, stored.manifest], [asked.request, asked.flags, ref]))
     throw refused('This Idempotency-Key was used for a different request. Use a new key.');
-  }
   return stored;
 }
 

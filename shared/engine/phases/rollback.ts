@@ -63,8 +63,8 @@ async function openRollbackSession(run: Run): Promise<DriverSession> {
   const { name, open, manifest = '{}' } = run.lease.record;
   const { desired, previous = desired } = await manifestsOf(run);
   const from = open.rollingBack ? undefined : open.upgrade?.from;
-  const [stored, upgraded] = open.rollingBack ? [desired, previous] : [previous, desired];
-  const old = (await readOptionalManifest(run.runtime, name, from)) ?? stored;
+  const [before, upgraded] = open.rollingBack ? [desired, previous] : [previous, desired];
+  const old = (await readOptionalManifest(run.runtime, name, from)) ?? before;
   const { lifecycle } = await readManifest(run.runtime, name, manifest);
   return sessionOf(run, forRollback({ ...old, lifecycle }, { ...upgraded, lifecycle }));
 }

@@ -34,7 +34,6 @@ import { cleanUp } from './supervision.ts';
 import { launch, refreshed } from './targets.ts';
 
 const ticketSchema = z.object({ rollout: z.string().max(80), epoch: z.int() });
-const resumeSchema = z.strictObject({ resume: ticketSchema });
 export const rolloutControlSchema = controlSchema.extend(ticketSchema.shape);
 export type RolloutControl = z.infer<typeof rolloutControlSchema>;
 
@@ -48,7 +47,7 @@ const STARTS_PER_TASK = 15;
 
 export function enterRollout(runtime: Runtime, entry: Entry): Promise<object> {
   const { input: document, executionName: execution, startedAt } = entry;
-  return enter(entry, resumeSchema, async () => {
+  return enter(entry, ticketSchema, async () => {
     const requestedBy = `execution:rollout:${execution}`;
     const idempotencyKey = [execution, startedAt].join();
     const record = await submitRollout(runtime, { requestedBy, idempotencyKey, document, execution });

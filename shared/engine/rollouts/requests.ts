@@ -134,9 +134,8 @@ export async function resumeRollout(
     await withdrawWaiting(runtime, stored);
     const record = await refreshed(runtime, stored);
     const failed = new Set(failedAmong(record.targets));
-    if (record.status === 'succeeded' && (skipsFailed || failed.size === 0)) {
+    if (record.status === 'succeeded' && (skipsFailed || failed.size === 0))
       throw refused(`Rollout ${id} has nothing left to do.`);
-    }
     const { waves } = await planOf(runtime, record);
     const firstFailed = skipsFailed
       ? -1

@@ -1,6 +1,5 @@
 /** The transitions that take and give up the lock, and that pass it from one execution to the next. */
 import { shorten } from '../../model/errors.ts';
-import type { Step } from '../../model/plan.ts';
 import type { Finished, Planning } from '../../store/open-operation.ts';
 import type { ClusterRecord, LockedRecord } from '../../store/records.ts';
 import { withOperationEvent } from '../outbox.ts';

@@ -15,7 +15,7 @@ export interface OperationDefinition {
   readonly verifies: Criterion;
   /** Whether its steps wait for the maintenance window. */
   readonly window: 'always' | 'if disruptive' | 'never';
-  /** Settings of the stored lifecycle that refuse it unplanned. Any steps are guarded again, by what they do. */
+  /** Stored lifecycle settings that refuse it before planning. Steps are guarded again, by what they do. */
   readonly guards?: readonly ('deletion_protection' | 'read_only')[];
   /** It makes a new cluster. */
   readonly creates?: true;
