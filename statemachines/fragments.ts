@@ -9,7 +9,7 @@ import { CONTINUED, type Control } from '../shared/engine/executions/control.ts'
 import { STEP_TIMEOUT_SECONDS } from '../shared/engine/runtime.ts';
 import type { MachineName } from '../shared/model/phases.ts';
 
-export type Define = (scope: Construct, step: IFunction) => sfn.IChainable;
+export type Define = (states: States) => sfn.IChainable;
 
 /** Any field of an event may be a path into the state instead of a value. */
 type Payload<Event = StepEvent> = Event extends StepEvent
@@ -56,12 +56,8 @@ export class States {
     const choice = new sfn.Choice(this.#scope, 'Outcome?').otherwise(this.#fail('Did not succeed'));
     const on = (status: string, state: sfn.State): unknown =>
       choice.when(sfn.Condition.stringEquals('$.status', status), state);
-    for (const [status, title] of Object.entries({
-      ...good,
-      [CONTINUED]: 'Continued in another execution',
-    })) {
-      on(status, new sfn.Succeed(this.#scope, title));
-    }
+    const successes = { ...good, [CONTINUED]: 'Continued in another execution' };
+    for (const [status, title] of Object.entries(successes)) on(status, new sfn.Succeed(this.#scope, title));
     for (const [status, title] of Object.entries(bad)) on(status, this.#fail(title));
     return choice;
   }

@@ -1,11 +1,8 @@
-import type { IFunction } from 'aws-cdk-lib/aws-lambda';
 import { JsonPath, type IChainable } from 'aws-cdk-lib/aws-stepfunctions';
-import type { Construct } from 'constructs';
-import { isNext, States } from './fragments.ts';
+import { isNext, type States } from './fragments.ts';
 
 /** A canary, then waves, with a soak between. Each cluster's change is an ordinary operation of its own. */
-export function rollout(scope: Construct, step: IFunction): IChainable {
-  const states = new States(scope, step);
+export function rollout(states: States): IChainable {
   const control = JsonPath.entirePayload;
 
   const wave = states.task('Change a wave', { task: 'advance-rollout', stage: 'wave', control });

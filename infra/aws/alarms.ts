@@ -21,10 +21,8 @@ export interface Watched {
 
 const SUM = { period: Duration.minutes(5), statistic: 'Sum' };
 
-export function createAlarms(
-  scope: Construct,
-  { api, step, tick, machines, needsAttention }: Watched,
-): Alarm[] {
+export function createAlarms(scope: Construct, watched: Watched): Alarm[] {
+  const { api, step, tick, machines, needsAttention } = watched;
   const whenAny = (id: string, metric: IMetric, evaluationPeriods: number, alarmDescription: string): Alarm =>
     new Alarm(scope, id, {
       metric,
@@ -33,33 +31,20 @@ export function createAlarms(
       alarmDescription,
       treatMissingData: TreatMissingData.NOT_BREACHING,
     });
+  const math = (expression: string, usingMetrics: Record<string, IMetric>): IMetric =>
+    new MathExpression({ expression, usingMetrics, period: SUM.period });
 
-  const failures = Object.entries(machines).map(
-    ([name, machine]) => [name, machine.metricFailed(SUM)] as const,
-  );
-  const failed = new MathExpression({
-    expression: `SUM([${failures.map(([name]) => name).join(', ')}])`,
-    usingMetrics: Object.fromEntries(failures),
-    period: SUM.period,
-  });
-  const goodTicks = new MathExpression({
-    expression: 'ticks - errors',
-    usingMetrics: { ticks: tick.metricInvocations(SUM), errors: tick.metricErrors(SUM) },
-    period: SUM.period,
-  });
+  const failures = Object.entries(machines).map(([name, each]) => [name, each.metricFailed(SUM)] as const);
+  const failed = math(`SUM([${Object.keys(machines).join(', ')}])`, Object.fromEntries(failures));
+  const stepErrors = step.metricErrors(SUM);
 
   return [
     whenAny('OperationFailed', failed, 1, 'An operation did not succeed. `slipway get` shows which cluster.'),
     whenAny('NeedsAttention', needsAttention, 1, 'A cluster was changed and could not be put back.'),
-    whenAny(
-      'StepErrors',
-      step.metricErrors(SUM),
-      2,
-      'Steps keep crashing. Operations are held up; see the log.',
-    ),
+    whenAny('StepErrors', stepErrors, 2, 'Steps keep crashing. Operations are held up; see the log.'),
     whenAny('ApiErrors', api.metricServerError(SUM), 2, 'The API keeps returning 5xx; see its log.'),
     new Alarm(scope, 'TickStopped', {
-      metric: goodTicks,
+      metric: math('ticks - errors', { ticks: tick.metricInvocations(SUM), errors: tick.metricErrors(SUM) }),
       threshold: 1,
       comparisonOperator: ComparisonOperator.LESS_THAN_THRESHOLD,
       evaluationPeriods: 2,

@@ -5,23 +5,35 @@ import * as lambda from 'aws-cdk-lib/aws-lambda';
 import { LogGroup, type RetentionDays } from 'aws-cdk-lib/aws-logs';
 import { Construct } from 'constructs';
 import type { Environment, FunctionName } from '../../functions/environment.ts';
+import { STEP_TIMEOUT_SECONDS } from '../../shared/engine/runtime.ts';
 import type { RequiredTool } from '../../shared/model/kind.ts';
 import { installTools } from './tools.ts';
 
-export interface SlipwayFunctionProps extends Pick<
-  lambda.FunctionProps,
-  'vpc' | 'vpcSubnets' | 'securityGroups'
-> {
+export interface SlipwayFunctionProps {
   readonly name: FunctionName;
   readonly namePrefix: string;
   readonly environment: Environment;
-  readonly timeoutSeconds: number;
-  readonly memorySize: number;
   /** Holds a folder of code for each function. */
   readonly bundles: string;
   readonly tools?: readonly RequiredTool[];
+  readonly network?: Pick<lambda.FunctionProps, 'vpc' | 'vpcSubnets' | 'securityGroups'>;
   readonly logRetention: RetentionDays;
 }
+
+const SIZES = {
+  api: { timeout: Duration.seconds(29), memorySize: 512 },
+  tick: { timeout: Duration.seconds(55), memorySize: 256 },
+  step: { timeout: Duration.seconds(STEP_TIMEOUT_SECONDS), memorySize: 512 },
+};
+
+const NETWORK_ACTIONS = [
+  'ec2:CreateNetworkInterface',
+  'ec2:DescribeNetworkInterfaces',
+  'ec2:DescribeSubnets',
+  'ec2:DeleteNetworkInterface',
+  'ec2:AssignPrivateIpAddresses',
+  'ec2:UnassignPrivateIpAddresses',
+];
 
 /** Logs are deleted with the stack, so that a later deployment starts clean. The history is in the table. */
 export function createLogGroup(scope: Construct, retention: RetentionDays): LogGroup {
@@ -47,44 +59,25 @@ export class SlipwayFunction extends Construct {
       layers,
       code: lambda.Code.fromAsset(join(props.bundles, props.name)),
       handler: 'index.handler',
-      timeout: Duration.seconds(props.timeoutSeconds),
-      memorySize: props.memorySize,
+      ...SIZES[props.name],
       environment: { ...props.environment, ...environment },
       role: this.#role,
       logGroup,
-      vpc: props.vpc,
-      vpcSubnets: props.vpcSubnets,
-      securityGroups: props.securityGroups,
+      ...props.network,
     });
     Validations.of(this.function).acknowledge({
       id: 'AwsSolutions-L1',
       reason: 'The runtime is pinned to a supported LTS release, so that a CDK upgrade does not change it.',
     });
-    if (props.vpc) this.#allowNetworkInterfaces();
+    if (props.network?.vpc) {
+      const reason = 'Lambda requires these on all resources to attach a function to a VPC.';
+      this.allow(NETWORK_ACTIONS, ['*'], reason);
+    }
   }
 
-  allow(actions: string[], resources: string[]): void {
+  /** cdk-nag wants a reason for resources with a wildcard. */
+  allow(actions: string[], resources: string[], reason?: string): void {
     this.#role.addToPrincipalPolicy(new PolicyStatement({ actions, resources }));
-  }
-
-  /** Like `allow`, for resources with a wildcard, which cdk-nag wants a reason for. */
-  allowMatching(actions: string[], patterns: string[], reason: string): void {
-    this.allow(actions, patterns);
-    Validations.of(this.#role).acknowledge({ id: 'AwsSolutions-IAM5', reason });
-  }
-
-  #allowNetworkInterfaces(): void {
-    this.allowMatching(
-      [
-        'ec2:CreateNetworkInterface',
-        'ec2:DescribeNetworkInterfaces',
-        'ec2:DescribeSubnets',
-        'ec2:DeleteNetworkInterface',
-        'ec2:AssignPrivateIpAddresses',
-        'ec2:UnassignPrivateIpAddresses',
-      ],
-      ['*'],
-      'Lambda requires these on all resources to attach a function to a VPC.',
-    );
+    if (reason !== undefined) Validations.of(this.#role).acknowledge({ id: 'AwsSolutions-IAM5', reason });
   }
 }

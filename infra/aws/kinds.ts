@@ -24,13 +24,8 @@ export interface KindProps {
   readonly builtInKinds?: readonly string[];
 }
 
-export interface DeployedKinds {
-  readonly kinds: Kinds;
-  /** Holds a folder of code for each function. */
-  readonly bundles: string;
-}
-
-export function prepareKinds(scope: Construct, props: KindProps): DeployedKinds {
+/** `bundles` holds a folder of code for each function. */
+export function prepareKinds(scope: Construct, props: KindProps): { kinds: Kinds; bundles: string } {
   const builtIn = builtInKindsNamed(props.builtInKinds);
   const paths = props.kinds ?? [];
   if (paths.some((path) => typeof path !== 'string')) {
@@ -44,7 +39,11 @@ export function prepareKinds(scope: Construct, props: KindProps): DeployedKinds 
   if (kinds.length === 0) throw new Error('Slipway needs a kind. Name one in builtInKinds, or in kinds.');
 
   const outdir = resolve(Stage.of(scope)?.outdir ?? '', `slipway-functions.${scope.node.addr}`);
-  bundle({ outdir, builtInKinds: builtIn.map(({ name }) => name), files: userKinds.map(({ file }) => file) });
+  const files = userKinds.map(({ file }) => file);
+  const request: BundleRequest = { outdir, builtInKinds: builtIn.map(({ name }) => name), files };
+  const args = [join(PATHS.package, 'bundler.js'), JSON.stringify(request)];
+  const { status, stderr, error } = spawnSync(process.execPath, args, { encoding: 'utf8' });
+  if (status !== 0) throw error ?? new Error(stderr.trim());
   return { kinds, bundles: outdir };
 }
 
@@ -54,10 +53,4 @@ function builtInKindsNamed(names: readonly string[] | undefined): Kinds {
   const unknown = names.find((name) => !known.includes(name));
   if (unknown === undefined) return KINDS.filter(({ name }) => names.includes(name));
   throw new Error(`builtInKinds: there is no built-in kind named "${unknown}"; ${suggest(unknown, known)}`);
-}
-
-function bundle(request: BundleRequest): void {
-  const args = [join(PATHS.package, 'bundler.js'), JSON.stringify(request)];
-  const { status, stderr, error } = spawnSync(process.execPath, args, { encoding: 'utf8' });
-  if (status !== 0) throw error ?? new Error(stderr.trim());
 }

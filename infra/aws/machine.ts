@@ -3,28 +3,27 @@ import type { IFunction } from 'aws-cdk-lib/aws-lambda';
 import type { RetentionDays } from 'aws-cdk-lib/aws-logs';
 import { DefinitionBody, LogLevel, StateMachine } from 'aws-cdk-lib/aws-stepfunctions';
 import { Construct } from 'constructs';
-import type { Define } from '../../statemachines/fragments.ts';
+import type { MachineName } from '../../shared/model/phases.ts';
+import { States } from '../../statemachines/fragments.ts';
+import { MACHINES } from '../../statemachines/index.ts';
 import { createLogGroup } from './function.ts';
 
-export interface SlipwayMachineProps {
-  readonly define: Define;
-  readonly name: string;
-  readonly step: IFunction;
-  readonly logRetention: RetentionDays;
-}
+export type Machines = Readonly<Record<MachineName, StateMachine>>;
 
-export class SlipwayMachine extends Construct {
-  readonly stateMachine: StateMachine;
-
-  constructor(scope: Construct, id: string, { define, name, step, logRetention }: SlipwayMachineProps) {
-    super(scope, id);
-    this.stateMachine = new StateMachine(this, 'Machine', {
-      stateMachineName: name,
-      definitionBody: DefinitionBody.fromChainable(define(this, step)),
-      logs: { destination: createLogGroup(this, logRetention), level: LogLevel.ERROR },
+export function createMachines(
+  parent: Construct,
+  prefix: string,
+  step: IFunction,
+  logRetention: RetentionDays,
+): Machines {
+  const machines = Object.entries(MACHINES).map(([id, define]) => {
+    const scope = new Construct(parent, id);
+    const machine = new StateMachine(scope, 'Machine', {
+      stateMachineName: `${prefix}-${id}`,
+      definitionBody: DefinitionBody.fromChainable(define(new States(scope, step))),
+      logs: { destination: createLogGroup(scope, logRetention), level: LogLevel.ERROR },
     });
-
-    Validations.of(this).acknowledge(
+    Validations.of(scope).acknowledge(
       {
         id: 'AwsSolutions-SF1',
         reason: 'Errors are logged. Nearly all other events are polling, and the table keeps each step.',
@@ -36,5 +35,7 @@ export class SlipwayMachine extends Construct {
           "Log delivery has no resource-level permissions, and CDK grants the step function's versions too.",
       },
     );
-  }
+    return [id, machine];
+  });
+  return Object.fromEntries(machines) as Machines;
 }

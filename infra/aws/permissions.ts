@@ -40,56 +40,46 @@ export function grantFunctions(parts: Parts): void {
     each.allow(['dynamodb:DeleteItem'], [table]);
     each.allow(['dynamodb:Query'], [`${table}/index/${INDEXES.fleet.name}`]);
   }
-  // The API writes connections and cannot read them. Only a step can.
-  api.allowMatching(
-    ['CreateSecret', 'PutSecretValue', 'RestoreSecret', 'DeleteSecret'].map(
-      (action) => `secretsmanager:${action}`,
-    ),
-    connections,
-    'Users name their connections; all lie under one prefix.',
-  );
-  step.allowMatching(
-    ['secretsmanager:GetSecretValue'],
-    connections,
-    'Users name their connections; all lie under one prefix.',
-  );
 
-  step.allowMatching(
-    ['GetSecretValue', 'CreateSecret', 'PutSecretValue', 'DeleteSecret'].map(
-      (action) => `secretsmanager:${action}`,
-    ),
+  // The API writes connections and cannot read them. Only a step can.
+  const write = ['CreateSecret', 'PutSecretValue'];
+  const namedByUsers = 'Users name their connections; all lie under one prefix.';
+  api.allow(secretActions(...write, 'RestoreSecret', 'DeleteSecret'), connections, namedByUsers);
+  step.allow(secretActions('GetSecretValue'), connections, namedByUsers);
+  step.allow(
+    secretActions('GetSecretValue', ...write, 'DeleteSecret'),
     [arnOf(api, 'secretsmanager', 'secret', `${prefix}/clusters/*`)],
     'A cluster that needs one gets a secret of its own, under one prefix.',
   );
 
   // Drivers run in steps only.
   for (const { actions, resources, reason } of parts.kinds.flatMap((kind) => kind.requires?.iam ?? [])) {
-    step.allowMatching([...actions], [...resources], reason);
+    step.allow([...actions], [...resources], reason);
   }
 
   // A presigned link has the permissions of the API function that signed it.
   const [uploads, backups] = [bucket.arnForObjects(`${UPLOADS}*`), bucket.arnForObjects(`${BACKUPS}*`)];
   const namedAtRunTime = 'Files are named at run time, under one prefix for uploads and one for backups.';
   for (const each of [api, step]) each.allow(['s3:ListBucket'], [bucket.bucketArn]);
-  api.allowMatching(['s3:PutObject'], [uploads], namedAtRunTime);
-  api.allowMatching(['s3:GetObject'], [backups], namedAtRunTime);
-  step.allowMatching(['s3:GetObject'], [uploads, backups], namedAtRunTime);
-  step.allowMatching(['s3:PutObject'], [backups], namedAtRunTime);
+  api.allow(['s3:PutObject'], [uploads], namedAtRunTime);
+  api.allow(['s3:GetObject'], [backups], namedAtRunTime);
+  step.allow(['s3:GetObject'], [uploads, backups], namedAtRunTime);
+  step.allow(['s3:PutObject'], [backups], namedAtRunTime);
 
   tick.allow(['dynamodb:Query'], [`${table}/index/${INDEXES.due.name}`]);
   tick.allow(['states:ListExecutions'], machines);
-  tick.allowMatching(
+  tick.allow(
     ['states:DescribeExecution'],
     names.map((name) => arnOf(api, 'states', 'execution', `${name}:*`)),
     "Executions are named at run time; these are only Slipway's machines'.",
   );
 }
 
+function secretActions(...names: string[]): string[] {
+  return names.map((name) => `secretsmanager:${name}`);
+}
+
 export function arnOf(scope: Construct, service: string, resource: string, resourceName: string): string {
-  return Stack.of(scope).formatArn({
-    service,
-    resource,
-    resourceName,
-    arnFormat: ArnFormat.COLON_RESOURCE_NAME,
-  });
+  const arnFormat = ArnFormat.COLON_RESOURCE_NAME;
+  return Stack.of(scope).formatArn({ service, resource, resourceName, arnFormat });
 }

@@ -8,24 +8,18 @@ import type { Grant, IGrantable } from 'aws-cdk-lib/aws-iam';
 import { RetentionDays } from 'aws-cdk-lib/aws-logs';
 import type { Bucket } from 'aws-cdk-lib/aws-s3';
 import type { ITopic } from 'aws-cdk-lib/aws-sns';
-import type { StateMachine } from 'aws-cdk-lib/aws-stepfunctions';
 import { Construct } from 'constructs';
 import type { MetricName } from '../../functions/aws-events.ts';
 import type { Environment } from '../../functions/environment.ts';
-import { STEP_TIMEOUT_SECONDS } from '../../shared/engine/runtime.ts';
 import { METRIC_NAMESPACE } from '../../shared/model/events.ts';
 import { toolsOf } from '../../shared/model/kind.ts';
-import type { MachineName } from '../../shared/model/phases.ts';
-import { MACHINES } from '../../statemachines/index.ts';
 import { createAlarms } from './alarms.ts';
-import { createBucket } from './bucket.ts';
-import { createBus } from './events.ts';
 import { SlipwayFunction } from './function.ts';
 import { arnOf, grantFunctions } from './permissions.ts';
 import { SlipwayApi } from './http-api.ts';
 import { prepareKinds, type KindProps } from './kinds.ts';
-import { SlipwayMachine } from './machine.ts';
-import { createTable } from './table.ts';
+import { createMachines, type Machines } from './machine.ts';
+import { createBucket, createBus, createTable } from './resources.ts';
 
 export interface SlipwayProps extends KindProps {
   /**
@@ -70,7 +64,7 @@ export class Slipway extends Construct {
   readonly bucket: Bucket;
   readonly eventBus: EventBus;
   /** Starting one directly bypasses the API's grants, so `StartExecution` is for administrators. */
-  readonly machines: Readonly<Record<MachineName, StateMachine>>;
+  readonly machines: Machines;
   /** They have no actions: add your own. */
   readonly alarms: readonly Alarm[];
 
@@ -79,13 +73,7 @@ export class Slipway extends Construct {
 
   constructor(scope: Construct, id: string, props: SlipwayProps = {}) {
     super(scope, id);
-    const {
-      namePrefix = 'slipway',
-      logRetention = RetentionDays.THREE_MONTHS,
-      vpc,
-      vpcSubnets,
-      securityGroups,
-    } = props;
+    const { namePrefix = 'slipway', logRetention = RetentionDays.THREE_MONTHS } = props;
     const { backupRetention = Duration.days(30), auditRetention = Duration.days(365) } = props;
     if (!/^[A-Za-z][\w-]{0,39}$/.test(namePrefix)) {
       throw new Error(
@@ -110,46 +98,19 @@ export class Slipway extends Construct {
       STEP_FUNCTION_NAME: `${namePrefix}-step`,
     };
     const common = { namePrefix, environment, logRetention, bundles };
-    const api = new SlipwayFunction(this, 'Api', {
-      ...common,
-      name: 'api',
-      timeoutSeconds: 29,
-      memorySize: 512,
-    });
-    const tick = new SlipwayFunction(this, 'Tick', {
-      ...common,
-      name: 'tick',
-      timeoutSeconds: 55,
-      memorySize: 256,
-    });
+    const network = { vpc: props.vpc, vpcSubnets: props.vpcSubnets, securityGroups: props.securityGroups };
+    const api = new SlipwayFunction(this, 'Api', { ...common, name: 'api' });
+    const tick = new SlipwayFunction(this, 'Tick', { ...common, name: 'tick' });
     const step = new SlipwayFunction(this, 'Step', {
       ...common,
-      vpc,
-      vpcSubnets,
-      securityGroups,
-      tools: toolsOf(kinds),
       name: 'step',
-      timeoutSeconds: STEP_TIMEOUT_SECONDS,
-      memorySize: 512,
+      network,
+      tools: toolsOf(kinds),
     });
-    grantFunctions({
-      api,
-      step,
-      tick,
-      kinds,
-      namePrefix,
-      table: this.table,
-      bucket: this.bucket,
-      eventBus: this.eventBus,
-    });
+    const { table, bucket, eventBus } = this;
+    grantFunctions({ api, step, tick, kinds, namePrefix, table, bucket, eventBus });
 
-    const machines = Object.entries(MACHINES).map(([id, define]) => {
-      const name = `${namePrefix}-${id}`;
-      const machine = new SlipwayMachine(this, id, { define, name, step: step.function, logRetention });
-      return [id, machine.stateMachine];
-    });
-    this.machines = Object.fromEntries(machines) as Record<MachineName, StateMachine>;
-
+    this.machines = createMachines(this, namePrefix, step.function, logRetention);
     this.#api = new SlipwayApi(this, 'Http', api.function, logRetention, kinds);
     this.url = this.#api.httpApi.apiEndpoint;
 

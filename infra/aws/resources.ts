@@ -1,0 +1,68 @@
+/** The table, the bucket and the bus, whose logical ids must never change. */
+import { Duration, RemovalPolicy, Validations } from 'aws-cdk-lib';
+import { AttributeType, BillingMode, ProjectionType, Table } from 'aws-cdk-lib/aws-dynamodb';
+import { EventBus, Rule, RuleTargetInput } from 'aws-cdk-lib/aws-events';
+import { SnsTopic } from 'aws-cdk-lib/aws-events-targets';
+import { BlockPublicAccess, Bucket, BucketEncryption } from 'aws-cdk-lib/aws-s3';
+import type { ITopic } from 'aws-cdk-lib/aws-sns';
+import type { Construct } from 'constructs';
+import { EVENT_SOURCE } from '../../shared/model/events.ts';
+import { BACKUPS } from '../../shared/store/files.ts';
+import { INDEXES, TABLE_KEYS } from '../../shared/store/layout.ts';
+
+/** The table is the only record of which clusters exist, so it outlives the stack. */
+export function createTable(scope: Construct): Table {
+  const table = new Table(scope, 'Table', {
+    partitionKey: { name: TABLE_KEYS.partition, type: AttributeType.STRING },
+    sortKey: { name: TABLE_KEYS.sort, type: AttributeType.STRING },
+    timeToLiveAttribute: TABLE_KEYS.expiry,
+    billingMode: BillingMode.PAY_PER_REQUEST,
+    pointInTimeRecoverySpecification: { pointInTimeRecoveryEnabled: true },
+    deletionProtection: true,
+    removalPolicy: RemovalPolicy.RETAIN,
+  });
+  for (const index of Object.values(INDEXES)) {
+    table.addGlobalSecondaryIndex({
+      indexName: index.name,
+      partitionKey: { name: index.partition, type: AttributeType.STRING },
+      sortKey: {
+        name: index.sort,
+        type: index === INDEXES.due ? AttributeType.NUMBER : AttributeType.STRING,
+      },
+      projectionType: ProjectionType.KEYS_ONLY,
+    });
+  }
+  return table;
+}
+
+/** Uploads never expire, as a stored manifest may need one at any time. Backups do. */
+export function createBucket(scope: Construct, backupRetention: Duration): Bucket {
+  const bucket = new Bucket(scope, 'Files', {
+    encryption: BucketEncryption.S3_MANAGED,
+    blockPublicAccess: BlockPublicAccess.BLOCK_ALL,
+    enforceSSL: true,
+    removalPolicy: RemovalPolicy.RETAIN,
+    lifecycleRules: [
+      { prefix: BACKUPS, expiration: backupRetention },
+      { abortIncompleteMultipartUploadAfter: Duration.days(1) },
+    ],
+  });
+  Validations.of(bucket).acknowledge({
+    id: 'AwsSolutions-S1',
+    reason: "People reach it only by links from the API, whose access log has each link's caller.",
+  });
+  return bucket;
+}
+
+export function createBus(scope: Construct, name: string, topic: ITopic | undefined): EventBus {
+  const bus = new EventBus(scope, 'Events', { eventBusName: name });
+  if (topic) {
+    new Rule(scope, 'NeedsPerson', {
+      eventBus: bus,
+      eventPattern: { source: [EVENT_SOURCE], detail: { needsPerson: [true] } },
+      // Sends the whole event, because an input template does not escape text and a vendor's message may hold quotes.
+      targets: [new SnsTopic(topic, { message: RuleTargetInput.fromEventPath('$.detail') })],
+    });
+  }
+  return bus;
+}

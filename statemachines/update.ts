@@ -1,4 +1,0 @@
-import { operationMachine } from './operation.ts';
-
-/** Changes a cluster in place, stops it, starts it, or runs one of its tasks. */
-export const update = operationMachine('update', 'Updated');

@@ -1,4 +1,0 @@
-import { operationMachine } from './operation.ts';
-
-/** Upgrades a cluster. A failure, a missed deadline or a cancel before the commit rolls it back. */
-export const upgrade = operationMachine('upgrade', 'Upgraded');
