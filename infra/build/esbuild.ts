@@ -1,5 +1,6 @@
 /** What the builds with esbuild share. */
-import type { BuildFailure, BuildOptions } from 'esbuild';
+import { rm } from 'node:fs/promises';
+import { build, type BuildFailure, type BuildOptions } from 'esbuild';
 import { messageOf } from '../../shared/model/errors.ts';
 import { PATHS } from '../paths.ts';
 
@@ -35,6 +36,12 @@ export const SELF_CONTAINED: BuildOptions = {
   external: OPTIONAL_NATIVE_MODULES,
   banner: { js: BANNER },
 };
+
+/** Builds into an empty folder, as chunks are named by their content and old ones would stay. */
+export async function buildInto(outdir: string, options: BuildOptions): Promise<void> {
+  await rm(outdir, { recursive: true, force: true });
+  await build({ ...options, outdir });
+}
 
 /** An indented line for each error, with its place. */
 export function describeBuildFailure(failure: unknown): string {

@@ -1,14 +1,13 @@
 /** Bundles the Lambda functions: at build time with the built-in kinds, and at synthesis with any others. */
 import { realpathSync } from 'node:fs';
-import { rm } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
-import { build, type Plugin } from 'esbuild';
+import type { Plugin } from 'esbuild';
 import { FUNCTION_NAMES } from '../../functions/environment.ts';
 import { KINDS } from '../../shared/kinds/index.ts';
 import { PATHS } from '../paths.ts';
-import { SELF_CONTAINED } from './esbuild.ts';
+import { buildInto, SELF_CONTAINED } from './esbuild.ts';
 
-/** Where a kind is exported. */
+/** Where a kind is exported. `file` is an absolute path. */
 export interface KindExport {
   readonly file: string;
   readonly exportName: string;
@@ -23,26 +22,23 @@ export async function bundleFunctions(
   outdir: string = PATHS.functions,
   kinds: readonly KindExport[] = KINDS.map(({ name }) => builtInExport(name)),
 ): Promise<void> {
-  await rm(outdir, { recursive: true, force: true });
-  await Promise.all(
-    FUNCTION_NAMES.map((name) =>
-      build({
-        ...SELF_CONTAINED,
-        entryPoints: { index: `functions/${name}/lambda.ts` },
-        outdir: join(outdir, name),
-        outExtension: { '.js': '.mjs' },
-        alias: {
-          '@aws-sdk/credential-provider-node': './functions/aws-credentials.ts',
-          // The engine and every kind share one copy of the SDK, so that `instanceof` works between them.
-          'slipway/kind': PATHS.sdk,
-        },
-        plugins: [withKinds(kinds), withoutLocalParts(kinds), withoutUnusedSdk],
-      }),
-    ),
+  const builds = FUNCTION_NAMES.map((name) =>
+    buildInto(join(outdir, name), {
+      ...SELF_CONTAINED,
+      entryPoints: { index: `functions/${name}/lambda.ts` },
+      outExtension: { '.js': '.mjs' },
+      alias: {
+        '@aws-sdk/credential-provider-node': './functions/aws-credentials.ts',
+        // The engine and every kind share one copy of the SDK, so that `instanceof` works between them.
+        'slipway/kind': PATHS.sdk,
+      },
+      plugins: [withKinds(kinds)],
+    }),
   );
+  await Promise.all(builds);
 }
 
-/** Puts these kinds in place of the list of built-in ones. */
+/** Puts these kinds in place of the list of built-in ones, and leaves out the parts that no function uses. */
 function withKinds(kinds: readonly KindExport[]): Plugin {
   const contents = [
     ...kinds.map(
@@ -51,38 +47,24 @@ function withKinds(kinds: readonly KindExport[]): Plugin {
     ),
     `export const KINDS = [${kinds.map((_kind, index) => `kind${index}`).join()}];`,
   ].join('\n');
-  return {
-    name: 'with-kinds',
-    setup(build) {
-      build.onResolve({ filter: /\/shared\/kinds\/index\.ts$/ }, () => ({
-        path: 'list',
-        namespace: 'kinds',
-      }));
-      build.onLoad({ filter: /^list$/, namespace: 'kinds' }, () => ({ contents, resolveDir: PATHS.root }));
-    },
-  };
-}
-
-/** No function runs a simulator or an importer, so an `import()` of either is not followed, except in a library. */
-function withoutLocalParts(kinds: readonly KindExport[]): Plugin {
   const modules = kinds.map(({ file }) => realpathSync(file));
   const isLibrary = (file: string): boolean => file.includes('node_modules') && !modules.includes(file);
   return {
-    name: 'without-local-parts',
+    name: 'with-kinds',
     setup(build) {
+      const list = { path: 'list', namespace: 'kinds' };
+      build.onResolve({ filter: /\/shared\/kinds\/index\.ts$/ }, () => list);
+      build.onLoad({ filter: /^list$/, namespace: 'kinds' }, () => ({ contents, resolveDir: PATHS.root }));
+
+      // No function runs a simulator or an importer, so an `import()` of either is not followed, except in a library.
       build.onResolve({ filter: /^\..*\/(simulator|importer)(\/|\.|$)/ }, ({ kind, importer }) =>
         kind === 'dynamic-import' && !isLibrary(importer) ? { external: true } : null,
+      );
+
+      // A user's kind imports the whole SDK. Declaring its modules free of side effects drops those that are unused.
+      build.onResolve({ filter: /^\.\// }, ({ path, importer, resolveDir }) =>
+        importer.startsWith(dirname(PATHS.sdk)) ? { path: join(resolveDir, path), sideEffects: false } : null,
       );
     },
   };
 }
-
-/** A user's kind imports the whole SDK. Declaring its modules free of side effects drops those that are unused. */
-const withoutUnusedSdk: Plugin = {
-  name: 'without-unused-sdk',
-  setup(build) {
-    build.onResolve({ filter: /^\.\// }, ({ path, importer, resolveDir }) =>
-      importer.startsWith(dirname(PATHS.sdk)) ? { path: join(resolveDir, path), sideEffects: false } : null,
-    );
-  },
-};

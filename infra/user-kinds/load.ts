@@ -6,14 +6,12 @@ import { isRecord } from '../../shared/model/json.ts';
 import { routesOf } from '../../shared/model/kind-routes.ts';
 import { findKind, load, type Kind, type Kinds, type Lazy } from '../../shared/model/kind.ts';
 import { check } from '../../shared/model/validation.ts';
+import type { KindExport } from '../build/functions.ts';
 import { anySchema, driverSchemaFor, kindSchema, objectSchema } from './contract.ts';
 import { cannotLoad, evaluate } from './evaluate.ts';
 
-export interface UserKind {
+export interface UserKind extends KindExport {
   readonly kind: Kind;
-  /** The module's absolute path. */
-  readonly file: string;
-  readonly exportName: string;
 }
 
 /** Paths start at the working directory. No kind may take the name of another, or of one of `builtIn`. */

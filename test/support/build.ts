@@ -1,9 +1,8 @@
 import { execSync } from 'node:child_process';
 import { readdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
-import { bundleCli } from '../../infra/build/cli.ts';
 import { bundleFunctions } from '../../infra/build/functions.ts';
-import { bundlePackage } from '../../infra/build/package.ts';
+import { bundleCli, bundlePackage } from '../../infra/build/package.ts';
 import { PATHS } from '../../infra/paths.ts';
 
 const TEMPLATE_SOURCES = [
