@@ -9,15 +9,18 @@ import type { FileStore } from '../shared/store/files.ts';
 import { SecretsManagerStore } from '../shared/store/secrets.ts';
 import { CLIENT } from './aws-client.ts';
 import { environmentSchema } from './environment.ts';
-import { createRuntime } from './runtime.ts';
+import { createRuntime, type Platform } from './runtime.ts';
 
 /** The runtime of a function in Lambda. Parts that most invocations never use are loaded on demand. */
 export function awsRuntime(): Runtime {
   const environment = environmentSchema.parse(process.env, { jitless: true });
   let files: Promise<FileStore> | undefined;
+  let invoker: Promise<Platform['invoke']> | undefined;
   let loaded: Promise<Executions> | undefined;
   const executions = (): Promise<Executions> =>
-    (loaded ??= import('./aws-executions.ts').then(({ awsExecutions }) => awsExecutions(environment)));
+    (loaded ??= import('./executions.ts').then((module) =>
+      module.sfnExecutions(environment.MACHINE_ARN_PREFIX),
+    ));
   return createRuntime(environment, {
     dynamodb: new DynamoDBClient(CLIENT),
     executions: {
@@ -26,7 +29,8 @@ export function awsRuntime(): Runtime {
       running: async (...call) => (await executions()).running(...call),
     },
     secrets: new SecretsManagerStore(new SecretsManagerClient(CLIENT), environment.SECRET_PREFIX),
-    invoke: async (...call) => (await import('./aws-invoke.ts')).invoke(...call),
+    invoke: async (...call) =>
+      (await (invoker ??= import('./invoke.ts').then(({ invokerOf }) => invokerOf())))(...call),
     files: () => (files ??= import('./aws-files.ts').then(({ awsFiles }) => awsFiles(environment))),
     publish: async (events) =>
       (await import('./aws-events.ts')).publishToBus(environment.EVENT_BUS_NAME, events),

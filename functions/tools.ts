@@ -39,25 +39,17 @@ function run(name: string, call: ToolCall, folder: string, signal: AbortSignal):
     maxBuffer: MAX_OUTPUT_BYTES,
     signal,
   } as const;
+  const program = given?.includes('/') ? resolve(given) : given || name;
   return new Promise((finish, reject) => {
-    const child = execFile(
-      given?.includes('/') ? resolve(given) : given || name,
-      call.args,
-      options,
-      (error, stdout, stderr) => {
-        if (!isErrorNamed(error, 'ENOENT', 'EACCES'))
-          return finish({ exitCode: child.exitCode, stdout, stderr });
-        const where = given
-          ? `${setting} is ${given}, which cannot be run`
-          : `There is no ${name} on the service's PATH`;
-        reject(
-          new SlipwayError(
-            'refused',
-            `${where}. Install ${name}, or set ${setting} to its path, and restart the service.`,
-          ),
-        );
-      },
-    );
+    const child = execFile(program, call.args, options, (error, stdout, stderr) => {
+      if (!isErrorNamed(error, 'ENOENT', 'EACCES'))
+        return finish({ exitCode: child.exitCode, stdout, stderr });
+      const where = given
+        ? `${setting} is ${given}, which cannot be run`
+        : `There is no ${name} on the service's PATH`;
+      const remedy = `Install ${name}, or set ${setting} to its path, and restart the service.`;
+      reject(new SlipwayError('refused', `${where}. ${remedy}`));
+    });
     // A program may exit without reading its input.
     child.stdin?.on('error', () => undefined).end(call.stdin);
   });

@@ -39,12 +39,8 @@ export const ENDPOINTS: { [Name in RouteName]: Endpoint<QueryOf<Name>, ResponseO
     const { import: vendorId, replace, retry: isRetry } = request.query;
     const wanted: Request =
       vendorId === undefined ? { verb: 'apply', replace, retry: isRetry } : { verb: 'import', vendorId };
-    return requestPreview(
-      runtime,
-      await manifestOf(runtime, request),
-      wanted,
-      flagsFromQuery(runtime.kinds, request.query),
-    );
+    const manifest = await manifestOf(runtime, request);
+    return requestPreview(runtime, manifest, wanted, flagsFromQuery(runtime.kinds, request.query));
   },
   getPlan: (runtime, { id }) => getPreview(runtime, id),
 

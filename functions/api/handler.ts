@@ -2,48 +2,42 @@ import * as z from 'zod';
 import { sendQuery } from '../../shared/engine/drivers/query.ts';
 import type { Runtime } from '../../shared/engine/runtime.ts';
 import { SlipwayError } from '../../shared/model/errors.ts';
-import { routesOf, type QueryRoute } from '../../shared/model/kind-routes.ts';
-import { routeKeyOf, type Route, type RouteName } from '../../shared/model/routes.ts';
+import { routesOf } from '../../shared/model/kind-routes.ts';
+import { routeKeyOf, type RouteName } from '../../shared/model/routes.ts';
 import { handlerFor, type Handler } from '../middleware.ts';
 import { ENDPOINTS, type Endpoint } from './endpoints.ts';
 import { apiEventSchema, readRequest, type ApiEvent } from './request.ts';
 import { jsonResponse, problemResponse, type ApiResponse } from './response.ts';
 
-/** Each route with its name, by its key. */
-type RouteTable = ReadonlyMap<string, readonly [name: string, route: Route | QueryRoute]>;
-
 /** It never calls a vendor, and cannot read a connection. */
 export function createApiHandler(runtime: Runtime): Handler<ApiResponse> {
-  const routes: RouteTable = new Map(
-    Object.entries(routesOf(runtime.kinds)).map(([name, route]) => [routeKeyOf(route), [name, route]]),
-  );
+  const routes = Object.entries(routesOf(runtime.kinds));
+
+  async function respond(event: ApiEvent): Promise<ApiResponse> {
+    const found = routes.find(([, route]) => routeKeyOf(route) === event.routeKey);
+    if (!found) throw new SlipwayError('not-found', `There is no route ${event.routeKey}.`);
+    const [name, route] = found;
+    const request = readRequest(route, event);
+    if ('queryName' in route) {
+      // Pass the raw strings: the cluster's kind parses them, and a schema need not accept its own output.
+      const query = { about: 'kind', query: route.queryName, input: event.queryStringParameters } as const;
+      return jsonResponse(route.status, await sendQuery(runtime, request.name, query, z.unknown()));
+    }
+    const endpoint = ENDPOINTS[name as RouteName] as Endpoint<unknown, unknown>;
+    return jsonResponse(route.status, await endpoint(runtime, request));
+  }
+
   return handlerFor(apiEventSchema, runtime.log, async (event) => {
     try {
-      return await respond(runtime, routes, event);
+      return await respond(event);
     } catch (error) {
       if (error instanceof SlipwayError) return problemResponse(error);
       const { requestId } = event.requestContext;
-      runtime.log.error('The request failed', {
-        requestId,
-        stack: error instanceof Error ? error.stack : String(error),
-      });
+      const stack = error instanceof Error ? error.stack : String(error);
+      runtime.log.error('The request failed', { requestId, stack });
       return problemResponse(
         new SlipwayError('internal', `Slipway failed. Its log has more under request ${requestId}.`),
       );
     }
   });
-}
-
-async function respond(runtime: Runtime, routes: RouteTable, event: ApiEvent): Promise<ApiResponse> {
-  const found = routes.get(event.routeKey);
-  if (!found) throw new SlipwayError('not-found', `There is no route ${event.routeKey}.`);
-  const [name, route] = found;
-  const request = readRequest(route, event);
-  if ('queryName' in route) {
-    // Pass the raw strings: the cluster's kind parses them, and a schema need not accept its own output.
-    const query = { about: 'kind', query: route.queryName, input: event.queryStringParameters } as const;
-    return jsonResponse(route.status, await sendQuery(runtime, request.name, query, z.unknown()));
-  }
-  const endpoint = ENDPOINTS[name as RouteName] as Endpoint<unknown, unknown>;
-  return jsonResponse(route.status, await endpoint(runtime, request));
 }

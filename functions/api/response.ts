@@ -9,12 +9,9 @@ export interface ApiResponse {
 }
 
 const VIOLATIONS_IN_PROBLEM = 1000;
+const JSON_TYPE = 'application/json';
 
-export function jsonResponse(
-  statusCode: number,
-  body: unknown,
-  type: string = 'application/json',
-): ApiResponse {
+export function jsonResponse(statusCode: number, body: unknown, type: string = JSON_TYPE): ApiResponse {
   const headers = { 'content-type': type, 'cache-control': 'no-store', 'x-content-type-options': 'nosniff' };
   return { statusCode, headers, body: JSON.stringify(body) };
 }

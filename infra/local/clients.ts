@@ -51,10 +51,7 @@ export function createClients(services: LocalServices, { isDirect }: { isDirect:
     result.catch(() => undefined);
     return Promise.resolve({});
   };
-  const dynamodb = new DynamoDBClient({
-    ...settings(json(services.dynamodb)),
-    accountIdEndpointMode: 'disabled',
-  });
+  const dynamodb = new DynamoDBClient(settings(json(services.dynamodb)));
   for (const name of UNREAD_MIDDLEWARE) dynamodb.middlewareStack.remove(name);
   const sfn = new SFNClient(settings(json(services.sfn)));
   if (isDirect) {
@@ -67,9 +64,7 @@ export function createClients(services: LocalServices, { isDirect }: { isDirect:
 const OUTERMOST = { step: 'initialize', priority: 'high' } as const;
 
 /** A middleware that returns the service's output, and so skips all the others. */
-function callDirectly<Input extends object, Output extends object>(
-  service: JsonService,
-): InitializeMiddleware<Input, Output> {
+function callDirectly<Output extends object>(service: JsonService): InitializeMiddleware<object, Output> {
   return (_next, { commandName = '' }) =>
     async ({ input }) => {
       const output = await service(commandName.replace(/Command$/, ''), input);
@@ -116,19 +111,17 @@ const FIXED = {
   cacheMiddleware: true,
   useFipsEndpoint: false,
   useDualstackEndpoint: false,
+  accountIdEndpointMode: 'disabled',
   // Nothing here checks a signature, and making one is a third of a call's cost.
   signer: { sign: (request: HttpRequest): Promise<HttpRequest> => Promise.resolve(request) },
 } as const;
 
-interface Transport {
-  handle(request: HttpRequest): Promise<{ response: HttpResponse }>;
-}
+type Handle = (request: HttpRequest) => Promise<{ response: HttpResponse }>;
+type Settings = typeof FIXED & { requestHandler: { handle: Handle } };
 
 /** Everything is given, so that nothing is taken from the user's AWS configuration. */
-function settings(
-  serve: (request: HttpRequest) => Promise<unknown>,
-): typeof FIXED & { requestHandler: Transport } {
-  const handle: Transport['handle'] = async (request) => {
+function settings(serve: (request: HttpRequest) => Promise<unknown>): Settings {
+  const handle: Handle = async (request) => {
     try {
       return respond(200, await serve(request));
     } catch (error) {

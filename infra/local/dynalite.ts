@@ -7,16 +7,13 @@ import { INDEXES } from '../../shared/store/layout.ts';
 import { AwsError } from './clients.ts';
 
 type Callback<Result> = (error: unknown, result: Result) => void;
+type ActionModule = (store: Store, input: unknown, done: Callback<unknown>) => void;
 export type RawItem = Record<string, { S?: string; N?: string } | undefined>;
-
-export interface Range {
-  readonly gte: string;
-  readonly lt: string;
-}
-
+type MaybeItem = RawItem | null | undefined;
+type Range = Record<'gte' | 'lt', string>;
 export type Write = { type: 'put'; key: string; value: unknown } | { type: 'del'; key: string };
 
-export interface DynaliteStore {
+export interface Store {
   getTable(name: string, ...rest: [...unknown[], Callback<unknown>]): void;
   readonly db: {
     readonly location: string;
@@ -26,34 +23,23 @@ export interface DynaliteStore {
     open(): Promise<void>;
     close(): Promise<void>;
     del(key: string, done: Callback<void>): void;
-    clear(range: Range): Promise<void>;
     keys(range: Range): AsyncIterable<string>;
     values(range: Range): AsyncIterable<RawItem>;
   };
 }
 
 interface DbModule {
-  create(options: { path?: string; createTableMs: number }): DynaliteStore;
-  updateIndexes(
-    store: DynaliteStore,
-    table: unknown,
-    old: RawItem | null | undefined,
-    item: RawItem | null,
-    done: Callback<void>,
-  ): void;
+  create(options: { path?: string; createTableMs: number }): Store;
+  updateIndexes(store: Store, table: unknown, old: MaybeItem, item: MaybeItem, done: Callback<void>): void;
 }
 
 interface ValidationsModule {
   /** Parses the request's expressions into members of it. Returns what is wrong with them, if anything. */
   validateExpressions(request: Record<string, unknown>): string | undefined;
-  checkValidations(input: unknown, types: unknown, custom: unknown, store: DynaliteStore): void;
+  checkValidations(input: unknown, types: unknown, custom: unknown, store: Store): void;
 }
 
-interface Action {
-  readonly types: unknown;
-  readonly custom: unknown;
-  readonly run: (store: DynaliteStore, input: unknown) => Promise<unknown>;
-}
+type Action = (store: Store, request: object) => Promise<unknown>;
 
 const actions = new Map<string, Action>();
 const load = createRequire(import.meta.url);
@@ -84,7 +70,7 @@ validations.validateExpressions = (request): string | undefined => {
   return problem;
 };
 
-export function createDynaliteStore(path: string | undefined): DynaliteStore {
+export function createStore(path: string | undefined): Store {
   return db.create({ path, createTableMs: 0 });
 }
 
@@ -92,7 +78,7 @@ export function createDynaliteStore(path: string | undefined): DynaliteStore {
  * dynalite fetches the table's description for every call, and reads everything on another thread. Each of
  * these costs more than the call itself. Call this once the table is active, as it never changes after that.
  */
-export async function shortenReads(store: DynaliteStore, tableName: string): Promise<void> {
+export async function shortenReads(store: Store, tableName: string): Promise<void> {
   const table = await promisify<string, unknown>(store.getTable.bind(store))(tableName);
   store.getTable = (_name, ...rest): void => (rest.at(-1) as Callback<unknown>)(null, table);
   store.db.get = (key, done): void => {
@@ -105,7 +91,7 @@ export async function shortenReads(store: DynaliteStore, tableName: string): Pro
 }
 
 /** Sends dynalite's writes to `write`, in order. */
-export function redirectWrites(store: DynaliteStore, write: (write: Write) => Promise<void>): void {
+export function redirectWrites(store: Store, write: (write: Write) => Promise<void>): void {
   const send = (change: Write, done: Callback<void>): void => {
     const written = write(change);
     if (!change.key.startsWith('index-')) return callbackify(() => written)(done);
@@ -118,18 +104,18 @@ export function redirectWrites(store: DynaliteStore, write: (write: Write) => Pr
 }
 
 /** One record in LevelDB's log. dynalite's wrapper drops the options, so this calls the method beneath it. */
-export function writeSynced({ db: level }: DynaliteStore, writes: Write[]): Promise<void> {
+export function writeSynced({ db: level }: Store, writes: Write[]): Promise<void> {
   const prototype = Object.getPrototypeOf(level) as {
     batch(writes: Write[], options: { sync: boolean }): Promise<void>;
   };
   return prototype.batch.call(level, writes, { sync: true });
 }
 
-export function deleteKey(store: DynaliteStore, key: string): Promise<void> {
+export function deleteKey(store: Store, key: string): Promise<void> {
   return promisify(store.db.del.bind(store.db))(key);
 }
 
-export function indexItem(store: DynaliteStore, table: unknown, item: RawItem): Promise<void> {
+export function indexItem(store: Store, table: unknown, item: RawItem): Promise<void> {
   return promisify(updateIndexes)(store, table, null, item);
 }
 
@@ -139,12 +125,11 @@ export function keysUnder(prefix: string): Range {
 }
 
 /** DynamoDB's rules and limits are checked. The JSON types are not, as the SDK's TypeScript types guarantee them. */
-export async function callDynalite(store: DynaliteStore, action: string, input: unknown): Promise<unknown> {
-  const { types, custom, run } = actions.get(action) ?? loadAction(action);
+export async function call(store: Store, action: string, input: unknown): Promise<unknown> {
+  const run = actions.get(action) ?? loadAction(action);
+  actions.set(action, run);
   try {
-    const request = { ...(input as object) };
-    validations.checkValidations(request, types, custom, store);
-    return await run(store, request);
+    return await run(store, { ...(input as object) });
   } catch (error) {
     if (!isRecord(error) || !isRecord(error.body)) throw error;
     throw new AwsError(String(error.body.__type), String(error.body.message ?? error.body.Message));
@@ -153,13 +138,10 @@ export async function callDynalite(store: DynaliteStore, action: string, input: 
 
 function loadAction(name: string): Action {
   const file = name.charAt(0).toLowerCase() + name.slice(1);
-  const { types, custom } = load(`dynalite/validations/${file}`) as Omit<Action, 'run'>;
-  const run = load(`dynalite/actions/${file}`) as (
-    store: DynaliteStore,
-    input: unknown,
-    done: Callback<unknown>,
-  ) => void;
-  const action = { types, custom, run: promisify(run) };
-  actions.set(name, action);
-  return action;
+  const { types, custom } = load(`dynalite/validations/${file}`) as Record<string, unknown>;
+  const run = promisify(load(`dynalite/actions/${file}`) as ActionModule);
+  return (store, request) => {
+    validations.checkValidations(request, types, custom, store);
+    return run(store, request);
+  };
 }

@@ -1,13 +1,13 @@
 import { open, type FileHandle } from 'node:fs/promises';
 import { dirname } from 'node:path';
-import { GroupCommit } from './group-commit.ts';
+import { groupCommit } from './group-commit.ts';
 import { syncFolder } from './private-files.ts';
 
 const CHUNK_BYTES = 4096;
 
 /** Returns a function that appends events as lines of JSON, and resolves once they are on disk. */
 export function eventAppender(file: string): (events: readonly unknown[]) => Promise<void> {
-  const commits = new GroupCommit<string>(async (lines) => {
+  const commit = groupCommit<string>(async (lines) => {
     // Opened each time, as the file may be moved away.
     const handle = await open(file, 'a+', 0o600);
     try {
@@ -23,7 +23,7 @@ export function eventAppender(file: string): (events: readonly unknown[]) => Pro
       await handle.close();
     }
   });
-  return (events) => commits.add(events.map((event) => `${JSON.stringify(event)}\n`).join(''));
+  return (events) => commit(events.map((event) => `${JSON.stringify(event)}\n`).join(''));
 }
 
 async function endOfLastLine(handle: FileHandle, size: number): Promise<number> {

@@ -2,16 +2,13 @@
 import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { SecretStore } from '../../shared/store/secrets.ts';
-import { damaged } from './damage.ts';
+import { checkedContent, damaged, hadChecksum, withChecksum } from './damage.ts';
 import {
-  checkedContent,
   fileNameFor,
-  hadChecksum,
   makePrivateFolder,
   namesIn,
   readIfPresent,
   syncFolder,
-  withChecksum,
   writePrivateFile,
 } from './private-files.ts';
 
@@ -20,43 +17,36 @@ export const BACKUP_KEY_REMEDY =
   'Restore it from a copy. Without one, the backups made so far cannot be read: ' +
   'write a new key to the file, such as the output of `openssl rand -hex 32`.';
 
-export class FolderSecretStore implements SecretStore {
-  readonly #folder: string;
+/** Temporary files, and other files that `put` cannot have named, are left out. */
+export function secretNamesIn(folder: string): string[] {
+  return namesIn(folder)
+    .filter((file) => /^([a-z\d_-]|%[0-7][\da-fA-F])+$/.test(file))
+    .map(decodeURIComponent);
+}
 
-  constructor(folder: string) {
-    this.#folder = folder;
-  }
+export function folderSecrets(folder: string): SecretStore {
+  const fileOf = (name: string): string => join(folder, fileNameFor(name));
+  return {
+    async get(name): Promise<string | undefined> {
+      const file = fileOf(name);
+      const text = readIfPresent(file);
+      if (text === undefined) return undefined;
+      const value = hadChecksum(text) ? checkedContent(text) : plausibleContent(name, text);
+      if (value === undefined) throw damaged(file, text === '' ? 'is empty' : 'is corrupt', remedyFor(name));
+      return value;
+    },
 
-  /** Temporary files, and other files that `put` cannot have named, are left out. */
-  names(): string[] {
-    return namesIn(this.#folder)
-      .filter((file) => /^([a-z\d_-]|%[0-7][\da-fA-F])+$/.test(file))
-      .map(decodeURIComponent);
-  }
+    async put(name, value): Promise<void> {
+      await makePrivateFolder(folder);
+      await writePrivateFile(fileOf(name), withChecksum(value));
+    },
 
-  async get(name: string): Promise<string | undefined> {
-    const file = this.#fileOf(name);
-    const text = readIfPresent(file);
-    if (text === undefined) return undefined;
-    const value = hadChecksum(text) ? checkedContent(text) : plausibleContent(name, text);
-    if (value === undefined) throw damaged(file, text === '' ? 'is empty' : 'is corrupt', remedyFor(name));
-    return value;
-  }
-
-  async put(name: string, value: string): Promise<void> {
-    await makePrivateFolder(this.#folder);
-    await writePrivateFile(this.#fileOf(name), withChecksum(value));
-  }
-
-  async delete(name: string): Promise<void> {
-    await makePrivateFolder(this.#folder);
-    await rm(this.#fileOf(name), { force: true });
-    await syncFolder(this.#folder);
-  }
-
-  #fileOf(name: string): string {
-    return join(this.#folder, fileNameFor(name));
-  }
+    async delete(name): Promise<void> {
+      await makePrivateFolder(folder);
+      await rm(fileOf(name), { force: true });
+      await syncFolder(folder);
+    },
+  };
 }
 
 /** Earlier releases wrote the value without a checksum, so only its format can be checked. */

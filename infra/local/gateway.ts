@@ -12,10 +12,8 @@ export interface GatewayRequest {
   readonly caller: string;
 }
 
-export function toApiEvent(
-  routeKeys: readonly string[],
-  { method, target, headers, body, caller }: GatewayRequest,
-): ApiEvent {
+export function toApiEvent(routeKeys: readonly string[], request: GatewayRequest): ApiEvent {
+  const { method, target, headers, body, caller } = request;
   const [path = '', query = ''] = target.split(/\?(.*)/s);
   for (const routeKey of routeKeys) {
     const pathParameters = match(routeKey, `${method} ${path}`);

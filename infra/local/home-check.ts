@@ -4,15 +4,14 @@ import { join } from 'node:path';
 import { BACKUPS } from '../../shared/store/files.ts';
 import { checkRecordFiles } from '../../shared/sdk/simulator/records.ts';
 import { damaged } from './damage.ts';
-import { BACKUP_KEY, BACKUP_KEY_REMEDY, FolderSecretStore } from './folder-secrets.ts';
+import { BACKUP_KEY, BACKUP_KEY_REMEDY, folderSecrets, secretNamesIn } from './folder-secrets.ts';
 import type { Home } from './home.ts';
 import { fileNameFor, namesIn, readIfPresent } from './private-files.ts';
 import { holdsNoTable } from './table-check.ts';
 
 /** A first start makes the table, then the backup key, then the token. So each proves that those before it existed. */
 export async function checkHome(home: Home, { sandbox }: { sandbox: boolean }): Promise<void> {
-  const secrets = new FolderSecretStore(home.secrets);
-  const secretNames = secrets.names();
+  const secretNames = secretNamesIn(home.secrets);
   const token = readIfPresent(home.tokenFile);
 
   if (holdsNoTable(home.table)) {
@@ -25,7 +24,7 @@ export async function checkHome(home: Home, { sandbox }: { sandbox: boolean }): 
       throw damaged(join(home.secrets, BACKUP_KEY), 'is missing', BACKUP_KEY_REMEDY);
   }
 
-  for (const name of secretNames) await secrets.get(name);
+  for (const name of secretNames) await folderSecrets(home.secrets).get(name);
   if (token !== undefined && !/^[ -~]+$/.test(token.trim()))
     throw damaged(home.tokenFile, 'is empty or corrupt', 'Delete it, and the next start makes a new token.');
   if (sandbox) checkRecordFiles(home.sandbox);

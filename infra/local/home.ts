@@ -4,30 +4,23 @@ import { join, resolve } from 'node:path';
 import * as z from 'zod';
 import { isErrorNamed } from '../../shared/model/errors.ts';
 
-/** The local service's folder. The CLI reads it to find the service, so this file loads nothing heavy. */
-export interface Home {
-  readonly root: string;
-  readonly addressFile: string;
-  readonly tokenFile: string;
-  readonly table: string;
-  readonly secrets: string;
-  readonly files: string;
-  readonly eventsFile: string;
-  readonly sandbox: string;
-}
+const ENTRIES = {
+  root: '.',
+  addressFile: 'service.json',
+  tokenFile: 'token',
+  table: 'table',
+  secrets: 'secrets',
+  files: 'files',
+  eventsFile: 'events.jsonl',
+  sandbox: 'sandbox',
+};
+
+/** The paths in the local service's folder. The CLI reads it to find the service, so this file loads nothing heavy. */
+export type Home = Readonly<typeof ENTRIES>;
 
 export function homeAt(folder: string = process.env.SLIPWAY_HOME || join(homedir(), '.slipway')): Home {
-  const root = resolve(folder);
-  return {
-    root,
-    addressFile: join(root, 'service.json'),
-    tokenFile: join(root, 'token'),
-    table: join(root, 'table'),
-    secrets: join(root, 'secrets'),
-    files: join(root, 'files'),
-    eventsFile: join(root, 'events.jsonl'),
-    sandbox: join(root, 'sandbox'),
-  };
+  const paths = Object.entries(ENTRIES).map(([key, name]) => [key, resolve(folder, name)]);
+  return Object.fromEntries(paths) as Home;
 }
 
 const addressSchema = z.object({ url: z.url(), pid: z.int() });

@@ -17,62 +17,53 @@ const STEPS_AT_ONCE = 32;
 const SLOT_HELD_MS = 1000;
 const CLOSING_GRACE_MS = 5000;
 
-/** The functions' handlers, invoked as Lambda would: only JSON goes in or comes out. */
-export class LocalLambdas {
-  readonly #handlers: Record<FunctionName, Handler<unknown>>;
-  readonly #intercept: Interceptor;
-  readonly #stepSlots = pLimit(STEPS_AT_ONCE);
-  readonly #inFlight = new Set<Promise<unknown>>();
-  #isClosed = false;
-
-  constructor(
-    handlers: Record<FunctionName, Handler<unknown>>,
-    intercept: Interceptor = (_name, _event, invoke) => invoke(),
-  ) {
-    this.#handlers = handlers;
-    this.#intercept = intercept;
-  }
-
-  invoke(name: FunctionName, event: unknown): Promise<unknown> {
-    return this.#intercept(name, event, () =>
-      name === 'step' ? this.#runWhenSlotIsFree(name, event) : this.#run(name, event),
-    );
-  }
-
+export interface LocalLambdas {
+  invoke(name: FunctionName, event: unknown): Promise<unknown>;
   /** Refuses new invocations. Returns whether those under way ended in time. */
-  async close(): Promise<boolean> {
-    this.#isClosed = true;
-    await Promise.race([
-      Promise.allSettled(this.#inFlight),
-      sleep(CLOSING_GRACE_MS, undefined, { ref: false }),
-    ]);
-    return this.#inFlight.size === 0;
-  }
+  close(): Promise<boolean>;
+}
 
-  #runWhenSlotIsFree(name: FunctionName, event: unknown): Promise<unknown> {
-    return new Promise((resolve, reject) => {
-      void this.#stepSlots(
-        () =>
-          new Promise((release) => {
-            const timer = setTimeout(release, SLOT_HELD_MS);
-            void this.#run(name, event)
-              .then(resolve, reject)
-              .finally(() => release(clearTimeout(timer)));
-          }),
-      );
-    });
-  }
+/** The functions' handlers, invoked as Lambda would: only JSON goes in or comes out. */
+export function localLambdas(
+  handlers: Record<FunctionName, Handler<unknown>>,
+  intercept: Interceptor = (_name, _event, invoke) => invoke(),
+): LocalLambdas {
+  const stepSlots = pLimit(STEPS_AT_ONCE);
+  const inFlight = new Set<Promise<unknown>>();
+  let isClosed = false;
 
-  async #run(name: FunctionName, event: unknown): Promise<unknown> {
-    if (this.#isClosed) throw new Error('The service is stopping.');
-    const invocation = this.#handlers[name](throughJson(event), { functionName: name } as Context);
-    this.#inFlight.add(invocation);
+  async function run(name: FunctionName, event: unknown): Promise<unknown> {
+    if (isClosed) throw new Error('The service is stopping.');
+    const invocation = handlers[name](throughJson(event), { functionName: name } as Context);
+    inFlight.add(invocation);
     try {
       return throughJson(await invocation);
     } finally {
-      this.#inFlight.delete(invocation);
+      inFlight.delete(invocation);
     }
   }
+
+  function runStep(event: unknown): Promise<unknown> {
+    return new Promise((resolve, reject) => {
+      const holdSlot = (release: (value: void) => void): void => {
+        const timer = setTimeout(release, SLOT_HELD_MS);
+        void run('step', event)
+          .then(resolve, reject)
+          .finally(() => release(clearTimeout(timer)));
+      };
+      void stepSlots(() => new Promise(holdSlot));
+    });
+  }
+
+  return {
+    invoke: (name, event) =>
+      intercept(name, event, () => (name === 'step' ? runStep(event) : run(name, event))),
+    async close(): Promise<boolean> {
+      isClosed = true;
+      await Promise.race([Promise.allSettled(inFlight), sleep(CLOSING_GRACE_MS, undefined, { ref: false })]);
+      return inFlight.size === 0;
+    },
+  };
 }
 
 function throughJson(value: unknown): unknown {

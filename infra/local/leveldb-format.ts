@@ -65,8 +65,8 @@ export interface LiveFiles {
 export function liveFiles(records: Buffer[]): LiveFiles {
   const live: LiveFiles = { firstLog: undefined, tables: new Map() };
   for (const record of records) {
-    const fields = new Fields(record);
-    while (!fields.isAtEnd) {
+    const fields = fieldsOf(record);
+    while (!fields.isAtEnd()) {
       const tag = fields.number();
       // The first field is a level, a counter, or the length of the comparator's name.
       const first = fields.number();
@@ -99,7 +99,7 @@ export function isValidTable(data: Buffer): boolean {
     if (end === undefined) return false;
     starts.push((at = end));
   }
-  const footer = new Fields(data.subarray(-FOOTER_BYTES));
+  const footer = fieldsOf(data.subarray(-FOOTER_BYTES));
   return [-3, -2].every((index) => {
     const [start, size] = [footer.number(), footer.number()];
     return start === starts.at(index) && start + size + TRAILER_BYTES === starts.at(index + 1);
@@ -118,31 +118,18 @@ function endOfBlock(data: Buffer, start: number, beyond: number): number | undef
   return undefined;
 }
 
-class Fields {
-  readonly #data: Buffer;
-  #at = 0;
-
-  constructor(data: Buffer) {
-    this.#data = data;
-  }
-
-  get isAtEnd(): boolean {
-    return this.#at >= this.#data.length;
-  }
-
-  /** A varint. */
-  number(): number {
+/** Reads varints, and skips the strings between them. */
+function fieldsOf(data: Buffer): { isAtEnd(): boolean; number(): number; skip(bytes: number): void } {
+  let at = 0;
+  function number(): number {
     let value = 0;
     for (let scale = 1; ; scale *= 128) {
-      const byte = this.#data[this.#at++] ?? 0;
+      const byte = data[at++] ?? 0;
       value += (byte & 127) * scale;
       if (byte < 128) return value;
     }
   }
-
-  skip(bytes: number): void {
-    this.#at += bytes;
-  }
+  return { number, isAtEnd: () => at >= data.length, skip: (bytes) => void (at += bytes) };
 }
 
 /** CRC-32C. Node has only CRC-32. */

@@ -3,17 +3,11 @@
  * truncated log from one whose last write was torn.
  */
 import { readdirSync, statSync, writeSync } from 'node:fs';
-import { open, type FileHandle } from 'node:fs/promises';
+import { open } from 'node:fs/promises';
 import { join } from 'node:path';
 import * as z from 'zod';
-import { damaged } from './damage.ts';
-import {
-  checkedContent,
-  readIfPresent,
-  syncFolder,
-  withChecksum,
-  writePrivateFile,
-} from './private-files.ts';
+import { checkedContent, damaged, withChecksum } from './damage.ts';
+import { readIfPresent, syncFolder, writePrivateFile } from './private-files.ts';
 
 export const LOG_LENGTHS_FILE = 'acknowledged';
 /** It is overwritten in place, and a disk writes one sector whole or not at all. */
@@ -42,37 +36,26 @@ export function readLogLengths(folder: string): LogLengths | undefined {
   );
 }
 
-export class LogLengthsWriter {
-  readonly #folder: string;
-  readonly #handle: FileHandle;
-  #syncedNames = '';
+/** Call `record` after a synced write, and before the next begins. */
+export async function openLogLengths(
+  folder: string,
+): Promise<Record<'record' | 'close', () => Promise<void>>> {
+  const file = join(folder, LOG_LENGTHS_FILE);
+  await writePrivateFile(file, sectorOf(measure(folder)));
+  const handle = await open(file, 'r+');
+  let syncedNames = '';
 
-  static async open(folder: string): Promise<LogLengthsWriter> {
-    const file = join(folder, LOG_LENGTHS_FILE);
-    await writePrivateFile(file, sectorOf(measure(folder)));
-    return new LogLengthsWriter(folder, await open(file, 'r+'));
-  }
-
-  private constructor(folder: string, handle: FileHandle) {
-    this.#folder = folder;
-    this.#handle = handle;
-  }
-
-  /** Call this after a synced write, and before the next begins. */
-  async record(): Promise<void> {
-    const lengths = measure(this.#folder);
+  async function record(): Promise<void> {
+    const lengths = measure(folder);
     const names = Object.keys(lengths).join();
     // LevelDB begins a new log without syncing its folder, so a power cut could take the whole file.
-    if (names !== this.#syncedNames) await syncFolder(this.#folder);
-    this.#syncedNames = names;
-    if (writeSync(this.#handle.fd, sectorOf(lengths), 0) !== SECTOR_BYTES)
+    if (names !== syncedNames) await syncFolder(folder);
+    syncedNames = names;
+    if (writeSync(handle.fd, sectorOf(lengths), 0) !== SECTOR_BYTES)
       throw new Error(`${LOG_LENGTHS_FILE} was not written whole`);
-    await this.#handle.datasync();
+    await handle.datasync();
   }
-
-  close(): Promise<void> {
-    return this.#handle.close();
-  }
+  return { record, close: () => handle.close() };
 }
 
 function measure(folder: string): LogLengths {

@@ -1,11 +1,8 @@
-import { createHash, randomUUID } from 'node:crypto';
+import { randomUUID } from 'node:crypto';
 import { readdirSync, readFileSync } from 'node:fs';
 import { chmod, mkdir, open, rename, rm, writeFile } from 'node:fs/promises';
 import { dirname, join, resolve } from 'node:path';
 import { isErrorNamed } from '../../shared/model/errors.ts';
-
-const CHECKSUM_LABEL = '#slipway-sha256:';
-const CHECKSUM_LINE = new RegExp(`^.{${CHECKSUM_LABEL.length}}[\\da-f]{64}\n`, 's');
 
 /** Creating, renaming or removing a file survives a power cut only after its folder is synced. */
 export async function syncFolder(folder: string): Promise<void> {
@@ -42,39 +39,23 @@ export async function writePrivateFile(
   await syncFolder(dirname(file));
 }
 
-export function withChecksum(content: string): string {
-  return `${CHECKSUM_LABEL}${createHash('sha256').update(content).digest('hex')}\n${content}`;
-}
-
-/** The reverse of `withChecksum`. Returns undefined if the checksum is wrong. */
-export function checkedContent(text: string): string | undefined {
-  const content = text.slice(text.indexOf('\n') + 1);
-  return withChecksum(content) === text ? content : undefined;
-}
-
-/** Whether the text came from `withChecksum`, even if it has been cut or its label is damaged. */
-export function hadChecksum(text: string): boolean {
-  return CHECKSUM_LABEL.startsWith(text.slice(0, CHECKSUM_LABEL.length)) || CHECKSUM_LINE.test(text);
-}
-
-/** Empty for a folder that does not exist. */
-export function namesIn(folder: string): string[] {
+/** Returns undefined if the file or folder that `read` opens does not exist. */
+export function ifPresent<Result>(read: () => Result): Result | undefined {
   try {
-    return readdirSync(folder);
-  } catch (error) {
-    if (isErrorNamed(error, 'ENOENT')) return [];
-    throw error;
-  }
-}
-
-/** Synchronous, because every step reads a small secret, and the thread pool would cost far more than the read. */
-export function readIfPresent(file: string): string | undefined {
-  try {
-    return readFileSync(file, 'utf8');
+    return read();
   } catch (error) {
     if (isErrorNamed(error, 'ENOENT')) return undefined;
     throw error;
   }
+}
+
+export function namesIn(folder: string): string[] {
+  return ifPresent(() => readdirSync(folder)) ?? [];
+}
+
+/** Synchronous, because every step reads a small secret, and the thread pool would cost far more than the read. */
+export function readIfPresent(file: string): string | undefined {
+  return ifPresent(() => readFileSync(file, 'utf8'));
 }
 
 /** A name as one file name. Capitals are escaped too, as some file systems do not tell them apart. */

@@ -9,12 +9,7 @@ import type { Tool } from '../../shared/model/services.ts';
 import { parse, suggest } from '../../shared/model/validation.ts';
 import { faultSchema } from '../../shared/model/faults.ts';
 import type { Kinds } from '../../shared/model/kind.ts';
-import {
-  OUTSIDE_ACTIONS,
-  type OutsideAction,
-  type SimulatedCluster,
-  type Simulator,
-} from '../../shared/model/simulator.ts';
+import { OUTSIDE_ACTIONS, type OutsideAction, type Simulator } from '../../shared/model/simulator.ts';
 import type { GatewayRequest } from './gateway.ts';
 import type { LocalStack } from './stack.ts';
 
@@ -49,10 +44,8 @@ export function toolFor(simulators: Simulators, name: string, connection: string
   return standIns?.[name] ?? installedTool(name);
 }
 
-export function controlSandbox(
-  simulators: Simulators,
-  { method, target, body }: Omit<GatewayRequest, 'caller'>,
-): ApiResponse {
+export function controlSandbox(simulators: Simulators, request: Omit<GatewayRequest, 'caller'>): ApiResponse {
+  const { method, target, body } = request;
   const [, kind = '', rest = ''] = /^\/sandbox\/([^/?]*)(.*)$/.exec(target) ?? [];
   const kinds = Object.keys(simulators);
   if (kinds.length === 0)
@@ -72,29 +65,24 @@ export function controlSandbox(
     case 'POST /actions': {
       const { action, cluster } = parse(actionSchema, readJson(body), 'The action');
       const { id, name } = findCluster(kind, simulator, cluster);
-      return jsonResponse(200, { id, name, message: act(simulator, id, action) });
+      if (action !== 'delete')
+        return jsonResponse(200, { id, name, message: simulator.actOutside(id, action) });
+      simulator.removeCluster(id);
+      return jsonResponse(200, { id, name, message: 'Deleted the cluster.' });
     }
     default:
       throw new SlipwayError('not-found', 'The sandbox has no such route.');
   }
 }
 
-function act(simulator: Simulator, id: string, action: OutsideAction | 'delete'): string {
-  if (action !== 'delete') return simulator.actOutside(id, action);
-  simulator.removeCluster(id);
-  return 'Deleted the cluster.';
-}
-
-function findCluster(kind: string, simulator: Simulator, nameOrId: string): SimulatedCluster {
+function findCluster(kind: string, simulator: Simulator, nameOrId: string): { id: string; name: string } {
   const clusters = simulator.clusters();
-  const byId = clusters.find(({ id }) => id === nameOrId);
-  if (byId) return byId;
   const named = clusters.filter(({ name }) => name === nameOrId);
-  const [only, ...others] = named;
-  if (only && others.length === 0) return only;
+  const found = clusters.find(({ id }) => id === nameOrId) ?? (named.length === 1 ? named[0] : undefined);
+  if (found) return found;
 
   const typed = shorten(nameOrId, 100);
-  if (only) {
+  if (named.length > 1) {
     const ids = named.map(({ id }) => id).join(', ');
     throw new SlipwayError(
       'invalid',

@@ -14,6 +14,7 @@ import type { GatewayRequest } from './gateway.ts';
 
 /** Handles the requests that are its own, authentication included. Returns undefined for all others. */
 export type FrontEnd = (request: IncomingMessage) => Promise<ApiResponse> | undefined;
+type Reply = ApiResponse | Readable;
 
 export interface ServerOptions {
   readonly port: number;
@@ -30,12 +31,29 @@ export interface Server {
 }
 
 export function listen(options: ServerOptions): Promise<Server> {
-  return listenOnLoopback(options.port, (request) => route(options, request));
+  return listenOnLoopback(options.port, async (request) => {
+    const { method = 'GET', url: target = '/' } = request;
+    if (!options.isReady()) throw new SlipwayError('unavailable', 'The service is starting or stopping.');
+    if (target === '/healthz') return jsonResponse(200, { status: 'ok' });
+    const fromFrontEnd = options.frontEnd?.(request);
+    if (fromFrontEnd) return fromFrontEnd;
+
+    const { authorization = '', ...others } = request.headers;
+    if (!isSame(authorization.replace(/^Bearer +/i, ''), options.token)) {
+      throw new SlipwayError(
+        'unauthorized',
+        'Send the file `token` in SLIPWAY_HOME as `Authorization: Bearer`.',
+      );
+    }
+    if (target.startsWith('/files/')) return transfer(options.files, request, target.slice('/files/'.length));
+    const headers = Object.fromEntries(Object.entries(others).map(([name, value]) => [name, String(value)]));
+    return options.handle({ method, target, headers, body: await readBody(request) });
+  });
 }
 
 export async function listenOnLoopback(
   port: number,
-  respond: (request: IncomingMessage) => Promise<ApiResponse | Readable>,
+  respond: (request: IncomingMessage) => Promise<Reply>,
 ): Promise<Server> {
   const server = createServer((request, response) => {
     void respond(request)
@@ -69,36 +87,10 @@ export async function listenOnLoopback(
   };
 }
 
-async function route(options: ServerOptions, request: IncomingMessage): Promise<ApiResponse | Readable> {
-  const { method = 'GET', url: target = '/' } = request;
-  if (!options.isReady()) throw new SlipwayError('unavailable', 'The service is starting or stopping.');
-  if (target === '/healthz') return jsonResponse(200, { status: 'ok' });
-  const fromFrontEnd = options.frontEnd?.(request);
-  if (fromFrontEnd) return fromFrontEnd;
-
-  const { authorization = '', ...others } = request.headers;
-  if (!isSame(authorization.replace(/^Bearer +/i, ''), options.token)) {
-    throw new SlipwayError(
-      'unauthorized',
-      'Send the file `token` in SLIPWAY_HOME as `Authorization: Bearer`.',
-    );
-  }
-  if (target.startsWith('/files/')) return transfer(options.files, request, target.slice('/files/'.length));
-  const headers = Object.fromEntries(Object.entries(others).map(([name, value]) => [name, String(value)]));
-  return options.handle({ method, target, headers, body: await readBody(request) });
-}
-
 /** Serves the API's upload and download links, in place of S3. */
-async function transfer(
-  files: FileStore,
-  request: IncomingMessage,
-  key: string,
-): Promise<ApiResponse | Readable> {
-  if (
-    request.method === 'PUT' &&
-    key.startsWith(UPLOADS) &&
-    sha256Schema.safeParse(key.slice(UPLOADS.length)).success
-  ) {
+async function transfer(files: FileStore, request: IncomingMessage, key: string): Promise<Reply> {
+  const isUpload = key.startsWith(UPLOADS) && sha256Schema.safeParse(key.slice(UPLOADS.length)).success;
+  if (request.method === 'PUT' && isUpload) {
     await files.write(key, request);
     return jsonResponse(200, {});
   }

@@ -12,16 +12,16 @@ import { messageOf } from '../../shared/model/errors.ts';
 import type { Kinds } from '../../shared/model/kind.ts';
 import { parse } from '../../shared/model/validation.ts';
 import { eventAppender } from './event-file.ts';
-import { FolderFileStore } from './folder-files.ts';
-import { FolderSecretStore } from './folder-secrets.ts';
+import { openFolderFiles } from './folder-files.ts';
+import { folderSecrets } from './folder-secrets.ts';
 import { checkHome } from './home-check.ts';
 import type { Home } from './home.ts';
 import { jsonLinesLog } from './log.ts';
 import { readIfPresent, writePrivateFile } from './private-files.ts';
 import { connectSimulator, controlSandbox, startSimulators, toolFor, type Simulators } from './sandbox.ts';
 import { listen, type FrontEnd } from './server.ts';
-import { startStack, type LocalStack } from './stack.ts';
-import { readTemplate, type Template } from './template.ts';
+import { startStack } from './stack.ts';
+import { readTemplate } from './template.ts';
 
 export interface ServiceOptions {
   readonly home: Home;
@@ -63,32 +63,18 @@ export async function startService(options: ServiceOptions): Promise<Service> {
     for (const cleanup of cleanups.toReversed()) await cleanup();
   };
   const close = (): Promise<void> => (closing ??= cleanUp());
-  let onTableFailure: (error: Error) => void;
-  const tableFailure = new Promise<Error>((resolve) => (onTableFailure = resolve));
-  try {
-    const started = await start(
-      options,
-      (cleanup) => void cleanups.push(cleanup),
-      (error) => onTableFailure(error),
-    );
-    const failed = tableFailure.then(async (error) => {
-      await pause(LAST_RESPONSES_MS);
-      // Closing may fail on the same disk, and the first error is the one to report.
-      await close().catch(() => undefined);
-      return error;
-    });
-    return { ...started, failed, close };
-  } catch (error) {
+  return start(options, cleanups, close).catch(async (error: unknown) => {
     await close();
     throw error;
-  }
+  });
 }
 
+/** `close` runs what this has added to `cleanups`, last first. */
 async function start(
   options: ServiceOptions,
-  onClose: (cleanup: Cleanup) => void,
-  onTableFailure: (error: Error) => void,
-): Promise<Omit<Service, 'failed' | 'close'>> {
+  cleanups: Cleanup[],
+  close: Service['close'],
+): Promise<Service> {
   const { home, timeScale, kinds = KINDS } = options;
   const template = readTemplate();
   const clock = new Clock(timeScale);
@@ -97,9 +83,11 @@ async function start(
 
   // The simulators close last, so that steps under way can finish their calls.
   let simulators: Simulators = {};
-  onClose(() => Promise.all(Object.values(simulators).map((simulator) => simulator.close())));
+  cleanups.push(() => Promise.all(Object.values(simulators).map((simulator) => simulator.close())));
 
-  const secrets = new FolderSecretStore(home.secrets);
+  let onTableFailure: ((error: Error) => void) | undefined;
+  const tableFailure = new Promise<Error>((resolve) => (onTableFailure = resolve));
+  const secrets = folderSecrets(home.secrets);
   // Opening the table locks the folder, so nothing below can disturb a service that is already running.
   const stack = await startStack({
     template,
@@ -115,19 +103,17 @@ async function start(
     waitFor: (seconds) => (seconds * 1000) / timeScale,
     retryDelayMs: timeScale === 1 ? undefined : 10_000 / timeScale,
   });
-  onClose(() => stack.close());
-  const files = await FolderFileStore.open(
-    home.files,
-    secrets,
-    Number(template.functions[0]?.environment.BACKUP_RETENTION_DAYS),
-  );
+  cleanups.push(() => stack.close());
+  const retentionDays = Number(template.functions[0]?.environment.BACKUP_RETENTION_DAYS);
+  const files = await openFolderFiles(home.files, secrets, retentionDays);
 
   if (options.sandbox) simulators = await startSimulators(kinds, clock, home.sandbox);
   for (const [kind, simulator] of Object.entries(simulators)) await connectSimulator(stack, kind, simulator);
   const sandboxConnections = Object.keys(simulators).map((kind) => `sandbox-${kind}`);
 
   let isReady = false;
-  const token = await ensureToken(home);
+  const token = readIfPresent(home.tokenFile)?.trim() ?? randomBytes(32).toString('base64url');
+  await writePrivateFile(home.tokenFile, `${token}\n`);
   const server = await listen({
     port: options.port,
     token,
@@ -141,55 +127,43 @@ async function start(
       return stack.request({ ...request, caller: `local:${userOf(request.headers)}` });
     },
   });
-  onClose(() => server.close());
+  cleanups.push(() => server.close());
   await writePrivateFile(home.addressFile, JSON.stringify({ url: server.url, pid: process.pid }));
   // A disk that has turned read-only must not keep the rest from closing. Readers check the pid.
-  onClose(() => rm(home.addressFile, { force: true }).catch(() => undefined));
+  cleanups.push(() => rm(home.addressFile, { force: true }).catch(() => undefined));
 
-  onClose(keepSchedules(stack, files, template, clock, log));
+  for (const { everySeconds, functionArn } of template.schedules) {
+    const everyMs = Math.max(SHORTEST_SCHEDULE_MS, (everySeconds * 1000) / timeScale);
+    cleanups.push(repeat(everyMs, log, () => stack.invoke(functionArn, {})));
+  }
+  for (const store of [stack.database, files])
+    cleanups.push(repeat(EXPIRY_SWEEP_MS, log, () => store.deleteExpired(clock.now())));
+
+  const failed = tableFailure.then(async (error) => {
+    await pause(LAST_RESPONSES_MS);
+    // Closing may fail on the same disk, and the first error is the one to report.
+    await close().catch(() => undefined);
+    return error;
+  });
   isReady = true;
-  return { url: server.url, token, simulators, sandboxConnections };
+  return { url: server.url, token, simulators, sandboxConnections, failed, close };
 }
 
-/** Each job runs at once, which is what resumes the operations that the last stop interrupted. */
-function keepSchedules(
-  stack: LocalStack,
-  files: FolderFileStore,
-  { schedules }: Template,
-  clock: Clock,
-  log: Log,
-): Cleanup {
-  const jobs = [
-    ...schedules.map(({ everySeconds, functionArn }) => ({
-      everyMs: Math.max(SHORTEST_SCHEDULE_MS, (everySeconds * 1000) / clock.timeScale),
-      run: (): Promise<unknown> => stack.invoke(functionArn, {}),
-    })),
-    { everyMs: EXPIRY_SWEEP_MS, run: (): Promise<unknown> => stack.database.deleteExpired(clock.now()) },
-    { everyMs: EXPIRY_SWEEP_MS, run: (): Promise<unknown> => files.deleteExpired(clock.now()) },
-  ];
+/** The job also runs at once, which is what resumes the operations that the last stop interrupted. */
+function repeat(everyMs: number, log: Log, job: () => Promise<unknown>): Cleanup {
   let isStopped = false;
-  const timers = jobs.map(({ everyMs, run }) => {
-    let underWay: Promise<unknown> | undefined;
-    const runUnlessUnderWay = (): void => {
-      underWay ??= run()
-        .catch(
-          (error: unknown) => isStopped || log.warn('A scheduled job failed', { error: messageOf(error) }),
-        )
-        .finally(() => (underWay = undefined));
-    };
-    runUnlessUnderWay();
-    return setInterval(runUnlessUnderWay, everyMs);
-  });
+  let underWay: Promise<unknown> | undefined;
+  const runUnlessUnderWay = (): void => {
+    underWay ??= job()
+      .catch((error: unknown) => isStopped || log.warn('A scheduled job failed', { error: messageOf(error) }))
+      .finally(() => (underWay = undefined));
+  };
+  runUnlessUnderWay();
+  const timer = setInterval(runUnlessUnderWay, everyMs);
   return () => {
     isStopped = true;
-    timers.forEach(clearInterval);
+    clearInterval(timer);
   };
-}
-
-async function ensureToken({ tokenFile }: Home): Promise<string> {
-  const token = readIfPresent(tokenFile)?.trim() ?? randomBytes(32).toString('base64url');
-  await writePrivateFile(tokenFile, `${token}\n`);
-  return token;
 }
 
 /** Everyone on the machine shares one token, so the name is not verified. It distinguishes approver from author. */

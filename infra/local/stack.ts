@@ -2,7 +2,7 @@
 import { createApiHandler } from '../../functions/api/handler.ts';
 import type { ApiResponse } from '../../functions/api/response.ts';
 import type { FunctionName } from '../../functions/environment.ts';
-import { SfnExecutions } from '../../functions/executions.ts';
+import { sfnExecutions } from '../../functions/executions.ts';
 import { invokerOf } from '../../functions/invoke.ts';
 import { createRuntime, type Platform } from '../../functions/runtime.ts';
 import { createStepHandler } from '../../functions/step/handler.ts';
@@ -13,14 +13,13 @@ import { routeKeyOf } from '../../shared/model/routes.ts';
 import { createClients, type Clients, type JsonService } from './clients.ts';
 import { Database } from './database.ts';
 import { toApiEvent, type GatewayRequest } from './gateway.ts';
-import { LocalLambdas, type Interceptor } from './lambdas.ts';
+import { localLambdas, type Interceptor } from './lambdas.ts';
 import { LocalStepFunctions, type StepFunctionsOptions } from './step-functions.ts';
 import type { LocalFunction, Template } from './template.ts';
 
-export interface StackOptions
-  extends
-    Omit<Platform, 'dynamodb' | 'executions' | 'invoke'>,
-    Pick<StepFunctionsOptions, 'waitFor' | 'retryDelayMs'> {
+type Delays = Pick<StepFunctionsOptions, 'waitFor' | 'retryDelayMs'>;
+
+export interface StackOptions extends Omit<Platform, 'dynamodb' | 'executions' | 'invoke'>, Delays {
   readonly template: Template;
   /** Where the table is kept. In memory when absent. */
   readonly tableFolder?: string;
@@ -44,40 +43,33 @@ export async function startStack(options: StackOptions): Promise<LocalStack> {
   const { template, interceptAws = (_name, service): JsonService => service } = options;
   const database = await Database.open(template.table, options.tableFolder, options.onTableFailure);
 
-  const functionWhere = (test: (candidate: LocalFunction) => boolean): LocalFunction => {
-    const found = template.functions.find(test);
+  const functionAt = (endOfArn: string): LocalFunction => {
+    const found = template.functions.find(({ arn }) => arn.endsWith(endOfArn));
     if (!found) throw new Error('The template lacks a function that it refers to.');
     return found;
   };
   const invoke = async (arnOrName: string, event: unknown): Promise<unknown> =>
-    lambdas.invoke(functionWhere(({ arn }) => arn.endsWith(arnOrName)).name, event);
+    lambdas.invoke(functionAt(arnOrName).name, event);
 
   const stepFunctions = new LocalStepFunctions({ ...options, machines: template.machines, invoke });
-  const clients = createClients(
-    {
-      dynamodb: interceptAws('dynamodb', (action, input) => database.call(action, input)),
-      sfn: interceptAws('sfn', (action, input) => stepFunctions.call(action, input)),
-      invoke,
-    },
-    { isDirect: !options.interceptAws },
-  );
+  const dynamodb = interceptAws('dynamodb', (action, input) => database.call(action, input));
+  const sfn = interceptAws('sfn', (action, input) => stepFunctions.call(action, input));
+  const clients = createClients({ dynamodb, sfn, invoke }, { isDirect: !options.interceptAws });
   const runtimeOf = (name: FunctionName): Runtime => {
-    const { environment } = functionWhere((candidate) => candidate.name === name);
+    const { environment } = functionAt(`-${name}`);
     return createRuntime(environment, {
       ...options,
       dynamodb: clients.dynamodb,
-      executions: new SfnExecutions(clients.sfn, environment.MACHINE_ARN_PREFIX),
+      executions: sfnExecutions(environment.MACHINE_ARN_PREFIX, clients.sfn),
       invoke: invokerOf(clients.lambda),
     });
   };
-  const lambdas = new LocalLambdas(
-    {
-      api: createApiHandler(runtimeOf('api')),
-      step: createStepHandler(runtimeOf('step')),
-      tick: createTickHandler(runtimeOf('tick')),
-    },
-    options.intercept,
-  );
+  const handlers = {
+    api: createApiHandler(runtimeOf('api')),
+    step: createStepHandler(runtimeOf('step')),
+    tick: createTickHandler(runtimeOf('tick')),
+  };
+  const lambdas = localLambdas(handlers, options.intercept);
 
   // The template's routes are not used, as it was synthesized before the user's own kinds were known.
   const routeKeys = Object.values(routesOf(options.kinds)).map(routeKeyOf);

@@ -28,16 +28,14 @@ export interface StepFunctionsOptions {
   readonly retryDelayMs?: number;
 }
 
-export interface ExecutionDescription {
-  readonly executionArn: string;
-  readonly stateMachineArn: string;
-  readonly name: string;
-  readonly input: string;
+interface Outcome {
   readonly status: 'RUNNING' | 'SUCCEEDED' | 'FAILED' | 'ABORTED';
   readonly output?: string;
   readonly error?: string;
   readonly cause?: string;
 }
+
+type ExecutionDescription = z.infer<typeof startSchema> & z.infer<typeof executionSchema> & Outcome;
 
 interface Running {
   readonly description: ExecutionDescription;
@@ -49,12 +47,8 @@ type RunOptions = NonNullable<Parameters<StateMachine['run']>[1]>;
 type Payload = Parameters<StateMachine['run']>[0];
 
 const PAYLOAD_LIMIT_BYTES = 256 * 1024;
-const startSchema = z.object({
-  stateMachineArn: z.string(),
-  name: z.string(),
-  input: z.string().default('{}'),
-});
-const listSchema = startSchema.pick({ stateMachineArn: true });
+const listSchema = z.object({ stateMachineArn: z.string() });
+const startSchema = listSchema.extend({ name: z.string(), input: z.string().default('{}') });
 const secondsSchema = z.int().min(0);
 const executionSchema = z.object({ executionArn: z.string() });
 
@@ -137,16 +131,14 @@ export class LocalStepFunctions {
     stop.signal.addEventListener('abort', abort);
     void drain(eventLogs);
 
-    const ended = result
-      .then(
-        (output): Partial<ExecutionDescription> => ({ status: 'SUCCEEDED', output: JSON.stringify(output) }),
-        (error: unknown): Partial<ExecutionDescription> =>
-          stop.signal.aborted ? { status: 'ABORTED' } : failureOf(error),
-      )
-      .then((outcome) => {
-        this.#running.delete(executionArn);
-        this.#ended.set(executionArn, { ...description, ...outcome });
-      });
+    const end = (outcome: Outcome): void => {
+      this.#running.delete(executionArn);
+      this.#ended.set(executionArn, { ...description, ...outcome });
+    };
+    const ended = result.then(
+      (output) => end({ status: 'SUCCEEDED', output: JSON.stringify(output) }),
+      (error: unknown) => end(stop.signal.aborted ? { status: 'ABORTED' } : failureOf(error)),
+    );
     return { description, ended, abort: () => stop.abort() };
   }
 
@@ -181,7 +173,7 @@ function assertPayloadSize(json: string): void {
     throw new AwsError('ValidationException', 'The payload is over 256 KiB.');
 }
 
-function failureOf(error: unknown): Partial<ExecutionDescription> {
+function failureOf(error: unknown): Outcome {
   const cause = error instanceof Error && error.cause instanceof Error ? error.cause : error;
   return { status: 'FAILED', error: cause instanceof Error ? cause.name : 'Error', cause: messageOf(cause) };
 }

@@ -1,18 +1,15 @@
 /** Checks the table's folder before LevelDB opens it, as LevelDB discards what it cannot read. Writes nothing. */
 import { readFileSync } from 'node:fs';
+import { truncate } from 'node:fs/promises';
 import { join } from 'node:path';
-import { isErrorNamed } from '../../shared/model/errors.ts';
 import { damaged } from './damage.ts';
 import { isValidTable, liveFiles, readLog, type Log } from './leveldb-format.ts';
 import { isLog, LOG_LENGTHS_FILE, readLogLengths } from './log-lengths.ts';
-import { namesIn } from './private-files.ts';
+import { ifPresent, namesIn } from './private-files.ts';
 
 export const CLEAN_STOP_FILE = 'clean-stop';
 
-export interface TornManifest {
-  readonly file: string;
-  readonly validBytes: number;
-}
+export type Repair = () => Promise<void>;
 
 /** True also for what a first start leaves when it is killed before it can store anything. */
 export function holdsNoTable(folder: string): boolean {
@@ -23,8 +20,8 @@ export function holdsNoTable(folder: string): boolean {
   );
 }
 
-/** Throws if the folder is damaged. Returns the MANIFEST if it ends in a torn write that nothing depends on. */
-export function checkTable(folder: string): TornManifest | undefined {
+/** Throws if the folder is damaged. Returns a repair if the MANIFEST ends in a torn write that nothing depends on. */
+export function checkTable(folder: string): Repair | undefined {
   if (holdsNoTable(folder)) return undefined;
   try {
     return checkFiles(folder);
@@ -34,7 +31,7 @@ export function checkTable(folder: string): TornManifest | undefined {
   }
 }
 
-function checkFiles(folder: string): TornManifest | undefined {
+function checkFiles(folder: string): Repair | undefined {
   const acknowledged = readLogLengths(folder);
   const currentFile = join(folder, 'CURRENT');
   const manifestName = /^(MANIFEST-\d+)\n$/.exec(read(currentFile).toString())?.[1];
@@ -70,16 +67,14 @@ function checkFiles(folder: string): TornManifest | undefined {
     if (log.hasGap || log.validBytes < needed) throw corrupt(file, log);
   }
 
-  const { validBytes } = manifest;
-  return validBytes < manifestData.length ? { file: manifestFile, validBytes } : undefined;
+  if (manifest.validBytes >= manifestData.length) return undefined;
+  return () => truncate(manifestFile, manifest.validBytes);
 }
 
 function read(file: string, problemIfAbsent: string = 'is missing'): Buffer {
-  try {
-    return readFileSync(file);
-  } catch (error) {
-    throw isErrorNamed(error, 'ENOENT') ? damaged(file, problemIfAbsent) : error;
-  }
+  const data = ifPresent(() => readFileSync(file));
+  if (!data) throw damaged(file, problemIfAbsent);
+  return data;
 }
 
 function corrupt(file: string, { validBytes }: Log): Error {

@@ -1,15 +1,10 @@
 /** Reads what the local service runs out of the synthesized CloudFormation template. */
-import { readFileSync } from 'node:fs';
 import * as z from 'zod';
-import {
-  environmentSchema,
-  FUNCTION_NAMES,
-  type Environment,
-  type FunctionName,
-} from '../../functions/environment.ts';
-import { isErrorNamed, SlipwayError } from '../../shared/model/errors.ts';
+import { environmentSchema, FUNCTION_NAMES } from '../../functions/environment.ts';
+import { SlipwayError } from '../../shared/model/errors.ts';
 import { isRecord } from '../../shared/model/json.ts';
 import { PATHS } from '../paths.ts';
+import { readIfPresent } from './private-files.ts';
 
 export const LOCAL_REGION = 'local';
 const LOCAL_ACCOUNT = '000000000000';
@@ -33,27 +28,47 @@ const tableSchema = z.object({
 });
 export type TableDefinition = z.infer<typeof tableSchema> & { readonly TableName: string };
 
-export interface LocalFunction {
-  readonly name: FunctionName;
-  readonly arn: string;
-  readonly environment: Environment;
-}
+const functionSchema = z
+  .object({ FunctionName: z.string(), Environment: z.object({ Variables: environmentSchema }) })
+  .transform(({ FunctionName, Environment }) => ({
+    name: z.enum(FUNCTION_NAMES).parse(FunctionName.split('-').at(-1)),
+    arn: arnOf('lambda', `function:${FunctionName}`),
+    environment: Environment.Variables,
+  }));
+export type LocalFunction = z.infer<typeof functionSchema>;
+
+const machineSchema = z
+  .object({ StateMachineName: z.string(), DefinitionString: z.string() })
+  .transform(({ StateMachineName, DefinitionString }) => ({
+    arn: arnOf('states', `stateMachine:${StateMachineName}`),
+    definition: definitionSchema.parse(JSON.parse(DefinitionString)),
+  }));
+
+const ruleSchema = z
+  .object({ ScheduleExpression: z.string(), Targets: z.array(z.object({ Arn: z.string() })) })
+  .transform(({ ScheduleExpression, Targets }) =>
+    Targets.map(({ Arn }) => ({ everySeconds: secondsOfRate(ScheduleExpression), functionArn: Arn })),
+  );
 
 export interface Template {
   readonly table: TableDefinition;
   readonly functions: LocalFunction[];
-  readonly machines: { readonly arn: string; readonly definition: Definition }[];
-  readonly schedules: { readonly everySeconds: number; readonly functionArn: string }[];
+  readonly machines: z.infer<typeof machineSchema>[];
+  readonly schedules: z.infer<typeof ruleSchema>;
 }
 
-const resourcesSchema = z.record(
-  z.string(),
-  z.object({ Type: z.string(), Properties: z.record(z.string(), z.unknown()).default({}) }),
-);
-type Resources = z.infer<typeof resourcesSchema>;
+const joinSchema = z.tuple([z.string(), z.array(z.string())]);
+const resourceSchema = z.object({
+  Type: z.string(),
+  Properties: z.record(z.string(), z.unknown()).default({}),
+});
+const templateSchema = z.object({ Resources: z.record(z.string(), resourceSchema) });
+type Resources = z.infer<typeof templateSchema>['Resources'];
 
-export function readTemplate(file: string = PATHS.template): Template {
-  const resources = z.object({ Resources: resourcesSchema }).parse(readJson(file)).Resources;
+export function readTemplate(): Template {
+  const text = readIfPresent(PATHS.template);
+  if (text === undefined) throw new SlipwayError('unavailable', 'Slipway is not built. Run `npm run build`.');
+  const resources = templateSchema.parse(JSON.parse(text)).Resources;
   const all = <T>(type: string, schema: z.ZodType<T>): T[] =>
     Object.values(resources)
       .filter(({ Type }) => Type === type)
@@ -61,42 +76,12 @@ export function readTemplate(file: string = PATHS.template): Template {
 
   const [table] = all('AWS::DynamoDB::Table', tableSchema);
   if (!table) throw new Error('The template has no table.');
-  const functionSchema = z.object({
-    FunctionName: z.string(),
-    Environment: z.object({ Variables: environmentSchema }),
-  });
-  const ruleSchema = z.object({
-    ScheduleExpression: z.string(),
-    Targets: z.array(z.object({ Arn: z.string() })),
-  });
-  const machineSchema = z.object({ StateMachineName: z.string(), DefinitionString: z.string() });
-
   return {
     table: { ...table, TableName: LOCAL_TABLE_NAME },
-    functions: all('AWS::Lambda::Function', functionSchema).map(({ FunctionName, Environment }) => ({
-      name: z.enum(FUNCTION_NAMES).parse(FunctionName.split('-').at(-1)),
-      arn: arnOf('lambda', `function:${FunctionName}`),
-      environment: Environment.Variables,
-    })),
-    machines: all('AWS::StepFunctions::StateMachine', machineSchema).map(
-      ({ StateMachineName, DefinitionString }) => ({
-        arn: arnOf('states', `stateMachine:${StateMachineName}`),
-        definition: definitionSchema.parse(JSON.parse(DefinitionString)),
-      }),
-    ),
-    schedules: all('AWS::Events::Rule', ruleSchema).flatMap(({ ScheduleExpression, Targets }) =>
-      Targets.map(({ Arn }) => ({ everySeconds: secondsOfRate(ScheduleExpression), functionArn: Arn })),
-    ),
+    functions: all('AWS::Lambda::Function', functionSchema),
+    machines: all('AWS::StepFunctions::StateMachine', machineSchema),
+    schedules: all('AWS::Events::Rule', ruleSchema).flat(),
   };
-}
-
-function readJson(file: string): unknown {
-  try {
-    return JSON.parse(readFileSync(file, 'utf8'));
-  } catch (error) {
-    if (!isErrorNamed(error, 'ENOENT')) throw error;
-    throw new SlipwayError('unavailable', 'Slipway is not built. Run `npm run build`.');
-  }
 }
 
 function resolve(value: unknown, resources: Resources): unknown {
@@ -105,9 +90,7 @@ function resolve(value: unknown, resources: Resources): unknown {
   if (typeof value.Ref === 'string') return reference(value.Ref, resources);
   if (Array.isArray(value['Fn::GetAtt'])) return reference(String(value['Fn::GetAtt'][0]), resources);
   if (value['Fn::Join']) {
-    const [separator, parts] = z
-      .tuple([z.string(), z.array(z.string())])
-      .parse(resolve(value['Fn::Join'], resources));
+    const [separator, parts] = joinSchema.parse(resolve(value['Fn::Join'], resources));
     return parts.join(separator);
   }
   return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, resolve(item, resources)]));

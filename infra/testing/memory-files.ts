@@ -2,10 +2,13 @@ import { createHash } from 'node:crypto';
 import { Readable } from 'node:stream';
 import { buffer } from 'node:stream/consumers';
 import type { Clock } from '../../shared/model/clock.ts';
-import { UPLOADS, type FileStore, type StoredFile, type Transfer } from '../../shared/store/files.ts';
+import { UPLOADS, type FileStore, type StoredFile } from '../../shared/store/files.ts';
+import { LOCAL_TRANSFERS } from '../local/folder-files.ts';
 
 export class MemoryFileStore implements FileStore {
   readonly backupRetentionDays = 30;
+  readonly uploadTransfer = LOCAL_TRANSFERS.uploadTransfer;
+  readonly downloadTransfer = LOCAL_TRANSFERS.downloadTransfer;
   readonly contents = new Map<string, { content: Buffer; createdAt: number }>();
   readonly #clock: Clock;
 
@@ -33,13 +36,5 @@ export class MemoryFileStore implements FileStore {
 
   async write(key: string, content: Readable): Promise<void> {
     this.contents.set(key, { content: await buffer(content), createdAt: this.#clock.now() });
-  }
-
-  async uploadTransfer(sha256: string): Promise<Transfer> {
-    return { url: `/files/${UPLOADS}${sha256}`, headers: {} };
-  }
-
-  async downloadTransfer(key: string): Promise<Transfer> {
-    return { url: `/files/${key}`, headers: {} };
   }
 }

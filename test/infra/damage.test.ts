@@ -14,7 +14,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { beforeAll, describe, expect, it } from 'vitest';
 import { Database } from '../../infra/local/database.ts';
-import { FolderSecretStore } from '../../infra/local/folder-secrets.ts';
+import { folderSecrets } from '../../infra/local/folder-secrets.ts';
 import { homeAt } from '../../infra/local/home.ts';
 import { isValidTable } from '../../infra/local/leveldb-format.ts';
 import { startService } from '../../infra/local/service.ts';
@@ -49,7 +49,7 @@ beforeAll(async () => {
   killed = mkdtempSync(join(tmpdir(), 'slipway-test-'));
   await (await start(killed)).close();
   const home = homeAt(killed);
-  await new FolderSecretStore(home.secrets).put('connections/prod/added/KEY', 'a value');
+  await folderSecrets(home.secrets).put('connections/prod/added/KEY', 'a value');
   const first = await Database.open(table, home.table);
   for (let item = 0; item < ITEMS / 2; item += 1) await put(first, item, 1000);
   await first.close({ isClean: true });

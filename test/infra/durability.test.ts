@@ -16,8 +16,8 @@ import { Readable } from 'node:stream';
 import { afterEach, describe, expect, it, onTestFinished, vi } from 'vitest';
 import { Database } from '../../infra/local/database.ts';
 import { eventAppender } from '../../infra/local/event-file.ts';
-import { FolderFileStore } from '../../infra/local/folder-files.ts';
-import { FolderSecretStore } from '../../infra/local/folder-secrets.ts';
+import { openFolderFiles } from '../../infra/local/folder-files.ts';
+import { folderSecrets } from '../../infra/local/folder-secrets.ts';
 import { findService, homeAt } from '../../infra/local/home.ts';
 import { startService } from '../../infra/local/service.ts';
 import { readTemplate } from '../../infra/local/template.ts';
@@ -85,13 +85,13 @@ describe.skipIf(process.platform === 'win32')('before it is acknowledged', () =>
   it('a secret, an upload, a backup and an event are synced, with their folders', async () => {
     const root = temporaryFolder();
     const synced = watchSyncs(root);
-    const secrets = new FolderSecretStore(join(root, 'secrets'));
+    const secrets = folderSecrets(join(root, 'secrets'));
     await secrets.put('a', 'value');
     expect(synced()).toEqual(['.', 'secrets/DRAFT', 'secrets']);
     await secrets.delete('a');
     expect(synced()).toEqual(['secrets']);
 
-    const files = await FolderFileStore.open(join(root, 'files'), secrets, 30);
+    const files = await openFolderFiles(join(root, 'files'), secrets, 30);
     expect(synced()).toEqual(['.', 'secrets/DRAFT', 'secrets']);
     for (const key of ['backups/a/b', `uploads/${createHash('sha256').update('x').digest('hex')}`]) {
       await files.write(key, Readable.from([Buffer.from('x')]));
@@ -159,7 +159,7 @@ describe('after a write error', () => {
 
   it('a secret keeps its value, and no draft is left', async () => {
     const folder = temporaryFolder();
-    const secrets = new FolderSecretStore(folder);
+    const secrets = folderSecrets(folder);
     await secrets.put('a', 'old');
     vi.spyOn(fileHandle, 'sync').mockRejectedValueOnce(diskFull);
     await expect(secrets.put('a', 'new')).rejects.toThrow('No space');

@@ -5,14 +5,14 @@ import { Readable } from 'node:stream';
 import { buffer } from 'node:stream/consumers';
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import { installedTool } from '../../functions/tools.ts';
-import { FolderFileStore } from '../../infra/local/folder-files.ts';
-import { FolderSecretStore } from '../../infra/local/folder-secrets.ts';
+import { openFolderFiles } from '../../infra/local/folder-files.ts';
+import { folderSecrets } from '../../infra/local/folder-secrets.ts';
 import { filesOf, UPLOADS } from '../../shared/store/files.ts';
 import { temporaryFolder } from '../support/temporary-folder.ts';
 
 async function openStore(home = temporaryFolder()) {
   const folder = join(home, 'files');
-  const store = await FolderFileStore.open(folder, new FolderSecretStore(join(home, 'secrets')), 30);
+  const store = await openFolderFiles(folder, folderSecrets(join(home, 'secrets')), 30);
   return {
     home,
     store,

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { createClients } from '../../infra/local/clients.ts';
 import { Database } from '../../infra/local/database.ts';
-import { createDynaliteStore, keysUnder } from '../../infra/local/dynalite.ts';
+import { createStore, keysUnder } from '../../infra/local/dynalite.ts';
 import { findService, homeAt } from '../../infra/local/home.ts';
 import { startService } from '../../infra/local/service.ts';
 import { readTemplate } from '../../infra/local/template.ts';
@@ -79,7 +79,7 @@ describe('the local table', () => {
     const first = await Database.open(table, folder);
     await put(first, 'kept');
     await first.close({ isClean: false });
-    const damaged = createDynaliteStore(folder);
+    const damaged = createStore(folder);
     await damaged.db.clear(keysUnder('index-'));
     await damaged.db.close();
 
