@@ -5,7 +5,7 @@ import type { Cluster } from '../../shared/model/cluster.ts';
 import { errorCodeSchema, SlipwayError, type ErrorDetails } from '../../shared/model/errors.ts';
 import type { Operation } from '../../shared/model/operation.ts';
 import type { Plan, Preview } from '../../shared/model/plan.ts';
-import type { GatewayRequest } from '../local/gateway.ts';
+import type { LocalStack } from '../local/stack.ts';
 
 /** A manifest as a user writes it, without its defaults. */
 export interface ManifestInput {
@@ -25,7 +25,8 @@ const problemSchema = z.object({ code: errorCodeSchema, detail: z.string() });
 
 /** What a user does through the API. The verbs return once their operation has ended, whatever its outcome. */
 export abstract class TestClient {
-  protected abstract send(request: GatewayRequest): Promise<ApiResponse>;
+  stack!: LocalStack;
+
   /** Returns the operation once it is no longer running. */
   abstract finished(operation: { readonly id: string }): Promise<Operation>;
 
@@ -38,7 +39,7 @@ export abstract class TestClient {
     caller: string = 'tester',
   ): Promise<JsonResponse> {
     const bytes = Buffer.isBuffer(body) ? body : Buffer.from(body === undefined ? '' : JSON.stringify(body));
-    const response = await this.send({ method, target, headers, body: bytes, caller });
+    const response = await this.stack.request({ method, target, headers, body: bytes, caller });
     return { status: response.statusCode, headers: response.headers, body: JSON.parse(response.body) };
   }
 

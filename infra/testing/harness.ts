@@ -1,7 +1,6 @@
 /** The synthesized stack in memory: the real machines and handlers, on a clock that moves only when a machine waits. */
 import { ListExecutionsCommand, StopExecutionCommand } from '@aws-sdk/client-sfn';
 import { onTestFinished } from 'vitest';
-import type { ApiResponse } from '../../functions/api/response.ts';
 import type { StepEvent } from '../../functions/step/event.ts';
 import { Clock } from '../../shared/model/clock.ts';
 import type { SlipwayEvent } from '../../shared/model/events.ts';
@@ -11,11 +10,10 @@ import type { Operation } from '../../shared/model/operation.ts';
 import type { Simulator, SimulatorOptions } from '../../shared/model/simulator.ts';
 import { folderIn } from '../../shared/sdk/simulator/records.ts';
 import { unpack } from '../../shared/store/packing.ts';
-import type { GatewayRequest } from '../local/gateway.ts';
 import type { Interceptor } from '../local/lambdas.ts';
 import { jsonLinesLog } from '../local/log.ts';
 import { connectSimulator, toolFor } from '../local/sandbox.ts';
-import { startStack, type LocalStack, type StackOptions } from '../local/stack.ts';
+import { startStack, type StackOptions } from '../local/stack.ts';
 import { readTemplate } from '../local/template.ts';
 import { TestClient } from './client.ts';
 import { MemoryFileStore } from './memory-files.ts';
@@ -49,7 +47,6 @@ export class Harness extends TestClient {
   readonly logs: string[] = [];
   /** Set it to watch, repeat or break the functions' invocations. */
   intercept?: Interceptor;
-  stack!: LocalStack;
   protected readonly secretStore = new MemorySecretStore();
 
   readonly #time = new VirtualTime();
@@ -154,9 +151,8 @@ export class Harness extends TestClient {
     const items: string[] = [];
     for await (const item of this.stack.database.items()) {
       const packed = valueAt(item, ['body', 'B']);
-      items.push(
-        JSON.stringify(item) + (typeof packed === 'string' ? unpack(Buffer.from(packed, 'base64')) : ''),
-      );
+      const unpacked = typeof packed === 'string' ? unpack(Buffer.from(packed, 'base64')) : '';
+      items.push(JSON.stringify(item) + unpacked);
     }
     return items;
   }
@@ -164,10 +160,6 @@ export class Harness extends TestClient {
   /** All that Slipway has stored, logged, passed between states, published or sent in a response. */
   async everythingVisible(): Promise<string> {
     return [...(await this.items()), ...this.logs, ...this.#traffic, JSON.stringify(this.events)].join('\n');
-  }
-
-  protected send(request: GatewayRequest): Promise<ApiResponse> {
-    return this.stack.request(request);
   }
 
   protected stackOptions(kinds: Kinds): StackOptions {

@@ -1,6 +1,6 @@
 /** The five flows that are tested for every kind. */
 import type { FinalStatus, Operation } from '../../../shared/model/operation.ts';
-import { begin, beginCreated, type Conformance, type FlowName, type Scene } from './scene.ts';
+import { begin, beginCreated, type Conformance, type FlowName, type Scene, type Specs } from './scene.ts';
 
 export interface Flow {
   readonly needsCluster: boolean;
@@ -10,23 +10,18 @@ export interface Flow {
   readonly act: (scene: Scene) => Promise<Operation>;
 }
 
+function applying(spec: keyof Specs): Flow {
+  return {
+    needsCluster: true,
+    status: 'succeeded',
+    act: ({ slipway, manifest }) => slipway.apply(manifest(spec)),
+  };
+}
+
 export const FLOWS: Readonly<Record<FlowName, Flow>> = {
-  create: {
-    needsCluster: false,
-    status: 'succeeded',
-    act: ({ slipway, manifest }) => slipway.apply(manifest('created')),
-  },
-  update: {
-    needsCluster: true,
-    status: 'succeeded',
-    act: ({ slipway, manifest }) => slipway.apply(manifest('updated')),
-  },
-  upgrade: {
-    needsCluster: true,
-    needsUpgrades: true,
-    status: 'succeeded',
-    act: ({ slipway, manifest }) => slipway.apply(manifest('upgraded')),
-  },
+  create: { ...applying('created'), needsCluster: false },
+  update: applying('updated'),
+  upgrade: { ...applying('upgraded'), needsUpgrades: true },
   'failed upgrade': {
     needsCluster: true,
     needsUpgrades: true,

@@ -3,7 +3,7 @@ import { describe, expect, it } from 'vitest';
 import type { FaultRequest, FaultType } from '../../../shared/model/faults.ts';
 import type { Call } from '../../../shared/model/simulator.ts';
 import { beginFor, FLOWS, type Flow } from './flows.ts';
-import { expectStatus, type Conformance, type Footprint } from './scene.ts';
+import { expectStatus, type Conformance, type Scene } from './scene.ts';
 
 /** More than the number of calls in any flow. */
 const ALWAYS = 1000;
@@ -13,7 +13,7 @@ const LAGS: FaultRequest[] = [
 ];
 
 interface Run {
-  readonly result: Footprint;
+  readonly result: ReturnType<Scene['footprint']>;
   /** The mutating calls that the vendor accepted. */
   readonly accepted: Call[];
   /** The faults that are still armed. */
@@ -66,10 +66,8 @@ function describeFaults(subject: Conformance, flowName: string, flow: Flow): voi
       const reference = await undisturbed();
       expect(reference.accepted).not.toEqual([]);
       for (const [after, { summary }] of reference.accepted.entries()) {
-        const { result, unspent, hasLagged } = await run(subject, flow, [
-          { type: 'drop-reply', after },
-          ...lags,
-        ]);
+        const faults: FaultRequest[] = [{ type: 'drop-reply', after }, ...lags];
+        const { result, unspent, hasLagged } = await run(subject, flow, faults);
         expect(hasLagged, 'a lag struck').toBe(lags.length > 0);
         expect(unspent, `the reply to ${summary} was lost`).not.toContain('drop-reply');
         expect(result, `after losing the reply to ${summary}`).toEqual(reference.result);

@@ -1,7 +1,9 @@
-/** A cluster's lifecycle, from create to delete. */
+/** A cluster's lifecycle, from create to delete, and that no secret leaks on the way. */
 import { expect, it } from 'vitest';
 import { FLOWS } from './flows.ts';
 import { begin, beginCreated, expectStatus, type Conformance } from './scene.ts';
+
+const SECRET = 'a-secret-that-must-not-leak-4711';
 
 export function describeLifecycle(subject: Conformance): void {
   const { specs } = subject;
@@ -34,9 +36,8 @@ export function describeLifecycle(subject: Conformance): void {
     ['upgrade', 'upgraded'],
   ] as const)('carries out an %s in place, as previewed', async ([type, spec], { skip }) => {
     if (!specs[spec]) skip();
-    const scene = await beginCreated(subject);
-    const { slipway, vendor, manifest, state } = scene;
-    const id = scene.id();
+    const { slipway, vendor, manifest, state, id } = await beginCreated(subject);
+    const originalId = id();
     const before = state();
     const plan = await slipway.plan(manifest(spec));
     expect(plan.type).toBe(type);
@@ -45,7 +46,7 @@ export function describeLifecycle(subject: Conformance): void {
     const operation = await slipway.apply(manifest(spec), { digest: plan.digest });
     expectStatus(operation, 'succeeded');
     expect(operation.type).toBe(type);
-    expect(vendor.clusters().map((cluster) => cluster.id)).toEqual([id]);
+    expect(vendor.clusters().map((cluster) => cluster.id)).toEqual([originalId]);
     expect(state()).not.toEqual(before);
     expect((await slipway.plan(manifest(spec))).type).toBe('none');
   });
@@ -82,9 +83,8 @@ export function describeLifecycle(subject: Conformance): void {
   });
 
   it('does not adopt a cluster unasked, imports it without touching it, and then manages it', async () => {
-    const scene = await beginCreated(subject);
-    const { slipway, vendor, manifest, mutations, name } = scene;
-    const id = scene.id();
+    const { slipway, vendor, manifest, mutations, name, id } = await beginCreated(subject);
+    const originalId = id();
     const sent = mutations().length;
     expectStatus(await slipway.run('forget', name), 'succeeded');
     await expect(slipway.get(name)).rejects.toMatchObject({ code: 'not-found' });
@@ -92,16 +92,16 @@ export function describeLifecycle(subject: Conformance): void {
     await expect(slipway.plan(manifest('created'))).rejects.toThrow(/slipway import/);
     expectStatus(await slipway.apply(manifest('created')), 'failed');
 
-    expect(await slipway.plan(manifest('created'), { import: id })).toMatchObject({
+    expect(await slipway.plan(manifest('created'), { import: originalId })).toMatchObject({
       type: 'import',
       changes: [],
     });
-    expectStatus(await slipway.import(manifest('created'), id), 'succeeded');
+    expectStatus(await slipway.import(manifest('created'), originalId), 'succeeded');
     expect((await slipway.plan(manifest('created'))).type).toBe('none');
     expect(mutations()).toHaveLength(sent);
 
     expectStatus(await slipway.apply(manifest(specs.upgraded ? 'upgraded' : 'updated')), 'succeeded');
-    expect(vendor.clusters().map((cluster) => cluster.id)).toEqual([id]);
+    expect(vendor.clusters().map((cluster) => cluster.id)).toEqual([originalId]);
   });
 
   it('shows a cluster that was deleted elsewhere as gone, and creates it again', async () => {
@@ -139,5 +139,33 @@ export function describeLifecycle(subject: Conformance): void {
     expectStatus(await slipway.run('delete', name), 'succeeded');
     expect(mutations()).toHaveLength(sent);
     expect((await slipway.history(name)).map(({ type }) => type)).toEqual(['delete', 'delete', 'create']);
+  });
+
+  it('lets no secret into a payload, an item, a log or a reply', async () => {
+    const { slipway, vendor, manifest, state, name } = await begin(subject);
+    const setSecret = (TOKEN: string): Promise<unknown> =>
+      slipway.setConnection(`sandbox-${kind}`, { ...vendor.connection, secrets: { TOKEN } });
+    await setSecret(SECRET);
+    await slipway.plan(manifest('withSecret'));
+    expectStatus(await slipway.apply(manifest('withSecret')), 'succeeded');
+    expect(JSON.stringify(state())).toContain(SECRET);
+    expect(JSON.stringify((await slipway.get(name)).spec)).toContain('${secret:TOKEN}');
+    expect((await slipway.plan(manifest('withSecret'))).type).toBe('none');
+
+    // Each of these shows what the vendor holds now, which is the secret.
+    await slipway.plan(manifest('created'));
+    await setSecret(`rotated-${SECRET.toUpperCase()}`);
+    await slipway.plan(manifest('withSecret'));
+    await slipway.plan(manifest('created'));
+    expectStatus(await slipway.run('delete', name), 'succeeded');
+    await slipway.history(name);
+    await slipway.call('GET', 'connections');
+
+    const visible = await slipway.everythingVisible();
+    for (const secret of [SECRET, SECRET.toUpperCase(), ...subject.credentials(vendor)]) {
+      const encoded = Buffer.from(secret).toString('base64');
+      expect(visible.includes(secret), `${secret} is visible`).toBe(false);
+      expect(visible.includes(encoded), `${secret} is visible in base64`).toBe(false);
+    }
   });
 }

@@ -51,13 +51,7 @@ export interface Scene<Vendor extends Simulator = Simulator> {
   readonly id: () => string;
   readonly truth: () => ClusterTruth;
   /** A snapshot that would reveal a repeated call or an orphaned resource. */
-  readonly footprint: (callsBefore: number) => Footprint;
-}
-
-export interface Footprint {
-  readonly state: unknown;
-  readonly clusters: number;
-  readonly callsSent: number;
+  readonly footprint: (callsBefore: number) => { state: unknown; clusters: number; callsSent: number };
 }
 
 export function sceneOf<Vendor extends Simulator>(
