@@ -13,6 +13,8 @@ import { KINDS } from '../kinds.ts';
 import type { Converted } from './conversion.ts';
 import { importerOf } from './importers.ts';
 
+type Connections = readonly ConnectionSummary[];
+
 export interface Adoption {
   readonly cluster: Converted;
   readonly manifest: Manifest;
@@ -26,9 +28,11 @@ export interface SecretToStore {
   readonly value: string;
 }
 
-export async function connectionsNamed(api: Api, names: readonly string[]): Promise<ConnectionSummary[]> {
+/** Each option is `NAME` or `KIND=NAME`. */
+export async function connectionsNamed(api: Api, options: readonly string[]): Promise<Connections> {
+  const names = new Set(options.map((text) => text.replace(/^.*=/, '')));
   const all = await api.list(ROUTES.listConnections, {});
-  const connections = [...new Set(names)].map((name) => {
+  const connections = [...names].map((name) => {
     const found = all.find((connection) => connection.name === name);
     if (found) return found;
     throw new SlipwayError(
@@ -47,10 +51,7 @@ export async function connectionsNamed(api: Api, names: readonly string[]): Prom
   );
 }
 
-export function assertEachHasConnection(
-  clusters: readonly Converted[],
-  connections: readonly ConnectionSummary[],
-): void {
+export function assertEachHasConnection(clusters: readonly Converted[], connections: Connections): void {
   const unserved = clusters.filter(({ manifest }) => !connections.some(({ kind }) => kind === manifest.kind));
   if (unserved.length === 0) return;
   const names = unserved.map(({ manifest }) => `${manifest.name} (${manifest.kind})`).join(', ');
@@ -95,10 +96,7 @@ async function prepared(api: Api, written: Converted['manifest']): Promise<Manif
 }
 
 /** A secret that the connection's own file gave is never overwritten. One from an earlier attempt is. */
-export function secretsToStore(
-  clusters: readonly Converted[],
-  connections: readonly ConnectionSummary[],
-): SecretToStore[] {
+export function secretsToStore(clusters: readonly Converted[], connections: Connections): SecretToStore[] {
   return clusters.flatMap(({ manifest: { connection }, secrets }) => {
     const held = connections.find(({ name }) => name === connection);
     return [...secrets].flatMap(([name, value]) => {
@@ -111,12 +109,6 @@ export function secretsToStore(
       );
     });
   });
-}
-
-/** One at a time, as each rewrites the connection's list of secrets. */
-export async function storeSecrets(api: Api, secrets: readonly SecretToStore[]): Promise<void> {
-  for (const { connection, name, value } of secrets)
-    await api.call(ROUTES.addSecret, { name: connection, body: { name, value } });
 }
 
 export async function planAdoption(api: Api, cluster: Converted): Promise<Adoption> {

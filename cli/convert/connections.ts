@@ -1,5 +1,5 @@
 import { SlipwayError } from '../../shared/model/errors.ts';
-import { findKind, type Kind } from '../../shared/model/kind.ts';
+import { findKind } from '../../shared/model/kind.ts';
 import { suggest } from '../../shared/model/validation.ts';
 import { KINDS } from '../kinds.ts';
 import { importerOf } from './importers.ts';
@@ -14,8 +14,7 @@ export async function connectionChooser(
   const names = new Map<string | undefined, string | undefined>();
   for (const option of options) {
     const [name, kind] = option.split('=').reverse();
-    // Fails for a kind that has no importer.
-    if (kind !== undefined) await importerOf(kindCalled(kind));
+    if (kind !== undefined) await assertImportable(kind);
     if (names.has(kind))
       throw new SlipwayError('invalid', 'Give each kind one connection, as in `--connection KIND=NAME`.');
     names.set(kind, name);
@@ -23,9 +22,9 @@ export async function connectionChooser(
   return (kind) => names.get(kind) ?? names.get(undefined);
 }
 
-function kindCalled(name: string): Kind {
+async function assertImportable(name: string): Promise<unknown> {
   const kind = findKind(KINDS, name);
-  if (kind) return kind;
+  if (kind) return importerOf(kind);
   const known = KINDS.map((each) => each.name);
   throw new SlipwayError('invalid', `--connection names no kind in "${name}"; ${suggest(name, known)}`);
 }

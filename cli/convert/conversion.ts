@@ -12,7 +12,7 @@ import { displayName, NOT_TEXT, UNDECODED } from '../documents/files.ts';
 import { assertFewEnough } from '../documents/limits.ts';
 import { KINDS } from '../kinds.ts';
 import type { ConfigurationOptions } from './hcl/module.ts';
-import { Importers, type KindImporter } from './importers.ts';
+import { loadImporters, type Importers, type KindImporter } from './importers.ts';
 import { readSource } from './read.ts';
 import { hideSecrets, type Secrets } from './secrets.ts';
 import { shape } from './shaping.ts';
@@ -63,10 +63,10 @@ interface Drafted extends KindImporter {
 const NAME_LENGTH = 63;
 
 export async function convert(path: string, options: ConvertOptions): Promise<Conversion> {
-  const importers = await Importers.load(KINDS);
+  const importers = await loadImporters(KINDS);
   const source = await readSource(path, { ...options, importers });
   const found = source.resources.flatMap((resource) => {
-    const owner = importers.ofType(resource.type);
+    const owner = importers.byType.get(resource.type);
     return owner ? [{ ...owner, resource }] : [];
   });
   if (found.length === 0) throw nothingIn(path, source, importers);
@@ -87,7 +87,9 @@ export async function convert(path: string, options: ConvertOptions): Promise<Co
     );
   const clusters = drafts.flatMap((drafted, index) => {
     const name = names[index] ?? '';
-    return (options.only?.includes(name) ?? true) ? [finish(drafted, name, source, options)] : [];
+    if (options.only && !options.only.includes(name)) return [];
+    const kind = drafted.kind.name;
+    return [finish(drafted, name, source, options.connectionFor?.(kind) ?? kind)];
   });
   return { source, clusters: await Promise.all(clusters) };
 }
@@ -96,7 +98,7 @@ async function finish(
   drafted: Drafted,
   name: string,
   source: Source,
-  options: ConvertOptions,
+  connection: string,
 ): Promise<Converted> {
   const { resource, importer, draft, report } = drafted;
   const kind = await withSchemas(drafted.kind);
@@ -104,11 +106,8 @@ async function finish(
   // The manifest's name is the vendor's too, unless the spec gives another.
   const written = { ...draft.spec, name: draft.spec.name === name ? undefined : draft.spec.name };
   const shaped = shape(written, kind.spec, { ...importer, isState, findings: report });
-  assertWithinLimits(
-    shaped,
-    `The manifest of ${resource.address} in ${resource.place}`,
-    LIMITS.manifestBytes,
-  );
+  const subject = `The manifest of ${resource.address} in ${resource.place}`;
+  assertWithinLimits(shaped, subject, LIMITS.manifestBytes);
   const parts = [resource, ...(draft.parts ?? [])];
   const { spec, secrets } = hideSecrets(isRecord(shaped) ? shaped : {}, {
     cluster: name,
@@ -123,16 +122,8 @@ async function finish(
   for (const [secret, value] of source.secrets ?? [])
     if (value.includes(UNDECODED)) report.unresolved([], `the variable ${secret} ${NOT_TEXT}`);
 
-  const connection = options.connectionFor?.(kind.name) ?? kind.name;
-  const lifecycle = lifecycleOf(resource, report);
-  const manifest = {
-    apiVersion: 'slipway/v1',
-    kind: kind.name,
-    name,
-    connection,
-    spec,
-    ...lifecycle,
-  } as const;
+  const identity = { apiVersion: 'slipway/v1', kind: kind.name, name } as const;
+  const manifest = { ...identity, connection, spec, ...lifecycleOf(resource, report) };
   const checked = await checkManifest(manifest, KINDS);
   for (const { path, message } of checked.valid ? [] : checked.violations)
     report.invalid(path.slice(1), message);

@@ -17,40 +17,26 @@ export async function importerOf({ name, importer }: Kind): Promise<Importer> {
   );
 }
 
-export class Importers {
+export interface Importers {
   readonly fileFormats: readonly FileFormat[];
-  readonly #all: readonly KindImporter[];
-  readonly #byType: ReadonlyMap<string, KindImporter>;
-
-  /** Skips the kinds that have none. */
-  static async load(kinds: Kinds): Promise<Importers> {
-    const importable = kinds.filter(({ importer }) => importer);
-    return new Importers(
-      await Promise.all(importable.map(async (kind) => ({ kind, importer: await importerOf(kind) }))),
-    );
-  }
-
-  private constructor(all: readonly KindImporter[]) {
-    this.#all = all;
-    this.#byType = new Map(all.flatMap((each) => typesOf(each.importer).map((type) => [type, each])));
-    this.fileFormats = all.flatMap(({ importer }) => importer.fileFormats ?? []);
-  }
-
+  /** The modules whose inputs describe a cluster. */
+  readonly modules: NonNullable<Importer['modules']>;
   /** The usual type of each kind's clusters. */
-  get usualTypes(): string[] {
-    return this.#all.flatMap(({ importer }) => typesOf(importer).slice(0, 1));
-  }
+  readonly usualTypes: readonly string[];
+  /** By each type of `Resource` that is a cluster. */
+  readonly byType: ReadonlyMap<string, KindImporter>;
+}
 
-  /** Returns undefined for a type of `Resource` that is not a cluster. */
-  ofType(type: string): KindImporter | undefined {
-    return this.#byType.get(type);
-  }
-
-  /** The type of `Resource` that a call of this module is, if its inputs describe a cluster. */
-  typeOfModule(source: string): string | undefined {
-    const modules = this.#all.flatMap(({ importer }) => importer.modules ?? []);
-    return modules.find((module) => module.source.test(source))?.type;
-  }
+/** Skips the kinds that have none. */
+export async function loadImporters(kinds: Kinds): Promise<Importers> {
+  const importable = kinds.filter(({ importer }) => importer);
+  const all = await Promise.all(importable.map(async (kind) => ({ kind, importer: await importerOf(kind) })));
+  return {
+    fileFormats: all.flatMap(({ importer }) => importer.fileFormats ?? []),
+    modules: all.flatMap(({ importer }) => importer.modules ?? []),
+    usualTypes: all.flatMap(({ importer }) => typesOf(importer).slice(0, 1)),
+    byType: new Map(all.flatMap((each) => typesOf(each.importer).map((type) => [type, each]))),
+  };
 }
 
 function typesOf({ resourceTypes = [], modules = [], fileFormats = [] }: Importer): string[] {

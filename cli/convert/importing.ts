@@ -19,7 +19,6 @@ import {
   isAdopted,
   planAdoption,
   secretsToStore,
-  storeSecrets,
   type Adoption,
 } from './adoption.ts';
 import { convert, type Converted } from './conversion.ts';
@@ -40,10 +39,7 @@ const AFTER_TERRAFORM =
 
 export async function importFrom(context: Context, options: ImportFromOptions): Promise<ExitCode> {
   const { api } = context;
-  const connections = await connectionsNamed(
-    api,
-    options.connection.map((text) => text.replace(/^.*=/, '')),
-  );
+  const connections = await connectionsNamed(api, options.connection);
   // Fails for a kind that has no importer.
   for (const { kind } of connections) await importerOf(kindNamed(KINDS, kind));
   const conversion = await convert(options.from, {
@@ -57,11 +53,8 @@ export async function importFrom(context: Context, options: ImportFromOptions): 
   assertEachHasConnection(clusters, connections);
   assertComplete(conversion, 'nothing was imported');
 
-  const states = await forAll(clusters, async (cluster) => ({
-    cluster,
-    isDone: await isAdopted(api, cluster),
-  }));
-  const done = states.filter(({ isDone }) => isDone).map(({ cluster }) => cluster);
+  const areAdopted = await forAll(clusters, (cluster) => isAdopted(api, cluster));
+  const done = clusters.filter((_cluster, index) => areAdopted[index]);
   for (const cluster of done) printProgress(`${nameOf(cluster)} has been imported already.`);
   const pending = clusters.filter((cluster) => !done.includes(cluster));
   const secrets = secretsToStore(pending, connections);
@@ -73,11 +66,8 @@ export async function importFrom(context: Context, options: ImportFromOptions): 
       printWarning(
         `${nameOf(cluster)} is not compared with the cluster: that needs secrets, and a dry run stores none`,
       );
-    const adoptions = await forAll(
-      pending.filter((cluster) => !needsSecrets(cluster)),
-      (each) => planAdoption(api, each),
-    );
-    const plans = adoptions.map(({ plan }) => plan);
+    const comparable = pending.filter((cluster) => !needsSecrets(cluster));
+    const plans = await forAll(comparable, async (cluster) => (await planAdoption(api, cluster)).plan);
     context.print(plans, renderPlans);
     assertNoneRefused(plans);
     return EXIT.success;
@@ -86,7 +76,9 @@ export async function importFrom(context: Context, options: ImportFromOptions): 
   if (secrets.length > 0) {
     printProgress(`Found ${count(secrets.length, 'secret')}: ${secrets.map(({ name }) => name).join(', ')}`);
     await context.confirm(`store ${count(secrets.length, 'secret')}, which comparing the clusters needs`);
-    await storeSecrets(api, secrets);
+    // One at a time, as each rewrites the connection's list of secrets.
+    for (const { connection, ...body } of secrets)
+      await api.call(ROUTES.addSecret, { name: connection, body });
   }
   const adoptions = await forAll(pending, (cluster) => planAdoption(api, cluster));
   if (adoptions.length > 0) {
@@ -105,11 +97,8 @@ async function adopt(
   adoptions: readonly Adoption[],
   { done, source, options }: { done: Converted[]; source: Source; options: ImportFromOptions },
 ): Promise<ExitCode> {
-  const { results: started, failures } = await forEachCluster(
-    adoptions,
-    ({ manifest }) => manifest.name,
-    ({ manifest, id }) =>
-      context.api.call(ROUTES.import, { name: manifest.name, query: { id }, body: manifest }),
+  const { results: started, failures } = await forEachCluster(adoptions, nameOf, ({ manifest, id }) =>
+    context.api.call(ROUTES.import, { name: manifest.name, query: { id }, body: manifest }),
   );
   if (failures.length > 0) printError(combine(failures, 'could not be imported'));
   const operations = await follow(context.api, started);
@@ -117,10 +106,8 @@ async function adopt(
 
   // Terraform must go on managing whatever Slipway does not.
   const succeeded = operations.filter(({ status }) => status === 'succeeded').map(({ cluster }) => cluster);
-  const adopted = [
-    ...done,
-    ...adoptions.map(({ cluster }) => cluster).filter((each) => succeeded.includes(nameOf(each))),
-  ];
+  const imported = adoptions.filter((each) => succeeded.includes(nameOf(each)));
+  const adopted = [...done, ...imported.map(({ cluster }) => cluster)];
   const blocks = source.format === 'file' ? '' : printable(removedBlocks(adopted, source));
   if (adopted.length > 0) printProgress(printable(`\n${nextSteps(options, source)}\n`));
   context.print(operations, () => blocks);
@@ -141,7 +128,7 @@ async function forAll<Result>(
   return results;
 }
 
-function nameOf({ manifest }: Converted): string {
+function nameOf({ manifest }: Converted | Adoption): string {
   return manifest.name;
 }
 

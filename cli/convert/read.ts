@@ -2,7 +2,7 @@
 import { readdir, stat } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import { describeViolation, messageOf, SlipwayError } from '../../shared/model/errors.ts';
-import type { FileFormat, SourceFile, YamlDocument } from '../../shared/model/importer.ts';
+import type { YamlDocument } from '../../shared/model/importer.ts';
 import { isRecord } from '../../shared/model/json.ts';
 import { LIMITS } from '../../shared/model/limits.ts';
 import type { Source } from '../../shared/model/source.ts';
@@ -38,12 +38,8 @@ async function readFolder(folder: string, options: ConfigurationOptions): Promis
   const usual = [STATE_FILE, ...formats.flatMap(({ fileNames }) => fileNames)];
   const found = usual.find((name) => names.includes(name));
   if (found !== undefined) return readFile(join(folder, found), options);
-  const wanted = ALTERNATIVES.format([
-    '.tf file',
-    STATE_FILE,
-    ...formats.map(({ fileNames }) => fileNames[0]),
-  ]);
-  throw new SlipwayError('invalid', `${folder} holds no ${wanted}. Name the file.`);
+  const wanted = ['.tf file', STATE_FILE, ...formats.map(({ fileNames }) => fileNames[0])];
+  throw new SlipwayError('invalid', `${folder} holds no ${ALTERNATIVES.format(wanted)}. Name the file.`);
 }
 
 async function readFile(path: string, options: ConfigurationOptions): Promise<Source> {
@@ -67,8 +63,12 @@ async function readFile(path: string, options: ConfigurationOptions): Promise<So
   const format =
     formats.find(({ signature }) => signature.test(text)) ??
     formats.find(({ fileNames }) => fileNames.includes(basename(path)));
-  if (format)
-    return readFormat(format, { name: file, folder: dirname(path), text, environment: options.environment });
+  if (format) {
+    const given = { name: file, folder: dirname(path), text, environment: options.environment };
+    const { secrets, ...cluster } = format.read({ ...given, parseYaml: (yaml) => parseYaml(file, yaml) });
+    const resources = [{ ...cluster, type: format.type, module: '' }];
+    return { format: 'file', afterImport: format.afterImport, resources, warnings: [], secrets };
+  }
   if (HCL_BLOCK.test(text) && !isYaml) return readConfiguration({ path, text }, options);
   const wanted = ['Terraform state', 'a .tf file', ...formats.map(({ fileNames }) => `a ${fileNames[0]}`)];
   throw new SlipwayError(
@@ -76,12 +76,6 @@ async function readFile(path: string, options: ConfigurationOptions): Promise<So
     `${file} is not ${ALTERNATIVES.format(wanted)}. State is one JSON object with nothing ` +
       'around it, as `terraform state pull` and `terraform show -json` print it.',
   );
-}
-
-function readFormat(format: FileFormat, file: Omit<SourceFile, 'parseYaml'>): Source {
-  const { secrets, ...cluster } = format.read({ ...file, parseYaml: (text) => parseYaml(file.name, text) });
-  const resources = [{ ...cluster, type: format.type, module: '' }];
-  return { format: 'file', afterImport: format.afterImport, resources, warnings: [], secrets };
 }
 
 /** Messages give no column, as the text may have had variables expanded in it. */

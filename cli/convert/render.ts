@@ -5,10 +5,8 @@ import { oneLine } from '../render/text.ts';
 import type { Converted, WrittenManifest } from './conversion.ts';
 
 /** The extra key makes an incomplete manifest invalid, so that it cannot be applied by accident. */
-export function documentOf({
-  manifest,
-  problems,
-}: Converted): WrittenManifest & { unresolved?: readonly string[] } {
+export function documentOf(cluster: Converted): WrittenManifest & { unresolved?: readonly string[] } {
+  const { manifest, problems } = cluster;
   return problems.length === 0 ? manifest : { ...manifest, unresolved: problems };
 }
 

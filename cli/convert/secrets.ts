@@ -68,7 +68,7 @@ export function hideSecrets(spec: Spec, options: SecretOptions): { spec: Spec; s
     const isLikelySecret = marks.length > 0 || (isNamedAsSecret(spec, path) && couldBeSecret(text));
     if (isLikelySecret && takesReference && isStorable(text)) return store(key, text, path);
     const found = [...copiesIn(text, key, marked), ...likelySecretsIn(text, key)];
-    return hideWithin(text, found, (hint, value) => store(hint, value, path));
+    return hideWithin(text, found, ({ hint, value }) => store(hint, value, path));
   });
   return { spec: hidden, secrets };
 }
@@ -95,9 +95,8 @@ function likelySecretsIn(text: string, key: string): Occurrence[] {
     const start = index + lead.length;
     const [raw, double, single] = (looksSecret(hint) && VALUE.exec(text.slice(start))) || [];
     const quoted = double ?? single;
-    return raw === undefined
-      ? []
-      : [{ hint, value: quoted ?? raw, index: start + (quoted === undefined ? 0 : 1) }];
+    if (quoted !== undefined) return [{ hint, value: quoted, index: start + 1 }];
+    return raw === undefined ? [] : [{ hint, value: raw, index: start }];
   });
   return [
     ...matching(PRIVATE_KEY, 'private_key'),
@@ -119,18 +118,12 @@ function copiesIn(text: string, hint: string, marked: readonly SensitiveText[]):
 }
 
 /** Only the secret itself is taken out of a script, which stays readable. */
-function hideWithin(
-  text: string,
-  found: Occurrence[],
-  store: (hint: string, value: string) => string,
-): string {
+function hideWithin(text: string, found: Occurrence[], store: (found: Occurrence) => string): string {
   let [result, from] = ['', 0];
-  for (const { hint, value, index } of found.sort(
-    (a, b) => a.index - b.index || b.value.length - a.value.length,
-  )) {
-    if (index < from) continue;
-    result += text.slice(from, index) + store(hint, value);
-    from = index + value.length;
+  for (const each of found.sort((a, b) => a.index - b.index || b.value.length - a.value.length)) {
+    if (each.index < from) continue;
+    result += text.slice(from, each.index) + store(each);
+    from = each.index + each.value.length;
   }
   return result + text.slice(from);
 }

@@ -7,7 +7,7 @@ import { coerce } from '../../shared/model/coercion.ts';
 import type { Findings, Importer } from '../../shared/model/importer.ts';
 import { sameJson, type Path } from '../../shared/model/json.ts';
 import { fieldsOf, innermost } from '../../shared/model/schemas.ts';
-import { isMapping, Unknown, unknownsIn, type Attributes } from '../../shared/model/source.ts';
+import { isMapping, Unknown, unknownsIn } from '../../shared/model/source.ts';
 import { suggest } from '../../shared/model/validation.ts';
 
 export interface Shaping extends Pick<Importer, 'computed' | 'unset'> {
@@ -30,12 +30,12 @@ export function shape(value: unknown, schema: z.ZodType, shaping: Shaping, path:
       .filter((item) => item !== undefined);
   }
   if (inner instanceof z.ZodRecord && isMapping(value)) {
-    return definedOnly(
-      Object.entries(value).map(([key, item]) => [
-        key,
-        shape(item, inner.valueType as z.ZodType, shaping, [...path, key]),
-      ]),
-    );
+    const valueType = inner.valueType as z.ZodType;
+    const entries = Object.entries(value).map(([key, item]) => [
+      key,
+      shape(item, valueType, shaping, [...path, key]),
+    ]);
+    return Object.fromEntries(entries.filter(([, item]) => item !== undefined));
   }
   return typeof value === 'object'
     ? withoutUnknowns(value, shaping, path)
@@ -62,20 +62,16 @@ function shapeBlock(value: unknown, schema: z.ZodObject, shaping: Shaping, path:
     .filter(({ field, item }) => item !== undefined && !meansUnset(item, field, shaping));
   // State spells out every switch. Those that are off by default are dropped, unless they are all there is.
   const significant = members.filter(({ field, item }) => !(shaping.isState && isBlankDefault(item, field)));
-  const block = definedOnly(
-    (significant.length > 0 ? significant : members).map(({ key, item }) => [key, item]),
-  );
+  const kept = significant.length > 0 ? significant : members;
+  const block = Object.fromEntries(kept.map(({ key, item }) => [key, item]));
   const isPlaceholder =
     shaping.isState && path.length > 0 && isBlank(value) && !schema.safeParse(block).success;
   return isPlaceholder ? undefined : block;
 }
 
 /** An output of the provider's, or its own way to say "not set". */
-function isComputedOrUnset(
-  value: unknown,
-  path: Path,
-  { computed = [], unset = {}, isState }: Shaping,
-): boolean {
+function isComputedOrUnset(value: unknown, path: Path, shaping: Shaping): boolean {
+  const { computed = [], unset = {}, isState } = shaping;
   if (!isState) return false;
   const name = `.${path.filter((key) => typeof key === 'string').join('.')}`;
   const family = name.replace(/[^.]*$/, '*');
@@ -133,8 +129,4 @@ function shapeScalar(value: unknown, schema: z.ZodType, shaping: Shaping, path: 
   const choices = schema instanceof z.ZodEnum && !schema.safeParse(value).success ? schema.options : [];
   const choice = choices.find((each) => String(each).toLowerCase() === String(value).toLowerCase());
   return choice ?? coerce(schema, value);
-}
-
-function definedOnly(entries: [string, unknown][]): Attributes {
-  return Object.fromEntries(entries.filter(([, value]) => value !== undefined));
 }

@@ -17,46 +17,31 @@ const stepSchema = z.object({
   value: z.union([z.string(), z.object({ value: z.unknown() }).transform(({ value }) => String(value))]),
 });
 
-const stateSchema = z.object({
-  resources: z
-    .array(
-      z.object({
-        mode: z.string().default('managed'),
-        module: z.string().default(''),
-        type: z.string(),
-        name: z.string(),
-        instances: z
-          .array(
-            z.object({
-              index_key: keySchema.optional(),
-              status: z.string().optional(),
-              deposed: z.string().optional(),
-              attributes: attributesSchema.optional(),
-              sensitive_attributes: z.array(z.array(stepSchema)).nullish(),
-            }),
-          )
-          .default([]),
-      }),
-    )
-    .default([]),
-});
+const resourceSchema = z.object({ mode: z.string().default('managed'), type: z.string(), name: z.string() });
 
+const instanceSchema = z.object({
+  index_key: keySchema.optional(),
+  status: z.string().optional(),
+  deposed: z.string().optional(),
+  attributes: attributesSchema.optional(),
+  sensitive_attributes: z.array(z.array(stepSchema)).nullish(),
+});
+const storedResourceSchema = resourceSchema.extend({
+  module: z.string().default(''),
+  instances: z.array(instanceSchema).default([]),
+});
+const stateSchema = z.object({ resources: z.array(storedResourceSchema).default([]) });
+
+const shownResourceSchema = resourceSchema.extend({
+  index: keySchema.optional(),
+  tainted: z.boolean().optional(),
+  deposed_key: z.string().optional(),
+  values: attributesSchema.nullish(),
+  sensitive_values: z.unknown().optional(),
+});
 const shownModuleSchema = z.object({
   address: z.string().default(''),
-  resources: z
-    .array(
-      z.object({
-        mode: z.string().default('managed'),
-        type: z.string(),
-        name: z.string(),
-        index: keySchema.optional(),
-        tainted: z.boolean().optional(),
-        deposed_key: z.string().optional(),
-        values: attributesSchema.nullish(),
-        sensitive_values: z.unknown().optional(),
-      }),
-    )
-    .default([]),
+  resources: z.array(shownResourceSchema).default([]),
   child_modules: z.array(z.unknown()).default([]),
 });
 
@@ -70,15 +55,13 @@ interface Instance extends Omit<Resource, 'place' | 'sensitive'> {
 export function readState(file: string, state: Attributes, importers: Importers): Source {
   const instances = instancesIn(file, state);
   const warnings = instances
-    .filter(({ type, isTainted, isDeposed }) => importers.ofType(type) && (isTainted || isDeposed))
+    .filter(({ type, isTainted, isDeposed }) => importers.byType.has(type) && (isTainted || isDeposed))
     .map(({ address, isDeposed }) =>
       isDeposed
         ? `${file} ${address}: a replaced copy is still waiting for Terraform to destroy it; it is left out`
         : `${file} ${address}: is tainted, so its creation may not have finished`,
     );
-  const resources = instances
-    .filter(({ isDeposed }) => !isDeposed)
-    .map((instance) => resourceOf(file, instance));
+  const resources = instances.flatMap((each) => (each.isDeposed ? [] : [resourceOf(file, each)]));
   return { format: 'state', resources, warnings };
 }
 
@@ -114,17 +97,13 @@ function shownInstances(file: string, shown: unknown, depth: number = 0): Instan
   if (depth > LIMITS.nesting) {
     throw new SlipwayError('too-large', `${file} nests modules deeper than the limit of ${LIMITS.nesting}.`);
   }
-  const {
-    address: module,
-    resources,
-    child_modules,
-  } = parse(shownModuleSchema, shown, `The state in ${file}`);
+  const { address, resources, child_modules } = parse(shownModuleSchema, shown, `The state in ${file}`);
   const own = resources
     .filter(({ mode }) => mode === 'managed')
     .map(({ type, name, index, values, sensitive_values, tainted, deposed_key }) => ({
       type,
-      module,
-      address: addressIn(module, `${type}.${name}`, index),
+      module: address,
+      address: addressIn(address, `${type}.${name}`, index),
       attributes: values ?? {},
       isTainted: tainted === true,
       isDeposed: deposed_key !== undefined,

@@ -31,10 +31,7 @@ export async function instancesOf({ body, path, file }: Block, scope: Scope): Pr
     }
     const length = asNumber(value);
     if (length > MAX_INSTANCES) throw new Unresolved(`is above the limit of ${MAX_INSTANCES}`);
-    return Array.from({ length }, (_, index) => ({
-      key: index,
-      scope: binding(scope, ['count', { index }]),
-    }));
+    return Array.from({ length }, (_, key) => ({ key, scope: binding(scope, ['count', { index: key }]) }));
   } catch (error) {
     if (!(error instanceof Unresolved)) throw error;
     const each = new Unknown(`depends on ${argument}`);
@@ -55,12 +52,10 @@ async function expand(body: Attributes, scope: Scope, path: Path): Promise<Attri
   const expanded = new Map<string, unknown>();
   for (const [name, value] of Object.entries(members)) {
     const blocks = Array.isArray(value) && value.every(isRecord) && hasDynamic(value) ? value : undefined;
-    expanded.set(
-      name,
-      await (blocks
-        ? mapInOrder(blocks, (block, index) => expand(block, scope, [...path, name, index]))
-        : evaluate(value, scope, [...path, name])),
-    );
+    const at = [...path, name];
+    if (blocks)
+      expanded.set(name, await mapInOrder(blocks, (block, index) => expand(block, scope, [...at, index])));
+    else expanded.set(name, await evaluate(value, scope, at));
   }
   for (const [name, blocks] of Object.entries(blockOf(dynamic))) {
     const generated = await mapInOrder([blocks].flat(), (block, index) =>

@@ -1,12 +1,13 @@
 /** Evaluates what the parser leaves as text. An expression that cannot be resolved becomes an `Unknown`. */
 import type { TFExpressionSyntaxTree as Syntax } from '@cdktn/hcl2json';
-import { isRecord, valueAt, type Path } from '../../../shared/model/json.ts';
+import { isRecord, type Path } from '../../../shared/model/json.ts';
 import { LIMITS } from '../../../shared/model/limits.ts';
-import { loadParser, type HclFile } from './files.ts';
+import { loadParser, parseValue, type HclFile } from './files.ts';
 import { FUNCTIONS, OPERATORS } from './functions.ts';
 import { asBoolean, asText, entriesOf, known, memberOf, plain, Unresolved } from './values.ts';
 
 type Node = Syntax.ExpressionType;
+type Loop = Syntax.ForExpressionMeta;
 
 export interface Scope {
   readonly file: HclFile;
@@ -116,17 +117,9 @@ async function expression(node: Node, scope: Scope, path: Path): Promise<unknown
     case 'template':
     case 'templateWrap':
     case 'tuple':
-    case 'object': {
+    case 'object':
       // The tree leaves out keys and does not undo escapes, so these go through the parser as files do.
-      const parsed: unknown = await (
-        await loadParser()
-      )
-        .parse('file', `x = ${node.meta.value}\n`)
-        .catch(() => {
-          throw unsupported();
-        });
-      return evaluate(valueAt(parsed, ['x']), scope, path);
-    }
+      return evaluate(await parseValue(node.meta.value, unsupported()), scope, path);
     case 'scopeTraversal':
       return reference(node.meta.traversal.map(keyOf), scope);
     case 'relativeTraversal':
@@ -164,23 +157,16 @@ function keyOf({ segment }: Syntax.TerraformTraversalPart): string {
   return segment.replace(/^"(.*)"$/s, '$1');
 }
 
-async function reference([root = '', ...keys]: string[], scope: Scope): Promise<unknown> {
+async function reference(traversal: string[], scope: Scope): Promise<unknown> {
+  const [root = '', ...keys] = traversal;
   if (scope.bound.has(root)) return keys.reduce(memberOf, scope.bound.get(root));
   if (!['var', 'local', 'path'].includes(root))
-    throw new Unresolved(`depends on ${[root, ...keys].join('.')}, which only Terraform knows`, [
-      root,
-      ...keys,
-    ]);
+    throw new Unresolved(`depends on ${traversal.join('.')}, which only Terraform knows`, traversal);
   const [name = '', ...rest] = keys;
   return rest.reduce(memberOf, await scope.lookUp(root, name));
 }
 
-async function loop(
-  meta: Syntax.ForExpressionMeta,
-  over: unknown,
-  scope: Scope,
-  path: Path,
-): Promise<unknown> {
+async function loop(meta: Loop, over: unknown, scope: Scope, path: Path): Promise<unknown> {
   if (meta.groupedValue) throw unsupported();
   const entries: [string, unknown][] = [];
   for (const [key, value] of entriesOf(over)) {

@@ -29,6 +29,12 @@ export function loadParser(): Promise<typeof import('@cdktn/hcl2json')> {
   return import('@cdktn/hcl2json');
 }
 
+/** Parses the right-hand side of an assignment as a file's would be. Throws `failure` if it is not valid. */
+export async function parseValue(source: string, failure: Error): Promise<unknown> {
+  const { parse } = await loadParser();
+  return valueAt(await parse('file', `x = ${source}\n`).catch(() => Promise.reject(failure)), ['x']);
+}
+
 export function isConfigurationFile(name: string): boolean {
   return /^[^.#].*\.tf(\.json)?$/.test(name);
 }

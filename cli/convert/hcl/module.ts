@@ -63,15 +63,11 @@ export async function readConfiguration(
 }
 
 async function parseFolder(folder: string): Promise<HclFile[]> {
-  const paths = await filesIn(folder, isConfigurationFile);
-  assertNoOverride(paths);
-  return mapInOrder(paths, (path) => parseFile(path));
+  return mapInOrder(await configurationIn(folder), (path) => parseFile(path));
 }
 
 async function neighboursOf(path: string, { warnings }: Reading): Promise<HclFile[]> {
-  const paths = await filesIn(dirname(path), (name) => isConfigurationFile(name) && name !== basename(path));
-  assertNoOverride(paths);
-  const parsed = await mapInOrder(paths, (neighbour) =>
+  const parsed = await mapInOrder(await configurationIn(dirname(path), basename(path)), (neighbour) =>
     parseFile(neighbour).catch((error: unknown) => {
       warnings.push(`${messageOf(error)} Its variables and locals are not used`);
       return [];
@@ -80,9 +76,10 @@ async function neighboursOf(path: string, { warnings }: Reading): Promise<HclFil
   return parsed.flat();
 }
 
-function assertNoOverride(paths: readonly string[]): void {
+async function configurationIn(folder: string, except?: string): Promise<string[]> {
+  const paths = await filesIn(folder, (name) => isConfigurationFile(name) && name !== except);
   const override = paths.find((path) => /(^|_)override\.tf/.test(basename(path)));
-  if (override === undefined) return;
+  if (override === undefined) return paths;
   throw new SlipwayError(
     'invalid',
     `${override} overrides other files, and such files are not merged. Convert the state instead.`,
@@ -105,12 +102,12 @@ async function readModule(module: Module, files: readonly HclFile[], reading: Re
 
   for (const block of blocksOf(files, 'resource', 2)) {
     const [type = ''] = block.labels;
-    if (reading.importers.ofType(type)) await add(type, block.labels.join('.'), block);
+    if (reading.importers.byType.has(type)) await add(type, block.labels.join('.'), block);
   }
   for (const block of blocksOf(files, 'module', 1)) {
     const name = `module.${block.labels.join()}`;
     const source = textOf(block.body.source) ?? '';
-    const type = reading.importers.typeOfModule(source);
+    const type = reading.importers.modules.find((each) => each.source.test(source))?.type;
     const place = `${block.file.placeOf(block.path)} ${addressIn(module.address, name)}`;
     if (type !== undefined) await add(type, name, block);
     else if (/^\.\.?\//.test(source)) await readCall(module, block, scopeOf(block.file), reading);
@@ -128,10 +125,8 @@ async function readCall(parent: Module, call: Block, outer: Scope, reading: Read
     reading.modules += 1;
     if (parent.depth >= LIMITS.nesting || reading.modules > MAX_MODULES) {
       const limits = `${LIMITS.nesting} levels or ${MAX_MODULES} modules`;
-      throw new SlipwayError(
-        'too-large',
-        `${call.file.placeOf(call.path)} goes past the limit of ${limits}.`,
-      );
+      const place = call.file.placeOf(call.path);
+      throw new SlipwayError('too-large', `${place} goes past the limit of ${limits}.`);
     }
     const address = addressIn(parent.address, `module.${call.labels.join()}`, key);
     const inputs: Inputs = async (name) =>

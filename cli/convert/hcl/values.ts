@@ -81,12 +81,7 @@ export function entriesOf(value: unknown): [key: unknown, value: unknown][] {
 export function memberOf(value: unknown, key: unknown): unknown {
   const name = asText(plain(key));
   const holder = known(value);
-  if (
-    typeof holder !== 'object' ||
-    holder === null ||
-    !Object.hasOwn(holder, name) ||
-    (name === 'length' && Array.isArray(holder))
-  )
-    throw new Unresolved('asks for a key or an index that is not there');
-  return (holder as Attributes)[name];
+  const isMember = typeof holder === 'object' && holder !== null && Object.hasOwn(holder, name);
+  if (isMember && !(name === 'length' && Array.isArray(holder))) return (holder as Attributes)[name];
+  throw new Unresolved('asks for a key or an index that is not there');
 }

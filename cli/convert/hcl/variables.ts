@@ -1,9 +1,9 @@
 /** The values of a module's variables. */
 import { basename } from 'node:path';
-import { mapStrings, valueAt } from '../../../shared/model/json.ts';
+import { mapStrings } from '../../../shared/model/json.ts';
 import { referenceTo, refersToSecret } from '../../../shared/model/secret-references.ts';
 import { textOf, unknownsIn } from '../../../shared/model/source.ts';
-import { filesIn, loadParser, parseFile, type Block, type HclFile } from './files.ts';
+import { filesIn, parseFile, parseValue, type Block, type HclFile } from './files.ts';
 import { asBoolean, asNumber, asText, known, setOf, Unresolved } from './values.ts';
 
 /** Returns the value given for a variable, or undefined. Parsing it may need the variable's declaration. */
@@ -27,10 +27,8 @@ export async function rootInputs(
     if (file) return literal(file.body[name], file);
     const text = environment[`TF_VAR_${name}`];
     if (text === undefined || !/^(list|set|map|object|tuple)/.test(typeOf(declaration))) return text;
-    const parsed: unknown = await (await loadParser()).parse('file', `x = ${text}\n`).catch(() => {
-      throw new Unresolved(`depends on TF_VAR_${name}, which is not valid HCL`);
-    });
-    return unescaped(valueAt(parsed, ['x']));
+    const failure = new Unresolved(`depends on TF_VAR_${name}, which is not valid HCL`);
+    return unescaped(await parseValue(text, failure));
   };
 }
 
@@ -48,7 +46,7 @@ export async function variableValue(
 
   if (declaration?.body.sensitive === true && (value !== undefined || /^(string)?$/.test(type))) {
     known(unknownsIn(value)[0]?.unknown);
-    return mapStrings(value === undefined ? undefined : typed(value, type), hide) ?? hideMissing();
+    return value === undefined ? referenceTo(secretName([])) : mapStrings(typed(value, type), hide);
   }
   if (value === undefined)
     throw new Unresolved(
@@ -63,9 +61,6 @@ export async function variableValue(
     if (text === '' || refersToSecret(text)) return text;
     secrets.values.set(secretName(path), text);
     return referenceTo(secretName(path));
-  }
-  function hideMissing(): string | null {
-    return value === null ? null : referenceTo(secretName([]));
   }
 }
 
