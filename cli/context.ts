@@ -1,4 +1,4 @@
-import type { Command } from 'commander';
+import type { Argument, Command, Option } from 'commander';
 import * as z from 'zod';
 import { SlipwayError } from '../shared/model/errors.ts';
 import { Api } from './api/client.ts';
@@ -9,13 +9,30 @@ import { hasTerminal, printResult } from './terminal.ts';
 
 const globalOptionsSchema = z.object({ output: z.enum(['text', 'json']), yes: z.boolean().default(false) });
 
+export interface CommandDefinition {
+  readonly description: string;
+  /** Its arguments and options. A function, because the user's kinds add flags after this module has loaded. */
+  readonly takes?: () => (Argument | Option)[];
+  readonly subcommands?: Commands;
+  /** For anything else that commander offers. It runs after the subcommands have been added. */
+  readonly configure?: (command: Command) => void;
+  /** Gets the command's arguments, then its options. */
+  readonly run?: (context: Context, ...args: never[]) => Promise<ExitCode | void>;
+}
+
+/** Commands by name, in the order of the help. */
+export type Commands = Record<string, CommandDefinition>;
+
 /** What every command is given: the API, and the options that all commands share. */
 export class Context {
   readonly api: Api = new Api(endpointFromEnvironment());
+  readonly command: Command;
   readonly wantsJson: boolean;
   readonly #assumesYes: boolean;
 
-  constructor({ output, yes }: z.infer<typeof globalOptionsSchema>) {
+  constructor(command: Command) {
+    const { output, yes } = globalOptionsSchema.parse(command.optsWithGlobals());
+    this.command = command;
     this.wantsJson = output === 'json';
     this.#assumesYes = yes;
   }
@@ -49,15 +66,4 @@ export class Context {
     if (prompts.isCancel(answer)) throw new Interrupted('Nothing was changed.');
     if (!answer) throw new SlipwayError('refused', 'You said no, so nothing was changed.');
   }
-}
-
-/** Makes a commander action of a function that takes a context and may return an exit code. */
-export function action<Args extends unknown[]>(
-  run: (context: Context, ...args: Args) => Promise<ExitCode | void>,
-): (this: Command, ...args: Args) => Promise<void> {
-  return async function (...args) {
-    const context = new Context(globalOptionsSchema.parse(this.optsWithGlobals()));
-    const code = await run(context, ...args);
-    if (typeof code === 'number') process.exitCode = code;
-  };
 }

@@ -1,9 +1,6 @@
-/** The CLI's only access to the local service and the sandbox. The service is slow to load, so it loads on demand. */
+/** The CLI's only access to the local service. It is slow to load, so it loads on demand. */
 import type { listenOnLoopback, Server } from '../infra/local/server.ts';
 import type { startService } from '../infra/local/service.ts';
-
-export { FAULT_DESCRIPTIONS, faultSchema } from '../shared/model/faults.ts';
-export { OUTSIDE_ACTIONS } from '../shared/model/simulator.ts';
 
 export type LocalService = Awaited<ReturnType<typeof startService>>;
 

@@ -1,47 +1,73 @@
-import type { Command } from 'commander';
-import { addApply } from './commands/apply.ts';
-import { addApprove } from './commands/approve.ts';
-import { addBackup } from './commands/backup.ts';
-import { addCancel } from './commands/cancel.ts';
-import { addClusterVerbs } from './commands/cluster-verbs.ts';
-import { addConnection } from './commands/connection.ts';
-import { addConvert } from './commands/convert.ts';
-import { addDemo } from './commands/demo.ts';
-import { addDoctor } from './commands/doctor.ts';
-import { addDrift } from './commands/drift.ts';
-import { addExport } from './commands/export.ts';
-import { addGet } from './commands/get.ts';
-import { addHistory } from './commands/history.ts';
-import { addImport } from './commands/import.ts';
-import { addInit } from './commands/init.ts';
-import { addKubeconfig } from './commands/kubeconfig.ts';
-import { addPlan } from './commands/plan.ts';
-import { addQueries } from './commands/queries.ts';
-import { addRetry } from './commands/retry.ts';
-import { addRollout } from './commands/rollout.ts';
-import { addSandbox } from './commands/sandbox.ts';
-import { addSchema } from './commands/schema.ts';
-import { addServe } from './commands/serve.ts';
-import { addUi } from './commands/ui.ts';
-import { addValidate } from './commands/validate.ts';
-import { addWait } from './commands/wait.ts';
-import { emptyProgram } from './shell.ts';
-
-/** Every command, in the order and under the headings of `slipway --help`. */
-const COMMAND_GROUPS: Record<string, ((program: Command) => void)[]> = {
-  'Get started:': [addDemo, addServe, addConnection, addInit, addDoctor],
-  'Work with manifests:': [addValidate, addPlan, addApply, addRollout, addSchema],
-  'Move in and out:': [addConvert, addImport, addExport],
-  'Inspect clusters:': [addGet, addHistory, addWait, addDrift, addKubeconfig, addUi],
-  'Act on a cluster:': [addApprove, addCancel, addRetry, addBackup, addClusterVerbs, addQueries],
-  'Other:': [addSandbox],
-};
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { Command, Option } from 'commander';
+import * as z from 'zod';
+import { PATHS } from '../infra/paths.ts';
+import { backup, CLUSTER_VERBS } from './commands/cluster-verbs.ts';
+import { connection } from './commands/connection.ts';
+import { doctor, drift, get, history, kubeconfig, wait } from './commands/inspection.ts';
+import { apply, init, plan, schema, validate } from './commands/manifests.ts';
+import { convert, exportCluster, importClusters } from './commands/migration.ts';
+import { approve, cancel, retry } from './commands/operations.ts';
+import { queryCommands } from './commands/queries.ts';
+import { rollout } from './commands/rollout.ts';
+import { sandbox } from './commands/sandbox.ts';
+import { demo, serve, ui } from './commands/servers.ts';
+import { Context, type Commands } from './context.ts';
+import { printable } from './render/text.ts';
 
 export function buildProgram(): Command {
-  const program = emptyProgram();
-  for (const [heading, commands] of Object.entries(COMMAND_GROUPS)) {
-    program.commandsGroup(heading);
-    for (const add of commands) add(program);
-  }
+  const program = new Command('slipway')
+    .description('Create, change, upgrade and delete clusters as durable workflows.')
+    .version(packageVersion(), '-V, --version', 'print the version')
+    .addOption(
+      new Option('-o, --output <format>', 'how to print results').choices(['text', 'json']).default('text'),
+    )
+    .option('-y, --yes', 'go ahead without asking')
+    .configureHelp({ showGlobalOptions: true })
+    .configureOutput({ outputError: (text, write) => write(printable(text)) })
+    .showHelpAfterError('Add --help to see how it is used.')
+    .exitOverride();
+
+  addCommands(program.commandsGroup('Get started:'), { demo, serve, connection, init, doctor });
+  addCommands(program.commandsGroup('Work with manifests:'), { validate, plan, apply, rollout, schema });
+  addCommands(program.commandsGroup('Move in and out:'), {
+    convert,
+    import: importClusters,
+    export: exportCluster,
+  });
+  addCommands(program.commandsGroup('Inspect clusters:'), { get, history, wait, drift, kubeconfig, ui });
+  addCommands(program.commandsGroup('Act on a cluster:'), {
+    approve,
+    cancel,
+    retry,
+    backup,
+    ...CLUSTER_VERBS,
+  });
+  // Added separately, so that a query with the name of another command is refused and does not replace it.
+  addCommands(program, queryCommands());
+  addCommands(program.commandsGroup('Other:'), { sandbox });
   return program.helpCommand('help [command]', 'Show how a command is used');
+}
+
+function addCommands(parent: Command, commands: Commands): void {
+  for (const [name, { description, takes, subcommands = {}, configure, run }] of Object.entries(commands)) {
+    const command = parent.command(name).description(description);
+    for (const parameter of takes?.() ?? []) {
+      if (parameter instanceof Option) command.addOption(parameter);
+      else command.addArgument(parameter);
+    }
+    addCommands(command, subcommands);
+    configure?.(command);
+    if (!run) continue;
+    command.action(async (...args: never[]) => {
+      const code = await run(new Context(command), ...args);
+      if (typeof code === 'number') process.exitCode = code;
+    });
+  }
+}
+
+function packageVersion(): string {
+  const text = readFileSync(join(PATHS.root, 'package.json'), 'utf8');
+  return z.object({ version: z.string() }).parse(JSON.parse(text)).version;
 }

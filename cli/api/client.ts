@@ -7,7 +7,7 @@ import { causeOf, errorOfResponse, notSlipway } from './failures.ts';
 import { unknownParameter } from './older-service.ts';
 import { exchange, type HttpRequest } from './transport.ts';
 
-type Callable = Pick<Route, 'method' | 'path' | 'query' | 'response'>;
+type Callable = Pick<Route, 'method' | 'path' | 'response'> & Partial<Pick<Route, 'query'>>;
 
 /** `/v1/clusters/{name}` gives `{ name: string }`. */
 type ParametersIn<Path> = Path extends `${string}{${infer Name}}${infer Rest}`

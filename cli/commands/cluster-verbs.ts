@@ -1,22 +1,23 @@
 /** The commands that take a cluster's name, send one request and follow its operation. */
-import { Option, type Command } from 'commander';
+import { Option } from 'commander';
+import { SlipwayError } from '../../shared/model/errors.ts';
 import { ROUTES } from '../../shared/model/routes.ts';
-import { action, type Context } from '../context.ts';
+import type { Backup } from '../../shared/model/services.ts';
+import type { CommandDefinition, Commands, Context } from '../context.ts';
 import { PROPOSALS } from '../effects.ts';
-import { exitCodeOfOperation, type ExitCode } from '../exit.ts';
-import { conclude } from '../flows/conclude.ts';
+import { conclude } from '../flows/follow.ts';
 import { withOverrides } from '../render/operation.ts';
-import { printable } from '../render/text.ts';
+import { markOf } from '../render/status.ts';
+import { ago, dueIn, printable, size, table } from '../render/text.ts';
 import {
-  addOptions,
+  checkedOption,
+  CLUSTER,
   flagsGiven,
   kindOptions,
-  meeting,
-  nameArgument,
+  NOW,
   noWaitOption,
-  nowOption,
   queryOf,
-  restoreBackupOption,
+  RESTORE_BACKUP,
   type Overrides,
 } from './options.ts';
 
@@ -26,88 +27,121 @@ interface VerbOptions extends Overrides {
   readonly only?: string;
 }
 
-interface Verb {
-  /** The name of both the command and its route. */
-  readonly name: 'stop' | 'start' | 'rollback' | 'restore' | 'rotate' | 'delete' | 'forget';
-  readonly description: string;
-  readonly options?: () => Option[];
-  /** What the user has to agree to first, if anything. */
-  readonly proposal?: (cluster: string, options: VerbOptions) => string;
+interface BackupOptions {
+  readonly list?: boolean;
+  readonly download?: string;
+  readonly out?: string;
+  readonly wait: boolean;
 }
 
-const VERBS: readonly Verb[] = [
-  {
-    name: 'stop',
+const BACKUP_ID = ROUTES.restore.query.shape.backup;
+const BACKUP = checkedOption(
+  '--backup <id>',
+  'the backup, from `slipway backup NAME --list`',
+  BACKUP_ID,
+).makeOptionMandatory();
+const ONLY = checkedOption('--only <credential>', 'just this credential', ROUTES.rotate.query.shape.only);
+
+export const CLUSTER_VERBS: Commands = {
+  stop: {
     description: 'Stop a cluster, keeping its data',
-    options: () => [nowOption()],
-    proposal: (cluster) => `stop ${cluster}`,
+    takes: () => [CLUSTER, NOW, noWaitOption()],
+    run: requesting('stop', (cluster) => `stop ${cluster}`),
   },
-  { name: 'start', description: 'Start a stopped cluster' },
-  {
-    name: 'rollback',
+  start: {
+    description: 'Start a stopped cluster',
+    takes: () => [CLUSTER, noWaitOption()],
+    run: requesting('start'),
+  },
+  rollback: {
     description: 'Roll back the last upgrade, where the vendor allows it',
-    options: () => [restoreBackupOption(), ...kindOptions(), nowOption()],
-    proposal: PROPOSALS.rollback,
+    takes: () => [CLUSTER, RESTORE_BACKUP, ...kindOptions(), NOW, noWaitOption()],
+    run: requesting('rollback', rollbackProposal),
   },
-  {
-    name: 'restore',
+  restore: {
     description: 'Restore a backup, losing what was written since',
-    options: () => [backupOption(), ...kindOptions(), nowOption()],
-    proposal: (cluster, { backup }) => PROPOSALS.restore(cluster, backup),
+    takes: () => [CLUSTER, BACKUP, ...kindOptions(), NOW, noWaitOption()],
+    run: requesting('restore', (cluster, { backup }) => PROPOSALS.restore(cluster, backup)),
   },
-  {
-    name: 'rotate',
+  rotate: {
     description: 'Replace the credentials that Slipway made for a cluster',
-    options: () => [onlyOption(), nowOption()],
-    proposal: (cluster, { only }) => `replace the ${only ?? 'credentials'} of ${cluster}`,
+    takes: () => [CLUSTER, ONLY, NOW, noWaitOption()],
+    run: requesting('rotate', (cluster, { only }) => `replace the ${only ?? 'credentials'} of ${cluster}`),
   },
-  {
-    name: 'delete',
+  delete: {
     description: 'Delete a cluster at its vendor',
-    options: () => [...kindOptions(), nowOption()],
-    proposal: PROPOSALS.delete,
+    takes: () => [CLUSTER, ...kindOptions(), NOW, noWaitOption()],
+    run: requesting('delete', PROPOSALS.delete),
   },
-  {
-    name: 'forget',
+  forget: {
     description: 'Stop managing a cluster, without touching it',
-    proposal: PROPOSALS.forget,
+    takes: () => [CLUSTER, noWaitOption()],
+    run: requesting('forget', PROPOSALS.forget),
   },
-];
+};
 
-export function addClusterVerbs(program: Command): void {
-  for (const verb of VERBS) {
-    const command = program.command(verb.name).description(verb.description).addArgument(nameArgument());
-    addOptions(command, [...(verb.options?.() ?? []), noWaitOption()]).action(
-      action((context, name: string, options: VerbOptions) => run(verb, context, name, options)),
-    );
-  }
-}
-
-async function run(verb: Verb, context: Context, name: string, options: VerbOptions): Promise<ExitCode> {
-  const { backup, only, restoreBackup } = options;
-  const warning = verb.name === 'rollback' && !restoreBackup ? await restoreWarning(context, name) : '';
-  const proposal = verb.proposal && verb.proposal(name, options) + warning;
-  if (proposal) await context.confirm(printable(withOverrides(proposal, flagsGiven(options))));
-  const query = { ...queryOf(options), backup, only };
-  const started = await context.api.call(ROUTES[verb.name], { name, query });
-  return exitCodeOfOperation(await conclude(context, started, options));
+/** `propose` returns what the user has to agree to first. */
+function requesting(
+  route: 'stop' | 'start' | 'rollback' | 'restore' | 'rotate' | 'delete' | 'forget',
+  propose?: (cluster: string, options: VerbOptions, context: Context) => string | Promise<string>,
+): CommandDefinition['run'] {
+  return async (context, name: string, options: VerbOptions) => {
+    const proposal = await propose?.(name, options, context);
+    if (proposal) await context.confirm(printable(withOverrides(proposal, flagsGiven(options))));
+    const query = { ...queryOf(options), backup: options.backup, only: options.only };
+    return conclude(context, await context.api.call(ROUTES[route], { name, query }), options);
+  };
 }
 
 /** The stored lifecycle can allow a restore without `--restore-backup`, and the prompt must then warn of it too. */
-async function restoreWarning({ api }: Context, name: string): Promise<string> {
+async function rollbackProposal(name: string, options: VerbOptions, { api }: Context): Promise<string> {
+  const proposal = PROPOSALS.rollback(name);
+  if (options.restoreBackup) return proposal;
   const { lifecycle } = await api.call(ROUTES.getCluster, { name });
-  const mayRestore = lifecycle.upgrade.restore_backup === true && !lifecycle.deletion_protection;
-  return mayRestore ? ', restoring its backup if nothing else can, which loses later writes' : '';
+  if (lifecycle.upgrade.restore_backup !== true || lifecycle.deletion_protection) return proposal;
+  return `${proposal}, restoring its backup if nothing else can, which loses later writes`;
 }
 
-function backupOption(): Option {
-  return new Option('--backup <id>', 'the backup, from `slipway backup NAME --list`')
-    .argParser(meeting(ROUTES.restore.query.shape.backup))
-    .makeOptionMandatory();
+export const backup: CommandDefinition = {
+  description: 'Take a backup of a cluster, or list or download its backups',
+  takes: () => [
+    CLUSTER,
+    new Option('--list', 'list the backups, newest first').conflicts(['download', 'out']),
+    checkedOption('--download <id>', 'download this backup', BACKUP_ID),
+    new Option('--out <file>', 'where to download it to; the file is readable by you alone'),
+    noWaitOption().conflicts(['list', 'download']),
+  ],
+  async run(context, name: string, options: BackupOptions) {
+    const { list, download: id, out } = options;
+    if (list)
+      return context.print(await context.api.list(ROUTES.listBackups, { name }), (all) =>
+        renderBackups(name, all),
+      );
+    if (id !== undefined && out !== undefined) return saveBackup(context, name, id, out);
+    if (id !== undefined || out !== undefined)
+      throw new SlipwayError('invalid', 'To download a backup, give both --download ID and --out FILE.');
+
+    return conclude(context, await context.api.call(ROUTES.backup, { name }), options);
+  },
+};
+
+async function saveBackup(context: Context, name: string, id: string, out: string): Promise<void> {
+  const [{ download }, { savePrivately }] = await Promise.all([
+    import('../api/transfers.ts'),
+    import('../private-file.ts'),
+  ]);
+  const transfer = await context.api.call(ROUTES.downloadBackup, { name, id });
+  await savePrivately(out, await download(context.api, transfer));
+  context.print(
+    { id, file: out },
+    (saved) => `${markOf('done')} Wrote the backup ${saved.id} to ${saved.file}. It is not encrypted.`,
+  );
 }
 
-function onlyOption(): Option {
-  return new Option('--only <credential>', 'just this credential').argParser(
-    meeting(ROUTES.rotate.query.shape.only),
+function renderBackups(name: string, backups: readonly Backup[]): string {
+  if (backups.length === 0) return `${name} has no backups.`;
+  return table(
+    ['BACKUP', 'SIZE', 'TAKEN', 'EXPIRES'],
+    backups.map(({ id, bytes, createdAt, expiresAt }) => [id, size(bytes), ago(createdAt), dueIn(expiresAt)]),
   );
 }

@@ -20,7 +20,6 @@ const PATH_PARAMETERS = { name: nameSchema, id: z.string().regex(/^[\w-]{1,80}$/
 const ABOUT_SERVICE = {
   method: 'GET',
   path: '/about',
-  query: z.strictObject({}),
   response: z.object({ user: z.string(), sandboxConnections: z.array(z.string()) }),
 } as const;
 

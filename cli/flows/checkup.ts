@@ -4,8 +4,10 @@ import { shorten, SlipwayError } from '../../shared/model/errors.ts';
 import type { RequiredTool } from '../../shared/model/kind.ts';
 import { ROUTES } from '../../shared/model/routes.ts';
 import { CONCURRENT_REQUESTS, type Api } from '../api/client.ts';
+import { markOf } from '../render/status.ts';
+import { columns, oneLine } from '../render/text.ts';
 
-export interface Check {
+interface Check {
   readonly subject: string;
   readonly status: 'ok' | 'warning' | 'failed';
   readonly message: string;
@@ -18,6 +20,15 @@ export async function checkEverything(api: Api, tools: readonly RequiredTool[]):
   const localTools = process.env.SLIPWAY_URL ? [] : tools;
   const checks = await Promise.all([checkService(api), ...localTools.map(checkTool)]);
   return checks.flat();
+}
+
+export function renderChecks(checks: readonly Check[]): string {
+  return columns(
+    checks.map(({ subject, status, message }) => [
+      `${markOf(status === 'ok' ? 'done' : status)} ${subject}`,
+      oneLine(message),
+    ]),
+  );
 }
 
 async function checkService(api: Api): Promise<Check[]> {

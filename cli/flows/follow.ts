@@ -2,13 +2,36 @@ import pLimit from 'p-limit';
 import type { Operation } from '../../shared/model/operation.ts';
 import { ROUTES } from '../../shared/model/routes.ts';
 import { CONCURRENT_REQUESTS, type Api } from '../api/client.ts';
+import type { Context } from '../context.ts';
 import { canCancel, isCostlyToCancel } from '../effects.ts';
-import { interruptibly } from '../exit.ts';
+import { exitCodeOfOperation, interruptibly, type ExitCode } from '../exit.ts';
 import { LiveView } from '../progress/live.ts';
 import { PlainView } from '../progress/plain.ts';
 import type { ProgressView } from '../progress/view.ts';
+import { renderOutcome } from '../render/operation.ts';
 import { printProgress } from '../terminal.ts';
 import { poll, type PollOptions } from './polling.ts';
+
+/** A cluster's newest operations, newest first. If one is open, it is the first. */
+export async function recentOperations(api: Api, name: string, limit: number): Promise<Operation[]> {
+  return (await api.call(ROUTES.listOperations, { name, query: { limit } })).items;
+}
+
+/** Follows one operation, unless told not to wait, and prints where it stands. */
+export async function followAndPrint(
+  context: Context,
+  started: Operation,
+  { wait }: { wait: boolean },
+): Promise<Operation> {
+  const [operation = started] = wait ? await follow(context.api, [started]) : [];
+  context.print(operation, renderOutcome);
+  return operation;
+}
+
+/** As `followAndPrint`, but returns the exit code that the operation stands for. */
+export async function conclude(...args: Parameters<typeof followAndPrint>): Promise<ExitCode> {
+  return exitCodeOfOperation(await followAndPrint(...args));
+}
 
 /** Shows the operations' progress until none is running, and returns their last state. */
 export async function follow(api: Api, operations: readonly Operation[]): Promise<readonly Operation[]> {

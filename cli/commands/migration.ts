@@ -1,0 +1,148 @@
+/** The commands that move clusters between Slipway and Terraform or another tool. */
+import { Argument, Option } from 'commander';
+import { SlipwayError } from '../../shared/model/errors.ts';
+import { nameSchema } from '../../shared/model/fields.ts';
+import { ROUTES } from '../../shared/model/routes.ts';
+import type { CommandDefinition, Context } from '../context.ts';
+import type { ImportFromOptions } from '../convert/importing.ts';
+import { EXIT, type ExitCode } from '../exit.ts';
+import { assertNoneRefused } from '../flows/applying.ts';
+import { conclude } from '../flows/follow.ts';
+import { requestPlan } from '../flows/planning.ts';
+import { renderPlan } from '../render/plan.ts';
+import { printable, scrub } from '../render/text.ts';
+import { printProgress } from '../terminal.ts';
+import {
+  checkedOption,
+  CLUSTER,
+  kindCalled,
+  manifestsAt,
+  manifestsOption,
+  meeting,
+  noWaitOption,
+  repeatable,
+} from './options.ts';
+
+interface ImportOptions extends Partial<ImportFromOptions> {
+  readonly file?: string[];
+  readonly id?: string;
+  readonly wait: boolean;
+}
+
+const SOURCES = "Terraform state, a .tf file or folder, another tool's cluster file, or - for standard input";
+const OF_ONE_MANIFEST = ['file', 'id'];
+
+function conversionOptions(connectionDescription: string): Option[] {
+  return [
+    repeatable('--connection <name>', connectionDescription, (text) => {
+      meeting(nameSchema)(text.replace(/^[\w-]+=/, ''));
+      return text;
+    }),
+    repeatable('--only <name>', 'just this cluster; repeatable', meeting(nameSchema)),
+    repeatable('--var-file <path>', 'more values for the variables of .tf files; repeatable'),
+  ];
+}
+
+export const convert: CommandDefinition = {
+  description: 'Print manifests made from the files of Terraform or another tool',
+  takes: () => [
+    new Argument('<path>', SOURCES),
+    ...conversionOptions("the manifests' connection, or KIND=NAME for one kind's; repeatable"),
+  ],
+  async run(context, path: string, options: Pick<ImportOptions, 'connection' | 'only' | 'varFile'>) {
+    // They bring the YAML library and every kind's importer, so they load on demand.
+    const [{ convert }, { connectionChooser }, { documentOf, renderManifests, renderSkeletons }, reporting] =
+      await Promise.all([
+        import('../convert/conversion.ts'),
+        import('../convert/connections.ts'),
+        import('../convert/render.ts'),
+        import('../convert/reporting.ts'),
+      ]);
+    const conversion = await convert(path, {
+      only: options.only,
+      varFiles: options.varFile,
+      environment: process.env,
+      connectionFor: await connectionChooser(options.connection ?? []),
+    });
+    const { clusters } = conversion;
+    context.print(clusters.map(documentOf), () => renderManifests(clusters));
+    if (context.wantsJson) printProgress(printable(renderSkeletons(clusters)));
+    reporting.printWarnings(conversion);
+    reporting.assertComplete(conversion, 'the manifests are incomplete');
+  },
+};
+
+export const importClusters: CommandDefinition = {
+  description: 'Adopt existing clusters, changing nothing at the vendor',
+  takes: () => [
+    manifestsOption(),
+    checkedOption('--id <id>', "the vendor's id of the manifest's cluster", ROUTES.import.query.shape.id),
+    new Option('--from <path>', `every cluster in ${SOURCES}`).conflicts([...OF_ONE_MANIFEST, 'wait']),
+    ...conversionOptions('with --from, the connection; repeat it for each kind').map((option) =>
+      option.conflicts(OF_ONE_MANIFEST),
+    ),
+    new Option('--dry-run', 'only show how the manifests differ from the clusters'),
+    noWaitOption(),
+  ],
+  async run(context, options: ImportOptions) {
+    const { file, id, from, connection } = options;
+    if (file !== undefined && id !== undefined) return importManifest(context, file, id, options);
+    if (from !== undefined && connection !== undefined) {
+      const { importFrom } = await import('../convert/importing.ts');
+      return importFrom(context, { ...options, from, connection });
+    }
+    throw new SlipwayError(
+      'invalid',
+      'Say what to import: a manifest with -f PATH and --id ID, or the files of Terraform or another tool with --from PATH and --connection NAME.',
+    );
+  },
+};
+
+async function importManifest(
+  context: Context,
+  file: string[],
+  id: string,
+  { dryRun, wait }: ImportOptions,
+): Promise<ExitCode> {
+  const [manifest, ...others] = await manifestsAt(context, file);
+  if (!manifest || others.length > 0) {
+    throw new SlipwayError(
+      'invalid',
+      `An id names one cluster, so give one manifest, not ${others.length + 1}.`,
+    );
+  }
+
+  const plan = await requestPlan(context.api, manifest, { import: id });
+  if (dryRun) context.print(plan, renderPlan);
+  else printProgress(`${renderPlan(scrub(plan))}\n`);
+  assertNoneRefused([plan]);
+  if (dryRun) return EXIT.success;
+
+  const { name } = manifest;
+  await context.confirm(`import ${printable(id)} as ${name}`);
+  const started = await context.api.call(ROUTES.import, { name, query: { id }, body: manifest });
+  return conclude(context, started, { wait });
+}
+
+export const exportCluster: CommandDefinition = {
+  description: "Print a cluster as Terraform import blocks, or as its own tool's file",
+  takes: () => [CLUSTER],
+  async run(context, name: string) {
+    const [cluster, { importerOf }, { printWarning }] = await Promise.all([
+      context.api.call(ROUTES.getCluster, { name }),
+      import('../convert/importers.ts'),
+      import('../convert/reporting.ts'),
+    ]);
+    const kind = await kindCalled(cluster.kind);
+    const importer = await importerOf(kind);
+    if (!importer.export)
+      throw new SlipwayError('refused', `Clusters of kind ${kind.name} cannot be exported.`);
+
+    const warnings = new Set<string>();
+    if (cluster.operation !== undefined) warnings.add(`${name} has an open operation, so it may yet change`);
+    const text = importer.export(cluster, (message) => warnings.add(message));
+    context.print({ name, kind: cluster.kind, text }, () => text);
+    for (const warning of warnings) printWarning(warning);
+    printProgress(`Slipway still manages ${name}. To stop that, run \`slipway forget ${name}\`.`);
+  },
+};

@@ -1,0 +1,144 @@
+/** The commands that act on a cluster's newest operation. */
+import { SlipwayError } from '../../shared/model/errors.ts';
+import { kindFlagsIn } from '../../shared/model/flags.ts';
+import { withFallback } from '../../shared/model/json.ts';
+import { isOpen, type Operation } from '../../shared/model/operation.ts';
+import { ROUTES } from '../../shared/model/routes.ts';
+import type { Flags } from '../../shared/model/services.ts';
+import type { CommandDefinition, Context } from '../context.ts';
+import { isCostlyToCancel, isLeftMidway, RETRY_HISTORY, retryOf } from '../effects.ts';
+import { EXIT } from '../exit.ts';
+import { conclude, followAndPrint, recentOperations } from '../flows/follow.ts';
+import { renderOperationPlan, renderRequest, renderWait, withOverrides } from '../render/operation.ts';
+import { indent, printable, scrub } from '../render/text.ts';
+import { printProgress } from '../terminal.ts';
+import {
+  checkedOption,
+  CLUSTER,
+  flagsGiven,
+  kindOptions,
+  NOW,
+  noWaitOption,
+  queryOf,
+  RESTORE_BACKUP,
+  type Overrides,
+} from './options.ts';
+
+export const approve: CommandDefinition = {
+  description: "Review and approve someone else's waiting operation",
+  takes: () => [
+    CLUSTER,
+    checkedOption(
+      '--digest <digest>',
+      'approve only the plan with this digest',
+      ROUTES.approve.query.shape.digest,
+    ),
+    noWaitOption(),
+  ],
+  async run(context, name: string, options: { digest?: string; wait: boolean }) {
+    const [operation] = await recentOperations(context.api, name, 1);
+    if (operation?.waiting?.for !== 'approval') {
+      const instead = operation?.waiting ? ` ${renderWait(operation)}` : '';
+      throw new SlipwayError('refused', `${name} has no operation that is waiting for approval.${instead}`);
+    }
+
+    const { digest } = operation.waiting;
+    printProgress(`${renderRequest(scrub(operation))}\n`);
+    if (options.digest !== undefined && options.digest !== digest) {
+      throw new SlipwayError(
+        'stale-plan',
+        `The plan that is waiting has the digest ${digest}, not ${options.digest}, so nothing was approved. Review it again.`,
+      );
+    }
+    await context.confirm(`approve this ${operation.type} of ${name}`);
+    return conclude(context, await context.api.call(ROUTES.approve, { name, query: { digest } }), options);
+  },
+};
+
+export const cancel: CommandDefinition = {
+  description: 'Cancel the open operation, saying first what that will do',
+  takes: () => [CLUSTER, noWaitOption()],
+  async run(context, name: string, options: { wait: boolean }) {
+    await warnOfCancel(context, name);
+    const { status } = await followAndPrint(
+      context,
+      await context.api.call(ROUTES.cancel, { name }),
+      options,
+    );
+    if (status === 'succeeded') printProgress('The cancel came too late to stop it.');
+    const hasFailed = status === 'succeeded' || status === 'failed' || status === 'needs-attention';
+    return hasFailed ? EXIT.failure : EXIT.success;
+  },
+};
+
+/** Prints what cancelling now would do. It prompts only on a terminal: a script's cancel always goes ahead. */
+async function warnOfCancel(context: Context, name: string): Promise<void> {
+  let agreed: Operation | undefined;
+  // The operation continues during the prompt, so it is read again afterwards.
+  for (;;) {
+    const [operation] = await recentOperations(context.api, name, 1);
+    if (agreed && operation?.id !== agreed.id) {
+      throw new SlipwayError(
+        'refused',
+        `Another operation on ${name} has begun since, so nothing was cancelled. See \`slipway history ${name}\`.`,
+      );
+    }
+    // The service explains a refusal itself.
+    if (!operation?.onCancel || !isOpen(operation) || operation.cancelRequested) return;
+    const { outcome, description } = operation.onCancel;
+    if (outcome === 'refused' || outcome === agreed?.onCancel?.outcome) return;
+
+    printProgress(`If the ${operation.type} of ${name} is cancelled now:\n  ${printable(description)}`);
+    if (!context.asks || !isCostlyToCancel(operation)) return;
+    await context.confirm(`cancel the ${operation.type} of ${name} all the same`);
+    agreed = operation;
+  }
+}
+
+export const retry: CommandDefinition = {
+  description: "Continue a cluster's newest operation; after a failed rollback, go forward to the upgrade",
+  takes: () => [CLUSTER, RESTORE_BACKUP, ...kindOptions(), NOW, noWaitOption()],
+  async run(context, name: string, options: Overrides & { wait: boolean }) {
+    const history = await recentOperations(context.api, name, RETRY_HISTORY);
+    const [newest] = history;
+    if (!newest) throw new SlipwayError('not-found', `${name} has had no operation yet.`);
+    // Refused in the CLI: the operation could end before the request arrives, and would be retried without a prompt.
+    if (isOpen(newest)) {
+      throw new SlipwayError(
+        'locked',
+        `The ${newest.type} of ${name} has not ended, so there is nothing to retry. Follow it with \`slipway wait ${name}\`.`,
+      );
+    }
+    // The service says why these cannot be retried.
+    if ((newest.status !== 'succeeded' || isLeftMidway(history)) && newest.errorCode !== 'stale-plan')
+      await confirmRetry(context, newest, history, flagsGiven(options));
+
+    const query = { ...queryOf(options), operation: newest.id };
+    return conclude(context, await context.api.call(ROUTES.retry, { name, query }), options);
+  },
+};
+
+async function confirmRetry(
+  context: Context,
+  newest: Operation,
+  history: readonly Operation[],
+  flags: Flags,
+): Promise<void> {
+  const repeated = retryOf(newest, history, flags.restoreBackup === true);
+  if (!repeated.isDangerous && !flags.restoreBackup && kindFlagsIn(flags).length === 0) return;
+
+  const plan = renderOperationPlan(scrub(repeated));
+  if (plan !== '') printProgress(`A retry does what is left of this ${repeated.type}:\n${indent(plan)}\n`);
+  // A retry inherits every flag but `now`.
+  const overrides = withFallback(flags, { ...repeated.flags, now: undefined });
+  await context.confirm(printable(withOverrides(repeated.proposal, overrides)));
+
+  // An older service does not check the operation's id, and another may have started during the prompt.
+  const { id, cluster } = newest;
+  if (context.asks && (await recentOperations(context.api, cluster, 1))[0]?.id !== id) {
+    throw new SlipwayError(
+      'refused',
+      `Operation ${id} is no longer the newest of ${cluster}, so nothing was retried. See \`slipway history ${cluster}\`.`,
+    );
+  }
+}
