@@ -28,12 +28,15 @@ export class Context {
   readonly api: Api = new Api(endpointFromEnvironment());
   readonly command: Command;
   readonly wantsJson: boolean;
+  /** False under `--no-wait`. */
+  readonly waits: boolean;
   readonly #assumesYes: boolean;
 
   constructor(command: Command) {
     const { output, yes } = globalOptionsSchema.parse(command.optsWithGlobals());
     this.command = command;
     this.wantsJson = output === 'json';
+    this.waits = command.optsWithGlobals().wait !== false;
     this.#assumesYes = yes;
   }
 

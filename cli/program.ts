@@ -60,8 +60,8 @@ function addCommands(parent: Command, commands: Commands): void {
     addCommands(command, subcommands);
     configure?.(command);
     if (!run) continue;
-    command.action(async (...args: never[]) => {
-      const code = await run(new Context(command), ...args);
+    command.action(async (...args: unknown[]) => {
+      const code = await run(new Context(command), ...(args as never[]));
       if (typeof code === 'number') process.exitCode = code;
     });
   }

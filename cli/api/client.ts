@@ -1,10 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import pLimit from 'p-limit';
 import type * as z from 'zod';
-import { TransientError } from '../../shared/model/errors.ts';
-import type { Page, Route } from '../../shared/model/routes.ts';
+import { SlipwayError, TransientError } from '../../shared/model/errors.ts';
+import { ROUTES, type Page, type Route } from '../../shared/model/routes.ts';
 import type { Endpoint, FindEndpoint } from './endpoint.ts';
 import { causeOf, errorOfResponse, notSlipway } from './failures.ts';
-import { unknownParameter } from './older-service.ts';
 import { exchange, type HttpRequest } from './transport.ts';
 
 type Callable = Pick<Route, 'method' | 'path' | 'response'> & Partial<Pick<Route, 'query'>>;
@@ -28,9 +28,21 @@ interface LooseInput {
 
 const RETRY_DELAYS_MS = [200, 600, 1500];
 const PAGE_SIZE = 100;
-
 /** How many requests one command has in flight, however many clusters it handles. */
-export const CONCURRENT_REQUESTS = 8;
+const CONCURRENT_REQUESTS = 8;
+
+/** Each controls a check that an older service does not make, so it can be dropped without changing the request. */
+const NEWER_PARAMETERS = new Map<object, string>([
+  [ROUTES.retry, 'operation'],
+  [ROUTES.setConnection, 'force'],
+]);
+
+export function concurrently<Item, Result>(
+  items: readonly Item[],
+  work: (item: Item) => Promise<Result> | Result,
+): Promise<Result[]> {
+  return pLimit(CONCURRENT_REQUESTS).map(items, work);
+}
 
 /** A typed client for the routes that the API declares: `api.call(ROUTES.getCluster, { name })`. */
 export class Api {
@@ -76,28 +88,33 @@ export class Api {
     // One key for all attempts, so that a change whose response was lost is not made twice.
     if (route.method !== 'GET') headers['idempotency-key'] = crypto.randomUUID();
 
-    return retrying(this.findEndpoint, (endpoint) => {
+    return this.retrying((endpoint) => {
       const request = { method: route.method, url: urlOf(endpoint, route, input), headers, body };
       return sendOnce(endpoint, request, route.response);
     });
   }
-}
 
-/** Makes a few more attempts after a failure that may be temporary. No response can lengthen the pauses. */
-export async function retrying<Result>(
-  findEndpoint: FindEndpoint,
-  send: (endpoint: Endpoint) => Promise<Result>,
-): Promise<Result> {
-  for (let attempt = 0; ; attempt += 1) {
-    const endpoint = await findEndpoint();
-    try {
-      return await send(endpoint);
-    } catch (error) {
-      const delay = RETRY_DELAYS_MS[attempt];
-      if (!(error instanceof TransientError) || delay === undefined) throw error;
-      await sleep(delay);
+  /** Makes a few more attempts after a failure that may be temporary. No response can lengthen the pauses. */
+  async retrying<Result>(send: (endpoint: Endpoint) => Promise<Result>): Promise<Result> {
+    for (let attempt = 0; ; attempt += 1) {
+      const endpoint = await this.findEndpoint();
+      try {
+        return await send(endpoint);
+      } catch (error) {
+        const delay = RETRY_DELAYS_MS[attempt];
+        if (!(error instanceof TransientError) || delay === undefined) throw error;
+        await sleep(delay);
+      }
     }
   }
+}
+
+/** Returns the query parameter to leave out, if the service refused the request only for not knowing it. */
+function unknownParameter(route: object, error: unknown): string | undefined {
+  const parameter = NEWER_PARAMETERS.get(route);
+  const [violation, ...others] = error instanceof SlipwayError ? (error.details.violations ?? []) : [];
+  const isUnknown = violation?.path[0] === parameter && violation?.message.startsWith('unknown key');
+  return isUnknown && others.length === 0 ? parameter : undefined;
 }
 
 async function sendOnce(endpoint: Endpoint, request: HttpRequest, schema: z.ZodType): Promise<unknown> {

@@ -4,7 +4,7 @@ import type { Readable } from 'node:stream';
 import { SlipwayError, TransientError } from '../../shared/model/errors.ts';
 import { isLoopback } from '../../shared/model/fields.ts';
 import type { ResponseOf } from '../../shared/model/routes.ts';
-import { retrying, type Api } from './client.ts';
+import type { Api } from './client.ts';
 import type { Endpoint } from './endpoint.ts';
 import { causeOf, errorOfResponse, notSlipway } from './failures.ts';
 import { open, readResponse, type HttpRequest } from './transport.ts';
@@ -19,13 +19,13 @@ export async function upload(
   read: () => Readable,
 ): Promise<void> {
   const sized = { ...transfer, headers: { ...transfer.headers, 'content-length': String(bytes) } };
-  const response = await retrying(api.findEndpoint, (endpoint) => send(endpoint, 'PUT', sized, read));
+  const response = await api.retrying((endpoint) => send(endpoint, 'PUT', sized, read));
   response.resume();
 }
 
 /** The file's content. It fails, and does not just end, when the download is cut short. */
 export function download(api: Api, transfer: Transfer): Promise<Readable> {
-  return retrying(api.findEndpoint, (endpoint) => send(endpoint, 'GET', transfer));
+  return api.retrying((endpoint) => send(endpoint, 'GET', transfer));
 }
 
 async function send(

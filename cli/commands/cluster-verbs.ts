@@ -9,20 +9,10 @@ import { conclude } from '../flows/follow.ts';
 import { withOverrides } from '../render/operation.ts';
 import { markOf } from '../render/status.ts';
 import { ago, dueIn, printable, size, table } from '../render/text.ts';
-import {
-  checkedOption,
-  CLUSTER,
-  flagsGiven,
-  kindOptions,
-  NOW,
-  noWaitOption,
-  queryOf,
-  RESTORE_BACKUP,
-  type Overrides,
-} from './options.ts';
+import { flagsGiven, kindOptions, NOW, queryOf, RESTORE_BACKUP, type Overrides } from './flags.ts';
+import { checkedOption, CLUSTER, noWaitOption } from './options.ts';
 
 interface VerbOptions extends Overrides {
-  readonly wait: boolean;
   readonly backup?: string;
   readonly only?: string;
 }
@@ -31,7 +21,6 @@ interface BackupOptions {
   readonly list?: boolean;
   readonly download?: string;
   readonly out?: string;
-  readonly wait: boolean;
 }
 
 const BACKUP_ID = ROUTES.restore.query.shape.backup;
@@ -89,7 +78,7 @@ function requesting(
     const proposal = await propose?.(name, options, context);
     if (proposal) await context.confirm(printable(withOverrides(proposal, flagsGiven(options))));
     const query = { ...queryOf(options), backup: options.backup, only: options.only };
-    return conclude(context, await context.api.call(ROUTES[route], { name, query }), options);
+    return conclude(context, await context.api.call(ROUTES[route], { name, query }));
   };
 }
 
@@ -121,7 +110,7 @@ export const backup: CommandDefinition = {
     if (id !== undefined || out !== undefined)
       throw new SlipwayError('invalid', 'To download a backup, give both --download ID and --out FILE.');
 
-    return conclude(context, await context.api.call(ROUTES.backup, { name }), options);
+    return conclude(context, await context.api.call(ROUTES.backup, { name }));
   },
 };
 

@@ -45,7 +45,7 @@ export const wait: CommandDefinition = {
   async run(context, name: string) {
     const [newest] = await recentOperations(context.api, name, 1);
     if (!newest) throw new SlipwayError('not-found', `${name} has had no operation yet.`);
-    return conclude(context, newest, { wait: true });
+    return conclude(context, newest);
   },
 };
 

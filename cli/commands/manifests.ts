@@ -15,18 +15,8 @@ import { renderPlans } from '../render/plan.ts';
 import { markOf } from '../render/status.ts';
 import { count, printable, printableJson, scrub } from '../render/text.ts';
 import { printError, printProgress } from '../terminal.ts';
-import {
-  KIND,
-  kindCalled,
-  kindOptions,
-  manifestsAt,
-  manifestsOption,
-  nameArgument,
-  NOW,
-  noWaitOption,
-  queryOf,
-  type Overrides,
-} from './options.ts';
+import { kindOptions, NOW, queryOf, type Overrides } from './flags.ts';
+import { KIND, kindCalled, manifestsAt, manifestsOption, nameArgument, noWaitOption } from './options.ts';
 
 interface PlanOptions extends Overrides {
   readonly file: string[];
@@ -37,7 +27,6 @@ interface PlanOptions extends Overrides {
 interface ApplyOptions extends Overrides {
   readonly file?: string[];
   readonly plan?: string;
-  readonly wait: boolean;
 }
 
 const REPLACE = new Option('--replace', 'allow changes that destroy and recreate');
@@ -58,9 +47,9 @@ export const schema: CommandDefinition = {
   description: 'Print the JSON Schema of manifests, for an editor',
   takes: () => [nameArgument('just this kind of cluster', '[kind]')],
   async run(context, name: string | undefined) {
-    const { fleetJsonSchema, manifestJsonSchema } = await import('../documents/json-schema.ts');
-    const result = name === undefined ? await fleetJsonSchema() : manifestJsonSchema(await kindCalled(name));
-    context.print(result, printableJson);
+    const { manifestJsonSchema } = await import('../documents/json-schema.ts');
+    const kind = name === undefined ? undefined : await kindCalled(name);
+    context.print(await manifestJsonSchema(kind), printableJson);
   },
 };
 
@@ -122,7 +111,7 @@ export const apply: CommandDefinition = {
 
     const { results: started, failures } = await startProposals(context.api, changing);
     if (failures.length > 0) printError(combine(failures, 'could not be applied'));
-    const operations = options.wait ? await follow(context.api, started) : started;
+    const operations = context.waits ? await follow(context.api, started) : started;
     context.print(operations, (all) => all.map(renderOutcome).join('\n'));
     return worstOf([
       ...operations.map(exitCodeOfOperation),

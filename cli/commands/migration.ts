@@ -26,7 +26,6 @@ import {
 interface ImportOptions extends Partial<ImportFromOptions> {
   readonly file?: string[];
   readonly id?: string;
-  readonly wait: boolean;
 }
 
 const SOURCES = "Terraform state, a .tf file or folder, another tool's cluster file, or - for standard input";
@@ -86,7 +85,7 @@ export const importClusters: CommandDefinition = {
   ],
   async run(context, options: ImportOptions) {
     const { file, id, from, connection } = options;
-    if (file !== undefined && id !== undefined) return importManifest(context, file, id, options);
+    if (file !== undefined && id !== undefined) return importManifest(context, file, id, options.dryRun);
     if (from !== undefined && connection !== undefined) {
       const { importFrom } = await import('../convert/importing.ts');
       return importFrom(context, { ...options, from, connection });
@@ -102,7 +101,7 @@ async function importManifest(
   context: Context,
   file: string[],
   id: string,
-  { dryRun, wait }: ImportOptions,
+  isDryRun: boolean | undefined,
 ): Promise<ExitCode> {
   const [manifest, ...others] = await manifestsAt(context, file);
   if (!manifest || others.length > 0) {
@@ -113,15 +112,15 @@ async function importManifest(
   }
 
   const plan = await requestPlan(context.api, manifest, { import: id });
-  if (dryRun) context.print(plan, renderPlan);
+  if (isDryRun) context.print(plan, renderPlan);
   else printProgress(`${renderPlan(scrub(plan))}\n`);
   assertNoneRefused([plan]);
-  if (dryRun) return EXIT.success;
+  if (isDryRun) return EXIT.success;
 
   const { name } = manifest;
   await context.confirm(`import ${printable(id)} as ${name}`);
   const started = await context.api.call(ROUTES.import, { name, query: { id }, body: manifest });
-  return conclude(context, started, { wait });
+  return conclude(context, started);
 }
 
 export const exportCluster: CommandDefinition = {

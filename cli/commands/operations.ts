@@ -8,21 +8,12 @@ import type { Flags } from '../../shared/model/services.ts';
 import type { CommandDefinition, Context } from '../context.ts';
 import { isCostlyToCancel, isLeftMidway, RETRY_HISTORY, retryOf } from '../effects.ts';
 import { EXIT } from '../exit.ts';
-import { conclude, followAndPrint, recentOperations } from '../flows/follow.ts';
+import { conclude, recentOperations } from '../flows/follow.ts';
 import { renderOperationPlan, renderRequest, renderWait, withOverrides } from '../render/operation.ts';
 import { indent, printable, scrub } from '../render/text.ts';
 import { printProgress } from '../terminal.ts';
-import {
-  checkedOption,
-  CLUSTER,
-  flagsGiven,
-  kindOptions,
-  NOW,
-  noWaitOption,
-  queryOf,
-  RESTORE_BACKUP,
-  type Overrides,
-} from './options.ts';
+import { flagsGiven, kindOptions, NOW, queryOf, RESTORE_BACKUP, type Overrides } from './flags.ts';
+import { checkedOption, CLUSTER, noWaitOption } from './options.ts';
 
 export const approve: CommandDefinition = {
   description: "Review and approve someone else's waiting operation",
@@ -35,7 +26,7 @@ export const approve: CommandDefinition = {
     ),
     noWaitOption(),
   ],
-  async run(context, name: string, options: { digest?: string; wait: boolean }) {
+  async run(context, name: string, options: { digest?: string }) {
     const [operation] = await recentOperations(context.api, name, 1);
     if (operation?.waiting?.for !== 'approval') {
       const instead = operation?.waiting ? ` ${renderWait(operation)}` : '';
@@ -51,23 +42,20 @@ export const approve: CommandDefinition = {
       );
     }
     await context.confirm(`approve this ${operation.type} of ${name}`);
-    return conclude(context, await context.api.call(ROUTES.approve, { name, query: { digest } }), options);
+    return conclude(context, await context.api.call(ROUTES.approve, { name, query: { digest } }));
   },
 };
 
 export const cancel: CommandDefinition = {
   description: 'Cancel the open operation, saying first what that will do',
   takes: () => [CLUSTER, noWaitOption()],
-  async run(context, name: string, options: { wait: boolean }) {
+  async run(context, name: string) {
     await warnOfCancel(context, name);
-    const { status } = await followAndPrint(
-      context,
-      await context.api.call(ROUTES.cancel, { name }),
-      options,
-    );
-    if (status === 'succeeded') printProgress('The cancel came too late to stop it.');
-    const hasFailed = status === 'succeeded' || status === 'failed' || status === 'needs-attention';
-    return hasFailed ? EXIT.failure : EXIT.success;
+    return conclude(context, await context.api.call(ROUTES.cancel, { name }), ({ status }) => {
+      if (status === 'succeeded') printProgress('The cancel came too late to stop it.');
+      const hasFailed = status === 'succeeded' || status === 'failed' || status === 'needs-attention';
+      return hasFailed ? EXIT.failure : EXIT.success;
+    });
   },
 };
 
@@ -98,7 +86,7 @@ async function warnOfCancel(context: Context, name: string): Promise<void> {
 export const retry: CommandDefinition = {
   description: "Continue a cluster's newest operation; after a failed rollback, go forward to the upgrade",
   takes: () => [CLUSTER, RESTORE_BACKUP, ...kindOptions(), NOW, noWaitOption()],
-  async run(context, name: string, options: Overrides & { wait: boolean }) {
+  async run(context, name: string, options: Overrides) {
     const history = await recentOperations(context.api, name, RETRY_HISTORY);
     const [newest] = history;
     if (!newest) throw new SlipwayError('not-found', `${name} has had no operation yet.`);
@@ -114,7 +102,7 @@ export const retry: CommandDefinition = {
       await confirmRetry(context, newest, history, flagsGiven(options));
 
     const query = { ...queryOf(options), operation: newest.id };
-    return conclude(context, await context.api.call(ROUTES.retry, { name, query }), options);
+    return conclude(context, await context.api.call(ROUTES.retry, { name, query }));
   },
 };
 

@@ -8,12 +8,12 @@ import { concludeRollout } from '../flows/rollout.ts';
 import { renderPreview, renderRollout, renderRollouts } from '../render/rollout.ts';
 import { count, scrub } from '../render/text.ts';
 import { printProgress } from '../terminal.ts';
+import { NOW } from './flags.ts';
 import {
   checkedOption,
   manifestsAt,
   manifestsOption,
   meeting,
-  NOW,
   noWaitOption,
   numberOption,
 } from './options.ts';
@@ -25,7 +25,6 @@ interface RolloutOptions extends Omit<Strategy, 'max_failures'> {
   readonly maxFailures: number;
   readonly now?: boolean;
   readonly dryRun?: boolean;
-  readonly wait: boolean;
 }
 
 const FIELDS = rolloutRequestSchema.shape;
@@ -41,7 +40,7 @@ const SUBCOMMANDS: Commands = {
     description: 'Follow a rollout, or report how it ended',
     takes: () => [ID],
     async run(context, id: string) {
-      return concludeRollout(context, await context.api.call(ROUTES.getRollout, { id }), { wait: true });
+      return concludeRollout(context, await context.api.call(ROUTES.getRollout, { id }));
     },
   },
   cancel: {
@@ -59,7 +58,7 @@ const SUBCOMMANDS: Commands = {
         id,
         query: { skip_failed: skipFailed },
       });
-      return concludeRollout(context, resumed, context.command.optsWithGlobals<{ wait: boolean }>());
+      return concludeRollout(context, resumed);
     },
   },
 };
@@ -115,7 +114,7 @@ async function start(context: Context, options: RolloutOptions): Promise<ExitCod
     `change ${count(preview.total, 'cluster')} in ${count(preview.waves.length, 'wave')}`,
   );
   const started = await context.api.call(ROUTES.startRollout, { query: { digest: preview.digest }, body });
-  return concludeRollout(context, started, options);
+  return concludeRollout(context, started);
 }
 
 /** Commander gives `rollout` its options in any position, so `rollout resume ID --dry-run` would really resume. */

@@ -7,20 +7,15 @@ import { createHash, randomBytes } from 'node:crypto';
 const CODE_LIFE_MS = 10 * 60_000;
 
 export class Sessions {
-  readonly #now: () => number;
   readonly #keyHashes = new Set<string>();
   #code: { readonly text: string; readonly expiresAt: number } | undefined;
-
-  constructor(now: () => number = Date.now) {
-    this.#now = now;
-  }
 
   /**
    * Returns the unused code, or else a new one, so that asking again does not invalidate a link that was just
    * printed.
    */
   code(): string {
-    this.#code = { text: this.#liveCode() ?? newSecret(), expiresAt: this.#now() + CODE_LIFE_MS };
+    this.#code = { text: this.#liveCode() ?? newSecret(), expiresAt: Date.now() + CODE_LIFE_MS };
     return this.#code.text;
   }
 
@@ -42,7 +37,7 @@ export class Sessions {
   }
 
   #liveCode(): string | undefined {
-    return this.#code && this.#now() < this.#code.expiresAt ? this.#code.text : undefined;
+    return this.#code && Date.now() < this.#code.expiresAt ? this.#code.text : undefined;
   }
 }
 

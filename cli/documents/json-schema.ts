@@ -4,16 +4,15 @@ import { withSchemas, type LoadedKind } from '../../shared/model/kind.ts';
 import { manifestSchema } from '../../shared/model/manifest.ts';
 import { KINDS } from '../kinds.ts';
 
-type JsonSchema = z.core.JSONSchema.JSONSchema;
-
-export function manifestJsonSchema(kind: LoadedKind): JsonSchema {
-  return convert(manifestSchemaOf(kind));
-}
-
-/** A manifest of any kind. Editors tell which by its `kind`. */
-export async function fleetJsonSchema(): Promise<JsonSchema> {
-  const kinds = await Promise.all(KINDS.map(withSchemas));
-  return convert(z.union(kinds.map(manifestSchemaOf)).meta({ title: 'Slipway manifest' }));
+/** Without `kind`, a manifest of any kind. Editors tell which by its `kind` field. */
+export async function manifestJsonSchema(kind?: LoadedKind): Promise<z.core.JSONSchema.JSONSchema> {
+  const schema = kind
+    ? manifestSchemaOf(kind)
+    : z
+        .union((await Promise.all(KINDS.map(withSchemas))).map(manifestSchemaOf))
+        .meta({ title: 'Slipway manifest' });
+  // Draft 7 is the newest that editors support in full.
+  return z.toJSONSchema(schema, { io: 'input', target: 'draft-7', unrepresentable: 'any' });
 }
 
 /** With the descriptions that editors and starters show. */
@@ -25,9 +24,4 @@ export function manifestSchemaOf({ name, title, spec }: LoadedKind): z.ZodType {
       spec: spec.meta({ ...shape.spec.meta() }),
     })
     .meta({ title: `Slipway manifest: ${title}` });
-}
-
-function convert(schema: z.ZodType): JsonSchema {
-  // Draft 7 is the newest that editors support in full.
-  return z.toJSONSchema(schema, { io: 'input', target: 'draft-7', unrepresentable: 'any' });
 }

@@ -1,9 +1,8 @@
-import pLimit from 'p-limit';
 import { installedTool, toolVariable } from '../../functions/tools.ts';
 import { shorten, SlipwayError } from '../../shared/model/errors.ts';
 import type { RequiredTool } from '../../shared/model/kind.ts';
 import { ROUTES } from '../../shared/model/routes.ts';
-import { CONCURRENT_REQUESTS, type Api } from '../api/client.ts';
+import { concurrently, type Api } from '../api/client.ts';
 import { markOf } from '../render/status.ts';
 import { columns, oneLine } from '../render/text.ts';
 
@@ -40,9 +39,7 @@ async function checkService(api: Api): Promise<Check[]> {
       const message = 'There are none yet. Start one with `slipway init KIND --connection`.';
       return [service, { subject: 'connections', status: 'warning', message }];
     }
-    const checks = await pLimit(CONCURRENT_REQUESTS).map(connections, ({ name }) =>
-      checkConnection(api, name),
-    );
+    const checks = await concurrently(connections, ({ name }) => checkConnection(api, name));
     return [service, ...checks];
   } catch (error) {
     return [failureOf('service', error)];

@@ -17,44 +17,37 @@ import { follow } from './follow.ts';
 import { propose } from './planning.ts';
 import { loadManifests } from './uploading.ts';
 
-interface Demo {
-  readonly api: Api;
-  /** The simulators of the kinds that have examples. */
-  readonly simulators: LocalService['simulators'];
-}
-
 interface DemoStep {
   readonly title: string;
   readonly expected: `${OperationType} ${FinalStatus}`;
-  /** Starts an operation for every kind at once. */
-  start(demo: Demo): Promise<Operation[]>;
+  /** The example that is applied for every kind at once. Without one, the clusters are deleted. */
+  readonly example?: string;
+  readonly fault?: 'fail-upgrade';
 }
 
 const STEPS: readonly DemoStep[] = [
   {
     title: 'Create a cluster from a manifest',
     expected: 'create succeeded',
-    start: (demo) => applyExamples(demo, '1-create.yaml'),
+    example: '1-create.yaml',
   },
   {
     title: 'Change it: only the difference is carried out',
     expected: 'update succeeded',
-    start: (demo) => applyExamples(demo, '2-change.yaml'),
+    example: '2-change.yaml',
   },
   {
     title: 'Upgrade it: the new version counts once it is seen healthy',
     expected: 'upgrade succeeded',
-    start: (demo) => applyExamples(demo, '3-upgrade.yaml'),
+    example: '3-upgrade.yaml',
   },
   {
     title: 'Upgrade again, with the vendor told to fail: Slipway rolls back',
     expected: 'upgrade rolled-back',
-    start(demo) {
-      for (const { faults } of Object.values(demo.simulators)) faults.arm({ type: 'fail-upgrade' });
-      return applyExamples(demo, '4-failed-upgrade.yaml');
-    },
+    example: '4-failed-upgrade.yaml',
+    fault: 'fail-upgrade',
   },
-  { title: 'Delete it', expected: 'delete succeeded', start: deleteClusters },
+  { title: 'Delete it', expected: 'delete succeeded' },
 ];
 
 /** Takes the examples through their whole life, and throws at the first outcome that is not as promised. */
@@ -64,19 +57,21 @@ export async function runDemo(service: LocalService): Promise<Operation[]> {
   );
   if (withExamples.length === 0)
     throw new SlipwayError('internal', `There are no examples in ${PATHS.examples}.`);
-  const demo = {
-    api: new Api(async () => localEndpoint(service)),
-    simulators: Object.fromEntries(withExamples),
-  };
+  const api = new Api(async () => localEndpoint(service));
+  const kinds = withExamples.map(([kind]) => kind);
 
   const history: Operation[] = [];
-  for (const [index, step] of STEPS.entries()) {
-    printProgress(`\n${paint(['bold', 'cyan'], `${index + 1}/${STEPS.length}  ${step.title}`)}`);
-    const operations = await follow(demo.api, await step.start(demo));
+  for (const [index, { title, expected, example, fault }] of STEPS.entries()) {
+    printProgress(`\n${paint(['bold', 'cyan'], `${index + 1}/${STEPS.length}  ${title}`)}`);
+    if (fault) for (const [, { faults }] of withExamples) faults.arm({ type: fault });
+    const operations = await follow(
+      api,
+      await (example ? applyExamples(api, kinds, example) : deleteClusters(api)),
+    );
     printProgress(scrub(operations).map(renderOutcome).join('\n'));
 
-    const unexpected = operations.find(({ type, status }) => `${type} ${status}` !== step.expected);
-    if (unexpected) throw wentWrong(`${unexpected.cluster} should have ended as "${step.expected}"`);
+    const unexpected = operations.find(({ type, status }) => `${type} ${status}` !== expected);
+    if (unexpected) throw wentWrong(`${unexpected.cluster} should have ended as "${expected}"`);
     history.push(...operations);
   }
 
@@ -85,8 +80,8 @@ export async function runDemo(service: LocalService): Promise<Operation[]> {
   return history;
 }
 
-async function applyExamples({ api, simulators }: Demo, name: string): Promise<Operation[]> {
-  const files = Object.keys(simulators).map((kind) => join(PATHS.examples, kind, name));
+async function applyExamples(api: Api, kinds: readonly string[], name: string): Promise<Operation[]> {
+  const files = kinds.map((kind) => join(PATHS.examples, kind, name));
   printCommand(`apply ${files.map((file) => `-f ${relative(PATHS.root, file)}`).join(' ')}`);
 
   const proposals = await propose(api, await loadManifests(api, files), {});
@@ -101,7 +96,7 @@ async function applyExamples({ api, simulators }: Demo, name: string): Promise<O
   return results;
 }
 
-async function deleteClusters({ api }: Demo): Promise<Operation[]> {
+async function deleteClusters(api: Api): Promise<Operation[]> {
   const clusters = await api.list(ROUTES.listClusters, {});
   for (const { name } of clusters) printCommand(`delete ${name}`);
   return Promise.all(clusters.map(({ name }) => api.call(ROUTES.delete, { name })));

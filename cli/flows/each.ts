@@ -1,6 +1,5 @@
-import pLimit from 'p-limit';
 import { SlipwayError } from '../../shared/model/errors.ts';
-import { CONCURRENT_REQUESTS } from '../api/client.ts';
+import { concurrently } from '../api/client.ts';
 import { isBadInput } from '../exit.ts';
 import { indent } from '../render/text.ts';
 
@@ -15,7 +14,7 @@ export async function forEachCluster<Item, Result>(
   nameOf: (item: Item) => string,
   work: (item: Item) => Promise<Result>,
 ): Promise<{ results: Result[]; failures: Failure[] }> {
-  const outcomes = await pLimit(CONCURRENT_REQUESTS).map(items, async (item) => {
+  const outcomes = await concurrently(items, async (item) => {
     try {
       return { results: [await work(item)], failures: [] };
     } catch (error) {

@@ -1,16 +1,14 @@
-import pLimit from 'p-limit';
 import type { Operation } from '../../shared/model/operation.ts';
 import { ROUTES } from '../../shared/model/routes.ts';
-import { CONCURRENT_REQUESTS, type Api } from '../api/client.ts';
+import { concurrently, type Api } from '../api/client.ts';
 import type { Context } from '../context.ts';
 import { canCancel, isCostlyToCancel } from '../effects.ts';
-import { exitCodeOfOperation, interruptibly, type ExitCode } from '../exit.ts';
-import { LiveView } from '../progress/live.ts';
-import { PlainView } from '../progress/plain.ts';
-import type { ProgressView } from '../progress/view.ts';
+import { exitCodeOfOperation, type ExitCode } from '../exit.ts';
+import { plainView, type ProgressView } from '../progress/events.ts';
+import { liveView } from '../progress/live.ts';
 import { renderOutcome } from '../render/operation.ts';
 import { printProgress } from '../terminal.ts';
-import { poll, type PollOptions } from './polling.ts';
+import { poll } from './polling.ts';
 
 /** A cluster's newest operations, newest first. If one is open, it is the first. */
 export async function recentOperations(api: Api, name: string, limit: number): Promise<Operation[]> {
@@ -18,56 +16,44 @@ export async function recentOperations(api: Api, name: string, limit: number): P
 }
 
 /** Follows one operation, unless told not to wait, and prints where it stands. */
-export async function followAndPrint(
+export async function conclude(
   context: Context,
   started: Operation,
-  { wait }: { wait: boolean },
-): Promise<Operation> {
-  const [operation = started] = wait ? await follow(context.api, [started]) : [];
+  exitCodeOf: (operation: Operation) => ExitCode = exitCodeOfOperation,
+): Promise<ExitCode> {
+  const [operation = started] = context.waits ? await follow(context.api, [started]) : [];
   context.print(operation, renderOutcome);
-  return operation;
-}
-
-/** As `followAndPrint`, but returns the exit code that the operation stands for. */
-export async function conclude(...args: Parameters<typeof followAndPrint>): Promise<ExitCode> {
-  return exitCodeOfOperation(await followAndPrint(...args));
+  return exitCodeOf(operation);
 }
 
 /** Shows the operations' progress until none is running, and returns their last state. */
 export async function follow(api: Api, operations: readonly Operation[]): Promise<readonly Operation[]> {
   if (!operations.some(isActive)) return operations;
-
-  const view = LiveView.suits(process.stderr) ? new LiveView(process.stderr) : new PlainView(printProgress);
-  try {
-    return await interruptibly((signal) => watch(api, operations, view, { signal }));
-  } finally {
-    view.close();
-  }
+  return watch(api, operations, liveView(process.stderr) ?? plainView(printProgress));
 }
 
 export function watch(
   api: Api,
   initial: readonly Operation[],
   view: ProgressView,
-  options: PollOptions,
+  outageLimitMs?: number,
 ): Promise<readonly Operation[]> {
-  return poll(initial, options, {
-    isActive: (operations) => operations.some(isActive),
-    refresh: (operations) => refresh(api, operations),
-    show: (operations, warning) => view.show(operations, warning),
+  const refresh = (operations: readonly Operation[]): Promise<Operation[]> =>
+    concurrently(operations, (each) =>
+      isActive(each) ? api.call(ROUTES.getOperation, { id: each.id }) : each,
+    );
+  const subject = {
+    isActive: (all: readonly Operation[]) => all.some(isActive),
+    refresh,
+    show: view.show,
     resumeAdvice,
-  });
+  };
+  return poll(initial, subject, outageLimitMs).finally(view.close);
 }
 
 /** A `waiting` operation does not change until someone approves it or its window opens, unless it is cancelled. */
 function isActive({ status, cancelRequested }: Operation): boolean {
   return status === 'running' || (status === 'waiting' && cancelRequested === true);
-}
-
-function refresh(api: Api, operations: readonly Operation[]): Promise<Operation[]> {
-  return pLimit(CONCURRENT_REQUESTS).map(operations, (operation) =>
-    isActive(operation) ? api.call(ROUTES.getOperation, { id: operation.id }) : operation,
-  );
 }
 
 function resumeAdvice(operations: readonly Operation[]): string {

@@ -1,9 +1,10 @@
+import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { SlipwayError, TransientError } from '../../shared/model/errors.ts';
-import { Interrupted } from '../exit.ts';
+import { Interrupted, interruptibly } from '../exit.ts';
 import { scrub } from '../render/text.ts';
 
-/** Long enough for a restart or a deployment. */
+/** How long the service may be unreachable: long enough for a restart or a deployment. */
 const OUTAGE_LIMIT_MS = 120_000;
 
 /** Something that goes on in the service, whether or not anyone is following it. */
@@ -16,41 +17,35 @@ export interface Subject<State> {
   resumeAdvice(state: State): string;
 }
 
-export interface PollOptions {
-  readonly signal: AbortSignal;
-  /** How long the service may be unreachable. */
-  readonly outageLimitMs?: number;
-}
-
-/** Polls until the subject is no longer active, and returns its last state. */
-export async function poll<State extends object>(
+/** Polls until the subject is no longer active, and returns its last state. Ctrl-C stops it. */
+export function poll<State extends object>(
   initial: State,
-  { signal, outageLimitMs = OUTAGE_LIMIT_MS }: PollOptions,
   subject: Subject<State>,
+  outageLimitMs: number = OUTAGE_LIMIT_MS,
 ): Promise<State> {
-  const aborted = new Promise<undefined>((resolve) =>
-    signal.addEventListener('abort', () => resolve(undefined)),
-  );
-  const startedAt = Date.now();
-  let respondedAt = startedAt;
-  let state = initial;
+  return interruptibly(async (signal) => {
+    const aborted = once(signal, 'abort').then(() => undefined);
+    const startedAt = Date.now();
+    let respondedAt = startedAt;
+    let state = initial;
 
-  subject.show(scrub(state));
-  while (subject.isActive(state)) {
-    const refreshed = sleep(pollDelay(startedAt)).then(() => subject.refresh(state));
-    const result = await Promise.race([refreshed.catch(keepTransient), aborted]);
-    if (result === undefined) throw new Interrupted(`Stopped following. ${subject.resumeAdvice(state)}`);
+    subject.show(scrub(state));
+    while (subject.isActive(state)) {
+      const refreshed = sleep(pollDelay(startedAt)).then(() => subject.refresh(state));
+      const result = await Promise.race([refreshed.catch(keepTransient), aborted]);
+      if (result === undefined) throw new Interrupted(`Stopped following. ${subject.resumeAdvice(state)}`);
 
-    if (!(result instanceof TransientError)) {
-      [state, respondedAt] = [result, Date.now()];
-      subject.show(scrub(state));
-    } else if (Date.now() - respondedAt < outageLimitMs) {
-      subject.show(scrub(state), 'The service is not responding. Waiting for it to come back.');
-    } else {
-      throw new SlipwayError('unavailable', `${result.message}\n${subject.resumeAdvice(state)}`);
+      if (!(result instanceof TransientError)) {
+        [state, respondedAt] = [result, Date.now()];
+        subject.show(scrub(state));
+      } else if (Date.now() - respondedAt < outageLimitMs) {
+        subject.show(scrub(state), 'The service is not responding. Waiting for it to come back.');
+      } else {
+        throw new SlipwayError('unavailable', `${result.message}\n${subject.resumeAdvice(state)}`);
+      }
     }
-  }
-  return state;
+    return state;
+  });
 }
 
 /** Quick at first, when the end may be near, and easing off to one poll every two seconds. */

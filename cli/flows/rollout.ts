@@ -1,11 +1,10 @@
-import pLimit from 'p-limit';
 import type { Operation } from '../../shared/model/operation.ts';
 import type { Rollout } from '../../shared/model/rollout.ts';
 import { ROUTES } from '../../shared/model/routes.ts';
-import { CONCURRENT_REQUESTS, type Api } from '../api/client.ts';
+import { concurrently, type Api } from '../api/client.ts';
 import type { Context } from '../context.ts';
-import { EXIT, interruptibly, type ExitCode } from '../exit.ts';
-import { RolloutView } from '../progress/rollout.ts';
+import { EXIT, type ExitCode } from '../exit.ts';
+import { rolloutView } from '../progress/events.ts';
 import { renderOutcome } from '../render/operation.ts';
 import { renderRollout } from '../render/rollout.ts';
 import { scrub } from '../render/text.ts';
@@ -19,13 +18,9 @@ interface RolloutState {
 }
 
 /** Follows a rollout, unless told not to wait, and prints where it stands. */
-export async function concludeRollout(
-  context: Context,
-  started: Rollout,
-  { wait }: { wait: boolean },
-): Promise<ExitCode> {
+export async function concludeRollout(context: Context, started: Rollout): Promise<ExitCode> {
   const first = { rollout: started, blockers: [] };
-  const { rollout, blockers } = wait && isActive(first) ? await follow(context.api, first) : first;
+  const { rollout, blockers } = context.waits && isActive(first) ? await follow(context.api, first) : first;
   for (const operation of scrub(blockers)) printProgress(renderOutcome(operation));
   context.print(rollout, renderRollout);
   if (blockers.length > 0) return EXIT.pending;
@@ -34,21 +29,15 @@ export async function concludeRollout(
 
 function follow(api: Api, first: RolloutState): Promise<RolloutState> {
   const { id } = first.rollout;
-  const view = new RolloutView(printProgress);
-  return interruptibly((signal) =>
-    poll(
-      first,
-      { signal },
-      {
-        isActive,
-        refresh: () => readState(api, id),
-        show: ({ rollout }, warning) => view.show(rollout, warning),
-        resumeAdvice: () =>
-          'The rollout goes on whenever the service runs.\n' +
-          `Follow it with \`slipway rollout watch ${id}\`, or stop it with \`slipway rollout cancel ${id}\`.`,
-      },
-    ),
-  );
+  const show = rolloutView(printProgress);
+  return poll(first, {
+    isActive,
+    refresh: () => readState(api, id),
+    show: ({ rollout }, warning) => show(rollout, warning),
+    resumeAdvice: () =>
+      'The rollout goes on whenever the service runs.\n' +
+      `Follow it with \`slipway rollout watch ${id}\`, or stop it with \`slipway rollout cancel ${id}\`.`,
+  });
 }
 
 function isActive({ rollout, blockers }: RolloutState): boolean {
@@ -63,8 +52,6 @@ async function readState(api: Api, id: string): Promise<RolloutState> {
 
   // The rollout learns of an approval only when it next runs, so the operations themselves are read.
   const ids = wave.flatMap(({ status, operation }) => (status === 'waiting' && operation ? operation : []));
-  const operations = await pLimit(CONCURRENT_REQUESTS).map(ids, (each) =>
-    api.call(ROUTES.getOperation, { id: each }),
-  );
+  const operations = await concurrently(ids, (each) => api.call(ROUTES.getOperation, { id: each }));
   return { rollout, blockers: operations.every(({ status }) => status === 'waiting') ? operations : [] };
 }

@@ -1,10 +1,9 @@
 import { createReadStream } from 'node:fs';
 import { Readable } from 'node:stream';
-import pLimit from 'p-limit';
 import { messageOf, SlipwayError } from '../../shared/model/errors.ts';
 import type { Manifest } from '../../shared/model/manifest.ts';
 import { ROUTES } from '../../shared/model/routes.ts';
-import { CONCURRENT_REQUESTS, type Api } from '../api/client.ts';
+import { concurrently, type Api } from '../api/client.ts';
 import { upload } from '../api/transfers.ts';
 import { LocalFiles, type HashedFile } from '../documents/local-files.ts';
 import { readManifests } from '../documents/manifests.ts';
@@ -16,7 +15,7 @@ import { printProgress } from '../terminal.ts';
 export async function loadManifests(api: Api, paths: readonly string[]): Promise<Manifest[]> {
   const files = new LocalFiles();
   const manifests = await readManifests(paths, KINDS, files);
-  await pLimit(CONCURRENT_REQUESTS).map(await files.distinct(), (file) => uploadIfMissing(api, file));
+  await concurrently(await files.distinct(), (file) => uploadIfMissing(api, file));
   return manifests;
 }
 

@@ -1,25 +1,18 @@
 import type { Cluster } from '../../shared/model/cluster.ts';
 import { shorten } from '../../shared/model/errors.ts';
 import { isRecord } from '../../shared/model/json.ts';
+import { labelTerms, nextScheduled, SCHEDULED_ACTIONS } from '../summaries.ts';
 import { renderFindings } from './drift.ts';
-import { paintHealth, renderHealth } from './health.ts';
-import { paintStatus } from './status.ts';
+import { paintHealth, paintStatus, renderHealth } from './status.ts';
 import { ago, columns, dueIn, facts, indent, moment, oneLine, paint, table } from './text.ts';
-
-const ACTIONS: Record<Cluster['scheduled'][number]['action'], string> = {
-  drift: 'drift check',
-  stop: 'stop',
-  start: 'start',
-  warn: 'expiry warning',
-  expire: 'delete',
-};
 
 export function renderClusters(clusters: readonly Cluster[]): string {
   if (clusters.length === 0) return 'There are no clusters yet. Create one with `slipway apply -f FILE`.';
   return table(
     ['NAME', 'KIND', 'STATUS', 'VERSION', 'DRIFT', 'HEALTH', 'NEXT', 'UPDATED', 'LABELS', 'DETAIL'],
     clusters.map((cluster) => {
-      const { name, kind, status, drift, health, scheduled, updatedAt, labels } = cluster;
+      const { name, kind, status, drift, health, updatedAt, labels } = cluster;
+      const next = nextScheduled(cluster);
       return [
         name,
         kind,
@@ -28,9 +21,9 @@ export function renderClusters(clusters: readonly Cluster[]): string {
         renderVersion(cluster, health.status === 'unknown'),
         drift ? withAge(paintStatus(drift.status), drift.checkedAt) : '',
         withAge(paintHealth(health), health.checkedAt),
-        renderNext(scheduled),
+        next ? `${SCHEDULED_ACTIONS[next.action]} ${dueIn(next.at)}` : '',
         ago(updatedAt),
-        renderLabels(labels),
+        oneLine(labelTerms(labels).join()),
         shorten(oneLine(health.reason ?? ''), 80),
       ];
     }),
@@ -47,13 +40,13 @@ export function renderCluster(cluster: Cluster): string {
     Drift: drift && `${paintStatus(drift.status)}, as of ${ago(drift.checkedAt)}`,
     Operation: operation && `${operation}; follow it with \`slipway wait ${name}\``,
     Connection: cluster.connection,
-    Labels: renderLabels(cluster.labels),
+    Labels: oneLine(labelTerms(cluster.labels).join()),
     Updated: ago(cluster.updatedAt),
   });
   const sections = [
     [name, summary],
     ['Drift', drift && renderFindings(drift)],
-    ['Scheduled', columns(scheduled.map(({ action, at }) => [ACTIONS[action], moment(at)]))],
+    ['Scheduled', columns(scheduled.map(({ action, at }) => [SCHEDULED_ACTIONS[action], moment(at)]))],
     [
       `Outputs, ${observedAt ? `read ${ago(observedAt)}` : 'of unknown age'}`,
       hasChildren(outputs) && outline(outputs),
@@ -79,20 +72,6 @@ function renderVersion({ version, runningVersion, observedAt }: Cluster, showsAg
 
 function withAge(text: string, instant: string | undefined): string {
   return instant === undefined ? text : `${text} ${paint('dim', `(${ago(instant)})`)}`;
-}
-
-/** Nearly every cluster has a drift check coming, which must not hide a stop or a delete. */
-function renderNext(scheduled: Cluster['scheduled']): string {
-  const next = scheduled.find(({ action }) => action !== 'drift') ?? scheduled[0];
-  return next ? `${ACTIONS[next.action]} ${dueIn(next.at)}` : '';
-}
-
-function renderLabels(labels: Cluster['labels']): string {
-  return oneLine(
-    Object.entries(labels)
-      .map((label) => label.join('='))
-      .join(','),
-  );
 }
 
 /** Lays a value out as YAML would, for reading only, without the cost of loading a YAML library. */

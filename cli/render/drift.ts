@@ -1,8 +1,7 @@
 import type { Drift } from '../../shared/model/drift.ts';
 import type { Health } from '../../shared/model/health.ts';
-import { renderHealth } from './health.ts';
-import { markOf, paintStatus } from './status.ts';
-import { ago, indent, paint } from './text.ts';
+import { markOf, paintStatus, renderHealth } from './status.ts';
+import { ago, indent, joined, paint } from './text.ts';
 
 type Findings = Pick<Drift, 'fields' | 'message' | 'lastKnown'>;
 
@@ -38,16 +37,14 @@ export function renderReport(report: DriftReport): string {
   // A failed check gives both the same reason.
   const reason = health.reason === report.message ? undefined : health.reason;
   const details = [`Health: ${renderHealth({ ...health, reason })}`, renderFindings(report)];
-  return `${mark} ${paint('bold', name)} ${verdict}${caveat}${age}\n${indent(details.filter(Boolean).join('\n'))}`;
+  return `${mark} ${paint('bold', name)} ${verdict}${caveat}${age}\n${indent(joined('\n', details))}`;
 }
 
 export function renderFindings({ fields, message, lastKnown }: Findings): string {
   const lines = fields.map(renderField);
-  if (!lastKnown) return [...lines, message].filter(Boolean).join('\n');
+  if (!lastKnown) return joined('\n', [...lines, message]);
   const earlier = `The last check that worked, ${ago(lastKnown.checkedAt)}, found that it ${VERDICTS[lastKnown.status]}`;
-  return [message, `${earlier}${lines.length > 0 ? ':' : '.'}`, ...lines.map(indent)]
-    .filter(Boolean)
-    .join('\n');
+  return joined('\n', [message, `${earlier}${lines.length > 0 ? ':' : '.'}`, ...lines.map(indent)]);
 }
 
 function renderField({ path, wanted, found, note }: Drift['fields'][number]): string {

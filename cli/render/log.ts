@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { parseJson } from '../api/transport.ts';
-import { oneLine, paint, printable, scrub, type Style } from './text.ts';
+import { joined, oneLine, paint, printable, scrub, type Style } from './text.ts';
 
 const recordSchema = z.looseObject({
   level: z.string(),
@@ -21,13 +21,11 @@ export function renderLogLine(line: string): string {
   const fields = Object.entries(rest)
     .filter(([name]) => !NOISE.test(name))
     .map(([name, value]) => `${name}=${typeof value === 'string' ? oneLine(value) : JSON.stringify(value)}`);
-  return [
+  return joined(' ', [
     paint('dim', new Date().toTimeString().slice(0, 8)),
     paint(LEVEL_STYLES[level.toUpperCase()] ?? 'dim', level.toLowerCase().padEnd(5)),
     cluster && `${paint('bold', cluster)}:`,
     oneLine(message),
     fields.length > 0 && paint('dim', fields.join(' ')),
-  ]
-    .filter(Boolean)
-    .join(' ');
+  ]);
 }

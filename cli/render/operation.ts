@@ -4,9 +4,10 @@ import type { Flags } from '../../shared/model/services.ts';
 import type { Operation } from '../../shared/model/operation.ts';
 import { hasPlan, wasRefused } from '../effects.ts';
 import { KINDS } from '../kinds.ts';
+import { changedPaths } from '../summaries.ts';
 import { renderChange, renderStep } from './plan.ts';
 import { markOf, paintStatus } from './status.ts';
-import { elapsed, facts, indent, moment, oneLine, paint, table } from './text.ts';
+import { ago, elapsed, facts, indent, joined, moment, oneLine, paint, table } from './text.ts';
 
 const OUTCOMES: Record<Operation['status'], string> = {
   waiting: 'is waiting',
@@ -37,9 +38,7 @@ function detailOf(operation: Operation): string | undefined {
 }
 
 export function renderOperationPlan({ changes, steps }: Pick<Operation, 'changes' | 'steps'>): string {
-  return [changes.map(renderChange).join('\n'), steps.map(renderStep).join('\n')]
-    .filter(Boolean)
-    .join('\n\n');
+  return joined('\n\n', [changes.map(renderChange).join('\n'), steps.map(renderStep).join('\n')]);
 }
 
 /** What an operation is waiting for, and what ends the wait. */
@@ -75,12 +74,12 @@ function overridesOf(flags: Flags): string[] {
 export function renderRequest(operation: Operation): string {
   const { cluster, type, createdAt, flags = {}, waiting } = operation;
   const summary = facts({
-    'Asked by': `${authorOf(operation)}, ${elapsed(createdAt)} ago`,
+    'Asked by': `${authorOf(operation)}, ${ago(createdAt)}`,
     Overrides: overridesOf(flags).join('; '),
     Digest: waiting?.digest,
   });
   const sections = [summary, renderOperationPlan(operation)];
-  return `${paint('bold', cluster)}: ${paint('cyan', type)}\n${indent(sections.filter(Boolean).join('\n\n'))}`;
+  return `${paint('bold', cluster)}: ${paint('cyan', type)}\n${indent(joined('\n\n', sections))}`;
 }
 
 export function renderHistory(operations: readonly Operation[]): string {
@@ -90,7 +89,7 @@ export function renderHistory(operations: readonly Operation[]): string {
       operation.id,
       operation.type,
       paintStatus(operation.status),
-      `${elapsed(operation.createdAt)} ago`,
+      ago(operation.createdAt),
       operation.finishedAt === undefined ? '' : elapsed(operation.createdAt, operation.finishedAt),
       authorOf(operation),
       oneLine(operation.approvedBy ?? ''),
@@ -108,18 +107,11 @@ function spellFlags(flags: Flags): string {
   const options = kindFlagsIn(flags).flatMap(([name, values]) =>
     values.map((value) => `--${flagsOf(KINDS).get(name)?.option ?? name} ${value}`),
   );
-  return [flags.now && '--now', flags.restoreBackup && '--restore-backup', ...options]
-    .filter(Boolean)
-    .join(' ');
+  return joined(' ', [flags.now && '--now', flags.restoreBackup && '--restore-backup', ...options]);
 }
 
 function remarkOn(operation: Operation): string {
   const { waiting, error } = operation;
   if (!waiting) return error ?? changedPaths(operation);
   return waiting.until === undefined ? `for ${waiting.for}` : `for its window, at ${moment(waiting.until)}`;
-}
-
-function changedPaths({ type, changes }: Operation): string {
-  // A create changes every field, so listing them is not useful.
-  return type === 'create' ? '' : changes.map(({ path }) => path).join(', ');
 }

@@ -1,5 +1,6 @@
 import type { Change, Plan, Step } from '../../shared/model/plan.ts';
-import { count, indent, paint } from './text.ts';
+import { tally } from '../summaries.ts';
+import { count, indent, joined, paint } from './text.ts';
 
 const EFFECTS: Record<Change['effect'], string | undefined> = {
   'in-place': undefined,
@@ -12,7 +13,11 @@ const EFFECTS: Record<Change['effect'], string | undefined> = {
 
 export function renderPlans(plans: readonly Plan[]): string {
   const blocks = plans.map(renderPlan);
-  return (plans.length > 1 ? [...blocks, renderTally(plans)] : blocks).join('\n\n');
+  const outcomes = plans.map(({ type }) => (type === 'none' ? 'unchanged' : `to ${type}`));
+  return joined('\n\n', [
+    ...blocks,
+    plans.length > 1 && `${count(plans.length, 'cluster')}: ${tally(outcomes)}.`,
+  ]);
 }
 
 export function renderPlan({ name, kind, type, changes, steps, notes, refusal }: Plan): string {
@@ -32,7 +37,7 @@ export function renderChange({ path, from, to, effect }: Change): string {
   let line = `${paint('yellow', '~')} ${path}: ${before} → ${after}`;
   if (from === undefined) line = `${paint('green', '+')} ${path}: ${after}`;
   else if (to === undefined) line = `${paint('red', '-')} ${path}: ${before}`;
-  return [line, EFFECTS[effect]].filter(Boolean).join('  ');
+  return joined('  ', [line, EFFECTS[effect]]);
 }
 
 export function renderStep(
@@ -40,13 +45,4 @@ export function renderStep(
   index: number,
 ): string {
   return `${paint('dim', `${index + 1}.`)} ${title}${destructive ? paint('red', '  (destructive)') : ''}`;
-}
-
-/** Such as "3 clusters: 2 to create, 1 unchanged." */
-function renderTally(plans: readonly Plan[]): string {
-  const outcomes = plans.map(({ type }) => (type === 'none' ? 'unchanged' : `to ${type}`));
-  const tally = [...new Set(outcomes)].map(
-    (outcome) => `${outcomes.filter((other) => other === outcome).length} ${outcome}`,
-  );
-  return `${count(plans.length, 'cluster')}: ${tally.join(', ')}.`;
 }

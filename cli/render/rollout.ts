@@ -2,7 +2,7 @@ import { shorten } from '../../shared/model/errors.ts';
 import type { Rollout, RolloutSummary } from '../../shared/model/rollout.ts';
 import { renderChange } from './plan.ts';
 import { markOf, paintStatus } from './status.ts';
-import { count, elapsed, indent, oneLine, paint, table } from './text.ts';
+import { ago, count, indent, joined, oneLine, paint, table } from './text.ts';
 
 type Target = Rollout['waves'][number][number];
 
@@ -30,7 +30,7 @@ export function renderPreview(preview: Rollout): string {
   return [
     `${paint('bold', 'Rollout')} of ${oneLine(description)}`,
     ...waves.map((wave, index) => `${titleOfWave(preview, index)}\n${indent(renderWaveChanges(wave))}`),
-    remarks.filter(Boolean).join('\n'),
+    joined('\n', remarks),
   ].join('\n\n');
 }
 
@@ -38,7 +38,7 @@ export function renderPreview(preview: Rollout): string {
 function renderWaveChanges(wave: readonly Target[]): string {
   const namesByChanges = new Map<string, string[]>();
   for (const { cluster, changes = [], message } of wave) {
-    const text = [...changes.map(renderChange), message].filter(Boolean).join('\n');
+    const text = joined('\n', [...changes.map(renderChange), message]);
     namesByChanges.set(text, [...(namesByChanges.get(text) ?? []), cluster]);
   }
   return [...namesByChanges]
@@ -63,9 +63,7 @@ export function renderRollout(rollout: Rollout): string {
     .flat()
     .filter((target) => target.status !== 'pending' && target.status !== 'succeeded');
   const advice = status === 'running' ? `Follow it with \`slipway rollout watch ${id}\`.` : error;
-  return [heading, ...notable.map(renderTarget).map(indent), advice && indent(advice)]
-    .filter(Boolean)
-    .join('\n');
+  return joined('\n', [heading, ...notable.map(renderTarget).map(indent), advice && indent(advice)]);
 }
 
 export function renderRollouts(rollouts: readonly RolloutSummary[]): string {
@@ -77,7 +75,7 @@ export function renderRollouts(rollouts: readonly RolloutSummary[]): string {
       rollout.id,
       paintStatus(rollout.status),
       tallyOf(rollout),
-      `${elapsed(rollout.createdAt)} ago`,
+      ago(rollout.createdAt),
       oneLine(rollout.requestedBy),
       shorten(oneLine(rollout.description), 60),
     ]),

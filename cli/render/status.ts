@@ -1,69 +1,50 @@
-import type { ClusterStatus } from '../../shared/model/cluster.ts';
-import type { Drift } from '../../shared/model/drift.ts';
-import type { HealthStatus } from '../../shared/model/health.ts';
-import type { Operation, StepReport } from '../../shared/model/operation.ts';
-import type { Rollout, TargetStatus } from '../../shared/model/rollout.ts';
-import { paint, type Style } from './text.ts';
+import type { Health } from '../../shared/model/health.ts';
+import { ago, elapsed, joined, oneLine, paint } from './text.ts';
 
-type Status =
-  | ClusterStatus
-  | Operation['status']
-  | StepReport['status']
-  | Drift['status']
-  | HealthStatus
-  | Rollout['status']
-  | TargetStatus
-  | 'unchecked'
-  | 'warning';
+const APPEARANCES = [
+  { style: 'green', mark: '✓', of: ['done', 'healthy', 'in-sync', 'ready', 'succeeded'] },
+  { style: 'red', mark: '✗', of: ['failed', 'gone', 'halted', 'needs-attention', 'unhealthy', 'unknown'] },
+  {
+    style: 'cyan',
+    mark: '›',
+    of: ['creating', 'deleting', 'rolling-back', 'running', 'updating', 'upgrading'],
+  },
+  { style: 'dim', mark: '·', of: ['pending', 'preview', 'stopped', 'unchecked'] },
+  { style: 'dim', mark: '-', of: ['skipped'] },
+  { style: 'yellow', mark: '■', of: ['cancelled', 'interrupted', 'waiting'] },
+  { style: 'yellow', mark: '!', of: ['drifted', 'unverified', 'warning'] },
+  { style: 'yellow', mark: '↩', of: ['rolled-back'] },
+] as const;
 
-interface Appearance {
-  readonly style: Style;
-  readonly mark: string;
-}
+type Appearance = (typeof APPEARANCES)[number];
+/** A status that is added to the model does not compile until it is in the table. */
+type Status = Appearance['of'][number];
 
-const GOOD: Appearance = { style: 'green', mark: '✓' };
-const BAD: Appearance = { style: 'red', mark: '✗' };
-const BUSY: Appearance = { style: 'cyan', mark: '›' };
-const IDLE: Appearance = { style: 'dim', mark: '·' };
-const HALTED: Appearance = { style: 'yellow', mark: '■' };
-const NOTABLE: Appearance = { style: 'yellow', mark: '!' };
-
-const APPEARANCES: Record<Status, Appearance> = {
-  done: GOOD,
-  healthy: GOOD,
-  'in-sync': GOOD,
-  ready: GOOD,
-  succeeded: GOOD,
-  failed: BAD,
-  gone: BAD,
-  halted: BAD,
-  'needs-attention': BAD,
-  unhealthy: BAD,
-  unknown: BAD,
-  creating: BUSY,
-  deleting: BUSY,
-  'rolling-back': BUSY,
-  running: BUSY,
-  updating: BUSY,
-  upgrading: BUSY,
-  pending: IDLE,
-  preview: IDLE,
-  skipped: { style: 'dim', mark: '-' },
-  stopped: IDLE,
-  unchecked: IDLE,
-  cancelled: HALTED,
-  interrupted: HALTED,
-  waiting: HALTED,
-  drifted: NOTABLE,
-  unverified: NOTABLE,
-  warning: NOTABLE,
-  'rolled-back': { style: 'yellow', mark: '↩' },
-};
+const BY_STATUS = Object.fromEntries(
+  APPEARANCES.flatMap((row) => row.of.map((status) => [status, row])),
+) as Record<Status, Appearance>;
 
 export function markOf(status: Status): string {
-  return paint(APPEARANCES[status].style, APPEARANCES[status].mark);
+  return paintStatus(status, BY_STATUS[status].mark);
 }
 
 export function paintStatus(status: Status, text: string = status): string {
-  return paint(APPEARANCES[status].style, text);
+  return paint(BY_STATUS[status].style, text);
+}
+
+/** Such as "unhealthy for 2h, checked 5m ago: The head node is down." */
+export function renderHealth(health: Health): string {
+  const { status, reason, checkedAt, since } = health;
+  const hasLasted = status !== 'healthy' && since !== undefined && since !== checkedAt;
+  return joined('', [
+    paintHealth(health),
+    hasLasted && ` for ${elapsed(since)}`,
+    checkedAt && `, checked ${ago(checkedAt)}`,
+    reason && `: ${oneLine(reason)}`,
+  ]);
+}
+
+/** A cluster that has not been checked yet is not coloured as a warning. */
+export function paintHealth({ status, checkedAt }: Health): string {
+  return paintStatus(status === 'unknown' && checkedAt === undefined ? 'unchecked' : status, status);
 }

@@ -27,6 +27,11 @@ export function printableJson(value: unknown): string {
   );
 }
 
+/** Joins the parts that are not empty. */
+export function joined(separator: string, parts: readonly (string | false | undefined)[]): string {
+  return parts.filter(Boolean).join(separator);
+}
+
 export function oneLine(text: string): string {
   return text.replace(/\s+/g, ' ').trim();
 }

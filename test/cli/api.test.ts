@@ -80,16 +80,15 @@ describe('planning', () => {
 
 describe('following', () => {
   const view = { show() {}, close() {} };
-  const { signal } = new AbortController();
 
   test('stops at an operation that is waiting', async () => {
     const { url } = await mockApi(() => ({ body: anOperation({ status: 'waiting' }) }));
-    expect(await watch(local(url), [anOperation()], view, { signal })).toMatchObject([{ status: 'waiting' }]);
+    expect(await watch(local(url), [anOperation()], view)).toMatchObject([{ status: 'waiting' }]);
   });
 
   test('gives up on a service that stays away, and says how to go on', async () => {
     const api = new Api(() => Promise.reject(new TransientError('It is not running.')));
-    await expect(watch(api, [anOperation()], view, { signal, outageLimitMs: 200 })).rejects.toThrow(
+    await expect(watch(api, [anOperation()], view, 200)).rejects.toThrow(
       /It is not running.*slipway wait features/s,
     );
   });
@@ -102,7 +101,7 @@ describe('following', () => {
     async (outcome, advice) => {
       const api = new Api(() => Promise.reject(new TransientError('It is not running.')));
       const operation = anOperation({ onCancel: { outcome, description: 'It stays half done.' } });
-      await expect(watch(api, [operation], view, { signal, outageLimitMs: 0 })).rejects.toThrow(advice);
+      await expect(watch(api, [operation], view, 0)).rejects.toThrow(advice);
     },
   );
 });

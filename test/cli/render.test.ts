@@ -2,7 +2,7 @@ import { stripVTControlCharacters as plain } from 'node:util';
 import { afterEach, describe, expect, test, vi } from 'vitest';
 import { exitCodeOfOperation, worstOf } from '../../cli/exit.ts';
 import { renderFrame } from '../../cli/progress/frame.ts';
-import { PlainView } from '../../cli/progress/plain.ts';
+import { plainView } from '../../cli/progress/events.ts';
 import { renderLogLine } from '../../cli/render/log.ts';
 import { renderOutcome } from '../../cli/render/operation.ts';
 import { renderPlans } from '../../cli/render/plan.ts';
@@ -95,7 +95,7 @@ describe('progress', () => {
 
   test('without a terminal is one line for each event', () => {
     const lines: string[] = [];
-    const view = new PlainView((line) => lines.push(plain(line)));
+    const view = plainView((line) => lines.push(plain(line)));
     view.show([operation]);
     view.show([operation]);
     view.show([

@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { request } from 'node:http';
 import { text } from 'node:stream/consumers';
-import { describe, expect, it, onTestFinished } from 'vitest';
+import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import { localEndpoint } from '../../cli/api/endpoint.ts';
 import { CALLS } from '../../cli/dashboard/contract.ts';
 import { createDashboard } from '../../cli/dashboard/dashboard.ts';
@@ -49,7 +49,9 @@ async function startDashboard() {
 describe('a sign-in code', () => {
   it('works once, for ten minutes, and is not itself a key', () => {
     let now = 0;
-    const sessions = new Sessions(() => now);
+    const clock = vi.spyOn(Date, 'now').mockImplementation(() => now);
+    onTestFinished(() => clock.mockRestore());
+    const sessions = new Sessions();
     const code = sessions.code();
     expect([sessions.isOpen(code), sessions.open(''), sessions.open('wrong')]).toEqual([
       false,

@@ -1,5 +1,4 @@
 /** Formats values for display. */
-import type { Cluster } from '../../../shared/model/cluster.ts';
 
 const UNITS = [
   ['d', 86_400],
@@ -7,14 +6,6 @@ const UNITS = [
   ['min', 60],
   ['s', 1],
 ] as const;
-
-export const SCHEDULED_ACTIONS: Record<Cluster['scheduled'][number]['action'], string> = {
-  drift: 'Drift check',
-  stop: 'Stop',
-  start: 'Start',
-  warn: 'Expiry warning',
-  expire: 'Delete',
-};
 
 /** To its largest unit, or its largest two: `1 h 30 min`. */
 export function duration(milliseconds: number, precision: 1 | 2 = 2): string {

@@ -2,6 +2,7 @@ import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import type { Cluster } from '../../../../shared/model/cluster.ts';
 import type { Operation } from '../../../../shared/model/operation.ts';
+import { changedPaths } from '../../../summaries.ts';
 import { call, firstPages } from '../api.ts';
 import { useLive } from '../live.ts';
 import { Caller, Card, Table } from '../parts/layout.tsx';
@@ -48,9 +49,8 @@ export function History({
 }
 
 function HistoryRow({ operation }: { operation: Operation }): VNode {
-  const { id, type, status, createdAt, finishedAt, requestedBy, changes } = operation;
-  // A create changes every field, so listing them is not useful.
-  const paths = type === 'create' ? '' : changes.map(({ path }) => path).join(', ');
+  const { id, type, status, createdAt, finishedAt, requestedBy } = operation;
+  const paths = changedPaths(operation);
   return (
     <tr>
       <th scope="row">

@@ -1,15 +1,15 @@
 import type { VNode } from 'preact';
 import type { Cluster } from '../../../../shared/model/cluster.ts';
+import { SCHEDULED_ACTIONS } from '../../../summaries.ts';
 import { call } from '../api.ts';
 import { PACE, useLive } from '../live.ts';
 import { Card, Facts, Heading, Labels, Simulated } from '../parts/layout.tsx';
 import { Loaded, Message, Notice } from '../parts/states.tsx';
 import { Badge, APPEARANCES } from '../parts/status.tsx';
 import { When } from '../parts/time.tsx';
-import { hasMembers, plain, Tree } from '../parts/values.tsx';
-import { VersionRemark } from '../parts/version.tsx';
+import { hasMembers, plain, Tree, VersionRemark } from '../parts/values.tsx';
 import { pathTo, useQuery, useTitle } from '../router.ts';
-import { SCHEDULED_ACTIONS } from '../words.ts';
+import { label } from '../words.ts';
 import { DriftCard } from './cluster-drift.tsx';
 import { History } from './cluster-history.tsx';
 
@@ -145,7 +145,7 @@ function Overview({ cluster, refresh }: { cluster: Cluster; refresh: () => void 
       [name, hasMembers(value) ? <Tree value={value} /> : <span class="mono">{plain(value)}</span>] as const,
   );
   const scheduled = cluster.scheduled.map(
-    ({ action, at }) => [SCHEDULED_ACTIONS[action], <When at={at} />] as const,
+    ({ action, at }) => [label(SCHEDULED_ACTIONS[action]), <When at={at} />] as const,
   );
   return (
     <>

@@ -1,6 +1,7 @@
 /** The whole fleet, cached in the page so that filtering and sorting need no API calls. */
 import type { Cluster } from '../../../../shared/model/cluster.ts';
 import type { Health } from '../../../../shared/model/health.ts';
+import { labelTerms, nextScheduled, type Scheduled } from '../../../summaries.ts';
 import { call } from '../api.ts';
 import { Store } from '../store.ts';
 import { needsAttention } from './attention.ts';
@@ -17,7 +18,7 @@ export type Row = Pick<
     readonly needsAttention: boolean;
     readonly driftCheckedAt?: string;
     readonly drift: NonNullable<Cluster['drift']>['status'] | 'unchecked';
-    readonly next?: Cluster['scheduled'][number];
+    readonly next?: Scheduled;
     /** The text that a search matches. */
     readonly text: string;
   };
@@ -45,8 +46,7 @@ export async function sweep(signal: AbortSignal): Promise<void> {
 }
 
 function rowOf(cluster: Cluster): Row {
-  const { name, kind, connection, labels, version, runningVersion, health, drift, scheduled } = cluster;
-  const terms = Object.entries(labels).map((pair) => pair.join('='));
+  const { name, kind, connection, labels, version, runningVersion, health, drift } = cluster;
   return {
     name,
     kind,
@@ -63,8 +63,7 @@ function rowOf(cluster: Cluster): Row {
     needsAttention: needsAttention(cluster, Date.now()),
     drift: drift?.status ?? 'unchecked',
     driftCheckedAt: drift?.checkedAt,
-    // A drift check is nearly always next, and would hide a coming stop or delete.
-    next: scheduled.find(({ action }) => action !== 'drift') ?? scheduled[0],
-    text: [name, kind, version, runningVersion, connection, ...terms].join(' ').toLowerCase(),
+    next: nextScheduled(cluster),
+    text: [name, kind, version, runningVersion, connection, ...labelTerms(labels)].join(' ').toLowerCase(),
   };
 }

@@ -1,5 +1,6 @@
 import type { VNode } from 'preact';
 import { useContext, useMemo } from 'preact/hooks';
+import { SCHEDULED_ACTIONS } from '../../../summaries.ts';
 import { AboutContext } from '../api.ts';
 import { useLive } from '../live.ts';
 import { Icon } from '../parts/icon.tsx';
@@ -7,10 +8,10 @@ import { Heading, Labels, Simulated, Table } from '../parts/layout.tsx';
 import { Empty, Loaded } from '../parts/states.tsx';
 import { Badge } from '../parts/status.tsx';
 import { When } from '../parts/time.tsx';
-import { VersionRemark } from '../parts/version.tsx';
+import { VersionRemark } from '../parts/values.tsx';
 import { pathTo, setQuery, useQuery, useTitle } from '../router.ts';
 import { useStore } from '../store.ts';
-import { count, figure, label, SCHEDULED_ACTIONS } from '../words.ts';
+import { count, figure, label } from '../words.ts';
 import { fleet, sweep, type Fleet, type Row } from './fleet-data.ts';
 import { COLUMNS, filtered, sorted } from './fleet-filters.ts';
 import { ClearFilters, Tiles, Toolbar } from './fleet-toolbar.tsx';
@@ -182,7 +183,7 @@ function ClusterRow({ row }: { row: Row }): VNode {
       <td class={next && next.action !== 'drift' ? undefined : 'muted'}>
         {next ? (
           <>
-            {SCHEDULED_ACTIONS[next.action]} <When at={next.at} />
+            {label(SCHEDULED_ACTIONS[next.action])} <When at={next.at} />
           </>
         ) : (
           '–'

@@ -1,6 +1,7 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import type { Rollout } from '../../../../shared/model/rollout.ts';
+import { tally } from '../../../summaries.ts';
 import { call } from '../api.ts';
 import { PACE, useLive } from '../live.ts';
 import { Dialog } from '../parts/dialog.tsx';
@@ -68,10 +69,6 @@ function Wave({
   index: number;
 }): VNode {
   const targets = waves[index] ?? [];
-  const statuses = targets.map((target) => target.status);
-  const tally = [...new Set(statuses)].map(
-    (each) => `${statuses.filter((other) => other === each).length} ${label(each).toLowerCase()}`,
-  );
   const isCurrent = status === 'running' && wave === index;
   const state = soakEndsAt ? (
     <span class="badge busy">
@@ -85,7 +82,7 @@ function Wave({
       title={index === 0 ? 'Canary' : `Wave ${index}`}
       aside={
         <>
-          {tally.join(', ')}
+          {tally(targets.map((target) => label(target.status).toLowerCase()))}
           {isCurrent && state}
         </>
       }

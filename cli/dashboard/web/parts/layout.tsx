@@ -1,6 +1,7 @@
 import type { ComponentChildren, VNode } from 'preact';
 import { useContext } from 'preact/hooks';
 import type { Cluster } from '../../../../shared/model/cluster.ts';
+import { labelTerms } from '../../../summaries.ts';
 import { AboutContext } from '../api.ts';
 import { pathTo } from '../router.ts';
 
@@ -95,10 +96,9 @@ export function Table({
 }
 
 export function Labels({ labels }: Pick<Cluster, 'labels'>): VNode {
-  const terms = Object.entries(labels).map(([key, value]) => `${key}=${value}`);
   return (
     <span class="chips">
-      {terms.map((term) => (
+      {labelTerms(labels).map((term) => (
         <span class="chip" title={term}>
           {term}
         </span>

@@ -1,5 +1,6 @@
-/** Specs, outputs and differences. */
+/** Specs, outputs, versions and differences. */
 import type { VNode } from 'preact';
+import type { Cluster } from '../../../../shared/model/cluster.ts';
 import type { Drift } from '../../../../shared/model/drift.ts';
 import type { Change } from '../../../../shared/model/plan.ts';
 import type { Tone } from './status.tsx';
@@ -77,6 +78,17 @@ export function Tree({ value }: { value: object }): VNode {
         </li>
       ))}
     </ul>
+  );
+}
+
+/** Adds a note if the version shown is not both the running one and the stored one. */
+export function VersionRemark({
+  version,
+  runningVersion,
+}: Pick<Cluster, 'version' | 'runningVersion'>): VNode | null {
+  if (version === undefined || version === runningVersion) return null;
+  return (
+    <small class="muted">{runningVersion === undefined ? 'in the manifest' : `manifest: ${version}`}</small>
   );
 }
 
