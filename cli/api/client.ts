@@ -5,7 +5,7 @@ import { SlipwayError, TransientError } from '../../shared/model/errors.ts';
 import { ROUTES, type Page, type Route } from '../../shared/model/routes.ts';
 import type { Endpoint, FindEndpoint } from './endpoint.ts';
 import { causeOf, errorOfResponse, notSlipway } from './failures.ts';
-import { exchange, type HttpRequest } from './transport.ts';
+import { open, readResponse, type HttpRequest } from './transport.ts';
 
 type Callable = Pick<Route, 'method' | 'path' | 'response'> & Partial<Pick<Route, 'query'>>;
 
@@ -119,11 +119,13 @@ function unknownParameter(route: object, error: unknown): string | undefined {
 
 async function sendOnce(endpoint: Endpoint, request: HttpRequest, schema: z.ZodType): Promise<unknown> {
   const headers = await endpoint.authorize(request);
-  const response = await exchange({ ...request, headers }).catch((error: unknown) => {
-    throw new TransientError(
-      `Slipway at ${endpoint.url} cannot be reached (${causeOf(error)}). ${endpoint.advice}`,
-    );
-  });
+  const response = await open({ ...request, headers })
+    .then(readResponse)
+    .catch((error: unknown) => {
+      throw new TransientError(
+        `Slipway at ${endpoint.url} cannot be reached (${causeOf(error)}). ${endpoint.advice}`,
+      );
+    });
   if (response.status >= 300) throw errorOfResponse(request, response);
 
   const result = schema.safeParse(response.body);

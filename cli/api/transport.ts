@@ -17,11 +17,6 @@ export interface HttpResponse {
 /** A little longer than API Gateway waits for its Lambda. */
 const TIMEOUT_SECONDS = 35;
 
-/** Sends one request, once, and reads its response. */
-export async function exchange(request: HttpRequest): Promise<HttpResponse> {
-  return readResponse(await open(request));
-}
-
 /**
  * Sends one request, with `content` in place of its body, and leaves the response unread. Not with `fetch`,
  * whose first use costs more than the rest of a `slipway get`.

@@ -2,6 +2,9 @@
 import { Option } from 'commander';
 import { SlipwayError } from '../../shared/model/errors.ts';
 import { flagsFromQuery } from '../../shared/model/flags.ts';
+import { withSchemas, type LoadedKind } from '../../shared/model/kind.ts';
+import type { Manifest } from '../../shared/model/manifest.ts';
+import { suggest } from '../../shared/model/validation.ts';
 import type { CommandDefinition, Context } from '../context.ts';
 import { EXIT, exitCodeOfError, exitCodeOfOperation, worstOf } from '../exit.ts';
 import { assertNoneRefused, startProposals } from '../flows/applying.ts';
@@ -16,7 +19,7 @@ import { markOf } from '../render/status.ts';
 import { count, printable, printableJson, scrub } from '../render/text.ts';
 import { printError, printProgress } from '../terminal.ts';
 import { kindOptions, NOW, queryOf, type Overrides } from './flags.ts';
-import { KIND, kindCalled, manifestsAt, manifestsOption, nameArgument, noWaitOption } from './options.ts';
+import { KIND, nameArgument, noWaitOption, repeatable } from './options.ts';
 
 interface PlanOptions extends Overrides {
   readonly file: string[];
@@ -31,6 +34,30 @@ interface ApplyOptions extends Overrides {
 
 const REPLACE = new Option('--replace', 'allow changes that destroy and recreate');
 const RETRY = new Option('--retry', 'allow an upgrade that was rolled back, or left needing attention');
+
+export function manifestsOption(): Option {
+  return repeatable(
+    '-f, --file <path>',
+    'a YAML or JSON file, a folder of them, or - for standard input; repeatable',
+  );
+}
+
+/**
+ * Reads the manifests that `manifestsOption` names, and uploads the local files that they refer to. The reader
+ * imports YAML and every kind's schema, so it loads on demand.
+ */
+export async function manifestsAt({ api }: Context, paths: readonly string[]): Promise<Manifest[]> {
+  const { loadManifests } = await import('../flows/uploading.ts');
+  return loadManifests(api, paths);
+}
+
+/** The kind of this name, with its schemas loaded. */
+export async function kindCalled(name: string): Promise<LoadedKind> {
+  const kind = KINDS.find((each) => each.name === name);
+  if (kind) return withSchemas(kind);
+  const names = KINDS.map((each) => each.name);
+  throw new SlipwayError('invalid', `There is no kind named "${name}"; ${suggest(name, names)}`);
+}
 
 export const init: CommandDefinition = {
   description: 'Print a commented manifest to start from',

@@ -12,16 +12,8 @@ import { requestPlan } from '../flows/planning.ts';
 import { renderPlan } from '../render/plan.ts';
 import { printable, scrub } from '../render/text.ts';
 import { printProgress } from '../terminal.ts';
-import {
-  checkedOption,
-  CLUSTER,
-  kindCalled,
-  manifestsAt,
-  manifestsOption,
-  meeting,
-  noWaitOption,
-  repeatable,
-} from './options.ts';
+import { kindCalled, manifestsAt, manifestsOption } from './manifests.ts';
+import { checkedOption, CLUSTER, meeting, noWaitOption, repeatable } from './options.ts';
 
 interface ImportOptions extends Partial<ImportFromOptions> {
   readonly file?: string[];

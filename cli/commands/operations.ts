@@ -9,7 +9,8 @@ import type { CommandDefinition, Context } from '../context.ts';
 import { isCostlyToCancel, isLeftMidway, RETRY_HISTORY, retryOf } from '../effects.ts';
 import { EXIT } from '../exit.ts';
 import { conclude, recentOperations } from '../flows/follow.ts';
-import { renderOperationPlan, renderRequest, renderWait, withOverrides } from '../render/operation.ts';
+import { renderRequest, renderWait, withOverrides } from '../render/operation.ts';
+import { renderWork } from '../render/plan.ts';
 import { indent, printable, scrub } from '../render/text.ts';
 import { printProgress } from '../terminal.ts';
 import { flagsGiven, kindOptions, NOW, queryOf, RESTORE_BACKUP, type Overrides } from './flags.ts';
@@ -115,7 +116,7 @@ async function confirmRetry(
   const repeated = retryOf(newest, history, flags.restoreBackup === true);
   if (!repeated.isDangerous && !flags.restoreBackup && kindFlagsIn(flags).length === 0) return;
 
-  const plan = renderOperationPlan(scrub(repeated));
+  const plan = renderWork(scrub(repeated));
   if (plan !== '') printProgress(`A retry does what is left of this ${repeated.type}:\n${indent(plan)}\n`);
   // A retry inherits every flag but `now`.
   const overrides = withFallback(flags, { ...repeated.flags, now: undefined });

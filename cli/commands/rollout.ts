@@ -1,6 +1,6 @@
 import { Argument, InvalidArgumentError, Option, type Command } from 'commander';
 import { SlipwayError } from '../../shared/model/errors.ts';
-import { rolloutRequestSchema, strategySchema, type Strategy } from '../../shared/model/rollout.ts';
+import { rolloutRequestSchema, type Strategy } from '../../shared/model/rollout.ts';
 import { ROUTES } from '../../shared/model/routes.ts';
 import type { CommandDefinition, Commands, Context } from '../context.ts';
 import { EXIT, type ExitCode } from '../exit.ts';
@@ -9,14 +9,8 @@ import { renderPreview, renderRollout, renderRollouts } from '../render/rollout.
 import { count, scrub } from '../render/text.ts';
 import { printProgress } from '../terminal.ts';
 import { NOW } from './flags.ts';
-import {
-  checkedOption,
-  manifestsAt,
-  manifestsOption,
-  meeting,
-  noWaitOption,
-  numberOption,
-} from './options.ts';
+import { manifestsAt, manifestsOption } from './manifests.ts';
+import { checkedOption, meeting, noWaitOption, numberOption } from './options.ts';
 
 interface RolloutOptions extends Omit<Strategy, 'max_failures'> {
   readonly selector?: string;
@@ -28,7 +22,6 @@ interface RolloutOptions extends Omit<Strategy, 'max_failures'> {
 }
 
 const FIELDS = rolloutRequestSchema.shape;
-const DEFAULTS = strategySchema.parse({});
 const ID = new Argument('<id>', "the rollout's id");
 
 const SUBCOMMANDS: Commands = {
@@ -54,11 +47,8 @@ const SUBCOMMANDS: Commands = {
     description: 'Go on with a halted or cancelled rollout, trying its failures again',
     takes: () => [ID, new Option('--skip-failed', 'leave the failures out instead'), noWaitOption()],
     async run(context, id: string, { skipFailed }: { skipFailed?: boolean }) {
-      const resumed = await context.api.call(ROUTES.resumeRollout, {
-        id,
-        query: { skip_failed: skipFailed },
-      });
-      return concludeRollout(context, resumed);
+      const query = { skip_failed: skipFailed };
+      return concludeRollout(context, await context.api.call(ROUTES.resumeRollout, { id, query }));
     },
   },
 };
@@ -76,10 +66,10 @@ export const rollout: CommandDefinition = {
       .conflicts('file'),
     manifestsOption(),
     numberOption('--canary <n>', 'how many clusters go first', FIELDS.canary),
-    new Option('--wave <n|p%>', 'the size of each later wave').argParser(parseWave).default(DEFAULTS.wave),
-    checkedOption('--soak <duration>', 'how long a wave must stay healthy', FIELDS.soak).default(
-      DEFAULTS.soak,
+    checkedOption('--wave <n|p%>', 'the size of each later wave', FIELDS.wave, (text) =>
+      /^\d+$/.test(text) ? Number(text) : text,
     ),
+    checkedOption('--soak <duration>', 'how long a wave must stay healthy', FIELDS.soak),
     numberOption('--max-failures <n>', 'halt when more than this have failed', FIELDS.max_failures),
     NOW,
     new Option('--dry-run', 'only show the waves and their changes'),
@@ -136,8 +126,4 @@ function collectEdit(edit: string, earlier: Record<string, string> | undefined):
   meeting(FIELDS.set)({ [path]: value });
   if (earlier?.[path] !== undefined) throw new InvalidArgumentError(`${path} is already set.`);
   return { ...earlier, [path]: value };
-}
-
-function parseWave(text: string): Strategy['wave'] {
-  return meeting(FIELDS.wave)(/^\d+$/.test(text) ? Number(text) : text);
 }

@@ -9,9 +9,10 @@ import { SlipwayError } from '../../shared/model/errors.ts';
 import type { Operation } from '../../shared/model/operation.ts';
 import { localEndpoint } from '../api/endpoint.ts';
 import type { CommandDefinition } from '../context.ts';
+import type { Dashboard } from '../dashboard/dashboard.ts';
 import { Interrupted } from '../exit.ts';
 import { checkUserKinds, KINDS } from '../kinds.ts';
-import { shutdownRequested, startLocalService, startLoopbackServer, type LocalService } from '../local.ts';
+import { shutdownRequested, startLocalService, startLoopbackServer } from '../local.ts';
 import { renderLogLine } from '../render/log.ts';
 import { columns, count, indent, paint } from '../render/text.ts';
 import { printProgress, printResult } from '../terminal.ts';
@@ -21,6 +22,8 @@ const SERVICE_PORT = 7547;
 const DASHBOARD_PORT = 7548;
 /** Slow enough to watch each step, and quick enough to watch them all. */
 const DEMO_SCALE = 20;
+
+const timeScaleSchema = z.number().positive().default(1);
 
 interface ServeOptions {
   readonly port: number;
@@ -33,11 +36,7 @@ export const serve: CommandDefinition = {
   takes: () => [
     portOption().default(SERVICE_PORT),
     new Option('--sandbox', 'add simulated vendors, and a connection sandbox-<kind> to each'),
-    numberOption(
-      '--time-scale <n>',
-      'make waits and deadlines n times shorter',
-      z.number().positive(),
-    ).default(1),
+    numberOption('--time-scale <n>', 'make waits and deadlines n times shorter', timeScaleSchema),
   ],
   async run(context, { port, sandbox = false, timeScale }: ServeOptions) {
     await checkUserKinds();
@@ -49,21 +48,13 @@ export const serve: CommandDefinition = {
     const showsLinks = process.stdout.isTTY && !context.wantsJson;
 
     const { createDashboard } = await import('../dashboard/dashboard.ts');
-    const { frontEnd, signInLink } = createDashboard({
+    const { frontEnd, signInLink }: Dashboard = createDashboard({
       findEndpoint: async () => localEndpoint(await starting),
       isLocal: true,
       token: async () => (await starting).token,
       showLink: showsLinks ? (link) => printResult(`Sign in to the dashboard: ${link}`) : undefined,
     });
-    const starting: Promise<LocalService> = startLocalService({
-      home,
-      port,
-      kinds: KINDS,
-      sandbox,
-      timeScale,
-      log,
-      frontEnd,
-    });
+    const starting = startLocalService({ home, port, kinds: KINDS, sandbox, timeScale, log, frontEnd });
     const service = await starting;
 
     const { url, sandboxConnections } = service;

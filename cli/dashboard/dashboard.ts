@@ -42,7 +42,12 @@ export function createDashboard(options: DashboardOptions): Dashboard {
 
     // A header and not a cookie, which a browser would also send to every other port of this host.
     const secret = request.headers.authorization?.replace(/^Bearer +/i, '') ?? '';
-    if (path === ENDPOINTS.signIn) return signIn(secret);
+    if (path === ENDPOINTS.signIn) {
+      const key = sessions.open(secret, await options.token?.());
+      return key
+        ? jsonResponse(200, { key })
+        : problem(401, 'That link or token is wrong, spent or too old.');
+    }
     if (path === ENDPOINTS.signInWays || path === ENDPOINTS.showLink) {
       // Use the socket's port: this route needs no sign-in, and a forged Host could point the link at another port.
       if (path === ENDPOINTS.showLink)
@@ -60,11 +65,6 @@ export function createDashboard(options: DashboardOptions): Dashboard {
     const user = request.headers[USER_HEADER]?.toString();
     const call = path.slice(ENDPOINTS.call.length);
     return jsonResponse(200, await forward(options, call, new URLSearchParams(search), user));
-  }
-
-  async function signIn(secret: string): Promise<ApiResponse> {
-    const key = sessions.open(secret, await options.token?.());
-    return key ? jsonResponse(200, { key }) : problem(401, 'That link or token is wrong, spent or too old.');
   }
 
   return {

@@ -64,18 +64,10 @@ async function match(folder: string, pattern: string): Promise<{ base: string; r
   if (!isDynamicPattern(pattern)) throw new SlipwayError('invalid', `${path} does not exist.`);
 
   const segments = pattern.split('/');
-  const fixed = Math.max(
-    0,
-    segments.findIndex((segment) => segment !== '' && isDynamicPattern(segment)),
-  );
-  const base = locate(
-    folder,
-    segments
-      .slice(0, fixed)
-      .map((segment) => `${segment}/`)
-      .join(''),
-  );
-  const rest = posix.join(...segments.slice(fixed));
+  const firstDynamic = segments.findIndex((segment) => segment !== '' && isDynamicPattern(segment));
+  const fixed = segments.slice(0, Math.max(0, firstDynamic));
+  const base = locate(folder, fixed.map((segment) => `${segment}/`).join(''));
+  const rest = posix.join(...segments.slice(fixed.length));
   return { base, relativePaths: await glob(rest, { cwd: resolve(base), expandDirectories: false }) };
 }
 

@@ -13,83 +13,79 @@ type Pair = YAMLMap.Parsed['items'][number];
  * place of their aliases. An alias counts at its full size, so a file that would blow up is refused before
  * it does. One checker serves one file.
  */
-export class NodeChecker {
-  readonly #maxBytes: number;
-  readonly #report: (flaw: Flaw) => void;
-  readonly #anchors = new Map<string, ParsedNode>();
-  #fileBytes = 0;
-  #documentBytes = 0;
+export function nodeChecker(
+  maxBytes: number,
+  report: (flaw: Flaw) => void,
+): (root: ParsedNode) => ParsedNode {
+  const anchors = new Map<string, ParsedNode>();
+  let fileBytes = 0;
+  let documentBytes = 0;
 
-  constructor(maxBytes: number, report: (flaw: Flaw) => void) {
-    this.#maxBytes = maxBytes;
-    this.#report = report;
-  }
-
-  check(root: ParsedNode): ParsedNode {
-    this.#documentBytes = 0;
-    return this.#node(root, []);
-  }
-
-  #node(node: ParsedNode, path: Path): ParsedNode {
-    if (isAlias(node)) return this.#alias(node, path);
+  function checkNode(node: ParsedNode, path: Path): ParsedNode {
+    if (isAlias(node)) return resolveAlias(node, path);
     const [offset] = node.range;
-    this.#count(node, path.length, offset);
-    if (isScalar(node) && node.source.includes(UNDECODED)) this.#report({ offset, path, message: NOT_TEXT });
-    if (isSeq(node)) node.items = node.items.map((item, index) => this.#node(item, [...path, index]));
-    if (isMap(node)) node.items = this.#pairs(node, path);
-    if (node.anchor) this.#anchors.set(node.anchor, node);
+    count(node, path.length, offset);
+    if (isScalar(node) && node.source.includes(UNDECODED)) report({ offset, path, message: NOT_TEXT });
+    if (isSeq(node)) node.items = node.items.map((item, index) => checkNode(item, [...path, index]));
+    if (isMap(node)) node.items = checkPairs(node, path);
+    if (node.anchor) anchors.set(node.anchor, node);
     return node;
   }
 
-  #pairs({ items }: YAMLMap.Parsed, path: Path): Pair[] {
+  function checkPairs({ items }: YAMLMap.Parsed, path: Path): Pair[] {
     const names = new Set<string>();
     return items.filter((pair) => {
-      const key = this.#node(pair.key, path);
+      const key = checkNode(pair.key, path);
       const refuse = (at: Path, message: string): false => {
-        this.#report({ offset: key.range[0], path: at, message });
+        report({ offset: key.range[0], path: at, message });
         return false;
       };
       if (!isScalar(key))
         return refuse(path, 'has a key that is not text; is a {{ template }} left unfilled?');
       if (isMerge(pair)) {
-        pair.value &&= this.#node(pair.value, path);
+        pair.value &&= checkNode(pair.value, path);
         return mergeSources(pair).every(isMap) || refuse(path, '<< can only merge mappings');
       }
       const name = key.source;
       pair.key = scalarAt(key, name);
-      pair.value &&= this.#node(pair.value, [...path, name]);
+      pair.value &&= checkNode(pair.value, [...path, name]);
       if (names.has(name)) return refuse([...path, name], 'is given twice; keep one');
       names.add(name);
       return true;
     });
   }
 
-  #alias(alias: Alias.Parsed, path: Path): ParsedNode {
+  function resolveAlias(alias: Alias.Parsed, path: Path): ParsedNode {
     const [offset] = alias.range;
-    const anchored = this.#anchors.get(alias.source);
-    if (anchored) this.#countAgain(anchored, path.length, offset);
+    const anchored = anchors.get(alias.source);
+    if (anchored) countAgain(anchored, path.length, offset);
     else {
       const message = 'is an alias with no finished anchor above it; quote text that starts with "*"';
-      this.#report({ offset, path, message });
+      report({ offset, path, message });
     }
     return anchored ?? scalarAt(alias, null);
   }
 
-  #countAgain(node: ParsedNode, depth: number, offset: number): void {
-    this.#count(node, depth, offset);
+  function countAgain(node: ParsedNode, depth: number, offset: number): void {
+    count(node, depth, offset);
     const pairs = isMap(node) ? node.items : [];
     for (const child of isSeq(node) ? node.items : pairs.flatMap(({ key, value }) => [key, value]))
-      if (child) this.#countAgain(child, depth + 1, offset);
+      if (child) countAgain(child, depth + 1, offset);
   }
 
-  #count(node: ParsedNode, depth: number, offset: number): void {
+  function count(node: ParsedNode, depth: number, offset: number): void {
     const bytes = isScalar(node) ? node.source.length + 1 : 2;
-    this.#documentBytes += bytes;
-    this.#fileBytes += bytes;
-    if (this.#documentBytes > this.#maxBytes) throw documentTooLarge(offset, this.#maxBytes);
-    if (this.#fileBytes > LIMITS.manifestFileBytes) throw fileTooLarge(offset);
+    documentBytes += bytes;
+    fileBytes += bytes;
+    if (documentBytes > maxBytes) throw documentTooLarge(offset, maxBytes);
+    if (fileBytes > LIMITS.manifestFileBytes) throw fileTooLarge(offset);
     if (!isScalar(node) && depth >= LIMITS.nesting) throw tooDeep(offset);
   }
+
+  return (root) => {
+    documentBytes = 0;
+    return checkNode(root, []);
+  };
 }
 
 /** Where `path` is written, and its node. For something that is missing, the offset of its nearest parent. */

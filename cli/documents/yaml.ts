@@ -3,7 +3,7 @@ import { isScalar, isSeq, LineCounter, type Document, type ParsedNode } from 'ya
 import type { Violation } from '../../shared/model/errors.ts';
 import type { YamlDocument } from '../../shared/model/importer.ts';
 import { assertFewEnough, documentTooLarge, LimitExceeded } from './limits.ts';
-import { locate, NodeChecker } from './nodes.ts';
+import { locate, nodeChecker } from './nodes.ts';
 import { parseDocuments, syntaxFlawOf, type Flaw } from './syntax.ts';
 
 export interface Problem extends Violation {
@@ -34,15 +34,13 @@ export class YamlParser {
       void problems.push({ ...lines.linePos(offset), path: [...path], message });
     const count = (): void => assertFewEnough(file, (this.#documents += 1), 'documents');
 
-    const checker = new NodeChecker(this.#maxBytes, report);
+    const checked = nodeChecker(this.#maxBytes, report);
     const documents: YamlDocument[] = [];
     try {
       for (const parsed of parseDocuments(text, this.#maxBytes, count)) {
         const flaw = syntaxFlawOf(parsed, text);
         if (flaw) report(flaw);
-        else
-          for (const root of rootsOf(parsed))
-            documents.push(this.#convert(checker.check(root), parsed, lines));
+        else for (const root of rootsOf(parsed)) documents.push(this.#convert(checked(root), parsed, lines));
       }
     } catch (error) {
       if (!(error instanceof LimitExceeded)) throw error;

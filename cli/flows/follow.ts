@@ -4,7 +4,7 @@ import { concurrently, type Api } from '../api/client.ts';
 import type { Context } from '../context.ts';
 import { canCancel, isCostlyToCancel } from '../effects.ts';
 import { exitCodeOfOperation, type ExitCode } from '../exit.ts';
-import { plainView, type ProgressView } from '../progress/events.ts';
+import { plainView } from '../progress/events.ts';
 import { liveView } from '../progress/live.ts';
 import { renderOutcome } from '../render/operation.ts';
 import { printProgress } from '../terminal.ts';
@@ -27,28 +27,23 @@ export async function conclude(
 }
 
 /** Shows the operations' progress until none is running, and returns their last state. */
-export async function follow(api: Api, operations: readonly Operation[]): Promise<readonly Operation[]> {
-  if (!operations.some(isActive)) return operations;
-  return watch(api, operations, liveView(process.stderr) ?? plainView(printProgress));
-}
-
-export function watch(
+export async function follow(
   api: Api,
-  initial: readonly Operation[],
-  view: ProgressView,
+  operations: readonly Operation[],
   outageLimitMs?: number,
 ): Promise<readonly Operation[]> {
-  const refresh = (operations: readonly Operation[]): Promise<Operation[]> =>
-    concurrently(operations, (each) =>
-      isActive(each) ? api.call(ROUTES.getOperation, { id: each.id }) : each,
-    );
-  const subject = {
-    isActive: (all: readonly Operation[]) => all.some(isActive),
-    refresh,
-    show: view.show,
+  if (!operations.some(isActive)) return operations;
+
+  const { show, close } = liveView(process.stderr) ?? plainView(printProgress);
+  const read = (last: Operation): Operation | Promise<Operation> =>
+    isActive(last) ? api.call(ROUTES.getOperation, { id: last.id }) : last;
+  return poll(operations, {
+    isActive: (all) => all.some(isActive),
+    refresh: (all) => concurrently(all, read),
+    show,
     resumeAdvice,
-  };
-  return poll(initial, subject, outageLimitMs).finally(view.close);
+    outageLimitMs,
+  }).finally(close);
 }
 
 /** A `waiting` operation does not change until someone approves it or its window opens, unless it is cancelled. */

@@ -8,21 +8,18 @@ import { scrub } from '../render/text.ts';
 const OUTAGE_LIMIT_MS = 120_000;
 
 /** Something that goes on in the service, whether or not anyone is following it. */
-export interface Subject<State> {
+interface Subject<State> {
   isActive(state: State): boolean;
   refresh(state: State): Promise<State>;
   /** Gets a copy that is safe to show. `warning` says why it may be out of date. */
   show(state: State, warning?: string): void;
   /** What to tell someone who has stopped following. */
   resumeAdvice(state: State): string;
+  readonly outageLimitMs?: number;
 }
 
 /** Polls until the subject is no longer active, and returns its last state. Ctrl-C stops it. */
-export function poll<State extends object>(
-  initial: State,
-  subject: Subject<State>,
-  outageLimitMs: number = OUTAGE_LIMIT_MS,
-): Promise<State> {
+export function poll<State extends object>(initial: State, subject: Subject<State>): Promise<State> {
   return interruptibly(async (signal) => {
     const aborted = once(signal, 'abort').then(() => undefined);
     const startedAt = Date.now();
@@ -38,7 +35,7 @@ export function poll<State extends object>(
       if (!(result instanceof TransientError)) {
         [state, respondedAt] = [result, Date.now()];
         subject.show(scrub(state));
-      } else if (Date.now() - respondedAt < outageLimitMs) {
+      } else if (Date.now() - respondedAt < (subject.outageLimitMs ?? OUTAGE_LIMIT_MS)) {
         subject.show(scrub(state), 'The service is not responding. Waiting for it to come back.');
       } else {
         throw new SlipwayError('unavailable', `${result.message}\n${subject.resumeAdvice(state)}`);

@@ -1,7 +1,9 @@
 import { isOpen, type Operation, type StepReport } from '../../shared/model/operation.ts';
 import { trackOf } from '../../shared/engine/workflow/phases.ts';
 import { markOf } from '../render/status.ts';
-import { count, elapsed, oneLine, paint } from '../render/text.ts';
+import { count, elapsed, joined, oneLine, paint } from '../render/text.ts';
+
+const GAP = '  ';
 
 /** The lines of the live view: every step if there is room, else a line per operation, else the open ones. */
 export function renderFrame(operations: readonly Operation[], spinner: string, height: number): string[] {
@@ -22,13 +24,13 @@ export function renderFrame(operations: readonly Operation[], spinner: string, h
 function headingOf(operation: Operation): string {
   const { cluster, type, createdAt, finishedAt } = operation;
   const activity = isOpen(operation) ? activityOf(operation) : undefined;
-  return joined(paint('bold', cluster), type, paint('dim', elapsed(createdAt, finishedAt)), activity);
+  return joined(GAP, [paint('bold', cluster), type, paint('dim', elapsed(createdAt, finishedAt)), activity]);
 }
 
 function activityOf({ phase, progress, cancelRequested }: Operation): string | undefined {
   const remark = progress && paint('dim', oneLine(progress));
-  if (phase && trackOf(phase) === 'rollback') return joined(paint('yellow', 'rolling back'), remark);
-  return cancelRequested ? joined(paint('yellow', 'cancelling'), remark) : remark;
+  if (phase && trackOf(phase) === 'rollback') return joined(GAP, [paint('yellow', 'rolling back'), remark]);
+  return cancelRequested ? joined(GAP, [paint('yellow', 'cancelling'), remark]) : remark;
 }
 
 function summaryLine(operation: Operation, spinner: string): string {
@@ -36,7 +38,7 @@ function summaryLine(operation: Operation, spinner: string): string {
   const mark = status === 'running' ? spinner : markOf(status);
   const running = steps.find((step) => step.status === 'running');
   const position = running && `${steps.indexOf(running) + 1}/${steps.length} ${oneLine(running.title)}`;
-  return joined(`${mark} ${headingOf(operation)}`, position);
+  return joined(GAP, [`${mark} ${headingOf(operation)}`, position]);
 }
 
 function stepLine(step: StepReport, spinner: string): string {
@@ -48,7 +50,7 @@ function stepLine(step: StepReport, spinner: string): string {
   const timing = timingOf(step);
   const remark =
     status !== 'done' && message ? paint(status === 'failed' ? 'red' : 'dim', oneLine(message)) : '';
-  return joined(`${mark} ${title}`, timing && paint('dim', timing), remark);
+  return joined(GAP, [`${mark} ${title}`, timing && paint('dim', timing), remark]);
 }
 
 function timingOf({ status, startedAt, finishedAt, expectedEndAt }: StepReport): string | undefined {
@@ -56,8 +58,4 @@ function timingOf({ status, startedAt, finishedAt, expectedEndAt }: StepReport):
   if (status !== 'running') return finishedAt && elapsed(startedAt, finishedAt);
   const spent = elapsed(startedAt);
   return expectedEndAt === undefined ? spent : `${spent} of about ${elapsed(startedAt, expectedEndAt)}`;
-}
-
-function joined(...parts: (string | undefined)[]): string {
-  return parts.filter(Boolean).join('  ');
 }

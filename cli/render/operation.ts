@@ -2,18 +2,21 @@ import { shorten } from '../../shared/model/errors.ts';
 import { flagsOf, kindFlagsIn } from '../../shared/model/flags.ts';
 import type { Flags } from '../../shared/model/services.ts';
 import type { Operation } from '../../shared/model/operation.ts';
+import type { Rollout } from '../../shared/model/rollout.ts';
 import { hasPlan, wasRefused } from '../effects.ts';
 import { KINDS } from '../kinds.ts';
 import { changedPaths } from '../summaries.ts';
-import { renderChange, renderStep } from './plan.ts';
+import { renderWork } from './plan.ts';
 import { markOf, paintStatus } from './status.ts';
 import { ago, elapsed, facts, indent, joined, moment, oneLine, paint, table } from './text.ts';
 
-const OUTCOMES: Record<Operation['status'], string> = {
+export const OUTCOMES: Record<Operation['status'] | Rollout['status'], string> = {
+  preview: 'has not started',
   waiting: 'is waiting',
   running: 'is running',
   succeeded: 'succeeded',
   failed: 'failed',
+  halted: 'halted',
   'rolled-back': 'was rolled back',
   'needs-attention': 'needs attention',
   cancelled: 'was cancelled',
@@ -34,11 +37,7 @@ function detailOf(operation: Operation): string | undefined {
   if (status === 'running') return `Follow it with \`slipway wait ${cluster}\`.`;
   if (status === 'waiting') return renderWait(operation);
   if (!wasRefused(operation) || !hasPlan(operation)) return error;
-  return `${error}\n\nThe plan that was refused:\n${indent(renderOperationPlan(operation))}`;
-}
-
-export function renderOperationPlan({ changes, steps }: Pick<Operation, 'changes' | 'steps'>): string {
-  return joined('\n\n', [changes.map(renderChange).join('\n'), steps.map(renderStep).join('\n')]);
+  return `${error}\n\nThe plan that was refused:\n${indent(renderWork(operation))}`;
 }
 
 /** What an operation is waiting for, and what ends the wait. */
@@ -78,7 +77,7 @@ export function renderRequest(operation: Operation): string {
     Overrides: overridesOf(flags).join('; '),
     Digest: waiting?.digest,
   });
-  const sections = [summary, renderOperationPlan(operation)];
+  const sections = [summary, renderWork(operation)];
   return `${paint('bold', cluster)}: ${paint('cyan', type)}\n${indent(joined('\n\n', sections))}`;
 }
 

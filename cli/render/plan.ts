@@ -1,4 +1,5 @@
-import type { Change, Plan, Step } from '../../shared/model/plan.ts';
+import type { Operation } from '../../shared/model/operation.ts';
+import type { Change, Plan } from '../../shared/model/plan.ts';
 import { tally } from '../summaries.ts';
 import { count, indent, joined, paint } from './text.ts';
 
@@ -26,10 +27,17 @@ export function renderPlan({ name, kind, type, changes, steps, notes, refusal }:
   if (refusal !== undefined) remarks.push(`${paint(['red', 'bold'], 'Refused:')} ${refusal}`);
 
   const heading = `${paint('bold', name)} ${paint('dim', `(${kind})`)}: ${verdict}`;
-  const sections = [changes.map(renderChange), steps.map(renderStep), remarks]
-    .filter((lines) => lines.length > 0)
-    .map((lines) => indent(lines.join('\n')));
-  return sections.length === 0 ? heading : `${heading}\n${sections.join('\n\n')}`;
+  const details = joined('\n\n', [renderWork({ changes, steps }), remarks.join('\n')]);
+  return joined('\n', [heading, indent(details)]);
+}
+
+/** The changes and the steps of a plan or an operation. */
+export function renderWork({ changes, steps }: Pick<Plan | Operation, 'changes' | 'steps'>): string {
+  const lines = steps.map(
+    ({ title, destructive }, index) =>
+      `${paint('dim', `${index + 1}.`)} ${title}${destructive ? paint('red', '  (destructive)') : ''}`,
+  );
+  return joined('\n\n', [changes.map(renderChange).join('\n'), lines.join('\n')]);
 }
 
 export function renderChange({ path, from, to, effect }: Change): string {
@@ -38,11 +46,4 @@ export function renderChange({ path, from, to, effect }: Change): string {
   if (from === undefined) line = `${paint('green', '+')} ${path}: ${after}`;
   else if (to === undefined) line = `${paint('red', '-')} ${path}: ${before}`;
   return joined('  ', [line, EFFECTS[effect]]);
-}
-
-export function renderStep(
-  { title, destructive }: Pick<Step, 'title' | 'destructive'>,
-  index: number,
-): string {
-  return `${paint('dim', `${index + 1}.`)} ${title}${destructive ? paint('red', '  (destructive)') : ''}`;
 }

@@ -1,18 +1,11 @@
 import { shorten } from '../../shared/model/errors.ts';
 import type { Rollout, RolloutSummary } from '../../shared/model/rollout.ts';
+import { OUTCOMES } from './operation.ts';
 import { renderChange } from './plan.ts';
 import { markOf, paintStatus } from './status.ts';
 import { ago, count, indent, joined, oneLine, paint, table } from './text.ts';
 
 type Target = Rollout['waves'][number][number];
-
-const OUTCOMES: Record<Rollout['status'], string> = {
-  preview: 'has not started',
-  running: 'is running',
-  succeeded: 'succeeded',
-  halted: 'halted',
-  cancelled: 'was cancelled',
-};
 
 export function renderPreview(preview: Rollout): string {
   const { description, waves, unchanged, total, strategy } = preview;

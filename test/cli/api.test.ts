@@ -3,7 +3,7 @@ import { afterEach, beforeEach, describe, expect, test, vi } from 'vitest';
 import { awsEndpoint, regionOf } from '../../cli/api/aws-endpoint.ts';
 import { Api } from '../../cli/api/client.ts';
 import { localEndpoint } from '../../cli/api/endpoint.ts';
-import { watch } from '../../cli/flows/follow.ts';
+import { follow } from '../../cli/flows/follow.ts';
 import { requestPlan } from '../../cli/flows/planning.ts';
 import { TransientError } from '../../shared/model/errors.ts';
 import { manifestSchema } from '../../shared/model/manifest.ts';
@@ -79,16 +79,14 @@ describe('planning', () => {
 });
 
 describe('following', () => {
-  const view = { show() {}, close() {} };
-
   test('stops at an operation that is waiting', async () => {
     const { url } = await mockApi(() => ({ body: anOperation({ status: 'waiting' }) }));
-    expect(await watch(local(url), [anOperation()], view)).toMatchObject([{ status: 'waiting' }]);
+    expect(await follow(local(url), [anOperation()])).toMatchObject([{ status: 'waiting' }]);
   });
 
   test('gives up on a service that stays away, and says how to go on', async () => {
     const api = new Api(() => Promise.reject(new TransientError('It is not running.')));
-    await expect(watch(api, [anOperation()], view, 200)).rejects.toThrow(
+    await expect(follow(api, [anOperation()], 200)).rejects.toThrow(
       /It is not running.*slipway wait features/s,
     );
   });
@@ -101,7 +99,7 @@ describe('following', () => {
     async (outcome, advice) => {
       const api = new Api(() => Promise.reject(new TransientError('It is not running.')));
       const operation = anOperation({ onCancel: { outcome, description: 'It stays half done.' } });
-      await expect(watch(api, [operation], view, 0)).rejects.toThrow(advice);
+      await expect(follow(api, [operation], 0)).rejects.toThrow(advice);
     },
   );
 });

@@ -7,7 +7,7 @@ import { useTask } from '../parts/dialog.tsx';
 import { Card } from '../parts/layout.tsx';
 import { Failure, Message } from '../parts/states.tsx';
 import { Badge } from '../parts/status.tsx';
-import { When } from '../parts/time.tsx';
+import { Age, When } from '../parts/time.tsx';
 import { DriftFields } from '../parts/values.tsx';
 
 const MEANINGS: Record<Drift['status'], string> = {
@@ -30,11 +30,7 @@ export function DriftCard({ cluster, onChecked }: { cluster: Cluster; onChecked:
       title="Drift"
       aside={
         <>
-          {drift && (
-            <span>
-              Checked <When at={drift.checkedAt} />
-            </span>
-          )}
+          <Age verb="Checked" at={drift?.checkedAt} />
           {!operation && button}
         </>
       }

@@ -6,7 +6,7 @@ import { PACE, useLive } from '../live.ts';
 import { Card, Facts, Heading, Labels, Simulated } from '../parts/layout.tsx';
 import { Loaded, Message, Notice } from '../parts/states.tsx';
 import { Badge, APPEARANCES } from '../parts/status.tsx';
-import { When } from '../parts/time.tsx';
+import { Age, When } from '../parts/time.tsx';
 import { hasMembers, plain, Tree, VersionRemark } from '../parts/values.tsx';
 import { pathTo, useQuery, useTitle } from '../router.ts';
 import { label } from '../words.ts';
@@ -60,7 +60,8 @@ function Summary({ cluster }: { cluster: Cluster }): VNode {
           [
             'Health',
             <span title={health.reason}>
-              <Badge status={health.status} /> <Age verb="checked" at={health.checkedAt} />
+              <Badge status={health.status} />{' '}
+              <Age as="small" class="muted" verb="checked" at={health.checkedAt} />
             </span>,
           ],
           [
@@ -68,7 +69,7 @@ function Summary({ cluster }: { cluster: Cluster }): VNode {
             (runningVersion ?? version) && (
               <span class="row">
                 {runningVersion ?? version}
-                {runningVersion && <Age verb="read" at={observedAt} />}
+                {runningVersion && <Age as="small" class="muted" verb="read" at={observedAt} />}
                 <VersionRemark version={version} runningVersion={runningVersion} />
               </span>
             ),
@@ -81,14 +82,6 @@ function Summary({ cluster }: { cluster: Cluster }): VNode {
       <HealthNotice health={health} />
       <OperationNotice cluster={cluster} />
     </>
-  );
-}
-
-function Age({ verb, at }: { verb: string; at: string | undefined }): VNode | null {
-  return at === undefined ? null : (
-    <small class="muted">
-      {verb} <When at={at} />
-    </small>
   );
 }
 
@@ -155,29 +148,15 @@ function Overview({ cluster, refresh }: { cluster: Cluster; refresh: () => void 
           title="Outputs"
           aside={
             outputs.length > 0 &&
-            (cluster.observedAt ? (
-              <span>
-                Read <When at={cluster.observedAt} />
-              </span>
-            ) : (
-              'Of unknown age'
-            ))
+            (cluster.observedAt ? <Age verb="Read" at={cluster.observedAt} /> : 'Of unknown age')
           }
         >
-          {outputs.length > 0 ? (
-            <Facts variant="list" of={outputs} />
-          ) : (
-            <p class="muted">There are none yet.</p>
-          )}
+          <Facts variant="list" of={outputs} whenEmpty="There are none yet." />
         </Card>
         <div class="stack">
           <DriftCard cluster={cluster} onChecked={refresh} />
           <Card title="Scheduled">
-            {scheduled.length > 0 ? (
-              <Facts variant="list" of={scheduled} />
-            ) : (
-              <p class="muted">Nothing is scheduled.</p>
-            )}
+            <Facts variant="list" of={scheduled} whenEmpty="Nothing is scheduled." />
           </Card>
         </div>
       </div>

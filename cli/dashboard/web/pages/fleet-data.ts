@@ -1,27 +1,19 @@
 /** The whole fleet, cached in the page so that filtering and sorting need no API calls. */
 import type { Cluster } from '../../../../shared/model/cluster.ts';
-import type { Health } from '../../../../shared/model/health.ts';
 import { labelTerms, nextScheduled, type Scheduled } from '../../../summaries.ts';
 import { call } from '../api.ts';
 import { Store } from '../store.ts';
 import { needsAttention } from './attention.ts';
 
-export type Row = Pick<
-  Cluster,
-  'name' | 'kind' | 'status' | 'connection' | 'labels' | 'operation' | 'observedAt'
-> &
-  Pick<Health, 'reason' | 'checkedAt'> & {
-    /** The version that runs or, until that has been read, the stored one. */
-    readonly version?: string;
-    readonly versions: Pick<Cluster, 'version' | 'runningVersion'>;
-    readonly health: Health['status'];
-    readonly needsAttention: boolean;
-    readonly driftCheckedAt?: string;
-    readonly drift: NonNullable<Cluster['drift']>['status'] | 'unchecked';
-    readonly next?: Scheduled;
-    /** The text that a search matches. */
-    readonly text: string;
-  };
+/** A cluster without its large fields. */
+export interface Row extends Omit<Cluster, 'spec' | 'lifecycle' | 'outputs'> {
+  /** What it is filtered and sorted by. The version is the one that runs or, until that has been read, the stored one. */
+  readonly facets: Record<'name' | 'kind' | 'version' | 'status' | 'health' | 'drift', string | undefined>;
+  readonly needsAttention: boolean;
+  readonly next?: Scheduled;
+  /** The text that a search matches. */
+  readonly text: string;
+}
 
 export interface Fleet {
   readonly rows: readonly Row[];
@@ -46,23 +38,13 @@ export async function sweep(signal: AbortSignal): Promise<void> {
 }
 
 function rowOf(cluster: Cluster): Row {
-  const { name, kind, connection, labels, version, runningVersion, health, drift } = cluster;
+  const { spec: _spec, lifecycle: _lifecycle, outputs: _outputs, ...summary } = cluster;
+  const { name, kind, status, connection, labels, version, runningVersion, health, drift } = summary;
+  const states = { status, health: health.status, drift: drift?.status ?? 'unchecked' };
   return {
-    name,
-    kind,
-    connection,
-    labels,
-    status: cluster.status,
-    operation: cluster.operation,
-    version: runningVersion ?? version,
-    versions: { version, runningVersion },
-    observedAt: cluster.observedAt,
-    health: health.status,
-    reason: health.reason,
-    checkedAt: health.checkedAt,
+    ...summary,
+    facets: { name, kind, version: runningVersion ?? version, ...states },
     needsAttention: needsAttention(cluster, Date.now()),
-    drift: drift?.status ?? 'unchecked',
-    driftCheckedAt: drift?.checkedAt,
     next: nextScheduled(cluster),
     text: [name, kind, version, runningVersion, connection, ...labelTerms(labels)].join(' ').toLowerCase(),
   };

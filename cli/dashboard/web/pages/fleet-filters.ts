@@ -7,6 +7,8 @@ const among =
   (row: Row): boolean =>
     statuses.includes(row.status);
 
+const hasDrifted = (row: Row): boolean => row.facets.drift === 'drifted';
+
 export const VIEWS = [
   { id: '', title: 'All clusters', tone: 'idle', holds: (): boolean => true },
   { id: 'trouble', title: 'Need attention', tone: 'bad', holds: (row: Row): boolean => row.needsAttention },
@@ -17,7 +19,7 @@ export const VIEWS = [
     tone: 'busy',
     holds: among('creating', 'updating', 'upgrading', 'rolling-back', 'deleting'),
   },
-  { id: 'drifted', title: 'Drifted', tone: 'warn', holds: (row: Row): boolean => row.drift === 'drifted' },
+  { id: 'drifted', title: 'Drifted', tone: 'warn', holds: hasDrifted },
 ] as const;
 
 export const FACETS = ['kind', 'version', 'status', 'health', 'drift'] as const;
@@ -45,7 +47,7 @@ export function filtered(rows: readonly Row[], query: URLSearchParams): Row[] {
   return rows.filter(
     (row) =>
       holds(row) &&
-      facets.every(([facet, wanted]) => row[facet] === wanted) &&
+      facets.every(([facet, wanted]) => row.facets[facet] === wanted) &&
       words.every((word) => row.text.includes(word)) &&
       selects(row.labels),
   );
@@ -55,7 +57,8 @@ export function filtered(rows: readonly Row[], query: URLSearchParams): Row[] {
 export function sorted(rows: readonly Row[], order: string): Row[] {
   const direction = order.startsWith('-') ? -1 : 1;
   const facet = FACETS.find((each) => order.endsWith(each)) ?? 'name';
-  const valueOf = (row: Row): string | undefined => (order.endsWith('next') ? row.next?.at : row[facet]);
+  const valueOf = (row: Row): string | undefined =>
+    order.endsWith('next') ? row.next?.at : row.facets[facet];
   return rows.toSorted((left, right) => {
     const [a, b] = [valueOf(left), valueOf(right)];
     if (a === b) return 0;

@@ -100,7 +100,8 @@ function Facet({
   chosen: string;
 }): VNode {
   const values = useMemo(
-    () => [...new Set([chosen, ...rows.map((row) => row[facet] ?? '')])].filter(Boolean).sort(naturally),
+    () =>
+      [...new Set([chosen, ...rows.map((row) => row.facets[facet] ?? '')])].filter(Boolean).sort(naturally),
     [rows, chosen],
   );
   const isWord = facet !== 'kind' && facet !== 'version';

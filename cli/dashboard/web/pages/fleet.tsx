@@ -7,7 +7,7 @@ import { Icon } from '../parts/icon.tsx';
 import { Heading, Labels, Simulated, Table } from '../parts/layout.tsx';
 import { Empty, Loaded } from '../parts/states.tsx';
 import { Badge } from '../parts/status.tsx';
-import { When } from '../parts/time.tsx';
+import { Age, When } from '../parts/time.tsx';
 import { VersionRemark } from '../parts/values.tsx';
 import { pathTo, setQuery, useQuery, useTitle } from '../router.ts';
 import { useStore } from '../store.ts';
@@ -130,7 +130,9 @@ function SortableHeading({ column, title, order }: { column: string; title: stri
 }
 
 function ClusterRow({ row }: { row: Row }): VNode {
-  const { name, kind, version, status, operation, health, reason, checkedAt, observedAt, drift, next } = row;
+  const { name, kind, status, operation, observedAt, drift, next } = row;
+  const { status: health, reason, checkedAt } = row.health;
+  const { version } = row.facets;
   const badge = <Badge status={status} />;
   return (
     <tr>
@@ -140,12 +142,8 @@ function ClusterRow({ row }: { row: Row }): VNode {
       <td>{kind}</td>
       <td class="mono clipped" title={version}>
         {version ?? '–'}
-        <VersionRemark {...row.versions} />
-        {health === 'unknown' && observedAt && (
-          <small>
-            read <When at={observedAt} />
-          </small>
-        )}
+        <VersionRemark version={row.version} runningVersion={row.runningVersion} />
+        {health === 'unknown' && <Age as="small" verb="read" at={observedAt} />}
       </td>
       <td>
         {operation ? (
@@ -169,16 +167,12 @@ function ClusterRow({ row }: { row: Row }): VNode {
         </small>
       </td>
       <td>
-        {drift === 'unchecked' || drift === 'in-sync' ? (
-          <span class="muted">{label(drift)}</span>
+        {!drift || drift.status === 'in-sync' ? (
+          <span class="muted">{label(drift?.status ?? 'unchecked')}</span>
         ) : (
-          <Badge status={drift} />
+          <Badge status={drift.status} />
         )}
-        {row.driftCheckedAt && (
-          <small>
-            <When at={row.driftCheckedAt} />
-          </small>
-        )}
+        <Age as="small" at={drift?.checkedAt} />
       </td>
       <td class={next && next.action !== 'drift' ? undefined : 'muted'}>
         {next ? (

@@ -4,7 +4,7 @@ import { hasPlan, wasRefused } from '../../../effects.ts';
 import { call } from '../api.ts';
 import { PACE, useLive } from '../live.ts';
 import { Caller, Card, Facts, Heading, Simulated } from '../parts/layout.tsx';
-import { Loaded, Message, Notice } from '../parts/states.tsx';
+import { Loaded, Notice } from '../parts/states.tsx';
 import { Badge, APPEARANCES } from '../parts/status.tsx';
 import { Elapsed, When } from '../parts/time.tsx';
 import { Diff } from '../parts/values.tsx';
@@ -120,9 +120,6 @@ function Situation({ operation }: { operation: Operation }): VNode | null {
   }
   const headline = wasRefused(operation) ? 'The operation was refused' : HEADLINES[status];
   if (!error && !headline) return null;
-  return (
-    <Notice {...(status === 'running' ? { tone: 'warn' } : APPEARANCES[status])} title={headline}>
-      {error && <Message text={error} />}
-    </Notice>
-  );
+  const look = status === 'running' ? { tone: 'warn' as const } : APPEARANCES[status];
+  return <Notice {...look} title={headline} text={error} />;
 }

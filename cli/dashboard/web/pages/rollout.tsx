@@ -49,11 +49,7 @@ function Details({ rollout, refresh }: RolloutProps): VNode {
           ['Already had it', unchanged.length > 0 && count(unchanged.length, 'cluster')],
         ]}
       />
-      {error && (
-        <Notice {...APPEARANCES[status]}>
-          <Message text={error} />
-        </Notice>
-      )}
+      {error && <Notice {...APPEARANCES[status]} text={error} />}
       {waves.map((_, index) => (
         <Wave rollout={rollout} index={index} />
       ))}

@@ -1,6 +1,6 @@
 import type { ComponentChildren, VNode } from 'preact';
 import { useId, useLayoutEffect, useRef, useState } from 'preact/hooks';
-import { asError } from '../api.ts';
+import { asError, chosenUser } from '../api.ts';
 import { Failure } from './states.tsx';
 
 export interface Task {
@@ -63,4 +63,29 @@ export function Dialog({ title, verb, isDangerous, onConfirm, onClose, children 
       </form>
     </dialog>
   );
+}
+
+const USER_FIELD = 'user';
+
+/** The caller's name on the local service. */
+export function UserField({ initial }: { initial: string }): VNode {
+  return (
+    <label class="field">
+      Your name
+      <input
+        name={USER_FIELD}
+        defaultValue={initial}
+        required
+        pattern="[\w.@+\-]{1,128}"
+        title="A user name or an e-mail address, without spaces"
+        autocomplete="username"
+        spellcheck={false}
+      />
+    </label>
+  );
+}
+
+export function adoptUser(form: FormData): void {
+  const user = form.get(USER_FIELD);
+  if (typeof user === 'string') chosenUser.set(user);
 }

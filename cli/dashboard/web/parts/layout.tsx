@@ -52,14 +52,15 @@ export function Card({
   );
 }
 
+interface FactsProps {
+  readonly of: readonly (readonly [string, ComponentChildren])[];
+  readonly variant: 'strip' | 'list';
+  readonly whenEmpty?: string;
+}
+
 /** Names and values. One without a value is left out. */
-export function Facts({
-  of,
-  variant,
-}: {
-  of: readonly (readonly [string, ComponentChildren])[];
-  variant: 'strip' | 'list';
-}): VNode {
+export function Facts({ of, variant, whenEmpty }: FactsProps): VNode {
+  if (of.length === 0) return <p class="muted">{whenEmpty}</p>;
   return (
     <dl class={`facts-${variant}`}>
       {of

@@ -4,9 +4,8 @@ import { ENDPOINTS, type About } from '../../contract.ts';
 import { chosenUser, post, sessionKey } from '../api.ts';
 import { address } from '../router.ts';
 import { persisted, useStore } from '../store.ts';
-import { Dialog } from './dialog.tsx';
+import { adoptUser, Dialog, UserField } from './dialog.tsx';
 import { Icon } from './icon.tsx';
-import { adoptUser, UserField } from './user-field.tsx';
 
 /** Empty follows the system. */
 const theme = persisted('theme');

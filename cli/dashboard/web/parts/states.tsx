@@ -15,15 +15,18 @@ interface NoticeProps {
   readonly icon?: IconName;
   readonly title?: ComponentChildren;
   readonly action?: ComponentChildren;
+  /** Shown as a `Message`. */
+  readonly text?: string;
   readonly children?: ComponentChildren;
 }
 
-export function Notice({ tone, icon = 'alert', title, action, children }: NoticeProps): VNode {
+export function Notice({ tone, icon = 'alert', title, action, text, children }: NoticeProps): VNode {
   return (
     <div class={`notice ${tone}`} role={tone === 'bad' ? 'alert' : undefined}>
       <Icon name={icon} />
       <div>
         {title && <strong>{title}</strong>}
+        {text && <Message text={text} />}
         {children}
       </div>
       {action}
@@ -32,19 +35,15 @@ export function Notice({ tone, icon = 'alert', title, action, children }: Notice
 }
 
 export function Failure({ text }: { text: string | undefined }): VNode | null {
-  return text === undefined ? null : (
-    <Notice tone="bad">
-      <Message text={text} />
-    </Notice>
-  );
+  return text === undefined ? null : <Notice tone="bad" text={text} />;
 }
 
-export function Empty({ tone = 'idle', icon, title, action, children }: Partial<NoticeProps>): VNode {
+export function Empty({ tone = 'idle', icon, title, action, text, children }: Partial<NoticeProps>): VNode {
   return (
     <div class={`empty ${tone}`} role={tone === 'bad' ? 'alert' : undefined}>
       <Icon name={icon ?? (tone === 'bad' ? 'alert' : 'boxes')} />
       <h2>{title}</h2>
-      <p>{children}</p>
+      <p>{text ? <Message text={text} /> : children}</p>
       {action}
     </div>
   );
@@ -57,33 +56,21 @@ interface LoadedProps<Value> {
 
 /** What was last seen stays on screen when the API stops responding, and is marked as old. */
 export function Loaded<Value>({ live: { value, error, refresh }, children }: LoadedProps<Value>): VNode {
-  const message = error && <Message text={error.message} />;
   const again = <button onClick={refresh}>Try again</button>;
   if (error?.status === 404) {
     return (
-      <Empty icon="search" title="Not found" action={<a href="/">Go to the fleet</a>}>
-        {message}
-      </Empty>
+      <Empty icon="search" title="Not found" action={<a href="/">Go to the fleet</a>} text={error.message} />
     );
   }
   if (value !== undefined) {
     return (
       <>
-        {error && (
-          <Notice tone="bad" title="This may be out of date" action={again}>
-            {message}
-          </Notice>
-        )}
+        {error && <Notice tone="bad" title="This may be out of date" action={again} text={error.message} />}
         {children(value)}
       </>
     );
   }
-  if (error)
-    return (
-      <Empty tone="bad" title="This could not be loaded" action={again}>
-        {message}
-      </Empty>
-    );
+  if (error) return <Empty tone="bad" title="This could not be loaded" action={again} text={error.message} />;
   return (
     <div class="skeleton" role="status" aria-label="Loading">
       <div />

@@ -27,6 +27,23 @@ export function When({ at }: { at: string }): VNode {
   );
 }
 
+interface AgeProps {
+  readonly at: string | undefined;
+  readonly verb?: string;
+  readonly as?: 'span' | 'small';
+  readonly class?: string;
+}
+
+/** "checked 5 min ago", or nothing if it never was. */
+export function Age({ at, verb, as: Tag = 'span', ...attributes }: AgeProps): VNode | null {
+  return at === undefined ? null : (
+    <Tag {...attributes}>
+      {verb && `${verb} `}
+      <When at={at} />
+    </Tag>
+  );
+}
+
 /** From one instant to another, or until now. */
 export function Elapsed({ from, to }: { from: string; to?: string }): VNode {
   const now = useNow(to ? undefined : 1000);
