@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { Command, Option } from 'commander';
 import * as z from 'zod';
 import { PATHS } from '../infra/paths.ts';
-import { backup, CLUSTER_VERBS } from './commands/cluster-verbs.ts';
+import { CLUSTER_VERBS } from './commands/cluster-verbs.ts';
 import { connection } from './commands/connection.ts';
 import { doctor, drift, get, history, kubeconfig, wait } from './commands/inspection.ts';
 import { apply, init, plan, schema, validate } from './commands/manifests.ts';
@@ -37,13 +37,7 @@ export function buildProgram(): Command {
     export: exportCluster,
   });
   addCommands(program.commandsGroup('Inspect clusters:'), { get, history, wait, drift, kubeconfig, ui });
-  addCommands(program.commandsGroup('Act on a cluster:'), {
-    approve,
-    cancel,
-    retry,
-    backup,
-    ...CLUSTER_VERBS,
-  });
+  addCommands(program.commandsGroup('Act on a cluster:'), { approve, cancel, retry, ...CLUSTER_VERBS });
   // Added separately, so that a query with the name of another command is refused and does not replace it.
   addCommands(program, queryCommands());
   addCommands(program.commandsGroup('Other:'), { sandbox });

@@ -4,8 +4,7 @@ import type * as z from 'zod';
 import { SlipwayError, TransientError } from '../../shared/model/errors.ts';
 import { ROUTES, type Page, type Route } from '../../shared/model/routes.ts';
 import type { Endpoint, FindEndpoint } from './endpoint.ts';
-import { causeOf, errorOfResponse, notSlipway } from './failures.ts';
-import { open, readResponse, type HttpRequest } from './transport.ts';
+import { causeOf, errorOfResponse, notSlipway, open, readResponse } from './transport.ts';
 
 type Callable = Pick<Route, 'method' | 'path' | 'response'> & Partial<Pick<Route, 'query'>>;
 
@@ -28,6 +27,7 @@ interface LooseInput {
 
 const RETRY_DELAYS_MS = [200, 600, 1500];
 const PAGE_SIZE = 100;
+
 /** How many requests one command has in flight, however many clusters it handles. */
 const CONCURRENT_REQUESTS = 8;
 
@@ -88,9 +88,21 @@ export class Api {
     // One key for all attempts, so that a change whose response was lost is not made twice.
     if (route.method !== 'GET') headers['idempotency-key'] = crypto.randomUUID();
 
-    return this.retrying((endpoint) => {
+    return this.retrying(async (endpoint) => {
       const request = { method: route.method, url: urlOf(endpoint, route, input), headers, body };
-      return sendOnce(endpoint, request, route.response);
+      const authorized = { ...request, headers: await endpoint.authorize(request) };
+      const response = await open(authorized)
+        .then(readResponse)
+        .catch((error: unknown) => {
+          throw new TransientError(
+            `Slipway at ${endpoint.url} cannot be reached (${causeOf(error)}). ${endpoint.advice}`,
+          );
+        });
+      if (response.status >= 300) throw errorOfResponse(request, response);
+
+      const result = route.response.safeParse(response.body);
+      if (!result.success) throw notSlipway(request.url, 'something that this command does not understand');
+      return result.data;
     });
   }
 
@@ -115,22 +127,6 @@ function unknownParameter(route: object, error: unknown): string | undefined {
   const [violation, ...others] = error instanceof SlipwayError ? (error.details.violations ?? []) : [];
   const isUnknown = violation?.path[0] === parameter && violation?.message.startsWith('unknown key');
   return isUnknown && others.length === 0 ? parameter : undefined;
-}
-
-async function sendOnce(endpoint: Endpoint, request: HttpRequest, schema: z.ZodType): Promise<unknown> {
-  const headers = await endpoint.authorize(request);
-  const response = await open({ ...request, headers })
-    .then(readResponse)
-    .catch((error: unknown) => {
-      throw new TransientError(
-        `Slipway at ${endpoint.url} cannot be reached (${causeOf(error)}). ${endpoint.advice}`,
-      );
-    });
-  if (response.status >= 300) throw errorOfResponse(request, response);
-
-  const result = schema.safeParse(response.body);
-  if (!result.success) throw notSlipway(request.url, 'something that this command does not understand');
-  return result.data;
 }
 
 function urlOf(endpoint: Endpoint, route: Callable, input: LooseInput): URL {

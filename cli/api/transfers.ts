@@ -6,8 +6,7 @@ import { isLoopback } from '../../shared/model/fields.ts';
 import type { ResponseOf } from '../../shared/model/routes.ts';
 import type { Api } from './client.ts';
 import type { Endpoint } from './endpoint.ts';
-import { causeOf, errorOfResponse, notSlipway } from './failures.ts';
-import { open, readResponse, type HttpRequest } from './transport.ts';
+import { causeOf, errorOfResponse, notSlipway, open, readResponse, type HttpRequest } from './transport.ts';
 
 type Transfer = ResponseOf<'downloadBackup'>;
 

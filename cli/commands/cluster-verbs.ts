@@ -32,6 +32,28 @@ const BACKUP = checkedOption(
 const ONLY = checkedOption('--only <credential>', 'just this credential', ROUTES.rotate.query.shape.only);
 
 export const CLUSTER_VERBS: Commands = {
+  backup: {
+    description: 'Take a backup of a cluster, or list or download its backups',
+    takes: () => [
+      CLUSTER,
+      new Option('--list', 'list the backups, newest first').conflicts(['download', 'out']),
+      checkedOption('--download <id>', 'download this backup', BACKUP_ID),
+      new Option('--out <file>', 'where to download it to; the file is readable by you alone'),
+      noWaitOption().conflicts(['list', 'download']),
+    ],
+    async run(context, name: string, options: BackupOptions) {
+      const { list, download: id, out } = options;
+      if (list)
+        return context.print(await context.api.list(ROUTES.listBackups, { name }), (all) =>
+          renderBackups(name, all),
+        );
+      if (id !== undefined && out !== undefined) return saveBackup(context, name, id, out);
+      if (id !== undefined || out !== undefined)
+        throw new SlipwayError('invalid', 'To download a backup, give both --download ID and --out FILE.');
+
+      return conclude(context, await context.api.call(ROUTES.backup, { name }));
+    },
+  },
   stop: {
     description: 'Stop a cluster, keeping its data',
     takes: () => [CLUSTER, NOW, noWaitOption()],
@@ -90,29 +112,6 @@ async function rollbackProposal(name: string, options: VerbOptions, { api }: Con
   if (lifecycle.upgrade.restore_backup !== true || lifecycle.deletion_protection) return proposal;
   return `${proposal}, restoring its backup if nothing else can, which loses later writes`;
 }
-
-export const backup: CommandDefinition = {
-  description: 'Take a backup of a cluster, or list or download its backups',
-  takes: () => [
-    CLUSTER,
-    new Option('--list', 'list the backups, newest first').conflicts(['download', 'out']),
-    checkedOption('--download <id>', 'download this backup', BACKUP_ID),
-    new Option('--out <file>', 'where to download it to; the file is readable by you alone'),
-    noWaitOption().conflicts(['list', 'download']),
-  ],
-  async run(context, name: string, options: BackupOptions) {
-    const { list, download: id, out } = options;
-    if (list)
-      return context.print(await context.api.list(ROUTES.listBackups, { name }), (all) =>
-        renderBackups(name, all),
-      );
-    if (id !== undefined && out !== undefined) return saveBackup(context, name, id, out);
-    if (id !== undefined || out !== undefined)
-      throw new SlipwayError('invalid', 'To download a backup, give both --download ID and --out FILE.');
-
-    return conclude(context, await context.api.call(ROUTES.backup, { name }));
-  },
-};
 
 async function saveBackup(context: Context, name: string, id: string, out: string): Promise<void> {
   const [{ download }, { savePrivately }] = await Promise.all([

@@ -6,10 +6,10 @@ import { ROUTES } from '../../shared/model/routes.ts';
 import type { CommandDefinition } from '../context.ts';
 import { EXIT, worstOf, type ExitCode } from '../exit.ts';
 import { conclude, recentOperations } from '../flows/follow.ts';
-import { requestDrift } from '../flows/planning.ts';
+import { requestPreview } from '../flows/planning.ts';
 import { KINDS } from '../kinds.ts';
 import { renderCluster, renderClusters } from '../render/cluster.ts';
-import { renderReport, renderReports, type DriftReport } from '../render/drift.ts';
+import { renderReport, type DriftReport } from '../render/drift.ts';
 import { renderHistory } from '../render/operation.ts';
 import { markOf } from '../render/status.ts';
 import { CLUSTER, nameArgument } from './options.ts';
@@ -57,7 +57,9 @@ export const drift: CommandDefinition = {
   ],
   async run(context, name: string | undefined, { detailedExitcode }: { detailedExitcode?: boolean }) {
     if (name !== undefined) {
-      const found = await requestDrift(context.api, name);
+      const found = await requestPreview(context.api, 'drift', () =>
+        context.api.call(ROUTES.drift, { name }),
+      );
       // The check has stored the health that it saw.
       const { health } = await context.api.call(ROUTES.getCluster, { name });
       const report = { name, ...found, health };
@@ -71,7 +73,7 @@ export const drift: CommandDefinition = {
       ...(cluster.drift ?? { status: cluster.status === 'gone' ? 'gone' : 'unchecked', fields: [] }),
       health: cluster.health,
     }));
-    context.print(reports, renderReports);
+    context.print(reports, (all) => all.map(renderReport).join('\n') || 'There are no clusters yet.');
     return detailedExitcode ? worstOf(reports.map(detailedCodeOf)) : EXIT.success;
   },
 };

@@ -3,9 +3,9 @@ import { Argument, Option } from 'commander';
 import { SlipwayError } from '../../shared/model/errors.ts';
 import { nameSchema } from '../../shared/model/fields.ts';
 import { ROUTES } from '../../shared/model/routes.ts';
-import type { CommandDefinition, Context } from '../context.ts';
+import type { CommandDefinition } from '../context.ts';
 import type { ImportFromOptions } from '../convert/importing.ts';
-import { EXIT, type ExitCode } from '../exit.ts';
+import { EXIT } from '../exit.ts';
 import { assertNoneRefused } from '../flows/applying.ts';
 import { conclude } from '../flows/follow.ts';
 import { requestPlan } from '../flows/planning.ts';
@@ -76,44 +76,38 @@ export const importClusters: CommandDefinition = {
     noWaitOption(),
   ],
   async run(context, options: ImportOptions) {
-    const { file, id, from, connection } = options;
-    if (file !== undefined && id !== undefined) return importManifest(context, file, id, options.dryRun);
+    const { file, id, from, connection, dryRun } = options;
     if (from !== undefined && connection !== undefined) {
       const { importFrom } = await import('../convert/importing.ts');
       return importFrom(context, { ...options, from, connection });
     }
-    throw new SlipwayError(
-      'invalid',
-      'Say what to import: a manifest with -f PATH and --id ID, or the files of Terraform or another tool with --from PATH and --connection NAME.',
-    );
+    if (file === undefined || id === undefined) {
+      throw new SlipwayError(
+        'invalid',
+        'Say what to import: a manifest with -f PATH and --id ID, or the files of Terraform or another tool with --from PATH and --connection NAME.',
+      );
+    }
+
+    const [manifest, ...others] = await manifestsAt(context, file);
+    if (!manifest || others.length > 0) {
+      throw new SlipwayError(
+        'invalid',
+        `An id names one cluster, so give one manifest, not ${others.length + 1}.`,
+      );
+    }
+
+    const plan = await requestPlan(context.api, manifest, { import: id });
+    if (dryRun) context.print(plan, renderPlan);
+    else printProgress(`${renderPlan(scrub(plan))}\n`);
+    assertNoneRefused([plan]);
+    if (dryRun) return EXIT.success;
+
+    const { name } = manifest;
+    await context.confirm(`import ${printable(id)} as ${name}`);
+    const started = await context.api.call(ROUTES.import, { name, query: { id }, body: manifest });
+    return conclude(context, started);
   },
 };
-
-async function importManifest(
-  context: Context,
-  file: string[],
-  id: string,
-  isDryRun: boolean | undefined,
-): Promise<ExitCode> {
-  const [manifest, ...others] = await manifestsAt(context, file);
-  if (!manifest || others.length > 0) {
-    throw new SlipwayError(
-      'invalid',
-      `An id names one cluster, so give one manifest, not ${others.length + 1}.`,
-    );
-  }
-
-  const plan = await requestPlan(context.api, manifest, { import: id });
-  if (isDryRun) context.print(plan, renderPlan);
-  else printProgress(`${renderPlan(scrub(plan))}\n`);
-  assertNoneRefused([plan]);
-  if (isDryRun) return EXIT.success;
-
-  const { name } = manifest;
-  await context.confirm(`import ${printable(id)} as ${name}`);
-  const started = await context.api.call(ROUTES.import, { name, query: { id }, body: manifest });
-  return conclude(context, started);
-}
 
 export const exportCluster: CommandDefinition = {
   description: "Print a cluster as Terraform import blocks, or as its own tool's file",

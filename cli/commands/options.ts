@@ -1,4 +1,4 @@
-/** Arguments and options that several commands share. Commander's modifiers change an option, so use none on a constant. */
+/** Arguments and options that several commands share. One that a command modifies is made by a function. */
 import { Argument, InvalidArgumentError, Option } from 'commander';
 import * as z from 'zod';
 import { nameSchema } from '../../shared/model/fields.ts';

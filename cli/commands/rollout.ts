@@ -2,8 +2,8 @@ import { Argument, InvalidArgumentError, Option, type Command } from 'commander'
 import { SlipwayError } from '../../shared/model/errors.ts';
 import { rolloutRequestSchema, type Strategy } from '../../shared/model/rollout.ts';
 import { ROUTES } from '../../shared/model/routes.ts';
-import type { CommandDefinition, Commands, Context } from '../context.ts';
-import { EXIT, type ExitCode } from '../exit.ts';
+import type { CommandDefinition, Commands } from '../context.ts';
+import { EXIT } from '../exit.ts';
 import { concludeRollout } from '../flows/rollout.ts';
 import { renderPreview, renderRollout, renderRollouts } from '../render/rollout.ts';
 import { count, scrub } from '../render/text.ts';
@@ -80,32 +80,30 @@ export const rollout: CommandDefinition = {
     command.hook('preSubcommand', refuseStrayOptions);
     for (const subcommand of command.commands) subcommand.configureHelp({ showGlobalOptions: false });
   },
-  run: start,
-};
+  async run(context, options: RolloutOptions) {
+    const { selector, set, file, canary, wave, soak, maxFailures, now } = options;
+    if (!file && (selector === undefined || !set)) {
+      throw new SlipwayError(
+        'invalid',
+        'Say what to roll out: --selector with --set spec.PATH=VALUE, or manifests with -f PATH.',
+      );
+    }
+    const manifests = file && (await manifestsAt(context, file));
+    const body = { selector, set, manifests, canary, wave, soak, max_failures: maxFailures, now };
+    const preview = await context.api.call(ROUTES.previewRollout, { body });
+    if (options.dryRun || preview.total === 0) {
+      context.print(preview, renderPreview);
+      return EXIT.success;
+    }
 
-async function start(context: Context, options: RolloutOptions): Promise<ExitCode> {
-  const { selector, set, file, canary, wave, soak, maxFailures, now } = options;
-  if (!file && (selector === undefined || !set)) {
-    throw new SlipwayError(
-      'invalid',
-      'Say what to roll out: --selector with --set spec.PATH=VALUE, or manifests with -f PATH.',
+    printProgress(`${renderPreview(scrub(preview))}\n`);
+    await context.confirm(
+      `change ${count(preview.total, 'cluster')} in ${count(preview.waves.length, 'wave')}`,
     );
-  }
-  const manifests = file && (await manifestsAt(context, file));
-  const body = { selector, set, manifests, canary, wave, soak, max_failures: maxFailures, now };
-  const preview = await context.api.call(ROUTES.previewRollout, { body });
-  if (options.dryRun || preview.total === 0) {
-    context.print(preview, renderPreview);
-    return EXIT.success;
-  }
-
-  printProgress(`${renderPreview(scrub(preview))}\n`);
-  await context.confirm(
-    `change ${count(preview.total, 'cluster')} in ${count(preview.waves.length, 'wave')}`,
-  );
-  const started = await context.api.call(ROUTES.startRollout, { query: { digest: preview.digest }, body });
-  return concludeRollout(context, started);
-}
+    const started = await context.api.call(ROUTES.startRollout, { query: { digest: preview.digest }, body });
+    return concludeRollout(context, started);
+  },
+};
 
 /** Commander gives `rollout` its options in any position, so `rollout resume ID --dry-run` would really resume. */
 function refuseStrayOptions(rollout: Command, subcommand: Command): void {

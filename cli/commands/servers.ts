@@ -131,7 +131,12 @@ export const demo: CommandDefinition = {
     const shutdown = shutdownRequested();
     const folder = await mkdtemp(join(tmpdir(), 'slipway-demo-'));
     try {
-      context.print(await runDemoIn(folder, shutdown), renderDemoSummary);
+      const { runDemo } = await import('../flows/demo.ts');
+      const options = { home: homeAt(folder), port: 0, sandbox: true, timeScale: DEMO_SCALE, log() {} };
+      const service = await startLocalService(options);
+      const stopped = shutdown.then(() => Promise.reject(new Interrupted()));
+      const operations = await Promise.race([runDemo(service), stopped]).finally(() => service.close());
+      context.print(operations, renderDemoSummary);
     } catch (error) {
       throw error instanceof Interrupted
         ? new Interrupted('The demo was stopped. Nothing is left of it.')
@@ -141,17 +146,6 @@ export const demo: CommandDefinition = {
     }
   },
 };
-
-async function runDemoIn(folder: string, shutdown: Promise<void>): Promise<Operation[]> {
-  const { runDemo } = await import('../flows/demo.ts');
-  const home = homeAt(folder);
-  const service = await startLocalService({ home, port: 0, sandbox: true, timeScale: DEMO_SCALE, log() {} });
-  try {
-    return await Promise.race([runDemo(service), shutdown.then(() => Promise.reject(new Interrupted()))]);
-  } finally {
-    await service.close();
-  }
-}
 
 function renderDemoSummary(operations: readonly Operation[]): string {
   const verdict = `All ${count(operations.length, 'operation')} ended as expected, and nothing is left behind.`;

@@ -36,8 +36,8 @@ async function filesAt(path: string): Promise<string[]> {
 }
 
 /** A file's text, or standard input's. Refuses bytes that are not text, so that none is silently replaced. */
-export async function readText(path: string, maxBytes?: number): Promise<string> {
-  const text = await readLenientText(path, maxBytes);
+export async function readText(path: string): Promise<string> {
+  const text = await readLenientText(path);
   const offset = text.indexOf(UNDECODED);
   if (offset < 0) return text;
   throw new SlipwayError('invalid', `${displayName(path)}:${lineAt(text, offset)} ${NOT_TEXT}.`);

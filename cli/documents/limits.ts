@@ -1,5 +1,6 @@
 import { SlipwayError } from '../../shared/model/errors.ts';
 import { LIMITS } from '../../shared/model/limits.ts';
+import { size } from '../render/text.ts';
 
 /** Stops the parsing of a file, and is then the only error reported for it. */
 export class LimitExceeded extends Error {
@@ -15,17 +16,9 @@ export function tooDeep(offset: number): LimitExceeded {
   return new LimitExceeded(offset, `nested deeper than the limit of ${LIMITS.nesting} levels`);
 }
 
-export function documentTooLarge(offset: number, maxBytes: number): LimitExceeded {
-  const limit = `${maxBytes / 1024} KB`;
-  return new LimitExceeded(
-    offset,
-    `the document is larger than the limit of ${limit}, counting aliases in full`,
-  );
-}
-
-export function fileTooLarge(offset: number): LimitExceeded {
-  const limit = `${LIMITS.manifestFileBytes / 2 ** 20} MB`;
-  return new LimitExceeded(offset, `the file is larger than the limit of ${limit}, counting aliases in full`);
+export function tooLarge(offset: number, what: 'document' | 'file', maxBytes: number): LimitExceeded {
+  const message = `the ${what} is larger than the limit of ${size(maxBytes)}, counting aliases in full`;
+  return new LimitExceeded(offset, message);
 }
 
 /** Throws if one command is given too many of something. `things` is a plural, such as "files". */

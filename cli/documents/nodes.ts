@@ -3,7 +3,7 @@ import { isAlias, isMap, isScalar, isSeq, Scalar, type Alias, type ParsedNode, t
 import type { Path } from '../../shared/model/json.ts';
 import { LIMITS } from '../../shared/model/limits.ts';
 import { NOT_TEXT, UNDECODED } from './files.ts';
-import { documentTooLarge, fileTooLarge, tooDeep } from './limits.ts';
+import { tooDeep, tooLarge } from './limits.ts';
 import type { Flaw } from './syntax.ts';
 
 type Pair = YAMLMap.Parsed['items'][number];
@@ -77,8 +77,8 @@ export function nodeChecker(
     const bytes = isScalar(node) ? node.source.length + 1 : 2;
     documentBytes += bytes;
     fileBytes += bytes;
-    if (documentBytes > maxBytes) throw documentTooLarge(offset, maxBytes);
-    if (fileBytes > LIMITS.manifestFileBytes) throw fileTooLarge(offset);
+    if (documentBytes > maxBytes) throw tooLarge(offset, 'document', maxBytes);
+    if (fileBytes > LIMITS.manifestFileBytes) throw tooLarge(offset, 'file', LIMITS.manifestFileBytes);
     if (!isScalar(node) && depth >= LIMITS.nesting) throw tooDeep(offset);
   }
 

@@ -6,6 +6,7 @@ import { SlipwayError } from '../../shared/model/errors.ts';
 import { isRecord } from '../../shared/model/json.ts';
 import { load, type LoadedKind } from '../../shared/model/kind.ts';
 import { fieldsOf, innermost, layersOf, schemaAt } from '../../shared/model/schemas.ts';
+import { indent } from '../render/text.ts';
 import { manifestSchemaOf } from './json-schema.ts';
 
 type Mapping = Record<string, unknown>;
@@ -79,26 +80,30 @@ function mappingLines(value: Mapping, schema: z.ZodType, opensBlocks: boolean): 
     .filter(([key]) => !Object.hasOwn(value, key))
     .flatMap(([key, field]) => {
       const inner = opensBlocks ? mappingLines({}, field, opensBlocks) : [];
-      return [...commentOn(field), `#${key}:${inner.length > 0 ? '' : defaultOf(field)}`, ...indented(inner)];
+      return [
+        ...commentOn(field),
+        `#${key}:${inner.length > 0 ? '' : defaultOf(field)}`,
+        ...inner.map(indent),
+      ];
     });
   return [...given, ...others];
 }
 
 function entryLines(key: string, value: unknown, schema: z.ZodType, opensBlocks: boolean): string[] {
   if (isFilled(value) && isFilled(fieldsFor(value, schema)))
-    return [`${key}:`, ...indented(mappingLines(value, schema, opensBlocks))];
+    return [`${key}:`, ...mappingLines(value, schema, opensBlocks).map(indent)];
 
   const items: unknown[] = Array.isArray(value) ? value : [];
   const [first, ...rest] = items;
   const itemSchema = schemaAt(schema, [0]);
   if (!isFilled(first) || !itemSchema) return plainLines({ [key]: value });
   // Only the first item of a list gets comments.
-  const item = indented(mappingLines(first, itemSchema, opensBlocks));
+  const item = mappingLines(first, itemSchema, opensBlocks).map(indent);
   const start = item.findIndex((line) => !line.trimStart().startsWith('#'));
   const marked = item.map((line, index) =>
     index > start ? line : (index === start ? '- ' : '') + line.slice(2),
   );
-  return [`${key}:`, ...indented([...marked, ...(rest.length > 0 ? plainLines(rest) : [])])];
+  return [`${key}:`, ...[...marked, ...(rest.length > 0 ? plainLines(rest) : [])].map(indent)];
 }
 
 /** Of a union, the fields of the alternative that `value` fits. */
@@ -129,8 +134,4 @@ function plainLines(value: unknown): string[] {
   return stringify(value, { nullStr: '', lineWidth: 0, aliasDuplicateObjects: false })
     .replace(/\n$/, '')
     .split('\n');
-}
-
-function indented(lines: readonly string[]): string[] {
-  return lines.map((line) => line && `  ${line}`);
 }

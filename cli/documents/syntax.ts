@@ -2,7 +2,7 @@
 import { Composer, Lexer, Parser, type CST, type Document, type ErrorCode } from 'yaml';
 import type { Path } from '../../shared/model/json.ts';
 import { LIMITS } from '../../shared/model/limits.ts';
-import { documentTooLarge, tooDeep } from './limits.ts';
+import { tooDeep, tooLarge } from './limits.ts';
 
 /** Something wrong at one place in a file. The message never quotes the file. */
 export interface Flaw {
@@ -79,7 +79,7 @@ function* tokensWithinLimits(text: string, maxBytes: number, onDocument: () => v
       onDocument();
     }
     if (/^[^\s#]/.test(lexeme)) lexemes += 1;
-    if (lexemes > maxBytes * LEXEMES_PER_BYTE) throw documentTooLarge(parser.offset, maxBytes);
+    if (lexemes > maxBytes * LEXEMES_PER_BYTE) throw tooLarge(parser.offset, 'document', maxBytes);
   }
   yield* parser.end();
 }

@@ -2,7 +2,7 @@
 import { isScalar, isSeq, LineCounter, type Document, type ParsedNode } from 'yaml';
 import type { Violation } from '../../shared/model/errors.ts';
 import type { YamlDocument } from '../../shared/model/importer.ts';
-import { assertFewEnough, documentTooLarge, LimitExceeded } from './limits.ts';
+import { assertFewEnough, LimitExceeded, tooLarge } from './limits.ts';
 import { locate, nodeChecker } from './nodes.ts';
 import { parseDocuments, syntaxFlawOf, type Flaw } from './syntax.ts';
 
@@ -34,13 +34,13 @@ export class YamlParser {
       void problems.push({ ...lines.linePos(offset), path: [...path], message });
     const count = (): void => assertFewEnough(file, (this.#documents += 1), 'documents');
 
-    const checked = nodeChecker(this.#maxBytes, report);
+    const check = nodeChecker(this.#maxBytes, report);
     const documents: YamlDocument[] = [];
     try {
       for (const parsed of parseDocuments(text, this.#maxBytes, count)) {
         const flaw = syntaxFlawOf(parsed, text);
         if (flaw) report(flaw);
-        else for (const root of rootsOf(parsed)) documents.push(this.#convert(checked(root), parsed, lines));
+        else for (const root of rootsOf(parsed)) documents.push(this.#convert(check(root), parsed, lines));
       }
     } catch (error) {
       if (!(error instanceof LimitExceeded)) throw error;
@@ -56,7 +56,7 @@ export class YamlParser {
     const [start] = root.range;
     const value: unknown = root.toJS(parsed);
     if (Buffer.byteLength(JSON.stringify(value)) > this.#maxBytes)
-      throw documentTooLarge(start, this.#maxBytes);
+      throw tooLarge(start, 'document', this.#maxBytes);
     return {
       value,
       positionOf: (path) => lines.linePos(locate(root, path, start).offset),

@@ -39,19 +39,17 @@ async function checkService(api: Api): Promise<Check[]> {
       const message = 'There are none yet. Start one with `slipway init KIND --connection`.';
       return [service, { subject: 'connections', status: 'warning', message }];
     }
-    const checks = await concurrently(connections, ({ name }) => checkConnection(api, name));
+    const checks = await concurrently(connections, ({ name }) => {
+      const subject = `connection ${name}`;
+      return api.call(ROUTES.checkConnection, { name }).then(
+        ({ checked }): Check => ({ subject, status: 'ok', message: checked }),
+        (error: unknown) => failureOf(subject, error),
+      );
+    });
     return [service, ...checks];
   } catch (error) {
     return [failureOf('service', error)];
   }
-}
-
-function checkConnection(api: Api, name: string): Promise<Check> {
-  const subject = `connection ${name}`;
-  return api.call(ROUTES.checkConnection, { name }).then(
-    ({ checked }) => ({ subject, status: 'ok', message: checked }),
-    (error: unknown) => failureOf(subject, error),
-  );
 }
 
 /** Never a failure: the kind may be unused, and a connection that needs the program fails its own check. */

@@ -64,10 +64,8 @@ export async function runDemo(service: LocalService): Promise<Operation[]> {
   for (const [index, { title, expected, example, fault }] of STEPS.entries()) {
     printProgress(`\n${paint(['bold', 'cyan'], `${index + 1}/${STEPS.length}  ${title}`)}`);
     if (fault) for (const [, { faults }] of withExamples) faults.arm({ type: fault });
-    const operations = await follow(
-      api,
-      await (example ? applyExamples(api, kinds, example) : deleteClusters(api)),
-    );
+    const started = await (example ? applyExamples(api, kinds, example) : deleteClusters(api));
+    const operations = await follow(api, started);
     printProgress(scrub(operations).map(renderOutcome).join('\n'));
 
     const unexpected = operations.find(({ type, status }) => `${type} ${status}` !== expected);

@@ -1,5 +1,4 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Drift } from '../../shared/model/drift.ts';
 import { SlipwayError } from '../../shared/model/errors.ts';
 import type { Manifest } from '../../shared/model/manifest.ts';
 import type { Plan, Preview } from '../../shared/model/plan.ts';
@@ -40,16 +39,13 @@ export async function propose(
 }
 
 export function requestPlan(api: Api, manifest: Manifest, query: QueryOf<'plan'>): Promise<Plan> {
-  return previewPart(api, 'plan', () =>
+  return requestPreview(api, 'plan', () =>
     api.call(ROUTES.plan, { name: manifest.name, query, body: manifest }),
   );
 }
 
-export function requestDrift(api: Api, name: string): Promise<Drift> {
-  return previewPart(api, 'drift', () => api.call(ROUTES.drift, { name }));
-}
-
-async function previewPart<Part extends 'plan' | 'drift'>(
+/** Starts a preview and waits for its result, starting it again if the vendor is briefly unavailable. */
+export async function requestPreview<Part extends 'plan' | 'drift'>(
   api: Api,
   part: Part,
   start: () => Promise<Preview>,

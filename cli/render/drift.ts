@@ -20,10 +20,6 @@ const VERDICTS: Record<DriftReport['status'], string> = {
   unchecked: 'has no report yet',
 };
 
-export function renderReports(reports: readonly DriftReport[]): string {
-  return reports.length === 0 ? 'There are no clusters yet.' : reports.map(renderReport).join('\n');
-}
-
 export function renderReport(report: DriftReport): string {
   const { name, status, checkedAt, health } = report;
   const isUnhealthy = health.status === 'unhealthy' && status !== 'gone';

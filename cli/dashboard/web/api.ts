@@ -1,5 +1,5 @@
 import { createContext } from 'preact';
-import type { Page, ResponseOf } from '../../../shared/model/routes.ts';
+import type { ResponseOf } from '../../../shared/model/routes.ts';
 import { ENDPOINTS, USER_HEADER, type About, type CallName, type CALLS } from '../contract.ts';
 import { persisted } from './store.ts';
 
@@ -35,20 +35,6 @@ export function call<Name extends CallName>(
     value === undefined ? [] : [[key, String(value)]],
   );
   return post(`${ENDPOINTS.call}${name}?${new URLSearchParams(given).toString()}`);
-}
-
-/** The first `count` pages of a list, as one. */
-export async function firstPages<Item>(
-  count: number,
-  pageAt: (cursor?: string) => Promise<Page<Item>>,
-): Promise<Page<Item>> {
-  let { items, next } = await pageAt();
-  for (let read = 1; read < count && next !== undefined; read += 1) {
-    const page = await pageAt(next);
-    items = [...items, ...page.items];
-    next = page.next;
-  }
-  return { items, next };
 }
 
 export async function signIn(secret: string): Promise<void> {

@@ -1,11 +1,10 @@
 import type { VNode } from 'preact';
-import { useState } from 'preact/hooks';
 import type { Cluster } from '../../../../shared/model/cluster.ts';
 import type { Operation } from '../../../../shared/model/operation.ts';
 import { changedPaths } from '../../../summaries.ts';
-import { call, firstPages } from '../api.ts';
-import { useLive } from '../live.ts';
+import { call } from '../api.ts';
 import { Caller, Card, Table } from '../parts/layout.tsx';
+import { usePages } from '../parts/paging.tsx';
 import { Loaded } from '../parts/states.tsx';
 import { Badge } from '../parts/status.tsx';
 import { Elapsed, When } from '../parts/time.tsx';
@@ -17,30 +16,22 @@ export function History({
 }: {
   cluster: Cluster;
 }): VNode {
-  const [pages, setPages] = useState(1);
   // The cluster is already being polled, and shows when its history has changed.
-  const live = useLive(
-    () => firstPages(pages, (cursor) => call('listOperations', { name, limit: 8, cursor })),
-    {
-      pace: () => undefined,
-      on: [pages, status, operation, lastOperation].join(),
-    },
-  );
+  const [live, footer] = usePages((cursor) => call('listOperations', { name, limit: 8, cursor }), {
+    pace: () => undefined,
+    on: [status, operation, lastOperation].join(),
+  });
   return (
     <Card title="History">
       <Loaded live={live}>
-        {({ items, next }) => (
+        {({ items }) => (
           <>
             <Table columns={['Operation', 'Status', 'Started', 'Took', 'By', 'Changes']}>
               {items.map((item) => (
                 <HistoryRow key={item.id} operation={item} />
               ))}
             </Table>
-            {next && (
-              <footer>
-                <button onClick={() => setPages(pages + 1)}>Show older</button>
-              </footer>
-            )}
+            {footer}
           </>
         )}
       </Loaded>

@@ -77,7 +77,7 @@ export function Toolbar({ rows }: { rows: readonly Row[] }): VNode {
         onInput={(event) => setFilter('labels', event.currentTarget.value)}
       />
       {FACETS.map((facet) => (
-        <Facet facet={facet} rows={rows} chosen={query.get(facet) ?? ''} />
+        <Facet facet={facet} rows={rows} />
       ))}
       {FILTERS.some((name) => query.has(name)) && <ClearFilters />}
       {isBadSelector && (
@@ -90,15 +90,8 @@ export function Toolbar({ rows }: { rows: readonly Row[] }): VNode {
 }
 
 /** Its choices are the values that the fleet has. */
-function Facet({
-  facet,
-  rows,
-  chosen,
-}: {
-  facet: (typeof FACETS)[number];
-  rows: readonly Row[];
-  chosen: string;
-}): VNode {
+function Facet({ facet, rows }: { facet: (typeof FACETS)[number]; rows: readonly Row[] }): VNode {
+  const chosen = useQuery().get(facet) ?? '';
   const values = useMemo(
     () =>
       [...new Set([chosen, ...rows.map((row) => row.facets[facet] ?? '')])].filter(Boolean).sort(naturally),

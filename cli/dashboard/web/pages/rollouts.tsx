@@ -1,9 +1,8 @@
 import type { VNode } from 'preact';
-import { useState } from 'preact/hooks';
 import type { RolloutSummary } from '../../../../shared/model/rollout.ts';
-import { call, firstPages } from '../api.ts';
-import { useLive } from '../live.ts';
+import { call } from '../api.ts';
 import { Caller, Heading, Table } from '../parts/layout.tsx';
+import { usePages } from '../parts/paging.tsx';
 import { Empty, Loaded } from '../parts/states.tsx';
 import { Badge } from '../parts/status.tsx';
 import { When } from '../parts/time.tsx';
@@ -12,15 +11,12 @@ import { figure } from '../words.ts';
 
 export function RolloutsPage(): VNode {
   useTitle('Rollouts');
-  const [pages, setPages] = useState(1);
-  const live = useLive(() => firstPages(pages, (cursor) => call('listRollouts', { limit: 25, cursor })), {
-    on: pages,
-  });
+  const [live, footer] = usePages((cursor) => call('listRollouts', { limit: 25, cursor }));
   return (
     <>
       <Heading title="Rollouts" />
       <Loaded live={live}>
-        {({ items, next }) =>
+        {({ items }) =>
           items.length === 0 ? (
             <Empty title="No rollouts yet">
               A rollout takes one change through many clusters: a canary first, then wave by wave. See{' '}
@@ -33,11 +29,7 @@ export function RolloutsPage(): VNode {
                   <RolloutRow key={rollout.id} rollout={rollout} />
                 ))}
               </Table>
-              {next && (
-                <footer>
-                  <button onClick={() => setPages(pages + 1)}>Show older</button>
-                </footer>
-              )}
+              {footer}
             </div>
           )
         }
