@@ -38,7 +38,8 @@ export function repeatable(
   description: string,
   read: (text: string) => string = String,
 ): Option {
-  return new Option(flags, description).argParser((text, earlier: string[] = []) => [...earlier, read(text)]);
+  const collect = (text: string, earlier: string[] = []): string[] => [...earlier, read(text)];
+  return new Option(flags, description).argParser(collect);
 }
 
 export function nameArgument(description: string, syntax: string = '<name>'): Argument {
