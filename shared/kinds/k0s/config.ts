@@ -1,11 +1,13 @@
 /** The k0s ClusterConfig. Slipway reads the few fields that it depends on, and leaves the rest to k0s. */
 import { parseAllDocuments } from 'yaml';
 import { isRecord, messageOf, valueAt, withFallback } from '../../sdk/core.ts';
+import { itemsOf, textOf } from '../../sdk/importer/contract.ts';
+import type { Member } from './types.ts';
 
 export type Config = Record<string, unknown>;
 export type Storage = 'etcd' | 'sqlite' | 'external';
 
-export function documentsOf(source: string | Config): unknown[] {
+export function documentsOf(source: unknown): unknown[] {
   if (typeof source !== 'string') return [source];
   return parseAllDocuments(source)
     .map((document): unknown => {
@@ -42,12 +44,7 @@ export function setting(config: Config | undefined, path: string): unknown {
 }
 
 export function textSetting(config: Config | undefined, path: string): string | undefined {
-  const value = setting(config, path);
-  return typeof value === 'string' && value !== '' ? value : undefined;
-}
-
-function itemsOf(value: unknown): unknown[] {
-  return Array.isArray(value) ? value : [];
+  return textOf(setting(config, path));
 }
 
 export function storageOf(config: Config | undefined, isSingle: boolean): Storage {
@@ -83,14 +80,10 @@ export function virtualAddresses(config: Config | undefined): string[] {
 }
 
 /** `base` for one controller. Only its own addresses go in, so that a new controller restarts no other. */
-export function controllerConfig(
-  base: Config,
-  address: string,
-  sshAddress: string,
-  storage: Storage,
-): Config {
-  const sans = [...new Set([...itemsOf(setting(base, 'api.sans')), address, sshAddress])];
-  const etcd = storage === 'etcd' ? { storage: { etcd: { peerAddress: address } } } : {};
+export function controllerConfig(base: Config, { host, address }: Member): Config {
+  const sans = [...new Set([...itemsOf(setting(base, 'api.sans')), address, host.ssh.address])];
+  const usesEtcd = storageOf(base, host.role === 'single') === 'etcd';
+  const etcd = usesEtcd ? { storage: { etcd: { peerAddress: address } } } : {};
   return withFallback(withFallback<Config>({ spec: { api: { sans }, ...etcd } }, base), {
     apiVersion: 'k0s.k0sproject.io/v1beta1',
     kind: 'ClusterConfig',

@@ -1,8 +1,8 @@
 import type { Driver } from '../../sdk/core.ts';
 import { actions } from './actions/actions.ts';
-import { health } from './health.ts';
+import { healthOf } from './health.ts';
 import { kubeconfig } from './queries.ts';
-import { adopt, checkCreation, observe } from './observe.ts';
+import { checkCreation, observe } from './observe.ts';
 import { plan, planDelete, planLeftovers, upgradedSpec } from './planning/plan.ts';
 import { planBackup, planRestore, planRollback, runningSpec } from './planning/recovery.ts';
 import { checkConnection } from './ssh/access.ts';
@@ -13,8 +13,8 @@ export const driver: Driver<K0s> = {
   state: stateSchema,
   actions,
   observe,
-  adopt,
-  health,
+  adopt: (context, id) => context.saveState({ id }),
+  health: (input) => healthOf(input, input.observed.facts),
   plan: { apply: plan, delete: planDelete, leftovers: planLeftovers },
   upgrade: { specAfter: upgradedSpec, runningSpec, planRollback },
   tasks: { backup: planBackup, restore: planRestore },

@@ -1,8 +1,9 @@
-import { busy, done, pending, type ExistingInput, type Progress, type Wanted } from '../../sdk/core.ts';
-import type { ClusterView } from './host/cluster.ts';
+import { busy, done, pending, type Progress, type Wanted } from '../../sdk/core.ts';
+import type { View } from './host/cluster.ts';
+import { describeUnreachable, shortList } from './messages.ts';
 import { isController, labelOf, runsPods, type Host } from './spec/host.ts';
 import type { Spec } from './spec/spec.ts';
-import { describeUnreachable, isBlank, isOccupied, shortList, type Machine, type Survey } from './survey.ts';
+import { isBlank, isOccupied, type Machine } from './survey.ts';
 import type { K0s } from './types.ts';
 
 export const NO_CONTROLLER = 'no controller responds';
@@ -11,11 +12,7 @@ export const NO_CONTROLLER = 'no controller responds';
 const PROBED_BY = ['role', 'data_dir', 'k0s_install_path', 'hostname', 'private_address'] as const;
 
 /** Why a host is not doing its work, or undefined if it is. */
-export function problemOf(
-  spec: Spec,
-  machine: Machine,
-  cluster: ClusterView | undefined,
-): string | undefined {
+export function problemOf(spec: Spec, machine: Machine, { cluster }: View): string | undefined {
   const { host, facts, node: name, address } = machine;
   if (!facts.running) return 'k0s is not running';
   if (facts.running.version !== facts.installed) return `k0s still runs ${facts.running.version}`;
@@ -31,53 +28,38 @@ export function problemOf(
 }
 
 /** For a host that was just restarted: its node stays Ready for a while after the old kubelet has gone. */
-export function staleHeartbeatOf(
-  spec: Spec,
-  machine: Machine,
-  cluster: ClusterView | undefined,
-): string | undefined {
+export function staleHeartbeatOf(spec: Spec, machine: Machine, { cluster }: View): string | undefined {
   const heartbeat = cluster?.nodes.get(machine.node)?.heartbeat ?? Infinity;
   const isSilent = !spec.no_wait && heartbeat < machine.facts.startedAt;
   return isSilent ? `node ${machine.node} has not reported since its restart` : undefined;
 }
 
 /** A member that has lost its part of the cluster, or appears to have. */
-export function isLost(
-  { members }: K0s['state'],
-  machine: Machine,
-  cluster: ClusterView | undefined,
-): boolean {
+export function isLost({ members }: K0s['state'], machine: Machine, { cluster }: View): boolean {
   const member = members[machine.label];
   if (!member || isOccupied(machine)) return false;
   return isBlank(machine) || !!cluster?.nodes.has(member.node) || !!cluster?.etcd?.includes(member.address);
 }
 
-interface Finding {
-  readonly text: string;
-  /** False if the host may be healthy all the same. */
-  readonly isCertain: boolean;
+/** A step cordoned its node, and did not finish. */
+export function isCordoned({ node }: Machine, { cluster }: View): boolean {
+  return cluster?.nodes.get(node)?.isCordonedByUs ?? false;
 }
 
 /** Hosts that are yet to join or to be removed are left to the plan, and do not count. */
-export function healthOf(
-  wanted: Pick<Wanted<K0s>, 'spec' | 'state'>,
-  survey: Survey,
-  cluster: ClusterView | undefined,
-): Progress {
-  const findings = wanted.spec.hosts.flatMap((host) => findingOn(host, wanted, survey, cluster) ?? []);
-  const certain = findings.filter(({ isCertain }) => isCertain);
-  const texts = (certain.length > 0 ? certain : findings).map(({ text }) => text);
+export function healthOf(wanted: Wanted<K0s>, view: View): Progress {
+  const results = wanted.spec.hosts.map((host) => healthOfHost(host, wanted, view));
+  const findings = results.filter((result) => result.status === 'pending');
+  const certain = findings.filter(({ isBusy }) => !isBusy);
+  const texts = (certain.length > 0 ? certain : findings).map(({ progress }) => progress);
   if (certain.length > 0) return pending(shortList(texts, ' '));
   if (findings.length > 0) return busy(shortList(texts, ' '));
-  return cluster ? done : pending('No controller responds.');
+  return view.cluster ? done : pending('No controller responds.');
 }
 
-function findingOn(
-  host: Host,
-  { spec, state }: Pick<Wanted<K0s>, 'spec' | 'state'>,
-  { machines, unreachable }: Survey,
-  cluster: ClusterView | undefined,
-): Finding | undefined {
+/** `busy` if the host may be healthy all the same. */
+function healthOfHost(host: Host, { spec, state }: Wanted<K0s>, view: View): Progress {
+  const { machines, unreachable, cluster } = view;
   const label = labelOf(host.ssh);
   const member = state.members[label];
   const node = member && cluster?.nodes.get(member.node);
@@ -86,27 +68,24 @@ function findingOn(
     (other) => other.isOurs && other.facts.running?.role === 'worker' && other.facts.running.reachesApi,
   );
   const seemsToWork = node?.isReady ?? (!cluster && isController(host) && isApiInUse);
-  const finding = (what: string, isCertain = true): Finding => ({ text: `${label}: ${what}.`, isCertain });
+  const finding = (what: string, isCertain = true): Progress =>
+    (isCertain ? pending : busy)(`${label}: ${what}.`);
 
   const missed = unreachable.find((entry) => entry.label === label);
   if (missed) {
     const isCertain = !seemsToWork && (node !== undefined || !missed.hasReplied);
-    return { text: describeUnreachable([missed]), isCertain };
+    return (isCertain ? pending : busy)(describeUnreachable([missed]));
   }
   const machine = machines.find((entry) => entry.label === label);
-  if (!machine || !member) return undefined;
+  if (!machine || !member) return done;
   if (PROBED_BY.some((field) => machine.host[field] !== host[field]))
     return finding('it was checked as another manifest describes it', false);
-  if (isLost(state, machine, cluster)) return finding('nothing of the cluster was found on it', !seemsToWork);
-  if (!machine.isOurs) return isOccupied(machine) ? finding("its k0s is not this cluster's") : undefined;
-  if (!machine.facts.hasJoined && !node) return undefined;
+  if (isLost(state, machine, view)) return finding('nothing of the cluster was found on it', !seemsToWork);
+  if (!machine.isOurs) return isOccupied(machine) ? finding("its k0s is not this cluster's") : done;
+  if (!machine.facts.hasJoined && !node) return done;
   const problem =
-    problemOf(spec, machine, cluster) ?? (node?.isCordonedByUs ? 'it is still cordoned' : undefined);
-  return problem === undefined || problem === NO_CONTROLLER ? undefined : finding(problem);
-}
-
-export function health(input: ExistingInput<K0s>): Progress {
-  return healthOf(input, input.observed.facts, input.observed.facts.cluster);
+    problemOf(spec, machine, view) ?? (node?.isCordonedByUs ? 'it is still cordoned' : undefined);
+  return problem === undefined || problem === NO_CONTROLLER ? done : finding(problem);
 }
 
 /** How many workers may be out of service at once. */

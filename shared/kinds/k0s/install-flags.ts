@@ -60,14 +60,10 @@ export function wordsOf(flags: InstallFlags): string[] {
 
 /** Equal for flags that mean the same. A join token says nothing about how a host runs. */
 export function meaningOf(flags: InstallFlags): Record<string, string[]> {
+  const partsOf = (name: string, value: string): string[] =>
+    name === KUBELET_ARGS ? wordsOf(parseFlags(split(value.replace(/^"(.*)"$/, '$1')))) : value.split(',');
   const entries = [...flags]
     .filter(([name]) => name !== '--token-file')
-    .map(([name, value]): [string, string[]] => {
-      const parts =
-        name === KUBELET_ARGS
-          ? wordsOf(parseFlags(split(value.replace(/^"(.*)"$/, '$1'))))
-          : value.split(',');
-      return [name, [...new Set(parts)].sort()];
-    });
+    .map(([name, value]) => [name, [...new Set(partsOf(name, value))].sort()] as const);
   return Object.fromEntries(entries);
 }

@@ -1,16 +1,17 @@
 import { quote } from 'shlex';
 import { NameTakenError, sameJson, SlipwayError, type Context, type Observation } from '../../sdk/core.ts';
 import { sharedPart } from './config.ts';
-import { flagProblem, wordsOf } from './install-flags.ts';
-import { viewCluster, type ClusterView } from './host/cluster.ts';
-import { controllerAddresses, environmentIn, isUpload, setupOf } from './host/setup.ts';
-import { apiUrl } from './queries.ts';
+import { binaryUploads } from './host/binary.ts';
+import { viewCluster, type View } from './host/cluster.ts';
+import { controllerAddresses, environmentIn, setupOf, uploadsIn } from './host/setup.ts';
+import { flagProblem } from './install-flags.ts';
+import { assertReached } from './messages.ts';
 import { assertFit } from './planning/checks.ts';
-import { isController, labelOf, type Host } from './spec/host.ts';
+import { apiUrl } from './queries.ts';
+import { isController, labelOf, targetOf, type Host } from './spec/host.ts';
 import type { Spec } from './spec/spec.ts';
 import { withFleet, type Fleet } from './ssh/fleet.ts';
-import * as hosts from './survey.ts';
-import type { Machine, Survey } from './survey.ts';
+import { allHosts, isOccupied, leaderOf, memberOf, survey, type Machine, type Survey } from './survey.ts';
 import type { K0s } from './types.ts';
 import { compareVersions, tagOf } from './versions.ts';
 
@@ -19,16 +20,22 @@ const lastSurvey = new WeakMap<Context<K0s>, Survey>();
 
 export function observe(context: Context<K0s>): Promise<Observation<K0s> | undefined> {
   return withFleet(context, async (fleet) => {
-    const survey = await hosts.survey(context, fleet, hosts.allHosts(context));
-    lastSurvey.set(context, survey);
-    const { machines, cluster } = await recognise(context, fleet, survey.machines);
+    const found = await survey(fleet, allHosts(context));
+    lastSurvey.set(context, found);
+    const view = await recognise(fleet, found);
+    const { machines } = view;
     const ours = machines.filter(({ isOurs }) => isOurs);
-    if (!ours.some((machine) => hosts.isOccupied(machine) || machine.facts.owner !== undefined))
-      return absent(context, survey);
+    if (!ours.some((machine) => isOccupied(machine) || machine.facts.owner !== undefined)) {
+      // Nothing is forgotten: the hosts may only appear empty.
+      assertReached(found.unreachable);
+      for (const { label, facts } of machines)
+        if (facts.clusterId) throw new NameTakenError(`Host ${label}`, context.name, facts.clusterId);
+      return undefined;
+    }
 
-    const id = context.state.id ?? hosts.leaderOf(machines)?.facts.clusterId;
+    const id = context.state.id ?? leaderOf(machines)?.facts.clusterId;
     const settled = context.state.members;
-    await saveMembers(context, id, ours, cluster);
+    await saveMembers(context, id, { ...view, machines: ours });
     const [version] = ours.flatMap(({ facts }) => facts.running?.version ?? []).sort(compareVersions);
     return {
       id: id ?? context.marker,
@@ -45,24 +52,18 @@ export function observe(context: Context<K0s>): Promise<Observation<K0s> | undef
           version: facts.running?.version,
         })),
       },
-      facts: { machines, unreachable: survey.unreachable, cluster, backups: await context.files.backups() },
+      facts: { ...view, backups: await context.files.backups() },
     };
   });
 }
 
 /** Hosts that Slipway did not install are ours if the cluster with our id has them as members. */
-async function recognise(
-  { state }: Context<K0s>,
-  fleet: Fleet,
-  found: readonly Machine[],
-): Promise<{ machines: Machine[]; cluster: ClusterView | undefined }> {
+async function recognise(fleet: Fleet, found: Survey): Promise<View> {
+  const { state } = fleet.context;
   const servesOurCluster = ({ facts }: Machine): boolean =>
     state.id !== undefined && facts.clusterId === state.id;
-  const withControllers = found.map((machine) => ({
-    ...machine,
-    isOurs: machine.isOurs || servesOurCluster(machine),
-  }));
-  const leader = hosts.leaderOf(withControllers);
+  const withControllers = markOurs(found.machines, servesOurCluster);
+  const leader = leaderOf(withControllers);
   const cluster = leader && (await viewCluster(fleet, leader));
   const isMember = ({ host, facts, label, node, address }: Machine): boolean => {
     if (!facts.hasJoined || facts.clusterId !== undefined) return false;
@@ -73,37 +74,24 @@ async function recognise(
     const own = [address, ...facts.addresses.map((entry) => entry.address)];
     return cluster?.nodes.get(node)?.addresses.some((listed) => own.includes(listed)) ?? false;
   };
-  return {
-    machines: withControllers.map((machine) => ({ ...machine, isOurs: machine.isOurs || isMember(machine) })),
-    cluster,
-  };
+  return { ...found, machines: markOurs(withControllers, isMember), cluster };
 }
 
-/** It forgets nothing: the hosts may only appear empty. */
-function absent(context: Context<K0s>, { machines, unreachable }: Survey): undefined {
-  if (unreachable.length > 0) throw hosts.unreachableError(unreachable);
-  const foreign = machines.find(({ facts }) => facts.clusterId !== undefined);
-  if (foreign?.facts.clusterId)
-    throw new NameTakenError(`Host ${foreign.label}`, context.name, foreign.facts.clusterId);
-  return undefined;
+function markOurs(machines: readonly Machine[], isOurs: (machine: Machine) => boolean): Machine[] {
+  return machines.map((machine) => ({ ...machine, isOurs: machine.isOurs || isOurs(machine) }));
 }
 
-async function saveMembers(
-  context: Context<K0s>,
-  id: string | undefined,
-  ours: Machine[],
-  cluster: ClusterView | undefined,
-): Promise<void> {
+async function saveMembers(context: Context<K0s>, id: string | undefined, ours: View): Promise<void> {
   const { state, marker } = context;
   const members = { ...state.members };
-  for (const machine of ours) {
+  for (const machine of ours.machines) {
     const { label, facts } = machine;
     const adoptedFrom = facts.owner === marker ? undefined : (facts.owner ?? '');
     // What a host joined as stands, whatever a manifest now says of it.
     const settled = facts.hasJoined ? members[label] : undefined;
-    const seen = hosts.memberOf(machine);
+    const seen = memberOf(machine);
     const address = isController(machine.host) ? settled?.address : undefined;
-    const known = cluster?.nodes.get(seen.node)?.isReady ? undefined : members[label]?.apiAddress;
+    const known = ours.cluster?.nodes.get(seen.node)?.isReady ? undefined : members[label]?.apiAddress;
     members[label] = {
       ...seen,
       node: settled?.node ?? seen.node,
@@ -117,15 +105,11 @@ async function saveMembers(
 
 /** The manifest, with what the hosts really have wherever they differ from it. */
 function observedSpec(spec: Spec, machines: readonly Machine[]): Spec {
-  const joined = new Map(
-    machines
-      .filter(({ facts, isOurs }) => isOurs && facts.hasJoined)
-      .map((machine) => [machine.label, machine]),
-  );
-  const versions = [...joined.values()].flatMap(({ facts }) => facts.installed ?? []).sort(compareVersions);
+  const joined = machines.filter(({ facts, isOurs }) => isOurs && facts.hasJoined);
+  const versions = joined.flatMap(({ facts }) => facts.installed ?? []).sort(compareVersions);
   const observed = { ...spec, version: versions[0] ?? tagOf(spec.version) };
   const found = spec.hosts.flatMap((host): Host[] => {
-    const machine = joined.get(labelOf(host.ssh));
+    const machine = joined.find((candidate) => candidate.label === labelOf(host.ssh));
     if (!machine) return [];
     const { facts } = machine;
     const { differences, files } = setupOf(spec, machine, machines);
@@ -134,31 +118,20 @@ function observedSpec(spec: Spec, machines: readonly Machine[]): Spec {
     const actual = { ...host, files: host.files?.filter((file) => !files.includes(file)) };
     if (differences.includes('environment')) actual.environment = environmentIn(facts.environment);
     if (differences.includes('install_flags') && facts.running) {
-      actual.install_flags = wordsOf(
-        new Map([...facts.running.flags].map(([name, value]) => [name, quote(value)])),
-      ).filter((flag) => flagProblem(flag) === undefined);
+      const words = [...facts.running.flags].map(([name, value]) => `${name}=${quote(value)}`);
+      actual.install_flags = words.filter((flag) => flagProblem(flag) === undefined);
     }
     return [actual];
   });
   return { ...observed, hosts: found.some(isController) ? found : spec.hosts };
 }
 
-export async function adopt(context: Context<K0s>, id: string): Promise<void> {
-  await context.saveState({ id });
-}
-
 export async function checkCreation(context: Context<K0s>): Promise<void> {
-  const survey =
-    lastSurvey.get(context) ??
-    (await withFleet(context, (fleet) =>
-      hosts.survey(context, fleet, context.spec.hosts.map(hosts.targetOf)),
-    ));
-  assertFit(context, survey.machines);
-  const named = context.spec.hosts.flatMap((host) => [
-    ...(host.files ?? []).filter(isUpload).map((file) => file.sha256),
-    host.k0s_binary_path === undefined ? undefined : host.k0s_sha256,
-  ]);
-  for (const hash of new Set(named)) if (hash !== undefined) await assertUploaded(context, hash);
+  const targets = context.spec.hosts.map(targetOf);
+  const found = lastSurvey.get(context) ?? (await withFleet(context, (fleet) => survey(fleet, targets)));
+  assertFit(context, found.machines);
+  const named = targets.flatMap((target) => [...uploadsIn(target.host.files), ...binaryUploads(target)]);
+  for (const hash of new Set(named)) await assertUploaded(context, hash);
 }
 
 export async function assertUploaded({ files }: Context<K0s>, hash: string): Promise<void> {

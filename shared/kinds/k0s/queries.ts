@@ -5,21 +5,12 @@ import { SlipwayError, unreadable, type Context } from '../../sdk/core.ts';
 import { configOf, setting, textSetting, virtualAddresses } from './config.ts';
 import { dataDirFlag, prelude } from './host/layout.ts';
 import { lines, section, sectionsOf, sh } from './host/shell.ts';
-import { isController, labelOf, type Hop } from './spec/host.ts';
-import { routeTo } from './ssh/access.ts';
+import { requireLeader, shortList } from './messages.ts';
+import { isController, labelOf, targetOf, type Hop } from './spec/host.ts';
+import { knownKeys, routeTo } from './ssh/access.ts';
 import { withFleet } from './ssh/fleet.ts';
-import { knownKeys } from './ssh/host-keys.ts';
-import {
-  allHosts,
-  isNamed,
-  leaderOf,
-  shortList,
-  noLeaderError,
-  survey,
-  targetOf,
-  type Machine,
-} from './survey.ts';
-import type { HostKey } from './trust-host.ts';
+import { allHosts, isNamed, leaderOf, survey, type Machine } from './survey.ts';
+import type { HostKey, TrustRequest } from './trust-host.ts';
 import type { K0s } from './types.ts';
 
 const kubeconfigSchema = z.object({
@@ -35,22 +26,18 @@ export function apiUrl(machines: readonly Machine[]): string | undefined {
   const address =
     textSetting(config, 'api.externalAddress') ?? virtualAddresses(config)[0] ?? leader.host.ssh.address;
   const name = isIP(address) === 6 ? `[${address}]` : address;
-  return /:\d+$/.test(name)
-    ? `https://${name}`
-    : `https://${name}:${Number(setting(config, 'api.port') ?? 6443)}`;
+  const port = Number(setting(config, 'api.port') ?? 6443);
+  return /:\d+$/.test(name) ? `https://${name}` : `https://${name}:${port}`;
 }
 
 export function kubeconfig(context: Context<K0s>): Promise<string> {
   return withFleet(context, async (fleet) => {
-    const found = await survey(context, fleet, context.spec.hosts.filter(isController).map(targetOf));
-    const leader = leaderOf(found.machines);
-    if (!leader) throw noLeaderError(found);
-    const { host } = leader;
+    const found = await survey(fleet, context.spec.hosts.filter(isController).map(targetOf));
+    const { host, label } = requireLeader(found);
     const script = lines(prelude(host), section('admin'), sh`"$k0s" kubeconfig admin ${dataDirFlag(host)}`);
-    const admin = kubeconfigSchema.safeParse(
-      configOf(sectionsOf(await fleet.run(host, script))('admin')),
-    ).data;
-    if (!admin) throw unreadable(`${leader.label}: k0s printed no kubeconfig.`);
+    const printed = sectionsOf(await fleet.run(host, script))('admin');
+    const admin = kubeconfigSchema.safeParse(configOf(printed)).data;
+    if (!admin) throw unreadable(`${label}: k0s printed no kubeconfig.`);
     const key = admin.users[0].user['client-key-data'];
     if (typeof key === 'string') context.redact(key);
     const name = context.spec.name ?? context.name;
@@ -66,11 +53,8 @@ export function kubeconfig(context: Context<K0s>): Promise<string> {
   });
 }
 
-export async function trustHost(
-  context: Context<K0s>,
-  name: string,
-  fingerprint: string | undefined,
-): Promise<HostKey> {
+export async function trustHost(context: Context<K0s>, request: TrustRequest): Promise<HostKey> {
+  const { host: name, fingerprint } = request;
   const { connection, state, previous } = context;
   const routes = new Map<string, Hop[]>();
   for (const { host } of [...allHosts(context), ...(previous?.hosts ?? []).map(targetOf)]) {

@@ -1,31 +1,17 @@
 /** Probing several hosts at once, and what follows from that: their names, addresses and owners. */
 import { isIP } from 'node:net';
 import { split } from 'shlex';
-import {
-  flagValues,
-  SlipwayError,
-  TransientError,
-  unreadable,
-  type Context,
-  type Wanted,
-} from '../../sdk/core.ts';
+import { flagValues, SlipwayError, TransientError, type Context, type Wanted } from '../../sdk/core.ts';
 import { configOf, storageOf, textSetting, virtualAddresses, type Storage } from './config.ts';
-import { KUBELET_ARGS, parseFlags } from './install-flags.ts';
 import type { Lease } from './host/jobs.ts';
 import { probe, readProbe, type HostFacts } from './host/probe.ts';
-import { isController, labelOf, type Host } from './spec/host.ts';
+import { KUBELET_ARGS, parseFlags } from './install-flags.ts';
+import { isController, labelOf, labelsOf, targetOf, type Host, type Target } from './spec/host.ts';
 import type { Fleet } from './ssh/fleet.ts';
 import type { K0s, Member } from './types.ts';
 
-/** A host's entry, with the name that steps and messages use for it. */
-export interface Target {
-  readonly label: string;
-  readonly host: Host;
-}
-
 /** A host that was probed. */
-export interface Machine extends Member {
-  readonly label: string;
+export interface Machine extends Target, Omit<Member, 'host'> {
   readonly facts: HostFacts;
   /** It belongs to this cluster. Any other host that k0s occupies is never touched. */
   readonly isOurs: boolean;
@@ -44,28 +30,14 @@ export interface Survey {
   readonly unreachable: readonly Unreachable[];
 }
 
-const LONG_QUOTE = 1000;
-
 type Known = Pick<Wanted<K0s>, 'spec' | 'state' | 'flags'>;
-
-export function targetOf(host: Host): Target {
-  return { label: labelOf(host.ssh), host };
-}
 
 /** The spec's hosts, and then those that have left it and are yet to be removed. Skipped ones too. */
 export function allHosts({ spec, state }: Known): Target[] {
-  const hosts = new Map(spec.hosts.map((host) => [labelOf(host.ssh), host]));
-  for (const [label, { host }] of Object.entries(state.members))
-    if (!hosts.has(label)) hosts.set(label, host);
-  return [...hosts].map(([label, host]) => ({ label, host }));
-}
-
-export function controllersOf<Item extends Target>(targets: readonly Item[]): Item[] {
-  return targets.filter(({ host }) => isController(host));
-}
-
-export function workersOf<Item extends Target>(targets: readonly Item[]): Item[] {
-  return targets.filter(({ host }) => !isController(host));
+  const wanted = spec.hosts.map(targetOf);
+  const labels = new Set(labelsOf(wanted));
+  const members = Object.entries(state.members).map(([label, { host }]) => ({ label, host }));
+  return [...wanted, ...members.filter(({ label }) => !labels.has(label))];
 }
 
 /** Whether `name`, as a person gave it, means this host: its label, or the name of its node. */
@@ -75,6 +47,11 @@ export function isNamed({ state }: Known, label: string, name: string): boolean 
 
 export function isSkipped(known: Known, label: string): boolean {
   return flagValues(known.flags, 'skipHosts').some((name) => isNamed(known, label, name));
+}
+
+/** The manifest's hosts, less the skipped ones. */
+export function listed(known: Known): Target[] {
+  return known.spec.hosts.map(targetOf).filter(({ label }) => !isSkipped(known, label));
 }
 
 export function isOccupied({ facts }: Machine): boolean {
@@ -87,12 +64,8 @@ export function isBlank(machine: Machine): boolean {
   return !isOccupied(machine) && owner === undefined && installed === undefined && staged.length === 0;
 }
 
-export async function survey(
-  context: Context<K0s>,
-  fleet: Fleet,
-  targets: readonly Target[],
-  lease?: Lease,
-): Promise<Survey> {
+export async function survey(fleet: Fleet, targets: readonly Target[], lease?: Lease): Promise<Survey> {
+  const { context } = fleet;
   const reachable = targets.filter(({ label }) => !isSkipped(context, label));
   const results = await fleet.each(reachable, async ({ label, host }): Promise<Machine | Unreachable> => {
     try {
@@ -115,17 +88,18 @@ export async function survey(
 function machineOf({ spec, state, marker }: Context<K0s>, host: Host, facts: HostFacts): Machine {
   const label = labelOf(host.ssh);
   const member = state.members[label];
-  const kubeletArgs = parseFlags(
-    split(parseFlags((host.install_flags ?? []).flatMap(split)).get(KUBELET_ARGS) ?? ''),
-  );
+  const flags = parseFlags((host.install_flags ?? []).flatMap(split));
+  const kubeletArgs = parseFlags(split(flags.get(KUBELET_ARGS) ?? ''));
   const settled = facts.hasJoined ? member : undefined;
   const name = kubeletArgs.get('--hostname-override') ?? host.hostname ?? settled?.node ?? facts.hostname;
   const virtual = virtualAddresses(configOf(spec.config) ?? facts.config);
   const peer = facts.hasJoined ? textSetting(facts.config, 'storage.etcd.peerAddress') : undefined;
   const saved = host.private_interface === member?.host.private_interface ? settled?.address : undefined;
-  const itsController = Object.keys(state.members).find(
-    (other) => state.members[other]?.address === facts.apiAddress,
-  );
+  const itsController = Object.entries(state.members).find(
+    ([, other]) => other.address === facts.apiAddress,
+  )?.[0];
+  // An imported host keeps the owner it came with. One that has since been given to another cluster does not.
+  const isAdopted = member?.adoptedFrom === (facts.owner ?? '');
   const isOfAnotherCluster = state.id !== undefined && (facts.clusterId ?? state.id) !== state.id;
   return {
     label,
@@ -137,13 +111,8 @@ function machineOf({ spec, state, marker }: Context<K0s>, host: Host, facts: Hos
       itsController !== undefined &&
       spec.hosts.includes(host) &&
       !spec.hosts.some(({ ssh }) => labelOf(ssh) === itsController),
-    isOurs: !isOfAnotherCluster && (facts.owner === marker || isAdopted(member, facts)),
+    isOurs: !isOfAnotherCluster && (facts.owner === marker || isAdopted),
   };
-}
-
-/** An imported host keeps the owner it came with. One that has since been given to another cluster does not. */
-function isAdopted(member: Member | undefined, facts: HostFacts): boolean {
-  return member?.adoptedFrom !== undefined && member.adoptedFrom === (facts.owner ?? '');
 }
 
 const PRIVATE_ROUTE = /^(10\.|192\.168\.|172\.(1[6-9]|2\d|3[01])\.)/;
@@ -179,48 +148,4 @@ export function storageOn({ facts, host }: Machine): Storage {
 export function memberOf({ host, node, address }: Machine): Member {
   const { files: _files, environment: _environment, ...kept } = host;
   return { host: kept, node, address };
-}
-
-/** For messages: the first 20 items, and a count of the rest. */
-export function shortList(items: readonly string[], separator: string = ', '): string {
-  const shown = items.slice(0, 20);
-  return (
-    shown.join(separator) + (items.length > shown.length ? ` and ${items.length - shown.length} more` : '')
-  );
-}
-
-export function listLabels(targets: readonly Target[]): string {
-  return shortList(targets.map(({ label }) => label));
-}
-
-export function describeUnreachable(unreachable: readonly Unreachable[]): string {
-  const messages = unreachable.map(({ error }) => error);
-  const errors = shortList(messages, '; ');
-  const skip = unreachable.find(({ hasReplied }) => !hasReplied)?.label;
-  const advice = skip === undefined ? '' : ` For a host that is gone for good, pass --skip-host ${skip}.`;
-  // The engine cuts a long message at its end, so the advice comes before a long quote.
-  return errors.length > LONG_QUOTE
-    ? `Cannot reach ${listLabels(unreachable)}.${advice} ${errors}`
-    : `Cannot reach ${errors}${errors.endsWith('.') ? '' : '.'}${advice}`;
-}
-
-export function unreachableError(unreachable: readonly Unreachable[]): TransientError {
-  const message = describeUnreachable(unreachable);
-  return unreachable.every(({ hasReplied }) => hasReplied)
-    ? unreadable(message)
-    : new TransientError(message);
-}
-
-export function noLeaderError({ unreachable }: Survey): TransientError {
-  return unreachable.length > 0
-    ? unreachableError(unreachable)
-    : new TransientError('No controller is ready.');
-}
-
-/** This kind's not-found, which the engine believes only once it has lasted. */
-export function blankError(machines: readonly Machine[], advice: string = ''): TransientError {
-  return new TransientError(`Nothing of the cluster was found on ${listLabels(machines)}. ${advice}`.trim(), {
-    hadNoEffect: true,
-    reply: 'not-found',
-  });
 }

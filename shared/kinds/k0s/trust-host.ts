@@ -28,8 +28,7 @@ export const trustHostQuery: Query<K0s, TrustRequest, HostKey> = {
   grant: 'connections',
   input,
   output,
-  run: async (context, { host, fingerprint }) =>
-    (await import('./queries.ts')).trustHost(context, host, fingerprint),
+  run: async (context, request) => (await import('./queries.ts')).trustHost(context, request),
   command: {
     description: "Show a host's SSH key, and trust it in place of the pinned one",
     run: async (cli, request) => (await import('./trust-host-command.ts')).askAndTrust(cli, request),

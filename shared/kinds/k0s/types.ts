@@ -1,10 +1,9 @@
 import * as z from 'zod';
 import type { Backup } from '../../sdk/core.ts';
 import type { Connection } from './connection.ts';
-import type { ClusterView } from './host/cluster.ts';
+import type { View } from './host/cluster.ts';
 import type { Host } from './spec/host.ts';
 import type { Spec } from './spec/spec.ts';
-import type { Survey } from './survey.ts';
 
 const pinSchema = z.object({ algorithm: z.string(), fingerprint: z.string() });
 export type Pin = z.infer<typeof pinSchema>;
@@ -37,15 +36,9 @@ export const stateSchema = z.object({
   waiting: z.object({ for: z.string(), since: z.number() }).optional(),
 });
 
-export interface Facts extends Survey {
-  /** Undefined when no controller responds. */
-  readonly cluster: ClusterView | undefined;
-  readonly backups: readonly Backup[];
-}
-
 export interface K0s {
   spec: Spec;
   connection: Connection;
   state: z.infer<typeof stateSchema>;
-  facts: Facts;
+  facts: View & { readonly backups: readonly Backup[] };
 }

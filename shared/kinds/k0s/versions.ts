@@ -9,9 +9,7 @@ export function tagOf(version: string): string {
 }
 
 /** The k0s suffix counts, which it does not in plain semver. */
-export function compareVersions(left: string, right: string): number {
-  return semver.compareBuild(left, right);
-}
+export const compareVersions = semver.compareBuild;
 
 /** How many minor versions `to` is ahead of `from`. */
 export function minorsBetween(from: string, to: string): number {

@@ -5,8 +5,7 @@ import { describe, expect, it } from 'vitest';
 import { sh } from '../../../shared/kinds/k0s/host/shell.ts';
 import k0s from '../../../shared/kinds/k0s/kind.ts';
 import { specSchema } from '../../../shared/kinds/k0s/spec/spec.ts';
-import { isAllowed } from '../../../shared/kinds/k0s/ssh/access.ts';
-import { knownKeys } from '../../../shared/kinds/k0s/ssh/host-keys.ts';
+import { isAllowed, knownKeys } from '../../../shared/kinds/k0s/ssh/access.ts';
 import { controller, host, OLD, worker } from './scene.ts';
 
 const parse = (hosts: object[], more = {}) => specSchema.safeParse({ version: OLD, hosts, ...more });

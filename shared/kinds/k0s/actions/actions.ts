@@ -17,7 +17,7 @@ import { action } from './step-run.ts';
 const checkHealth = action(hostsGoal, 60, async (run, goal) => {
   const { spec } = run.context;
   await run.probeMembers(goal.hosts);
-  const health = healthOf(run.context, run.survey, await run.clusterIfUp());
+  const health = healthOf(run.context, await run.view());
   if (health.status !== 'pending' || health.isBusy) return health;
   if ((await run.waited('health')) < secondsOf(spec.wait_timeout)) return health;
   return failed(

@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { done, pending, type Progress } from '../../../sdk/core.ts';
-import { backupId } from '../backups.ts';
+import { receive } from '../host/binary.ts';
 import { BACKUPS, dataDirFlag, UPLOADS } from '../host/layout.ts';
 import { hooks, wipe } from '../host/service.ts';
 import { lines, sh } from '../host/shell.ts';
@@ -17,24 +17,20 @@ export const backup = action(z.object({ beforeUpgrade: z.boolean() }), 60, async
   const stored = (await context.files.backups()).find(({ id }) => id.endsWith(stepKey));
   const id = stored?.id ?? backupId(facts.installed ?? context.spec.version, context.state.id, stepKey);
   const folder = `${BACKUPS}/${stepKey}`;
-  return inOrder(
-    () =>
-      run.launch(stored ? [] : [source], 'backup', () =>
-        lines(
-          hooks(host, 'before', 'backup'),
-          sh`rm -rf ${BACKUPS}; mkdir -p ${folder}; chmod 700 ${BACKUPS}
-            "$k0s" backup ${dataDirFlag(host)} --save-path ${folder}`,
-          hooks(host, 'after', 'backup'),
-        ),
-      ),
-    async () => {
-      if (!stored)
-        await context.files.saveBackup(id, await fleet.download(host, sh`${folder}/k0s_backup_*.tar.gz`));
-      if (goal.beforeUpgrade && context.state.upgradeBackup !== id)
-        await context.saveState({ upgradeBackup: id });
-      return run.launch(facts.hasBackups ? [source] : [], 'remove-backup', () => sh`rm -rf ${BACKUPS}`);
-    },
+  const script = lines(
+    hooks(host, 'before', 'backup'),
+    sh`rm -rf ${BACKUPS}; mkdir -p ${folder}; chmod 700 ${BACKUPS}
+      "$k0s" backup ${dataDirFlag(host)} --save-path ${folder}`,
+    hooks(host, 'after', 'backup'),
   );
+  if (!stored) {
+    const taken = await run.launch([source], 'backup', () => script);
+    if (taken.status !== 'done') return taken;
+    await context.files.saveBackup(id, await fleet.download(host, sh`${folder}/k0s_backup_*.tar.gz`));
+  }
+  if (goal.beforeUpgrade && context.state.upgradeBackup !== id)
+    await context.saveState({ upgradeBackup: id });
+  return run.launch(facts.hasBackups ? [source] : [], 'remove-backup', () => sh`rm -rf ${BACKUPS}`);
 });
 
 const restoreGoal = z.object({ backup: z.string(), onto: z.string(), wipe: z.array(z.string()) });
@@ -49,12 +45,14 @@ export const restore = action(restoreGoal, 120, async (run, goal) => {
   );
   // The name begins with a hex digit, so the installation clears it away with the other uploads.
   const archive = `${run.stepKey}.tar.gz`;
+  // Files in the data directory go with it, so all are put in place again.
+  const withoutFiles = target.map((machine) => ({ ...machine, facts: { ...machine.facts, files: [] } }));
   return inOrder(
     // Nothing is destroyed until the backup is on the host, and whole.
     ...target.map((machine) => () => deliver(run, machine, goal.backup, archive)),
     () => run.launch(others, 'wipe', wipe),
     () =>
-      setUp(run, target.map(withoutFiles), async () => {
+      setUp(run, withoutFiles, async () => {
         await context.saveState({ id: undefined });
         return { archive: `${UPLOADS}/${archive}` };
       }),
@@ -66,14 +64,28 @@ export const restore = action(restoreGoal, 120, async (run, goal) => {
   );
 });
 
-/** Files in the data directory go with it, so all are put in place again. */
-function withoutFiles(machine: Machine): Machine {
-  return { ...machine, facts: { ...machine.facts, files: [] } };
-}
-
 async function deliver(run: StepRun, machine: Machine, id: string, name: string): Promise<Progress> {
   if (run.job(machine, 'install') || machine.facts.uploads.includes(name)) return done;
   const content = await run.context.files.readBackup(id);
-  await run.context.send(() => run.transfer(machine, name, content, (draft) => sh`gunzip -t < ${draft}`));
+  const script = receive(name, (draft) => sh`gunzip -t < ${draft}`);
+  await run.context.send(() => run.fleet.upload(machine.host, script, content));
   return pending(`Uploading the backup to ${machine.label}.`);
+}
+
+/** A backup's id says what it can be restored to: `v1-34-2-k0s-0-<cluster>-<step>`. */
+function backupId(version: string, clusterId: string | undefined, step: string): string {
+  return [version.replace(/\W/g, '-'), clusterTag(clusterId), step].join('-');
+}
+
+export function versionOfBackup(id: string): string {
+  return id.split('-', 3).join('.');
+}
+
+/** A backup of another cluster brings another certificate authority, which no present worker trusts. */
+export function isBackupOf(id: string, clusterId: string | undefined): boolean {
+  return clusterId !== undefined && id.split('-').at(-2) === clusterTag(clusterId);
+}
+
+function clusterTag(clusterId: string = 'unknown'): string {
+  return clusterId.replace(/[^a-z\d]/gi, '').slice(0, 8);
 }

@@ -2,13 +2,38 @@
 import { done, pending, type Progress } from '../../../sdk/core.ts';
 import { disruptionLimit } from '../health.ts';
 import { cordonable, drain, uncordon } from '../host/cluster.ts';
-import { isController, labelOf } from '../spec/host.ts';
-import { isSkipped, shortList, type Machine } from '../survey.ts';
+import { shortList } from '../messages.ts';
+import { isController, runsPods, workersOf } from '../spec/host.ts';
+import { listed, type Machine } from '../survey.ts';
 import type { Member } from '../types.ts';
 import type { StepRun } from './step-run.ts';
 
+/** Guards and drains one controller, or one batch of workers. `leaving` names the hosts that the step removes. */
+export async function takeOut(
+  run: StepRun,
+  batch: readonly Machine[],
+  leaving?: string[],
+): Promise<Progress> {
+  const [first] = batch;
+  if (!first) return done;
+  const allowed = isController(first.host)
+    ? await keepQuorum(run, first, leaving !== undefined)
+    : await keepCapacity(run, batch);
+  const { spec } = run.context;
+  // A controller that stays is not drained: its pods keep running while k0s restarts.
+  const machines = leaving ? batch.filter(({ host }) => runsPods(host)) : workersOf(batch);
+  if (allowed.status !== 'done' || spec.no_drain || machines.length === 0) return allowed;
+
+  const cluster = await run.cluster(leaving);
+  // The controller that began the drain sees it through, even if an earlier one has come back since.
+  const leader = run.survey.machines.find((machine) => run.job(machine, 'drain')) ?? run.leader(leaving);
+  if (!run.job(leader, 'drain'))
+    await run.context.saveState({ cordoned: { step: run.stepKey, nodes: cordonable(machines, cluster) } });
+  return run.launch([leader], 'drain', ({ host }) => drain(host, machines, cluster, spec.drain));
+}
+
 /** etcd has to keep its majority without this controller. With one or two members, a restart always costs it. */
-export async function keepQuorum(run: StepRun, machine: Machine, isLeaving: boolean): Promise<Progress> {
+async function keepQuorum(run: StepRun, machine: Machine, isLeaving: boolean): Promise<Progress> {
   if (!machine.facts.isApiReady) return done;
   const { etcd } = await run.cluster();
   if (!etcd?.includes(machine.address)) return done;
@@ -22,7 +47,7 @@ export async function keepQuorum(run: StepRun, machine: Machine, isLeaving: bool
 }
 
 /** Workers that are out for any reason count toward the limit, except those that are known to be dead. */
-export async function keepCapacity(run: StepRun, batch: readonly Machine[]): Promise<Progress> {
+async function keepCapacity(run: StepRun, batch: readonly Machine[]): Promise<Progress> {
   const { spec, state } = run.context;
   if (spec.no_wait) return done;
   const { nodes } = await run.cluster();
@@ -31,52 +56,22 @@ export async function keepCapacity(run: StepRun, batch: readonly Machine[]): Pro
     return node !== undefined && (!node.isReady || node.isCordonedByUs);
   };
   if (batch.every(({ node, facts }) => isOut(node) || !facts.running)) return done;
-  const out = spec.hosts
-    .filter((host) => !isController(host) && !isSkipped(run.context, labelOf(host.ssh)))
-    .flatMap(({ ssh }) => state.members[labelOf(ssh)]?.node ?? [])
+  const out = workersOf(listed(run.context))
+    .flatMap(({ label }) => state.members[label]?.node ?? [])
     .filter((name) => isOut(name) && !batch.some(({ node }) => node === name));
   const limit = disruptionLimit(spec);
   if (out.length === 0 || out.length + batch.length <= limit) return done;
   return pending(`No more than ${limit} worker(s) may be out of service, and ${shortList(out)} already is.`);
 }
 
-export async function drainNodes(
-  run: StepRun,
-  machines: readonly Machine[],
-  avoid: readonly string[] = [],
-): Promise<Progress> {
-  const { spec } = run.context;
-  if (spec.no_drain || machines.length === 0) return done;
-  const cluster = await run.cluster(avoid);
-  // The controller that began the drain sees it through, even if an earlier one has come back since.
-  const leader = run.survey.machines.find((machine) => run.job(machine, 'drain')) ?? run.leader(avoid);
-  if (!run.job(leader, 'drain'))
-    await run.context.saveState({ cordoned: { step: run.stepKey, nodes: cordonable(machines, cluster) } });
-  return run.launch([leader], 'drain', ({ host }) => drain(host, machines, cluster, spec.drain));
-}
-
-async function uncordonNodes(run: StepRun, members: readonly Member[]): Promise<Progress> {
-  const cluster = await run.clusterIfUp();
+/** Uncordons the nodes that the step cordoned. */
+export async function uncordonNodes(run: StepRun, members: readonly Member[]): Promise<Progress> {
+  const { cluster } = await run.view();
   const { cordoned } = run.context.state;
   const recent = cordoned?.step === run.stepKey ? cordoned.nodes : [];
-  const ours = members
-    .map(({ node }) => node)
-    .filter((name) => {
-      const node = cluster?.nodes.get(name);
-      return node && (node.isCordonedByUs || recent.includes(name));
-    });
-  return ours.length === 0
-    ? done
-    : run.launch([run.leader()], 'uncordon', ({ host }) => uncordon(host, ours));
-}
-
-/** Uncordons the nodes that the step cordoned, before its outcome is reported, even a failure. */
-export async function uncordonAfter(
-  run: StepRun,
-  members: readonly Member[],
-  outcome: Progress,
-): Promise<Progress> {
-  if (outcome.status === 'pending') return outcome;
-  const released = await uncordonNodes(run, members);
-  return released.status === 'pending' || outcome.status === 'done' ? released : outcome;
+  const ours = members.flatMap(({ node: name }) => {
+    const node = cluster?.nodes.get(name);
+    return node && (node.isCordonedByUs || recent.includes(name)) ? name : [];
+  });
+  return run.launch(ours.length > 0 ? [run.leader()] : [], 'uncordon', ({ host }) => uncordon(host, ours));
 }

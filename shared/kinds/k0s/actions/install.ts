@@ -1,17 +1,19 @@
 /** Bringing hosts into the cluster. Nothing here resets a host, however it fails. */
 import * as z from 'zod';
 import { done, failed, sameJson, type Progress } from '../../../sdk/core.ts';
-import { hasBinary, stage as stageBinary } from '../host/binary.ts';
+import { binaryUploads, hasBinary, stage as stageBinary } from '../host/binary.ts';
 import { invalidateTokens, issueToken, leaveEtcd } from '../host/cluster.ts';
-import { claim, hooks, install } from '../host/service.ts';
-import { isUpload, setupOf, type Setup } from '../host/setup.ts';
+import { claim, hooks, install, type Entry, type Occasion } from '../host/service.ts';
+import { setupOf, uploadsIn, type Setup } from '../host/setup.ts';
 import { lines, sectionsOf, type Script } from '../host/shell.ts';
-import { isController, type Host } from '../spec/host.ts';
-import { blankError, isOccupied, memberOf, type Machine } from '../survey.ts';
+import { assertNoneBlank } from '../messages.ts';
+import { controllersOf, type Host } from '../spec/host.ts';
+import { isOccupied, memberOf, type Machine } from '../survey.ts';
 import { tagOf } from '../versions.ts';
-import { action, inOrder, type StepRun } from './step-run.ts';
+import { action, finishWith, inOrder, type StepRun } from './step-run.ts';
 
 export const hostsGoal = z.object({ hosts: z.array(z.string()) });
+export const NO_CLUSTER = { id: undefined, members: {}, datastoreVersion: undefined };
 
 export const stage = action(hostsGoal, 60, async (run, goal) => {
   const { context } = run;
@@ -27,19 +29,15 @@ export const stage = action(hostsGoal, 60, async (run, goal) => {
     ...context.state.members,
   };
   if (!sameJson(members, context.state.members)) await context.saveState({ members });
+  const lacking = run.awaiting(todo, 'download').filter((machine) => !hasBinary(machine, version));
+  const script = (machine: Machine): Script =>
+    lines(
+      !machine.isOurs && claim(machine.host, context.marker),
+      !hasBinary(machine, version) && stageBinary(machine, version, context.connection.release_url),
+    );
   return inOrder(
-    () =>
-      run.upload(
-        run.awaiting(todo, 'download').filter((machine) => !hasBinary(machine, version)),
-        ({ host }) => (host.k0s_binary_path === undefined ? [] : [host.k0s_sha256]),
-      ),
-    () =>
-      run.launch(todo, 'download', (machine) =>
-        lines(
-          !machine.isOurs && claim(machine.host, context.marker),
-          !hasBinary(machine, version) && stageBinary(machine, version, context.connection.release_url),
-        ),
-      ),
+    () => run.upload(lacking, binaryUploads),
+    () => run.launch(todo, 'download', script),
   );
 });
 
@@ -49,43 +47,29 @@ async function forgetGoneCluster(run: StepRun, labels: readonly string[]): Promi
   if (context.goneId === undefined || context.goneId !== context.state.id) return;
   const machines = await run.probeReachable(labels);
   if (machines.some((machine) => machine.isOurs && isOccupied(machine))) return;
-  await context.saveState({
-    id: undefined,
-    members: {},
-    datastoreVersion: undefined,
-    upgradeBackup: undefined,
-  });
+  await context.saveState({ ...NO_CLUSTER, upgradeBackup: undefined });
 }
 
-/** Uploads what the hosts' files need, and sets them up. `extra` is called only if a job is yet to be launched. */
-export function setUp(
+/** Uploads what the hosts' files need, and sets them up. `enter` is called only if a job is yet to be launched. */
+export async function setUp(
   run: StepRun,
   machines: readonly Machine[],
-  extra: () => Promise<{ token?: string; archive?: string }> = async () => ({}),
+  enter?: () => Promise<Entry>,
 ): Promise<Progress> {
   const { spec } = run.context;
   const setup = (machine: Machine): Setup => setupOf(spec, machine, run.survey.machines);
   const waiting = run.awaiting(machines, 'install');
-  return inOrder(
-    () =>
-      run.upload(waiting, (machine) =>
-        setup(machine)
-          .files.filter(isUpload)
-          .map(({ sha256 }) => sha256),
-      ),
-    async () => {
-      const more = waiting.length > 0 ? await extra() : {};
-      return run.launch(machines, 'install', (machine) =>
-        install(machine, { version: tagOf(spec.version), setup: setup(machine), ...more }),
-      );
-    },
-  );
+  const uploaded = await run.upload(waiting, (machine) => uploadsIn(setup(machine).files));
+  if (uploaded.status !== 'done') return uploaded;
+  const entry = enter && waiting.length > 0 ? await enter() : {};
+  const version = tagOf(spec.version);
+  return run.launch(machines, 'install', (machine) => install(machine, version, setup(machine), entry));
 }
 
 export function afterHooks(
   run: StepRun,
   machines: readonly Machine[],
-  ...occasions: ('install' | 'upgrade')[]
+  ...occasions: Occasion[]
 ): Promise<Progress> {
   const commands = (host: Host): Script[] => hooks(host, 'after', ...occasions, 'apply');
   const hooked = machines.filter(({ host }) => commands(host).length > 0);
@@ -101,8 +85,7 @@ export const initialise = action(hostsGoal, 60, async (run, goal) => {
       ({ label, facts }) => facts.hasJoined && !goal.hosts.includes(label),
     );
     if (other) return failed(`${other.label} already holds a cluster, so a second one is not begun.`);
-    const empty = todo.filter(({ facts }) => !facts.hasJoined);
-    if (run.context.state.id !== undefined && empty.length > 0) throw blankError(empty);
+    if (run.context.state.id !== undefined) assertNoneBlank(todo.filter(({ facts }) => !facts.hasJoined));
   }
   return inOrder(
     () => setUp(run, todo),
@@ -114,25 +97,13 @@ export const initialise = action(hostsGoal, 60, async (run, goal) => {
 /** One controller, or any number of workers. */
 export const join = action(hostsGoal, 60, async (run, goal) => {
   const machines = await run.probeMembers(goal.hosts);
-  const outcome = await admit(run, machines, goal.hosts);
-  if (outcome.status === 'pending') return outcome;
-  // The controller that issued the token has to be among those that were reached.
-  if (outcome.status === 'done') run.assertAllSeen();
-  const issuers = run.survey.machines.filter(
-    ({ facts, isOurs }) => isOurs && facts.hasTokens && facts.isApiReady,
-  );
-  const revoked = await run.launch(issuers, 'invalidate-token', ({ host }) => invalidateTokens(host));
-  return revoked.status === 'pending' || outcome.status === 'done' ? revoked : outcome;
-});
-
-function admit(run: StepRun, machines: readonly Machine[], labels: readonly string[]): Promise<Progress> {
   const todo = machines.filter((machine) => !machine.facts.hasJoined || run.job(machine, 'install'));
-  const controller = run.awaiting(todo, 'install').find(({ host }) => isController(host));
-  return inOrder(
+  const [controller] = controllersOf(run.awaiting(todo, 'install'));
+  const outcome = await inOrder(
     () => (controller ? removeStaleMember(run, controller) : done),
     () =>
       setUp(run, todo, async () => {
-        const { host } = run.leader(labels);
+        const { host } = run.leader(goal.hosts);
         const script = issueToken(host, run.stepKey, controller ? 'controller' : 'worker');
         const token = sectionsOf(await run.context.send(() => run.fleet.run(host, script)))('token');
         run.context.redact(token);
@@ -141,7 +112,15 @@ function admit(run: StepRun, machines: readonly Machine[], labels: readonly stri
     () => run.ready(machines),
     () => afterHooks(run, todo, 'install'),
   );
-}
+  // The controller that issued the token has to be among those that were reached.
+  if (outcome.status === 'done') run.assertAllSeen();
+  const issuers = run.survey.machines.filter(
+    ({ facts, isOurs }) => isOurs && facts.hasTokens && facts.isApiReady,
+  );
+  return finishWith(outcome, () =>
+    run.launch(issuers, 'invalidate-token', ({ host }) => invalidateTokens(host)),
+  );
+});
 
 /** A rebuilt controller's address is still a member of etcd. Joining under it would split the cluster. */
 async function removeStaleMember(run: StepRun, { address, label }: Machine): Promise<Progress> {

@@ -1,13 +1,13 @@
 /** Restarting hosts that are in the cluster: one controller, or one batch of workers. */
-import { done, type Progress } from '../../../sdk/core.ts';
+import { done } from '../../../sdk/core.ts';
 import { swapBinary } from '../host/service.ts';
 import { setupOf } from '../host/setup.ts';
-import { isController } from '../spec/host.ts';
+import { controllersOf } from '../spec/host.ts';
 import type { Machine } from '../survey.ts';
 import { compareVersions, tagOf } from '../versions.ts';
-import { drainNodes, keepCapacity, keepQuorum, uncordonAfter } from './guards.ts';
+import { takeOut, uncordonNodes } from './guards.ts';
 import { afterHooks, hostsGoal, setUp } from './install.ts';
-import { action, inOrder, type StepRun } from './step-run.ts';
+import { action, finishWith, inOrder } from './step-run.ts';
 
 export function runsVersion({ facts }: Machine, version: string): boolean {
   return facts.installed === version && facts.running?.version === version;
@@ -21,13 +21,15 @@ export const changeVersion = action(hostsGoal, 120, async (run, goal) => {
   const outcome = await inOrder(
     () => takeOut(run, run.awaiting(todo, 'swap')),
     async () => {
-      if (todo.some(({ host }) => isController(host))) await noteDatastoreVersion(run, version);
+      const known = run.context.state.datastoreVersion;
+      if (controllersOf(todo).length > 0 && (known === undefined || compareVersions(version, known) > 0))
+        await run.context.saveState({ datastoreVersion: version });
       return run.launch(todo, 'swap', (machine) => swapBinary(machine, version));
     },
     () => run.ready(machines),
     () => afterHooks(run, todo, 'upgrade'),
   );
-  return uncordonAfter(run, machines, outcome);
+  return finishWith(outcome, () => uncordonNodes(run, machines));
 });
 
 export const reconfigure = action(hostsGoal, 120, async (run, goal) => {
@@ -35,35 +37,15 @@ export const reconfigure = action(hostsGoal, 120, async (run, goal) => {
   const differs = (machine: Machine): boolean =>
     !machine.facts.running || setupOf(run.context.spec, machine, run.survey.machines).differences.length > 0;
   const todo = machines.filter((machine) => differs(machine) || run.job(machine, 'install'));
+  // Several stopped controllers have no quorum until enough of them are started.
+  const members = controllersOf(run.survey.machines).filter(({ facts }) => facts.hasJoined);
+  const up = members.filter(({ facts }) => facts.running);
+  const lacksQuorum = machines.every((machine) => up.includes(machine)) && up.length * 2 <= members.length;
   const outcome = await inOrder(
     () => takeOut(run, run.awaiting(todo, 'install')),
     () => setUp(run, todo),
-    // Several stopped controllers have no quorum until enough of them are started.
-    () => (todo.length > 0 && lacksQuorum(run, machines) ? done : run.ready(machines)),
+    () => (todo.length > 0 && lacksQuorum ? done : run.ready(machines)),
     () => afterHooks(run, todo),
   );
-  return uncordonAfter(run, machines, outcome);
+  return finishWith(outcome, () => uncordonNodes(run, machines));
 });
-
-function lacksQuorum({ survey }: StepRun, machines: readonly Machine[]): boolean {
-  const controllers = survey.machines.filter(({ host, facts }) => isController(host) && facts.hasJoined);
-  const running = controllers.filter(({ facts }) => facts.running);
-  return machines.every((machine) => running.includes(machine)) && running.length * 2 <= controllers.length;
-}
-
-/** Controllers are not drained: their pods keep running while k0s restarts. */
-function takeOut(run: StepRun, machines: readonly Machine[]): Progress | Promise<Progress> {
-  const [first] = machines;
-  if (!first) return done;
-  if (isController(first.host)) return keepQuorum(run, first, false);
-  return inOrder(
-    () => keepCapacity(run, machines),
-    () => drainNodes(run, machines),
-  );
-}
-
-async function noteDatastoreVersion({ context }: StepRun, version: string): Promise<void> {
-  const known = context.state.datastoreVersion;
-  if (known === undefined || compareVersions(version, known) > 0)
-    await context.saveState({ datastoreVersion: version });
-}

@@ -2,7 +2,6 @@
  * One invocation of a step: connect, probe, launch what is missing, disconnect. A step is a sequence of stages,
  * each of which returns `done` at once if the probe shows that it is done, so a step resumes wherever it stopped.
  */
-import type { Readable } from 'node:stream';
 import type * as z from 'zod';
 import {
   again,
@@ -18,18 +17,17 @@ import {
   type Progress,
   type StartContext,
 } from '../../../sdk/core.ts';
-import { problemOf, NO_CONTROLLER, staleHeartbeatOf } from '../health.ts';
-import { verifyHash } from '../host/binary.ts';
-import { viewCluster, type ClusterView } from '../host/cluster.ts';
+import { NO_CONTROLLER, problemOf, staleHeartbeatOf } from '../health.ts';
+import { receive, verifyHash } from '../host/binary.ts';
+import { viewCluster, type ClusterView, type View } from '../host/cluster.ts';
 import { launch, type Job, type Lease } from '../host/jobs.ts';
-import { UPLOADS } from '../host/layout.ts';
 import { serviceLog } from '../host/service.ts';
-import { lines, sh, type Script } from '../host/shell.ts';
+import type { Script } from '../host/shell.ts';
+import { assertNoneBlank, assertReached, listLabels, requireLeader, shortList } from '../messages.ts';
 import { assertUploaded } from '../observe.ts';
 import { isController } from '../spec/host.ts';
 import { withFleet, type Fleet } from '../ssh/fleet.ts';
-import * as hosts from '../survey.ts';
-import type { Machine, Survey } from '../survey.ts';
+import { allHosts, isBlank, isOccupied, leaderOf, survey, type Machine, type Survey } from '../survey.ts';
 import type { K0s } from '../types.ts';
 
 /** Twice the engine's longest wait. */
@@ -39,6 +37,7 @@ const WORKING_SECONDS = 30;
 const UPLOADS_AT_ONCE = 5;
 
 type Stage = () => Progress | Promise<Progress>;
+type ScriptFor = (machine: Machine) => Script;
 
 export async function inOrder(...stages: Stage[]): Promise<Progress> {
   for (const stage of stages) {
@@ -46,6 +45,13 @@ export async function inOrder(...stages: Stage[]): Promise<Progress> {
     if (progress.status !== 'done') return progress;
   }
   return done;
+}
+
+/** Runs `cleanUp` before a step's outcome is reported, even a failure. */
+export async function finishWith(outcome: Progress, cleanUp: Stage): Promise<Progress> {
+  if (outcome.status === 'pending') return outcome;
+  const cleaned = await cleanUp();
+  return cleaned.status === 'pending' || outcome.status === 'done' ? cleaned : outcome;
 }
 
 /** Any probe may find the next thing to launch, and only `start` may send; so it is `start` that is polled. */
@@ -69,9 +75,10 @@ export class StepRun {
   readonly fleet: Fleet;
   /** Names this step's jobs and files on the hosts. */
   readonly stepKey: string;
+  /** What the latest probe found. */
+  survey: Survey = { machines: [], unreachable: [] };
   readonly #lease: Lease;
   readonly #overtime = AbortSignal.timeout(WORKING_SECONDS * 1000);
-  #survey: Survey = { machines: [], unreachable: [] };
   #cluster: Promise<ClusterView> | undefined;
 
   constructor(context: StartContext<K0s>, fleet: Fleet) {
@@ -81,19 +88,15 @@ export class StepRun {
     this.#lease = { holder: context.marker, seconds: Math.ceil(LEASE_SECONDS / context.clock.timeScale) };
   }
 
-  get survey(): Survey {
-    return this.#survey;
-  }
-
   /** Probes these hosts and the controllers, and holds their locks. Some may be unreachable. */
   async probe(labels: readonly string[]): Promise<Machine[]> {
-    const wanted = hosts
-      .allHosts(this.context)
-      .filter(({ label, host }) => labels.includes(label) || isController(host));
-    this.#survey = await hosts.survey(this.context, this.fleet, wanted, this.#lease);
-    const locked = this.#survey.machines.find(({ facts }) => facts.lockedBy !== undefined);
+    const wanted = allHosts(this.context).filter(
+      ({ label, host }) => labels.includes(label) || isController(host),
+    );
+    this.survey = await survey(this.fleet, wanted, this.#lease);
+    const locked = this.survey.machines.find(({ facts }) => facts.lockedBy !== undefined);
     if (locked) throw lockedOut(locked);
-    return this.#survey.machines.filter(({ label }) => labels.includes(label));
+    return this.survey.machines.filter(({ label }) => labels.includes(label));
   }
 
   /** Like `probeReachable`, for hosts that have been given something of the cluster, and so must show it. */
@@ -105,34 +108,29 @@ export class StepRun {
 
   /** For a conclusion that rests on every controller: none may be unreachable or empty. */
   assertAllSeen(): void {
-    const { machines, unreachable } = this.#survey;
-    if (unreachable.length > 0) throw hosts.unreachableError(unreachable);
-    this.#assertNotBlank(machines);
+    assertReached(this.survey.unreachable);
+    this.#assertNotBlank(this.survey.machines);
   }
 
   /** Like `probe`, but these hosts have to be reachable, and must not be another cluster's. */
   async probeReachable(labels: readonly string[]): Promise<Machine[]> {
     const machines = await this.probe(labels);
-    const missing = this.#survey.unreachable.filter(({ label }) => labels.includes(label));
-    if (missing.length > 0) throw hosts.unreachableError(missing);
-    const foreign = machines.find((machine) => !machine.isOurs && hosts.isOccupied(machine));
+    assertReached(this.survey.unreachable.filter(({ label }) => labels.includes(label)));
+    const foreign = machines.find((machine) => !machine.isOurs && isOccupied(machine));
     if (foreign)
       throw new SlipwayError('refused', `${foreign.label} now runs a k0s that is not this cluster's.`);
     // What such a job is changing cannot be judged yet.
     const busy = machines.find(({ facts }) =>
-      facts.jobs.some((job) => isRunning(job) && !job.name.startsWith(this.stepKey)),
+      facts.jobs.some((job) => job.state === 'running' && !job.name.startsWith(this.stepKey)),
     );
     if (busy) throw new TransientError(`${busy.label} is still busy with the work of an earlier step.`);
     return machines;
   }
 
   leader(avoid: readonly string[] = []): Machine {
-    const { machines } = this.#survey;
     // A controller that is about to be removed would hand out tokens that point at itself.
-    const staying = machines.filter(({ host }) => this.context.spec.hosts.includes(host));
-    const leader = hosts.leaderOf(staying, avoid) ?? hosts.leaderOf(machines, avoid);
-    if (!leader) throw hosts.noLeaderError(this.#survey);
-    return leader;
+    const staying = this.survey.machines.filter(({ host }) => this.context.spec.hosts.includes(host));
+    return leaderOf(staying, avoid) ?? requireLeader(this.survey, avoid);
   }
 
   cluster(avoid: readonly string[] = []): Promise<ClusterView> {
@@ -140,8 +138,8 @@ export class StepRun {
     return (this.#cluster ??= viewCluster(this.fleet, leader));
   }
 
-  async clusterIfUp(): Promise<ClusterView | undefined> {
-    return hosts.leaderOf(this.#survey.machines) && this.cluster();
+  async view(): Promise<View> {
+    return { ...this.survey, cluster: leaderOf(this.survey.machines) && (await this.cluster()) };
   }
 
   job({ facts }: Machine, name: string): Job | undefined {
@@ -154,35 +152,24 @@ export class StepRun {
   }
 
   /** Runs a job once on each host, `concurrency` at a time. A failure is reported once the others have ended. */
-  async launch(
-    machines: readonly Machine[],
-    name: string,
-    script: (machine: Machine) => Script,
-  ): Promise<Progress> {
+  async launch(machines: readonly Machine[], name: string, script: ScriptFor): Promise<Progress> {
     const failures = this.failures(machines, name);
     const running = machines.filter((machine) => this.job(machine, name)?.state === 'running');
-    if (failures.length > 0 && running.length === 0) return failed(hosts.shortList(failures, '; '));
+    if (failures.length > 0 && running.length === 0) return failed(shortList(failures, '; '));
     return this.launchAll(failures.length > 0 ? running : machines, name, script);
   }
 
   /** Like `launch`, but goes on with the other hosts after a failure, and leaves it to the caller to report. */
-  async launchAll(
-    machines: readonly Machine[],
-    name: string,
-    script: (machine: Machine) => Script,
-  ): Promise<Progress> {
+  async launchAll(machines: readonly Machine[], name: string, script: ScriptFor): Promise<Progress> {
     const left = machines.filter((machine) => (this.job(machine, name)?.state ?? 'running') === 'running');
     if (left.length === 0) return done;
-    const idle = left.filter(({ facts }) => !facts.jobs.some(isRunning));
+    const idle = left.filter(({ facts }) => !facts.jobs.some(({ state }) => state === 'running'));
     const room = (this.context.spec.concurrency || Infinity) - (left.length - idle.length);
     await this.#sendEach(idle.slice(0, Math.max(0, room)), async (machine) => {
-      const output = await this.fleet.run(
-        machine.host,
-        launch(machine.host, this.stepKey, name, script(machine), this.#lease),
-      );
-      if (output.endsWith('locked\n')) throw lockedOut(machine);
+      const launching = launch(machine.host, this.stepKey, name, script(machine), this.#lease);
+      if ((await this.fleet.run(machine.host, launching)).endsWith('locked\n')) throw lockedOut(machine);
     });
-    return pending(`Running "${name}" on ${hosts.listLabels(left)}.`);
+    return pending(`Running "${name}" on ${listLabels(left)}.`);
   }
 
   failures(machines: readonly Machine[], name: string): string[] {
@@ -193,57 +180,35 @@ export class StepRun {
   }
 
   /** Gives each host the uploaded files that it lacks. */
-  async upload(
-    machines: readonly Machine[],
-    hashesFor: (machine: Machine) => (string | undefined)[],
-  ): Promise<Progress> {
-    const missing = machines.flatMap((machine) =>
-      [...new Set(hashesFor(machine))].flatMap((hash) =>
-        hash === undefined || machine.facts.uploads.includes(hash) ? [] : [{ machine, hash }],
-      ),
-    );
+  async upload(machines: readonly Machine[], hashesFor: (machine: Machine) => string[]): Promise<Progress> {
+    const missing = machines
+      .flatMap((machine) => [...new Set(hashesFor(machine))].map((hash) => ({ machine, hash })))
+      .filter(({ machine, hash }) => !machine.facts.uploads.includes(hash));
     if (missing.length === 0) return done;
     for (const hash of new Set(missing.map((entry) => entry.hash))) await assertUploaded(this.context, hash);
     for (let at = 0; at < missing.length; at += UPLOADS_AT_ONCE) {
-      await this.#sendEach(missing.slice(at, at + UPLOADS_AT_ONCE), async ({ machine, hash }) =>
-        this.transfer(machine, hash, await this.context.files.readUpload(hash), (draft) =>
-          verifyHash(draft, hash, 'an upload'),
-        ),
-      );
+      await this.#sendEach(missing.slice(at, at + UPLOADS_AT_ONCE), async ({ machine, hash }) => {
+        const script = receive(hash, (draft) => verifyHash(draft, hash, 'an upload'));
+        await this.fleet.upload(machine.host, script, await this.context.files.readUpload(hash));
+      });
     }
     return pending(`Uploading ${missing.length} file(s).`);
-  }
-
-  /** The file gets its name only once `verify` has passed, so one that is listed is whole. */
-  transfer(
-    { host }: Machine,
-    name: string,
-    content: Readable,
-    verify: (draft: Script) => Script,
-  ): Promise<void> {
-    const draft = sh`${`${UPLOADS}/${name}.part`}`;
-    const script = lines(
-      sh`set -e; mkdir -p ${UPLOADS}; chmod 700 ${UPLOADS}; cat > ${draft}`,
-      sh`{ ${verify(draft)}
-        } >&2; mv -f ${draft} ${`${UPLOADS}/${name}`}`,
-    );
-    return this.fleet.upload(host, script, content);
   }
 
   /** Waits for the hosts to do their work. After `wait_timeout` it fails, with the end of their logs. */
   async ready(machines: readonly Machine[]): Promise<Progress> {
     const { spec } = this.context;
-    const cluster = await this.clusterIfUp();
+    const view = await this.view();
     const problem = (machine: Machine): string | undefined => {
       const wasRestarted = this.job(machine, 'install') ?? this.job(machine, 'swap');
-      return problemOf(spec, machine, cluster) ?? (wasRestarted && staleHeartbeatOf(spec, machine, cluster));
+      return problemOf(spec, machine, view) ?? (wasRestarted && staleHeartbeatOf(spec, machine, view));
     };
     const unready = machines.filter((machine) => problem(machine) !== undefined);
     if (unready.length === 0) return done;
     // If no controller can be reached, these hosts may well be healthy.
     if (unready.every((machine) => problem(machine) === NO_CONTROLLER)) this.assertAllSeen();
     const problems = unready.map((machine) => `${machine.label}: ${problem(machine)}`);
-    const summary = `${hosts.shortList(problems, '; ')}.`;
+    const summary = `${shortList(problems, '; ')}.`;
     const limit = secondsOf(spec.wait_timeout);
     if ((await this.waited('ready')) < limit) return pending(summary);
     const logs = await this.fleet.each(unready.slice(0, 3), async (machine) => {
@@ -266,8 +231,7 @@ export class StepRun {
 
   #assertNotBlank(machines: readonly Machine[]): void {
     const { spec } = this.context;
-    const blank = machines.filter((machine) => spec.hosts.includes(machine.host) && hosts.isBlank(machine));
-    if (blank.length > 0) throw hosts.blankError(blank);
+    assertNoneBlank(machines.filter((machine) => spec.hosts.includes(machine.host) && isBlank(machine)));
   }
 
   async #sendEach<Item>(items: readonly Item[], mutate: (item: Item) => Promise<void>): Promise<void> {
@@ -279,10 +243,6 @@ export class StepRun {
       await this.context.send(() => mutate(item));
     });
   }
-}
-
-function isRunning({ state }: Job): boolean {
-  return state === 'running';
 }
 
 function lockedOut({ label }: Machine): TransientError {

@@ -1,5 +1,5 @@
 /** Getting k0s onto a host. A binary is checked before it is kept, and kept before anything is stopped. */
-import { isController, type Host } from '../spec/host.ts';
+import { isController, type Host, type Target } from '../spec/host.ts';
 import type { Machine } from '../survey.ts';
 import { CONFIG_FILE, UPLOADS } from './layout.ts';
 import { lines, sh, type Script } from './shell.ts';
@@ -23,6 +23,14 @@ export function verifyHash(file: Script, expected: Script | string, what: string
     fi`;
 }
 
+/** An upload gets its name only once `verify` has passed, so one that is listed is whole. */
+export function receive(name: string, verify: (draft: Script) => Script): Script {
+  const draft = sh`${`${UPLOADS}/${name}.part`}`;
+  return sh`set -e; mkdir -p ${UPLOADS}; chmod 700 ${UPLOADS}; cat > ${draft}
+    { ${verify(draft)}
+    } >&2; mv -f ${draft} ${`${UPLOADS}/${name}`}`;
+}
+
 function downloadUrl({ host, facts: { arch = '' } }: Machine, version: string, releases: string): string {
   const escaped = encodeURIComponent(version);
   const tokens: Record<string, string> = { '%v': escaped, '%p': arch, '%x': '', '%%': '%' };
@@ -30,6 +38,10 @@ function downloadUrl({ host, facts: { arch = '' } }: Machine, version: string, r
     host.k0s_download_url?.replace(/%[vpx%]/g, (token) => tokens[token] ?? token) ??
     `${releases.replace(/\/+$/, '')}/${escaped}/k0s-${version}-${arch}`
   );
+}
+
+export function binaryUploads({ host }: Target): string[] {
+  return host.k0s_binary_path === undefined || host.k0s_sha256 === undefined ? [] : [host.k0s_sha256];
 }
 
 export function hasBinary({ facts }: Machine, version: string): boolean {

@@ -1,10 +1,11 @@
 /** The cluster as one controller sees it, and the commands that change it there. */
 import * as z from 'zod';
 import { secondsOf, unreadable } from '../../../sdk/core.ts';
-import type { Host } from '../spec/host.ts';
+import { isController, type Host } from '../spec/host.ts';
 import type { Spec } from '../spec/spec.ts';
 import type { Fleet } from '../ssh/fleet.ts';
-import { storageOn, type Machine } from '../survey.ts';
+import { storageOn, type Machine, type Survey } from '../survey.ts';
+import type { Member } from '../types.ts';
 import { dataDirFlag, kubectl, prelude, TOKENS } from './layout.ts';
 import { jsonIn, lines, section, sectionsOf, sh, type Script } from './shell.ts';
 
@@ -12,19 +13,15 @@ import { jsonIn, lines, section, sectionsOf, sh, type Script } from './shell.ts'
 const CORDON_ANNOTATION = 'slipway.dev/cordoned';
 const TOKEN_LIFETIME = '30m';
 
-export interface Node {
-  readonly isReady: boolean;
-  /** When the kubelet last reported, in seconds by its host's clock. */
-  readonly heartbeat: number;
-  readonly isCordoned: boolean;
-  readonly isCordonedByUs: boolean;
-  readonly addresses: string[];
-}
-
 export interface ClusterView {
-  readonly nodes: ReadonlyMap<string, Node>;
+  readonly nodes: ReadonlyMap<string, z.output<typeof nodeSchema>>;
   /** The peer addresses of etcd's members. Undefined with another datastore. */
   readonly etcd: readonly string[] | undefined;
+}
+
+export interface View extends Survey {
+  /** Undefined when no controller responds. */
+  readonly cluster: ClusterView | undefined;
 }
 
 const conditionSchema = z.object({
@@ -32,7 +29,7 @@ const conditionSchema = z.object({
   status: z.string(),
   lastHeartbeatTime: z.string().nullish(),
 });
-const nodeSchema = z.object({
+const apiNodeSchema = z.object({
   metadata: z.object({ name: z.string(), annotations: z.record(z.string(), z.string()).optional() }),
   spec: z.object({ unschedulable: z.boolean().optional() }).optional(),
   status: z
@@ -41,6 +38,18 @@ const nodeSchema = z.object({
       addresses: z.array(z.object({ address: z.string() })).optional(),
     })
     .optional(),
+});
+const nodeSchema = apiNodeSchema.transform(({ metadata, spec, status }) => {
+  const ready = status?.conditions?.find(({ type }) => type === 'Ready');
+  return {
+    name: metadata.name,
+    isReady: ready?.status === 'True',
+    /** When the kubelet last reported, in seconds by its host's clock. */
+    heartbeat: ready?.lastHeartbeatTime ? Date.parse(ready.lastHeartbeatTime) / 1000 : Infinity,
+    isCordoned: spec?.unschedulable === true,
+    isCordonedByUs: metadata.annotations?.[CORDON_ANNOTATION] !== undefined,
+    addresses: status?.addresses?.map(({ address }) => address) ?? [],
+  };
 });
 const nodesSchema = z.object({ items: z.array(nodeSchema) });
 const membersSchema = z.object({ members: z.record(z.string(), z.url()) });
@@ -54,25 +63,13 @@ export async function viewCluster(fleet: Fleet, leader: Machine): Promise<Cluste
     usesEtcd && sh`${section('etcd')}; timeout 15 "$k0s" etcd member-list ${dataDirFlag(host)} 2>&1 || :`,
   );
   const read = sectionsOf(await fleet.run(host, script));
-  const nodes = nodesSchema.safeParse(jsonIn(read('nodes'))).data?.items;
+  const nodes = jsonIn(read('nodes'), nodesSchema)?.items;
   if (!nodes) throw unreadable(`${label}: Kubernetes did not list the nodes.`);
-  const members = membersSchema.safeParse(jsonIn(/^\{.*"members".*$/m.exec(read('etcd'))?.[0] ?? '')).data
-    ?.members;
+  const members = jsonIn(/^\{.*"members".*$/m.exec(read('etcd'))?.[0] ?? '', membersSchema)?.members;
   if (usesEtcd && !members) throw unreadable(`${label}: etcd did not list its members: ${read('etcd')}`);
   return {
-    nodes: new Map(nodes.map((node) => [node.metadata.name, readNode(node)])),
+    nodes: new Map(nodes.map((node) => [node.name, node])),
     etcd: members && Object.values(members).map((url) => new URL(url).hostname.replace(/^\[|\]$/g, '')),
-  };
-}
-
-function readNode({ metadata, spec, status }: z.infer<typeof nodeSchema>): Node {
-  const ready = status?.conditions?.find(({ type }) => type === 'Ready');
-  return {
-    isReady: ready?.status === 'True',
-    heartbeat: ready?.lastHeartbeatTime ? Date.parse(ready.lastHeartbeatTime) / 1000 : Infinity,
-    isCordoned: spec?.unschedulable === true,
-    isCordonedByUs: metadata.annotations?.[CORDON_ANNOTATION] !== undefined,
-    addresses: status?.addresses?.map(({ address }) => address) ?? [],
   };
 }
 
@@ -126,18 +123,15 @@ export function leaveEtcd(leader: Host, address: string): Script {
 }
 
 /** Not every version of k0s has both of a controller's resource types. */
-export function deleteRecords(
-  leader: Host,
-  nodes: readonly string[],
-  controllers: readonly string[],
-): Script {
-  const types =
-    controllers.length > 0 ? ['controlnodes.autopilot.k0sproject.io', 'etcdmembers.etcd.k0sproject.io'] : [];
+export function deleteRecords(leader: Host, gone: readonly Member[]): Script {
+  const nodes = gone.map(({ node }) => node);
+  const controller = gone.find(({ host }) => isController(host));
+  const types = controller ? ['controlnodes.autopilot.k0sproject.io', 'etcdmembers.etcd.k0sproject.io'] : [];
   return lines(
     sh`${kubectl(leader)} delete node --ignore-not-found ${nodes}`,
     types.map(
       (type) => sh`defined=$(${kubectl(leader)} get crd ${type} --ignore-not-found -o name)
-        if [ -n "$defined" ]; then ${kubectl(leader)} delete ${type} --ignore-not-found --wait=false ${controllers}; fi`,
+        if [ -n "$defined" ]; then ${kubectl(leader)} delete ${type} --ignore-not-found --wait=false ${controller?.node}; fi`,
     ),
   );
 }

@@ -71,6 +71,16 @@ const statusSchema = z.object({
   WorkerToAPIConnectionStatus: z.object({ Success: z.boolean() }).nullish(),
 });
 
+const runningSchema = statusSchema.transform((status): HostFacts['running'] => {
+  const controller = status.SingleNode ? 'single' : status.Workloads ? 'controller+worker' : 'controller';
+  return {
+    version: status.Version,
+    role: status.Role === 'worker' ? 'worker' : controller,
+    flags: parseFlags(status.Args ?? []),
+    reachesApi: status.WorkerToAPIConnectionStatus?.Success ?? true,
+  };
+});
+
 const namespaceSchema = z.object({
   metadata: z.object({ uid: z.string(), annotations: z.record(z.string(), z.string()).optional() }),
 });
@@ -125,10 +135,10 @@ export function readProbe(host: Host, output: string, now: number): HostFacts {
   const namesAfter = (prefix: string): string[] =>
     present.filter((path) => path.includes(prefix)).map((path) => path.split(prefix).at(-1) ?? '');
   const init = has(/^\/run\/systemd\/system$/) ? 'systemd' : has(/\/openrc-run$/) ? 'openrc' : undefined;
-  const namespace = namespaceSchema.safeParse(jsonIn(read('namespace'))).data?.metadata;
+  const namespace = jsonIn(read('namespace'), namespaceSchema)?.metadata;
   if (read('ready') === 'ok' && !namespace)
     throw unreadable(`${labelOf(host.ssh)}: Kubernetes did not say which cluster it is`);
-  const network = read('network');
+  const links = read('network').matchAll(/^\d+: (\S+)\s+inet ([\d.]+)/gm);
   return {
     system,
     arch: ARCHITECTURES[machine],
@@ -137,10 +147,8 @@ export function readProbe(host: Host, output: string, now: number): HostFacts {
     init,
     canDownload: read('downloader') !== '',
     clockOffset: Number(time) - now / 1000,
-    routes: linesOf(network).filter((line) => !/^\d+: /.test(line)),
-    addresses: [...network.matchAll(/^\d+: (\S+)\s+inet ([\d.]+)/gm)].map(
-      ([, device = '', address = '']) => ({ device, address }),
-    ),
+    routes: linesOf(read('network')).filter((line) => !/^\d+: /.test(line)),
+    addresses: [...links].map(([, device = '', address = '']) => ({ device, address })),
     owner: read('owner') || undefined,
     lockedBy: read('lock') || undefined,
     jobs: readJobs(read('jobs')),
@@ -151,7 +159,7 @@ export function readProbe(host: Host, output: string, now: number): HostFacts {
     installed: VERSION.test(read('version')) ? read('version') : undefined,
     service: (['controller', 'worker'] as const).find((role) => has(new RegExp(`/k0s${role}(\\.service)?$`))),
     hasJoined: has(isController(host) ? /\/admin\.conf$/ : /\/(admin|kubelet)\.conf$/),
-    running: readStatus(read('status')),
+    running: jsonIn(read('status'), runningSchema),
     apiAddress: /https:\/\/\[?(.*?)\]?:\d+/.exec(read('server'))?.[1],
     startedAt: Number(read('started')),
     recordedFlags: read('flags'),
@@ -161,17 +169,5 @@ export function readProbe(host: Host, output: string, now: number): HostFacts {
     isApiReady: read('ready') === 'ok',
     clusterId: namespace?.uid,
     manifestsDigest: namespace?.annotations?.[MANIFESTS_ANNOTATION],
-  };
-}
-
-function readStatus(output: string): HostFacts['running'] {
-  const status = statusSchema.safeParse(jsonIn(output)).data;
-  if (!status) return undefined;
-  const controller = status.SingleNode ? 'single' : status.Workloads ? 'controller+worker' : 'controller';
-  return {
-    version: status.Version,
-    role: status.Role === 'worker' ? 'worker' : controller,
-    flags: parseFlags(status.Args ?? []),
-    reachesApi: status.WorkerToAPIConnectionStatus?.Success ?? true,
   };
 }

@@ -11,7 +11,7 @@ import * as layout from './layout.ts';
 import { flagsDigest, receiptOf, type Setup } from './setup.ts';
 import { lines, linesOf, sh, type Script } from './shell.ts';
 
-type Occasion = keyof NonNullable<Host['hooks']>;
+export type Occasion = keyof NonNullable<Host['hooks']>;
 
 export function hooks(host: Host, when: 'before' | 'after', ...occasions: Occasion[]): Script[] {
   const { user } = host.ssh;
@@ -74,9 +74,8 @@ export function swapBinary(machine: Machine, version: string): Script {
   return lines(before, stop(machine), activate(machine, version), start(machine));
 }
 
-export interface Installation {
-  readonly version: string;
-  readonly setup: Setup;
+/** How a host comes by the cluster's data, unless it has it or begins the cluster. */
+export interface Entry {
   readonly token?: string;
   /** A backup on the host, to take the place of the data that it has. */
   readonly archive?: string;
@@ -86,7 +85,7 @@ export interface Installation {
  * Sets a host up, for the first time or again. What can be refused is checked while k0s still runs, and
  * nothing is replaced until it has stopped: a host that is running is running what its files say.
  */
-export function install(machine: Machine, { version, setup, token, archive }: Installation): Script {
+export function install(machine: Machine, version: string, setup: Setup, { token, archive }: Entry): Script {
   const { host, facts } = machine;
   const candidate = `${layout.CONFIG_FILE}.candidate`;
   const binary = facts.installed === version ? sh`"$k0s"` : sh`"$kept"/${`k0s-${version}`}`;

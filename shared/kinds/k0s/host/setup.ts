@@ -2,8 +2,8 @@
 import { createHash } from 'node:crypto';
 import { split } from 'shlex';
 import { digestOf, sameJson } from '../../../sdk/core.ts';
-import { configOf, controllerConfig, setting, sharedPart, storageOf, type Config } from '../config.ts';
-import { KUBELET_ARGS, meaningOf, parseFlags, wordsOf, type InstallFlags } from '../install-flags.ts';
+import { configOf, controllerConfig, setting, sharedPart, type Config } from '../config.ts';
+import { KUBELET_ARGS, meaningOf, parseFlags, type InstallFlags } from '../install-flags.ts';
 import { destinationOf, isUrl, type HostFile } from '../spec/files.ts';
 import { dataDirOf, isController, runsPods } from '../spec/host.ts';
 import type { Spec } from '../spec/spec.ts';
@@ -38,10 +38,8 @@ export function controllerAddresses(machines: readonly Machine[]): string[] {
 }
 
 export function setupOf(spec: Spec, machine: Machine, machines: readonly Machine[]): Setup {
-  const { host, facts, address } = machine;
-  const base = isController(host) ? baseConfig(spec, machines) : undefined;
-  const config =
-    base && controllerConfig(base, address, host.ssh.address, storageOf(base, host.role === 'single'));
+  const { host, facts } = machine;
+  const config = isController(host) ? controllerConfig(baseConfig(spec, machines), machine) : undefined;
   const flags = flagsOf(spec, machine);
   const needsArchFlag = isController(host) && facts.arch === 'arm';
   const environment = { ...(needsArchFlag ? { ETCD_UNSUPPORTED_ARCH: 'arm' } : {}), ...host.environment };
@@ -54,21 +52,14 @@ export function setupOf(spec: Spec, machine: Machine, machines: readonly Machine
     const shared = sharedPart(whole ?? {}, controllerAddresses(machines));
     return spec.dynamic_config ? READ_FROM_FILE.map((path) => setting(shared, path)) : shared;
   };
-  const differences = Object.entries({
-    config: config !== undefined && !sameJson(comparable(config), comparable(facts.config)),
-    install_flags: !hasFlags(machine, flags),
-    environment: !sameJson(environment, environmentIn(facts.environment)),
-    files: files.length > 0,
-    api_server: apiAddress !== undefined,
-  });
-  return {
-    flags,
-    environment,
-    config,
-    files,
-    apiAddress,
-    differences: differences.filter(([, is]) => is).map(([name]) => name),
-  };
+  const differences = [
+    config !== undefined && !sameJson(comparable(config), comparable(facts.config)) && 'config',
+    !hasFlags(machine, flags) && 'install_flags',
+    !sameJson(environment, environmentIn(facts.environment)) && 'environment',
+    files.length > 0 && 'files',
+    apiAddress !== undefined && 'api_server',
+  ].filter((field) => field !== false);
+  return { flags, environment, config, files, apiAddress, differences };
 }
 
 function flagsOf(spec: Spec, { host, facts, node, address }: Machine): InstallFlags {
@@ -84,12 +75,12 @@ function flagsOf(spec: Spec, { host, facts, node, address }: Machine): InstallFl
   if (host.kubelet_root_dir !== undefined) flags.set('--kubelet-root-dir', host.kubelet_root_dir);
   const given = flags.get(KUBELET_ARGS) ?? '';
   const own = parseFlags(split(given));
-  const added = new Map<string, string>();
   const isChosen = host.private_address !== undefined || address !== host.ssh.address;
-  if (isChosen && flags.get('--enable-cloud-provider') !== 'true') added.set('--node-ip', address);
-  if (host.hostname !== undefined || node !== facts.hostname.toLowerCase())
-    added.set('--hostname-override', node);
-  const words = [given, ...wordsOf(new Map([...added].filter(([name]) => !own.has(name))))].filter(Boolean);
+  const needsAddress = isChosen && flags.get('--enable-cloud-provider') !== 'true';
+  const needsName = host.hostname !== undefined || node !== facts.hostname.toLowerCase();
+  const words = given === '' ? [] : [given];
+  if (needsAddress && !own.has('--node-ip')) words.push(`--node-ip=${address}`);
+  if (needsName && !own.has('--hostname-override')) words.push(`--hostname-override=${node}`);
   if (words.length > 0) flags.set(KUBELET_ARGS, words.join(' '));
   return flags;
 }
@@ -108,20 +99,15 @@ function hasFlags({ facts }: Machine, wanted: InstallFlags): boolean {
 
 /** Reads a systemd drop-in or an OpenRC conf.d file. */
 export function environmentIn(file: string): Record<string, string> {
-  const entries = [...file.matchAll(/^(Environment=|export )(.*)$/gm)].flatMap(([, form, rest = '']) => {
+  const words = [...file.matchAll(/^(Environment=|export )(.*)$/gm)].flatMap(([, form, rest = '']) => {
     try {
-      return split(form === 'export ' ? rest : rest.replaceAll('%%', '%')).map((word) =>
-        word.split(/=(.*)/s, 2),
-      );
+      return split(form === 'export ' ? rest : rest.replaceAll('%%', '%'));
     } catch {
       return [];
     }
   });
+  const entries = words.map((word) => word.split(/=(.*)/s, 2));
   return Object.fromEntries(entries.map(([name = '', value = '']) => [name, value]));
-}
-
-function hashOf(file: HostFile): string | undefined {
-  return file.data === undefined ? file.sha256 : createHash('sha256').update(file.data).digest('hex');
 }
 
 /** A download with no hash is fetched once for each URL, and leaves a receipt of this name. */
@@ -133,8 +119,12 @@ export function isUpload(file: HostFile): boolean {
   return file.src !== undefined && !isUrl(file.src);
 }
 
+export function uploadsIn(files: readonly HostFile[] = []): string[] {
+  return files.filter(isUpload).flatMap(({ sha256 }) => sha256 ?? []);
+}
+
 function hasFile({ facts }: Machine, file: HostFile, [hash, mode = '', user, group]: string[]): boolean {
-  const wanted = hashOf(file);
+  const wanted = file.data === undefined ? file.sha256 : createHash('sha256').update(file.data).digest('hex');
   const isAccount = (name: string | undefined, actual: string | undefined): boolean =>
     name === undefined || name === actual || /^\d+$/.test(name);
   return (

@@ -1,5 +1,6 @@
 /** POSIX shell text. A string can reach it only through `sh`, which quotes it. */
 import { quote } from 'shlex';
+import type * as z from 'zod';
 
 export interface Script {
   readonly text: string;
@@ -52,10 +53,10 @@ export function linesOf(text: string): string[] {
   return text.split('\n').filter((line) => line.trim() !== '');
 }
 
-/** The JSON object in a command's output, or undefined. */
-export function jsonIn(text: string): unknown {
+/** The JSON in a command's output. Undefined if there is none, or if it does not fit the schema. */
+export function jsonIn<Value>(text: string, schema: z.ZodType<Value>): Value | undefined {
   try {
-    return JSON.parse(text);
+    return schema.safeParse(JSON.parse(text)).data;
   } catch {
     return undefined;
   }

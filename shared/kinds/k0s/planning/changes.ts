@@ -24,17 +24,16 @@ const FIXED_SETTINGS = {
 /** Edits since the last apply. Hosts are matched by address, so reordering them changes nothing. */
 export function edits(previous: Spec | undefined, spec: Spec): Change[] {
   if (!previous) return [];
-  const effectAt =
-    (depth: number) =>
-    (path: Path): Change['effect'] =>
-      RESTARTING.has(path[depth]) ? 'restart' : 'in-place';
+  // A field is at the top of the spec, or at the top of a host's entry.
+  const effectOf = (path: Path): Change['effect'] =>
+    RESTARTING.has(path[path[0] === 'hosts' ? 2 : 0]) ? 'restart' : 'in-place';
   const before = new Map(previous.hosts.map((host) => [labelOf(host.ssh), host]));
   const rest = (whole: Spec): object => ({ ...whole, hosts: undefined, version: undefined });
   return [
-    ...diff(rest(previous), rest(spec), effectAt(0)),
+    ...diff(rest(previous), rest(spec), effectOf),
     ...spec.hosts.flatMap((host, index) => {
       const earlier = before.get(labelOf(host.ssh));
-      return earlier ? diff(earlier, host, effectAt(2), ['hosts', index]) : [];
+      return earlier ? diff(earlier, host, effectOf, ['hosts', index]) : [];
     }),
   ];
 }

@@ -2,8 +2,9 @@
 import { flagValues, SlipwayError, type Wanted } from '../../../sdk/core.ts';
 import { hasBinary } from '../host/binary.ts';
 import { isUpload } from '../host/setup.ts';
-import { dataDirOf, isController, labelOf, runsPods } from '../spec/host.ts';
-import { allHosts, isNamed, isOccupied, shortList, targetOf, type Machine } from '../survey.ts';
+import { shortList } from '../messages.ts';
+import { dataDirOf, isController, labelOf, labelsOf, runsPods, targetOf } from '../spec/host.ts';
+import { allHosts, isNamed, isOccupied, type Machine } from '../survey.ts';
 import type { K0s } from '../types.ts';
 import { compareVersions, minorsBetween, tagOf } from '../versions.ts';
 
@@ -15,14 +16,13 @@ function refuse(problems: (string | false)[]): void {
 }
 
 export function assertAttached({ spec }: Wanted<K0s>): void {
-  const paths = spec.hosts.flatMap((host, index) => [
-    ...(host.k0s_binary_path !== undefined && !host.k0s_sha256
-      ? [`spec.hosts[${index}].k0s_binary_path`]
-      : []),
-    ...(host.files ?? []).flatMap((file, at) =>
-      isUpload(file) && !file.sha256 ? [`spec.hosts[${index}].files[${at}].src`] : [],
+  const candidates = spec.hosts.flatMap((host, index) => [
+    host.k0s_binary_path !== undefined && !host.k0s_sha256 && `spec.hosts[${index}].k0s_binary_path`,
+    ...(host.files ?? []).map(
+      (file, at) => isUpload(file) && !file.sha256 && `spec.hosts[${index}].files[${at}].src`,
     ),
   ]);
+  const paths = candidates.filter((path) => path !== false);
   if (paths.length === 0) return;
   throw new SlipwayError(
     'invalid',
@@ -33,9 +33,7 @@ export function assertAttached({ spec }: Wanted<K0s>): void {
 export function assertSkipsKnown(wanted: Wanted<K0s>): void {
   // Once a skipped host has been removed, the engine plans again with the spec as its own predecessor.
   if (wanted.previous === wanted.spec) return;
-  const labels = [...allHosts(wanted), ...(wanted.previous?.hosts ?? []).map(targetOf)].map(
-    ({ label }) => label,
-  );
+  const labels = labelsOf([...allHosts(wanted), ...(wanted.previous?.hosts ?? []).map(targetOf)]);
   refuse(
     flagValues(wanted.flags, 'skipHosts').map(
       (name) =>
@@ -93,10 +91,8 @@ function problemsOf(machine: Machine, version: string, medianOffset: number): (s
   ];
 }
 
-function fixedFields(
-  { state }: Wanted<K0s>,
-  { host, facts, label, node, address, isOurs }: Machine,
-): (string | false)[] {
+function fixedFields({ state }: Wanted<K0s>, machine: Machine): (string | false)[] {
+  const { host, facts, label, node, address, isOurs } = machine;
   const member = state.members[label];
   if (!isOurs || !member || facts.service === undefined) return [];
   const flags = facts.running?.flags;
@@ -118,14 +114,11 @@ function fixedFields(
 }
 
 function shared(machines: readonly Machine[], what: string, valueOf: (machine: Machine) => string): string[] {
-  const first = new Map<string, string>();
-  return machines.flatMap((machine) => {
+  return machines.flatMap((machine, at) => {
     const value = valueOf(machine);
-    const other = first.get(value);
-    if (value !== '' && other === undefined) first.set(value, machine.label);
-    return other === undefined
-      ? []
-      : [`${other} and ${machine.label} have the same ${what}, ${value}. Each host needs its own.`];
+    const other = machines.slice(0, at).find((earlier) => value !== '' && valueOf(earlier) === value);
+    if (!other) return [];
+    return `${other.label} and ${machine.label} have the same ${what}, ${value}. Each host needs its own.`;
   });
 }
 

@@ -11,26 +11,13 @@ import {
 } from '../../../sdk/core.ts';
 import { inPhase } from '../../../sdk/steps.ts';
 import { manifestsDigest } from '../actions/actions.ts';
-import { versionOfBackup } from '../backups.ts';
-import { problemOf, isLost } from '../health.ts';
+import { versionOfBackup } from '../actions/backup.ts';
+import { isCordoned, isLost, problemOf } from '../health.ts';
 import { setupOf } from '../host/setup.ts';
-import { labelOf } from '../spec/host.ts';
+import { assertNoneBlank, assertReached, listLabels } from '../messages.ts';
+import { controllersOf, labelOf, targetOf, workersOf, type Target } from '../spec/host.ts';
 import type { Spec } from '../spec/spec.ts';
-import {
-  allHosts,
-  blankError,
-  controllersOf,
-  isBlank,
-  isSkipped,
-  leaderOf,
-  shortList,
-  storageOn,
-  targetOf,
-  unreachableError,
-  workersOf,
-  type Machine,
-  type Target,
-} from '../survey.ts';
+import { allHosts, isBlank, isSkipped, leaderOf, listed, storageOn, type Machine } from '../survey.ts';
 import type { K0s } from '../types.ts';
 import { compareVersions, minorsBetween, tagOf } from '../versions.ts';
 import { drift, edits, replacements } from './changes.ts';
@@ -44,12 +31,12 @@ export function plan(input: PlanInput<K0s>): DriverPlan {
   if (!observed) return creation(spec, listed(input));
 
   const { machines, unreachable, cluster } = observed.facts;
-  if (unreachable.length > 0) throw unreachableError(unreachable);
+  assertReached(unreachable);
   const atWork = machines.filter(
     (machine) =>
       isBlank(machine) && cluster?.nodes.get(input.state.members[machine.label]?.node ?? '')?.isReady,
   );
-  if (atWork.length > 0) throw blankError(atWork, 'Kubernetes still reports a Ready node there.');
+  assertNoneBlank(atWork, 'Kubernetes still reports a Ready node there.');
   assertSkipsKnown(input);
   assertFit(input, machines);
   const existing = { ...input, observed };
@@ -59,34 +46,24 @@ export function plan(input: PlanInput<K0s>): DriverPlan {
 
   const replacing = replacements(spec, seed);
   if (replacing.length > 0) return { steps: [], changes: replacing };
-  const joined = joinedHosts(existing, wanted);
-  const parts = [upgrade(existing, joined), reshape(existing, wanted, joined)];
-  const skipped = spec.hosts.map(({ ssh }) => labelOf(ssh)).filter((label) => isSkipped(input, label));
+  const upgrading = upgrade(existing, joinedHosts(existing, wanted));
+  const reshaping = reshape(existing, wanted);
+  const notes = [upgrading, reshaping].flatMap((part) => part.notes ?? []);
+  const skipped = spec.hosts.map(targetOf).filter(({ label }) => isSkipped(input, label));
+  if (skipped.length > 0)
+    notes.push(`${listLabels(skipped)} is skipped but still in the manifest, and is left as it is.`);
   return {
-    steps: parts.flatMap((part) => part.steps),
-    changes: parts.flatMap((part) => part.changes),
-    onCancel: parts.find((part) => part.onCancel)?.onCancel,
-    notes: [
-      ...parts.flatMap((part) => part.notes ?? []),
-      ...(skipped.length > 0
-        ? [`${shortList(skipped)} is skipped but still in the manifest, and is left as it is.`]
-        : []),
-    ],
+    steps: [...upgrading.steps, ...reshaping.steps],
+    changes: [...upgrading.changes, ...reshaping.changes],
+    onCancel: upgrading.onCancel,
+    notes,
   };
-}
-
-/** The manifest's hosts, less the skipped ones. */
-export function listed(input: PlanInput<K0s>): Target[] {
-  return input.spec.hosts.map(targetOf).filter(({ label }) => !isSkipped(input, label));
 }
 
 /** Those that have joined, the unhealthy first: what is down is repaired before anything else is taken down. */
 export function joinedHosts({ spec, observed }: ExistingInput<K0s>, machines: readonly Machine[]): Machine[] {
-  const { cluster } = observed.facts;
   const isHealthy = (machine: Machine): number =>
-    Number(
-      problemOf(spec, machine, cluster) === undefined && !cluster?.nodes.get(machine.node)?.isCordonedByUs,
-    );
+    Number(problemOf(spec, machine, observed.facts) === undefined && !isCordoned(machine, observed.facts));
   return machines
     .filter(({ facts }) => facts.hasJoined)
     .toSorted((left, right) => isHealthy(left) - isHealthy(right));
@@ -101,27 +78,23 @@ function creation(spec: Spec, targets: readonly Target[]): DriverPlan {
     ...steps.joining(targets.filter((target) => !first.includes(target))),
   ];
   return {
-    steps: [...inPhase('provision', provision), ...inPhase('configure', steps.applyingManifests(spec))],
+    steps: [...inPhase('provision', provision), ...inPhase('configure', [steps.applyingManifests(spec)])],
     changes: [],
   };
 }
 
-function resumeCreation(
-  { name, spec, state, observed }: ExistingInput<K0s>,
-  wanted: readonly Machine[],
-): DriverPlan {
+function resumeCreation(input: ExistingInput<K0s>, wanted: readonly Machine[]): DriverPlan {
+  const { name, spec, state, observed } = input;
   if (state.id !== undefined || wanted.some(({ facts }) => facts.hasJoined)) {
     const restore = observed.facts.backups.length > 0 ? `run \`slipway restore ${name}\`, or ` : '';
     const advice = `If the data is lost, ${restore}delete the cluster and apply again.`;
-    const blank = controllersOf(wanted).filter(isBlank);
-    if (blank.length > 0) throw blankError(blank, advice);
+    assertNoneBlank(controllersOf(wanted).filter(isBlank), advice);
     throw new SlipwayError('refused', `No controller holds the cluster's data any more. ${advice}`);
   }
   // A controller that was being initialised stays the first, however the manifest has been reordered.
-  return creation(
-    spec,
-    wanted.toSorted((a, b) => Number(b.facts.service !== undefined) - Number(a.facts.service !== undefined)),
-  );
+  const hasService = ({ facts }: Machine): number => Number(facts.service !== undefined);
+  const ordered = wanted.toSorted((a, b) => hasService(b) - hasService(a));
+  return creation(spec, ordered);
 }
 
 function upgrade(input: ExistingInput<K0s>, joined: readonly Machine[]): DriverPlan {
@@ -136,18 +109,15 @@ function upgrade(input: ExistingInput<K0s>, joined: readonly Machine[]): DriverP
   if (from === version) return { steps: [], changes: [] };
 
   // It would be left out of the upgrade, and the cluster could then pass no health check.
-  const lost = observed.facts.machines.filter((machine) => isLost(state, machine, observed.facts.cluster));
-  if (lost[0])
-    throw blankError(
-      lost,
-      `To upgrade the other hosts, pass --skip-host ${lost.map(({ label }) => label).join(' --skip-host ')}.`,
-    );
+  const lost = observed.facts.machines.filter((machine) => isLost(state, machine, observed.facts));
+  const skips = lost.map(({ label }) => `--skip-host ${label}`);
+  assertNoneBlank(lost, `To upgrade the other hosts, pass ${skips.join(' ')}.`);
 
   const isBehind = (machine: Machine): boolean => versionsOf(machine).some((found) => found !== version);
   // A host that an earlier attempt left stopped or cordoned is finished before the next is begun.
-  const isUnfinished = ({ facts, node }: Machine): boolean =>
-    !facts.running || observed.facts.cluster?.nodes.get(node)?.isCordonedByUs === true;
-  const todo = joined.filter((machine) => isBehind(machine) || isUnfinished(machine));
+  const todo = joined.filter(
+    (machine) => isBehind(machine) || !machine.facts.running || isCordoned(machine, observed.facts),
+  );
   // Once a controller has moved, the backup to go back to is the one that was taken before.
   const wasBegun = state.datastoreVersion === version;
   const isFresh = controllersOf(joined).every(
@@ -194,33 +164,26 @@ export function backupBefore({ state, observed }: ExistingInput<K0s>, version: s
   );
 }
 
-function reshape(
-  input: ExistingInput<K0s>,
-  wanted: readonly Machine[],
-  joined: readonly Machine[],
-): DriverPlan {
+function reshape(input: ExistingInput<K0s>, wanted: readonly Machine[]): DriverPlan {
   const { spec, previous, observed } = input;
-  const { machines, cluster } = observed.facts;
+  const { machines } = observed.facts;
+  const joined = joinedHosts(input, wanted);
   const edited = edits(previous, spec);
   const changes: Change[] = [...edited];
 
   const stale = joined.filter((machine) => {
     const { differences } = setupOf(spec, machine, machines);
     changes.push(...drift(spec, machine, differences, edited));
-    return (
-      differences.length > 0 || !machine.facts.running || cluster?.nodes.get(machine.node)?.isCordonedByUs
-    );
+    return differences.length > 0 || !machine.facts.running || isCordoned(machine, observed.facts);
   });
   const added = wanted.filter(({ facts }) => !facts.hasJoined);
   const leaving = allHosts(input).filter(({ host }) => !spec.hosts.includes(host));
   const dead = leaving.filter(({ label }) => isSkipped(input, label));
   const alive = leaving.filter((target) => !dead.includes(target));
-  for (const { host, label } of added)
-    changes.push({
-      path: `hosts[${spec.hosts.indexOf(host)}]`,
-      to: `${host.role} ${label}`,
-      effect: 'in-place',
-    });
+  for (const { host, label } of added) {
+    const path = `hosts[${spec.hosts.indexOf(host)}]`;
+    changes.push({ path, to: `${host.role} ${label}`, effect: 'in-place' });
+  }
   for (const { host, label } of leaving)
     changes.push({ path: 'hosts', from: `${host.role} ${label}`, effect: 'delete' });
   if (leaving.length > 0 && controllersOf(joined).length === 0) {
@@ -232,10 +195,8 @@ function reshape(
 
   const leader = leaderOf(machines)?.facts;
   // An interrupted join leaves its token valid. Joining a member again only invalidates it.
-  const withToken =
-    added.length === 0 && machines.some(({ facts }) => facts.hasTokens)
-      ? controllersOf(joined).slice(0, 1)
-      : [];
+  const hasLeftTokens = added.length === 0 && machines.some(({ facts }) => facts.hasTokens);
+  const withToken = hasLeftTokens ? controllersOf(joined).slice(0, 1) : [];
   const restarting = (targets: Target[]): K0sStep[] =>
     steps.rolling(spec, 'reconfigure', targets, (who) => `Reconfigure and restart ${who}`);
   const removing = (targets: Target[], how: string): K0sStep[] =>
@@ -253,9 +214,7 @@ function reshape(
     ...restarting(workersOf(stale).filter(({ isStranded }) => !isStranded)),
     ...removing(workersOf(alive), ''),
     ...removing(controllersOf(alive), ''),
-    ...(leader?.manifestsDigest === manifestsDigest(spec, leader?.clusterId)
-      ? []
-      : steps.applyingManifests(spec)),
+    leader?.manifestsDigest !== manifestsDigest(spec, leader?.clusterId) && steps.applyingManifests(spec),
   ];
   const isSeedOnly = spec.dynamic_config && edited.some(({ path }) => path.startsWith('config'));
   return {

@@ -1,26 +1,21 @@
 /** The ways back: the kept binaries, and a backup. */
 import { SlipwayError, type ExistingInput, type RollbackPlan, type Step } from '../../../sdk/core.ts';
 import { inPhase } from '../../../sdk/steps.ts';
+import { isBackupOf, versionOfBackup } from '../actions/backup.ts';
 import { runsVersion } from '../actions/roll.ts';
-import { isBackupOf, versionOfBackup } from '../backups.ts';
+import { isCordoned } from '../health.ts';
 import { hasBinary } from '../host/binary.ts';
+import { shortList } from '../messages.ts';
+import { controllersOf, labelsOf, workersOf, type Target } from '../spec/host.ts';
 import type { Spec } from '../spec/spec.ts';
-import {
-  allHosts,
-  controllersOf,
-  isBlank,
-  isSkipped,
-  shortList,
-  storageOn,
-  workersOf,
-  type Machine,
-  type Target,
-} from '../survey.ts';
+import { allHosts, isBlank, isSkipped, listed, storageOn, type Machine } from '../survey.ts';
 import type { K0s } from '../types.ts';
 import { compareVersions, minorsBetween, tagOf, VERSION } from '../versions.ts';
-import { backupBefore, joinedHosts, listed } from './plan.ts';
+import { backupBefore, joinedHosts } from './plan.ts';
 import * as steps from './steps.ts';
 import type { K0sStep } from './steps.ts';
+
+const NO_TARGET = 'Every controller is skipped, so there is none to restore to.';
 
 export function planRollback(input: ExistingInput<K0s>): RollbackPlan {
   const { spec, state, observed, lifecycle, flags } = input;
@@ -28,7 +23,7 @@ export function planRollback(input: ExistingInput<K0s>): RollbackPlan {
   const version = tagOf(spec.version);
   const joined = joinedHosts(input, machines).filter(({ isOurs }) => isOurs);
   const moved = joined.filter(
-    (machine) => !runsVersion(machine, version) || cluster?.nodes.get(machine.node)?.isCordonedByUs,
+    (machine) => !runsVersion(machine, version) || isCordoned(machine, observed.facts),
   );
   const ran = [state.datastoreVersion, ...controllersOf(joined).map(({ facts }) => facts.running?.version)];
   const newer = ran.find((found) => found !== undefined && minorsBetween(version, found) > 0);
@@ -37,10 +32,8 @@ export function planRollback(input: ExistingInput<K0s>): RollbackPlan {
   const unknown = [...unreachable, ...machines.filter(isBlank)].filter(({ label }) => state.members[label]);
   const back = (targets: readonly Target[]): K0sStep[] =>
     steps.rolling(spec, 'change-version', targets, (who) => `Put ${who} back on ${version}`);
-  const staged = steps.staging(
-    moved.filter((machine) => !hasBinary(machine, version)),
-    version,
-  );
+  const lacking = moved.filter((machine) => !hasBinary(machine, version));
+  const staged = steps.staging(lacking, version);
   const workers = back([...workersOf(moved), ...workersOf(unknown)]);
 
   if (newer === undefined) {
@@ -53,52 +46,35 @@ export function planRollback(input: ExistingInput<K0s>): RollbackPlan {
     );
     // Workers go before controllers, as none may be newer than its API server.
     const reverted = [...staged, ...back(down), ...workers, ...back([...up, ...controllersOf(unknown)])];
-    return {
-      steps: inPhase('rollback', [
-        ...reverted,
-        ...steps.staging(emptied, version),
-        ...steps.joining(emptied),
-      ]),
-    };
+    const rejoined = [...steps.staging(emptied, version), ...steps.joining(emptied)];
+    return { steps: inPhase('rollback', [...reverted, ...rejoined]) };
   }
 
   const reason = `A controller has run ${newer}, and k0s cannot run ${version} on data that a later minor version has written.`;
   const backup = backupBefore(input, version);
-  if (!backup)
-    return {
-      impossible: `${reason} There is no backup from before the upgrade, so the only way is forward.`,
-    };
-  if (!flags.restoreBackup && !lifecycle.upgrade.restore_backup) {
-    return {
-      impossible: `${reason} The only way back is to restore the backup of ${backup.createdAt}, which loses all that was written since.`,
-    };
-  }
-  if (controllersOf(listed(input)).length === 0)
-    return { impossible: `${reason} Every controller is skipped, so there is none to restore to.` };
+  const impossible = (why: string): RollbackPlan => ({ impossible: `${reason} ${why}` });
+  if (!backup) return impossible('There is no backup from before the upgrade, so the only way is forward.');
+  if (!flags.restoreBackup && !lifecycle.upgrade.restore_backup)
+    return impossible(
+      `The only way back is to restore the backup of ${backup.createdAt}, which loses all that was written since.`,
+    );
+  if (controllersOf(listed(input)).length === 0) return impossible(NO_TARGET);
   const restored = restoring(input, backup.id, false);
-  return {
-    steps: inPhase('rollback', [
-      ...staged,
-      ...(cluster ? [...workers, ...restored] : [...restored, ...workers]),
-    ]),
-  };
+  const ordered = cluster ? [...workers, ...restored] : [...restored, ...workers];
+  return { steps: inPhase('rollback', [...staged, ...ordered]) };
 }
 
 /** The version that all hosts last ran. One that an unfinished upgrade has moved still has that binary. */
-export function runningSpec({
-  spec,
-  previous,
-  observed,
-}: ExistingInput<K0s> & { readonly previous: Spec }): Spec {
+export function runningSpec(input: ExistingInput<K0s> & { readonly previous: Spec }): Spec {
+  const { spec, previous, observed } = input;
   const stored = tagOf(previous.version);
   const isEarlier = (version: string | undefined): version is string =>
     version !== undefined && compareVersions(version, spec.version) < 0;
-  const versionsOf = ({ facts: { running, installed, staged } }: Machine): string[] =>
-    isEarlier(running?.version)
-      ? [running.version]
-      : [installed, ...staged.filter((name) => VERSION.test(name))]
-          .filter(isEarlier)
-          .filter((version) => compareVersions(version, stored) >= 0);
+  const versionsOf = ({ facts: { running, installed, staged } }: Machine): string[] => {
+    if (isEarlier(running?.version)) return [running.version];
+    const kept = [installed, ...staged.filter((name) => VERSION.test(name))].filter(isEarlier);
+    return kept.filter((version) => compareVersions(version, stored) >= 0);
+  };
   const [version = stored] = observed.facts.machines
     .filter(({ facts, isOurs }) => isOurs && facts.hasJoined)
     .flatMap(versionsOf)
@@ -141,26 +117,15 @@ export function planRestore(input: ExistingInput<K0s>, subject: string | undefin
 function restoring(input: ExistingInput<K0s>, backup: string, rejoinsWorkers: boolean): K0sStep[] {
   const targets = listed(input);
   const [first, ...others] = controllersOf(targets);
-  if (!first)
-    throw new SlipwayError('refused', 'Every controller is skipped, so there is none to restore to.');
-  const everyone = allHosts(input);
-  const wipe = (rejoinsWorkers ? everyone : controllersOf(everyone))
-    .map(({ label }) => label)
-    .filter((label) => label !== first.label && !isSkipped(input, label));
-  const absent = input.observed.facts.machines
-    .filter(({ facts }) => !facts.hasJoined)
-    .map(({ label }) => label);
+  if (!first) throw new SlipwayError('refused', NO_TARGET);
+  const rest = allHosts(input).filter(({ label }) => label !== first.label && !isSkipped(input, label));
+  const goal = { backup, onto: first.label, wipe: labelsOf(rejoinsWorkers ? rest : controllersOf(rest)) };
+  const absent = labelsOf(input.observed.facts.machines.filter(({ facts }) => !facts.hasJoined));
   const workers = workersOf(targets).filter(({ label }) => rejoinsWorkers || absent.includes(label));
+  const title = `Restore backup ${backup} on controller ${first.label}`;
   return [
     ...steps.staging([first, ...others, ...workers], tagOf(input.spec.version)),
-    {
-      action: 'restore',
-      subject: backup,
-      title: `Restore backup ${backup} on controller ${first.label}`,
-      goal: { backup, onto: first.label, wipe },
-      destructive: true,
-      disruptive: true,
-    },
+    { ...steps.step('restore', backup, title, goal), destructive: true, disruptive: true },
     ...steps.joining([...others, ...workers]),
   ];
 }

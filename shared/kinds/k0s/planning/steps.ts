@@ -1,13 +1,17 @@
 /** The steps that plans are made of. */
 import type { Step } from '../../../sdk/core.ts';
-import type { StepOf } from '../../../sdk/steps.ts';
+import { stepBuilder, type StepOf } from '../../../sdk/steps.ts';
 import type { actions } from '../actions/actions.ts';
 import { disruptionLimit } from '../health.ts';
+import { controllersOf, labelsOf, workersOf, type Target } from '../spec/host.ts';
 import type { Spec } from '../spec/spec.ts';
-import { controllersOf, workersOf, type Target } from '../survey.ts';
 
 export type K0sStep = StepOf<typeof actions>;
 type HostsAction = Extract<K0sStep, { goal: { hosts: string[] } }>['action'];
+/** It is given the words for the step's hosts. */
+type Title = (who: string) => string;
+
+export const step = stepBuilder<typeof actions>();
 
 const EFFECTS: Partial<Record<HostsAction, Pick<Step, 'destructive' | 'disruptive'>>> = {
   'change-version': { disruptive: true },
@@ -16,13 +20,9 @@ const EFFECTS: Partial<Record<HostsAction, Pick<Step, 'destructive' | 'disruptiv
   destroy: { destructive: true },
 };
 
-/** One step for all of them, or none for none. The title is given the words for them. */
-export function together(
-  action: HostsAction,
-  targets: readonly Target[],
-  title: (who: string) => string,
-): K0sStep[] {
-  const hosts = targets.map(({ label }) => label);
+/** One step for all of them, or none for none. */
+export function together(action: HostsAction, targets: readonly Target[], title: Title): K0sStep[] {
+  const hosts = labelsOf(targets);
   if (hosts.length === 0) return [];
   const workers = workersOf(targets).length;
   const noun = workers === hosts.length ? 'worker' : workers === 0 ? 'controller' : 'host';
@@ -38,7 +38,7 @@ export function rolling(
   spec: Spec,
   action: HostsAction,
   targets: readonly Target[],
-  title: (who: string) => string,
+  title: Title,
 ): K0sStep[] {
   const size = Math.min(disruptionLimit(spec), spec.concurrency || Infinity);
   const workers = workersOf(targets);
@@ -61,17 +61,9 @@ export function joining(targets: readonly Target[]): K0sStep[] {
 }
 
 export function backingUp(beforeUpgrade: boolean): K0sStep {
-  return {
-    action: 'backup',
-    subject: 'cluster',
-    title: 'Back up the control plane',
-    goal: { beforeUpgrade },
-  };
+  return step('backup', 'cluster', 'Back up the control plane', { beforeUpgrade });
 }
 
-export function applyingManifests({ manifests = [] }: Spec): K0sStep[] {
-  if (manifests.length === 0) return [];
-  return [
-    { action: 'apply-manifests', subject: 'manifests', title: 'Apply the Kubernetes manifests', goal: {} },
-  ];
+export function applyingManifests({ manifests = [] }: Spec): K0sStep | false {
+  return manifests.length > 0 && step('apply-manifests', 'manifests', 'Apply the Kubernetes manifests', {});
 }

@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { sha256Schema, textMatching } from '../../../sdk/core.ts';
-import { optionalText, withRules } from '../../../sdk/rules.ts';
+import { optionalText, withRules, type Rule } from '../../../sdk/rules.ts';
 
 const absolutePath = textMatching(/^(\/(?!\.\.?(\/|$))[^/\p{Cc}]+)+\/?$/u, 'an absolute path below /');
 /** k0s copies these into the service file unescaped. */
@@ -13,6 +13,12 @@ const mode = z.string().regex(/^0?[0-7]{3}$/, 'must be an octal mode in quotes, 
 
 export function isUrl(source: string | undefined): source is string {
   return /^https?:\/\//.test(source ?? '');
+}
+
+function exactlyOne<T>(one: keyof T & string, other: keyof T & string): Rule<T> {
+  const message = `give exactly one of \`${one}\` and \`${other}\``;
+  const isBroken = (file: T): boolean => (file[one] === undefined) === (file[other] === undefined);
+  return { path: [one], message, isBroken };
 }
 
 export const fileSchema = withRules(
@@ -31,16 +37,8 @@ export const fileSchema = withRules(
     group: accountName.optional().describe('The group.'),
   }),
   [
-    {
-      path: ['src'],
-      message: 'give exactly one of `src` and `data`',
-      isBroken: ({ src, data }) => (src === undefined) === (data === undefined),
-    },
-    {
-      path: ['dst'],
-      message: 'give exactly one of `dst` and `dst_dir`',
-      isBroken: ({ dst, dst_dir }) => (dst === undefined) === (dst_dir === undefined),
-    },
+    exactlyOne('src', 'data'),
+    exactlyOne('dst', 'dst_dir'),
     {
       path: ['dst_dir'],
       message: '`data` has no file name; use `dst`',

@@ -1,9 +1,9 @@
 import { isIP } from 'node:net';
 import * as z from 'zod';
 import { sha256Schema, textMatching } from '../../../sdk/core.ts';
-import { optionalFlag, optionalText, withRules } from '../../../sdk/rules.ts';
+import { optionalBlock, optionalFlag, optionalText, withRules } from '../../../sdk/rules.ts';
 import { flagProblem } from '../install-flags.ts';
-import { plainPath, accountName, fileSchema } from './files.ts';
+import { accountName, fileSchema, plainPath } from './files.ts';
 
 export const hopSchema = z.strictObject({
   address: z
@@ -16,17 +16,11 @@ export const hopSchema = z.strictObject({
 });
 export type Hop = z.infer<typeof hopSchema>;
 
-function hooksAround(what: string): z.ZodOptional<z.ZodObject<Record<'before' | 'after', Commands>>> {
-  const commands = z.array(textMatching(/^[^\0]+$/, 'a shell command')).optional();
-  return z
-    .strictObject({
-      before: commands.describe('Commands to run first. One that fails stops the step.'),
-      after: commands.describe('Commands to run once it is done.'),
-    })
-    .optional()
-    .describe(`Around ${what}.`);
-}
-type Commands = z.ZodOptional<z.ZodArray<z.ZodString>>;
+const commands = z.array(textMatching(/^[^\0]+$/, 'a shell command')).optional();
+const hookShape = {
+  before: commands.describe('Commands to run first. One that fails stops the step.'),
+  after: commands.describe('Commands to run once it is done.'),
+};
 
 const installFlag = z.string().superRefine((text, context) => {
   const message = flagProblem(text);
@@ -73,16 +67,13 @@ export const hostSchema = withRules(
       .optional()
       .describe('The hash of the binary. If left out, it is read from `sha256sums.txt` beside the download.'),
     files: z.array(fileSchema).max(500).optional().describe('Files to put on it. A change restarts k0s.'),
-    hooks: z
-      .strictObject({
-        apply: hooksAround('any install, upgrade or restart of this host'),
-        install: hooksAround('its installation'),
-        upgrade: hooksAround('a change of its version'),
-        reset: hooksAround('its removal'),
-        backup: hooksAround('a backup taken on it'),
-      })
-      .optional()
-      .describe('Shell commands, run as the SSH user.'),
+    hooks: optionalBlock('Shell commands, run as the SSH user.', {
+      apply: optionalBlock('Around any install, upgrade or restart of this host.', hookShape),
+      install: optionalBlock('Around its installation.', hookShape),
+      upgrade: optionalBlock('Around a change of its version.', hookShape),
+      reset: optionalBlock('Around its removal.', hookShape),
+      backup: optionalBlock('Around a backup taken on it.', hookShape),
+    }),
   }),
   [
     {
@@ -118,4 +109,26 @@ export function runsPods({ role }: { role: Role }): boolean {
 
 export function dataDirOf(host: Host): string {
   return host.data_dir?.replace(/\/$/, '') ?? '/var/lib/k0s';
+}
+
+/** A host's entry, with the name that steps and messages use for it. */
+export interface Target {
+  readonly label: string;
+  readonly host: Host;
+}
+
+export function targetOf(host: Host): Target {
+  return { label: labelOf(host.ssh), host };
+}
+
+export function labelsOf(targets: readonly Target[]): string[] {
+  return targets.map(({ label }) => label);
+}
+
+export function controllersOf<Item extends Target>(targets: readonly Item[]): Item[] {
+  return targets.filter(({ host }) => isController(host));
+}
+
+export function workersOf<Item extends Target>(targets: readonly Item[]): Item[] {
+  return targets.filter(({ host }) => !isController(host));
 }

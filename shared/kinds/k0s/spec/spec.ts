@@ -1,15 +1,19 @@
 import * as z from 'zod';
 import { durationSchema } from '../../../sdk/core.ts';
-import { flag, listOf, optionalText, withRules } from '../../../sdk/rules.ts';
-import { documentProblem, storageOf, configOf } from '../config.ts';
+import { flag, listOf, optionalText, withRules, type Rule } from '../../../sdk/rules.ts';
+import { configOf, documentProblem, storageOf } from '../config.ts';
 import { VERSION } from '../versions.ts';
-import { hostSchema, isController, labelOf } from './host.ts';
+import { hostSchema, isController, labelOf, type Host } from './host.ts';
 
 function yamlSchema(most: number): z.ZodType<string | Record<string, unknown>> {
   return z.union([z.string(), z.record(z.string(), z.unknown())]).superRefine((value, context) => {
     const message = documentProblem(value, most);
     if (message !== undefined) context.addIssue({ code: 'custom', message });
   });
+}
+
+function hostsRule(message: string, isBroken: (hosts: Host[]) => boolean): Rule<{ hosts: Host[] }> {
+  return { path: ['hosts'], message, reads: ['hosts'], isBroken: ({ hosts }) => isBroken(hosts) };
 }
 
 function hasDuplicates(values: (string | undefined)[]): boolean {
@@ -63,31 +67,17 @@ export const specSchema = withRules(
       .describe('The share of workers that may be out of service at once; rounded down, and at least one.'),
   }),
   [
-    {
-      path: ['hosts'],
-      message: 'needs a controller',
-      reads: ['hosts'],
-      isBroken: ({ hosts }) => !hosts.some(isController),
-    },
-    {
-      path: ['hosts'],
-      message: 'a host with the role single must be the only one',
-      reads: ['hosts'],
-      isBroken: ({ hosts }) => hosts.length > 1 && hosts.some(({ role }) => role === 'single'),
-    },
-    {
-      path: ['hosts'],
-      message: 'two hosts have the same SSH address and port',
-      reads: ['hosts'],
-      isBroken: ({ hosts }) => hasDuplicates(hosts.map(({ ssh }) => labelOf(ssh))),
-    },
-    {
-      path: ['hosts'],
-      message: 'two hosts have the same hostname or private_address',
-      reads: ['hosts'],
-      isBroken: ({ hosts }) =>
-        hasDuplicates(hosts.flatMap((host) => [host.hostname?.toLowerCase(), host.private_address])),
-    },
+    hostsRule('needs a controller', (hosts) => !hosts.some(isController)),
+    hostsRule(
+      'a host with the role single must be the only one',
+      (hosts) => hosts.length > 1 && hosts.some(({ role }) => role === 'single'),
+    ),
+    hostsRule('two hosts have the same SSH address and port', (hosts) =>
+      hasDuplicates(hosts.map(({ ssh }) => labelOf(ssh))),
+    ),
+    hostsRule('two hosts have the same hostname or private_address', (hosts) =>
+      hasDuplicates(hosts.flatMap((host) => [host.hostname?.toLowerCase(), host.private_address])),
+    ),
     {
       path: ['config'],
       message: 'kine on SQLite serves one controller; use etcd, or give spec.storage.kine.dataSource',

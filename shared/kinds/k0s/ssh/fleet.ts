@@ -13,47 +13,43 @@ import {
   unreadable,
   type Context,
 } from '../../../sdk/core.ts';
+import { awaitAll } from '../../../sdk/invocation.ts';
 import { asRoot, section, sectionsOf, sh, type Script } from '../host/shell.ts';
 import { labelOf, type Hop, type Host } from '../spec/host.ts';
 import type { K0s, Pin } from '../types.ts';
-import { keyFor, routeTo } from './access.ts';
-import { knownKeys } from './host-keys.ts';
-import { failureIn, outputIn, withEndMark } from './reply.ts';
+import { keyFor, knownKeys, routeTo } from './access.ts';
 import { CommandError, LoginError, Session } from './session.ts';
 
 const COMMAND_SECONDS = 45;
 const TRANSFER_SECONDS = 200;
+
+const SUCCEEDED = '\n@@slipway-succeeded\n';
+const FAILED = /\n@@slipway-failed (\d+)\n/;
 
 export async function withFleet<Result>(
   context: Context<K0s>,
   work: (fleet: Fleet) => Promise<Result>,
 ): Promise<Result> {
   const fleet = new Fleet(context);
-  try {
-    return await work(fleet);
-  } finally {
-    await fleet.close();
-  }
+  return work(fleet).finally(() => fleet.close());
 }
 
 export class Fleet {
-  readonly #context: Context<K0s>;
+  readonly context: Context<K0s>;
   readonly #sessions = new Map<string, Promise<Session>>();
   readonly #keys = new Map<string | undefined, ParsedKey>();
   readonly #firstSeen: Record<string, Pin> = {};
   readonly #limit: LimitFunction;
 
   constructor(context: Context<K0s>) {
-    this.#context = context;
+    this.context = context;
     this.#limit = pLimit(context.spec.concurrency || Infinity);
     setMaxListeners(0, context.signal);
   }
 
   /** Works within `concurrency`. All of the work has ended before any of it throws. */
-  async each<Item, Result>(items: readonly Item[], work: (item: Item) => Promise<Result>): Promise<Result[]> {
-    const results = items.map((item) => this.#limit(work, item));
-    await Promise.allSettled(results);
-    return Promise.all(results);
+  each<Item, Result>(items: readonly Item[], work: (item: Item) => Promise<Result>): Promise<Result[]> {
+    return awaitAll(items.map((item) => this.#limit(work, item)));
   }
 
   /** Runs a script as root. It travels on standard input, so no secret in it is on a command line. */
@@ -72,7 +68,7 @@ export class Fleet {
   async download(host: Host, file: Script): Promise<Readable> {
     const hashing = asRoot(withEndMark(sh`${section('hash')}; sha256sum ${file}`));
     const expected = sectionsOf(await this.#exec(host, hashing, Readable.from([]), TRANSFER_SECONDS))('hash');
-    const session = await this.#use(host, async (opened) => opened);
+    const session = await this.#connect(host);
     async function* verified(): AsyncGenerator<Buffer> {
       const hash = createHash('sha256');
       for await (const chunk of session.exec(asRoot(sh`cat ${file}`), Readable.from([]), TRANSFER_SECONDS)) {
@@ -99,9 +95,9 @@ export class Fleet {
 
   /** Stores the keys that were seen for the first time. */
   async pinKeys(): Promise<void> {
-    const { hostKeys } = this.#context.state;
+    const { hostKeys } = this.context.state;
     const pinned = { ...this.#firstSeen, ...hostKeys };
-    if (!sameJson(pinned, hostKeys)) await this.#context.saveState({ hostKeys: pinned });
+    if (!sameJson(pinned, hostKeys)) await this.context.saveState({ hostKeys: pinned });
   }
 
   async close(): Promise<void> {
@@ -111,26 +107,26 @@ export class Fleet {
   }
 
   async #exec(host: Host, command: string, input: Readable, seconds: number): Promise<string> {
-    const output = outputIn(await this.#use(host, (session) => text(session.exec(command, input, seconds))));
-    if (output !== undefined) return output;
-    throw unreadable(`${labelOf(host.ssh)}: it replied, but not with the result of Slipway's command`);
+    const label = labelOf(host.ssh);
+    const session = await this.#connect(host);
+    const output = await text(session.exec(command, input, seconds)).catch((error: unknown) => {
+      if (!(error instanceof CommandError)) throw new TransientError(`${label}: ${messageOf(error)}`);
+      const mark = FAILED.exec(error.message);
+      if (!mark) throw unreadable(`${label}: ${error.message.trim()}`);
+      const said = error.message.slice(0, mark.index).trim() || `exit status ${mark[1]}`;
+      throw new SlipwayError('vendor', `${label}: ${said}`);
+    });
+    const end = output.lastIndexOf(SUCCEEDED);
+    if (end < 0) throw unreadable(`${label}: it replied, but not with the result of Slipway's command`);
+    return output.slice(0, end);
   }
 
-  async #use<Result>(host: Host, work: (session: Session) => Promise<Result>): Promise<Result> {
-    const label = labelOf(host.ssh);
-    const route = routeTo(host, this.#context.connection);
-    const session = await this.#session(route).catch((error: unknown) => {
+  #connect(host: Host): Promise<Session> {
+    return this.#session(routeTo(host, this.context.connection)).catch((error: unknown) => {
       if (error instanceof SlipwayError) throw error;
-      const message = `${label}: ${messageOf(error)}`;
+      const message = `${labelOf(host.ssh)}: ${messageOf(error)}`;
       const details = { hadNoEffect: true };
       throw error instanceof LoginError ? unreadable(message, details) : new TransientError(message, details);
-    });
-    return work(session).catch((error: unknown) => {
-      if (!(error instanceof CommandError)) throw new TransientError(`${label}: ${messageOf(error)}`);
-      const failure = failureIn(error.message);
-      throw failure === undefined
-        ? unreadable(`${label}: ${error.message.trim()}`)
-        : new SlipwayError('vendor', `${label}: ${failure}`);
     });
   }
 
@@ -142,7 +138,7 @@ export class Fleet {
   }
 
   async #verified(route: Hop[]): Promise<Session> {
-    const { connection, state, name } = this.#context;
+    const { connection, state, name } = this.context;
     const hop = route.at(-1) as Hop;
     const label = labelOf(hop);
     const { listed, revoked } = knownKeys(connection.known_hosts, hop);
@@ -168,7 +164,7 @@ export class Fleet {
   }
 
   async #dial(route: Hop[], trusted: readonly Pin[], accepts: (presented: Pin) => boolean): Promise<Session> {
-    const { connection, signal } = this.#context;
+    const { connection, signal } = this.context;
     const hop = route.at(-1) as Hop;
     // Unlocking a key is slow by design.
     const key = this.#keys.get(hop.key_path) ?? keyFor(hop, connection);
@@ -183,4 +179,14 @@ export class Fleet {
       }));
     return Session.open({ hop, key, through, trusted, accepts, signal });
   }
+}
+
+/** The mark tells a script's own result from a banner, a forced command, or output that was cut short. */
+function withEndMark(script: Script): Script {
+  return sh`(
+    ${script}
+    )
+    code=$?
+    if [ "$code" = 0 ]; then printf '\\n@@slipway-succeeded\\n'
+    else printf '\\n@@slipway-failed %s\\n' "$code" >&2; exit "$code"; fi`;
 }

@@ -1,10 +1,11 @@
 /** One SSH connection, and the only code that speaks to ssh2. */
 import { addAbortListener } from 'node:events';
 import { PassThrough, type Duplex, type Readable } from 'node:stream';
+import { promisify } from 'node:util';
 import ssh2 from 'ssh2';
 import type { Hop } from '../spec/host.ts';
 import type { Pin } from '../types.ts';
-import { algorithmsFor, pinOf } from './host-keys.ts';
+import { algorithmsFor, pinOf } from './access.ts';
 
 interface SessionOptions {
   readonly hop: Hop;
@@ -96,23 +97,15 @@ export class Session {
   }
 
   #tunnelTo({ address, port }: Hop): Promise<Duplex> {
-    const tunnel = new Promise<Duplex>((resolve, reject) => {
-      this.#client.forwardOut('127.0.0.1', 0, address, port, (error, channel) =>
-        error ? reject(error) : resolve(channel),
-      );
-    });
-    return this.#within(CONNECT_SECONDS, tunnel);
+    const forward = promisify(this.#client.forwardOut.bind(this.#client));
+    return this.#within(CONNECT_SECONDS, forward('127.0.0.1', 0, address, port));
   }
 
-  async #within<Result>(seconds: number, work: Promise<Result>): Promise<Result> {
+  #within<Result>(seconds: number, work: Promise<Result>): Promise<Result> {
     let timer: NodeJS.Timeout | undefined;
     const late = new Promise<never>((_resolve, reject) => {
       timer = setTimeout(() => reject(new Error(`no response in ${seconds} s`)), seconds * 1000);
     });
-    try {
-      return await Promise.race([work, late, this.#ended]);
-    } finally {
-      clearTimeout(timer);
-    }
+    return Promise.race([work, late, this.#ended]).finally(() => clearTimeout(timer));
   }
 }
