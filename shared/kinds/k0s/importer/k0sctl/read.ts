@@ -1,5 +1,12 @@
 /** Reads a k0sctl.yaml: one Cluster, any ClusterConfig documents, and Kubernetes objects. */
-import { isRecord, SlipwayError, valueAt, withFallback, type Path } from '../../../../sdk/core.ts';
+import {
+  isRecord,
+  referenceTo,
+  SlipwayError,
+  valueAt,
+  withFallback,
+  type Path,
+} from '../../../../sdk/core.ts';
 import {
   blockOf,
   Unknown,
@@ -7,9 +14,13 @@ import {
   type SourceFile,
   type YamlDocument,
 } from '../../../../sdk/importer/contract.ts';
-import { expandEnvironment, restoreVariables } from './environment.ts';
+import { couldBeSecret, looksSecret } from '../../../../sdk/importer/secrets.ts';
 
 export const API_VERSION = 'k0sctl.k0sproject.io/v1beta1';
+
+const VARIABLE = /\$\$|\$([A-Za-z_]\w*)|\$\{([A-Za-z_]\w*)(?:(:?[-=+])([^}\n]*))?\}/g;
+/** A placeholder is a plain word, so that it is valid YAML wherever the variable was. */
+const PLACEHOLDER = /__slipway_(secret|unset)_(\w+?)_end__/g;
 
 export const K0SCTL: FileFormat = {
   type: 'k0sctl',
@@ -18,8 +29,8 @@ export const K0SCTL: FileFormat = {
   afterImport: 'From now on, do not run k0sctl on these hosts.',
 
   read(file) {
-    const { text, secrets } = expandEnvironment(file.text, file.environment);
-    const documents = file.parseYaml(text);
+    const secrets = new Map<string, string>();
+    const documents = file.parseYaml(expand(file.text, file, secrets));
     const [only, ...others] = documents.filter(isCluster);
     const cluster = only && valueOf(only, file);
     if (!only || others.length > 0 || valueAt(cluster, ['apiVersion']) !== API_VERSION) {
@@ -32,15 +43,11 @@ export const K0SCTL: FileFormat = {
 
     const rest = documents.filter((each) => each !== only).map((each) => valueOf(each, file));
     const isConfig = (value: unknown): boolean => valueAt(value, ['kind']) === 'ClusterConfig';
+    const inline = valueAt(cluster, ['spec', 'k0s', 'config']);
     const attributes = {
       cluster: blockOf(cluster),
       // A later document wins, and any of them over `spec.k0s.config`.
-      config: rest
-        .filter(isConfig)
-        .reduce(
-          (merged, config) => withFallback(config, merged),
-          valueAt(cluster, ['spec', 'k0s', 'config']),
-        ),
+      config: rest.filter(isConfig).reduce((merged, config) => withFallback(config, merged), inline),
       manifests: rest.filter((value) => !isConfig(value)),
       folder: file.folder,
     };
@@ -57,11 +64,11 @@ function valueOf(document: YamlDocument, file: SourceFile): unknown {
   const hasSchema = isCluster(document);
 
   function restored(text: string, path: Path): string | Unknown {
-    const result = restoreVariables(text);
-    if (typeof result === 'string') return result;
-    const advice = `set it, or write $$${result.unset} if the host is to expand it`;
+    const unset = [...text.matchAll(PLACEHOLDER)].find(([, sort]) => sort === 'unset')?.[2];
+    if (unset === undefined) return text.replace(PLACEHOLDER, (_, _sort, name: string) => referenceTo(name));
+    const advice = `set it, or write $$${unset} if the host is to expand it`;
     const place = `${file.name}:${document.positionOf(path).line}`;
-    return new Unknown(`needs the environment variable ${result.unset}; ${advice}`, place);
+    return new Unknown(`needs the environment variable ${unset}; ${advice}`, place);
   }
 
   function rewrite(value: unknown, path: Path): unknown {
@@ -85,4 +92,27 @@ function valueOf(document: YamlDocument, file: SourceFile): unknown {
 function numberAsText(value: number, spelling: string, path: Path): string {
   const isMode = path.at(-1) === 'perm' || path.at(-1) === 'dirPerm';
   return isMode && !/^0\d/.test(spelling) ? value.toString(8).padStart(4, '0') : spelling;
+}
+
+/**
+ * Expands environment variables as k0sctl does: in the whole text, before it is parsed. Secret and unset ones
+ * become placeholders, for `valueOf` to find in the parsed values. The secrets' values are put in `secrets`.
+ */
+function expand(text: string, file: SourceFile, secrets: Map<string, string>): string {
+  return text.replace(
+    VARIABLE,
+    (_whole, bare?: string, braced?: string, operator?: string, other?: string) => {
+      const name = bare ?? braced;
+      if (name === undefined) return '$';
+      const given = Object.hasOwn(file.environment, name) ? file.environment[name] : undefined;
+      const isSet = given !== undefined && (given !== '' || !operator?.startsWith(':'));
+      if (operator?.endsWith('+')) return isSet ? expand(other ?? '', file, secrets) : '';
+      const value = isSet || operator === undefined ? given : expand(other ?? '', file, secrets);
+      if (looksSecret(name) && (value === undefined || couldBeSecret(value))) {
+        if (value !== undefined) secrets.set(name, value);
+        return `__slipway_secret_${name}_end__`;
+      }
+      return value ?? `__slipway_unset_${name}_end__`;
+    },
+  );
 }

@@ -31,6 +31,8 @@ export function specOfK0sctl(read: Attributes, findings: Findings): Attributes {
     findings.warn(['hosts', index], 'is marked `reset`, so it is left out; let k0sctl remove it first');
     return false;
   });
+  const convert = (host: unknown, index: number): unknown =>
+    mapBlocks(toSpecNames(host), (block) => hostOf(block, String(read.folder), ['hosts', index], findings));
   return {
     ...top,
     ...otherSpec,
@@ -42,13 +44,7 @@ export function specOfK0sctl(read: Attributes, findings: Findings): Attributes {
     dynamic_config: dynamicConfig,
     config: read.config,
     manifests: itemsOf(read.manifests).length > 0 ? read.manifests : undefined,
-    hosts: Array.isArray(hosts)
-      ? kept.map((host, index) =>
-          mapBlocks(toSpecNames(host), (block) =>
-            hostOf(block, String(read.folder), ['hosts', index], findings),
-          ),
-        )
-      : hosts,
+    hosts: Array.isArray(hosts) ? kept.map(convert) : hosts,
   };
 }
 
@@ -92,17 +88,14 @@ function hostOf(written: Attributes, folder: string, path: Path, findings: Findi
     typeof source !== 'string' || isAbsolute(source) || /^(\w+:\/\/|~)/.test(source)
       ? source
       : join(folder, source);
+  const { options, ...ssh } = blockOf(open_ssh);
   return withFlagsLifted({
     ...host,
-    ssh: isMapping(open_ssh) ? sshOf(open_ssh) : host.ssh,
+    ssh: isMapping(open_ssh) ? { ...ssh, ...prefixed('options', blockOf(options)) } : host.ssh,
     upload_binary: isOn(host.upload_binary) && host.k0s_binary_path === undefined ? true : undefined,
     use_existing_k0s: isOn(host.use_existing_k0s) || undefined,
     files: mapBlocks(host.files, (file) => ({ ...file, src: local(file.src) })),
   });
-}
-
-function sshOf({ options, ...ssh }: Attributes): Attributes {
-  return { ...ssh, ...prefixed('options', blockOf(options)) };
 }
 
 /** In k0sctl these flags override the host's fields. A spec has only the fields. */

@@ -1,5 +1,5 @@
 /** Writes a k0s cluster as a k0sctl.yaml. */
-import { parseAllDocuments } from 'yaml';
+import { mapStrings, secondsOf, SECRET_REFERENCE } from '../../../../sdk/core.ts';
 import {
   blockOf,
   itemsOf,
@@ -7,8 +7,8 @@ import {
   type Attributes,
   type Cluster,
 } from '../../../../sdk/importer/contract.ts';
-import { mapStrings, secondsOf, SECRET_REFERENCE } from '../../../../sdk/core.ts';
 import { toYaml } from '../../../../sdk/importer/yaml.ts';
+import { documentsOf } from '../../config.ts';
 import { toK0sctlNames } from './names.ts';
 import { API_VERSION } from './read.ts';
 
@@ -19,7 +19,7 @@ export function writeK0sctl({ name, spec }: Cluster, warn: (message: string) => 
     metadata: { name: spec.name ?? name },
     spec: {
       hosts: toK0sctlNames(mapBlocks(spec.hosts, (host) => hostOf(host, warn))),
-      k0s: { version: spec.version, dynamicConfig: spec.dynamic_config, config: documentsIn(spec.config)[0] },
+      k0s: { version: spec.version, dynamicConfig: spec.dynamic_config, config: documentsOf(spec.config)[0] },
       options: {
         wait: { enabled: spec.no_wait !== true },
         drain: {
@@ -37,7 +37,7 @@ export function writeK0sctl({ name, spec }: Cluster, warn: (message: string) => 
   );
 
   const variables = new Map<string, string>();
-  const text = [cluster, ...itemsOf(spec.manifests).flatMap(documentsIn)]
+  const text = [cluster, ...itemsOf(spec.manifests).flatMap(documentsOf)]
     .map(toYaml)
     .join('---\n')
     // k0sctl expands variables everywhere, so a `$` that is meant for a host has to be doubled.
@@ -64,9 +64,4 @@ function hostOf({ k0s_sha256, ...host }: Attributes, warn: (message: string) => 
 /** Go's durations have no days. */
 function inGoUnits(text: string): string {
   return /^\d+d[\dhms]*$/.test(text) ? `${secondsOf(text)}s` : text;
-}
-
-function documentsIn(value: unknown): unknown[] {
-  if (typeof value !== 'string') return value === undefined ? [] : [value];
-  return parseAllDocuments(value).flatMap((document) => (document.toJS() as unknown) ?? []);
 }
