@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { knownHostsLine, newKey, parsedKey } from '../../../shared/kinds/k0s/simulator/keys.ts';
+import { knownHostsLine, newKey, parsedKey } from '../../../shared/kinds/k0s/simulator/ssh.ts';
 import { binary } from '../../../shared/kinds/k0s/simulator/releases.ts';
 import { at, begin, controller, expectStatus, host, manifest, NAME, OLD, worker } from './scene.ts';
 
@@ -8,7 +8,7 @@ const AWKWARD = `it's "$(touch /tmp/ran)" \`touch /tmp/ran\` \\n 100% é; *`;
 describe('what goes on a host', () => {
   it('arrives as it was written, stays off command lines, and is put back when it drifts', async () => {
     const { slipway, lab, read, shell, events, apply } = await begin();
-    lab.web.set('https://files.sandbox.invalid/motd.txt?v=1', 'welcome');
+    lab.world.web.set('https://files.sandbox.invalid/motd.txt?v=1', 'welcome');
     const setup = {
       environment: { AWKWARD },
       files: [

@@ -38,7 +38,7 @@ it('dynamic_config restarts for a setting that k0s reads from the file, and for 
 it('k0s_download_url has its tokens filled, and needs a checksum to go with it', async () => {
   const { slipway, lab, apply, versions } = await begin();
   const content = binary(OLD, 'amd64');
-  lab.web.set(`https://mirror.sandbox.invalid/${encodeURIComponent(OLD)}/k0s-amd64`, content);
+  lab.world.web.set(`https://mirror.sandbox.invalid/${encodeURIComponent(OLD)}/k0s-amd64`, content);
   const source = { k0s_download_url: 'https://mirror.sandbox.invalid/%v/k0s-%p' };
   const unverified = await slipway.apply(manifest([host('single', 1, source)]));
   expectStatus(unverified, 'failed');

@@ -174,7 +174,7 @@ describe('an upgrade that is interrupted', () => {
   it('stops nothing when a download does not match its checksum', async () => {
     const hosts = [host('single', 1)];
     const { slipway, lab, events } = await begin(hosts);
-    lab.web.set(
+    lab.world.web.set(
       `${RELEASE_URL}/${encodeURIComponent(PATCH)}/k0s-${PATCH}-amd64`,
       `${binary(PATCH, 'amd64')}# damaged\n`,
     );

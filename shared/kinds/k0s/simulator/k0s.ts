@@ -1,75 +1,62 @@
 /** The k0s executable, with the preconditions that the real one has. */
 import { randomBytes } from 'node:crypto';
 import { gzipSync } from 'node:zlib';
-import { stringify } from 'yaml';
-import { secondsOf } from '../../../sdk/core.ts';
-import { kubectl } from './kubectl.ts';
+import type { ExecResult } from 'just-bash';
+import { parseAllDocuments, stringify } from 'yaml';
+import { secondsOf, valueAt } from '../../../sdk/core.ts';
 import type { Machine } from './machine.ts';
 import { ARCHITECTURE_OF, BINARY_PATH } from './releases.ts';
-import { configAt, dataDir, KINE_LOG, unitPath } from './service.ts';
-import { dataSchema, error, flag, ok, type Cluster, type Output } from './state.ts';
-import { isController } from './world.ts';
+import { configAt, dataDir, KINE_LOG, runsKubelet, unitPath } from './service.ts';
+import { dataSchema, error, flag, ok, type Cluster } from './state.ts';
+import type { Node } from './world.ts';
 
 const SERVICES = ['k0scontroller', 'k0sworker'];
 
-export async function k0s(
-  machine: Machine,
-  [version = '', arch = '', ...args]: string[],
-  stdin: string,
-): Promise<Output> {
+type Command = (machine: Machine, args: string[], stdin: string) => ExecResult | Promise<ExecResult>;
+
+/** Every other command needs the control plane. */
+const LOCAL_COMMANDS = new Map<string, Command>(
+  Object.entries({ status, config: validate, install, reset, restore, kubectl }),
+);
+
+export async function k0s(machine: Machine, words: string[], stdin: string): Promise<ExecResult> {
+  const [version = '', arch = '', ...args] = words;
   const { state, world } = machine;
   if (ARCHITECTURE_OF[state.machine] !== arch) return error('cannot execute binary file: Exec format error');
   const failure = machine.failure(['k0s', ...args]);
   if (failure) return failure;
-  const [command, ...rest] = args;
-  switch (command) {
-    case 'version':
-      return ok(version);
-    case 'status':
-      return status(machine);
-    case 'config':
-      return validate(machine, flag(rest, '--config'));
-    case 'install':
-      return install(machine, rest);
-    case 'reset':
-      return reset(machine, rest);
-    case 'restore':
-      return restore(machine, rest);
-    case 'kubectl':
-      return kubectl(machine, rest, stdin);
-    default: {
-      const cluster = world.served(state);
-      if (!cluster || dataDir(args) !== dataDir(state.process?.args ?? []))
-        return error('cannot reach the control plane');
-      return control(machine, cluster, args);
-    }
-  }
+  const [name = '', ...rest] = args;
+  if (name === 'version') return ok(version);
+  const local = LOCAL_COMMANDS.get(name);
+  if (local) return local(machine, rest, stdin);
+  const cluster = world.served(state);
+  if (!cluster || dataDir(args) !== dataDir(state.process?.args ?? []))
+    return error('cannot reach the control plane');
+  return control(machine, cluster, args);
 }
 
-function status({ state, world }: Machine): Output {
+function status({ state, world }: Machine): ExecResult {
   const { process } = state;
   if (!process || !world.isUp(state))
     return error('status: dial unix /run/k0s/status.sock: no such file or directory');
-  const isSingle = process.args.includes('--single=true');
-  const hasWorkloads = !isController(state) || isSingle || process.args.includes('--enable-worker=true');
-  const reachesApi = world.hosts
-    .all()
-    .some((host) => host.cluster === state.cluster && !host.isDown && world.served(host));
+  const hasWorkloads = runsKubelet(state);
+  const reachable = world.hosts.all().filter((host) => host.cluster === state.cluster && !host.isDown);
+  const reachesApi = reachable.some((host) => world.served(host));
   return ok(
     JSON.stringify({
       Version: process.version,
       Pid: 700,
       Role: process.args[0],
       Workloads: hasWorkloads,
-      SingleNode: isSingle,
+      SingleNode: process.args.includes('--single=true'),
       Args: [BINARY_PATH, ...process.args],
       WorkerToAPIConnectionStatus: { Message: '', Success: hasWorkloads && reachesApi },
     }),
   );
 }
 
-async function validate(machine: Machine, path: string | undefined): Promise<Output> {
-  const setting = await configAt(machine, path);
+async function validate(machine: Machine, args: string[]): Promise<ExecResult> {
+  const setting = await configAt(machine, flag(args, '--config'));
   const type = setting('storage.type') ?? 'etcd';
   const port = setting('api.port') ?? 6443;
   if (type !== 'etcd' && type !== 'kine') return error('spec.storage.type: Unsupported value');
@@ -79,21 +66,21 @@ async function validate(machine: Machine, path: string | undefined): Promise<Out
 }
 
 /** As k0s does, it sorts the flags and spells each as `--name=value`. */
-async function install(machine: Machine, [role = '', ...flags]: string[]): Promise<Output> {
-  const path = unitPath(machine, `k0s${role}`);
+async function install(machine: Machine, [role = '', ...flags]: string[]): Promise<ExecResult> {
+  const path = unitPath(machine.state, `k0s${role}`);
   if (!flags.includes('--force') && (await machine.read(path)) !== undefined)
     return error(`Init already exists: ${path}`);
   const kept = flags
     .filter((word) => word !== '--force')
     .map((word) => (word.includes('=') ? word : `${word}=true`));
-  await machine.write(path, JSON.stringify([BINARY_PATH, role, ...kept.sort()]));
+  await machine.fs.writeFile(path, JSON.stringify([BINARY_PATH, role, ...kept.sort()]));
   return ok();
 }
 
-async function reset(machine: Machine, args: string[]): Promise<Output> {
+async function reset(machine: Machine, args: string[]): Promise<ExecResult> {
   const { state, world, fs } = machine;
   if (state.process) return error('k0s seems to be running, please stop k0s before reset');
-  for (const path of [dataDir(args), ...SERVICES.map((service) => unitPath(machine, service))])
+  for (const path of [dataDir(args), ...SERVICES.map((service) => unitPath(state, service))])
     await fs.rm(path, { recursive: true, force: true });
   world.watch(state, 'reset', () =>
     Object.assign(state, { cluster: undefined, lastVersion: undefined, hasBadDisk: undefined }),
@@ -101,7 +88,7 @@ async function reset(machine: Machine, args: string[]): Promise<Output> {
   return ok();
 }
 
-async function control(machine: Machine, cluster: Cluster, args: string[]): Promise<Output> {
+async function control(machine: Machine, cluster: Cluster, args: string[]): Promise<ExecResult> {
   const { state, world } = machine;
   const command = args.slice(0, 2).join(' ');
   if (args[0] === 'backup') return backup(machine, cluster, flag(args, '--save-path') ?? '.');
@@ -117,7 +104,7 @@ async function control(machine: Machine, cluster: Cluster, args: string[]): Prom
   if (!etcd) return error('wrong storage type: kine');
   if (command === 'etcd member-list') {
     const members = etcd
-      .filter((address) => world.lag.isListed(address))
+      .filter((address) => world.isListed(address))
       .map((address) => [world.hosts.get(address)?.hostname ?? address, `https://${address}:2380`] as const);
     return ok(JSON.stringify({ members: Object.fromEntries(members) }));
   }
@@ -132,7 +119,7 @@ function kubeconfig(server: string, user: object): string {
   return stringify({ clusters: [{ name: 'local', cluster }], users: [{ name: 'user', user }] });
 }
 
-function createToken({ state, world }: Machine, cluster: Cluster, args: string[]): Output {
+function createToken({ state, world }: Machine, cluster: Cluster, args: string[]): ExecResult {
   if (state.process?.args.includes('--single=true'))
     return error('refusing to create token: cannot join into a single node cluster');
   const id = randomBytes(3).toString('hex');
@@ -147,9 +134,9 @@ function createToken({ state, world }: Machine, cluster: Cluster, args: string[]
   );
 }
 
-async function backup(machine: Machine, cluster: Cluster, folder: string): Promise<Output> {
+async function backup(machine: Machine, cluster: Cluster, folder: string): Promise<ExecResult> {
   if (!(await machine.fs.exists(folder))) return error(`the save-path directory (${folder}) does not exist`);
-  await machine.write('/tmp/backup/data.json', JSON.stringify(dataSchema.parse(cluster)));
+  await machine.fs.writeFile('/tmp/backup/data.json', JSON.stringify(dataSchema.parse(cluster)));
   machine.world.note(machine.state, 'backup');
   return machine.run(
     'cd /tmp/backup && cp /etc/k0s/k0s.yaml . && tar -czf "$TO/k0s_backup_1.tar.gz" * && rm -r /tmp/backup',
@@ -158,7 +145,7 @@ async function backup(machine: Machine, cluster: Cluster, folder: string): Promi
 }
 
 /** It leaves one etcd member, with the address that the archived config gives. */
-async function restore(machine: Machine, args: string[]): Promise<Output> {
+async function restore(machine: Machine, args: string[]): Promise<ExecResult> {
   const { state, world, fs } = machine;
   if (state.process) return error('k0s seems to be running! k0s must be down during the restore operation.');
   if (await fs.exists(`${dataDir(args)}/pki`)) return error('the data directory is not empty');
@@ -174,9 +161,92 @@ async function restore(machine: Machine, args: string[]): Promise<Output> {
   if (await fs.exists(KINE_LOG)) world.harm.push('a database was restored under the log of another');
   const rival = world.hosts.all().find((other) => other.cluster === data.id && world.served(other));
   if (rival) world.harm.push(`a backup was restored while ${rival.id} served the cluster`);
-  await machine.write(`${dataDir(args)}/pki/admin.conf`, kubeconfig(`${state.id}:6443`, {}));
+  await machine.fs.writeFile(`${dataDir(args)}/pki/admin.conf`, kubeconfig(`${state.id}:6443`, {}));
   world.clusters.save({ ...data, etcd: typeof peer === 'string' ? [peer] : undefined });
   state.cluster = data.id;
   world.note(state, 'restore');
+  return ok();
+}
+
+/** `k0s kubectl`, for nodes, one namespace and whatever is applied. */
+function kubectl(machine: Machine, args: readonly string[], stdin: string): ExecResult {
+  const { state, world } = machine;
+  const cluster = world.served(state);
+  if (!cluster) return error('The connection to the server localhost:6443 was refused');
+  const [verb = '', ...rest] = args.filter((arg, at) => !arg.startsWith('-') && args[at - 1] !== '-o');
+  if (verb === 'get') return args.includes('--raw=/readyz') ? ok('ok') : get(machine, cluster, rest);
+  return world.watch(state, [verb, ...rest].join(' '), () => change(cluster, verb, rest, stdin));
+}
+
+function get({ world }: Machine, cluster: Cluster, [type, name]: string[]): ExecResult {
+  if (type === 'crd') return ok(`customresourcedefinition.apiextensions.k8s.io/${name}`);
+  if (type === 'namespace')
+    return ok(JSON.stringify({ metadata: { name, uid: cluster.id, annotations: cluster.annotations } }));
+  if (type !== 'nodes') return error(`the server doesn't have a resource type "${type}"`);
+  const items = world.listNodes(cluster).map((node) => ({
+    metadata: { name: node.name, annotations: node.annotations },
+    spec: node.unschedulable ? { unschedulable: true } : {},
+    status: {
+      addresses: [{ type: 'InternalIP', address: node.host }],
+      conditions: [
+        {
+          type: 'Ready',
+          status: node.isReady ? 'True' : 'Unknown',
+          lastHeartbeatTime: new Date(node.heartbeat).toISOString().replace(/\.\d+/, ''),
+        },
+      ],
+    },
+  }));
+  return ok(JSON.stringify({ kind: 'List', items }));
+}
+
+function change(cluster: Cluster, verb: string, words: string[], stdin: string): ExecResult {
+  const [type = '', ...names] = words;
+  switch (verb) {
+    case 'cordon':
+    case 'drain':
+    case 'uncordon':
+      return withNodes(cluster, words, (node) => (node.unschedulable = verb !== 'uncordon'));
+    case 'annotate': {
+      const edit = names.pop() ?? '';
+      if (type === 'node') return withNodes(cluster, names, (node) => annotate(node.annotations, edit));
+      annotate(cluster.annotations, edit);
+      return ok();
+    }
+    case 'delete':
+      if (type === 'node') for (const name of names) delete cluster.nodes[name];
+      if (type.startsWith('controlnode'))
+        cluster.controlNodes = cluster.controlNodes.filter((name) => !names.includes(name));
+      return ok();
+    case 'apply':
+      return apply(cluster, stdin);
+    default:
+      return error(`unknown command "${verb}" for "kubectl"`);
+  }
+}
+
+function withNodes(cluster: Cluster, names: string[], edit: (node: Node) => unknown): ExecResult {
+  for (const name of names) {
+    const node = cluster.nodes[name];
+    if (!node) return error(`nodes "${name}" not found`);
+    edit(node);
+  }
+  return ok();
+}
+
+function annotate(annotations: Record<string, string>, edit: string): void {
+  const [key = '', value] = edit.split('=');
+  if (value === undefined) delete annotations[key.replace(/-$/, '')];
+  else annotations[key] = value;
+}
+
+function apply(cluster: Cluster, text: string): ExecResult {
+  for (const document of parseAllDocuments(text)) {
+    const object: unknown = document.toJS();
+    const [kind, name] = [valueAt(object, ['kind']), valueAt(object, ['metadata', 'name'])];
+    if (typeof kind !== 'string' || typeof name !== 'string')
+      return error('an object needs a kind and a name');
+    cluster.objects[`${kind}/${name}`] = object;
+  }
   return ok();
 }

@@ -1,7 +1,8 @@
 /** One host's disk and shell. Commands are interpreted, never matched, so a quoting mistake shows. */
+import { createHash } from 'node:crypto';
 import { Bash, InMemoryFs, type ExecResult } from 'just-bash';
-import { machineId, programsOf } from './programs.ts';
-import { error, type HostState, type Output } from './state.ts';
+import { programsOf } from './programs.ts';
+import { error, type HostState } from './state.ts';
 import type { World } from './world.ts';
 
 /** What just-bash puts there itself. */
@@ -27,19 +28,17 @@ class Disk extends InMemoryFs {
 export class Machine {
   readonly state: HostState;
   readonly world: World;
-  /** Pages that hosts can download, besides the releases. */
-  readonly web: ReadonlyMap<string, string>;
   readonly fs = new Disk();
   /** Who the running command runs as. A host runs one at a time. */
   user = 'root';
   readonly #shell: Bash;
 
-  constructor(state: HostState, world: World, web: ReadonlyMap<string, string>) {
+  constructor(state: HostState, world: World) {
     this.state = state;
     this.world = world;
-    this.web = web;
     for (const folder of ['/tmp', '/root', '/usr/local/bin']) this.fs.mkdirSync(folder, { recursive: true });
-    this.fs.writeFileSync('/etc/machine-id', `${machineId(state.id)}\n`);
+    const machineId = createHash('sha256').update(state.id).digest('hex').slice(0, 32);
+    this.fs.writeFileSync('/etc/machine-id', `${machineId}\n`);
     this.fs.writeFileSync(state.init === 'systemd' ? '/run/systemd/system/.keep' : '/sbin/openrc-run', '');
     for (const [path, { mode, content }] of Object.entries(state.disk)) {
       if (content === undefined) this.fs.mkdirSync(path, { recursive: true });
@@ -55,32 +54,19 @@ export class Machine {
     });
   }
 
-  run(
-    command: string,
-    env: Record<string, string> = {},
-    input: Buffer = Buffer.alloc(0),
-  ): Promise<ExecResult> {
-    return this.#shell.exec(command, {
-      env,
-      rawScript: true,
-      stdin: input.toString('latin1'),
-      stdinKind: 'bytes',
-    });
+  run(command: string, env: Record<string, string> = {}, input?: Buffer): Promise<ExecResult> {
+    const stdin = input?.toString('latin1') ?? '';
+    return this.#shell.exec(command, { env, rawScript: true, stdin, stdinKind: 'bytes' });
   }
 
   async read(path: string): Promise<string | undefined> {
     return (await this.fs.exists(path)) ? this.fs.readFile(path) : undefined;
   }
 
-  write(path: string, content: string): Promise<void> {
-    return this.fs.writeFile(path, content);
-  }
-
   /** What a test has asked this command to fail with. */
-  failure(words: readonly string[]): Output | undefined {
-    const message = Object.entries(this.state.failing).find(([start]) =>
-      words.join(' ').startsWith(start),
-    )?.[1];
+  failure(words: readonly string[]): ExecResult | undefined {
+    const line = words.join(' ');
+    const message = Object.entries(this.state.failing).find(([start]) => line.startsWith(start))?.[1];
     return message === undefined ? undefined : error(message);
   }
 

@@ -1,6 +1,6 @@
 /** What someone with a shell on the hosts might do to a cluster, and what they would find. */
 import semver from 'semver';
-import { SlipwayError } from '../../../sdk/core.ts';
+import { allowIf } from '../../../sdk/simulator/checks.ts';
 import type { ClusterTruth, OutsideAction } from '../../../sdk/simulator/contract.ts';
 import { ARCHITECTURE_OF, binary, BINARY_PATH } from './releases.ts';
 import { DISK_FAULT, register, unitPath } from './service.ts';
@@ -31,26 +31,29 @@ export function actOutside(world: World, cluster: Cluster, action: OutsideAction
   const hosts = world.hostsOf(cluster).filter((host): host is Started => host.process !== undefined);
   const controller = hosts.find(isController);
   const { version, condition } = truthOf(world, cluster);
-  if (!controller || version === undefined || condition !== 'healthy')
-    throw new SlipwayError('refused', `The cluster is ${condition}. Only a healthy one can be acted on.`);
+  const isHealthy = controller && version !== undefined && condition === 'healthy';
+  allowIf(isHealthy, `The cluster is ${condition}. Only a healthy one can be acted on.`);
   if (action === 'change') return addFlag(world, controller, write);
   if (action === 'upgrade') return upgrade(world, hosts, version, write);
-  return breakDisk(world, hosts.find((host) => !isController(host)) ?? controller);
+  const host = hosts.find((other) => !isController(other)) ?? controller;
+  host.hasBadDisk = true;
+  host.process.crash = DISK_FAULT;
+  world.hosts.save(host);
+  return `Broke the disk of ${host.id}, so that k0s crashes there.`;
 }
 
 function addFlag(world: World, host: Started, write: WriteFile): string {
-  if (host.process.args.includes(ADDED_FLAG))
-    throw new SlipwayError('refused', `k0s on ${host.id} already runs with ${ADDED_FLAG}.`);
-  const args = [...host.process.args, ADDED_FLAG];
-  host.process.args = args;
-  write(host, unitPath({ state: host }, 'k0scontroller'), JSON.stringify([BINARY_PATH, ...args]), 0o644);
+  const { args } = host.process;
+  allowIf(!args.includes(ADDED_FLAG), `k0s on ${host.id} already runs with ${ADDED_FLAG}.`);
+  args.push(ADDED_FLAG);
+  write(host, unitPath(host, 'k0scontroller'), JSON.stringify([BINARY_PATH, ...args]), 0o644);
   world.hosts.save(host);
   return `Restarted k0s on ${host.id} with ${ADDED_FLAG}.`;
 }
 
 function upgrade(world: World, hosts: Started[], from: string, write: WriteFile): string {
-  if (hosts.some(({ process }) => process.version !== from))
-    throw new SlipwayError('refused', 'The hosts run different versions, as an upgrade is unfinished.');
+  const isUniform = hosts.every(({ process }) => process.version === from);
+  allowIf(isUniform, 'The hosts run different versions, as an upgrade is unfinished.');
   const version = `v${semver.inc(from, 'patch')}+k0s.0`;
   for (const host of hosts) {
     write(host, BINARY_PATH, binary(version, ARCHITECTURE_OF[host.machine] ?? ''), 0o755);
@@ -61,20 +64,13 @@ function upgrade(world: World, hosts: Started[], from: string, write: WriteFile)
   return `Upgraded k0s on every host to ${version}.`;
 }
 
-function breakDisk(world: World, host: Started): string {
-  host.hasBadDisk = true;
-  host.process.crash = DISK_FAULT;
-  world.hosts.save(host);
-  return `Broke the disk of ${host.id}, so that k0s crashes there.`;
-}
-
 function repair(world: World, cluster: Cluster): string {
   const host = world.hostsOf(cluster).find(({ hasBadDisk }) => hasBadDisk);
-  if (!host) throw new SlipwayError('refused', 'No host of the cluster was broken from outside.');
+  allowIf(host, 'No host of the cluster was broken from outside.');
   host.hasBadDisk = undefined;
   if (host.process?.crash === DISK_FAULT) {
     host.process = { ...host.process, crash: undefined, upAt: world.now };
-    register({ state: host }, cluster, host.process);
+    register(host, cluster, host.process);
   }
   world.hosts.save(host);
   world.clusters.save(cluster);

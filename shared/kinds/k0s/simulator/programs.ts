@@ -1,5 +1,4 @@
 /** The programs of a Linux host that just-bash lacks, or that have to follow the simulated clock. */
-import { createHash } from 'node:crypto';
 import {
   decodeBytesToUtf8,
   defineCommand,
@@ -13,9 +12,10 @@ import { k0s } from './k0s.ts';
 import type { Machine } from './machine.ts';
 import { release } from './releases.ts';
 import { start, stop, unitPath } from './service.ts';
-import { error, flag, ok, type Output } from './state.ts';
+import { error, flag, ok } from './state.ts';
 
 const JOB_SECONDS = 0.5;
+const ROUTES = 'default via 192.0.2.254 dev eth0\n172.17.0.0/16 dev docker0 scope link src 172.17.0.1';
 
 type Program = (args: string[], context: CommandContext) => ExecResult | Promise<ExecResult>;
 
@@ -42,18 +42,15 @@ export function programsOf(machine: Machine): Command[] {
     su: asRoot(([, user = '', , command = ''], context) => runAs(user, ['sh', '-c', command], context)),
     uname: ([option]) => ok({ '-m': state.machine, '-n': state.hostname }[option ?? ''] ?? 'Linux'),
     date: () => ok(String(Math.floor(world.now / 1000 + state.clockOffset))),
-    ip: (args) =>
-      args.includes('route')
-        ? ok(`default via 192.0.2.254 dev eth0\n172.17.0.0/16 dev docker0 scope link src 172.17.0.1`)
-        : ok(
-            [...state.extraAddresses, state.id]
-              .map((address) => `2: eth0    inet ${address}/24 scope global eth0`)
-              .join('\n'),
-          ),
+    ip: (args) => {
+      if (args.includes('route')) return ok(ROUTES);
+      const addresses = [...state.extraAddresses, state.id];
+      return ok(addresses.map((address) => `2: eth0    inet ${address}/24 scope global eth0`).join('\n'));
+    },
     umask: () => ok(),
     sleep: () => ok(),
     timeout: (args, context) => handOver(args.slice(1), context),
-    nohup: (args, context) => handOver(args, context),
+    nohup: handOver,
     setsid: (args) => {
       state.jobs.push({ at: world.clock.after(JOB_SECONDS, world.now), command: join(args) });
       return ok();
@@ -91,32 +88,26 @@ export function programsOf(machine: Machine): Command[] {
 
 async function handOver(words: string[], context: CommandContext): Promise<ExecResult> {
   const { exec, cwd, stdin, exportedEnv: env } = context;
-  return (
-    (await exec?.(join(words), { cwd, env, stdin: latin1FromBytes(stdin), stdinKind: 'bytes' })) ??
-    error('cannot execute')
-  );
+  if (!exec) return error('cannot execute');
+  return exec(join(words), { cwd, env, stdin: latin1FromBytes(stdin), stdinKind: 'bytes' });
 }
 
-async function download(machine: Machine, url: string = '', target: string = ''): Promise<Output> {
-  const content = machine.web.get(url) ?? release(url);
+async function download(machine: Machine, url: string = '', target: string = ''): Promise<ExecResult> {
+  const content = machine.world.web.get(url) ?? release(url);
   machine.world.note(machine.state, `download ${url}`);
   if (content === undefined) return error('The requested URL returned error: 404');
-  await machine.write(target, content);
+  await machine.fs.writeFile(target, content);
   return ok();
 }
 
-async function manage(machine: Machine, verb: string | undefined, service: string = ''): Promise<Output> {
+async function manage(machine: Machine, verb: string | undefined, service: string = ''): Promise<ExecResult> {
   if (verb === 'daemon-reload' || verb === 'reset-failed') return ok();
-  const unit = await machine.read(unitPath(machine, service));
+  const unit = await machine.read(unitPath(machine.state, service));
   if (unit === undefined) return error(`Unit ${service} not found.`);
   if (verb === 'stop' || verb === 'zap') stop(machine);
   else if (verb === 'start') await start(machine, unit);
   else return error(`Unknown command verb ${verb}.`);
   if (machine.state.init === 'openrc')
-    await machine.write('/var/log/k0s.err', `${machine.state.process?.crash ?? ''}\n`);
+    await machine.fs.writeFile('/var/log/k0s.err', `${machine.state.process?.crash ?? ''}\n`);
   return ok();
-}
-
-export function machineId(address: string): string {
-  return createHash('sha256').update(address).digest('hex').slice(0, 32);
 }

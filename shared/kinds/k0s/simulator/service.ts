@@ -5,7 +5,7 @@ import semver from 'semver';
 import { parse } from 'yaml';
 import { valueAt } from '../../../sdk/core.ts';
 import type { Machine } from './machine.ts';
-import { flag, minorOf, type Cluster, type Process } from './state.ts';
+import { flag, minorOf, type Cluster, type HostState, type Process } from './state.ts';
 import { isController, nodeName } from './world.ts';
 
 /** Where a config that asks for kine has SQLite's write-ahead log, whatever the data directory. */
@@ -15,19 +15,18 @@ export const DISK_FAULT = 'input/output error (a simulated fault)';
 
 const BOOT_SECONDS = 0.5;
 
-export function unitPath({ state }: Pick<Machine, 'state'>, service: string): string {
-  return state.init === 'openrc' ? `/etc/init.d/${service}` : `/etc/systemd/system/${service}.service`;
+type Settings = (setting: string) => unknown;
+
+export function unitPath({ init }: HostState, service: string): string {
+  return init === 'openrc' ? `/etc/init.d/${service}` : `/etc/systemd/system/${service}.service`;
 }
 
 export function dataDir(args: readonly string[]): string {
   return flag(args, '--data-dir') ?? '/var/lib/k0s';
 }
 
-export async function configAt(
-  machine: Machine,
-  path: string | undefined,
-): Promise<(setting: string) => unknown> {
-  const config: unknown = parse((await machine.read(path ?? '/etc/k0s/k0s.yaml')) ?? '');
+export async function configAt(machine: Machine, path: string = '/etc/k0s/k0s.yaml'): Promise<Settings> {
+  const config: unknown = parse((await machine.read(path)) ?? '');
   return (setting) => valueAt(config, ['spec', ...setting.split('.')]);
 }
 
@@ -50,7 +49,7 @@ export async function start(machine: Machine, unit: string): Promise<void> {
   world.watch(state, `start ${version}`, () => {
     state.process = process;
     const cluster = world.clusterOf(state);
-    if (cluster && refusal === undefined) register(machine, cluster, process);
+    if (cluster && refusal === undefined) register(state, cluster, process);
   });
 }
 
@@ -58,9 +57,7 @@ export function stop({ state, world }: Machine): void {
   if (!state.process) return;
   const node = world.clusterOf(state)?.nodes[nodeName(state)];
   if (node && world.isUp(state)) node.heartbeat = world.now - 1000;
-  world.watch(state, 'stop', () => {
-    state.process = undefined;
-  });
+  world.watch(state, 'stop', () => (state.process = undefined));
 }
 
 /** Begins, joins or returns to a cluster. Returns why it cannot, if it cannot. */
@@ -74,68 +71,58 @@ async function enter(machine: Machine, { args, version }: Process): Promise<stri
   const peer = setting('storage.etcd.peerAddress') ?? state.id;
   if (isControl && usesEtcd && peer !== state.id) return 'etcd: cannot assign the requested peer address';
   if (isControl && setting('storage.type') === 'kine' && !setting('storage.kine'))
-    await machine.write(KINE_LOG, 'writes');
+    await machine.fs.writeFile(KINE_LOG, 'writes');
 
   const known = world.clusterOf(state);
-  if (known)
-    return isControl && known.minor > minorOf(version)
-      ? 'the datastore was written by a later version'
-      : undefined;
+  if (isControl && known && known.minor > minorOf(version))
+    return 'the datastore was written by a later version';
+  if (known) return undefined;
 
   const tokenFile = flag(args, '--token-file');
-  if (tokenFile === undefined && !isControl) return 'a worker needs a join token';
-  const server =
-    tokenFile === undefined ? begin(machine, usesEtcd) : await join(machine, tokenFile, isControl);
-  if (typeof server !== 'string') return server.refusal;
-  world.lag.afterJoin(state.id);
+  let server = state.id;
+  if (tokenFile === undefined) {
+    if (!isControl) return 'a worker needs a join token';
+    state.cluster = randomUUID();
+    const empty = { minor: 0, nodes: {}, controlNodes: [], tokens: {}, annotations: {}, objects: {} };
+    world.clusters.save({ id: state.cluster, ...empty, etcd: usesEtcd ? [state.id] : undefined });
+    world.note(state, 'initialise');
+  } else {
+    const token = gunzipSync(Buffer.from((await machine.read(tokenFile)) ?? '', 'base64')).toString();
+    server = /server: https:\/\/(.*):\d+/.exec(token)?.[1] ?? '';
+    const refusal = join(machine, server, token, isControl);
+    if (refusal !== undefined) return refusal;
+  }
+  const lag = world.faults.take('lagging-list');
+  if (lag) world.unlistedUntil.set(state.id, world.clock.after(lag.seconds, world.now));
   const credentials = `${dataDir(args)}/${isControl ? 'pki/admin.conf' : 'kubelet.conf'}`;
-  await machine.write(credentials, `clusters:\n- cluster:\n    server: https://${server}:6443\n`);
+  await machine.fs.writeFile(credentials, `clusters:\n- cluster:\n    server: https://${server}:6443\n`);
   return undefined;
 }
 
-function begin({ state, world }: Machine, usesEtcd: boolean): string {
-  state.cluster = randomUUID();
-  const empty = { minor: 0, nodes: {}, controlNodes: [], tokens: {}, annotations: {}, objects: {} };
-  world.clusters.save({ id: state.cluster, ...empty, etcd: usesEtcd ? [state.id] : undefined });
-  world.note(state, 'initialise');
-  return state.id;
-}
-
-async function join(
-  machine: Machine,
-  tokenFile: string,
-  isControl: boolean,
-): Promise<string | { refusal: string }> {
+/** A token is a kubeconfig. Returns why it is refused, if it is. */
+function join(machine: Machine, server: string, token: string, isControl: boolean): string | undefined {
   const { state, world } = machine;
-  const kubeconfig = gunzipSync(Buffer.from((await machine.read(tokenFile)) ?? '', 'base64')).toString();
-  const [, server = '', port] = /server: https:\/\/(.*):(\d+)/.exec(kubeconfig) ?? [];
   const cluster = world.served(world.hosts.get(server));
-  if (!cluster) return { refusal: `${server} does not respond` };
-  const expiry = cluster.tokens[/token: (\w+)\./.exec(kubeconfig)?.[1] ?? ''] ?? 0;
-  if (expiry < world.now || isControl !== (port === '9443'))
-    return { refusal: 'the join token is not valid' };
-  if (isControl && cluster.etcd?.includes(state.id)) return { refusal: 'etcd: peer URL already exists' };
+  if (!cluster) return `${server} does not respond`;
+  const expiry = cluster.tokens[/token: (\w+)\./.exec(token)?.[1] ?? ''] ?? 0;
+  if (expiry < world.now || isControl !== token.includes(`${server}:9443`))
+    return 'the join token is not valid';
+  if (isControl && cluster.etcd?.includes(state.id)) return 'etcd: peer URL already exists';
   if (isControl && cluster.etcd?.some((address) => !world.served(world.hosts.get(address))))
-    return { refusal: 'etcd: unhealthy cluster' };
+    return 'etcd: unhealthy cluster';
   state.cluster = cluster.id;
   if (isControl) cluster.etcd?.push(state.id);
-  return server;
+  return undefined;
 }
 
-export function register(
-  { state }: Pick<Machine, 'state'>,
-  cluster: Cluster,
-  { args, version, upAt, crash }: Process,
-): void {
+export function register(state: HostState, cluster: Cluster, { version, upAt, crash }: Process): void {
   const name = nodeName(state);
   if (isController(state)) {
     // Even a controller that then crashes has migrated the data.
     cluster.minor = Math.max(cluster.minor, minorOf(version));
     if (!cluster.controlNodes.includes(name)) cluster.controlNodes.push(name);
   }
-  const hasKubelet =
-    !isController(state) || args.includes('--enable-worker=true') || args.includes('--single=true');
-  if (!hasKubelet || crash !== undefined) return;
+  if (!runsKubelet(state) || crash !== undefined) return;
   cluster.nodes[name] = {
     unschedulable: false,
     annotations: {},
@@ -143,4 +130,9 @@ export function register(
     host: state.id,
     heartbeat: upAt,
   };
+}
+
+export function runsKubelet(state: HostState): boolean {
+  const args = state.process?.args ?? [];
+  return !isController(state) || args.includes('--enable-worker=true') || args.includes('--single=true');
 }

@@ -1,5 +1,7 @@
 /** Linux hosts behind a bastion, over real SSH. */
+import { createServer, type Socket } from 'node:net';
 import pLimit from 'p-limit';
+import * as z from 'zod';
 import { SlipwayError } from '../../../sdk/core.ts';
 import {
   Faults,
@@ -10,22 +12,19 @@ import {
   type Simulator,
   type SimulatorOptions,
 } from '../../../sdk/simulator/contract.ts';
+import { listen } from '../../../sdk/simulator/listen.ts';
 import { folderIn, Records } from '../../../sdk/simulator/records.ts';
-import { knownHostsLine, newKey, parsedKey } from './keys.ts';
 import type { Machine } from './machine.ts';
 import { actOutside, truthOf } from './outside.ts';
 import { RELEASE_URL } from './releases.ts';
-import { startBastion, type Bastion, type Network, type Reply } from './ssh.ts';
-import { keysSchema, type Cluster, type HostState } from './state.ts';
-import { NETWORKS, World } from './world.ts';
+import { knownHostsLine, newKey, parsedKey, serve, type Reply } from './ssh.ts';
+import type { Cluster, HostState } from './state.ts';
+import { emptyDisk, NETWORKS, World } from './world.ts';
+
+const keysSchema = z.object({ id: z.string(), client: z.string(), bastion: z.string() });
 
 const CALLS_KEPT = 5000;
 const BANNER = '*** This system is under maintenance. Try again later. ***\n';
-
-function emptyDisk(): Partial<HostState> {
-  const k0s = { process: undefined, lastVersion: undefined, hasBadDisk: undefined, cluster: undefined };
-  return { disk: {}, owners: {}, jobs: [], ...k0s };
-}
 
 export async function startK0s(options: SimulatorOptions): Promise<K0sSimulator> {
   const simulator = new K0sSimulator(options);
@@ -33,58 +32,56 @@ export async function startK0s(options: SimulatorOptions): Promise<K0sSimulator>
   return simulator;
 }
 
-export class K0sSimulator implements Simulator, Network {
+export class K0sSimulator implements Simulator {
   readonly faults = new Faults();
   readonly calls: Call[] = [];
   readonly world: World;
-  /** Pages that hosts can download, by URL. One here takes the place of a release's. */
-  readonly web = new Map<string, string>();
-  readonly bastionKey: string;
+  /** The public keys that every host accepts, in SSH's wire format. */
   readonly authorizedKeys: Buffer[];
   /** Awaited before each connection and each command is served. */
   beforeReply: ((address: string) => unknown) | undefined;
-  readonly #clientKey: string;
+  readonly #keys: z.infer<typeof keysSchema>;
   readonly #isDurable: boolean;
   readonly #machines = new Map<string, Machine>();
   readonly #oneAtATime = pLimit(1);
-  #bastion: Bastion | undefined;
-  #shell: Promise<{ Machine: typeof Machine }> | undefined;
+  readonly #sockets = new Set<Socket>();
+  readonly #bastion = createServer({ noDelay: true }, (socket) => {
+    this.#sockets.add(socket.on('close', () => this.#sockets.delete(socket)));
+    serve(this, socket, [this.#keys.bastion]);
+  });
+  #port: number | undefined;
 
   constructor({ clock, folder }: SimulatorOptions) {
     this.world = new World(clock, this.faults, folder);
     this.#isDurable = folder !== undefined;
     const stored = new Records(keysSchema, folderIn(folder, 'keys'));
-    const keys = stored.get('keys') ?? { id: 'keys', client: newKey(), bastion: newKey() };
-    stored.save(keys);
-    this.#clientKey = keys.client;
-    this.bastionKey = keys.bastion;
-    this.authorizedKeys = [parsedKey(keys.client).getPublicSSH()];
+    this.#keys = stored.get('keys') ?? { id: 'keys', client: newKey(), bastion: newKey() };
+    stored.save(this.#keys);
+    this.authorizedKeys = [parsedKey(this.#keys.client).getPublicSSH()];
   }
 
   get connection(): Record<string, unknown> & { private_key: string; known_hosts: string } {
-    const port = this.#bastion?.port;
     return {
       kind: 'k0s',
-      private_key: this.#clientKey,
-      bastion: { address: '127.0.0.1', port },
-      known_hosts: knownHostsLine(`[127.0.0.1]:${port}`, this.bastionKey),
+      private_key: this.#keys.client,
+      bastion: { address: '127.0.0.1', port: this.#port },
+      known_hosts: knownHostsLine(`[127.0.0.1]:${this.#port}`, this.#keys.bastion),
       allowed_hosts: NETWORKS,
       release_url: RELEASE_URL,
     };
   }
 
   async listen(): Promise<void> {
-    this.#bastion = await startBastion(this);
+    this.#port = await listen(this.#bastion);
   }
 
   async close(): Promise<void> {
-    await this.#bastion?.close();
+    for (const socket of this.#sockets) socket.destroy();
+    await new Promise((resolve) => this.#bastion.close(resolve));
   }
 
   clusters(): SimulatedCluster[] {
-    return this.world.clusters
-      .all()
-      .map((cluster) => ({ id: cluster.id, name: cluster.controlNodes[0] ?? cluster.id }));
+    return this.world.clusters.all().map(({ id, controlNodes }) => ({ id, name: controlNodes[0] ?? id }));
   }
 
   removeCluster(id: string): void {
@@ -117,13 +114,15 @@ export class K0sSimulator implements Simulator, Network {
   }
 
   async machine(address: string): Promise<Machine> {
-    const { Machine: Loaded } = await this.#loadShell();
-    const machine = this.#machines.get(address) ?? new Loaded(this.host(address), this.world, this.web);
+    // The shell is loaded only once a host is used: it is most of the sandbox's weight.
+    const { Machine } = await import('./machine.ts');
+    const machine = this.#machines.get(address) ?? new Machine(this.host(address), this.world);
     this.#machines.set(address, machine);
     return machine;
   }
 
-  async dial(address: string, port: number): Promise<readonly string[] | undefined> {
+  /** The keys of the host at that address, if one is up. */
+  async dial(address: string, port: number): Promise<string[] | undefined> {
     await this.beforeReply?.(address);
     // sshd has one way to be too busy or out of order: it does not take the connection.
     if (this.faults.take('throttle') ?? this.faults.take('unavailable')) return undefined;
@@ -131,10 +130,7 @@ export class K0sSimulator implements Simulator, Network {
     return host && !host.isDown ? host.hostKeys : undefined;
   }
 
-  refusesLogin(): boolean {
-    return this.faults.take('unauthorized') !== undefined;
-  }
-
+  /** Undefined cuts the connection instead of replying. */
   async execute(address: string, user: string, command: string, input: Buffer): Promise<Reply | undefined> {
     await this.beforeReply?.(address);
     return this.#oneAtATime(async () => {
@@ -169,18 +165,9 @@ export class K0sSimulator implements Simulator, Network {
     if (this.faults.take('empty-reply')) return { stdout: Buffer.alloc(0), stderr: '', exitCode: 0 };
     if (host.cluster === undefined || !this.faults.take('false-not-found')) return undefined;
     // The host as it would be without its disks. Whatever is written there is thrown away.
-    const { Machine: Loaded } = await this.#loadShell();
-    const result = await new Loaded({ ...host, ...emptyDisk() }, this.world, this.web).run(
-      command,
-      {},
-      input,
-    );
+    const { Machine } = await import('./machine.ts');
+    const result = await new Machine({ ...host, ...emptyDisk() }, this.world).run(command, {}, input);
     return { ...result, stdout: Buffer.from(result.stdout) };
-  }
-
-  /** The shell is loaded only once a host is used: it is most of the sandbox's weight. */
-  #loadShell(): Promise<{ Machine: typeof Machine }> {
-    return (this.#shell ??= import('./machine.ts'));
   }
 
   #log(call: Call): void {

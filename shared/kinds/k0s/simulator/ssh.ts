@@ -1,61 +1,18 @@
 /** SSH on loopback: a bastion, and behind it the hosts, which have no port of their own. */
-import { once } from 'node:events';
-import net from 'node:net';
+import type { Socket } from 'node:net';
 import type { Duplex } from 'node:stream';
 import { buffer } from 'node:stream/consumers';
+import type { ExecResult } from 'just-bash';
 import ssh2 from 'ssh2';
-import { parsedKey } from './keys.ts';
+import type { K0sSimulator } from './simulator.ts';
 
-export interface Reply {
-  readonly stdout: Buffer;
-  readonly stderr: string;
-  readonly exitCode: number;
-}
+export type Reply = Omit<ExecResult, 'stdout'> & { readonly stdout: Buffer };
 
-export interface Network {
-  readonly bastionKey: string;
-  /** The public keys that every host accepts, in SSH's wire format. */
-  readonly authorizedKeys: readonly Buffer[];
-  /** The keys of the host at that address, if one is up. */
-  dial(address: string, port: number): Promise<readonly string[] | undefined>;
-  /** Called once for each login to a host. */
-  refusesLogin(): boolean;
-  /** Undefined cuts the connection instead of replying. */
-  execute(address: string, user: string, command: string, input: Buffer): Promise<Reply | undefined>;
-}
-
-export interface Bastion {
-  readonly port: number;
-  close(): Promise<void>;
-}
-
-export async function startBastion(network: Network): Promise<Bastion> {
-  const sockets = new Set<net.Socket>();
-  const listener = net.createServer({ noDelay: true }, (socket) => {
-    sockets.add(socket.on('close', () => sockets.delete(socket)));
-    serve(network, socket, [network.bastionKey], undefined);
-  });
-  await once(listener.listen(0, '127.0.0.1'), 'listening');
-  return {
-    port: (listener.address() as net.AddressInfo).port,
-    close: () =>
-      new Promise((resolve) => {
-        listener.close(() => resolve());
-        for (const socket of sockets) socket.destroy();
-      }),
-  };
-}
-
-/** Any host forwards, so a manifest can name one as a further bastion. The first has no shell. */
-function serve(
-  network: Network,
-  stream: Duplex,
-  hostKeys: readonly string[],
-  address: string | undefined,
-): void {
-  const server = new ssh2.Server({ hostKeys: [...hostKeys] }, (client) => {
+/** Any host forwards, so a manifest can name one as a further bastion. The first has no address and no shell. */
+export function serve(network: K0sSimulator, stream: Duplex, hostKeys: string[], address?: string): void {
+  const server = new ssh2.Server({ hostKeys }, (client) => {
     let user = '';
-    const isRefused = address !== undefined && network.refusesLogin();
+    const isRefused = address !== undefined && network.faults.take('unauthorized') !== undefined;
     // A client that goes away is no concern of a server's.
     client.on('error', () => stream.end());
     client.on('authentication', (attempt) => {
@@ -80,19 +37,14 @@ function serve(
       });
     });
   });
-  server.injectSocket(stream as net.Socket);
+  server.injectSocket(stream as Socket);
 }
 
-function isAuthorized(
-  { authorizedKeys }: Network,
-  { key, blob, signature, hashAlgo }: ssh2.PublicKeyAuthContext,
-): boolean {
+function isAuthorized({ authorizedKeys }: K0sSimulator, attempt: ssh2.PublicKeyAuthContext): boolean {
+  const { key, blob, signature, hashAlgo } = attempt;
   if (!authorizedKeys.some((authorized) => authorized.equals(key.data))) return false;
-  return (
-    !blob ||
-    !signature ||
-    parsedKey(`${key.algo} ${key.data.toString('base64')}`).verify(blob, signature, hashAlgo)
-  );
+  if (!blob || !signature) return true;
+  return parsedKey(`${key.algo} ${key.data.toString('base64')}`).verify(blob, signature, hashAlgo);
 }
 
 function sendReply(channel: ssh2.ServerChannel, { stdout, stderr, exitCode }: Reply): void {
@@ -101,4 +53,24 @@ function sendReply(channel: ssh2.ServerChannel, { stdout, stderr, exitCode }: Re
     channel.exit(exitCode);
     channel.end();
   });
+}
+
+/** ssh2 drops the leading zero of one ed25519 key in 256, and then cannot read it. */
+export function newKey(type: 'ed25519' | 'ecdsa' = 'ed25519'): string {
+  for (;;) {
+    const { generateKeyPairSync, parseKey } = ssh2.utils;
+    const pair = type === 'ecdsa' ? generateKeyPairSync(type, { bits: 256 }) : generateKeyPairSync(type);
+    if (!(parseKey(pair.private) instanceof Error)) return pair.private;
+  }
+}
+
+export function parsedKey(text: string): ssh2.ParsedKey {
+  const key = ssh2.utils.parseKey(text);
+  if (key instanceof Error) throw key;
+  return key;
+}
+
+export function knownHostsLine(name: string, privateKey: string): string {
+  const key = parsedKey(privateKey);
+  return `${name} ${key.type} ${key.getPublicSSH().toString('base64')}\n`;
 }

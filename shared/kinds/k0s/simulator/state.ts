@@ -1,4 +1,5 @@
 /** What the simulated hosts and clusters consist of. All of it can be written to a folder. */
+import type { ExecResult } from 'just-bash';
 import * as z from 'zod';
 
 const processSchema = z.object({
@@ -60,19 +61,11 @@ export const clusterSchema = dataSchema.extend({
 });
 export type Cluster = z.infer<typeof clusterSchema>;
 
-export const keysSchema = z.object({ id: z.string(), client: z.string(), bastion: z.string() });
-
-export interface Output {
-  readonly stdout: string;
-  readonly stderr: string;
-  readonly exitCode: number;
-}
-
-export function ok(stdout: string = ''): Output {
+export function ok(stdout: string = ''): ExecResult {
   return { stdout: stdout === '' ? '' : `${stdout}\n`, stderr: '', exitCode: 0 };
 }
 
-export function error(message: string): Output {
+export function error(message: string): ExecResult {
   return { stdout: '', stderr: `Error: ${message}\n`, exitCode: 1 };
 }
 
