@@ -1,15 +1,19 @@
 import { stepBuilder, type StepOf } from '../../sdk/steps.ts';
 import { deregister, disconnect, reconcile, register } from './cluster/registration.ts';
 import { issueToken } from './cluster/token.ts';
-import { createApplication, createPrincipal, setOwners } from './identity/application.ts';
-import { createSecret, revokeSecrets } from './identity/client-secret.ts';
+import {
+  createApplication,
+  createPrincipal,
+  createSecret,
+  revokeSecrets,
+  setOwners,
+} from './identity/application.ts';
 import { sendCredentials, setProxy } from './identity/credentials.ts';
 import { createManagedIdentity, federate } from './identity/managed-identity.ts';
 import { pruneIdentity } from './identity/removal.ts';
 import { assignRole, defineRole } from './identity/role.ts';
-import { deploy, restart, uninstall } from './releases/actions.ts';
+import { deploy, findCharts, noteRevisions, restart, rollBack, uninstall } from './releases/actions.ts';
 import { registerOmni, removeOmni, storeOmniToken } from './releases/omni.ts';
-import { findCharts, noteRevisions, rollBack } from './releases/rollback.ts';
 import { putEntry, removeEntry, setDefaultConfiguration } from './settings/actions.ts';
 import { disableAutoscaler, setPolicies } from './settings/autoscaler.ts';
 

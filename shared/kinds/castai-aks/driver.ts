@@ -4,10 +4,9 @@ import { actions } from './actions.ts';
 import { CLUSTERS, clusterSchema, listAt } from './api/castai.ts';
 import { health } from './health.ts';
 import { adopt, checkCreation, observe } from './observe.ts';
-import { plan, planDelete, planLeftovers, planRollback } from './plan.ts';
+import { plan, planDelete, planLeftovers, planRollback, planRotation } from './plan.ts';
+import { runningSpec } from './releases/actions.ts';
 import { upgradedSpec } from './releases/plan.ts';
-import { runningSpec } from './releases/rollback.ts';
-import { planRotation } from './rotation.ts';
 import { stateSchema } from './state.ts';
 import type { CastaiAks } from './types.ts';
 

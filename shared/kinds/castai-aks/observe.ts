@@ -2,26 +2,45 @@ import { isoTime, SlipwayError, type Observation } from '../../sdk/core.ts';
 import { helmMajorVersion } from '../../sdk/helm/helm.ts';
 import { lastDeployed } from '../../sdk/helm/history.ts';
 import { awaitAll } from '../../sdk/invocation.ts';
-import { aksId, aksSchema, readResource } from './api/azure.ts';
-import { readCluster } from './api/castai.ts';
-import { azureAccount } from './api/entra.ts';
+import { fromWire } from '../../sdk/mapping.ts';
+import { agrees, aksId, aksSchema, azureAccount, readResource } from './api/azure.ts';
+import { readCluster, type Cluster } from './api/castai.ts';
 import { findAccess, noSuchCluster } from './api/kubernetes.ts';
 import { findCluster, findLostRegistration } from './cluster/registration.ts';
 import { tokenHistory } from './cluster/token.ts';
-import { acceptedClientId } from './identity/credentials.ts';
+import { acceptedClientId, proxyAt } from './identity/credentials.ts';
 import { observeExpiry, observeIdentity } from './identity/facts.ts';
 import { findManagedIdentity } from './identity/managed-identity.ts';
-import { observedSpec } from './observed-spec.ts';
-import { agrees, placementChanges, placementOf } from './placement.ts';
-import { assertMayTakeOver } from './releases/actions.ts';
-import { AGENT, OMNI, wantedComponents } from './releases/catalogue.ts';
+import { assertChartsExist, assertMayTakeOver } from './releases/actions.ts';
+import { AGENT, belongsToCastai, OMNI, wantedComponents } from './releases/catalogue.ts';
 import { observeReleases, readHistories } from './releases/facts.ts';
-import { assertChartsExist } from './releases/rollback.ts';
-import { readNetwork } from './releases/site.ts';
-import { pinnedVersion } from './releases/target.ts';
-import { COLLECTION_FIELDS, itemsOf } from './settings/collection.ts';
-import { entryNamed, observeSettings, readEntries } from './settings/facts.ts';
-import type { CastaiAks, Facts, Session } from './types.ts';
+import { pinnedVersion, readNetwork } from './releases/target.ts';
+import { policyChanges, settingsIn } from './settings/autoscaler.ts';
+import { COLLECTION_FIELDS, itemsOf, type CollectionField } from './settings/collection.ts';
+import { asSpec } from './settings/comparison.ts';
+import {
+  COLLECTIONS,
+  entryNamed,
+  observeSettings,
+  readEntries,
+  writeOf,
+  type Entries,
+} from './settings/facts.ts';
+import { configurationId, wantedDefault } from './settings/node-configurations.ts';
+import { autoscalerSchema } from './spec/autoscaler.ts';
+import type { CastaiAks, Facts, Session, Spec } from './types.ts';
+
+/** The fields that say which AKS cluster this is. CAST AI takes them at registration only. */
+export const PLACEMENT_FIELDS = [
+  'aks_cluster_name',
+  'aks_cluster_region',
+  'subscription_id',
+  'tenant_id',
+  'resource_group',
+  'node_resource_group',
+] as const;
+
+type Placement = Pick<Spec, (typeof PLACEMENT_FIELDS)[number]>;
 
 export async function observe(context: Session): Promise<Observation<CastaiAks> | undefined> {
   // Every operation begins with an observation, so a missing Helm is refused before anything has changed.
@@ -29,7 +48,7 @@ export async function observe(context: Session): Promise<Observation<CastaiAks> 
   if (!cluster) return undefined;
 
   const placement = placementOf(cluster, context.spec, context.previous);
-  const isMoving = placementChanges(placement, context.spec).length > 0;
+  const isMoving = PLACEMENT_FIELDS.some((field) => placement[field] !== context.spec[field]);
   if (isMoving) await checkAks(context);
   const session = isMoving
     ? withSpec(context, { ...(context.previous ?? context.spec), ...placement })
@@ -93,6 +112,25 @@ export async function checkCreation(context: Session): Promise<void> {
   );
 }
 
+/** Where the registered cluster is: as CAST AI has it, or else as it was last applied. */
+function placementOf({ name, aks }: Cluster, spec: Spec, previous: Spec = spec): Placement {
+  const atCastai: Partial<Placement> = {
+    aks_cluster_name: name,
+    aks_cluster_region: aks?.region,
+    subscription_id: aks?.subscriptionId,
+    node_resource_group: aks?.nodeResourceGroup,
+  };
+  const entries = PLACEMENT_FIELDS.map((field) => {
+    // CAST AI's name for the cluster can be edited in its console, so it counts only for an import.
+    const found =
+      field === 'aks_cluster_name' && previous !== spec
+        ? previous[field]
+        : atCastai[field] || previous[field];
+    return [field, agrees(found, spec[field]) ? spec[field] : found];
+  });
+  return Object.fromEntries(entries) as Placement;
+}
+
 /** What CAST AI is told at registration cannot be corrected, so it is checked against Azure first. */
 async function checkAks(session: Session): Promise<void> {
   const { spec, connection } = session;
@@ -115,6 +153,57 @@ async function checkAks(session: Session): Promise<void> {
 /** The same session, with the spec of the cluster as it stands. `state` has to stay a getter. */
 function withSpec(session: Session, spec: Session['spec']): Session {
   return Object.create(session, { spec: { value: spec } }) as Session;
+}
+
+/** What exists, as a spec. What cannot be read back, or might hold a secret, stays as the manifest has it. */
+function observedSpec(spec: Spec, { cluster, helm, settings }: Facts): Spec {
+  const { entries, policies } = settings;
+  const versions = wantedComponents(spec).flatMap((component): [string, unknown][] => {
+    const installed = lastDeployed(helm.histories.get(component) ?? []);
+    // Otherwise the manifest's version would be shown as running.
+    if (!installed && component === AGENT) return [['agent_version', undefined]];
+    if (!installed) return component.switch ? [[component.switch, false]] : [];
+    const isPinned = pinnedVersion(component, spec) !== undefined && !belongsToCastai(component, spec);
+    return isPinned ? [[`${component.key}_version`, installed.version]] : [];
+  });
+  const hasOtherPolicies = policyChanges(policies, spec.autoscaler_settings).length > 0;
+  return {
+    ...spec,
+    ...proxyAt(cluster),
+    ...Object.fromEntries(versions),
+    ...observedDefault(spec, entries),
+    autoscaler_settings: hasOtherPolicies
+      ? asSpec(autoscalerSchema, settingsIn(policies))
+      : spec.autoscaler_settings,
+    node_configurations: observedItems('node_configurations', spec, entries),
+    node_templates: observedItems('node_templates', spec, entries),
+    workload_scaling_policies: observedItems('workload_scaling_policies', spec, entries),
+  };
+}
+
+function observedDefault(spec: Spec, { node_configurations: live }: Entries): Partial<Spec> {
+  const wanted = wantedDefault(spec);
+  const id = live.find(({ isDefault }) => isDefault)?.id;
+  if (wanted === undefined || configurationId(wanted, spec, live) === id) return {};
+  return { default_node_configuration_name: undefined, default_node_configuration: id };
+}
+
+function observedItems<Field extends CollectionField>(
+  field: Field,
+  spec: Spec,
+  entries: Entries,
+): Spec[Field] {
+  const { schema, mapping } = COLLECTIONS[field];
+  const items = itemsOf(spec, field).flatMap((wanted) => {
+    const live = entryNamed(entries, field, wanted.name);
+    if (!live) return [];
+    const isAsWanted = writeOf(field, wanted, { spec, previous: undefined }, entries).changes.length === 0;
+    const found = isAsWanted
+      ? undefined
+      : asSpec(schema, { ...fromWire(mapping, live.wire), name: wanted.item.name });
+    return [[wanted.key, found ?? wanted.item]];
+  });
+  return Object.fromEntries(items) as Spec[Field];
 }
 
 function outputsOf(

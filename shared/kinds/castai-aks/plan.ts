@@ -1,14 +1,33 @@
-import type { DriverPlan, ExistingInput, RollbackPlan, Step, Wanted } from '../../sdk/core.ts';
+import {
+  SlipwayError,
+  type DriverPlan,
+  type ExistingInput,
+  type RollbackPlan,
+  type Step,
+  type Wanted,
+} from '../../sdk/core.ts';
 import { inPhase } from '../../sdk/steps.ts';
-import { step } from './actions.ts';
+import { step, type CastaiStep } from './actions.ts';
 import { aksNotFound } from './api/kubernetes.ts';
-import { editsOf } from './edits.ts';
-import { planIdentity, removeIdentity } from './identity/plan.ts';
-import { placementChanges } from './placement.ts';
-import { planReleaseRollback, planReleases } from './releases/plan.ts';
-import { removalSteps } from './releases/steps.ts';
-import { issueToken } from './rotation.ts';
+import {
+  createSecret,
+  inheritsIdentity,
+  planIdentity,
+  removeIdentity,
+  REVOKE_SECRETS,
+  SEND_CREDENTIALS,
+} from './identity/plan.ts';
+import { PLACEMENT_FIELDS } from './observe.ts';
+import { OMNI, wantedComponents } from './releases/catalogue.ts';
+import {
+  planReleaseRollback,
+  planReleases,
+  releaseStep,
+  removalSteps,
+  STORE_OMNI_TOKEN,
+} from './releases/plan.ts';
 import { planSettings, removeSettings } from './settings/plan.ts';
+import { editsOf } from './spec/spec.ts';
 import type { CastaiAks, Input } from './types.ts';
 
 /** They change what Slipway does later, and nothing now. */
@@ -26,7 +45,7 @@ const DEREGISTER = { ...step('deregister', 'cluster', 'Delete the cluster from C
 
 export function plan(input: Input): DriverPlan {
   const { spec, observed } = input;
-  const moves = observed ? placementChanges(observed.spec, spec) : [];
+  const moves = editsOf({ spec, previous: observed?.spec }, PLACEMENT_FIELDS, 'replace');
   if (moves.length > 0) return { steps: [], changes: moves };
 
   const identity = planIdentity(input);
@@ -79,4 +98,51 @@ export function planRollback(input: ExistingInput<CastaiAks>): RollbackPlan {
   if (steps.length > 0 && helm.site.token === undefined)
     return { impossible: 'There is no cluster token to give the earlier releases.' };
   return { steps: inPhase('rollback', [...steps, cluster.status === 'failed' && RECONCILE]) };
+}
+
+function issueToken(renew: boolean): CastaiStep {
+  return step('issue-token', 'cluster', `Get a ${renew ? 'new ' : ''}cluster token`, { renew });
+}
+
+/** `slipway rotate`. Each credential is in use in its new form before the old one is dropped. */
+export function planRotation(input: ExistingInput<CastaiAks>, only: string | undefined): Step[] {
+  if (only !== undefined && only !== 'client-secret' && only !== 'cluster-token') {
+    throw new SlipwayError(
+      'invalid',
+      `There is no credential "${only}". --only takes client-secret or cluster-token.`,
+    );
+  }
+  const secretSteps = rotateSecret(input);
+  if (only === 'client-secret' && secretSteps.length === 0) {
+    throw new SlipwayError(
+      'refused',
+      'This cluster has no client secret that Slipway made. To hand CAST AI one of your own, set `identity` and apply.',
+    );
+  }
+  return inPhase('configure', [
+    ...(only === 'cluster-token' ? [] : secretSteps),
+    ...(only === 'client-secret' ? [] : rotateToken(input)),
+  ]);
+}
+
+/** The user's own secret is the user's to replace, and is only handed over again. */
+function rotateSecret(input: ExistingInput<CastaiAks>): CastaiStep[] {
+  const { identity } = input.spec;
+  if (identity) return identity.client_secret === undefined ? [] : [SEND_CREDENTIALS];
+  const isOurs = !inheritsIdentity(input) && input.observed.facts.identity.hasApplication;
+  return isOurs ? [createSecret(true), SEND_CREDENTIALS, REVOKE_SECRETS] : [];
+}
+
+function rotateToken({ spec, state }: ExistingInput<CastaiAks>): CastaiStep[] {
+  const installed = wantedComponents(spec).filter(({ name }) => name in state.releases);
+  return [
+    issueToken(true),
+    ...installed
+      .filter(({ tokenAt }) => tokenAt)
+      .map((component) => releaseStep('deploy', 'Give the token to', component)),
+    ...(installed.includes(OMNI) ? [STORE_OMNI_TOKEN] : []),
+    ...installed
+      .filter(({ borrowsToken }) => borrowsToken)
+      .map((component) => releaseStep('restart', 'Restart', component)),
+  ];
 }

@@ -7,6 +7,8 @@ import type { SettingsFacts } from './settings/facts.ts';
 import type { Spec } from './spec/spec.ts';
 import type { State } from './state.ts';
 
+export type { Spec, State };
+
 export interface Facts {
   readonly cluster: Cluster;
   readonly identity: IdentityFacts;

@@ -1,12 +1,12 @@
-/** Azure Resource Manager and Microsoft Graph. */
+/** Azure Resource Manager and Microsoft Graph, logged in to Microsoft Entra ID as the connection's application. */
 import * as z from 'zod';
 import { ApiClient, type ApiRequest, type VendorError } from '../../../sdk/api-client.ts';
-import { TransientError } from '../../../sdk/core.ts';
+import { SlipwayError, TransientError } from '../../../sdk/core.ts';
+import { urlOf } from '../../../sdk/http.ts';
 import { currentTokens, discardTokens, type Login } from '../../../sdk/login.ts';
 import { maybeText } from '../../../sdk/response-fields.ts';
-import type { Spec } from '../spec/spec.ts';
-import type { Session } from '../types.ts';
-import { azureAccount, entraLogin } from './entra.ts';
+import type { AzureAccount } from '../connection.ts';
+import type { Session, Spec } from '../types.ts';
 
 const API_VERSIONS = new Map([
   ['Microsoft.Authorization', '2022-04-01'],
@@ -15,6 +15,43 @@ const API_VERSIONS = new Map([
 ]);
 
 const errorSchema = z.object({ error: z.object({ code: z.string(), message: maybeText }) });
+
+/** Longer than a step, so that no token expires in use. */
+const MARGIN_SECONDS = 600;
+
+export function azureAccount({ connection }: Session): AzureAccount {
+  if (connection.azure) return connection.azure;
+  throw new SlipwayError(
+    'refused',
+    'The connection has no `azure` credentials. They are needed unless it has a `kubeconfig`, and the spec ' +
+      'has an `identity` and no Omni. Add them to the connection.',
+  );
+}
+
+function entraLogin(session: Session, audience: string): Login {
+  const { login_endpoint, tenant_id, client_id, client_secret } = azureAccount(session);
+  return {
+    vendor: 'Microsoft Entra ID',
+    fieldsToCheck: '`azure` credentials',
+    tokenUrl: urlOf(login_endpoint, [tenant_id, 'oauth2', 'v2.0', 'token']),
+    form: { grant_type: 'client_credentials', client_id, client_secret, scope: `${audience}/.default` },
+    reuseSeconds: (lifetime) => lifetime - MARGIN_SECONDS,
+  };
+}
+
+export async function accessToken(session: Session, audience: string): Promise<string> {
+  return (await currentTokens(session, entraLogin(session, audience))).access_token;
+}
+
+/** The object id that a token was issued to. Graph has no other way to tell an application who it is. */
+export function subjectOf(token: string): string | undefined {
+  try {
+    const claims: unknown = JSON.parse(Buffer.from(token.split('.')[1] ?? '', 'base64url').toString());
+    return z.object({ oid: z.string() }).parse(claims).oid;
+  } catch {
+    return undefined;
+  }
+}
 
 class AzureClient extends ApiClient {
   readonly #session: Session;
@@ -91,3 +128,9 @@ export const aksSchema = z.object({
     networkProfile: z.object({ podCidr: maybeText, serviceCidr: maybeText }).nullish(),
   }),
 });
+
+/** Azure ignores case, and the spaces in a region's name. What a service leaves empty contradicts nothing. */
+export function agrees(found: string | undefined, wanted: string): boolean {
+  const plain = (text: string): string => text.replaceAll(' ', '').toLowerCase();
+  return !found || plain(found) === plain(wanted);
+}

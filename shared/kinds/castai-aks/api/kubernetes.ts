@@ -7,8 +7,7 @@ import { KubernetesClient } from '../../../sdk/kubernetes/client.ts';
 import { readKubeconfig, type KubeAccess } from '../../../sdk/kubernetes/kubeconfig.ts';
 import { ifFound, NotFound } from '../../../sdk/rejections.ts';
 import type { Session, StepContext } from '../types.ts';
-import { aksId, arm, pathOf } from './azure.ts';
-import { accessToken, azureAccount } from './entra.ts';
+import { accessToken, aksId, arm, azureAccount, pathOf } from './azure.ts';
 
 /** The application that every Entra-integrated AKS cluster accepts tokens for. */
 const AKS_SERVER_APPLICATION = '6dae42f8-4368-4678-94ff-3960e28e3630';

@@ -11,7 +11,7 @@ import {
 import { missing, underWay } from '../../../sdk/ensure.ts';
 import { listedButNotFound, mayCreate } from '../../../sdk/ownership.ts';
 import { hadNoEffect, ifFound, Refusal } from '../../../sdk/rejections.ts';
-import { CONFIRM_SECONDS } from '../absence.ts';
+import { agrees } from '../api/azure.ts';
 import {
   castai,
   clusterId,
@@ -26,8 +26,7 @@ import {
   readRecord,
   type Cluster,
 } from '../api/castai.ts';
-import { ensure } from '../ensure.ts';
-import { agrees } from '../placement.ts';
+import { CONFIRM_SECONDS, ensure } from '../ensure.ts';
 import type { CastaiAks, Session, StepContext } from '../types.ts';
 import { dropTokens } from './token.ts';
 

@@ -8,8 +8,7 @@ import { isoTime } from '../../../sdk/core.ts';
 import { hadNoEffect } from '../../../sdk/rejections.ts';
 import { castai, clusterPath } from '../api/castai.ts';
 import { immediate } from '../ensure.ts';
-import type { State } from '../state.ts';
-import type { Session, StepContext } from '../types.ts';
+import type { Session, State, StepContext } from '../types.ts';
 
 /** The vault's name for the token that an imported cluster's agent had. */
 export const INHERITED_TOKEN = 'cluster-token:inherited';

@@ -1,37 +1,40 @@
-/** The application and service principal behind `authentication_method: client_secret`. */
+/** The application, its service principal and its secret, behind `authentication_method: client_secret`. */
 import * as z from 'zod';
 import { accepted, type ApiRequest } from '../../../sdk/api-client.ts';
-import { done, SlipwayError, type Progress } from '../../../sdk/core.ts';
+import { done, SlipwayError, TransientError, type Progress } from '../../../sdk/core.ts';
 import { missing } from '../../../sdk/ensure.ts';
 import { hasStatus, isRejection } from '../../../sdk/rejections.ts';
 import { maybeList, maybeText, nullableList } from '../../../sdk/response-fields.ts';
-import { unconfirmedAbsence } from '../absence.ts';
-import { graph } from '../api/azure.ts';
-import { accessToken, azureAccount, subjectOf } from '../api/entra.ts';
-import { ensure, immediate } from '../ensure.ts';
+import { accessToken, azureAccount, graph, subjectOf } from '../api/azure.ts';
+import { ensure, immediate, unconfirmedAbsence } from '../ensure.ts';
 import { UUID } from '../spec/fields.ts';
-import type { State } from '../state.ts';
-import type { Session } from '../types.ts';
-import { applicationName, distinctIds, includesId } from './names.ts';
+import type { Session, State, StepContext } from '../types.ts';
+import { applicationName, distinctIds, includesId } from './resources.ts';
+
+/** The vault's name for the credentials that CAST AI last accepted. */
+export const ACCEPTED_CREDENTIALS = 'accepted-credentials';
+const LABEL = 'Made by Slipway for CAST AI';
 
 const objectSchema = z.object({ id: z.string() });
+const passwordSchema = z.object({ keyId: z.string(), secretText: z.string().min(1) });
 const applicationSchema = objectSchema.extend({
   appId: z.string(),
   passwordCredentials: maybeList(
     z.object({ keyId: z.string(), displayName: maybeText, endDateTime: maybeText }),
   ),
 });
-export type Application = z.infer<typeof applicationSchema>;
+type Application = z.infer<typeof applicationSchema>;
 
+const vaultName = (keyId: string): string => `client-secret:${keyId}`;
 const markerTag = ({ marker }: Session): string => `slipway:${marker}`;
 
 /** Graph denies that a new object exists until it has reached the replica that serves the request. */
-export function isReplicating(error: unknown): boolean {
+function isReplicating(error: unknown): boolean {
   const denial = /does not reference a valid application|must in the local tenant/i;
   return isRejection(error) && (error.status === 404 || denial.test(error.message));
 }
 
-export function ownApplication({ state }: Session): NonNullable<State['application']> {
+function ownApplication({ state }: Session): NonNullable<State['application']> {
   if (state.application) return state.application;
   throw new SlipwayError(
     'vendor',
@@ -123,6 +126,74 @@ export const setOwners = immediate({}, async (context) => {
   }
   await context.saveState({ application: { ...application, owners: context.spec.azuread_owners ?? [] } });
 });
+
+export function clientSecret({ state, vault }: Session): string | undefined {
+  const keyId = state.application?.password?.keyId;
+  return keyId && vault.get(vaultName(keyId));
+}
+
+/** When the secret that we hold expires. Undefined if we hold none that the application has. */
+export function secretExpiry(session: Session, { passwordCredentials }: Application): number | undefined {
+  const password = passwordCredentials.find(
+    ({ keyId }) => keyId === session.state.application?.password?.keyId,
+  );
+  return password && clientSecret(session) ? Date.parse(password.endDateTime) || Infinity : undefined;
+}
+
+/** The ids of Slipway's secrets that are neither the newest nor the one that CAST AI has. */
+export function straySecrets({ state, vault }: Session, { passwordCredentials }: Application): string[] {
+  const isAtCastai = (keyId: string): boolean => {
+    const secret = vault.get(vaultName(keyId));
+    return secret !== undefined && (vault.get(ACCEPTED_CREDENTIALS) ?? '').includes(JSON.stringify(secret));
+  };
+  return passwordCredentials
+    .filter(({ displayName }) => displayName === LABEL)
+    .map(({ keyId }) => keyId)
+    .filter((keyId) => keyId !== state.application?.password?.keyId && !isAtCastai(keyId));
+}
+
+/**
+ * Graph shows a secret once, so a crash can leave one that nobody holds. Each is labelled as Slipway's, and any
+ * such that is neither the newest nor the one at CAST AI is revoked.
+ */
+export const createSecret = immediate(
+  { goal: z.object({ renew: z.boolean() }), retryOn: isReplicating },
+  async (context, { renew }) => {
+    const { stepId, clock } = context;
+    if (ownApplication(context).password?.stepId === stepId) return;
+    const application = await readApplication(context);
+    if (!renew && (secretExpiry(context, application) ?? 0) > clock.now()) return;
+
+    await revokeStrays(context, application);
+    const path = ['applications', application.id, 'addPassword'];
+    const body = { passwordCredential: { displayName: LABEL } };
+    const { keyId, secretText } = await context.send(() => graph(context).post(path, passwordSchema, body));
+    await context.vault.put(vaultName(keyId), secretText);
+    await context.saveState({ application: { ...ownApplication(context), password: { keyId, stepId } } });
+  },
+);
+
+export const revokeSecrets = immediate({}, async (context) =>
+  revokeStrays(context, await readApplication(context)),
+);
+
+export async function forgetSecrets({ vault }: Session, keyIds: readonly string[]): Promise<void> {
+  for (const name of keyIds.map(vaultName)) if (vault.get(name)) await vault.put(name, undefined);
+}
+
+async function revokeStrays(context: StepContext, application: Application): Promise<void> {
+  const path = ['applications', application.id, 'removePassword'];
+  for (const keyId of straySecrets(context, application)) {
+    await forgetSecrets(context, [keyId]);
+    await context.send(() => graph(context).write('POST', path, { keyId }));
+  }
+}
+
+async function readApplication(session: Session): Promise<Application> {
+  const application = await findApplication(session);
+  if (!application) throw new TransientError('Microsoft Graph does not show the application for CAST AI.');
+  return application;
+}
 
 function saveApplication(session: Session, { id, appId }: Application): Promise<void> {
   const owners = session.spec.azuread_owners ?? [];

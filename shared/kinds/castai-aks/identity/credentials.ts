@@ -5,9 +5,8 @@ import { missing } from '../../../sdk/ensure.ts';
 import { hasCode, hasStatus } from '../../../sdk/rejections.ts';
 import { castai, clusterPath, clusterSchema, ownCluster, type Cluster } from '../api/castai.ts';
 import { ensure, immediate } from '../ensure.ts';
-import type { Spec } from '../spec/spec.ts';
-import type { Session, StepContext } from '../types.ts';
-import { ACCEPTED_CREDENTIALS, clientSecret } from './client-secret.ts';
+import type { Session, Spec, StepContext } from '../types.ts';
+import { ACCEPTED_CREDENTIALS, clientSecret } from './application.ts';
 import { principalOf, type Principal } from './resources.ts';
 
 /** CAST AI takes these at registration, or finds them out itself. An update has no place for them. */

@@ -2,12 +2,10 @@ import { awaitAll } from '../../../sdk/invocation.ts';
 import { resourceExists } from '../api/azure.ts';
 import type { Cluster } from '../api/castai.ts';
 import type { Session } from '../types.ts';
-import { findApplication, findPrincipal } from './application.ts';
-import { secretExpiry, straySecrets } from './client-secret.ts';
+import { findApplication, findPrincipal, secretExpiry, straySecrets } from './application.ts';
 import { hasOurCredentials } from './credentials.ts';
 import { findManagedIdentity } from './managed-identity.ts';
-import { assignmentId, federationId, scopesOf } from './names.ts';
-import { principalOf } from './resources.ts';
+import { assignmentId, federationId, principalOf, scopesOf } from './resources.ts';
 import { readRole, type Role } from './role.ts';
 
 /** How much of the identity that the spec asks for exists. `{}` is none of it. */

@@ -7,8 +7,7 @@ import { arm, pathOf, readResource, resourceExists } from '../api/azure.ts';
 import { castai, CLUSTERS } from '../api/castai.ts';
 import { ensure } from '../ensure.ts';
 import type { Session } from '../types.ts';
-import { federationId, managedIdentityId } from './names.ts';
-import { ownResources, putResource } from './resources.ts';
+import { federationId, managedIdentityId, ownResources, putResource } from './resources.ts';
 
 const MARKER_TAG = 'slipway-marker';
 

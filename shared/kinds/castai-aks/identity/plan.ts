@@ -1,13 +1,11 @@
 import { diff, sameJson, type Change, type Wanted } from '../../../sdk/core.ts';
 import { compact } from '../../../sdk/steps.ts';
 import { step, type CastaiStep } from '../actions.ts';
-import { editsOf } from '../edits.ts';
-import type { Spec } from '../spec/spec.ts';
-import type { CastaiAks, Input, Part } from '../types.ts';
+import { editsOf } from '../spec/spec.ts';
+import type { CastaiAks, Input, Part, Spec } from '../types.ts';
 import { proxyAt, proxyIn } from './credentials.ts';
 import type { IdentityFacts } from './facts.ts';
-import { scopesOf } from './names.ts';
-import { isEmpty, surplusOf } from './resources.ts';
+import { isEmpty, scopesOf, surplusOf } from './resources.ts';
 
 const EXPIRY_WARNING_DAYS = 60;
 const IDENTITY_FIELDS = [

@@ -2,15 +2,12 @@ import * as z from 'zod';
 import { accepted } from '../../../sdk/api-client.ts';
 import { pending, type Progress } from '../../../sdk/core.ts';
 import { hasCode, hasStatus } from '../../../sdk/rejections.ts';
-import { unconfirmedAbsence } from '../absence.ts';
 import { arm, graph, pathOf, resourceExists } from '../api/azure.ts';
-import { immediate } from '../ensure.ts';
+import { immediate, unconfirmedAbsence } from '../ensure.ts';
 import type { StepContext } from '../types.ts';
-import { applicationAbsence, findApplication } from './application.ts';
-import { forgetSecrets } from './client-secret.ts';
+import { applicationAbsence, findApplication, forgetSecrets } from './application.ts';
 import { isOwnManagedIdentity } from './managed-identity.ts';
-import { includesId, scopesOf } from './names.ts';
-import { isManagedIdentity, ownResources, surplusOf } from './resources.ts';
+import { includesId, isManagedIdentity, ownResources, scopesOf, surplusOf } from './resources.ts';
 import { readRole, writeRole } from './role.ts';
 
 /** A deleted assignment holds on to its role for a while. After a not-found, the next poll decides. */

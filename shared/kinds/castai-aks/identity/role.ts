@@ -8,8 +8,16 @@ import { readResource, resourceExists } from '../api/azure.ts';
 import { ensure } from '../ensure.ts';
 import type { Session, StepContext } from '../types.ts';
 import { requirePrincipal } from './credentials.ts';
-import { assignmentId, distinctIds, includesId, roleGuid, roleId, roleName, scopesOf } from './names.ts';
-import { putResource } from './resources.ts';
+import {
+  assignmentId,
+  distinctIds,
+  includesId,
+  putResource,
+  roleGuid,
+  roleId,
+  roleName,
+  scopesOf,
+} from './resources.ts';
 
 const writeAndDelete = (type: string): string[] => [`${type}/write`, `${type}/delete`];
 

@@ -10,11 +10,10 @@ import { awaitAll } from '../../../sdk/invocation.ts';
 import { readWorkloads, type Workload } from '../../../sdk/kubernetes/workloads.ts';
 import type { Cluster } from '../api/castai.ts';
 import { findAccess, kubernetes } from '../api/kubernetes.ts';
-import type { State } from '../state.ts';
-import type { Session } from '../types.ts';
+import type { Session, State } from '../types.ts';
 import { AGENT, COMPONENTS, NAMESPACE, OMNI, type Component, type Site } from './catalogue.ts';
 import { observeOmni, type OmniFacts } from './omni.ts';
-import { siteOf } from './site.ts';
+import { siteOf } from './target.ts';
 
 export type Histories = ReadonlyMap<Component, ReleaseHistory>;
 

@@ -4,14 +4,13 @@ import { accepted } from '../../../sdk/api-client.ts';
 import { awaitAll } from '../../../sdk/invocation.ts';
 import { NAMESPACES } from '../../../sdk/kubernetes/client.ts';
 import { hasStatus } from '../../../sdk/rejections.ts';
-import { unconfirmedAbsence } from '../absence.ts';
 import { castai, ownCluster, readCluster } from '../api/castai.ts';
 import { findAccess, kubernetes } from '../api/kubernetes.ts';
 import { findNamesake } from '../cluster/registration.ts';
-import { immediate } from '../ensure.ts';
+import { immediate, unconfirmedAbsence } from '../ensure.ts';
 import type { Session, StepContext } from '../types.ts';
 import { NAMESPACE, OMNI, OMNI_TOKEN_SECRET, type Site } from './catalogue.ts';
-import { readNetwork, siteFor } from './site.ts';
+import { readNetwork, siteFor } from './target.ts';
 
 const LABEL = 'omni.cast.ai/enable-scheduling-local-only';
 const AGENT_NAMESPACE = [...NAMESPACES, NAMESPACE];

@@ -1,11 +1,10 @@
-import { sameJson, type Change, type ExistingInput, type Step } from '../../../sdk/core.ts';
+import { sameJson, type Change, type ExistingInput, type Step, type Wanted } from '../../../sdk/core.ts';
 import { inPhase } from '../../../sdk/steps.ts';
 import { step, type CastaiStep } from '../actions.ts';
 import { noSuchCluster } from '../api/kubernetes.ts';
-import { editsOf } from '../edits.ts';
 import { componentFields } from '../spec/components.ts';
-import type { Spec } from '../spec/spec.ts';
-import type { CastaiAks, Input, Part } from '../types.ts';
+import { editsOf } from '../spec/spec.ts';
+import type { CastaiAks, Input, Part, Spec } from '../types.ts';
 import { assertMayTakeOver } from './actions.ts';
 import {
   belongsToCastai,
@@ -16,7 +15,6 @@ import {
   type Component,
 } from './catalogue.ts';
 import { installedContent, isMissing, type ReleaseFacts } from './facts.ts';
-import { REGISTER_OMNI, releaseStep, removalSteps, STORE_OMNI_TOKEN } from './steps.ts';
 import { pinnedVersion, sameVersion, targetOf, valuesWereEdited, type RenderInput } from './target.ts';
 
 interface ReleasePart extends Part {
@@ -41,6 +39,38 @@ const SHARED_FIELDS = [
   'kvisor_controller_extra_args',
   'organization_id',
 ] as const;
+
+export const STORE_OMNI_TOKEN = step('store-omni-token', 'omni', "Store Omni's token in the cluster");
+const REGISTER_OMNI = step('register-omni', 'omni', 'Register the cluster with Omni');
+const REMOVE_OMNI = { ...step('remove-omni', 'omni', 'Deregister the cluster from Omni'), disruptive: true };
+
+/** Every step but a first install rolls pods. */
+export function releaseStep(
+  action: 'deploy' | 'roll-back' | 'restart',
+  verb: string,
+  { name, wave }: Component,
+): CastaiStep {
+  return {
+    ...step(action, name, `${verb} ${name}`, { release: name }),
+    ...(verb === 'Install' ? {} : { disruptive: true }),
+    batch: `${action}-${wave}`,
+  };
+}
+
+/** Removes those of Slipway's releases that `isRemoved` picks, the last installed first. */
+export function removalSteps(
+  { state }: Wanted<CastaiAks>,
+  isRemoved: (component: Component) => boolean,
+  isLeftover: boolean = false,
+): CastaiStep[] {
+  const removed = COMPONENTS.filter((component) => isRemoved(component) && component.name in state.releases);
+  const uninstalls = removed.toReversed().map(({ name, wave }) => ({
+    ...step('uninstall', name, `Uninstall ${name}`, { release: name, isLeftover }),
+    destructive: true,
+    batch: `uninstall-${wave}`,
+  }));
+  return state.hasOmni && isRemoved(OMNI) ? [REMOVE_OMNI, ...uninstalls] : uninstalls;
+}
 
 export function planReleases(input: Input): ReleasePart {
   const { spec, observed } = input;

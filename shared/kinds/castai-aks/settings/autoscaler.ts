@@ -8,8 +8,7 @@ import { isRejection } from '../../../sdk/rejections.ts';
 import { castai, clusterId } from '../api/castai.ts';
 import { ensure } from '../ensure.ts';
 import type { AutoscalerSettings } from '../spec/autoscaler.ts';
-import type { Spec } from '../spec/spec.ts';
-import type { CastaiAks, Session } from '../types.ts';
+import type { CastaiAks, Session, Spec } from '../types.ts';
 import { differences } from './comparison.ts';
 
 export type Policies = Record<string, unknown>;

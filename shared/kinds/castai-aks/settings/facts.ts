@@ -10,8 +10,7 @@ import {
 import { awaitAll } from '../../../sdk/invocation.ts';
 import { fromWire, toWire } from '../../../sdk/mapping.ts';
 import { clusterId, listAt } from '../api/castai.ts';
-import type { Spec } from '../spec/spec.ts';
-import type { CastaiAks, Session } from '../types.ts';
+import type { CastaiAks, Session, Spec } from '../types.ts';
 import { readPolicies, type Policies } from './autoscaler.ts';
 import {
   itemsOf,
@@ -21,10 +20,9 @@ import {
   type Entry,
   type NamedItem,
 } from './collection.ts';
-import { differences } from './comparison.ts';
+import { differences, rewritten } from './comparison.ts';
 import { nodeConfigurations, wantedDefault } from './node-configurations.ts';
 import { nodeTemplates } from './node-templates.ts';
-import { rewritten } from './rewrite.ts';
 import { scalingPolicies } from './scaling-policies.ts';
 
 export const COLLECTIONS: Readonly<Record<CollectionField, Collection>> = {
@@ -77,7 +75,7 @@ function bodyOf(field: CollectionField, { name, item }: NamedItem, spec: Spec, e
   return toWire(collection.mapping, collection.resolve?.(item, input) ?? item);
 }
 
-export interface Write {
+interface Write {
   /** Empty if the entry is as wanted. Otherwise it lists all that `body` changes or drops. */
   readonly changes: Change[];
   readonly body: Body;

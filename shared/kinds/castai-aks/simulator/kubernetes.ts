@@ -23,11 +23,7 @@ export function kubeconfigOf(origin: string, name: string, isAdmin: boolean): st
   });
 }
 
-export type ClusterHandler = (
-  request: VendorRequest,
-  cluster: Kubernetes,
-  ...placeholders: string[]
-) => Reply;
+type ClusterHandler = (request: VendorRequest, cluster: Kubernetes, ...placeholders: string[]) => Reply;
 
 /** Routes below one cluster's address. What they change in the cluster is saved. */
 export function apiServerRoutes(world: World, routes: Record<string, ClusterHandler>): Routes {

@@ -1,12 +1,36 @@
 /** The fields that decide what is installed in the cluster. */
 import * as z from 'zod';
-import { textMatching } from '../../../sdk/core.ts';
-import { flag } from '../../../sdk/rules.ts';
+import { LIMITS, SECRET_REFERENCE, textMatching } from '../../../sdk/core.ts';
+import { pathOfSet, readValues, SET_NAME } from '../../../sdk/helm/values.ts';
+import { flag, listOf } from '../../../sdk/rules.ts';
 import { uuid } from './fields.ts';
-import { scalarSchema, setsSchema, valuesSchema } from './helm-values.ts';
 
 const chartVersion = textMatching(/^v?\d+\.\d+\.\d+([-+][\w.+-]+)?$/, 'an exact chart version such as 1.2.3');
 const address = textMatching(/^\S+$/, 'an address such as grpc.cast.ai:443');
+
+const documentSchema = z.union(
+  [z.string(), z.record(z.string(), z.unknown())],
+  'must be YAML text or a mapping',
+);
+
+const valuesSchema = listOf(
+  documentSchema.refine(
+    (document) =>
+      typeof document !== 'string' || readValues(document.replace(SECRET_REFERENCE, 'secret')) !== undefined,
+    'must be valid YAML that holds a mapping',
+  ),
+).default([]);
+
+const scalarSchema = z.union([z.string(), z.number(), z.boolean()], 'must be text, a number or a boolean');
+
+const setsSchema = z.record(
+  z
+    .string()
+    .regex(SET_NAME, 'is not a name that `helm --set` takes, such as a.b[0].c')
+    .refine((name) => !pathOfSet(name).includes('__proto__'), 'cannot have __proto__ as a key')
+    .refine((name) => pathOfSet(name).length <= LIMITS.nesting, `is deeper than ${LIMITS.nesting} levels`),
+  scalarSchema,
+);
 
 type ChartFields<Name extends string> = Record<`${Name}_version`, z.ZodOptional<z.ZodString>> &
   Record<`${Name}_values`, typeof valuesSchema>;

@@ -1,6 +1,6 @@
 /** The variables of the Terraform module castai/aks/castai. `api_url` and its token are the connection's. */
 import * as z from 'zod';
-import { textMatching } from '../../../sdk/core.ts';
+import { diff, textMatching, type Change } from '../../../sdk/core.ts';
 import { flag, listOf, optionalText, withRules } from '../../../sdk/rules.ts';
 import { autoscalerSchema } from './autoscaler.ts';
 import { componentFields } from './components.ts';
@@ -106,3 +106,12 @@ function checkReferences(spec: Spec, context: z.RefinementCtx): void {
 }
 
 export const specSchema: z.ZodType<Spec> = fields.superRefine(checkReferences);
+
+/** The changes to these fields since the spec was last applied. */
+export function editsOf(
+  { spec, previous = spec }: { spec: Spec; previous: Spec | undefined },
+  fields: readonly (keyof Spec)[],
+  effect: Change['effect'] = 'in-place',
+): Change[] {
+  return fields.flatMap((field) => diff(previous[field], spec[field], () => effect, [field]));
+}
