@@ -1,14 +1,15 @@
 /** The autoscaler's policies are one document, which CAST AI takes only whole. */
 import * as z from 'zod';
-import { asChanges, type Traits } from '../../../sdk/compare.ts';
+import { asChanges } from '../../../sdk/compare.ts';
 import { done, withFallback, type Action, type Change } from '../../../sdk/core.ts';
 import { missing } from '../../../sdk/ensure.ts';
-import { fromWire, toWire, type Codec, type Mapping } from '../../../sdk/mapping.ts';
+import { fromWire, toWire, type Codec } from '../../../sdk/mapping.ts';
 import { isRejection } from '../../../sdk/rejections.ts';
 import { castai, clusterId } from '../api/castai.ts';
 import { ensure } from '../ensure.ts';
-import type { AutoscalerSettings } from '../spec/autoscaler.ts';
+import { autoscalerSchema, type AutoscalerSettings } from '../spec/autoscaler.ts';
 import type { CastaiAks, Session, Spec } from '../types.ts';
+import { mappingOf } from './collection.ts';
 import { differences } from './comparison.ts';
 
 export type Policies = Record<string, unknown>;
@@ -33,31 +34,13 @@ const INTERVAL: Codec<string> = {
   },
 };
 
-const MAPPING: Mapping<AutoscalerSettings, Traits> = {
-  enabled: {},
-  is_scoped_mode: {},
-  node_templates_partial_matching_enabled: {},
-  unschedulable_pods: { fields: { enabled: {}, pod_pinner: { fields: { enabled: {} } } } },
-  cluster_limits: { fields: { enabled: {}, cpu: { fields: { min_cores: {}, max_cores: {} } } } },
-  node_downscaler: {
-    fields: {
-      enabled: {},
-      empty_nodes: { fields: { enabled: {}, delay_seconds: {} } },
-      evictor: {
-        fields: {
-          enabled: {},
-          dry_run: {},
-          aggressive_mode: {},
-          scoped_mode: {},
-          ignore_pod_disruption_budgets: {},
-          cycle_interval: { codec: INTERVAL },
-          node_grace_period_minutes: {},
-          pod_eviction_failure_back_off_interval: { codec: INTERVAL },
-        },
-      },
-    },
-  },
+const INTERVALS = {
+  cycle_interval: { codec: INTERVAL },
+  pod_eviction_failure_back_off_interval: { codec: INTERVAL },
 };
+const MAPPING = mappingOf(autoscalerSchema, {
+  node_downscaler: { fields: { evictor: { fields: INTERVALS } } },
+});
 
 function route(session: Session): string[] {
   return ['v1', 'kubernetes', 'clusters', clusterId(session), 'policies'];

@@ -1,5 +1,5 @@
 /** What node configurations, node templates and scaling policies have in common: named entries of a cluster. */
-import type * as z from 'zod';
+import * as z from 'zod';
 import type { Traits } from '../../../sdk/compare.ts';
 import type { Codec, Mapping } from '../../../sdk/mapping.ts';
 import type { Spec } from '../spec/spec.ts';
@@ -73,4 +73,30 @@ export function spelled<Value extends string>(
       read: (wire) => values.find((value) => spellings[value] === wire),
     },
   };
+}
+
+type AnyField = { codec?: object; fields?: Record<string, AnyField> };
+type ItemOf<Value> = Value extends readonly (infer Item)[] ? Item : Value;
+
+/** A `Mapping` that names only the fields with something to declare. */
+type Exceptions<Block> = {
+  readonly [Name in keyof Block]?: Omit<Mapping<Block, Traits>[Name], 'fields'> & {
+    readonly fields?: Exceptions<ItemOf<NonNullable<Block[Name]>>>;
+  };
+};
+
+/** Maps every field of a schema, in order. CAST AI has each under its name in camelCase, unless it is an exception. */
+export function mappingOf<Block>(
+  schema: z.ZodType<Block>,
+  exceptions: Exceptions<NoInfer<Block>>,
+): Mapping<Block, Traits> {
+  return fieldOf(schema, { fields: exceptions } as AnyField).fields as Mapping<Block, Traits>;
+}
+
+function fieldOf(schema: z.ZodType & { unwrap?(): z.ZodType }, declared: AnyField = {}): AnyField {
+  if (declared.codec) return declared;
+  if (!(schema instanceof z.ZodObject)) return schema.unwrap ? fieldOf(schema.unwrap(), declared) : declared;
+  const members = Object.entries<z.ZodType>(schema.shape);
+  const fields = members.map(([name, member]) => [name, fieldOf(member, declared.fields?.[name])] as const);
+  return { ...declared, fields: Object.fromEntries(fields) };
 }

@@ -5,7 +5,7 @@ import { fromWire, toWire, under, type Mapping } from '../../../sdk/mapping.ts';
 import { maybeList } from '../../../sdk/response-fields.ts';
 import { nodeConfigurationSchema, type NodeConfiguration } from '../spec/node-configuration.ts';
 import type { Spec } from '../spec/spec.ts';
-import { spelled, type Body, type Collection, type Entry } from './collection.ts';
+import { mappingOf, spelled, type Body, type Collection, type Entry } from './collection.ts';
 import { USER_MAP } from './comparison.ts';
 
 type PublicIp = NonNullable<NodeConfiguration['public_ip']>;
@@ -25,14 +25,8 @@ const PUBLIC_IP: Mapping<PublicIp, Traits> = {
   },
 };
 
-const MAPPING: Mapping<NodeConfiguration, Traits> = {
+const MAPPING = mappingOf(nodeConfigurationSchema, {
   name: { wire: false },
-  subnets: {},
-  disk_cpu_ratio: {},
-  min_disk_size: {},
-  drain_timeout_sec: {},
-  ssh_public_key: {},
-  image: {},
   tags: USER_MAP,
   ...under('aks', { max_pods_per_node: {}, pod_subnet_id: {} }),
   os_disk_type: {
@@ -66,15 +60,7 @@ const MAPPING: Mapping<NodeConfiguration, Traits> = {
       cache: { wire: false },
     },
   },
-  loadbalancers: {
-    wire: 'aks.loadBalancers',
-    fields: {
-      id: {},
-      name: {},
-      ip_based_backend_pools: { fields: { name: {} } },
-      nic_based_backend_pools: { fields: { name: {} } },
-    },
-  },
+  loadbalancers: { wire: 'aks.loadBalancers' },
   network_security_group: { wire: 'aks.networkSecurityGroupId' },
   application_security_groups: { wire: 'aks.applicationSecurityGroupIds' },
   // A codec, so that an empty block still reads as present.
@@ -83,7 +69,7 @@ const MAPPING: Mapping<NodeConfiguration, Traits> = {
     fields: PUBLIC_IP,
     codec: { write: (block) => toWire(PUBLIC_IP, block), read: (wire) => fromWire(PUBLIC_IP, wire) },
   },
-};
+});
 
 export const nodeConfigurations: Collection<NodeConfiguration> = {
   noun: 'node configuration',

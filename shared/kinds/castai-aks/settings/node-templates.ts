@@ -1,9 +1,8 @@
 import * as z from 'zod';
 import { isRecord, valueAt, withFallback, withValueAt } from '../../../sdk/core.ts';
-import type { Mapping } from '../../../sdk/mapping.ts';
 import { maybeText } from '../../../sdk/response-fields.ts';
 import { DEFAULT_TEMPLATE, nodeTemplateSchema, type NodeTemplate } from '../spec/node-template.ts';
-import { spelled, type Body, type Collection } from './collection.ts';
+import { mappingOf, spelled, type Body, type Collection } from './collection.ts';
 import { USER_MAP } from './comparison.ts';
 import { configurationId } from './node-configurations.ts';
 
@@ -12,59 +11,31 @@ const asState = spelled({ enabled: 'ENABLED', disabled: 'DISABLED' });
 const BOUNDS = ['minCpu', 'maxCpu', 'minMemory', 'maxMemory', 'gpu.maxCount'];
 const labelSchema = z.object({ key: z.string().min(1), value: maybeText });
 
-const CONSTRAINTS: Mapping<NonNullable<NodeTemplate['constraints']>> = {
-  spot: {},
-  on_demand: {},
-  use_spot_fallbacks: {},
-  fallback_restore_rate_seconds: {},
-  enable_spot_diversity: {},
-  spot_diversity_price_increase_limit_percent: {},
-  spot_reliability_enabled: { wire: 'enableSpotReliability' },
-  spot_reliability_price_increase_limit_percent: {},
-  spot_interruption_predictions_enabled: {},
-  // CAST AI has only one source left, and may name either.
-  spot_interruption_predictions_type: {
-    codec: { write: (type) => type, read: (wire) => (wire ? 'interruption-predictions' : undefined) },
+const MAPPING = mappingOf(nodeTemplateSchema, {
+  name: { wire: false },
+  configuration_name: { wire: false },
+  rebalancing_config_min_nodes: { wire: 'rebalancingConfig.minNodes' },
+  custom_labels: USER_MAP,
+  constraints: {
+    fields: {
+      spot_reliability_enabled: { wire: 'enableSpotReliability' },
+      // CAST AI has only one source left, and may name either.
+      spot_interruption_predictions_type: {
+        codec: { write: (type) => type, read: (wire) => (wire ? 'interruption-predictions' : undefined) },
+      },
+      compute_optimized_state: { wire: 'computeOptimized', ...asBoolean },
+      storage_optimized_state: { wire: 'storageOptimized', ...asBoolean },
+      burstable_instances: { wire: 'burstable', ...asState },
+      customer_specific: asState,
+      custom_priority: { fields: { instance_families: { wire: 'families' } } },
+    },
   },
-  compute_optimized_state: { wire: 'computeOptimized', ...asBoolean },
-  storage_optimized_state: { wire: 'storageOptimized', ...asBoolean },
-  burstable_instances: { wire: 'burstable', ...asState },
-  customer_specific: asState,
-  is_gpu_only: {},
-  min_cpu: {},
-  max_cpu: {},
-  min_memory: {},
-  max_memory: {},
-  architectures: {},
-  architecture_priority: {},
-  os: {},
-  azs: {},
-  cpu_manufacturers: {},
-  instance_families: { fields: { include: {}, exclude: {} } },
-  custom_priority: { fields: { instance_families: { wire: 'families' }, spot: {}, on_demand: {} } },
-  gpu: {
-    fields: { manufacturers: {}, include_names: {}, exclude_names: {}, min_count: {}, max_count: {} },
-  },
-  resource_limits: { fields: { cpu_limit_enabled: {}, cpu_limit_max_cores: {} } },
-};
+});
 
 export const nodeTemplates: Collection<NodeTemplate> = {
   noun: 'node template',
   schema: nodeTemplateSchema,
-  mapping: {
-    name: { wire: false },
-    is_default: {},
-    is_enabled: {},
-    configuration_name: { wire: false },
-    configuration_id: {},
-    should_taint: {},
-    clm_enabled: {},
-    rebalancing_config_min_nodes: { wire: 'rebalancingConfig.minNodes' },
-    custom_labels: USER_MAP,
-    custom_taints: { fields: { key: {}, value: {}, effect: {} } },
-    edge_location_ids: {},
-    constraints: { fields: CONSTRAINTS },
-  },
+  mapping: MAPPING,
   entry: z.object({ template: z.looseObject({ name: z.string() }) }).transform(({ template }) => {
     const { name } = template;
     const isDefault = name === DEFAULT_TEMPLATE;

@@ -1,5 +1,4 @@
 import * as z from 'zod';
-import type { Traits } from '../../../sdk/compare.ts';
 import { isRecord, valueAt, withFallback, withValueAt } from '../../../sdk/core.ts';
 import { fromWire, under, type Codec, type Mapping } from '../../../sdk/mapping.ts';
 import {
@@ -8,7 +7,7 @@ import {
   type ScalingPolicy,
   type ThresholdStrategy,
 } from '../spec/scaling-policy.ts';
-import { spelled, type Body, type Collection } from './collection.ts';
+import { mappingOf, spelled, type Body, type Collection } from './collection.ts';
 
 const RESOURCES = ['cpu', 'memory'] as const;
 const BOUNDS = ['min', 'max'] as const;
@@ -27,24 +26,18 @@ const STRATEGY_PARAMETERS = { percentage: {}, numerator: {}, denominator: {}, ex
 const STRATEGY: Codec<ThresholdStrategy> = {
   write: ({ type, ...parameters }) => ({ [STRATEGY_KEYS[type]]: parameters }),
   read(wire) {
-    const type = (Object.keys(STRATEGY_KEYS) as ThresholdStrategy['type'][]).find((name) =>
-      valueAt(wire, [STRATEGY_KEYS[name]]),
+    const type = (Object.keys(STRATEGY_KEYS) as ThresholdStrategy['type'][]).find((candidate) =>
+      valueAt(wire, [STRATEGY_KEYS[candidate]]),
     );
     return type && { type, ...fromWire(STRATEGY_PARAMETERS, valueAt(wire, [STRATEGY_KEYS[type]])) };
   },
 };
 
-const RESOURCE: Mapping<ResourcePolicy> = {
-  function: {},
+const RESOURCE: Partial<Mapping<ResourcePolicy>> = {
   args: { codec: { write: (args) => args, read: (wire) => z.array(z.string()).min(1).safeParse(wire).data } },
-  overhead: {},
-  min: {},
-  max: {},
-  look_back_period_seconds: {},
   management_option: spelled({ READ_ONLY: 'READ_ONLY' }),
   apply_threshold: { wire: false },
   apply_threshold_strategy: { codec: STRATEGY },
-  limit: { fields: { type: {}, multiplier: {}, only_if_original_exist: {}, only_if_original_lower: {} } },
 };
 
 const OPERATOR = spelled({
@@ -56,59 +49,26 @@ const OPERATOR = spelled({
   Regex: 'KUBERNETES_LABEL_SELECTOR_OP_REGEX',
 });
 
-const EXPRESSIONS = { fields: { key: {}, operator: OPERATOR, values: {} } };
+const SELECTOR = { fields: { labels_expressions: { fields: { operator: OPERATOR } } } };
 
 const ON_BY_DEFAULT = { flags: { unset: true, compareAs: (isOn: unknown) => isOn } };
 const POLICIES = 'recommendationPolicies';
 
-const MAPPING: Mapping<ScalingPolicy, Traits> = {
+const { name, apply_type, assignment_rules, ...recommendations } = mappingOf(scalingPolicySchema, {
   name: { wire: false },
-  apply_type: {},
   assignment_rules: {
     wire: '',
-    fields: {
-      rules: {
-        wire: 'assignmentRules',
-        fields: {
-          namespace: { fields: { names: {}, labels_expressions: EXPRESSIONS } },
-          workload: { fields: { gvk: {}, labels_expressions: EXPRESSIONS } },
-        },
-      },
-    },
+    fields: { rules: { wire: 'assignmentRules', fields: { namespace: SELECTOR, workload: SELECTOR } } },
   },
-  ...under(POLICIES, {
-    management_option: {},
-    cpu: { fields: RESOURCE },
-    memory: { fields: RESOURCE },
-    excluded_containers: {},
-    confidence: { fields: { threshold: {} } },
-    startup: {
-      fields: {
-        period_seconds: {},
-        two_phase_recommendations: {
-          fields: { enabled: {}, requests_on_startup: { fields: { cpu_cores: {}, memory_gib: {} } } },
-        },
-      },
-    },
-    downscaling: { fields: { apply_type: {} } },
-    memory_event: { fields: { apply_type: {} } },
-    anti_affinity: { fields: { consider_anti_affinity: ON_BY_DEFAULT } },
-    predictive_scaling: { fields: { cpu: { fields: { enabled: {} } } } },
-    rollout_behavior: { fields: { type: {}, prefer_one_by_one: {} } },
-    jvm: { fields: { auto_instrument: {}, memory: { fields: { optimization: {} } } } },
-    anomaly_detection: {
-      fields: {
-        cpu_pressure: { fields: { cpu_stall_threshold_percentage: {}, min_pressured_pod_percentage: {} } },
-      },
-    },
-    hpa_converters: { fields: { type: {} } },
-  }),
-};
+  cpu: { fields: RESOURCE },
+  memory: { fields: RESOURCE },
+  anti_affinity: { fields: { consider_anti_affinity: ON_BY_DEFAULT } },
+});
 
 export const scalingPolicies: Collection<ScalingPolicy> = {
   noun: 'scaling policy',
   schema: scalingPolicySchema,
-  mapping: MAPPING,
+  mapping: { name, apply_type, assignment_rules, ...under(POLICIES, recommendations) },
   entry: z.looseObject({ id: z.string(), name: z.string() }).transform((wire) => {
     const isDefault = wire.isDefault === true;
     return {
@@ -192,7 +152,7 @@ function withOneChoice(policy: Body, wanted: unknown): Body {
   const applyThresholdStrategy = Object.fromEntries(
     strategies.map(([key, parameters]) => {
       const held = Object.entries(valueAt(policy, ['applyThresholdStrategy', key]) ?? {});
-      const unknown = held.filter(([name]) => !(name in STRATEGY_PARAMETERS));
+      const unknown = held.filter(([member]) => !(member in STRATEGY_PARAMETERS));
       return [key, { ...Object.fromEntries(unknown), ...parameters }];
     }),
   );
