@@ -4,6 +4,9 @@ import { done, pending, type Action, type Progress } from '../../sdk/core.ts';
 import { ensureFor, missing } from '../../sdk/ensure.ts';
 import type { CastaiAks, Session, StepContext } from './types.ts';
 
+/** For a credential: whether to make a new one even if there is one. */
+export const renewalGoal = z.object({ renew: z.boolean() });
+
 export const ensure = ensureFor<CastaiAks>({
   vendor: 'CAST AI',
   // Azure's permissions and directory objects take minutes to reach every replica.
@@ -11,15 +14,9 @@ export const ensure = ensureFor<CastaiAks>({
   afterLag: 'resend',
 });
 
-interface ImmediateOptions<Goal> {
-  readonly goal?: z.ZodType<Goal>;
-  readonly deadlineSeconds?: number;
-  readonly retryOn?: (error: unknown) => boolean;
-}
-
 /** An action that is done as soon as its calls have returned. `act` may return `pending` to be called again. */
 export function immediate<Goal = undefined>(
-  options: ImmediateOptions<Goal>,
+  options: Omit<Parameters<typeof ensure<Goal>>[0], 'poll' | 'send'>,
   act: (context: StepContext, goal: Goal) => Promise<Progress | void>,
 ): Action<CastaiAks, Goal> {
   return ensure({
@@ -57,4 +54,8 @@ export async function unconfirmedAbsence(
   await session.saveState({ absences: [...others, { subject, since, lastAt: clock.now() }] });
   if (clock.secondsSince(since) >= CONFIRM_SECONDS) return undefined;
   return pending(`${subject} is not found. That has to last for ${CONFIRM_SECONDS} seconds to be believed.`);
+}
+
+export async function forgetSecrets({ vault }: Session, names: readonly string[]): Promise<void> {
+  for (const name of names) if (vault.get(name)) await vault.put(name, undefined);
 }

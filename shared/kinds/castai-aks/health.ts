@@ -1,4 +1,4 @@
-import { busy, done, failed, pending, type ExistingInput, type Progress } from '../../sdk/core.ts';
+import { busy, done, failed, pending, type Progress } from '../../sdk/core.ts';
 import { worstOf } from '../../sdk/health.ts';
 import { isUnfinished, workloadsOf } from '../../sdk/helm/history.ts';
 import { readiness } from '../../sdk/kubernetes/workloads.ts';
@@ -6,14 +6,12 @@ import { aksNotFound } from './api/kubernetes.ts';
 import { describeFailure } from './cluster/registration.ts';
 import { AGENT, isAwaited, wantedComponents, type Component } from './releases/catalogue.ts';
 import { installedContent, isMissing } from './releases/facts.ts';
-import type { CastaiAks } from './types.ts';
-
-type Input = ExistingInput<CastaiAks>;
+import type { Existing } from './types.ts';
 
 const LOST_AGENT = ['non-responding', 'disconnecting', 'disconnected'];
 
 /** The engine asks after every create, update and upgrade, which makes this the readiness wait. */
-export function health(input: Input): Progress {
+export function health(input: Existing): Progress {
   const { cluster, helm } = input.observed.facts;
   if (!helm.site) return pending(aksNotFound(input).message);
   // It was stopped in good order, and has no nodes for its pods.
@@ -26,7 +24,7 @@ export function health(input: Input): Progress {
   ]);
 }
 
-function clusterHealth({ spec, observed }: Input): Progress {
+function clusterHealth({ spec, observed }: Existing): Progress {
   const { cluster } = observed.facts;
   const { status, agentStatus, reconcileError } = cluster;
   if (status === 'failed') return failed(describeFailure(cluster));
@@ -44,7 +42,7 @@ function clusterHealth({ spec, observed }: Input): Progress {
 }
 
 /** A release that is yet to be installed is the plan's business, and must not hold up an upgrade's gate. */
-function releaseHealth({ spec, state, observed }: Input, component: Component): Progress {
+function releaseHealth({ spec, state, observed }: Existing, component: Component): Progress {
   const { helm } = observed.facts;
   if (isMissing(component, helm, state)) return pending(`Release ${component.name} is not installed.`);
   const history = helm.histories.get(component);

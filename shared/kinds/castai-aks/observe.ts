@@ -1,31 +1,23 @@
-import { isoTime, SlipwayError, type Observation } from '../../sdk/core.ts';
+import { isoTime, SlipwayError, type Json, type Observation } from '../../sdk/core.ts';
 import { helmMajorVersion } from '../../sdk/helm/helm.ts';
 import { lastDeployed } from '../../sdk/helm/history.ts';
 import { awaitAll } from '../../sdk/invocation.ts';
 import { fromWire } from '../../sdk/mapping.ts';
 import { agrees, aksId, aksSchema, azureAccount, readResource } from './api/azure.ts';
-import { readCluster, type Cluster } from './api/castai.ts';
+import { findCluster, findLostRegistration, readCluster, type Cluster } from './api/castai.ts';
 import { findAccess, noSuchCluster } from './api/kubernetes.ts';
-import { findCluster, findLostRegistration } from './cluster/registration.ts';
 import { tokenHistory } from './cluster/token.ts';
 import { acceptedClientId, proxyAt } from './identity/credentials.ts';
 import { observeExpiry, observeIdentity } from './identity/facts.ts';
 import { findManagedIdentity } from './identity/managed-identity.ts';
-import { assertChartsExist, assertMayTakeOver } from './releases/actions.ts';
+import { assertMayTakeOver } from './releases/actions.ts';
 import { AGENT, belongsToCastai, OMNI, wantedComponents } from './releases/catalogue.ts';
 import { observeReleases, readHistories } from './releases/facts.ts';
-import { pinnedVersion, readNetwork } from './releases/target.ts';
-import { policyChanges, settingsIn } from './settings/autoscaler.ts';
+import { assertChartsExist, pinnedVersion, readNetwork } from './releases/target.ts';
+import { policyChanges, readPolicies, settingsIn } from './settings/autoscaler.ts';
 import { COLLECTION_FIELDS, itemsOf, type CollectionField } from './settings/collection.ts';
 import { asSpec } from './settings/comparison.ts';
-import {
-  COLLECTIONS,
-  entryNamed,
-  observeSettings,
-  readEntries,
-  writeOf,
-  type Entries,
-} from './settings/facts.ts';
+import { COLLECTIONS, entryNamed, readEntries, writeOf, type Entries } from './settings/facts.ts';
 import { configurationId, wantedDefault } from './settings/node-configurations.ts';
 import { autoscalerSchema } from './spec/autoscaler.ts';
 import type { CastaiAks, Facts, Session, Spec } from './types.ts';
@@ -50,15 +42,14 @@ export async function observe(context: Session): Promise<Observation<CastaiAks> 
   const placement = placementOf(cluster, context.spec, context.previous);
   const isMoving = PLACEMENT_FIELDS.some((field) => placement[field] !== context.spec[field]);
   if (isMoving) await checkAks(context);
-  const session = isMoving
-    ? withSpec(context, { ...(context.previous ?? context.spec), ...placement })
-    : context;
-  const [identity, helm, settings] = await awaitAll([
+  const session = isMoving ? asPlaced(context, placement) : context;
+  const [identity, helm, entries, policies] = await awaitAll([
     observeIdentity(session, cluster),
     observeReleases(session, cluster),
-    observeSettings(session),
+    readEntries(session),
+    readPolicies(session),
   ]);
-  const facts = { cluster, identity, helm, settings };
+  const facts = { cluster, identity, helm, entries, policies };
   return {
     id: cluster.id,
     spec: observedSpec(session.spec, facts),
@@ -106,10 +97,8 @@ export async function checkCreation(context: Session): Promise<void> {
   if (wanted.includes(OMNI)) await readNetwork(context);
 
   assertMayTakeOver(context, await readHistories(context));
-  await assertChartsExist(
-    context,
-    wanted.filter((component) => pinnedVersion(component, spec) !== undefined),
-  );
+  const pinned = wanted.filter((component) => pinnedVersion(component, spec) !== undefined);
+  await assertChartsExist(context, pinned);
 }
 
 /** Where the registered cluster is: as CAST AI has it, or else as it was last applied. */
@@ -137,27 +126,24 @@ async function checkAks(session: Session): Promise<void> {
   if (!connection.azure) return;
   const aks = await readResource(session, aksId(spec), aksSchema);
   if (!aks) throw noSuchCluster(session);
-  const facts = [
-    ['aks_cluster_region', aks.location],
-    ['node_resource_group', aks.properties.nodeResourceGroup],
-  ] as const;
-  for (const [field, found] of facts) {
-    if (agrees(found, spec[field])) continue;
+  const atAzure = { aks_cluster_region: aks.location, node_resource_group: aks.properties.nodeResourceGroup };
+  for (const field of ['aks_cluster_region', 'node_resource_group'] as const) {
+    if (agrees(atAzure[field], spec[field])) continue;
     throw new SlipwayError(
       'refused',
-      `${field} is "${spec[field]}", but Azure says "${found}" of this cluster. Make it match.`,
+      `${field} is "${spec[field]}", but Azure says "${atAzure[field]}" of this cluster. Make it match.`,
     );
   }
 }
 
 /** The same session, with the spec of the cluster as it stands. `state` has to stay a getter. */
-function withSpec(session: Session, spec: Session['spec']): Session {
+function asPlaced(session: Session, placement: Placement): Session {
+  const spec = { ...(session.previous ?? session.spec), ...placement };
   return Object.create(session, { spec: { value: spec } }) as Session;
 }
 
 /** What exists, as a spec. What cannot be read back, or might hold a secret, stays as the manifest has it. */
-function observedSpec(spec: Spec, { cluster, helm, settings }: Facts): Spec {
-  const { entries, policies } = settings;
+function observedSpec(spec: Spec, { cluster, helm, entries, policies }: Facts): Spec {
   const versions = wantedComponents(spec).flatMap((component): [string, unknown][] => {
     const installed = lastDeployed(helm.histories.get(component) ?? []);
     // Otherwise the manifest's version would be shown as running.
@@ -175,9 +161,7 @@ function observedSpec(spec: Spec, { cluster, helm, settings }: Facts): Spec {
     autoscaler_settings: hasOtherPolicies
       ? asSpec(autoscalerSchema, settingsIn(policies))
       : spec.autoscaler_settings,
-    node_configurations: observedItems('node_configurations', spec, entries),
-    node_templates: observedItems('node_templates', spec, entries),
-    workload_scaling_policies: observedItems('workload_scaling_policies', spec, entries),
+    ...Object.fromEntries(COLLECTION_FIELDS.map((field) => [field, observedItems(field, spec, entries)])),
   };
 }
 
@@ -188,35 +172,28 @@ function observedDefault(spec: Spec, { node_configurations: live }: Entries): Pa
   return { default_node_configuration_name: undefined, default_node_configuration: id };
 }
 
-function observedItems<Field extends CollectionField>(
-  field: Field,
-  spec: Spec,
-  entries: Entries,
-): Spec[Field] {
+function observedItems(field: CollectionField, spec: Spec, entries: Entries): object {
   const { schema, mapping } = COLLECTIONS[field];
-  const items = itemsOf(spec, field).flatMap((wanted) => {
-    const live = entryNamed(entries, field, wanted.name);
+  const items = itemsOf(spec, field).flatMap(({ key, name, item }) => {
+    const live = entryNamed(entries, field, name);
     if (!live) return [];
-    const isAsWanted = writeOf(field, wanted, { spec, previous: undefined }, entries).changes.length === 0;
-    const found = isAsWanted
-      ? undefined
-      : asSpec(schema, { ...fromWire(mapping, live.wire), name: wanted.item.name });
-    return [[wanted.key, found ?? wanted.item]];
+    const isAsWanted = writeOf(field, name, { spec }, entries).changes.length === 0;
+    const found = isAsWanted ? item : asSpec(schema, { ...fromWire(mapping, live.wire), name: item.name });
+    return [[key, found ?? item] as const];
   });
-  return Object.fromEntries(items) as Spec[Field];
+  return Object.fromEntries(items);
 }
 
 function outputsOf(
   session: Session,
-  { cluster, helm, settings }: Facts,
+  { cluster, helm, entries }: Facts,
   expiresAt: number = Infinity,
 ): Observation<CastaiAks>['outputs'] {
-  const releases = [...helm.histories].flatMap(([{ name }, history]) => {
+  const releases: Record<string, Json> = {};
+  for (const [{ name }, history] of helm.histories) {
     const head = history.at(-1);
-    return head
-      ? [[name, { version: head.version, revision: head.number, status: head.status }] as const]
-      : [];
-  });
+    if (head) releases[name] = { version: head.version, revision: head.number, status: head.status };
+  }
   return {
     cluster_id: cluster.id,
     organization_id: cluster.organizationId,
@@ -226,9 +203,9 @@ function outputsOf(
     client_secret_expires_at: Number.isFinite(expiresAt) ? isoTime(expiresAt) : undefined,
     cluster_tokens: tokenHistory(session),
     castai_node_configurations: Object.fromEntries(
-      settings.entries.node_configurations.map(({ name, id }) => [name, id]),
+      entries.node_configurations.map(({ name, id }) => [name, id]),
     ),
-    castai_node_templates: settings.entries.node_templates.map(({ name }) => name),
-    releases: Object.fromEntries(releases),
+    castai_node_templates: entries.node_templates.map(({ name }) => name),
+    releases,
   };
 }

@@ -1,34 +1,13 @@
-import {
-  SlipwayError,
-  type DriverPlan,
-  type ExistingInput,
-  type RollbackPlan,
-  type Step,
-  type Wanted,
-} from '../../sdk/core.ts';
+import { SlipwayError, type DriverPlan, type RollbackPlan, type Step } from '../../sdk/core.ts';
 import { inPhase } from '../../sdk/steps.ts';
 import { step, type CastaiStep } from './actions.ts';
 import { aksNotFound } from './api/kubernetes.ts';
-import {
-  createSecret,
-  inheritsIdentity,
-  planIdentity,
-  removeIdentity,
-  REVOKE_SECRETS,
-  SEND_CREDENTIALS,
-} from './identity/plan.ts';
+import { planIdentity, removeIdentity, rotateSecret } from './identity/plan.ts';
 import { PLACEMENT_FIELDS } from './observe.ts';
-import { OMNI, wantedComponents } from './releases/catalogue.ts';
-import {
-  planReleaseRollback,
-  planReleases,
-  releaseStep,
-  removalSteps,
-  STORE_OMNI_TOKEN,
-} from './releases/plan.ts';
+import { planReleaseRollback, planReleases, redistributeToken, removalSteps } from './releases/plan.ts';
 import { planSettings, removeSettings } from './settings/plan.ts';
 import { editsOf } from './spec/spec.ts';
-import type { CastaiAks, Input } from './types.ts';
+import type { Desired, Existing, Input } from './types.ts';
 
 /** They change what Slipway does later, and nothing now. */
 const POLICY_FIELDS = [
@@ -71,7 +50,7 @@ export function plan(input: Input): DriverPlan {
 }
 
 /** CAST AI uses the identity to clean up while it disconnects, so that goes last. */
-export function planDelete(input: ExistingInput<CastaiAks>): Step[] {
+export function planDelete(input: Existing): Step[] {
   return inPhase('teardown', [
     ...removeSettings(input),
     ...removalSteps(input, () => true),
@@ -81,7 +60,7 @@ export function planDelete(input: ExistingInput<CastaiAks>): Step[] {
   ]);
 }
 
-export function planLeftovers(wanted: Wanted<CastaiAks>): Step[] {
+export function planLeftovers(wanted: Desired): Step[] {
   return inPhase('teardown', [
     ...removalSteps(wanted, () => true, true),
     wanted.state.id !== undefined && DEREGISTER,
@@ -89,12 +68,12 @@ export function planLeftovers(wanted: Wanted<CastaiAks>): Step[] {
   ]);
 }
 
-export function planRollback(input: ExistingInput<CastaiAks>): RollbackPlan {
+export function planRollback(input: Existing): RollbackPlan {
   const { cluster, helm } = input.observed.facts;
   if (!helm.site) throw aksNotFound(input);
   if (['deleting', 'deleted'].includes(cluster.status))
     return { impossible: 'CAST AI has disconnected the cluster, which no earlier release would change.' };
-  const steps = planReleaseRollback(input);
+  const steps = planReleaseRollback(input, helm.site);
   if (steps.length > 0 && helm.site.token === undefined)
     return { impossible: 'There is no cluster token to give the earlier releases.' };
   return { steps: inPhase('rollback', [...steps, cluster.status === 'failed' && RECONCILE]) };
@@ -105,7 +84,7 @@ function issueToken(renew: boolean): CastaiStep {
 }
 
 /** `slipway rotate`. Each credential is in use in its new form before the old one is dropped. */
-export function planRotation(input: ExistingInput<CastaiAks>, only: string | undefined): Step[] {
+export function planRotation(input: Existing, only: string | undefined): Step[] {
   if (only !== undefined && only !== 'client-secret' && only !== 'cluster-token') {
     throw new SlipwayError(
       'invalid',
@@ -121,28 +100,6 @@ export function planRotation(input: ExistingInput<CastaiAks>, only: string | und
   }
   return inPhase('configure', [
     ...(only === 'cluster-token' ? [] : secretSteps),
-    ...(only === 'client-secret' ? [] : rotateToken(input)),
+    ...(only === 'client-secret' ? [] : [issueToken(true), ...redistributeToken(input)]),
   ]);
-}
-
-/** The user's own secret is the user's to replace, and is only handed over again. */
-function rotateSecret(input: ExistingInput<CastaiAks>): CastaiStep[] {
-  const { identity } = input.spec;
-  if (identity) return identity.client_secret === undefined ? [] : [SEND_CREDENTIALS];
-  const isOurs = !inheritsIdentity(input) && input.observed.facts.identity.hasApplication;
-  return isOurs ? [createSecret(true), SEND_CREDENTIALS, REVOKE_SECRETS] : [];
-}
-
-function rotateToken({ spec, state }: ExistingInput<CastaiAks>): CastaiStep[] {
-  const installed = wantedComponents(spec).filter(({ name }) => name in state.releases);
-  return [
-    issueToken(true),
-    ...installed
-      .filter(({ tokenAt }) => tokenAt)
-      .map((component) => releaseStep('deploy', 'Give the token to', component)),
-    ...(installed.includes(OMNI) ? [STORE_OMNI_TOKEN] : []),
-    ...installed
-      .filter(({ borrowsToken }) => borrowsToken)
-      .map((component) => releaseStep('restart', 'Restart', component)),
-  ];
 }

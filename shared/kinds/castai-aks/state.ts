@@ -2,6 +2,13 @@ import * as z from 'zod';
 
 const names = z.array(z.string()).default([]);
 
+const tokenRequestSchema = z.object({
+  id: z.string(),
+  stepId: z.string(),
+  requestedAt: z.number(),
+  isReplaced: z.boolean().optional(),
+});
+
 export const stateSchema = z.object({
   /** The cluster at CAST AI that is ours. */
   id: z.string().optional(),
@@ -10,16 +17,7 @@ export const stateSchema = z.object({
   /** Someone else installed the agent, so its token is this cluster's. */
   isImported: z.boolean().optional(),
   /** Every request for a cluster token, recorded before it is sent. The vault holds the token, if one came. */
-  tokens: z
-    .array(
-      z.object({
-        id: z.string(),
-        stepId: z.string(),
-        requestedAt: z.number(),
-        isReplaced: z.boolean().optional(),
-      }),
-    )
-    .default([]),
+  tokens: z.array(tokenRequestSchema).default([]),
 
   /** CAST AI works with an identity that it had before the import, of which Slipway knows nothing. */
   inheritsCredentials: z.boolean().optional(),
@@ -60,3 +58,4 @@ export const stateSchema = z.object({
   entries: z.record(z.string(), names).default({}),
 });
 export type State = z.infer<typeof stateSchema>;
+export type Checkpoint = State['checkpoints'][string];

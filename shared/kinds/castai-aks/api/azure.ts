@@ -43,8 +43,9 @@ export async function accessToken(session: Session, audience: string): Promise<s
   return (await currentTokens(session, entraLogin(session, audience))).access_token;
 }
 
-/** The object id that a token was issued to. Graph has no other way to tell an application who it is. */
-export function subjectOf(token: string): string | undefined {
+/** The connection's own object id. Graph has no way to tell an application who it is, but its token says. */
+export async function callerId(session: Session): Promise<string | undefined> {
+  const token = await accessToken(session, new URL(azureAccount(session).graph_endpoint).origin);
   try {
     const claims: unknown = JSON.parse(Buffer.from(token.split('.')[1] ?? '', 'base64url').toString());
     return z.object({ oid: z.string() }).parse(claims).oid;
@@ -68,11 +69,9 @@ class AzureClient extends ApiClient {
     const headers = { authorization: `Bearer ${tokens.access_token}` };
     // Resource Manager versions each provider's API by itself. Graph's paths name none.
     const version = request.path.map((segment) => API_VERSIONS.get(segment)).findLast(Boolean);
+    const query = { 'api-version': version, ...request.query };
     try {
-      return await super.call(
-        { ...request, headers, query: { 'api-version': version, ...request.query } },
-        schema,
-      );
+      return await super.call({ ...request, headers, query }, schema);
     } catch (error) {
       // The token may have been revoked, or be older than a permission that was granted since.
       if (error instanceof TransientError && error.reply === 'unreadable') discardTokens(this.#login, tokens);
@@ -133,4 +132,13 @@ export const aksSchema = z.object({
 export function agrees(found: string | undefined, wanted: string): boolean {
   const plain = (text: string): string => text.replaceAll(' ', '').toLowerCase();
   return !found || plain(found) === plain(wanted);
+}
+
+export function distinctIds(ids: readonly string[]): string[] {
+  return ids.filter((id, index) => !includesId(ids.slice(0, index), id));
+}
+
+/** Azure ignores case in ids, and does not always keep it. */
+export function includesId(ids: readonly string[], id: string): boolean {
+  return ids.some((other) => other.toLowerCase() === id.toLowerCase());
 }

@@ -1,10 +1,15 @@
+/** CAST AI's API, and finding the cluster's record in it. */
 import * as z from 'zod';
 import { ApiClient, type ApiRequest, type VendorError } from '../../../sdk/api-client.ts';
-import { clusterNotFound, SlipwayError, unreadable } from '../../../sdk/core.ts';
+import { clusterNotFound, NameTakenError, SlipwayError, unreadable } from '../../../sdk/core.ts';
+import { listedButNotFound } from '../../../sdk/ownership.ts';
 import { NotFound } from '../../../sdk/rejections.ts';
 import { maybeList, maybeText, nullableList } from '../../../sdk/response-fields.ts';
 import type { Session } from '../types.ts';
+import { agrees } from './azure.ts';
 
+/** The longest request, and room for two clocks that disagree. */
+const SAME_REQUEST_MS = 5 * 60 * 1000;
 export const CLUSTERS = ['v1', 'kubernetes', 'external-clusters'] as const;
 
 export const clusterSchema = z.object({
@@ -46,10 +51,9 @@ function readError(body: unknown, status: number): VendorError | undefined {
   const error = errorSchema.safeParse(body).data;
   if (!error) return undefined;
   const { message, fieldViolations } = error;
+  const violations = fieldViolations.map(({ field, description }) => `${field}: ${description}`);
   return {
-    message: [message, ...fieldViolations.map(({ field, description }) => `${field}: ${description}`)].join(
-      '; ',
-    ),
+    message: [message, ...violations].join('; '),
     codes: [message, fieldViolations[0]?.field ?? ''],
     isNotFound: status === 404 && /not ?found|does not exist/i.test(message) && !/\broute\b/i.test(message),
     isInconclusive: status === 404,
@@ -106,4 +110,47 @@ export async function ownCluster(session: Session): Promise<Cluster> {
   const cluster = await readCluster(session, clusterId(session));
   if (!cluster) throw clusterNotFound('CAST AI');
   return cluster;
+}
+
+/** Returns Slipway's own registration. Without a stored id, it throws if someone else has registered this AKS cluster. */
+export function findCluster(session: Session): Promise<Cluster | undefined> {
+  const { id } = session.state;
+  return id === undefined ? findLostRegistration(session) : readCluster(session, id);
+}
+
+/** Throws if the AKS cluster has a registration that Slipway did not make. */
+export async function findLostRegistration(session: Session): Promise<Cluster | undefined> {
+  const namesake = await findNamesake(session);
+  if (!namesake) return undefined;
+  if (!isLostRegistration(session, namesake)) throw new NameTakenError('CAST AI', namesake.name, namesake.id);
+  await session.saveState({ id: namesake.id, registeringAt: undefined });
+  return namesake;
+}
+
+function isLostRegistration({ state: { registeringAt } }: Session, { createdAt }: Cluster): boolean {
+  if (registeringAt === undefined) return false;
+  return createdAt === '' || Math.abs(Date.parse(createdAt) - registeringAt) <= SAME_REQUEST_MS;
+}
+
+/**
+ * A registration of this AKS cluster other than the stored one. Names are not unique at CAST AI, but a node
+ * resource group belongs to one AKS cluster.
+ */
+export async function findNamesake(session: Session): Promise<Cluster | undefined> {
+  const { aks_cluster_name, subscription_id, node_resource_group } = session.spec;
+  const candidates = (await listAt(session, CLUSTERS, clusterSchema)).filter(
+    ({ id, name, aks }) =>
+      id !== session.state.id &&
+      name === aks_cluster_name &&
+      aks &&
+      agrees(aks.subscriptionId, subscription_id) &&
+      agrees(aks.nodeResourceGroup, node_resource_group),
+  );
+  for (const { id } of candidates.filter((candidate) => !isArchived(candidate))) {
+    // The list may still hold a cluster that has been archived.
+    const cluster = await readRecord(session, id);
+    if (!cluster) throw listedButNotFound('CAST AI', id);
+    if (!isArchived(cluster)) return cluster;
+  }
+  return undefined;
 }

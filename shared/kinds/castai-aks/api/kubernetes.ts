@@ -1,7 +1,8 @@
 /** Reaching the AKS cluster itself: its Kubernetes API, and Helm. */
 import * as z from 'zod';
 import { SlipwayError } from '../../../sdk/core.ts';
-import { Helm } from '../../../sdk/helm/helm.ts';
+import { Helm, type Release } from '../../../sdk/helm/helm.ts';
+import { readHistory, type ReleaseHistory } from '../../../sdk/helm/history.ts';
 import { oncePerInvocation } from '../../../sdk/invocation.ts';
 import { KubernetesClient } from '../../../sdk/kubernetes/client.ts';
 import { readKubeconfig, type KubeAccess } from '../../../sdk/kubernetes/kubeconfig.ts';
@@ -29,6 +30,10 @@ export const findAccess = oncePerInvocation(async (session: Session): Promise<Ku
 
 export async function kubernetes(session: Session): Promise<KubernetesClient> {
   return new KubernetesClient(await requireAccess(session), session.signal);
+}
+
+export async function readRelease(session: Session, release: Release): Promise<ReleaseHistory> {
+  return readHistory(await kubernetes(session), release);
 }
 
 export function helm(context: StepContext): Helm {

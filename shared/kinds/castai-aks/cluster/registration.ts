@@ -1,94 +1,38 @@
-/** The cluster's record at CAST AI: finding, creating and deleting it. */
-import {
-  clusterNotFound,
-  done,
-  failed,
-  NameTakenError,
-  pending,
-  TransientError,
-  type ActionContext,
-} from '../../../sdk/core.ts';
+/** The cluster's record at CAST AI: creating and deleting it. */
+import { clusterNotFound, done, failed, pending, TransientError } from '../../../sdk/core.ts';
 import { missing, underWay } from '../../../sdk/ensure.ts';
-import { listedButNotFound, mayCreate } from '../../../sdk/ownership.ts';
+import { mayCreate } from '../../../sdk/ownership.ts';
 import { hadNoEffect, ifFound, Refusal } from '../../../sdk/rejections.ts';
-import { agrees } from '../api/azure.ts';
 import {
   castai,
   clusterId,
   clusterPath,
   CLUSTERS,
   clusterSchema,
+  findLostRegistration,
   isArchived,
   isListed,
-  listAt,
   ownCluster,
   readCluster,
   readRecord,
   type Cluster,
 } from '../api/castai.ts';
 import { CONFIRM_SECONDS, ensure } from '../ensure.ts';
-import type { CastaiAks, Session, StepContext } from '../types.ts';
+import type { StepContext } from '../types.ts';
 import { dropTokens } from './token.ts';
 
 /** CAST AI may have many nodes to drain and delete. */
 const DISCONNECT_SECONDS = 2 * 60 * 60;
-/** The longest request, and room for two clocks that disagree. */
-const SAME_REQUEST_MS = 5 * 60 * 1000;
-
-/** Returns Slipway's own registration. Without a stored id, it throws if someone else has registered this AKS cluster. */
-export function findCluster(session: Session): Promise<Cluster | undefined> {
-  const { id } = session.state;
-  return id === undefined ? findLostRegistration(session) : readCluster(session, id);
-}
-
-/** Throws if the AKS cluster has a registration that Slipway did not make. */
-export async function findLostRegistration(session: Session): Promise<Cluster | undefined> {
-  const namesake = await findNamesake(session);
-  if (!namesake) return undefined;
-  if (!isLostRegistration(session, namesake)) throw new NameTakenError('CAST AI', namesake.name, namesake.id);
-  await session.saveState({ id: namesake.id, registeringAt: undefined });
-  return namesake;
-}
-
-function isLostRegistration({ state: { registeringAt } }: Session, { createdAt }: Cluster): boolean {
-  if (registeringAt === undefined) return false;
-  return createdAt === '' || Math.abs(Date.parse(createdAt) - registeringAt) <= SAME_REQUEST_MS;
-}
-
-/**
- * A registration of this AKS cluster other than the stored one. Names are not unique at CAST AI, but a node
- * resource group belongs to one AKS cluster.
- */
-export async function findNamesake(session: Session): Promise<Cluster | undefined> {
-  const { aks_cluster_name, subscription_id, node_resource_group } = session.spec;
-  const candidates = (await listAt(session, CLUSTERS, clusterSchema)).filter(
-    ({ id, name, aks }) =>
-      id !== session.state.id &&
-      name === aks_cluster_name &&
-      aks &&
-      agrees(aks.subscriptionId, subscription_id) &&
-      agrees(aks.nodeResourceGroup, node_resource_group),
-  );
-  for (const { id } of candidates.filter((candidate) => !isArchived(candidate))) {
-    // The list may still hold a cluster that has been archived.
-    const cluster = await readRecord(session, id);
-    if (!cluster) throw listedButNotFound('CAST AI', id);
-    if (!isArchived(cluster)) return cluster;
-  }
-  return undefined;
-}
-
-/** Only a registration that is archived, or that the engine has confirmed gone, makes way for another. */
-async function isRegistered(context: ActionContext<CastaiAks>): Promise<boolean> {
-  const { id } = context.state;
-  const record = id === undefined ? undefined : await readRecord(context, id);
-  if (record && !isArchived(record)) return true;
-  if (!record && !mayCreate(context)) throw clusterNotFound('CAST AI');
-  return (await findLostRegistration(context)) !== undefined;
-}
 
 export const register = ensure({
-  poll: async (context) => ((await isRegistered(context)) ? done : missing('the cluster')),
+  async poll(context) {
+    const { id } = context.state;
+    const record = id === undefined ? undefined : await readRecord(context, id);
+    if (record && !isArchived(record)) return done;
+    // Only a registration that is archived, or that the engine has confirmed gone, makes way for another.
+    if (!record && !mayCreate(context)) throw clusterNotFound('CAST AI');
+    return (await findLostRegistration(context)) ? done : missing('the cluster');
+  },
   async send(context) {
     const { aks_cluster_name, aks_cluster_region, subscription_id, node_resource_group } = context.spec;
     const aks = {

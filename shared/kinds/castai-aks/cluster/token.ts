@@ -7,7 +7,7 @@ import * as z from 'zod';
 import { isoTime } from '../../../sdk/core.ts';
 import { hadNoEffect } from '../../../sdk/rejections.ts';
 import { castai, clusterPath } from '../api/castai.ts';
-import { immediate } from '../ensure.ts';
+import { forgetSecrets, immediate, renewalGoal } from '../ensure.ts';
 import type { Session, State, StepContext } from '../types.ts';
 
 /** The vault's name for the token that an imported cluster's agent had. */
@@ -42,20 +42,21 @@ export function tokenHistory(session: Session): { requested_at: string; state: s
 }
 
 export async function dropTokens(session: Session): Promise<void> {
-  for (const name of [INHERITED_TOKEN, ...session.state.tokens.map(vaultName)]) {
-    if (session.vault.get(name)) await session.vault.put(name, undefined);
-  }
+  await forgetSecrets(session, [INHERITED_TOKEN, ...session.state.tokens.map(vaultName)]);
   await session.saveState({ tokens: [] });
 }
 
-export const issueToken = immediate(
-  { goal: z.object({ renew: z.boolean() }) },
-  async (context, { renew }) => {
-    const inUse = heldTokens(context).at(-1);
-    if (!inUse || (renew && inUse.stepId !== context.stepId)) await requestToken(context);
-    await retire(context, heldTokens(context).slice(0, -1));
-  },
-);
+export const issueToken = immediate({ goal: renewalGoal }, async (context, { renew }) => {
+  const inUse = heldTokens(context).at(-1);
+  if (!inUse || (renew && inUse.stepId !== context.stepId)) await requestToken(context);
+  const old = heldTokens(context).slice(0, -1);
+  if (old.length === 0) return;
+  const tokens = context.state.tokens.map((each) =>
+    old.includes(each) ? { ...each, isReplaced: true } : each,
+  );
+  await context.saveState({ tokens });
+  await forgetSecrets(context, old.map(vaultName));
+});
 
 async function requestToken(context: StepContext): Promise<void> {
   const path = clusterPath(context, 'token');
@@ -71,13 +72,4 @@ async function requestToken(context: StepContext): Promise<void> {
     }
   });
   await context.vault.put(vaultName(request), token);
-}
-
-async function retire(session: Session, old: TokenRequest[]): Promise<void> {
-  if (old.length === 0) return;
-  const tokens = session.state.tokens.map((request) =>
-    old.includes(request) ? { ...request, isReplaced: true } : request,
-  );
-  await session.saveState({ tokens });
-  for (const request of old) await session.vault.put(vaultName(request), undefined);
 }

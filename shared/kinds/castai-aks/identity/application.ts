@@ -5,11 +5,11 @@ import { done, SlipwayError, TransientError, type Progress } from '../../../sdk/
 import { missing } from '../../../sdk/ensure.ts';
 import { hasStatus, isRejection } from '../../../sdk/rejections.ts';
 import { maybeList, maybeText, nullableList } from '../../../sdk/response-fields.ts';
-import { accessToken, azureAccount, graph, subjectOf } from '../api/azure.ts';
-import { ensure, immediate, unconfirmedAbsence } from '../ensure.ts';
+import { azureAccount, callerId, distinctIds, graph, includesId } from '../api/azure.ts';
+import { ensure, forgetSecrets, immediate, renewalGoal, unconfirmedAbsence } from '../ensure.ts';
 import { UUID } from '../spec/fields.ts';
 import type { Session, State, StepContext } from '../types.ts';
-import { applicationName, distinctIds, includesId } from './resources.ts';
+import { applicationName } from './resources.ts';
 
 /** The vault's name for the credentials that CAST AI last accepted. */
 export const ACCEPTED_CREDENTIALS = 'accepted-credentials';
@@ -53,7 +53,7 @@ export async function findApplication(session: Session): Promise<Application | u
   return found;
 }
 
-export function applicationAbsence(session: Session, isFound: boolean): Promise<Progress | undefined> {
+function applicationAbsence(session: Session, isFound: boolean): Promise<Progress | undefined> {
   const subject = `The application ${session.state.application?.id ?? 'for CAST AI'}`;
   return unconfirmedAbsence(session, subject, isFound);
 }
@@ -61,13 +61,8 @@ export function applicationAbsence(session: Session, isFound: boolean): Promise<
 export async function findPrincipal(session: Session): Promise<string | undefined> {
   const application = ownApplication(session);
   const { clientId, principalId } = application;
-  const found = await findObject(
-    session,
-    'servicePrincipals',
-    principalId,
-    `appId eq '${clientId}'`,
-    objectSchema,
-  );
+  const filter = `appId eq '${clientId}'`;
+  const found = await findObject(session, 'servicePrincipals', principalId, filter, objectSchema);
   if (found && found.id !== principalId)
     await session.saveState({ application: { ...application, principalId: found.id } });
   return found?.id;
@@ -157,7 +152,7 @@ export function straySecrets({ state, vault }: Session, { passwordCredentials }:
  * such that is neither the newest nor the one at CAST AI is revoked.
  */
 export const createSecret = immediate(
-  { goal: z.object({ renew: z.boolean() }), retryOn: isReplicating },
+  { goal: renewalGoal, retryOn: isReplicating },
   async (context, { renew }) => {
     const { stepId, clock } = context;
     if (ownApplication(context).password?.stepId === stepId) return;
@@ -177,14 +172,10 @@ export const revokeSecrets = immediate({}, async (context) =>
   revokeStrays(context, await readApplication(context)),
 );
 
-export async function forgetSecrets({ vault }: Session, keyIds: readonly string[]): Promise<void> {
-  for (const name of keyIds.map(vaultName)) if (vault.get(name)) await vault.put(name, undefined);
-}
-
 async function revokeStrays(context: StepContext, application: Application): Promise<void> {
   const path = ['applications', application.id, 'removePassword'];
   for (const keyId of straySecrets(context, application)) {
-    await forgetSecrets(context, [keyId]);
+    await forgetSecrets(context, [vaultName(keyId)]);
     await context.send(() => graph(context).write('POST', path, { keyId }));
   }
 }
@@ -195,6 +186,19 @@ async function readApplication(session: Session): Promise<Application> {
   return application;
 }
 
+/** Its service principal and its secrets go with it. Returns `pending` until it is sure that it is gone. */
+export async function removeApplication(context: StepContext): Promise<Progress | void> {
+  const application = await findApplication(context);
+  const unconfirmed = await applicationAbsence(context, application !== undefined);
+  if (unconfirmed) return unconfirmed;
+  if (application) {
+    const secrets = application.passwordCredentials.map(({ keyId }) => vaultName(keyId));
+    await forgetSecrets(context, secrets);
+    await context.send(() => graph(context).write('DELETE', ['applications', application.id]));
+  }
+  return context.saveState({ application: undefined, isCreatingApplication: undefined });
+}
+
 function saveApplication(session: Session, { id, appId }: Application): Promise<void> {
   const owners = session.spec.azuread_owners ?? [];
   const application = { owners, ...session.state.application, id, clientId: appId };
@@ -203,7 +207,7 @@ function saveApplication(session: Session, { id, appId }: Application): Promise<
 
 /** The caller is always an owner: with Application.ReadWrite.OwnedBy it could not go on otherwise. */
 async function ownersOf(session: Session): Promise<string[]> {
-  const caller = subjectOf(await accessToken(session, new URL(azureAccount(session).graph_endpoint).origin));
+  const caller = await callerId(session);
   return distinctIds([...(caller ? [caller] : []), ...(session.spec.azuread_owners ?? [])]);
 }
 

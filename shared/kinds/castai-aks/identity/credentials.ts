@@ -1,13 +1,13 @@
 /** Handing CAST AI the identity, and the proxy settings that travel with it. */
 import * as z from 'zod';
-import { done, sameJson, SlipwayError } from '../../../sdk/core.ts';
+import { done, sameJson } from '../../../sdk/core.ts';
 import { missing } from '../../../sdk/ensure.ts';
 import { hasCode, hasStatus } from '../../../sdk/rejections.ts';
 import { castai, clusterPath, clusterSchema, ownCluster, type Cluster } from '../api/castai.ts';
 import { ensure, immediate } from '../ensure.ts';
 import type { Session, Spec, StepContext } from '../types.ts';
 import { ACCEPTED_CREDENTIALS, clientSecret } from './application.ts';
-import { principalOf, type Principal } from './resources.ts';
+import { incompleteIdentity, principalOf } from './resources.ts';
 
 /** CAST AI takes these at registration, or finds them out itself. An update has no place for them. */
 const FIXED_AKS_MEMBERS = [
@@ -33,25 +33,20 @@ export function proxyIn({ http_proxy, https_proxy, no_proxy }: Proxy): Proxy {
   return { http_proxy, https_proxy, no_proxy };
 }
 
-export function requirePrincipal(session: Session): Principal {
-  return principalOf(session) ?? incomplete();
+/** CAST AI never shows credentials, so this rests on its id for them and on our copy of what it accepted. */
+function acceptedCredentials({ state, vault }: Session, { credentialsId }: Cluster): string | undefined {
+  return credentialsId === state.credentialsId ? vault.get(ACCEPTED_CREDENTIALS) : undefined;
 }
 
-/** CAST AI never shows credentials, so this rests on its id for them and on our copy of what it accepted. */
-export function hasOurCredentials(session: Session, { credentialsId }: Cluster): boolean {
+export function hasOurCredentials(session: Session, cluster: Cluster): boolean {
   const wanted = credentialsOf(session);
-  return (
-    wanted !== undefined &&
-    wanted === session.vault.get(ACCEPTED_CREDENTIALS) &&
-    credentialsId === session.state.credentialsId
-  );
+  return wanted !== undefined && wanted === acceptedCredentials(session, cluster);
 }
 
 /** The client id that CAST AI works with. Undefined if somebody else gave it its credentials. */
-export function acceptedClientId({ state, vault }: Session, { credentialsId }: Cluster): string | undefined {
-  const credentials = vault.get(ACCEPTED_CREDENTIALS);
-  if (credentials === undefined || credentialsId !== state.credentialsId) return undefined;
-  return z.object({ clientId: z.string() }).parse(JSON.parse(credentials)).clientId;
+export function acceptedClientId(session: Session, cluster: Cluster): string | undefined {
+  const credentials = acceptedCredentials(session, cluster);
+  return credentials && z.object({ clientId: z.string() }).parse(JSON.parse(credentials)).clientId;
 }
 
 /** CAST AI tries new credentials at once, which may be before Azure has propagated their permissions. */
@@ -61,7 +56,7 @@ function isPermissionPropagating(error: unknown): boolean {
 
 export const sendCredentials = immediate({ retryOn: isPermissionPropagating }, async (context) => {
   const { stepId } = context;
-  const credentials = credentialsOf(context) ?? incomplete();
+  const credentials = credentialsOf(context) ?? incompleteIdentity();
   let cluster = await ownCluster(context);
   // Every accepted update brings a new id, which is how one whose response was lost is known to have arrived.
   const attempt = context.state.credentialsAttempt;
@@ -121,11 +116,4 @@ function proofOf(session: Session): object | undefined {
   if (authentication_method === 'workload_identity') return { clientId, federationId: principalId };
   const secret = clientSecret(session);
   return secret === undefined ? undefined : { clientId, clientSecret: secret };
-}
-
-function incomplete(): never {
-  throw new SlipwayError(
-    'vendor',
-    'The identity for CAST AI is incomplete. Apply the manifest to complete it.',
-  );
 }

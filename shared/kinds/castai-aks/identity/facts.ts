@@ -26,12 +26,8 @@ const DAY_MS = 86_400_000;
 export async function observeIdentity(session: Session, cluster: Cluster): Promise<IdentityFacts> {
   const { spec, state } = session;
   if (spec.identity) return { isAtCastai: hasOurCredentials(session, cluster) };
-  const hasMadeNothing =
-    state.resources.length === 0 &&
-    !state.managedIdentity &&
-    !state.application &&
-    !state.isCreatingApplication;
-  if (hasMadeNothing) return {};
+  const hasPrincipalRecord = state.managedIdentity ?? state.application ?? state.isCreatingApplication;
+  if (!hasPrincipalRecord && state.resources.length === 0) return {};
 
   const observePrincipal =
     spec.authentication_method === 'client_secret' ? observeApplication : observeManagedIdentity;

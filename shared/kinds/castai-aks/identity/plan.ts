@@ -1,11 +1,11 @@
-import { diff, sameJson, type Change, type Wanted } from '../../../sdk/core.ts';
+import { diff, sameJson, type Change } from '../../../sdk/core.ts';
 import { compact } from '../../../sdk/steps.ts';
 import { step, type CastaiStep } from '../actions.ts';
 import { editsOf } from '../spec/spec.ts';
-import type { CastaiAks, Input, Part, Spec } from '../types.ts';
+import type { Desired, Existing, Input, Part, Spec } from '../types.ts';
 import { proxyAt, proxyIn } from './credentials.ts';
 import type { IdentityFacts } from './facts.ts';
-import { isEmpty, scopesOf, surplusOf } from './resources.ts';
+import { hasSurplus, scopesOf } from './resources.ts';
 
 const EXPIRY_WARNING_DAYS = 60;
 const IDENTITY_FIELDS = [
@@ -15,19 +15,19 @@ const IDENTITY_FIELDS = [
   'additional_resource_groups',
 ] as const;
 
-export const SEND_CREDENTIALS = step('send-credentials', 'identity', 'Give CAST AI its credentials');
-export const REVOKE_SECRETS = step(
+const SEND_CREDENTIALS = step('send-credentials', 'identity', 'Give CAST AI its credentials');
+const REVOKE_SECRETS = step(
   'revoke-secrets',
   'identity',
   'Revoke the client secrets that are no longer used',
 );
 
-export function createSecret(renew: boolean): CastaiStep {
+function createSecret(renew: boolean): CastaiStep {
   return step('create-secret', 'identity', 'Create a client secret', { renew });
 }
 
 /** An imported cluster keeps the identity that it came with, until the manifest asks for another. */
-export function inheritsIdentity({ spec, previous = spec, state }: Wanted<CastaiAks>): boolean {
+function inheritsIdentity({ spec, previous = spec, state }: Desired): boolean {
   const choice = (of: Spec): unknown => of.identity ?? of.authentication_method;
   return state.inheritsCredentials === true && sameJson(choice(spec), choice(previous));
 }
@@ -53,7 +53,7 @@ export function planIdentity(input: Input): Part {
   const hasNewPrincipal = !spec.identity && !facts.hasPrincipal;
   const mustSend = !facts.isAtCastai || hasNewSecret || hasNewPrincipal;
   const mustPrune =
-    !isEmpty(surplusOf(input, true)) ||
+    hasSurplus(input, true) ||
     facts.role?.hasSpareScopes ||
     (hasNewPrincipal && input.state.resources.length > 0);
   const steps = compact([
@@ -72,41 +72,41 @@ export function planIdentity(input: Input): Part {
   };
 }
 
-export function removeIdentity(wanted: Wanted<CastaiAks>): CastaiStep[] {
-  if (isEmpty(surplusOf(wanted, false))) return [];
+export function removeIdentity(wanted: Desired): CastaiStep[] {
+  if (!hasSurplus(wanted, false)) return [];
   const title = 'Remove the role assignments, the role and the identity';
   return [step('prune-identity', 'identity', title, { keep: false })];
 }
 
-function creationSteps(input: Input, facts: IdentityFacts): CastaiStep[] {
-  const { spec } = input;
+/** The user's own secret is the user's to replace, and is only handed over again. */
+export function rotateSecret(input: Existing): CastaiStep[] {
+  const { identity } = input.spec;
+  if (identity) return identity.client_secret === undefined ? [] : [SEND_CREDENTIALS];
+  const isOurs = !inheritsIdentity(input) && input.observed.facts.identity.hasApplication;
+  return isOurs ? [createSecret(true), SEND_CREDENTIALS, REVOKE_SECRETS] : [];
+}
+
+function creationSteps({ spec, state }: Input, facts: IdentityFacts): CastaiStep[] {
+  const hasOtherOwners = state.application && !sameJson(state.application.owners, spec.azuread_owners ?? []);
+  const application = [
+    !facts.hasApplication && step('create-application', 'identity', 'Create the application for CAST AI'),
+    !facts.hasPrincipal && step('create-principal', 'identity', 'Create its service principal'),
+    hasOtherOwners && step('set-owners', 'identity', "Set the application's owners"),
+    (facts.secret?.daysLeft ?? 0) <= 0 && createSecret(false),
+  ];
+  const managedIdentity = [
+    !facts.hasPrincipal &&
+      step('create-managed-identity', 'identity', 'Create the managed identity for CAST AI'),
+    !facts.isFederated && step('federate', 'identity', 'Let CAST AI sign in as it'),
+  ];
   const unassigned = scopesOf(spec).filter((scope) => !facts.assignedScopes?.includes(scope));
   return compact([
-    ...(spec.authentication_method === 'client_secret'
-      ? applicationSteps(input, facts)
-      : federationSteps(facts)),
+    ...(spec.authentication_method === 'client_secret' ? application : managedIdentity),
     !facts.role?.suffices && step('define-role', 'identity', 'Define the role for CAST AI'),
     ...unassigned.map((scope) => ({
       ...step('assign-role', scope, `Assign the role on ${scope.split('/').at(-1)}`, { scope }),
       batch: 'assignments',
     })),
-  ]);
-}
-
-function applicationSteps({ spec, state }: Input, facts: IdentityFacts): CastaiStep[] {
-  const hasOtherOwners = state.application && !sameJson(state.application.owners, spec.azuread_owners ?? []);
-  return compact([
-    !facts.hasApplication && step('create-application', 'identity', 'Create the application for CAST AI'),
-    !facts.hasPrincipal && step('create-principal', 'identity', 'Create its service principal'),
-    hasOtherOwners && step('set-owners', 'identity', "Set the application's owners"),
-    (facts.secret?.daysLeft ?? 0) <= 0 && createSecret(false),
-  ]);
-}
-
-function federationSteps({ hasPrincipal, isFederated }: IdentityFacts): CastaiStep[] {
-  return compact([
-    !hasPrincipal && step('create-managed-identity', 'identity', 'Create the managed identity for CAST AI'),
-    !isFederated && step('federate', 'identity', 'Let CAST AI sign in as it'),
   ]);
 }
 
@@ -122,7 +122,7 @@ function repair({ identity, authentication_method }: Spec): Change {
     : { path: 'authentication_method', from, to: authentication_method, effect: 'in-place' };
 }
 
-function expiryNotes({ name }: Wanted<CastaiAks>, { secret }: IdentityFacts): string[] {
+function expiryNotes({ name }: Desired, { secret }: IdentityFacts): string[] {
   if (!secret || secret.daysLeft <= 0 || secret.daysLeft > EXPIRY_WARNING_DAYS) return [];
   return [
     `The client secret expires in ${Math.ceil(secret.daysLeft)} days. Run \`slipway rotate ${name} --only client-secret\`.`,

@@ -1,14 +1,11 @@
 /** The resources that Slipway makes in Azure, and keeping track of them. Ids come from the marker, so a repeat makes no twin. */
-import { digestOf, type Wanted } from '../../../sdk/core.ts';
-import { arm, groupId, pathOf } from '../api/azure.ts';
-import type { CastaiAks, Spec, StepContext } from '../types.ts';
+import { digestOf, SlipwayError } from '../../../sdk/core.ts';
+import { arm, distinctIds, groupId, includesId, pathOf } from '../api/azure.ts';
+import type { Desired, Spec, State, StepContext } from '../types.ts';
 
-type Subject = Pick<Wanted<CastaiAks>, 'spec' | 'previous' | 'marker' | 'state'>;
+type Subject = Pick<Desired, 'spec' | 'previous' | 'marker' | 'state'>;
 
-export interface Principal {
-  readonly clientId: string;
-  readonly principalId: string;
-}
+type Principal = NonNullable<State['managedIdentity']>;
 
 /** A resource goes before those that it refers to. */
 const REMOVAL_ORDER = ['/roleAssignments/', '/roleDefinitions/', '/userAssignedIdentities/'];
@@ -32,11 +29,6 @@ export function federationId(spec: Spec): string {
   return `${managedIdentityId(spec)}/federatedIdentityCredentials/${name}`;
 }
 
-/** A role's name has to be unique in the tenant, which a cluster's name is not. */
-export function roleName(subject: Subject): string {
-  return `CastAKSRole-${subject.spec.aks_cluster_name}-${roleGuid(subject).slice(0, 8)}`;
-}
-
 export function roleGuid({ spec, marker }: Subject): string {
   return guidOf(marker, groupId(spec, spec.resource_group));
 }
@@ -54,15 +46,6 @@ export function assignmentId({ marker }: Subject, scope: string, principalId: st
 export function scopesOf(spec: Spec): string[] {
   const groups = [spec.resource_group, spec.node_resource_group].map((group) => groupId(spec, group));
   return distinctIds([...groups, ...spec.additional_resource_groups]);
-}
-
-export function distinctIds(ids: readonly string[]): string[] {
-  return ids.filter((id, index) => !includesId(ids.slice(0, index), id));
-}
-
-/** Azure ignores case in ids, and does not always keep it. */
-export function includesId(ids: readonly string[], id: string): boolean {
-  return ids.some((other) => other.toLowerCase() === id.toLowerCase());
 }
 
 function guidOf(...parts: string[]): string {
@@ -124,13 +107,8 @@ export function principalOf({ spec, state }: Subject): Principal | undefined {
     : { clientId: made.clientId, principalId: made.principalId };
 }
 
-interface Surplus {
-  readonly resources: string[];
-  readonly application: boolean;
-}
-
 /** What the spec has no use for. With `keep` false, that is everything. */
-export function surplusOf(subject: Subject, keep: boolean): Surplus {
+export function surplusOf(subject: Subject, keep: boolean): { resources: string[]; application: boolean } {
   const { spec, state } = subject;
   const method = keep && !spec.identity ? spec.authentication_method : undefined;
   const principal = principalOf(subject);
@@ -148,6 +126,14 @@ export function surplusOf(subject: Subject, keep: boolean): Surplus {
   };
 }
 
-export function isEmpty({ resources, application }: Surplus): boolean {
-  return resources.length === 0 && !application;
+export function hasSurplus(subject: Subject, keep: boolean): boolean {
+  const { resources, application } = surplusOf(subject, keep);
+  return resources.length > 0 || application;
+}
+
+export function incompleteIdentity(): never {
+  throw new SlipwayError(
+    'vendor',
+    'The identity for CAST AI is incomplete. Apply the manifest to complete it.',
+  );
 }

@@ -4,18 +4,16 @@ import { done } from '../../../sdk/core.ts';
 import { missing } from '../../../sdk/ensure.ts';
 import { hasCode } from '../../../sdk/rejections.ts';
 import { maybeList } from '../../../sdk/response-fields.ts';
-import { readResource, resourceExists } from '../api/azure.ts';
+import { distinctIds, includesId, readResource, resourceExists } from '../api/azure.ts';
 import { ensure } from '../ensure.ts';
 import type { Session, StepContext } from '../types.ts';
-import { requirePrincipal } from './credentials.ts';
 import {
   assignmentId,
-  distinctIds,
-  includesId,
+  incompleteIdentity,
+  principalOf,
   putResource,
   roleGuid,
   roleId,
-  roleName,
   scopesOf,
 } from './resources.ts';
 
@@ -79,8 +77,8 @@ export interface Role {
   /** It has just our actions, and can be assigned wherever the spec asks. */
   readonly suffices: boolean;
   readonly hasSpareScopes: boolean;
+  /** To write back. What else an administrator put in them, such as `notActions`, stays. */
   readonly permissions: readonly object[];
-  readonly hasOurActions: boolean;
 }
 
 export async function readRole(session: Session): Promise<Role | undefined> {
@@ -93,26 +91,19 @@ export async function readRole(session: Session): Promise<Role | undefined> {
     actions.length === ACTIONS.length && ACTIONS.every((action) => includesId(actions, action));
   return {
     scopes,
-    permissions,
-    hasOurActions,
+    permissions: hasOurActions ? permissions : [{ notActions: [], ...permissions[0], actions: ACTIONS }],
     suffices: hasOurActions && wanted.every((scope) => includesId(scopes, scope)),
     hasSpareScopes: scopes.some((scope) => !includesId(wanted, scope)),
   };
 }
 
-/** What else an administrator put in its permissions, such as `notActions`, stays. */
-export function writeRole(
-  context: StepContext,
-  assignableScopes: string[],
-  live: Role | undefined,
-): Promise<void> {
+export function writeRole(context: StepContext, assignableScopes: string[], live?: Role): Promise<void> {
   const properties = {
-    roleName: roleName(context),
+    // It has to be unique in the tenant, which a cluster's name is not.
+    roleName: `CastAKSRole-${context.spec.aks_cluster_name}-${roleGuid(context).slice(0, 8)}`,
     description: 'Lets CAST AI manage the nodes of an AKS cluster. Managed by Slipway.',
     type: 'CustomRole',
-    permissions: live?.hasOurActions
-      ? live.permissions
-      : [{ notActions: [], ...live?.permissions[0], actions: ACTIONS }],
+    permissions: live?.permissions ?? [{ notActions: [], actions: ACTIONS }],
     assignableScopes,
   };
   return putResource(context, roleId(context), { properties });
@@ -133,14 +124,14 @@ export const assignRole = ensure({
   vendor: 'Azure',
   goal: z.object({ scope: z.string() }),
   async poll(context, { scope }) {
-    const id = assignmentId(context, scope, requirePrincipal(context).principalId);
-    return (await resourceExists(context, id)) ? done : missing('the role assignment', id);
+    const { principalId } = principalOf(context) ?? incompleteIdentity();
+    const exists = await resourceExists(context, assignmentId(context, scope, principalId));
+    return exists ? done : missing('the role assignment', principalId);
   },
-  send(context, { scope }, id) {
-    const { principalId } = requirePrincipal(context);
+  send(context, { scope }, principalId) {
     const subscription = scope.split('/').slice(0, 3).join('/');
     const roleDefinitionId = `${subscription}/providers/Microsoft.Authorization/roleDefinitions/${roleGuid(context)}`;
-    return putResource(context, id, {
+    return putResource(context, assignmentId(context, scope, principalId), {
       properties: { roleDefinitionId, principalId, principalType: 'ServicePrincipal' },
     });
   },

@@ -42,8 +42,13 @@ export interface Component extends Release {
   readonly fixed?: (site: Site) => HelmValues;
 }
 
-function named(name: string): Pick<Component, 'name' | 'chart' | 'namespace'> {
-  return { name, chart: name, namespace: NAMESPACE };
+/** Unless `traits` say otherwise, the chart is named like the release, and goes in the agent's namespace. */
+function release(
+  name: string,
+  key: Component['key'],
+  traits: Partial<Component> & { wave: number },
+): Component {
+  return { name, key, chart: name, namespace: NAMESPACE, ...traits };
 }
 
 const connected = {
@@ -62,21 +67,17 @@ const throughController = {
 
 const KVISOR_SCANS = { 'kube-linter-enabled': true, 'image-scan-enabled': true, 'kube-bench-enabled': true };
 
-export const AGENT: Component = {
-  ...named('castai-agent'),
-  key: 'agent',
+export const AGENT: Component = release('castai-agent', 'agent', {
   wave: 0,
   takesLabels: true,
   tokenAt: ['apiKey'],
   defaults: () => ({ replicaCount: 2, provider: 'aks', createNamespace: false }),
   fixed: ({ apiUrl }) => ({ apiURL: apiUrl }),
-};
+});
 
-export const OMNI: Component = {
-  name: 'castai-omni-agent',
+export const OMNI: Component = release('castai-omni-agent', 'omni', {
   chart: 'omni-agent',
   namespace: 'castai-omni',
-  key: 'omni',
   switch: 'install_omni',
   wave: 3,
   borrowsToken: true,
@@ -104,14 +105,12 @@ export const OMNI: Component = {
   fixed: ({ apiUrl, organizationId, clusterId }) => ({
     castai: { apiUrl, organizationID: organizationId, clusterID: clusterId },
   }),
-};
+});
 
 /** In the order of their waves. */
 export const COMPONENTS: readonly Component[] = [
   AGENT,
-  {
-    ...named('castai-kvisor'),
-    key: 'kvisor',
+  release('castai-kvisor', 'kvisor', {
     switch: 'install_security_agent',
     wave: 0,
     isUpgradedByCastai: true,
@@ -126,79 +125,63 @@ export const COMPONENTS: readonly Component[] = [
       },
     }),
     fixed: ({ clusterId }) => ({ castai: { clusterID: clusterId } }),
-  },
-  {
-    ...named('cluster-controller'),
+  }),
+  release('cluster-controller', 'cluster_controller', {
     ...connected,
     chart: 'castai-cluster-controller',
-    key: 'cluster_controller',
     wave: 1,
     isUpgradedByCastai: true,
     takesLabels: true,
     defaults: () => ({ aks: { enabled: true } }),
-  },
-  {
-    ...named('castai-evictor'),
-    key: 'evictor',
+  }),
+  release('castai-evictor', 'evictor', {
     wave: 1,
     isUpgradedByCastai: true,
     takesLabels: true,
     isEnabled: (spec) => spec.autoscaler_settings?.node_downscaler?.evictor?.enabled,
     defaults: () => ({ 'castai-evictor-ext': { enabled: false } }),
-  },
-  {
-    ...named('castai-pod-pinner'),
+  }),
+  release('castai-pod-pinner', 'pod_pinner', {
     ...connected,
-    key: 'pod_pinner',
     wave: 1,
     isUpgradedByCastai: true,
     takesLabels: true,
     isEnabled: (spec) => spec.autoscaler_settings?.unschedulable_pods?.pod_pinner?.enabled,
     defaults: (spec) => ({ castai: { grpcURL: spec.grpc_url } }),
-  },
-  {
-    ...named('castai-spot-handler'),
-    key: 'spot_handler',
+  }),
+  release('castai-spot-handler', 'spot_handler', {
     wave: 1,
     takesLabels: true,
     borrowsToken: true,
     defaults: () => ({ castai: { provider: 'azure' }, createNamespace: false }),
     fixed: connected.fixed,
-  },
-  { ...named('castai-live'), ...connected, key: 'live', switch: 'install_live', wave: 1 },
-  { ...named('castai-evictor-ext'), key: 'evictor_ext', wave: 2 },
-  {
-    ...named('castai-workload-autoscaler'),
+  }),
+  release('castai-live', 'live', { ...connected, switch: 'install_live', wave: 1 }),
+  release('castai-evictor-ext', 'evictor_ext', { wave: 2 }),
+  release('castai-workload-autoscaler', 'workload_autoscaler', {
     ...throughController,
-    key: 'workload_autoscaler',
     switch: 'install_workload_autoscaler',
-  },
-  {
-    ...named('castai-workload-autoscaler-exporter'),
+  }),
+  release('castai-workload-autoscaler-exporter', 'workload_autoscaler_exporter', {
     ...throughController,
-    key: 'workload_autoscaler_exporter',
     switch: 'install_workload_autoscaler_exporter',
-  },
-  {
-    ...named('castai-pod-mutator'),
+  }),
+  release('castai-pod-mutator', 'pod_mutator', {
     ...connected,
-    key: 'pod_mutator',
     switch: 'install_pod_mutator',
     wave: 2,
     isUpgradedByCastai: true,
     takesLabels: true,
     defaults: ({ organization_id }) =>
       organization_id ? { castai: { organizationID: organization_id } } : {},
-  },
-  {
-    ...named('castai-ai-optimizer-proxy'),
+  }),
+  release('castai-ai-optimizer-proxy', 'ai_optimizer', {
     ...connected,
-    key: 'ai_optimizer',
     switch: 'install_ai_optimizer',
     wave: 2,
     isUpgradedByCastai: true,
     takesLabels: true,
-  },
+  }),
   OMNI,
 ];
 

@@ -1,19 +1,29 @@
 import {
   historyOf,
   lastDeployed,
-  readHistory,
   readRecentRevisions,
+  workloadsOf,
   type ReleaseHistory,
   type Revision,
 } from '../../../sdk/helm/history.ts';
 import { awaitAll } from '../../../sdk/invocation.ts';
-import { readWorkloads, type Workload } from '../../../sdk/kubernetes/workloads.ts';
+import { readiness, readWorkloads, type Workload } from '../../../sdk/kubernetes/workloads.ts';
 import type { Cluster } from '../api/castai.ts';
-import { findAccess, kubernetes } from '../api/kubernetes.ts';
-import type { Session, State } from '../types.ts';
-import { AGENT, COMPONENTS, NAMESPACE, OMNI, type Component, type Site } from './catalogue.ts';
+import { findAccess, kubernetes, readRelease } from '../api/kubernetes.ts';
+import type { Checkpoint } from '../state.ts';
+import type { Desired, Existing, Session, Spec, State } from '../types.ts';
+import {
+  AGENT,
+  belongsToCastai,
+  COMPONENTS,
+  NAMESPACE,
+  OMNI,
+  wantedComponents,
+  type Component,
+  type Site,
+} from './catalogue.ts';
 import { observeOmni, type OmniFacts } from './omni.ts';
-import { siteOf } from './target.ts';
+import { pinnedVersion, sameVersion, siteOf } from './target.ts';
 
 export type Histories = ReadonlyMap<Component, ReleaseHistory>;
 
@@ -48,7 +58,7 @@ export async function readHistories(session: Session): Promise<Histories> {
   const entries = COMPONENTS.map(async (component): Promise<[Component, ReleaseHistory]> => {
     const recent = historyOf(revisions, component.name);
     const isEnough = recent.length === 0 || recent.at(-1)?.status === 'deployed';
-    return [component, isEnough ? recent : await readHistory(kube, component)];
+    return [component, isEnough ? recent : await readRelease(session, component)];
   });
   return new Map(await awaitAll(entries));
 }
@@ -66,6 +76,42 @@ export function installedContent(
 export function isMissing(component: Component, { histories }: ReleaseFacts, state: State): boolean {
   const isNeeded = component === AGENT || state.releases[component.name] === 'installed';
   return isNeeded && !installedContent(component, histories.get(component), state);
+}
+
+/** `previous`, with each version that it pins as that release runs. The checkpoints hold the others, and the values. */
+export function runningSpec(input: Existing & { readonly previous: Spec }): Spec {
+  const { previous, observed } = input;
+  const { histories, workloads } = observed.facts.helm;
+  const versions = wantedComponents(previous).flatMap((component) => {
+    if (pinnedVersion(component, previous) === undefined || belongsToCastai(component, previous)) return [];
+    const history = histories.get(component) ?? [];
+    const good = lastGood(input, component, history, workloadsOf(workloads, component.name));
+    return good ? [[`${component.key}_version`, good.version] as const] : [];
+  });
+  return { ...previous, ...Object.fromEntries(versions) };
+}
+
+/**
+ * Helm calls a revision deployed before its pods are up. So if an earlier upgrade was never committed and its
+ * pods are not ready, the last good one is the revision that this upgrade found.
+ */
+export function lastGood(
+  { spec, previous = spec, state }: Desired,
+  component: Component,
+  history: ReleaseHistory,
+  workloads: readonly Workload[],
+): Checkpoint | undefined {
+  const deployed = lastDeployed(history);
+  const earlier = state.checkpoints[component.name];
+  const isOfUnfinishedUpgrade =
+    deployed &&
+    earlier?.target !== undefined &&
+    sameVersion(earlier.target, deployed.version) &&
+    earlier.target !== pinnedVersion(component, previous) &&
+    readiness(workloads).status !== 'done';
+  return isOfUnfinishedUpgrade
+    ? earlier
+    : deployed && { revision: deployed.number, version: deployed.version };
 }
 
 function namespacesOf({ spec, state }: Session): string[] {

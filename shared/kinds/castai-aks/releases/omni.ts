@@ -4,13 +4,12 @@ import { accepted } from '../../../sdk/api-client.ts';
 import { awaitAll } from '../../../sdk/invocation.ts';
 import { NAMESPACES } from '../../../sdk/kubernetes/client.ts';
 import { hasStatus } from '../../../sdk/rejections.ts';
-import { castai, ownCluster, readCluster } from '../api/castai.ts';
+import { castai, findNamesake, ownCluster, readCluster } from '../api/castai.ts';
 import { findAccess, kubernetes } from '../api/kubernetes.ts';
-import { findNamesake } from '../cluster/registration.ts';
 import { immediate, unconfirmedAbsence } from '../ensure.ts';
 import type { Session, StepContext } from '../types.ts';
 import { NAMESPACE, OMNI, OMNI_TOKEN_SECRET, type Site } from './catalogue.ts';
-import { readNetwork, siteFor } from './target.ts';
+import { readNetwork, renderInputFor } from './target.ts';
 
 const LABEL = 'omni.cast.ai/enable-scheduling-local-only';
 const AGENT_NAMESPACE = [...NAMESPACES, NAMESPACE];
@@ -39,7 +38,7 @@ export async function observeOmni(session: Session, site: Site): Promise<OmniFac
 }
 
 export const storeOmniToken = immediate({}, async (context) => {
-  const data = { CASTAI_AGENT_TOKEN: encodedToken(context, await siteFor(context, OMNI)) };
+  const data = { CASTAI_AGENT_TOKEN: encodedToken(context, (await renderInputFor(context, OMNI)).site) };
   await context.saveState({ hasOmni: true });
   const kube = await kubernetes(context);
   if (!(await kube.find([...NAMESPACES, OMNI.namespace], objectSchema)))
@@ -83,8 +82,7 @@ export const removeOmni = immediate({ retryOn: (error) => hasStatus(error, 404) 
     if (await isLabelled(context)) await setLabel(context, null);
     if (await kube.find(SECRET, objectSchema)) await context.send(() => kube.write('DELETE', SECRET));
   }
-  await context.saveState({ hasOmni: undefined, omniVersion: undefined });
-  return undefined;
+  return context.saveState({ hasOmni: undefined, omniVersion: undefined });
 });
 
 /** Never the organization's API key, which would give whoever reads the Secret every cluster. */

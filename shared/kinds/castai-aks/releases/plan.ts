@@ -1,10 +1,10 @@
-import { sameJson, type Change, type ExistingInput, type Step, type Wanted } from '../../../sdk/core.ts';
+import { sameJson, type Change, type Step } from '../../../sdk/core.ts';
 import { inPhase } from '../../../sdk/steps.ts';
 import { step, type CastaiStep } from '../actions.ts';
 import { noSuchCluster } from '../api/kubernetes.ts';
 import { componentFields } from '../spec/components.ts';
 import { editsOf } from '../spec/spec.ts';
-import type { CastaiAks, Input, Part, Spec } from '../types.ts';
+import type { Desired, Existing, Input, Part, Spec } from '../types.ts';
 import { assertMayTakeOver } from './actions.ts';
 import {
   belongsToCastai,
@@ -13,9 +13,10 @@ import {
   OMNI,
   wantedComponents,
   type Component,
+  type Site,
 } from './catalogue.ts';
-import { installedContent, isMissing, type ReleaseFacts } from './facts.ts';
-import { pinnedVersion, sameVersion, targetOf, valuesWereEdited, type RenderInput } from './target.ts';
+import { installedContent, isMissing } from './facts.ts';
+import { pinnedVersion, sameVersion, targetOf, valuesWereEdited } from './target.ts';
 
 interface ReleasePart extends Part {
   /** The steps that a rollback can undo, with their phases. */
@@ -40,12 +41,12 @@ const SHARED_FIELDS = [
   'organization_id',
 ] as const;
 
-export const STORE_OMNI_TOKEN = step('store-omni-token', 'omni', "Store Omni's token in the cluster");
+const STORE_OMNI_TOKEN = step('store-omni-token', 'omni', "Store Omni's token in the cluster");
 const REGISTER_OMNI = step('register-omni', 'omni', 'Register the cluster with Omni');
 const REMOVE_OMNI = { ...step('remove-omni', 'omni', 'Deregister the cluster from Omni'), disruptive: true };
 
 /** Every step but a first install rolls pods. */
-export function releaseStep(
+function releaseStep(
   action: 'deploy' | 'roll-back' | 'restart',
   verb: string,
   { name, wave }: Component,
@@ -59,7 +60,7 @@ export function releaseStep(
 
 /** Removes those of Slipway's releases that `isRemoved` picks, the last installed first. */
 export function removalSteps(
-  { state }: Wanted<CastaiAks>,
+  { state }: Desired,
   isRemoved: (component: Component) => boolean,
   isLeftover: boolean = false,
 ): CastaiStep[] {
@@ -76,9 +77,9 @@ export function planReleases(input: Input): ReleasePart {
   const { spec, observed } = input;
   const wanted = wantedComponents(spec);
   const facts = observed?.facts.helm;
-  const gaps = facts
-    ? findGaps(input, facts)
-    : wanted.map((component) => ({ component, isInstalled: false, changes: [] }));
+  if (facts && !facts.site) throw noSuchCluster(input);
+  if (facts) assertMayTakeOver(input, facts.histories);
+  const gaps = wanted.flatMap((component) => gapOf(input, component) ?? []);
 
   // A rollback has to arrive at a healthy cluster. Where there was none to begin with, this is a repair.
   const canRollBack =
@@ -110,22 +111,33 @@ export function planReleases(input: Input): ReleasePart {
 }
 
 /** The releases that the upgrade touched, or was to touch, the last one first. */
-export function planReleaseRollback(input: ExistingInput<CastaiAks>): CastaiStep[] {
+export function planReleaseRollback(input: Existing, site: Site): CastaiStep[] {
   const { spec, previous = spec, state, observed } = input;
-  const { histories } = observed.facts.helm;
-  const inputs = renderInputOf(input, observed.facts.helm);
-  const mayHaveMoved = (component: Component): boolean => {
-    const history = histories.get(component);
+  const moved = wantedComponents(spec).filter((component) => {
+    const history = observed.facts.helm.histories.get(component);
     if (!installedContent(component, history, state)) return false;
     const checkpoint = state.checkpoints[component.name];
     const isPinnedAnew = pinnedVersion(component, spec) !== pinnedVersion(component, previous);
     const wasEdited =
-      valuesWereEdited(component, inputs) || (isPinnedAnew && !belongsToCastai(component, spec));
+      valuesWereEdited({ component, spec, previous, site }) ||
+      (isPinnedAnew && !belongsToCastai(component, spec));
     if (checkpoint && checkpoint.revision !== history?.at(-1)?.number) return true;
-    return wasEdited && gapOf(input, inputs, observed.facts.helm, component) !== undefined;
-  };
-  const moved = wantedComponents(spec).filter(mayHaveMoved);
+    return wasEdited && gapOf(input, component) !== undefined;
+  });
   return moved.toReversed().map((component) => releaseStep('roll-back', 'Roll back', component));
+}
+
+export function redistributeToken({ spec, state }: Existing): CastaiStep[] {
+  const installed = wantedComponents(spec).filter(({ name }) => name in state.releases);
+  return [
+    ...installed
+      .filter(({ tokenAt }) => tokenAt)
+      .map((component) => releaseStep('deploy', 'Give the token to', component)),
+    ...(installed.includes(OMNI) ? [STORE_OMNI_TOKEN] : []),
+    ...installed
+      .filter(({ borrowsToken }) => borrowsToken)
+      .map((component) => releaseStep('restart', 'Restart', component)),
+  ];
 }
 
 /** An upgrade changes versions and values. Installing and uninstalling come after it. */
@@ -139,34 +151,19 @@ export function upgradedSpec(previous: Spec, desired: Spec): Spec {
   return Object.fromEntries(entries) as Spec;
 }
 
-function renderInputOf({ spec, previous }: Input, { site }: ReleaseFacts): RenderInput {
-  if (!site) throw noSuchCluster({ spec });
-  return { spec, previous, site };
-}
-
-function findGaps(input: Input, facts: ReleaseFacts): Gap[] {
-  const inputs = renderInputOf(input, facts);
-  assertMayTakeOver(input, facts.histories);
-  return wantedComponents(input.spec).flatMap((component) => gapOf(input, inputs, facts, component) ?? []);
-}
-
 /** Changes show the spec's own text. A release's real values hold the token, and perhaps other secrets. */
-function gapOf(
-  { state }: Input,
-  inputs: RenderInput,
-  { histories }: ReleaseFacts,
-  component: Component,
-): Gap | undefined {
-  const { spec, site } = inputs;
+function gapOf({ spec, previous = spec, state, observed }: Input, component: Component): Gap | undefined {
   const [versionField, valuesField] = [`${component.key}_version`, `${component.key}_values`] as const;
-  const history = histories.get(component);
+  const { site, histories } = observed?.facts.helm ?? {};
+  const history = histories?.get(component);
   const installed = installedContent(component, history, state);
-  if (!installed) {
+  if (!site || !installed) {
     const [from, to] = ['(not installed)', spec[versionField] ?? '(latest)'];
     return { component, isInstalled: false, changes: [{ path: versionField, from, to, effect: 'in-place' }] };
   }
 
-  const target = targetOf(component, inputs, installed);
+  const inputs = { component, spec, previous, site };
+  const target = targetOf(inputs, installed);
   const hasOtherValues =
     !sameJson(installed.values, target.values) || (component.tokenAt && site.token === undefined);
   const status = history?.at(-1)?.status;
@@ -174,7 +171,7 @@ function gapOf(
   if (!sameVersion(target.version, installed.version)) {
     changes.push({ path: versionField, from: installed.version, to: target.version, effect: 'upgrade' });
   }
-  if (hasOtherValues && valuesWereEdited(component, inputs)) {
+  if (hasOtherValues && valuesWereEdited(inputs)) {
     changes.push(...editsOf(inputs, [valuesField], 'upgrade'));
   } else if (hasOtherValues || status !== 'deployed') {
     // Not `upgrade`: a rollback returns to these other values, and its gate has to accept them.

@@ -1,7 +1,7 @@
 /** The chart version and the values that a release should have, and the facts that they are rendered from. */
 import { sameJson, SlipwayError, valueAt, withValueAt } from '../../../sdk/core.ts';
-import type { Chart } from '../../../sdk/helm/helm.ts';
-import { lastDeployed, readHistory, type ReleaseHistory, type Revision } from '../../../sdk/helm/history.ts';
+import { assertChartExists, type Chart } from '../../../sdk/helm/helm.ts';
+import { lastDeployed, wasDeployed, type ReleaseHistory, type Revision } from '../../../sdk/helm/history.ts';
 import {
   mergeValues,
   pathOfSet,
@@ -10,14 +10,14 @@ import {
   valueOfSet,
   type HelmValues,
 } from '../../../sdk/helm/values.ts';
+import { awaitAll } from '../../../sdk/invocation.ts';
 import { aksId, aksSchema, arm, pathOf } from '../api/azure.ts';
 import { ownCluster, type Cluster } from '../api/castai.ts';
-import { kubernetes } from '../api/kubernetes.ts';
+import { readRelease } from '../api/kubernetes.ts';
 import { INHERITED_TOKEN, storedToken } from '../cluster/token.ts';
+import type { Checkpoint } from '../state.ts';
 import type { Session, Spec } from '../types.ts';
 import { AGENT, belongsToCastai, OMNI, wantedComponents, type Component, type Site } from './catalogue.ts';
-
-type Content = Pick<Revision, 'version' | 'values'>;
 
 export interface Target {
   /** Undefined is the latest. */
@@ -26,9 +26,10 @@ export interface Target {
 }
 
 /** All that a release's values are rendered from. */
-export interface RenderInput {
+interface RenderInput {
+  readonly component: Component;
   readonly spec: Spec;
-  readonly previous: Spec | undefined;
+  readonly previous: Spec;
   readonly site: Site;
 }
 
@@ -40,19 +41,23 @@ export function chartOf({ connection }: Session, { chart }: Component, version: 
   return { repository: connection.chart_repository, name: chart, version };
 }
 
+export async function assertChartsExist(session: Session, components: readonly Component[]): Promise<void> {
+  const charts = components.map((component) =>
+    chartOf(session, component, pinnedVersion(component, session.spec)),
+  );
+  await awaitAll(charts.map((chart) => assertChartExists(session, chart)));
+}
+
 /** `installed` is what the release has now. Without it, this is a first install. */
-export function targetOf(
-  component: Component,
-  { spec, previous = spec, site }: RenderInput,
-  installed?: Content,
-): Target {
+export function targetOf(input: RenderInput, installed?: Pick<Revision, 'version' | 'values'>): Target {
+  const { component, spec, previous } = input;
   const pinned = pinnedVersion(component, spec);
-  if (!installed) return { version: pinned, values: render(component, spec, site, 'install') };
-  const ours = render(component, spec, site, 'update');
+  if (!installed) return { version: pinned, values: render(input, spec, 'install') };
+  const ours = render(input, spec, 'update');
   if (!belongsToCastai(component, spec)) return { version: pinned ?? installed.version, values: ours };
 
   // What CAST AI added stays. What an earlier spec added goes.
-  const oursBefore = render(component, { ...previous, self_managed: false }, site, 'update');
+  const oursBefore = render(input, { ...previous, self_managed: false }, 'update');
   const theirs = subtractValues(installed.values, { ...oursBefore, managedByCASTAI: false });
   return { version: installed.version, values: mergeValues(theirs, ours) };
 }
@@ -68,16 +73,35 @@ export function isDeployed(history: ReleaseHistory, { version, values }: Target)
 }
 
 /** Whether the two specs ask for different values of an installed release. */
-export function valuesWereEdited(
-  component: Component,
-  { spec, previous = spec, site }: RenderInput,
-): boolean {
-  return !sameJson(render(component, previous, site, 'update'), render(component, spec, site, 'update'));
+export function valuesWereEdited(input: RenderInput): boolean {
+  return !sameJson(render(input, input.previous, 'update'), render(input, input.spec, 'update'));
+}
+
+/**
+ * The revision that the upgrade found. If that was left by an earlier try of the same upgrade, it is the newest
+ * before it that fits the old spec. One that holds a token since replaced will not do.
+ */
+export function revisionToRestore(
+  input: RenderInput,
+  history: ReleaseHistory,
+  checkpoint: Checkpoint | undefined,
+): Revision | undefined {
+  const { component, spec, previous, site } = input;
+  const pinned = belongsToCastai(component, spec) ? undefined : pinnedVersion(component, spec);
+  const candidates = history
+    .filter((revision) => wasDeployed(revision) && revision.number <= (checkpoint?.revision ?? Infinity))
+    .filter(({ version }) => sameVersion(pinned ?? checkpoint?.version, version))
+    .filter(({ values }) => !component.tokenAt || valueAt(values, component.tokenAt) === site.token);
+  const fits = (revision: Revision, aim: RenderInput): boolean =>
+    sameJson(revision.values, targetOf(aim, revision).values);
+  const found = candidates.find(({ number }) => number === checkpoint?.revision);
+  const isOfFailedSpec = found && fits(found, { ...input, spec: previous, previous: spec });
+  return found && !isOfFailedSpec ? found : candidates.findLast((revision) => fits(revision, input));
 }
 
 type Occasion = 'install' | 'update';
 
-function render(component: Component, spec: Spec, site: Site, occasion: Occasion): HelmValues {
+function render({ component, site }: RenderInput, spec: Spec, occasion: Occasion): HelmValues {
   // CAST AI configures its evictor through these same values, so after the install they are its own.
   const takesSets = !(component.key === 'evictor' && occasion === 'update' && !spec.self_managed);
   const labels = Object.entries(takesSets && component.takesLabels ? spec.castai_components_labels : {});
@@ -128,13 +152,11 @@ export async function siteOf(session: Session, cluster: Cluster, agent: ReleaseH
 }
 
 /** For a step. An inherited token goes to the vault first, so that it is masked in Helm's errors. */
-export async function siteFor(session: Session, component: Component): Promise<Site> {
+export async function renderInputFor(session: Session, component: Component): Promise<RenderInput> {
+  const { spec, previous = spec } = session;
   const isStored = storedToken(session) !== undefined;
-  const site = await siteOf(
-    session,
-    await ownCluster(session),
-    isStored ? [] : await readHistory(await kubernetes(session), AGENT),
-  );
+  const cluster = await ownCluster(session);
+  const site = await siteOf(session, cluster, isStored ? [] : await readRelease(session, AGENT));
   if (site.token === undefined) {
     throw new SlipwayError(
       'vendor',
@@ -142,17 +164,12 @@ export async function siteFor(session: Session, component: Component): Promise<S
     );
   }
   if (!isStored) await session.vault.put(INHERITED_TOKEN, site.token);
-  return site;
-}
-
-export async function renderInputFor(session: Session, component: Component): Promise<RenderInput> {
-  return { spec: session.spec, previous: session.previous, site: await siteFor(session, component) };
+  return { component, spec, previous, site };
 }
 
 export async function readNetwork(session: Session): Promise<NonNullable<Site['network']>> {
-  const { fqdn, privateFQDN, networkProfile } = (
-    await arm(session).get(pathOf(aksId(session.spec)), aksSchema)
-  ).properties;
+  const aks = await arm(session).get(pathOf(aksId(session.spec)), aksSchema);
+  const { fqdn, privateFQDN, networkProfile } = aks.properties;
   if (networkProfile?.podCidr) return { host: fqdn || privateFQDN, ...networkProfile };
   throw new SlipwayError(
     'refused',

@@ -1,26 +1,19 @@
 import * as z from 'zod';
-import { done, pending, SlipwayError, type Wanted } from '../../../sdk/core.ts';
+import { done, pending, SlipwayError } from '../../../sdk/core.ts';
 import { missing } from '../../../sdk/ensure.ts';
 import { hasStatus } from '../../../sdk/rejections.ts';
 import { castai, clusterId } from '../api/castai.ts';
 import { ensure, immediate } from '../ensure.ts';
 import { DEFAULT_TEMPLATE } from '../spec/node-template.ts';
-import type { CastaiAks, Session } from '../types.ts';
-import {
-  COLLECTION_FIELDS,
-  itemsOf,
-  type CollectionField,
-  type Entry,
-  type NamedItem,
-} from './collection.ts';
+import type { Desired, Session } from '../types.ts';
+import { COLLECTION_FIELDS, itemsOf, type CollectionField, type Entry } from './collection.ts';
 import { COLLECTIONS, entryNamed, listEntries, ownNames, readEntries, writeOf } from './facts.ts';
 import { configurationId, nodeConfigurations, wantedDefault } from './node-configurations.ts';
 
 const entryGoal = z.object({ field: z.enum(COLLECTION_FIELDS), name: z.string() });
-type EntryGoal = z.infer<typeof entryGoal>;
 
 /** An entry that somebody else made is not overwritten, unless CAST AI made it for that purpose. */
-export function assertMayWrite(wanted: Wanted<CastaiAks>, field: CollectionField, live: Entry): void {
+export function assertMayWrite(wanted: Desired, field: CollectionField, live: Entry): void {
   // The stored spec counts too, as an earlier release may have saved a name wrongly.
   const ours = [...ownNames(wanted, field), ...itemsOf(wanted.previous, field).map(({ name }) => name)];
   if (field !== 'workload_scaling_policies' || live.isDefault || ours.includes(live.name)) return;
@@ -32,19 +25,16 @@ export function assertMayWrite(wanted: Wanted<CastaiAks>, field: CollectionField
 
 export const putEntry = ensure({
   goal: entryGoal,
-  async poll(context, goal, { hasStarted }) {
-    const { field, name } = goal;
+  async poll(context, { field, name }, { hasStarted }) {
     const entries = await readEntries(context);
     // After the write, a value that is still there is CAST AI's own default, and not left from the previous spec.
     const specs = { spec: context.spec, previous: hasStarted ? undefined : context.previous };
     const isEqual =
-      entryNamed(entries, field, name) &&
-      writeOf(field, itemNamed(context, goal), specs, entries).changes.length === 0;
+      entryNamed(entries, field, name) && writeOf(field, name, specs, entries).changes.length === 0;
     if (isEqual && ownNames(context, field).includes(name)) return done;
     return missing(`${COLLECTIONS[field].noun} ${name}`, entries);
   },
-  async send(context, goal, entries) {
-    const { field, name } = goal;
+  async send(context, { field, name }, entries) {
     const collection = COLLECTIONS[field];
     const live = entryNamed(entries, field, name);
     if (live) assertMayWrite(context, field, live);
@@ -54,7 +44,7 @@ export const putEntry = ensure({
     await setOwnNames(context, field, [...new Set([...ownNames(context, field), name])]);
     const route = collection.route(clusterId(context));
     const body = {
-      ...writeOf(field, itemNamed(context, goal), context, entries).body,
+      ...writeOf(field, name, context, entries).body,
       ...(!live || collection.updateHasName ? { name } : {}),
     };
     const [method, path] = live ? [collection.updateMethod, [...route, live.id]] : ['POST' as const, route];
@@ -78,29 +68,17 @@ export const removeEntry = immediate({ goal: entryGoal }, async (context, { fiel
 
 export const setDefaultConfiguration = ensure({
   async poll(context) {
-    const { id, isDefault } = await wantedDefaultEntry(context);
-    return isDefault ? done : missing('the new default', id);
+    const live = await listEntries(context, COLLECTIONS.node_configurations);
+    const wanted = configurationId(wantedDefault(context.spec) ?? '', context.spec, live);
+    const entry = live.find(({ id }) => id === wanted);
+    if (entry) return entry.isDefault ? done : missing('the new default', wanted);
+    throw new SlipwayError('refused', `The cluster has no node configuration ${wanted} to make the default.`);
   },
   send(context, _goal, id) {
     const path = [...nodeConfigurations.route(clusterId(context)), id, 'default'];
     return context.send(() => castai(context).write('POST', path));
   },
 });
-
-async function wantedDefaultEntry(session: Session): Promise<Entry> {
-  const live = await listEntries(session, COLLECTIONS.node_configurations);
-  const wanted = configurationId(wantedDefault(session.spec) ?? '', session.spec, live);
-  const entry = live.find(({ id }) => id === wanted);
-  if (!entry)
-    throw new SlipwayError('refused', `The cluster has no node configuration ${wanted} to make the default.`);
-  return entry;
-}
-
-function itemNamed({ spec }: Session, { field, name }: EntryGoal): NamedItem {
-  const item = itemsOf(spec, field).find((candidate) => candidate.name === name);
-  if (!item) throw new SlipwayError('internal', `The spec has no "${name}" in ${field}.`);
-  return item;
-}
 
 function setOwnNames(session: Session, field: CollectionField, names: string[]): Promise<void> {
   return session.saveState({ entries: { ...session.state.entries, [field]: names } });

@@ -21,13 +21,6 @@ export interface Entry {
   readonly wire: Body;
 }
 
-interface ResolveInput {
-  readonly spec: Spec;
-  readonly configurations: readonly Entry[];
-  /** The entry of the same name, if there is one. */
-  readonly live: Entry | undefined;
-}
-
 export interface Collection<Item extends { name?: string } = { name?: string }> {
   readonly noun: string;
   readonly schema: z.ZodType<Item>;
@@ -38,8 +31,8 @@ export interface Collection<Item extends { name?: string } = { name?: string }> 
   /** Whether an update repeats the name. */
   readonly updateHasName?: boolean;
   route(clusterId: string): string[];
-  /** Works out what the spec says only indirectly. */
-  resolve?(item: Item, input: ResolveInput): Item;
+  /** Works out what the spec says only indirectly. `live` is the entry of the same name, if there is one. */
+  resolve?(item: Item, live: Entry | undefined, configurationId: (keyOrId: string) => string): Item;
   /** The dotted paths of what CAST AI adds to an entry itself, and no request may hold. */
   readonly readOnly: readonly string[];
   /** Last changes to a request's body. `wanted` is the part of it that comes from the spec. */
@@ -48,7 +41,7 @@ export interface Collection<Item extends { name?: string } = { name?: string }> 
 
 export type Body = Record<string, unknown>;
 
-export interface NamedItem {
+interface NamedItem {
   readonly key: string;
   readonly name: string;
   readonly item: { name?: string };

@@ -1,7 +1,7 @@
 /** Comparing what CAST AI holds with what a spec asks for, and working the differences into an update. */
 import * as z from 'zod';
 import { compare, ignoringEmpty, type Difference, type Sides, type Traits } from '../../../sdk/compare.ts';
-import { isRecord, sameJson, valueAt, type Path } from '../../../sdk/core.ts';
+import { formatPath, isRecord, sameJson, valueAt, type Change, type Path } from '../../../sdk/core.ts';
 import type { Mapping } from '../../../sdk/mapping.ts';
 
 /**
@@ -44,22 +44,17 @@ function dropping(blanks: unknown[], value: unknown): unknown {
   );
 }
 
-/** A value that Slipway has no field for, and that goes with the block or list item around it. */
-interface Loss {
-  readonly path: Path;
-  readonly value: unknown;
-}
-
 interface Rewritten {
   readonly value: unknown;
-  readonly losses: Loss[];
+  /** The values that Slipway has no field for, and that go with the block or list item around them. */
+  readonly losses: Change[];
 }
 
 /**
  * An update replaces a whole entry, so its body is the live entry with Slipway's edits made to it. All three are in
  * CAST AI's form. `known` is the part of `live` that Slipway has fields for, and `next` replaces it.
  */
-export function rewritten(live: unknown, known: unknown, next: unknown, path: Path = []): Rewritten {
+export function rewritten(live: unknown, known: unknown, next: unknown, path: Path): Rewritten {
   if (sameJson(known, next)) return { value: live, losses: [] };
   if (Array.isArray(live) && Array.isArray(known) && Array.isArray(next))
     return rewrittenList(live, known, next, path);
@@ -94,8 +89,9 @@ function rewrittenList(live: unknown[], known: unknown[], next: unknown[], path:
   };
 }
 
-function unknownIn(live: unknown, known: unknown, path: Path): Loss[] {
-  if (known === undefined) return isAlike(live, undefined) ? [] : [{ path, value: live }];
+function unknownIn(live: unknown, known: unknown, path: Path): Change[] {
+  if (known === undefined)
+    return isAlike(live, undefined) ? [] : [{ path: formatPath(path), from: live, effect: 'in-place' }];
   const keys: Path = Array.isArray(live) ? [...live.keys()] : Object.keys(isRecord(live) ? live : {});
   return keys.flatMap((key) => unknownIn(valueAt(live, [key]), valueAt(known, [key]), [...path, key]));
 }

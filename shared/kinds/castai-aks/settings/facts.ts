@@ -1,27 +1,12 @@
 import { asChanges, withDifferences } from '../../../sdk/compare.ts';
-import {
-  formatPath,
-  valueAt,
-  withFallback,
-  withValueAt,
-  type Change,
-  type Wanted,
-} from '../../../sdk/core.ts';
+import { SlipwayError, valueAt, withFallback, withValueAt, type Change } from '../../../sdk/core.ts';
 import { awaitAll } from '../../../sdk/invocation.ts';
 import { fromWire, toWire } from '../../../sdk/mapping.ts';
 import { clusterId, listAt } from '../api/castai.ts';
-import type { CastaiAks, Session, Spec } from '../types.ts';
-import { readPolicies, type Policies } from './autoscaler.ts';
-import {
-  itemsOf,
-  type Body,
-  type Collection,
-  type CollectionField,
-  type Entry,
-  type NamedItem,
-} from './collection.ts';
+import type { Desired, Session, Spec } from '../types.ts';
+import { itemsOf, type Body, type Collection, type CollectionField, type Entry } from './collection.ts';
 import { differences, rewritten } from './comparison.ts';
-import { nodeConfigurations, wantedDefault } from './node-configurations.ts';
+import { configurationId, nodeConfigurations, wantedDefault } from './node-configurations.ts';
 import { nodeTemplates } from './node-templates.ts';
 import { scalingPolicies } from './scaling-policies.ts';
 
@@ -31,18 +16,8 @@ export const COLLECTIONS: Readonly<Record<CollectionField, Collection>> = {
   workload_scaling_policies: scalingPolicies,
 };
 
+/** A collection that the cluster's specs have never used is not read, and is empty here. */
 export type Entries = Readonly<Record<CollectionField, readonly Entry[]>>;
-
-export interface SettingsFacts {
-  /** Empty for a collection that the cluster's specs have never used. */
-  readonly entries: Entries;
-  readonly policies: Policies;
-}
-
-export async function observeSettings(session: Session): Promise<SettingsFacts> {
-  const [entries, policies] = await awaitAll([readEntries(session), readPolicies(session)]);
-  return { entries, policies };
-}
 
 export async function readEntries(session: Session): Promise<Entries> {
   const isUsed = (field: CollectionField): boolean =>
@@ -61,7 +36,7 @@ export function listEntries(session: Session, collection: Collection): Promise<E
   return listAt(session, collection.route(clusterId(session)), collection.entry, collection.listQuery);
 }
 
-export function ownNames({ state }: Wanted<CastaiAks>, field: CollectionField): string[] {
+export function ownNames({ state }: Desired, field: CollectionField): string[] {
   return state.entries[field] ?? [];
 }
 
@@ -69,47 +44,38 @@ export function entryNamed(entries: Entries, field: CollectionField, name: strin
   return entries[field].find((entry) => entry.name === name);
 }
 
-function bodyOf(field: CollectionField, { name, item }: NamedItem, spec: Spec, entries: Entries): Body {
-  const collection = COLLECTIONS[field];
-  const input = { spec, configurations: entries.node_configurations, live: entryNamed(entries, field, name) };
-  return toWire(collection.mapping, collection.resolve?.(item, input) ?? item);
-}
-
-interface Write {
-  /** Empty if the entry is as wanted. Otherwise it lists all that `body` changes or drops. */
-  readonly changes: Change[];
-  readonly body: Body;
-}
-
-/** The plan and the request come from one comparison, so that the request does nothing that the plan leaves out. */
+/**
+ * The plan and the request come from one comparison, so that the request does nothing that the plan leaves out.
+ * `changes` is empty if the entry is as wanted. Otherwise it lists all that `body` changes or drops.
+ */
 export function writeOf(
   field: CollectionField,
-  item: NamedItem,
-  { spec, previous }: Pick<Wanted<CastaiAks>, 'spec' | 'previous'>,
+  name: string,
+  { spec, previous }: { spec: Spec; previous?: Spec },
   entries: Entries,
-): Write {
+): { changes: Change[]; body: Body } {
   const collection = COLLECTIONS[field];
   const { mapping } = collection;
-  const before = itemsOf(previous, field).find(({ name }) => name === item.name);
-  const live = writable(collection, entryNamed(entries, field, item.name));
-  const wanted = bodyOf(field, item, spec, entries);
+  const entry = entryNamed(entries, field, name);
+  const bodyOf = (item: object, source: Spec): Body => {
+    const idOf = (keyOrId: string): string => configurationId(keyOrId, source, entries.node_configurations);
+    return toWire(mapping, collection.resolve?.(item, entry, idOf) ?? item);
+  };
+  const [now, before] = [spec, previous].map((of) => itemsOf(of, field).find((item) => item.name === name));
+  if (!now) throw new SlipwayError('internal', `The spec has no "${name}" in ${field}.`);
+
+  const live = writable(collection, entry);
+  const wanted = bodyOf(now.item, spec);
   const observed = fromWire(mapping, live);
   const edits = differences(mapping, {
     observed,
     wanted: fromWire(mapping, wanted),
-    previous: before && previous && fromWire(mapping, bodyOf(field, before, previous, entries)),
+    previous: before && previous && fromWire(mapping, bodyOf(before.item, previous)),
   });
   const next = withFallback(wanted, toWire(mapping, withDifferences(observed, edits)));
-  const { value, losses } = rewritten(live, toWire(mapping, observed), next);
-
-  const path = [field, item.key];
-  const removals = losses.map((loss): Change => ({
-    path: formatPath([...path, ...loss.path]),
-    from: loss.value,
-    effect: 'in-place',
-  }));
+  const { value, losses } = rewritten(live, toWire(mapping, observed), next, [field, now.key]);
   return {
-    changes: edits.length > 0 ? [...asChanges(edits, path, { byItem: true }), ...removals] : [],
+    changes: edits.length > 0 ? [...asChanges(edits, [field, now.key], { byItem: true }), ...losses] : [],
     body: collection.finish?.(value as Body, wanted) ?? (value as Body),
   };
 }

@@ -4,7 +4,6 @@ import { maybeText } from '../../../sdk/response-fields.ts';
 import { DEFAULT_TEMPLATE, nodeTemplateSchema, type NodeTemplate } from '../spec/node-template.ts';
 import { mappingOf, spelled, type Body, type Collection } from './collection.ts';
 import { USER_MAP } from './comparison.ts';
-import { configurationId } from './node-configurations.ts';
 
 const asBoolean = spelled({ enabled: true, disabled: false });
 const asState = spelled({ enabled: 'ENABLED', disabled: 'DISABLED' });
@@ -48,7 +47,7 @@ export const nodeTemplates: Collection<NodeTemplate> = {
   listQuery: { includeDefault: 'true' },
   updateMethod: 'PUT',
   route: (clusterId) => ['v1', 'kubernetes', 'clusters', clusterId, 'node-templates'],
-  resolve(template, { spec, configurations, live }) {
+  resolve(template, live, configurationId) {
     const configuration = template.configuration_name ?? template.configuration_id;
     const { constraints } = template;
     return {
@@ -61,7 +60,7 @@ export const nodeTemplates: Collection<NodeTemplate> = {
       is_default: live?.isDefault ?? false,
       // An update without it would disable the template.
       is_enabled: template.is_enabled ?? (!live || valueAt(live.wire, ['isEnabled']) === true),
-      configuration_id: configuration && configurationId(configuration, spec, configurations),
+      configuration_id: configuration && configurationId(configuration),
     };
   },
 };

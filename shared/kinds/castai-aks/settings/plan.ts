@@ -1,22 +1,17 @@
 /** These steps never run side by side: writes to templates and to policies collide at CAST AI. */
-import { formatPath, SlipwayError, type Change, type ExistingInput } from '../../../sdk/core.ts';
+import { formatPath, SlipwayError, type Change } from '../../../sdk/core.ts';
 import { step, type CastaiStep } from '../actions.ts';
-import type { CastaiAks, Input, Part } from '../types.ts';
+import type { Existing, Input, Part } from '../types.ts';
 import { assertMayWrite } from './actions.ts';
 import { policyChanges } from './autoscaler.ts';
 import { itemsOf, type CollectionField } from './collection.ts';
 import { COLLECTIONS, entryNamed, ownNames, writeOf, type Entries } from './facts.ts';
 import { configurationId, wantedDefault } from './node-configurations.ts';
 
-interface Edit {
-  readonly step: CastaiStep;
-  readonly changes: Change[];
-}
-
 const NO_ENTRIES: Entries = { node_configurations: [], node_templates: [], workload_scaling_policies: [] };
 
 export function planSettings(input: Input): Part {
-  const entries = input.observed?.facts.settings.entries ?? NO_ENTRIES;
+  const entries = input.observed?.facts.entries ?? NO_ENTRIES;
   assertDefaultSurvives(input, entries);
   // A configuration comes before the templates that use it, and goes after them.
   const edits = [
@@ -29,11 +24,11 @@ export function planSettings(input: Input): Part {
       removals(input, field),
     ),
   ];
-  return { steps: edits.map((edit) => edit.step), changes: edits.flatMap((edit) => edit.changes) };
+  return { steps: edits.flatMap((edit) => edit.steps), changes: edits.flatMap((edit) => edit.changes) };
 }
 
-export function removeSettings(input: ExistingInput<CastaiAks>): CastaiStep[] {
-  const { entries, policies } = input.observed.facts.settings;
+export function removeSettings(input: Existing): CastaiStep[] {
+  const { entries, policies } = input.observed.facts;
   const removeAll = (field: CollectionField): CastaiStep[] =>
     entries[field]
       .filter(({ name, isPermanent }) => !isPermanent && ownNames(input, field).includes(name))
@@ -50,23 +45,22 @@ export function removeSettings(input: ExistingInput<CastaiAks>): CastaiStep[] {
   ];
 }
 
-function puts(input: Input, field: CollectionField, entries: Entries): Edit[] {
-  return itemsOf(input.spec, field).flatMap((wanted) => {
-    const { key, name, item } = wanted;
+function puts(input: Input, field: CollectionField, entries: Entries): Part[] {
+  return itemsOf(input.spec, field).flatMap(({ key, name, item }) => {
     const live = entryNamed(entries, field, name);
     if (live) assertMayWrite(input, field, live);
     const changes: Change[] = live
-      ? writeOf(field, wanted, input, entries).changes
+      ? writeOf(field, name, input, entries).changes
       : [{ path: formatPath([field, key]), to: item, effect: 'in-place' }];
     if (changes.length === 0 && ownNames(input, field).includes(name)) return [];
     const title = `${live ? 'Change' : 'Set up'} ${COLLECTIONS[field].noun} ${name}`;
-    return [{ step: step('put-entry', `${field}/${name}`, title, { field, name }), changes }];
+    return [{ steps: [step('put-entry', `${field}/${name}`, title, { field, name })], changes }];
   });
 }
 
-function removals(input: Input, field: CollectionField): Edit[] {
+function removals(input: Input, field: CollectionField): Part[] {
   if (!input.observed) return [];
-  const { entries } = input.observed.facts.settings;
+  const { entries } = input.observed.facts;
   const wanted = itemsOf(input.spec, field).map(({ name }) => name);
   return ownNames(input, field)
     .filter((name) => !wanted.includes(name))
@@ -74,7 +68,7 @@ function removals(input: Input, field: CollectionField): Edit[] {
       const live = entryNamed(entries, field, name);
       const isDeleted = live && (field === 'node_configurations' || !live.isPermanent);
       return {
-        step: removal(field, name, isDeleted ? 'Delete' : 'Stop managing'),
+        steps: [removal(field, name, isDeleted ? 'Delete' : 'Stop managing')],
         changes: [
           { path: formatPath([field, name]), from: { name }, effect: isDeleted ? 'delete' : 'in-place' },
         ],
@@ -90,7 +84,7 @@ function removal(field: CollectionField, name: string, verb: 'Delete' | 'Stop ma
   };
 }
 
-function defaultEdit({ spec }: Input, { node_configurations: live }: Entries): Edit[] {
+function defaultEdit({ spec }: Input, { node_configurations: live }: Entries): Part[] {
   const wanted = wantedDefault(spec);
   const current = live.find(({ isDefault }) => isDefault);
   if (wanted === undefined || configurationId(wanted, spec, live) === current?.id) return [];
@@ -99,13 +93,13 @@ function defaultEdit({ spec }: Input, { node_configurations: live }: Entries): E
     : 'default_node_configuration';
   const title = `Make ${wanted} the default node configuration`;
   const change: Change = { path, from: current?.name, to: wanted, effect: 'in-place' };
-  return [{ step: step('set-default-configuration', wanted, title), changes: [change] }];
+  return [{ steps: [step('set-default-configuration', wanted, title)], changes: [change] }];
 }
 
-function policiesEdit({ spec, observed }: Input): Edit[] {
-  const changes = observed ? policyChanges(observed.facts.settings.policies, spec.autoscaler_settings) : [];
+function policiesEdit({ spec, observed }: Input): Part[] {
+  const changes = observed ? policyChanges(observed.facts.policies, spec.autoscaler_settings) : [];
   if (observed ? changes.length === 0 : !spec.autoscaler_settings) return [];
-  return [{ step: step('set-policies', 'autoscaler', "Set the autoscaler's policies"), changes }];
+  return [{ steps: [step('set-policies', 'autoscaler', "Set the autoscaler's policies")], changes }];
 }
 
 function assertDefaultSurvives(input: Input, entries: Entries): void {

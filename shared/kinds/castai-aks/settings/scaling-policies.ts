@@ -102,7 +102,7 @@ export const scalingPolicies: Collection<ScalingPolicy> = {
   updateMethod: 'PUT',
   updateHasName: true,
   route: (clusterId) => ['v1', 'workload-autoscaling', 'clusters', clusterId, 'policies'],
-  resolve: (policy, { live }) => ({
+  resolve: (policy, live) => ({
     ...policy,
     cpu: resolveResource(policy.cpu, relativeBound(live?.wire, 'cpu', 'min') ? undefined : 0.01),
     memory: resolveResource(policy.memory, relativeBound(live?.wire, 'memory', 'min') ? undefined : 10),
