@@ -1,19 +1,10 @@
 /** CAST AI's external clusters, and Omni's record of them. */
 import { randomUUID } from 'node:crypto';
 import * as z from 'zod';
-import type { Handler, Rejection, Reply, Routes, VendorRequest } from '../../../sdk/simulator/index.ts';
-import {
-  bodyOf,
-  castaiError,
-  documentSchema,
-  fieldsOf,
-  newSecret,
-  NO_CONTENT,
-  reply,
-  updateOf,
-} from './replies.ts';
+import type { Handler, Rejection, Routes } from '../../../sdk/simulator/index.ts';
+import { bodyOf, castaiError, fieldsOf, NO_CONTENT, reply, updateOf, type HandlerOn } from './replies.ts';
 import { resourcesOfType, scopeOf } from './resource-manager.ts';
-import { ORGANIZATION_ID, type Registration, type World } from './world.ts';
+import { documentSchema, newSecret, ORGANIZATION_ID, type Registration, type World } from './world.ts';
 
 const IMPERSONATION_ACCOUNT_ID = '108000000000000000001';
 const CLUSTERS = '/v1/kubernetes/external-clusters';
@@ -27,26 +18,21 @@ const credentialsSchema = z.union([
   z.strictObject({ clientId: filled, tenantId: filled, subscriptionId: filled, clientSecret: filled }),
   z.strictObject({ clientId: filled, tenantId: filled, subscriptionId: filled, federationId: filled }),
 ]);
+const omniStatusSchema = z.object({ omniAgentVersion: filled, podCidr: filled });
 const updateSchema = z.strictObject({
   credentials: z.string().optional(),
   aks: z.strictObject({ httpProxyConfig: documentSchema.optional() }).optional(),
 });
 
-export type RegistrationHandler = (
-  request: VendorRequest,
-  cluster: Registration,
-  ...placeholders: string[]
-) => Reply;
-
 const clusterNotFound = (): Rejection => castaiError(404, 'cluster not found');
 
 /** A route whose first placeholder is a cluster's id. What `handle` changes in the cluster is saved. */
-export function onCluster({ registrations }: World, handle: RegistrationHandler): Handler {
+export function onCluster({ registrations }: World, handle: HandlerOn<Registration>): Handler {
   return (request, id, ...placeholders) => {
     const cluster = structuredClone(registrations.get(id));
     if (!cluster || cluster.isArchived) throw clusterNotFound();
     if (registrations.denies(id)) return clusterNotFound().reply;
-    const response = handle(request, cluster, ...placeholders);
+    const response = handle(request, cluster, ...placeholders) ?? reply();
     if (request.method !== 'GET') registrations.accept(cluster);
     return response;
   };
@@ -54,12 +40,9 @@ export function onCluster({ registrations }: World, handle: RegistrationHandler)
 
 export function clusterRoutes(world: World): Routes {
   const { registrations, clock } = world;
-  const on = (handle: RegistrationHandler): Handler => onCluster(world, handle);
+  const on = (handle: HandlerOn<Registration>): Handler => onCluster(world, handle);
   const registerOmni = on((request, cluster) => {
-    cluster.omni = fieldsOf(request, {
-      status: z.object({ omniAgentVersion: filled, podCidr: filled }),
-    }).status;
-    return reply();
+    cluster.omni = fieldsOf(request, { status: omniStatusSchema }).status;
   });
 
   return {
@@ -85,14 +68,12 @@ export function clusterRoutes(world: World): Routes {
       const body = updateOf(request, updateSchema, cluster, READ_ONLY);
       const { credentials, aks } = body as z.infer<typeof updateSchema>;
       if (credentials !== undefined) {
-        const fields = bodyOf({ ...request, body: JSON.parse(credentials) }, credentialsSchema);
+        const fields = bodyOf({ body: JSON.parse(credentials) }, credentialsSchema);
         if (!hasAccess(world, cluster, fields))
           throw castaiError(400, 'Forbidden', [{ field: 'credentials', description: NO_ACCESS }]);
-        Object.assign(cluster, {
-          credentials: { id: randomUUID(), acceptedAt: clock.now(), fields },
-          failure: undefined,
-          disconnection: undefined,
-        });
+        cluster.credentials = { id: randomUUID(), acceptedAt: clock.now(), fields };
+        cluster.failure = undefined;
+        cluster.disconnection = undefined;
       }
       // Whether CAST AI keeps what an update leaves out is unknown, so this assumes that it does not.
       const { region, subscriptionId, nodeResourceGroup } = cluster.aks;
@@ -107,17 +88,11 @@ export function clusterRoutes(world: World): Routes {
     [`POST ${CLUSTERS}/:id/reconcile`]: on((_request, cluster) => {
       if (cluster.credentials && hasAccess(world, cluster, cluster.credentials.fields))
         cluster.failure = undefined;
-      return reply();
     }),
     [`POST ${CLUSTERS}/:id/disconnect`]: on((request, cluster) => {
-      const body = fieldsOf(request, {
-        deleteProvisionedNodes: z.boolean(),
-        keepKubernetesResources: z.literal(true),
-      });
-      cluster.disconnection = {
-        endsAt: clock.after(world.seconds.disconnect),
-        deletesNodes: body.deleteProvisionedNodes,
-      };
+      const shape = { deleteProvisionedNodes: z.boolean(), keepKubernetesResources: z.literal(true) };
+      const deletesNodes = fieldsOf(request, shape).deleteProvisionedNodes;
+      cluster.disconnection = { endsAt: clock.after(world.seconds.disconnect), deletesNodes };
       return reply(world.viewOf(cluster));
     }),
     [`DELETE ${CLUSTERS}/:id`]: on((_request, cluster) => {
@@ -137,7 +112,6 @@ export function clusterRoutes(world: World): Routes {
     }),
     [`DELETE ${OMNI}`]: on((_request, cluster) => {
       cluster.omni = undefined;
-      return reply();
     }),
   };
 }

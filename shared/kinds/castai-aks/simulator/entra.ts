@@ -3,8 +3,8 @@ import { randomUUID } from 'node:crypto';
 import * as z from 'zod';
 import { isoTime } from '../../../sdk/core.ts';
 import { Rejection, type Reply, type Routes, type VendorRequest } from '../../../sdk/simulator/index.ts';
-import { azureError, fieldsOf, mounted, newSecret, NO_CONTENT, reply } from './replies.ts';
-import type { Application, World } from './world.ts';
+import { azureError, fieldsOf, mounted, NO_CONTENT, reply } from './replies.ts';
+import { newSecret, type Application, type World } from './world.ts';
 
 export const CALLER = {
   tenant_id: '7e4a4000-0000-4000-8000-000000000001',
@@ -35,14 +35,11 @@ export function admitAzure({ headers }: VendorRequest): void {
 export const loginRoutes: Routes = {
   'POST /login/:tenant/oauth2/v2.0/token': ({ body }, tenant) => {
     const form = new URLSearchParams(typeof body === 'string' ? body : '');
-    const expected = {
-      client_id: CALLER.client_id,
-      client_secret: CALLER.client_secret,
-      grant_type: 'client_credentials',
-    };
+    const { tenant_id, ...client } = CALLER;
+    const expected = { ...client, grant_type: 'client_credentials' };
     const audience = /^(.+)\/\.default$/.exec(form.get('scope') ?? '')?.[1];
     const isCaller = Object.entries(expected).every(([name, value]) => form.get(name) === value);
-    if (tenant !== CALLER.tenant_id || !audience || !isCaller) throw new Rejection(INVALID_CLIENT);
+    if (tenant !== tenant_id || !audience || !isCaller) throw new Rejection(INVALID_CLIENT);
     return reply({ token_type: 'Bearer', expires_in: 3599, access_token: tokenFor(audience) });
   },
 };
@@ -51,6 +48,7 @@ const ownerSchema = z
   .string()
   .regex(/\/directoryObjects\/[\w-]+$/)
   .transform((link) => link.slice(link.lastIndexOf('/') + 1));
+const passwordSchema = z.object({ displayName: z.string().default('') });
 const OWNERS = { 'owners@odata.bind': z.array(ownerSchema).default([]) };
 
 export function graphRoutes(world: World): Routes {
@@ -89,12 +87,8 @@ export function graphRoutes(world: World): Routes {
   return mounted('/graph/v1.0', admitAzure, {
     'GET /applications': (request) => {
       const tag = filtered(request, /^tags\/any\(t:t eq '([^']*)'\)$/);
-      return reply({
-        value: applications
-          .all()
-          .filter(({ tags, listedFrom }) => tags.includes(tag) && listedFrom <= clock.now())
-          .map(view),
-      });
+      const listed = applications.all().filter(({ listedFrom }) => listedFrom <= clock.now());
+      return reply({ value: listed.filter(({ tags }) => tags.includes(tag)).map(view) });
     },
     'POST /applications': (request) => {
       const { 'owners@odata.bind': owners, ...given } = fieldsOf(request, {
@@ -113,16 +107,10 @@ export function graphRoutes(world: World): Routes {
     },
     'POST /applications/:id/addPassword': (request, id) => {
       const found = application(id);
-      const { passwordCredential } = fieldsOf(request, {
-        passwordCredential: z.object({ displayName: z.string().default('') }),
-      });
+      const { passwordCredential } = fieldsOf(request, { passwordCredential: passwordSchema });
       const endDateTime = isoTime(clock.now() + TWO_YEARS_MS);
-      const password = {
-        ...passwordCredential,
-        keyId: randomUUID(),
-        endDateTime,
-        secretText: newSecret('client-secret'),
-      };
+      const secretText = newSecret('client-secret');
+      const password = { ...passwordCredential, keyId: randomUUID(), endDateTime, secretText };
       applications.save({ ...found, passwords: [...found.passwords, password] });
       return reply(password);
     },
@@ -161,14 +149,10 @@ export function graphRoutes(world: World): Routes {
   });
 }
 
+/** Graph shows a secret's text only when it is made. */
 function view({ id, appId, displayName, tags, passwords }: Omit<Application, 'listedFrom'>): object {
-  return {
-    id,
-    appId,
-    displayName,
-    tags,
-    passwordCredentials: passwords.map((password) => ({ ...password, secretText: null })),
-  };
+  const passwordCredentials = passwords.map((password) => ({ ...password, secretText: null }));
+  return { id, appId, displayName, tags, passwordCredentials };
 }
 
 function missing(id: string): never {

@@ -9,8 +9,8 @@ import * as z from 'zod';
 import { messageOf, type Tool, type ToolCall, type ToolResult } from '../../../sdk/core.ts';
 import { Rejection, type Routes } from '../../../sdk/simulator/index.ts';
 import { apiServerRoutes } from './kubernetes.ts';
-import { documentSchema, fieldsOf, reply } from './replies.ts';
-import type { Kubernetes, Release, Revision, World } from './world.ts';
+import { fieldsOf, reply } from './replies.ts';
+import { documentSchema, type Kubernetes, type Release, type Revision, type World } from './world.ts';
 
 const LATEST_VERSION = '1.0.0';
 const REVISIONS_KEPT = 10;
@@ -123,14 +123,8 @@ export function addRevision(
   const earlier = (before?.revisions ?? []).map((revision) =>
     revision.status === 'deployed' ? { ...revision, status: 'superseded' } : revision,
   );
-  const revision = {
-    number: (earlier.at(-1)?.number ?? 0) + 1,
-    status: 'deployed',
-    chart,
-    version,
-    values,
-    at: clock.now(),
-  };
+  const number = (earlier.at(-1)?.number ?? 0) + 1;
+  const revision = { number, status: 'deployed', chart, version, values, at: clock.now() };
   const rollout = {
     generation: (before?.rollout.generation ?? 0) + 1,
     endsAt: clock.after(stalls ? seconds.stall : seconds.rollout),

@@ -4,13 +4,17 @@ import * as z from 'zod';
 import { isoTime } from '../../../sdk/core.ts';
 import type { Handler, Reply, Routes, VendorRequest } from '../../../sdk/simulator/index.ts';
 import { tokenFor } from './entra.ts';
-import { bodyOf, fieldsOf, kubeError, mounted, reply, textMapSchema } from './replies.ts';
-import type { Kubernetes, Release, Revision, World } from './world.ts';
+import { bodyOf, fieldsOf, kubeError, mounted, reply, type HandlerOn } from './replies.ts';
+import { textMapSchema, type Kubernetes, type Release, type Revision, type World } from './world.ts';
 
 const ADMIN_TOKEN = 'sandbox-aks-admin-token-opens-nothing-real';
 const AKS_SERVER_APPLICATION = '6dae42f8-4368-4678-94ff-3960e28e3630';
 
 const objectSchema = z.object({ metadata: z.object({ name: z.string() }), data: textMapSchema.default({}) });
+const labelsPatchSchema = z.object({ labels: z.record(z.string(), z.string().nullable()) });
+const podPatchSchema = z.object({
+  template: z.object({ metadata: z.object({ annotations: textMapSchema }) }),
+});
 
 /** As on an Entra-integrated cluster, a user's kubeconfig holds no credential, only a program to run. */
 export function kubeconfigOf(origin: string, name: string, isAdmin: boolean): string {
@@ -23,15 +27,13 @@ export function kubeconfigOf(origin: string, name: string, isAdmin: boolean): st
   });
 }
 
-type ClusterHandler = (request: VendorRequest, cluster: Kubernetes, ...placeholders: string[]) => Reply;
-
 /** Routes below one cluster's address. What they change in the cluster is saved. */
-export function apiServerRoutes(world: World, routes: Record<string, ClusterHandler>): Routes {
+export function apiServerRoutes(world: World, routes: Record<string, HandlerOn<Kubernetes>>): Routes {
   const entries = Object.entries(routes).map(([route, handle]): [string, Handler] => [
     route,
     (request, name, ...placeholders) => {
       const cluster = world.aks(name);
-      const response = handle(request, cluster, ...placeholders);
+      const response = handle(request, cluster, ...placeholders) ?? reply();
       if (request.method !== 'GET') world.kubernetes.save(cluster);
       return response;
     },
@@ -48,17 +50,18 @@ export function kubernetesRoutes(world: World): Routes {
     [`GET ${namespaces}/:name`]: (_request, cluster, name) =>
       reply({ metadata: { name, labels: found(cluster.namespaces, name) } }),
     [`PATCH ${namespaces}/:name`]: (request, cluster, name) => {
-      const { labels } = fieldsOf(request, {
-        metadata: z.object({ labels: z.record(z.string(), z.string().nullable()) }),
-      }).metadata;
+      const { labels } = fieldsOf(request, { metadata: labelsPatchSchema }).metadata;
       const patched = Object.entries({ ...found(cluster.namespaces, name), ...labels });
       cluster.namespaces[name] = Object.fromEntries(
         patched.flatMap(([key, value]) => (value === null ? [] : [[key, value]])),
       );
-      return reply();
     },
-    [`GET ${namespaces}/:namespace/secrets`]: ({ query }, cluster, namespace) =>
-      reply({ items: releaseSecrets(releasesIn(cluster, namespace), query.get('labelSelector') ?? '') }),
+    [`GET ${namespaces}/:namespace/secrets`]: ({ query }, cluster, namespace) => {
+      const selector = query.get('labelSelector') ?? '';
+      return reply({
+        items: releasesIn(cluster, namespace).flatMap((each) => releaseSecrets(each, selector)),
+      });
+    },
     [`POST ${namespaces}/:namespace/secrets`]: (request, cluster, namespace) => {
       const { metadata, data } = bodyOf(request, objectSchema);
       found(cluster.namespaces, namespace);
@@ -67,34 +70,22 @@ export function kubernetesRoutes(world: World): Routes {
     [`GET ${namespaces}/:namespace/secrets/:name`]: (_request, cluster, namespace, name) =>
       reply({ metadata: { name }, data: found(cluster.secrets, `${namespace}/${name}`) }),
     [`PATCH ${namespaces}/:namespace/secrets/:name`]: (request, cluster, namespace, name) => {
-      Object.assign(
-        found(cluster.secrets, `${namespace}/${name}`),
-        fieldsOf(request, { data: textMapSchema }).data,
-      );
-      return reply();
+      const secret = found(cluster.secrets, `${namespace}/${name}`);
+      Object.assign(secret, fieldsOf(request, { data: textMapSchema }).data);
     },
     [`DELETE ${namespaces}/:namespace/secrets/:name`]: (_request, cluster, namespace, name) => {
       found(cluster.secrets, `${namespace}/${name}`);
       delete cluster.secrets[`${namespace}/${name}`];
-      return reply();
     },
     [`GET ${workloads}/deployments`]: (_request, cluster, namespace) =>
       reply({ items: releasesIn(cluster, namespace).map((release) => deploymentOf(world, release)) }),
     [`PATCH ${workloads}/deployments/:name`]: (request, cluster, namespace, name) => {
-      const patch = z.object({
-        spec: z.object({ template: z.object({ metadata: z.object({ annotations: textMapSchema }) }) }),
-      });
       const release = releasesIn(cluster, namespace).find((candidate) => candidate.name === name);
       if (!release) throw kubeError(404, `deployments.apps "${name}" not found`);
-      const { annotations } = bodyOf(request, patch).spec.template.metadata;
+      const { annotations } = fieldsOf(request, { spec: podPatchSchema }).spec.template.metadata;
       const endsAt = world.clock.after(world.seconds.rollout);
-      release.rollout = {
-        ...release.rollout,
-        generation: release.rollout.generation + 1,
-        endsAt,
-        annotations,
-      };
-      return reply();
+      const { generation, stalls } = release.rollout;
+      release.rollout = { generation: generation + 1, endsAt, stalls, annotations };
     },
     [`GET ${workloads}/statefulsets`]: () => reply({ items: [] }),
     [`GET ${workloads}/daemonsets`]: () => reply({ items: [] }),
@@ -125,39 +116,30 @@ function create<T>(objects: Record<string, T>, name: string, object: T): Reply {
   return reply({}, 201);
 }
 
-function releaseSecrets(releases: Release[], selector: string): object[] {
+function releaseSecrets({ name, revisions }: Release, selector: string): object[] {
   const terms = selector.split(',').map((term) => /^(\w+)(!?=)(.*)$/.exec(term) ?? []);
-  return releases.flatMap(({ name, revisions }) =>
-    revisions.flatMap((revision) => {
-      const labels: Record<string, string> = { owner: 'helm', name, status: revision.status };
-      if (!terms.every(([, label = '', test, value]) => (labels[label] === value) === (test === '=')))
-        return [];
-      return [
-        {
-          metadata: { name: `sh.helm.release.v1.${name}.v${revision.number}`, labels },
-          data: { release: packed(name, revision) },
-        },
-      ];
-    }),
-  );
+  return revisions.flatMap((revision) => {
+    const labels: Record<string, string> = { owner: 'helm', name, status: revision.status };
+    const isSelected = terms.every(
+      ([, label = '', test, value]) => (labels[label] === value) === (test === '='),
+    );
+    const metadata = { name: `sh.helm.release.v1.${name}.v${revision.number}`, labels };
+    return isSelected ? [{ metadata, data: { release: packed(name, revision) } }] : [];
+  });
 }
 
 function packed(name: string, { number, status, chart, version, values, at }: Revision): string {
   const info = { status, description: 'Simulated', last_deployed: isoTime(at) };
-  const record = {
-    name,
-    version: number,
-    info,
-    chart: { metadata: { name: chart, version } },
-    config: values,
-  };
+  const metadata = { name: chart, version };
+  const record = { name, version: number, info, chart: { metadata }, config: values };
   return Buffer.from(gzipSync(JSON.stringify(record), { level: 0 }).toString('base64')).toString('base64');
 }
 
 function deploymentOf(world: World, release: Release): object {
-  const { generation, endsAt, stalls, annotations } = release.rollout;
+  const { generation, annotations } = release.rollout;
   const replicas = z.int().catch(1).parse(release.revisions.at(-1)?.values.replicaCount);
   const message = `ReplicaSet "${release.name}-${generation}" has timed out progressing.`;
+  const timedOut = { type: 'Progressing', reason: 'ProgressDeadlineExceeded', message };
   // While it rolls, the old pods still serve and one new pod is starting.
   const pods = world.isRolledOut(release)
     ? { replicas, updatedReplicas: replicas }
@@ -169,10 +151,7 @@ function deploymentOf(world: World, release: Release): object {
       ...pods,
       observedGeneration: generation,
       availableReplicas: release.crashes ? 0 : replicas,
-      conditions:
-        stalls && world.clock.now() >= endsAt
-          ? [{ type: 'Progressing', reason: 'ProgressDeadlineExceeded', message }]
-          : [],
+      conditions: world.hasStalled(release) ? [timedOut] : [],
     },
   };
 }

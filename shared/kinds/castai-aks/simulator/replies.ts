@@ -1,5 +1,4 @@
 /** What the simulated services share: reading requests, and responses and errors in each one's own shape. */
-import { randomBytes } from 'node:crypto';
 import * as z from 'zod';
 import { sameJson, valueAt, type Path } from '../../../sdk/core.ts';
 import {
@@ -10,6 +9,7 @@ import {
   type Routes,
   type VendorRequest,
 } from '../../../sdk/simulator/index.ts';
+import { documentSchema, type Document } from './world.ts';
 
 export function reply(body: unknown = {}, status: number = 200): Reply {
   return { status, body };
@@ -33,12 +33,8 @@ export function kubeError(status: number, message: string): Rejection {
   return new Rejection({ status, body: { kind: 'Status', status: 'Failure', code: status, message } });
 }
 
-export function bodyOf<T>(request: VendorRequest, schema: z.ZodType<T>): T {
-  return parseRequest(
-    schema,
-    request.body,
-    ([first]) => badField(first?.field || 'body', first?.message).reply,
-  );
+export function bodyOf<T>({ body }: Pick<VendorRequest, 'body'>, schema: z.ZodType<T>): T {
+  return parseRequest(schema, body, ([first]) => badField(first?.field || 'body', first?.message).reply);
 }
 
 /** These fields of the body. Any others are ignored. */
@@ -79,6 +75,9 @@ function valuesAt(value: unknown, [key, ...deeper]: Path): unknown[] {
   return children.flatMap((child) => valuesAt(child, deeper));
 }
 
+/** A route that is handed the record that its first placeholder names. If it returns nothing, the reply is `{}`. */
+export type HandlerOn<T> = (request: VendorRequest, record: T, ...placeholders: string[]) => Reply | void;
+
 /** The same routes, each behind `admit` and below `prefix`. */
 export function mounted(prefix: string, admit: (request: VendorRequest) => void, routes: Routes): Routes {
   const entries = Object.entries(routes).map(([route, handle]): [string, Handler] => [
@@ -90,11 +89,3 @@ export function mounted(prefix: string, admit: (request: VendorRequest) => void,
   ]);
   return Object.fromEntries(entries);
 }
-
-export function newSecret(label: string): string {
-  return `sandbox-${label}-${randomBytes(16).toString('hex')}`;
-}
-
-export const documentSchema = z.record(z.string(), z.unknown());
-export type Document = z.infer<typeof documentSchema>;
-export const textMapSchema = z.record(z.string(), z.string());

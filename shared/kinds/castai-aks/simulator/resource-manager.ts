@@ -5,13 +5,14 @@ import { digestOf } from '../../../sdk/core.ts';
 import type { Handler, Rejection, Routes, VendorRequest } from '../../../sdk/simulator/index.ts';
 import { admitAzure } from './entra.ts';
 import { kubeconfigOf } from './kubernetes.ts';
-import { azureError, fieldsOf, mounted, NO_CONTENT, reply, textMapSchema } from './replies.ts';
-import type { Kubernetes, Resource, World } from './world.ts';
+import { azureError, fieldsOf, mounted, NO_CONTENT, reply } from './replies.ts';
+import { textMapSchema, type Kubernetes, type Resource, type World } from './world.ts';
 
 const GROUP = '/subscriptions/:subscription/resourceGroups/:group';
 const IDENTITY = `${GROUP}/providers/Microsoft.ManagedIdentity/userAssignedIdentities/:name`;
+const ASSIGNMENT = 'providers/Microsoft.Authorization/roleAssignments/:guid';
 const AKS = `${GROUP}/providers/Microsoft.ContainerService/managedClusters/:name`;
-const API_VERSIONS = {
+const API_VERSIONS: Record<string, string> = {
   Authorization: '2022-04-01',
   ManagedIdentity: '2023-01-31',
   ContainerService: '2024-09-01',
@@ -64,6 +65,7 @@ const propertiesOf = <T>(request: VendorRequest, properties: z.ZodType<T>): T =>
 export function resourceManagerRoutes(world: World): Routes {
   const { resources, clock, seconds } = world;
   const at = (path: string): Resource | undefined => resources.get(digestOf(path));
+  const roles = (): Resource[] => resourcesOfType(world, 'roleDefinitions');
   const assignmentsOf = (role: string): Resource[] =>
     resourcesOfType(world, 'roleAssignments').filter(
       ({ properties }) => lastSegment(properties.roleDefinitionId) === lastSegment(role),
@@ -98,7 +100,7 @@ export function resourceManagerRoutes(world: World): Routes {
 
   function acceptRole(request: VendorRequest, path: string): Contents {
     const properties = propertiesOf(request, roleSchema);
-    const others = resourcesOfType(world, 'roleDefinitions').filter((role) => role.path !== path);
+    const others = roles().filter((role) => role.path !== path);
     if (others.some((role) => role.properties.roleName === properties.roleName))
       throw roleError('RoleDefinitionWithSameNameExists');
     const scopes = properties.assignableScopes.map((scope) => scope.toLowerCase());
@@ -110,9 +112,7 @@ export function resourceManagerRoutes(world: World): Routes {
   function acceptAssignment(request: VendorRequest, path: string): Contents {
     const properties = propertiesOf(request, assignmentSchema);
     const { roleDefinitionId, principalId, principalType } = properties;
-    const role = resourcesOfType(world, 'roleDefinitions').find(
-      (other) => lastSegment(other.path) === lastSegment(roleDefinitionId),
-    );
+    const role = roles().find((other) => lastSegment(other.path) === lastSegment(roleDefinitionId));
     if (!role || !world.hasPassed(seconds.replication, role.createdAt))
       throw roleError('RoleDefinitionDoesNotExist');
     const { assignableScopes } = roleSchema.parse(role.properties);
@@ -143,9 +143,8 @@ export function resourceManagerRoutes(world: World): Routes {
   const credentials =
     (isAdmin: boolean): Handler =>
     ({ headers }, _subscription, _group, name) => {
-      const value = Buffer.from(kubeconfigOf(`http://${headers.host}`, aks(name).id, isAdmin)).toString(
-        'base64',
-      );
+      const kubeconfig = kubeconfigOf(`http://${headers.host}`, aks(name).id, isAdmin);
+      const value = Buffer.from(kubeconfig).toString('base64');
       return reply({ kubeconfigs: [{ name: isAdmin ? 'clusterAdmin' : 'clusterUser', value }] });
     };
 
@@ -153,11 +152,8 @@ export function resourceManagerRoutes(world: World): Routes {
     ...resource(`${GROUP}/providers/Microsoft.Authorization/roleDefinitions/:guid`, acceptRole, (path) => {
       if (assignmentsOf(path).length > 0) throw roleError('RoleDefinitionHasAssignments');
     }),
-    ...resource(`${GROUP}/providers/Microsoft.Authorization/roleAssignments/:guid`, acceptAssignment),
-    ...resource(
-      '/subscriptions/:subscription/providers/Microsoft.Authorization/roleAssignments/:guid',
-      acceptAssignment,
-    ),
+    ...resource(`${GROUP}/${ASSIGNMENT}`, acceptAssignment),
+    ...resource(`/subscriptions/:subscription/${ASSIGNMENT}`, acceptAssignment),
     ...resource(IDENTITY, (request, path) => ({
       ...fieldsOf(request, { location: z.string().min(1), tags: textMapSchema.optional() }),
       properties: at(path)?.properties ?? { clientId: randomUUID(), principalId: randomUUID() },
@@ -171,11 +167,8 @@ export function resourceManagerRoutes(world: World): Routes {
     [`GET ${AKS}`]: (_request, _subscription, _group, name) => {
       const { location, nodeResourceGroup, podCidr = '10.244.0.0/16' } = aks(name).aks;
       const networkProfile = { podCidr, serviceCidr: '10.0.0.0/16' };
-      return reply({
-        name,
-        location,
-        properties: { fqdn: `${name}.aks.invalid`, nodeResourceGroup, networkProfile },
-      });
+      const properties = { fqdn: `${name}.aks.invalid`, nodeResourceGroup, networkProfile };
+      return reply({ name, location, properties });
     },
     [`POST ${AKS}/listClusterUserCredential`]: credentials(false),
     [`POST ${AKS}/listClusterAdminCredential`]: credentials(true),
@@ -184,9 +177,8 @@ export function resourceManagerRoutes(world: World): Routes {
 
 function admit(request: VendorRequest): void {
   admitAzure(request);
-  const expected = Object.entries(API_VERSIONS).find(([provider]) =>
-    request.path.includes(`/Microsoft.${provider}/`),
-  )?.[1];
+  const provider = Object.keys(API_VERSIONS).find((name) => request.path.includes(`/Microsoft.${name}/`));
+  const expected = provider && API_VERSIONS[provider];
   if (request.query.get('api-version') !== expected)
     throw azureError(400, 'InvalidApiVersionParameter', `Use api-version ${expected}.`);
 }

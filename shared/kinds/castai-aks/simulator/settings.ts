@@ -3,10 +3,10 @@ import { randomUUID } from 'node:crypto';
 import * as z from 'zod';
 import { valueAt } from '../../../sdk/core.ts';
 import type { Reply, Routes } from '../../../sdk/simulator/index.ts';
-import { onCluster, type RegistrationHandler } from './clusters.ts';
-import { badField, bodyOf, castaiError, reply, updateOf, type Document } from './replies.ts';
+import { onCluster } from './clusters.ts';
+import { badField, bodyOf, castaiError, reply, updateOf, type HandlerOn } from './replies.ts';
 import { configurationSchema, policiesSchema, scalingPolicySchema, templateSchema } from './shapes.ts';
-import type { Registration, World } from './world.ts';
+import type { Document, Registration, World } from './world.ts';
 
 type Entry = Registration['templates'][number];
 
@@ -21,7 +21,7 @@ export function settingsRoutes(world: World): Routes {
   );
 }
 
-const configurationRoutes: Record<string, RegistrationHandler> = {
+const configurationRoutes: Record<string, HandlerOn<Registration>> = {
   [`GET ${CLUSTER}/node-configurations`]: (_request, { configurations }) => reply({ items: configurations }),
   [`POST ${CLUSTER}/node-configurations`]: (request, { configurations }) =>
     add(configurations, {
@@ -53,17 +53,14 @@ const configurationRoutes: Record<string, RegistrationHandler> = {
   },
 };
 
-function templateRoutes(world: World): Record<string, RegistrationHandler> {
+function templateRoutes(world: World): Record<string, HandlerOn<Registration>> {
   /** CAST AI creates the default template some time after the cluster. */
   const existing = ({ templates, createdAt }: Registration): Entry[] =>
     templates.filter(
       ({ isDefault }) => !isDefault || world.hasPassed(world.seconds.defaultTemplate, createdAt),
     );
-  const check = (
-    { configurations }: Registration,
-    { configurationId, isDefault }: Document,
-    isTheDefault: boolean,
-  ): void => {
+  const check = ({ configurations }: Registration, template: Document, isTheDefault: boolean): void => {
+    const { configurationId, isDefault } = template;
     if (Boolean(isDefault) !== isTheDefault) throw badField('isDefault', 'there is one default template');
     if (configurationId && !configurations.some(({ id }) => id === configurationId))
       throw badField('configurationId', 'no such node configuration');
@@ -96,24 +93,20 @@ function templateRoutes(world: World): Record<string, RegistrationHandler> {
   };
 }
 
-const policyRoutes: Record<string, RegistrationHandler> = {
+const policyRoutes: Record<string, HandlerOn<Registration>> = {
   [`GET ${CLUSTER}/policies`]: (_request, { policies, templateVersion }) =>
     reply({ ...policies, defaultNodeTemplateVersion: String(templateVersion) }),
   [`PUT ${CLUSTER}/policies`]: (request, cluster) => {
-    const { defaultNodeTemplateVersion: version, ...policies } = updateOf(
-      request,
-      policiesSchema,
-      cluster.policies,
-    );
-    if (version && version !== String(cluster.templateVersion)) {
+    const update = updateOf(request, policiesSchema, cluster.policies);
+    const { defaultNodeTemplateVersion: version, ...policies } = update;
+    if (version && version !== String(cluster.templateVersion))
       throw castaiError(400, 'the default node template has changed, refetch the policies');
-    }
     cluster.policies = policies;
     return reply(policies);
   },
 };
 
-const scalingRoutes: Record<string, RegistrationHandler> = {
+const scalingRoutes: Record<string, HandlerOn<Registration>> = {
   [`GET ${SCALING}`]: (_request, { scalingPolicies }) => reply({ items: scalingPolicies }),
   [`POST ${SCALING}`]: (request, { scalingPolicies }) =>
     add(scalingPolicies, { ...withOlderThresholds(bodyOf(request, scalingPolicySchema)), id: randomUUID() }),
@@ -164,7 +157,6 @@ function replace(entries: Entry[], old: Entry, contents: Document): Reply {
   return reply(entry);
 }
 
-function remove(entries: Entry[], old: Entry): Reply {
+function remove(entries: Entry[], old: Entry): void {
   entries.splice(entries.indexOf(old), 1);
-  return reply();
 }

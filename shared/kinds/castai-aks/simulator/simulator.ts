@@ -106,13 +106,10 @@ function truthOf(world: World, id: string): ClusterTruth {
   const cluster = liveCluster(world, id);
   const { releases } = world.aks(cluster.name);
   const { status, agentStatus } = world.statusOf(cluster);
-  const hasFailed = ({ crashes, rollout, revisions }: Release): boolean =>
-    crashes ||
-    (rollout.stalls && world.clock.now() >= rollout.endsAt) ||
-    revisions.at(-1)?.status === 'failed';
-  const version = world
-    .agentOf(cluster)
-    ?.revisions.findLast((revision) => ['deployed', 'superseded'].includes(revision.status))?.version;
+  const hasFailed = (release: Release): boolean =>
+    release.crashes || world.hasStalled(release) || release.revisions.at(-1)?.status === 'failed';
+  const revisions = world.agentOf(cluster)?.revisions;
+  const version = revisions?.findLast((each) => ['deployed', 'superseded'].includes(each.status))?.version;
   if (['failed', 'deleted'].includes(status) || releases.some(hasFailed))
     return { version, condition: 'broken' };
   const isSettled =

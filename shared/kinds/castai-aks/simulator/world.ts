@@ -1,4 +1,5 @@
 /** The state of the simulated CAST AI, Azure and Kubernetes. */
+import { randomBytes } from 'node:crypto';
 import * as z from 'zod';
 import { isoTime, type Clock } from '../../../sdk/core.ts';
 import {
@@ -8,9 +9,12 @@ import {
   Records,
   type SimulatorOptions,
 } from '../../../sdk/simulator/index.ts';
-import { documentSchema, textMapSchema, type Document } from './replies.ts';
 
 export const ORGANIZATION_ID = 'ca57a100-0000-4000-8000-000000000001';
+
+export const documentSchema = z.record(z.string(), z.unknown());
+export type Document = z.infer<typeof documentSchema>;
+export const textMapSchema = z.record(z.string(), z.string());
 
 const named = z.looseObject({ name: z.string() });
 
@@ -154,6 +158,10 @@ export class World {
     return !rollout.stalls && this.clock.now() >= rollout.endsAt;
   }
 
+  hasStalled({ rollout }: Release): boolean {
+    return rollout.stalls && this.clock.now() >= rollout.endsAt;
+  }
+
   agentOf(cluster: Registration): Release | undefined {
     return this.aks(cluster.name).releases.find(({ name }) => name === 'castai-agent');
   }
@@ -188,4 +196,8 @@ export class World {
       ...this.statusOf(cluster),
     };
   }
+}
+
+export function newSecret(label: string): string {
+  return `sandbox-${label}-${randomBytes(16).toString('hex')}`;
 }
