@@ -8,26 +8,34 @@ import {
   textOf,
   Unknown,
   type Attributes,
+  type Cluster,
   type Draft,
   type DraftContext,
   type Findings,
   type Importer,
   type Resource,
 } from '../../../sdk/importer/contract.ts';
-import { exportCastai } from './export.ts';
+import { generateHint, importBlock, requireOutput, terraformName } from '../../../sdk/importer/terraform.ts';
+import { COMPONENTS } from '../releases/catalogue.ts';
 import { releaseInputs } from './releases.ts';
 
 const TYPE = 'castai_aks_cluster';
-const TYPES = {
-  configuration: 'castai_node_configuration',
-  defaultConfiguration: 'castai_node_configuration_default',
-  template: 'castai_node_template',
-  policy: 'castai_workload_scaling_policy',
-  autoscaler: 'castai_autoscaler',
-} as const;
+/** The resources behind each map of the spec. */
+const COLLECTIONS = {
+  node_configurations: 'castai_node_configuration',
+  node_templates: 'castai_node_template',
+  workload_scaling_policies: 'castai_workload_scaling_policy',
+};
+const DEFAULT_CONFIGURATION = 'castai_node_configuration_default';
+const AUTOSCALER = 'castai_autoscaler';
 const GROUP_OF_SCOPE = /^\/subscriptions\/[^/]+\/resourceGroups\/([^/]+)$/i;
 /** The module's README points its own inputs at this output, which maps a key to an id. */
 const CONFIGURATIONS_OUTPUT = 'castai_node_configurations';
+
+const AFTER_GENERATING = [
+  'Delete each attribute that is empty, and compute_optimized and storage_optimized.',
+  "Write back in what it deprecates, such as a policy's min and max, or Terraform resets that.",
+];
 
 export const importer: Importer = {
   resourceTypes: [TYPE],
@@ -66,11 +74,8 @@ function fromInputs(
     if (!isMapping(value)) return value;
     return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, withOwnKeys(item)]));
   }
-  return {
-    name: inputs.aks_cluster_name,
-    spec: blockOf(withOwnKeys(inputs)),
-    connection: connectionFor(api_url),
-  };
+  const spec = blockOf(withOwnKeys(inputs));
+  return { name: inputs.aks_cluster_name, spec, connection: connectionFor(api_url) };
 }
 
 function fromResources(attributes: Attributes, { resource, source, findings }: DraftContext): Draft {
@@ -101,6 +106,9 @@ function fromResources(attributes: Attributes, { resource, source, findings }: D
     );
 
   const parts = [...settings.parts, ...releases.parts];
+  const outside = parts
+    .map(({ address }) => address)
+    .filter((each) => !each.startsWith(`${resource.module}.`));
   return {
     name,
     id: textOf(id),
@@ -120,17 +128,13 @@ function fromResources(attributes: Attributes, { resource, source, findings }: D
       ...settings.inputs,
     },
     parts,
-    addresses: isModule ? [resource.module, ...outside(parts, resource.module)] : undefined,
+    addresses: isModule ? [resource.module, ...outside] : undefined,
     sensitive: [
       ...[client_secret, cluster_token].flatMap((text) => textOf(text) ?? []),
       ...releases.secrets,
     ].map((text) => ({ text, byAssociation: false })),
     connection: connectionFor(releases.apiUrl),
   };
-}
-
-function outside(parts: readonly Resource[], module: string): string[] {
-  return parts.map(({ address }) => address).filter((address) => !address.startsWith(`${module}.`));
 }
 
 /** The role is defined on the cluster's resource group, and can be assigned on each of the others. */
@@ -157,7 +161,7 @@ function settingInputs(
   resources: readonly Resource[],
   findings: Findings,
 ): { inputs: Attributes; parts: Resource[] } {
-  const known: string[] = Object.values(TYPES);
+  const known: string[] = [...Object.values(COLLECTIONS), DEFAULT_CONFIGURATION, AUTOSCALER];
   for (const { address } of resources.filter(({ type }) => !known.includes(type)))
     findings.warn([], `Slipway has nothing like ${address}, so it is left out`);
 
@@ -167,10 +171,11 @@ function settingInputs(
     Object.fromEntries(
       all(type).map(({ id: _id, cluster_id: _cluster, name, ...rest }) => [String(name), rewrite(rest)]),
     );
-  const nameOf = (id: unknown): unknown => all(TYPES.configuration).find((each) => each.id === id)?.name;
+  const configurations = all(COLLECTIONS.node_configurations);
+  const nameOf = (id: unknown): unknown => configurations.find((each) => each.id === id)?.name;
 
-  const defaultId = all(TYPES.defaultConfiguration)[0]?.configuration_id;
-  const [autoscaler] = all(TYPES.autoscaler);
+  const defaultId = all(DEFAULT_CONFIGURATION)[0]?.configuration_id;
+  const [autoscaler] = all(AUTOSCALER);
   if (textOf(autoscaler?.autoscaler_policies_json) !== undefined)
     findings.warn(
       ['autoscaler_policies_json'],
@@ -180,18 +185,18 @@ function settingInputs(
   return {
     parts: resources.filter(({ type }) => known.includes(type)),
     inputs: {
-      node_configurations: byName(TYPES.configuration, ({ aks, ...rest }) => {
+      node_configurations: byName(COLLECTIONS.node_configurations, ({ aks, ...rest }) => {
         const { ephemeral_os_disk, ...azure } = blockOf(aks);
         return { ...rest, ...azure, aks_ephemeral_os_disk: ephemeral_os_disk };
       }),
       default_node_configuration_name: nameOf(defaultId),
       default_node_configuration: nameOf(defaultId) === undefined ? defaultId : undefined,
-      node_templates: byName(TYPES.template, ({ configuration_id: id, ...rest }) => ({
+      node_templates: byName(COLLECTIONS.node_templates, ({ configuration_id: id, ...rest }) => ({
         ...rest,
         ...(nameOf(id) === undefined ? { configuration_id: id } : { configuration_name: nameOf(id) }),
       })),
       autoscaler_settings: autoscaler?.autoscaler_settings,
-      workload_scaling_policies: byName(TYPES.policy, (policy) => ({
+      workload_scaling_policies: byName(COLLECTIONS.workload_scaling_policies, (policy) => ({
         ...policy,
         cpu: mapBlocks(policy.cpu, withPlainBounds),
         memory: mapBlocks(policy.memory, withPlainBounds),
@@ -212,4 +217,26 @@ function withPlainBounds({ constraints, ...policy }: Attributes): Attributes {
     max: max.constant ?? policy.max,
     ...(isRelative && { constraints }),
   };
+}
+
+/** One block for each part that Terraform's providers can import. */
+function exportCastai(cluster: Cluster, warn: (message: string) => void): string {
+  const { name, spec, outputs } = cluster;
+  const id = requireOutput(cluster, 'cluster_id');
+  const address = (type: string, part: string): string => `${type}.${terraformName(`${name}_${part}`)}`;
+  warn(
+    `the CAST AI provider cannot import castai_aks_cluster, so refer to the cluster by its id, ${id}. ` +
+      'The Azure identity has no block either',
+  );
+  const entries = Object.entries(COLLECTIONS).flatMap(([field, type]) =>
+    Object.entries(blockOf(spec[field])).map(([key, entry]) =>
+      importBlock(address(type, key), `${id}/${textOf(blockOf(entry).name) ?? key}`),
+    ),
+  );
+  const releases = COMPONENTS.filter((component) => component.name in blockOf(outputs.releases)).map(
+    (component) =>
+      importBlock(address('helm_release', component.key), `${component.namespace}/${component.name}`),
+  );
+  const blocks = [importBlock(address(AUTOSCALER, 'policies'), id), ...entries, ...releases];
+  return `${generateHint(AFTER_GENERATING)}\n${blocks.join('\n\n')}`;
 }

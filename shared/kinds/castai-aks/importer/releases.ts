@@ -1,7 +1,6 @@
 /** Rebuilds the module's Helm inputs from the releases in state. */
-import { COMPONENTS, OMNI, type Component } from '../releases/catalogue.ts';
-import { pathOfSet, valueOfSet } from '../../../sdk/helm/values.ts';
 import { sameJson, withValueAt } from '../../../sdk/core.ts';
+import { pathOfSet, valueOfSet } from '../../../sdk/helm/values.ts';
 import {
   blockOf,
   itemsOf,
@@ -10,6 +9,7 @@ import {
   type Findings,
   type Resource,
 } from '../../../sdk/importer/contract.ts';
+import { COMPONENTS, KVISOR_SCANS, OMNI, type Component } from '../releases/catalogue.ts';
 
 type Sets = ReadonlyMap<string, string>;
 
@@ -20,12 +20,7 @@ interface Release {
 }
 
 const LABEL = 'podLabels.';
-const KVISOR_ARGUMENT = 'controller.extraArgs.';
-const USUAL_KVISOR_ARGUMENTS = {
-  'kube-linter-enabled': 'true',
-  'image-scan-enabled': 'true',
-  'kube-bench-enabled': 'true',
-};
+const USUAL_KVISOR_ARGUMENTS = Object.fromEntries(Object.keys(KVISOR_SCANS).map((name) => [name, 'true']));
 
 /** What the module sets by itself, as Slipway does, or from an input that is rebuilt below. */
 const MODULES_OWN = [
@@ -59,14 +54,17 @@ export function releaseInputs(
   // The evictor's extension gets the sets that all releases share, and no others.
   const shared = setsOf('evictor_ext');
   const isSelfManaged = releases.some(({ sets }) => sets.get('managedByCASTAI') === 'false');
-  const labels = under(LABEL, setsOf('agent'), shared);
-  const { 'kube-bench-cloud-provider': _cloud, ...kvisorArguments } = under(
-    KVISOR_ARGUMENT,
-    setsOf('kvisor'),
-    shared,
+  const ownSets = (key: Component['key'], prefix: string): Record<string, string> => {
+    const own = [...setsOf(key)].filter(([name]) => name.startsWith(prefix) && !shared.has(name));
+    return Object.fromEntries(own.map(([name, value]) => [unescaped(name.slice(prefix.length)), value]));
+  };
+  const labels = ownSets('agent', LABEL);
+  const { 'kube-bench-cloud-provider': _cloud, ...kvisorArguments } = ownSets(
+    'kvisor',
+    'controller.extraArgs.',
   );
-  const hasOwnArguments =
-    release('kvisor') !== undefined && !sameJson(kvisorArguments, USUAL_KVISOR_ARGUMENTS);
+  const kvisor = release('kvisor')?.resource;
+  const hasOwnArguments = kvisor && !sameJson(kvisorArguments, USUAL_KVISOR_ARGUMENTS);
 
   const inputs: Attributes = {
     self_managed: isSelfManaged,
@@ -74,7 +72,7 @@ export function releaseInputs(
     castai_components_sets: Object.fromEntries(shared),
     grpc_url: setsOf('pod_pinner').get('castai.grpcURL'),
     kvisor_grpc_addr: setsOf('kvisor').get('castai.grpcAddr'),
-    kvisor_wait: release('kvisor')?.resource.attributes.wait,
+    kvisor_wait: kvisor?.attributes.wait,
     kvisor_controller_extra_args: hasOwnArguments ? kvisorArguments : undefined,
     organization_id: setsOf('pod_mutator').get('castai.organizationID'),
   };
@@ -111,13 +109,9 @@ function valuesOf(
     (component.key === 'agent' && name === 'replicaCount' && value === '2') ||
     MODULES_OWN.some((pattern) => pattern.test(`${name}=${value}`));
   const hidden = new Set(pairsIn(resource.attributes.set_sensitive).map(([name]) => name));
-  const extra = [...sets]
-    .filter(([name, value]) => !isAccountedFor(name, value))
-    .reduce(
-      (values, [name, value]) =>
-        withValueAt(values, pathOfSet(name), hidden.has(name) ? value : valueOfSet(value)),
-      {},
-    );
+  let extra = {};
+  for (const [name, value] of [...sets].filter((set) => !isAccountedFor(...set)))
+    extra = withValueAt(extra, pathOfSet(name), hidden.has(name) ? value : valueOfSet(value));
   return [...itemsOf(resource.attributes.values), ...(Object.keys(extra).length > 0 ? [extra] : [])];
 }
 
@@ -125,11 +119,6 @@ function pairsIn(blocks: unknown): [name: string, value: string][] {
   return itemsOf(blocks)
     .map(blockOf)
     .map(({ name, value }) => [textOf(name) ?? '', textOf(value) ?? '']);
-}
-
-function under(prefix: string, sets: Sets, shared: Sets): Record<string, string> {
-  const own = [...sets].filter(([name]) => name.startsWith(prefix) && !shared.has(name));
-  return Object.fromEntries(own.map(([name, value]) => [unescaped(name.slice(prefix.length)), value]));
 }
 
 function unescaped(name: string): string {

@@ -65,7 +65,11 @@ const throughController = {
   }),
 };
 
-const KVISOR_SCANS = { 'kube-linter-enabled': true, 'image-scan-enabled': true, 'kube-bench-enabled': true };
+export const KVISOR_SCANS = {
+  'kube-linter-enabled': true,
+  'image-scan-enabled': true,
+  'kube-bench-enabled': true,
+};
 
 export const AGENT: Component = release('castai-agent', 'agent', {
   wave: 0,

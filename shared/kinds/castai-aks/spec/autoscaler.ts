@@ -9,19 +9,6 @@ const componentSwitch = optionalFlag(
   'Off unless set. An explicit `false` also stops a self-managed release.',
 );
 
-const evictorSchema = z.strictObject({
-  enabled: componentSwitch,
-  dry_run: flag(false, 'Only log what would be evicted.'),
-  aggressive_mode: flag(false, 'Evict pods that have a single replica too.'),
-  scoped_mode: flag(false, 'Evict only from nodes that CAST AI made.'),
-  ignore_pod_disruption_budgets: flag(false, 'Evict whatever disruption budgets say.'),
-  cycle_interval: interval.default('1m').describe('The time between rounds.'),
-  node_grace_period_minutes: z.int().min(0).default(5).describe('How long a new node is left alone.'),
-  pod_eviction_failure_back_off_interval: interval
-    .default('5s')
-    .describe('The pause after a failed eviction.'),
-});
-
 const cpuLimitsSchema = withRules(
   z.strictObject({
     min_cores: z.int().min(0).default(1).describe('The fewest cores in the cluster.'),
@@ -48,7 +35,18 @@ export const autoscalerSchema = z.strictObject({
       enabled: flag(false, 'Remove empty nodes.'),
       delay_seconds: z.int().min(0).default(300).describe('How long a node may stay empty.'),
     }),
-    evictor: evictorSchema.optional().describe('Packs pods onto fewer nodes.'),
+    evictor: optionalBlock('Packs pods onto fewer nodes.', {
+      enabled: componentSwitch,
+      dry_run: flag(false, 'Only log what would be evicted.'),
+      aggressive_mode: flag(false, 'Evict pods that have a single replica too.'),
+      scoped_mode: flag(false, 'Evict only from nodes that CAST AI made.'),
+      ignore_pod_disruption_budgets: flag(false, 'Evict whatever disruption budgets say.'),
+      cycle_interval: interval.default('1m').describe('The time between rounds.'),
+      node_grace_period_minutes: z.int().min(0).default(5).describe('How long a new node is left alone.'),
+      pod_eviction_failure_back_off_interval: interval
+        .default('5s')
+        .describe('The pause after a failed eviction.'),
+    }),
   }),
 });
 export type AutoscalerSettings = z.infer<typeof autoscalerSchema>;

@@ -22,6 +22,7 @@ const valuesSchema = listOf(
 ).default([]);
 
 const scalarSchema = z.union([z.string(), z.number(), z.boolean()], 'must be text, a number or a boolean');
+const scalarMap = z.record(z.string().min(1), scalarSchema);
 
 const setsSchema = z.record(
   z
@@ -56,10 +57,7 @@ export const componentFields = {
   install_ai_optimizer: flag(false, 'Install the AI optimizer proxy.'),
   install_live: flag(true, 'Install container live migration.'),
   install_omni: flag(false, 'Install and register Omni. It is skipped with `self_managed`.'),
-  castai_components_labels: z
-    .record(z.string().min(1), scalarSchema)
-    .default({})
-    .describe("Labels for the components' pods."),
+  castai_components_labels: scalarMap.default({}).describe("Labels for the components' pods."),
   castai_components_sets: setsSchema
     .default({})
     .describe('Values for every release, as `helm --set` takes them.'),
@@ -68,8 +66,7 @@ export const componentFields = {
     .default('kvisor.prod-master.cast.ai:443')
     .describe('Where Kvisor and Omni connect.'),
   kvisor_wait: flag(true, "Wait for Kvisor's pods to be ready."),
-  kvisor_controller_extra_args: z
-    .record(z.string().min(1), scalarSchema)
+  kvisor_controller_extra_args: scalarMap
     .optional()
     .describe(
       'Replaces the arguments that turn on linting, image scans and kube-bench. Prefer `kvisor_values`.',

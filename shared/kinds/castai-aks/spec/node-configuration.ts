@@ -12,16 +12,6 @@ const loadBalancerSchema = z.strictObject({
   nic_based_backend_pools: pools.describe('Pools that nodes join by network interface.'),
 });
 
-const publicIpSchema = z.strictObject({
-  public_ip_prefix: optionalText('The prefix that addresses come from.'),
-  idle_timeout_in_minutes: optionalInt(0, 'How long an idle connection is kept.'),
-  tags: optionalBlock('IP tags, by type.', {
-    FirstPartyUsage: optionalText('The IP tag of this type.'),
-    NetworkDomain: optionalText('The IP tag of this type.'),
-    RoutingPreference: optionalText('The IP tag of this type.'),
-  }),
-});
-
 export const nodeConfigurationSchema = z.strictObject({
   name: optionalText('Its name at CAST AI, if that is not its key.'),
   subnets: listOf(z.string().min(1)).min(1).describe('The resource ids of the subnets for nodes.'),
@@ -53,6 +43,14 @@ export const nodeConfigurationSchema = z.strictObject({
   loadbalancers: listOf(loadBalancerSchema).default([]).describe('Load balancers that nodes join.'),
   network_security_group: optionalText("The network security group's resource id."),
   application_security_groups: texts('The resource ids of application security groups.'),
-  public_ip: publicIpSchema.optional().describe('Give each node a public IP address.'),
+  public_ip: optionalBlock('Give each node a public IP address.', {
+    public_ip_prefix: optionalText('The prefix that addresses come from.'),
+    idle_timeout_in_minutes: optionalInt(0, 'How long an idle connection is kept.'),
+    tags: optionalBlock('IP tags, by type.', {
+      FirstPartyUsage: optionalText('The IP tag of this type.'),
+      NetworkDomain: optionalText('The IP tag of this type.'),
+      RoutingPreference: optionalText('The IP tag of this type.'),
+    }),
+  }),
 });
 export type NodeConfiguration = z.infer<typeof nodeConfigurationSchema>;

@@ -18,14 +18,6 @@ export const DEFAULT_TEMPLATE = 'default-by-castai';
 const state = z.enum(['enabled', 'disabled']).optional();
 const architecture = z.enum(['amd64', 'arm64']);
 
-const gpuSchema = z.strictObject({
-  manufacturers: texts('GPU makers to allow.'),
-  include_names: texts('GPU models to allow.'),
-  exclude_names: texts('GPU models to avoid.'),
-  min_count: optionalInt(0, 'The fewest GPUs on a node.'),
-  max_count: optionalInt(0, 'The most GPUs on a node. 0 is no limit.'),
-});
-
 const prioritySchema = z.strictObject({
   instance_families: texts("The tier's instance families."),
   spot: flag(false, 'The tier holds spot instances.'),
@@ -74,7 +66,13 @@ const constraintFields = z.strictObject({
   custom_priority: listOf(prioritySchema)
     .default([])
     .describe('Tiers of instances, the preferred one first.'),
-  gpu: gpuSchema.optional().describe('Limits on GPUs.'),
+  gpu: optionalBlock('Limits on GPUs.', {
+    manufacturers: texts('GPU makers to allow.'),
+    include_names: texts('GPU models to allow.'),
+    exclude_names: texts('GPU models to avoid.'),
+    min_count: optionalInt(0, 'The fewest GPUs on a node.'),
+    max_count: optionalInt(0, 'The most GPUs on a node. 0 is no limit.'),
+  }),
   resource_limits: optionalBlock('Limits on the template as a whole.', {
     cpu_limit_enabled: flag(false, "Cap the CPUs of all the template's nodes."),
     cpu_limit_max_cores: z.int().min(0).default(0).describe('The cap.'),

@@ -110,21 +110,8 @@ const ruleSchema = z.strictObject({
   }),
 });
 
-const startupSchema = z.strictObject({
-  period_seconds: z.int().min(120).max(3600).optional().describe('How long usage is ignored after a start.'),
-  two_phase_recommendations: optionalBlock('Separate requests for starting and for running.', {
-    enabled: flag(false, 'Use other requests while a pod starts.'),
-    requests_on_startup: optionalBlock('Those requests.', {
-      cpu_cores: z.number().positive().optional().describe('Cores.'),
-      memory_gib: z.number().positive().optional().describe('GiB of memory.'),
-    }),
-  }),
-});
-
 const percentage = z.number().min(1).max(100);
-const timing = z
-  .strictObject({ apply_type: applyType.optional().describe('When it is applied.') })
-  .optional();
+const timing = { apply_type: applyType.optional().describe('When it is applied.') };
 
 export const scalingPolicySchema = z.strictObject({
   name: optionalText('Its name at CAST AI, if that is not its key.'),
@@ -142,9 +129,23 @@ export const scalingPolicySchema = z.strictObject({
   confidence: optionalBlock('How sure a recommendation has to be.', {
     threshold: share.default(0.9).describe('The least confidence to act on.'),
   }),
-  startup: startupSchema.optional().describe('Pods that have just started.'),
-  downscaling: timing.describe('Lowering requests.'),
-  memory_event: timing.describe('Raising memory after a pod ran out of it.'),
+  startup: optionalBlock('Pods that have just started.', {
+    period_seconds: z
+      .int()
+      .min(120)
+      .max(3600)
+      .optional()
+      .describe('How long usage is ignored after a start.'),
+    two_phase_recommendations: optionalBlock('Separate requests for starting and for running.', {
+      enabled: flag(false, 'Use other requests while a pod starts.'),
+      requests_on_startup: optionalBlock('Those requests.', {
+        cpu_cores: z.number().positive().optional().describe('Cores.'),
+        memory_gib: z.number().positive().optional().describe('GiB of memory.'),
+      }),
+    }),
+  }),
+  downscaling: optionalBlock('Lowering requests.', timing),
+  memory_event: optionalBlock('Raising memory after a pod ran out of it.', timing),
   anti_affinity: optionalBlock('Workloads with anti-affinity.', {
     consider_anti_affinity: optionalFlag('Take anti-affinity into account.'),
   }),
