@@ -1,6 +1,5 @@
+import type { DriverPlan } from '../../sdk/core.ts';
 import { stepBuilder, type StepOf } from '../../sdk/steps.ts';
-import { deregister, disconnect, reconcile, register } from './cluster/registration.ts';
-import { issueToken } from './cluster/token.ts';
 import {
   createApplication,
   createPrincipal,
@@ -9,9 +8,14 @@ import {
   setOwners,
 } from './identity/application.ts';
 import { sendCredentials, setProxy } from './identity/credentials.ts';
-import { createManagedIdentity, federate } from './identity/managed-identity.ts';
-import { pruneIdentity } from './identity/removal.ts';
-import { assignRole, defineRole } from './identity/role.ts';
+import {
+  assignRole,
+  createManagedIdentity,
+  defineRole,
+  federate,
+  pruneIdentity,
+} from './identity/resource-manager.ts';
+import { deregister, disconnect, issueToken, reconcile, register } from './registration.ts';
 import { deploy, findCharts, noteRevisions, restart, rollBack, uninstall } from './releases/actions.ts';
 import { registerOmni, removeOmni, storeOmniToken } from './releases/omni.ts';
 import { putEntry, removeEntry, setDefaultConfiguration } from './settings/actions.ts';
@@ -57,3 +61,6 @@ export const actions = {
 
 export type CastaiStep = StepOf<typeof actions>;
 export const step = stepBuilder<typeof actions>();
+
+/** One part's share of a plan. Its steps get their phase when the parts are put together. */
+export type Part = Pick<DriverPlan, 'changes' | 'notes'> & { readonly steps: CastaiStep[] };

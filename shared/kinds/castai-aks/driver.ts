@@ -5,10 +5,8 @@ import { CLUSTERS, clusterSchema, listAt } from './api/castai.ts';
 import { health } from './health.ts';
 import { adopt, checkCreation, observe } from './observe.ts';
 import { plan, planDelete, planLeftovers, planRollback, planRotation } from './plan.ts';
-import { runningSpec } from './releases/facts.ts';
-import { upgradedSpec } from './releases/plan.ts';
-import { stateSchema } from './state.ts';
-import type { CastaiAks } from './types.ts';
+import { runningSpec, upgradedSpec } from './releases/plan.ts';
+import { stateSchema, type CastaiAks } from './types.ts';
 
 export const driver: Driver<CastaiAks> = {
   version: 1,

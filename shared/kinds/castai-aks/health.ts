@@ -3,7 +3,7 @@ import { worstOf } from '../../sdk/health.ts';
 import { isUnfinished, workloadsOf } from '../../sdk/helm/history.ts';
 import { readiness } from '../../sdk/kubernetes/workloads.ts';
 import { aksNotFound } from './api/kubernetes.ts';
-import { describeFailure } from './cluster/registration.ts';
+import { describeFailure } from './registration.ts';
 import { AGENT, isAwaited, wantedComponents, type Component } from './releases/catalogue.ts';
 import { installedContent, isMissing } from './releases/facts.ts';
 import type { Existing } from './types.ts';

@@ -122,14 +122,14 @@ export function findCluster(session: Session): Promise<Cluster | undefined> {
 export async function findLostRegistration(session: Session): Promise<Cluster | undefined> {
   const namesake = await findNamesake(session);
   if (!namesake) return undefined;
-  if (!isLostRegistration(session, namesake)) throw new NameTakenError('CAST AI', namesake.name, namesake.id);
+  const { registeringAt } = session.state;
+  const isOurs =
+    registeringAt !== undefined &&
+    (namesake.createdAt === '' ||
+      Math.abs(Date.parse(namesake.createdAt) - registeringAt) <= SAME_REQUEST_MS);
+  if (!isOurs) throw new NameTakenError('CAST AI', namesake.name, namesake.id);
   await session.saveState({ id: namesake.id, registeringAt: undefined });
   return namesake;
-}
-
-function isLostRegistration({ state: { registeringAt } }: Session, { createdAt }: Cluster): boolean {
-  if (registeringAt === undefined) return false;
-  return createdAt === '' || Math.abs(Date.parse(createdAt) - registeringAt) <= SAME_REQUEST_MS;
 }
 
 /**

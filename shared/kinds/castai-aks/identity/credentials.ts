@@ -81,14 +81,12 @@ export const setProxy = ensure({
 
 function update(context: StepContext, cluster: Cluster, credentials: string | undefined): Promise<Cluster> {
   const { http_proxy, https_proxy, no_proxy } = context.spec;
-  const isUnused = [context.spec, proxyAt(cluster)].every((proxy) =>
-    sameJson(proxyIn(proxy), { no_proxy: [] }),
+  const isUnused = [context.spec, proxyAt(cluster)].every((each) =>
+    sameJson(proxyIn(each), { no_proxy: [] }),
   );
-  const live = cluster.aks?.httpProxyConfig ?? undefined;
-  const httpProxyConfig =
-    isUnused && !live
-      ? undefined
-      : { ...live, httpProxy: http_proxy, httpsProxy: https_proxy, noProxy: no_proxy };
+  const live = cluster.aks?.httpProxyConfig;
+  const wanted = { ...live, httpProxy: http_proxy, httpsProxy: https_proxy, noProxy: no_proxy };
+  const httpProxyConfig = isUnused && !live ? undefined : wanted;
   // In case `aks` is replaced whole, what else it holds goes back as it came.
   const kept = Object.entries(cluster.aks ?? {}).filter(([name]) => !FIXED_AKS_MEMBERS.includes(name));
   const body = { credentials, aks: { ...Object.fromEntries(kept), httpProxyConfig } };
@@ -104,12 +102,10 @@ function credentialsOf(session: Session): string | undefined {
 
 function proofOf(session: Session): object | undefined {
   const { identity, authentication_method } = session.spec;
-  if (identity)
-    return {
-      clientId: identity.client_id,
-      clientSecret: identity.client_secret,
-      federationId: identity.federation_id,
-    };
+  if (identity) {
+    const { client_id, client_secret, federation_id } = identity;
+    return { clientId: client_id, clientSecret: client_secret, federationId: federation_id };
+  }
   const principal = principalOf(session);
   if (!principal) return undefined;
   const { clientId, principalId } = principal;

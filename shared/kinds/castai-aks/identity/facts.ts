@@ -4,9 +4,8 @@ import type { Cluster } from '../api/castai.ts';
 import type { Session } from '../types.ts';
 import { findApplication, findPrincipal, secretExpiry, straySecrets } from './application.ts';
 import { hasOurCredentials } from './credentials.ts';
-import { findManagedIdentity } from './managed-identity.ts';
+import { findManagedIdentity, readRole, type Role } from './resource-manager.ts';
 import { assignmentId, federationId, principalOf, scopesOf } from './resources.ts';
-import { readRole, type Role } from './role.ts';
 
 /** How much of the identity that the spec asks for exists. `{}` is none of it. */
 export interface IdentityFacts {
@@ -51,10 +50,7 @@ async function observeApplication(session: Session): Promise<IdentityFacts> {
   return {
     hasApplication: true,
     hasPrincipal: (await findPrincipal(session)) !== undefined,
-    secret:
-      expiresAt === undefined
-        ? undefined
-        : { expiresAt, daysLeft: (expiresAt - session.clock.now()) / DAY_MS },
+    secret: expiresAt ? { expiresAt, daysLeft: (expiresAt - session.clock.now()) / DAY_MS } : undefined,
     hasStraySecrets: straySecrets(session, application).length > 0,
   };
 }

@@ -1,8 +1,8 @@
 import { diff, sameJson, type Change } from '../../../sdk/core.ts';
 import { compact } from '../../../sdk/steps.ts';
-import { step, type CastaiStep } from '../actions.ts';
+import { step, type CastaiStep, type Part } from '../actions.ts';
 import { editsOf } from '../spec/spec.ts';
-import type { Desired, Existing, Input, Part, Spec } from '../types.ts';
+import type { Desired, Existing, Input, Spec } from '../types.ts';
 import { proxyAt, proxyIn } from './credentials.ts';
 import type { IdentityFacts } from './facts.ts';
 import { hasSurplus, scopesOf } from './resources.ts';

@@ -1,11 +1,9 @@
-/** The resources that Slipway makes in Azure, and keeping track of them. Ids come from the marker, so a repeat makes no twin. */
+/** Naming and tracking what Slipway makes in Azure. Ids come from the marker, so a repeat makes no twin. */
 import { digestOf, SlipwayError } from '../../../sdk/core.ts';
 import { arm, distinctIds, groupId, includesId, pathOf } from '../api/azure.ts';
 import type { Desired, Spec, State, StepContext } from '../types.ts';
 
 type Subject = Pick<Desired, 'spec' | 'previous' | 'marker' | 'state'>;
-
-type Principal = NonNullable<State['managedIdentity']>;
 
 /** A resource goes before those that it refers to. */
 const REMOVAL_ORDER = ['/roleAssignments/', '/roleDefinitions/', '/userAssignedIdentities/'];
@@ -100,11 +98,10 @@ export async function putResource(context: StepContext, id: string, body: object
 }
 
 /** The principal of the identity that Slipway made for this spec, if its ids are saved. */
-export function principalOf({ spec, state }: Subject): Principal | undefined {
+export function principalOf({ spec, state }: Subject): State['managedIdentity'] {
   const made = spec.authentication_method === 'client_secret' ? state.application : state.managedIdentity;
-  return made?.principalId === undefined
-    ? undefined
-    : { clientId: made.clientId, principalId: made.principalId };
+  const { clientId, principalId } = made ?? {};
+  return clientId === undefined || principalId === undefined ? undefined : { clientId, principalId };
 }
 
 /** What the spec has no use for. With `keep` false, that is everything. */

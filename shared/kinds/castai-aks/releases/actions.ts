@@ -12,7 +12,9 @@ import {
   type Progress,
   type StartResult,
 } from '../../../sdk/core.ts';
+import { assertChartExists, type Chart } from '../../../sdk/helm/helm.ts';
 import { isUnfinished, lastDeployed, workloadsOf, type ReleaseHistory } from '../../../sdk/helm/history.ts';
+import { awaitAll } from '../../../sdk/invocation.ts';
 import { readiness, readWorkloads, type Workload } from '../../../sdk/kubernetes/workloads.ts';
 import { findNamesake } from '../api/castai.ts';
 import { findAccess, helm, kubernetes, readRelease } from '../api/kubernetes.ts';
@@ -21,8 +23,6 @@ import type { CastaiAks, Desired, Session, State, StepContext } from '../types.t
 import { COMPONENTS, isAwaited, wantedComponents, type Component } from './catalogue.ts';
 import { installedContent, lastGood, readHistories, type Histories } from './facts.ts';
 import {
-  assertChartsExist,
-  chartOf,
   isDeployed,
   pinnedVersion,
   renderInputFor,
@@ -39,7 +39,6 @@ const RESTART_ANNOTATION = 'slipway/restarted-by';
 
 const releaseGoal = z.object({ release: z.string() });
 const releasesGoal = z.object({ releases: z.array(z.string()) });
-type ReleaseGoal = z.infer<typeof releaseGoal>;
 
 function componentNamed(name: string): Component {
   const component = COMPONENTS.find((candidate) => candidate.name === name);
@@ -60,26 +59,22 @@ export function assertMayTakeOver({ spec, state }: Desired, histories: Histories
   );
 }
 
-export const deploy: Action<CastaiAks, ReleaseGoal> = {
-  ...rollout(async (context, component) => {
-    const inputs = await renderInputFor(context, component);
-    const history = await readRelease(context, component);
-    assertMayTakeOver(context, new Map([[component, history]]));
-    if (!(component.name in context.state.releases) || history.length === 0)
-      await saveStage(context, component.name, lastDeployed(history) ? 'installed' : 'installing');
-    const obstacle = await clearUnfinished(context, component, history);
-    if (obstacle) return obstacle;
-    const target = targetOf(inputs, installedContent(component, history, context.state));
-    if (!isDeployed(history, target)) await upgradeOrInstall(context, component, target);
-    return started;
-  }),
-  async check(context, { release }) {
-    const result = await checkRelease(context, componentNamed(release));
-    if (result.status === 'done' && context.state.releases[release] !== 'installed')
-      await saveStage(context, release, 'installed');
-    return result;
-  },
-};
+export const deploy = rollout(async (context, component) => {
+  const inputs = await renderInputFor(context, component);
+  const history = await readRelease(context, component);
+  assertMayTakeOver(context, new Map([[component, history]]));
+  if (!(component.name in context.state.releases) || history.length === 0)
+    await saveStage(context, component.name, lastDeployed(history) ? 'installed' : 'installing');
+  const obstacle = await clearUnfinished(context, component, history);
+  if (obstacle) return obstacle;
+  const target = targetOf(inputs, installedContent(component, history, context.state));
+  if (!isDeployed(history, target)) await upgradeOrInstall(context, component, target);
+  return started;
+}, markInstalled);
+
+async function markInstalled(session: Session, release: string): Promise<void> {
+  if (session.state.releases[release] !== 'installed') await saveStage(session, release, 'installed');
+}
 
 export const uninstall = immediate(
   { goal: releaseGoal.extend({ isLeftover: z.boolean() }), deadlineSeconds: RELEASE_SECONDS },
@@ -110,12 +105,17 @@ export const restart = rollout(async (context, component) => {
 /** An action that changes one release, and then waits for its pods. */
 function rollout(
   start: (context: StepContext, component: Component) => Promise<StartResult>,
-): Action<CastaiAks, ReleaseGoal> {
+  whenReady?: (session: Session, release: string) => Promise<void>,
+): Action<CastaiAks, z.infer<typeof releaseGoal>> {
   return {
     goal: releaseGoal,
     deadlineSeconds: RELEASE_SECONDS,
     start: (context, { release }) => start(context, componentNamed(release)),
-    check: (context, { release }) => checkRelease(context, componentNamed(release)),
+    async check(context, { release }) {
+      const result = await checkRelease(context, componentNamed(release));
+      if (result.status === 'done') await whenReady?.(context, release);
+      return result;
+    },
   };
 }
 
@@ -163,6 +163,17 @@ async function readOwnWorkloads(session: Session, { name, namespace }: Component
   return workloadsOf(await readWorkloads(await kubernetes(session), namespace), name);
 }
 
+export async function assertChartsExist(session: Session, components: readonly Component[]): Promise<void> {
+  const charts = components.map((component) =>
+    chartOf(session, component, pinnedVersion(component, session.spec)),
+  );
+  await awaitAll(charts.map((chart) => assertChartExists(session, chart)));
+}
+
+function chartOf({ connection }: Session, { chart }: Component, version: string | undefined): Chart {
+  return { repository: connection.chart_repository, name: chart, version };
+}
+
 export const findCharts = immediate({ goal: releasesGoal }, (context, { releases }) =>
   assertChartsExist(context, releases.map(componentNamed)),
 );
@@ -173,7 +184,7 @@ export const noteRevisions = immediate({ goal: releasesGoal }, async (context, {
   for (const component of releases.map(componentNamed)) {
     const workloads = await readOwnWorkloads(context, component);
     const good = lastGood(context, component, histories.get(component) ?? [], workloads);
-    if (good) checkpoints[component.name] = { ...good, target: pinnedVersion(component, context.spec) };
+    if (good) checkpoints[component.name] = good;
   }
   await context.saveState({ checkpoints });
 });

@@ -200,10 +200,6 @@ export function wantedComponents(spec: Spec): Component[] {
   );
 }
 
-export function belongsToCastai(component: Component, spec: Spec): boolean {
-  return component.isUpgradedByCastai === true && !spec.self_managed;
-}
-
 export function isAwaited({ key }: Component, spec: Spec): boolean {
   return key !== 'kvisor' || spec.kvisor_wait;
 }

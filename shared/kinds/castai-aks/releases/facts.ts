@@ -2,7 +2,6 @@ import {
   historyOf,
   lastDeployed,
   readRecentRevisions,
-  workloadsOf,
   type ReleaseHistory,
   type Revision,
 } from '../../../sdk/helm/history.ts';
@@ -10,18 +9,8 @@ import { awaitAll } from '../../../sdk/invocation.ts';
 import { readiness, readWorkloads, type Workload } from '../../../sdk/kubernetes/workloads.ts';
 import type { Cluster } from '../api/castai.ts';
 import { findAccess, kubernetes, readRelease } from '../api/kubernetes.ts';
-import type { Checkpoint } from '../state.ts';
-import type { Desired, Existing, Session, Spec, State } from '../types.ts';
-import {
-  AGENT,
-  belongsToCastai,
-  COMPONENTS,
-  NAMESPACE,
-  OMNI,
-  wantedComponents,
-  type Component,
-  type Site,
-} from './catalogue.ts';
+import type { Checkpoint, Desired, Session, State } from '../types.ts';
+import { AGENT, COMPONENTS, NAMESPACE, OMNI, type Component, type Site } from './catalogue.ts';
 import { observeOmni, type OmniFacts } from './omni.ts';
 import { pinnedVersion, sameVersion, siteOf } from './target.ts';
 
@@ -78,19 +67,6 @@ export function isMissing(component: Component, { histories }: ReleaseFacts, sta
   return isNeeded && !installedContent(component, histories.get(component), state);
 }
 
-/** `previous`, with each version that it pins as that release runs. The checkpoints hold the others, and the values. */
-export function runningSpec(input: Existing & { readonly previous: Spec }): Spec {
-  const { previous, observed } = input;
-  const { histories, workloads } = observed.facts.helm;
-  const versions = wantedComponents(previous).flatMap((component) => {
-    if (pinnedVersion(component, previous) === undefined || belongsToCastai(component, previous)) return [];
-    const history = histories.get(component) ?? [];
-    const good = lastGood(input, component, history, workloadsOf(workloads, component.name));
-    return good ? [[`${component.key}_version`, good.version] as const] : [];
-  });
-  return { ...previous, ...Object.fromEntries(versions) };
-}
-
 /**
  * Helm calls a revision deployed before its pods are up. So if an earlier upgrade was never committed and its
  * pods are not ready, the last good one is the revision that this upgrade found.
@@ -102,16 +78,15 @@ export function lastGood(
   workloads: readonly Workload[],
 ): Checkpoint | undefined {
   const deployed = lastDeployed(history);
+  if (!deployed) return undefined;
   const earlier = state.checkpoints[component.name];
   const isOfUnfinishedUpgrade =
-    deployed &&
     earlier?.target !== undefined &&
     sameVersion(earlier.target, deployed.version) &&
     earlier.target !== pinnedVersion(component, previous) &&
     readiness(workloads).status !== 'done';
-  return isOfUnfinishedUpgrade
-    ? earlier
-    : deployed && { revision: deployed.number, version: deployed.version };
+  const good = isOfUnfinishedUpgrade ? earlier : { revision: deployed.number, version: deployed.version };
+  return { ...good, target: pinnedVersion(component, spec) };
 }
 
 function namespacesOf({ spec, state }: Session): string[] {

@@ -1,27 +1,15 @@
 import { sameJson, type Change, type Step } from '../../../sdk/core.ts';
+import { workloadsOf } from '../../../sdk/helm/history.ts';
 import { inPhase } from '../../../sdk/steps.ts';
-import { step, type CastaiStep } from '../actions.ts';
+import { step, type CastaiStep, type Part } from '../actions.ts';
 import { noSuchCluster } from '../api/kubernetes.ts';
 import { componentFields } from '../spec/components.ts';
 import { editsOf } from '../spec/spec.ts';
-import type { Desired, Existing, Input, Part, Spec } from '../types.ts';
+import type { Desired, Existing, Input, Spec } from '../types.ts';
 import { assertMayTakeOver } from './actions.ts';
-import {
-  belongsToCastai,
-  COMPONENTS,
-  isSwitchedOn,
-  OMNI,
-  wantedComponents,
-  type Component,
-  type Site,
-} from './catalogue.ts';
-import { installedContent, isMissing } from './facts.ts';
-import { pinnedVersion, sameVersion, targetOf, valuesWereEdited } from './target.ts';
-
-interface ReleasePart extends Part {
-  /** The steps that a rollback can undo, with their phases. */
-  readonly upgrade: Step[];
-}
+import { COMPONENTS, isSwitchedOn, OMNI, wantedComponents, type Component, type Site } from './catalogue.ts';
+import { installedContent, isMissing, lastGood } from './facts.ts';
+import { belongsToCastai, pinnedVersion, sameVersion, targetOf, valuesWereEdited } from './target.ts';
 
 /** How one release differs from its target. */
 interface Gap {
@@ -73,8 +61,9 @@ export function removalSteps(
   return state.hasOmni && isRemoved(OMNI) ? [REMOVE_OMNI, ...uninstalls] : uninstalls;
 }
 
-export function planReleases(input: Input): ReleasePart {
-  const { spec, observed } = input;
+/** `upgrade` holds the steps that a rollback can undo, with their phases. */
+export function planReleases(input: Input): Part & { readonly upgrade: Step[] } {
+  const { spec, state, observed } = input;
   const wanted = wantedComponents(spec);
   const facts = observed?.facts.helm;
   if (facts && !facts.site) throw noSuchCluster(input);
@@ -85,7 +74,7 @@ export function planReleases(input: Input): ReleasePart {
   const canRollBack =
     facts?.site?.token !== undefined &&
     observed?.facts.cluster.status !== 'failed' &&
-    !wanted.some((component) => isMissing(component, facts, input.state));
+    !wanted.some((component) => isMissing(component, facts, state));
   const upgraded = gaps.filter(({ isInstalled }) => isInstalled && canRollBack);
   const others = gaps.filter((gap) => !upgraded.includes(gap));
   const hasOmni = wanted.includes(OMNI);
@@ -104,7 +93,11 @@ export function planReleases(input: Input): ReleasePart {
     changes: [
       ...editsOf(input, SHARED_FIELDS, upgraded.length > 0 ? 'upgrade' : 'in-place'),
       ...gaps.flatMap(({ changes }) => changes),
-      ...COMPONENTS.flatMap((component) => removalChanges(input, component)),
+      ...COMPONENTS.flatMap(({ name, switch: path }): Change[] =>
+        path && !spec[path] && name in state.releases
+          ? [{ path, from: true, to: false, effect: 'delete' }]
+          : [],
+      ),
     ],
     notes: notesOn(input),
   };
@@ -142,13 +135,24 @@ export function redistributeToken({ spec, state }: Existing): CastaiStep[] {
 
 /** An upgrade changes versions and values. Installing and uninstalling come after it. */
 export function upgradedSpec(previous: Spec, desired: Spec): Spec {
-  const isUpgraded = ([field]: [string, unknown]): boolean =>
-    field in componentFields && !field.startsWith('install_');
-  const entries = [
-    ...Object.entries(previous).filter((entry) => !isUpgraded(entry)),
-    ...Object.entries(desired).filter(isUpgraded),
-  ];
-  return Object.fromEntries(entries) as Spec;
+  const isUpgraded = (field: string): boolean => field in componentFields && !field.startsWith('install_');
+  return Object.fromEntries([
+    ...Object.entries(previous).filter(([field]) => !isUpgraded(field)),
+    ...Object.entries(desired).filter(([field]) => isUpgraded(field)),
+  ]) as Spec;
+}
+
+/** `previous`, with each version that it pins as that release runs. The checkpoints hold the others, and the values. */
+export function runningSpec(input: Existing & { readonly previous: Spec }): Spec {
+  const { previous, observed } = input;
+  const { histories, workloads } = observed.facts.helm;
+  const versions = wantedComponents(previous).flatMap((component) => {
+    if (pinnedVersion(component, previous) === undefined || belongsToCastai(component, previous)) return [];
+    const history = histories.get(component) ?? [];
+    const good = lastGood(input, component, history, workloadsOf(workloads, component.name));
+    return good ? [[`${component.key}_version`, good.version] as const] : [];
+  });
+  return { ...previous, ...Object.fromEntries(versions) };
 }
 
 /** Changes show the spec's own text. A release's real values hold the token, and perhaps other secrets. */
@@ -193,19 +197,13 @@ function upgradeSteps(gaps: readonly Gap[]): Step[] {
     changes.some(({ path }) => path === `${component.key}_version`),
   );
   const findCharts = step('find-charts', 'releases', 'Check that the charts exist', namesOf(moving));
+  const noteRevisions = step('note-revisions', 'releases', "Note the releases' revisions", namesOf(gaps));
   const upgrades = gaps.map(({ component }) => releaseStep('deploy', 'Upgrade', component));
   return [
     ...inPhase('preflight', [moving.length > 0 && findCharts]),
-    ...inPhase('snapshot', [
-      step('note-revisions', 'releases', "Note the releases' revisions", namesOf(gaps)),
-    ]),
+    ...inPhase('snapshot', [noteRevisions]),
     ...inPhase('upgrade', upgrades),
   ];
-}
-
-function removalChanges({ spec, state }: Input, component: Component): Change[] {
-  if (!component.switch || spec[component.switch] || !(component.name in state.releases)) return [];
-  return [{ path: component.switch, from: true, to: false, effect: 'delete' }];
 }
 
 function notesOn({ spec, previous = spec, state }: Input): string[] {

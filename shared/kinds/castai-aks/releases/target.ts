@@ -1,6 +1,5 @@
 /** The chart version and the values that a release should have, and the facts that they are rendered from. */
 import { sameJson, SlipwayError, valueAt, withValueAt } from '../../../sdk/core.ts';
-import { assertChartExists, type Chart } from '../../../sdk/helm/helm.ts';
 import { lastDeployed, wasDeployed, type ReleaseHistory, type Revision } from '../../../sdk/helm/history.ts';
 import {
   mergeValues,
@@ -10,14 +9,12 @@ import {
   valueOfSet,
   type HelmValues,
 } from '../../../sdk/helm/values.ts';
-import { awaitAll } from '../../../sdk/invocation.ts';
 import { aksId, aksSchema, arm, pathOf } from '../api/azure.ts';
 import { ownCluster, type Cluster } from '../api/castai.ts';
 import { readRelease } from '../api/kubernetes.ts';
-import { INHERITED_TOKEN, storedToken } from '../cluster/token.ts';
-import type { Checkpoint } from '../state.ts';
-import type { Session, Spec } from '../types.ts';
-import { AGENT, belongsToCastai, OMNI, wantedComponents, type Component, type Site } from './catalogue.ts';
+import { INHERITED_TOKEN, storedToken } from '../registration.ts';
+import type { Checkpoint, Session, Spec } from '../types.ts';
+import { AGENT, OMNI, wantedComponents, type Component, type Site } from './catalogue.ts';
 
 export interface Target {
   /** Undefined is the latest. */
@@ -37,15 +34,8 @@ export function pinnedVersion({ key }: Component, spec: Spec): string | undefine
   return spec[`${key}_version`];
 }
 
-export function chartOf({ connection }: Session, { chart }: Component, version: string | undefined): Chart {
-  return { repository: connection.chart_repository, name: chart, version };
-}
-
-export async function assertChartsExist(session: Session, components: readonly Component[]): Promise<void> {
-  const charts = components.map((component) =>
-    chartOf(session, component, pinnedVersion(component, session.spec)),
-  );
-  await awaitAll(charts.map((chart) => assertChartExists(session, chart)));
+export function belongsToCastai(component: Component, spec: Spec): boolean {
+  return component.isUpgradedByCastai === true && !spec.self_managed;
 }
 
 /** `installed` is what the release has now. Without it, this is a first install. */

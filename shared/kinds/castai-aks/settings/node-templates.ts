@@ -83,9 +83,6 @@ function asMeant(template: Body): Body {
   if (!isRecord(constraints)) return template;
   const or = (list: unknown, usual: string): unknown =>
     Array.isArray(list) && list.length > 0 ? list : [usual];
-  const { architectures, os } = constraints;
-  return {
-    ...template,
-    constraints: { ...constraints, architectures: or(architectures, 'amd64'), os: or(os, 'linux') },
-  };
+  const usual = { architectures: or(constraints.architectures, 'amd64'), os: or(constraints.os, 'linux') };
+  return { ...template, constraints: { ...constraints, ...usual } };
 }

@@ -1,10 +1,10 @@
 /** These steps never run side by side: writes to templates and to policies collide at CAST AI. */
 import { formatPath, SlipwayError, type Change } from '../../../sdk/core.ts';
-import { step, type CastaiStep } from '../actions.ts';
-import type { Existing, Input, Part } from '../types.ts';
+import { step, type CastaiStep, type Part } from '../actions.ts';
+import type { Existing, Input } from '../types.ts';
 import { assertMayWrite } from './actions.ts';
 import { policyChanges } from './autoscaler.ts';
-import { itemsOf, type CollectionField } from './collection.ts';
+import { COLLECTION_FIELDS, itemsOf, type CollectionField } from './collection.ts';
 import { COLLECTIONS, entryNamed, ownNames, writeOf, type Entries } from './facts.ts';
 import { configurationId, wantedDefault } from './node-configurations.ts';
 
@@ -20,9 +20,7 @@ export function planSettings(input: Input): Part {
     ...policiesEdit(input),
     ...puts(input, 'node_templates', entries),
     ...puts(input, 'workload_scaling_policies', entries),
-    ...(['workload_scaling_policies', 'node_templates', 'node_configurations'] as const).flatMap((field) =>
-      removals(input, field),
-    ),
+    ...COLLECTION_FIELDS.toReversed().flatMap((field) => removals(input, field, entries)),
   ];
   return { steps: edits.flatMap((edit) => edit.steps), changes: edits.flatMap((edit) => edit.changes) };
 }
@@ -33,12 +31,9 @@ export function removeSettings(input: Existing): CastaiStep[] {
     entries[field]
       .filter(({ name, isPermanent }) => !isPermanent && ownNames(input, field).includes(name))
       .map(({ name }) => removal(field, name, 'Delete'));
-  const disable = {
-    ...step('disable-autoscaler', 'autoscaler', 'Turn the autoscaler off'),
-    disruptive: true,
-  };
+  const disable = step('disable-autoscaler', 'autoscaler', 'Turn the autoscaler off');
   return [
-    ...(policies.enabled === true ? [disable] : []),
+    ...(policies.enabled === true ? [{ ...disable, disruptive: true }] : []),
     ...removeAll('node_templates'),
     ...removeAll('workload_scaling_policies'),
     ...removeAll('node_configurations'),
@@ -58,30 +53,24 @@ function puts(input: Input, field: CollectionField, entries: Entries): Part[] {
   });
 }
 
-function removals(input: Input, field: CollectionField): Part[] {
+function removals(input: Input, field: CollectionField, entries: Entries): Part[] {
   if (!input.observed) return [];
-  const { entries } = input.observed.facts;
   const wanted = itemsOf(input.spec, field).map(({ name }) => name);
   return ownNames(input, field)
     .filter((name) => !wanted.includes(name))
     .map((name) => {
       const live = entryNamed(entries, field, name);
       const isDeleted = live && (field === 'node_configurations' || !live.isPermanent);
-      return {
-        steps: [removal(field, name, isDeleted ? 'Delete' : 'Stop managing')],
-        changes: [
-          { path: formatPath([field, name]), from: { name }, effect: isDeleted ? 'delete' : 'in-place' },
-        ],
-      };
+      const effect = isDeleted ? 'delete' : 'in-place';
+      const changes: Change[] = [{ path: formatPath([field, name]), from: { name }, effect }];
+      return { steps: [removal(field, name, isDeleted ? 'Delete' : 'Stop managing')], changes };
     });
 }
 
 function removal(field: CollectionField, name: string, verb: 'Delete' | 'Stop managing'): CastaiStep {
   const title = `${verb} ${COLLECTIONS[field].noun} ${name}`;
-  return {
-    ...step('remove-entry', `${field}/${name}`, title, { field, name }),
-    destructive: verb === 'Delete',
-  };
+  const destructive = verb === 'Delete';
+  return { ...step('remove-entry', `${field}/${name}`, title, { field, name }), destructive };
 }
 
 function defaultEdit({ spec }: Input, { node_configurations: live }: Entries): Part[] {

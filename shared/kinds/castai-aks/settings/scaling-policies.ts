@@ -121,13 +121,12 @@ function relativeBound(wire: unknown, resource: Resource, bound: Bound): unknown
 
 /** `constraints` is the newer form of `min` and `max`, and supersedes them. */
 function withPlainBounds(wire: Body, resource: Resource): Body {
-  const bounds = BOUNDS.filter((bound) => constraintOf(wire, resource, bound)).map(
-    (bound): [Bound, unknown] => [
-      bound,
-      valueAt(constraintOf(wire, resource, bound), ['constant', 'value']) ?? null,
-    ],
-  );
-  return withFallback<Body>({ [POLICIES]: { [resource]: Object.fromEntries(bounds) } }, wire);
+  const bounds: Body = {};
+  for (const bound of BOUNDS) {
+    const constraint = constraintOf(wire, resource, bound);
+    if (constraint) bounds[bound] = valueAt(constraint, ['constant', 'value']) ?? null;
+  }
+  return withFallback<Body>({ [POLICIES]: { [resource]: bounds } }, wire);
 }
 
 /**
