@@ -48,11 +48,8 @@ interface NamedItem {
 }
 
 export function itemsOf(spec: Spec | undefined, field: CollectionField): NamedItem[] {
-  return Object.entries<{ name?: string }>(spec?.[field] ?? {}).map(([key, item]) => ({
-    key,
-    name: item.name ?? key,
-    item,
-  }));
+  const items = Object.entries<{ name?: string }>(spec?.[field] ?? {});
+  return items.map(([key, item]) => ({ key, name: item.name ?? key, item }));
 }
 
 /** A value that CAST AI spells differently. One that Slipway does not know reads as unset. */
@@ -68,12 +65,14 @@ export function spelled<Value extends string>(
   };
 }
 
-type AnyField = { codec?: object; fields?: Record<string, AnyField> };
+type AnyField = { prefix?: string; codec?: object; fields?: Record<string, AnyField> };
 type ItemOf<Value> = Value extends readonly (infer Item)[] ? Item : Value;
 
 /** A `Mapping` that names only the fields with something to declare. */
 type Exceptions<Block> = {
   readonly [Name in keyof Block]?: Omit<Mapping<Block, Traits>[Name], 'fields'> & {
+    /** For an enum that CAST AI spells in constant case after this prefix, as in `PLACEMENT_CACHE_DISK`. */
+    readonly prefix?: string;
     readonly fields?: Exceptions<ItemOf<NonNullable<Block[Name]>>>;
   };
 };
@@ -88,6 +87,11 @@ export function mappingOf<Block>(
 
 function fieldOf(schema: z.ZodType & { unwrap?(): z.ZodType }, declared: AnyField = {}): AnyField {
   if (declared.codec) return declared;
+  if (schema instanceof z.ZodEnum && declared.prefix) {
+    const spell = (value: string): string => value.replace(/-|(?<=[a-z])(?=[A-Z\d])/g, '_').toUpperCase();
+    const spellings = schema.options.map((value) => [value, declared.prefix + spell(String(value))] as const);
+    return { ...declared, ...spelled(Object.fromEntries(spellings)) };
+  }
   if (!(schema instanceof z.ZodObject)) return schema.unwrap ? fieldOf(schema.unwrap(), declared) : declared;
   const members = Object.entries<z.ZodType>(schema.shape);
   const fields = members.map(([name, member]) => [name, fieldOf(member, declared.fields?.[name])] as const);

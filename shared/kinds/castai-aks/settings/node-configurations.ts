@@ -5,7 +5,7 @@ import { fromWire, toWire, under, type Mapping } from '../../../sdk/mapping.ts';
 import { maybeList } from '../../../sdk/response-fields.ts';
 import { nodeConfigurationSchema, type NodeConfiguration } from '../spec/node-configuration.ts';
 import type { Spec } from '../spec/spec.ts';
-import { mappingOf, spelled, type Body, type Collection, type Entry } from './collection.ts';
+import { mappingOf, type Body, type Collection, type Entry } from './collection.ts';
 import { USER_MAP } from './comparison.ts';
 
 type PublicIp = NonNullable<NodeConfiguration['public_ip']>;
@@ -29,36 +29,11 @@ const MAPPING = mappingOf(nodeConfigurationSchema, {
   name: { wire: false },
   tags: USER_MAP,
   ...under('aks', { max_pods_per_node: {}, pod_subnet_id: {} }),
-  os_disk_type: {
-    wire: 'aks.osDiskType',
-    ...spelled({
-      standard: 'OS_DISK_TYPE_STANDARD',
-      'standard-ssd': 'OS_DISK_TYPE_STANDARD_SSD',
-      'premium-ssd': 'OS_DISK_TYPE_PREMIUM_SSD',
-    }),
-  },
-  aks_image_family: {
-    wire: 'aks.imageFamily',
-    ...spelled({
-      ubuntu: 'FAMILY_UBUNTU',
-      ubuntu2204: 'FAMILY_UBUNTU_2204',
-      ubuntu2404: 'FAMILY_UBUNTU_2404',
-      'azure-linux': 'FAMILY_AZURE_LINUX',
-      windows2019: 'FAMILY_WINDOWS_2019',
-      windows2022: 'FAMILY_WINDOWS_2022',
-      windows2025: 'FAMILY_WINDOWS_2025',
-    }),
-  },
+  os_disk_type: { wire: 'aks.osDiskType', prefix: 'OS_DISK_TYPE_' },
+  aks_image_family: { wire: 'aks.imageFamily', prefix: 'FAMILY_' },
   aks_ephemeral_os_disk: {
     wire: 'aks.osDiskEphemeral',
-    fields: {
-      placement: spelled({
-        cacheDisk: 'PLACEMENT_CACHE_DISK',
-        resourceDisk: 'PLACEMENT_RESOURCE_DISK',
-        nvmeDisk: 'PLACEMENT_NVME_DISK',
-      }),
-      cache: { wire: false },
-    },
+    fields: { placement: { prefix: 'PLACEMENT_' }, cache: { wire: false } },
   },
   loadbalancers: { wire: 'aks.loadBalancers' },
   network_security_group: { wire: 'aks.networkSecurityGroupId' },

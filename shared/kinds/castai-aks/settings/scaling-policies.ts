@@ -1,16 +1,12 @@
 import * as z from 'zod';
 import { isRecord, valueAt, withFallback, withValueAt } from '../../../sdk/core.ts';
 import { fromWire, under, type Codec, type Mapping } from '../../../sdk/mapping.ts';
-import {
-  scalingPolicySchema,
-  type ResourcePolicy,
-  type ScalingPolicy,
-  type ThresholdStrategy,
-} from '../spec/scaling-policy.ts';
+import { scalingPolicySchema, type ResourcePolicy, type ScalingPolicy } from '../spec/scaling-policy.ts';
 import { mappingOf, spelled, type Body, type Collection } from './collection.ts';
 
 const RESOURCES = ['cpu', 'memory'] as const;
 const BOUNDS = ['min', 'max'] as const;
+type ThresholdStrategy = NonNullable<ResourcePolicy['apply_threshold_strategy']>;
 type Resource = (typeof RESOURCES)[number];
 type Bound = (typeof BOUNDS)[number];
 
@@ -40,16 +36,8 @@ const RESOURCE: Partial<Mapping<ResourcePolicy>> = {
   apply_threshold_strategy: { codec: STRATEGY },
 };
 
-const OPERATOR = spelled({
-  In: 'KUBERNETES_LABEL_SELECTOR_OP_IN',
-  NotIn: 'KUBERNETES_LABEL_SELECTOR_OP_NOT_IN',
-  Exists: 'KUBERNETES_LABEL_SELECTOR_OP_EXISTS',
-  DoesNotExist: 'KUBERNETES_LABEL_SELECTOR_OP_DOES_NOT_EXIST',
-  Contains: 'KUBERNETES_LABEL_SELECTOR_OP_CONTAINS',
-  Regex: 'KUBERNETES_LABEL_SELECTOR_OP_REGEX',
-});
-
-const SELECTOR = { fields: { labels_expressions: { fields: { operator: OPERATOR } } } };
+const OPERATOR = 'KUBERNETES_LABEL_SELECTOR_OP_';
+const SELECTOR = { fields: { labels_expressions: { fields: { operator: { prefix: OPERATOR } } } } };
 
 const ON_BY_DEFAULT = { flags: { unset: true, compareAs: (isOn: unknown) => isOn } };
 const POLICIES = 'recommendationPolicies';

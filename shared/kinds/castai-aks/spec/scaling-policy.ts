@@ -41,7 +41,6 @@ const strategySchema = withRules(
     onlyWithType('CUSTOM_ADAPTIVE', 'exponent'),
   ],
 );
-export type ThresholdStrategy = z.infer<typeof strategySchema>;
 
 const limitSchema = withRules(
   z.strictObject({
