@@ -1,62 +1,50 @@
 import type { DriverPlan } from '../../sdk/core.ts';
 import { stepBuilder, type StepOf } from '../../sdk/steps.ts';
-import {
-  createApplication,
-  createPrincipal,
-  createSecret,
-  revokeSecrets,
-  setOwners,
-} from './identity/application.ts';
-import { sendCredentials, setProxy } from './identity/credentials.ts';
-import {
-  assignRole,
-  createManagedIdentity,
-  defineRole,
-  federate,
-  pruneIdentity,
-} from './identity/resource-manager.ts';
-import { deregister, disconnect, issueToken, reconcile, register } from './registration.ts';
-import { deploy, findCharts, noteRevisions, restart, rollBack, uninstall } from './releases/actions.ts';
-import { registerOmni, removeOmni, storeOmniToken } from './releases/omni.ts';
-import { putEntry, removeEntry, setDefaultConfiguration } from './settings/actions.ts';
-import { disableAutoscaler, setPolicies } from './settings/autoscaler.ts';
+import * as application from './identity/application.ts';
+import * as credentials from './identity/credentials.ts';
+import * as azure from './identity/resource-manager.ts';
+import * as registration from './registration.ts';
+import * as releases from './releases/actions.ts';
+import * as omni from './releases/omni.ts';
+import * as settings from './settings/actions.ts';
+import * as autoscaler from './settings/autoscaler.ts';
 
 /** These names are stored in plans. Changing one, or its goal, takes a new driver version. */
 export const actions = {
-  register,
-  'issue-token': issueToken,
-  reconcile,
-  disconnect,
-  deregister,
+  register: registration.register,
+  'issue-token': registration.issueToken,
+  reconcile: registration.reconcile,
+  disconnect: registration.disconnect,
+  deregister: registration.deregister,
 
-  'create-application': createApplication,
-  'create-principal': createPrincipal,
-  'set-owners': setOwners,
-  'create-secret': createSecret,
-  'revoke-secrets': revokeSecrets,
-  'create-managed-identity': createManagedIdentity,
-  federate,
-  'define-role': defineRole,
-  'assign-role': assignRole,
-  'send-credentials': sendCredentials,
-  'set-proxy': setProxy,
-  'prune-identity': pruneIdentity,
+  'create-application': application.createApplication,
+  'create-principal': application.createPrincipal,
+  'set-owners': application.setOwners,
+  'create-secret': application.createSecret,
+  'revoke-secrets': application.revokeSecrets,
+  'create-managed-identity': azure.createManagedIdentity,
+  federate: azure.federate,
+  'define-role': azure.defineRole,
+  'assign-role': azure.assignRole,
+  'send-credentials': credentials.sendCredentials,
+  'set-proxy': credentials.setProxy,
+  'prune-identity': azure.pruneIdentity,
 
-  'find-charts': findCharts,
-  'note-revisions': noteRevisions,
-  deploy,
-  restart,
-  'roll-back': rollBack,
-  uninstall,
-  'store-omni-token': storeOmniToken,
-  'register-omni': registerOmni,
-  'remove-omni': removeOmni,
+  'find-charts': releases.findCharts,
+  'note-revisions': releases.noteRevisions,
+  deploy: releases.deploy,
+  restart: releases.restart,
+  'roll-back': releases.rollBack,
+  uninstall: releases.uninstall,
+  'store-omni-token': omni.storeOmniToken,
+  'register-omni': omni.registerOmni,
+  'remove-omni': omni.removeOmni,
 
-  'put-entry': putEntry,
-  'remove-entry': removeEntry,
-  'set-default-configuration': setDefaultConfiguration,
-  'set-policies': setPolicies,
-  'disable-autoscaler': disableAutoscaler,
+  'put-entry': settings.putEntry,
+  'remove-entry': settings.removeEntry,
+  'set-default-configuration': settings.setDefaultConfiguration,
+  'set-policies': autoscaler.setPolicies,
+  'disable-autoscaler': autoscaler.disableAutoscaler,
 };
 
 export type CastaiStep = StepOf<typeof actions>;

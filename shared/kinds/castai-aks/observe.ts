@@ -4,7 +4,7 @@ import { lastDeployed } from '../../sdk/helm/history.ts';
 import { awaitAll } from '../../sdk/invocation.ts';
 import { fromWire } from '../../sdk/mapping.ts';
 import { agrees, aksId, aksSchema, azureAccount, readResource } from './api/azure.ts';
-import { findCluster, findLostRegistration, readCluster, type Cluster } from './api/castai.ts';
+import { findLostRegistration, readCluster, type Cluster } from './api/castai.ts';
 import { findAccess, noSuchCluster } from './api/kubernetes.ts';
 import { acceptedClientId, proxyAt } from './identity/credentials.ts';
 import { observeExpiry, observeIdentity } from './identity/facts.ts';
@@ -35,8 +35,10 @@ export const PLACEMENT_FIELDS = [
 type Placement = Pick<Spec, (typeof PLACEMENT_FIELDS)[number]>;
 
 export async function observe(context: Session): Promise<Observation<CastaiAks> | undefined> {
+  const { id } = context.state;
+  const finding = id === undefined ? findLostRegistration(context) : readCluster(context, id);
   // Every operation begins with an observation, so a missing Helm is refused before anything has changed.
-  const [, cluster] = await awaitAll([helmMajorVersion(context), findCluster(context)]);
+  const [, cluster] = await awaitAll([helmMajorVersion(context), finding]);
   if (!cluster) return undefined;
 
   const placement = placementOf(cluster, context.spec, context.previous);

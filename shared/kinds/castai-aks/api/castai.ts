@@ -112,12 +112,6 @@ export async function ownCluster(session: Session): Promise<Cluster> {
   return cluster;
 }
 
-/** Returns Slipway's own registration. Without a stored id, it throws if someone else has registered this AKS cluster. */
-export function findCluster(session: Session): Promise<Cluster | undefined> {
-  const { id } = session.state;
-  return id === undefined ? findLostRegistration(session) : readCluster(session, id);
-}
-
 /** Throws if the AKS cluster has a registration that Slipway did not make. */
 export async function findLostRegistration(session: Session): Promise<Cluster | undefined> {
   const namesake = await findNamesake(session);

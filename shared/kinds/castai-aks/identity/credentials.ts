@@ -81,8 +81,8 @@ export const setProxy = ensure({
 
 function update(context: StepContext, cluster: Cluster, credentials: string | undefined): Promise<Cluster> {
   const { http_proxy, https_proxy, no_proxy } = context.spec;
-  const isUnused = [context.spec, proxyAt(cluster)].every((each) =>
-    sameJson(proxyIn(each), { no_proxy: [] }),
+  const isUnused = [context.spec, proxyAt(cluster)].every((proxy) =>
+    sameJson(proxyIn(proxy), { no_proxy: [] }),
   );
   const live = cluster.aks?.httpProxyConfig;
   const wanted = { ...live, httpProxy: http_proxy, httpsProxy: https_proxy, noProxy: no_proxy };

@@ -12,12 +12,11 @@ import type { CastaiAks, Session, Spec } from '../types.ts';
 import { mappingOf } from './collection.ts';
 import { differences } from './comparison.ts';
 
-export type Policies = Record<string, unknown>;
-
 /** Some other JSON, such as `{}`, would be merged into and written back in place of the policies. */
 const policiesSchema = z
   .record(z.string(), z.unknown())
   .refine((policies) => 'enabled' in policies || 'clusterLimits' in policies, 'these are no policies');
+export type Policies = z.infer<typeof policiesSchema>;
 
 const UNIT_SECONDS: Readonly<Record<string, number>> = { ms: 0.001, s: 1, m: 60, h: 3600 };
 

@@ -1,5 +1,5 @@
 /** Comparing what CAST AI holds with what a spec asks for, and working the differences into an update. */
-import * as z from 'zod';
+import type * as z from 'zod';
 import { compare, ignoringEmpty, type Difference, type Sides, type Traits } from '../../../sdk/compare.ts';
 import { formatPath, isRecord, sameJson, valueAt, type Change, type Path } from '../../../sdk/core.ts';
 import type { Mapping } from '../../../sdk/mapping.ts';

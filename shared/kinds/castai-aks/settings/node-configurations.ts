@@ -8,11 +8,9 @@ import type { Spec } from '../spec/spec.ts';
 import { mappingOf, type Body, type Collection, type Entry } from './collection.ts';
 import { USER_MAP } from './comparison.ts';
 
-type PublicIp = NonNullable<NodeConfiguration['public_ip']>;
-
 const ipTagsSchema = maybeList(z.object({ ipTagType: z.string(), tagValue: z.string() })).catch([]);
 
-const PUBLIC_IP: Mapping<PublicIp, Traits> = {
+const PUBLIC_IP: Mapping<NonNullable<NodeConfiguration['public_ip']>, Traits> = {
   public_ip_prefix: { wire: 'ipPrefix' },
   idle_timeout_in_minutes: {},
   tags: {

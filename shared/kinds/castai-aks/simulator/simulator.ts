@@ -85,7 +85,14 @@ function admitApiKey({ headers }: VendorRequest): void {
 /** What someone with CAST AI's console and kubectl might do to a cluster. */
 function actOutside(world: World, id: string, action: OutsideAction): string {
   const cluster = liveCluster(world, id);
-  if (action === 'change') return editProxy(world, cluster);
+  if (action === 'change') {
+    // Every manifest controls the proxy, even one that does not mention it.
+    const proxy = proxySchema.parse(cluster.aks.httpProxyConfig);
+    const host = `added-by-hand-${proxy.noProxy.length + 1}.example.com`;
+    const httpProxyConfig = { ...proxy, noProxy: [...proxy.noProxy, host] };
+    world.registrations.put({ ...cluster, aks: { ...cluster.aks, httpProxyConfig } });
+    return `Added ${host} to no_proxy.`;
+  }
 
   const aks = world.aks(cluster.name);
   const agent = world.agentOf(cluster);
@@ -115,15 +122,6 @@ function truthOf(world: World, id: string): ClusterTruth {
   const isSettled =
     status === 'ready' && agentStatus === 'online' && releases.every((release) => world.isRolledOut(release));
   return { version, condition: isSettled ? 'healthy' : 'busy' };
-}
-
-/** Every manifest controls the proxy, even one that does not mention it. */
-function editProxy(world: World, cluster: Registration): string {
-  const proxy = proxySchema.parse(cluster.aks.httpProxyConfig);
-  const host = `added-by-hand-${proxy.noProxy.length + 1}.example.com`;
-  const httpProxyConfig = { ...proxy, noProxy: [...proxy.noProxy, host] };
-  world.registrations.put({ ...cluster, aks: { ...cluster.aks, httpProxyConfig } });
-  return `Added ${host} to no_proxy.`;
 }
 
 function liveCluster({ registrations }: World, id: string): Registration {
