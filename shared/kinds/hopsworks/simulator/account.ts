@@ -24,19 +24,10 @@ export class Account extends TimelineStore<Cluster> {
     return Math.floor(this.clock.now() / 1000);
   }
 
-  hasClusterNamed(name: string): boolean {
-    return this.withKey(name).some(({ id }) => this.actual(id));
-  }
-
-  backups(): Backup[] {
-    return this.#backups.all().flatMap(({ timeline }) => present(timeline, this.clock) ?? []);
-  }
-
-  visibleBackups(): Backup[] {
-    return this.#backups
-      .all()
-      .filter(({ visibleFrom }) => visibleFrom <= this.clock.now())
-      .flatMap(({ timeline }) => present(timeline, this.clock) ?? []);
+  /** Every backup, or those that reads show at an instant. */
+  backups(visibleAt: number = Infinity): Backup[] {
+    const records = this.#backups.all().filter(({ visibleFrom }) => visibleFrom <= visibleAt);
+    return records.flatMap(({ timeline }) => present(timeline, this.clock) ?? []);
   }
 
   /** A new backup reads as not found at first, and succeeds before its cluster's pipeline has ended. */

@@ -55,10 +55,6 @@ export function rankOf(version: string): number {
   return rank;
 }
 
-export function nextRelease(version: string): string | undefined {
-  return RELEASES[rankOf(version) + 1];
-}
-
 export function isAfter300(version: string): boolean {
   return rankOf(version) > rankOf('3.0.0');
 }

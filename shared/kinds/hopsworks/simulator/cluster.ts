@@ -2,14 +2,8 @@
 import { randomUUID } from 'node:crypto';
 import { ensureSupported, isAfter300 } from './catalogue.ts';
 import { ensure } from './envelope.ts';
-import {
-  awsSchema,
-  azureSchema,
-  gcpSchema,
-  settingsSchema,
-  type Cluster,
-  type CreateRequest,
-} from './shapes.ts';
+import * as shapes from './shapes.ts';
+import type { Cluster, CreateRequest } from './shapes.ts';
 
 export function newCluster(request: CreateRequest, epochSeconds: number): Cluster {
   const { cloudProvider, cluster } = request;
@@ -23,7 +17,7 @@ export function newCluster(request: CreateRequest, epochSeconds: number): Cluste
 
   const id = randomUUID();
   return {
-    ...settingsSchema.parse(cluster),
+    ...shapes.settingsSchema.parse(cluster),
     ...cloudResources(request, id.slice(0, 8)),
     id,
     provider: cloudProvider,
@@ -44,7 +38,7 @@ function cloudResources(request: CreateRequest, suffix: string): Pick<Cluster, '
   const needsRegistry = isAfter300(request.cluster.version);
   switch (request.cloudProvider) {
     case 'AWS': {
-      const aws = awsSchema.parse(request.cluster);
+      const aws = shapes.awsSchema.parse(request.cluster);
       ensure(
         aws.ecrRegistryAccountId || !(needsRegistry || aws.eksClusterName),
         'The ECR account is missing.',
@@ -55,7 +49,7 @@ function cloudResources(request: CreateRequest, suffix: string): Pick<Cluster, '
       return { aws };
     }
     case 'AZURE': {
-      const azure = azureSchema.parse(request.cluster);
+      const azure = shapes.azureSchema.parse(request.cluster);
       ensure(azure.acrRegistryName || !(needsRegistry || azure.aksClusterName), 'The ACR name is missing.');
       ensure(request.cluster.sshKeyName, 'An SSH key is required on Azure.');
       ensure(!request.cluster.collectLogs, 'Logs cannot be collected on Azure.');
@@ -66,7 +60,7 @@ function cloudResources(request: CreateRequest, suffix: string): Pick<Cluster, '
       return { azure };
     }
     case 'GCP': {
-      const gcp = gcpSchema.parse(request.cluster);
+      const gcp = shapes.gcpSchema.parse(request.cluster);
       gcp.networkName ||= `network-${suffix}`;
       gcp.subNetworkName ||= `subnetwork-${suffix}`;
       return { gcp };

@@ -1,6 +1,5 @@
 import type * as z from 'zod';
-import { parseRequest } from '../../../sdk/simulator/checks.ts';
-import { Rejection, type Reply } from '../../../sdk/simulator/http-vendor.ts';
+import { parseRequest, Rejection, type Reply } from '../../../sdk/simulator/index.ts';
 
 export function ok(payload?: object): Reply {
   return { status: 200, body: { apiVersion: 'v1', status: 'ok', code: 200, payload } };
@@ -16,10 +15,8 @@ export function ensure(condition: unknown, message: string): asserts condition {
 }
 
 export function parseInput<T>(schema: z.ZodType<T>, input: unknown): T {
-  return parseRequest(schema, input, (fields) =>
-    errorReply(
-      400,
-      `Invalid request. ${fields.map(({ field, message }) => `${field}: ${message}`).join('; ')}`,
-    ),
-  );
+  return parseRequest(schema, input, (fields) => {
+    const problems = fields.map(({ field, message }) => `${field}: ${message}`);
+    return errorReply(400, `Invalid request. ${problems.join('; ')}`);
+  });
 }

@@ -1,6 +1,5 @@
-import type { Faults } from '../../../sdk/simulator/contract.ts';
-import { Rejection, type Handler, type Reply, type Routes } from '../../../sdk/simulator/http-vendor.ts';
-import type { Script } from '../../../sdk/simulator/timeline.ts';
+import { Rejection } from '../../../sdk/simulator/index.ts';
+import type { Faults, Handler, Reply, Routes } from '../../../sdk/simulator/index.ts';
 import type { Account } from './account.ts';
 import { supportedTypes, VERSIONS } from './catalogue.ts';
 import { newCluster, viewOf } from './cluster.ts';
@@ -19,20 +18,14 @@ export function routesOf(account: Account, faults: Faults): Routes {
   }
 
   /** Starts the work that a request asks of a cluster. `more` runs once it is accepted, and returns the payload. */
-  function change(
-    id: string,
-    scriptOf: (cluster: Cluster) => Script<Cluster>,
-    more?: (cluster: Cluster) => object,
-  ): Reply {
-    if (account.denies(id)) return notFound(`Cluster ${id}`);
-    const cluster = account.actual(id);
-    if (!cluster) throw new Rejection(notFound(`Cluster ${id}`));
-    account.run(cluster, scriptOf(cluster));
-    return ok(more?.(cluster));
-  }
-
-  function changing(scriptOf: (cluster: Cluster, body: unknown) => Script<Cluster>): Handler {
-    return ({ body }, id) => change(id, (cluster) => scriptOf(cluster, body));
+  function changing(scriptOf: scripts.Change, more?: (cluster: Cluster) => object): Handler {
+    return ({ body }, id) => {
+      if (account.denies(id)) return notFound(`Cluster ${id}`);
+      const cluster = account.actual(id);
+      if (!cluster) throw new Rejection(notFound(`Cluster ${id}`));
+      account.run(cluster, scriptOf(cluster, { body, epochSeconds: account.epochSeconds, faults }));
+      return ok(more?.(cluster));
+    };
   }
 
   return {
@@ -56,48 +49,28 @@ export function routesOf(account: Account, faults: Faults): Routes {
     },
     'POST /api/clusters': ({ body }) => {
       const cluster = newCluster(parseInput(shapes.createRequestSchema, body), account.epochSeconds);
-      ensure(!account.hasClusterNamed(cluster.name), `A cluster named ${cluster.name} already exists.`);
+      const isTaken = account.withKey(cluster.name).some(({ id }) => account.actual(id));
+      ensure(!isTaken, `A cluster named ${cluster.name} already exists.`);
       account.run(cluster, scripts.create(cluster));
       return ok({ id: cluster.id });
     },
-    'DELETE /api/clusters/:id': changing(scripts.terminate),
-
-    'PUT /api/clusters/:id/start': changing((cluster) => scripts.start(cluster, account.epochSeconds)),
-    'PUT /api/clusters/:id/stop': changing(scripts.stop),
-    'POST /api/clusters/:id/workers': changing((cluster, body) =>
-      scripts.addWorkers(cluster, parseInput(shapes.workersRequestSchema, body).workers),
+    ...Object.fromEntries(
+      Object.entries(scripts.CHANGES).map(([route, scriptOf]) => [route, changing(scriptOf)]),
     ),
-    'DELETE /api/clusters/:id/workers': changing((cluster, body) =>
-      scripts.removeWorkers(cluster, parseInput(shapes.workersRequestSchema, body).workers),
-    ),
-    'POST /api/clusters/:id/ports': changing((cluster, body) =>
-      scripts.setPorts(cluster, parseInput(shapes.portsRequestSchema, body).ports),
-    ),
-    'POST /api/clusters/:id/autoscale': changing((cluster, body) =>
-      scripts.enableAutoscale(cluster, parseInput(shapes.autoscaleRequestSchema, body).autoscale),
-    ),
-    'DELETE /api/clusters/:id/autoscale': changing(scripts.disableAutoscale),
-    'PUT /api/clusters/:id/nodes/modify-instance-type': changing((cluster, body) =>
-      scripts.resize(cluster, parseInput(shapes.resizeRequestSchema, body)),
-    ),
-    'POST /api/clusters/:id/upgrade': changing((cluster, body) =>
-      scripts.upgrade(cluster, parseInput(shapes.upgradeRequestSchema, body), faults),
-    ),
-    'PUT /api/clusters/:id/upgrade/rollback': changing((cluster) => scripts.rollBack(cluster, faults)),
 
     'GET /api/backups': ({ query }) => {
       const id = query.get('clusterId');
-      return ok({ backups: account.visibleBackups().filter(({ clusterId }) => !id || clusterId === id) });
+      const backups = account.backups(account.clock.now());
+      return ok({ backups: backups.filter(({ clusterId }) => !id || clusterId === id) });
     },
     'GET /api/backups/:id': (_request, id) => {
-      const backup = account.visibleBackups().find(({ backupId }) => backupId === id);
+      const backup = account.backups(account.clock.now()).find(({ backupId }) => backupId === id);
       return backup ? ok({ backup }) : notFound(`Backup ${id}`);
     },
-    'POST /api/backups': ({ body }) => {
-      const { clusterId, backupName } = parseInput(shapes.backupRequestSchema, body).backup;
-      return change(clusterId, scripts.backUp, (cluster) => ({
-        backupId: account.addBackup(cluster, backupName),
-      }));
+    'POST /api/backups': (request) => {
+      const { clusterId, backupName } = parseInput(shapes.backupRequestSchema, request.body).backup;
+      const addBackup = (cluster: Cluster): object => ({ backupId: account.addBackup(cluster, backupName) });
+      return changing(scripts.backUp, addBackup)(request, clusterId);
     },
   };
 }

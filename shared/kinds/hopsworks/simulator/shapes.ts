@@ -182,13 +182,11 @@ export const resizeRequestSchema = z.strictObject({
     instanceType: required,
   }),
 });
-export type ResizeRequest = z.infer<typeof resizeRequestSchema>;
 
 export const upgradeRequestSchema = z.strictObject({
   version: required,
   dockerRegistryAccount: required.optional(),
 });
-export type UpgradeRequest = z.infer<typeof upgradeRequestSchema>;
 
 export const backupRequestSchema = z.strictObject({
   backup: z.strictObject({ clusterId: required, backupName: required }),
