@@ -1,15 +1,10 @@
 /** Holds a spec to what the service offers, so that it is refused before anything is stopped or deleted. */
-import { invalidInput, SlipwayError, suggest, valueAt, type Path, type Violation } from '../../sdk/core.ts';
+import { invalidInput, SlipwayError, suggest, type Path, type Violation } from '../../sdk/core.ts';
 import type { OfferedTypes, OfferedVersion } from './api/responses.ts';
 import { placeOf } from './placement.ts';
+import { typeAt } from './spec/nodes.ts';
 import type { Spec } from './spec/spec.ts';
 import { compareVersions, sameVersion } from './versions.ts';
-
-/** A part that was not needed has not been fetched. */
-export interface Catalogue {
-  readonly versions?: OfferedVersion[];
-  readonly instanceTypes?: OfferedTypes;
-}
 
 export function assertVersionOffered(
   spec: Spec,
@@ -45,15 +40,12 @@ export function assertUpgradeOffered(spec: Spec, from: string, to: string, versi
   throw refusal(`Hopsworks cannot upgrade from ${from} straight to ${to}. ${advice}`);
 }
 
-interface TypeUse {
-  readonly path: Path;
-  readonly instanceType: string;
-  readonly offered: readonly string[];
-}
+/** Where a node is in a spec, and the instance types that are offered for it. */
+type Node = [path: Path, offered: readonly string[] | undefined];
 
-/** The instance types that `spec` has in places where `current` has another, or none. */
-export function newInstanceTypes(spec: Spec, current: Spec | undefined, types?: OfferedTypes): TypeUse[] {
-  const nodes: [Path, string[] | undefined][] = [
+/** The nodes that have an instance type in `spec`, and another or none in `current`. */
+export function nodesWithNewTypes(spec: Spec, current: Spec | undefined, types?: OfferedTypes): Node[] {
+  const nodes: Node[] = [
     [['head'], types?.head],
     [['autoscale', 'non_gpu_workers'], types?.worker],
     [['rondb', 'single_node'], types?.ronDB?.ndbd],
@@ -62,31 +54,24 @@ export function newInstanceTypes(spec: Spec, current: Spec | undefined, types?: 
     [['rondb', 'mysql_nodes'], types?.ronDB?.mysqld],
     [['rondb', 'api_nodes'], types?.ronDB?.api],
   ];
-  const ofNodes = nodes.flatMap(([node, offered = []]) => {
-    const path = [...node, 'instance_type'];
-    const instanceType = valueAt(spec, path);
-    const isNew = typeof instanceType === 'string' && instanceType !== valueAt(current, path);
-    return isNew ? [{ path, instanceType, offered }] : [];
-  });
-  const ofWorkers = spec.workers.flatMap(({ instance_type: instanceType }, index) =>
-    current?.workers.some((group) => group.instance_type === instanceType)
-      ? []
-      : [{ path: ['workers', index, 'instance_type'], instanceType, offered: types?.worker ?? [] }],
-  );
-  return [...ofNodes, ...ofWorkers];
+  for (const [index, { instance_type }] of spec.workers.entries()) {
+    const isInUse = current?.workers.some((group) => group.instance_type === instance_type);
+    if (!isInUse) nodes.push([['workers', index], types?.worker]);
+  }
+  return nodes.filter(([path]) => ![undefined, typeAt(current, path)].includes(typeAt(spec, path)));
 }
 
 /** Types that `current` already uses pass, even if the service no longer lists them. */
-export function assertTypesOffered(spec: Spec, current: Spec | undefined, catalogue: Catalogue): void {
-  const violations = newInstanceTypes(spec, current, catalogue.instanceTypes)
-    .filter(({ instanceType, offered }) => offered.length > 0 && !offered.includes(instanceType))
-    .map(({ path, instanceType, offered }): Violation => ({
-      path: ['spec', ...path],
-      message: `is not offered by Hopsworks in ${placeOf(spec).region}; ${suggest(instanceType, offered)}`,
-    }));
+export function assertTypesOffered(spec: Spec, types: OfferedTypes | undefined, current?: Spec): void {
+  const violations = nodesWithNewTypes(spec, current, types).flatMap(([path, offered = []]): Violation[] => {
+    const type = String(typeAt(spec, path));
+    if (offered.length === 0 || offered.includes(type)) return [];
+    const message = `is not offered by Hopsworks in ${placeOf(spec).region}; ${suggest(type, offered)}`;
+    return [{ path: ['spec', ...path, 'instance_type'], message }];
+  });
   if (violations.length > 0) throw invalidInput('The manifest', violations);
 }
 
-function refusal(message: string): SlipwayError {
+export function refusal(message: string): SlipwayError {
   return new SlipwayError('refused', message);
 }

@@ -34,6 +34,11 @@ export function isScaling({ state, upgradeInProgress, backupPipelineInProgress }
   return !upgradeInProgress && !backupPipelineInProgress && /^worker-(?!error$)/.test(state);
 }
 
+/** Hopsworks shows the new version from the start of an upgrade, and after one that failed. */
+export function runningVersionOf({ version, upgradeInProgress }: Cluster): string {
+  return upgradeInProgress?.from ?? version;
+}
+
 export function describeProgress(cluster: Cluster): string {
   const { state, upgradeInProgress: upgrade, backupPipelineInProgress } = cluster;
   const work = upgrade

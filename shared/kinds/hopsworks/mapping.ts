@@ -5,11 +5,13 @@
 import type { Traits } from '../../sdk/compare.ts';
 import { valueAt, withFallback } from '../../sdk/core.ts';
 import { fromWire, toWire, type Codec, type Mapping } from '../../sdk/mapping.ts';
+import type { Cluster } from './api/responses.ts';
+import { placeOf, registryOf, withRegistry } from './placement.ts';
 import { DEFAULT_SEARCH_DOMAIN, type Aws, type Azure, type Gcp } from './spec/clouds.ts';
 import { DEFAULT_CONFIGURATION, RONDB_DISK_SIZES, type RonDb } from './spec/rondb.ts';
 import { MARKER_TAG, type Spec } from './spec/spec.ts';
-import type { WorkerGroup } from './spec/workers.ts';
-import { groupKey } from './workers.ts';
+import { groupKey, mergeGroups, type WorkerGroup } from './spec/workers.ts';
+import { needsRegistry } from './versions.ts';
 
 export const DEFAULT_TRAITS = { effect: 'replace', needsEdit: true, countsIfEmpty: true } as const;
 
@@ -213,3 +215,45 @@ export const CLUSTER: Mapping<Spec, Traits> = {
   azure_attributes: { wire: 'azure', fields: AZURE },
   gcp_attributes: { wire: 'gcp', fields: GCP },
 };
+
+/** A create needs the name and the version, which a manifest may leave open. */
+export type CompleteSpec = Spec & { name: string; version: string };
+
+export const CLOSED_PORTS = { feature_store: false, online_feature_store: false, kafka: false, ssh: false };
+
+export function createBody(spec: CompleteSpec, marker: string): object {
+  const usesRegistry =
+    needsRegistry(spec.version) ||
+    spec.aws_attributes?.eks_cluster_name ||
+    spec.azure_attributes?.aks_cluster_name;
+  const { aws, azure, gcp, letsEncryptIssued, publicIPAttached, ...rest } = toWire(CLUSTER, {
+    ...withRegistry(spec, usesRegistry ? registryOf(spec) : undefined),
+    workers: mergeGroups(spec.workers),
+    tags: { ...spec.tags, [MARKER_TAG]: marker },
+  });
+  // Unlike a response, a create has the cloud's members at the top, no ports, and other names for two flags.
+  const flags = { issueLetsEncrypt: letsEncryptIssued, attachPublicIP: publicIPAttached };
+  const cluster = { ...rest, ...flags, ...((aws ?? azure ?? gcp) as object), ports: undefined };
+  return { cloudProvider: placeOf(spec).cloud, cluster };
+}
+
+export function specOf({ aws, azure, gcp, ...cluster }: Cluster): Spec {
+  // Hopsworks may return an empty block for each of the other clouds.
+  const cloud = { AWS: { aws }, AZURE: { azure }, GCP: { gcp } }[cluster.provider];
+  const read = fromWire(CLUSTER, { ...cluster, ...cloud }) as Spec;
+  return {
+    ...read,
+    // The workers that autoscale runs are no part of a spec.
+    workers: read.autoscale ? [] : mergeGroups(read.workers),
+    rondb: read.rondb ?? {},
+    open_ports: read.open_ports ?? CLOSED_PORTS,
+    update_state: 'none',
+  };
+}
+
+/** Every worker there is, those of autoscale included. */
+export function workersOf({ clusterConfiguration }: Cluster): WorkerGroup[] {
+  return mergeGroups(
+    clusterConfiguration.workers.map((group) => fromWire(WORKER_GROUP, group) as WorkerGroup),
+  );
+}

@@ -1,6 +1,5 @@
 import * as z from 'zod';
-import type { Cluster } from './api/responses.ts';
-import type { Catalogue } from './catalogue.ts';
+import type { Cluster, OfferedTypes, OfferedVersion } from './api/responses.ts';
 import type { Connection } from './connection.ts';
 import type { Spec } from './spec/spec.ts';
 
@@ -19,8 +18,9 @@ export const stateSchema = z.object({
 
 export interface Facts {
   readonly cluster: Cluster;
-  /** The parts of the catalogue that the wanted changes have to be checked against. */
-  readonly catalogue: Catalogue;
+  /** What Hopsworks offers. Each is fetched only if a wanted change has to be checked against it. */
+  readonly versions?: OfferedVersion[];
+  readonly instanceTypes?: OfferedTypes;
   /** Another cluster, which already has the name that the spec asks for. */
   readonly namesakeId: string | undefined;
 }

@@ -3,7 +3,7 @@ import { Faults } from '../../../shared/model/faults.ts';
 import { startHopsworks } from '../../../shared/kinds/hopsworks/simulator/simulator.ts';
 import { startHttpVendor } from '../../../shared/sdk/simulator/http-vendor.ts';
 import { HopsworksApi } from '../../../shared/kinds/hopsworks/api/client.ts';
-import { specOf } from '../../../shared/kinds/hopsworks/api/wire.ts';
+import { specOf } from '../../../shared/kinds/hopsworks/mapping.ts';
 import { specSchema } from '../../../shared/kinds/hopsworks/spec/spec.ts';
 import { Clock } from '../../../shared/model/clock.ts';
 import { TransientError } from '../../../shared/model/errors.ts';
@@ -246,9 +246,9 @@ describe('a response', () => {
       await expect(api.cluster('1')).resolves.toBeUndefined();
       await expect(api.delete('1')).resolves.toBe(false);
       await expect(api.clusters()).rejects.toThrow('no such thing');
-      await expect(api.stop('1')).rejects.toMatchObject({ reply: 'not-found' });
-      const identity = { name: 'features', version: '3.7.0', marker: 'ours' };
-      await expect(api.create(specSchema.parse(AWS), identity)).rejects.toThrow('no such thing');
+      await expect(api.change('PUT', ['1', 'stop'])).rejects.toMatchObject({ reply: 'not-found' });
+      const spec = { ...specSchema.parse(AWS), name: 'features', version: '3.7.0' };
+      await expect(api.create(spec, 'ours')).rejects.toThrow('no such thing');
     },
   );
 
@@ -269,7 +269,7 @@ describe('a response', () => {
 
   test("of 403 is a refusal only if it is the service's own, to a change", async () => {
     const api = await responding(403, { code: 403, message: 'not allowed' });
-    await expect(api.stop('1')).rejects.not.toBeInstanceOf(TransientError);
+    await expect(api.change('PUT', ['1', 'stop'])).rejects.not.toBeInstanceOf(TransientError);
     await expect(api.cluster('1')).rejects.toMatchObject({ reply: 'unreadable' });
   });
 
@@ -312,7 +312,7 @@ describe('a response', () => {
     ['unreadable, to a call that may have acted', 'OK'],
   ])('that is %s may pass', async (_what, body) => {
     const api = await responding(200, body);
-    await expect(api.stop('1')).rejects.toBeInstanceOf(TransientError);
+    await expect(api.change('PUT', ['1', 'stop'])).rejects.toBeInstanceOf(TransientError);
   });
 
   test('may leave out, or send null for, whatever is unset', async () => {

@@ -1,4 +1,4 @@
-import { createBody } from '../../../shared/kinds/hopsworks/api/wire.ts';
+import { createBody } from '../../../shared/kinds/hopsworks/mapping.ts';
 import { specSchema } from '../../../shared/kinds/hopsworks/spec/spec.ts';
 
 export const AWS = {
@@ -59,8 +59,8 @@ export function autoscale(more = {}) {
 }
 
 /** The create request for a spec, as it travels. */
-export function requestFor(written, identity = {}) {
+export function requestFor(written, { marker = 'someone-else', ...identity } = {}) {
   const spec = specSchema.parse(written);
-  const defaults = { name: 'features', version: spec.version ?? '3.7.0', marker: 'someone-else' };
-  return JSON.parse(JSON.stringify(createBody(spec, { ...defaults, ...identity })));
+  const defaults = { name: 'features', version: spec.version ?? '3.7.0' };
+  return JSON.parse(JSON.stringify(createBody({ ...spec, ...defaults, ...identity }, marker)));
 }

@@ -1,20 +1,9 @@
 import * as z from 'zod';
-import {
-  again,
-  clusterNotFound,
-  done,
-  failed,
-  pending,
-  started,
-  type Action,
-  type StartContext,
-  type StartResult,
-} from '../../../sdk/core.ts';
+import { again, clusterNotFound, done, failed, pending, started, type Action } from '../../../sdk/core.ts';
 import { Refusal } from '../../../sdk/rejections.ts';
 import { HopsworksApi } from '../api/client.ts';
 import { conditionOf, describeFailure, describeProgress, isAtRest } from '../condition.ts';
-import { ownership, vendorName } from '../ownership.ts';
-import { LAG_SECONDS, mayBeStale, readCluster, unseenChange } from '../staleness.ts';
+import { LAG_SECONDS, mayBeStale, ownership, readCluster, unseenChange, vendorName } from '../ownership.ts';
 import type { Hopsworks } from '../types.ts';
 
 const MINUTES = 60;
@@ -28,7 +17,27 @@ export const create: Action<Hopsworks, { version: string }> = {
     const stored = await readCluster(context);
     if (stored)
       return conditionOf(stored) === 'deleting' ? pending('the old cluster is shutting down') : started;
-    return (await ownership.wasCreated(context)) ? started : sendCreate(context, version);
+    if (await ownership.wasCreated(context)) return started;
+
+    const spec = { ...context.spec, name: vendorName(context), version };
+    const { createAttempted: isRepeat } = context.state;
+    try {
+      await ownership.create(
+        context,
+        () => new HopsworksApi(context).create(spec, context.marker),
+        { unseen: undefined, backupId: undefined },
+        () => ({ unseen: unseenChange(context, undefined) }),
+      );
+      return started;
+    } catch (error) {
+      if (!(error instanceof Refusal && /already|exists|unique|in use|taken/i.test(error.reason)))
+        throw error;
+      // Names are unique, so this is most likely the earlier attempt's cluster, which the list has yet to show.
+      if (isRepeat)
+        return pending('the name is taken; waiting for Hopsworks to list the cluster that has it');
+      ownership.assertNameFree(context, await ownership.findNamesake(context));
+      throw error;
+    }
   },
 
   async check(context) {
@@ -40,28 +49,6 @@ export const create: Action<Hopsworks, { version: string }> = {
     return isAtRest(condition) ? done : failed(describeFailure(cluster));
   },
 };
-
-async function sendCreate(context: StartContext<Hopsworks>, version: string): Promise<StartResult> {
-  const { spec, marker } = context;
-  const { createAttempted: isRepeat } = context.state;
-  const api = new HopsworksApi(context);
-
-  try {
-    await ownership.create(
-      context,
-      () => api.create(spec, { name: vendorName(context), version, marker }),
-      { unseen: undefined, backupId: undefined },
-      () => ({ unseen: unseenChange(context, undefined) }),
-    );
-    return started;
-  } catch (error) {
-    if (!(error instanceof Refusal && /already|exists|unique|in use|taken/i.test(error.reason))) throw error;
-    // Names are unique, so this is most likely the earlier attempt's cluster, which the list has yet to show.
-    if (isRepeat) return pending('the name is taken; waiting for Hopsworks to list the cluster that has it');
-    ownership.assertNameFree(context, await ownership.findNamesake(context));
-    throw error;
-  }
-}
 
 export const remove: Action<Hopsworks, undefined> = {
   goal: z.undefined(),

@@ -4,20 +4,18 @@ import { unreadable, type Context } from '../../../sdk/core.ts';
 import { toWire } from '../../../sdk/mapping.ts';
 import type { ClusterEntry } from '../../../sdk/ownership.ts';
 import { ifFound, isRejection, NotFound, Refusal } from '../../../sdk/rejections.ts';
-import { AUTOSCALED_WORKERS, PORTS, WORKER_GROUP } from '../mapping.ts';
-import type { Ports, Spec } from '../spec/spec.ts';
+import { AUTOSCALED_WORKERS, createBody, PORTS, WORKER_GROUP, type CompleteSpec } from '../mapping.ts';
+import type { Place } from '../placement.ts';
+import type { Ports } from '../spec/spec.ts';
 import type { Autoscale, WorkerGroup } from '../spec/workers.ts';
 import type { Hopsworks } from '../types.ts';
 import { envelopeSchema, payloads } from './responses.ts';
 import type { Backup, Cloud, Cluster, OfferedTypes, OfferedVersion } from './responses.ts';
-import { createBody, type Identity } from './wire.ts';
 
-/** Every call that Slipway makes to Hopsworks. */
-export class HopsworksApi {
-  readonly #api: ApiClient;
-
+/** Every call to Hopsworks goes through here. */
+export class HopsworksApi extends ApiClient {
   constructor({ connection, signal }: Pick<Context<Hopsworks>, 'connection' | 'signal'>) {
-    this.#api = new ApiClient({
+    super({
       vendor: 'Hopsworks',
       endpoint: connection.endpoint,
       basePath: ['api'],
@@ -34,30 +32,31 @@ export class HopsworksApi {
 
   /** Returns undefined if Hopsworks says that it has no such cluster. */
   async cluster(id: string): Promise<Cluster | undefined> {
-    const found = await this.#api.find(['clusters', id], payloads.cluster);
+    const found = await this.find(['clusters', id], payloads.cluster);
     // An unknown route gets the same code, so the endpoint has to show that it serves the API.
     if (!found) await this.versions('AWS');
     return found?.cluster;
   }
 
   async clusters(): Promise<ClusterEntry[]> {
-    return (await this.#get(['clusters'], payloads.clusters)).clusters;
+    return (await this.#list(['clusters'], payloads.clusters)).clusters;
   }
 
   async backups(clusterId: string): Promise<Backup[]> {
-    return (await this.#get(['backups'], payloads.backups, { clusterId })).backups;
+    return (await this.#list(['backups'], payloads.backups, { clusterId })).backups;
   }
 
   async versions(cloud: Cloud): Promise<OfferedVersion[]> {
-    return (await this.#get(['clusters', 'hopsworks', 'versions', cloud], payloads.versions)).versions;
+    return (await this.#list(['clusters', 'hopsworks', 'versions', cloud], payloads.versions)).versions;
   }
 
-  /** On GCP, `region` is a zone. Returns undefined if the list is refused: a change is possible without it. */
-  async instanceTypes(cloud: Cloud, region: string): Promise<OfferedTypes | undefined> {
+  /** On GCP, the list is the zone's. Returns undefined if it is refused: a change is possible without it. */
+  async instanceTypes({ cloud, region, zone }: Place): Promise<OfferedTypes | undefined> {
     const path = ['clusters', 'nodes', 'supported-types'];
+    const query = { cloud, region: zone ?? region };
     try {
-      const request = { method: 'GET', path, query: { cloud, region }, isRefusalDefinite: true } as const;
-      const { aws, azure, gcp } = await this.#api.call(request, payloads.types);
+      const request = { method: 'GET', path, query, isRefusalDefinite: true } as const;
+      const { aws, azure, gcp } = await this.call(request, payloads.types);
       return { AWS: aws, AZURE: azure, GCP: gcp }[cloud] ?? undefined;
     } catch (error) {
       if (isRejection(error)) return undefined;
@@ -66,9 +65,8 @@ export class HopsworksApi {
   }
 
   /** Returns the new cluster's id. */
-  create(spec: Spec, identity: Identity): Promise<string> {
-    const request = { method: 'POST', path: ['clusters'], body: createBody(spec, identity) } as const;
-    return this.#api.call(request, payloads.createdId).catch((error: unknown) => {
+  create(spec: CompleteSpec, marker: string): Promise<string> {
+    return this.post(['clusters'], payloads.createdId, createBody(spec, marker)).catch((error: unknown) => {
       // What is missing is something that the spec names, so waiting will not help.
       throw error instanceof NotFound ? new Refusal(error.message, error) : error;
     });
@@ -76,30 +74,23 @@ export class HopsworksApi {
 
   /** Returns false if Hopsworks says that it has no such cluster. */
   async delete(id: string): Promise<boolean> {
-    return (await ifFound(this.#send('DELETE', ['clusters', id]).then(() => true))) ?? false;
+    return (await ifFound(this.change('DELETE', [id]).then(() => true))) ?? false;
   }
 
-  start(id: string): Promise<void> {
-    return this.#send('PUT', ['clusters', id, 'start']);
+  /** Sends a change to one cluster. `path` starts with its id. */
+  async change(method: ApiRequest['method'], path: string[], body?: object): Promise<void> {
+    await this.call({ method, path: ['clusters', ...path], body }, z.unknown());
   }
 
-  stop(id: string): Promise<void> {
-    return this.#send('PUT', ['clusters', id, 'stop']);
-  }
-
-  /** The counts are added to what there is, so this must never be sent twice. */
-  addWorkers(id: string, workers: WorkerGroup[]): Promise<void> {
-    return this.#send('POST', ['clusters', id, 'workers'], workersBody(workers));
-  }
-
-  /** The counts are taken from what there is, so this must never be sent twice. */
-  removeWorkers(id: string, workers: WorkerGroup[]): Promise<void> {
-    return this.#send('DELETE', ['clusters', id, 'workers'], workersBody(workers));
+  /** The counts are added to what there is, or taken from it, so this must never be sent twice. */
+  changeWorkers(method: 'POST' | 'DELETE', id: string, groups: WorkerGroup[]): Promise<void> {
+    const workers = groups.map((group) => toWire(WORKER_GROUP, group));
+    return this.change(method, [id, 'workers'], { workers });
   }
 
   /** The call replaces the whole object, so members that Slipway does not know are sent back. */
   setPorts({ id, ports: held }: Cluster, ports: Ports): Promise<void> {
-    return this.#send('POST', ['clusters', id, 'ports'], { ports: { ...held, ...toWire(PORTS, ports) } });
+    return this.change('POST', [id, 'ports'], { ports: { ...held, ...toWire(PORTS, ports) } });
   }
 
   /** The call replaces the whole object, so members that Slipway does not know are sent back. */
@@ -109,44 +100,15 @@ export class HopsworksApi {
       spotInfo: undefined,
       ...toWire(AUTOSCALED_WORKERS, autoscale.non_gpu_workers),
     };
-    return this.#send('POST', ['clusters', id, 'autoscale'], { autoscale: { ...held, nonGpu } });
-  }
-
-  disableAutoscale(id: string): Promise<void> {
-    return this.#send('DELETE', ['clusters', id, 'autoscale']);
-  }
-
-  resize(id: string, nodeType: string, instanceType: string): Promise<void> {
-    const nodeInfo = { nodeType, instanceType };
-    return this.#send('PUT', ['clusters', id, 'nodes', 'modify-instance-type'], { nodeInfo });
-  }
-
-  backUp(clusterId: string, backupName: string): Promise<void> {
-    return this.#send('POST', ['backups'], { backup: { clusterId, backupName } });
-  }
-
-  upgrade(id: string, version: string, dockerRegistryAccount: string | undefined): Promise<void> {
-    return this.#send('POST', ['clusters', id, 'upgrade'], { version, dockerRegistryAccount });
-  }
-
-  rollBack(id: string): Promise<void> {
-    return this.#send('PUT', ['clusters', id, 'upgrade', 'rollback']);
+    return this.change('POST', [id, 'autoscale'], { autoscale: { ...held, nonGpu } });
   }
 
   /** Reads something that every account has, so that not-found says nothing about a cluster. */
-  #get<T>(path: string[], payload: z.ZodType<T>, query?: ApiRequest['query']): Promise<T> {
-    return this.#api.get(path, payload, query).catch((error: unknown) => {
+  #list<T>(path: string[], payload: z.ZodType<T>, query?: ApiRequest['query']): Promise<T> {
+    return this.get(path, payload, query).catch((error: unknown) => {
       throw error instanceof NotFound
         ? unreadable(`Check the connection's endpoint. ${error.message}`)
         : error;
     });
   }
-
-  async #send(method: ApiRequest['method'], path: string[], body?: object): Promise<void> {
-    await this.#api.call({ method, path, body }, z.unknown());
-  }
-}
-
-function workersBody(workers: WorkerGroup[]): object {
-  return { workers: workers.map((group) => toWire(WORKER_GROUP, group)) };
 }

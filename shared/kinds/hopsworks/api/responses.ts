@@ -1,5 +1,6 @@
 /** What Hopsworks returns. Most unknown members are dropped; what is unset comes as "", null or not at all. */
 import * as z from 'zod';
+import { nullableList } from '../../../sdk/response-fields.ts';
 import { MARKER_TAG } from '../spec/spec.ts';
 
 /** Reads null and undefined as `fallback`. */
@@ -180,20 +181,12 @@ const typesSchema = z.object({
 });
 export type OfferedTypes = z.infer<typeof typesSchema>;
 
-/** A payload that lacks its list is not an empty list. */
-function wholeList<T>(item: z.ZodType<T>): z.ZodType<T[]> {
-  return z
-    .array(item)
-    .nullable()
-    .transform((items) => items ?? []);
-}
-
-/** The `payload` of each response that has one. */
+/** The `payload` of each response that has one. A payload that lacks its list is not an empty list. */
 export const payloads = {
   createdId: z.object({ id: z.string().min(1) }).transform(({ id }) => id),
   cluster: z.object({ cluster: clusterSchema }),
-  clusters: z.object({ clusters: wholeList(entrySchema) }),
-  backups: z.object({ backups: wholeList(backupSchema) }),
-  versions: z.object({ versions: wholeList(versionSchema) }),
+  clusters: z.object({ clusters: nullableList(entrySchema) }),
+  backups: z.object({ backups: nullableList(backupSchema) }),
+  versions: z.object({ versions: nullableList(versionSchema) }),
   types: z.object({ aws: typesSchema.nullish(), azure: typesSchema.nullish(), gcp: typesSchema.nullish() }),
 };

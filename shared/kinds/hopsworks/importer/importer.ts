@@ -1,23 +1,8 @@
 import { MARKER_TAG } from '../spec/spec.ts';
 import { importOfResource } from '../../../sdk/importer/terraform.ts';
-import {
-  blockOf,
-  itemsOf,
-  mapBlocks,
-  textOf,
-  type Attributes,
-  type Importer,
-  type Findings,
-} from '../../../sdk/importer/contract.ts';
+import { blockOf, itemsOf, mapBlocks, textOf, type Importer } from '../../../sdk/importer/contract.ts';
 
 const TYPE = 'hopsworksai_cluster';
-const STOPPED = ['stopped', 'externally-stopped'];
-
-const AFTER_GENERATING = [
-  'Delete each attribute that is "" (but no tag),',
-  'an api_nodes block without an instance type, and collect_logs on Azure.',
-  `Keep the tag ${MARKER_TAG}, if there is one: Terraform replaces a cluster whose tags differ.`,
-];
 
 export const importer: Importer = {
   resourceTypes: [TYPE, 'hopsworksai_cluster_from_backup'],
@@ -37,24 +22,31 @@ export const importer: Importer = {
   ],
   unset: { update_state: 'none' },
   idOutput: 'cluster_id',
-  export: importOfResource(TYPE, 'cluster_id', AFTER_GENERATING),
+  export: importOfResource(TYPE, 'cluster_id', [
+    'Delete each attribute that is "" (but no tag),',
+    'an api_nodes block without an instance type, and collect_logs on Azure.',
+    `Keep the tag ${MARKER_TAG}, if there is one: Terraform replaces a cluster whose tags differ.`,
+  ]),
 
   draft(attributes, { findings }) {
+    const { state, update_state: request } = attributes;
+    const isStopped = state === 'stopped' || state === 'externally-stopped';
     if (Object.keys(blockOf(attributes.upgrade_in_progress)).length > 0) {
       findings.unresolved(
         ['version'],
         'is the target of an upgrade that has not finished; finish it or roll it back, and refresh the state',
       );
     }
-    if (
-      isStopped(attributes) &&
-      [...itemsOf(attributes.workers), ...itemsOf(attributes.autoscale)].length === 0
-    ) {
+    if (isStopped && [...itemsOf(attributes.workers), ...itemsOf(attributes.autoscale)].length === 0) {
       findings.warn(
         ['workers'],
         'state lists none for a stopped cluster; copy any from your .tf files, or it will start without them',
       );
     }
+    // Terraform acts on `update_state` once, and keeps it in state. Slipway would go on enforcing it.
+    const isUndone = request === 'start' ? isStopped : request === 'stop' && state === 'running';
+    if (isUndone)
+      findings.warn(['update_state'], 'has been undone since Terraform applied it, so it is left out');
     // State has a group of API nodes even when there is none: one without an instance type.
     const rondb = mapBlocks(attributes.rondb, (block) =>
       blockOf(block.api_nodes).instance_type === '' ? { ...block, api_nodes: [] } : block,
@@ -66,22 +58,9 @@ export const importer: Importer = {
       spec: {
         ...attributes,
         rondb,
-        update_state: currentRequest(attributes, findings),
+        update_state: isUndone ? undefined : request,
         tags: mapBlocks(attributes.tags, (tags) => ({ ...tags, [MARKER_TAG]: null })),
       },
     };
   },
 };
-
-function isStopped({ state }: Attributes): boolean {
-  return STOPPED.includes(textOf(state) ?? '');
-}
-
-/** Terraform acts on `update_state` once, and keeps it in state. Slipway would go on enforcing it. */
-function currentRequest(attributes: Attributes, findings: Findings): unknown {
-  const { update_state: request, state } = attributes;
-  const isOutdated = request === 'start' ? isStopped(attributes) : request === 'stop' && state === 'running';
-  if (!isOutdated) return request;
-  findings.warn(['update_state'], 'has been undone since Terraform applied it, so it is left out');
-  return undefined;
-}

@@ -2,10 +2,9 @@
 import { asChanges, compare, type Difference } from '../../../sdk/compare.ts';
 import { diff, type Change, type ExistingInput, type Wanted } from '../../../sdk/core.ts';
 import { CLUSTER, DEFAULT_TRAITS } from '../mapping.ts';
-import { namedRegistryOf } from '../placement.ts';
 import type { Spec } from '../spec/spec.ts';
+import { mergeGroups } from '../spec/workers.ts';
 import type { Hopsworks } from '../types.ts';
-import { mergeGroups } from '../workers.ts';
 
 /** Changes to fields that only a new cluster can have. */
 export function replacingChanges(wanted: Wanted<Hopsworks>, current: Spec): Change[] {
@@ -40,15 +39,4 @@ function differences({ name, spec, previous }: Wanted<Hopsworks>, current: Spec)
     previous: previous && normalized(previous),
   };
   return compare(CLUSTER, sides, DEFAULT_TRAITS).differences;
-}
-
-/** The registry that the manifest names, where the cluster has another or none. */
-export function registryChange({ spec, observed }: ExistingInput<Hopsworks>): Change | undefined {
-  const from = namedRegistryOf(observed.spec);
-  const to = namedRegistryOf(spec);
-  if (to === undefined || to === from) return undefined;
-  const path = spec.aws_attributes
-    ? 'aws_attributes.ecr_registry_account_id'
-    : 'azure_attributes.acr_registry_name';
-  return { path, from, to, effect: 'upgrade' };
 }

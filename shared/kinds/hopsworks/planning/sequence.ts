@@ -2,14 +2,14 @@ import { sameJson, type Power, type Step, type StepPhase } from '../../../sdk/co
 import { stepBuilder, type StepOf } from '../../../sdk/steps.ts';
 import type { actions } from '../actions/actions.ts';
 import type { Cluster } from '../api/responses.ts';
-import { CLOSED_PORTS, specOf, workersOf } from '../api/wire.ts';
 import { conditionOf, isAtRest, isScaling } from '../condition.ts';
-import { RESIZABLE_NODES, type Resize } from '../nodes.ts';
+import { CLOSED_PORTS, specOf, workersOf } from '../mapping.ts';
+import { instanceTypeOf, nodeTypeSchema, RESIZABLE_NODES } from '../spec/nodes.ts';
 import type { Ports, Spec } from '../spec/spec.ts';
 import type { Autoscale, WorkerGroup } from '../spec/workers.ts';
-import { describeWorkers, mergeGroups, workersBeyond } from '../workers.ts';
+import { describeWorkers, mergeGroups, workersBeyond } from '../spec/workers.ts';
 
-const step = stepBuilder<typeof actions>();
+export const step = stepBuilder<typeof actions>();
 
 /** What a cluster will be like once the steps so far have run. */
 interface Expected {
@@ -60,79 +60,64 @@ export class StepSequence {
 
   start(): this {
     if (this.#expected.power === 'running') return this;
-    this.#expected.power = 'running';
-    return this.#add(step('start', 'cluster', 'Start the cluster'));
+    return this.#add(step('start', 'cluster', 'Start the cluster'), { power: 'running' });
   }
 
   stop(): this {
     if (this.#expected.power === 'stopped') return this;
-    this.#expected.power = 'stopped';
-    this.#loseWorkers();
-    const title = 'Stop the cluster, which removes its workers';
-    return this.#add({ ...step('stop', 'cluster', title), disruptive: true });
+    return this.#disrupt(step('stop', 'cluster', 'Stop the cluster, which removes its workers'), 'stopped');
   }
 
-  resize(resizes: readonly Resize[]): this {
-    for (const goal of resizes) {
-      const title = `Change ${RESIZABLE_NODES[goal.nodeType].title} to ${goal.instanceType}`;
-      this.stop().#add(step('resize', goal.nodeType, title, goal));
+  /** Resizes the nodes that both specs have, with different types. */
+  resize(from: Spec, to: Spec): this {
+    for (const nodeType of nodeTypeSchema.options) {
+      const current = instanceTypeOf(from, nodeType);
+      const instanceType = instanceTypeOf(to, nodeType);
+      if (!current || !instanceType || current === instanceType) continue;
+      const title = `Change ${RESIZABLE_NODES[nodeType].title} to ${instanceType}`;
+      this.stop().#add(step('resize', nodeType, title, { nodeType, instanceType }));
     }
     return this;
   }
 
   setPorts(goal: Ports): this {
     if (sameJson(this.#expected.ports, goal)) return this;
-    this.#expected.ports = goal;
     const open = Object.entries(goal).flatMap(([service, isOpen]) => (isOpen ? [service] : []));
     const title = open.length > 0 ? `Set the open ports to ${open.join(', ')}` : 'Close all ports';
-    return this.#add(step('set-ports', 'ports', title, goal));
+    return this.#add(step('set-ports', 'ports', title, goal), { ports: goal });
   }
 
   /** Ends stopped, or running with the spec's workers or autoscale. */
   arriveAt(power: Power, { workers, autoscale }: Spec): this {
     if (power === 'stopped') return this.stop();
-    this.start();
-    return autoscale ? this.#enableAutoscale(autoscale) : this.#disableAutoscale().#setWorkers(workers);
+    this.start().#setAutoscale(autoscale);
+    return autoscale ? this : this.#setWorkers(workers);
   }
 
   backUp(): this {
     // Some backups restart the cluster.
-    this.start().#expected.workers = 'unknown';
-    return this.#add(step('back-up', 'cluster', 'Back up the cluster'));
+    return this.start().#add(step('back-up', 'cluster', 'Back up the cluster'), { workers: 'unknown' });
   }
 
   upgrade(version: string, registry: string | undefined): this {
-    this.#expected.power = 'running';
-    this.#loseWorkers();
-    const title = `Upgrade to ${version}`;
-    return this.#add({ ...step('upgrade', version, title, { version, registry }), disruptive: true });
+    return this.#disrupt(step('upgrade', version, `Upgrade to ${version}`, { version, registry }), 'running');
   }
 
   rollBack(version: string): this {
-    this.#expected.power = 'stopped';
+    const next = step('roll-back', version, `Roll back to ${version}`, { version });
     // Whether the old workers are left depends on how far the upgrade got.
-    this.#expected.workers = 'unknown';
-    return this.#add({
-      ...step('roll-back', version, `Roll back to ${version}`, { version }),
-      disruptive: true,
-    });
+    return this.#add({ ...next, disruptive: true }, { power: 'stopped', workers: 'unknown' });
   }
 
-  #enableAutoscale(goal: Autoscale): this {
-    if (sameJson(this.#expected.autoscale, goal)) return this;
-    if (!this.#expected.autoscale) this.#setWorkers([]);
+  #setAutoscale(goal: Autoscale | undefined): this {
+    const current = this.#expected.autoscale;
+    if (sameJson(current, goal)) return this;
     this.#expected.autoscale = goal;
-    this.#expected.workers = 'unknown';
+    if (!goal) return this.#add(step('disable-autoscale', 'autoscale', 'Turn autoscale off'));
+    if (!current) this.#setWorkers([]);
     const { min_workers: min, max_workers: max, instance_type: type } = goal.non_gpu_workers;
     const title = `Autoscale between ${min} and ${max} × ${type}`;
-    return this.#add(step('enable-autoscale', 'autoscale', title, goal));
-  }
-
-  #disableAutoscale(): this {
-    if (!this.#expected.autoscale) return this;
-    this.#expected.autoscale = undefined;
-    const title = 'Turn autoscale off';
-    return this.#add(step('disable-autoscale', 'autoscale', title));
+    return this.#add(step('enable-autoscale', 'autoscale', title, goal), { workers: 'unknown' });
   }
 
   /** Removing comes first, so that the account's quota never has to hold both the old and the new. */
@@ -153,12 +138,15 @@ export class StepSequence {
     return this;
   }
 
-  #loseWorkers(): void {
-    this.#expected.workers = this.#expected.autoscale ? 'unknown' : [];
+  /** Adds a step that takes the workers away, and leaves the cluster at `power`. */
+  #disrupt(next: StepOf<typeof actions>, power: Power): this {
+    const workers = this.#expected.autoscale ? 'unknown' : [];
+    return this.#add({ ...next, disruptive: true }, { power, workers });
   }
 
-  #add(next: StepOf<typeof actions>): this {
+  #add(next: StepOf<typeof actions>, effect?: Partial<Expected>): this {
     this.steps.push({ ...next, phase: this.#phase });
+    Object.assign(this.#expected, effect);
     return this;
   }
 }

@@ -1,6 +1,6 @@
 import * as z from 'zod';
-import { flag, text, withRules, type Rule } from '../../../sdk/rules.ts';
-import { diskSize, resizableType } from './fields.ts';
+import { flag, optionalBlock, text, withRules, type Rule } from '../../../sdk/rules.ts';
+import { diskSize, resizableType } from './nodes.ts';
 
 export const RONDB_DISK_SIZES = { management: 30, data: 512, mysql: 128, api: 30 } as const;
 
@@ -30,43 +30,31 @@ function nodeCount(byDefault: number, minimum: number): z.ZodDefault<z.ZodInt> {
 }
 
 const membersSchema = z.strictObject({
-  single_node: z
-    .strictObject({ instance_type: resizableType, disk_size: diskSize(RONDB_DISK_SIZES.data) })
-    .optional()
-    .describe('All of RonDB on one node. Excludes every other member.'),
-  management_nodes: z
-    .strictObject({
-      instance_type: text('The instance type.'),
-      disk_size: diskSize(RONDB_DISK_SIZES.management),
-      count: z.literal(1).default(1).describe('The number of nodes.'),
-    })
-    .optional()
-    .describe('The management node. Required without `single_node`.'),
-  data_nodes: z
-    .strictObject({
-      instance_type: resizableType,
-      disk_size: diskSize(RONDB_DISK_SIZES.data),
-      count: nodeCount(2, 1).describe('The number of nodes: a multiple of the replication factor.'),
-    })
-    .optional()
-    .describe('The nodes that hold the data. Required without `single_node`.'),
-  mysql_nodes: z
-    .strictObject({
-      instance_type: resizableType,
-      disk_size: diskSize(RONDB_DISK_SIZES.mysql),
-      count: nodeCount(1, 1),
-      arrow_flight_with_duckdb: flag(false, 'Run an Arrow Flight server with DuckDB on these nodes.'),
-    })
-    .optional()
-    .describe('The MySQL servers. Required without `single_node`.'),
-  api_nodes: z
-    .strictObject({
-      instance_type: resizableType,
-      disk_size: diskSize(RONDB_DISK_SIZES.api),
-      count: nodeCount(0, 0),
-    })
-    .optional()
-    .describe('Nodes for programs that use the NDB API.'),
+  single_node: optionalBlock('All of RonDB on one node. Excludes every other member.', {
+    instance_type: resizableType,
+    disk_size: diskSize(RONDB_DISK_SIZES.data),
+  }),
+  management_nodes: optionalBlock('The management node. Required without `single_node`.', {
+    instance_type: text('The instance type.'),
+    disk_size: diskSize(RONDB_DISK_SIZES.management),
+    count: z.literal(1).default(1).describe('The number of nodes.'),
+  }),
+  data_nodes: optionalBlock('The nodes that hold the data. Required without `single_node`.', {
+    instance_type: resizableType,
+    disk_size: diskSize(RONDB_DISK_SIZES.data),
+    count: nodeCount(2, 1).describe('The number of nodes: a multiple of the replication factor.'),
+  }),
+  mysql_nodes: optionalBlock('The MySQL servers. Required without `single_node`.', {
+    instance_type: resizableType,
+    disk_size: diskSize(RONDB_DISK_SIZES.mysql),
+    count: nodeCount(1, 1),
+    arrow_flight_with_duckdb: flag(false, 'Run an Arrow Flight server with DuckDB on these nodes.'),
+  }),
+  api_nodes: optionalBlock('Nodes for programs that use the NDB API.', {
+    instance_type: resizableType,
+    disk_size: diskSize(RONDB_DISK_SIZES.api),
+    count: nodeCount(0, 0),
+  }),
   configuration: configurationSchema.optional().describe('Settings of a RonDB on several nodes.'),
 });
 export type RonDb = z.infer<typeof membersSchema>;

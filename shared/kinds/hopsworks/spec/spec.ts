@@ -3,7 +3,7 @@ import { refersToSecret, textMatching } from '../../../sdk/core.ts';
 import { flag, optionalText, withRules } from '../../../sdk/rules.ts';
 import { DEFAULT_VERSION, needsRegistry } from '../versions.ts';
 import { awsSchema, azureSchema, gcpSchema } from './clouds.ts';
-import { diskSize, resizableType } from './fields.ts';
+import { diskSize, resizableType } from './nodes.ts';
 import { rondbSchema } from './rondb.ts';
 import { autoscaleSchema, workersSchema } from './workers.ts';
 
