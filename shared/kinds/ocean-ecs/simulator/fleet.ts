@@ -62,10 +62,6 @@ export function runningRoll({ rolls }: Fleet): Roll | undefined {
   return rolls.find(({ status }) => status === 'IN_PROGRESS');
 }
 
-export function launchDigest({ compute }: Settings): string {
-  return digestOf(compute);
-}
-
 /** Launches or drains instances to meet the target. */
 export function resize(fleet: Fleet, clock: Clock): void {
   const active = activeInstances(fleet);
@@ -85,7 +81,7 @@ export function beginRoll(fleet: Fleet, request: RollRequest, fate: RollOutcome,
     comment: request.comment,
     fate,
     status: 'IN_PROGRESS',
-    launchDigest: launchDigest(fleet.settings),
+    launchDigest: digestOf(fleet.settings.compute),
     createdAt: clock.now(),
     batches: Array.from({ length: count }, (_, index) => ({
       endsAt: clock.after((ROLL_SECONDS * (index + 1)) / count),

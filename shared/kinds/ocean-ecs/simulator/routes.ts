@@ -1,32 +1,17 @@
-import { isoTime, valueAt, type Clock } from '../../../sdk/core.ts';
+import { digestOf, isoTime, valueAt } from '../../../sdk/core.ts';
 import { Rejection, wrapRoutes } from '../../../sdk/simulator/index.ts';
 import type { Faults, Reply, Routes } from '../../../sdk/simulator/index.ts';
 import { merged, type Account } from './account.ts';
 import { envelope, itemsReply, refusal, validated } from './envelope.ts';
-import { activeInstances, beginRoll, launchDigest, newId, resize, runningRoll, showRoll } from './fleet.ts';
+import { activeInstances, beginRoll, newId, resize, runningRoll, showRoll } from './fleet.ts';
 import type { RollOutcome, Fleet, Roll } from './fleet.ts';
-import type { Quirks } from './quirks.ts';
 import { clusterRequestSchema, rollRequestSchema, settingsSchema, stopRequestSchema } from './shapes.ts';
-
-export interface World {
-  readonly account: Account;
-  readonly faults: Faults;
-  readonly quirks: Quirks;
-  readonly clock: Clock;
-}
 
 const CLUSTERS = '/ocean/aws/ecs/cluster';
 
-export function routesOf(world: World): Routes {
-  return wrapRoutes({ ...clusterRoutes(world), ...rollRoutes(world) }, (handle) => (request, ...ids) => {
-    const isDenied = ids[0] !== undefined && world.account.denies(ids[0]);
-    return isDenied ? notFound(request.method).reply : handle(request, ...ids);
-  });
-}
-
-function clusterRoutes(world: World): Routes {
-  const { account, quirks, clock } = world;
-  return {
+export function routesOf(account: Account, faults: Faults): Routes {
+  const { quirks, clock } = account;
+  const routes: Routes = {
     [`GET ${CLUSTERS}`]: () => clustersReply(account.listed(), quirks.hidesUserData),
     [`GET ${CLUSTERS}/:id`]: (_request, id) => {
       if (!quirks.emptyReads) return clustersReply([found(account.visible(id))], quirks.hidesUserData);
@@ -37,7 +22,7 @@ function clusterRoutes(world: World): Routes {
     [`POST ${CLUSTERS}`]: ({ body }) => {
       const { cluster } = validated(clusterRequestSchema, body);
       const settings = validated(settingsSchema, merged({}, cluster));
-      ensureProfileKnown(world, cluster);
+      ensureProfileKnown(account, cluster);
       const times = { createdAt: clock.now(), updatedAt: clock.now() };
       const fleet: Fleet = { id: newId('o'), settings, ...times, instances: [], rolls: [], log: [] };
       resize(fleet, clock);
@@ -50,7 +35,7 @@ function clusterRoutes(world: World): Routes {
       const { cluster } = validated(clusterRequestSchema, body);
       if ('region' in cluster) throw refusal('ValidationError', '"region" is not allowed');
       const settings = validated(settingsSchema, merged(fleet.settings, cluster));
-      ensureProfileKnown(world, cluster);
+      ensureProfileKnown(account, cluster);
       if (quirks.ignoresTarget) settings.capacity.target = fleet.settings.capacity.target;
       Object.assign(fleet, { settings, updatedAt: clock.now() });
       if (query.get('autoApplyTags') === 'true') {
@@ -86,12 +71,7 @@ function clusterRoutes(world: World): Routes {
         .map(({ at, ...entry }) => ({ ...entry, createdAt: isoTime(at) }));
       return itemsReply('cluster:log', items);
     },
-  };
-}
 
-function rollRoutes(world: World): Routes {
-  const { account, quirks, clock } = world;
-  return {
     [`GET ${CLUSTERS}/:id/roll`]: (_request, id) => {
       const fleet = found(account.visible(id));
       return rollsReply(fleet, fleet.rolls);
@@ -111,7 +91,7 @@ function rollRoutes(world: World): Routes {
       if (activeInstances(fleet).length === 0) {
         throw refusal('CLUSTER_HAS_NO_ACTIVE_INSTANCES', 'The cluster has no active instances.');
       }
-      const roll = beginRoll(fleet, request, outcomeOfRoll(world, fleet), clock);
+      const roll = beginRoll(fleet, request, outcomeOfRoll(fleet, account, faults), clock);
       account.accept({ id, fleet });
       return rollsReply(fleet, quirks.omitsRollId ? [] : [roll]);
     },
@@ -126,19 +106,25 @@ function rollRoutes(world: World): Routes {
       return rollsReply(fleet, [roll]);
     },
   };
+
+  return wrapRoutes(routes, (handle) => (request, ...ids) => {
+    const isDenied = ids[0] !== undefined && account.denies(ids[0]);
+    return isDenied ? notFound(request.method).reply : handle(request, ...ids);
+  });
 }
 
 /** Spot knows no rollback. Here it is a roll that follows a bad one, with another specification. */
-function outcomeOfRoll({ faults, quirks }: World, fleet: Fleet): RollOutcome {
+function outcomeOfRoll(fleet: Fleet, { quirks }: Account, faults: Faults): RollOutcome {
   const scripted = quirks.nextRolls?.shift();
   if (scripted === 'refused') throw new Rejection(envelope(400, {}));
   if (scripted) return scripted;
   const last = fleet.rolls.at(-1);
-  const isRollback = last && last.fate !== 'success' && last.launchDigest !== launchDigest(fleet.settings);
+  const isRollback =
+    last && last.fate !== 'success' && last.launchDigest !== digestOf(fleet.settings.compute);
   return faults.take(isRollback ? 'fail-rollback' : 'fail-upgrade') ? 'failure' : 'success';
 }
 
-function ensureProfileKnown({ quirks, clock }: World, cluster: unknown): void {
+function ensureProfileKnown({ quirks, clock }: Account, cluster: unknown): void {
   const profile = valueAt(cluster, ['compute', 'launchSpecification', 'iamInstanceProfile']);
   if (profile && clock.now() < (quirks.profilesKnownFrom ?? 0)) {
     throw refusal(
@@ -170,8 +156,6 @@ function clustersReply(fleets: Fleet[], hidesUserData: boolean | undefined): Rep
 }
 
 function rollsReply(fleet: Fleet, rolls: Roll[]): Reply {
-  return itemsReply(
-    'aws:ecs:cluster:roll',
-    rolls.map((roll) => showRoll(fleet, roll)),
-  );
+  const items = rolls.map((roll) => showRoll(fleet, roll));
+  return itemsReply('aws:ecs:cluster:roll', items);
 }

@@ -11,33 +11,36 @@ const instanceTypes = z
   .array(z.string().regex(/^[a-z][\w-]*\.(nano|micro|small|medium|metal.*|\d*x?large)$/))
   .min(1);
 
+/** An optional block whose members are all optional. */
+function someOf(shape: z.ZodRawShape): z.ZodOptional<z.ZodObject> {
+  return z.strictObject(shape).partial().optional();
+}
+
 function atMostOne(...members: unknown[]): boolean {
   return members.filter((member) => member !== undefined).length <= 1;
 }
 
-const filters = z
-  .strictObject({
-    architectures: names,
-    categories: names,
-    diskTypes: names,
-    hypervisor: names,
-    rootDeviceTypes: names,
-    virtualizationTypes: names,
-    includeFamilies: names,
-    excludeFamilies: names,
-    excludeMetal: z.boolean(),
-    isEnaSupported: z.boolean(),
-    minVcpu: count,
-    maxVcpu: positive,
-    minGpu: count,
-    maxGpu: positive,
-    minMemoryGiB: z.number().min(0),
-    maxMemoryGiB: z.number().min(0),
-    minNetworkPerformance: count,
-    maxNetworkPerformance: positive,
-    minEnis: count,
-  })
-  .partial();
+const filters = someOf({
+  architectures: names,
+  categories: names,
+  diskTypes: names,
+  hypervisor: names,
+  rootDeviceTypes: names,
+  virtualizationTypes: names,
+  includeFamilies: names,
+  excludeFamilies: names,
+  excludeMetal: z.boolean(),
+  isEnaSupported: z.boolean(),
+  minVcpu: count,
+  maxVcpu: positive,
+  minGpu: count,
+  maxGpu: positive,
+  minMemoryGiB: z.number().min(0),
+  maxMemoryGiB: z.number().min(0),
+  minNetworkPerformance: count,
+  maxNetworkPerformance: positive,
+  minEnis: count,
+});
 
 const ebs = z
   .strictObject({
@@ -113,15 +116,9 @@ const autoScaler = z
     autoHeadroomPercentage: count.max(200).optional(),
     shouldScaleDownNonServiceTasks: flag,
     enableAutomaticAndManualHeadroom: flag,
-    headroom: z
-      .strictObject({ cpuPerUnit: count, memoryPerUnit: count, numOfUnits: count })
-      .partial()
-      .optional(),
-    down: z
-      .strictObject({ maxScaleDownPercentage: z.number().min(1).max(100) })
-      .partial()
-      .optional(),
-    resourceLimits: z.strictObject({ maxVCpu: positive, maxMemoryGib: positive }).partial().optional(),
+    headroom: someOf({ cpuPerUnit: count, memoryPerUnit: count, numOfUnits: count }),
+    down: someOf({ maxScaleDownPercentage: z.number().min(1).max(100) }),
+    resourceLimits: someOf({ maxVCpu: positive, maxMemoryGib: positive }),
   })
   .refine((scaler) => scaler.isAutoConfig || !scaler.enableAutomaticAndManualHeadroom, 'needs isAutoConfig');
 
@@ -157,23 +154,18 @@ export const settingsSchema = z.strictObject({
         .optional(),
     })
     .prefault({}),
-  scheduling: z
-    .strictObject({
-      shutdownHours: z.strictObject({ isEnabled: flag, timeWindows: names }),
-      tasks: z.array(
-        z.strictObject({
-          isEnabled: z.boolean(),
-          cronExpression: z.string(),
-          taskType: z.literal('clusterRoll'),
-        }),
-      ),
-    })
-    .partial()
-    .optional(),
+  scheduling: someOf({
+    shutdownHours: z.strictObject({ isEnabled: flag, timeWindows: names }),
+    tasks: z.array(
+      z.strictObject({
+        isEnabled: z.boolean(),
+        cronExpression: z.string(),
+        taskType: z.literal('clusterRoll'),
+      }),
+    ),
+  }),
   // Spot's provider sends `logging: {}` with every request.
-  logging: z
-    .strictObject({ export: z.strictObject({ s3: z.strictObject({ id: z.string() }) }).optional() })
-    .optional(),
+  logging: someOf({ export: z.strictObject({ s3: z.strictObject({ id: z.string() }) }) }),
 });
 export type Settings = z.output<typeof settingsSchema>;
 

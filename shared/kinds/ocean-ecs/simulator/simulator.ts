@@ -1,17 +1,16 @@
 /** A simulation of Spot's Ocean ECS API, as its OpenAPI description, SDK and Terraform provider describe it. */
-import { Faults, Rejection, startHttpVendor, wrapRoutes } from '../../../sdk/simulator/index.ts';
-import type { Simulator, SimulatorOptions, VendorRequest } from '../../../sdk/simulator/index.ts';
-import { merged, openAccount } from './account.ts';
-import { errorReply } from './envelope.ts';
-import { beginRoll, resize, type Fleet } from './fleet.ts';
-import { actOutside, truthOf } from './outside.ts';
-import type { Quirks } from './quirks.ts';
-import { rateLimited } from './rate-limit.ts';
+import { allowIf, Faults, Rejection, startHttpVendor, wrapRoutes } from '../../../sdk/simulator/index.ts';
+import type { Handler, Simulator, SimulatorOptions, VendorRequest } from '../../../sdk/simulator/index.ts';
+import type { ClusterTruth, OutsideAction } from '../../../sdk/simulator/contract.ts';
+import { Account, merged, type Quirks } from './account.ts';
+import { envelope, errorReply } from './envelope.ts';
+import { activeInstances, beginRoll, resize, runningRoll, type Fleet } from './fleet.ts';
 import { routesOf } from './routes.ts';
 import { rollRequestSchema, settingsSchema } from './shapes.ts';
 
 const TOKEN = 'sandbox-spot-token-5d1e8c7a90b3f246-opens-nothing-real';
 const ACCOUNT = 'act-5a4db0c5';
+const WINDOW_SECONDS = 60;
 const DEFAULT_ROLL = rollRequestSchema.parse({ roll: {} }).roll;
 
 export interface OceanSimulator extends Simulator {
@@ -27,11 +26,8 @@ export interface OceanSimulator extends Simulator {
 export async function startOceanEcs(options: SimulatorOptions): Promise<OceanSimulator> {
   const { clock } = options;
   const faults = new Faults();
-  const quirks: Quirks = {};
-  const account = openAccount({ ...options, faults });
-  const routes = wrapRoutes(routesOf({ account, faults, quirks, clock }), (handle) =>
-    rateLimited(handle, quirks, clock),
-  );
+  const account = new Account({ ...options, faults });
+  const routes = wrapRoutes(routesOf(account, faults), (handle) => rateLimited(handle, account));
   const vendor = await startHttpVendor({ faults, routes, admit, errorReply });
 
   function change<Result>(id: string, edit: (fleet: Fleet) => Result): Result {
@@ -44,11 +40,11 @@ export async function startOceanEcs(options: SimulatorOptions): Promise<OceanSim
   return {
     ...vendor,
     connection: { kind: 'ocean-ecs', endpoint: vendor.endpoint, token: TOKEN, account: ACCOUNT },
-    quirks,
+    quirks: account.quirks,
     clusters: () => account.allActual().map((fleet) => ({ ...fleet, name: fleet.settings.name })),
     removeCluster: (id) => account.remove(id),
     actOutside: (id, action) => change(id, (fleet) => actOutside(fleet, action)),
-    truthOf: (id) => truthOf(account.existing(id), quirks, clock),
+    truthOf: (id) => truthOf(account.existing(id), account),
     alterCluster: (id, patch) =>
       change(id, (fleet) => {
         fleet.settings = settingsSchema.parse(merged(fleet.settings, patch));
@@ -63,4 +59,67 @@ function admit({ headers, query }: VendorRequest): void {
   if (headers.authorization !== `Bearer ${TOKEN}`) throw new Rejection(errorReply(401, 'Unauthorized'));
   if (query.get('accountId') !== ACCOUNT)
     throw new Rejection(errorReply(403, 'The account is not permitted.'));
+}
+
+/** A sliding window for one route. A call that is turned away counts too, and so prolongs the block. */
+function rateLimited(handle: Handler, { quirks, clock }: Account): Handler {
+  let calls: number[] = [];
+  return (request, ...placeholders) => {
+    const limit = quirks.callsPerMinute;
+    if (limit === undefined) return handle(request, ...placeholders);
+
+    calls = [...calls.filter((at) => clock.secondsSince(at) < WINDOW_SECONDS), clock.now()];
+    const nextToExpire = calls[Math.max(0, calls.length - limit)] ?? clock.now();
+    const headers = {
+      'x-ratelimit-limit': String(limit),
+      'x-ratelimit-remaining': String(Math.max(0, limit - calls.length)),
+      'x-ratelimit-reset': String(Math.ceil(WINDOW_SECONDS - clock.secondsSince(nextToExpire))),
+    };
+    if (calls.length > limit)
+      throw new Rejection({ ...envelope(429, { data: 'Rate limit exceeded' }), headers });
+    return { ...handle(request, ...placeholders), headers };
+  };
+}
+
+function truthOf(fleet: Fleet, { quirks, clock }: Account): ClusterTruth {
+  const { instances, settings } = fleet;
+  // A new image counts once no instance is left on the old one.
+  const [oldest] = activeInstances(fleet).toSorted((left, right) => left.joinsAt - right.joinsAt);
+  const version = (oldest ?? settings.compute.launchSpecification).imageId;
+  if (instances.length > 0 && (fleet.isCutOff || quirks.instancesCannotJoin)) {
+    return { version, condition: 'broken' };
+  }
+  const isScaling = instances.some(({ joinsAt, leavesAt }) => clock.now() < (leavesAt ?? joinsAt));
+  return { version, condition: isScaling || runningRoll(fleet) ? 'busy' : 'healthy' };
+}
+
+/** Edits `fleet` as someone at Spot's console might, and returns a sentence that says how. */
+function actOutside(fleet: Fleet, action: OutsideAction): string {
+  const { name, capacity, compute } = fleet.settings;
+  switch (action) {
+    case 'change':
+      allowIf(capacity.maximum > 0, `${name} is stopped.`);
+      capacity.maximum += 1;
+      return `Raised the maximum size of ${name} to ${capacity.maximum}.`;
+    case 'upgrade': {
+      allowIf(!runningRoll(fleet), `A roll of ${name} is in progress.`);
+      const imageId = nextImage(compute.launchSpecification.imageId);
+      for (const holder of [compute.launchSpecification, ...fleet.instances]) holder.imageId = imageId;
+      return `Moved ${name} and its instances to the image ${imageId}.`;
+    }
+    case 'break':
+      allowIf(!fleet.isCutOff, `${name} is broken already.`);
+      allowIf(activeInstances(fleet).length > 0, `${name} has no instances.`);
+      fleet.isCutOff = true;
+      return `Cut the instances of ${name} off from ECS.`;
+    case 'repair':
+      allowIf(fleet.isCutOff === true, `${name} is not broken.`);
+      fleet.isCutOff = undefined;
+      return `Let the instances of ${name} join ECS again.`;
+  }
+}
+
+/** Every digit after the first moves on by one, as in the examples: ami-0a11a is followed by ami-0b22b. */
+function nextImage(imageId: string): string {
+  return imageId.replace(/(?<=-.+)[\da-f]/g, (digit) => ((Number.parseInt(digit, 16) + 1) % 16).toString(16));
 }
