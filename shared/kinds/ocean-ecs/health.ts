@@ -6,8 +6,6 @@ import { isInWindow } from './spec/schedules.ts';
 import type { Spec } from './spec/spec.ts';
 import type { Facts, Ocean } from './types.ts';
 
-type Fleet = Pick<Facts, 'cluster' | 'instances' | 'observedAt'>;
-
 export function health({ spec, observed }: ExistingInput<Ocean>): Progress {
   return judgeInstances(spec, observed.facts);
 }
@@ -22,7 +20,7 @@ export async function checkInstances(context: Context<Ocean>, cluster: Cluster):
  * A cluster has no status of its own. Spot instances come and go all day, so the bar is the one that Spot
  * sets for a roll by default: half of the instances that there should be have joined ECS.
  */
-function judgeInstances(spec: Spec, { cluster, instances, observedAt }: Fleet): Progress {
+function judgeInstances(spec: Spec, { cluster, instances, observedAt }: Omit<Facts, 'namesakeId'>): Progress {
   const target = cluster.capacity?.target ?? instances.length;
   const wanted = mayBeEmpty(spec, observedAt) ? 0 : target;
   if (target === 0 || (wanted === 0 && instances.length === 0)) return done;

@@ -3,6 +3,7 @@ import { isUtf8 } from 'node:buffer';
 import type { Traits } from '../../sdk/compare.ts';
 import { valueAt } from '../../sdk/core.ts';
 import { under, type Codec, type Mapping } from '../../sdk/mapping.ts';
+import { filtersSchema } from './spec/instance-types.ts';
 import type { Spec } from './spec/spec.ts';
 
 export interface Flags extends Traits {
@@ -35,27 +36,12 @@ const arnOrName: Codec<string> = {
   read: (wire) => [valueAt(wire, ['arn']), valueAt(wire, ['name'])].find((text) => typeof text === 'string'),
 };
 
-const FILTERS: Mapping<NonNullable<Spec['filters']>, Flags> = {
-  architectures: {},
-  categories: {},
-  disk_types: {},
-  hypervisor: {},
-  root_device_types: {},
-  virtualization_types: {},
-  include_families: {},
-  exclude_families: {},
+const FILTERS = {
+  ...Object.fromEntries(filtersSchema.keyof().options.map((name) => [name, {}])),
   exclude_metal: falseIfAbsent,
-  is_ena_supported: {},
-  min_vcpu: {},
-  max_vcpu: {},
-  min_gpu: {},
-  max_gpu: {},
   min_memory_gib: { wire: 'minMemoryGiB' },
   max_memory_gib: { wire: 'maxMemoryGiB' },
-  min_network_performance: {},
-  max_network_performance: {},
-  min_enis: {},
-};
+} as Mapping<NonNullable<Spec['filters']>, Flags>;
 
 const DEVICE: Mapping<NonNullable<Spec['block_device_mappings']>[number], Flags> = {
   device_name: {},

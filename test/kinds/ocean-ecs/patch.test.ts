@@ -1,6 +1,6 @@
 /** `held` has members that the manifest leaves to Spot, and some that Slipway has never heard of. */
 import { expect, it } from 'vitest';
-import { patchBetween } from '../../../shared/kinds/ocean-ecs/planning/patch.ts';
+import { patchBetween } from '../../../shared/kinds/ocean-ecs/planning/requests.ts';
 
 const disk = (ebs: object) => ({ blockDeviceMappings: [{ deviceName: '/dev/xvda', ebs }] });
 const GP3 = { volumeType: 'gp3', volumeSize: 30 };

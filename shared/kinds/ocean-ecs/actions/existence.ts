@@ -2,10 +2,10 @@ import * as z from 'zod';
 import { again, clusterNotFound, done, pending, started, type Action } from '../../../sdk/core.ts';
 import { missing, underWay } from '../../../sdk/ensure.ts';
 import { OceanApi } from '../api/client.ts';
-import { isRequestRefused } from '../api/errors.ts';
+import { isRequestRefused } from '../api/envelope.ts';
 import { checkInstances } from '../health.ts';
 import { ownership } from '../ownership.ts';
-import { creationOf } from '../planning/requests.ts';
+import { bodyOf } from '../planning/requests.ts';
 import { userDataDigest } from '../planning/user-data.ts';
 import type { Ocean } from '../types.ts';
 import { awaitProfile, ensure, LAG_SECONDS, MINUTES, secondsRefused } from './waiting.ts';
@@ -28,8 +28,9 @@ export const create = ensure({
   },
   async send(context) {
     const state = { ...FRESH_STATE, userDataDigest: userDataDigest(context) };
+    const body = bodyOf(context.spec, context.name, context.marker);
     return ownership
-      .create(context, () => new OceanApi(context).create(creationOf(context)), state)
+      .create(context, () => new OceanApi(context).create(body), state)
       .catch((error: unknown) => awaitProfile(context, error));
   },
   afterLag() {

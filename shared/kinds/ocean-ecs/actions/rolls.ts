@@ -4,9 +4,8 @@ import type { ActionContext, Context, Progress } from '../../../sdk/core.ts';
 import { missing, underWay } from '../../../sdk/ensure.ts';
 import { hasCode, Refusal } from '../../../sdk/rejections.ts';
 import { OceanApi } from '../api/client.ts';
-import { isRequestRefused } from '../api/errors.ts';
-import type { Roll } from '../api/responses.ts';
-import { unreplacedIn } from '../finished-roll.ts';
+import { isRequestRefused } from '../api/envelope.ts';
+import { unreplacedIn, type Roll } from '../api/responses.ts';
 import { ownership } from '../ownership.ts';
 import type { Ocean } from '../types.ts';
 import { ensure, MINUTES } from './waiting.ts';
@@ -51,8 +50,8 @@ export const roll = ensure({
       batchMinHealthyPercentage: goal.batch_min_healthy_percentage,
     };
     try {
-      const id = await context.send(() => new OceanApi(context).startRoll(clusterId, request));
-      if (id !== undefined) await context.saveState({ roll: { id, stepId: context.stepId } });
+      const created = await context.send(() => new OceanApi(context).startRoll(clusterId, request));
+      if (created) await context.saveState({ roll: { id: created.id, stepId: context.stepId } });
       return started;
     } catch (error) {
       if (hasCode(error, 'CLUSTER_HAS_NO_ACTIVE_INSTANCES')) return rolledOut(context);

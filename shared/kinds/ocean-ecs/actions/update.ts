@@ -1,6 +1,5 @@
 import * as z from 'zod';
-import { done, failed, pending, started, valueAt } from '../../../sdk/core.ts';
-import type { Context, StartContext, StartResult, Wanted } from '../../../sdk/core.ts';
+import { done, failed, pending, started, valueAt, type Context, type Wanted } from '../../../sdk/core.ts';
 import { missing } from '../../../sdk/ensure.ts';
 import { hadNoEffect } from '../../../sdk/rejections.ts';
 import type { Cluster } from '../api/responses.ts';
@@ -50,7 +49,36 @@ export const update = ensure<Goal, Cluster>({
     await context.saveState({ parked: stopped ? capacity : undefined });
     if (stopped) delete patch.capacity;
     if (Object.keys(patch).length === 0) return done;
-    return sendPatch(context, cluster, patch, goal).catch((error: unknown) => awaitProfile(context, error));
+
+    const { rollOwed, unrolled } = context.state;
+    const before = { rollOwed, unrolled, userDataDigest: context.state.userDataDigest };
+    const sentImage = valueAt(patch, ['compute', 'launchSpecification', 'imageId']);
+    const sendsUserData = encodedIn(patch) !== undefined;
+    const retags = context.spec.update_policy?.auto_apply_tags;
+
+    // Saved first: after the call, no read can tell that the instances are behind, or what hidden user data is.
+    await context.saveState({
+      rollOwed: goal.owesRoll || rollOwed,
+      unrolled: goal.owesRoll
+        ? { ...unrolledAfter(context, cluster, sentImage), sentAt: context.clock.now() }
+        : unrolled,
+      userDataDigest: sendsUserData ? 'unknown' : before.userDataDigest,
+    });
+    let updated: Cluster | undefined;
+    try {
+      updated = await context.send(() => new OceanApi(context).update(cluster.id, patch, retags));
+    } catch (error) {
+      if (hadNoEffect(error)) await context.saveState(before);
+      return awaitProfile(context, error);
+    }
+    if (sendsUserData) await context.saveState({ userDataDigest: userDataDigest(context) });
+
+    // Only the response can tell a target that was ignored from one that the autoscaler has moved since.
+    const [asked, kept] = [valueAt(patch, ['capacity', 'target']), updated?.capacity?.target];
+    if (typeof asked !== 'number' || typeof kept !== 'number' || asked === kept) return started;
+    return failed(
+      `Spot accepted a capacity of ${asked}, but kept ${kept}. Check the cluster in Spot's console.`,
+    );
   },
 });
 
@@ -63,40 +91,4 @@ function targetOf(context: Context<Ocean>, { imageId }: Goal): Wanted<Ocean> {
     spec: { ...spec, image_id: imageId },
     previous: previous && { ...previous, image_id: '' },
   };
-}
-
-async function sendPatch(
-  context: StartContext<Ocean>,
-  cluster: Cluster,
-  patch: object,
-  goal: Goal,
-): Promise<StartResult> {
-  const { rollOwed, unrolled } = context.state;
-  const before = { rollOwed, unrolled, userDataDigest: context.state.userDataDigest };
-  const sentImage = valueAt(patch, ['compute', 'launchSpecification', 'imageId']);
-  const sendsUserData = encodedIn(patch) !== undefined;
-  const retags = context.spec.update_policy?.auto_apply_tags;
-
-  // Saved first: after the call, no read can tell that the instances are behind, or what hidden user data is.
-  await context.saveState({
-    rollOwed: goal.owesRoll || rollOwed,
-    unrolled: goal.owesRoll
-      ? { ...unrolledAfter(context, cluster, sentImage), sentAt: context.clock.now() }
-      : unrolled,
-    userDataDigest: sendsUserData ? 'unknown' : before.userDataDigest,
-  });
-  const updated = await context
-    .send(() => new OceanApi(context).update(cluster.id, patch, retags))
-    .catch(async (error: unknown) => {
-      if (hadNoEffect(error)) await context.saveState(before);
-      throw error;
-    });
-  if (sendsUserData) await context.saveState({ userDataDigest: userDataDigest(context) });
-
-  // Only the response can tell a target that was ignored from one that the autoscaler has moved since.
-  const [asked, kept] = [valueAt(patch, ['capacity', 'target']), updated?.capacity?.target];
-  if (typeof asked !== 'number' || typeof kept !== 'number' || asked === kept) return started;
-  return failed(
-    `Spot accepted a capacity of ${asked}, but kept ${kept}. Check the cluster in Spot's console.`,
-  );
 }

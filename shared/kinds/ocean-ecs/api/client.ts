@@ -1,23 +1,15 @@
 import * as z from 'zod';
 import { ApiClient, type ApiRequest } from '../../../sdk/api-client.ts';
+import { TransientError, type Context } from '../../../sdk/core.ts';
 import { ifFound } from '../../../sdk/rejections.ts';
-import { readError, withoutUserData } from './errors.ts';
-import { assertWithinLimit, saveLimit, type Caller } from './rate-limit.ts';
-import {
-  clusterSchema,
-  envelopeSchema,
-  instanceSchema,
-  listedClusterSchema,
-  rollSchema,
-} from './responses.ts';
+import type { Ocean } from '../types.ts';
+import { envelopeSchema, readError, withoutUserData } from './envelope.ts';
+import { clusterSchema, instanceSchema, listedClusterSchema, rollSchema } from './responses.ts';
 import type { Cluster, Instance, ListedCluster, Roll } from './responses.ts';
 
-export interface RollRequest {
-  readonly comment: string;
-  readonly batchSizePercentage: number;
-  readonly batchMinHealthyPercentage: number | undefined;
-}
+type Caller = Pick<Context<Ocean>, 'connection' | 'signal' | 'clock' | 'state' | 'saveState'>;
 
+const RATE_WINDOW_SECONDS = 60;
 const identified = z.object({ id: z.string() });
 const logSchema = z.array(z.object({ message: z.string(), severity: z.string() }));
 
@@ -63,16 +55,13 @@ export class OceanApi {
 
   /** Throws a `Refusal` for a roll that Spot does not know. */
   roll(id: string, rollId: string): Promise<Roll> {
-    return this.#call(
-      { method: 'GET', path: [id, 'roll', rollId], isRefusalDefinite: true },
-      first(rollSchema),
-    );
+    const path = [id, 'roll', rollId];
+    return this.#call({ method: 'GET', path, isRefusalDefinite: true }, first(rollSchema));
   }
 
-  /** Returns the roll's id, if the response has it. */
-  async startRoll(id: string, roll: RollRequest): Promise<string | undefined> {
-    return (await this.#call({ method: 'POST', path: [id, 'roll'], body: { roll } }, firstIfAny(identified)))
-      ?.id;
+  /** Returns the roll, if the response has it. */
+  startRoll(id: string, roll: object): Promise<{ id: string } | undefined> {
+    return this.#call({ method: 'POST', path: [id, 'roll'], body: { roll } }, firstIfAny(identified));
   }
 
   async stopRoll(id: string, rollId: string): Promise<void> {
@@ -89,22 +78,43 @@ export class OceanApi {
 
   /** `items` parses the list of items in the response. */
   async #call<T>(request: ApiRequest, items: z.ZodType<T>): Promise<T> {
-    const caller = this.#caller;
-    const { endpoint, token, account } = caller.connection;
-    assertWithinLimit(caller, request);
+    const { endpoint, token, account } = this.#caller.connection;
+    const route = routeOf(request);
+    this.#assertWithinLimit(route);
     return new ApiClient({
       vendor: 'Spot',
       endpoint,
       basePath: ['ocean', 'aws', 'ecs', 'cluster'],
       headers: { authorization: `Bearer ${token}` },
       credentials: `token for account ${account}`,
-      signal: caller.signal,
+      signal: this.#caller.signal,
       envelope: envelopeSchema,
       readError: (body) => readError(body, request),
       mask: (text) => withoutUserData(text, request.body),
-      onResponse: (response) => saveLimit(caller, request, response),
+      onResponse: ({ headers }) => this.#saveLimit(route, headers),
     }).call({ ...request, query: { ...request.query, accountId: account } }, items);
   }
+
+  /** Spot limits the calls to each route. A call beyond the limit prolongs the block, for the whole organisation. */
+  #assertWithinLimit(route: string): void {
+    const { state, clock } = this.#caller;
+    const retryAfterSeconds = Math.ceil(clock.secondsUntil(state.spentUntil?.[route] ?? 0));
+    if (retryAfterSeconds <= 0) return;
+    const message = `Spot's rate limit allows no more such calls for ${retryAfterSeconds} s.`;
+    throw new TransientError(message, { retryAfterSeconds, hadNoEffect: true });
+  }
+
+  async #saveLimit(route: string, headers: Record<string, unknown>): Promise<void> {
+    const seconds = Number(headers['x-ratelimit-reset']);
+    if (headers['x-ratelimit-remaining'] !== '0' || !(seconds > 0)) return;
+    const until = this.#caller.clock.after(Math.min(seconds, RATE_WINDOW_SECONDS));
+    await this.#caller.saveState({ spentUntil: { ...this.#caller.state.spentUntil, [route]: until } });
+  }
+}
+
+/** In a path, ids alternate with fixed words. */
+function routeOf({ method, path }: ApiRequest): string {
+  return `${method} /${path.map((segment, index) => (index % 2 === 0 ? '{id}' : segment)).join('/')}`;
 }
 
 function first<Item>(item: z.ZodType<Item>): z.ZodType<Item> {

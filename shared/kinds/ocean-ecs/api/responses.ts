@@ -1,11 +1,6 @@
 /** Spot's responses. Only what the driver's decisions rest on is checked here; the mapping reads the rest. */
 import * as z from 'zod';
 
-/** Missing items are an empty list only if the count says so. */
-export const envelopeSchema = z
-  .object({ response: z.object({ items: z.array(z.unknown()).nullish(), count: z.number().nullish() }) })
-  .transform(({ response: { items, count } }) => ({ payload: items ?? (count === 0 ? [] : undefined) }));
-
 export const capacitySchema = z.object({ minimum: z.number(), maximum: z.number(), target: z.number() });
 export type Capacity = z.infer<typeof capacitySchema>;
 
@@ -55,3 +50,9 @@ export const rollSchema = z.object({
     .nullish(),
 });
 export type Roll = z.infer<typeof rollSchema>;
+
+/** Spot says COMPLETED as soon as half of the instances were replaced. */
+export function unreplacedIn({ progress }: Roll): string[] {
+  const oldInstances = progress?.detailedStatus?.oldInstances ?? [];
+  return oldInstances.filter(({ status }) => status !== 'REPLACED').map(({ instanceId }) => instanceId);
+}

@@ -8,11 +8,6 @@ const BASE64 = /^([A-Za-z\d+/]{4})*([A-Za-z\d+/]{2}==|[A-Za-z\d+/]{3}=)?$/;
 /** The provider's default for the hop limit, which it sends as null. */
 const NO_HOP_LIMIT = 1_357_997_531;
 
-const AFTER_GENERATING = [
-  'Delete each attribute that is [].',
-  'Add update_policy yourself, as Spot does not store it.',
-];
-
 export const importer: Importer = {
   resourceTypes: [TYPE],
   // In state, `desired_capacity` is wherever the autoscaler had taken it at the last refresh.
@@ -28,7 +23,10 @@ export const importer: Importer = {
     'ebs.encrypted': false,
   },
   idOutput: 'id',
-  export: importOfResource(TYPE, 'id', AFTER_GENERATING),
+  export: importOfResource(TYPE, 'id', [
+    'Delete each attribute that is [].',
+    'Add update_policy yourself, as Spot does not store it.',
+  ]),
 
   draft({ user_data, ...attributes }, { resource, findings }) {
     const userData = decoded(user_data);

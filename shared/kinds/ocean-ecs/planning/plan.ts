@@ -1,14 +1,6 @@
 import type { Difference } from '../../../sdk/compare.ts';
 import { formatPath } from '../../../sdk/core.ts';
-import type {
-  Change,
-  DriverPlan,
-  ExistingInput,
-  PlanInput,
-  RollbackPlan,
-  Step,
-  Wanted,
-} from '../../../sdk/core.ts';
+import type { Change, DriverPlan, ExistingInput, PlanInput, RollbackPlan, Step } from '../../../sdk/core.ts';
 import { flagsAt } from '../../../sdk/mapping.ts';
 import { inPhase, stepBuilder, type StepOf } from '../../../sdk/steps.ts';
 import type { actions } from '../actions/actions.ts';
@@ -16,8 +8,7 @@ import { CLUSTER } from '../mapping.ts';
 import { oceanName, ownership } from '../ownership.ts';
 import type { Spec } from '../spec/spec.ts';
 import type { Ocean } from '../types.ts';
-import { optimizesImages } from './current.ts';
-import { differences, fieldsOf, isIn, outstanding, withPart, type Part } from './differences.ts';
+import { differences, fieldsOf, isIn, optimizesImages, outstanding, type Part } from './differences.ts';
 import { userDataNotes } from './user-data.ts';
 
 type Input = ExistingInput<Ocean>;
@@ -48,13 +39,10 @@ function upgradeIn({ spec, previous = spec, state }: Input, found: Difference[])
   if (!spec.update_policy?.should_roll) return [];
   const launch = found.filter(({ path }) => isIn('launch', path));
   if (launch.some((difference) => needsRoll(spec, difference))) return launch;
+  if (!state.rollOwed) return [];
   // An interrupted upgrade: Spot has the new specification, and the instances do not.
-  return state.rollOwed ? [...launch, ...alreadySent(previous, spec, launch)] : [];
-}
-
-function alreadySent(previous: Spec, spec: Spec, unsent: Difference[]): Difference[] {
-  const isUnsent = ({ path }: Difference): boolean => unsent.some((other) => other.path[0] === path[0]);
-  return differences(previous, spec, 'launch').filter((difference) => !isUnsent(difference));
+  const isSent = ({ path }: Difference): boolean => !launch.some((unsent) => unsent.path[0] === path[0]);
+  return [...launch, ...differences(previous, spec, 'launch').filter(isSent)];
 }
 
 function needsRoll({ update_policy }: Spec, { path }: Difference): boolean {
@@ -78,20 +66,17 @@ function planUpdate({ spec, state }: Input, found: Difference[]): DriverPlan {
   const { should_roll = false, conditioned_roll = false } = spec.update_policy ?? {};
   const causesRoll = should_roll && !conditioned_roll && found.length > 0;
   const rolls = causesRoll || (should_roll && state.rollOwed === true);
+  // A capacity of zero is a stop by another name.
+  const drains = found.some(
+    ({ path: [field], to }) => to === 0 && (field === 'max_size' || field === 'desired_capacity'),
+  );
   return {
     steps: inPhase('configure', [
-      found.length > 0 && { ...update('all', found, causesRoll), disruptive: drains(found) },
+      found.length > 0 && { ...update('all', found, causesRoll), disruptive: drains || undefined },
       rolls && roll('Roll the instances', spec),
     ]),
     changes: changesOf(found, causesRoll ? 'restart' : 'in-place'),
   };
-}
-
-/** A capacity of zero is a stop by another name. */
-function drains(found: Difference[]): true | undefined {
-  const isDrain = ({ path: [field], to }: Difference): boolean =>
-    to === 0 && (field === 'max_size' || field === 'desired_capacity');
-  return found.some(isDrain) || undefined;
 }
 
 function changesOf(found: Difference[], effect: Change['effect']): Change[] {
@@ -127,20 +112,9 @@ export function planPower({ power, observed }: Input): Step[] {
   ]);
 }
 
-export function planDelete({ observed }: Input): Step[] {
-  return [deletion(observed.facts.cluster.name)];
-}
-
-export function planLeftovers(wanted: Wanted<Ocean>): Step[] {
-  return wanted.state.id === undefined ? [] : [deletion(oceanName(wanted))];
-}
-
-function deletion(name: string): Step {
-  return {
-    ...step('delete', 'cluster', `Delete Ocean cluster "${name}"`),
-    phase: 'teardown',
-    destructive: true,
-  };
+export function planDelete(name: string): Step[] {
+  const title = `Delete Ocean cluster "${name}"`;
+  return inPhase('teardown', [{ ...step('delete', 'cluster', title), destructive: true }]);
 }
 
 /** It restores and rolls even if the upgrade's roll never started: scale-ups have used the new specification. */
@@ -150,21 +124,14 @@ export function planRollback(input: Input): RollbackPlan {
     return { steps: [] };
   // Spot may have moved on from the image that the old manifest names.
   const imageId = optimizesImages(spec) ? state.imageBefore : undefined;
+  const goal = { part: 'launch', owesRoll: true, imageId } as const;
   return {
     steps: inPhase('rollback', [
       step('stop-rolls', 'cluster', 'Stop any running roll'),
-      step('update', 'launch', 'Restore the launch specification', {
-        part: 'launch',
-        owesRoll: true,
-        imageId,
-      }),
+      step('update', 'launch', 'Restore the launch specification', goal),
       roll('Roll the instances back', previous.update_policy?.roll_config ? previous : spec),
     ]),
   };
-}
-
-export function upgradedSpec(previous: Spec, desired: Spec): Spec {
-  return withPart(previous, 'launch', desired);
 }
 
 function update(part: Part, found: Difference[], owesRoll: boolean): OceanStep {

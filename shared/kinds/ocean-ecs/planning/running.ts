@@ -1,27 +1,15 @@
 /** What the instances run. Spot does not say, so it is the launch specification that was last rolled out whole. */
-import type { ExistingInput, Wanted } from '../../../sdk/core.ts';
+import type { Wanted } from '../../../sdk/core.ts';
 import type { Cluster } from '../api/responses.ts';
-import { specSchema, type Spec } from '../spec/spec.ts';
+import type { Spec } from '../spec/spec.ts';
 import type { State, Ocean } from '../types.ts';
-import { currentSpec } from './current.ts';
-import { isIn, withPart } from './differences.ts';
+import { currentSpec, isIn, withPart } from './differences.ts';
 import { HIDDEN_USER_DATA } from './user-data.ts';
 
-export function runningImage(wanted: Wanted<Ocean>, cluster: Cluster): string | undefined {
-  return lastRolledOut(wanted, cluster).image_id;
-}
-
-export function runningSpec(input: ExistingInput<Ocean> & { readonly previous: Spec }): Spec {
-  const running = withPart(input.previous, 'launch', lastRolledOut(input, input.observed.facts.cluster));
-  return specSchema.safeParse(running).data ?? { ...input.previous, image_id: running.image_id };
-}
+type Unrolled = NonNullable<State['unrolled']>;
 
 /** What to save before a change that is not complete until a roll has followed it. */
-export function unrolledAfter(
-  wanted: Wanted<Ocean>,
-  cluster: Cluster,
-  sentImage: unknown,
-): NonNullable<State['unrolled']> {
+export function unrolledAfter(wanted: Wanted<Ocean>, cluster: Cluster, sentImage?: unknown): Unrolled {
   // Free text may hold a secret from before a rotation, which the engine cannot recognise.
   const launch = Object.entries(lastRolledOut(wanted, cluster)).filter(
     ([name, value]) => value !== undefined && isIn('launch', [name]) && !/^(user_data|tags)/.test(name),
@@ -33,7 +21,7 @@ export function unrolledAfter(
   };
 }
 
-function lastRolledOut(wanted: Wanted<Ocean>, cluster: Cluster): Spec {
+export function lastRolledOut(wanted: Wanted<Ocean>, cluster: Cluster): Spec {
   const { previous = wanted.spec, state } = wanted;
   const { unrolled } = state;
   const userData = { user_data: previous.user_data, user_data_base64: previous.user_data_base64 };

@@ -44,9 +44,8 @@ function only({ user_data, user_data_base64 }: UserData): UserData {
 export function userDataNotes({ user_data = '' }: Spec): string[] {
   const isEncoded =
     /^[\w+/=\s]+$/.test(user_data) && Buffer.from(user_data, 'base64').includes('ECS_CLUSTER');
-  return isEncoded
-    ? [
-        'user_data looks like base64, and will be encoded again. If it is encoded already, call it user_data_base64.',
-      ]
-    : [];
+  if (!isEncoded) return [];
+  return [
+    'user_data looks like base64, and will be encoded again. If it is encoded already, call it user_data_base64.',
+  ];
 }

@@ -2,7 +2,9 @@ import * as z from 'zod';
 import { textMatching } from '../../../sdk/core.ts';
 import { flag, notAbove, optionalFlag, optionalInt, setOf, withRules } from '../../../sdk/rules.ts';
 
-const types = setOf(textMatching(/^[a-z][a-z\d-]*\.[a-z\d-]+$/, 'an instance type such as m5.large')).min(1);
+export const types = setOf(
+  textMatching(/^[a-z][a-z\d-]*\.[a-z\d-]+$/, 'an instance type such as m5.large'),
+).min(1);
 const families = setOf(textMatching(/^[\w*.-]+$/, 'an instance family such as c5, or a pattern such as c*'));
 
 function anyOf<const Values extends readonly string[]>(
@@ -12,7 +14,7 @@ function anyOf<const Values extends readonly string[]>(
   return setOf(z.enum(values)).optional().describe(description);
 }
 
-const filtersSchema = withRules(
+export const filtersSchema = withRules(
   z.strictObject({
     architectures: anyOf(['i386', 'x86_64', 'arm64'], 'Processor architectures.'),
     categories: anyOf(
@@ -50,9 +52,3 @@ const filtersSchema = withRules(
     notAbove('min_network_performance', 'max_network_performance'),
   ],
 );
-
-export const instanceTypeFields = {
-  whitelist: types.optional().describe('The only instance types to use. Not with `blacklist` or `filters`.'),
-  blacklist: types.optional().describe('Instance types never to use. Not with `whitelist` or `filters`.'),
-  filters: filtersSchema.optional().describe('Use the instance types that pass all of these.'),
-};

@@ -3,6 +3,7 @@ import { textMatching } from '../../../sdk/core.ts';
 import {
   flag,
   notBoth,
+  optionalBlock,
   optionalFlag,
   optionalInt,
   optionalText,
@@ -14,6 +15,10 @@ import {
 export const USER_DATA_MASK = '__hidden__';
 /** The tag by which a cluster is found again if the response to its create is lost. */
 export const MARKER_TAG = 'slipway:marker';
+
+export function optionalIntBetween(min: number, max: number, description: string): z.ZodOptional<z.ZodInt> {
+  return z.int().min(min).max(max).optional().describe(description);
+}
 
 const tagSchema = z.strictObject({
   key: z
@@ -34,20 +39,17 @@ const ebsSchema = withRules(
       .default('standard')
       .describe('The EBS volume type.'),
     volume_size: optionalInt(1, 'The size, in GiB.'),
-    dynamic_volume_size: z
-      .strictObject({
-        base_size: z.int().min(0).describe('The size to start from, in GiB.'),
-        resource: z.literal('CPU').describe('What the size grows with.'),
-        size_per_resource_unit: z.int().min(0).describe('GiB to add for each vCPU.'),
-      })
-      .optional()
-      .describe('A size that depends on the instance, in place of `volume_size`.'),
+    dynamic_volume_size: optionalBlock('A size that depends on the instance, in place of `volume_size`.', {
+      base_size: z.int().min(0).describe('The size to start from, in GiB.'),
+      resource: z.literal('CPU').describe('What the size grows with.'),
+      size_per_resource_unit: z.int().min(0).describe('GiB to add for each vCPU.'),
+    }),
     delete_on_termination: optionalFlag('Delete the volume with its instance.'),
     encrypted: optionalFlag('Encrypt the volume.'),
     kms_key_id: optionalText('The KMS key to encrypt it with.'),
     snapshot_id: optionalText('The snapshot to make it from.'),
     iops: optionalInt(1, 'I/O operations a second.'),
-    throughput: z.int().min(125).max(1000).optional().describe('MiB a second. For gp3 only.'),
+    throughput: optionalIntBetween(125, 1000, 'MiB a second. For gp3 only.'),
   }),
   [
     notBoth('volume_size', 'dynamic_volume_size'),
@@ -109,18 +111,10 @@ export const launchFields = {
   ),
   monitoring: optionalFlag('Detailed CloudWatch monitoring.'),
   ebs_optimized: optionalFlag('Launch instances as EBS-optimized.'),
-  instance_metadata_options: z
-    .strictObject({
-      http_tokens: z.enum(['optional', 'required']).describe('`required` allows IMDSv2 alone.'),
-      http_put_response_hop_limit: z
-        .int()
-        .min(1)
-        .max(64)
-        .optional()
-        .describe('How many hops a token may travel.'),
-    })
-    .optional()
-    .describe('The instance metadata service.'),
+  instance_metadata_options: optionalBlock('The instance metadata service.', {
+    http_tokens: z.enum(['optional', 'required']).describe('`required` allows IMDSv2 alone.'),
+    http_put_response_hop_limit: optionalIntBetween(1, 64, 'How many hops a token may travel.'),
+  }),
   block_device_mappings: setOf(deviceSchema, (device) => device.device_name)
     .optional()
     .describe('The disks of the instances.'),

@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { canonicalJson, isCron, refersToSecret, textMatching } from '../../../sdk/core.ts';
-import { listOf, optionalFlag, setOf, withRules } from '../../../sdk/rules.ts';
+import { listOf, optionalBlock, optionalFlag, setOf, withRules } from '../../../sdk/rules.ts';
 
 const DAYS = ['Mon', 'Tue', 'Wed', 'Thu', 'Fri', 'Sat', 'Sun'];
 const MINUTES_IN_WEEK = 7 * 24 * 60;
@@ -13,9 +13,9 @@ function minuteOfWeek(moment: string): number {
 }
 
 /** Weeks wrap, so both the start and the end are measured forward from the window's own start. */
-function startsWithin(inner: number[], [start = 0, end = 0]: number[]): boolean {
+function startsWithin([moment = 0]: number[], [start = 0, end = 0]: number[]): boolean {
   const sinceStart = (minute: number): number => (minute - start + MINUTES_IN_WEEK) % MINUTES_IN_WEEK;
-  return sinceStart(inner[0] ?? 0) < sinceStart(end);
+  return sinceStart(moment) < sinceStart(end);
 }
 
 export function isInWindow(window: string, instant: number): boolean {
@@ -40,13 +40,10 @@ const windowsSchema = listOf(textMatching(WINDOW, 'a window in UTC such as Fri:2
   });
 
 export const scheduledTaskSchema = z.strictObject({
-  shutdown_hours: z
-    .strictObject({
-      is_enabled: optionalFlag('Whether the windows apply.'),
-      time_windows: windowsSchema.describe('Such as `Fri:20:00-Mon:06:00`, in UTC. They may not overlap.'),
-    })
-    .optional()
-    .describe('When Ocean runs no instances.'),
+  shutdown_hours: optionalBlock('When Ocean runs no instances.', {
+    is_enabled: optionalFlag('Whether the windows apply.'),
+    time_windows: windowsSchema.describe('Such as `Fri:20:00-Mon:06:00`, in UTC. They may not overlap.'),
+  }),
   tasks: setOf(
     z.strictObject({
       is_enabled: z.boolean().describe('Whether the task runs.'),

@@ -1,8 +1,13 @@
-/** Spot's errors, and what may be quoted of them. */
+/** The envelope of Spot's responses, its errors, and what may be quoted of them. */
 import * as z from 'zod';
 import type { ApiRequest, VendorError } from '../../../sdk/api-client.ts';
 import { valueAt } from '../../../sdk/core.ts';
 import { Refusal } from '../../../sdk/rejections.ts';
+
+/** Missing items are an empty list only if the count says so. */
+export const envelopeSchema = z
+  .object({ response: z.object({ items: z.array(z.unknown()).nullish(), count: z.number().nullish() }) })
+  .transform(({ response: { items, count } }) => ({ payload: items ?? (count === 0 ? [] : undefined) }));
 
 const text = z.string().nullish();
 const errorSchema = z.object({
