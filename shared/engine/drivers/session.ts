@@ -99,6 +99,7 @@ export class DriverSession {
   readonly kind: LoadedKind;
   readonly driver: Driver;
   readonly masking: Masking;
+  readonly manifest: Manifest;
   readonly context: Context<DriverTypes>;
   readonly #runtime: Runtime;
   readonly #vault: ClusterVault;
@@ -110,6 +111,7 @@ export class DriverSession {
     this.kind = kind;
     this.driver = driver;
     this.masking = masking;
+    this.manifest = manifest;
 
     let current = driver.state.parse(parts.state) as object;
     // Steps of a batch save concurrently, and an older state must not overwrite a newer one.

@@ -1,8 +1,10 @@
 /** One Task's work on one step: start it if it has not started, and poll it once. */
-import type { Action, CheckResult, StartResult } from '../../model/driver.ts';
+import { again, type Action, type CheckResult, type StartResult } from '../../model/driver.ts';
 import { boundedDelay, SlipwayError, TransientError, type ErrorCode } from '../../model/errors.ts';
 import { formatSeconds } from '../../model/fields.ts';
+import { stringsIn } from '../../model/json.ts';
 import type { Step } from '../../model/plan.ts';
+import { refersToSecret } from '../../model/secret-references.ts';
 import type { StepState } from '../../store/open-operation.ts';
 import type { DriverSession } from '../drivers/session.ts';
 import type { Sender } from '../operations/intent.ts';
@@ -51,7 +53,9 @@ export async function attemptStep(attempt: Attempt): Promise<Attempted> {
     return { state, waitSeconds: Infinity };
   const before = { ...state };
   try {
-    const result = await startAndCheck(attempt);
+    let result = await startAndCheck(attempt);
+    if (result.status === 'failed' && result.isUnseen && (await mayHaveSentOldSecret(attempt)))
+      result = again('The connection was changed after the call, so the step starts again.');
     state.troubleSince = state.errorSince = undefined;
     if (result.status === 'done') return await finish(attempt, before);
     if (result.status === 'failed')
@@ -68,6 +72,14 @@ export async function attemptStep(attempt: Attempt): Promise<Attempted> {
     if (!(error instanceof SlipwayError)) throw error;
     return afterError(attempt, error);
   }
+}
+
+/** A poll expects the secrets' present values, which a call from before a rotation can never show. */
+async function mayHaveSentOldSecret({ runtime, session, state }: Attempt): Promise<boolean> {
+  const { spec, connection } = session.manifest;
+  if (!stringsIn(spec).some(({ text }) => refersToSecret(text))) return false;
+  const summary = await runtime.store.connections.summary(connection);
+  return summary !== undefined && Date.parse(summary.updatedAt) > (state.startedAt ?? Infinity);
 }
 
 /** Only a refusal in `start` is believed at once. A poll's error has to last, and a transient one is no verdict. */

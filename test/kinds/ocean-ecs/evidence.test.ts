@@ -115,3 +115,19 @@ it("shows the instances' image as running while a roll is owed, and calls that r
     outputs: { image_id: 'ami-01' },
   });
 });
+
+it('sends user data again when its secret is rotated between the call and the poll that shows it', async () => {
+  const scene = await sceneWith();
+  const { slipway, vendor } = scene;
+  const store = (TOKEN) =>
+    slipway.setConnection('sandbox-ocean-ecs', { ...vendor.connection, secrets: { TOKEN } });
+  await store('first-token-4711');
+  vendor.faults.arm({ type: 'stale-reads', times: 1, seconds: 10 });
+  slipway.once(
+    () => vendor.calls.some(({ summary }) => summary.startsWith('PUT')),
+    () => store('second-token-0815'),
+  );
+  await scene.apply({ user_data: 'join ${secret:TOKEN}' });
+  expect(scene.sent()).toEqual(['PUT', 'PUT']);
+  expect(scene.launch().userData).toBe(base64('join second-token-0815'));
+});
