@@ -1,16 +1,15 @@
 import type { MachineName } from '../shared/model/phases.ts';
+import { create } from './create.ts';
+import { remove } from './delete.ts';
 import type { Define } from './fragments.ts';
-import { operationMachine } from './operation.ts';
 import { rollout } from './rollout.ts';
+import { update } from './update.ts';
+import { upgrade } from './upgrade.ts';
 
 export const MACHINES: Readonly<Record<MachineName, Define>> = {
-  /** Creates a cluster, replaces one, or adopts one that exists. */
-  create: (states) => operationMachine(states, 'create', 'Created'),
-  /** Changes a cluster in place, stops it, starts it, or runs one of its tasks. */
-  update: (states) => operationMachine(states, 'update', 'Updated'),
-  /** Upgrades a cluster. A failure, a missed deadline or a cancel before the commit rolls it back. */
-  upgrade: (states) => operationMachine(states, 'upgrade', 'Upgraded'),
-  /** Deletes a cluster, or forgets one. */
-  delete: (states) => operationMachine(states, 'delete', 'Deleted'),
+  create,
+  update,
+  upgrade,
+  delete: remove,
   rollout,
 };
