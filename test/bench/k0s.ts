@@ -1,7 +1,7 @@
 /**
  * Creating 100 workers must take at most twice the sequential SSH round trips of 10, and no step a minute.
  *
- * The hosts hold every connection and command until Slipway has nothing more to send, and then answer them all.
+ * The hosts hold every connection and command until Slipway has nothing more to send, and then respond to them all.
  * Each such wave is one round trip that Slipway could not overlap with another.
  */
 import type { K0sSimulator } from '../../shared/kinds/k0s/simulator/simulator.ts';
@@ -18,17 +18,17 @@ async function create(workers: number) {
 
   const held: (() => void)[] = [];
   let quiet: NodeJS.Timeout | undefined;
-  let answering = 0;
+  let inProgress = 0;
   const execute = lab.execute.bind(lab);
   lab.execute = (...call) => {
-    answering += 1;
-    return execute(...call).finally(() => (answering -= 1));
+    inProgress += 1;
+    return execute(...call).finally(() => (inProgress -= 1));
   };
   const release = () => {
-    // A request that was held counts as being answered; any other is still at work, and may lead to more.
-    if (answering > held.length) return void (quiet = setTimeout(release, QUIET_MS));
+    // A request that was held counts as in progress too; any other is still at work, and may lead to more.
+    if (inProgress > held.length) return void (quiet = setTimeout(release, QUIET_MS));
     figures.roundTrips += 1;
-    for (const answer of held.splice(0)) answer();
+    for (const respond of held.splice(0)) respond();
   };
   lab.beforeReply = () =>
     new Promise<void>((resolve) => {

@@ -11,14 +11,14 @@ const NEVER = '0001-01-01T00:00:00.000Z';
 test('the simulator takes the times that a Go client sends, and keeps its own', async () => {
   const { vendor, held } = await sceneWith();
   const { endpoint, api_token } = vendor.connection;
-  const login = await fetch(`${endpoint}/csp/gateway/am/api/auth/api-tokens/authorize`, {
+  const login = await fetch(`${String(endpoint)}/csp/gateway/am/api/auth/api-tokens/authorize`, {
     method: 'POST',
     headers: { 'content-type': 'application/x-www-form-urlencoded' },
     body: `refresh_token=${api_token}`,
   });
   const authorization = `Bearer ${((await login.json()) as any).access_token}`;
   async function send(method: string, path: string, aksCluster: object) {
-    const response = await fetch(`${endpoint}/v1alpha1/aksclusters${path}`, {
+    const response = await fetch(`${String(endpoint)}/v1alpha1/aksclusters${path}`, {
       method,
       headers: { authorization, 'content-type': 'application/json' },
       body: JSON.stringify({ aksCluster }),

@@ -37,7 +37,7 @@ async function withReadyCluster(folder?: string) {
   const vendor = await startTanzu({ clock, folder });
   onTestFinished(() => vendor.close());
   const { endpoint, api_token } = vendor.connection;
-  const login = await fetch(`${endpoint}/csp/gateway/am/api/auth/api-tokens/authorize`, {
+  const login = await fetch(`${String(endpoint)}/csp/gateway/am/api/auth/api-tokens/authorize`, {
     method: 'POST',
     headers: { 'content-type': 'application/x-www-form-urlencoded' },
     body: `refresh_token=${api_token}`,
@@ -48,7 +48,7 @@ async function withReadyCluster(folder?: string) {
   };
   const call = async (method, path, body?): Promise<any> =>
     (
-      await fetch(`${endpoint}/v1alpha1/aksclusters${path}?${query}`, {
+      await fetch(`${String(endpoint)}/v1alpha1/aksclusters${path}?${query}`, {
         method,
         headers,
         body: JSON.stringify(body),
