@@ -111,7 +111,7 @@ export function driverSchemaFor(kind: Kind): z.ZodType {
   const taskPlanners = z.strictObject(Object.fromEntries(tasks.map((task) => [task, method])));
   return z.strictObject({
     version: z.int(),
-    state: anySchema,
+    state: anySchema.refine((state) => (state as z.ZodType).safeParse({}).success, 'must accept {}'),
     actions: z.record(z.string(), actionSchema),
     observe: method,
     adopt: method,

@@ -2,7 +2,7 @@
  * The contract between the engine and a kind. The engine owns order, locks, retries, deadlines, history and
  * rollback; a driver only observes, plans and acts. No call sleeps or polls, and every call may be repeated.
  *
- * Drivers see specs with their secrets filled in. The engine masks whatever they hand back.
+ * Drivers see specs with their secrets filled in. The engine validates and masks what they return.
  *
  * Evidence is yes, no or unknown. For unknown, throw `TransientError`, or `unreadable` if something replied.
  * Throw `SlipwayError` for a definite refusal, and return `failed` for a failure that the vendor reports. A step

@@ -131,5 +131,6 @@ export async function withSchemas(kind: Kind): Promise<LoadedKind> {
 }
 
 export function versionOf(kind: Kind | undefined, spec: Spec): string | undefined {
-  return kind?.version?.(spec) ?? (typeof spec.version === 'string' ? spec.version : undefined);
+  const version = kind?.version?.(spec) ?? spec.version;
+  return typeof version === 'string' ? version : undefined;
 }

@@ -58,6 +58,8 @@ describe("a user's module", () => {
       /loading its driver threw an error: No driver/,
     ],
     [moduleWith(`driver: { ...${DRIVER}, observe: 1 }`), /driver\.observe: must be a function/],
+    [moduleWith(`driver: { ...${DRIVER}, state: z.object({ id: z.string() }) }`), /state: must accept \{\}/],
+    [moduleWith(`driver: { ...${DRIVER}, state: undefined }`), /state: is required/],
     [moduleWith("tasks: ['backup']"), /driver\.tasks\.backup: is required/],
     [moduleWith('requestedPower() {}'), /driver\.plan\.power: is required/],
     [

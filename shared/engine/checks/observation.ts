@@ -45,7 +45,7 @@ export async function observationOf(
   return {
     type: 'observed',
     health: await checkHealth(poll, standard),
-    outputs: await store.documents.put(name, masking.conceal(observed.outputs), stored),
+    outputs: await store.documents.put(name, masking.forDisplay(observed.outputs), stored),
     runningVersion: masking.conceal(observed.version ?? versionOf(kind, observed.spec)),
   };
 }

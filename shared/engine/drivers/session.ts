@@ -1,26 +1,19 @@
 import pLimit from 'p-limit';
 import type { Connection } from '../../model/connection.ts';
-import type {
-  ConnectionContext,
-  Context,
-  Driver,
-  DriverTypes,
-  Observation,
-  Power,
-  Upgrades,
-} from '../../model/driver.ts';
+import type { ConnectionContext, Context, DriverTypes, Observation, Power } from '../../model/driver.ts';
 import { messageOf, NameTakenError, shorten, SlipwayError, TransientError } from '../../model/errors.ts';
-import { kindNamed, load, withSchemas, type LoadedKind, type Spec } from '../../model/kind.ts';
+import { kindNamed, withSchemas, type LoadedKind, type Spec } from '../../model/kind.ts';
 import type { Lifecycle } from '../../model/lifecycle.ts';
 import type { Manifest } from '../../model/manifest.ts';
 import type { Step } from '../../model/plan.ts';
 import type { Flags } from '../../model/services.ts';
-import { parse } from '../../model/validation.ts';
+import { check, parse } from '../../model/validation.ts';
 import type { ClusterRecord, SavedState } from '../../store/records.ts';
 import { assertConnectionOfKind, assertSecretsExist } from '../connections/checks.ts';
 import type { Runtime } from '../runtime.ts';
 import { Masking } from '../secrets/masking.ts';
 import { readMapping } from '../stored.ts';
+import { driverFault, listOf, loadDriver, type CheckedDriver } from './results.ts';
 import { accessThrough, openFiles, transientOnFailure } from './services.ts';
 import { openVault, packState, unpackState, type ClusterVault, type DriverState } from './state.ts';
 
@@ -52,7 +45,7 @@ interface Parts extends SessionOptions {
   readonly marker: string;
   readonly power: Power;
   readonly kind: LoadedKind;
-  readonly driver: Driver;
+  readonly driver: CheckedDriver;
   readonly masking: Masking;
   readonly vault: ClusterVault;
   readonly state: DriverState;
@@ -60,11 +53,6 @@ interface Parts extends SessionOptions {
 }
 
 const MESSAGE_LIMIT = 3000;
-
-const NO_UPGRADES: Upgrades<DriverTypes> = {
-  specAfter: (previous) => previous,
-  planRollback: () => ({ impossible: 'This kind has no rollback.' }),
-};
 
 /** Prepares a driver to work on one cluster. Nothing else builds a driver's context. */
 export async function openSession(
@@ -76,7 +64,7 @@ export async function openSession(
   const subject = { manifest, marker: record.marker, previous: manifest, power: record.power, ...options };
   const kind = await withSchemas(kindNamed(runtime.kinds, manifest.kind));
   const [driver, connection, stored] = await Promise.all([
-    load(kind.driver),
+    loadDriver(kind),
     options.connection ?? runtime.store.connections.reveal(manifest.connection),
     readMapping(runtime, manifest.name, record.memory),
   ]);
@@ -97,7 +85,7 @@ export function asNew({ marker }: ClusterRecord): Known {
 /** Runs a driver on one cluster. The driver gets secrets through `context`, and all that it returns is masked. */
 export class DriverSession {
   readonly kind: LoadedKind;
-  readonly driver: Driver;
+  readonly driver: CheckedDriver;
   readonly masking: Masking;
   readonly manifest: Manifest;
   readonly context: Context<DriverTypes>;
@@ -113,7 +101,9 @@ export class DriverSession {
     this.masking = masking;
     this.manifest = manifest;
 
-    let current = driver.state.parse(parts.state) as object;
+    const stored = check(driver.state, parts.state);
+    if (!stored.valid) throw driverFault(kind, `cannot read its stored state: ${listOf(stored.violations)}.`);
+    let current = stored.value as object;
     // Steps of a batch save concurrently, and an older state must not overwrite a newer one.
     const oneAtATime = pLimit(1);
     this.context = {
@@ -138,7 +128,12 @@ export class DriverSession {
         return current;
       },
       saveState: async (update: object): Promise<void> => {
-        current = { ...current, ...update };
+        const updated = { ...current, ...update };
+        const checked = check(driver.state, updated);
+        // Inside `send`, a `SlipwayError` would mean that the call had no effect.
+        if (!checked.valid)
+          throw new Error(`Its state schema rejects the update: ${listOf(checked.violations)}.`);
+        current = updated;
         if (save) await oneAtATime(async () => save(await this.storeState()));
       },
     };
@@ -207,7 +202,7 @@ export class DriverSession {
   concealSteps(steps: Step[]): Step[] {
     return steps.map((step) => {
       const { title, subject, goal } = step;
-      return { ...step, ...this.masking.conceal({ title, subject, goal }) };
+      return { ...step, title: this.masking.forDisplay(title), ...this.masking.conceal({ subject, goal }) };
     });
   }
 
@@ -231,8 +226,4 @@ function governingLifecycle({ lifecycle }: Manifest, previous: Manifest | undefi
   if (!lifecycle.deletion_protection && !previous?.lifecycle.deletion_protection) return lifecycle;
   const upgrade = { ...lifecycle.upgrade, restore_backup: false };
   return { ...lifecycle, deletion_protection: true, upgrade };
-}
-
-export function upgradesOf(driver: Driver): Upgrades<DriverTypes> {
-  return driver.upgrade ?? NO_UPGRADES;
 }

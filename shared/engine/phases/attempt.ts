@@ -6,6 +6,7 @@ import { stringsIn } from '../../model/json.ts';
 import type { Step } from '../../model/plan.ts';
 import { refersToSecret } from '../../model/secret-references.ts';
 import type { StepState } from '../../store/open-operation.ts';
+import { checkedAction, driverFault } from '../drivers/results.ts';
 import type { DriverSession } from '../drivers/session.ts';
 import type { Sender } from '../operations/intent.ts';
 import {
@@ -43,8 +44,8 @@ export interface Attempted {
 
 export function actionOf({ driver, kind }: DriverSession, step: Step): Action {
   const action = driver.actions[step.action];
-  if (!action) throw new SlipwayError('internal', `The ${kind.name} driver has no action "${step.action}".`);
-  return action;
+  if (!action) throw driverFault(kind, `has no action "${step.action}".`);
+  return checkedAction(kind, step.action, action);
 }
 
 export async function attemptStep(attempt: Attempt): Promise<Attempted> {

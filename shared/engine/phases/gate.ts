@@ -2,9 +2,10 @@
 import { done, failed, pending, type DriverPlan, type Progress } from '../../model/driver.ts';
 import { SlipwayError } from '../../model/errors.ts';
 import { formatSeconds, secondsOf } from '../../model/fields.ts';
-import { kindNamed, load } from '../../model/kind.ts';
+import { kindNamed } from '../../model/kind.ts';
 import type { Failure, OpenOperation, PhaseProgress } from '../../store/open-operation.ts';
-import { upgradesOf, type Poll, type Present } from '../drivers/session.ts';
+import { loadDriver } from '../drivers/results.ts';
+import type { Poll, Present } from '../drivers/session.ts';
 import { orRefusal } from '../errors.ts';
 import {
   CONFIRM_SECONDS,
@@ -48,6 +49,8 @@ export async function gate(run: Run): Promise<number | undefined> {
   if (typeof poll === 'number') return poll;
 
   const found = await orRefusal(session.call(() => CRITERIA[criterionOf(open)](poll)));
+  // A fault in the driver says nothing about the cluster.
+  if (found instanceof SlipwayError && found.code === 'internal') throw found;
   // A driver that refuses to plan for what it sees has seen something wrong.
   const verdict = found instanceof SlipwayError ? failed(found.message) : found;
   const polled = await eventOfPoll(run, poll);
@@ -141,8 +144,8 @@ function fail(cause: Failure['cause'], message: string): Outcome {
 export async function commit(run: Run): Promise<undefined> {
   const { runtime, lease } = run;
   const { desired, previous = desired } = await manifestsOf(run);
-  const driver = await load(kindNamed(runtime.kinds, desired.kind).driver);
-  const upgraded = { ...previous, spec: upgradesOf(driver).specAfter(previous.spec, desired.spec) };
+  const driver = await loadDriver(kindNamed(runtime.kinds, desired.kind));
+  const upgraded = { ...previous, spec: driver.upgrade.specAfter(previous.spec, desired.spec) };
   const manifest = await runtime.store.documents.put(lease.record.name, upgraded);
   const { steps } = await readPlan(runtime, lease.record);
   await lease.apply({ type: 'committed', manifest, steps });

@@ -5,7 +5,7 @@ import type { DocumentRef } from '../../store/documents.ts';
 import type { Goal } from '../../store/open-operation.ts';
 import type { ClusterRecord } from '../../store/records.ts';
 import { asStored, checkHealth } from '../checks/observation.ts';
-import { upgradesOf, type Poll, type Present } from '../drivers/session.ts';
+import { type Poll, type Present } from '../drivers/session.ts';
 import { refused } from '../errors.ts';
 import { planApply } from '../planning/apply.ts';
 import { planImport } from '../planning/import.ts';
@@ -108,7 +108,7 @@ function isFinishingUpgrade(
 ): boolean {
   if (state !== 'needs-attention' || type !== 'update' || !applied || !poll) return false;
   const specAfter = ({ spec }: Manifest): unknown =>
-    upgradesOf(poll.session.driver).specAfter(applied.spec, spec);
+    poll.session.driver.upgrade.specAfter(applied.spec, spec);
   return !sameJson(specAfter(desired), specAfter(applied));
 }
 
@@ -129,8 +129,8 @@ async function runningManifest({ session, observed }: Present, applied: Manifest
   if (!previous) return applied;
   const running = await session.call(
     () =>
-      upgradesOf(driver).runningSpec?.({ ...context, previous, observed }) ??
-      upgradesOf(driver).specAfter(previous, observed.spec),
+      driver.upgrade.runningSpec?.({ ...context, previous, observed }) ??
+      driver.upgrade.specAfter(previous, observed.spec),
   );
   if (sameJson(running, previous)) return applied;
   const spec = kind.spec.safeParse(masking.concealSpec(running, applied.spec)).data;

@@ -1,12 +1,13 @@
 /** The first phase: poll, plan under the lock, and refuse whatever must not run. */
 import { diff } from '../../model/diff.ts';
 import type { Power } from '../../model/driver.ts';
-import { kindNamed, load } from '../../model/kind.ts';
+import { kindNamed } from '../../model/kind.ts';
 import type { Manifest } from '../../model/manifest.ts';
 import type { Step } from '../../model/plan.ts';
 import type { StoredPlan } from '../../store/records.ts';
 import { asStored } from '../checks/observation.ts';
-import { upgradesOf, type DriverSession } from '../drivers/session.ts';
+import { loadDriver } from '../drivers/results.ts';
+import type { DriverSession } from '../drivers/session.ts';
 import { refused } from '../errors.ts';
 import { inPhase, planDigest, presentChanges, removalSteps, taskSteps } from '../planning/plan.ts';
 import { guardRefusal } from '../policy/guards.ts';
@@ -92,7 +93,7 @@ async function planRequestedRollback(run: PlanningRun): Promise<undefined> {
   const { name, lastUpgrade } = lease.record;
   const applied = await appliedManifest(runtime, lease.record);
   if (!applied || !lastUpgrade) throw refused(`Cluster "${name}" has no upgrade to roll back.`);
-  const upgrades = upgradesOf(await load(kindNamed(runtime.kinds, applied.kind).driver));
+  const upgrades = (await loadDriver(kindNamed(runtime.kinds, applied.kind))).upgrade;
   const side = async (ref: string): Promise<Manifest> => ({
     ...applied,
     spec: upgrades.specAfter(applied.spec, (await readManifest(runtime, name, ref)).spec),

@@ -1,13 +1,10 @@
 /** What becomes of a plan that was made under the lock: it is refused, it waits, or it runs. */
-import { SlipwayError } from '../../model/errors.ts';
-import type { Step } from '../../model/plan.ts';
+import type { SlipwayError } from '../../model/errors.ts';
 import type { DocumentRef } from '../../store/documents.ts';
 import type { Goal } from '../../store/open-operation.ts';
 import type { OperationRecord } from '../../store/records.ts';
 import { clearanceFor, type Proposed } from '../policy/waiting.ts';
 import type { Event, Proposal } from '../workflow/events.ts';
-import { OPERATION_TYPES } from '../workflow/operation-types.ts';
-import { phasesOf } from '../workflow/phases.ts';
 import type { Run } from './session.ts';
 
 export interface PlanningRun extends Run {
@@ -47,13 +44,5 @@ export async function begin(
   details: Pick<Event<'planned'>, 'goal' | 'power' | 'saved' | 'laterExpiry'>,
 ): Promise<undefined> {
   const { steps } = proposed.plan;
-  assertInPhaseOrder(steps, phasesOf(OPERATION_TYPES[proposed.type].machine, 'forward'));
   await run.lease.apply({ type: 'planned', proposal: await storeProposal(run, proposed), steps, ...details });
-}
-
-function assertInPhaseOrder(steps: Step[], phases: readonly string[]): void {
-  const positions = steps.map(({ phase }) => phases.indexOf(phase));
-  const stray = steps[positions.findIndex((position, index) => position < (positions[index - 1] ?? 0))];
-  if (stray)
-    throw new SlipwayError('internal', `The driver planned "${stray.title}" out of the order of phases.`);
 }

@@ -1,6 +1,6 @@
 import { SlipwayError } from '../../model/errors.ts';
 import type { Step } from '../../model/plan.ts';
-import { upgradesOf, type DriverSession, type Poll, type Present } from '../drivers/session.ts';
+import type { DriverSession, Poll, Present } from '../drivers/session.ts';
 import { orRefusal } from '../errors.ts';
 import { inPhase } from '../planning/plan.ts';
 import { readManifest, readOptionalManifest, readPlan } from '../stored.ts';
@@ -72,7 +72,7 @@ async function openRollbackSession(run: Run): Promise<DriverSession> {
 async function askDriver({ session, observed }: Present, restoreBackup?: boolean): Promise<RollbackSteps> {
   const { driver, context } = session;
   const input = { ...context, flags: { ...context.flags, restoreBackup }, observed };
-  const plan = await orRefusal(session.call(() => upgradesOf(driver).planRollback(input)));
+  const plan = await orRefusal(session.call(() => driver.upgrade.planRollback(input)));
   if (plan instanceof SlipwayError) return { impossible: plan.message };
   return 'impossible' in plan ? { impossible: session.message(plan.impossible) } : plan;
 }

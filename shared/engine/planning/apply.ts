@@ -5,10 +5,13 @@ import { mapStrings, sameJson, withFallback } from '../../model/json.ts';
 import { kindNamed } from '../../model/kind.ts';
 import type { PlanType, Step } from '../../model/plan.ts';
 import type { ClusterRecord, RejectedUpgrade } from '../../store/records.ts';
+import { driverFault, requestedPower } from '../drivers/results.ts';
 import { openSession, type DriverSession, type Observed, type Poll } from '../drivers/session.ts';
 import { refused } from '../errors.ts';
 import { guardRefusal, protectionRefusal, whyNotRepairable } from '../policy/guards.ts';
 import { readOptionalManifest } from '../stored.ts';
+import { OPERATION_TYPES } from '../workflow/operation-types.ts';
+import { phasesOf } from '../workflow/phases.ts';
 import {
   planBase,
   planSteps,
@@ -54,8 +57,8 @@ export async function planApply<Wait = never>(
 
 async function pollFor(application: Application, onPoll: OnPoll<unknown>): Promise<Poll> {
   const { runtime, record, applied, manifest, request, flags } = application;
-  const requestedPower = kindNamed(runtime.kinds, manifest.kind).requestedPower?.(manifest.spec);
-  const power = (request.repair ? undefined : requestedPower) ?? record.power;
+  const requested = requestedPower(kindNamed(runtime.kinds, manifest.kind), manifest.spec);
+  const power = (request.repair ? undefined : requested) ?? record.power;
   const session = await openSession(runtime, record, manifest, { previous: applied, flags, power });
   const observed = await session.observe().catch(async (error: unknown) => {
     if (error instanceof TransientError) await onPoll(error);
@@ -93,6 +96,7 @@ async function planFrom(application: Application, poll: Poll): Promise<Planned> 
     onCancel: mapStrings(found.onCancel ?? {}, (text) => session.message(text)),
     poll,
   };
+  assertInPhaseOrder(session, planned);
   return { ...planned, refusal: await applyRefusal(application, planned) };
 }
 
@@ -105,6 +109,15 @@ function typeOf(steps: Step[], observed: Observed | undefined, isSettled: boolea
   if (!observed || steps.some(({ phase }) => phase === 'provision')) return 'create';
   if (steps.some(({ phase }) => phase !== 'configure')) return 'upgrade';
   return steps.length === 0 && isSettled ? 'none' : 'update';
+}
+
+/** A machine passes each of its phases once, so a step out of order would never run. */
+function assertInPhaseOrder({ kind }: DriverSession, { type, steps }: Planned): void {
+  if (type === 'none') return;
+  const phases: readonly string[] = phasesOf(OPERATION_TYPES[type].machine, 'forward');
+  const positions = steps.map(({ phase }) => phases.indexOf(phase));
+  const stray = steps[positions.findIndex((position, index) => position < (positions[index - 1] ?? 0))];
+  if (stray) throw driverFault(kind, `planned "${stray.title}" out of the order of phases.`);
 }
 
 /** A connection to the wrong account also finds no cluster, and creating one there would orphan the original. */
@@ -144,7 +157,7 @@ async function repeatRefusal({ runtime, record }: Application, plan: Planned): P
   const { operation, target, to, outcome = 'rolled-back' } = rejected;
   const tried = await readOptionalManifest(runtime, name, to);
   const { spec } = plan.desired;
-  const leadsThere = tried && sameJson(plan.poll?.session.driver.upgrade?.specAfter(spec, tried.spec), spec);
+  const leadsThere = tried && sameJson(plan.poll?.session.driver.upgrade.specAfter(spec, tried.spec), spec);
   if (!leadsThere && target !== upgradeTarget(plan.changes)) return undefined;
 
   const canRetry = operation === lastOperation && outcome !== 'rolled-back-by-hand';

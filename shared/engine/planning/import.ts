@@ -3,6 +3,7 @@ import { withFallback } from '../../model/json.ts';
 import type { Manifest } from '../../model/manifest.ts';
 import { parse } from '../../model/validation.ts';
 import type { ClusterRecord } from '../../store/records.ts';
+import { requestedPower } from '../drivers/results.ts';
 import { asNew, openSession } from '../drivers/session.ts';
 import { alreadyManaged } from '../policy/guards.ts';
 import type { Runtime } from '../runtime.ts';
@@ -29,7 +30,7 @@ export async function planImport(
   if (owner !== undefined && owner !== record.name) throw alreadyManaged(id, owner);
 
   const power = observed.power ?? 'running';
-  const requested = kind.requestedPower?.(manifest.spec) ?? power;
+  const requested = requestedPower(kind, manifest.spec) ?? power;
   const found = await session.call(() => driver.plan.apply({ ...context, power, observed }));
   const changes = presentChanges(masking.concealChanges(found.changes, undefined));
   const fixed = changes.filter(({ effect }) => effect === 'replace').map(({ path }) => path);

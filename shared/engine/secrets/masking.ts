@@ -14,6 +14,7 @@ export class Masking {
   readonly #secrets: Map<string, string>;
   readonly #plain: Set<string>;
   readonly #conceal: (text: string) => string;
+  readonly #hide: (text: string) => string;
   readonly #redactions: Replacement[];
   #redact: ((text: string) => string) | undefined;
 
@@ -27,6 +28,7 @@ export class Masking {
       .map(({ text }): Replacement => [text, REDACTED]);
     this.#conceal = replacer(references);
     this.#redactions = [...credentials, ...references];
+    this.#hide = replacer(this.#redactions);
   }
 
   alsoRedact(credential: string): void {
@@ -46,6 +48,11 @@ export class Masking {
   /** The reverse of `fill`, for data that is stored. */
   conceal<T>(value: T): T {
     return mapStrings(value, (text) => (this.isPlain(text) ? text : this.#conceal(text)));
+  }
+
+  /** Like `conceal`, for data that is only shown: the connection's credentials go too, and cannot be filled in again. */
+  forDisplay<T>(value: T): T {
+    return mapStrings(value, (text) => (this.isPlain(text) ? text : this.#hide(text)));
   }
 
   isPlain(text: string): boolean {
