@@ -5,6 +5,7 @@ import type { Plugin } from 'esbuild';
 import { FUNCTION_NAMES } from '../../functions/environment.ts';
 import { KINDS } from '../../shared/kinds/index.ts';
 import { PATHS } from '../paths.ts';
+import { withGlobalProcess, withLazyCroner, withOneStartupChunk } from './cold-start.ts';
 import { buildInto, SELF_CONTAINED } from './esbuild.ts';
 
 /** Where a kind is exported. `file` is an absolute path. */
@@ -22,19 +23,21 @@ export async function bundleFunctions(
   outdir: string = PATHS.functions,
   kinds: readonly KindExport[] = KINDS.map(({ name }) => builtInExport(name)),
 ): Promise<void> {
-  const builds = FUNCTION_NAMES.map((name) =>
-    buildInto(join(outdir, name), {
+  const builds = FUNCTION_NAMES.map((name) => {
+    const entry = join(PATHS.root, 'functions', name, 'lambda.ts');
+    return buildInto(join(outdir, name), {
       ...SELF_CONTAINED,
-      entryPoints: { index: `functions/${name}/lambda.ts` },
+      minifyIdentifiers: true,
+      entryPoints: { index: entry },
       outExtension: { '.js': '.mjs' },
       alias: {
         '@aws-sdk/credential-provider-node': './functions/aws-credentials.ts',
         // The engine and every kind share one copy of the SDK, so that `instanceof` works between them.
         'slipway/kind': PATHS.sdk,
       },
-      plugins: [withKinds(kinds)],
-    }),
-  );
+      plugins: [withKinds(kinds), withOneStartupChunk(entry), withLazyCroner, withGlobalProcess],
+    });
+  });
   await Promise.all(builds);
 }
 

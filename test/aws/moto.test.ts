@@ -91,7 +91,9 @@ describe('the bundled functions on Node 24, under moto', () => {
 
   it('run from the console: a rejection, a create, a handover and a rollout', async () => {
     const { manifest } = sceneOf(hopsworks, cloud, 'by-hand');
-    const labelled = (spec) => ({ ...manifest(spec), labels: { env: 'test' } });
+    // A schedule makes the functions load croner, which is bundled apart.
+    const lifecycle = { sleep: { stop: '0 0 29 2 *', start: '1 0 29 2 *', time_zone: 'UTC' } };
+    const labelled = (spec) => ({ ...manifest(spec), labels: { env: 'test' }, lifecycle });
     expect(await cloud.execute('create', { kind: 'hopsworks' })).toMatchObject({
       status: 'FAILED',
       error: 'rejected',

@@ -7,7 +7,7 @@ import { PATHS } from '../../infra/paths.ts';
 import { millisecondsOf, percentile, type Figure } from './figures.ts';
 import { SLIPWAY, withHome, withService } from './service.ts';
 
-const RUNS = 41;
+const RUNS = 101;
 
 async function timesBare(args: string[], env: NodeJS.ProcessEnv) {
   const [bare, ours]: number[][] = [[], []];
@@ -31,16 +31,18 @@ function loadingStepWith(kind: string) {
     if (!file) throw new Error(`The step bundle does not import the ${part} of ${kind}.`);
     return file;
   });
-  const imports = ['index.mjs', ...parts].map(
-    (file) => `await import(${JSON.stringify(join(folder, file))});`,
-  );
-  return timesBare(['--input-type=module', '-e', imports.join('')], {
+  const importOf = (file) => `import(${JSON.stringify(join(folder, file))})`;
+  // A driver session loads the parts together.
+  const script = `await ${importOf('index.mjs')}; await Promise.all([${parts.map(importOf).join()}]);`;
+  return timesBare(['--input-type=module', '-e', script], {
     ...readTemplate().functions[0].environment,
     AWS_REGION: 'us-east-1',
     AWS_ACCESS_KEY_ID: 'bench',
     AWS_SECRET_ACCESS_KEY: 'bench',
     AWS_ENDPOINT_URL: 'http://127.0.0.1:9',
     AWS_EC2_METADATA_DISABLED: 'true',
+    // Lambda runs a newer Node, on which the SDK prints no such warning.
+    AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED: 'true',
   });
 }
 

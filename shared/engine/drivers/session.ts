@@ -62,9 +62,10 @@ export async function openSession(
   options: SessionOptions = {},
 ): Promise<DriverSession> {
   const subject = { manifest, marker: record.marker, previous: manifest, power: record.power, ...options };
-  const kind = await withSchemas(kindNamed(runtime.kinds, manifest.kind));
-  const [driver, connection, stored] = await Promise.all([
-    loadDriver(kind),
+  const definition = kindNamed(runtime.kinds, manifest.kind);
+  const [kind, driver, connection, stored] = await Promise.all([
+    withSchemas(definition),
+    loadDriver(definition),
     options.connection ?? runtime.store.connections.reveal(manifest.connection),
     readMapping(runtime, manifest.name, record.memory),
   ]);
