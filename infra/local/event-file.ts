@@ -1,7 +1,7 @@
 import { open, type FileHandle } from 'node:fs/promises';
 import { dirname } from 'node:path';
-import { groupCommit } from './group-commit.ts';
-import { syncFolder } from './private-files.ts';
+import { groupCommit } from '../../shared/model/group-commit.ts';
+import { syncFolder } from '../../shared/model/sync-folder.ts';
 
 const CHUNK_BYTES = 4096;
 

@@ -1,16 +1,10 @@
 /** What Secrets Manager does on AWS: one private file for each secret, with a checksum as its first line. */
 import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
+import { syncFolder } from '../../shared/model/sync-folder.ts';
 import type { SecretStore } from '../../shared/store/secrets.ts';
 import { checkedContent, damaged, hadChecksum, withChecksum } from './damage.ts';
-import {
-  fileNameFor,
-  makePrivateFolder,
-  namesIn,
-  readIfPresent,
-  syncFolder,
-  writePrivateFile,
-} from './private-files.ts';
+import { fileNameFor, makePrivateFolder, namesIn, readIfPresent, writePrivateFile } from './private-files.ts';
 
 export const BACKUP_KEY = 'backup-key';
 export const BACKUP_KEY_REMEDY =

@@ -1,8 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Context } from 'aws-lambda';
-import pLimit from 'p-limit';
+import PQueue from 'p-queue';
 import type { FunctionName } from '../../functions/environment.ts';
 import type { Handler } from '../../functions/middleware.ts';
+import { valueAt } from '../../shared/model/json.ts';
 
 /** Wraps every invocation. Tests watch, repeat and crash invocations through it. */
 export type Interceptor = (
@@ -15,6 +16,8 @@ export type Interceptor = (
 const STEPS_AT_ONCE = 32;
 /** A step that takes longer is waiting on the network, and gives its slot to the next. */
 const SLOT_HELD_MS = 1000;
+/** In a backlog, a poll lets other steps pass for this long. They start work, and a later poll is likelier to be the last. */
+const POLL_YIELDS_MS = 10_000;
 const CLOSING_GRACE_MS = 5000;
 
 export interface LocalLambdas {
@@ -28,7 +31,7 @@ export function localLambdas(
   handlers: Record<FunctionName, Handler<unknown>>,
   intercept: Interceptor = (_name, _event, invoke) => invoke(),
 ): LocalLambdas {
-  const stepSlots = pLimit(STEPS_AT_ONCE);
+  const steps = new PQueue({ concurrency: STEPS_AT_ONCE });
   const inFlight = new Set<Promise<unknown>>();
   let isClosed = false;
 
@@ -44,6 +47,8 @@ export function localLambdas(
   }
 
   function runStep(event: unknown): Promise<unknown> {
+    const isPoll = valueAt(event, ['control', 'next']) === 'wait';
+    const priority = -(performance.now() + (isPoll ? POLL_YIELDS_MS : 0));
     return new Promise((resolve, reject) => {
       const holdSlot = (release: (value: void) => void): void => {
         const timer = setTimeout(release, SLOT_HELD_MS);
@@ -51,7 +56,7 @@ export function localLambdas(
           .then(resolve, reject)
           .finally(() => release(clearTimeout(timer)));
       };
-      void stepSlots(() => new Promise(holdSlot));
+      void steps.add(() => new Promise(holdSlot), { priority });
     });
   }
 

@@ -6,8 +6,9 @@ import { readdirSync, statSync, writeSync } from 'node:fs';
 import { open } from 'node:fs/promises';
 import { join } from 'node:path';
 import * as z from 'zod';
+import { syncFolder } from '../../shared/model/sync-folder.ts';
 import { checkedContent, damaged, withChecksum } from './damage.ts';
-import { readIfPresent, syncFolder, writePrivateFile } from './private-files.ts';
+import { readIfPresent, writePrivateFile } from './private-files.ts';
 
 export const LOG_LENGTHS_FILE = 'acknowledged';
 /** It is overwritten in place, and a disk writes one sector whole or not at all. */

@@ -3,14 +3,7 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { chmod, mkdir, open, rename, rm, writeFile } from 'node:fs/promises';
 import { dirname, join, resolve } from 'node:path';
 import { isErrorNamed } from '../../shared/model/errors.ts';
-
-/** Creating, renaming or removing a file survives a power cut only after its folder is synced. */
-export async function syncFolder(folder: string): Promise<void> {
-  // Windows cannot sync a folder.
-  if (process.platform === 'win32') return;
-  const handle = await open(folder, 'r');
-  await handle.sync().finally(() => handle.close());
-}
+import { syncFolder } from '../../shared/model/sync-folder.ts';
 
 export async function makePrivateFolder(folder: string): Promise<void> {
   const first = await mkdir(resolve(folder), { recursive: true, mode: 0o700 });

@@ -10,6 +10,7 @@ import { parse, suggest } from '../../shared/model/validation.ts';
 import { faultSchema } from '../../shared/model/faults.ts';
 import type { Kinds } from '../../shared/model/kind.ts';
 import { OUTSIDE_ACTIONS, type OutsideAction, type Simulator } from '../../shared/model/simulator.ts';
+import { durably } from '../../shared/sdk/simulator/record-files.ts';
 import type { GatewayRequest } from './gateway.ts';
 import type { LocalStack } from './stack.ts';
 
@@ -41,7 +42,8 @@ export async function connectSimulator(stack: LocalStack, kind: string, simulato
 
 export function toolFor(simulators: Simulators, name: string, connection: string): Tool {
   const standIns = Object.entries(simulators).find(([kind]) => connection === `sandbox-${kind}`)?.[1].tools;
-  return standIns?.[name] ?? installedTool(name);
+  const standIn = standIns?.[name];
+  return standIn ? (call, signal) => durably(() => standIn(call, signal)) : installedTool(name);
 }
 
 export function controlSandbox(simulators: Simulators, request: Omit<GatewayRequest, 'caller'>): ApiResponse {

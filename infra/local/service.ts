@@ -11,6 +11,7 @@ import { Clock } from '../../shared/model/clock.ts';
 import { messageOf } from '../../shared/model/errors.ts';
 import type { Kinds } from '../../shared/model/kind.ts';
 import { parse } from '../../shared/model/validation.ts';
+import { durably } from '../../shared/sdk/simulator/record-files.ts';
 import { eventAppender } from './event-file.ts';
 import { openFolderFiles } from './folder-files.ts';
 import { folderSecrets } from './folder-secrets.ts';
@@ -121,7 +122,7 @@ async function start(
     isReady: () => isReady,
     frontEnd: options.frontEnd,
     async handle(request) {
-      if (request.target.startsWith('/sandbox/')) return controlSandbox(simulators, request);
+      if (request.target.startsWith('/sandbox/')) return durably(() => controlSandbox(simulators, request));
       if (request.target === '/about')
         return jsonResponse(200, { user: userOf(request.headers), sandboxConnections });
       return stack.request({ ...request, caller: `local:${userOf(request.headers)}` });

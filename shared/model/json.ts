@@ -75,10 +75,12 @@ export function mapStrings<T>(value: T, rewrite: (text: string, path: Path) => s
 
 export function stringsIn(value: unknown): { path: Path; text: string }[] {
   const found: { path: Path; text: string }[] = [];
-  mapStrings(value, (text, path) => {
-    found.push({ path, text });
-    return text;
-  });
+  function visit(item: unknown, path: Path): void {
+    if (typeof item === 'string') found.push({ path, text: item });
+    else if (Array.isArray(item)) item.forEach((each, index) => visit(each, [...path, index]));
+    else if (isRecord(item)) for (const key of Object.keys(item)) visit(item[key], [...path, key]);
+  }
+  visit(value, []);
   return found;
 }
 

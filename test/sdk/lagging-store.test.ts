@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { expect, it } from 'vitest';
 import * as z from 'zod';
 import { Clock } from '../../shared/sdk/core.ts';
-import { Faults, Records, TimelineStore } from '../../shared/sdk/simulator/index.ts';
+import { durably, Faults, Records, TimelineStore } from '../../shared/sdk/simulator/index.ts';
 import { temporaryFolder } from '../support/temporary-folder.ts';
 
 const schema = z.object({ id: z.string(), name: z.string(), size: z.number() });
@@ -16,12 +16,12 @@ function open(folder?: string) {
   return { store, faults, wait: (seconds) => (now += seconds * 1000) };
 }
 
-it('shows a cluster as it was while reads are stale, even after a restart', () => {
+it('shows a cluster as it was while reads are stale, even after a restart', async () => {
   const folder = temporaryFolder();
   const first = open(folder);
   first.store.set(web);
   first.faults.arm({ type: 'stale-reads', seconds: 10 });
-  first.store.run(web, [[0, { size: 2 }]]);
+  await durably(() => first.store.run(web, [[0, { size: 2 }]]));
 
   const { store, wait } = open(folder);
   expect([store.actual('c-1')?.size, store.visible('c-1'), store.listed()]).toEqual([2, web, [web]]);

@@ -9,9 +9,13 @@ export function wantedVersion({ spec, previous }: Wanted<Hopsworks>, current?: S
   return spec.version ?? previous?.version ?? current?.version ?? DEFAULT_VERSION;
 }
 
+/** Slow to make. */
+let collator: Intl.Collator | undefined;
+
 /** Negative when `left` is the older. A `_suffix` names a build: it is sent, but never compared. */
 export function compareVersions(left: string, right: string): number {
-  return releaseOf(left).localeCompare(releaseOf(right), 'en', { numeric: true });
+  collator ??= new Intl.Collator('en', { numeric: true });
+  return collator.compare(releaseOf(left), releaseOf(right));
 }
 
 export function sameVersion(left: string, right: string): boolean {

@@ -4,8 +4,9 @@ import https from 'node:https';
 import { text } from 'node:stream/consumers';
 import { messageOf, tryOrUndefined } from '../../model/errors.ts';
 import type { Faults } from '../../model/faults.ts';
-import { listen } from './listen.ts';
 import type { Call, Simulator } from '../../model/simulator.ts';
+import { listen } from './listen.ts';
+import { durably, writesEnded } from './record-files.ts';
 
 export interface VendorRequest {
   readonly method: string;
@@ -66,8 +67,8 @@ const CALLS_KEPT = 5000;
 export async function startHttpVendor(options: HttpVendorOptions): Promise<HttpVendor> {
   const calls: Call[] = [];
 
-  async function serve(incoming: http.IncomingMessage, outgoing: http.ServerResponse): Promise<void> {
-    const request = await readRequest(incoming);
+  /** Returns undefined if the reply is to be dropped. */
+  function handle(request: VendorRequest): Reply | undefined {
     const mutating = options.isMutating?.(request) ?? request.method !== 'GET';
     const outage = injectedOutage(options);
     const { reply, rejected } = outage ? { reply: outage, rejected: false } : dispatch(request, options);
@@ -77,8 +78,14 @@ export async function startHttpVendor(options: HttpVendorOptions): Promise<HttpV
     if (calls.length > CALLS_KEPT) calls.shift();
 
     const tookEffect = mutating && !outage && !rejected;
-    if (tookEffect && options.faults.take('drop-reply')) outgoing.destroy();
-    else writeReply(outgoing, reply);
+    return tookEffect && options.faults.take('drop-reply') ? undefined : reply;
+  }
+
+  async function serve(incoming: http.IncomingMessage, outgoing: http.ServerResponse): Promise<void> {
+    const request = await readRequest(incoming);
+    const reply = await durably(() => handle(request));
+    if (reply) writeReply(outgoing, reply);
+    else outgoing.destroy();
   }
 
   const server = options.tls ? https.createServer(options.tls) : http.createServer();
@@ -95,11 +102,10 @@ export async function startHttpVendor(options: HttpVendorOptions): Promise<HttpV
     endpoint: `${options.tls ? 'https' : 'http'}://127.0.0.1:${port}`,
     faults: options.faults,
     calls,
-    close: () =>
-      new Promise((resolve) => {
-        server.close(() => resolve());
-        server.closeAllConnections();
-      }),
+    async close(): Promise<void> {
+      await new Promise((resolve) => server.close(resolve).closeAllConnections());
+      await writesEnded();
+    },
   };
 }
 

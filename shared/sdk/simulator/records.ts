@@ -1,27 +1,16 @@
 /** Where a simulator keeps its state: in memory, and in a folder if it is to outlive the process. */
-import {
-  closeSync,
-  existsSync,
-  fsyncSync,
-  mkdirSync,
-  openSync,
-  readdirSync,
-  readFileSync,
-  renameSync,
-  rmSync,
-  writeFileSync,
-} from 'node:fs';
+import { existsSync, mkdirSync, readdirSync, readFileSync } from 'node:fs';
 import path from 'node:path';
 import * as z from 'zod';
 import { SlipwayError } from '../../model/errors.ts';
+import { removeSoon, syncSoon, writeSoon } from './record-files.ts';
 
 /** What a record can be found by besides its id, such as its name. Several records may share a key. */
 export type KeysOf<T> = (record: T) => readonly string[];
 
 /**
- * A simulated vendor's records of one type. Given a folder, each is also a file, synced before `save`
- * returns and replaced in one rename: a kill or a power cut loses nothing that was acknowledged, and a write
- * costs the same however many records there are.
+ * A simulated vendor's records of one type. Given a folder, each is also a file. Change them inside `durably`, and a
+ * kill or a power cut loses nothing that was acknowledged. A write costs the same however many records there are.
  */
 export class Records<T extends { readonly id: string }> {
   readonly #byId = new Map<string, T>();
@@ -35,7 +24,7 @@ export class Records<T extends { readonly id: string }> {
     if (folder === undefined) return;
     const first = mkdirSync(path.resolve(folder), { recursive: true, mode: 0o700 });
     for (let made = path.resolve(folder); first && made.length >= first.length; made = path.dirname(made))
-      syncFolderOf(made);
+      syncSoon(made);
     for (const file of readdirSync(folder).filter((name) => name.endsWith('.json')))
       this.#index(readRecord(schema, path.join(folder, file)));
   }
@@ -57,20 +46,13 @@ export class Records<T extends { readonly id: string }> {
 
   save(record: T): void {
     const file = this.#fileOf(record.id);
-    if (file) {
-      writeFileSync(`${file}.new`, JSON.stringify(record), { mode: 0o600, flush: true });
-      renameSync(`${file}.new`, file);
-      syncFolderOf(file);
-    }
+    if (file) writeSoon(file, JSON.stringify(record));
     this.#index(record);
   }
 
   remove(id: string): void {
     const file = this.#fileOf(id);
-    if (file) {
-      rmSync(file, { force: true });
-      syncFolderOf(file);
-    }
+    if (file) removeSoon(file);
     const record = this.#byId.get(id);
     for (const key of record ? this.#keysOf(record) : []) this.#idsByKey.get(key)?.delete(id);
     this.#byId.delete(id);
@@ -109,16 +91,5 @@ function readRecord<T>(schema: z.ZodType<T>, file: string): T {
       `The sandbox's data is damaged: ${file} is empty or corrupt. ` +
         'Restore it from a copy, or delete it, and the simulated vendor forgets what it held.',
     );
-  }
-}
-
-function syncFolderOf(file: string): void {
-  // Windows cannot sync a folder.
-  if (process.platform === 'win32') return;
-  const descriptor = openSync(path.dirname(file), 'r');
-  try {
-    fsyncSync(descriptor);
-  } finally {
-    closeSync(descriptor);
   }
 }

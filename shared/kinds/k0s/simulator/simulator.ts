@@ -13,6 +13,7 @@ import {
   type SimulatorOptions,
 } from '../../../sdk/simulator/contract.ts';
 import { listen } from '../../../sdk/simulator/listen.ts';
+import { writesEnded } from '../../../sdk/simulator/record-files.ts';
 import { folderIn, Records } from '../../../sdk/simulator/records.ts';
 import type { Machine } from './machine.ts';
 import { actOutside, truthOf } from './outside.ts';
@@ -73,11 +74,13 @@ export class K0sSimulator implements Simulator {
 
   async listen(): Promise<void> {
     this.#port = await listen(this.#bastion);
+    await writesEnded();
   }
 
   async close(): Promise<void> {
     for (const socket of this.#sockets) socket.destroy();
     await new Promise((resolve) => this.#bastion.close(resolve));
+    await writesEnded();
   }
 
   clusters(): SimulatedCluster[] {

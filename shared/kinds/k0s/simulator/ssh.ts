@@ -4,6 +4,7 @@ import type { Duplex } from 'node:stream';
 import { buffer } from 'node:stream/consumers';
 import type { ExecResult } from 'just-bash';
 import ssh2 from 'ssh2';
+import { durably } from '../../../sdk/simulator/record-files.ts';
 import type { K0sSimulator } from './simulator.ts';
 
 export type Reply = Omit<ExecResult, 'stdout'> & { readonly stdout: Buffer };
@@ -31,7 +32,7 @@ export function serve(network: K0sSimulator, stream: Duplex, hostKeys: string[],
       acceptSession().on('exec', (accept, _reject, { command }) => {
         const channel = accept();
         buffer(channel.iterator({ destroyOnReturn: false }))
-          .then((input) => network.execute(address, user, command, input))
+          .then((input) => durably(() => network.execute(address, user, command, input)))
           .then((reply) => (reply ? sendReply(channel, reply) : client.end()))
           .catch(() => client.end());
       });
