@@ -5,6 +5,8 @@ import type { startService } from '../infra/local/service.ts';
 export type LocalService = Awaited<ReturnType<typeof startService>>;
 
 export async function startLocalService(options: Parameters<typeof startService>[0]): Promise<LocalService> {
+  // By default the heap may grow to four times what is in use, which is gigabytes with thousands of operations open.
+  (await import('node:v8')).setFlagsFromString('--heap-growing-percent=100');
   const service = await import('../infra/local/service.ts');
   return service.startService(options);
 }

@@ -11,6 +11,7 @@ type ActionModule = (store: Store, input: unknown, done: Callback<unknown>) => v
 export type RawItem = Record<string, { S?: string; N?: string } | undefined>;
 type MaybeItem = RawItem | null | undefined;
 type Range = Record<'gte' | 'lt', string>;
+type LevelIterator<T> = AsyncIterable<T> & { close(): Promise<void> };
 export type Write = { type: 'put'; key: string; value: unknown } | { type: 'del'; key: string };
 
 export interface Store {
@@ -23,8 +24,8 @@ export interface Store {
     open(): Promise<void>;
     close(): Promise<void>;
     del(key: string, done: Callback<void>): void;
-    keys(range: Range): AsyncIterable<string>;
-    values(range: Range): AsyncIterable<RawItem>;
+    keys(range: Range): LevelIterator<string>;
+    values(range: Range): LevelIterator<RawItem>;
   };
 }
 
@@ -71,7 +72,14 @@ validations.validateExpressions = (request): string | undefined => {
 };
 
 export function createStore(path: string | undefined): Store {
-  return db.create({ path, createTableMs: 0 });
+  const store = db.create({ path, createTableMs: 0 });
+  // dynalite ends an iterator with `return`, which LevelDB's lack. One that stays open keeps old files from being removed.
+  const closing = <T>(iterator: LevelIterator<T>): LevelIterator<T> =>
+    Object.assign(iterator, { return: () => iterator.close() });
+  const [keys, values] = [store.db.keys.bind(store.db), store.db.values.bind(store.db)];
+  store.db.keys = (range): LevelIterator<string> => closing(keys(range));
+  store.db.values = (range): LevelIterator<RawItem> => closing(values(range));
+  return store;
 }
 
 /**
