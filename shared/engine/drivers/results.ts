@@ -77,6 +77,7 @@ const NO_UPGRADES: Upgrades<DriverTypes> = {
 export async function loadDriver(kind: Kind): Promise<CheckedDriver> {
   const driver = await load(kind.driver);
   const { plan, upgrade = NO_UPGRADES, tasks = {} } = driver;
+  const runningSpec = upgrade.runningSpec?.bind(upgrade);
   const spec = (member: string, result: Spec): Spec => valid(kind, member, mapping, result);
 
   function runnable(member: string, planned: Step[]): Step[] {
@@ -102,8 +103,7 @@ export async function loadDriver(kind: Kind): Promise<CheckedDriver> {
     },
     upgrade: {
       specAfter: (previous, desired) => spec('upgrade.specAfter', upgrade.specAfter(previous, desired)),
-      runningSpec:
-        upgrade.runningSpec && ((input) => spec('upgrade.runningSpec', upgrade.runningSpec!(input))),
+      runningSpec: runningSpec && ((input) => spec('upgrade.runningSpec', runningSpec(input))),
       planRollback(input) {
         const planned = valid(kind, 'upgrade.planRollback', RESULTS.rollback, upgrade.planRollback(input));
         return 'impossible' in planned ? planned : { steps: runnable('upgrade.planRollback', planned.steps) };
