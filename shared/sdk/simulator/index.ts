@@ -4,6 +4,6 @@ export * from './contract.ts';
 export * from './http-vendor.ts';
 export * from './lagging-store.ts';
 export * from './listen.ts';
-export { durably, writesEnded } from './record-files.ts';
+export * from './record-files.ts';
 export * from './records.ts';
 export * from './timeline.ts';

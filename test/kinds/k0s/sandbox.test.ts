@@ -3,6 +3,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { expect, it, onTestFinished } from 'vitest';
 import { startK0s } from '../../../shared/kinds/k0s/simulator/simulator.ts';
+import { durably } from '../../../shared/sdk/simulator/index.ts';
 import { at, begin, controller, host, manifest, PATCH } from './scene.ts';
 
 it('records a lost quorum, so that the tests which expect none can fail', async () => {
@@ -33,11 +34,13 @@ it('keeps hosts, keys, unfinished jobs and what was done from outside in its fol
 
   const lab = await restart();
   const [{ id }] = lab.clusters();
-  for (const action of ['upgrade', 'change', 'break'] as const) lab.actOutside(id, action);
+  await durably(() => {
+    for (const action of ['upgrade', 'change', 'break'] as const) lab.actOutside(id, action);
+  });
   const reopened = await restart();
   expect(reopened.truthOf(id)).toEqual({ version: PATCH, condition: 'broken' });
   expect(() => reopened.actOutside(id, 'upgrade')).toThrow('The cluster is broken');
-  reopened.actOutside(id, 'repair');
+  await durably(() => reopened.actOutside(id, 'repair'));
   expect(reopened.truthOf(id).condition).toBe('healthy');
   expect((await plan({ version: PATCH })).changes).toMatchObject([{ path: 'spec.hosts[0].install_flags' }]);
 });

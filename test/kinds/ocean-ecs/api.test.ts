@@ -5,7 +5,7 @@ import { describe, expect, it, onTestFinished } from 'vitest';
 import { startOceanEcs } from '../../../shared/kinds/ocean-ecs/simulator/simulator.ts';
 import { OceanApi } from '../../../shared/kinds/ocean-ecs/api/client.ts';
 import { Clock } from '../../../shared/sdk/core.ts';
-import { Faults, startHttpVendor } from '../../../shared/sdk/simulator/index.ts';
+import { durably, Faults, startHttpVendor } from '../../../shared/sdk/simulator/index.ts';
 import { base64, manifest, ROLLING } from './fixtures.ts';
 import { emptyScene, inLaunch, sceneWith } from './scene.ts';
 
@@ -97,8 +97,10 @@ it('the simulator carries a roll across a restart', async () => {
   await slipway.setConnection('sandbox-ocean-ecs', first.connection);
   await apply();
   const [{ id }] = first.clusters();
-  first.alterCluster(id, inLaunch({ imageId: 'ami-02' }));
-  first.startRoll(id);
+  await durably(() => {
+    first.alterCluster(id, inLaunch({ imageId: 'ami-02' }));
+    first.startRoll(id);
+  });
 
   slipway.pass(60);
   const second = await startOceanEcs({ clock: slipway.clock, folder });

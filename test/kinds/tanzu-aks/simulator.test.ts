@@ -5,6 +5,7 @@ import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { startTanzu } from '../../../shared/kinds/tanzu-aks/simulator/simulator.ts';
 import { Clock } from '../../../shared/model/clock.ts';
+import { durably } from '../../../shared/sdk/simulator/index.ts';
 
 const place = { credentialName: 'c', subscriptionId: 's', resourceGroupName: 'r' };
 const query = new URLSearchParams(
@@ -117,7 +118,7 @@ test('its clusters outlive it in a folder', async () => {
   const folder = mkdtempSync(join(tmpdir(), 'tanzu-'));
   onTestFinished(() => rmSync(folder, { recursive: true }));
   const { vendor, clock } = await withReadyCluster(folder);
-  vendor.actOutside(vendor.clusters()[0].id, 'break');
+  await durably(() => vendor.actOutside(vendor.clusters()[0].id, 'break'));
   const successor = await startTanzu({ clock, folder });
   onTestFinished(() => successor.close());
   expect(successor.clusters()).toHaveLength(1);
