@@ -102,7 +102,7 @@ describe.each(Object.entries(HELMS))('with %s', (_name, findHelm) => {
     expect(processes()).not.toContain(' uninstall ');
 
     expect(await slipway.run('rotate', 'shop')).toMatchObject({ status: 'succeeded' });
-    expect((await valuesOf('castai-agent')).apiKey).toBe(tokens[1]);
+    expect((await valuesOf('castai-agent')).apiKey).toBe(vendor.world.registrations.all()[0].tokens[1]);
     const visible = processes() + (await slipway.everythingVisible());
     for (const secret of [PASSWORD, ...issuedSecrets(vendor)]) expect(visible).not.toContain(secret);
     expect(processes()).not.toMatch(/--(wait|atomic)/);
