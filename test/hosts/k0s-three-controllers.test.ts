@@ -177,7 +177,8 @@ describe('three controllers and five workers', () => {
     for (const host of [c1, W2]) expect(await host.existing(...TRACES)).toEqual([]);
   });
 
-  test('a delete leaves nothing on any host', async () => {
+  test('a delete leaves nothing on any host, though k0s takes longer to stop than OpenRC waits', async () => {
+    await hosts.c3.run('touch /run/slow-to-stop');
     expectOutcome(await slipway.run('delete', name), 'succeeded');
 
     for (const host of everyHost().filter((each) => each !== hosts.w5)) {

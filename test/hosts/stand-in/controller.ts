@@ -4,6 +4,7 @@ import { existsSync, rmSync } from 'node:fs';
 import { createServer } from 'node:https';
 import { hostname } from 'node:os';
 import { json } from 'node:stream/consumers';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { stringify } from 'yaml';
 import { asAdmin, createIfMissing } from './api.ts';
 import { nodeConfig, RUNNING_CONFIG_PATH, type Config } from './config.ts';
@@ -151,6 +152,7 @@ function supervise(name: string, stopSignal: NodeJS.Signals, args: string[]) {
 
 async function stop() {
   isStopping = true;
+  if (existsSync('/run/slow-to-stop')) await sleep(15_000);
   await Promise.all([...components].map(([child, signal]) => (child.kill(signal), once(child, 'exit'))));
   rmSync(RUNNING_CONFIG_PATH, { force: true });
   process.exit(0);

@@ -47,8 +47,21 @@ function write(path: string, content: string): Script {
 function stop({ host, facts }: Machine): Script {
   const service = layout.serviceOf(host);
   return facts.init === 'openrc'
-    ? sh`if [ -f ${`/etc/init.d/${service}`} ]; then rc-service ${service} stop || rc-service ${service} zap; fi`
+    ? stopUnderOpenrc(service)
     : sh`if [ -f ${`/etc/systemd/system/${service}.service`} ]; then systemctl stop ${service}; fi`;
+}
+
+/** OpenRC reports success after 5 s, even if k0s still runs. This gives it 90 s and then kills it, as systemd does. */
+function stopUnderOpenrc(service: string): Script {
+  return sh`if [ -f ${`/etc/init.d/${service}`} ]; then
+      pid=$(cat ${`/run/openrc/options/${service}/child_pid`} 2>/dev/null || echo none)
+      rc-service ${service} stop || rc-service ${service} zap
+      waited=0
+      while [ $waited -lt 95 ] && grep -q k0s "/proc/$pid/cmdline" 2>/dev/null; do
+        if [ $waited = 90 ]; then kill -9 "$pid" || :; fi
+        sleep 1; waited=$((waited + 1))
+      done
+    fi`;
 }
 
 function start({ host, facts }: Machine): Script {
