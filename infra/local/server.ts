@@ -21,7 +21,8 @@ export interface ServerOptions {
   readonly token: string;
   readonly files: FileStore;
   readonly frontEnd?: FrontEnd;
-  isReady(): boolean;
+  /** Requests wait for this. A client can learn the address a moment before the service has finished starting. */
+  readonly started: Promise<void>;
   handle(request: Omit<GatewayRequest, 'caller'>): Promise<ApiResponse>;
 }
 
@@ -33,7 +34,7 @@ export interface Server {
 export function listen(options: ServerOptions): Promise<Server> {
   return listenOnLoopback(options.port, async (request) => {
     const { method = 'GET', url: target = '/' } = request;
-    if (!options.isReady()) throw new SlipwayError('unavailable', 'The service is starting or stopping.');
+    await options.started;
     if (target === '/healthz') return jsonResponse(200, { status: 'ok' });
     const fromFrontEnd = options.frontEnd?.(request);
     if (fromFrontEnd) return fromFrontEnd;

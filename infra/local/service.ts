@@ -112,14 +112,14 @@ async function start(
   for (const [kind, simulator] of Object.entries(simulators)) await connectSimulator(stack, kind, simulator);
   const sandboxConnections = Object.keys(simulators).map((kind) => `sandbox-${kind}`);
 
-  let isReady = false;
+  let onStarted: (() => void) | undefined;
   const token = readIfPresent(home.tokenFile)?.trim() ?? randomBytes(32).toString('base64url');
   await writePrivateFile(home.tokenFile, `${token}\n`);
   const server = await listen({
     port: options.port,
     token,
     files,
-    isReady: () => isReady,
+    started: new Promise((resolve) => (onStarted = resolve)),
     frontEnd: options.frontEnd,
     async handle(request) {
       if (request.target.startsWith('/sandbox/')) return durably(() => controlSandbox(simulators, request));
@@ -146,7 +146,7 @@ async function start(
     await close().catch(() => undefined);
     return error;
   });
-  isReady = true;
+  onStarted?.();
   return { url: server.url, token, simulators, sandboxConnections, failed, close };
 }
 

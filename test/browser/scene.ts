@@ -49,7 +49,7 @@ export async function openDashboard(page: Page, slipway: Harness, path = '/') {
     token,
     frontEnd,
     files: slipway.files,
-    isReady: () => true,
+    started: Promise.resolve(),
     async handle(request) {
       if (!api.isUp) throw new Error('The table is out of reach.');
       if (request.target === '/about')

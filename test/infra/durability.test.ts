@@ -13,6 +13,7 @@ import { open } from 'node:fs/promises';
 import { createRequire } from 'node:module';
 import { join, relative } from 'node:path';
 import { Readable } from 'node:stream';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { afterEach, describe, expect, it, onTestFinished, vi } from 'vitest';
 import { Database } from '../../infra/local/database.ts';
 import { eventAppender } from '../../infra/local/event-file.ts';
@@ -178,4 +179,18 @@ describe('after a write error', () => {
       '{"id":3}\n',
     ]);
   });
+});
+
+it('serves a client that finds its address while the file is still being synced', async () => {
+  const home = homeAt(temporaryFolder());
+  const { sync } = fileHandle;
+  let early: Promise<Response> | undefined;
+  vi.spyOn(fileHandle, 'sync').mockImplementation(async function (this: any) {
+    const address = findService(home);
+    if (address && !early) await Promise.race([(early = fetch(`${address.url}/healthz`)), sleep(200)]);
+    await sync.call(this);
+  });
+  const service = await startService({ home, port: 0, sandbox: false, timeScale: 1, log() {} });
+  onTestFinished(() => service.close());
+  expect((await early)?.status).toBe(200);
 });
