@@ -9,12 +9,22 @@ const OUTCOME = 'outcome#';
 const STEPS = 'steps#';
 const reportsSchema = z.array(stepReportSchema);
 
-/** Requests, finished steps and outcomes. None of them changes once it is written. */
+/** Requests, finished steps and outcomes. None of them changes once its operation has begun. */
 export class Operations extends Repository {
   /** Stores the record, and returns the one that is stored: an earlier one, if the id was taken. */
   async create(record: OperationRecord): Promise<OperationRecord> {
     const isNew = await this.table.putIfAt(undefined, { ...requestKey(record.id), ...record });
     return isNew ? record : ((await this.get(record.id)) ?? record);
+  }
+
+  /** For a request that has yet to get the lock. Returns undefined if someone else has redated it. */
+  async redate(record: OperationRecord, createdAt: number): Promise<OperationRecord | undefined> {
+    const redated = { ...record, createdAt };
+    const isStored = await this.table.putIfCreatedAt(record.createdAt, {
+      ...requestKey(record.id),
+      ...redated,
+    });
+    return isStored ? redated : undefined;
   }
 
   async get(id: string): Promise<OperationRecord | undefined> {

@@ -95,6 +95,11 @@ export class Table {
     return (await this.get({ pk: item.pk, sk: item.sk }))?.writeId === writeId;
   }
 
+  /** Writes if the stored item has this `createdAt`. */
+  putIfCreatedAt(instant: number, item: Item): Promise<boolean> {
+    return isAccepted(this.put(item, conditionOf('createdAt = :at', { ':at': instant })));
+  }
+
   /** Deletes the item unless it has been written again since `instant`. */
   deleteIfStoredBy(key: Key, instant: number): Promise<boolean> {
     return isAccepted(this.delete(key, conditionOf('storedAt <= :by', { ':by': instant })));

@@ -61,6 +61,22 @@ describe('an Idempotency-Key', () => {
     expect(world.sent).toEqual(['create', 'scale 1']);
   });
 
+  it('takes its place in the history when it gets the lock, not when it first asked for it', async () => {
+    const { slipway } = await startToyWith();
+    slipway.interceptAws = async (_service, _action, input: any, call) => {
+      const output = await call();
+      if (input.Item?.sk.S !== 'request') return output;
+      slipway.interceptAws = undefined;
+      throw Object.assign(new Error('The function died.'), { name: 'ValidationException' });
+    };
+    expect((await put(slipway, toy({ nodes: 5 }))).status).toBe(500);
+    slipway.pass(60);
+    const between = await slipway.apply(toy({ nodes: 2 }));
+    const { body: repeated } = await put(slipway, toy({ nodes: 5 }));
+    expect((await slipway.finished(repeated)).status).toBe('succeeded');
+    expect((await slipway.history('one')).slice(0, 2).map(({ id }) => id)).toEqual([repeated.id, between.id]);
+  });
+
   it('cannot be used for another request', async () => {
     const { slipway } = await startToy();
     await put(slipway, toy());

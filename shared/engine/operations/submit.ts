@@ -58,7 +58,11 @@ export async function submit(base: Runtime, submission: Submission): Promise<Ope
     assertCurrent(record, submission);
     await assertAdmissible(runtime, record, submission.request, manifest, submission.flags);
 
-    const request = await recordRequest(runtime, id, submission, record);
+    const stored = await recordRequest(runtime, id, submission, record);
+    // An earlier try lost the race for the lock, and other operations may have run since.
+    const isStale = stored.createdAt <= record.updatedAt;
+    const request = isStale ? await store.operations.redate(stored, timeAfter(record, runtime)) : stored;
+    if (!request) continue;
     const operation = provisionalType(record, submission);
     const event = { type: 'submitted', request, operation, execution } as const;
     const locked = await (execution ? saveEvents : saveAndStart)(runtime, record, event);
@@ -76,19 +80,24 @@ function assertCurrent(record: ClusterRecord, { planned, continues }: Submission
 }
 
 async function recordRequest(
-  { store, clock }: Runtime,
+  runtime: Runtime,
   id: string,
   { manifest, origin = { via: 'person' }, ...submission }: Submission,
   record: ClusterRecord,
 ): Promise<OperationRecord> {
+  const { store } = runtime;
   const { idempotencyKey: _key, planned: _planned, execution: _execution, ...asked } = submission;
   const ref = manifest && (await store.documents.put(asked.cluster, manifest));
-  // History is ordered by this time, and the clocks of two Lambdas may differ.
-  const createdAt = Math.max(clock.now(), record.updatedAt + 1);
+  const createdAt = timeAfter(record, runtime);
   const stored = await store.operations.create({ ...asked, id, manifest: ref, origin, createdAt });
   if (!sameJson([stored.request, stored.flags, stored.manifest], [asked.request, asked.flags, ref]))
     throw refused('This Idempotency-Key was used for a different request. Use a new key.');
   return stored;
+}
+
+/** History is ordered by this time, and the clocks of two Lambdas may differ. */
+function timeAfter(record: ClusterRecord, { clock }: Runtime): number {
+  return Math.max(clock.now(), record.updatedAt + 1);
 }
 
 /** Only a poll of the vendor tells for sure. If this is wrong, the machine hands over. */
