@@ -1,6 +1,6 @@
 import { busy, done, failed, pending, type Progress } from '../../sdk/core.ts';
 import { worstOf } from '../../sdk/health.ts';
-import { isUnfinished, workloadsOf } from '../../sdk/helm/history.ts';
+import { isUnfinished, lastDeployed, workloadsOf } from '../../sdk/helm/history.ts';
 import { readiness } from '../../sdk/kubernetes/workloads.ts';
 import { aksNotFound } from './api/kubernetes.ts';
 import { describeFailure } from './registration.ts';
@@ -44,10 +44,13 @@ function clusterHealth({ spec, observed }: Existing): Progress {
 /** A release that is yet to be installed is the plan's business, and must not hold up an upgrade's gate. */
 function releaseHealth({ spec, state, observed }: Existing, component: Component): Progress {
   const { helm } = observed.facts;
-  if (isMissing(component, helm, state)) return pending(`Release ${component.name} is not installed.`);
   const history = helm.histories.get(component);
   const head = history?.at(-1);
-  if (!head || !installedContent(component, history, state)) return done;
+  // The agent is judged as soon as Helm has it. Its install may have been cancelled before it was seen ready.
+  const isDeployedAgent = component === AGENT && lastDeployed(history ?? []) !== undefined;
+  if (!isDeployedAgent && isMissing(component, helm, state))
+    return pending(`Release ${component.name} is not installed.`);
+  if (!head || !(isDeployedAgent || installedContent(component, history, state))) return done;
   if (head.status !== 'deployed' && !isUnfinished(head))
     return failed(`Release ${component.name} is ${head.status}: ${head.description}`);
 

@@ -52,6 +52,18 @@ describe('registering', () => {
     await expect(plan({})).rejects.toThrow('slipway import');
   });
 
+  it('does not call an agent missing whose install was cancelled, and then came up', async () => {
+    const { slipway, vendor, world, apply } = await begin();
+    world.seconds.rollout = 3600;
+    slipway.once(
+      () => vendor.calls.some(({ summary }) => summary.includes('castai-agent/upgrade')),
+      () => slipway.call('POST', 'clusters/shop/cancel'),
+    );
+    await apply({}, 'cancelled');
+    slipway.pass(3600);
+    expect(await slipway.check('shop')).toMatchObject({ status: 'failed', health: { status: 'healthy' } });
+  });
+
   it('registers anew for another node resource group, which CAST AI cannot change', async () => {
     const { apply, cluster, head, world } = await begin({});
     const moved = { node_resource_group: 'other-nodes' };
