@@ -2,9 +2,7 @@
 import { again, type Action, type CheckResult, type StartResult } from '../../model/driver.ts';
 import { boundedDelay, SlipwayError, TransientError, type ErrorCode } from '../../model/errors.ts';
 import { formatSeconds } from '../../model/fields.ts';
-import { stringsIn } from '../../model/json.ts';
 import type { Step } from '../../model/plan.ts';
-import { refersToSecret } from '../../model/secret-references.ts';
 import type { StepState } from '../../store/open-operation.ts';
 import { checkedAction, driverFault } from '../drivers/results.ts';
 import type { DriverSession } from '../drivers/session.ts';
@@ -17,6 +15,7 @@ import {
   SETTLE_SECONDS,
 } from '../polling.ts';
 import type { Runtime } from '../runtime.ts';
+import { mayHaveRotatedSince } from '../secrets/rotation.ts';
 
 export interface Attempt {
   readonly runtime: Runtime;
@@ -75,12 +74,8 @@ export async function attemptStep(attempt: Attempt): Promise<Attempted> {
   }
 }
 
-/** A poll expects the secrets' present values, which a call from before a rotation can never show. */
-async function mayHaveSentOldSecret({ runtime, session, state }: Attempt): Promise<boolean> {
-  const { spec, connection } = session.manifest;
-  if (!stringsIn(spec).some(({ text }) => refersToSecret(text))) return false;
-  const summary = await runtime.store.connections.summary(connection);
-  return summary !== undefined && Date.parse(summary.updatedAt) > (state.startedAt ?? Infinity);
+function mayHaveSentOldSecret({ runtime, session, state }: Attempt): Promise<boolean> {
+  return mayHaveRotatedSince(runtime, session.manifest, state.startedAt ?? Infinity);
 }
 
 /** Only a refusal in `start` is believed at once. A poll's error has to last, and a transient one is no verdict. */

@@ -3,6 +3,7 @@ import { done, failed, pending, type DriverPlan, type Progress } from '../../mod
 import { SlipwayError } from '../../model/errors.ts';
 import { formatSeconds, secondsOf } from '../../model/fields.ts';
 import { kindNamed } from '../../model/kind.ts';
+import type { Manifest } from '../../model/manifest.ts';
 import type { Failure, OpenOperation, PhaseProgress } from '../../store/open-operation.ts';
 import { loadDriver } from '../drivers/results.ts';
 import type { Poll, Present } from '../drivers/session.ts';
@@ -14,6 +15,7 @@ import {
   SETTLE_SECONDS,
   UNHEALTHY_SECONDS,
 } from '../polling.ts';
+import { mayHaveRotatedSince } from '../secrets/rotation.ts';
 import { readPlan } from '../stored.ts';
 import type { Event } from '../workflow/events.ts';
 import { OPERATION_TYPES, type Criterion } from '../workflow/operation-types.ts';
@@ -48,7 +50,8 @@ export async function gate(run: Run): Promise<number | undefined> {
   const poll = await pollCluster(run, session);
   if (typeof poll === 'number') return poll;
 
-  const found = await orRefusal(session.call(() => CRITERIA[criterionOf(open)](poll)));
+  const test = await testOf(run, session.manifest);
+  const found = await orRefusal(session.call(() => test(poll)));
   // A fault in the driver says nothing about the cluster.
   if (found instanceof SlipwayError && found.code === 'internal') throw found;
   // A driver that refuses to plan for what it sees has seen something wrong.
@@ -85,6 +88,15 @@ export function stillWaiting({ runtime, lease }: Run, progress: Partial<PhasePro
 function criterionOf({ phase, type }: OpenOperation): Criterion {
   if (phase === 'teardown') return 'gone';
   return phase === 'verify' ? OPERATION_TYPES[type].verifies : 'version';
+}
+
+/** A secret that was rotated under an upgrade says nothing against it. What still holds the old value is drift. */
+async function testOf({ runtime, lease }: Run, manifest: Manifest): Promise<Test> {
+  const { open } = lease.record;
+  const criterion = criterionOf(open);
+  const wasRotated =
+    criterion === 'version' && (await mayHaveRotatedSince(runtime, manifest, open.createdAt));
+  return wasRotated ? healthyAnd((poll) => upgradesLeft(poll, { exceptSecrets: true })) : CRITERIA[criterion];
 }
 
 async function afterGoodPoll(run: Run, soak: number): Promise<Outcome> {
@@ -162,11 +174,16 @@ export const CRITERIA: Readonly<Record<Criterion, Test>> = {
   power: healthyAnd(({ session: { driver, context }, observed }) =>
     driver.plan.power?.({ ...context, observed }).map(({ title }) => title),
   ),
-  version: healthyAnd((poll) =>
-    planAgain(poll).changes.flatMap(({ effect, path }) => (effect === 'upgrade' ? [`change ${path}`] : [])),
-  ),
+  version: healthyAnd((poll) => upgradesLeft(poll, { exceptSecrets: false })),
   spec: healthyAnd((poll) => planAgain(poll).steps.map(({ title }) => title)),
 };
+
+function upgradesLeft(poll: Present, { exceptSecrets }: { exceptSecrets: boolean }): string[] {
+  return planAgain(poll)
+    .changes.filter(({ effect }) => effect === 'upgrade')
+    .filter(({ to }) => !exceptSecrets || poll.session.masking.secretsIn(to).length === 0)
+    .map(({ path }) => `change ${path}`);
+}
 
 function planAgain({ session: { driver, context }, observed }: Present): DriverPlan {
   return driver.plan.apply({ ...context, previous: context.spec, observed });
