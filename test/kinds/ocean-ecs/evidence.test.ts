@@ -1,7 +1,7 @@
 /** What Slipway concludes when Spot misleads, or someone else has been at the cluster. */
 import { describe, expect, it } from 'vitest';
 import type { FaultRequest } from '../../../shared/model/faults.ts';
-import { BASE, base64, NAME, ROLLING } from './fixtures.ts';
+import { BASE, base64, manifest, NAME, ROLLING } from './fixtures.ts';
 import { inLaunch, sceneWith } from './scene.ts';
 
 const rolling = (base = {}) => sceneWith({ update_policy: ROLLING, ...base });
@@ -130,4 +130,33 @@ it('sends user data again when its secret is rotated between the call and the po
   await scene.apply({ user_data: 'join ${secret:TOKEN}' });
   expect(scene.sent()).toEqual(['PUT', 'PUT']);
   expect(scene.launch().userData).toBe(base64('join second-token-0815'));
+});
+
+it('keeps an upgrade when a secret in its user data is rotated during the soak', async () => {
+  const scene = await rolling();
+  const { slipway, vendor } = scene;
+  const store = (TOKEN) =>
+    slipway.setConnection('sandbox-ocean-ecs', { ...vendor.connection, secrets: { TOKEN } });
+  await store('first-token-4711');
+  slipway.once(
+    ({ phase }: any) => phase === 'gate',
+    () => (slipway.pass(1), store('second-token-0815')),
+  );
+  const spec = { update_policy: ROLLING, image_id: 'ami-02', user_data: 'join ${secret:TOKEN}' };
+  const operation = await slipway.apply(manifest(spec, { upgrade: { soak: '10m' } }));
+  expect(operation).toMatchObject({ status: 'failed', error: expect.stringContaining('Change user_data') });
+  expect(await slipway.get(NAME)).toMatchObject({ version: 'ami-02', runningVersion: 'ami-02' });
+  await scene.run('retry');
+  expect(scene.launch()).toMatchObject({ imageId: 'ami-02', userData: base64('join second-token-0815') });
+});
+
+it('sees that someone else has rolled out the image whose upgrade and rollback both failed', async () => {
+  const scene = await rolling();
+  const { slipway, vendor } = scene;
+  vendor.faults.arm({ type: 'fail-upgrade' });
+  vendor.faults.arm({ type: 'fail-rollback' });
+  await slipway.apply(manifest({ update_policy: ROLLING, image_id: 'ami-02' }));
+  expect(await slipway.get(NAME)).toMatchObject({ status: 'needs-attention', runningVersion: 'ami-01' });
+  vendor.actOutside(vendor.clusters()[0].id, 'upgrade');
+  expect((await slipway.check(NAME)).runningVersion).toBe('ami-02');
 });

@@ -1,4 +1,5 @@
 /** A simulation of Spot's Ocean ECS API, as its OpenAPI description, SDK and Terraform provider describe it. */
+import type { Clock } from '../../../sdk/core.ts';
 import { allowIf, Faults, Rejection, startHttpVendor, wrapRoutes } from '../../../sdk/simulator/index.ts';
 import type { Handler, Simulator, SimulatorOptions, VendorRequest } from '../../../sdk/simulator/index.ts';
 import type { ClusterTruth, OutsideAction } from '../../../sdk/simulator/contract.ts';
@@ -43,7 +44,7 @@ export async function startOceanEcs(options: SimulatorOptions): Promise<OceanSim
     quirks: account.quirks,
     clusters: () => account.allActual().map((fleet) => ({ ...fleet, name: fleet.settings.name })),
     removeCluster: (id) => account.remove(id),
-    actOutside: (id, action) => change(id, (fleet) => actOutside(fleet, action)),
+    actOutside: (id, action) => change(id, (fleet) => actOutside(fleet, action, clock)),
     truthOf: (id) => truthOf(account.existing(id), account),
     alterCluster: (id, patch) =>
       change(id, (fleet) => {
@@ -94,7 +95,7 @@ function truthOf(fleet: Fleet, { quirks, clock }: Account): ClusterTruth {
 }
 
 /** Edits `fleet` as someone at Spot's console might, and returns a sentence that says how. */
-function actOutside(fleet: Fleet, action: OutsideAction): string {
+function actOutside(fleet: Fleet, action: OutsideAction, clock: Clock): string {
   const { name, capacity, compute } = fleet.settings;
   switch (action) {
     case 'change':
@@ -105,6 +106,10 @@ function actOutside(fleet: Fleet, action: OutsideAction): string {
       allowIf(!runningRoll(fleet), `A roll of ${name} is in progress.`);
       const imageId = nextImage(compute.launchSpecification.imageId);
       for (const holder of [compute.launchSpecification, ...fleet.instances]) holder.imageId = imageId;
+      // Spot replaces instances only in a roll, and lists it.
+      const roll = beginRoll(fleet, DEFAULT_ROLL, 'success', clock);
+      for (const { id } of activeInstances(fleet)) roll.outcomes[id] = 'REPLACED';
+      Object.assign(roll, { status: 'COMPLETED', batchesDone: roll.batches.length });
       return `Moved ${name} and its instances to the image ${imageId}.`;
     }
     case 'break':
