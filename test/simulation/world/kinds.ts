@@ -123,8 +123,9 @@ function isVersion(running: string | undefined, named: string | undefined) {
 }
 
 export function satisfies({ versions, acceptsLater }: Profile, running: string | undefined, wanted: string) {
-  const accepted = acceptsLater ? versions.slice(versions.indexOf(wanted)) : [wanted];
-  return accepted.some((named) => isVersion(running, named));
+  // A rollback stores the exact version that ran, which no manifest names.
+  const later = versions.slice(versions.findIndex((named) => isVersion(wanted, named)) + 1);
+  return [wanted, ...(acceptsLater ? later : [])].some((named) => isVersion(running, named));
 }
 
 /** The version so many steps on from this one, as a manifest would name it. */
