@@ -12,6 +12,8 @@ import { rollRequestSchema, settingsSchema } from './shapes.ts';
 const TOKEN = 'sandbox-spot-token-5d1e8c7a90b3f246-opens-nothing-real';
 const ACCOUNT = 'act-5a4db0c5';
 const WINDOW_SECONDS = 60;
+/** An upgrade at the console is over at once, but no roll ends in the instant that it began. */
+const CONSOLE_ROLL_MS = 10_000;
 const DEFAULT_ROLL = rollRequestSchema.parse({ roll: {} }).roll;
 
 export interface OceanSimulator extends Simulator {
@@ -109,7 +111,8 @@ function actOutside(fleet: Fleet, action: OutsideAction, clock: Clock): string {
       // Spot replaces instances only in a roll, and lists it.
       const roll = beginRoll(fleet, DEFAULT_ROLL, 'success', clock);
       for (const { id } of activeInstances(fleet)) roll.outcomes[id] = 'REPLACED';
-      Object.assign(roll, { status: 'COMPLETED', batchesDone: roll.batches.length });
+      const createdAt = clock.now() - CONSOLE_ROLL_MS;
+      Object.assign(roll, { status: 'COMPLETED', batchesDone: roll.batches.length, createdAt });
       return `Moved ${name} and its instances to the image ${imageId}.`;
     }
     case 'break':
