@@ -60,8 +60,13 @@ async function observe(context: Context<Ocean>): Promise<Observation<Ocean> | un
   const cluster = await ownership.find(context);
   if (!cluster) return undefined;
 
-  await detectFinishedRoll(context, cluster);
   const instances = await new OceanApi(context).instances(cluster.id);
+  // No instance is behind when there is none.
+  const isEmpty = isStopped(context.state, cluster) && instances.length === 0;
+  if (context.state.unrolled && (isEmpty || (await hasFinishedRoll(context, cluster)))) {
+    const state = { ...context.state, rollOwed: undefined, unrolled: undefined };
+    await context.saveState({ unrolled: unrolledAfter({ ...context, state }, cluster) });
+  }
   const isRenamed = cluster.name !== oceanName(context);
   const namesakeId = isRenamed ? await ownership.findNamesake(context) : undefined;
   const spec = currentSpec(context, cluster);
@@ -84,17 +89,14 @@ async function observe(context: Context<Ocean>): Promise<Observation<Ocean> | un
 }
 
 /** The roll that is owed may have finished with no step watching, and the instances then run the new image. */
-async function detectFinishedRoll(context: Context<Ocean>, cluster: Cluster): Promise<void> {
+async function hasFinishedRoll(context: Context<Ocean>, cluster: Cluster): Promise<boolean> {
   const sentAt = context.state.unrolled?.sentAt;
-  if (sentAt === undefined) return;
+  if (sentAt === undefined) return false;
   const api = new OceanApi(context);
   const completed = (await api.rolls(cluster.id)).filter(
     ({ status, createdAt }) =>
       status === 'COMPLETED' && Date.parse(createdAt ?? '') >= sentAt - CLOCK_SKEW_MS,
   );
-  for (const { id } of completed) {
-    if (unreplacedIn(await api.roll(cluster.id, id)).length > 0) continue;
-    const state = { ...context.state, rollOwed: undefined, unrolled: undefined };
-    return context.saveState({ unrolled: unrolledAfter({ ...context, state }, cluster) });
-  }
+  for (const { id } of completed) if (unreplacedIn(await api.roll(cluster.id, id)).length === 0) return true;
+  return false;
 }

@@ -160,3 +160,18 @@ it('sees that someone else has rolled out the image whose upgrade and rollback b
   vendor.actOutside(vendor.clusters()[0].id, 'upgrade');
   expect((await slipway.check(NAME)).runningVersion).toBe('ami-02');
 });
+
+it('owes no instance the new image once a stop has ended them all', async () => {
+  const scene = await rolling();
+  const { slipway, vendor } = scene;
+  vendor.faults.arm({ type: 'fail-upgrade' });
+  vendor.faults.arm({ type: 'fail-rollback' });
+  await slipway.apply(manifest({ update_policy: ROLLING, image_id: 'ami-02' }));
+  const [{ id }] = vendor.clusters();
+  vendor.alterCluster(id, inLaunch({ imageId: 'ami-02' }));
+  expect((await slipway.check(NAME)).runningVersion).toBe('ami-01');
+  await scene.run('stop');
+  await scene.run('start');
+  expect(vendor.truthOf(id).version).toBe('ami-02');
+  expect((await slipway.check(NAME)).runningVersion).toBe('ami-02');
+});
