@@ -32,7 +32,7 @@ export const FIXES: Record<string, Fix> = {
       },
     ],
     rule: 'no rollback without evidence (rules 3 and 7)',
-    seed: 2,
+    seed: 42,
   },
   'observed-soak': {
     fix: 'only observed health earns soak time',
@@ -45,7 +45,7 @@ export const FIXES: Record<string, Fix> = {
       { file: 'shared/engine/phases/failed-poll.ts', from: 'soak: soak && { earned: soak.earned },', to: '' },
     ],
     rule: 'a soak is observed (rule 3)',
-    seed: 39,
+    seed: 45,
   },
   'bounded-delays': {
     fix: 'deadlines and cancel win over a delay that a vendor asks for',
