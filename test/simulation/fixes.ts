@@ -20,7 +20,7 @@ export const FIXES: Record<string, Fix> = {
       },
     ],
     rule: 'gone means gone (rule 3)',
-    seed: 2,
+    seed: 15,
   },
   'unreadable-polls': {
     fix: 'an unreadable poll is polled again',
