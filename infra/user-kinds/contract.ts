@@ -128,10 +128,25 @@ export function driverSchemaFor(kind: Kind): z.ZodType {
       power: kind.requestedPower ? method : method.optional(),
     }),
     upgrade: z
-      .strictObject({ specAfter: method, runningSpec: method.optional(), planRollback: method })
+      .strictObject({
+        specAfter: method,
+        runningSpec: method.optional(),
+        planRollback: method,
+        hops: method.optional(),
+        specAt: method.optional(),
+      })
       .optional(),
     tasks: taskPlanners.prefault({}),
     preflight: z.strictObject({ connection: method.optional(), creation: method.optional() }).optional(),
     kubeconfig: method.optional(),
+    kubernetes: z
+      .strictObject({
+        withApi: method,
+        version: method.optional(),
+        drains: method,
+        objects: method.optional(),
+      })
+      .optional(),
+    logs: method.optional(),
   } satisfies ShapeOf<Driver>);
 }

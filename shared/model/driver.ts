@@ -14,6 +14,7 @@ import type { Clock } from './clock.ts';
 import type { Files, Flags, Task, ToolCall, ToolResult, Vault } from './services.ts';
 import type { Json } from './json.ts';
 import type { Spec } from './kind.ts';
+import type { KubernetesApi, SpecObject } from './kubernetes.ts';
 import type { Lifecycle } from './lifecycle.ts';
 import type { CancelCaveat, Change, Step } from './plan.ts';
 
@@ -193,6 +194,28 @@ export interface Driver<T extends DriverTypes = DriverTypes> {
   };
   /** An administrator's kubeconfig, fetched now. */
   kubeconfig?(context: Context<T>): Promise<string>;
+  /** Present on kinds that can reach their Kubernetes API. It gives them `workloads` checks and readiness scans. */
+  readonly kubernetes?: Kubernetes<T>;
+  /** What the machines have to say after a failure. It is called once, before any rollback, for `slipway logs`. */
+  logs?(context: Context<T>): Promise<Log[]>;
+}
+
+export interface Kubernetes<T extends DriverTypes> {
+  /** Runs `work` with access to the API, and then closes whatever it opened. */
+  withApi<Result>(context: Context<T>, work: (api: KubernetesApi) => Promise<Result>): Promise<Result>;
+  /** The Kubernetes version that a spec asks for. Leave it out if the kind's upgrades do not move Kubernetes. */
+  version?(spec: T['spec']): string;
+  /** Whether an upgrade to this spec drains nodes. If not, a disruption budget cannot block it. */
+  drains(spec: T['spec']): boolean;
+  /** The objects that the driver applies from the spec. */
+  objects?(spec: T['spec']): SpecObject[];
+}
+
+export interface Log {
+  /** Whose it is, such as "k0s on 192.0.2.1:22". */
+  readonly source: string;
+  /** The engine masks it, and then keeps its end. */
+  readonly text: string;
 }
 
 /** Planners are pure functions: they make no calls. */
@@ -221,6 +244,17 @@ export interface Upgrades<T extends DriverTypes> {
   runningSpec?(input: ExistingInput<T> & { readonly previous: T['spec'] }): T['spec'];
   /** Plans the rollback from what is observed to `spec`. The engine puts the steps in the `rollback` phase. */
   planRollback(input: ExistingInput<T>): RollbackPlan;
+  /**
+   * The versions to pass through on the way from what runs to `spec`, in order and without either end. Those of
+   * `lifecycle.upgrade.via` that lie on the way are among them. Throws if a later hop is one that it would refuse.
+   * @default - the versions in `via` that lie on the way
+   */
+  hops?(input: ExistingInput<T>): string[];
+  /**
+   * `desired`, with the parts that an upgrade moves as they should be at a version on the way. Secrets are not filled.
+   * @default - `desired`, with this version at the kind's `versionPath`
+   */
+  specAt?(previous: T['spec'], desired: T['spec'], version: string): T['spec'];
 }
 
 /** Declared as a method, so that its parameters are bivariant and any driver is assignable to `Driver`. */

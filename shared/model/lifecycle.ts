@@ -43,6 +43,11 @@ export const lifecycleSchema = z.strictObject({
       soak: durationSchema
         .default('0s')
         .describe('How long an upgraded cluster must stay healthy before the upgrade is committed.'),
+      via: z
+        .array(z.string().min(1).max(200))
+        .max(10)
+        .optional()
+        .describe('Versions to pass through, in order, where the kind cannot work them out.'),
       restore_backup: z
         .boolean()
         .optional()

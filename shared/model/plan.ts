@@ -20,6 +20,10 @@ export const stepSchema = z.object({
     .boolean()
     .optional()
     .describe('The step stops or restarts something. It waits for the window.'),
+  gated: z
+    .boolean()
+    .optional()
+    .describe("The step upgrades some of the nodes. The upgrade's checks have to pass before it goes on."),
   batch: z.string().optional().describe('Neighbouring steps of the same batch run side by side.'),
 });
 export type Step = z.infer<typeof stepSchema>;

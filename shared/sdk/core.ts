@@ -9,6 +9,7 @@ export * from '../model/fields.ts';
 export { flagValues, type KindFlag } from '../model/flags.ts';
 export * from '../model/json.ts';
 export * from '../model/kind.ts';
+export * from '../model/kubernetes.ts';
 export * from '../model/limits.ts';
 export * from '../model/phases.ts';
 export * from '../model/plan.ts';

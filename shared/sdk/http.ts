@@ -1,6 +1,7 @@
 /** One HTTP exchange, with limits on its time and size. For a JSON API, use `ApiClient`, which builds on this. */
 import http from 'node:http';
 import https from 'node:https';
+import { createGunzip } from 'node:zlib';
 import * as z from 'zod';
 import { isErrorNamed, messageOf, SlipwayError, TransientError, unreadable } from '../model/errors.ts';
 import { formatPath, type Path } from '../model/json.ts';
@@ -22,11 +23,18 @@ export interface HttpResponse {
   readonly status: number;
   readonly headers: http.IncomingHttpHeaders;
   readonly text: string;
+  /** The body was longer than the limit, and `text` is its beginning. */
+  readonly isCut?: boolean;
+}
+
+export interface HttpLimits {
+  readonly seconds: number;
+  /** Of the body, after any decompression. */
+  readonly bytes: number;
 }
 
 /** Shorter than the default settling time, so that a request is over before it can be sent again. */
-const TIMEOUT_SECONDS = 30;
-const MAX_RESPONSE_BYTES = 64 * 1024 * 1024;
+const VENDOR_LIMITS: HttpLimits = { seconds: 30, bytes: 64 * 1024 * 1024 };
 const MAX_QUOTED_CHARACTERS = 256 * 1024;
 const NEVER_CONNECTED = ['ECONNREFUSED', 'ENOTFOUND', 'EAI_AGAIN', 'EHOSTUNREACH', 'ENETUNREACH'];
 
@@ -51,9 +59,10 @@ export function urlOf(
  * caller's to read. Redirects are not followed, as they could carry a credential elsewhere.
  */
 export async function sendHttp(request: HttpRequest): Promise<HttpResponse> {
-  const response = await exchange(request).catch((error: unknown) => {
+  const response = await exchangeHttp(request, VENDOR_LIMITS).catch((error: unknown) => {
     throw networkFailure(request, error);
   });
+  if (response.isCut) throw networkFailure(request, new Error('the response is larger than 64 MB'));
   const call = `${request.method} ${request.url.pathname}`;
   if (response.status === 429) {
     throw new TransientError(`${request.vendor} is throttling requests (HTTP 429 to ${call}).`, {
@@ -71,7 +80,7 @@ export async function sendHttp(request: HttpRequest): Promise<HttpResponse> {
 }
 
 /** The body as JSON, or undefined when it is not JSON. */
-export function jsonOf(response: HttpResponse): unknown {
+export function jsonOf(response: Pick<HttpResponse, 'text'>): unknown {
   try {
     return JSON.parse(response.text);
   } catch {
@@ -95,28 +104,43 @@ export function parseResponse<T>(schema: z.ZodType<T>, body: unknown, subject: s
   throw unreadable(`${subject} is not in the form that Slipway knows (${faults.join('; ')}).`);
 }
 
-function exchange({ method, url, headers, body, signal, tls }: HttpRequest): Promise<HttpResponse> {
+/** Like `sendHttp`, but it returns a response of any status, and throws Node's own errors. */
+export function exchangeHttp(
+  { method, url, headers, body, signal, tls }: Omit<HttpRequest, 'vendor'>,
+  limits: HttpLimits,
+): Promise<HttpResponse> {
   return new Promise((resolve, reject) => {
     // Node sends no length with a DELETE body unless it is told to.
     const length = body === undefined ? {} : { 'content-length': Buffer.byteLength(body) };
     const options = { method, headers: { 'user-agent': 'slipway', ...headers, ...length }, signal, ...tls };
     const outgoing = (url.protocol === 'https:' ? https : http).request(url, options, (incoming) => {
+      const content =
+        incoming.headers['content-encoding'] === 'gzip' ? incoming.pipe(createGunzip()) : incoming;
       const chunks: Buffer[] = [];
       let size = 0;
-      incoming.on('data', (chunk: Buffer) => {
+      function end(isCut: boolean): void {
+        const text = Buffer.concat(chunks, Math.min(size, limits.bytes)).toString();
+        resolve({
+          status: incoming.statusCode ?? 0,
+          headers: incoming.headers,
+          text,
+          ...(isCut && { isCut }),
+        });
+      }
+      content.on('data', (chunk: Buffer) => {
         chunks.push(chunk);
         size += chunk.length;
-        if (size > MAX_RESPONSE_BYTES) outgoing.destroy(new Error('the response is larger than 64 MB'));
+        if (size <= limits.bytes) return;
+        end(true);
+        content.destroy();
+        incoming.destroy();
       });
       incoming.on('error', reject);
-      incoming.on('end', () => {
-        const text = Buffer.concat(chunks).toString();
-        resolve({ status: incoming.statusCode ?? 0, headers: incoming.headers, text });
-      });
+      content.on('error', reject).on('end', () => end(false));
     });
     const timer = setTimeout(
-      () => outgoing.destroy(new Error(`no response in ${TIMEOUT_SECONDS} s`)),
-      TIMEOUT_SECONDS * 1000,
+      () => outgoing.destroy(new Error(`no response in ${limits.seconds} s`)),
+      limits.seconds * 1000,
     );
     outgoing.on('close', () => clearTimeout(timer));
     outgoing.on('error', reject);

@@ -16,6 +16,7 @@ export * from './importer/yaml.ts';
 export * from './invocation.ts';
 export * from './kubernetes/client.ts';
 export * from './kubernetes/kubeconfig.ts';
+export * from './kubernetes/reading.ts';
 export * from './kubernetes/workloads.ts';
 export * from './login.ts';
 export * from './mapping.ts';

@@ -1,5 +1,7 @@
 import * as z from 'zod';
-import { accepted, ApiClient, type ApiRequest, type VendorError } from '../api-client.ts';
+import type { KubernetesApi, KubernetesRequest, KubernetesResponse } from '../../model/kubernetes.ts';
+import { accepted, ApiClient, type ApiOptions, type ApiRequest, type VendorError } from '../api-client.ts';
+import { sendHttp, urlOf } from '../http.ts';
 import { maybeText, nullableList } from '../response-fields.ts';
 import type { KubeAccess } from './kubeconfig.ts';
 
@@ -8,9 +10,17 @@ export const NAMESPACES = ['api', 'v1', 'namespaces'] as const;
 
 const statusSchema = z.object({ kind: z.literal('Status'), message: maybeText });
 
-export class KubernetesClient extends ApiClient {
+const ACCEPT: Record<NonNullable<KubernetesRequest['form']>, string> = {
+  json: 'application/json',
+  metadata: 'application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json',
+  text: 'text/plain',
+};
+
+export class KubernetesClient extends ApiClient implements KubernetesApi {
+  readonly #options: ApiOptions;
+
   constructor({ server, token, ca, cert, key }: KubeAccess, signal: AbortSignal) {
-    super({
+    const options: ApiOptions = {
       vendor: 'Kubernetes',
       endpoint: server,
       headers: token ? { authorization: `Bearer ${token}` } : {},
@@ -18,7 +28,15 @@ export class KubernetesClient extends ApiClient {
       signal,
       readError,
       isRefusalDefinite: true,
-    });
+    };
+    super(options);
+    this.#options = options;
+  }
+
+  async read({ path, query, form = 'json' }: KubernetesRequest): Promise<KubernetesResponse> {
+    const { vendor, endpoint, signal, tls } = this.#options;
+    const headers = { ...this.#options.headers, accept: ACCEPT[form], 'accept-encoding': 'gzip' };
+    return sendHttp({ vendor, method: 'GET', url: urlOf(endpoint, path, query), headers, signal, tls });
   }
 
   async list<T>(path: readonly string[], item: z.ZodType<T>, query?: ApiRequest['query']): Promise<T[]> {
