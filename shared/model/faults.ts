@@ -3,6 +3,10 @@ import * as z from 'zod';
 export const FAULT_DESCRIPTIONS = {
   'fail-upgrade': 'An upgrade is accepted, and then fails.',
   'fail-rollback': 'A rollback is accepted, and then fails.',
+  'break-application':
+    'An upgrade succeeds, and the application shop/storefront has no available pod until it is rolled back. For kinds with a Kubernetes API.',
+  'block-drain':
+    'A list of disruption budgets shows that of shop/storefront allowing no eviction. For kinds with a Kubernetes API.',
   'drop-reply': 'A mutating call takes effect, and the connection is cut before the reply.',
   throttle: 'A call gets a 429 that asks for a pause of `seconds`.',
   unavailable: 'A call gets a 503, and has no effect.',

@@ -93,7 +93,10 @@ export function helmRoutes(world: World): Routes {
       if (release?.revisions.at(-1)?.status.startsWith('pending-'))
         refuse('UPGRADE FAILED: another operation (install/upgrade/rollback) is in progress');
       const stalls = Boolean(release && world.faults.take('fail-upgrade'));
-      addRevision(world, cluster, { name, namespace }, content, stalls);
+      const isBroken = cluster.releases.some(({ breaksApplication }) => breaksApplication);
+      const breaks = release && !stalls && !isBroken && world.faults.take('break-application');
+      const deployed = addRevision(world, cluster, { name, namespace }, content, stalls);
+      if (breaks) deployed.breaksApplication = true;
       return reply('Release deployed.', DONE);
     },
     [`${route}/rollback`]: (request, cluster, namespace, name) => {

@@ -1,14 +1,24 @@
-/** The parts of the Kubernetes API that are needed to read Helm's releases and to set up Omni. */
+/** The Kubernetes API: the reads that every simulator has, with Helm's releases, and the writes that set up Omni. */
 import { gzipSync } from 'node:zlib';
 import * as z from 'zod';
 import { isoTime } from '../../../sdk/core.ts';
-import type { Handler, Reply, Routes, VendorRequest } from '../../../sdk/simulator/index.ts';
+import { KUBERNETES_ROUTES, readKubernetes } from '../../../sdk/simulator/index.ts';
+import type {
+  Handler,
+  KubernetesObject,
+  Reply,
+  Routes,
+  SimulatedKubernetes,
+  VendorRequest,
+} from '../../../sdk/simulator/index.ts';
 import { tokenFor } from './entra.ts';
 import { bodyOf, fieldsOf, kubeError, mounted, reply, type HandlerOn } from './replies.ts';
 import { textMapSchema, type Kubernetes, type Release, type Revision, type World } from './world.ts';
 
 const ADMIN_TOKEN = 'sandbox-aks-admin-token-opens-nothing-real';
 const AKS_SERVER_APPLICATION = '6dae42f8-4368-4678-94ff-3960e28e3630';
+const KUBERNETES_VERSION = 'v1.33.1';
+const NODES = ['aks-system-0', 'aks-system-1'];
 
 const objectSchema = z.object({ metadata: z.object({ name: z.string() }), data: textMapSchema.default({}) });
 const labelsPatchSchema = z.object({ labels: z.record(z.string(), z.string().nullable()) });
@@ -44,6 +54,8 @@ export function apiServerRoutes(world: World, routes: Record<string, HandlerOn<K
 export function kubernetesRoutes(world: World): Routes {
   const namespaces = '/api/v1/namespaces';
   const workloads = '/apis/apps/v1/namespaces/:namespace';
+  const read: HandlerOn<Kubernetes> = ({ query }, cluster, ...segments) =>
+    readKubernetes(viewOf(world, cluster), world.faults, `/${segments.join('/')}`, query);
   return apiServerRoutes(world, {
     [`POST ${namespaces}`]: (request, cluster) =>
       create(cluster.namespaces, bodyOf(request, objectSchema).metadata.name, {}),
@@ -55,12 +67,6 @@ export function kubernetesRoutes(world: World): Routes {
       cluster.namespaces[name] = Object.fromEntries(
         patched.flatMap(([key, value]) => (value === null ? [] : [[key, value]])),
       );
-    },
-    [`GET ${namespaces}/:namespace/secrets`]: ({ query }, cluster, namespace) => {
-      const selector = query.get('labelSelector') ?? '';
-      return reply({
-        items: releasesIn(cluster, namespace).flatMap((each) => releaseSecrets(each, selector)),
-      });
     },
     [`POST ${namespaces}/:namespace/secrets`]: (request, cluster, namespace) => {
       const { metadata, data } = bodyOf(request, objectSchema);
@@ -77,8 +83,6 @@ export function kubernetesRoutes(world: World): Routes {
       found(cluster.secrets, `${namespace}/${name}`);
       delete cluster.secrets[`${namespace}/${name}`];
     },
-    [`GET ${workloads}/deployments`]: (_request, cluster, namespace) =>
-      reply({ items: releasesIn(cluster, namespace).map((release) => deploymentOf(world, release)) }),
     [`PATCH ${workloads}/deployments/:name`]: (request, cluster, namespace, name) => {
       const release = releasesIn(cluster, namespace).find((candidate) => candidate.name === name);
       if (!release) throw kubeError(404, `deployments.apps "${name}" not found`);
@@ -87,9 +91,20 @@ export function kubernetesRoutes(world: World): Routes {
       const { generation, stalls } = release.rollout;
       release.rollout = { generation: generation + 1, endsAt, stalls, annotations };
     },
-    [`GET ${workloads}/statefulsets`]: () => reply({ items: [] }),
-    [`GET ${workloads}/daemonsets`]: () => reply({ items: [] }),
+    ...Object.fromEntries(KUBERNETES_ROUTES.map((route) => [route, read])),
   });
+}
+
+function viewOf(world: World, { releases }: Kubernetes): SimulatedKubernetes {
+  return {
+    version: KUBERNETES_VERSION,
+    nodes: NODES.map((name) => ({ name, kubeletVersion: KUBERNETES_VERSION, isReady: true })),
+    isApplicationBroken: releases.some(({ breaksApplication }) => breaksApplication),
+    objects(resource) {
+      if (resource === 'secrets') return releases.flatMap(releaseSecrets);
+      return resource === 'deployments' ? releases.map((release) => deploymentOf(world, release)) : [];
+    },
+  };
 }
 
 function admit({ headers, method }: VendorRequest): void {
@@ -116,26 +131,41 @@ function create<T>(objects: Record<string, T>, name: string, object: T): Reply {
   return reply({}, 201);
 }
 
-function releaseSecrets({ name, revisions }: Release, selector: string): object[] {
-  const terms = selector.split(',').map((term) => /^(\w+)(!?=)(.*)$/.exec(term) ?? []);
-  return revisions.flatMap((revision) => {
-    const labels: Record<string, string> = { owner: 'helm', name, status: revision.status };
-    const isSelected = terms.every(
-      ([, label = '', test, value]) => (labels[label] === value) === (test === '='),
-    );
-    const metadata = { name: `sh.helm.release.v1.${name}.v${revision.number}`, labels };
-    return isSelected ? [{ metadata, data: { release: packed(name, revision) } }] : [];
-  });
+function releaseSecrets(release: Release): KubernetesObject[] {
+  const { name, namespace, revisions } = release;
+  return revisions.map((revision) => ({
+    metadata: {
+      name: `sh.helm.release.v1.${name}.v${revision.number}`,
+      namespace,
+      labels: { owner: 'helm', name, status: revision.status, version: String(revision.number) },
+    },
+    type: 'helm.sh/release.v1',
+    // Packed only for the few that a request selects.
+    get data(): object {
+      return { release: packed(release, revision) };
+    },
+  }));
 }
 
-function packed(name: string, { number, status, chart, version, values, at }: Revision): string {
+function packed(
+  { name, namespace }: Release,
+  { number, status, chart, version, values, at }: Revision,
+): string {
   const info = { status, description: 'Simulated', last_deployed: isoTime(at) };
   const metadata = { name: chart, version };
-  const record = { name, version: number, info, chart: { metadata }, config: values };
+  const record = {
+    name,
+    namespace,
+    version: number,
+    info,
+    chart: { metadata },
+    config: values,
+    manifest: '',
+  };
   return Buffer.from(gzipSync(JSON.stringify(record), { level: 0 }).toString('base64')).toString('base64');
 }
 
-function deploymentOf(world: World, release: Release): object {
+function deploymentOf(world: World, release: Release): KubernetesObject {
   const { generation, annotations } = release.rollout;
   const replicas = z.int().catch(1).parse(release.revisions.at(-1)?.values.replicaCount);
   const message = `ReplicaSet "${release.name}-${generation}" has timed out progressing.`;
@@ -145,7 +175,12 @@ function deploymentOf(world: World, release: Release): object {
     ? { replicas, updatedReplicas: replicas }
     : { replicas: replicas + 1, updatedReplicas: 1 };
   return {
-    metadata: { name: release.name, generation, annotations: { 'meta.helm.sh/release-name': release.name } },
+    metadata: {
+      name: release.name,
+      namespace: release.namespace,
+      generation,
+      annotations: { 'meta.helm.sh/release-name': release.name },
+    },
     spec: { replicas, template: { metadata: { annotations } } },
     status: {
       ...pods,

@@ -86,6 +86,8 @@ const releaseSchema = z.object({
   }),
   /** Its pods crash, whatever revision they are of. */
   crashes: z.boolean().optional(),
+  /** The fault `break-application`: the application is down until the release has another revision. */
+  breaksApplication: z.boolean().optional(),
 });
 export type Release = z.infer<typeof releaseSchema>;
 

@@ -4,6 +4,7 @@ import { gzipSync } from 'node:zlib';
 import type { ExecResult } from 'just-bash';
 import { parseAllDocuments, stringify } from 'yaml';
 import { secondsOf, valueAt } from '../../../sdk/core.ts';
+import { getRaw } from './kubernetes.ts';
 import type { Machine } from './machine.ts';
 import { ARCHITECTURE_OF, BINARY_PATH } from './releases.ts';
 import { configAt, dataDir, KINE_LOG, runsKubelet, unitPath } from './service.ts';
@@ -168,13 +169,16 @@ async function restore(machine: Machine, args: string[]): Promise<ExecResult> {
   return ok();
 }
 
-/** `k0s kubectl`, for nodes, one namespace and whatever is applied. */
+/** `k0s kubectl`, for raw reads, nodes, one namespace and whatever is applied. */
 function kubectl(machine: Machine, args: readonly string[], stdin: string): ExecResult {
   const { state, world } = machine;
   const cluster = world.served(state);
   if (!cluster) return error('The connection to the server localhost:6443 was refused');
   const [verb = '', ...rest] = args.filter((arg, at) => !arg.startsWith('-') && args[at - 1] !== '-o');
-  if (verb === 'get') return args.includes('--raw=/readyz') ? ok('ok') : get(machine, cluster, rest);
+  const uri = flag(args, '--raw');
+  if (verb === 'get' && uri !== undefined)
+    return uri === '/readyz' ? ok('ok') : getRaw(world, state, cluster, uri);
+  if (verb === 'get') return get(machine, cluster, rest);
   return world.watch(state, [verb, ...rest].join(' '), () => change(cluster, verb, rest, stdin));
 }
 

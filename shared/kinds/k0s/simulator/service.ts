@@ -4,6 +4,7 @@ import { gunzipSync } from 'node:zlib';
 import semver from 'semver';
 import { parse } from 'yaml';
 import { valueAt } from '../../../sdk/core.ts';
+import { noteUpgrade } from './kubernetes.ts';
 import type { Machine } from './machine.ts';
 import { flag, minorOf, type Cluster, type HostState, type Process } from './state.ts';
 import { isController, nodeName } from './world.ts';
@@ -41,6 +42,7 @@ export async function start(machine: Machine, unit: string): Promise<void> {
     const fault = world.faults.take(direction > 0 ? 'fail-upgrade' : 'fail-rollback');
     state.brokenVersion = fault && version;
   }
+  if (direction > 0) noteUpgrade(world, state, version);
   state.lastVersion = version;
   const process: Process = { version, args, upAt: world.clock.after(BOOT_SECONDS, world.now) };
   const refusal = await enter(machine, process);

@@ -58,6 +58,8 @@ export const dataSchema = z.object({
 export const clusterSchema = dataSchema.extend({
   /** The addresses of etcd's members. Absent with kine. */
   etcd: z.array(z.string()).optional(),
+  /** The fault `break-application`: the application is down while any host is on this version. */
+  breakingVersion: z.string().optional(),
 });
 export type Cluster = z.infer<typeof clusterSchema>;
 

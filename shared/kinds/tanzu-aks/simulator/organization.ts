@@ -23,6 +23,8 @@ const entrySchema = z.object({
   jams: z.int(),
   /** It shows ERROR where it would show READY, whatever callers send. */
   isBroken: z.boolean().optional(),
+  /** The fault `break-application`: the application is down while the cluster runs this version, or the pool this image. */
+  breaking: z.object({ pool: z.string().optional(), version: z.string() }).optional(),
 });
 export type Entry = z.infer<typeof entrySchema>;
 
@@ -46,6 +48,21 @@ export class Organization extends LaggingStore<Entry, View> {
   /** The cluster as it is now, with its record. */
   withId(id: string): View & { entry: Entry } {
     return { ...this.existing(id), entry: this.get(id) as Entry };
+  }
+
+  /** During an upgrade, the spec shows only the version asked for. */
+  runningVersion(id: string): string {
+    const { entry, cluster } = this.withId(id);
+    const { upgrading } = entry;
+    return upgrading && this.clock.now() < upgrading.until ? upgrading.from : cluster.spec.config.version;
+  }
+
+  isApplicationBroken(id: string): boolean {
+    const { entry, pools } = this.withId(id);
+    if (!entry.breaking) return false;
+    const { pool, version } = entry.breaking;
+    if (pool === undefined) return this.runningVersion(id) === version;
+    return pools.some(({ fullName, spec }) => fullName.name === pool && spec.nodeImageVersion === version);
   }
 
   /** Every cluster that has been at this place, deleted ones included. */

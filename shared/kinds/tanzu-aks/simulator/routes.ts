@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import type { Handler, Reply, Routes, VendorRequest } from '../../../sdk/simulator/index.ts';
+import { KUBECONFIG_TOKEN, kubernetesPath } from './kubernetes.ts';
 import { ensure, errorReply, ok, readBody } from './protobuf.ts';
 import type { Organization, Place, View } from './organization.ts';
 import { clusterSchema, poolSchema, type Cluster, type Pool } from './schemas.ts';
@@ -9,7 +10,7 @@ const BASE = '/v1alpha1/aksclusters';
 const clusterBody = z.strictObject({ aksCluster: clusterSchema });
 const poolBody = z.strictObject({ nodepool: poolSchema });
 
-export function routesOf(organization: Organization): Routes {
+export function routesOf(organization: Organization, scheme: string): Routes {
   const { settings } = organization;
 
   function visible(place: Place): View {
@@ -81,11 +82,17 @@ export function routesOf(organization: Organization): Routes {
       return {};
     }),
 
-    'GET /v1alpha1/clusters/:agent/kubeconfig': (request, agent) => kubeconfig(organization, request, agent),
+    'GET /v1alpha1/clusters/:agent/kubeconfig': (request, agent) =>
+      kubeconfig(organization, request, agent, scheme),
   };
 }
 
-function kubeconfig(organization: Organization, { query }: VendorRequest, agent: string): Reply {
+function kubeconfig(
+  organization: Organization,
+  { query, headers }: VendorRequest,
+  agent: string,
+  scheme: string,
+): Reply {
   const { clock, settings } = organization;
   for (const part of ['managementClusterName', 'provisionerName']) {
     const value = query.get(`full_name.${part}`) ?? query.get(`fullName.${part}`);
@@ -100,13 +107,14 @@ function kubeconfig(organization: Organization, { query }: VendorRequest, agent:
     return ok({ status: 'UNAVAILABLE', msg: settings.kubeconfigError });
   if (clock.now() < (entry.kubeconfigFrom ?? Infinity)) return ok({ status: 'PENDING' });
 
-  const endpoint = 'https://simulated-cluster.invalid';
+  const endpoint = `${scheme}://${headers.host}${kubernetesPath(entry.id)}`;
   const name = JSON.stringify(agent);
+  const user = settings.kubeconfigRunsCli ? '{ exec: { command: tanzu } }' : `{ token: ${KUBECONFIG_TOKEN} }`;
   const file = [
     'apiVersion: v1',
     'kind: Config',
     `clusters: [{ name: ${name}, cluster: { server: "${endpoint}" } }]`,
-    `users: [{ name: ${name}, user: { token: sandbox-kubeconfig-token } }]`,
+    `users: [{ name: ${name}, user: ${user} }]`,
     `contexts: [{ name: ${name}, context: { cluster: ${name}, user: ${name} } }]`,
     `current-context: ${name}\n`,
   ].join('\n');

@@ -18,6 +18,8 @@ export class Settings {
   /** If set, kubeconfigs are UNAVAILABLE with this message. */
   kubeconfigError?: string;
   omitsKubeconfigStatus?: boolean;
+  /** Kubeconfigs hold no token, and name the Tanzu CLI as the program that gets one. */
+  kubeconfigRunsCli?: boolean;
   /** If set, deleting a cluster ends in ERROR with this message. */
   deleteError?: string;
   /** Creating or changing a pool of one of these sizes ends in ERROR. */

@@ -15,6 +15,7 @@ import {
 import { imageFor, versionAfter } from './azure.ts';
 import { ensure, errorReply } from './protobuf.ts';
 import { Identity } from './identity.ts';
+import { kubernetesRoutes } from './kubernetes.ts';
 import { Organization, type Entry, type View } from './organization.ts';
 import { routesOf } from './routes.ts';
 import type { Cluster, Pool } from './schemas.ts';
@@ -51,7 +52,11 @@ export async function startTanzu(
     faults,
     tls,
     errorReply,
-    routes: { ...identity.routes, ...routesOf(organization) },
+    routes: {
+      ...identity.routes,
+      ...routesOf(organization, tls ? 'https' : 'http'),
+      ...kubernetesRoutes(organization),
+    },
     isMutating: ({ path, method }) => path.startsWith(API) && method !== 'GET',
     admit(request) {
       if (!request.path.startsWith(API)) return;
@@ -131,8 +136,7 @@ function actOutside(organization: Organization, id: string, action: OutsideActio
 function truthOf(organization: Organization, id: string): ClusterTruth {
   const { entry, cluster, pools } = organization.withId(id);
   const now = organization.clock.now();
-  const { upgrading } = entry;
-  const version = upgrading && now < upgrading.until ? upgrading.from : cluster.spec.config.version;
+  const version = organization.runningVersion(id);
   const parts = [cluster, ...pools];
   if (entry.isBroken || parts.some(hasFailed) || OUT_OF_SERVICE.includes(cluster.status?.phase ?? ''))
     return { version, condition: 'broken' };

@@ -98,6 +98,10 @@ function upgraded(organization: Organization, entry: Entry, old: Cluster, cluste
     busyUntil: clock.after(seconds),
     upgrading: { from: old.spec.config.version, until: clock.after(seconds) },
     jams: Math.max(0, jams - 1),
+    breaking:
+      fails || jams > 0
+        ? entry.breaking
+        : faults.take('break-application') && { version: cluster.spec.config.version },
   };
 }
 
@@ -162,9 +166,21 @@ export function updatePool(organization: Organization, request: Pool): Pool {
     const fails = faults.take(hasFailed(old) ? 'fail-rollback' : 'fail-upgrade');
     const ending = fails ? inPhase('UPGRADE_FAILED', DRAIN_FAILURE) : inPhase('READY');
     const script = afterPut<Pool>(organization, 'UPGRADING', settings.upgradeSeconds, ending);
-    runPool(organization, entry, pool, script);
+    const breaking = organization.isApplicationBroken(entry.id)
+      ? entry.breaking
+      : imageBreak(organization, pool, !fails && !hasFailed(old));
+    runPool(organization, { ...entry, breaking }, pool, script);
   }
   return pool;
+}
+
+function imageBreak(
+  { faults }: Organization,
+  { fullName, spec }: Pool,
+  isUpgrade: boolean,
+): Entry['breaking'] {
+  if (!isUpgrade || !faults.take('break-application')) return undefined;
+  return { pool: fullName.name, version: spec.nodeImageVersion ?? '' };
 }
 
 export function deletePool(organization: Organization, place: Place, name: string): void {
