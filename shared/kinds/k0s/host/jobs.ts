@@ -39,6 +39,10 @@ export function readJobs(output: string): Job[] {
   }));
 }
 
+export function jobLog(name: string, count: number): Script {
+  return sh`tail -n ${count} ${`${JOBS}/${name}/log`} 2>&1`;
+}
+
 /** Takes or renews the host's lock, and sets `$rival` if another holds it. It expires unless it is renewed. */
 function takeLock({ holder, seconds }: Lease): Script {
   return sh`

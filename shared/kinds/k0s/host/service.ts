@@ -75,11 +75,11 @@ function start({ host, facts }: Machine): Script {
   );
 }
 
-export function serviceLog({ host, facts }: Machine): Script {
+export function serviceLog({ host, facts }: Machine, count: number = 6): Script {
   const service = layout.serviceOf(host);
   return facts.init === 'openrc'
-    ? sh`cat /var/log/k0s.log /var/log/k0s.err ${`/var/log/${service}.log`} ${`/var/log/${service}.err`} 2>/dev/null | tail -n 6`
-    : sh`journalctl -u ${service} -n 6 --no-pager -o cat 2>&1 || :`;
+    ? sh`cat /var/log/k0s.log /var/log/k0s.err ${`/var/log/${service}.log`} ${`/var/log/${service}.err`} 2>/dev/null | tail -n ${count}`
+    : sh`journalctl -u ${service} -n ${count} --no-pager -o cat 2>&1 || :`;
 }
 
 /** Changes the version and nothing else, so that going back is as simple. */

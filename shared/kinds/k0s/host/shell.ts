@@ -49,6 +49,13 @@ export function sectionsOf(output: string): (name: string) => string {
   return (name) => sections.get(name)?.trim() ?? '';
 }
 
+/** All that follows the start of a section, even what looks like the start of another. */
+export function restAfter(name: string, output: string): string | undefined {
+  const mark = `\n@@slipway ${name}\n`;
+  const at = output.indexOf(mark);
+  return at < 0 ? undefined : output.slice(at + mark.length);
+}
+
 export function linesOf(text: string): string[] {
   return text.split('\n').filter((line) => line.trim() !== '');
 }

@@ -141,7 +141,10 @@ function upgrade(input: ExistingInput<K0s>, joined: readonly Machine[]): DriverP
         ...steps.staging(todo, version),
       ]),
       ...inPhase('snapshot', [isFresh && hasBackup && steps.backingUp(true)]),
-      ...inPhase('upgrade', upgrading),
+      ...inPhase(
+        'upgrade',
+        upgrading.map((step) => ({ ...step, gated: true })),
+      ),
     ],
     changes: [{ path: 'version', from, to: version, effect: 'upgrade' }],
     notes: notes.filter((note) => note !== false),

@@ -39,7 +39,9 @@ export const specSchema = withRules(
     version: z
       .string()
       .regex(VERSION, 'must be a k0s version such as v1.34.2+k0s.0')
-      .describe('The k0s version. Raising it is an upgrade, by one minor version at most.'),
+      .describe(
+        'The k0s version. Raising it is an upgrade. `lifecycle.upgrade.via` names a release of each minor version in between.',
+      ),
     hosts: listOf(hostSchema).min(1).describe('The machines of the cluster.'),
     config: yamlSchema(1)
       .optional()

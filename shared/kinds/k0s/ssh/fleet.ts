@@ -2,7 +2,6 @@
 import { createHash } from 'node:crypto';
 import { setMaxListeners } from 'node:events';
 import { Readable } from 'node:stream';
-import { text } from 'node:stream/consumers';
 import pLimit, { type LimitFunction } from 'p-limit';
 import type { ParsedKey } from 'ssh2';
 import {
@@ -14,7 +13,7 @@ import {
   type Context,
 } from '../../../sdk/core.ts';
 import { awaitAll } from '../../../sdk/invocation.ts';
-import { asRoot, section, sectionsOf, sh, type Script } from '../host/shell.ts';
+import { asRoot, lines, restAfter, section, sectionsOf, sh, type Script } from '../host/shell.ts';
 import { labelOf, type Hop, type Host } from '../spec/host.ts';
 import type { K0s, Pin } from '../types.ts';
 import { keyFor, knownKeys, routeTo } from './access.ts';
@@ -22,6 +21,7 @@ import { CommandError, LoginError, Session } from './session.ts';
 
 const COMMAND_SECONDS = 45;
 const TRANSFER_SECONDS = 200;
+const MOST_OUTPUT_MB = 64;
 
 const SUCCEEDED = '\n@@slipway-succeeded\n';
 const FAILED = /\n@@slipway-failed (\d+)\n/;
@@ -57,6 +57,13 @@ export class Fleet {
     // The shell reads up to the closing brace before it runs anything, so a script cut short does nothing.
     const input = Readable.from([`{\n${withEndMark(script).text}\n} </dev/null\n`]);
     return this.#exec(host, asRoot(), input, COMMAND_SECONDS);
+  }
+
+  /** Like `run`, but returns exactly what the script printed, which may be anything. */
+  async read(host: Host, script: Script): Promise<string> {
+    const printed = restAfter('output', await this.run(host, lines(section('output'), script)));
+    if (printed === undefined) throw unreadable(`${labelOf(host.ssh)}: the start of its output is missing`);
+    return printed;
   }
 
   /** Runs a script that holds no secret as root, with `content` as its input. */
@@ -109,7 +116,7 @@ export class Fleet {
   async #exec(host: Host, command: string, input: Readable, seconds: number): Promise<string> {
     const label = labelOf(host.ssh);
     const session = await this.#connect(host);
-    const output = await text(session.exec(command, input, seconds)).catch((error: unknown) => {
+    const output = await boundedText(session.exec(command, input, seconds)).catch((error: unknown) => {
       if (!(error instanceof CommandError)) throw new TransientError(`${label}: ${messageOf(error)}`);
       const mark = FAILED.exec(error.message);
       if (!mark) throw unreadable(`${label}: ${error.message.trim()}`);
@@ -179,6 +186,18 @@ export class Fleet {
       }));
     return Session.open({ hop, key, through, trusted, accepts, signal });
   }
+}
+
+async function boundedText(output: Readable): Promise<string> {
+  const chunks: Buffer[] = [];
+  let size = 0;
+  for await (const chunk of output as AsyncIterable<Buffer>) {
+    size += chunk.length;
+    if (size > MOST_OUTPUT_MB * 1024 * 1024)
+      throw new Error(`the command printed more than ${MOST_OUTPUT_MB} MB`);
+    chunks.push(chunk);
+  }
+  return Buffer.concat(chunks).toString();
 }
 
 /** The mark tells a script's own result from a banner, a forced command, or output that was cut short. */
