@@ -9,6 +9,7 @@ import { specOf } from './mapping.ts';
 import { mayBeStale, ownership, readCluster } from './ownership.ts';
 import { namedRegistryOf, placeOf, withRegistry } from './placement.ts';
 import { replacingChanges } from './planning/changes.ts';
+import { hops } from './planning/hops.ts';
 import { planners, planRollback } from './planning/plan.ts';
 import { specSchema, type Spec } from './spec/spec.ts';
 import { stateSchema, type Facts, type Hopsworks } from './types.ts';
@@ -60,6 +61,7 @@ export const driver: Driver<Hopsworks> = {
       version: runningVersionOf(observed.facts.cluster),
     }),
     planRollback,
+    hops,
   },
 
   preflight: {

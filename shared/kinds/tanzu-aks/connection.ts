@@ -26,6 +26,13 @@ const fields = z.strictObject({
   client_key: pem(createPrivateKey, 'an unencrypted private key')
     .optional()
     .describe("That certificate's key, in PEM."),
+  kubeconfig: z
+    .string()
+    .min(1)
+    .optional()
+    .describe(
+      "For checks and readiness scans, in place of TMC's own. A cluster uses the context that has its name in Slipway.",
+    ),
 });
 
 export const connectionSchema = withRules(fields, [

@@ -1,10 +1,12 @@
 import { SlipwayError, type Driver } from '../../sdk/core.ts';
 import { actions } from './actions/actions.ts';
 import { servesAks } from './api/client.ts';
+import { kubernetes } from './kubernetes.ts';
 import { adopt, fetchKubeconfig, observe } from './observe.ts';
 import { health } from './phases.ts';
+import { hops } from './planning/hops.ts';
 import { plan, planDelete } from './planning/plan.ts';
-import { planRollback, runningSpec, upgradedSpec } from './planning/upgrade.ts';
+import { planRollback, runningSpec, specAt, upgradedSpec } from './planning/upgrade.ts';
 import { stateSchema, type TanzuAks } from './types.ts';
 
 export const driver: Driver<TanzuAks> = {
@@ -19,8 +21,9 @@ export const driver: Driver<TanzuAks> = {
     delete: planDelete,
     leftovers: ({ state }) => (state.id === undefined ? [] : planDelete()),
   },
-  upgrade: { specAfter: upgradedSpec, runningSpec, planRollback },
+  upgrade: { specAfter: upgradedSpec, runningSpec, planRollback, hops, specAt },
   kubeconfig: fetchKubeconfig,
+  kubernetes,
   preflight: {
     async connection(context) {
       if (await servesAks(context))

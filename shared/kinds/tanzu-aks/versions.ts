@@ -1,5 +1,7 @@
 /** A version in a spec may leave out its patch, and then stands for any. */
 
+export const VERSION = /^\d{1,3}\.\d{1,3}(\.\d{1,4})?$/;
+
 export function satisfies(running: string, wanted: string): boolean {
   return compareVersions(running, wanted) === 0;
 }

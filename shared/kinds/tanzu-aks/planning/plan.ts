@@ -75,7 +75,7 @@ function planUpdate(input: Input, found: Difference[]): DriverPlan {
   };
 }
 
-function clusterDifferences({ name, spec, previous, observed }: Input): Difference[] {
+export function clusterDifferences({ name, spec, previous, observed }: Input): Difference[] {
   const named = (each: Spec): Spec => ({ ...each, name: each.name ?? name });
   return differences(CLUSTER_FIELDS, {
     observed: named(observed.spec),

@@ -34,7 +34,7 @@ export function planUpgrade(input: Input): DriverPlan & { notes: string[] } {
   const snapshot = step('snapshot', 'cluster', 'Note the version and the node images', { version });
   const preparation = [...inPhase('preflight', [preflight]), ...inPhase('snapshot', [snapshot])];
   const running = versionOf(input.observed.spec);
-  const upgrades = moves.map((move) => move.step);
+  const upgrades = moves.map((move) => ({ ...move.step, gated: true }));
   const movesVersion = upgrades.some(({ action }) => action === 'upgrade');
   return {
     steps: [...(needsPreparation ? preparation : []), ...inPhase('upgrade', upgrades)],
@@ -162,6 +162,11 @@ export function upgradedSpec(previous: Spec, desired: Spec): Spec {
   return withVersions(previous, versionOf(desired), (pool) => {
     return (poolNamed(desired, pool.name) ?? pool).node_image_version;
   });
+}
+
+/** Every upgrade of the version brings a newer image, so the manifest's images wait for the last hop. */
+export function specAt(previous: Spec, desired: Spec, version: string): Spec {
+  return withVersions(desired, version, ({ name }) => poolNamed(previous, name)?.node_image_version);
 }
 
 function withVersions(spec: Spec, version: string, imageFor: (pool: Pool) => string | undefined): Spec {

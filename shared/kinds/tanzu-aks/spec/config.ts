@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { textMatching } from '../../../sdk/core.ts';
 import { flag, optionalBlock, optionalFlag, optionalText, text, withRules } from '../../../sdk/rules.ts';
+import { VERSION } from '../versions.ts';
 import { CHOSEN, nonEmpty, optionalEnum, optionalList, REPLACES, textMap } from './fields.ts';
 import { addressOrRange, networkSchema } from './network.ts';
 
@@ -32,9 +33,9 @@ export const configSchema = z.strictObject({
   kubernetes_version: z
     // YAML reads a bare 1.30 as the number 1.3.
     .string({ error: VERSION_FORM })
-    .regex(/^\d{1,3}\.\d{1,3}(\.\d{1,4})?$/, VERSION_FORM)
+    .regex(VERSION, VERSION_FORM)
     .describe(
-      'Such as `"1.30.4"`, or `"1.30"` for any of its patches. A change is an upgrade, by one minor at most.',
+      'Such as `"1.30.4"`, or `"1.30"` for any of its patches. A change is an upgrade, through each minor in between.',
     ),
   node_resource_group_name: optionalText(`The resource group for the nodes. ${CHOSEN} ${REPLACES}`),
   disk_encryption_set: optionalText(`The resource id of the keys that encrypt disks. ${REPLACES}`),
