@@ -1,5 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
+import { driver } from '../../shared/kinds/k0s/driver.ts';
+import { poll } from '../kinds/poll.ts';
 import { HAS_OLDER_BUILD } from './support/k0s-builds.ts';
 import {
   breakVersion,
@@ -60,12 +62,32 @@ describe('one controller on kine, and a worker', () => {
     expect(await site.notes()).toEqual(['applied']);
   });
 
+  test('the Kubernetes API is read through kubectl on the controller', async () => {
+    const { context, list, withApi } = await poll(slipway, driver, manifest(first()));
+    const notes = await list('api/v1/configmaps', { labelSelector: 'note in (yes, no)' });
+    const [metrics, absent]: any[] = await withApi((api) =>
+      Promise.all([
+        api.read({ path: ['metrics'], form: 'text' }),
+        api.read({ path: ['api', 'v1', 'nodes', 'absent'] }),
+      ]),
+    );
+
+    expect(notes.map(({ metadata }) => metadata.name)).toEqual(['applied']);
+    expect(metrics.text).toMatch(/^apiserver_request_total\{/m);
+    expect([absent.status, JSON.parse(absent.text).message]).toEqual([404, 'nodes "absent" not found']);
+    expect(await driver.logs!(context)).toEqual([]);
+  });
+
   test('a configuration that k0s refuses stops nothing', async () => {
     const before = await processIds(both());
     const operation = await slipway.apply(manifest(first(), { api: { port: 'none' } }));
 
     expectOutcome(operation, 'failed');
     expect(operation.error).toContain('port');
+    const { context } = await poll(slipway, driver, manifest(first()));
+    expect(await driver.logs!(context)).toEqual([
+      { source: expect.stringMatching(/^job /), text: expect.stringContaining('port') },
+    ]);
     expect(await processIds(both())).toEqual(before);
   });
 
