@@ -15,6 +15,8 @@ export class KubernetesRefusal extends TransientError {
   readonly status: number;
   /** The body was Kubernetes's own, and not that of something in front of it. */
   readonly isOwn: boolean;
+  /** The server has no such resource. For an API group that it lacks altogether, it says so in plain text. */
+  readonly isNotServed: boolean;
 
   constructor({ path }: KubernetesRequest, response: KubernetesResponse) {
     const own = statusSchema.safeParse(jsonOf(response)).data?.message;
@@ -24,6 +26,8 @@ export class KubernetesRefusal extends TransientError {
     });
     this.status = response.status;
     this.isOwn = own !== undefined;
+    this.isNotServed =
+      response.status === 404 && (this.isOwn || response.text.trim() === '404 page not found');
   }
 }
 

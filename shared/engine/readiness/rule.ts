@@ -1,0 +1,65 @@
+/** What every rule is given, and what it returns. */
+import type { Finding } from '../../model/readiness.ts';
+import type { Inventory } from './inventory.ts';
+import type { Sources } from './sources.ts';
+
+/** Versions are minor versions: 34 for Kubernetes 1.34. */
+export interface Scan {
+  readonly sources: Sources;
+  readonly inventory: Inventory;
+  /** Undefined if the server did not say. */
+  readonly from: number | undefined;
+  /** Undefined, as `next` is, if Kubernetes stays on its version. */
+  readonly to: number | undefined;
+  readonly next: number | undefined;
+  readonly drains: boolean;
+  readonly now: number;
+}
+
+/** A finding whose text is not yet masked or shortened. */
+export interface Problem extends Pick<Finding, 'severity' | 'object' | 'evidence' | 'advice'> {
+  /** The rule, and then what identifies the object. Empty parts are left out of the name. */
+  readonly name: readonly string[];
+}
+
+/** A rule never blocks for want of a source: with less to read, it may only warn of more. */
+export type Rule = (scan: Scan) => Promise<Problem[]>;
+
+/** How long a restart, a new node or a rollout may take before it counts as a fault. */
+export const GRACE_MINUTES = 10;
+
+export function isRecent(instant: number, { now }: Scan): boolean {
+  return now - instant < GRACE_MINUTES * 60_000;
+}
+
+/** `shop/web`, or `web` for an object in no namespace. */
+export function qualified({ namespace, name }: { namespace: string; name: string }): string {
+  return namespace ? `${namespace}/${name}` : name;
+}
+
+/** `a, b, c and 4 more`. */
+export function someOf(names: readonly string[], shown: number = 3): string {
+  const listed = names.slice(0, shown).join(', ');
+  return names.length > shown ? `${listed} and ${names.length - shown} more` : listed;
+}
+
+export function counted(count: number, noun: string): string {
+  return `${count} ${noun}${count === 1 ? '' : 's'}`;
+}
+
+/** By code unit, so that the order is the same on every machine. */
+export function compareText(left: string, right: string): number {
+  return left < right ? -1 : Number(left > right);
+}
+
+export function groupBy<T>(items: Iterable<T>, keyOf: (item: T) => string): Map<string, [T, ...T[]]> {
+  const groups = new Map<string, [T, ...T[]]>();
+  for (const item of items) addTo(groups, keyOf(item), item);
+  return groups;
+}
+
+export function addTo<T>(groups: Map<string, [T, ...T[]]>, key: string, item: T): void {
+  const group = groups.get(key);
+  if (group) group.push(item);
+  else groups.set(key, [item]);
+}
