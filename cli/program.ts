@@ -5,11 +5,12 @@ import * as z from 'zod';
 import { PATHS } from '../infra/paths.ts';
 import { CLUSTER_VERBS } from './commands/cluster-verbs.ts';
 import { connection } from './commands/connection.ts';
-import { doctor, drift, get, history, kubeconfig, wait } from './commands/inspection.ts';
+import { doctor, drift, get, history, kubeconfig, logs, wait } from './commands/inspection.ts';
 import { apply, init, plan, schema, validate } from './commands/manifests.ts';
 import { convert, exportCluster, importClusters } from './commands/migration.ts';
 import { approve, cancel, retry } from './commands/operations.ts';
 import { queryCommands } from './commands/queries.ts';
+import { readiness } from './commands/readiness.ts';
 import { rollout } from './commands/rollout.ts';
 import { sandbox } from './commands/sandbox.ts';
 import { demo, serve, ui } from './commands/servers.ts';
@@ -38,10 +39,23 @@ export function buildProgram(): Command {
     export: exportCluster,
     state,
   });
-  addCommands(program.commandsGroup('Inspect clusters:'), { get, history, wait, drift, kubeconfig, ui });
+  const queries = queryCommands();
+  // A kind's query that had one of these names before Slipway did keeps it.
+  const newer = Object.fromEntries(
+    Object.entries({ logs, readiness }).filter(([name]) => !(name in queries)),
+  );
+  addCommands(program.commandsGroup('Inspect clusters:'), {
+    get,
+    history,
+    wait,
+    ...newer,
+    drift,
+    kubeconfig,
+    ui,
+  });
   addCommands(program.commandsGroup('Act on a cluster:'), { approve, cancel, retry, ...CLUSTER_VERBS });
   // Added separately, so that a query with the name of another command is refused and does not replace it.
-  addCommands(program, queryCommands());
+  addCommands(program, queries);
   addCommands(program.commandsGroup('Other:'), { sandbox });
   return program.helpCommand('help [command]', 'Show how a command is used');
 }

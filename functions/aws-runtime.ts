@@ -36,6 +36,7 @@ export function awsRuntime(): Runtime {
     invoke: async (...call) =>
       (await (invoker ??= import('./invoke.ts').then(({ invokerOf }) => invokerOf())))(...call),
     files: () => (files ??= import('./aws-files.ts').then(({ awsFiles }) => awsFiles(environment))),
+    checkServices: async () => (await import('./check-services.ts')).CHECK_SERVICES,
     publish: async (events) =>
       (await import('./aws-events.ts')).publishToBus(environment.EVENT_BUS_NAME, events),
     toolFor: (name) => async (call, signal) => (await import('./tools.ts')).installedTool(name)(call, signal),

@@ -7,7 +7,10 @@ import { Table } from '../shared/store/table.ts';
 import type { Environment } from './environment.ts';
 import type { StepEvent } from './step/event.ts';
 
-type Services = Pick<Runtime, 'kinds' | 'clock' | 'log' | 'executions' | 'files' | 'toolFor' | 'publish'>;
+type Services = Pick<
+  Runtime,
+  'kinds' | 'clock' | 'log' | 'executions' | 'files' | 'checkServices' | 'toolFor' | 'publish'
+>;
 type InvocationType = 'Event' | 'RequestResponse';
 
 /** The API could wait no longer for the step, which goes on. */

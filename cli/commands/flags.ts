@@ -3,7 +3,7 @@ import { Option } from 'commander';
 import * as z from 'zod';
 import { flagsOf, flagsToQuery, type KindFlag } from '../../shared/model/flags.ts';
 import type { QueryOf } from '../../shared/model/routes.ts';
-import type { Flags } from '../../shared/model/services.ts';
+import { waiversSchema, type Flags } from '../../shared/model/services.ts';
 import type { ApplyFlags } from '../flows/planning.ts';
 import { KINDS } from '../kinds.ts';
 import { meeting, repeatable } from './options.ts';
@@ -13,6 +13,12 @@ export const RESTORE_BACKUP = new Option(
   '--restore-backup',
   'allow restoring the backup from before the upgrade, losing later writes',
 );
+
+export function waiveOption(): Option {
+  const description =
+    'a check or a readiness finding that may not stop the upgrade; this is recorded; repeatable';
+  return repeatable('--waive <name>', description, meeting(waiversSchema.element));
+}
 
 /** The overrides as commander gives them. */
 export interface Overrides extends ApplyFlags {
@@ -34,7 +40,12 @@ export function flagsGiven(options: Overrides): Flags {
   const lists = [...flagsOf(KINDS)].map(
     ([name, flag]) => [name, options[optionFor(flag).attributeName()]] as const,
   );
-  return { now: options.now, restoreBackup: options.restoreBackup, ...Object.fromEntries(lists) };
+  return {
+    now: options.now,
+    restoreBackup: options.restoreBackup,
+    waive: options.waive,
+    ...Object.fromEntries(lists),
+  };
 }
 
 /** All the options, as query parameters. A command offers only the options that its route has. */

@@ -2,14 +2,17 @@
 import { Option } from 'commander';
 import { SlipwayError } from '../../shared/model/errors.ts';
 import { toolsOf } from '../../shared/model/kind.ts';
+import type { Operation } from '../../shared/model/operation.ts';
 import { ROUTES } from '../../shared/model/routes.ts';
-import type { CommandDefinition } from '../context.ts';
+import type { CommandDefinition, Context } from '../context.ts';
+import { wasRefused } from '../effects.ts';
 import { EXIT, worstOf, type ExitCode } from '../exit.ts';
 import { conclude, recentOperations } from '../flows/follow.ts';
 import { requestPreview } from '../flows/planning.ts';
 import { KINDS } from '../kinds.ts';
 import { renderCluster, renderClusters } from '../render/cluster.ts';
 import { renderReport, type DriftReport } from '../render/drift.ts';
+import { renderLogs, renderOperation } from '../render/evidence.ts';
 import { renderHistory } from '../render/operation.ts';
 import { markOf } from '../render/status.ts';
 import { CLUSTER, nameArgument } from './options.ts';
@@ -22,14 +25,35 @@ const DETAILED_CODES: Record<DriftReport['status'], ExitCode> = {
   unknown: EXIT.failure,
 };
 
+const NAME_OR_ID = "the cluster's name, or an operation's id";
+/** How far back `logs` looks for a failure. */
+const OPERATIONS_SEARCHED = 100;
+
 export const get: CommandDefinition = {
-  description: 'List the clusters, or show one',
-  takes: () => [nameArgument("the cluster's name", '[name]')],
+  description: 'List the clusters, or show one, or an operation',
+  takes: () => [nameArgument(NAME_OR_ID, '[name]')],
   async run(context, name: string | undefined) {
-    if (name === undefined) context.print(await context.api.list(ROUTES.listClusters, {}), renderClusters);
-    else context.print(await context.api.call(ROUTES.getCluster, { name }), renderCluster);
+    if (name === undefined)
+      return context.print(await context.api.list(ROUTES.listClusters, {}), renderClusters);
+    const found = await byIdOrName(context, name, () => context.api.call(ROUTES.getCluster, { name }));
+    return 'steps' in found ? context.print(found, renderOperation) : context.print(found, renderCluster);
   },
 };
+
+/** A cluster may have a name that looks like an id. If neither exists, the error is about the operation. */
+async function byIdOrName<Found>(
+  { api }: Context,
+  text: string,
+  byName: () => Promise<Found>,
+): Promise<Found | Operation> {
+  if (!/^op-[\da-f]{20}$/.test(text)) return byName();
+  try {
+    return await api.call(ROUTES.getOperation, { id: text });
+  } catch (error) {
+    if (!(error instanceof SlipwayError) || error.code !== 'not-found') throw error;
+    return byName().catch(() => Promise.reject(error));
+  }
+}
 
 export const history: CommandDefinition = {
   description: "List a cluster's operations, newest first",
@@ -41,13 +65,41 @@ export const history: CommandDefinition = {
 
 export const wait: CommandDefinition = {
   description: "Follow a cluster's open operation, or report its last one",
-  takes: () => [CLUSTER],
+  takes: () => [nameArgument(NAME_OR_ID)],
   async run(context, name: string) {
-    const [newest] = await recentOperations(context.api, name, 1);
-    if (!newest) throw new SlipwayError('not-found', `${name} has had no operation yet.`);
-    return conclude(context, newest);
+    return conclude(
+      context,
+      await byIdOrName(context, name, async () => (await newestOf(context, name, 1))[0]),
+    );
   },
 };
+
+export const logs: CommandDefinition = {
+  description:
+    "Show the evidence of a cluster's latest failure: errors, the hosts' logs and the checks' values",
+  takes: () => [nameArgument(NAME_OR_ID)],
+  async run(context, name: string) {
+    const operation = await byIdOrName(context, name, async () =>
+      latestFailure(await newestOf(context, name, OPERATIONS_SEARCHED)),
+    );
+    const { items } = await context.api.call(ROUTES.getOperationLogs, { id: operation.id });
+    context.print({ operation, logs: items }, renderLogs);
+  },
+};
+
+async function newestOf({ api }: Context, name: string, limit: number): Promise<[Operation, ...Operation[]]> {
+  const [newest, ...older] = await recentOperations(api, name, limit);
+  if (!newest) throw new SlipwayError('not-found', `${name} has had no operation yet.`);
+  return [newest, ...older];
+}
+
+/** An apply that is turned down for repeating a failure must not hide that failure. */
+function latestFailure(history: [Operation, ...Operation[]]): Operation {
+  const failed = history.filter(({ error }) => error !== undefined);
+  const hasEvidence = (each: Operation): boolean =>
+    !wasRefused(each) || (each.checks ?? each.readiness) !== undefined;
+  return failed.find(hasEvidence) ?? failed[0] ?? history[0];
+}
 
 export const drift: CommandDefinition = {
   description: 'List how clusters last differed from their manifests, with their health, or check one now',

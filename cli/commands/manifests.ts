@@ -18,7 +18,7 @@ import { renderPlans } from '../render/plan.ts';
 import { markOf } from '../render/status.ts';
 import { count, printable, printableJson, scrub } from '../render/text.ts';
 import { printError, printProgress } from '../terminal.ts';
-import { kindOptions, NOW, queryOf, type Overrides } from './flags.ts';
+import { kindOptions, NOW, queryOf, waiveOption, type Overrides } from './flags.ts';
 import { KIND, nameArgument, noWaitOption, repeatable } from './options.ts';
 
 interface PlanOptions extends Overrides {
@@ -99,6 +99,7 @@ export const plan: CommandDefinition = {
     new Option('--detailed-exitcode', 'exit with 3 when there are changes'),
     REPLACE,
     RETRY,
+    waiveOption(),
     ...kindOptions(),
     NOW,
   ],
@@ -119,7 +120,7 @@ export const plan: CommandDefinition = {
 export const apply: CommandDefinition = {
   description: 'Create, change or upgrade clusters to match their manifests',
   takes() {
-    const planning = [manifestsOption(), REPLACE, RETRY, ...kindOptions()];
+    const planning = [manifestsOption(), REPLACE, RETRY, waiveOption(), ...kindOptions()];
     const saved = new Option('--plan <file>', 'run a plan saved by `plan --out`');
     return [...planning, saved.conflicts(planning.map((each) => each.attributeName())), NOW, noWaitOption()];
   },

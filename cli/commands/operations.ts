@@ -13,7 +13,15 @@ import { renderRequest, renderWait, withOverrides } from '../render/operation.ts
 import { renderWork } from '../render/plan.ts';
 import { indent, printable, scrub } from '../render/text.ts';
 import { printProgress } from '../terminal.ts';
-import { flagsGiven, kindOptions, NOW, queryOf, RESTORE_BACKUP, type Overrides } from './flags.ts';
+import {
+  flagsGiven,
+  kindOptions,
+  NOW,
+  queryOf,
+  RESTORE_BACKUP,
+  waiveOption,
+  type Overrides,
+} from './flags.ts';
 import { checkedOption, CLUSTER, noWaitOption } from './options.ts';
 
 export const approve: CommandDefinition = {
@@ -86,7 +94,7 @@ async function warnOfCancel(context: Context, name: string): Promise<void> {
 
 export const retry: CommandDefinition = {
   description: "Continue a cluster's newest operation; after a failed rollback, go forward to the upgrade",
-  takes: () => [CLUSTER, RESTORE_BACKUP, ...kindOptions(), NOW, noWaitOption()],
+  takes: () => [CLUSTER, RESTORE_BACKUP, waiveOption(), ...kindOptions(), NOW, noWaitOption()],
   async run(context, name: string, options: Overrides) {
     const history = await historyToRetry(context, name);
     const [newest] = history;
@@ -135,8 +143,8 @@ async function confirmRetry(
 
   const plan = renderWork(scrub(repeated));
   if (plan !== '') printProgress(`A retry does what is left of this ${repeated.type}:\n${indent(plan)}\n`);
-  // A retry inherits every flag but `now`.
-  const overrides = withFallback(flags, { ...repeated.flags, now: undefined });
+  // A retry inherits every flag but `now` and `waive`.
+  const overrides = withFallback(flags, { ...repeated.flags, now: undefined, waive: undefined });
   await context.confirm(printable(withOverrides(repeated.proposal, overrides)));
 
   // An older service does not check the operation's id, and another may have started during the prompt.

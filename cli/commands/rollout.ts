@@ -8,7 +8,7 @@ import { concludeRollout } from '../flows/rollout.ts';
 import { renderPreview, renderRollout, renderRollouts } from '../render/rollout.ts';
 import { count, scrub } from '../render/text.ts';
 import { printProgress } from '../terminal.ts';
-import { NOW } from './flags.ts';
+import { NOW, waiveOption } from './flags.ts';
 import { manifestsAt, manifestsOption } from './manifests.ts';
 import { checkedOption, meeting, noWaitOption, numberOption } from './options.ts';
 
@@ -18,6 +18,7 @@ interface RolloutOptions extends Omit<Strategy, 'max_failures'> {
   readonly file?: string[];
   readonly maxFailures: number;
   readonly now?: boolean;
+  readonly waive?: string[];
   readonly dryRun?: boolean;
 }
 
@@ -72,7 +73,8 @@ export const rollout: CommandDefinition = {
     checkedOption('--soak <duration>', 'how long a wave must stay healthy', FIELDS.soak),
     numberOption('--max-failures <n>', 'halt when more than this have failed', FIELDS.max_failures),
     NOW,
-    new Option('--dry-run', 'only show the waves and their changes'),
+    waiveOption(),
+    new Option('--dry-run', 'only show the waves and their changes, or why an upgrade would be refused'),
     noWaitOption(),
   ],
   subcommands: SUBCOMMANDS,
@@ -81,7 +83,7 @@ export const rollout: CommandDefinition = {
     for (const subcommand of command.commands) subcommand.configureHelp({ showGlobalOptions: false });
   },
   async run(context, options: RolloutOptions) {
-    const { selector, set, file, canary, wave, soak, maxFailures, now } = options;
+    const { selector, set, file, canary, wave, soak, maxFailures, now, waive } = options;
     if (!file && (selector === undefined || !set)) {
       throw new SlipwayError(
         'invalid',
@@ -89,7 +91,7 @@ export const rollout: CommandDefinition = {
       );
     }
     const manifests = file && (await manifestsAt(context, file));
-    const body = { selector, set, manifests, canary, wave, soak, max_failures: maxFailures, now };
+    const body = { selector, set, manifests, canary, wave, soak, max_failures: maxFailures, now, waive };
     const preview = await context.api.call(ROUTES.previewRollout, { body });
     if (options.dryRun || preview.total === 0) {
       context.print(preview, renderPreview);

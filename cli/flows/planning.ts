@@ -8,7 +8,7 @@ import { combine, forEachCluster } from './each.ts';
 import { pollDelay } from './polling.ts';
 
 /** Query parameters, including those for the kinds' flags. */
-export type ApplyFlags = Pick<QueryOf<'apply'>, 'replace' | 'retry' | 'now'>;
+export type ApplyFlags = Pick<QueryOf<'apply'>, 'replace' | 'retry' | 'now' | 'waive'>;
 
 /** A plan, with all that it takes to apply it. */
 export interface Proposal {
@@ -45,7 +45,7 @@ export function requestPlan(api: Api, manifest: Manifest, query: QueryOf<'plan'>
 }
 
 /** Starts a preview and waits for its result, starting it again if the vendor is briefly unavailable. */
-export async function requestPreview<Part extends 'plan' | 'drift'>(
+export async function requestPreview<Part extends 'plan' | 'drift' | 'readiness'>(
   api: Api,
   part: Part,
   start: () => Promise<Preview>,

@@ -20,7 +20,13 @@ const savedPlansSchema = z.object({
       manifest: manifestSchema,
       plan: planSchema,
       flags: z
-        .object({ replace: z.boolean(), retry: z.boolean(), now: z.boolean(), ...flagParameters(KINDS) })
+        .object({
+          replace: z.boolean(),
+          retry: z.boolean(),
+          now: z.boolean(),
+          waive: z.array(z.string()),
+          ...flagParameters(KINDS),
+        })
         .partial(),
     }),
   ),

@@ -4,7 +4,7 @@ import { isRecord } from '../../shared/model/json.ts';
 import { labelTerms, nextScheduled, SCHEDULED_ACTIONS } from '../summaries.ts';
 import { renderFindings } from './drift.ts';
 import { paintHealth, paintStatus, renderHealth } from './status.ts';
-import { ago, columns, dueIn, facts, indent, moment, oneLine, paint, table } from './text.ts';
+import { ago, columns, dueIn, facts, indent, moment, oneLine, paint, sections, table } from './text.ts';
 
 export function renderClusters(clusters: readonly Cluster[]): string {
   if (clusters.length === 0) return 'There are no clusters yet. Create one with `slipway apply -f FILE`.';
@@ -31,7 +31,8 @@ export function renderClusters(clusters: readonly Cluster[]): string {
 }
 
 export function renderCluster(cluster: Cluster): string {
-  const { name, status, drift, operation, scheduled, outputs, observedAt, spec, lifecycle } = cluster;
+  const { name, status, attention, drift, operation, scheduled, outputs, observedAt, spec, lifecycle } =
+    cluster;
   const summary = facts({
     Kind: cluster.kind,
     Status: paintStatus(status),
@@ -43,8 +44,12 @@ export function renderCluster(cluster: Cluster): string {
     Labels: oneLine(labelTerms(cluster.labels).join()),
     Updated: ago(cluster.updatedAt),
   });
-  const sections = [
+  return sections([
     [name, summary],
+    [
+      'Needs attention',
+      attention && `${attention.reason}\n${attention.commands.map((command) => `$ ${command}`).join('\n')}`,
+    ],
     ['Drift', drift && renderFindings(drift)],
     ['Scheduled', columns(scheduled.map(({ action, at }) => [SCHEDULED_ACTIONS[action], moment(at)]))],
     [
@@ -53,10 +58,7 @@ export function renderCluster(cluster: Cluster): string {
     ],
     ['Spec', hasChildren(spec) && outline(spec)],
     ['Lifecycle', outline(lifecycle)],
-  ] as const;
-  return sections
-    .flatMap(([title, body]) => (body ? `${paint('bold', title)}\n${indent(body)}` : []))
-    .join('\n\n');
+  ]);
 }
 
 /** The version that runs. The stored one is always marked as the manifest's. */

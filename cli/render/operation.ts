@@ -28,8 +28,12 @@ export function renderOutcome(operation: Operation): string {
   const duration = finishedAt === undefined ? '' : ` after ${elapsed(createdAt, finishedAt)}`;
   const outcome = `${type} ${paintStatus(status, OUTCOMES[status])}${duration}`;
   const heading = `${markOf(status)} ${paint('bold', cluster)}: ${outcome} ${paint('dim', `(${id})`)}`;
-  const detail = detailOf(operation);
-  return detail === undefined ? heading : `${heading}\n${indent(detail)}`;
+  const hops = renderHops(operation);
+  return joined('\n', [heading, indent(joined('\n', [hops && `Hops: ${hops}`, detailOf(operation)]))]);
+}
+
+function renderHops({ hops }: Operation): string | undefined {
+  return hops?.map(({ version, status }) => `${version} ${paintStatus(status)}`).join(', ');
 }
 
 function detailOf(operation: Operation): string | undefined {
@@ -41,12 +45,13 @@ function detailOf(operation: Operation): string | undefined {
 }
 
 /** What an operation is waiting for, and what ends the wait. */
-export function renderWait({ cluster, waiting, requestedBy, onBehalfOf }: Operation): string {
+export function renderWait({ cluster, waiting, requestedBy, onBehalfOf, hops }: Operation): string {
   if (waiting?.for !== 'window') {
     return `It needs approval: someone other than ${onBehalfOf ?? requestedBy} runs \`slipway approve ${cluster}\`.`;
   }
+  const subject = hops?.some(({ status }) => status === 'committed') ? 'The next hop' : 'It';
   return (
-    `It starts when the maintenance window opens${waiting.until ? `, at ${moment(waiting.until)}` : ''}.\n` +
+    `${subject} starts when the maintenance window opens${waiting.until ? `, at ${moment(waiting.until)}` : ''}.\n` +
     `To go sooner, run \`slipway cancel ${cluster}\`, and ask again with --now.`
   );
 }
@@ -65,20 +70,27 @@ function overridesOf(flags: Flags): string[] {
       ([name, values]) =>
         flagsOf(KINDS).get(name)?.describe(values) ?? `with ${name} ${values.join(' and ')}`,
     ),
+    flags.waive && `waiving ${flags.waive.join(' and ')}`,
     flags.now && 'without waiting for a maintenance window',
   ].filter((override) => typeof override === 'string');
 }
 
 /** All that an approver agrees to. */
 export function renderRequest(operation: Operation): string {
-  const { cluster, type, createdAt, flags = {}, waiting } = operation;
-  const summary = facts({
-    'Asked by': `${authorOf(operation)}, ${ago(createdAt)}`,
-    Overrides: overridesOf(flags).join('; '),
-    Digest: waiting?.digest,
-  });
+  const { cluster, type } = operation;
+  const summary = facts(requestFacts(operation));
   const sections = [summary, renderWork(operation)];
   return `${paint('bold', cluster)}: ${paint('cyan', type)}\n${indent(joined('\n\n', sections))}`;
+}
+
+export function requestFacts(operation: Operation): Record<string, string | undefined> {
+  const { createdAt, approvedBy, flags = {}, waiting } = operation;
+  return {
+    'Asked by': `${authorOf(operation)}, ${ago(createdAt)}`,
+    'Approved by': approvedBy && oneLine(approvedBy),
+    Overrides: overridesOf(flags).join('; '),
+    Digest: waiting?.digest,
+  };
 }
 
 export function renderHistory(operations: readonly Operation[]): string {
@@ -106,7 +118,13 @@ function spellFlags(flags: Flags): string {
   const options = kindFlagsIn(flags).flatMap(([name, values]) =>
     values.map((value) => `--${flagsOf(KINDS).get(name)?.option ?? name} ${value}`),
   );
-  return joined(' ', [flags.now && '--now', flags.restoreBackup && '--restore-backup', ...options]);
+  const waivers = flags.waive?.map((name) => `--waive ${name}`) ?? [];
+  return joined(' ', [
+    flags.now && '--now',
+    flags.restoreBackup && '--restore-backup',
+    ...waivers,
+    ...options,
+  ]);
 }
 
 function remarkOn(operation: Operation): string {

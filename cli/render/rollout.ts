@@ -30,8 +30,12 @@ export function renderPreview(preview: Rollout): string {
 /** Clusters that get the same changes share a paragraph. */
 function renderWaveChanges(wave: readonly Target[]): string {
   const namesByChanges = new Map<string, string[]>();
-  for (const { cluster, changes = [], message } of wave) {
-    const text = joined('\n', [...changes.map(renderChange), message]);
+  for (const { cluster, changes = [], hops, message } of wave) {
+    const text = joined('\n', [
+      ...changes.map(renderChange),
+      hops && `in hops: to ${hops.join(', then ')}`,
+      message,
+    ]);
     namesByChanges.set(text, [...(namesByChanges.get(text) ?? []), cluster]);
   }
   return [...namesByChanges]

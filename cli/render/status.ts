@@ -2,8 +2,16 @@ import type { Health } from '../../shared/model/health.ts';
 import { ago, elapsed, joined, oneLine, paint } from './text.ts';
 
 const APPEARANCES = [
-  { style: 'green', mark: '✓', of: ['done', 'healthy', 'in-sync', 'ready', 'succeeded'] },
-  { style: 'red', mark: '✗', of: ['failed', 'gone', 'halted', 'needs-attention', 'unhealthy', 'unknown'] },
+  {
+    style: 'green',
+    mark: '✓',
+    of: ['committed', 'done', 'healthy', 'in-sync', 'pass', 'ready', 'succeeded'],
+  },
+  {
+    style: 'red',
+    mark: '✗',
+    of: ['fail', 'failed', 'gone', 'halted', 'needs-attention', 'unhealthy', 'unknown'],
+  },
   {
     style: 'cyan',
     mark: '›',

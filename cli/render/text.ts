@@ -77,6 +77,13 @@ export function facts(values: Record<string, string | undefined>): string {
   );
 }
 
+/** Titled blocks, without those that are empty. */
+export function sections(blocks: readonly (readonly [string, string | false | undefined])[]): string {
+  return blocks
+    .flatMap(([title, body]) => (body ? `${paint('bold', title)}\n${indent(body)}` : []))
+    .join('\n\n');
+}
+
 /** Rows of cells, in aligned columns. */
 export function columns(rows: readonly (readonly string[])[]): string {
   const widthOf = (cell: string): number => stripVTControlCharacters(cell).length;

@@ -4,7 +4,12 @@ import { addSecret, deleteConnection, setConnection } from '../../shared/engine/
 import { sendQuery } from '../../shared/engine/drivers/query.ts';
 import { approve } from '../../shared/engine/operations/approve.ts';
 import { cancel } from '../../shared/engine/operations/cancel.ts';
-import { getPreview, requestDrift, requestPreview } from '../../shared/engine/planning/preview.ts';
+import {
+  getPreview,
+  requestDrift,
+  requestPreview,
+  requestReadiness,
+} from '../../shared/engine/planning/preview.ts';
 import { retry } from '../../shared/engine/operations/retry.ts';
 import { requestRollout } from '../../shared/engine/rollouts/job.ts';
 import { cancelRollout, resumeRollout } from '../../shared/engine/rollouts/requests.ts';
@@ -13,7 +18,7 @@ import { getRollout, listRollouts } from '../../shared/engine/queries/rollouts.t
 import type { Runtime } from '../../shared/engine/runtime.ts';
 import { listBackups, offerBackup, offerUpload } from '../../shared/engine/queries/transfers.ts';
 import { requireOperation } from '../../shared/engine/operations/report.ts';
-import { listOperations } from '../../shared/engine/queries/operations.ts';
+import { getLogs, listOperations } from '../../shared/engine/queries/operations.ts';
 import { getCluster, listClusters } from '../../shared/engine/queries/clusters.ts';
 import { invalidInput } from '../../shared/model/errors.ts';
 import { flagsFromQuery } from '../../shared/model/flags.ts';
@@ -33,6 +38,7 @@ export const ENDPOINTS: { [Name in RouteName]: Endpoint<QueryOf<Name>, ResponseO
   getCluster: (runtime, { name }) => getCluster(runtime, name),
   listOperations: (runtime, { name, query }) => listOperations(runtime, name, query),
   getOperation: (runtime, { id }) => requireOperation(runtime, id),
+  getOperationLogs: (runtime, { id }) => getLogs(runtime, id),
 
   async plan(runtime, request) {
     const { import: vendorId, replace, retry: isRetry } = request.query;
@@ -82,6 +88,8 @@ export const ENDPOINTS: { [Name in RouteName]: Endpoint<QueryOf<Name>, ResponseO
 
   approve: (runtime, { name, query, caller }) => approve(runtime, name, query.digest, caller),
   drift: (runtime, { name }) => requestDrift(runtime, name),
+  upgradeReadiness: (runtime, { name, query }) =>
+    requestReadiness(runtime, name, query.to, flagsFromQuery(runtime.kinds, query)),
 
   listRollouts: (runtime, { query }) => listRollouts(runtime, query),
   getRollout: (runtime, { id }) => getRollout(runtime, id),

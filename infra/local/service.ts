@@ -107,6 +107,8 @@ async function start(
       await notifier?.queue(events);
       await appendEvents(events);
     },
+    // These checks ask AWS, with the credentials of whoever runs the service.
+    checkServices: async () => (await import('../../functions/check-services.ts')).CHECK_SERVICES,
     toolFor: (name, connection) => toolFor(simulators, name, connection),
     kinds,
     clock,

@@ -16,6 +16,7 @@ import { connectSimulator, toolFor } from '../local/sandbox.ts';
 import { startStack, type StackOptions } from '../local/stack.ts';
 import { readTemplate } from '../local/template.ts';
 import { TestClient } from './client.ts';
+import { MemoryCheckServices } from './memory-check-services.ts';
 import { MemoryFileStore } from './memory-files.ts';
 import { MemorySecretStore } from './memory-secrets.ts';
 import { VirtualTime } from './virtual-time.ts';
@@ -43,6 +44,7 @@ const template = readTemplate();
 export class Harness extends TestClient {
   readonly clock: Clock;
   readonly files: MemoryFileStore;
+  readonly checkServices: MemoryCheckServices = new MemoryCheckServices();
   readonly events: SlipwayEvent[] = [];
   readonly logs: string[] = [];
   /** Set it to watch, repeat or break the functions' invocations. */
@@ -170,6 +172,7 @@ export class Harness extends TestClient {
       log: jsonLinesLog((line) => this.logs.push(line)),
       secrets: this.secretStore,
       files: async () => this.files,
+      checkServices: async () => this.checkServices,
       publish: async (events) => void this.events.push(...events),
       toolFor: (name, connection) => toolFor(this.#simulators, name, connection),
       waitFor: (seconds) => {

@@ -6,6 +6,7 @@ import type { QueryRequest, Tool } from '../model/services.ts';
 import type { FileStore } from '../store/files.ts';
 import type { Store } from '../store/store.ts';
 import type { Executions } from './executions/executions.ts';
+import type { CheckServices } from './upgrade-checks/probes/aws.ts';
 
 export type LogFields = Record<string, string | number | undefined>;
 
@@ -32,8 +33,9 @@ export interface Runtime {
   readonly scope?: Scope;
   /** Called when an event could not be sent or an execution could not be started, which the tick then does. */
   readonly onLeftToTick?: () => void;
-  /** Loaded on first use, as most invocations never need it. */
+  /** These two are loaded on first use, as most invocations never need them. */
   readonly files: () => Promise<FileStore>;
+  readonly checkServices: () => Promise<CheckServices>;
   readonly toolFor: (name: string, connection: string) => Tool;
 }
 

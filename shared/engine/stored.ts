@@ -43,8 +43,11 @@ export function readMapping(
 }
 
 export async function readPlan(runtime: Runtime, { name, open }: LockedRecord): Promise<StoredPlan> {
-  if (open.plan === undefined) return NO_PLAN;
-  return runtime.store.documents.get(name, open.plan, storedPlanSchema);
+  return open.plan === undefined ? NO_PLAN : readStoredPlan(runtime, name, open.plan);
+}
+
+export function readStoredPlan(runtime: Runtime, cluster: string, ref: DocumentRef): Promise<StoredPlan> {
+  return runtime.store.documents.get(cluster, ref, storedPlanSchema);
 }
 
 export async function requestOf(runtime: Runtime, id: string): Promise<OperationRecord> {

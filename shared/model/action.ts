@@ -5,11 +5,13 @@ import { flagListParameters } from './flags.ts';
 import type { Kinds } from './kind.ts';
 import type { MachineName } from './phases.ts';
 import { rolloutRequestSchema, strategySchema, versionSchema } from './rollout.ts';
+import { waiversSchema } from './services.ts';
 import { check, type Checked } from './validation.ts';
 
 const flag = z.boolean().optional();
 const id = z.string().min(1).max(80);
 const digest = z.string().min(1).max(64);
+const waive = waiversSchema.optional();
 const one = { name: nameSchema };
 const chosen = { name: nameSchema.optional(), selector: rolloutRequestSchema.shape.selector };
 const many = { ...chosen, allow_empty: flag };
@@ -40,8 +42,9 @@ const ACTIONS = {
     replace: flag,
     retry: flag,
     now: flag,
+    waive,
   }),
-  upgrade: verb('upgrade', { ...chosen, version: versionSchema, retry: flag, now: flag, ...strategy }),
+  upgrade: verb('upgrade', { ...chosen, version: versionSchema, retry: flag, now: flag, waive, ...strategy }),
   import: verb('import', { name: many.name, manifest, id: z.string().min(1).max(500) }),
   delete: verb('delete', { ...many, now: flag }),
   forget: verb('forget', many),
@@ -51,7 +54,7 @@ const ACTIONS = {
   restore: verb('restore', { ...one, backup: id, now: flag }),
   rotate: verb('rotate', { ...many, only: id.optional(), now: flag }),
   rollback: verb('rollback', { ...many, restore_backup: flag, now: flag }),
-  retry: verb('retry', { ...many, operation: id.optional(), restore_backup: flag, now: flag }),
+  retry: verb('retry', { ...many, operation: id.optional(), restore_backup: flag, now: flag, waive }),
   cancel: verb('cancel', many),
   approve: verb('approve', { ...one, digest }),
   rollout: verb('rollout', {
@@ -60,6 +63,7 @@ const ACTIONS = {
     version: versionSchema.optional(),
     manifests,
     now: flag,
+    waive,
     ...strategy,
   }),
   'resume-rollout': verb('resume-rollout', { id, skip_failed: flag }),

@@ -27,6 +27,14 @@ export const clusterSchema = z.object({
   ),
   // A service of an earlier release does not send this field.
   health: healthSchema.default({ status: 'unknown', reason: 'This service does not check health.' }),
+  attention: z
+    .object({
+      reason: z.string(),
+      operation: z.string().optional().describe('The operation that left it so.'),
+      commands: z.array(z.string()).describe('What to run, in this order.'),
+    })
+    .optional()
+    .describe('Why it is `needs-attention`, `failed` or `gone`. A list of clusters leaves this out.'),
   connection: z.string(),
   labels: manifestSchema.shape.labels.unwrap(),
   spec: manifestSchema.shape.spec.describe('As last applied, with its defaults.'),

@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { checkTargetsSchema } from './check-targets.ts';
 import { valueAt } from './json.ts';
 import { findKind, load, type Kinds } from './kind.ts';
 import { assertWithinLimits, LIMITS } from './limits.ts';
@@ -17,6 +18,9 @@ export const connectionSchema = z.looseObject({
     .min(1)
     .default(60)
     .describe('How many clusters a minute may get a scheduled check or operation through this connection.'),
+  check_targets: checkTargetsSchema
+    .optional()
+    .describe("What its clusters' checks may call: origins, each with an optional path, and ARNs."),
   secrets: z
     .record(secretNameSchema, secretValueSchema)
     .default({})
@@ -30,6 +34,7 @@ export const connectionSummarySchema = z.object({
   kind: z.string(),
   secrets: z.array(z.string()).describe('The names of its secrets.'),
   added: z.array(z.string()).default([]).describe('Those of them that were added one by one.'),
+  checkTargets: z.array(z.string()).optional(),
   rateLimit: z.int().default(60),
   updatedAt: z.iso.datetime(),
 });

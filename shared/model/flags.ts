@@ -23,8 +23,8 @@ export function flagValues(flags: Flags, name: string): string[] {
   return kindFlagsIn(flags).find(([given]) => given === name)?.[1] ?? [];
 }
 
-/** The kinds' flags that were given. They are the only ones that hold lists. */
-export function kindFlagsIn(flags: Flags): [name: string, values: string[]][] {
+/** The kinds' flags that were given. Beside `waive`, they are the only ones that hold lists. */
+export function kindFlagsIn({ waive: _waive, ...flags }: Flags): [name: string, values: string[]][] {
   return Object.entries(flags).filter((entry): entry is [string, string[]] => Array.isArray(entry[1]));
 }
 
@@ -49,11 +49,16 @@ export function flagListParameters(kinds: Kinds): Record<string, z.ZodType> {
   return Object.fromEntries([...flagsOf(kinds).keys()].map((name) => [parameterOf(name), list]));
 }
 
-type FlagsQuery = Readonly<QueryOf<'rollback'>>;
+type FlagsQuery = Readonly<Omit<QueryOf<'retry'>, 'operation'>>;
 
 export function flagsToQuery(flags: Flags): FlagsQuery {
   const lists = kindFlagsIn(flags).map(([name, values]) => [parameterOf(name), values.join(',')] as const);
-  return { now: flags.now, ...Object.fromEntries(lists), restore_backup: flags.restoreBackup };
+  return {
+    now: flags.now,
+    ...Object.fromEntries(lists),
+    restore_backup: flags.restoreBackup,
+    waive: flags.waive,
+  };
 }
 
 /** Returns undefined if the query, or the action, sets no flag. */
@@ -64,8 +69,9 @@ export function flagsFromQuery(kinds: Kinds, query: FlagsQuery & object): Flags 
     const values = typeof given === 'string' ? given.split(',').map((value) => value.trim()) : given;
     return values === undefined ? [] : [[name, values] as const];
   });
-  if (lists.length === 0 && !query.restore_backup && !query.now) return undefined;
-  return { ...Object.fromEntries(lists), restoreBackup: query.restore_backup, now: query.now };
+  const { restore_backup: restoreBackup, now, waive } = query;
+  if (lists.length === 0 && !restoreBackup && !now && !waive) return undefined;
+  return { ...Object.fromEntries(lists), restoreBackup, now, waive };
 }
 
 function parameterOf(flag: string): string {

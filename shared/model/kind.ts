@@ -4,7 +4,7 @@ import type { Driver, Power } from './driver.ts';
 import { SlipwayError } from './errors.ts';
 import type { KindFlag } from './flags.ts';
 import type { Importer } from './importer.ts';
-import { valueAt } from './json.ts';
+import { valueAt, withValueAt } from './json.ts';
 import type { Query } from './query.ts';
 import type { FindLocalFiles, Task } from './services.ts';
 import type { StartSimulator } from './simulator.ts';
@@ -139,6 +139,22 @@ export async function withSchemas(kind: Kind): Promise<LoadedKind> {
 }
 
 export function versionOf(kind: Kind | undefined, spec: Spec): string | undefined {
-  const version = kind?.version?.(spec) ?? valueAt(spec, (kind?.versionPath ?? 'version').split('.'));
+  const version = kind?.version?.(spec) ?? valueAt(spec, versionPathOf(kind).split('.'));
   return typeof version === 'string' ? version : undefined;
+}
+
+export function versionPathOf(kind: Kind | undefined): string {
+  return kind?.versionPath ?? 'version';
+}
+
+/** The path at which to set a version. Throws if the kind's version is not one field of its spec. */
+export function versionFieldOf(kind: Kind, spec: Spec): string {
+  const hasField = kind.versionPath !== undefined || (kind.version?.(spec) ?? spec.version) === spec.version;
+  if (hasField) return versionPathOf(kind);
+  const message = `The kind ${kind.name} does not say which field holds its version. Apply a manifest instead.`;
+  throw new SlipwayError('refused', message);
+}
+
+export function withVersion(kind: Kind, spec: Spec, version: string): Spec {
+  return withValueAt(spec, versionFieldOf(kind, spec).split('.'), version);
 }

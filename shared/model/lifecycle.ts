@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { checksSchema } from './checks.ts';
 import { isCron, isTimeZone } from './cron.ts';
 import { durationSchema, secondsOf } from './fields.ts';
 
@@ -43,6 +44,7 @@ export const lifecycleSchema = z.strictObject({
       soak: durationSchema
         .default('0s')
         .describe('How long an upgraded cluster must stay healthy before the upgrade is committed.'),
+      checks: checksSchema.optional().describe('What has to pass before, during and after an upgrade.'),
       via: z
         .array(z.string().min(1).max(200))
         .max(10)

@@ -1,8 +1,10 @@
 import * as z from 'zod';
+import { checkReportSchema } from './checks.ts';
 import { errorCodeSchema } from './errors.ts';
 import { flagsSchema, taskSchema } from './services.ts';
 import { phaseSchema } from './phases.ts';
 import { changeSchema } from './plan.ts';
+import { readinessSchema } from './readiness.ts';
 
 export const operationTypeSchema = z.enum([
   'create',
@@ -31,6 +33,7 @@ export type FinalStatus = z.infer<typeof finalStatusSchema>;
 export const stepReportSchema = z.object({
   title: z.string(),
   phase: phaseSchema,
+  hop: z.string().optional().describe('The version of the hop that it belongs to.'),
   destructive: z.boolean().optional(),
   status: z.enum(['pending', 'running', 'done', 'failed', 'interrupted', 'skipped']),
   startedAt: z.iso.datetime().optional(),
@@ -53,6 +56,25 @@ export const cancelEffectSchema = z.object({
   description: z.string(),
 });
 export type CancelEffect = z.infer<typeof cancelEffectSchema>;
+
+const hopReportSchema = z.object({
+  version: z.string(),
+  status: z.enum([
+    'pending',
+    'waiting',
+    'running',
+    'committed',
+    'skipped',
+    ...finalStatusSchema.exclude(['succeeded']).options,
+  ]),
+});
+export type HopReport = z.infer<typeof hopReportSchema>;
+
+const soakReportSchema = z.object({
+  seconds: z.number(),
+  earnedSeconds: z.number(),
+  endsAt: z.iso.datetime().optional().describe('If all goes on well. Absent while the soak earns no time.'),
+});
 
 export const operationSchema = z.object({
   id: z.string(),
@@ -82,6 +104,10 @@ export const operationSchema = z.object({
   finishedAt: z.iso.datetime().optional(),
   changes: z.array(changeSchema),
   steps: z.array(stepReportSchema),
+  hops: z.array(hopReportSchema).optional().describe('For an upgrade over several versions.'),
+  soak: soakReportSchema.optional().describe('While an open operation soaks.'),
+  checks: z.array(checkReportSchema).optional().describe('Each check over time.'),
+  readiness: readinessSchema.optional().describe('The worst findings of the latest scan at preflight.'),
 });
 export type Operation = z.infer<typeof operationSchema>;
 

@@ -2,6 +2,7 @@ import * as z from 'zod';
 import { driftSchema } from './drift.ts';
 import { errorCodeSchema } from './errors.ts';
 import { stepPhaseSchema } from './phases.ts';
+import { readinessSchema } from './readiness.ts';
 
 export const stepSchema = z.object({
   action: z.string(),
@@ -59,10 +60,21 @@ export const planSchema = z.object({
   type: planTypeSchema.describe('`none` when there is nothing to do and nothing to store.'),
   steps: z.array(stepSchema.omit({ goal: true })),
   changes: z.array(changeSchema),
+  hops: z
+    .array(z.string())
+    .optional()
+    .describe(
+      "The versions that an upgrade goes to in turn, if several. `steps` has the first hop's, and the other edits.",
+    ),
+  readiness: readinessSchema
+    .optional()
+    .describe('For an upgrade of a cluster whose Kubernetes API can be reached.'),
   notes: z.array(z.string()),
   refusal: z.string().optional().describe('Why applying this plan would be refused.'),
   generation: z.int().describe('The generation of the cluster that the plan was made for.'),
-  digest: z.string().describe("Covers the manifest, the generation, and each step's action and subject."),
+  digest: z
+    .string()
+    .describe("Covers the manifest, the generation, the hops, and each step's action and subject."),
 });
 export type Plan = z.infer<typeof planSchema>;
 
@@ -72,6 +84,7 @@ export const previewSchema = z.object({
   status: z.enum(['pending', 'ready', 'failed']),
   plan: planSchema.optional(),
   drift: driftSchema.optional().describe('In place of a plan, when drift was asked for.'),
+  readiness: readinessSchema.optional().describe('In place of a plan, when a scan was asked for.'),
   error: z.string().optional(),
   errorCode: errorCodeSchema.optional().describe('`unavailable` may pass if you ask again.'),
   retryAfterSeconds: z.number().optional(),

@@ -3,6 +3,7 @@ import { durationSchema } from './fields.ts';
 import { finalStatusSchema } from './operation.ts';
 import { changeSchema } from './plan.ts';
 import { parseSelector, SELECTOR_FORM } from './selector.ts';
+import { waiversSchema } from './services.ts';
 
 export const MAX_ROLLOUT_TARGETS = 1000;
 
@@ -53,6 +54,9 @@ export const rolloutRequestSchema = z
       .describe('Or whole manifests.'),
     ...strategySchema.shape,
     now: z.boolean().optional().describe('Do not wait for maintenance windows.'),
+    waive: waiversSchema
+      .optional()
+      .describe('The checks and readiness findings that may not stop it, in any cluster.'),
   })
   .refine(
     ({ selector, set, version, manifests }) =>
@@ -79,6 +83,10 @@ export const targetStateSchema = z.object({
     '`unhealthy`: it succeeded, and failed its soak. `unverified`: it succeeded, and could not be checked.',
   ),
   operation: z.string().optional(),
+  rollback: z
+    .string()
+    .optional()
+    .describe('The rollback that the rollout asked for, after a check failed in the soak.'),
   message: z.string().optional(),
 });
 
@@ -105,6 +113,10 @@ const targetSchema = z.object({
   cluster: z.string(),
   ...targetStateSchema.shape,
   changes: z.array(changeSchema).optional().describe('In a preview: against the stored manifest.'),
+  hops: z
+    .array(z.string())
+    .optional()
+    .describe('In a preview: the versions that its upgrade goes to, if several.'),
 });
 
 export const rolloutSchema = rolloutSummarySchema.extend({

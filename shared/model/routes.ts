@@ -8,11 +8,13 @@ import {
   secretValueSchema,
 } from './connection.ts';
 import { errorCodeSchema, violationSchema } from './errors.ts';
-import { backupSchema, sha256Schema } from './services.ts';
+import { backupSchema, sha256Schema, waiversSchema } from './services.ts';
 import { LIMITS } from './limits.ts';
+import { logEntrySchema } from './logs.ts';
 import { manifestSchema } from './manifest.ts';
 import { operationSchema } from './operation.ts';
 import { planTypeSchema, previewSchema } from './plan.ts';
+import { kubernetesVersionSchema } from './readiness.ts';
 import { rolloutRequestSchema, rolloutSchema, rolloutSummarySchema } from './rollout.ts';
 import { ruleSchema, type Permission } from './scope.ts';
 import { STATE_ROUTES } from './state-routes.ts';
@@ -73,7 +75,16 @@ const windowFlag = z.strictObject({
 const rollbackFlags = windowFlag.extend({
   restore_backup: z.stringbool().optional().describe('Allow restoring the backup from before the upgrade.'),
 });
+const waive = z
+  .string()
+  .transform((names) => names.split(','))
+  .pipe(waiversSchema)
+  .optional()
+  .describe(
+    'The checks and readiness findings that may not stop an upgrade, separated by commas. This is recorded.',
+  );
 const applyFlags = windowFlag.extend({
+  waive,
   replace: z.stringbool().optional().describe('Allow changes that destroy and recreate.'),
   retry: z.stringbool().optional().describe('Allow an upgrade that was rolled back before.'),
 });
@@ -122,6 +133,13 @@ export const ROUTES = {
     response: pageOf(operationSchema),
   }),
   getOperation: read('/v1/operations/{id}', 'Get an operation', { response: operationSchema }),
+  getOperationLogs: read(
+    '/v1/operations/{id}/logs',
+    "Get the evidence of an operation's failure, oldest first",
+    {
+      response: z.object({ items: z.array(logEntrySchema) }),
+    },
+  ),
   plan: preview('/v1/clusters/{name}/plan', 'Start planning a manifest', {
     takesKindFlags: true,
     query: applyFlags.extend({ import: vendorId.optional().describe('Plan the import of this vendor id.') }),
@@ -154,6 +172,7 @@ export const ROUTES = {
   retry: change('/v1/clusters/{name}/retry', 'Continue the newest operation', {
     takesKindFlags: true,
     query: rollbackFlags.extend({
+      waive,
       operation: z.string().max(80).optional().describe('Refuse unless this is still the newest operation.'),
     }),
   }),
@@ -187,6 +206,11 @@ export const ROUTES = {
     query: z.strictObject({ digest: digest.min(1).describe("The operation's `waiting.digest`.") }),
   }),
   drift: preview('/v1/clusters/{name}/drift', 'Start checking for drift; the result is fetched as a plan is'),
+  upgradeReadiness: preview(
+    '/v1/clusters/{name}/upgrade-readiness',
+    "Start scanning for what stands in an upgrade's way; the result is fetched as a plan is",
+    { query: z.strictObject({ to: kubernetesVersionSchema.describe('The Kubernetes version.'), waive }) },
+  ),
   listRollouts: list('/v1/rollouts', 'List rollouts, newest first', {
     response: pageOf(rolloutSummarySchema),
   }),

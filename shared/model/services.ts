@@ -65,12 +65,20 @@ export interface ToolResult {
 
 export type Tool = (call: ToolCall, signal: AbortSignal) => Promise<ToolResult>;
 
+/** The names of checks and of readiness findings. */
+export const waiversSchema = z
+  .array(z.string().regex(/^[^\s,]{1,200}$/, "must be a check's or a finding's name"))
+  .min(1)
+  .max(100);
+
 /** The options of one operation. Those that a kind declares sit beside these, each a list of strings. */
 export const flagsSchema = z.looseObject({
   /** A rollback may restore the backup from before the upgrade, and lose what was written since. */
   restoreBackup: z.boolean().optional(),
   /** Do not wait for the maintenance window. */
   now: z.boolean().optional(),
+  /** The checks and readiness findings that may not stop an upgrade. */
+  waive: z.array(z.string()).optional(),
 });
 export type Flags = z.infer<typeof flagsSchema>;
 

@@ -1,5 +1,6 @@
 /** What moves between two services with `slipway state`. */
 import * as z from 'zod';
+import { logEntrySchema } from './logs.ts';
 import { nameSchema } from './fields.ts';
 
 export const vaultContentsSchema = z.record(z.string(), z.string());
@@ -24,7 +25,11 @@ export type StateEntry = z.infer<typeof stateEntrySchema>;
 /** One of an entry's documents, or one of a cluster's finished operations. */
 export const stateItemSchema = z.union([
   z.object({ json: z.string(), storedAt: z.number() }),
-  z.object({ request: z.record(z.string(), z.unknown()), outcome: z.record(z.string(), z.unknown()) }),
+  z.object({
+    request: z.record(z.string(), z.unknown()),
+    outcome: z.record(z.string(), z.unknown()),
+    logs: z.record(z.string().max(40), z.array(logEntrySchema)).optional(),
+  }),
 ]);
 export type StateItem = z.infer<typeof stateItemSchema>;
 

@@ -52,6 +52,7 @@ export class Connections extends Repository {
         kind: connection.kind,
         secrets: [...own, ...added],
         added,
+        checkTargets: connection.check_targets,
         rateLimit: connection.rate_limit,
       };
     });

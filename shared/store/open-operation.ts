@@ -3,10 +3,12 @@
  * stage has only the fields that apply to it, so an impossible state neither compiles nor parses.
  */
 import * as z from 'zod';
+import { checkReportSchema } from '../model/checks.ts';
 import { errorCodeSchema } from '../model/errors.ts';
 import { finalStatusSchema, operationTypeSchema, waitingSchema } from '../model/operation.ts';
 import { machineSchema, phaseSchema } from '../model/phases.ts';
 import { flagsSchema } from '../model/services.ts';
+import { tallySchema } from './check-tally.ts';
 import { documentRefSchema } from './documents.ts';
 
 export const instant = z.number();
@@ -54,6 +56,21 @@ export type Ending = z.infer<typeof endingSchema>;
 const storedWaitingSchema = waitingSchema.extend({ until: instant.optional() });
 export type Waiting = z.infer<typeof storedWaitingSchema>;
 
+/** An upgrade over several versions. After each commit but the last, the operation is planned again. */
+const hopsSchema = z.object({
+  /** The manifest's own is the last. */
+  versions: z.array(z.string()),
+  current: z.string(),
+  committed: z.array(z.string()),
+  /** The first hop's plan and its digest, which are what was previewed and approved. */
+  plan: documentRefSchema,
+  digest: z.string(),
+});
+export type Hops = z.infer<typeof hopsSchema>;
+
+const checkpointSchema = z.enum(['readiness', 'before', 'batch']);
+export type Checkpoint = z.infer<typeof checkpointSchema>;
+
 /** What an operation keeps from its first stage to its last. */
 export const lockSchema = z.object({
   id: z.string(),
@@ -81,6 +98,10 @@ export const lockSchema = z.object({
   changed: z.boolean(),
   /** The manifest postponed the cluster's expiry, and that was stored before any other change. */
   hasPostponedExpiry: z.boolean().optional(),
+
+  hops: hopsSchema.optional(),
+  checks: z.array(checkReportSchema).optional(),
+  readiness: documentRefSchema.optional(),
 });
 
 /** The soak time so far, in seconds between healthy polls, and the time of the latest poll if it was healthy. */
@@ -98,6 +119,10 @@ const progressSchema = z.object({
   notFounds: z.int().optional(),
   progress: z.string().optional(),
   soak: soakSchema.optional(),
+  soakSeconds: z.number().optional(),
+  /** No step starts until it is passed. Its deadline runs from `phaseSince`. */
+  checkpoint: checkpointSchema.optional(),
+  tally: tallySchema.optional(),
   /** The vendor asked for no requests until then. */
   pausedUntil: instant.optional(),
   /** Executions lost in a row. If this one is lost too, the next starts no sooner than `resumeAt`. */

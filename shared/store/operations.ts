@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { logEntrySchema, type LogEntry } from '../model/logs.ts';
 import { operationSchema, stepReportSchema, type Operation, type StepReport } from '../model/operation.ts';
 import { clusterPartition, sortable, type Key } from './layout.ts';
 import { pack, unpackAs } from './packing.ts';
@@ -7,9 +8,11 @@ import { Repository } from './repository.ts';
 
 const OUTCOME = 'outcome#';
 const STEPS = 'steps#';
+const LOGS = 'logs#';
+const logsSchema = z.array(logEntrySchema);
 const reportsSchema = z.array(stepReportSchema);
 
-/** Requests, finished steps and outcomes. None of them changes once its operation has begun. */
+/** Requests, finished steps, logs and outcomes. None of them changes once its operation has begun. */
 export class Operations extends Repository {
   /** Stores the record, and returns the one that is stored: an earlier one, if the id was taken. */
   async create(record: OperationRecord): Promise<OperationRecord> {
@@ -40,6 +43,18 @@ export class Operations extends Repository {
   async reportedSteps(id: string): Promise<StepReport[]> {
     const items = await this.table.query({ partition: partitionOf(id), prefix: STEPS });
     return items.flatMap(({ body }) => unpackAs(reportsSchema, body));
+  }
+
+  /** A repeat for the same `part` overwrites it. */
+  async putLogs(id: string, part: string, entries: LogEntry[]): Promise<void> {
+    await this.table.put({ pk: partitionOf(id), sk: LOGS + part, body: pack(entries) });
+  }
+
+  async logs(id: string): Promise<Record<string, LogEntry[]>> {
+    const items = await this.table.query({ partition: partitionOf(id), prefix: LOGS });
+    return Object.fromEntries(
+      items.map(({ sk, body }) => [sk.slice(LOGS.length), unpackAs(logsSchema, body)]),
+    );
   }
 
   async putOutcome(outcome: Operation): Promise<void> {

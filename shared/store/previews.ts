@@ -18,6 +18,7 @@ const previewRecordSchema = z.object({
     .union([
       z.object({ manifest: manifestSchema, request: requestSchema, flags: flagsSchema.optional() }),
       z.object({ driftOf: z.string() }),
+      z.object({ readinessOf: z.string(), to: z.string(), flags: flagsSchema.optional() }),
     ])
     .optional(),
   preview: previewSchema,

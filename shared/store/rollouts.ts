@@ -3,6 +3,7 @@ import { eventSchema } from '../model/events.ts';
 import { rolloutStatusSchema, strategySchema, targetStateSchema } from '../model/rollout.ts';
 import type { Page } from '../model/routes.ts';
 import { scopeSchema } from '../model/scope.ts';
+import { tallySchema } from './check-tally.ts';
 import { documentRefSchema } from './documents.ts';
 import { INDEXES, sortable, type Key } from './layout.ts';
 import { soakSchema } from './open-operation.ts';
@@ -39,6 +40,7 @@ export const rolloutRecordSchema = z.object({
   description: z.string(),
   strategy: strategySchema,
   now: z.boolean().optional(),
+  waive: z.array(z.string()).optional(),
   total: z.int(),
   plan: documentRefSchema,
 
@@ -51,6 +53,8 @@ export const rolloutRecordSchema = z.object({
       waited: z.number(),
       /** The clusters that the latest check found failed. */
       failing: z.array(z.string()),
+      /** By cluster, for those whose checks have had a failure. */
+      tallies: z.array(z.tuple([z.string(), tallySchema])).optional(),
     })
     .optional(),
   /** By cluster. One that is absent is pending. */

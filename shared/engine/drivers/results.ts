@@ -67,6 +67,7 @@ const RESULTS = {
     error: 'must be { steps } or { impossible }',
   }),
   power: powerSchema.optional(),
+  hops: z.array(z.string().min(1).max(200)).max(20),
 };
 
 const NO_UPGRADES: Upgrades<DriverTypes> = {
@@ -78,6 +79,8 @@ export async function loadDriver(kind: Kind): Promise<CheckedDriver> {
   const driver = await load(kind.driver);
   const { plan, upgrade = NO_UPGRADES, tasks = {} } = driver;
   const runningSpec = upgrade.runningSpec?.bind(upgrade);
+  const hops = upgrade.hops?.bind(upgrade);
+  const specAt = upgrade.specAt?.bind(upgrade);
   const spec = (member: string, result: Spec): Spec => valid(kind, member, mapping, result);
 
   function runnable(member: string, planned: Step[]): Step[] {
@@ -104,6 +107,8 @@ export async function loadDriver(kind: Kind): Promise<CheckedDriver> {
     upgrade: {
       specAfter: (previous, desired) => spec('upgrade.specAfter', upgrade.specAfter(previous, desired)),
       runningSpec: runningSpec && ((input) => spec('upgrade.runningSpec', runningSpec(input))),
+      hops: hops && ((input) => valid(kind, 'upgrade.hops', RESULTS.hops, hops(input))),
+      specAt: specAt && ((...call) => spec('upgrade.specAt', specAt(...call))),
       planRollback(input) {
         const planned = valid(kind, 'upgrade.planRollback', RESULTS.rollback, upgrade.planRollback(input));
         return 'impossible' in planned ? planned : { steps: runnable('upgrade.planRollback', planned.steps) };

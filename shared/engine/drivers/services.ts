@@ -22,7 +22,13 @@ export function accessThrough(
   masking: Masking,
   seconds: number = DRIVER_SECONDS,
 ): ConnectionContext<DriverTypes> {
-  const { kind: _kind, secrets: _secrets, rate_limit: _rateLimit, ...fields } = connection;
+  const {
+    kind: _kind,
+    secrets: _secrets,
+    rate_limit: _rateLimit,
+    check_targets: _targets,
+    ...fields
+  } = connection;
   const signal = AbortSignal.timeout(seconds * 1000);
   // Every call in a batch listens to this signal, and Node warns of a leak above ten listeners.
   setMaxListeners(0, signal);

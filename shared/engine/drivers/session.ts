@@ -13,6 +13,7 @@ import { assertConnectionOfKind, assertSecretsExist } from '../connections/check
 import type { Runtime } from '../runtime.ts';
 import { Masking } from '../secrets/masking.ts';
 import { readMapping } from '../stored.ts';
+import type { Allowance } from '../upgrade-checks/targets.ts';
 import { driverFault, listOf, loadDriver, type CheckedDriver } from './results.ts';
 import { accessThrough, openFiles, transientOnFailure } from './services.ts';
 import { openVault, packState, unpackState, type ClusterVault, type DriverState } from './state.ts';
@@ -51,6 +52,7 @@ interface Parts extends SessionOptions {
   readonly state: DriverState;
   readonly access: ConnectionContext<DriverTypes>;
   readonly files: Files;
+  readonly allowance: Allowance;
 }
 
 const MESSAGE_LIMIT = 3000;
@@ -82,7 +84,10 @@ export async function openSession(
     isScheduled: record.open?.isScheduledBackup,
   };
   const files = openFiles(runtime, manifest.name, backups);
-  return new DriverSession(runtime, { ...subject, kind, driver, masking, vault, state, access, files });
+  const { check_targets: checkTargets, secrets } = connection;
+  const allowance = { name: manifest.connection, checkTargets, secrets: Object.keys(secrets) };
+  const parts = { kind, driver, masking, vault, state, access, files, allowance };
+  return new DriverSession(runtime, { ...subject, ...parts });
 }
 
 /** For a session on a cluster that is yet to be created or adopted under this record. */
@@ -97,6 +102,9 @@ export class DriverSession {
   readonly masking: Masking;
   readonly manifest: Manifest;
   readonly context: Context<DriverTypes>;
+  readonly allowance: Allowance;
+  /** The whole, masked text of each message that was too long to store. */
+  readonly cutMessages: Set<string> = new Set();
   readonly #runtime: Runtime;
   readonly #vault: ClusterVault;
 
@@ -108,6 +116,7 @@ export class DriverSession {
     this.driver = driver;
     this.masking = masking;
     this.manifest = manifest;
+    this.allowance = parts.allowance;
 
     const stored = check(driver.state, parts.state);
     if (!stored.valid) throw driverFault(kind, `cannot read its stored state: ${listOf(stored.violations)}.`);
@@ -204,7 +213,9 @@ export class DriverSession {
 
   /** Redacts and shortens text from a driver or a vendor, so that it is safe to store. */
   message(text: string): string {
-    return shorten(this.masking.redact(text), MESSAGE_LIMIT);
+    const masked = this.masking.redact(text);
+    if (masked.length > MESSAGE_LIMIT) this.cutMessages.add(masked);
+    return shorten(masked, MESSAGE_LIMIT);
   }
 
   concealSteps(steps: Step[]): Step[] {

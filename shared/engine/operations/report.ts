@@ -1,8 +1,9 @@
 /** An operation's report. It is what the API returns, and what goes into the history when the operation ends. */
 import { isoTime, type Clock } from '../../model/clock.ts';
 import { SlipwayError } from '../../model/errors.ts';
-import type { Operation, StepReport } from '../../model/operation.ts';
+import type { HopReport, Operation, StepReport } from '../../model/operation.ts';
 import type { Step } from '../../model/plan.ts';
+import { readinessSchema } from '../../model/readiness.ts';
 import type { OpenOperation, StepState } from '../../store/open-operation.ts';
 import {
   isLocked,
@@ -12,7 +13,7 @@ import {
 } from '../../store/records.ts';
 import { cancelEffect } from '../policy/cancel-effect.ts';
 import type { Runtime } from '../runtime.ts';
-import { readPlan, requestOf } from '../stored.ts';
+import { readPlan, readStoredPlan, requestOf } from '../stored.ts';
 
 /** Returns undefined for an id that is unknown, or whose request never won the lock. */
 export async function findOperation(runtime: Runtime, id: string): Promise<Operation | undefined> {
@@ -51,15 +52,19 @@ export async function reportOpen(
   record: LockedRecord,
   knownRequest?: OperationRecord,
 ): Promise<Operation> {
-  const { open } = record;
-  const [request, plan, reported] = await Promise.all([
+  const { name, open } = record;
+  const [request, plan, reported, wholeWay, readiness] = await Promise.all([
     knownRequest ?? requestOf(runtime, open.id),
     readPlan(runtime, record),
     open.stepsReported > 0 ? runtime.store.operations.reportedSteps(open.id) : [],
+    open.hops && readStoredPlan(runtime, name, open.hops.plan),
+    open.readiness === undefined
+      ? undefined
+      : runtime.store.documents.get(name, open.readiness, readinessSchema),
   ]);
   const ahead = plan.steps
     .slice(open.cursor)
-    .map((step, index) => reportStep(runtime.clock, step, open.batch[index]));
+    .map((step, index) => reportStep(runtime.clock, step, open.batch[index], open));
   return {
     id: open.id,
     cluster: record.name,
@@ -81,22 +86,48 @@ export async function reportOpen(
     approvedBy: open.approval?.by,
     flags: request.flags,
     createdAt: isoTime(request.createdAt),
-    changes: plan.changes,
+    changes: (wholeWay ?? plan).changes,
     steps: [...reported.slice(0, open.stepsReported), ...ahead],
+    hops: reportHops(open),
+    soak: reportSoak(runtime.clock, open),
+    checks: open.checks,
+    readiness,
   };
+}
+
+function reportHops({ hops, ending, waiting }: OpenOperation): HopReport[] | undefined {
+  if (!hops) return undefined;
+  const { versions, current, committed } = hops;
+  const now = ending?.status ?? (waiting ? 'waiting' : 'running');
+  return versions.map((version, index) => {
+    if (committed.includes(version)) return { version, status: 'committed' };
+    if (version === current && now !== 'succeeded') return { version, status: now };
+    return { version, status: ending || index < versions.indexOf(current) ? 'skipped' : 'pending' };
+  });
+}
+
+function reportSoak(clock: Clock, { soakSeconds: seconds, soak }: OpenOperation): Operation['soak'] {
+  if (!seconds) return undefined;
+  const earnedSeconds = Math.min(seconds, Math.round(soak?.earned ?? 0));
+  const endsAt = soak?.healthyAt && clock.after(seconds - earnedSeconds, soak.healthyAt);
+  return { seconds, earnedSeconds, endsAt: endsAt ? isoTime(endsAt) : undefined };
 }
 
 export function reportStep(
   clock: Clock,
   { title, phase, destructive }: Step,
   state: StepState | undefined,
+  { hops }: OpenOperation,
 ): StepReport {
-  if (!state) return { title, phase, destructive, status: 'pending' };
+  // The other edits come after the last hop.
+  const hop = phase === 'configure' ? undefined : hops?.current;
+  if (!state) return { title, phase, hop, destructive, status: 'pending' };
   const { since, firstStartedAt, expectedSeconds, ended, progress } = state;
   const isEstimated = !ended && expectedSeconds !== undefined;
   return {
     title,
     phase,
+    hop,
     destructive,
     status: ended?.status ?? 'running',
     startedAt: isoTime(since),
@@ -120,7 +151,7 @@ export async function closeSteps(
   open: OpenOperation,
   steps: Step[],
 ): Promise<number> {
-  const reports = steps.map((step, index) => closed(reportStep(clock, step, open.batch[index])));
+  const reports = steps.map((step, index) => closed(reportStep(clock, step, open.batch[index], open)));
   if (reports.length > 0) await store.operations.reportSteps(open.id, open.stepsReported, reports);
   return reports.length;
 }

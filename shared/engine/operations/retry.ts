@@ -47,8 +47,8 @@ export async function retry(
     cluster: name,
     request: request.verb === 'apply' ? { ...request, digest: undefined, retry: true } : request,
     manifest: await readOptionalManifest(runtime, name, manifest),
-    // Overriding the window is a decision about one moment, and is not inherited.
-    flags: withFallback(more, flags && { ...flags, now: undefined }),
+    // Overriding the window or a check is a decision about one moment, and is not inherited.
+    flags: withFallback(more, flags && { ...flags, now: undefined, waive: undefined }),
     coauthors: authors,
     continues: expected ?? last.id,
   });

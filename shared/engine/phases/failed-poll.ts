@@ -5,7 +5,8 @@ import type { Failure } from '../../store/open-operation.ts';
 import { secondsLeft, secondsToRetry, SETTLE_SECONDS } from '../polling.ts';
 import { isCancelling } from '../workflow/moves.ts';
 import { PHASES } from '../workflow/phases.ts';
-import { gateSeconds, stillWaiting } from './gate.ts';
+import { termsOf } from './gate-terms.ts';
+import { stillWaiting } from './gate.ts';
 import type { Run } from './session.ts';
 
 /** Nothing has been changed yet, so giving up is cheap. An unreadable reply often means a wrong connection. */
@@ -44,7 +45,7 @@ function isGate({ lease }: Run): boolean {
 async function secondsToKeepTrying(run: Run, error: SlipwayError, lasted: number): Promise<number> {
   const { phase, phaseSince } = run.lease.record.open;
   if (isGate(run)) {
-    const toDeadline = (await gateSeconds(run)).deadline - run.runtime.clock.secondsSince(phaseSince);
+    const toDeadline = (await termsOf(run)).deadline - run.runtime.clock.secondsSince(phaseSince);
     return secondsLeft(toDeadline, lasted, SETTLE_SECONDS);
   }
   if (phase !== 'plan') return UNDER_WAY_SECONDS - lasted;

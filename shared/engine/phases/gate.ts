@@ -1,11 +1,9 @@
 /** Gates make outcomes true: nothing is called done until a poll shows the cluster healthy and in its desired state. */
 import { done, failed, pending, type DriverPlan, type Progress } from '../../model/driver.ts';
 import { SlipwayError } from '../../model/errors.ts';
-import { formatSeconds, secondsOf } from '../../model/fields.ts';
-import { kindNamed } from '../../model/kind.ts';
+import { formatSeconds } from '../../model/fields.ts';
 import type { Manifest } from '../../model/manifest.ts';
-import type { Failure, OpenOperation, PhaseProgress } from '../../store/open-operation.ts';
-import { loadDriver } from '../drivers/results.ts';
+import type { Failure, PhaseProgress } from '../../store/open-operation.ts';
 import type { Poll, Present } from '../drivers/session.ts';
 import { orRefusal } from '../errors.ts';
 import {
@@ -16,29 +14,12 @@ import {
   UNHEALTHY_SECONDS,
 } from '../polling.ts';
 import { mayHaveRotatedSince } from '../secrets/rotation.ts';
-import { readPlan } from '../stored.ts';
 import type { Event } from '../workflow/events.ts';
-import { OPERATION_TYPES, type Criterion } from '../workflow/operation-types.ts';
-import {
-  eventOfPoll,
-  hasVault,
-  isRemoving,
-  manifestsOf,
-  pollCluster,
-  sessionOf,
-  type Run,
-} from './session.ts';
-
-const HEALTH_DEADLINE_SECONDS = 15 * 60;
-const SOAK_POLL_SECONDS = 30;
-/** The most that two healthy polls in a row earn. Nobody watched the rest of a longer gap. */
-const LONGEST_EARNED_SECONDS = 2 * SOAK_POLL_SECONDS;
-
-/** What a poll leads to, and how long to wait if the gate stays open. */
-interface Outcome {
-  readonly event: Event;
-  readonly seconds: number;
-}
+import type { Criterion } from '../workflow/operation-types.ts';
+import { criterionOf, termsOf } from './gate-terms.ts';
+import { keepCutMessages } from './logs.ts';
+import { eventOfPoll, isRemoving, pollCluster, sessionOf, type Run } from './session.ts';
+import { afterGoodPoll, type Outcome } from './soak.ts';
 
 /** The work of the gate phases, and of a teardown that has run its steps. */
 export async function gate(run: Run): Promise<number | undefined> {
@@ -46,7 +27,8 @@ export async function gate(run: Run): Promise<number | undefined> {
   const { open } = lease.record;
   // An upgrade may have no step in the upgrade phase.
   await lease.apply(open.phase === 'gate' && { type: 'upgradeBegun' });
-  const [session, { soak, deadline }] = await Promise.all([sessionOf(run), gateSeconds(run)]);
+  const [session, terms] = await Promise.all([sessionOf(run), termsOf(run)]);
+  const { deadline } = terms;
   const poll = await pollCluster(run, session);
   if (typeof poll === 'number') return poll;
 
@@ -58,24 +40,14 @@ export async function gate(run: Run): Promise<number | undefined> {
   const verdict = found instanceof SlipwayError ? failed(found.message) : found;
   const polled = await eventOfPoll(run, poll);
   let outcome: Outcome;
-  if (verdict.status === 'done') outcome = await afterGoodPoll(run, soak);
+  if (verdict.status === 'done') outcome = await afterGoodPoll(run, session, terms);
   else if (verdict.status === 'failed')
     outcome = afterBadPoll(run, session.message(verdict.reason), deadline, true);
   else if (verdict.isBusy) outcome = afterBusyPoll(run, session.message(verdict.progress), deadline);
   else outcome = afterBadPoll(run, session.message(verdict.progress), deadline, false);
-  await lease.apply(polled, outcome.event);
+  if (outcome.event.type === 'failed' && !outcome.checked) await keepCutMessages(run, session);
+  await lease.apply(polled, outcome.checked, outcome.event);
   return outcome.seconds;
-}
-
-/** How long a gate may take: the time to become healthy, and the time to stay so. */
-export async function gateSeconds(run: Run): Promise<{ soak: number; deadline: number }> {
-  const { desired, previous } = await manifestsOf(run);
-  const { open } = run.lease.record;
-  // The longer of the two, so that a manifest cannot shorten the soak of its own upgrade.
-  const soaks = [desired, previous].map((manifest) => secondsOf(manifest?.lifecycle.upgrade.soak ?? '0s'));
-  const soak = criterionOf(open) === 'version' || open.finishesUpgrade ? Math.max(...soaks) : 0;
-  const health = desired.lifecycle.deadlines?.health;
-  return { soak, deadline: soak + (health === undefined ? HEALTH_DEADLINE_SECONDS : secondsOf(health)) };
 }
 
 /** The event for a poll that was not good, and not the last. Just after the last step, a poll may still lag. */
@@ -85,11 +57,6 @@ export function stillWaiting({ runtime, lease }: Run, progress: Partial<PhasePro
   return { type: 'stillWaiting', progress, mayLag };
 }
 
-function criterionOf({ phase, type }: OpenOperation): Criterion {
-  if (phase === 'teardown') return 'gone';
-  return phase === 'verify' ? OPERATION_TYPES[type].verifies : 'version';
-}
-
 /** A secret that was rotated under an upgrade says nothing against it. What still holds the old value is drift. */
 async function testOf({ runtime, lease }: Run, manifest: Manifest): Promise<Test> {
   const { open } = lease.record;
@@ -97,24 +64,6 @@ async function testOf({ runtime, lease }: Run, manifest: Manifest): Promise<Test
   const wasRotated =
     criterion === 'version' && (await mayHaveRotatedSince(runtime, manifest, open.createdAt));
   return wasRotated ? healthyAnd((poll) => upgradesLeft(poll, { exceptSecrets: true })) : CRITERIA[criterion];
-}
-
-async function afterGoodPoll(run: Run, soak: number): Promise<Outcome> {
-  const { runtime, lease } = run;
-  const now = runtime.clock.now();
-  const { earned: before = 0, healthyAt = now } = lease.record.open.soak ?? {};
-  const earned = before + Math.min(runtime.clock.secondsSince(healthyAt), LONGEST_EARNED_SECONDS);
-  if (earned >= soak) {
-    const { steps } = await readPlan(runtime, lease.record);
-    const deletesVault = isRemoving(run) && (await hasVault(run));
-    return { event: { type: 'gatePassed', steps, deletesVault }, seconds: 0 };
-  }
-  const progress = {
-    progress: `Healthy for ${formatSeconds(earned)}; it has to stay so for ${formatSeconds(soak)}.`,
-    soak: { earned, healthyAt: now },
-    unhealthySince: undefined,
-  };
-  return { event: { type: 'stillWaiting', progress }, seconds: Math.min(soak - earned, SOAK_POLL_SECONDS) };
 }
 
 /** The soak starts again, and the gate fails once the problem is confirmed. */
@@ -150,17 +99,6 @@ function afterBusyPoll(run: Run, progress: string, deadline: number): Outcome {
 
 function fail(cause: Failure['cause'], message: string): Outcome {
   return { event: { type: 'failed', failure: { cause, code: 'vendor', message } }, seconds: 0 };
-}
-
-/** Stores the upgraded version, without the apply's other edits. */
-export async function commit(run: Run): Promise<undefined> {
-  const { runtime, lease } = run;
-  const { desired, previous = desired } = await manifestsOf(run);
-  const driver = await loadDriver(kindNamed(runtime.kinds, desired.kind));
-  const upgraded = { ...previous, spec: driver.upgrade.specAfter(previous.spec, desired.spec) };
-  const manifest = await runtime.store.documents.put(lease.record.name, upgraded);
-  const { steps } = await readPlan(runtime, lease.record);
-  await lease.apply({ type: 'committed', manifest, steps });
 }
 
 /** What a gate has to see of a poll. No observation means a confirmed absence. */

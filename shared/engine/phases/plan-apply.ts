@@ -2,18 +2,19 @@
 import { sameJson } from '../../model/json.ts';
 import type { Manifest } from '../../model/manifest.ts';
 import type { DocumentRef } from '../../store/documents.ts';
-import type { Goal } from '../../store/open-operation.ts';
+import type { Goal, Hops } from '../../store/open-operation.ts';
 import type { ClusterRecord } from '../../store/records.ts';
 import { asStored, checkHealth } from '../checks/observation.ts';
 import { type Poll, type Present } from '../drivers/session.ts';
 import { refused } from '../errors.ts';
 import { planApply } from '../planning/apply.ts';
 import { planImport } from '../planning/import.ts';
-import { upgradeTarget, type ApplyRequest, type Planned } from '../planning/plan.ts';
+import { addedDestruction, upgradeTarget, type ApplyRequest, type Planned } from '../planning/plan.ts';
 import { stalePlan } from '../policy/guards.ts';
 import type { Proposed } from '../policy/waiting.ts';
 import { withExpiryPostponed } from '../scheduler/schedule.ts';
-import { appliedManifest } from '../stored.ts';
+import { appliedManifest, readStoredPlan } from '../stored.ts';
+import { firstCheckpoint } from './checkpoint.ts';
 import { begin, holdIfNeeded, refuse, storeProposal, type PlanningRun } from './proposal.ts';
 import { confirmAbsence, eventOfPoll, type Run } from './session.ts';
 
@@ -26,18 +27,22 @@ export async function planApplying(
   const { name, open } = lease.record;
   const applied = await appliedManifest(runtime, lease.record);
   const agreed = open.approval?.digest ?? request.digest;
+  const underWay = open.hops?.committed.length ? open.hops : undefined;
+  const asked = underWay ? { ...request, mustExist: true } : request;
   const planned = await planApply(
-    { runtime, record: lease.record, applied, manifest, request, flags: open.flags, digest: agreed },
+    { runtime, record: lease.record, applied, manifest, request: asked, flags: open.flags, digest: agreed },
     (poll) => notePoll(run, poll, applied?.connection === manifest.connection),
   );
   if (typeof planned === 'number') return planned;
 
   const { steps, changes, digest, refusal, poll } = planned;
-  const proposed = propose(planned);
+  // What was agreed for the first hop holds for the whole way.
+  const proposed = { ...propose(planned), digest: underWay?.digest ?? digest };
   // Once approved, a plan that has changed is put to the approver again rather than refused.
   const expected = open.approval ? undefined : request.digest;
-  if (expected !== undefined && expected !== digest) return refuse(run, proposed, stalePlan(name));
-  if (refusal !== undefined) return refuse(run, proposed, refused(refusal));
+  if (expected !== undefined && expected !== proposed.digest) return refuse(run, proposed, stalePlan(name));
+  const why = refusal ?? (underWay && (await whyNotAsAgreed(run, underWay, planned)));
+  if (why !== undefined) return refuse(run, proposed, refused(why));
 
   const postponed = applied && withExpiryPostponed(applied, planned.desired, steps);
   const postponeExpiry = async (): Promise<DocumentRef | undefined> =>
@@ -65,7 +70,26 @@ export async function planApplying(
     goneId: steps.some(({ phase }) => phase === 'provision') ? session.storedId : undefined,
     windowClosesAt: clearance?.windowClosesAt,
   };
-  return begin(run, proposed, { goal, power: planned.power, saved, laterExpiry });
+  const checkpoint = goal.upgrade && firstCheckpoint(session, applied);
+  return begin(run, proposed, { goal, checkpoint, power: planned.power, saved, laterExpiry });
+}
+
+/** A later hop is planned from a later poll, and may do no more harm than the plan that was previewed. */
+async function whyNotAsAgreed(
+  { runtime, lease }: Run,
+  agreed: Hops,
+  { hops = [], steps }: Planned,
+): Promise<string | undefined> {
+  const stray = hops.find(
+    (version) => !agreed.versions.includes(version) || agreed.committed.includes(version),
+  );
+  if (stray !== undefined) return `The way now leads through ${stray}, which is not what was planned.`;
+  const previewed = await readStoredPlan(runtime, lease.record.name, agreed.plan);
+  const added = addedDestruction(previewed.steps, steps);
+  return (
+    added &&
+    `The cluster has changed since the first hop, and its plan now adds a destructive step: "${added.title}".`
+  );
 }
 
 export async function planImporting(
@@ -141,12 +165,13 @@ async function isHealthy(poll: Poll): Promise<boolean> {
   return poll.observed !== undefined && (await checkHealth(poll)).status === 'healthy';
 }
 
-function propose({ type, poll, steps, changes, onCancel, digest, power }: Planned): Proposed {
+function propose({ type, poll, steps, changes, onCancel, digest, hops, power }: Planned): Proposed {
   const driverVersion = poll?.session.driver.version ?? 0;
   return {
     type: type === 'none' ? 'update' : type,
     plan: { driverVersion, steps, changes, onCancel: type === 'upgrade' ? onCancel : undefined },
     digest,
+    hops,
     stops: power === 'stopped' && poll?.observed?.power !== 'stopped',
   };
 }

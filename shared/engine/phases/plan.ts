@@ -24,7 +24,9 @@ export async function planOperation({ runtime, lease }: Run): Promise<number | u
   const { request, manifest, origin, requestedBy } = run.request;
   const requested = (): Promise<Manifest> => readManifest(runtime, name, manifest ?? '{}');
   // A rollout that ends withdraws the operations that it knows of. This catches one that it was still starting.
-  if (origin.via === 'rollout' && (await runtime.store.rollouts.get(origin.rollout))?.status !== 'running') {
+  // The rollback of a cluster that failed its soak outlives the rollout that it halts.
+  const rollout = origin.via === 'rollout' && request.verb !== 'rollback' ? origin.rollout : undefined;
+  if (rollout !== undefined && (await runtime.store.rollouts.get(rollout))?.status !== 'running') {
     await lease.apply({ type: 'cancelRequested', by: requestedBy });
     return 0;
   }

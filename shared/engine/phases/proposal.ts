@@ -11,8 +11,18 @@ export interface PlanningRun extends Run {
   readonly request: OperationRecord;
 }
 
-export async function storeProposal({ runtime, lease }: Run, { type, plan }: Proposed): Promise<Proposal> {
-  return { type, plan: await runtime.store.documents.put(lease.record.name, plan) };
+export async function storeProposal({ runtime, lease }: Run, proposed: Proposed): Promise<Proposal> {
+  const { type, digest, hops: versions = [] } = proposed;
+  const { name, open } = lease.record;
+  const plan = await runtime.store.documents.put(name, proposed.plan);
+  const [current] = versions;
+  if (!open.hops?.committed.length)
+    return {
+      type,
+      plan,
+      hops: current === undefined ? undefined : { versions, current, committed: [], plan, digest },
+    };
+  return { type, plan, hops: { ...open.hops, current: current ?? open.hops.versions.at(-1) ?? '' } };
 }
 
 export async function refuse(run: Run, proposed: Proposed, error: SlipwayError): Promise<undefined> {
@@ -41,7 +51,7 @@ export async function holdIfNeeded(
 export async function begin(
   run: Run,
   proposed: Proposed,
-  details: Pick<Event<'planned'>, 'goal' | 'power' | 'saved' | 'laterExpiry'>,
+  details: Pick<Event<'planned'>, 'goal' | 'checkpoint' | 'power' | 'saved' | 'laterExpiry'>,
 ): Promise<undefined> {
   const { steps } = proposed.plan;
   await run.lease.apply({ type: 'planned', proposal: await storeProposal(run, proposed), steps, ...details });

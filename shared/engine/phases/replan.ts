@@ -5,7 +5,7 @@ import type { StoredPlan } from '../../store/records.ts';
 import { asNew, openSession, type DriverSession, type Poll } from '../drivers/session.ts';
 import { orRefusal, refused } from '../errors.ts';
 import { closeSteps } from '../operations/report.ts';
-import { inPhase, planSteps, removalSteps, taskSteps } from '../planning/plan.ts';
+import { addedDestruction, inPhase, planSteps, removalSteps, taskSteps } from '../planning/plan.ts';
 import { requestOf } from '../stored.ts';
 import { OPERATION_TYPES } from '../workflow/operation-types.ts';
 import { isBefore, PHASES, trackOf } from '../workflow/phases.ts';
@@ -36,8 +36,7 @@ export async function replanForNewDriver(run: Run, session: DriverSession, old: 
     PHASES[phase].track === trackOf(open.phase) &&
     !isBefore(phase, open.phase);
   const steps = planned.filter(isAhead);
-  const approved = new Set(old.steps.filter(({ destructive }) => destructive).map(({ subject }) => subject));
-  const unapproved = planned.find(({ destructive, subject }) => destructive && !approved.has(subject));
+  const unapproved = addedDestruction(old.steps, planned);
   if (unapproved) {
     const message = `Slipway was upgraded meanwhile, and its new plan adds a destructive step: "${unapproved.title}".`;
     return stop({ cause: 'unsafe', message });

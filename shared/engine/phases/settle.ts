@@ -2,13 +2,14 @@
 import { SlipwayError, TransientError } from '../../model/errors.ts';
 import type { OpenOperation } from '../../store/open-operation.ts';
 import { asStored, checkHealth } from '../checks/observation.ts';
-import { openSession } from '../drivers/session.ts';
+import { openSession, type DriverSession } from '../drivers/session.ts';
 import { closeSteps } from '../operations/report.ts';
 import { CONFIRM_SECONDS, secondsToRetry, UNHEALTHY_SECONDS } from '../polling.ts';
 import { readOptionalManifest, readPlan } from '../stored.ts';
 import type { PollEvent, Situation } from '../workflow/events.ts';
 import { OPERATION_TYPES } from '../workflow/operation-types.ts';
 import { CRITERIA } from './gate.ts';
+import { keepMachineLogs } from './logs.ts';
 import { findRollbackOption } from './rollback.ts';
 import { eventOfPoll, pollCluster, sessionOf, type Run } from './session.ts';
 
@@ -20,6 +21,8 @@ interface Findings {
   readonly isRead: boolean;
   readonly isUnhealthy?: boolean;
   readonly isGone?: boolean;
+  /** Present if the cluster is there, and something failed. */
+  readonly session?: DriverSession;
 }
 
 export async function settle(run: Run): Promise<number | undefined> {
@@ -34,6 +37,7 @@ export async function settle(run: Run): Promise<number | undefined> {
   const findings = await lastPoll(run).catch((error: unknown) => afterFailedPoll(run, error, quietAt));
   if (typeof findings === 'number') return findings;
 
+  if (findings.session) await keepMachineLogs(run, findings.session);
   const { steps } = await readPlan(runtime, lease.record);
   const { intent, cursor } = lease.record.open;
   // The invocation that sent the upgrade may have died before it could say so.
@@ -73,14 +77,16 @@ async function lastPoll(run: Run): Promise<Findings | number> {
   if (typeof poll === 'number') return poll;
   const standard = rollingBack ? undefined : asStored(session, run.lease.record);
   const event = await eventOfPoll(run, poll, standard);
+  const { cause } = run.lease.record.open.rollbackFailure ?? failure ?? {};
+  const found = { event, isRead: true, session: poll.observed && cause !== 'cancel' ? session : undefined };
   if (!poll.observed || failure?.cause !== 'unknown' || upgrade?.stage !== 'begun' || rollingBack)
-    return { event, isRead: true, isGone: !poll.observed };
+    return { ...found, isGone: !poll.observed };
 
   // This poll alone would start a rollback, so it is confirmed as a gate's would be.
   const isUnhealthy = (await checkHealth(poll, standard)).status === 'unhealthy';
   const { clock } = run.runtime;
   if (!isUnhealthy || clock.secondsSince(unhealthySince ?? clock.now()) >= UNHEALTHY_SECONDS)
-    return { event, isRead: true, isUnhealthy };
+    return { ...found, isUnhealthy };
   await run.lease.apply({ type: 'progressed', progress: { unhealthySince: unhealthySince ?? clock.now() } });
   return CONFIRM_SECONDS;
 }

@@ -14,7 +14,9 @@ import { isCancelling } from '../workflow/moves.ts';
 import { OPERATION_TYPES } from '../workflow/operation-types.ts';
 import { PHASES } from '../workflow/phases.ts';
 import { actionOf, attemptStep, type Attempted } from './attempt.ts';
+import { checkpointAfter, passCheckpoint } from './checkpoint.ts';
 import { gate } from './gate.ts';
+import { keepCutMessages } from './logs.ts';
 import { replanForNewDriver } from './replan.ts';
 import { sessionOf, type Run } from './session.ts';
 
@@ -31,6 +33,8 @@ export async function runSteps(run: Run): Promise<number | undefined> {
   if (open.intent && clock.now() < open.intent.settledAt) {
     return Math.min(clock.secondsUntil(open.intent.settledAt), INTENT_RECHECK_SECONDS);
   }
+  // It comes first, so that checks that take longer than a short window still come to a verdict.
+  if (open.checkpoint) return passCheckpoint(run, open.checkpoint);
   if (hasMissedWindow(open, clock.now())) return lease.apply({ type: 'windowMissed' });
 
   const [plan, session] = await Promise.all([readPlan(runtime, lease.record), sessionOf(run)]);
@@ -50,9 +54,11 @@ export async function runSteps(run: Run): Promise<number | undefined> {
   const isDone = states.every(({ ended }) => ended?.status === 'done');
   const failure = failureOf(batch, results);
   if (isDone) {
-    const reports = batch.map((step, index) => reportStep(clock, step, states[index]));
+    const reports = batch.map((step, index) => reportStep(clock, step, states[index], open));
     await runtime.store.operations.reportSteps(open.id, open.stepsReported, reports);
   }
+  if (failure) await keepCutMessages(run, session);
+  const checkpoint = isDone && (await checkpointAfter(run, batch, plan.steps[open.cursor + batch.length]));
   const sent = sender.outcome();
   // The vendor's own word on how each step ended leaves nothing to wait for.
   const isQuiet =
@@ -74,7 +80,12 @@ export async function runSteps(run: Run): Promise<number | undefined> {
   let next: Event = { type: 'stillWaiting', mayLag };
   if (failure) next = { type: 'failed', failure };
   else if (isDone) next = { type: 'batchDone', steps: plan.steps };
-  await lease.apply(polled, open.phase === 'upgrade' && mayHaveBegun && { type: 'upgradeBegun' }, next);
+  await lease.apply(
+    polled,
+    open.phase === 'upgrade' && mayHaveBegun && { type: 'upgradeBegun' },
+    next,
+    checkpoint,
+  );
   if (failure || isDone) return 0;
   const soonest = Math.min(...results.map(({ waitSeconds }) => waitSeconds));
   return Math.max(Number.isFinite(soonest) ? soonest : 0, askedFor);

@@ -12,6 +12,8 @@ import { guardRefusal, protectionRefusal, whyNotRepairable } from '../policy/gua
 import { readOptionalManifest } from '../stored.ts';
 import { OPERATION_TYPES } from '../workflow/operation-types.ts';
 import { phasesOf } from '../workflow/phases.ts';
+import { assertChecksFitKind, checkNotes } from './checks.ts';
+import { changesOfPath, firstHop, type Hop } from './hops.ts';
 import {
   planBase,
   planSteps,
@@ -41,7 +43,7 @@ export async function planApply<Wait = never>(
     const poll = await pollFor(application, onPoll);
     const wait = await onPoll(poll);
     if (wait !== undefined) return wait;
-    const planned = await planFrom(application, poll);
+    const planned = await planFirstHop(application, poll);
     if (!applied || planned.steps.length === 0) return planned;
     const instead = await planSettings(application, planned.desired.spec);
     const isPreferred = liftsGuard(applied, manifest) || digest === instead?.digest;
@@ -68,27 +70,41 @@ async function pollFor(application: Application, onPoll: OnPoll<unknown>): Promi
   return { session, observed };
 }
 
-async function planFrom(application: Application, poll: Poll): Promise<Planned> {
+/** A cluster that is replaced, or whose version moves without an upgrade, has no use for hops. */
+async function planFirstHop(application: Application, poll: Poll): Promise<Planned> {
+  const hop = poll.observed && (await firstHop(application, poll));
+  const planned = hop && (await planFrom(application, hop.poll, hop));
+  return planned?.type === 'upgrade' ? planned : planFrom(application, poll);
+}
+
+async function planFrom(application: Application, poll: Poll, hop?: Hop): Promise<Planned> {
   const { record, applied, manifest } = application;
   const { session, observed } = poll;
+  assertChecksFitKind(session);
   if (!observed) await session.call(() => session.driver.preflight?.creation?.(session.context));
 
   const { replaces, ...found } = await session.call(() => planSteps(poll));
-  const desired = { ...manifest, spec: withFallback(manifest.spec, session.masking.conceal(found.pins)) };
+  const desired = {
+    ...manifest,
+    spec: withFallback((hop?.manifest ?? manifest).spec, session.masking.conceal(found.pins)),
+  };
   const power = replaces || !observed ? 'running' : session.context.power;
   const steps = session.concealSteps(found.steps);
+  const changes = hop ? changesOfPath(found.changes, hop, manifest) : found.changes;
   const specChanges = observed
-    ? session.masking.concealChanges(found.changes, applied?.spec)
+    ? session.masking.concealChanges(changes, applied?.spec)
     : diff(undefined, desired.spec, () => 'in-place');
 
   const isSettled = record.state === 'ready' && power === record.power && sameJson(desired, applied);
+  const type = replaces ? 'replace' : typeOf(steps, observed, isSettled);
   const planned: Planned = {
-    ...planBase(record, manifest, steps),
-    type: replaces ? 'replace' : typeOf(steps, observed, isSettled),
+    ...planBase(record, manifest, steps, hop?.versions),
+    type,
     changes: [...presentChanges(specChanges), ...changesOutsideSpec(applied, desired)],
     notes: [
       ...(!observed && record.vendorId !== undefined ? [absenceNote(record, session)] : []),
       ...(found.notes ?? []).map((note) => session.message(note)),
+      ...(type === 'upgrade' ? checkNotes(application) : []),
       ...lifecycleNotes(application),
     ],
     desired,

@@ -28,7 +28,7 @@ export interface Application {
 /** A plan, with everything needed to run it. It holds no secret. */
 export interface Planned extends Plan {
   readonly steps: Step[];
-  /** The manifest to store, with what the driver pinned. */
+  /** The manifest to store, with what the driver pinned. With `hops`, it is at the first of them. */
   readonly desired: Manifest;
   readonly power: Power;
   readonly onCancel?: CancelCaveat;
@@ -36,7 +36,7 @@ export interface Planned extends Plan {
   readonly poll?: Poll;
 }
 
-type PlanBase = Pick<Planned, 'name' | 'kind' | 'steps' | 'generation' | 'digest'>;
+type PlanBase = Pick<Planned, 'name' | 'kind' | 'steps' | 'hops' | 'generation' | 'digest'>;
 
 const VALUE_LIMIT = 2000;
 
@@ -77,13 +77,25 @@ export function inPhase(phase: StepPhase, steps: Step[]): Step[] {
   return steps.map((step) => ({ ...step, phase }));
 }
 
-export function planBase(record: ClusterRecord, manifest: Manifest, steps: Step[]): PlanBase {
+export function planBase(
+  record: ClusterRecord,
+  manifest: Manifest,
+  steps: Step[],
+  hops?: string[],
+): PlanBase {
   const { name, generation } = record;
-  return { name, kind: manifest.kind, steps, generation, digest: planDigest(record, manifest, steps) };
+  const digest = planDigest(record, hops ? { manifest, hops } : manifest, steps);
+  return { name, kind: manifest.kind, steps, hops, generation, digest };
 }
 
-export function planDigest({ generation }: ClusterRecord, asked: Manifest | string, steps: Step[]): string {
+export function planDigest({ generation }: ClusterRecord, asked: object | string, steps: Step[]): string {
   return digestOf([asked, generation, steps.map(({ action, subject }) => [action, subject])]);
+}
+
+/** The first step of a later plan that destroys something that the earlier one did not. */
+export function addedDestruction(earlier: Step[], later: Step[]): Step | undefined {
+  const agreed = new Set(earlier.filter(({ destructive }) => destructive).map(({ subject }) => subject));
+  return later.find(({ destructive, subject }) => destructive && !agreed.has(subject));
 }
 
 /** Identifies an upgrade by its own changes, ignoring any others in the same apply. */

@@ -4,19 +4,24 @@ import type { Drift } from '../../model/drift.ts';
 import { SlipwayError, TransientError } from '../../model/errors.ts';
 import type { Manifest } from '../../model/manifest.ts';
 import { planSchema, type Plan, type Preview } from '../../model/plan.ts';
+import type { Readiness } from '../../model/readiness.ts';
 import type { Flags } from '../../model/services.ts';
 import type { PreviewRecord } from '../../store/previews.ts';
 import type { ClusterRecord, Request } from '../../store/records.ts';
 import { checkCluster, saveFindings, withPoll } from '../checks/check.ts';
 import { assertConnectionServes } from '../connections/checks.ts';
+import { openSession } from '../drivers/session.ts';
 import { assertAdmissible, assertUnlocked } from '../policy/guards.ts';
 import { vouchForUploads } from '../policy/scope.ts';
+import { readinessRefusal, scanForUpgrade, scanForVersion } from '../readiness/upgrade.ts';
 import { STEP_TIMEOUT_SECONDS, type Runtime } from '../runtime.ts';
 import { appliedManifest, noSuchCluster, recordOf } from '../stored.ts';
 import { planApply } from './apply.ts';
 import { planImport } from './import.ts';
 
-type PlanQuestion = Extract<PreviewRecord['question'], { manifest: unknown }>;
+type Question = NonNullable<PreviewRecord['question']>;
+type PlanQuestion = Extract<Question, { manifest: unknown }>;
+type ScanQuestion = Extract<Question, { readinessOf: string }>;
 
 export async function requestPreview(
   runtime: Runtime,
@@ -35,7 +40,18 @@ export async function requestDrift(runtime: Runtime, cluster: string): Promise<P
   return ask(runtime, { driftOf: cluster });
 }
 
-async function ask(runtime: Runtime, question: PreviewRecord['question']): Promise<Preview> {
+/** It only reads, so it works while an operation holds the lock. */
+export async function requestReadiness(
+  runtime: Runtime,
+  cluster: string,
+  to: string,
+  flags?: Flags,
+): Promise<Preview> {
+  await manifestOf(runtime, await recordOf(runtime, cluster));
+  return ask(runtime, { readinessOf: cluster, to, flags });
+}
+
+async function ask(runtime: Runtime, question: Question): Promise<Preview> {
   const preview: Preview = { id: `plan-${randomBytes(10).toString('hex')}`, status: 'pending' };
   await runtime.store.previews.put({
     createdAt: runtime.clock.now(),
@@ -59,13 +75,19 @@ export async function getPreview(runtime: Runtime, id: string): Promise<Preview>
 export async function makePreview(runtime: Runtime, id: string): Promise<void> {
   const stored = await runtime.store.previews.get(id);
   if (!stored?.question) return;
-  const { question } = stored;
-  const result = 'driftOf' in question ? drift(runtime, question.driftOf) : plan(runtime, question);
-  const preview = await result.then(
+  const preview = await answer(runtime, stored.question).then(
     (found): Preview => ({ id, status: 'ready', ...found }),
     (error: unknown): Preview => ({ id, status: 'failed', ...failureOf(runtime, id, error) }),
   );
   await runtime.store.previews.put({ ...stored, question: undefined, preview });
+}
+
+function answer(
+  runtime: Runtime,
+  question: Question,
+): Promise<Pick<Preview, 'plan' | 'drift' | 'readiness'>> {
+  if ('driftOf' in question) return drift(runtime, question.driftOf);
+  return 'readinessOf' in question ? scan(runtime, question) : plan(runtime, question);
 }
 
 async function plan(runtime: Runtime, { manifest, request, flags }: PlanQuestion): Promise<{ plan: Plan }> {
@@ -78,7 +100,7 @@ async function plan(runtime: Runtime, { manifest, request, flags }: PlanQuestion
 
   const applied = await appliedManifest(runtime, record);
   const application = { runtime, record: subject, applied, manifest, flags };
-  const planned = await planApply(
+  const planned = await planApply<never>(
     { ...application, request: { ...request, verb: 'apply' } },
     async (poll) => {
       // Save the findings only if the poll used the cluster's own connection.
@@ -87,7 +109,19 @@ async function plan(runtime: Runtime, { manifest, request, flags }: PlanQuestion
       return undefined;
     },
   );
-  return { plan: planSchema.parse(planned) };
+  const session = planned.type === 'upgrade' ? planned.poll?.session : undefined;
+  const readiness = session && (await scanForUpgrade(runtime, session, manifest.spec));
+  const refusal = planned.refusal ?? (readiness && readinessRefusal(readiness, flags));
+  return { plan: planSchema.parse({ ...planned, readiness, refusal }) };
+}
+
+async function scan(
+  runtime: Runtime,
+  { readinessOf, to, flags }: ScanQuestion,
+): Promise<{ readiness: Readiness }> {
+  const record = await recordOf(runtime, readinessOf);
+  const session = await openSession(runtime, record, await manifestOf(runtime, record), { flags });
+  return { readiness: await scanForVersion(runtime, session, to) };
 }
 
 async function drift(runtime: Runtime, cluster: string): Promise<{ drift: Drift }> {
@@ -104,9 +138,13 @@ async function storedCluster(
   name: string,
 ): Promise<{ record: ClusterRecord; manifest: Manifest }> {
   const record = await unlockedRecord(runtime, name);
+  return { record, manifest: await manifestOf(runtime, record) };
+}
+
+async function manifestOf(runtime: Runtime, record: ClusterRecord): Promise<Manifest> {
   const manifest = await appliedManifest(runtime, record);
-  if (!manifest) throw noSuchCluster(name);
-  return { record, manifest };
+  if (!manifest) throw noSuchCluster(record.name);
+  return manifest;
 }
 
 async function unlockedRecord(runtime: Runtime, name: string): Promise<ClusterRecord> {

@@ -17,12 +17,19 @@ export function cancelEffect(open: OpenOperation, plan: StoredPlan): CancelEffec
 
   if (open.finishesUpgrade)
     return effect('stops', 'The upgrade stays uncommitted, and the cluster still needs attention.');
+  const { hops } = open;
+  const isLastHop = hops?.current === hops?.versions.at(-1);
+  const reached = phase === 'commit' && !isLastHop ? hops?.current : hops?.committed.at(-1);
+  const isBetweenHops =
+    phase === 'commit' ? !isLastHop : !open.changed && (upgrade?.stage ?? 'planned') === 'planned';
+  if (reached !== undefined && isBetweenHops)
+    return effect('stops', `The hop to ${reached} is kept. No further hop or edit is begun.`);
   const isCommitted = phase === 'commit' || upgrade?.stage === 'committed';
   if (phase === 'verify' || (isCommitted && open.cursor >= plan.steps.length))
     return effect('too-late', ALL_DONE);
   if (isCommitted) return effect('stops', 'The upgrade is kept. The edits that follow it are stopped.');
   if (upgrade?.stage === 'begun' || phase === 'gate' || (phase === 'upgrade' && open.intent))
-    return upgradeEffect(plan);
+    return upgradeEffect(plan, reached);
   if (!open.changed) return effect('withdraws', 'Nothing has been sent to the vendor, and nothing will be.');
   if (!upgrade) return effect('stops', PARTLY_DONE);
   return effect(
@@ -31,7 +38,7 @@ export function cancelEffect(open: OpenOperation, plan: StoredPlan): CancelEffec
   );
 }
 
-function upgradeEffect({ onCancel }: StoredPlan): CancelEffect {
+function upgradeEffect({ onCancel }: StoredPlan, reached: string | undefined): CancelEffect {
   if (!onCancel) return effect('needs-attention', MAY_ROLL_BACK);
   if (onCancel.irreversible !== undefined)
     return effect(
@@ -39,7 +46,10 @@ function upgradeEffect({ onCancel }: StoredPlan): CancelEffect {
       `${onCancel.irreversible} Expect the operation to end as needs-attention.`,
     );
   if (onCancel.loses !== undefined) return effect('restores-backup', onCancel.loses);
-  return effect('rolls-back', 'The upgrade is rolled back.');
+  return effect(
+    'rolls-back',
+    reached ? `This hop is rolled back, to ${reached}.` : 'The upgrade is rolled back.',
+  );
 }
 
 function effect(outcome: CancelEffect['outcome'], description: string): CancelEffect {

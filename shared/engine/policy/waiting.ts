@@ -11,6 +11,8 @@ export interface Proposed {
   readonly type: OperationType;
   readonly plan: StoredPlan;
   readonly digest: string;
+  /** The versions that are left to go to, if several. */
+  readonly hops?: string[];
   /** The operation stops a running cluster. */
   readonly stops?: boolean;
 }

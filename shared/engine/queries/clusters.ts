@@ -11,10 +11,13 @@ import { needsAttention } from '../checks/health.ts';
 import type { Runtime } from '../runtime.ts';
 import { noSuchCluster, readManifest, readMapping, requireCluster } from '../stored.ts';
 import { OPERATION_TYPES } from '../workflow/operation-types.ts';
+import { attentionOf } from './attention.ts';
 import { withinPageSize, type Paging } from './paging.ts';
 
 export async function getCluster(runtime: Runtime, name: string): Promise<Cluster> {
-  return viewCluster(runtime, await requireCluster(runtime, name));
+  const record = await requireCluster(runtime, name);
+  const cluster = await viewCluster(runtime, record);
+  return { ...cluster, attention: await attentionOf(runtime, record, cluster) };
 }
 
 export async function listClusters(runtime: Runtime, { limit, cursor }: Paging): Promise<Page<Cluster>> {

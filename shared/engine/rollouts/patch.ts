@@ -1,7 +1,7 @@
 import { coerce, convertScalar } from '../../model/coercion.ts';
 import { invalidInput } from '../../model/errors.ts';
 import { formatPath, isRecord, valueAt, withValueAt, type Path } from '../../model/json.ts';
-import { kindNamed, type Kinds } from '../../model/kind.ts';
+import { kindNamed, versionFieldOf, type Kinds } from '../../model/kind.ts';
 import { assertWithinLimits, LIMITS } from '../../model/limits.ts';
 import { manifestSchemaFor, parseManifest, type Manifest } from '../../model/manifest.ts';
 import type { RolloutRequest } from '../../model/rollout.ts';
@@ -38,15 +38,8 @@ export async function patched(
   kinds: Kinds,
 ): Promise<Manifest> {
   if (version === undefined) return withValues(manifest, set, kinds);
-  const kind = kindNamed(kinds, manifest.kind);
-  const hasField =
-    kind.versionPath !== undefined ||
-    (kind.version?.(manifest.spec) ?? manifest.spec.version) === manifest.spec.version;
-  if (!hasField)
-    throw refused(
-      `The kind ${kind.name} does not say which field holds its version. Apply a manifest instead.`,
-    );
-  return withValues(manifest, { ...set, [`spec.${kind.versionPath ?? 'version'}`]: version }, kinds);
+  const field = versionFieldOf(kindNamed(kinds, manifest.kind), manifest.spec);
+  return withValues(manifest, { ...set, [`spec.${field}`]: version }, kinds);
 }
 
 async function withValues(manifest: Manifest, set: Record<string, unknown>, kinds: Kinds): Promise<Manifest> {

@@ -123,11 +123,11 @@ async function fromManifests(runtime: Runtime, documents: unknown[]): Promise<Ca
   });
 }
 
-async function allOrNone<Item>(
+export async function allOrNone<Item, Result extends object>(
   items: Item[],
   nameOf: (item: Item) => string,
-  work: (item: Item) => Promise<Candidate>,
-): Promise<Candidate[]> {
+  work: (item: Item) => Promise<Result>,
+): Promise<Result[]> {
   const problems: string[] = [];
   let code: ErrorCode = 'invalid';
   const candidates = await pLimit(16).map(items, (item) =>

@@ -18,6 +18,7 @@ import { refused } from '../errors.ts';
 import { executionName, startOrLeaveToTick } from '../executions/executions.ts';
 import type { Caller } from '../operations/submit.ts';
 import type { Runtime } from '../runtime.ts';
+import { checkPaths } from './paths.ts';
 import { planRollout } from './planning.ts';
 import { ended, executionOf, failedAmong, inNewExecution, planOf, requireRollout } from './record.ts';
 import { withdrawWaiting } from './supervision.ts';
@@ -30,6 +31,11 @@ const KEYS_KEPT = 50;
 export async function previewRollout(runtime: Runtime, document: unknown, caller: Caller): Promise<Rollout> {
   const request = parseRequest(document);
   const { waves, ...planned } = await planRollout(runtime, request);
+  const paths = await checkPaths(
+    runtime,
+    waves.flat().map(({ desired }) => desired),
+    request,
+  );
   return {
     ...planned,
     id: '',
@@ -49,6 +55,7 @@ export async function previewRollout(runtime: Runtime, document: unknown, caller
           changes.length > CHANGES_SHOWN
             ? `${changes.length - CHANGES_SHOWN} more changes are not shown.`
             : undefined,
+        ...paths.get(cluster),
         changes: mapStrings(changes.slice(0, CHANGES_SHOWN), (text) => shorten(text, 120)),
       })),
     ),
@@ -105,6 +112,7 @@ export async function submitRollout(runtime: Runtime, submission: RolloutSubmiss
     description,
     strategy: strategySchema.strip().parse(request),
     now: request.now,
+    waive: request.waive,
     total: waves.flat().length,
     plan: await documents.put(ownerOfRollout(id), plan),
     wave: 0,

@@ -2,12 +2,13 @@
 import pLimit from 'p-limit';
 import { shorten } from '../../model/errors.ts';
 import { secondsOf } from '../../model/fields.ts';
+import type { Tally } from '../../store/check-tally.ts';
 import type { RolloutRecord } from '../../store/rollouts.ts';
 import { inspect, saveFindings } from '../checks/check.ts';
-import { checkHealth, type Verdict } from '../checks/observation.ts';
+import { checkHealth } from '../checks/observation.ts';
 import { clamp } from '../polling.ts';
-import type { Runtime } from '../runtime.ts';
 import { appliedManifest } from '../stored.ts';
+import { checkApplications, rollBack, type Checked } from './checks.ts';
 import type { RolloutRun, TaskResult } from './record.ts';
 import { AT_ONCE, MESSAGE_LIMIT } from './targets.ts';
 
@@ -15,9 +16,16 @@ const CHECKS_PER_SOAK = 10;
 const CHECK_SECONDS = { shortest: 60, longest: 600 };
 /** The total time that a cluster has to become healthy or readable again, unless it has definitely failed. */
 const RECOVERY_SECONDS = 10 * 60;
+/** No cluster is polled later than this into a Task, so that slow ones cannot make it time out. */
+const POLLING_MS = 180_000;
+const NO_TIME: Checked = {
+  status: 'unknown',
+  reason: 'Other clusters were so slow to respond that it was not reached.',
+};
 
 /** One check of the wave. It returns no `seconds` once the soak is over. */
-export async function soakWave({ runtime, record, plan }: RolloutRun): Promise<TaskResult> {
+export async function soakWave(run: RolloutRun): Promise<TaskResult> {
+  const { runtime, record, plan } = run;
   const { clock } = runtime;
   const length = secondsOf(record.strategy.soak);
   const interval = clamp(length / CHECKS_PER_SOAK, CHECK_SECONDS.shortest, CHECK_SECONDS.longest);
@@ -26,15 +34,21 @@ export async function soakWave({ runtime, record, plan }: RolloutRun): Promise<T
   const changed = (plan.waves[record.wave] ?? []).filter(
     ({ cluster }) => states.get(cluster)?.status === 'succeeded',
   );
-  const verdicts = await pLimit(AT_ONCE).map(changed, async ({ cluster }) => ({
-    cluster,
-    ...(await checkTarget(runtime, cluster)),
-  }));
+  const earlier = new Map(before.tallies);
+  const until = clock.now() + POLLING_MS;
+  const verdicts = await pLimit(AT_ONCE).map(changed, async ({ cluster }) => {
+    const tally = earlier.get(cluster) ?? [];
+    const verdict = clock.now() < until ? await checkTarget(run, cluster, tally) : NO_TIME;
+    return { cluster, tally, ...verdict };
+  });
+  const tallies = verdicts.flatMap(({ cluster, tally }): [string, Tally][] =>
+    tally.length > 0 ? [[cluster, tally]] : [],
+  );
   const problems = verdicts.filter(({ status }) => status !== 'healthy');
   const soaking = (soak: NonNullable<RolloutRecord['soak']>): RolloutRecord => ({
     ...record,
     targets: [...states],
-    soak,
+    soak: { ...soak, tallies },
     soakEndsAt: clock.after(length - soak.earned),
   });
 
@@ -47,11 +61,16 @@ export async function soakWave({ runtime, record, plan }: RolloutRun): Promise<T
   }
 
   const isOutOfTime = before.waited >= RECOVERY_SECONDS;
-  for (const { cluster, status, reason = '', hasFailed } of problems) {
-    if (!isOutOfTime && !(hasFailed && before.failing.includes(cluster))) continue;
-    const message = shorten(reason, MESSAGE_LIMIT);
-    const outcome = status === 'unknown' ? 'unverified' : 'unhealthy';
-    states.set(cluster, { ...states.get(cluster), status: outcome, message });
+  for (const { cluster, status, reason = '', hasFailed, hasFailedCheck } of problems) {
+    const state = states.get(cluster) ?? { status: 'succeeded' };
+    if (hasFailedCheck) {
+      const { rollback, message = '' } = await rollBack(run, cluster, state);
+      const both = `${shorten(reason, 2 * MESSAGE_LIMIT)} ${shorten(message, MESSAGE_LIMIT)}`.trim();
+      states.set(cluster, { ...state, status: 'unhealthy', rollback, message: both });
+    } else if (isOutOfTime || (hasFailed && before.failing.includes(cluster))) {
+      const outcome = status === 'unknown' ? 'unverified' : 'unhealthy';
+      states.set(cluster, { ...state, status: outcome, message: shorten(reason, MESSAGE_LIMIT) });
+    }
   }
   const after = soaking({
     earned: problems.some(({ status }) => status === 'unhealthy') ? 0 : before.earned,
@@ -61,12 +80,22 @@ export async function soakWave({ runtime, record, plan }: RolloutRun): Promise<T
   return { after, seconds: CHECK_SECONDS.shortest };
 }
 
-async function checkTarget(runtime: Runtime, cluster: string): Promise<Verdict> {
+async function checkTarget(run: RolloutRun, cluster: string, tally: Tally): Promise<Checked> {
+  const { runtime } = run;
   const record = await runtime.store.clusters.get(cluster);
   const manifest = record && (await appliedManifest(runtime, record));
   // The cluster was deleted or forgotten on purpose, which is not a failure of the change.
   if (!manifest) return { status: 'healthy' };
-  const { record: polled, result } = await inspect(runtime, record, manifest, (poll) => checkHealth(poll));
+  const { record: polled, result } = await inspect(
+    runtime,
+    record,
+    manifest,
+    async (poll): Promise<Checked> => {
+      const health = await checkHealth(poll);
+      if (health.status !== 'healthy') return health;
+      return checkApplications(run, poll.session, tally, CHECK_SECONDS.shortest);
+    },
+  );
   const verdict = result ?? { status: 'unknown', ...polled.health, hasFailed: polled.state === 'gone' };
   // Another operation may be taking the cluster down on purpose. That operation updates the stored health.
   if (record.open && !record.open.waiting)

@@ -38,8 +38,9 @@ export async function launch(run: RolloutRun, entry: Entry, mayStart: boolean): 
   const earlier = await findOperation(runtime, operationIdFor(cluster, caller.idempotencyKey));
   if (earlier) return stateOf(rollout, earlier);
   // A rejected upgrade may be retried only on a cluster that this rollout has tried before.
-  const ownLast = new Map(rollout.targets).get(cluster)?.operation;
-  if (!mayStart) return { status: 'pending', operation: ownLast };
+  const { operation: tried, rollback } = new Map(rollout.targets).get(cluster) ?? {};
+  const ownLast = rollback ?? tried;
+  if (!mayStart) return { status: 'pending', operation: tried, rollback };
   try {
     const operation = await submit(
       { ...runtime, scope: rollout.scope },
@@ -51,7 +52,8 @@ export async function launch(run: RolloutRun, entry: Entry, mayStart: boolean): 
           retry: ownLast === undefined ? undefined : true,
           mustExist: entry.manifest === undefined || undefined,
         },
-        flags: rollout.now ? { now: true } : undefined,
+        flags:
+          rollout.now || rollout.waive ? { now: rollout.now || undefined, waive: rollout.waive } : undefined,
         ...caller,
         onBehalfOf: rollout.requestedBy,
         coauthors: rollout.resumedBy,
@@ -63,7 +65,7 @@ export async function launch(run: RolloutRun, entry: Entry, mayStart: boolean): 
     const isBusy = error.code === 'locked' || error.code === 'stale-plan';
     const message = shorten(error.message, MESSAGE_LIMIT);
     if (!isBusy) return { status: 'failed', message };
-    return { status: 'pending', operation: ownLast, message };
+    return { status: 'pending', operation: tried, rollback, message };
   }
 }
 

@@ -19,7 +19,11 @@ export class Masking {
   #redact: ((text: string) => string) | undefined;
 
   /** A string that `specs` hold literally is not concealed, even if a secret happens to have that value. */
-  constructor(kind: Kind, { kind: _kind, secrets, ...fields }: Connection, specs: unknown = []) {
+  constructor(
+    kind: Kind,
+    { kind: _kind, check_targets: _targets, secrets, ...fields }: Connection,
+    specs: unknown = [],
+  ) {
     this.#plain = new Set(stringsIn(specs).map(({ text }) => text));
     this.#secrets = new Map(Object.entries(secrets));
     const references = [...this.#secrets].map(([name, value]): Replacement => [value, referenceTo(name)]);

@@ -102,7 +102,11 @@ export async function exportItems(
   const before = cursor === HISTORY ? undefined : await requestOf(runtime, cursor.slice(HISTORY.length));
   const history = await pLimit(AT_ONCE).map(
     await operations.history(owner, PAGE_ITEMS + 1, before),
-    async (outcome) => ({ request: await requestOf(runtime, outcome.id), outcome }),
+    async (outcome) => ({
+      request: await requestOf(runtime, outcome.id),
+      outcome,
+      logs: outcome.error === undefined ? undefined : await operations.logs(outcome.id),
+    }),
   );
   return firstPage(history, ({ outcome }) => HISTORY + outcome.id);
 }

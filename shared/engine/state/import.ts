@@ -32,6 +32,8 @@ export async function importItems(runtime: Runtime, entry: StateEntry, items: St
     if (request.cluster !== owner || outcome.cluster !== owner || request.id !== outcome.id) throw foreign;
     return async () => {
       if ((await operations.create(request)).cluster !== owner) throw foreign;
+      for (const [part, entries] of Object.entries(item.logs ?? {}))
+        await operations.putLogs(request.id, part, entries);
       await operations.putOutcome(outcome);
     };
   });

@@ -25,36 +25,54 @@ export function succeeded(
   return conclude({ ...store(record, open.desired), state, rejectedUpgrade }, ending, { isInSync });
 }
 
-/** The cluster has been seen healthy on its old spec. */
-export function rolledBack(record: LockedRecord<RollingBack>, at: number): LockedRecord<Finished> {
+/** The cluster has been seen healthy on its old spec. Its applications may not be, and then the error says both. */
+export function rolledBack(
+  record: LockedRecord<RollingBack>,
+  { application, at }: Timed<'gatePassed'>,
+): LockedRecord<Finished> {
   const { name, open, lastUpgrade } = record;
   const { failure, upgrade } = open;
+  // With an earlier upgrade still on record, `needs-attention` would mean that that one is unfinished.
+  const troubled = upgrade?.stage === 'planned' ? 'failed' : 'needs-attention';
   const ready = {
     ...record,
-    state: 'ready',
+    state: application && !application.isWaived ? troubled : 'ready',
     lastUpgrade: upgrade?.stage === 'planned' ? lastUpgrade : undefined,
   } as const;
+  const stillFailing =
+    application &&
+    `The cluster was rolled back to what it ran before, but its checks still do not pass. ${application.problem}`;
   const rejected = { operation: open.id, to: lastUpgrade?.to };
   if (!failure) {
     // Only here was the upgrade ever stored. One that is rolled back automatically was never committed.
     const rejectedUpgrade = { ...rejected, outcome: 'rolled-back-by-hand' } as const;
-    return conclude(store({ ...ready, rejectedUpgrade }, open.desired), { status: 'succeeded', at });
+    return conclude(store({ ...ready, rejectedUpgrade }, open.desired), {
+      status: 'succeeded',
+      error: stillFailing,
+      at,
+    });
   }
 
   const isCancelled = failure.cause === 'cancel';
+  const advice = application ? `See \`slipway logs ${name}\`.` : `Try again with \`slipway retry ${name}\`.`;
   const explained = (outcome: string): { error: string; errorCode: typeof failure.code; at: number } => ({
-    error: `${sentence(failure.message)} ${outcome} Try again with \`slipway retry ${name}\`.${expiryNote(open)}`,
+    error: `${sentence(failure.message)} ${outcome} ${advice}${whatStays(open)}`,
     errorCode: failure.code,
     at,
   });
   if (upgrade?.stage !== 'begun') {
     const status = isCancelled ? 'cancelled' : 'failed';
-    return conclude(ready, { status, ...explained('The upgrade itself had not begun.') });
+    return conclude(ready, {
+      status,
+      ...explained(`The upgrade itself had not begun.${application ? ` ${application.problem}` : ''}`),
+    });
   }
   const rejectedUpgrade = isCancelled
     ? record.rejectedUpgrade
     : ({ ...rejected, target: upgrade.target, outcome: 'rolled-back' } as const);
-  const ending = explained('The cluster was rolled back, and is healthy on what it ran before.');
+  const ending = explained(
+    stillFailing ?? 'The cluster was rolled back, and is healthy on what it ran before.',
+  );
   return conclude({ ...ready, rejectedUpgrade }, { status: 'rolled-back', ...ending });
 }
 
@@ -71,7 +89,7 @@ export function stop(
     rollbackFailure && `The rollback did not succeed. ${sentence(rollbackFailure.message)}`,
     nextStep(record, status, situation),
   ];
-  const error = sentences.filter(Boolean).join(' ') + expiryNote(open);
+  const error = sentences.filter(Boolean).join(' ') + whatStays(open);
   const ending = { status, error, errorCode: (failure ?? rollbackFailure)?.code, at };
 
   if (state === 'absent' && !open.changed)
@@ -128,6 +146,10 @@ function nextStep(
     return `Nothing was changed.${forward}${back}`;
   }
   if (open.intent) return `The effect of the last call is unknown. Run ${retry}, which polls before it acts.`;
+  if (!open.changed && open.hops?.committed.length)
+    return `Nothing more was changed. Run ${retry} to continue.`;
+  if (!open.changed && open.finishesUpgrade)
+    return `The upgrade is not committed. Run ${retry} to soak it again.`;
   if (!open.changed && open.hasPostponedExpiry) return 'Nothing was changed at the vendor.';
   if (!open.changed) return open.failure?.code === 'stale-plan' ? '' : 'Nothing was changed.';
   if (status === 'needs-attention') return 'See what is left with `slipway plan`, and apply it.';
@@ -150,8 +172,11 @@ function rollbackAdvice(name: string, rollback: RollbackOption): string {
   return advice[rollback];
 }
 
-function expiryNote({ hasPostponedExpiry }: OpenOperation): string {
-  return hasPostponedExpiry ? ' What the manifest does to put off the expiry was stored.' : '';
+/** What was stored on the way, and stands however the operation ends. */
+function whatStays({ hasPostponedExpiry, hops, upgrade }: OpenOperation): string {
+  const reached = upgrade?.stage === 'committed' ? undefined : hops?.committed.at(-1);
+  const hop = reached === undefined ? '' : ` The hop to ${reached} was committed, and stays.`;
+  return hop + (hasPostponedExpiry ? ' What the manifest does to put off the expiry was stored.' : '');
 }
 
 function sentence(text: string): string {

@@ -1,14 +1,18 @@
 /** Everything that can happen to a cluster's record. transition.ts says what each event does, and when. */
+import type { CheckReport } from '../../model/checks.ts';
 import type { Power } from '../../model/driver.ts';
 import type { HealthStatus } from '../../model/health.ts';
 import type { Lifecycle } from '../../model/lifecycle.ts';
 import type { OperationType } from '../../model/operation.ts';
 import type { Machine } from '../../model/phases.ts';
 import type { Step } from '../../model/plan.ts';
+import type { Tally } from '../../store/check-tally.ts';
 import type { DocumentRef } from '../../store/documents.ts';
 import type {
+  Checkpoint,
   Failure,
   Goal,
+  Hops,
   Intent,
   PhaseProgress,
   Running,
@@ -21,6 +25,7 @@ import type { OperationRecord, Origin, SavedState } from '../../store/records.ts
 export interface Proposal {
   readonly type: OperationType;
   readonly plan: DocumentRef;
+  readonly hops?: Hops;
 }
 
 /** What `slipway rollback` would need, if it can work at all. */
@@ -62,6 +67,7 @@ interface Payloads {
     proposal: Proposal;
     steps: Steps;
     goal: Goal;
+    checkpoint?: Checkpoint;
     power: Power;
     saved?: SavedState;
     laterExpiry?: DocumentRef;
@@ -90,8 +96,15 @@ interface Payloads {
   windowMissed: Nothing;
   /** For a new version of the driver. `reported` steps of the old plan went into the history. */
   replanned: { plan: DocumentRef; steps: Steps; batch: StepState[]; reported: number };
-  gatePassed: { steps: Steps; deletesVault: boolean };
+  /** The next checkpoint, or none once the last is passed. */
+  checkpointSet: { checkpoint: Checkpoint | undefined };
+  scanned: { readiness: DocumentRef };
+  checksRun: { tally: Tally; checks: CheckReport[] };
+  /** `application`, after a rollback, describes the checks that still do not pass. */
+  gatePassed: { steps: Steps; deletesVault: boolean; application?: { problem: string; isWaived: boolean } };
   committed: { manifest: DocumentRef; steps: Steps };
+  /** Another hop follows. `rest` is a plan of the edits that come after the last. */
+  hopCommitted: { manifest: DocumentRef; rest: DocumentRef };
 
   /** No call is in flight any more, and the rest of the plan went into the history as skipped. */
   settled: { skipped: number; stepCount: number; wasRead: boolean };

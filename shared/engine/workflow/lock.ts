@@ -65,7 +65,8 @@ export function unlock(record: LockedRecord<Finished>, { origin, at }: Timed<'un
   const isUnrepaired =
     isRepair && status === 'failed' && open.failure?.cause !== 'unknown' && state === 'ready';
   const summary = `The ${open.type} of ${name} ended as ${status}.`;
-  const needsPerson = status !== 'succeeded' && status !== 'cancelled' && !open.isScheduledBackup;
+  const wentWell = status === 'cancelled' || (status === 'succeeded' && error === undefined);
+  const needsPerson = !wentWell && !open.isScheduledBackup;
   const news = { status, error: error && shorten(error, 1000), summary, needsPerson };
   const unlocked = {
     ...withOperationEvent(record, { type: 'operation.finished', ...news }, at),
@@ -112,6 +113,8 @@ export function excuseDowntime(record: LockedRecord<Active>, event: Timed<'downt
     troubleSince: open.troubleSince && later(open.troubleSince),
     missingSince: open.missingSince && later(open.missingSince),
     unhealthySince: open.unhealthySince && later(open.unhealthySince),
+    // Nobody watched, so the outage earns no soak time.
+    soak: open.soak && { earned: open.soak.earned },
   });
   if (moved.open.phase === 'plan') return moved;
   const batch = moved.open.batch.map((step) => ({

@@ -45,13 +45,13 @@ export function release(
 
 /** Moves to the first step, in another machine if the plan turned out to be that one's. */
 export function begin(record: BeingPlanned, event: Timed<'planned'>): LockedRecord {
-  const { proposal, steps, goal, power, saved, laterExpiry, at } = event;
+  const { proposal, steps, goal, checkpoint, power, saved, laterExpiry, at } = event;
   const { machine } = OPERATION_TYPES[proposal.type];
   const planned = withLaterExpiry({ ...record, ...saved }, laterExpiry);
   const carried = machine === record.open.machine ? planned : inNewExecution(planned, machine);
   const phase = phaseAfter('plan', machine, steps[0]?.phase) as Running['phase'];
   const lock = { ...afresh(carried.open, at), ...proposal, power };
-  return onArrival({ ...carried, open: { ...lock, ...goal, cursor: 0, batch: [], phase } });
+  return onArrival({ ...carried, open: { ...lock, ...goal, cursor: 0, batch: [], phase, checkpoint } });
 }
 
 export function beginRollback(

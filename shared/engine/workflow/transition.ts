@@ -94,8 +94,12 @@ export const TRANSITIONS: { readonly [Type in EventType]: Transition<Type> } = {
   upgradeBegun:      on(['running', 'settling'],  [],                      work.beginUpgrade),
   windowMissed:      on(['running'],              ['planning'],            planning.release),
   replanned:         on(WORKING,                  [],                      work.replacePlan),
+  checkpointSet:     on(['running'],              [],                      work.setCheckpoint),
+  scanned:           on(['running'],              [],                      work.recordScan),
+  checksRun:         on(WORKING,                  [],                      work.recordChecks),
   gatePassed:        on(WORKING,                  ['finished'],            work.passGate,               atUpgradeGate),
   committed:         on(['running'],              [],                      work.commit),
+  hopCommitted:      on(['running'],              ['planning'],            work.commitHop),
 
   settled:           on(['settling'],             [],                      work.closePlan),
   rollbackChosen:    on(['settling'],             ['rolling back'],        work.turnBack),

@@ -1,10 +1,17 @@
 /** The transitions of an operation that is running its plan, or its rollback. */
-import { workSchema, type RollingBack, type Running, type Settling } from '../../store/open-operation.ts';
+import {
+  workSchema,
+  type Hops,
+  type RollingBack,
+  type Running,
+  type Settling,
+} from '../../store/open-operation.ts';
 import type { LockedRecord } from '../../store/records.ts';
 import { rolledBack, succeeded } from './endings.ts';
 import type { Timed } from './events.ts';
 import { afresh, enter, enterNextPhase, isCancelling, withOpen, type AtWork } from './moves.ts';
 import { OPERATION_TYPES } from './operation-types.ts';
+import { release } from './planning.ts';
 
 /** Whoever has just cancelled was told what that would do, given what had been sent. So nothing new is sent. */
 export function recordIntent(record: AtWork, { intent, isFirst }: Timed<'sending'>): LockedRecord {
@@ -44,9 +51,24 @@ export function replacePlan(record: AtWork, event: Timed<'replanned'>): LockedRe
   return steps[0]?.phase === record.open.phase ? replanned : enterNextPhase(replanned, steps, at);
 }
 
+export function setCheckpoint(
+  record: LockedRecord<Running>,
+  { checkpoint, at }: Timed<'checkpointSet'>,
+): LockedRecord {
+  return withOpen(record, { checkpoint, phaseSince: at, tally: undefined, progress: undefined });
+}
+
+export function recordScan(record: LockedRecord<Running>, { readiness }: Timed<'scanned'>): LockedRecord {
+  return withOpen(record, { readiness });
+}
+
+export function recordChecks(record: AtWork, { tally, checks }: Timed<'checksRun'>): LockedRecord {
+  return withOpen(record, { tally, checks });
+}
+
 export function passGate(record: AtWork, event: Timed<'gatePassed'>): LockedRecord {
   const { open } = record;
-  if (open.rollingBack) return rolledBack({ ...record, open }, event.at);
+  if (open.rollingBack) return rolledBack({ ...record, open }, event);
   if (open.phase === 'verify') return succeeded({ ...record, open }, event);
   return enterNextPhase(record, event.steps, event.at);
 }
@@ -57,8 +79,39 @@ export function commit(
   { manifest, steps, at }: Timed<'committed'>,
 ): LockedRecord {
   const upgrade = record.open.upgrade && ({ ...record.open.upgrade, stage: 'committed' } as const);
-  const committed = withOpen(record, { upgrade, changed: true });
+  const committed = withOpen(record, { upgrade, changed: true, hops: withHopCommitted(record.open.hops) });
   return enterNextPhase({ ...committed, manifest, rejectedUpgrade: undefined }, steps, at);
+}
+
+/**
+ * The cluster is now as its stored manifest says, so the next hop begins as an operation does: with nothing changed,
+ * and by waiting for the window.
+ */
+export function commitHop(
+  record: LockedRecord<Running>,
+  { manifest, rest, at }: Timed<'hopCommitted'>,
+): LockedRecord {
+  const { open, state, generation } = record;
+  const committed = {
+    ...withOpen(record, { plan: rest, changed: false, hops: withHopCommitted(open.hops) }),
+    manifest,
+    state: state === 'needs-attention' ? 'ready' : state,
+    generation: generation + 1,
+    changedAt: at,
+    rejectedUpgrade: undefined,
+    drift: undefined,
+  } as const;
+  return release(committed, { at });
+}
+
+function withHopCommitted(hops: Hops | undefined): Hops | undefined {
+  if (!hops) return undefined;
+  const { versions, current, committed } = hops;
+  return {
+    ...hops,
+    committed: [...committed, current],
+    current: versions[versions.indexOf(current) + 1] ?? current,
+  };
 }
 
 /** A poll that could read the cluster ends the doubt about the last call. */

@@ -9,6 +9,7 @@ import { SIMULATORS } from '../../support/simulators.ts';
 import { KINDS } from '../../../shared/kinds/index.ts';
 import { Clock } from '../../../shared/model/clock.ts';
 import { kindNamed, load, withSchemas, type Kind } from '../../../shared/model/kind.ts';
+import { MemoryCheckServices } from '../../../infra/testing/memory-check-services.ts';
 import { MemoryFileStore } from '../../../infra/testing/memory-files.ts';
 import type { ApiCall, History } from '../history.ts';
 import { Account } from './account.ts';
@@ -111,6 +112,7 @@ export class World {
       kinds: [kind],
       secrets: secretStore(this.aws, this.scheduler),
       files: async () => files,
+      checkServices: async () => new MemoryCheckServices(),
       log: jsonLinesLog((line) => {
         show(line);
         this.trace.detail(`log ${line.split(String.raw`\n`)[0].trim()}`);

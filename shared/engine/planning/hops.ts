@@ -1,0 +1,73 @@
+/** An upgrade over several versions is planned, gated and committed one hop at a time. */
+import semver from 'semver';
+import { diff } from '../../model/diff.ts';
+import { TransientError } from '../../model/errors.ts';
+import { sameJson } from '../../model/json.ts';
+import { versionOf, versionPathOf, withVersion } from '../../model/kind.ts';
+import type { Manifest } from '../../model/manifest.ts';
+import type { Change } from '../../model/plan.ts';
+import { parse } from '../../model/validation.ts';
+import { openSession, type Present } from '../drivers/session.ts';
+import type { Application } from './plan.ts';
+
+/** The first hop of a path. */
+export interface Hop {
+  /** Every version that is left, the manifest's own last. */
+  readonly versions: [string, ...string[]];
+  /** The manifest at the first of them, and a poll that was made for that. */
+  readonly manifest: Manifest;
+  readonly poll: Present;
+}
+
+/** Returns undefined if the cluster gets to the manifest's version in one move, or is there. */
+export async function firstHop(application: Application, poll: Present): Promise<Hop | undefined> {
+  const { runtime, record, applied, manifest, flags } = application;
+  const { session, observed } = poll;
+  const { driver, context, kind } = session;
+  const target = versionOf(kind, manifest.spec);
+  if (!applied || target === undefined) return undefined;
+  const [first, ...later] = await session.call(
+    () => driver.upgrade.hops?.({ ...context, observed }) ?? listedHops(poll, applied, target),
+  );
+  if (first === undefined) return undefined;
+
+  const specAt = (version: string): Promise<Manifest['spec']> =>
+    session.call(() => {
+      const spec = driver.upgrade.specAt?.(applied.spec, manifest.spec, version);
+      return parse(kind.spec, spec ?? withVersion(kind, manifest.spec, version), `At ${version}, the spec`);
+    });
+  // Every hop's spec is validated before the first runs.
+  const [spec] = await Promise.all([specAt(first), ...later.map(specAt)]);
+  const atHop = { ...manifest, spec };
+  // What a driver observes depends on the spec that it aims at.
+  const again = await openSession(runtime, record, atHop, { previous: applied, flags, power: context.power });
+  const seen = await again.observe();
+  if (!seen) throw new TransientError(`${kind.title} showed the cluster, and then did not.`);
+  return { versions: [first, ...later, target], manifest: atHop, poll: { session: again, observed: seen } };
+}
+
+/** For a kind without `hops`. A manifest keeps its `via` after the upgrade, so only what lies ahead counts. */
+function listedHops({ session, observed }: Present, applied: Manifest, target: string): string[] {
+  const { via = [] } = session.manifest.lifecycle.upgrade;
+  const running = observed.version ?? versionOf(session.kind, observed.spec);
+  if (running === undefined || running === target) return [];
+  const listed = [...new Set(via)];
+  if ([running, target, ...listed].every((version) => semver.valid(version)))
+    return listed
+      .filter((version) => semver.gt(version, running) && semver.lt(version, target))
+      .sort(semver.compare);
+
+  // Images have no order but the list's. One that was stored earlier, and lacks what runs now, is used up.
+  const start = listed.indexOf(running);
+  if (start < 0 && sameJson(via, applied.lifecycle.upgrade.via)) return [];
+  return listed.slice(start + 1, listed.includes(target) ? listed.indexOf(target) : undefined);
+}
+
+/** The first hop's changes, with what the later hops add: the plan is for the whole way. */
+export function changesOfPath(changes: Change[], { manifest: atHop, poll }: Hop, final: Manifest): Change[] {
+  const { kind } = poll.session;
+  const path = versionPathOf(kind);
+  const to = versionOf(kind, final.spec);
+  const later = diff(withVersion(kind, atHop.spec, to ?? ''), final.spec, () => 'upgrade');
+  return [...changes.map((change) => (change.path === path ? { ...change, to } : change)), ...later];
+}
