@@ -6,6 +6,7 @@ import { Key } from 'aws-cdk-lib/aws-kms';
 import { Bucket, type IBucket } from 'aws-cdk-lib/aws-s3';
 import { Topic } from 'aws-cdk-lib/aws-sns';
 import * as z from 'zod';
+import { ARNS } from '../../shared/model/check-targets.ts';
 import { suggest } from '../../shared/model/validation.ts';
 import { NAME_PREFIX, type SlipwayProps } from './props.ts';
 import { SlipwayStack } from './stack.ts';
@@ -17,12 +18,23 @@ function text(pattern: RegExp, expected: string): z.ZodString {
   return z.string({ error }).regex(pattern, { error });
 }
 
-/** A list in cdk.json, or ids with commas between them on the command line. */
-function ids(prefix: string): z.ZodType<string[]> {
-  const id = text(new RegExp(`^${prefix}-[0-9a-f]+$`), `ids such as ${prefix}-0a1b2c3d, separated by commas`);
+/** A list in cdk.json, or items with commas between them on the command line. */
+function listOf(pattern: RegExp, expected: string): z.ZodType<string[]> {
+  const item = text(pattern, `${expected}, separated by commas`);
   const split = (value: unknown): unknown => (typeof value === 'string' ? value.split(/\s*,\s*/) : value);
-  return z.preprocess(split, z.array(id, { error: 'must be a list of ids' }).min(1, 'must not be empty'));
+  return z.preprocess(
+    split,
+    z.array(item, { error: `must be a list of ${expected}` }).min(1, 'must not be empty'),
+  );
 }
+
+function ids(prefix: string): z.ZodType<string[]> {
+  return listOf(new RegExp(`^${prefix}-[0-9a-f]+$`), `ids such as ${prefix}-0a1b2c3d`);
+}
+
+const switchSchema = z
+  .literal([true, false, 'true', 'false'], { error: 'must be true or false' })
+  .transform((value) => String(value) === 'true');
 
 const settingsSchema = z
   .object({
@@ -34,9 +46,10 @@ const settingsSchema = z
     table: text(/^[\w.-]{3,255}$/, "a table's name, not its ARN"),
     bucket: text(/^[a-z0-9][a-z0-9.-]{1,61}[a-z0-9]$/, "a bucket's name, not its ARN or URL"),
     key: text(/^arn:[\w-]+:kms:[\w-]+:\d{12}:key\/[\w-]+$/, 'the ARN of a KMS key, not of an alias'),
-    paused: z
-      .literal([true, false, 'true', 'false'], { error: 'must be true or false' })
-      .transform((value) => String(value) === 'true'),
+    paused: switchSchema,
+    checkAlarms: listOf(ARNS.alarm, "alarms' ARNs"),
+    checkCompositeAlarms: switchSchema,
+    checkFunctions: listOf(ARNS.function, "functions' ARNs"),
     githubRepository: text(/./, 'owner/name'),
     githubBranch: text(/./, "a branch's name"),
     githubEnvironment: text(/./, "an environment's name"),
@@ -99,6 +112,11 @@ function propsOf(stack: Stack, settings: Settings): SlipwayProps<ITable, IBucket
   return {
     namePrefix: prefix,
     paused,
+    checkTargets: {
+      alarms: settings.checkAlarms?.map((alarmArn) => ({ alarmArn })),
+      compositeAlarms: settings.checkCompositeAlarms,
+      functions: settings.checkFunctions?.map((functionArn) => ({ functionArn })),
+    },
     notificationTopic: topic,
     alarmTopic: topic,
     table: table ? Table.fromTableName(stack, 'Table', table) : undefined,

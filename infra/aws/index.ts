@@ -1,4 +1,5 @@
 export type { ActionInput } from '../../shared/model/action.ts';
+export type { CheckTargets } from './check-targets.ts';
 export { GitHubRoles, type GitHubRolesProps } from './github.ts';
 export type { GrantScope } from './grants.ts';
 export type { NotifyOptions } from './notifications.ts';

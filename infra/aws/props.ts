@@ -7,6 +7,7 @@ import type { IKey } from 'aws-cdk-lib/aws-kms';
 import type { RetentionDays } from 'aws-cdk-lib/aws-logs';
 import type { Bucket, IBucket } from 'aws-cdk-lib/aws-s3';
 import type { ITopic } from 'aws-cdk-lib/aws-sns';
+import type { CheckTargets } from './check-targets.ts';
 import type { KindProps } from './kinds.ts';
 
 export const NAME_PREFIX = {
@@ -94,6 +95,11 @@ export interface SlipwayProps<T extends ITable = Table, B extends IBucket = Buck
    * @default - a new role
    */
   readonly stepRole?: IRole;
+  /**
+   * The alarms that checks may read, and the functions that they may invoke.
+   * @default - none
+   */
+  readonly checkTargets?: CheckTargets;
 }
 
 export function assertProps(props: SlipwayProps<ITable, IBucket>): void {

@@ -24,6 +24,7 @@ import type { ActionInput } from '../../shared/model/action.ts';
 import { METRIC_NAMESPACE } from '../../shared/model/events.ts';
 import { toolsOf } from '../../shared/model/kind.ts';
 import { createAlarms, sendAlarms } from './alarms.ts';
+import { grantCheckTargets } from './check-targets.ts';
 import { createDashboard } from './dashboard.ts';
 import { DeadLetterQueue } from './dead-letters.ts';
 import { eventPatternFor } from './event-pattern.ts';
@@ -113,6 +114,7 @@ export class Slipway<T extends ITable = Table, B extends IBucket = Bucket>
     this.stepRole = step.role;
     const { table, bucket, eventBus, deadLetterQueue } = this;
     grantFunctions({ api, step, tick, kinds, namePrefix, table, bucket, eventBus, encryptionKey });
+    grantCheckTargets(step, props.checkTargets);
 
     this.machines = createMachines(this, namePrefix, step.function, logRetention);
     this.#api = new SlipwayApi(this, 'Http', api.function, logRetention, kinds);

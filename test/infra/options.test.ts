@@ -32,6 +32,22 @@ function keyUsesOf(template, role) {
 }
 
 describe('the construct', () => {
+  it('lets checks call the alarms and functions that are listed, and no others', () => {
+    const grants = (settings) => {
+      const { template } = synthesize(settings);
+      return statementsFor(template, identity(template, 'StepRole'))
+        .filter(({ Action }) => /cloudwatch:|lambda:/.test(String(Action)))
+        .map(({ Action, Resource }) => `${String(Action)} ${String(Resource)}`);
+    };
+    const { checkAlarms, checkFunctions } = EVERY_SETTING;
+    expect(grants({})).toEqual([]);
+    expect(grants({ checkAlarms, checkFunctions })).toEqual([
+      `cloudwatch:DescribeAlarms ${checkAlarms}`,
+      `lambda:InvokeFunction ${checkFunctions}`,
+    ]);
+    expect(grants({ checkCompositeAlarms: 'true' })).toEqual(['cloudwatch:DescribeAlarms *']);
+  });
+
   it('takes a role, a key and a topic, and serves a rule and a host, across stacks with no cycle', () => {
     const app = appWith();
     const env = { account: '123456789012', region: 'eu-west-1' };

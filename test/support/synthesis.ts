@@ -11,6 +11,8 @@ export const EVERY_SETTING = {
   topic: 'arn:aws:sns:us-east-1:123456789012:platform',
   key: 'arn:aws:kms:us-east-1:123456789012:key/1234abcd-12ab-34cd-56ef-1234567890ab',
   paused: 'true',
+  checkAlarms: 'arn:aws:cloudwatch:us-east-1:123456789012:alarm:shop-5xx',
+  checkFunctions: 'arn:aws:lambda:us-east-1:123456789012:function:smoke:live',
   githubRepository: 'acme/clusters',
 };
 
