@@ -2,6 +2,7 @@ import { existsSync } from 'node:fs';
 import { join, relative } from 'node:path';
 import { PATHS } from '../../infra/paths.ts';
 import { SlipwayError } from '../../shared/model/errors.ts';
+import type { FaultType } from '../../shared/model/faults.ts';
 import type { FinalStatus, Operation, OperationType } from '../../shared/model/operation.ts';
 import { ROUTES } from '../../shared/model/routes.ts';
 import { Api } from '../api/client.ts';
@@ -20,9 +21,9 @@ import { loadManifests } from './uploading.ts';
 interface DemoStep {
   readonly title: string;
   readonly expected: `${OperationType} ${FinalStatus}`;
-  /** The example that is applied for every kind at once. Without one, the clusters are deleted. */
+  /** The example that is applied, for all the kinds that have it at once. Without one, the clusters are deleted. */
   readonly example?: string;
-  readonly fault?: 'fail-upgrade';
+  readonly fault?: FaultType;
 }
 
 const STEPS: readonly DemoStep[] = [
@@ -47,6 +48,13 @@ const STEPS: readonly DemoStep[] = [
     example: '4-failed-upgrade.yaml',
     fault: 'fail-upgrade',
   },
+  {
+    title:
+      'Upgrade to a version that the vendor calls healthy, and that breaks the application: a check rolls it back',
+    expected: 'upgrade rolled-back',
+    example: '5-broken-application.yaml',
+    fault: 'break-application',
+  },
   { title: 'Delete it', expected: 'delete succeeded' },
 ];
 
@@ -58,12 +66,13 @@ export async function runDemo(service: LocalService): Promise<Operation[]> {
   if (withExamples.length === 0)
     throw new SlipwayError('internal', `There are no examples in ${PATHS.examples}.`);
   const api = new Api(async () => localEndpoint(service));
-  const kinds = withExamples.map(([kind]) => kind);
 
   const history: Operation[] = [];
   for (const [index, { title, expected, example, fault }] of STEPS.entries()) {
     printProgress(`\n${paint(['bold', 'cyan'], `${index + 1}/${STEPS.length}  ${title}`)}`);
-    if (fault) for (const [, { faults }] of withExamples) faults.arm({ type: fault });
+    const having = withExamples.filter(([kind]) => existsSync(join(PATHS.examples, kind, example ?? '')));
+    if (fault) for (const [, { faults }] of having) faults.arm({ type: fault });
+    const kinds = having.map(([kind]) => kind);
     const started = await (example ? applyExamples(api, kinds, example) : deleteClusters(api));
     const operations = await follow(api, started);
     printProgress(scrub(operations).map(renderOutcome).join('\n'));

@@ -25,6 +25,12 @@ test("the demo takes the examples through their whole life, apart from the user'
     'upgrade rolled-back',
     'delete succeeded',
   ]);
+  const [checked, ...others] = demo.json().filter(({ checks }) => checks);
+  expect([checked.status, others]).toEqual(['rolled-back', []]);
+  expect(checked.error).toMatch(
+    /^Check "storefront" failed 3 times: Deployment shop\/storefront has 0 of 3 pods/,
+  );
+  expect(checked.steps.map(({ status }) => status)).not.toContain('failed');
   expect(readdirSync(home)).toEqual([]);
 });
 
