@@ -1,6 +1,7 @@
 /** `slipway/testing`: Slipway in memory, and the tests that every kind has to pass. It runs under vitest. */
 import { describe } from 'vitest';
 import type { Simulator } from '../../shared/model/simulator.ts';
+import { describeChecks } from './conformance/checks.ts';
 import { describeEvidence } from './conformance/evidence.ts';
 import { describeInterruptions } from './conformance/interruptions.ts';
 import { describeLifecycle } from './conformance/lifecycle.ts';
@@ -15,5 +16,6 @@ export function describeConformance<Vendor extends Simulator>(subject: Conforman
     describeLifecycle(subject);
     describeInterruptions(subject);
     describeEvidence(subject);
+    describeChecks(subject);
   });
 }

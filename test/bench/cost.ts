@@ -1,4 +1,6 @@
 /** List prices in US East, applied to what the synthesized machines are counted doing. */
+import { createServer } from 'node:http';
+import { listen } from '../../shared/sdk/simulator/listen.ts';
 import { FUNCTIONS } from '../aws/resources.ts';
 import { AWS, manifest } from '../kinds/hopsworks/fixtures.ts';
 import { Harness } from '../support/harness.ts';
@@ -13,6 +15,7 @@ const PRICE = {
   secretRead: 0.05 / 10_000,
   event: 1 / 1e6,
   bucketList: 0.005 / 1000,
+  alarmRead: 0.01 / 1000,
   logGigabyte: 0.5,
 };
 /** Nothing here can time a Lambda, so these are assumed, on the generous side. */
@@ -65,6 +68,46 @@ function priceOf(used: Awaited<ReturnType<typeof count>>) {
   );
 }
 
+/** The same upgrade twice: without a soak, and with one of 30 minutes and three checks at their default interval. */
+async function soakWithChecks() {
+  const result = { status: 'success', data: { resultType: 'scalar', result: [0, '0'] } };
+  const server = createServer((_request, response) => response.end(JSON.stringify(result)));
+  const url = `http://127.0.0.1:${await listen(server)}`;
+  const alarm = 'arn:aws:cloudwatch:us-east-1:123456789012:alarm:shop-5xx';
+  const checks = [
+    { name: 'storefront', http: { url } },
+    { name: 'errors', prometheus: { url, query: 'sum(rate(errors_total[5m]))', max: 0.01 } },
+    { name: 'pager', cloudwatch_alarm: { name: 'shop-5xx' } },
+  ];
+  async function upgrade(settings: object) {
+    const slipway = new Harness();
+    await slipway.open({});
+    slipway.checkServices.alarms.set(alarm, { state: 'OK' });
+    const { connection } = slipway.simulator('hopsworks');
+    await slipway.setConnection('sandbox-hopsworks', { ...connection, check_targets: [url, alarm] });
+    await slipway.apply(manifest({ version: '3.7.0' }, AWS));
+    let alarmReads = 0;
+    const used = await count(slipway, async () => {
+      const wanted = { ...manifest({ version: '3.8.0' }, AWS), lifecycle: { upgrade: settings } };
+      const { status, error, checks: reports = [] } = await slipway.apply(wanted);
+      if (status !== 'succeeded') throw new Error(`${status}: ${error}`);
+      alarmReads = reports.at(-1)?.results.reduce((sum, { runs }) => sum + runs, 0) ?? 0;
+    });
+    await slipway.close();
+    return { ...used, price: priceOf(used) + alarmReads * PRICE.alarmRead };
+  }
+  const [plain, soaked] = [await upgrade({}), await upgrade({ soak: '30m', checks })];
+  server.close();
+  const added = (what: keyof typeof plain) => soaked[what] - plain[what];
+  const measure = 'A 30-minute soak with three checks adds';
+  return [
+    { measure: `${measure}: state transitions`, value: added('transitions'), unit: '' },
+    { measure: `${measure}: invocations`, value: added('steps'), unit: '' },
+    { measure: `${measure}: write units`, value: added('writeUnits'), unit: '' },
+    { measure: `${measure}: list price`, value: added('price'), unit: '$', target: 0.01 },
+  ];
+}
+
 export async function cost(): Promise<Figure[]> {
   const slipway = new Harness();
   await slipway.open({ vendorTimeScale: SANDBOX_CREATE_SECONDS / 1800 });
@@ -88,6 +131,7 @@ export async function cost(): Promise<Figure[]> {
     { measure: 'A learned 30-minute create: invocations', value: learned.steps, unit: '' },
     { measure: 'A learned 30-minute create: write units', value: learned.writeUnits, unit: '' },
     { measure: 'A learned 30-minute create: list price', value: priceOf(learned), unit: '$', target: 0.006 },
+    ...(await soakWithChecks()),
     { measure: 'A drift check: write units', value: twoChecks.writeUnits / 2, unit: '' },
     {
       measure: "A month of one cluster's drift checks: list price",

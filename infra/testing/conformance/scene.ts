@@ -18,6 +18,11 @@ export interface Conformance<Vendor extends Simulator = Simulator> {
   readonly repeatable?: RegExp;
   /** Flows that write only to something whose reads never lag. They get no case with lags, which would test nothing. */
   readonly neverLags?: readonly FlowName[];
+  /**
+   * How `upgraded` ends if the vendor finishes it and a check then fails.
+   * @default - either, as long as it is true
+   */
+  readonly afterFailedCheck?: 'rolled-back' | 'needs-attention';
   /** Gives a second simulator the first one's server identity, for a driver that pins it, such as an SSH host key. */
   shareServerIdentity?(vendor: Vendor, other: Vendor): void;
 }

@@ -57,6 +57,7 @@ export const castaiAks: Conformance<CastaiAksSimulator> = {
   },
   // An upgrade is Helm's alone, and Helm reads its releases straight from the API server.
   neverLags: ['upgrade', 'failed upgrade'],
+  afterFailedCheck: 'rolled-back',
   credentials: (vendor) => [
     vendor.connection.api_token,
     vendor.connection.azure.client_secret,

@@ -43,5 +43,6 @@ export const hopsworks: Conformance<HopsworksSimulator> = {
       ports,
       initScript,
     })),
+  afterFailedCheck: 'needs-attention',
   credentials: (vendor) => [vendor.connection.api_key],
 };

@@ -33,5 +33,6 @@ export const k0s: Conformance<K0sSimulator> = {
   shareServerIdentity(vendor, other) {
     other.host('192.0.2.1').hostKeys = vendor.host('192.0.2.1').hostKeys;
   },
+  afterFailedCheck: 'rolled-back',
   credentials: (vendor) => vendor.connection.private_key.split('\n').slice(2, 4),
 };

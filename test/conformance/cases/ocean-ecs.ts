@@ -20,5 +20,6 @@ export const oceanEcs: Conformance<OceanSimulator> = {
       const images = instances.map(({ imageId }) => imageId);
       return { settings, launch, userData: Buffer.from(userData, 'base64').toString(), images };
     }),
+  afterFailedCheck: 'rolled-back',
   credentials: (vendor) => [vendor.connection.token],
 };

@@ -27,5 +27,6 @@ export const tanzuAks: Conformance<TanzuSimulator> = {
         pools.map(({ fullName, spec, status }) => [fullName.name, [spec, status?.phase]]),
       ),
     })),
+  afterFailedCheck: 'needs-attention',
   credentials: (vendor) => [vendor.connection.api_token, 'sandbox-issued-', 'sandbox-kubeconfig-token'],
 };

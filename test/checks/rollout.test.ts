@@ -1,0 +1,88 @@
+import { describe, expect, it } from 'vitest';
+import { startApplication } from '../../infra/testing/application.ts';
+import { oceanEcs } from '../conformance/cases/ocean-ecs.ts';
+import { startHarness } from '../support/harness.ts';
+
+const NAMES = ['a', 'b'];
+const TO_NEXT = { selector: 'env=prod', set: { 'spec.image_id': 'ami-02' }, soak: '10m' };
+
+/** `statuses` are served while the first cluster's wave soaks, and 200 otherwise. */
+async function startFleet(statuses: number[], lifecycle = {}) {
+  const slipway = await startHarness({ simulate: ['ocean-ecs'] });
+  const vendor = slipway.simulator('ocean-ecs');
+  let isSoaking = false;
+  slipway.intercept = (name, event: any, invoke) => {
+    if (name === 'step') isSoaking = event.stage === 'soak';
+    return invoke();
+  };
+  const url = await startApplication(() => ({ status: (isSoaking && statuses.shift()) || 200 }));
+  await slipway.setConnection('sandbox-ocean-ecs', { ...vendor.connection, check_targets: [url] });
+  const manifest = (name, spec = {}, checks: object[] = [{ name: 'shop', http: { url } }]) => ({
+    kind: 'ocean-ecs',
+    name,
+    connection: 'sandbox-ocean-ecs',
+    labels: { env: 'prod' },
+    spec: { ...oceanEcs.specs.created, cluster_name: name, ...spec },
+    lifecycle: { upgrade: { checks }, ...lifecycle },
+  });
+  for (const name of NAMES) await slipway.apply(manifest(name));
+  const settled = async ({ id }: any) => (await slipway.idle(), slipway.call<any>('GET', `rollouts/${id}`));
+  return {
+    slipway,
+    manifest,
+    settled,
+    roll: async (request) => settled(await slipway.call('POST', 'rollouts', request)),
+    images: () => vendor.clusters().map(({ id }) => vendor.truthOf(id).version),
+  };
+}
+
+describe("a check in a rollout's soak", () => {
+  it('halts the rollout and rolls the canary back, and a resume tries it again', async () => {
+    const { slipway, roll, settled, images } = await startFleet([200, 503, 200, 503, 503]);
+    const [old] = images();
+    const rollout = await roll(TO_NEXT);
+    const [[canary]] = rollout.waves;
+    expect([rollout.status, canary.status]).toEqual(['halted', 'unhealthy']);
+    expect(canary.message).toMatch(/^Check "shop" failed 3 times: HTTP 503 at .* A rollback was asked for/);
+    expect(await slipway.finished({ id: canary.rollback })).toMatchObject({
+      type: 'rollback',
+      status: 'succeeded',
+    });
+    expect(images()).toEqual([old, old]);
+
+    expect((await settled(await slipway.call('POST', `rollouts/${rollout.id}/resume`))).status).toBe(
+      'succeeded',
+    );
+    expect(images()).toEqual(['ami-02', 'ami-02']);
+  });
+
+  it('lets two blips pass', async () => {
+    const { roll } = await startFleet([503, 200, 503]);
+    expect((await roll(TO_NEXT)).status).toBe('succeeded');
+  });
+
+  it('can be waived', async () => {
+    const { slipway, roll } = await startFleet(Array(50).fill(503));
+    expect((await roll({ ...TO_NEXT, waive: ['shop'] })).status).toBe('succeeded');
+    expect((await slipway.history('a'))[0].flags).toEqual({ waive: ['shop'] });
+  });
+
+  it('applies although the rolled-out manifests drop it, and those can be resumed', async () => {
+    const { slipway, roll, settled, manifest } = await startFleet([503, 503, 503]);
+    const rollout = await roll({
+      manifests: NAMES.map((name) => manifest(name, { image_id: 'ami-02' }, [])),
+    });
+    expect(rollout.waves[0][0].status).toBe('unhealthy');
+    expect((await settled(await slipway.call('POST', `rollouts/${rollout.id}/resume`))).status).toBe(
+      'succeeded',
+    );
+  });
+
+  it('takes back no upgrade but its own', async () => {
+    const { slipway, roll, manifest, images } = await startFleet([503, 503, 503]);
+    await slipway.apply(manifest('a', { image_id: 'ami-02' }));
+    const rollout = await roll({ ...TO_NEXT, set: { 'spec.max_size': 19 } });
+    expect(rollout.waves[0][0]).toSatisfy(({ status, rollback }: any) => status === 'unhealthy' && !rollback);
+    expect(images()[0]).toBe('ami-02');
+  });
+});
