@@ -17,7 +17,9 @@ function summarizeReadiness(readiness: Readiness): string {
   const waived = having(({ severity, isWaived }) => severity === 'block' && isWaived === true);
   let verdict = paint('green', 'nothing blocks it');
   if (notChecked.length > 0) verdict = paint('yellow', 'not fully checked');
-  if (blocking > 0) verdict = paint('red', `blocked by ${count(blocking + omitted.block, 'finding')}`);
+  // Those that are not listed may be waived.
+  const atLeast = omitted.block > 0 ? 'at least ' : '';
+  if (blocking > 0) verdict = paint('red', `blocked by ${atLeast}${count(blocking, 'finding')}`);
   return joined(', ', [
     verdict,
     waived > 0 && `${waived} waived`,

@@ -70,12 +70,12 @@ export function readinessRefusal(readiness: Readiness, flags: Flags | undefined)
   const named = blockers
     .slice(0, BLOCKERS_NAMED)
     .map(({ name, evidence }) => `${name}: ${shorten(evidence, 300)}`);
-  const more = blockers.length + readiness.omitted.block - named.length;
+  const more = blockers.length - named.length;
   const also = flags?.waive ? ', beside the waivers that you gave' : '';
   return [
     'The cluster is not ready for the upgrade.',
     ...named,
-    more > 0 && `${more} more findings block it.`,
+    more > 0 && `At least ${more} more block it.`,
     `Fix each finding, or pass --waive with its name${also}.`,
   ]
     .filter(Boolean)
