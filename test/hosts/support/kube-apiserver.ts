@@ -4,7 +4,7 @@ import { once } from 'node:events';
 import { closeSync, existsSync, mkdtempSync, openSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { createServer, type AddressInfo } from 'node:net';
 import { homedir, tmpdir } from 'node:os';
-import { join } from 'node:path';
+import { basename, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { promisify } from 'node:util';
 import { stringify } from 'yaml';
@@ -21,8 +21,20 @@ export function installed(name: string) {
   return path;
 }
 
-/** A real Kubernetes API on its own etcd. No kubelet, scheduler or controller runs, so no pod ever does. */
-export async function startKubeApiserver({ address = '127.0.0.1' } = {}) {
+export interface KubeOptions {
+  address?: string;
+  /** The folder that the servers come from: `tools` has Kubernetes 1.34, and `older` 1.31. */
+  release?: 'tools' | 'older';
+  /** Runs kube-controller-manager too. `kube-nodes.ts` then stands in for the kubelets and the scheduler. */
+  controllers?: boolean;
+  /** More flags for kube-apiserver. */
+  flags?: Flags;
+}
+
+type Flags = Record<string, string | number>;
+
+/** A real Kubernetes API on its own etcd. No kubelet or scheduler runs, so no pod ever does. */
+export async function startKubeApiserver({ address = '127.0.0.1', ...options }: KubeOptions = {}) {
   const folder = mkdtempSync(join(tmpdir(), 'slipway-kube-'));
   const file = (name: string) => join(folder, name);
   const servers: Server[] = [];
@@ -45,7 +57,7 @@ export async function startKubeApiserver({ address = '127.0.0.1' } = {}) {
     writeFileSync(file('tokens.csv'), `${token},admin,admin,system:masters\n`);
 
     servers.push(
-      startServer('etcd', folder, {
+      startServer('tools/bin/etcd', folder, {
         'data-dir': file('etcd'),
         'listen-client-urls': etcd,
         'advertise-client-urls': etcd,
@@ -53,32 +65,59 @@ export async function startKubeApiserver({ address = '127.0.0.1' } = {}) {
         'initial-advertise-peer-urls': peer,
         'initial-cluster': `default=${peer}`,
       }),
-      startServer('kube-apiserver', folder, {
-        'etcd-servers': etcd,
-        'bind-address': address,
-        'advertise-address': address,
-        'secure-port': port,
-        'endpoint-reconciler-type': 'none',
-        'cert-dir': folder,
-        'token-auth-file': file('tokens.csv'),
-        'authorization-mode': 'RBAC',
-        'service-account-issuer': 'https://test.invalid',
-        'service-account-key-file': file('accounts.key'),
-        'service-account-signing-key-file': file('accounts.key'),
-        'service-cluster-ip-range': '10.96.0.0/24',
-        // It would refuse every pod, as no controller makes the default service account.
-        'disable-admission-plugins': 'ServiceAccount',
-      }),
     );
 
-    const kubeconfig = await whenReady(servers, async () => {
-      const text = kubeconfigFor(url, readFileSync(file('apiserver.crt')), token);
-      writeFileSync(file('kubeconfig'), text, { mode: 0o600 });
-      await kubectl('get', '--raw=/readyz');
-      await kubectl('get', 'namespace', 'default', 'kube-system');
-      return text;
-    });
-    return { url, token, kubeconfig, kubeconfigPath: file('kubeconfig'), kubectl, stop };
+    const start = async ({ release = 'tools', controllers = false, flags }: KubeOptions) => {
+      servers.push(
+        startServer(`${release}/bin/kube-apiserver`, folder, {
+          'etcd-servers': etcd,
+          'bind-address': address,
+          'advertise-address': address,
+          'secure-port': port,
+          'endpoint-reconciler-type': 'none',
+          'cert-dir': folder,
+          'token-auth-file': file('tokens.csv'),
+          'authorization-mode': 'RBAC',
+          'service-account-issuer': 'https://test.invalid',
+          'service-account-key-file': file('accounts.key'),
+          'service-account-signing-key-file': file('accounts.key'),
+          'service-cluster-ip-range': '10.96.0.0/24',
+          // It would refuse every pod, until a controller has made the default service account.
+          'disable-admission-plugins': 'ServiceAccount',
+          ...flags,
+        }),
+      );
+      const kubeconfig = await whenReady(servers, async () => {
+        const text = kubeconfigFor(url, readFileSync(file('apiserver.crt')), token);
+        writeFileSync(file('kubeconfig'), text, { mode: 0o600 });
+        await kubectl('get', '--raw=/readyz');
+        await kubectl('get', 'namespace', 'default', 'kube-system');
+        return text;
+      });
+      if (controllers) {
+        servers.push(
+          startServer(`${release}/bin/kube-controller-manager`, folder, {
+            kubeconfig: file('kubeconfig'),
+            // It would mark every node unready, as no kubelet renews a lease.
+            controllers: '*,-node-lifecycle-controller',
+            'leader-elect': 'false',
+            'secure-port': 0,
+            'kube-api-qps': 200,
+          }),
+        );
+        await whenReady(servers, () => kubectl('get', 'serviceaccount', 'default'));
+      }
+      return kubeconfig;
+    };
+
+    /** Starts Kubernetes again on the same etcd and address, as an upgrade does. */
+    const restart = async (changed: Omit<KubeOptions, 'address'> = options) => {
+      await Promise.all(servers.splice(1).map((server) => server.stop()));
+      await start(changed);
+    };
+
+    const kubeconfig = await start(options);
+    return { url, token, kubeconfig, kubeconfigPath: file('kubeconfig'), kubectl, restart, stop };
   } catch (error) {
     await stop();
     throw error;
@@ -87,8 +126,8 @@ export async function startKubeApiserver({ address = '127.0.0.1' } = {}) {
 
 type Server = ReturnType<typeof startServer>;
 
-function startServer(name: string, folder: string, flags: Record<string, string | number>) {
-  const program = installed(`tools/bin/${name}`);
+function startServer(path: string, folder: string, flags: Flags) {
+  const [name, program] = [basename(path), installed(path)];
   const args = Object.entries(flags).map(([flag, value]) => `--${flag}=${value}`);
   const logPath = join(folder, `${name}.log`);
   const log = openSync(logPath, 'w');
@@ -113,7 +152,7 @@ async function whenReady<Result>(servers: Server[], poll: () => Promise<Result>)
     } catch (cause) {
       if (polls === POLLS_UNTIL_READY || servers.some((server) => server.hasExited())) {
         const logs = servers.map((server) => server.lastWords()).join('\n');
-        throw new Error(`kube-apiserver did not become ready.\n${logs}`, { cause });
+        throw new Error(`Kubernetes did not become ready.\n${logs}`, { cause });
       }
       await sleep(400);
     }
