@@ -70,7 +70,7 @@ function childrenNow() {
 }
 
 /** With every part of its bundle loaded, which is more than one step needs. */
-function stepMegabytes() {
+export function stepMegabytes() {
   const script = `
     const { readdirSync } = await import('node:fs');
     for (const file of readdirSync('.')) await import('./' + file);

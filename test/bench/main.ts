@@ -14,6 +14,7 @@ const STANDALONE = [
   'refusal',
   'k0s',
   'helm',
+  'readiness',
 ];
 const BENCHMARKS = [...STANDALONE, 'baseline'];
 const byDefault = process.env.SLIPWAY_BASELINE ? BENCHMARKS : STANDALONE;
