@@ -5,6 +5,7 @@ import { join } from 'node:path';
 import { Option } from 'commander';
 import * as z from 'zod';
 import { homeAt } from '../../infra/local/home.ts';
+import { checkUrlSchema } from '../../shared/model/check-targets.ts';
 import { SlipwayError } from '../../shared/model/errors.ts';
 import { webhookUrlSchema } from '../../shared/model/notification.ts';
 import type { Operation } from '../../shared/model/operation.ts';
@@ -18,7 +19,7 @@ import { shutdownRequested, startLocalService, startLoopbackServer } from '../lo
 import { renderLogLine } from '../render/log.ts';
 import { columns, count, indent, paint } from '../render/text.ts';
 import { printError, printProgress, printResult } from '../terminal.ts';
-import { numberOption } from './options.ts';
+import { meeting, numberOption, repeatable } from './options.ts';
 
 const SERVICE_PORT = 7547;
 const DASHBOARD_PORT = 7548;
@@ -30,6 +31,7 @@ const timeScaleSchema = z.number().positive().default(1);
 interface ServeOptions {
   readonly port: number;
   readonly sandbox?: boolean;
+  readonly checkTarget?: string[];
   readonly timeScale: number;
   readonly notify?: string;
 }
@@ -39,13 +41,18 @@ export const serve: CommandDefinition = {
   takes: () => [
     portOption().default(SERVICE_PORT),
     new Option('--sandbox', 'add simulated vendors, and a connection sandbox-<kind> to each'),
+    repeatable(
+      '--check-target <url>',
+      "what checks may call through the sandbox's connections; repeatable",
+      meeting(checkUrlSchema),
+    ),
     numberOption('--time-scale <n>', 'make waits and deadlines n times shorter', timeScaleSchema),
     new Option(
       '--notify <url>',
       'post what needs a person to this Slack-compatible webhook; or set SLIPWAY_NOTIFY_URL',
     ),
   ],
-  async run(context, { port, sandbox = false, timeScale, notify }: ServeOptions) {
+  async run(context, { port, sandbox = false, checkTarget, timeScale, notify }: ServeOptions) {
     const notifyUrl = webhookUrl(notify);
     await checkUserKinds();
     const shutdown = shutdownRequested();
@@ -67,6 +74,7 @@ export const serve: CommandDefinition = {
       port,
       kinds: KINDS,
       sandbox,
+      checkTargets: checkTarget,
       timeScale,
       notifyUrl,
       log,

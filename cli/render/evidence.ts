@@ -32,6 +32,7 @@ export function renderOperation(operation: Operation): string {
 export function renderLogs({ operation, logs }: { operation: Operation; logs: LogEntry[] }): string {
   const { status, error, steps, checks = [], readiness, createdAt } = operation;
   const stopped = steps.filter((step) => step.status === 'failed' || step.status === 'interrupted');
+  const hasPassed = checks.every(({ results }) => results.every(({ verdict }) => verdict === 'pass'));
   const evidence = sections([
     ['Steps that did not finish', stopped.map(renderStep).join('\n')],
     ['Checks', checks.map(renderCheck).join('\n')],
@@ -44,7 +45,7 @@ export function renderLogs({ operation, logs }: { operation: Operation; logs: Lo
     status === 'running' && error && indent(error),
     evidence,
     readiness && renderReadiness(readiness),
-    error === undefined && 'Nothing has failed in it.',
+    error === undefined && logs.length + stopped.length === 0 && hasPassed && 'Nothing has failed in it.',
   ]);
 }
 

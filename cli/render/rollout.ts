@@ -80,5 +80,5 @@ export function renderRollouts(rollouts: readonly RolloutSummary[]): string {
 }
 
 function tallyOf({ succeeded, failed, total }: RolloutSummary): string {
-  return `${succeeded} of ${total} changed${failed > 0 ? `, ${failed} failed` : ''}`;
+  return `${succeeded} of ${total} succeeded${failed > 0 ? `, ${failed} failed` : ''}`;
 }

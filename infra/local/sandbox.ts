@@ -29,12 +29,17 @@ export async function startSimulators(kinds: Kinds, clock: Clock, folder: string
 }
 
 /** Simulators listen on new ports at every start, so `sandbox-<kind>` is written every time. */
-export async function connectSimulator(stack: LocalStack, kind: string, simulator: Simulator): Promise<void> {
+export async function connectSimulator(
+  stack: LocalStack,
+  kind: string,
+  simulator: Simulator,
+  checkTargets?: readonly string[],
+): Promise<void> {
   const { statusCode, body } = await stack.request({
     method: 'PUT',
     target: `/v1/connections/sandbox-${kind}?force=true`,
     headers: {},
-    body: Buffer.from(JSON.stringify(simulator.connection)),
+    body: Buffer.from(JSON.stringify({ ...simulator.connection, check_targets: checkTargets })),
     caller: 'sandbox',
   });
   if (statusCode !== 200) throw new Error(`The connection sandbox-${kind} was refused: ${body}`);

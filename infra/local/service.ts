@@ -32,6 +32,8 @@ export interface ServiceOptions {
   /** @default - the built-in kinds */
   readonly kinds?: Kinds;
   readonly sandbox: boolean;
+  /** The `check_targets` of the sandbox's connections. */
+  readonly checkTargets?: readonly string[];
   readonly timeScale: number;
   /** Takes one line of JSON for each log record. */
   readonly log: (line: string) => void;
@@ -122,7 +124,8 @@ async function start(
   const files = await openFolderFiles(home.files, secrets, retentionDays);
 
   if (options.sandbox) simulators = await startSimulators(kinds, clock, home.sandbox);
-  for (const [kind, simulator] of Object.entries(simulators)) await connectSimulator(stack, kind, simulator);
+  for (const [kind, simulator] of Object.entries(simulators))
+    await connectSimulator(stack, kind, simulator, options.checkTargets);
   const sandboxConnections = Object.keys(simulators).map((kind) => `sandbox-${kind}`);
 
   let onStarted: (() => void) | undefined;

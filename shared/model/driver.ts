@@ -41,6 +41,11 @@ export interface Wanted<T extends DriverTypes> {
   readonly previous: T['spec'] | undefined;
   readonly power: Power;
   readonly lifecycle: Lifecycle;
+  /**
+   * A soak, checks or another hop lie between an upgrade's steps and the `configure` steps. What the upgrade takes
+   * away has to come back in the `upgrade` phase then.
+   */
+  readonly servesAtGate?: boolean;
   readonly state: T['state'];
   readonly flags: Flags;
 }

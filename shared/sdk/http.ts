@@ -1,7 +1,7 @@
 /** One HTTP exchange, with limits on its time and size. For a JSON API, use `ApiClient`, which builds on this. */
 import http from 'node:http';
 import https from 'node:https';
-import { createGunzip } from 'node:zlib';
+import { constants, createGunzip } from 'node:zlib';
 import * as z from 'zod';
 import { isErrorNamed, messageOf, SlipwayError, TransientError, unreadable } from '../model/errors.ts';
 import { formatPath, type Path } from '../model/json.ts';
@@ -36,6 +36,8 @@ export interface HttpLimits {
 /** Shorter than the default settling time, so that a request is over before it can be sent again. */
 const VENDOR_LIMITS: HttpLimits = { seconds: 30, bytes: 64 * 1024 * 1024 };
 const MAX_QUOTED_CHARACTERS = 256 * 1024;
+/** A 204 may be labelled as gzip. A body that is cut short fails as HTTP all the same. */
+const MAY_BE_EMPTY = { finishFlush: constants.Z_SYNC_FLUSH };
 const NEVER_CONNECTED = ['ECONNREFUSED', 'ENOTFOUND', 'EAI_AGAIN', 'EHOSTUNREACH', 'ENETUNREACH'];
 
 /** Appends `path` to an endpoint, which may have a path of its own. Each segment is escaped. */
@@ -115,7 +117,9 @@ export function exchangeHttp(
     const options = { method, headers: { 'user-agent': 'slipway', ...headers, ...length }, signal, ...tls };
     const outgoing = (url.protocol === 'https:' ? https : http).request(url, options, (incoming) => {
       const content =
-        incoming.headers['content-encoding'] === 'gzip' ? incoming.pipe(createGunzip()) : incoming;
+        incoming.headers['content-encoding'] === 'gzip'
+          ? incoming.pipe(createGunzip(MAY_BE_EMPTY))
+          : incoming;
       const chunks: Buffer[] = [];
       let size = 0;
       function end(isCut: boolean): void {

@@ -146,6 +146,8 @@ const goalSchema = z.object({
     .optional(),
   /** The operation accepts the version that an unfinished upgrade left running, so its verify phase runs the soak. */
   finishesUpgrade: z.boolean().optional(),
+  /** For a rollback that a rollout asked for: how a check failed in its soak. */
+  because: z.string().optional(),
   /** The stored id of the cluster that a create takes the place of. */
   goneId: z.string().optional(),
   /** If the operation has changed nothing by then, it waits for the next window. */

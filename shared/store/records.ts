@@ -21,7 +21,9 @@ export const requestSchema = z.discriminatedUnion('verb', [
   }),
   z.object({ verb: taskSchema, subject: z.string().optional() }),
   z.object({ verb: z.literal('import'), vendorId: z.string() }),
-  z.object({ verb: z.enum(['delete', 'forget', 'stop', 'start', 'rollback']) }),
+  z.object({ verb: z.enum(['delete', 'forget', 'stop', 'start']) }),
+  /** `because` is how a check failed in a rollout's soak. */
+  z.object({ verb: z.literal('rollback'), because: z.string().optional() }),
 ]);
 export type Request = z.infer<typeof requestSchema>;
 
@@ -113,7 +115,11 @@ const rejectedUpgradeSchema = z.object({
   target: z.string().optional(),
   /** The manifest that it led to. A plan that matches either is the same upgrade. */
   to: documentRefSchema.optional(),
-  outcome: z.enum(['rolled-back', 'rolled-back-by-hand', 'needs-attention']).optional(),
+  /** The hop that was left unfinished, and the last version of its way. */
+  hop: z.object({ version: z.string(), toward: z.string().optional() }).optional(),
+  outcome: z
+    .enum(['rolled-back', 'rolled-back-by-hand', 'rolled-back-by-rollout', 'needs-attention'])
+    .optional(),
 });
 export type RejectedUpgrade = z.infer<typeof rejectedUpgradeSchema>;
 

@@ -59,6 +59,8 @@ export const rolloutRecordSchema = z.object({
     .optional(),
   /** By cluster. One that is absent is pending. */
   targets: z.array(z.tuple([z.string(), targetStateSchema])),
+  /** The clusters whose checks have failed in a soak, until their rollback has been asked for. */
+  owedRollbacks: z.array(z.string()).optional(),
   error: z.string().optional(),
   events: z.array(eventSchema).optional(),
 
@@ -87,13 +89,14 @@ export class Rollouts extends Repository {
   /** Writes a changed copy of a record, unless the stored one has moved past its revision. */
   async save(changed: RolloutRecord): Promise<RolloutRecord | undefined> {
     const record = { ...changed, revision: changed.revision + 1 };
+    const isDue = record.status === 'running' || record.events?.length || record.owedRollbacks?.length;
     const isSaved = await this.table.replace(changed.revision, {
       ...keyOf(record.id),
       revision: record.revision,
       body: pack(record),
       fleet: ALL,
       name: positionOf(record),
-      ...((record.status === 'running' || record.events?.length) && { due: ALL, dueAt: record.createdAt }),
+      ...(isDue && { due: ALL, dueAt: record.createdAt }),
     });
     return isSaved ? record : undefined;
   }

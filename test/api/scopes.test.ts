@@ -99,6 +99,7 @@ describe('every route, for a caller with every grant on retail-*', () => {
     sha256: 'a'.repeat(64),
     bytes: 1,
     host: '192.0.2.1',
+    to: '1.35',
   };
 
   /** The route's requests about a team's things. A route with a new kind of body fails until it is added here. */

@@ -403,6 +403,37 @@ describe('what a check may call', () => {
   });
 });
 
+describe('a cluster that needs attention', () => {
+  it('is offered a retry only while that would go on with its upgrade', async () => {
+    const { slipway, world, driver, create } = await startShop();
+    await create();
+    world.brokenVersion = 2;
+    driver.upgrade.planRollback = () => ({ impossible: 'Toys do not go back.' });
+    const { id } = await slipway.apply(toy({ version: 2 }));
+    expect((await slipway.get('one')).attention).toMatchObject({
+      operation: id,
+      commands: [`slipway logs ${id}`, 'slipway retry one'],
+    });
+    await slipway.apply(toy({ version: 2 }), { digest: 'stale' });
+    expect((await slipway.get('one')).attention).toMatchObject({
+      operation: id,
+      commands: [`slipway logs ${id}`, 'slipway apply -f FILE --retry'],
+    });
+  });
+
+  it('names the operation that left it half done, and no later one that changed nothing', async () => {
+    const { slipway, driver, create } = await startShop();
+    await create();
+    driver.actions.scale.check = async () => failed('No capacity.');
+    const { id } = await slipway.apply(toy({ nodes: 2 }));
+    await slipway.apply(toy({ nodes: 3 }), { digest: 'stale' });
+    expect(await slipway.get('one')).toMatchObject({
+      status: 'failed',
+      attention: { operation: id, reason: expect.stringContaining('No capacity.') },
+    });
+  });
+});
+
 describe('the logs of a failure', () => {
   it("hold the vendor's error whole and the machines' logs from before the rollback, masked and bounded", async () => {
     const { slipway, world, driver, create } = await startShop();

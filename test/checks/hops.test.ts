@@ -18,9 +18,9 @@ async function begin({ kind, specs }: any, lifecycle: object = {}, created = spe
   const connection = `sandbox-${kind.name}`;
   const running = () => vendor.truthOf(vendor.clusters()[0].id).version;
   /** The versions that the application was asked on, and the one that breaks it. */
-  const app = { seen: new Set<string | undefined>(), breaksOn: '' };
+  const app = { seen: new Set<string | undefined>(), breaksOn: 'none' };
   const url = await startApplication(
-    () => (app.seen.add(running()), { status: running() === app.breaksOn ? 500 : 200 }),
+    () => (app.seen.add(running()), { status: running()?.startsWith(app.breaksOn) ? 500 : 200 }),
   );
   await slipway.setConnection(connection, { ...vendor.connection, check_targets: [url] });
   const manifest = (spec: object = {}, upgrade: object = {}) => ({
@@ -94,11 +94,104 @@ describe('an upgrade over several versions', () => {
     ]);
     expect((await slipway.plan(wanted)).refusal).toContain('was rolled back');
 
-    app.breaksOn = '';
+    app.breaksOn = 'none';
     const retried = await slipway.run('retry', 'one');
     expect(hopsOf(retried)).toEqual(['ami-03 committed', 'ami-04 committed']);
     expect(retried.steps.at(-1)).toSatisfy(({ phase, hop }: any) => phase === 'configure' && !hop);
     expect((await slipway.get('one')).spec.max_size).toBe(19);
+  });
+
+  it.each([
+    { subject: hopsworks, spec: { version: '3.9.0' }, hops: ['3.8.0', '3.9.0'] },
+    { subject: tanzuAks, spec: onMinor('1.31'), hops: ['1.30', '1.31'] },
+  ])(
+    'soaks a hop that could not go back before a retry goes on: $subject.kind.name',
+    async ({ subject, spec, hops }) => {
+      const { slipway, manifest, running, app } = await begin(subject);
+      const { version } = await slipway.get('one');
+      app.breaksOn = hops[0];
+      const stuck = [`${hops[0]} needs-attention`, `${hops[1]} skipped`];
+      expect(hopsOf(await slipway.apply(manifest(spec, { soak: '5m' })))).toEqual(stuck);
+      expect((await slipway.plan(manifest(spec, { soak: '5m' }))).refusal).toContain('was left unfinished');
+      expect(hopsOf(await slipway.run('retry', 'one'))).toEqual(stuck);
+      expect([running(), (await slipway.get('one')).version]).toEqual([
+        expect.stringContaining(hops[0]),
+        version,
+      ]);
+
+      app.breaksOn = 'none';
+      const retried = await slipway.run('retry', 'one');
+      expect(hopsOf(retried)).toEqual(hops.map((hop) => `${hop} committed`));
+      expect(retried.checks![0].results[0]).toMatchObject({ stage: 'soak', hop: hops[0], runs: 11 });
+      expect((await slipway.get('one')).status).toBe('ready');
+    },
+  );
+
+  it.each([
+    { what: 'checks', version: '3.8.0', upgrade: {} },
+    { what: 'another hop', version: '3.9.0', upgrade: { checks: undefined } },
+  ])("brings Hopsworks' workers back before $what", async ({ version, upgrade }) => {
+    const { slipway, manifest } = await begin(hopsworks);
+    await slipway.apply(manifest({}, upgrade));
+    const { steps } = await slipway.plan(manifest({ version }, upgrade));
+    expect(steps.filter(({ action }) => action === 'add-workers')).toMatchObject([{ phase: 'upgrade' }]);
+  });
+
+  it('leaves a canary that cannot go back in need of attention', async () => {
+    const { slipway, manifest, app } = await begin(hopsworks);
+    await slipway.apply({ ...manifest(), name: 'two', spec: { ...manifest().spec, name: 'two' } });
+    slipway.once(
+      (event: any) => event.stage === 'soak',
+      () => void (app.breaksOn = '3.9.0'),
+    );
+    const { id } = await slipway.call<any>('POST', 'rollouts', {
+      selector: 'env=prod',
+      set: { 'spec.version': '3.9.0' },
+      soak: '10m',
+    });
+    await slipway.idle();
+    expect((await slipway.call<any>('GET', `rollouts/${id}`)).waves[0][0].message).toContain(
+      'A rollback of its last hop was asked for',
+    );
+    expect(await slipway.get('one')).toMatchObject({
+      status: 'needs-attention',
+      attention: {
+        reason: expect.stringMatching(/Check "shop" failed 3 times.*`slipway retry one` clears this/),
+      },
+    });
+    app.breaksOn = 'none';
+    expect((await slipway.run('retry', 'one')).status).toBe('succeeded');
+    expect(await slipway.get('one')).toMatchObject({ status: 'ready', version: '3.9.0' });
+  });
+
+  it('runs the new check that stopped an upgrade after a rollback by hand', async () => {
+    const { slipway, manifest, app } = await begin(k0s);
+    await slipway.apply(manifest({}, { checks: undefined }));
+    app.breaksOn = 'v1.35.1';
+    expect((await slipway.apply(manifest({ version: 'v1.35.1+k0s.0' }))).status).toBe('needs-attention');
+    app.breaksOn = 'v1';
+    expect((await slipway.run('rollback', 'one', { restore_backup: true })).error).toContain(
+      'its checks still do not pass',
+    );
+  });
+
+  it('takes an unfinished hop back to the last commit if it fails on the retry', async () => {
+    const { slipway, manifest, running, app } = await begin(oceanEcs);
+    const before = running();
+    slipway.once(
+      (event: any) => event.phase === 'gate',
+      () => slipway.stopExecutions(),
+    );
+    expect(
+      (await slipway.apply(manifest({ image_id: 'ami-03' }, { via: ['ami-02'], soak: '5m' }))).status,
+    ).toBe('needs-attention');
+    app.breaksOn = 'ami-02';
+    expect(hopsOf(await slipway.run('retry', 'one'))).toEqual(['ami-02 rolled-back', 'ami-03 skipped']);
+    expect(await slipway.get('one')).toMatchObject({
+      status: 'ready',
+      version: before,
+      runningVersion: before,
+    });
   });
 
   it('does not pass through the images of a via that is used up', async () => {

@@ -26,6 +26,7 @@ describe('http', () => {
     [{ status: 200, body: 'all ok' }, 'pass: HTTP 200'],
     [{ status: 200, body: 'Please sign in' }, 'fail: HTTP 200, without "ok"'],
     [{ status: 204 }, 'fail: HTTP 204'],
+    [{ status: 200, headers: bomb.headers }, 'fail: HTTP 200, without "ok"'],
     [{ status: 429, body: 'ok' }, 'fail: HTTP 429'],
     [{ status: 503, body: 'ok' }, 'fail: HTTP 503'],
     [{ status: 200, body: `ok${' '.repeat(2 ** 23)}` }, 'pass: HTTP 200'],

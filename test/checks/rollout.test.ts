@@ -1,4 +1,5 @@
 import { describe, expect, it } from 'vitest';
+import { AwsError } from '../../infra/local/clients.ts';
 import { startApplication } from '../../infra/testing/application.ts';
 import { oceanEcs } from '../conformance/cases/ocean-ecs.ts';
 import { startHarness } from '../support/harness.ts';
@@ -7,7 +8,7 @@ const NAMES = ['a', 'b'];
 const TO_NEXT = { selector: 'env=prod', set: { 'spec.image_id': 'ami-02' }, soak: '10m' };
 
 /** `statuses` are served while the first cluster's wave soaks, and 200 otherwise. */
-async function startFleet(statuses: number[], lifecycle = {}) {
+async function startFleet(statuses: number[], names = NAMES) {
   const slipway = await startHarness({ simulate: ['ocean-ecs'] });
   const vendor = slipway.simulator('ocean-ecs');
   let isSoaking = false;
@@ -16,20 +17,26 @@ async function startFleet(statuses: number[], lifecycle = {}) {
     return invoke();
   };
   const url = await startApplication(() => ({ status: (isSoaking && statuses.shift()) || 200 }));
-  await slipway.setConnection('sandbox-ocean-ecs', { ...vendor.connection, check_targets: [url] });
+  const allow = (targets = [url]) =>
+    slipway.call('PUT', 'connections/sandbox-ocean-ecs?force=true', {
+      ...vendor.connection,
+      check_targets: targets,
+    });
+  await allow();
   const manifest = (name, spec = {}, checks: object[] = [{ name: 'shop', http: { url } }]) => ({
     kind: 'ocean-ecs',
     name,
     connection: 'sandbox-ocean-ecs',
     labels: { env: 'prod' },
     spec: { ...oceanEcs.specs.created, cluster_name: name, ...spec },
-    lifecycle: { upgrade: { checks }, ...lifecycle },
+    lifecycle: { upgrade: { checks } },
   });
-  for (const name of NAMES) await slipway.apply(manifest(name));
+  for (const name of names) await slipway.apply(manifest(name));
   const settled = async ({ id }: any) => (await slipway.idle(), slipway.call<any>('GET', `rollouts/${id}`));
   return {
     slipway,
     manifest,
+    allow,
     settled,
     roll: async (request) => settled(await slipway.call('POST', 'rollouts', request)),
     images: () => vendor.clusters().map(({ id }) => vendor.truthOf(id).version),
@@ -38,7 +45,7 @@ async function startFleet(statuses: number[], lifecycle = {}) {
 
 describe("a check in a rollout's soak", () => {
   it('halts the rollout and rolls the canary back, and a resume tries it again', async () => {
-    const { slipway, roll, settled, images } = await startFleet([200, 503, 200, 503, 503]);
+    const { slipway, manifest, roll, settled, images } = await startFleet([200, 503, 200, 503, 503]);
     const [old] = images();
     const rollout = await roll(TO_NEXT);
     const [[canary]] = rollout.waves;
@@ -49,6 +56,12 @@ describe("a check in a rollout's soak", () => {
       status: 'succeeded',
     });
     expect(images()).toEqual([old, old]);
+    expect((await slipway.call<any>('GET', `operations/${canary.rollback}/logs`)).items[0].text).toContain(
+      'Check "shop" failed 3 times',
+    );
+    expect((await slipway.plan(manifest('a', { image_id: 'ami-02' }))).refusal).toMatch(
+      /failed a check in its rollout's soak.* run `slipway apply --retry`/,
+    );
 
     expect((await settled(await slipway.call('POST', `rollouts/${rollout.id}/resume`))).status).toBe(
       'succeeded',
@@ -56,9 +69,58 @@ describe("a check in a rollout's soak", () => {
     expect(images()).toEqual(['ami-02', 'ami-02']);
   });
 
+  it('rolls back a canary that fails only after a resume', async () => {
+    const statuses: number[] = [];
+    const { slipway, roll, settled, images, allow } = await startFleet(statuses);
+    const [old] = images();
+    slipway.once(
+      (event: any) => event.stage === 'soak',
+      () => allow([]),
+    );
+    const rollout = await roll(TO_NEXT);
+    expect([rollout.waves[0][0].status, images()]).toEqual(['unverified', ['ami-02', old]]);
+
+    await allow();
+    statuses.push(503, 503, 503);
+    const resumed = await settled(await slipway.call('POST', `rollouts/${rollout.id}/resume`));
+    expect([resumed.waves[0][0].status, images()]).toEqual(['unhealthy', [old, old]]);
+  });
+
   it('lets two blips pass', async () => {
     const { roll } = await startFleet([503, 200, 503]);
     expect((await roll(TO_NEXT)).status).toBe('succeeded');
+  });
+
+  it.each([1, 2])(
+    'halts it, with one rollback, although write %i from the last failure on is lost',
+    async (lost) => {
+      const statuses = [503, 503, 503, 503];
+      const { slipway, roll, images } = await startFleet(statuses);
+      const [old] = images();
+      let writes = 0;
+      slipway.interceptAws = (_service, action, input, call) => {
+        const isRollouts = action === 'PutItem' && input.Item.pk.S.startsWith('rollout#');
+        if (isRollouts && statuses.length <= 1 && (writes += 1) === lost)
+          throw new AwsError('ValidationException', 'Lost.');
+        return call();
+      };
+      expect((await roll(TO_NEXT)).status).toBe('halted');
+      expect(writes).toBeGreaterThan(lost);
+      expect(images()).toEqual([old, old]);
+      expect((await slipway.history('a')).map(({ type }) => type)).toEqual(['rollback', 'upgrade', 'create']);
+    },
+  );
+
+  it('lets a blip in each cluster of a large wave pass, one after the other', async () => {
+    const names = Array.from({ length: 13 }, (_, index) => `c${index + 10}`);
+    const statuses = Array.from({ length: 12 * 12 }, (_, index) => (index % 13 === 0 ? 503 : 200));
+    const { roll } = await startFleet(statuses, names);
+    expect((await roll({ ...TO_NEXT, canary: 12, max_failures: 0 })).error).toBeUndefined();
+  });
+
+  it('does not hold up the rollout that removes it', async () => {
+    const { roll, manifest } = await startFleet(Array(50).fill(503));
+    expect((await roll({ manifests: NAMES.map((name) => manifest(name, {}, [])) })).status).toBe('succeeded');
   });
 
   it('can be waived', async () => {

@@ -134,7 +134,7 @@ describe('a rollout', () => {
     expect(await json('rollout', 'list')).toEqual([]);
 
     const done = await run(...to('1.10'), '--wave', '2', '--yes');
-    expect(done).toMatchObject({ code: 0, stdout: expect.stringContaining('succeeded: 3 of 3 changed') });
+    expect(done).toMatchObject({ code: 0, stdout: expect.stringContaining('succeeded: 3 of 3 succeeded') });
     expect(done.stderr).toMatch(
       /Following[^]*Wave 1 of 2[^]*web-0: succeeded[^]*Wave 2 of 2[^]*web-2: succeeded/,
     );
@@ -159,7 +159,7 @@ describe('a rollout', () => {
 
     const [{ id }] = await json('rollout', 'list');
     expect((await run('rollout', 'list')).stdout).toMatch(
-      new RegExp(`^${id} +halted +0 of 2 changed, 1 failed`, 'm'),
+      new RegExp(`^${id} +halted +0 of 2 succeeded, 1 failed`, 'm'),
     );
     expect((await run('rollout', 'resume', id, '--dry-run')).code).toBe(2);
     expect((await run('rollout', 'watch', id)).code).toBe(1);

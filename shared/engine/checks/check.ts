@@ -35,10 +35,11 @@ export async function inspect<Result>(
   stored: ClusterRecord,
   manifest: Manifest,
   examine: (poll: Present, manifest: Manifest) => Promise<Result>,
+  seconds?: number,
 ): Promise<{ record: ClusterRecord; result?: Result; error?: SlipwayError }> {
   let record: ClusterRecord | undefined;
   try {
-    const poll = await (await openSession(runtime, stored, manifest)).poll();
+    const poll = await (await openSession(runtime, stored, manifest, { seconds })).poll();
     record = await withPoll(runtime, stored, poll);
     return { record, result: poll.observed && (await examine(poll, manifest)) };
   } catch (error) {

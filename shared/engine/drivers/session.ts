@@ -2,6 +2,7 @@ import pLimit from 'p-limit';
 import type { Connection } from '../../model/connection.ts';
 import type { ConnectionContext, Context, DriverTypes, Observation, Power } from '../../model/driver.ts';
 import { messageOf, NameTakenError, shorten, SlipwayError, TransientError } from '../../model/errors.ts';
+import { secondsOf } from '../../model/fields.ts';
 import { kindNamed, withSchemas, type LoadedKind, type Spec } from '../../model/kind.ts';
 import type { Lifecycle } from '../../model/lifecycle.ts';
 import type { Manifest } from '../../model/manifest.ts';
@@ -32,6 +33,8 @@ export interface SessionOptions {
   readonly previous?: Manifest | undefined;
   readonly power?: Power;
   readonly flags?: Flags;
+  /** The manifest is that of a hop, and another follows. */
+  readonly isMidway?: boolean;
   /** Used instead of the stored connection. */
   readonly connection?: Connection;
   /** Lets a cluster be deleted even if a secret that its spec refers to has since been removed. */
@@ -131,6 +134,7 @@ export class DriverSession {
       previous: previous && this.#fillStored(previous.spec),
       power: parts.power,
       lifecycle: governingLifecycle(manifest, previous),
+      servesAtGate: parts.isMidway || isGated(manifest) || isGated(previous),
       flags: parts.flags ?? {},
       vault: {
         get: (name) => vault.contents.get(name),
@@ -238,6 +242,11 @@ export class DriverSession {
     const filled = this.masking.fill(spec);
     return this.kind.spec.safeParse(filled).data ?? filled;
   }
+}
+
+function isGated(manifest: Manifest | undefined): boolean {
+  const { soak = '0s', checks = [] } = manifest?.lifecycle.upgrade ?? {};
+  return secondsOf(soak) > 0 || checks.length > 0;
 }
 
 /** Deletion protection in either manifest forbids restoring a backup, even if `restore_backup` is set. */

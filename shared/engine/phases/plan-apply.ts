@@ -53,7 +53,8 @@ export async function planApplying(
   // With no steps, only an edit of the labels or the lifecycle may succeed on a cluster that is not healthy.
   const isEdit = changes.some(({ path }) => !path.startsWith('spec.'));
   const finishesUpgrade = isFinishingUpgrade(lease.record, applied, planned);
-  if (!poll || (steps.length === 0 && !finishesUpgrade && (isEdit || (await isHealthy(poll)))))
+  const needsGate = finishesUpgrade || planned.finishesHop;
+  if (!poll || (steps.length === 0 && !needsGate && (isEdit || (await isHealthy(poll)))))
     return accept(run, planned);
 
   const { session, observed } = poll;
@@ -70,7 +71,7 @@ export async function planApplying(
     goneId: steps.some(({ phase }) => phase === 'provision') ? session.storedId : undefined,
     windowClosesAt: clearance?.windowClosesAt,
   };
-  const checkpoint = goal.upgrade && firstCheckpoint(session, applied);
+  const checkpoint = goal.upgrade && !planned.finishesHop ? firstCheckpoint(session, applied) : undefined;
   return begin(run, proposed, { goal, checkpoint, power: planned.power, saved, laterExpiry });
 }
 
@@ -138,12 +139,15 @@ function isFinishingUpgrade(
 
 async function upgradeOf(
   run: PlanningRun,
-  { changes, poll }: Planned,
+  { changes, poll, finishesHop }: Planned,
   applied: Manifest,
 ): Promise<Goal['upgrade']> {
+  const upgrade = { target: upgradeTarget(changes), stage: 'planned' } as const;
+  // What runs now is the hop itself, so the way back leads to what ran before that.
+  if (finishesHop) return { ...upgrade, from: run.lease.record.lastUpgrade?.from };
   const running = poll?.observed ? await runningManifest(poll, applied) : applied;
   const from = sameJson(running, applied) ? undefined : await put(run, running);
-  return { target: upgradeTarget(changes), stage: 'planned', from };
+  return { ...upgrade, from };
 }
 
 /** The vendor may have moved on from the stored version, and a rollback can only aim at what really ran. */

@@ -14,6 +14,7 @@ import { guardRefusal } from '../policy/guards.ts';
 import type { Proposed } from '../policy/waiting.ts';
 import { appliedManifest, NO_PLAN, noSuchCluster, readManifest, requestOf } from '../stored.ts';
 import { OPERATION_TYPES } from '../workflow/operation-types.ts';
+import { keepLogs } from './logs.ts';
 import { planApplying, planImporting } from './plan-apply.ts';
 import { begin, holdIfNeeded, refuse, storeProposal, type PlanningRun } from './proposal.ts';
 import { eventOfPoll, hasVault, pollCluster, sessionOf, type Run } from './session.ts';
@@ -41,7 +42,7 @@ export async function planOperation({ runtime, lease }: Run): Promise<number | u
     case 'forget':
       return dropRecord(run);
     case 'rollback':
-      return planRequestedRollback(run);
+      return planRequestedRollback(run, request.because);
     default:
       return planTask(run);
   }
@@ -90,9 +91,9 @@ async function planTask(run: PlanningRun): Promise<number | undefined> {
 }
 
 /** Only the upgrade goes back. Edits made with it or since, and the lifecycle, stay as they are. */
-async function planRequestedRollback(run: PlanningRun): Promise<undefined> {
+async function planRequestedRollback(run: PlanningRun, because: string | undefined): Promise<undefined> {
   const { runtime, lease } = run;
-  const { name, lastUpgrade } = lease.record;
+  const { name, state, lastUpgrade } = lease.record;
   const applied = await appliedManifest(runtime, lease.record);
   if (!applied || !lastUpgrade) throw refused(`Cluster "${name}" has no upgrade to roll back.`);
   const upgrades = (await loadDriver(kindNamed(runtime.kinds, applied.kind))).upgrade;
@@ -101,6 +102,11 @@ async function planRequestedRollback(run: PlanningRun): Promise<undefined> {
     spec: upgrades.specAfter(applied.spec, (await readManifest(runtime, name, ref)).spec),
   });
   const [old, upgraded] = await Promise.all([side(lastUpgrade.from), side(lastUpgrade.to)]);
+  // An unfinished upgrade has not stored its checks, and one of them may be what stopped it.
+  const { checks } = (
+    state === 'needs-attention' ? await readManifest(runtime, name, lastUpgrade.to) : applied
+  ).lifecycle.upgrade;
+  const lifecycle = { ...applied.lifecycle, upgrade: { ...applied.lifecycle.upgrade, checks } };
   const changes = presentChanges(diff(upgraded.spec, old.spec, () => 'upgrade'));
   const proposed = propose(run, { ...NO_PLAN, changes });
   if ((await holdIfNeeded(run, proposed)).isHeld) return;
@@ -108,10 +114,15 @@ async function planRequestedRollback(run: PlanningRun): Promise<undefined> {
   const { documents } = runtime.store;
   const [desired, previous, proposal] = await Promise.all([
     documents.put(name, old),
-    documents.put(name, upgraded),
+    documents.put(name, { ...upgraded, lifecycle }),
     storeProposal(run, proposed),
+    keepLogs(
+      run,
+      'failure',
+      because === undefined ? [] : [{ source: 'Why its rollout asked for it', text: because }],
+    ),
   ]);
-  await lease.apply({ type: 'rollbackRequested', proposal, goal: { desired, previous } });
+  await lease.apply({ type: 'rollbackRequested', proposal, goal: { desired, previous, because } });
 }
 
 function propose({ lease: { record } }: Run, plan: StoredPlan): Proposed {

@@ -54,6 +54,7 @@ export async function sessionOf(run: Run, manifests?: Manifests, power?: Power):
     previous,
     power: power ?? open.power,
     flags: open.flags,
+    isMidway: open.hops?.current !== open.hops?.versions.at(-1),
     toleratesMissingSecrets: isRemoving(run),
     save: (saved) => lease.apply({ type: 'driverStateSaved', saved }),
   });

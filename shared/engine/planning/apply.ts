@@ -27,6 +27,7 @@ import { changesOutsideSpec, lifecycleNotes, liftsGuard, planSettings } from './
 const OUTCOMES: Record<NonNullable<RejectedUpgrade['outcome']>, string> = {
   'rolled-back': 'failed and was rolled back',
   'rolled-back-by-hand': 'was rolled back by hand',
+  'rolled-back-by-rollout': "failed a check in its rollout's soak, and was rolled back",
   'needs-attention': 'was left unfinished',
 };
 
@@ -58,10 +59,10 @@ export async function planApply<Wait = never>(
 }
 
 async function pollFor(application: Application, onPoll: OnPoll<unknown>): Promise<Poll> {
-  const { runtime, record, applied, manifest, request, flags } = application;
+  const { runtime, record, applied, manifest, request, flags, seconds } = application;
   const requested = requestedPower(kindNamed(runtime.kinds, manifest.kind), manifest.spec);
   const power = (request.repair ? undefined : requested) ?? record.power;
-  const session = await openSession(runtime, record, manifest, { previous: applied, flags, power });
+  const session = await openSession(runtime, record, manifest, { previous: applied, flags, power, seconds });
   const observed = await session.observe().catch(async (error: unknown) => {
     if (error instanceof TransientError) await onPoll(error);
     throw error;
@@ -90,13 +91,15 @@ async function planFrom(application: Application, poll: Poll, hop?: Hop): Promis
   };
   const power = replaces || !observed ? 'running' : session.context.power;
   const steps = session.concealSteps(found.steps);
-  const changes = hop ? changesOfPath(found.changes, hop, manifest) : found.changes;
+  const changes = hop ? changesOfPath(found.changes, hop, application) : found.changes;
   const specChanges = observed
     ? session.masking.concealChanges(changes, applied?.spec)
     : diff(undefined, desired.spec, () => 'in-place');
 
   const isSettled = record.state === 'ready' && power === record.power && sameJson(desired, applied);
-  const type = replaces ? 'replace' : typeOf(steps, observed, isSettled);
+  const typeOfSteps = replaces ? 'replace' : typeOf(steps, observed, isSettled);
+  const finishesHop = hop?.isUnfinished && typeOfSteps === 'update';
+  const type = finishesHop ? 'upgrade' : typeOfSteps;
   const planned: Planned = {
     ...planBase(record, manifest, steps, hop?.versions),
     type,
@@ -109,7 +112,9 @@ async function planFrom(application: Application, poll: Poll, hop?: Hop): Promis
     ],
     desired,
     power,
-    onCancel: mapStrings(found.onCancel ?? {}, (text) => session.message(text)),
+    finishesHop,
+    // The driver says what a cancel costs only for an upgrade that it has planned.
+    onCancel: finishesHop ? undefined : mapStrings(found.onCancel ?? {}, (text) => session.message(text)),
     poll,
   };
   assertInPhaseOrder(session, planned);
@@ -178,7 +183,7 @@ async function repeatRefusal({ runtime, record }: Application, plan: Planned): P
   const leadsThere = tried && sameJson(plan.poll?.session.driver.upgrade.specAfter(spec, tried.spec), spec);
   if (!leadsThere && target !== upgradeTarget(plan.changes)) return undefined;
 
-  const canRetry = operation === lastOperation && outcome !== 'rolled-back-by-hand';
+  const canRetry = operation === lastOperation && !outcome.startsWith('rolled-back-by');
   return (
     `This upgrade ${OUTCOMES[outcome]}${operation && ` in operation ${operation}`}. ` +
     `To try it again, run ${canRetry ? `\`slipway retry ${name}\` or ` : ''}\`slipway apply --retry\`.`

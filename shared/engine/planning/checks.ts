@@ -26,6 +26,9 @@ export function checkNotes({ manifest, applied, flags }: Application): string[] 
   const checks = checksFor(manifest, applied, flags?.waive);
   const gating = enforced(checks);
   const waived = checks.filter(({ isWaived }) => isWaived);
+  // The name of a readiness finding has a slash.
+  const idle =
+    flags?.waive?.filter((name) => !name.includes('/') && !waived.some((check) => check.name === name)) ?? [];
   const soak = writtenSoak(manifest, applied);
   const least = leastSoak(checks);
   const tooLong = gating.filter(
@@ -35,6 +38,7 @@ export function checkNotes({ manifest, applied, flags }: Application): string[] 
     gating.length > 0 &&
       `These checks have to pass before, during and after the upgrade: ${namesOf(gating)}.`,
     waived.length > 0 && `These checks are waived, and cannot stop it: ${namesOf(waived)}.`,
+    idle.length > 0 && `These waivers name no check: ${idle.join(', ')}.`,
     least > soak && `The soak lasts ${formatSeconds(least)}, to outlast the range of a check's query.`,
     tooLong.length > 0 &&
       `The soak is shorter than the range of ${namesOf(tooLong)}, which may pass on older samples.`,

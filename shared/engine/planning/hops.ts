@@ -7,6 +7,7 @@ import { versionOf, versionPathOf, withVersion } from '../../model/kind.ts';
 import type { Manifest } from '../../model/manifest.ts';
 import type { Change } from '../../model/plan.ts';
 import { parse } from '../../model/validation.ts';
+import type { ClusterRecord } from '../../store/records.ts';
 import { openSession, type Present } from '../drivers/session.ts';
 import type { Application } from './plan.ts';
 
@@ -17,18 +18,22 @@ export interface Hop {
   /** The manifest at the first of them, and a poll that was made for that. */
   readonly manifest: Manifest;
   readonly poll: Present;
+  /** It runs already, but the operation that went there ended before its commit. */
+  readonly isUnfinished: boolean;
 }
 
 /** Returns undefined if the cluster gets to the manifest's version in one move, or is there. */
 export async function firstHop(application: Application, poll: Present): Promise<Hop | undefined> {
-  const { runtime, record, applied, manifest, flags } = application;
+  const { runtime, record, applied, manifest, flags, seconds } = application;
   const { session, observed } = poll;
   const { driver, context, kind } = session;
   const target = versionOf(kind, manifest.spec);
   if (!applied || target === undefined) return undefined;
-  const [first, ...later] = await session.call(
+  const ahead = await session.call(
     () => driver.upgrade.hops?.({ ...context, observed }) ?? listedHops(poll, applied, target),
   );
+  const unfinished = unfinishedHop(record, poll, target);
+  const [first, ...later] = unfinished === undefined ? ahead : new Set([unfinished, ...ahead]);
   if (first === undefined) return undefined;
 
   const specAt = (version: string): Promise<Manifest['spec']> =>
@@ -40,16 +45,44 @@ export async function firstHop(application: Application, poll: Present): Promise
   const [spec] = await Promise.all([specAt(first), ...later.map(specAt)]);
   const atHop = { ...manifest, spec };
   // What a driver observes depends on the spec that it aims at.
-  const again = await openSession(runtime, record, atHop, { previous: applied, flags, power: context.power });
+  const again = await openSession(runtime, record, atHop, {
+    previous: applied,
+    flags,
+    power: context.power,
+    seconds,
+    isMidway: true,
+  });
   const seen = await again.observe();
   if (!seen) throw new TransientError(`${kind.title} showed the cluster, and then did not.`);
-  return { versions: [first, ...later, target], manifest: atHop, poll: { session: again, observed: seen } };
+  return {
+    versions: [first, ...later, target],
+    manifest: atHop,
+    poll: { session: again, observed: seen },
+    isUnfinished: first === unfinished,
+  };
+}
+
+/** Going on the same way must not skip that hop's soak. A manifest with another version may be the cure, and may. */
+function unfinishedHop(
+  { state, rejectedUpgrade }: ClusterRecord,
+  poll: Present,
+  target: string,
+): string | undefined {
+  const { version, toward } = rejectedUpgrade?.hop ?? {};
+  if (state !== 'needs-attention' || toward !== target || version === undefined || version === target)
+    return undefined;
+  // A hop may name a minor version, where the vendor reports its patch too.
+  return `${runningVersionOf(poll)}.`.startsWith(`${version}.`) ? version : undefined;
+}
+
+function runningVersionOf({ session, observed }: Present): string | undefined {
+  return observed.version ?? versionOf(session.kind, observed.spec);
 }
 
 /** For a kind without `hops`. A manifest keeps its `via` after the upgrade, so only what lies ahead counts. */
-function listedHops({ session, observed }: Present, applied: Manifest, target: string): string[] {
-  const { via = [] } = session.manifest.lifecycle.upgrade;
-  const running = observed.version ?? versionOf(session.kind, observed.spec);
+function listedHops(poll: Present, applied: Manifest, target: string): string[] {
+  const { via = [] } = poll.session.manifest.lifecycle.upgrade;
+  const running = runningVersionOf(poll);
   if (running === undefined || running === target) return [];
   const listed = [...new Set(via)];
   if ([running, target, ...listed].every((version) => semver.valid(version)))
@@ -64,10 +97,16 @@ function listedHops({ session, observed }: Present, applied: Manifest, target: s
 }
 
 /** The first hop's changes, with what the later hops add: the plan is for the whole way. */
-export function changesOfPath(changes: Change[], { manifest: atHop, poll }: Hop, final: Manifest): Change[] {
-  const { kind } = poll.session;
+export function changesOfPath(changes: Change[], hop: Hop, { applied, manifest }: Application): Change[] {
+  const { kind } = hop.poll.session;
   const path = versionPathOf(kind);
-  const to = versionOf(kind, final.spec);
-  const later = diff(withVersion(kind, atHop.spec, to ?? ''), final.spec, () => 'upgrade');
-  return [...changes.map((change) => (change.path === path ? { ...change, to } : change)), ...later];
+  const to = versionOf(kind, manifest.spec);
+  const { from = versionOf(kind, applied?.spec ?? {}) } =
+    changes.find((change) => change.path === path) ?? {};
+  const later = diff(withVersion(kind, hop.manifest.spec, to ?? ''), manifest.spec, () => 'upgrade');
+  return [
+    { path, from, to, effect: 'upgrade' },
+    ...changes.filter((change) => change.path !== path),
+    ...later,
+  ];
 }

@@ -23,6 +23,8 @@ export interface Application {
   readonly flags: Flags | undefined;
   /** The plan that was previewed or approved, if any. */
   readonly digest?: string;
+  /** The time limit of each poll, if shorter than a whole step. */
+  readonly seconds?: number;
 }
 
 /** A plan, with everything needed to run it. It holds no secret. */
@@ -32,6 +34,8 @@ export interface Planned extends Plan {
   readonly desired: Manifest;
   readonly power: Power;
   readonly onCancel?: CancelCaveat;
+  /** The first hop is one that the vendor has finished, and that no gate has passed. */
+  readonly finishesHop?: boolean;
   /** Absent when only the labels or the lifecycle change, and the vendor is left as it is. */
   readonly poll?: Poll;
 }

@@ -23,7 +23,7 @@ export async function attentionOf(
   }
 
   const history = await runtime.store.operations.history(name, OPERATIONS_SEARCHED);
-  const cause = history.find(status === 'failed' ? leftHalfDone : leftNeedingAttention);
+  const cause = status === 'failed' ? findHalfDone(history) : history.find(leftNeedingAttention);
   if (!cause) return { reason: 'It was not seen healthy and matching its manifest.', commands: [APPLY] };
   const { id, type, error = '' } = cause;
   const reason = `Its ${type} ended as ${cause.status}. ${error}`;
@@ -33,9 +33,19 @@ export async function attentionOf(
       'Once the application works again, applying the manifest of the version that runs clears this.';
     return { reason: `${reason} ${next}`, operation: id, commands: [logs, APPLY] };
   }
-  // A retry is about the newest operation, or about an upgrade that is unfinished.
-  const canRetry = id === lastOperation || (state === 'needs-attention' && lastUpgrade !== undefined);
-  return { reason, operation: id, commands: [logs, canRetry ? `slipway retry ${name}` : APPLY] };
+  const isMidway = state === 'needs-attention' && lastUpgrade !== undefined;
+  const last = history.find((each) => each.id === lastOperation);
+  const apply = isMidway ? `${APPLY} --retry` : APPLY;
+  const forward = last && retryContinues(last, cause, history, isMidway) ? `slipway retry ${name}` : apply;
+  return { reason, operation: id, commands: [logs, forward] };
+}
+
+/** A retry repeats the last operation, or goes on with an unfinished upgrade if that one was only an aside. */
+function retryContinues(last: Operation, cause: Operation, history: Operation[], isMidway: boolean): boolean {
+  if (last.errorCode === 'stale-plan') return false;
+  if (last === cause || (isMidway && (last.status === 'succeeded' || last.type === 'rollback'))) return true;
+  const earlier = history.find(({ id }) => id === last.continues);
+  return earlier !== undefined && retryContinues(earlier, cause, history, isMidway);
 }
 
 /** A rollback that worked needs attention if the application still fails, and its error says so. */
@@ -47,9 +57,15 @@ function leftNeedingAttention({ status, error, checks = [] }: Operation): boolea
   return status === 'needs-attention' || (error !== undefined && stillFails);
 }
 
-function leftHalfDone({ status, errorCode, steps, requestedBy }: Operation): boolean {
-  const wasRefused = errorCode === 'refused' && requestedBy !== 'schedule:drift';
-  const hasBegun = steps.some(({ startedAt }) => startedAt !== undefined);
-  const isBackup = requestedBy === 'schedule:backup';
-  return (status === 'failed' || status === 'cancelled') && !isBackup && (hasBegun || !wasRefused);
+/** A later request that changed nothing is not the cause, unless nothing else is: a repair that was refused, say. */
+function findHalfDone(history: Operation[]): Operation | undefined {
+  const lastGood = history.findIndex(
+    ({ status, type, steps }) => status === 'succeeded' && type !== 'backup' && steps.length > 0,
+  );
+  const failures = history
+    .slice(0, lastGood < 0 ? undefined : lastGood)
+    .filter(({ status, type }) => (status === 'failed' || status === 'cancelled') && type !== 'backup');
+  return (
+    failures.find(({ steps }) => steps.some(({ startedAt }) => startedAt !== undefined)) ?? failures.at(-1)
+  );
 }

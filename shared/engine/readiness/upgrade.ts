@@ -7,6 +7,7 @@ import type { Flags } from '../../model/services.ts';
 import type { DriverSession } from '../drivers/session.ts';
 import { orError, refused } from '../errors.ts';
 import type { Runtime } from '../runtime.ts';
+import { minorOf } from './removed/apis.ts';
 import { scanReadiness, type ScanOptions } from './scan.ts';
 
 /** Half of a driver's time, so that a slow cluster gives a partial result rather than none. */
@@ -32,10 +33,17 @@ export async function scanForUpgrade(
 }
 
 /** A kind that does not upgrade Kubernetes itself is scanned for whoever does, and they drain. */
-export function scanForVersion(runtime: Runtime, session: DriverSession, to: string): Promise<Readiness> {
+export async function scanForVersion(
+  runtime: Runtime,
+  session: DriverSession,
+  to: string,
+): Promise<Readiness> {
   const { driver, context } = session;
   const drains = driver.kubernetes?.version ? driver.kubernetes.drains(context.spec) : true;
-  return scan(runtime, session, { to, drains });
+  const readiness = await scan(runtime, session, { to, drains });
+  if ((minorOf(readiness.from) ?? 0) > (minorOf(to) ?? Infinity))
+    throw refused(`Cluster "${context.name}" runs ${readiness.from}, which is later than ${to}.`);
+  return readiness;
 }
 
 async function scan(

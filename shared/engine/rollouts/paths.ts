@@ -10,8 +10,9 @@ import { appliedManifest, recordOf } from '../stored.ts';
 import { allOrNone } from './planning.ts';
 import { MESSAGE_LIMIT } from './targets.ts';
 
-/** No plan is begun later, so that the preview ends within its step. */
+/** No plan is begun later, and none of its polls takes longer, so that the preview ends within its step. */
 const PLANNING_MS = 150_000;
+const POLL_SECONDS = 45;
 
 export interface Path {
   readonly hops?: string[];
@@ -52,7 +53,15 @@ async function checkPath(
   if (runtime.clock.now() > until) return notChecked('there was no time left.');
 
   const request = { verb: 'apply', mustExist: manifests === undefined } as const;
-  const application = { runtime, record, applied, manifest, request, flags: undefined };
+  const application = {
+    runtime,
+    record,
+    applied,
+    manifest,
+    request,
+    flags: undefined,
+    seconds: POLL_SECONDS,
+  };
   const planned = await orError(planApply<never>(application, async () => undefined));
   if (planned instanceof TransientError) return notChecked(planned.message);
   if (planned instanceof SlipwayError) throw planned;

@@ -21,6 +21,7 @@ import type { Runtime } from '../runtime.ts';
 import { checkPaths } from './paths.ts';
 import { planRollout } from './planning.ts';
 import { ended, executionOf, failedAmong, inNewExecution, planOf, requireRollout } from './record.ts';
+import { requestRollbacks } from './rollbacks.ts';
 import { withdrawWaiting } from './supervision.ts';
 import { refreshed } from './targets.ts';
 
@@ -154,6 +155,10 @@ export async function resumeRollout(
   for (;;) {
     const stored = await requireRollout(runtime, id);
     if (stored.status === 'running' || hasHandled(stored, caller)) return stored;
+    if (stored.owedRollbacks?.length) {
+      await requestRollbacks(runtime, stored);
+      continue;
+    }
     await withdrawWaiting(runtime, stored);
     const record = await refreshed(runtime, stored);
     const failed = new Set(failedAmong(record.targets));

@@ -6,9 +6,10 @@ import type { Tally } from '../../store/check-tally.ts';
 import type { RolloutRecord } from '../../store/rollouts.ts';
 import { inspect, saveFindings } from '../checks/check.ts';
 import { checkHealth } from '../checks/observation.ts';
+import type { Present } from '../drivers/session.ts';
 import { clamp } from '../polling.ts';
 import { appliedManifest } from '../stored.ts';
-import { checkApplications, rollBack, type Checked } from './checks.ts';
+import { checkApplications, type Checked } from './checks.ts';
 import type { RolloutRun, TaskResult } from './record.ts';
 import { AT_ONCE, MESSAGE_LIMIT } from './targets.ts';
 
@@ -16,8 +17,9 @@ const CHECKS_PER_SOAK = 10;
 const CHECK_SECONDS = { shortest: 60, longest: 600 };
 /** The total time that a cluster has to become healthy or readable again, unless it has definitely failed. */
 const RECOVERY_SECONDS = 10 * 60;
-/** No cluster is polled later than this into a Task, so that slow ones cannot make it time out. */
+/** No poll begins later than this into a Task, or takes longer, so that slow clusters cannot make it time out. */
 const POLLING_MS = 180_000;
+const POLL_SECONDS = 100;
 const NO_TIME: Checked = {
   status: 'unknown',
   reason: 'Other clusters were so slow to respond that it was not reached.',
@@ -61,23 +63,22 @@ export async function soakWave(run: RolloutRun): Promise<TaskResult> {
   }
 
   const isOutOfTime = before.waited >= RECOVERY_SECONDS;
-  for (const { cluster, status, reason = '', hasFailed, hasFailedCheck } of problems) {
-    const state = states.get(cluster) ?? { status: 'succeeded' };
-    if (hasFailedCheck) {
-      const { rollback, message = '' } = await rollBack(run, cluster, state);
-      const both = `${shorten(reason, 2 * MESSAGE_LIMIT)} ${shorten(message, MESSAGE_LIMIT)}`.trim();
-      states.set(cluster, { ...state, status: 'unhealthy', rollback, message: both });
-    } else if (isOutOfTime || (hasFailed && before.failing.includes(cluster))) {
-      const outcome = status === 'unknown' ? 'unverified' : 'unhealthy';
-      states.set(cluster, { ...state, status: outcome, message: shorten(reason, MESSAGE_LIMIT) });
-    }
+  const waiting = problems.filter(({ isCounting }) => !isCounting);
+  for (const { cluster, status, reason = '', hasFailed, hasFailedCheck } of waiting) {
+    if (!isOutOfTime && !hasFailedCheck && !(hasFailed && before.failing.includes(cluster))) continue;
+    // A check's failure lists its values and their times.
+    const message = shorten(reason, hasFailedCheck ? 2 * MESSAGE_LIMIT : MESSAGE_LIMIT);
+    const outcome = status === 'unknown' ? 'unverified' : 'unhealthy';
+    states.set(cluster, { ...states.get(cluster), status: outcome, message });
   }
   const after = soaking({
     earned: problems.some(({ status }) => status === 'unhealthy') ? 0 : before.earned,
-    waited: isOutOfTime ? 0 : before.waited + CHECK_SECONDS.shortest,
+    waited: isOutOfTime ? 0 : before.waited + (waiting.length > 0 ? CHECK_SECONDS.shortest : 0),
     failing: problems.filter(({ hasFailed }) => hasFailed).map(({ cluster }) => cluster),
   });
-  return { after, seconds: CHECK_SECONDS.shortest };
+  const failed = problems.filter(({ hasFailedCheck }) => hasFailedCheck).map(({ cluster }) => cluster);
+  const owed = failed.length > 0 && { owedRollbacks: [...(record.owedRollbacks ?? []), ...failed] };
+  return { after: { ...after, ...owed }, seconds: CHECK_SECONDS.shortest };
 }
 
 async function checkTarget(run: RolloutRun, cluster: string, tally: Tally): Promise<Checked> {
@@ -86,16 +87,13 @@ async function checkTarget(run: RolloutRun, cluster: string, tally: Tally): Prom
   const manifest = record && (await appliedManifest(runtime, record));
   // The cluster was deleted or forgotten on purpose, which is not a failure of the change.
   if (!manifest) return { status: 'healthy' };
-  const { record: polled, result } = await inspect(
-    runtime,
-    record,
-    manifest,
-    async (poll): Promise<Checked> => {
-      const health = await checkHealth(poll);
-      if (health.status !== 'healthy') return health;
-      return checkApplications(run, poll.session, tally, CHECK_SECONDS.shortest);
-    },
-  );
+  async function examine(poll: Present): Promise<Checked> {
+    const health = await checkHealth(poll);
+    return health.status === 'healthy'
+      ? checkApplications(run, poll.session, tally, CHECK_SECONDS.shortest)
+      : health;
+  }
+  const { record: polled, result } = await inspect(runtime, record, manifest, examine, POLL_SECONDS);
   const verdict = result ?? { status: 'unknown', ...polled.health, hasFailed: polled.state === 'gone' };
   // Another operation may be taking the cluster down on purpose. That operation updates the stored health.
   if (record.open && !record.open.waiting)

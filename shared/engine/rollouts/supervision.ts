@@ -6,6 +6,7 @@ import { operationIdFor } from '../operations/submit.ts';
 import { flush } from '../outbox.ts';
 import type { Runtime } from '../runtime.ts';
 import { callerOf, ended, executionOf, inNewExecution, planOf } from './record.ts';
+import { requestRollbacks } from './rollbacks.ts';
 
 /** Withdraws an ended rollout's waiting operations, which would otherwise apply the change when their windows open. */
 export async function withdrawWaiting(runtime: Runtime, record: RolloutRecord): Promise<void> {
@@ -22,7 +23,9 @@ export async function withdrawWaiting(runtime: Runtime, record: RolloutRecord): 
 /** Events are published last: until then the rollout stays due, so the tick repeats a clean-up that was interrupted. */
 export async function cleanUp(runtime: Runtime, record: RolloutRecord): Promise<RolloutRecord> {
   await withdrawWaiting(runtime, record);
-  return flush(runtime, record, (changed) => runtime.store.rollouts.save(changed));
+  return flush(runtime, await requestRollbacks(runtime, record), (changed) =>
+    runtime.store.rollouts.save(changed),
+  );
 }
 
 /** Called by the tick for each rollout that is due. */

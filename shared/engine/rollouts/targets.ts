@@ -23,7 +23,7 @@ export const MESSAGE_LIMIT = 200;
 export const AT_ONCE = 8;
 /** Operations started by one Task, so that many reach their vendor gradually. */
 export const STARTS_PER_TASK = 15;
-const OPERATIONS_SEARCHED = 20;
+export const OPERATIONS_SEARCHED = 20;
 
 /** Statuses that no operation can change. */
 const SETTLED: TargetState['status'][] = ['pending', 'succeeded', 'unhealthy', 'unverified', 'skipped'];
@@ -105,6 +105,25 @@ async function latestRetry(runtime: Runtime, operation: Operation): Promise<Oper
   const record = await requireCluster(runtime, operation.cluster);
   const items = await historyOf(runtime, record, OPERATIONS_SEARCHED);
   return items.reduceRight((latest, later) => (later.continues === latest.id ? later : latest), operation);
+}
+
+/** The upgrade that the rollout made. After a resume it need not be the cluster's latest operation in the rollout. */
+export async function upgradeIn(
+  runtime: Runtime,
+  rollout: RolloutRecord,
+  cluster: string,
+): Promise<Operation | undefined> {
+  const history = await runtime.store.operations.history(cluster, OPERATIONS_SEARCHED);
+  return history.find(
+    (each) => each.type === 'upgrade' && each.status === 'succeeded' && isOwn(rollout, each),
+  );
+}
+
+/** A retry by hand stands in for the rollout's operation. */
+export function isOwn(rollout: RolloutRecord, { id, cluster, requestedBy }: Operation): boolean {
+  return (
+    requestedBy === callerOf(rollout).requestedBy || id === new Map(rollout.targets).get(cluster)?.operation
+  );
 }
 
 /** An operation that its own rollout withdrew has not failed: resuming the rollout submits it again. */

@@ -28,7 +28,7 @@ export function succeeded(
 /** The cluster has been seen healthy on its old spec. Its applications may not be, and then the error says both. */
 export function rolledBack(
   record: LockedRecord<RollingBack>,
-  { application, at }: Timed<'gatePassed'>,
+  { application, steps, at }: Timed<'gatePassed'>,
 ): LockedRecord<Finished> {
   const { name, open, lastUpgrade } = record;
   const { failure, upgrade } = open;
@@ -45,7 +45,8 @@ export function rolledBack(
   const rejected = { operation: open.id, to: lastUpgrade?.to };
   if (!failure) {
     // Only here was the upgrade ever stored. One that is rolled back automatically was never committed.
-    const rejectedUpgrade = { ...rejected, outcome: 'rolled-back-by-hand' } as const;
+    const outcome = open.because === undefined ? 'rolled-back-by-hand' : 'rolled-back-by-rollout';
+    const rejectedUpgrade = { ...rejected, outcome } as const;
     return conclude(store({ ...ready, rejectedUpgrade }, open.desired), {
       status: 'succeeded',
       error: stillFailing,
@@ -70,8 +71,10 @@ export function rolledBack(
   const rejectedUpgrade = isCancelled
     ? record.rejectedUpgrade
     : ({ ...rejected, target: upgrade.target, outcome: 'rolled-back' } as const);
+  const outcome = stillFailing ?? 'The cluster was rolled back, and is healthy on what it ran before.';
+  const destructive = steps.find((step) => step.destructive);
   const ending = explained(
-    stillFailing ?? 'The cluster was rolled back, and is healthy on what it ran before.',
+    destructive ? `${outcome} That took a destructive step: "${destructive.title}".` : outcome,
   );
   return conclude({ ...ready, rejectedUpgrade }, { status: 'rolled-back', ...ending });
 }
@@ -85,6 +88,7 @@ export function stop(
   const { failure, rollbackFailure } = open;
   const status = statusOf(open);
   const sentences = [
+    open.because,
     failure && sentence(failure.message),
     rollbackFailure && `The rollback did not succeed. ${sentence(rollbackFailure.message)}`,
     nextStep(record, status, situation),
@@ -98,7 +102,8 @@ export function stop(
     const stateBeforeGone = open.changed ? undefined : record.stateBeforeGone;
     return conclude({ ...record, lastUpgrade: undefined, stateBeforeGone }, ending);
   }
-  const tried = { operation: open.id, target: open.upgrade?.target, to: lastUpgrade?.to };
+  const hop = open.hops && { version: open.hops.current, toward: open.hops.versions.at(-1) };
+  const tried = { operation: open.id, target: open.upgrade?.target, to: lastUpgrade?.to, hop };
   const rejectedUpgrade = isMidUpgrade(open)
     ? ({ ...tried, outcome: 'needs-attention' } as const)
     : record.rejectedUpgrade;
@@ -107,6 +112,8 @@ export function stop(
 
 function statusOf(open: Settling): FinalStatus {
   const { cause } = open.rollbackFailure ?? open.failure;
+  // A rollout's rollback that stops leaves the cluster on the version that failed its checks.
+  if (open.because !== undefined) return 'needs-attention';
   if (cause === 'unsafe' || open.intent || isMidUpgrade(open)) return 'needs-attention';
   return open.failure?.cause === 'cancel' || open.failure?.cause === 'abort' ? 'cancelled' : 'failed';
 }
@@ -141,7 +148,9 @@ function nextStep(
     return `The upgrade is neither committed nor rolled back. Run ${retry} to go forward. ${rollbackAdvice(name, rollback)}`;
   }
   if (open.rollingBack && !open.changed) {
-    const forward = state === 'needs-attention' ? ` Run ${retry} to go forward.` : '';
+    const onward = state === 'needs-attention' ? ` Run ${retry} to go forward.` : '';
+    const forward =
+      open.because === undefined ? onward : ` Once the application works again, ${retry} clears this.`;
     const back = rollback.startsWith('needs-backup') ? ` ${rollbackAdvice(name, rollback)}` : '';
     return `Nothing was changed.${forward}${back}`;
   }

@@ -101,7 +101,11 @@ interface Payloads {
   scanned: { readiness: DocumentRef };
   checksRun: { tally: Tally; checks: CheckReport[] };
   /** `application`, after a rollback, describes the checks that still do not pass. */
-  gatePassed: { steps: Steps; deletesVault: boolean; application?: { problem: string; isWaived: boolean } };
+  gatePassed: {
+    steps: readonly (Pick<Step, 'phase'> & Partial<Step>)[];
+    deletesVault: boolean;
+    application?: { problem: string; isWaived: boolean };
+  };
   committed: { manifest: DocumentRef; steps: Steps };
   /** Another hop follows. `rest` is a plan of the edits that come after the last. */
   hopCommitted: { manifest: DocumentRef; rest: DocumentRef };

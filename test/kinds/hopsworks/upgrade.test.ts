@@ -72,7 +72,6 @@ describe('an upgrade', () => {
 
   test.each([
     ['3.4.3', 'cannot take it back'],
-    ['3.9.0', 'Upgrade to 3.8.0 first'],
     ['3.7.5', 'does not offer version 3.7.5'],
   ])('defect 6: to %s is refused by the plan', async (version, message) => {
     const { plan } = await sceneWith(OLD);
@@ -145,8 +144,9 @@ describe('a cluster stuck in a failed upgrade', () => {
     expect(cluster()).toMatchObject({ version: '3.8.0', state: 'running' });
   });
 
-  test('defect 2: refuses any third version as a conflict', async () => {
+  test('defect 2: goes to a later version through the unfinished one, and refuses an earlier one', async () => {
     const { plan } = await stuck();
-    await expect(plan({ ...OLD, version: '3.9.0' })).rejects.toThrow('from 3.7.0 to 3.8.0 has not finished');
+    expect((await plan({ ...OLD, version: '3.9.0' })).hops).toEqual(['3.8.0', '3.9.0']);
+    await expect(plan({ ...OLD, version: '3.4.3' })).rejects.toThrow('from 3.7.0 to 3.8.0 has not finished');
   });
 });

@@ -96,7 +96,9 @@ describe('the life of a cluster', () => {
     const { id } = cluster();
     lab.faults.arm({ type: 'fail-upgrade', after: 1 });
     const lifecycle = { upgrade: { restore_backup: true } };
-    expectStatus(await slipway.apply({ ...manifest(hosts, { version: MINOR }), lifecycle }), 'rolled-back');
+    const operation = await slipway.apply({ ...manifest(hosts, { version: MINOR }), lifecycle });
+    expectStatus(operation, 'rolled-back');
+    expect(operation.error).toMatch(/That took a destructive step: ".*backup/);
     expect(cluster()).toMatchObject({ id, etcd: [at(1), at(2)], minor: 33 });
     expect(versions()).toEqual([OLD, OLD]);
     expect(world.harm).toEqual([]);

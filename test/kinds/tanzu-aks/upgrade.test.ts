@@ -9,7 +9,6 @@ describe('nothing changes', () => {
   test.each([
     ['1.28', /never downgrades, and the cluster runs 1.29.11/],
     ['1.29.2', /never downgrades/],
-    ['1.31', /one minor version at a time.*Go to 1.30 first/],
     ['2.0', /one minor version at a time/],
   ])('when %s is asked for', async (version, message) => {
     const { attempt, sent } = await sceneWith();

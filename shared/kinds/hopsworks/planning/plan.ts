@@ -1,4 +1,4 @@
-import { digestOf, secondsOf, TransientError, type Change, type Driver } from '../../../sdk/core.ts';
+import { digestOf, TransientError, type Change, type Driver } from '../../../sdk/core.ts';
 import type { DriverPlan, ExistingInput, PlanInput, RollbackPlan } from '../../../sdk/core.ts';
 import { inPhase } from '../../../sdk/steps.ts';
 import { assertTypesOffered, assertUpgradeOffered, assertVersionOffered, refusal } from '../catalogue.ts';
@@ -123,7 +123,7 @@ function planVersion(input: Input, sequence: StepSequence): VersionPlan {
 }
 
 function planUpgrade(input: Input, sequence: StepSequence, to: string): VersionPlan {
-  const { spec, previous, power, lifecycle, observed } = input;
+  const { spec, previous, power, servesAtGate, observed } = input;
   const { cluster, versions } = observed.facts;
   const from = runningVersionOf(cluster);
   const hasFailed = conditionOf(cluster) === 'upgrade-failed';
@@ -138,8 +138,8 @@ function planUpgrade(input: Input, sequence: StepSequence, to: string): VersionP
   }
   const registry = namedRegistryOf(spec) ?? registryOf(observed.spec);
   sequence.enter('upgrade').upgrade(to, needsRegistry(to) ? registry : undefined);
-  // An upgrade takes the workers away. They come back with the other edits, unless a soak lies in between.
-  if (secondsOf(lifecycle.upgrade.soak) > 0 && power === 'running') {
+  // An upgrade takes the workers away. They come back with the other edits, unless they are needed before.
+  if (servesAtGate && power === 'running') {
     sequence.arriveAt(power, previous ?? observed.spec);
   }
 
