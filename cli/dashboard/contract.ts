@@ -10,6 +10,7 @@ export const CALLS = {
   getCluster: [],
   listOperations: ['limit', 'cursor'],
   getOperation: [],
+  getOperationLogs: [],
   listRollouts: ['limit', 'cursor'],
   getRollout: [],
   getPlan: [],

@@ -53,7 +53,10 @@ export async function openDashboard(page: Page, slipway: Harness, path = '/') {
     async handle(request) {
       if (!api.isUp) throw new Error('The table is out of reach.');
       if (request.target === '/about')
-        return jsonResponse(200, { user: 'author', sandboxConnections: ['sandbox-hopsworks'] });
+        return jsonResponse(200, {
+          user: 'author',
+          sandboxConnections: ['sandbox-hopsworks', 'sandbox-k0s'],
+        });
       return slipway.stack.request({
         ...request,
         caller: `local:${request.headers['x-slipway-user'] ?? 'author'}`,
@@ -87,12 +90,27 @@ export async function seriousFindings(page: Page, name: string) {
   for (const colorScheme of ['dark', 'light'] as const) {
     await page.emulateMedia({ colorScheme });
     if (process.env.SCREENSHOTS)
-      await page.screenshot({ path: join(process.env.SCREENSHOTS, `${name}-${colorScheme}.png`) });
+      await page.screenshot({
+        path: join(process.env.SCREENSHOTS, `${name}-${colorScheme}.png`),
+        fullPage: true,
+      });
     const violations: axe.Result[] = await page.evaluate('axe.run().then(({ violations }) => violations)');
     for (const { id, impact, nodes } of violations) {
       if (impact === 'serious' || impact === 'critical')
         findings.push(`${colorScheme} ${id}: ${nodes[0].html}`);
     }
   }
+  return findings;
+}
+
+/** The same on a desktop and on a phone, where the page must not scroll sideways either. */
+export async function findingsAtBothWidths(page: Page, name: string) {
+  const desktop = page.viewportSize()!;
+  const findings = await seriousFindings(page, name);
+  await page.setViewportSize({ width: 375, height: 700 });
+  findings.push(...(await seriousFindings(page, `${name}-narrow`)));
+  if (await page.evaluate('document.documentElement.scrollWidth > innerWidth'))
+    findings.push('scrolls sideways');
+  await page.setViewportSize(desktop);
   return findings;
 }

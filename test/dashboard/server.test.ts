@@ -118,6 +118,7 @@ describe("the dashboard's server", () => {
     for (const call of [
       'retry?name=a&now=true',
       'retry?name=a&restore_backup=true',
+      'retry?name=a&waive=shop',
       'cancel?name=a%2Fforget',
       'getCluster?name=..',
       'getOperation',

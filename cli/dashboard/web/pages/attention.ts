@@ -15,11 +15,13 @@ export function needsAttention({ status, health }: Pick<Cluster, 'status' | 'hea
 }
 
 export function canRetry(operation: Operation, cluster: Cluster | undefined): boolean {
-  const { id, type, status, errorCode, error } = operation;
+  const { id, type, status, errorCode, error, readiness } = operation;
   if (!cluster || cluster.operation || cluster.lastOperation !== id || status === 'succeeded') return false;
   if (errorCode === 'stale-plan' || (status === 'failed' && errorCode === 'invalid')) return false;
   if (cluster.status === 'gone' && ['stop', 'start', 'backup', 'restore', 'rotate'].includes(type))
     return false;
+  // What blocked it is in the cluster, and may have been put right since.
+  if (readiness?.findings.some(({ severity, isWaived }) => severity === 'block' && !isWaived)) return true;
   // A refused request would be refused again, unless the refusal itself suggests a retry.
   return !wasRefused(operation) || /(--|slipway )retry/.test(error ?? '');
 }

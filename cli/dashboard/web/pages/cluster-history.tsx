@@ -10,6 +10,7 @@ import { Badge } from '../parts/status.tsx';
 import { Elapsed, When } from '../parts/time.tsx';
 import { pathTo } from '../router.ts';
 import { label } from '../words.ts';
+import { LeftFailing } from './operation-situation.tsx';
 
 export function History({
   cluster: { name, status, operation, lastOperation },
@@ -48,7 +49,7 @@ function HistoryRow({ operation }: { operation: Operation }): VNode {
         <a href={pathTo.operation(id)}>{label(type)}</a>
       </th>
       <td>
-        <Badge status={status} />
+        <Badge status={status} /> <LeftFailing operation={operation} />
       </td>
       <td>
         <When at={createdAt} />

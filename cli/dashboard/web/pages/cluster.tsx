@@ -4,14 +4,15 @@ import { SCHEDULED_ACTIONS } from '../../../summaries.ts';
 import { call } from '../api.ts';
 import { PACE, useLive } from '../live.ts';
 import { Card, Facts, Heading, Labels, Simulated } from '../parts/layout.tsx';
-import { Loaded, Message, Notice } from '../parts/states.tsx';
-import { Badge, APPEARANCES } from '../parts/status.tsx';
+import { Loaded } from '../parts/states.tsx';
+import { Badge } from '../parts/status.tsx';
 import { Age, When } from '../parts/time.tsx';
 import { hasMembers, plain, Tree, VersionRemark } from '../parts/values.tsx';
 import { pathTo, useQuery, useTitle } from '../router.ts';
 import { label } from '../words.ts';
 import { DriftCard } from './cluster-drift.tsx';
 import { History } from './cluster-history.tsx';
+import { Notices } from './cluster-notices.tsx';
 
 export function ClusterPage({ name }: { name: string }): VNode {
   useTitle(name);
@@ -79,56 +80,8 @@ function Summary({ cluster }: { cluster: Cluster }): VNode {
           ['Labels', hasMembers(labels) && <Labels labels={labels} />],
         ]}
       />
-      <HealthNotice health={health} />
-      <OperationNotice cluster={cluster} />
+      <Notices cluster={cluster} />
     </>
-  );
-}
-
-function HealthNotice({
-  health: { status, reason, checkedAt, since },
-}: Pick<Cluster, 'health'>): VNode | null {
-  if (status === 'healthy' || checkedAt === undefined) return null;
-  const isUnhealthy = status === 'unhealthy';
-  return (
-    <Notice
-      tone={isUnhealthy ? 'bad' : 'warn'}
-      title={isUnhealthy ? 'The cluster is unhealthy' : 'The cluster’s health is unknown'}
-    >
-      {reason && <Message text={reason} />}{' '}
-      {since && since !== checkedAt && (
-        <span>
-          First seen <When at={since} />.
-        </span>
-      )}
-    </Notice>
-  );
-}
-
-function OperationNotice({
-  cluster: { status, operation, lastOperation },
-}: {
-  cluster: Cluster;
-}): VNode | null {
-  const suspect = status === 'failed' || status === 'needs-attention' ? lastOperation : undefined;
-  // An unhealthy cluster has the same status, so only the operation itself can say whether it failed.
-  const { value: last } = useLive(async () => (suspect ? call('getOperation', { id: suspect }) : undefined), {
-    pace: () => undefined,
-    on: suspect,
-  });
-  const notable = operation ?? (last?.id === suspect && last?.status !== 'succeeded' ? suspect : undefined);
-  if (!notable) return null;
-  const news = status === 'waiting' ? 'An operation is waiting' : 'An operation is under way';
-  return (
-    <Notice
-      {...APPEARANCES[status]}
-      title={operation ? news : 'The last operation did not succeed'}
-      action={
-        <a class="button" href={pathTo.operation(notable)}>
-          Open the operation
-        </a>
-      }
-    />
   );
 }
 

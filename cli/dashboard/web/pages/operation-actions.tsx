@@ -2,7 +2,7 @@
 import type { VNode } from 'preact';
 import { useContext, useState } from 'preact/hooks';
 import type { Cluster } from '../../../../shared/model/cluster.ts';
-import type { Operation } from '../../../../shared/model/operation.ts';
+import type { Operation, StepReport } from '../../../../shared/model/operation.ts';
 import { canCancel, destroys, hasPlan, isCostlyToCancel, RETRY_HISTORY, retryOf } from '../../../effects.ts';
 import { AboutContext, call, chosenUser } from '../api.ts';
 import { useLive } from '../live.ts';
@@ -13,6 +13,7 @@ import { Diff } from '../parts/values.tsx';
 import { navigate, pathTo } from '../router.ts';
 import { label } from '../words.ts';
 import { canRetry } from './attention.ts';
+import { Hops } from './operation-hops.tsx';
 import { overridesOf } from './operation-progress.ts';
 
 interface ActionsProps {
@@ -51,7 +52,12 @@ export function OperationActions({ operation, cluster, refresh }: ActionsProps):
 function Approve({ operation, onClose }: DialogProps): VNode {
   // Frozen when the dialog opens, so that the digest that is sent belongs to the plan that is shown.
   const [shown] = useState(operation);
-  const { cluster: name, type, waiting, requestedBy, onBehalfOf } = shown;
+  const { cluster: name, type, waiting, requestedBy, onBehalfOf, hops } = shown;
+  // The steps of a hop that is committed are in the past, and no part of what is approved.
+  const isAhead = (step: StepReport): boolean =>
+    !hops?.some(({ version, status }) => version === step.hop && status === 'committed');
+  const plan = { ...shown, steps: shown.steps.filter(isAhead) };
+  const later = hops?.filter(({ status }) => status === 'pending') ?? [];
   const { user: defaultUser } = useContext(AboutContext);
   const user = chosenUser.value || defaultUser;
   const isAuthor = [requestedBy, onBehalfOf].includes(`local:${user}`);
@@ -67,7 +73,7 @@ function Approve({ operation, onClose }: DialogProps): VNode {
     <Dialog
       title={`Approve the ${type} of ${name}?`}
       verb="Approve"
-      isDangerous={destroys(shown)}
+      isDangerous={destroys(plan)}
       onConfirm={approve}
       onClose={onClose}
     >
@@ -79,7 +85,14 @@ function Approve({ operation, onClose }: DialogProps): VNode {
         <code title={waiting?.digest}>{waiting?.digest.slice(0, 12)}</code>) and no other.
         {overrides && ` It ${overrides}.`}
       </p>
-      <Review plan={shown} />
+      <Hops hops={hops} />
+      <Review plan={plan} />
+      {later.length > 0 && (
+        <p>
+          The approval also covers going on to {later.map(({ version }) => version).join(', then ')}. The
+          steps for that are planned later.
+        </p>
+      )}
       {defaultUser && isAuthor && (
         <Notice tone="warn" icon="user">
           You are acting as {user}, and an author cannot approve their own operation. If you are someone else,
@@ -148,7 +161,8 @@ function Retry({ operation, onClose }: DialogProps): VNode | null {
   if (!history) return <Failure text={error?.message} />;
   const repeated = retryOf(operation, history.items, false);
   const { isDangerous } = repeated;
-  const overrides = overridesOf({ flags: { ...repeated.flags, now: undefined } });
+  const overrides = overridesOf({ flags: { ...repeated.flags, now: undefined, waive: undefined } });
+  const waivers = repeated.flags?.waive?.map((each) => `--waive ${each}`).join(' ');
 
   async function retry(): Promise<void> {
     await assertStill('lastOperation', operation);
@@ -171,6 +185,15 @@ function Retry({ operation, onClose }: DialogProps): VNode | null {
         It plans afresh, so it does only what is left to do.
         {overrides && ` It ${overrides}.`}
       </p>
+      {waivers && (
+        <Notice tone="warn" title="A retry inherits no waiver">
+          To waive the same again, run{' '}
+          <code>
+            slipway retry {name} {waivers}
+          </code>{' '}
+          instead.
+        </Notice>
+      )}
       {isDangerous && hasPlan(repeated) && <Review plan={repeated} />}
     </Dialog>
   );

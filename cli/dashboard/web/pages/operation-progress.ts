@@ -20,12 +20,25 @@ export function timeLeft({ steps }: Operation, now: number): string | undefined 
   return `About ${duration(Math.max(left, 1000))} left in this step${then}`;
 }
 
+/** It comes from `endsAt` alone: under `--time-scale`, a soak's seconds are shorter than the browser's. */
+export function soakTimeLeft(
+  { seconds, earnedSeconds, endsAt }: NonNullable<Operation['soak']>,
+  now: number,
+): string {
+  if (earnedSeconds >= seconds) return 'Complete';
+  if (endsAt === undefined) return 'Paused';
+  const left = Date.parse(endsAt) - now;
+  return left > 0 ? `About ${duration(Math.max(left, 1000))} left` : 'Waiting for the next poll';
+}
+
 export function overridesOf({ flags }: Pick<Operation, 'flags'>): string | undefined {
+  const { waive = [], ...others } = flags ?? {};
   const overrides = [
     flags?.now && 'does not wait for the window',
     flags?.restoreBackup && 'may restore a backup',
+    waive.length > 0 && `waives ${waive.join(', ')}`,
     // The page knows no kind, so it spells out the name of a kind's flag.
-    ...Object.entries(flags ?? {}).map(
+    ...Object.entries(others).map(
       ([name, values]) =>
         Array.isArray(values) && `${name.replaceAll(/(?=[A-Z])/g, ' ').toLowerCase()}: ${values.join(', ')}`,
     ),

@@ -1,26 +1,22 @@
 import type { VNode } from 'preact';
 import type { Operation } from '../../../../shared/model/operation.ts';
-import { hasPlan, wasRefused } from '../../../effects.ts';
+import { hasPlan } from '../../../effects.ts';
 import { call } from '../api.ts';
 import { PACE, useLive } from '../live.ts';
 import { Caller, Card, Facts, Heading, Simulated } from '../parts/layout.tsx';
-import { Loaded, Notice } from '../parts/states.tsx';
-import { Badge, APPEARANCES } from '../parts/status.tsx';
+import { Loaded } from '../parts/states.tsx';
+import { Badge } from '../parts/status.tsx';
 import { Elapsed, When } from '../parts/time.tsx';
 import { Diff } from '../parts/values.tsx';
 import { pathTo, useTitle } from '../router.ts';
 import { count, label } from '../words.ts';
 import { OperationActions } from './operation-actions.tsx';
+import { Checks } from './operation-checks.tsx';
+import { Logs } from './operation-logs.tsx';
+import { ReadinessCard } from './operation-readiness.tsx';
+import { LeftFailing, Situation } from './operation-situation.tsx';
 import { Timeline } from './operation-timeline.tsx';
 import { overridesOf, shownStatus } from './operation-progress.ts';
-
-const HEADLINES: Partial<Record<ReturnType<typeof shownStatus>, string>> = {
-  'rolling-back': 'The upgrade is being rolled back',
-  'rolled-back': 'The upgrade was rolled back',
-  'needs-attention': 'The cluster was changed, and could not be put back',
-  failed: 'The operation failed',
-  cancelled: 'The operation was cancelled',
-};
 
 export function OperationPage({ id }: { id: string }): VNode {
   const live = useLive(() => call('getOperation', { id }), {
@@ -37,7 +33,7 @@ function titleOf({ type, cluster }: Operation): string {
 }
 
 function Details({ operation, refresh }: { operation: Operation; refresh: () => void }): VNode {
-  const { id, cluster: name, changes, onBehalfOf, approvedBy, continues } = operation;
+  const { id, cluster: name, changes, onBehalfOf, approvedBy, continues, checks = [], readiness } = operation;
   // The cluster may have been deleted, so the page must work without this.
   const { value, error } = useLive(() => call('getCluster', { name }), { on: operation.status });
   const cluster = error?.status === 404 ? undefined : value;
@@ -52,6 +48,7 @@ function Details({ operation, refresh }: { operation: Operation; refresh: () => 
         status={
           <>
             <Badge status={shownStatus(operation)} />
+            <LeftFailing operation={operation} />
             <Simulated connection={cluster?.connection} />
           </>
         }
@@ -73,10 +70,17 @@ function Details({ operation, refresh }: { operation: Operation; refresh: () => 
       />
       <Situation operation={operation} />
       <div class="columns">
-        <Timeline operation={operation} />
-        <Card title="Plan" aside={changes.length > 0 && count(changes.length, 'change')}>
-          {changes.length > 0 ? <Diff changes={changes} /> : <p class="muted">{whyNoChanges(operation)}</p>}
-        </Card>
+        <div class="stack">
+          <Timeline operation={operation} />
+          {operation.error !== undefined && <Logs operation={operation} />}
+          {readiness && <ReadinessCard readiness={readiness} />}
+        </div>
+        <div class="stack">
+          {checks.length > 0 && <Checks checks={checks} />}
+          <Card title="Plan" aside={changes.length > 0 && count(changes.length, 'change')}>
+            {changes.length > 0 ? <Diff changes={changes} /> : <p class="muted">{whyNoChanges(operation)}</p>}
+          </Card>
+        </div>
       </div>
     </>
   );
@@ -87,39 +91,4 @@ function whyNoChanges(operation: Operation): string {
   if (status === 'running' && phase === 'plan') return 'It is being made.';
   const endedUnplanned = finishedAt && status !== 'succeeded' && !hasPlan(operation);
   return endedUnplanned ? 'It has no plan on record.' : 'No field of the manifest changes.';
-}
-
-/** What a person needs to know first: what it waits for, or what went wrong. */
-function Situation({ operation }: { operation: Operation }): VNode | null {
-  const { waiting, error, cancelRequested } = operation;
-  const status = shownStatus(operation);
-  if (waiting?.for === 'approval') {
-    return (
-      <Notice tone="warn" icon="clock" title="Waiting for approval">
-        Nothing changes until someone other than its author approves this plan.
-      </Notice>
-    );
-  }
-  if (waiting) {
-    return (
-      <Notice tone="warn" icon="clock" title="Waiting for the maintenance window">
-        {waiting.until && (
-          <>
-            It opens <When at={waiting.until} />.
-          </>
-        )}
-      </Notice>
-    );
-  }
-  if (status === 'running' && cancelRequested) {
-    return (
-      <Notice tone="warn" icon="pause" title="Cancelling">
-        It stops as soon as that is safe.
-      </Notice>
-    );
-  }
-  const headline = wasRefused(operation) ? 'The operation was refused' : HEADLINES[status];
-  if (!error && !headline) return null;
-  const look = status === 'running' ? { tone: 'warn' as const } : APPEARANCES[status];
-  return <Notice {...look} title={headline} text={error} />;
 }

@@ -84,11 +84,16 @@ function Wave({
       }
     >
       <ul class="targets">
-        {targets.map(({ cluster, status: outcome, operation, message }) => (
+        {targets.map(({ cluster, status: outcome, operation, rollback, message }) => (
           <li key={cluster} class={message ? 'wide' : undefined}>
             <Mark status={outcome} />
             <a href={operation ? pathTo.operation(operation) : pathTo.cluster(cluster)}>{cluster}</a>
             {message && <Message text={message} />}
+            {rollback && (
+              <a class="sequel" href={pathTo.operation(rollback)}>
+                Open the rollback of {cluster}
+              </a>
+            )}
           </li>
         ))}
       </ul>

@@ -3,16 +3,17 @@ import { label } from '../words.ts';
 import { Icon, type IconName } from './icon.tsx';
 
 const ROWS = [
-  ['good', 'check', ['ready', 'done', 'healthy', 'succeeded', 'in-sync']],
-  ['bad', 'cross', ['failed', 'gone']],
-  ['bad', 'alert', ['halted', 'unhealthy', 'needs-attention']],
+  ['good', 'check', ['ready', 'done', 'healthy', 'succeeded', 'in-sync', 'committed', 'pass']],
+  ['bad', 'cross', ['failed', 'gone', 'fail', 'blocks']],
+  ['bad', 'alert', ['halted', 'unhealthy', 'needs-attention', 'checks-not-passing']],
   ['busy', 'spinner', ['creating', 'updating', 'upgrading', 'deleting', 'running']],
-  ['idle', 'ring', ['pending', 'preview']],
+  ['idle', 'ring', ['pending', 'preview', 'note']],
   ['idle', 'dash', ['skipped', 'cancelled', 'unknown']],
   ['idle', 'pause', ['stopped']],
   ['warn', 'pause', ['interrupted']],
   ['warn', 'clock', ['waiting']],
-  ['warn', 'alert', ['unverified', 'drifted']],
+  ['warn', 'alert', ['unverified', 'drifted', 'warning']],
+  ['warn', 'dash', ['waived', 'not-checked']],
   ['warn', 'spinner', ['rolling-back']],
   ['warn', 'back', ['rolled-back']],
 ] as const satisfies [Tone, IconName, string[]][];

@@ -27,6 +27,26 @@ export function When({ at }: { at: string }): VNode {
   );
 }
 
+interface ExactProps {
+  readonly at: string;
+  /** The end, if it is a period. */
+  readonly to?: string;
+  /** The date is left out if it is that of this time. */
+  readonly since?: string;
+}
+
+/** In UTC, as the engine's messages give their times. */
+export function Exact({ at, to, since }: ExactProps): VNode {
+  const spelled = (time: string, known?: string): string =>
+    time.slice(known?.startsWith(time.slice(0, 10)) ? 11 : 0, 19).replace('T', ' ');
+  return (
+    <time dateTime={at}>
+      {spelled(at, since)}
+      {to && ` to ${spelled(to, at)}`} UTC
+    </time>
+  );
+}
+
 interface AgeProps {
   readonly at: string | undefined;
   readonly verb?: string;
