@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { failed } from '../../shared/model/driver.ts';
+import { busy, failed } from '../../shared/model/driver.ts';
 import { isAt, secondsTaken, toy } from '../engine/toy.ts';
 import { ALARM, FUNCTION, resultsOf, startShop, TOKEN, vector } from './scene.ts';
 
@@ -21,6 +21,20 @@ describe('checks', () => {
     expect(operation.status).toBe('succeeded');
     expect(world.sent.join()).toBe('check,batch 1,check,batch 2,check,version 2,check,check,check');
     expect(resultsOf(operation)).toEqual(['before pass×1', 'batch pass×2', 'soak pass×3']);
+  });
+
+  it('have no result that covers a time in which they did not run', async () => {
+    const { slipway, driver, http, at, create, app, world } = await startShop();
+    await create();
+    const { health } = driver;
+    let busyPolls = 0;
+    app.respond = () => {
+      if (app.requests.length === 5 && world.sent.includes('version 2')) busyPolls = 8;
+      return { status: 200 };
+    };
+    driver.health = (input) => ((busyPolls -= 1) >= 0 ? busy('At work.') : health(input));
+    const operation = await slipway.apply(at(2, [http()], { soak: '5m' }));
+    expect(resultsOf(operation).filter((result) => result.startsWith('soak pass'))).toHaveLength(2);
   });
 
   it('stop an upgrade at the batch that broke the application, and roll it back', async () => {
@@ -207,6 +221,13 @@ describe('unknown', () => {
 });
 
 describe('a waiver', () => {
+  it('that names no check is pointed out', async () => {
+    const { slipway, http, at, create } = await startShop();
+    await create();
+    const { notes } = await slipway.plan(at(2, [http()]), { waive: 'shop,shpo,unready-node/a' });
+    expect(notes).toContain('These waivers name no check: shpo.');
+  });
+
   it('is for one name and one operation, and the message has all that a retry needs', async () => {
     const { slipway, world, app, url, http, at, create } = await startShop();
     await create();

@@ -26,7 +26,7 @@ async function atVendor(name: string) {
 
 let service: Awaited<ReturnType<typeof serve>>;
 beforeAll(async () => {
-  service = await serve(home, 50);
+  service = await serve(home, 50, undefined, ['--check-target', 'http://127.0.0.1:9/healthz']);
 });
 afterAll(async () => {
   const { code, stdout } = await service.stop();
@@ -43,6 +43,10 @@ test('a quick command is the same command whichever entry point runs it', async 
     // An option before the command's name leads to the full program.
     expect(await run(['--yes', ...args])).toMatchObject({ code, stdout, stderr });
   }
+});
+
+test("the sandbox's connections allow the check targets that `serve` was given", async () => {
+  expect((await run(['connection', 'list', '-o', 'json'])).stdout).toContain('http://127.0.0.1:9/healthz');
 });
 
 test('a secret is read from standard input', async () => {

@@ -44,10 +44,10 @@ export function slipway(home: string, args: string[], options?: SpawnOptions) {
 }
 
 /** Starts `slipway serve --sandbox` on a free port, and resolves once it listens. */
-export async function serve(home: string, timeScale = 20, options?: SpawnOptions) {
+export async function serve(home: string, timeScale = 20, options?: SpawnOptions, more: string[] = []) {
   const service = spawnSlipway(
     home,
-    ['serve', '--sandbox', '--port', '0', '--time-scale', String(timeScale)],
+    ['serve', '--sandbox', '--port', '0', '--time-scale', String(timeScale), ...more],
     options,
   );
   await service.printed('stdout', /listening/);
