@@ -150,7 +150,7 @@ describe('checks', () => {
 describe('unknown', () => {
   const errors = (url, more = {}) => ({
     name: 'errors',
-    prometheus: { url, query: 'errors', max: 1, ...more },
+    prometheus: { url, query: 'rate(errors[1m])', max: 1, ...more },
   });
 
   it('earns no soak time, and costs none', async () => {
@@ -173,7 +173,7 @@ describe('unknown', () => {
       const operation = await slipway.apply(at(2, [errors(url)], { restore_backup: true }));
       expect(operation.status).toBe('needs-attention');
       expect(operation.error).toMatch(
-        /^The checks neither passed nor failed within 16m30s\. Check "errors" was unknown at [\d:]+ UTC: no data\./,
+        /^The checks neither passed nor failed within 1[67]m30s\. Check "errors" was unknown at [\d:]+ UTC: no data\./,
       );
       expect(world.sent.at(-1)).toBe(last);
       expect((await slipway.get('one')).spec.version).toBe(1);

@@ -93,10 +93,15 @@ describe('prometheus', () => {
   });
 
   it.each([
-    ['up', 0],
+    ['up', 300],
+    ['vector(1e-3) * time()', 0],
+    ['job:errors:rate1m', 300],
+    ['rate(a[1m]) and on (job) {__name__="up"} == 1', 300],
+    ['sum by (pod) (rate(a{b="c"} [1m])) / on (pod) group_left sum(rate(b[1m])) without (c) > bool Inf', 60],
+    ['min_over_time(up[10m:])', 900],
     ['rate(a[5m]) / rate(b[1h30m])', 5400],
     ['rate(a[90]) + rate(a[500ms])', 90],
-    ['a{path=~"[9d]"} # [7d]', 0],
+    ['a{path=~"[9d]"} # [7d]', 300],
     ['max_over_time(rate(a[5m])[ 10m:1m])', 900],
     ['rate(a[5m] offset 1w)', 300],
   ])('knows how far back %s looks', (text, seconds) => {

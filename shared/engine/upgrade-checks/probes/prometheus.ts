@@ -17,6 +17,11 @@ const SECONDS_IN: Record<string, number> = {
   y: 31_536_000,
 };
 
+/** Prometheus's default `--query.lookback-delta`: a selector with no range takes the last sample of this long. */
+const INSTANT_LOOKBACK_SECONDS = 300;
+const LABEL_LISTS = /\b(by|without|on|ignoring|group_left|group_right)\s*\([^)]*\)/gi;
+const KEYWORD = /^(and|or|unless|atan2|bool|offset|group_left|group_right|inf|nan)$/i;
+
 /** A time, and a number as text. */
 const pointSchema = z
   .tuple([z.number(), z.string().regex(/^(NaN|[+-]Inf|-?\d[\d.e+-]*)$/)])
@@ -95,7 +100,18 @@ export function lookbackOf({ query }: Query): number {
   const code = query.replaceAll(/"(\\.|[^"\\])*"|'(\\.|[^'\\])*'|`[^`]*`|#.*/g, '');
   const longest = (pattern: RegExp): number =>
     Math.max(0, ...[...code.matchAll(pattern)].map(([, duration = '']) => secondsIn(duration)));
-  return longest(/\[\s*(\d\w*)\s*\]/g) + longest(/\[\s*(\d\w*)\s*:/g);
+  const instant = hasInstantSelector(code) ? INSTANT_LOOKBACK_SECONDS : 0;
+  return Math.max(instant, longest(/\[\s*(\d\w*)\s*\]/g)) + longest(/\[\s*(\d\w*)\s*:/g);
+}
+
+/** Whether a metric's name or its labels stand with no range after them. `code` has no strings or comments. */
+function hasInstantSelector(code: string): boolean {
+  const tokens = code.replaceAll(LABEL_LISTS, ' ').match(/\{[^}]*\}|\[[^\]]*\]|[\w:.]+|\S/g) ?? [];
+  return tokens.some((token, index) => {
+    const isSelector = /^[{a-z_:]/i.test(token) && !KEYWORD.test(token);
+    // A function's arguments, the name's labels, or a range that is no subquery.
+    return isSelector && !/^([({]|\[[^:]*$)/.test(tokens[index + 1] ?? '');
+  });
 }
 
 function secondsIn(duration: string): number {
