@@ -11,7 +11,7 @@ const specSchema = z.strictObject({
   addons: z.array(z.string()).default([]),
 });
 
-export async function startToy() {
+export async function startToy({ timeScale }: { timeScale?: number } = {}) {
   const world = {
     cluster: undefined as any,
     sent: [] as string[],
@@ -120,7 +120,7 @@ export async function startToy() {
     driver,
   };
 
-  const slipway = await startHarness({ simulate: [], kinds: [kind] });
+  const slipway = await startHarness({ simulate: [], kinds: [kind], timeScale });
   await slipway.setConnection('toys', { kind: 'toy', key: 'the-key-to-the-toy-box' });
   return { slipway, world, kind, driver, step };
 }

@@ -126,7 +126,7 @@ export async function startKubeApiserver({ address = '127.0.0.1', ...options }: 
 
 type Server = ReturnType<typeof startServer>;
 
-function startServer(path: string, folder: string, flags: Flags) {
+export function startServer(path: string, folder: string, flags: Flags) {
   const [name, program] = [basename(path), installed(path)];
   const args = Object.entries(flags).map(([flag, value]) => `--${flag}=${value}`);
   const logPath = join(folder, `${name}.log`);
@@ -160,7 +160,7 @@ async function whenReady<Result>(servers: Server[], poll: () => Promise<Result>)
 }
 
 /** All are held open together, so that no two are the same. */
-async function freePorts(addresses: string[]) {
+export async function freePorts(addresses: string[]) {
   const listeners = addresses.map((address) => createServer().listen(0, address));
   await Promise.all(listeners.map((listener) => once(listener, 'listening')));
   const ports = listeners.map((listener) => (listener.address() as AddressInfo).port);
