@@ -50,8 +50,10 @@ export async function runPods(call: Client, namespace: string, count: number, op
       PATIENTLY,
     );
     const { name } = metadata;
-    if (!spec.nodeName)
-      await call('POST', `${pods}/${name}/binding`, { metadata: { name }, target: { name: node } });
+    // A DaemonSet's pod names its node in an affinity.
+    const required = spec.affinity?.nodeAffinity?.requiredDuringSchedulingIgnoredDuringExecution;
+    const target = { name: required?.nodeSelectorTerms[0].matchFields?.[0].values[0] ?? node };
+    if (!spec.nodeName) await call('POST', `${pods}/${name}/binding`, { metadata: { name }, target });
     addresses += 1;
     const ip = `10.244.${addresses >> 8}.${addresses & 255}`;
     await call('PATCH', `${pods}/${name}/status`, { status: { podIP: ip, podIPs: [{ ip }] } });
