@@ -222,6 +222,20 @@ test('an export undoes a forget: a plan from in between is stale, and a failure 
   expect(await service.json('retry', 'one')).toMatchObject({ type: 'upgrade', continues: failed.id });
 });
 
+test("a failed operation's logs move with it", async () => {
+  const driver = { ...crateKind.driver, logs: async () => [{ source: 'node-1', text: 'kernel panic' }] };
+  const [source, target] = [await machine([{ ...crateKind, driver }]), await machine()];
+  await source.connect();
+  await source.ok('apply', '-f', manifest('one'));
+  await source.run('apply', '--yes', '-f', manifest('one', { version: BROKEN_VERSION }));
+  const [{ id }] = await source.json('history', 'one');
+  const logs = await source.api.call(ROUTES.getOperationLogs, { id });
+  expect(logs.items).toMatchObject([{ source: 'node-1', text: 'kernel panic' }]);
+
+  await target.ok('state', 'import', await source.export());
+  expect(await target.api.call(ROUTES.getOperationLogs, { id })).toEqual(logs);
+});
+
 test('a move can be called off, and what has happened since is not passed off as healthy', async () => {
   const source = await machineWith('one', 'two', 'three');
   const file = await source.export();
