@@ -10,8 +10,8 @@ import { SIMULATORS } from '../support/simulators.ts';
 import { Clock } from '../../shared/model/clock.ts';
 import { Harness } from '../support/harness.ts';
 import { startFunction } from './functions.ts';
-import { needOf, type Need } from './iam.ts';
-import { ACCOUNT, arnOf, BUCKET, DEFAULT, resourcesOf, TABLE, type Deployment } from './resources.ts';
+import { isAllowedIn, needOf, type Need } from './iam.ts';
+import { ACCOUNT, arnOf, BUCKET, DEFAULT, REGION, resourcesOf, TABLE, type Deployment } from './resources.ts';
 import { startMoto } from './tools.ts';
 
 const VENDOR_TIME_SCALE = 10;
@@ -20,13 +20,24 @@ const TARGETS = {
   dynamodb: 'DynamoDB_20120810',
   events: 'AWSEvents',
   secretsmanager: 'secretsmanager',
+  monitoring: 'GraniteServiceVersion20100801',
 };
+
+interface Reply {
+  status: number;
+  headers: object;
+  body: string | Buffer;
+}
 
 export class Cloud extends Harness {
   readonly needs: Need[] = [];
   readonly functions: Record<string, Awaited<ReturnType<typeof startFunction>>> = {};
   /** Returns true for a call that is to be refused. */
   refuses?: (need: Need) => boolean;
+  /** Lambda's reply for each function that a check may invoke, by its ARN. moto runs functions only in Docker. */
+  readonly userFunctions: Record<string, (event: object) => Reply | Promise<Reply>> = {};
+  readonly compositeAlarms: { AlarmName: string; AlarmArn: string; StateValue: string }[] = [];
+  #deployment = DEFAULT;
   #moto!: Awaited<ReturnType<typeof startMoto>>;
   readonly #vendors = {};
   /** moto's conditional writes are not atomic between its threads. */
@@ -78,6 +89,7 @@ export class Cloud extends Harness {
 
   /** Starts the functions, or starts them again, with a deployment's environment. */
   async updateFunctions(deployment: Deployment) {
+    this.#deployment = deployment;
     for (const name of ['api', 'step', 'tick']) {
       this.functions[name]?.stop();
       const overrides = name === 'step' ? this.#stepOverrides : {};
@@ -135,9 +147,9 @@ export class Cloud extends Harness {
     }
   }
 
-  async aws(service: string, action: string, input: object) {
+  async aws(service: string, action: string, input: object, region = REGION) {
     const headers = {
-      authorization: signedFor(service),
+      authorization: signedFor(service, region),
       'x-amz-target': `${TARGETS[service]}.${action}`,
       'content-type': 'application/x-amz-json-1.0',
     };
@@ -164,13 +176,20 @@ export class Cloud extends Harness {
     const credential =
       url.searchParams.get('X-Amz-Credential') ??
       /Credential=([^,]+)/.exec(incoming.headers.authorization)![1];
-    const [caller, , , service] = credential.split('/');
+    const [caller, , region, service] = credential.split('/');
     const target = incoming.headers['x-amz-target'] ?? '';
     const input = service === 's3' ? undefined : JSON.parse(String(body));
     if (caller in this.functions) {
-      const need = { caller, ...needOf(service, incoming.method, url, target, input) };
+      const need = { caller, ...needOf(service, incoming.method, url, target, input, region) };
       this.needs.push(need);
       if (this.refuses?.(need)) return json({ __type: 'Refused' }, 400);
+      // What a check calls is held to the role there and then, as a denial is one of its outcomes.
+      const userFunction = this.userFunctions[need.resource];
+      if ((userFunction || service === 'monitoring') && !(await isAllowedIn(this.#deployment, need))) {
+        const message = `${caller} is not authorized to perform: ${need.action} on resource: ${need.resource}`;
+        return json({ message }, 403, { 'x-amzn-errortype': 'AccessDeniedException' });
+      }
+      if (userFunction) return userFunction(input);
     }
 
     // Secrets Manager refuses a new value for a secret that is being deleted, and moto does not.
@@ -188,6 +207,11 @@ export class Cloud extends Harness {
           'x-amz-function-error': 'Unhandled',
         }),
       );
+    }
+    // moto has no composite alarms. CloudWatch returns them only to a call that names their type.
+    if (service === 'monitoring' && input.AlarmTypes?.includes('CompositeAlarm')) {
+      const named = this.compositeAlarms.filter(({ AlarmName }) => input.AlarmNames.includes(AlarmName));
+      return json({ CompositeAlarms: named });
     }
     return this.#forward(
       incoming.method,
@@ -208,6 +232,6 @@ export class Cloud extends Harness {
 }
 
 /** moto picks the service by the credential's scope, and checks no signature. */
-function signedFor(service) {
-  return `AWS4-HMAC-SHA256 Credential=test/20300101/us-east-1/${service}/aws4_request, SignedHeaders=host, Signature=0`;
+function signedFor(service, region = REGION) {
+  return `AWS4-HMAC-SHA256 Credential=test/20300101/${region}/${service}/aws4_request, SignedHeaders=host, Signature=0`;
 }

@@ -14,6 +14,7 @@ export function needOf(
   url: URL,
   target: string,
   input,
+  region: string,
 ): Omit<Need, 'caller'> {
   const named = (resource) => ({ action: `${service}:${target.split('.').at(-1)}`, resource });
   switch (service) {
@@ -27,11 +28,17 @@ export function needOf(
       return named(arnOf(service, `secret:${input.SecretId ?? input.Name}-AbCdEf`));
     case 'events':
       return named(arnOf(service, `event-bus/${input.Entries[0].EventBusName}`));
-    case 'lambda':
-      return {
-        action: 'lambda:InvokeFunction',
-        resource: arnOf(service, `function:${url.pathname.split('/')[3]}`),
-      };
+    case 'lambda': {
+      const name = decodeURIComponent(url.pathname.split('/')[3]);
+      const resource = name.startsWith('arn:') ? name : arnOf(service, `function:${name}`);
+      return { action: 'lambda:InvokeFunction', resource };
+    }
+    case 'monitoring': {
+      // Composite alarms take a permission on `*`. Asked about `*` itself, the simulator accepts any narrower grant.
+      const name = input.AlarmTypes?.includes('CompositeAlarm') ? 'every-alarm' : input.AlarmNames[0];
+      const resource = `arn:aws:cloudwatch:${region}:${ACCOUNT}:alarm:${name}`;
+      return { action: `cloudwatch:${target.split('.').at(-1)}`, resource };
+    }
     case 's3': {
       if (url.searchParams.has('list-type'))
         return { action: 's3:ListBucket', resource: `arn:aws:s3:::${BUCKET}` };
