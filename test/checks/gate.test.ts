@@ -211,7 +211,7 @@ describe('unknown', () => {
       { ...errors(url, { query: 'rate(x[7d])' }), name: 'budget' },
     ]);
     expect((await slipway.plan(manifest)).notes.slice(1)).toEqual([
-      "The soak lasts 10m, to outlast the range of a check's query.",
+      "The soak lasts 10m, as a check's query looks back that far.",
       'The soak is shorter than the range of budget, which may pass on older samples.',
     ]);
     expect(secondsTaken(await slipway.apply(manifest))).toSatisfy(

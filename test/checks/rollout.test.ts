@@ -18,10 +18,15 @@ async function startFleet(statuses: number[], names = NAMES) {
   };
   const url = await startApplication(() => ({ status: (isSoaking && statuses.shift()) || 200 }));
   const allow = (targets = [url]) =>
-    slipway.call('PUT', 'connections/sandbox-ocean-ecs?force=true', {
-      ...vendor.connection,
-      check_targets: targets,
-    });
+    slipway.call(
+      'PUT',
+      'connections/sandbox-ocean-ecs',
+      {
+        ...vendor.connection,
+        check_targets: targets,
+      },
+      { force: true },
+    );
   await allow();
   const manifest = (name, spec = {}, checks: object[] = [{ name: 'shop', http: { url } }]) => ({
     kind: 'ocean-ecs',

@@ -35,11 +35,12 @@ test('readiness exits by what it found, and never calls a cluster that it could 
   ])
     expect((await run('readiness', ...args)).code).toBe(2);
 
-  await fault('k0s', 'block-drain', '--times', '2');
   expect(await run('readiness', 'edge', '--to', '1.30')).toMatchObject({
     code: 1,
-    stdout: expect.not.stringContaining('nothing blocks'),
+    stderr: expect.stringContaining('which is later than 1.30'),
   });
+
+  await fault('k0s', 'block-drain', '--times', '2');
   const blocked = await run('readiness', 'edge', '--to', '1.35');
   const [, name] = /--waive (\S+)/.exec(blocked.stdout)!;
   expect([blocked.code, name]).toEqual([1, expect.stringContaining('shop/storefront')]);

@@ -39,7 +39,7 @@ export function checkNotes({ manifest, applied, flags }: Application): string[] 
       `These checks have to pass before, during and after the upgrade: ${namesOf(gating)}.`,
     waived.length > 0 && `These checks are waived, and cannot stop it: ${namesOf(waived)}.`,
     idle.length > 0 && `These waivers name no check: ${idle.join(', ')}.`,
-    least > soak && `The soak lasts ${formatSeconds(least)}, to outlast the range of a check's query.`,
+    least > soak && `The soak lasts ${formatSeconds(least)}, as a check's query looks back that far.`,
     tooLong.length > 0 &&
       `The soak is shorter than the range of ${namesOf(tooLong)}, which may pass on older samples.`,
   ];
