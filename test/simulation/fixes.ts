@@ -38,7 +38,7 @@ export const FIXES: Record<string, Fix> = {
     fix: 'only observed health earns soak time',
     edits: [
       {
-        file: 'shared/engine/phases/gate.ts',
+        file: 'shared/engine/phases/soak.ts',
         from: 'LONGEST_EARNED_SECONDS = ',
         to: 'LONGEST_EARNED_SECONDS = Infinity * ',
       },
@@ -88,5 +88,51 @@ export const FIXES: Record<string, Fix> = {
     ],
     rule: 'approval holds (rule 6)',
     seed: 1,
+  },
+  'unknown-earns-nothing': {
+    fix: 'a check that does not pass earns no soak time',
+    edits: [{ file: 'shared/engine/phases/soak.ts', from: '{ earned: before?.earned ?? 0 }', to: 'soak' }],
+    rule: 'checks pass before a commit (rule 3)',
+    seed: 0,
+  },
+  'unknown-only-stops': {
+    fix: 'checks without a verdict roll nothing back',
+    edits: [{ file: 'shared/engine/phases/checks.ts', from: "cause: 'unknown'", to: "cause: 'error'" }],
+    rule: 'a check rolls back only at its limit (rule 3)',
+    seed: 0,
+  },
+  'stored-checks': {
+    fix: 'the stored checks apply beside the new ones',
+    edits: [
+      { file: 'shared/engine/upgrade-checks/applicable.ts', from: '[...wanted, ...kept]', to: 'wanted' },
+    ],
+    rule: 'checks pass before a change (rule 5)',
+    seed: 0,
+  },
+  'still-failing': {
+    fix: 'a rollback says so if the application still fails',
+    edits: [
+      { file: 'shared/engine/phases/soak.ts', from: 'notPassing.length + waived.length === 0', to: 'true' },
+    ],
+    rule: 'the application is as a rollback says (rule 4)',
+    seed: 0,
+  },
+  'window-for-each-hop': {
+    fix: 'a later hop waits for the window too',
+    edits: [
+      {
+        file: 'shared/engine/policy/waiting.ts',
+        from: 'if (!window ||',
+        to: 'if (!window || record.open.hops?.committed.length ||',
+      },
+    ],
+    rule: 'the window holds (rule 6)',
+    seed: 0,
+  },
+  'listed-hops': {
+    fix: 'an upgrade passes through the versions in `via`',
+    edits: [{ file: 'shared/engine/planning/hops.ts', from: '[...new Set(via)]', to: '[]' }],
+    rule: 'no hop is skipped (rule 5)',
+    seed: 0,
   },
 };

@@ -1,4 +1,4 @@
-/** What the oracle judges: the vendor's truth and calls, and what the public API took and showed. */
+/** What the oracle judges: the vendor's truth and calls, the application's log, and what the public API took and showed. */
 import type { FaultType } from '../../shared/model/faults.ts';
 import type { ClusterTruth, OutsideAction } from '../../shared/model/simulator.ts';
 import type { Cluster } from '../../shared/model/cluster.ts';
@@ -29,6 +29,17 @@ export interface VendorCall {
   readonly before: Truth;
 }
 
+/** A line of the application's log: what a check asked for, and what it was told. */
+export interface Probe {
+  readonly at: number;
+  /** A path, or a query. */
+  readonly target: string;
+  readonly verdict: 'pass' | 'fail' | 'unknown';
+  readonly value: string;
+  /** What the cluster really ran. */
+  readonly version: string | undefined;
+}
+
 export interface ApiCall {
   /** When it was sent, and when its reply came. */
   readonly sentAt: number;
@@ -36,6 +47,7 @@ export interface ApiCall {
   readonly caller: string;
   readonly method: string;
   readonly path: string;
+  readonly document: unknown;
   readonly status: number;
   readonly body: any;
 }
@@ -45,6 +57,7 @@ export interface ClusterHistory {
   readonly profile: Profile;
   readonly truths: Truth[];
   readonly calls: VendorCall[];
+  readonly probes: Probe[];
   readonly outside: { at: number; action: OutsideAction | 'delete' }[];
   /** What `GET /v1/clusters/NAME` showed after each write. */
   readonly views: { at: number; cluster: Cluster | undefined }[];

@@ -3,7 +3,13 @@ import { ClusterFiles } from './actors/manifests.ts';
 import { work } from './actors/people.ts';
 import { Person } from './actors/person.ts';
 import { connect } from './actors/requests.ts';
-import { disturbAws, meddleAtConsole, misleadAtVendor, redeploy } from './actors/troubles.ts';
+import {
+  disturbAws,
+  meddleAtConsole,
+  misleadAtVendor,
+  redeploy,
+  upsetApplication,
+} from './actors/troubles.ts';
 import { windDown } from './actors/wind-down.ts';
 import { judge } from './rules/oracle.ts';
 import { witnessEnd, witnessWrites } from './witness.ts';
@@ -22,7 +28,8 @@ export async function simulate(seed: number) {
     await world.close();
   }
   const { lines, tally } = world.trace;
-  return { seed, kind: world.profile.kind, violations: judge(world.history), lines, tally };
+  const { profile, history } = world;
+  return { seed, kind: profile.kind, violations: judge(history), history, lines, tally };
 }
 
 export type Run = Awaited<ReturnType<typeof simulate>>;
@@ -31,7 +38,7 @@ async function story(world: World) {
   const [alice, bob, carol, dana] = ['alice', 'bob', 'carol', 'dana'].map((name) => new Person(name, world));
   const fleet = world.accounts.map((account) => new ClusterFiles(account, world.chance(account.name)));
   for (const files of fleet) {
-    world.trace.note(`${files.name} has the lifecycle ${JSON.stringify(files.lifecycle)}`);
+    world.trace.note(`${files.name} has the lifecycle ${JSON.stringify(files.manifest().lifecycle)}`);
     await connect(alice, files);
   }
 
@@ -39,6 +46,7 @@ async function story(world: World) {
   await Promise.all([
     ...[alice, bob, carol].map((person) => work(person, fleet, until)),
     ...world.accounts.map((account) => misleadAtVendor(world, account, until)),
+    ...world.accounts.map((account) => upsetApplication(world, account, until)),
     meddleAtConsole(world, until),
     disturbAws(world, until),
     redeploy(world, until),

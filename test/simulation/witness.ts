@@ -1,6 +1,7 @@
 /** Fills the history with what the public API shows. It reads between two events, and changes nothing. */
 import type { Cluster } from '../../shared/model/cluster.ts';
 import { unpack } from '../../shared/store/packing.ts';
+import { situationsOf } from './situations.ts';
 import type { Account } from './world/account.ts';
 import type { World } from './world/world.ts';
 
@@ -54,6 +55,10 @@ export async function witnessEnd(world: World) {
       if (requestedBy.startsWith('schedule:')) trace.count(`asked by: ${requestedBy}`);
       if (requestedBy.startsWith('rollout:')) trace.count('asked by: rollout');
     }
+  }
+  for (const cluster of history.clusters) {
+    for (const operation of cluster.operations)
+      for (const situation of situationsOf(operation, cluster, history)) trace.count(situation);
   }
   for (const { id } of (await read(world, 'rollouts')).items)
     history.rollouts.push(await read(world, `rollouts/${id}`));

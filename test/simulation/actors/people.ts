@@ -20,13 +20,16 @@ export async function work(person: Person, fleet: readonly ClusterFiles[], until
   }
 }
 
-function inclinationsIn({ cluster, operation }: Situation): Weights {
+function inclinationsIn({ person, cluster, operation }: Situation): Weights {
   if (!cluster) return { apply: 1 };
   if (operation?.waiting?.for === 'approval') return { approve: 5, cancel: 1 };
+  const { isReleaseDay } = person.world;
+  if (operation && isReleaseDay) return { nothing: 40, cancel: 1, rotateSecret: 1, rollout: 1 };
   if (operation) return { nothing: 14, cancel: 2, resize: 1, rotateSecret: 1, rollout: 1 };
   if (cluster.status === 'gone') return { apply: 2, delete: 1 };
   if (cluster.status === 'failed' || cluster.status === 'needs-attention')
     return { retry: 4, rollback: 2, apply: 1, upgrade: 1, delete: 2, protect: 1, drift: 1 };
+  if (isReleaseDay) return { upgrade: 8, rollout: 4, retry: 1, rollback: 1 };
   return {
     upgrade: 8,
     rollout: 3,

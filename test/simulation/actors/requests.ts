@@ -3,7 +3,7 @@ import type { Cluster } from '../../../shared/model/cluster.ts';
 import type { Operation } from '../../../shared/model/operation.ts';
 import type { RolloutSummary } from '../../../shared/model/rollout.ts';
 import { versionAfter, type Shape } from '../world/kinds.ts';
-import type { ClusterFiles } from './manifests.ts';
+import type { ClusterFiles, Tampering } from './manifests.ts';
 import type { Person } from './person.ts';
 
 /** What the person saw a moment ago. */
@@ -18,14 +18,17 @@ export const REQUESTS = {
   apply: (situation) => apply('apply', situation, {}),
   resize: (situation) => apply('resize', situation, { size: situation.person.chance.between(1, 3) }),
   trim: (situation) => apply('trim', situation, { size: 1, isTrimmed: !situation.files.shape.isTrimmed }),
-  upgrade: (situation) => apply('upgrade', situation, { version: versionOf(situation, 1) }),
+  upgrade(situation) {
+    const tampering = situation.person.chance.weighted<Tampering>({ none: 6, drop: 1, weaken: 1 });
+    return apply('upgrade', situation, { version: nextVersion(situation) }, tampering);
+  },
   protect(situation) {
     situation.files.lifecycle.deletion_protection = !situation.files.lifecycle.deletion_protection;
     return apply('protect', situation, {});
   },
   delete: ({ person, files }) => person.ask('delete', 'DELETE', `clusters/${files.name}`),
   cancel: (situation) => post('cancel', situation),
-  retry: (situation) => post('retry', situation),
+  retry: (situation) => post('retry', situation, queryOf({ waive: waiversOf(situation)?.join() })),
   rollback: (situation) => post('rollback', situation),
   drift: (situation) => post('drift', situation),
   approve: (situation) => post('approve', situation, `?digest=${situation.operation?.waiting?.digest}`),
@@ -50,7 +53,8 @@ export const REQUESTS = {
 } satisfies Record<string, (situation: Situation) => Promise<unknown>>;
 
 export function connect(person: Person, { name, account }: ClusterFiles) {
-  const connection = connectionOf(person, account.simulator.connection);
+  const { simulator, application } = account;
+  const connection = connectionOf(person, { ...simulator.connection, check_targets: [application.url] });
   return person.ask('set a connection', 'PUT', `connections/${name}?force=true`, connection);
 }
 
@@ -72,10 +76,25 @@ function versionOf({ person, cluster }: Situation, steps: number) {
   return versionAfter(person.world.profile, cluster?.runningVersion ?? cluster?.version, steps);
 }
 
-function apply(intent: string, situation: Situation, edit: Partial<Shape>) {
+function nextVersion(situation: Situation) {
+  return versionOf(situation, situation.person.chance.pick([1, 1, 1, 2, 2, 3]));
+}
+
+function waiversOf({ person: { chance } }: Situation) {
+  if (!chance.happens(0.2)) return undefined;
+  return chance.pick([['shop'], ['errors'], ['shop', 'errors'], ['shop', 'shop@stored']]);
+}
+
+function queryOf(values: Record<string, string | boolean | undefined>) {
+  const pairs = Object.entries(values).flatMap(([name, value]) => (value ? `${name}=${value}` : []));
+  return pairs.length > 0 ? `?${pairs.join('&')}` : '';
+}
+
+function apply(intent: string, situation: Situation, edit: Partial<Shape>, tampering?: Tampering) {
   const { person, files } = situation;
-  const query = person.chance.pick(['', '', '?retry=true', '?retry=true&now=true']);
-  const manifest = files.manifest({ version: versionOf(situation, 0), ...edit });
+  const flags = person.chance.pick([{}, {}, { retry: true }, { retry: true, now: true }]);
+  const query = queryOf({ ...flags, waive: waiversOf(situation)?.join() });
+  const manifest = files.manifest({ version: versionOf(situation, 0), ...edit }, tampering);
   return person.ask(intent, 'PUT', `clusters/${files.name}${query}`, manifest);
 }
 
@@ -85,13 +104,20 @@ async function rollout(situation: Situation) {
   const { chance, world } = person;
   const cancel = (id: string) => person.ask('cancel a rollout', 'POST', `rollouts/${id}/cancel`);
   const newest: RolloutSummary | undefined = (await person.read('rollouts?limit=1'))?.items[0];
-  if (newest?.status === 'running') return cancel(newest.id);
+  if (newest?.status === 'running')
+    return world.isReleaseDay && chance.happens(0.8) ? undefined : cancel(newest.id);
   if (newest && newest.status !== 'succeeded' && chance.happens(0.3))
     return person.ask('resume a rollout', 'POST', `rollouts/${newest.id}/resume`);
 
-  const set = { [world.profile.versionPath]: versionOf(situation, 1) };
-  const started = await person.ask('rollout', 'POST', 'rollouts', { selector: 'fleet=all', set, soak: '1m' });
-  if (started.status !== 202 || chance.happens(0.6)) return started;
+  const set = { [world.profile.versionPath]: nextVersion(situation) };
+  const request = {
+    selector: 'fleet=all',
+    set,
+    soak: chance.pick(['1m', '4m']),
+    waive: waiversOf(situation),
+  };
+  const started = await person.ask('rollout', 'POST', 'rollouts', request);
+  if (started.status !== 202 || chance.happens(world.isReleaseDay ? 0.9 : 0.6)) return started;
   await world.scheduler.duringCall(/^vendor/, 1, 60);
   return cancel(started.body.id);
 }

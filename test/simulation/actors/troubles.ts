@@ -22,6 +22,11 @@ const VENDOR_FAULTS = {
   'lagging-list': 1,
 } satisfies Partial<Record<FaultType, number>>;
 
+/** The calm between two troubles. */
+function pause({ scheduler, isReleaseDay }: World, seconds: number) {
+  return scheduler.sleep(seconds * (isReleaseDay ? 4 : 1));
+}
+
 export async function misleadAtVendor(world: World, { name, simulator, history }: Account, until: number) {
   const { scheduler, trace } = world;
   const chance = world.chance(`vendor ${name}`);
@@ -29,7 +34,7 @@ export async function misleadAtVendor(world: World, { name, simulator, history }
   let lastLieAt = 0;
   while (scheduler.now < until) {
     // These wait for their occasion, however long it takes.
-    if (chance.happens(0.12)) simulator.faults.arm({ type: 'fail-upgrade' });
+    if (chance.happens(world.isReleaseDay ? 0.08 : 0.12)) simulator.faults.arm({ type: 'fail-upgrade' });
     if (chance.happens(0.03)) simulator.faults.arm({ type: 'fail-rollback' });
     await scheduler.duringCall(new RegExp(`^vendor ${name}`), chance.between(1, 12), 240);
 
@@ -46,7 +51,7 @@ export async function misleadAtVendor(world: World, { name, simulator, history }
     const others = simulator.faults.armed.filter(({ type }) => type !== fault.type);
     simulator.faults.clear();
     for (const other of others) simulator.faults.arm(other);
-    await scheduler.sleep(chance.between(20, 200));
+    await pause(world, chance.between(20, 200));
   }
   simulator.faults.clear();
 }
@@ -75,11 +80,31 @@ function vendorFault(type: FaultType, chance: Chance): { fault: FaultRequest; se
   }
 }
 
+/** What a version does to the application is the application's own affair. These come and go. */
+export async function upsetApplication(world: World, { name, application }: Account, until: number) {
+  const { scheduler, trace } = world;
+  const chance = world.chance(`application troubles ${name}`);
+  const nextTrouble = chance.deck(repeated({ blips: 3, gap: 3, 'long gap': 1 }));
+  while (scheduler.now < until) {
+    const calls = new RegExp(`^application ${name}`);
+    await scheduler.duringCall(calls, chance.between(3, 14), (until - scheduler.now) / 1000);
+    if (scheduler.now >= until) break;
+    const trouble = nextTrouble();
+    // A long gap outlasts the deadline of a gate.
+    const seconds = trouble === 'long gap' ? 30 * 60 : chance.between(60, 300);
+    trace.note(`${name}'s application begins ${trouble} for ${seconds} s`);
+    application.blips = trouble === 'blips' ? chance.between(1, 3) : 0;
+    application.hasData = trouble === 'blips';
+    await scheduler.sleep(seconds);
+    Object.assign(application, { blips: 0, hasData: true });
+  }
+}
+
 export async function meddleAtConsole(world: World, until: number) {
   const chance = world.chance('console');
   const nextAction = chance.deck(repeated({ change: 2, upgrade: 3, break: 2, delete: 1 }));
   for (;;) {
-    await world.scheduler.sleep(chance.between(60, 600));
+    await pause(world, chance.between(60, 600));
     if (world.scheduler.now >= until) return;
     const account = chance.pick(world.accounts);
     const [cluster] = account.simulator.clusters();
@@ -106,7 +131,7 @@ export async function disturbAws(world: World, until: number) {
     await aws.begin(fault);
     await scheduler.sleep(seconds);
     aws.faults.delete(fault);
-    await scheduler.sleep(chance.between(20, 240));
+    await pause(world, chance.between(20, 240));
   }
 }
 

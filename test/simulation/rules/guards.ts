@@ -4,13 +4,13 @@ import type { Operation } from '../../../shared/model/operation.ts';
 import { WINDOW } from '../actors/manifests.ts';
 import {
   changesBy,
-  spanOf,
   storedAfter,
   storedBefore,
   titleOf,
   type ClusterHistory,
   type History,
 } from '../history.ts';
+import { allHops, changesIn, isUpgrade, within, type Hop } from '../hops.ts';
 import { timeOf } from '../world/trace.ts';
 
 /** From a decision to the step that follows it, with every call between them slow. */
@@ -26,17 +26,21 @@ export function* protectionHolds(history: ClusterHistory) {
 
 export function* windowHolds(history: ClusterHistory) {
   const { destroys, disrupts } = history.profile;
-  for (const operation of history.operations) {
+  for (const hop of starts(history)) {
+    const { operation } = hop;
     const { type, flags, requestedBy } = operation;
     const isExempt = flags?.now || type === 'rollback' || /^schedule:(sleep|expiry)$/.test(requestedBy);
     if (isExempt || !storedBefore(operation, history)?.lifecycle.maintenance_window) continue;
-    const isDisruptive = changesBy(operation, history).some(
+    const isDisruptive = changesFrom(hop, history).some(
       ({ call }) =>
-        ['upgrade', 'stop', 'rotate'].includes(type) || destroys.test(call) || disrupts.test(call),
+        isUpgrade(hop) ||
+        ['upgrade', 'stop', 'rotate'].includes(type) ||
+        destroys.test(call) ||
+        disrupts.test(call),
     );
-    const beganAt = beginningOf(operation, history);
+    const beganAt = beginningOf(hop, history);
     if (isDisruptive && beganAt % (WINDOW.everyMinutes * 60_000) > WINDOW.openMinutes * 60_000 + GRACE_MS)
-      yield `${titleOf(operation)} began at ${timeOf(beganAt)}, outside the window`;
+      yield `${hop.title} began at ${timeOf(beganAt)}, outside the window`;
   }
 }
 
@@ -53,16 +57,16 @@ export function* approvalHolds(history: ClusterHistory) {
 }
 
 export function* cancelledRolloutStartsNothing(history: ClusterHistory, { requests }: History) {
-  for (const operation of history.operations) {
-    const id = /^rollout:(.*)/.exec(operation.requestedBy)?.[1];
-    if (!id || changesBy(operation, history).length === 0) continue;
-    const beganAt = beginningOf(operation, history);
+  for (const hop of starts(history)) {
+    const id = /^rollout:(.*)/.exec(hop.operation.requestedBy)?.[1];
+    if (!id || changesFrom(hop, history).length === 0) continue;
+    const beganAt = beginningOf(hop, history);
     const cancel = requests.findLast(
       ({ at, path, status }) => path === `rollouts/${id}/cancel` && status === 202 && at + GRACE_MS < beganAt,
     );
     if (!cancel) continue;
     if (!requests.some(({ at, path }) => path === `rollouts/${id}/resume` && at >= cancel.sentAt))
-      yield `${titleOf(operation)} began at ${timeOf(beganAt)}, and its rollout was cancelled at ${timeOf(cancel.at)}`;
+      yield `${hop.title} began at ${timeOf(beganAt)}, and its rollout was cancelled at ${timeOf(cancel.at)}`;
   }
 }
 
@@ -80,13 +84,22 @@ export function* rolloutUndoesNothing(history: ClusterHistory) {
   }
 }
 
+/** Each operation begins once, and again with each later hop. The edits after its last commit are no new beginning. */
+function starts(history: ClusterHistory) {
+  return allHops(history).filter((hop) => hop.isFirst || isUpgrade(hop));
+}
+
+function changesFrom(hop: Hop, history: ClusterHistory) {
+  return changesIn({ ...hop, to: Infinity }, history);
+}
+
 /** The steps alone do not tell: an operation that was planned again lists only those that were left. */
-function beginningOf(operation: Operation, history: ClusterHistory) {
-  const starts = operation.steps.flatMap(({ startedAt }) => (startedAt ? Date.parse(startedAt) : []));
-  // A request that lost the race for the lock keeps its first time, and the winner's calls are not its own.
-  const ends = history.operations.map((each) => spanOf(each).to).filter((to) => to < spanOf(operation).to);
-  const changes = changesBy(operation, history).filter(({ at }) => ends.every((end) => end <= at));
-  return Math.min(...starts, ...changes.map(({ at }) => at));
+function beginningOf(hop: Hop, history: ClusterHistory) {
+  const steps = hop.operation.steps.flatMap(({ startedAt }) =>
+    startedAt ? { at: Date.parse(startedAt) } : [],
+  );
+  const signs = [...within({ ...hop, to: Infinity }, steps), ...changesFrom(hop, history)];
+  return Math.min(...signs.map(({ at }) => at));
 }
 
 /** Whoever asked for it, or for what it is a retry of. */

@@ -1,5 +1,12 @@
 /** The design's rules, as checks of a run's history. None of them uses the engine's code or its records. */
 import type { Check, History } from '../history.ts';
+import { checkReportsAreTrue } from './check-reports.ts';
+import {
+  applicationAfterRollbackIsTrue,
+  checkFailedBeforeRollback,
+  checksPassedBeforehand,
+  checksPassedTheSoak,
+} from './checks.ts';
 import {
   deleteMeansGone,
   goneMeansGone,
@@ -14,6 +21,7 @@ import {
   rolloutUndoesNothing,
   windowHolds,
 } from './guards.ts';
+import { hopReportsAreTrue, noHopIsSkipped } from './hops.ts';
 import { healthIsTrue, rotationIsTrue, runningVersionIsTrue, successIsTrue } from './outcomes.ts';
 import { noNeedlessRollback, rollbackIsTrue, soakWasObserved } from './upgrades.ts';
 import { everythingEnds, noSecretIsVisible } from './whole-run.ts';
@@ -25,12 +33,19 @@ const CLUSTER_RULES = {
   'a connection sees its clusters (rule 3)': wrongConnectionIsRefused,
   'no rollback without evidence (rules 3 and 7)': noNeedlessRollback,
   'a soak is observed (rule 3)': soakWasObserved,
+  'checks pass before a commit (rule 3)': checksPassedTheSoak,
+  'a check rolls back only at its limit (rule 3)': checkFailedBeforeRollback,
+  "a check's values and times are true (rule 4)": checkReportsAreTrue,
+  'the application is as a rollback says (rule 4)': applicationAfterRollbackIsTrue,
+  'hops are reported truly (rule 4)': hopReportsAreTrue,
   'a delete is true (rule 4)': deleteMeansGone,
   'a success is true (rule 4)': successIsTrue,
   'a rollback is true (rule 4)': rollbackIsTrue,
   'a rotation is true (rule 4)': rotationIsTrue,
   'health is true (rule 4)': healthIsTrue,
   'the running version is true (rule 4)': runningVersionIsTrue,
+  'checks pass before a change (rule 5)': checksPassedBeforehand,
+  'no hop is skipped (rule 5)': noHopIsSkipped,
   'a rollout changes only what it sets (rule 5)': rolloutUndoesNothing,
   'protection holds (rule 6)': protectionHolds,
   'the window holds (rule 6)': windowHolds,

@@ -3,10 +3,9 @@ import { secondsOf } from '../../../shared/model/fields.ts';
 import type { Operation } from '../../../shared/model/operation.ts';
 import { DEADLINE_MINUTES } from '../actors/manifests.ts';
 import {
-  changesBy,
-  during,
   LAG_MS,
   spanOf,
+  storedAfter,
   storedBefore,
   titleOf,
   truthsAsOf,
@@ -14,17 +13,27 @@ import {
   type ClusterHistory,
   type History,
 } from '../history.ts';
+import { allHops, changesIn, lastHopOf, soakOf, startOfFirst, within, type Hop } from '../hops.ts';
+import { bindingChecks, hasReachedLimit, knownChecks, probesOf, timeSeen } from '../probes.ts';
 import { timeOf } from '../world/trace.ts';
 import { describe } from './outcomes.ts';
 
 /** Two polls that are further apart than this say nothing about the time between them. */
 const LONGEST_GAP_MS = 90_000;
+/** A poll counts from when Slipway stores it, which may be a few slow calls later. */
+export const SOAK_SLACK_SECONDS = 30;
 
+/** Only the hop that failed is taken back. */
 export function* rollbackIsTrue(history: ClusterHistory) {
   for (const operation of history.operations) {
     if (operation.status !== 'rolled-back') continue;
-    const { from, to } = spanOf(operation);
-    const beganAt = changesBy(operation, history)[0]?.at ?? from;
+    const hop = lastHopOf(operation, history);
+    const { from, to } = hop;
+    const beganAt = changesIn(hop, history)[0]?.at ?? from;
+    const kept = operation.hops?.findLast(({ status }) => status === 'committed')?.version;
+    const stored = storedAfter(operation, history)?.version;
+    if (kept !== undefined && stored !== kept)
+      yield `${titleOf(operation)} was rolled back to its hop to ${kept}, and ${stored} is stored`;
     // Either is what it ran before: its last healthy version, or the one that it was broken on.
     const before = history.truths.filter(({ at }) => at < beganAt);
     // A cluster that was created again has only its own past, in which it may never have been healthy.
@@ -50,7 +59,7 @@ export function* noNeedlessRollback(history: ClusterHistory, run: History) {
   for (const operation of history.operations) {
     const wasGivenUp = operation.status === 'rolled-back' || operation.status === 'needs-attention';
     if (operation.type !== 'upgrade' || !wasGivenUp) continue;
-    if (!wasCancelled(operation, run) && !hadCause(operation, history))
+    if (!wasCancelled(operation, run) && !hadCause(lastHopOf(operation, history), history, run))
       yield `${titleOf(operation)} ended ${operation.status}, though nothing spoke against it: ${operation.error}`;
   }
 }
@@ -67,17 +76,29 @@ function wasCancelled(operation: Operation, { requests }: History) {
   );
 }
 
-function hadCause(operation: Operation, history: ClusterHistory) {
-  const { from, to } = spanOf(operation);
+/** What happened in an earlier hop does not speak against this one. */
+function hadCause(hop: Hop, history: ClusterHistory, run: History) {
+  const { operation, from, to } = hop;
   const turnedAt = startOfFirst(operation, 'rollback') ?? to;
-  const calls = during(operation, history.calls).filter(({ at }) => at <= turnedAt);
+  const calls = within({ from, to: turnedAt }, history.calls);
   // A vendor that cannot be read for most of a deadline has let that deadline pass.
   const unreadableMs = calls.reduce((sum, { at, wasServed, retryAfterSeconds }, index) => {
     const gap = (calls[index + 1]?.at ?? turnedAt) - at;
     return wasServed ? sum : sum + Math.min(gap, Math.max(LONGEST_GAP_MS, retryAfterSeconds * 1000));
   }, 0);
+  const span = { from: changesIn(hop, history)[0]?.at ?? from, to: turnedAt };
+  // The application's log shows a check that ran, even where the manifest that brought it is not known.
+  const checks = knownChecks(history, run)
+    .filter(({ name }) => !operation.flags?.waive?.includes(name))
+    .concat(bindingChecks(operation, history, run));
+  // A check without a verdict lets the deadline pass too, but that is a reason only to stop.
+  const hasStopped = operation.status === 'needs-attention' && turnedAt === to;
+  const undecidedMs = checks.map((check) =>
+    hasStopped ? timeSeen(check, probesOf(check, history, span), ({ verdict }) => verdict === 'unknown') : 0,
+  );
   return (
-    unreadableMs >= (DEADLINE_MINUTES / 2) * 60_000 ||
+    unreadableMs + Math.max(0, ...undecidedMs) >= (DEADLINE_MINUTES / 2) * 60_000 ||
+    checks.some((check) => hasReachedLimit(check, history, span)) ||
     calls.some(
       ({ isMutating, isRejected, faults }) =>
         (isMutating && isRejected) || faults.some((fault) => fault.startsWith('fail-')),
@@ -90,24 +111,15 @@ function hadCause(operation: Operation, history: ClusterHistory) {
 }
 
 export function* soakWasObserved(history: ClusterHistory) {
-  for (const operation of history.operations) {
-    const soak = storedBefore(operation, history)?.lifecycle.upgrade.soak;
-    if (operation.type !== 'upgrade' || operation.status !== 'succeeded' || !soak) continue;
-    const upgradedAt = operation.steps.findLast(({ phase }) => phase === 'upgrade')?.finishedAt;
-    const from = Date.parse(upgradedAt ?? operation.createdAt);
-    const to = startOfFirst(operation, 'configure') ?? spanOf(operation).to;
-    const polls = history.calls.filter(({ at }) => from <= at && at <= to);
+  for (const hop of allHops(history)) {
+    const soak = storedBefore(hop.operation, history)?.lifecycle.upgrade.soak;
+    if (hop.committed === undefined || !soak) continue;
+    const polls = within(soakOf(hop), history.calls);
     const observedMs = polls.reduce((sum, { at, wasServed, before }, index) => {
       const gap = (polls[index + 1]?.at ?? at) - at;
       return wasServed && before.condition !== 'broken' ? sum + Math.min(gap, LONGEST_GAP_MS) : sum;
     }, 0);
-    // A poll counts from when Slipway stores it, which may be a few slow calls later.
-    if (observedMs / 1000 < secondsOf(soak) - 30)
-      yield `${titleOf(operation)} was committed at ${timeOf(to)}, with ${Math.round(observedMs / 1000)} s of its ${soak} soak observed`;
+    if (observedMs / 1000 < secondsOf(soak) - SOAK_SLACK_SECONDS)
+      yield `${hop.title} was committed at ${timeOf(hop.to)}, with ${Math.round(observedMs / 1000)} s of its ${soak} soak observed`;
   }
-}
-
-function startOfFirst({ steps }: Operation, phase: string) {
-  const startedAt = steps.find((step) => step.phase === phase)?.startedAt;
-  return startedAt === undefined ? undefined : Date.parse(startedAt);
 }

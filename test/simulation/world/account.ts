@@ -2,6 +2,8 @@
 import type { FaultType } from '../../../shared/model/faults.ts';
 import type { OutsideAction, Simulator } from '../../../shared/model/simulator.ts';
 import type { ClusterHistory, Truth } from '../history.ts';
+import { Application } from './application.ts';
+import type { Chance } from './chance.ts';
 import type { Profile } from './kinds.ts';
 import type { Carrier } from './network.ts';
 import type { Scheduler } from './scheduler.ts';
@@ -20,16 +22,34 @@ export class Account {
   readonly name: string;
   readonly simulator: Simulator;
   readonly history: ClusterHistory;
+  readonly application: Application;
   readonly #scheduler: Scheduler;
   readonly #trace: Trace;
   #struck: FaultType[] = [];
 
-  constructor(name: string, profile: Profile, simulator: Simulator, scheduler: Scheduler, trace: Trace) {
+  constructor(
+    name: string,
+    profile: Profile,
+    simulator: Simulator,
+    scheduler: Scheduler,
+    chance: Chance,
+    trace: Trace,
+  ) {
     this.name = name;
     this.simulator = simulator;
-    this.history = { name, profile, truths: [], calls: [], outside: [], views: [], operations: [] };
+    this.history = {
+      name,
+      profile,
+      truths: [],
+      calls: [],
+      probes: [],
+      outside: [],
+      views: [],
+      operations: [],
+    };
     this.#scheduler = scheduler;
     this.#trace = trace;
+    this.application = new Application(this, scheduler, chance, trace);
 
     const take = simulator.faults.take.bind(simulator.faults);
     simulator.faults.take = (type) => {

@@ -21,6 +21,8 @@ export interface Profile {
   readonly versionPath: string;
   /** The vendor upgrades by itself and never goes back, so a later version satisfies a manifest. */
   readonly acceptsLater?: boolean;
+  /** The kind cannot work out the hops, and without `via` goes straight to any version. */
+  readonly needsVia?: boolean;
   spec(shape: Shape): object;
   /** Verbs that not every kind has. */
   readonly verbs: readonly string[];
@@ -64,6 +66,7 @@ export const PROFILES: readonly Profile[] = [
     kind: 'ocean-ecs',
     versions: tenOf((index) => `ami-0${index}`).slice(1),
     versionPath: 'spec.image_id',
+    needsVia: true,
     spec: ({ version, size }) => ({ ...oceanEcs.specs.withSecret, image_id: version, max_size: 10 + size }),
     verbs: ['stop', 'start'],
     identity: 'us-west-2',
@@ -97,6 +100,7 @@ export const PROFILES: readonly Profile[] = [
     kind: 'castai-aks',
     versions: tenOf((index) => `1.${index}.0`),
     versionPath: 'spec.agent_version',
+    needsVia: true,
     spec: ({ version, size }) => ({
       ...castaiAks.specs.created,
       agent_version: version,
@@ -129,7 +133,12 @@ export function satisfies({ versions, acceptsLater }: Profile, running: string |
 }
 
 /** The version so many steps on from this one, as a manifest would name it. */
-export function versionAfter({ versions }: Profile, version: string | undefined, steps: number) {
-  const index = versions.findIndex((named) => isVersion(version, named));
-  return versions[Math.min(Math.max(index, 0) + steps, versions.length - 1)];
+export function versionAfter(profile: Profile, version: string | undefined, steps: number) {
+  const { versions } = profile;
+  return versions[Math.min(Math.max(rankOf(profile, version), 0) + steps, versions.length - 1)];
+}
+
+/** Its place among the profile's versions, or -1. */
+export function rankOf({ versions }: Profile, version: string | undefined) {
+  return versions.findIndex((named) => isVersion(version, named));
 }

@@ -28,6 +28,8 @@ export const VENDOR_PACE = 1 / 3;
 
 export class World {
   readonly profile: Profile;
+  /** People mostly upgrade, and troubles are fewer. On other days, too few upgrades get as far as a soak or a second hop. */
+  readonly isReleaseDay: boolean;
   readonly scheduler: Scheduler;
   readonly trace: Trace;
   readonly aws: Aws;
@@ -46,6 +48,7 @@ export class World {
   constructor(seed: number) {
     this.#seed = seed;
     this.profile = PROFILES[seed % PROFILES.length];
+    this.isReleaseDay = Math.floor(seed / PROFILES.length) % 2 === 1;
     this.scheduler = new Scheduler(this.chance('scheduler'));
     this.trace = new Trace(this.scheduler);
     this.aws = new Aws(this.scheduler, this.chance('aws'), this.trace);
@@ -81,7 +84,8 @@ export class World {
     const body = Buffer.from(JSON.stringify(document) ?? '');
     const reply = await this.stack.request({ method, target: `/v1/${path}`, headers: {}, body, caller });
     const status = reply.statusCode;
-    return { sentAt, at: this.scheduler.now, caller, method, path, status, body: JSON.parse(reply.body) };
+    const sent = { sentAt, caller, method, path, document: structuredClone(document) };
+    return { ...sent, at: this.scheduler.now, status, body: JSON.parse(reply.body) };
   }
 
   tick() {
@@ -134,7 +138,9 @@ export class World {
   async #openAccount(name: string) {
     const clock = new Clock(VENDOR_PACE, () => this.scheduler.now);
     const simulator = await SIMULATORS[this.profile.kind]({ clock });
-    const account = new Account(name, this.profile, simulator, this.scheduler, this.trace);
+    const chance = this.chance(`application ${name}`);
+    const account = new Account(name, this.profile, simulator, this.scheduler, chance, this.trace);
+    this.#network.route(account.application.url, account.application.carry);
     this.#network.route(String(simulator.connection.endpoint), account.carry);
     account.noteTruth();
     return account;
