@@ -161,6 +161,17 @@ it('sees that someone else has rolled out the image whose upgrade and rollback b
   expect((await slipway.check(NAME)).runningVersion).toBe('ami-02');
 });
 
+it("dates a console's roll no earlier than the cluster's last change", async () => {
+  const scene = await rolling();
+  scene.slipway.once(
+    () => scene.launch().imageId === 'ami-02',
+    () => scene.vendor.actOutside(scene.cluster().id, 'upgrade'),
+  );
+  const changedAt = scene.slipway.clock.now();
+  await scene.attempt({ image_id: 'ami-02' });
+  expect(scene.cluster().rolls[0].createdAt).toBeGreaterThanOrEqual(changedAt);
+});
+
 it('owes no instance the new image once a stop has ended them all', async () => {
   const scene = await rolling();
   const { slipway, vendor } = scene;

@@ -111,7 +111,8 @@ function actOutside(fleet: Fleet, action: OutsideAction, clock: Clock): string {
       // Spot replaces instances only in a roll, and lists it.
       const roll = beginRoll(fleet, DEFAULT_ROLL, 'success', clock);
       for (const { id } of activeInstances(fleet)) roll.outcomes[id] = 'REPLACED';
-      const createdAt = clock.now() - CONSOLE_ROLL_MS;
+      // It rolls out the cluster's last change too, so it cannot have begun before that.
+      const createdAt = Math.max(clock.now() - CONSOLE_ROLL_MS, fleet.updatedAt);
       Object.assign(roll, { status: 'COMPLETED', batchesDone: roll.batches.length, createdAt });
       return `Moved ${name} and its instances to the image ${imageId}.`;
     }
