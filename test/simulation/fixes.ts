@@ -20,7 +20,7 @@ export const FIXES: Record<string, Fix> = {
       },
     ],
     rule: 'gone means gone (rule 3)',
-    seed: 18,
+    seed: 1,
   },
   'unreadable-polls': {
     fix: 'an unreadable poll is polled again',
@@ -32,7 +32,7 @@ export const FIXES: Record<string, Fix> = {
       },
     ],
     rule: 'no rollback without evidence (rules 3 and 7)',
-    seed: 45,
+    seed: 8,
   },
   'observed-soak': {
     fix: 'only observed health earns soak time',
@@ -43,9 +43,14 @@ export const FIXES: Record<string, Fix> = {
         to: 'LONGEST_EARNED_SECONDS = Infinity * ',
       },
       { file: 'shared/engine/phases/failed-poll.ts', from: 'soak: soak && { earned: soak.earned },', to: '' },
+      {
+        file: 'shared/engine/workflow/lock.ts',
+        from: 'soak: open.soak && { earned: open.soak.earned },',
+        to: '',
+      },
     ],
     rule: 'a soak is observed (rule 3)',
-    seed: 48,
+    seed: 6,
   },
   'bounded-delays': {
     fix: 'deadlines and cancel win over a delay that a vendor asks for',
@@ -63,7 +68,7 @@ export const FIXES: Record<string, Fix> = {
       },
     ],
     rule: 'no stuck lock (rule 7)',
-    seed: 14,
+    seed: 25,
   },
   'protected-parts': {
     fix: 'deletion protection refuses any destructive step',
@@ -87,19 +92,19 @@ export const FIXES: Record<string, Fix> = {
       },
     ],
     rule: 'approval holds (rule 6)',
-    seed: 1,
+    seed: 16,
   },
   'unknown-earns-nothing': {
     fix: 'a check that does not pass earns no soak time',
     edits: [{ file: 'shared/engine/phases/soak.ts', from: '{ earned: before?.earned ?? 0 }', to: 'soak' }],
     rule: 'checks pass before a commit (rule 3)',
-    seed: 0,
+    seed: 30,
   },
   'unknown-only-stops': {
     fix: 'checks without a verdict roll nothing back',
     edits: [{ file: 'shared/engine/phases/checks.ts', from: "cause: 'unknown'", to: "cause: 'error'" }],
     rule: 'a check rolls back only at its limit (rule 3)',
-    seed: 0,
+    seed: 38,
   },
   'stored-checks': {
     fix: 'the stored checks apply beside the new ones',
@@ -107,7 +112,7 @@ export const FIXES: Record<string, Fix> = {
       { file: 'shared/engine/upgrade-checks/applicable.ts', from: '[...wanted, ...kept]', to: 'wanted' },
     ],
     rule: 'checks pass before a change (rule 5)',
-    seed: 0,
+    seed: 4,
   },
   'still-failing': {
     fix: 'a rollback says so if the application still fails',
@@ -115,7 +120,7 @@ export const FIXES: Record<string, Fix> = {
       { file: 'shared/engine/phases/soak.ts', from: 'notPassing.length + waived.length === 0', to: 'true' },
     ],
     rule: 'the application is as a rollback says (rule 4)',
-    seed: 0,
+    seed: 29,
   },
   'window-for-each-hop': {
     fix: 'a later hop waits for the window too',
@@ -127,12 +132,12 @@ export const FIXES: Record<string, Fix> = {
       },
     ],
     rule: 'the window holds (rule 6)',
-    seed: 0,
+    seed: 21,
   },
   'listed-hops': {
     fix: 'an upgrade passes through the versions in `via`',
     edits: [{ file: 'shared/engine/planning/hops.ts', from: '[...new Set(via)]', to: '[]' }],
     rule: 'no hop is skipped (rule 5)',
-    seed: 0,
+    seed: 5,
   },
 };

@@ -6,7 +6,7 @@ import { sourcesWithout } from './without.ts';
 import { AWS_FAULTS } from './world/aws.ts';
 
 /** One for each kind. If a change moves these runs off something in `EXPECTED`, choose others. */
-const SEEDS = [0, 1, 2, 3];
+const SEEDS = [100, 29, 2, 39];
 
 const EXPECTED = {
   aws: [...AWS_FAULTS, 'long outage'],
@@ -42,6 +42,20 @@ const EXPECTED = {
   ],
   status: ['waiting', 'needs-attention', 'gone'],
   slipway: ['redeployed'],
+  application: ['blip', 'breaks', 'corrupts', 'raises errors', 'no data', 'down with its cluster'],
+  checks: [
+    'none, and committed',
+    'passed',
+    'passed after a blip',
+    'passed after no data',
+    'waived, and failing',
+    'stored, and not in the manifest',
+    'refused an upgrade',
+    'never gave a verdict',
+    'rolled back, and healthy',
+    'rolled back, and still failing',
+  ],
+  hops: ['all committed', 'in a rollout', 'went back one', 'waited for the window between two'],
 };
 
 describe('a sample of the simulation', () => {

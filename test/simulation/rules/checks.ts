@@ -63,15 +63,16 @@ export function* checkFailedBeforeRollback(history: ClusterHistory, run: History
         yield `a rollout asked for ${titleOf(operation)}, and no check had reached its limit in its soak`;
     }
 
-    const wentBack = type === 'upgrade' && (status === 'rolled-back' || turnedAt !== undefined);
-    if (!wentBack || !/^(Check "|The checks )/.test(error)) continue;
+    // The attempt counts, as some vendors cannot go back.
+    const hasTurned = status === 'rolled-back' || error.includes('The rollback did not succeed');
+    if (type !== 'upgrade' || !hasTurned || !/^(Check "|The checks )/.test(error)) continue;
     const hop = lastHopOf(operation, history);
     const span = { from: changesIn(hop, history)[0]?.at ?? hop.from, to: turnedAt ?? hop.to };
     const blamed = /^Check "(.+?)"/.exec(error)?.[1] ?? '';
     const isWaived = operation.flags?.waive?.includes(blamed);
     const checks = knownChecks(history, run).filter(({ name }) => name === blamed.split('@')[0]);
     if (isWaived || !checks.some((check) => hasReachedLimit(check, history, span)))
-      yield `${hop.title} was rolled back, and no unwaived check had failed often enough: ${error}`;
+      yield `${hop.title} turned back, and no unwaived check had failed often enough: ${error}`;
   }
 }
 
