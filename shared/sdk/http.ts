@@ -1,7 +1,7 @@
 /** One HTTP exchange, with limits on its time and size. For a JSON API, use `ApiClient`, which builds on this. */
 import http from 'node:http';
 import https from 'node:https';
-import { constants, createGunzip } from 'node:zlib';
+import { createGunzip } from 'node:zlib';
 import * as z from 'zod';
 import { isErrorNamed, messageOf, SlipwayError, TransientError, unreadable } from '../model/errors.ts';
 import { formatPath, type Path } from '../model/json.ts';
@@ -36,8 +36,6 @@ export interface HttpLimits {
 /** Shorter than the default settling time, so that a request is over before it can be sent again. */
 const VENDOR_LIMITS: HttpLimits = { seconds: 30, bytes: 64 * 1024 * 1024 };
 const MAX_QUOTED_CHARACTERS = 256 * 1024;
-/** A 204 may be labelled as gzip. A body that is cut short fails as HTTP all the same. */
-const MAY_BE_EMPTY = { finishFlush: constants.Z_SYNC_FLUSH };
 const NEVER_CONNECTED = ['ECONNREFUSED', 'ENOTFOUND', 'EAI_AGAIN', 'EHOSTUNREACH', 'ENETUNREACH'];
 
 /** Appends `path` to an endpoint, which may have a path of its own. Each segment is escaped. */
@@ -116,10 +114,8 @@ export function exchangeHttp(
     const length = body === undefined ? {} : { 'content-length': Buffer.byteLength(body) };
     const options = { method, headers: { 'user-agent': 'slipway', ...headers, ...length }, signal, ...tls };
     const outgoing = (url.protocol === 'https:' ? https : http).request(url, options, (incoming) => {
-      const content =
-        incoming.headers['content-encoding'] === 'gzip'
-          ? incoming.pipe(createGunzip(MAY_BE_EMPTY))
-          : incoming;
+      const isPacked = incoming.headers['content-encoding'] === 'gzip';
+      const content = isPacked ? incoming.pipe(createGunzip()) : incoming;
       const chunks: Buffer[] = [];
       let size = 0;
       function end(isCut: boolean): void {
@@ -140,7 +136,9 @@ export function exchangeHttp(
         incoming.destroy();
       });
       incoming.on('error', reject);
-      content.on('error', reject).on('end', () => end(false));
+      // A 204 may be labelled as gzip, and gunzip refuses an empty input.
+      content.on('error', (error) => (incoming.readableDidRead ? reject(error) : end(false)));
+      content.on('end', () => end(false));
     });
     const timer = setTimeout(
       () => outgoing.destroy(new Error(`no response in ${limits.seconds} s`)),
