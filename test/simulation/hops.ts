@@ -62,6 +62,12 @@ export function changesIn(hop: Hop, history: ClusterHistory) {
   return within(hop, changesBy(hop.operation, history));
 }
 
+/** The first change that is no part of a rollback. A hop sends none if it finds its version already running. */
+export function firstForwardChange(hop: Hop, history: ClusterHistory) {
+  const turnedAt = startOfFirst(hop.operation, 'rollback') ?? Infinity;
+  return changesIn(hop, history).find(({ at }) => at < turnedAt);
+}
+
 export function startOfFirst({ steps }: Operation, phase: string) {
   const startedAt = steps.find((step) => step.phase === phase)?.startedAt;
   return startedAt === undefined ? undefined : Date.parse(startedAt);

@@ -6,7 +6,7 @@ import { sourcesWithout } from './without.ts';
 import { AWS_FAULTS } from './world/aws.ts';
 
 /** One for each kind. If a change moves these runs off something in `EXPECTED`, choose others. */
-const SEEDS = [100, 29, 2, 39];
+const SEEDS = [108, 37, 26, 39];
 
 const EXPECTED = {
   aws: [...AWS_FAULTS, 'long outage'],

@@ -9,7 +9,16 @@ import {
   type History,
   type Probe,
 } from '../history.ts';
-import { allHops, changesIn, isUpgrade, lastHopOf, soakOf, startOfFirst, within } from '../hops.ts';
+import {
+  allHops,
+  changesIn,
+  firstForwardChange,
+  isUpgrade,
+  lastHopOf,
+  soakOf,
+  startOfFirst,
+  within,
+} from '../hops.ts';
 import { bindingChecks, hasReachedLimit, knownChecks, lastHeard, probesOf, timeSeen } from '../probes.ts';
 import { satisfies } from '../world/kinds.ts';
 import { timeOf } from '../world/trace.ts';
@@ -40,7 +49,7 @@ export function* checksPassedTheSoak(history: ClusterHistory, run: History) {
 
 export function* checksPassedBeforehand(history: ClusterHistory, run: History) {
   for (const hop of allHops(history).filter(isUpgrade)) {
-    const [first] = changesIn(hop, history);
+    const first = firstForwardChange(hop, history);
     if (!first) continue;
     for (const check of bindingChecks(hop.operation, history, run)) {
       if (!lastHeard(check, history, run, { from: hop.from, to: first.at }).some(passes))
@@ -67,7 +76,7 @@ export function* checkFailedBeforeRollback(history: ClusterHistory, run: History
     const hasTurned = status === 'rolled-back' || error.includes('The rollback did not succeed');
     if (type !== 'upgrade' || !hasTurned || !/^(Check "|The checks )/.test(error)) continue;
     const hop = lastHopOf(operation, history);
-    const span = { from: changesIn(hop, history)[0]?.at ?? hop.from, to: turnedAt ?? hop.to };
+    const span = { from: firstForwardChange(hop, history)?.at ?? hop.from, to: turnedAt ?? hop.to };
     const blamed = /^Check "(.+?)"/.exec(error)?.[1] ?? '';
     const isWaived = operation.flags?.waive?.includes(blamed);
     const checks = knownChecks(history, run).filter(({ name }) => name === blamed.split('@')[0]);

@@ -13,13 +13,15 @@ import {
   type ClusterHistory,
   type History,
 } from '../history.ts';
-import { allHops, changesIn, lastHopOf, soakOf, startOfFirst, within, type Hop } from '../hops.ts';
+import { allHops, firstForwardChange, lastHopOf, soakOf, startOfFirst, within, type Hop } from '../hops.ts';
 import { bindingChecks, hasReachedLimit, knownChecks, probesOf, timeSeen } from '../probes.ts';
+import { satisfies } from '../world/kinds.ts';
 import { timeOf } from '../world/trace.ts';
 import { describe } from './outcomes.ts';
 
 /** Two polls that are further apart than this say nothing about the time between them. */
 const LONGEST_GAP_MS = 90_000;
+const POLL_MS = 10_000;
 /** A poll counts from when Slipway stores it, which may be a few slow calls later. */
 export const SOAK_SLACK_SECONDS = 30;
 
@@ -29,7 +31,8 @@ export function* rollbackIsTrue(history: ClusterHistory) {
     if (operation.status !== 'rolled-back') continue;
     const hop = lastHopOf(operation, history);
     const { from, to } = hop;
-    const beganAt = changesIn(hop, history)[0]?.at ?? from;
+    const first = firstForwardChange(hop, history);
+    const beganAt = first?.at ?? from;
     const kept = operation.hops?.findLast(({ status }) => status === 'committed')?.version;
     const stored = storedAfter(operation, history)?.version;
     if (kept !== undefined && stored !== kept)
@@ -43,12 +46,14 @@ export function* rollbackIsTrue(history: ClusterHistory) {
       ({ at, action }) =>
         action === 'upgrade' && Math.min(from, ranWhole?.at ?? from) - LAG_MS <= at && at <= to,
     );
+    // A hop that only soaked what an unfinished upgrade left goes back to where that one began.
+    const ranBefore = (version: string | undefined) =>
+      [ranWhole, life.at(-1)].some((ran) => ran?.version === version) ||
+      (!first && stored !== undefined && satisfies(history.profile, version, stored));
     const truths = truthsAsOf(history, to);
     if (
       !truths.some(
-        ({ condition, version }) =>
-          condition === 'healthy' &&
-          (wasMovedMeanwhile || [ranWhole, life.at(-1)].some((ran) => ran?.version === version)),
+        ({ condition, version }) => condition === 'healthy' && (wasMovedMeanwhile || ranBefore(version)),
       )
     )
       yield `${titleOf(operation)} from ${ranWhole?.version} was rolled back at ${timeOf(to)}, and it was ${describe(truths)}`;
@@ -82,11 +87,13 @@ function hadCause(hop: Hop, history: ClusterHistory, run: History) {
   const turnedAt = startOfFirst(operation, 'rollback') ?? to;
   const calls = within({ from, to: turnedAt }, history.calls);
   // A vendor that cannot be read for most of a deadline has let that deadline pass.
-  const unreadableMs = calls.reduce((sum, { at, wasServed, retryAfterSeconds }, index) => {
+  const unreadableMs = calls.reduce((sum, { at, wasServed }, index) => {
     const gap = (calls[index + 1]?.at ?? turnedAt) - at;
-    return wasServed ? sum : sum + Math.min(gap, Math.max(LONGEST_GAP_MS, retryAfterSeconds * 1000));
+    // A poll's calls go side by side, so the one that asked for a delay need not be its last.
+    const delays = within({ from: at - POLL_MS, to: at }, calls).map((call) => call.retryAfterSeconds * 1000);
+    return sum + Math.min(gap, Math.max(wasServed ? 0 : LONGEST_GAP_MS, ...delays));
   }, 0);
-  const span = { from: changesIn(hop, history)[0]?.at ?? from, to: turnedAt };
+  const span = { from: firstForwardChange(hop, history)?.at ?? from, to: turnedAt };
   // The application's log shows a check that ran, even where the manifest that brought it is not known.
   const checks = knownChecks(history, run)
     .filter(({ name }) => !operation.flags?.waive?.includes(name))
