@@ -248,6 +248,30 @@ describe('a long operation', () => {
     expect(world.sent).toEqual(['version 2', 'scale 2']);
   });
 
+  it('keeps a step of the upgrade before the gate, though the new plan calls it an edit', async () => {
+    const { slipway, world, driver, step } = await startToyWith();
+    const plan = driver.plan.apply;
+    driver.plan.apply = (input) => {
+      const { steps, changes } = plan(input);
+      if (world.cluster.addons.includes('roll')) return { changes: [], steps };
+      const isUpgrade = steps.some(({ phase }) => phase === 'upgrade');
+      const roll = step(isUpgrade ? 'upgrade' : 'configure', 'addon', 'roll');
+      const rest = steps.filter(({ phase }) => phase !== 'upgrade');
+      return { changes, steps: isUpgrade ? [steps[0], roll, ...rest] : [...rest, roll] };
+    };
+    slipway.once(
+      () => world.sent.length > 0,
+      () => (driver.version = 2),
+    );
+    const { status, steps } = await slipway.apply(toy({ version: 2, nodes: 3 }));
+    expect(status).toBe('succeeded');
+    expect(steps.map(({ phase, title }) => `${phase} ${title}`)).toEqual([
+      'upgrade version',
+      'upgrade addon',
+      'configure scale',
+    ]);
+  });
+
   it('needs attention when the new driver would add a destructive step', async () => {
     const { slipway, world, driver, step } = await startToyWith();
     slipway.once(

@@ -30,7 +30,7 @@ export async function replanForNewDriver(run: Run, session: DriverSession, old: 
   const found = await orRefusal(remainingSteps(run, poll));
   if (found instanceof SlipwayError)
     return stop({ cause: 'error', message: found.message, code: found.code });
-  const planned = session.concealSteps(found);
+  const planned = keepBeforeGate(old.steps, session.concealSteps(found));
   const isAhead = ({ phase }: Step): boolean =>
     open.machine in PHASES[phase].states &&
     PHASES[phase].track === trackOf(open.phase) &&
@@ -57,6 +57,24 @@ export async function replanForNewDriver(run: Run, session: DriverSession, old: 
     { type: 'replanned', plan, steps, batch, reported },
   );
   return 0;
+}
+
+/** Once the version is set, a driver may take the rest of the upgrade for an ordinary edit, which would skip the gate. */
+function keepBeforeGate(old: readonly Step[], planned: readonly Step[]): Step[] {
+  const has = (steps: readonly Step[], phase: Step['phase'], { action, subject }: Step): boolean =>
+    steps.some((step) => step.phase === phase && step.action === action && step.subject === subject);
+  const slipped = planned.filter(
+    (step) => has(old, 'upgrade', step) && !has(old, step.phase, step) && !has(planned, 'upgrade', step),
+  );
+  const edits = planned.filter((step) => step.phase === 'configure');
+  return [
+    ...planned.filter((step) => !edits.includes(step)),
+    ...inPhase(
+      'upgrade',
+      edits.filter((step) => slipped.includes(step)),
+    ),
+    ...edits.filter((step) => !slipped.includes(step)),
+  ];
 }
 
 async function remainingSteps(run: Run, poll: Poll): Promise<Step[]> {
