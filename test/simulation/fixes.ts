@@ -68,7 +68,7 @@ export const FIXES: Record<string, Fix> = {
       },
     ],
     rule: 'no stuck lock (rule 7)',
-    seed: 25,
+    seed: 32,
   },
   'protected-parts': {
     fix: 'deletion protection refuses any destructive step',

@@ -80,9 +80,20 @@ function manifestOf(operation: Operation, history: ClusterHistory, run: History)
   if (type === 'rollback') return undefined;
   if (status === 'succeeded') return storedAfter(operation, history);
   if (/^(rollout|schedule):/.test(requestedBy)) return storedBefore(operation, history);
-  const earlier = history.operations.find((each) => each.id === continues);
+  const earlier = upgradeBehind(continues, history);
   if (earlier?.type === 'upgrade' && earlier.status !== 'succeeded') return manifestOf(earlier, history, run);
   return run.requests.find(({ method, body }) => method === 'PUT' && body.id === id)?.document;
+}
+
+/** A retry after a rollback that failed takes up the upgrade that the rollback was to undo. */
+function upgradeBehind(id: string | undefined, { operations }: ClusterHistory) {
+  const continued = operations.find((each) => each.id === id);
+  if (continued?.type !== 'rollback') return continued;
+  return operations
+    .filter(({ type, status }) => type === 'upgrade' && status === 'needs-attention')
+    .filter(({ createdAt }) => createdAt < continued.createdAt)
+    .toSorted((a, b) => a.createdAt.localeCompare(b.createdAt))
+    .at(-1);
 }
 
 function checksIn(manifest: any): Binding[] {
