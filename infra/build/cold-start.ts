@@ -52,6 +52,25 @@ export const withLazyCroner: Plugin = {
   },
 };
 
+/**
+ * Few steps scan for readiness, so its rules and the YAML parser are loaded by the first scan. An `import()` in the
+ * engine itself would take real time in the simulation, whose runs could then not be replayed.
+ */
+export const withLazyScan: Plugin = {
+  name: 'with-lazy-scan',
+  setup(build) {
+    const namespace = 'scan';
+    const folder = join(PATHS.root, 'shared', 'engine', 'readiness');
+    build.onResolve({ filter: /^\.\/scan\.ts$/ }, ({ importer }) =>
+      importer === join(folder, 'upgrade.ts') ? { path: 'lazy', namespace } : null,
+    );
+    build.onLoad({ filter: /^lazy$/, namespace }, () => ({
+      resolveDir: folder,
+      contents: `export const scanReadiness = async (...args) => (await import('./scan.ts')).scanReadiness(...args);`,
+    }));
+  },
+};
+
 /** Importing `node:process` reads all its members, which opens stdin. The AWS SDK imports two of them. */
 export const withGlobalProcess: Plugin = {
   name: 'with-global-process',

@@ -5,7 +5,7 @@ import type { Plugin } from 'esbuild';
 import { FUNCTION_NAMES, TABLE_ROLLBACK } from '../../functions/environment.ts';
 import { KINDS } from '../../shared/kinds/index.ts';
 import { PATHS } from '../paths.ts';
-import { withGlobalProcess, withLazyCroner, withOneStartupChunk } from './cold-start.ts';
+import { withGlobalProcess, withLazyCroner, withLazyScan, withOneStartupChunk } from './cold-start.ts';
 import { buildInto, SELF_CONTAINED } from './esbuild.ts';
 
 /** Where a kind is exported. `file` is an absolute path. */
@@ -35,7 +35,13 @@ export async function bundleFunctions(
         // The engine and every kind share one copy of the SDK, so that `instanceof` works between them.
         'slipway/kind': PATHS.sdk,
       },
-      plugins: [withKinds(kinds), withOneStartupChunk(entry), withLazyCroner, withGlobalProcess],
+      plugins: [
+        withKinds(kinds),
+        withOneStartupChunk(entry),
+        withLazyCroner,
+        withLazyScan,
+        withGlobalProcess,
+      ],
     });
   });
   await Promise.all(builds);

@@ -97,6 +97,18 @@ describe('the template', () => {
     expect([found(PATHS.cli), found(join(PATHS.functions, 'step'))]).toEqual([markers, []]);
   });
 
+  it("starts a step without the YAML parser or semver's ranges", () => {
+    const folder = join(PATHS.functions, 'step');
+    const textOf = (file) => readFileSync(join(folder, file), 'utf8');
+    const atStart = textOf('index.mjs')
+      .match(/chunk-\w+\.mjs/g)!
+      .map(textOf)
+      .join();
+    const markers = ['YAMLParseError', 'Invalid SemVer Range'];
+    const found = (code) => markers.filter((marker) => code.includes(marker));
+    expect([found(codeIn(folder)), found(atStart)]).toEqual([markers, []]);
+  });
+
   it('delivers logs under /aws/vendedlogs/, to names that hold the prefix', () => {
     const { Resources } = template.toJSON();
     const destinations = Object.values<any>(Resources).flatMap(

@@ -1,5 +1,6 @@
 /** An upgrade over several versions is planned, gated and committed one hop at a time. */
-import semver from 'semver';
+import compare from 'semver/functions/compare.js';
+import valid from 'semver/functions/valid.js';
 import { diff } from '../../model/diff.ts';
 import { TransientError } from '../../model/errors.ts';
 import { sameJson } from '../../model/json.ts';
@@ -85,10 +86,10 @@ function listedHops(poll: Present, applied: Manifest, target: string): string[] 
   const running = runningVersionOf(poll);
   if (running === undefined || running === target) return [];
   const listed = [...new Set(via)];
-  if ([running, target, ...listed].every((version) => semver.valid(version)))
+  if ([running, target, ...listed].every((version) => valid(version)))
     return listed
-      .filter((version) => semver.gt(version, running) && semver.lt(version, target))
-      .sort(semver.compare);
+      .filter((version) => compare(version, running) > 0 && compare(version, target) < 0)
+      .sort(compare);
 
   // Images have no order but the list's. One that was stored earlier, and lacks what runs now, is used up.
   const start = listed.indexOf(running);
