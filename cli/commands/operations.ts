@@ -1,6 +1,7 @@
 /** The commands that act on a cluster's newest operation. */
 import { SlipwayError } from '../../shared/model/errors.ts';
 import { kindFlagsIn } from '../../shared/model/flags.ts';
+import { inheritedFlags } from '../../shared/model/inherited-flags.ts';
 import { withFallback } from '../../shared/model/json.ts';
 import { isOpen, type Operation } from '../../shared/model/operation.ts';
 import { ROUTES } from '../../shared/model/routes.ts';
@@ -143,8 +144,7 @@ async function confirmRetry(
 
   const plan = renderWork(scrub(repeated));
   if (plan !== '') printProgress(`A retry does what is left of this ${repeated.type}:\n${indent(plan)}\n`);
-  // A retry inherits every flag but `now` and `waive`.
-  const overrides = withFallback(flags, { ...repeated.flags, now: undefined, waive: undefined });
+  const overrides = withFallback(flags, inheritedFlags(repeated.flags));
   await context.confirm(printable(withOverrides(repeated.proposal, overrides)));
 
   // An older service does not check the operation's id, and another may have started during the prompt.

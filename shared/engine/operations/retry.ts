@@ -1,4 +1,5 @@
 /** Asks again for what the newest operation asked. The plan is made afresh, so it holds only what is left to do. */
+import { inheritedFlags } from '../../model/inherited-flags.ts';
 import { withFallback } from '../../model/json.ts';
 import type { Operation } from '../../model/operation.ts';
 import type { Flags } from '../../model/services.ts';
@@ -47,8 +48,7 @@ export async function retry(
     cluster: name,
     request: request.verb === 'apply' ? { ...request, digest: undefined, retry: true } : request,
     manifest: await readOptionalManifest(runtime, name, manifest),
-    // Overriding the window or a check is a decision about one moment, and is not inherited.
-    flags: withFallback(more, flags && { ...flags, now: undefined, waive: undefined }),
+    flags: withFallback(more, flags && inheritedFlags(flags)),
     coauthors: authors,
     continues: expected ?? last.id,
   });

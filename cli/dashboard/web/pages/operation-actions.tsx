@@ -2,6 +2,7 @@
 import type { VNode } from 'preact';
 import { useContext, useState } from 'preact/hooks';
 import type { Cluster } from '../../../../shared/model/cluster.ts';
+import { inheritedFlags } from '../../../../shared/model/inherited-flags.ts';
 import type { Operation, StepReport } from '../../../../shared/model/operation.ts';
 import { canCancel, destroys, hasPlan, isCostlyToCancel, RETRY_HISTORY, retryOf } from '../../../effects.ts';
 import { AboutContext, call, chosenUser } from '../api.ts';
@@ -161,7 +162,7 @@ function Retry({ operation, onClose }: DialogProps): VNode | null {
   if (!history) return <Failure text={error?.message} />;
   const repeated = retryOf(operation, history.items, false);
   const { isDangerous } = repeated;
-  const overrides = overridesOf({ flags: { ...repeated.flags, now: undefined, waive: undefined } });
+  const overrides = overridesOf({ flags: inheritedFlags(repeated.flags) });
   const waivers = repeated.flags?.waive?.map((each) => `--waive ${each}`).join(' ');
 
   async function retry(): Promise<void> {
