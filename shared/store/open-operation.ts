@@ -68,6 +68,11 @@ const hopsSchema = z.object({
 });
 export type Hops = z.infer<typeof hopsSchema>;
 
+/** True for an operation without hops too: nothing follows its one move. */
+export function isLastHop(hops: Hops | undefined): boolean {
+  return hops?.current === hops?.versions.at(-1);
+}
+
 const checkpointSchema = z.enum(['readiness', 'before', 'batch']);
 export type Checkpoint = z.infer<typeof checkpointSchema>;
 

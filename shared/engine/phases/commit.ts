@@ -1,4 +1,5 @@
 import { kindNamed } from '../../model/kind.ts';
+import { isLastHop } from '../../store/open-operation.ts';
 import { loadDriver } from '../drivers/results.ts';
 import { readPlan } from '../stored.ts';
 import { manifestsOf, type Run } from './session.ts';
@@ -13,8 +14,7 @@ export async function commit(run: Run): Promise<undefined> {
   const upgraded = { ...previous, spec: driver.upgrade.specAfter(previous.spec, desired.spec) };
   const manifest = await documents.put(name, upgraded);
   const plan = await readPlan(runtime, lease.record);
-  if (open.hops?.current === open.hops?.versions.at(-1))
-    return lease.apply({ type: 'committed', manifest, steps: plan.steps });
+  if (isLastHop(open.hops)) return lease.apply({ type: 'committed', manifest, steps: plan.steps });
 
   const rest = await documents.put(name, { ...plan, steps: plan.steps.slice(open.cursor) });
   return lease.apply({ type: 'hopCommitted', manifest, rest });

@@ -63,16 +63,13 @@ export async function replanForNewDriver(run: Run, session: DriverSession, old: 
 function keepBeforeGate(old: readonly Step[], planned: readonly Step[]): Step[] {
   const has = (steps: readonly Step[], phase: Step['phase'], { action, subject }: Step): boolean =>
     steps.some((step) => step.phase === phase && step.action === action && step.subject === subject);
-  const slipped = planned.filter(
-    (step) => has(old, 'upgrade', step) && !has(old, step.phase, step) && !has(planned, 'upgrade', step),
+  const edits = planned.filter(({ phase }) => phase === 'configure');
+  const slipped = edits.filter(
+    (step) => has(old, 'upgrade', step) && !has(old, 'configure', step) && !has(planned, 'upgrade', step),
   );
-  const edits = planned.filter((step) => step.phase === 'configure');
   return [
-    ...planned.filter((step) => !edits.includes(step)),
-    ...inPhase(
-      'upgrade',
-      edits.filter((step) => slipped.includes(step)),
-    ),
+    ...planned.filter(({ phase }) => phase !== 'configure'),
+    ...inPhase('upgrade', slipped),
     ...edits.filter((step) => !slipped.includes(step)),
   ];
 }

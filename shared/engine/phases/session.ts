@@ -2,6 +2,7 @@
 import type { Power } from '../../model/driver.ts';
 import { findKind } from '../../model/kind.ts';
 import type { Manifest } from '../../model/manifest.ts';
+import { isLastHop } from '../../store/open-operation.ts';
 import { isConfirmed, observationOf, type Standard } from '../checks/observation.ts';
 import { openSession, type DriverSession, type Poll } from '../drivers/session.ts';
 import type { Lease } from '../operations/lease.ts';
@@ -54,7 +55,7 @@ export async function sessionOf(run: Run, manifests?: Manifests, power?: Power):
     previous,
     power: power ?? open.power,
     flags: open.flags,
-    isMidway: open.hops?.current !== open.hops?.versions.at(-1),
+    isMidway: !isLastHop(open.hops),
     toleratesMissingSecrets: isRemoving(run),
     save: (saved) => lease.apply({ type: 'driverStateSaved', saved }),
   });

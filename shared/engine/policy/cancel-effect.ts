@@ -1,6 +1,6 @@
 /** Predicts what cancelling an open operation would do, so that the user can be told first. */
 import type { CancelEffect } from '../../model/operation.ts';
-import type { OpenOperation } from '../../store/open-operation.ts';
+import { isLastHop, type OpenOperation } from '../../store/open-operation.ts';
 import type { StoredPlan } from '../../store/records.ts';
 
 const ALL_DONE =
@@ -18,10 +18,9 @@ export function cancelEffect(open: OpenOperation, plan: StoredPlan): CancelEffec
   if (open.finishesUpgrade)
     return effect('stops', 'The upgrade stays uncommitted, and the cluster still needs attention.');
   const { hops } = open;
-  const isLastHop = hops?.current === hops?.versions.at(-1);
-  const reached = phase === 'commit' && !isLastHop ? hops?.current : hops?.committed.at(-1);
+  const reached = phase === 'commit' && !isLastHop(hops) ? hops?.current : hops?.committed.at(-1);
   const isBetweenHops =
-    phase === 'commit' ? !isLastHop : !open.changed && (upgrade?.stage ?? 'planned') === 'planned';
+    phase === 'commit' ? !isLastHop(hops) : !open.changed && (upgrade?.stage ?? 'planned') === 'planned';
   if (reached !== undefined && isBetweenHops)
     return effect('stops', `The hop to ${reached} is kept. No further hop or edit is begun.`);
   const isCommitted = phase === 'commit' || upgrade?.stage === 'committed';
