@@ -40,9 +40,7 @@ export function indent(text: string): string {
   return text.replace(/^(?=.)/gm, '  ');
 }
 
-export function count(amount: number, noun: string): string {
-  return `${amount} ${noun}${amount === 1 ? '' : 's'}`;
-}
+export { count } from '../../shared/model/words.ts';
 
 /** The time between two ISO instants, or from one until now. */
 export function elapsed(start: string, end?: string): string {

@@ -104,6 +104,17 @@ export function readiness(): Promise<Figure[]> {
     // The releases cost the same in both, and so would hide how the rest grows.
     const [few, many] = [await measure(bundle, PODS, 0), await measure(bundle, PODS * 10, 0)];
     const step = stepMegabytes();
+    const details = ({ requests, megabytes, peak, added }: typeof base, target?: number) => [
+      { measure: '… requests', value: requests, unit: '' },
+      { measure: '… read, uncompressed', value: megabytes, unit: 'MB' },
+      { measure: '… peak resident memory', value: peak, unit: 'MB' },
+      {
+        measure: '… what it adds, and a step with all its code loaded',
+        value: step + added,
+        unit: 'MB',
+        target,
+      },
+    ];
     const tenfold = (what: string, value: number) => ({
       measure: `… ${what}`,
       value,
@@ -117,25 +128,10 @@ export function readiness(): Promise<Figure[]> {
         unit: 's',
         target: STEP.seconds,
       },
-      { measure: '… requests', value: base.requests, unit: '' },
-      { measure: '… read, uncompressed', value: base.megabytes, unit: 'MB' },
-      { measure: '… peak resident memory', value: base.peak, unit: 'MB' },
       // The rest is for Lambda's own runtime.
-      {
-        measure: '… what it adds, and a step with all its code loaded',
-        value: step + base.added,
-        unit: 'MB',
-        target: STEP.megabytes * 0.75,
-      },
+      ...details(base, STEP.megabytes * 0.75),
       { measure: 'Readiness of 50,000 pods and 200 Helm releases', value: large.seconds, unit: 's' },
-      { measure: '… requests', value: large.requests, unit: '' },
-      { measure: '… read, uncompressed', value: large.megabytes, unit: 'MB' },
-      { measure: '… peak resident memory', value: large.peak, unit: 'MB' },
-      {
-        measure: '… what it adds, and a step with all its code loaded',
-        value: step + large.added,
-        unit: 'MB',
-      },
+      ...details(large),
       tenfold('time, against 5,000', large.seconds / base.seconds),
       tenfold('added memory, against 5,000', large.added / base.added),
       tenfold('time, with no releases in either', many.seconds / few.seconds),

@@ -1,9 +1,10 @@
 /** Disruption budgets that will refuse a drain's evictions. */
 import * as z from 'zod';
+import { count } from '../../model/words.ts';
 import { countSchema, identitySchema, maybeObject } from './fields.ts';
 import type { Pod } from './inventory.ts';
 import { LabelIndex, labelsSchema, selectorSchema } from './labels.ts';
-import { compareText, counted, groupBy, isRecent, qualified, type Problem, type Scan } from './rule.ts';
+import { compareText, groupBy, isRecent, qualified, type Problem, type Scan } from './rule.ts';
 
 const amountSchema = z.union([z.int(), z.string()]).optional();
 
@@ -119,7 +120,7 @@ function judge(budget: Budget, selection: Selection | undefined, scan: Scan): Pr
       'Give it a number as minAvailable, or run the pods from a Deployment.',
     );
   }
-  const evidence = `It allows no eviction now: ${currentHealthy} of ${counted(expected, 'pod')} healthy, with ${termsOf(budget)}.`;
+  const evidence = `It allows no eviction now: ${currentHealthy} of ${count(expected, 'pod')} healthy, with ${termsOf(budget)}.`;
   if (selection?.isRollingOut) {
     const problem = exhausted(budget, `${evidence} A rollout is under way.`, 'Let the rollout finish.');
     return { ...problem, severity: 'note' };
@@ -135,7 +136,7 @@ function impossible(budget: Budget, pods: number, arePodsKnown: boolean, { drain
       : []),
     ...(arePodsKnown ? [] : ['Whether a drain would evict its pods is not known.']),
   ];
-  const evidence = `With ${termsOf(budget)} over ${counted(pods, 'pod')}, it allows no eviction even when all are healthy.`;
+  const evidence = `With ${termsOf(budget)} over ${count(pods, 'pod')}, it allows no eviction even when all are healthy.`;
   return {
     name: ['impossible-budget', budget.namespace, budget.name],
     severity: doubts.length > 0 ? 'warn' : 'block',

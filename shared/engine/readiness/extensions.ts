@@ -8,7 +8,7 @@ import {
   identitySchema,
   maybeObject,
 } from './fields.ts';
-import { GRACE_MINUTES, isRecent, qualified, type Problem, type Scan } from './rule.ts';
+import { qualified, withGrace, type Problem, type Scan } from './rule.ts';
 
 /** One definition, with its schema, can be a megabyte. */
 const DEFINITIONS_PER_PAGE = 25;
@@ -31,16 +31,16 @@ export async function findUnavailableApiServices(scan: Scan): Promise<Problem[]>
   return (services ?? []).flatMap(({ metadata: { name }, status }): Problem[] => {
     const available = status.conditions.find(({ type }) => type === 'Available');
     if (!available || available.status === 'True') return [];
-    const isNew = isRecent(available.lastTransitionTime, scan);
     return [
       {
         name: ['unavailable-apiservice', name],
-        severity: isNew ? 'note' : 'warn',
         object: `APIService ${name}`,
         evidence: describeCondition('Available', available),
-        advice: isNew
-          ? `This began under ${GRACE_MINUTES} minutes ago, so its backend may only be restarting. Scan again later.`
-          : 'Repair its backend, or delete the APIService. Clients that discover every API can fail until then.',
+        ...withGrace(available.lastTransitionTime, scan, {
+          excuse: 'its backend may only be restarting',
+          advice:
+            'Repair its backend, or delete the APIService. Clients that discover every API can fail until then.',
+        }),
       },
     ];
   });

@@ -1,8 +1,9 @@
 /** Kubelets too old for the next version, and nodes that are not ready. Nodes that are being removed do not count. */
+import { count } from '../../model/words.ts';
 import { describeCondition } from './fields.ts';
 import type { ClusterNode } from './inventory.ts';
 import { minorOf } from './removed/apis.ts';
-import { counted, GRACE_MINUTES, groupBy, isRecent, someOf, type Problem, type Scan } from './rule.ts';
+import { groupBy, someOf, withGrace, type Problem, type Scan } from './rule.ts';
 
 /** One finding for each old version, so that a pool of a hundred nodes needs one waiver. */
 export async function findKubeletSkew(scan: Scan): Promise<Problem[]> {
@@ -22,7 +23,7 @@ export async function findKubeletSkew(scan: Scan): Promise<Problem[]> {
       {
         name: ['kubelet-skew', `1.${minor}`],
         severity: 'block',
-        object: `${counted(nodes.length, 'node')} on 1.${minor}: ${names}`,
+        object: `${count(nodes.length, 'node')} on 1.${minor}: ${names}`,
         evidence: `A kubelet of 1.${minor} would be ${next - minor} minor versions behind 1.${next}. Kubernetes supports ${allowed}.`,
         advice: 'Upgrade or remove these nodes first.',
       },
@@ -32,18 +33,15 @@ export async function findKubeletSkew(scan: Scan): Promise<Problem[]> {
 
 export async function findUnreadyNodes(scan: Scan): Promise<Problem[]> {
   const unready = (await stayingNodes(scan)).filter(({ ready }) => ready?.status !== 'True');
-  return unready.map(({ name, ready, createdAt }) => {
-    const isNew = isRecent(ready?.lastTransitionTime || createdAt, scan);
-    return {
-      name: ['unready-node', name],
-      severity: isNew ? 'note' : 'warn',
-      object: `Node ${name}`,
-      evidence: describeCondition('Ready', ready),
-      advice: isNew
-        ? `This began under ${GRACE_MINUTES} minutes ago, so the node may only be starting. Scan again later.`
-        : 'Repair or remove the node. It cannot finish a drain, nor take the pods of other nodes.',
-    };
-  });
+  return unready.map(({ name, ready, createdAt }) => ({
+    name: ['unready-node', name],
+    object: `Node ${name}`,
+    evidence: describeCondition('Ready', ready),
+    ...withGrace(ready?.lastTransitionTime || createdAt, scan, {
+      excuse: 'the node may only be starting',
+      advice: 'Repair or remove the node. It cannot finish a drain, nor take the pods of other nodes.',
+    }),
+  }));
 }
 
 async function stayingNodes({ inventory }: Scan): Promise<ClusterNode[]> {

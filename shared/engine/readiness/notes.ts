@@ -1,7 +1,8 @@
 /** What a drain will interrupt or lose. Most clusters have plenty, so each rule gives one finding for all of it. */
 import * as z from 'zod';
+import { count } from '../../model/words.ts';
 import { identitySchema } from './fields.ts';
-import { counted, qualified, someOf, type Problem, type Scan } from './rule.ts';
+import { qualified, someOf, type Problem, type Scan } from './rule.ts';
 
 const EXAMPLES = 5;
 
@@ -47,7 +48,7 @@ function note(
   { evidence, advice }: Pick<Problem, 'evidence' | 'advice'>,
 ): Problem[] {
   if (names.length === 0) return [];
-  const object = counted(names.length, noun);
+  const object = count(names.length, noun);
   return [
     { name: [rule], severity: 'note', object, evidence: `${evidence}: ${someOf(names, EXAMPLES)}.`, advice },
   ];

@@ -26,10 +26,23 @@ export interface Problem extends Pick<Finding, 'severity' | 'object' | 'evidence
 export type Rule = (scan: Scan) => Promise<Problem[]>;
 
 /** How long a restart, a new node or a rollout may take before it counts as a fault. */
-export const GRACE_MINUTES = 10;
+const GRACE_MINUTES = 10;
 
 export function isRecent(instant: number, { now }: Scan): boolean {
   return now - instant < GRACE_MINUTES * 60_000;
+}
+
+/** A fault is a warning with `advice` once it has lasted. Until then it is a note, which gives the `excuse`. */
+export function withGrace(
+  since: number,
+  scan: Scan,
+  { excuse, advice }: { excuse: string; advice: string },
+): Pick<Problem, 'severity' | 'advice'> {
+  if (!isRecent(since, scan)) return { severity: 'warn', advice };
+  return {
+    severity: 'note',
+    advice: `This began under ${GRACE_MINUTES} minutes ago, so ${excuse}. Scan again later.`,
+  };
 }
 
 /** `shop/web`, or `web` for an object in no namespace. */
@@ -41,10 +54,6 @@ export function qualified({ namespace, name }: { namespace: string; name: string
 export function someOf(names: readonly string[], shown: number = 3): string {
   const listed = names.slice(0, shown).join(', ');
   return names.length > shown ? `${listed} and ${names.length - shown} more` : listed;
-}
-
-export function counted(count: number, noun: string): string {
-  return `${count} ${noun}${count === 1 ? '' : 's'}`;
 }
 
 /** By code unit, so that the order is the same on every machine. */

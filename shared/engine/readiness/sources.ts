@@ -5,6 +5,7 @@ import { SlipwayError } from '../../model/errors.ts';
 import type { KubernetesApi, KubernetesRequest, KubernetesResponse } from '../../model/kubernetes.ts';
 import type { Readiness } from '../../model/readiness.ts';
 import { KubernetesRefusal, listAll } from '../../sdk/kubernetes/reading.ts';
+import { groupBy } from './rule.ts';
 
 /** A kind may carry every request over one SSH connection. */
 const REQUESTS_AT_ONCE = 4;
@@ -81,11 +82,7 @@ export class Sources {
 
   /** Sources that failed for the same reason share an entry. */
   notChecked(): Readiness['notChecked'] {
-    const byReason = new Map<string, string[]>();
-    for (const source of [...this.#unread.keys()].sort()) {
-      const reason = this.#unread.get(source) ?? '';
-      byReason.set(reason, [...(byReason.get(reason) ?? []), source]);
-    }
+    const byReason = groupBy([...this.#unread.keys()].sort(), (source) => this.#unread.get(source) ?? '');
     return [...byReason].map(([reason, sources]) => ({ source: sources.join(', '), reason }));
   }
 

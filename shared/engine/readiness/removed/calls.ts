@@ -1,8 +1,9 @@
 /** Requests for a removed API that the server has counted. This finds the clients that leave no object behind. */
 import { unreadable } from '../../../model/errors.ts';
 import type { KubernetesApi } from '../../../model/kubernetes.ts';
+import { count } from '../../../model/words.ts';
 import { readText } from '../../../sdk/kubernetes/reading.ts';
-import { counted, groupBy, type Problem, type Scan } from '../rule.ts';
+import { groupBy, type Problem, type Scan } from '../rule.ts';
 import { crosses, minorOf } from './apis.ts';
 
 const REQUESTS = 'apiserver_request_total';
@@ -51,7 +52,7 @@ function describeCalls(samples: readonly Sample[]): string {
   const total = samples.reduce((sum, { value }) => sum + value, 0);
   const verbs = [...new Set(samples.map(({ labels }) => labels.verb ?? ''))].sort();
   const doubt = verbs.every((verb) => READS.includes(verb)) ? ' They only read, as a scanner would.' : '';
-  return ` It counts ${counted(total, 'request')} (${verbs.join(', ')}).${doubt}`;
+  return ` It counts ${count(total, 'request')} (${verbs.join(', ')}).${doubt}`;
 }
 
 function apiOf({ labels: { group, version, resource } }: Sample): string {

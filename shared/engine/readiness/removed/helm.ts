@@ -3,11 +3,12 @@ import { gunzipSync } from 'node:zlib';
 import { parse } from 'yaml';
 import * as z from 'zod';
 import { tryOrUndefined } from '../../../model/errors.ts';
+import { count } from '../../../model/words.ts';
 import { listAll } from '../../../sdk/kubernetes/reading.ts';
 import { maybeText } from '../../../sdk/response-fields.ts';
 import { identitySchema } from '../fields.ts';
 import { labelsSchema } from '../labels.ts';
-import { counted, groupBy, qualified, someOf, type Problem, type Scan } from '../rule.ts';
+import { groupBy, qualified, someOf, type Problem, type Scan } from '../rule.ts';
 import { removedBy, replacementOf, type RemovedApi } from './apis.ts';
 import { titleOf, usesIn, type Use } from './documents.ts';
 
@@ -56,7 +57,7 @@ export async function findRemovedApisInHelm(scan: Scan): Promise<Problem[]> {
   );
   const damaged = releases.filter(({ uses }) => !uses).map(qualified);
   if (damaged.length > 0) {
-    const share = `${damaged.length} of ${counted(releases.length, 'release')}`;
+    const share = `${damaged.length} of ${count(releases.length, 'release')}`;
     scan.sources.skip(SOURCE, `Helm's record is damaged or too large for ${share}: ${someOf(damaged)}.`);
   }
   return releases.flatMap((release) => problemsOf(release, scan));
