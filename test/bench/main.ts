@@ -16,8 +16,8 @@ const STANDALONE = [
   'helm',
   'readiness',
 ];
-const BENCHMARKS = [...STANDALONE, 'baseline'];
-const byDefault = process.env.SLIPWAY_BASELINE ? BENCHMARKS : STANDALONE;
+const BENCHMARKS = [...STANDALONE, 'baseline', 'k0sctl'];
+const byDefault = process.env.SLIPWAY_BASELINE ? [...STANDALONE, 'baseline'] : STANDALONE;
 
 await buildIfStale();
 console.log(`Node ${process.version}, ${availableParallelism()} cores of ${cpus()[0].model}\n`);

@@ -9,6 +9,21 @@ shift 4
 read -r pid _ </proc/self/stat
 echo "$pid" >"$folder/pid"
 
+# The host may change its own network's settings, which the CNI plugins do.
+mount_for_pods() {
+  mount --bind proc/sys/net proc/sys/net
+  mount -o remount,bind,rw proc/sys/net
+  mount -t tmpfs -o mode=755 cgroup sys/fs/cgroup
+  for controller in cpu cpuacct cpuset memory devices freezer blkio pids systemd unified; do
+    mkdir sys/fs/cgroup/$controller
+    case $controller in
+      systemd) mount -t cgroup -o none,name=systemd cgroup sys/fs/cgroup/systemd ;;
+      unified) mount -t cgroup2 cgroup sys/fs/cgroup/unified ;;
+      *) mount -t cgroup -o $controller cgroup sys/fs/cgroup/$controller ;;
+    esac
+  done
+}
+
 mount_file_systems() {
   cd "$folder"
   mkdir -p upper work root
@@ -18,7 +33,7 @@ mount_file_systems() {
   mount -t proc proc proc
   mount --bind -o ro proc/sys proc/sys
   mount -t sysfs -o ro sys sys
-  mount -t cgroup2 cgroup sys/fs/cgroup
+  if [[ -n $POD_SUBNET ]]; then mount_for_pods; else mount -t cgroup2 cgroup sys/fs/cgroup; fi
   mount -t tmpfs -o mode=755 run run
   mount -t tmpfs -o mode=755 dev dev
   mkdir -m 1777 run/lock dev/shm dev/pts
@@ -83,12 +98,23 @@ keep_openrc() {
   ln -s /etc/init.d/sshd /etc/runlevels/default/
 }
 
+# A kubelet is Ready once it has a network. Pods get addresses on a bridge, which the lab has a route to.
+add_pod_network() {
+  mkdir -p /etc/cni/net.d
+  local plugin='"type": "loopback"'
+  [[ -z $POD_SUBNET ]] || plugin='"type": "bridge", "bridge": "cni0", "isDefaultGateway": true,
+    "ipam": {"type": "host-local", "subnet": "'$POD_SUBNET'"}'
+  echo '{"cniVersion": "0.3.1", "name": "lab", '"$plugin}" >/etc/cni/net.d/lab.conf
+}
+
 umask 022
 mount_file_systems "$@"
 hostname "$name"
+[[ -z $POD_SUBNET ]] || mount --make-rshared /
 if [[ ! -e /etc/ssh/authorized_keys ]]; then
   add_identity
   add_users
+  add_pod_network
   "keep_$init"
 fi
 

@@ -1,11 +1,12 @@
-import { mkdtempSync, readFileSync, writeFileSync } from 'node:fs';
+import { mkdtempSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { build } from 'esbuild';
 import { installed } from './kube-apiserver.ts';
-import { run } from './lab-host.ts';
+import { CAN_RUN_PODS, run } from './lab-host.ts';
+import { IMAGE, writeImage } from './pod-image.ts';
 
-const { K0S_BINARY, K0S_NEWER_BINARY, K0S_OLDER_BINARY, K0S_COMPONENTS } = process.env;
+const { K0S_BINARY, K0S_NEWER_BINARY, K0S_OLDER_BINARY, K0S_COMPONENTS, K0S_OLDER_COMPONENTS } = process.env;
 
 export interface Build {
   version: string;
@@ -23,22 +24,20 @@ export interface K0sBuilds {
   mounts: Record<string, string>;
 }
 
-const IS_REAL_K0S = Boolean(K0S_BINARY);
+export const IS_REAL_K0S = Boolean(K0S_BINARY);
 export const HAS_NEWER_BUILD = !IS_REAL_K0S || Boolean(K0S_NEWER_BINARY);
 export const HAS_OLDER_BUILD = !IS_REAL_K0S || Boolean(K0S_OLDER_BINARY);
 
-/** These would run pods and pull images. */
-const UNWANTED_COMPONENTS =
-  'coredns,helm,konnectivity-server,kube-proxy,kube-scheduler,metrics-server,network-provider';
+/** These would pull images. */
+const UNWANTED_COMPONENTS = 'coredns,helm,konnectivity-server,kube-proxy,metrics-server,network-provider';
 export const CONTROLLER_FLAGS = [`--disable-components=${UNWANTED_COMPONENTS}`];
 
 /** k0s asks its makers about updates, unless it is told to ask elsewhere. */
 export const CONTROLLER_ENVIRONMENT = { K0S_UPDATE_SERVER: 'http://127.0.0.1:9' };
 
-/** Lets a kubelet become ready on a host that has no cgroup controllers and may not change the kernel. */
+/** Lets a kubelet become ready on a host that may not change the kernel. */
 const KUBELET_SETTINGS = {
-  cgroupsPerQOS: false,
-  enforceNodeAllocatable: ['none'],
+  ...(!CAN_RUN_PODS && { cgroupsPerQOS: false, enforceNodeAllocatable: ['none'] }),
   failSwapOn: false,
   localStorageCapacityIsolation: false,
   makeIPTablesUtilChains: false,
@@ -61,13 +60,32 @@ const KUBELET_FILES = {
   '/proc/sys/kernel/keys/root_maxkeys': '1000000',
   '/proc/sys/vm/overcommit_memory': '1',
   '/proc/sys/vm/panic_on_oom': '0',
+  // Overlays do not stack, and root here may not lower a process's OOM score.
+  '/etc/k0s/containerd.d/lab.toml': `version = 2
+[plugins."io.containerd.grpc.v1.cri"]
+sandbox_image = "${IMAGE}"
+restrict_oom_score_adj = true
+cni.bin_dir = "/opt/lab/components"
+containerd.snapshotter = "native"
+`,
+};
+
+/** For a host with no cgroup controllers. The kubelet would notice the fake list, so it is not shown it. */
+const FAKE_CONTROLLERS = {
   '/sys/fs/cgroup/cgroup.controllers': 'cpuset cpu io memory hugetlb pids',
-  '/etc/cni/net.d/lab.conf': '{"cniVersion": "0.3.1", "name": "lab", "type": "loopback"}',
-  // The kubelet notices that the list of controllers is a fake, and does without.
   '/usr/local/sbin/kubelet': `#!/bin/sh
 exec unshare --mount sh -ec 'umount /sys/fs/cgroup/cgroup.controllers; exec "$0" "$@"' /opt/lab/components/kubelet "$@"
 `,
 };
+
+/** Each of the older release's programs takes the place of the usual one while that release is installed. */
+function olderComponents(folder: string, version: string) {
+  const script = (name: string) => `#!/bin/sh
+if [ "$(/usr/local/bin/k0s version)" = ${version} ]; then exec /opt/lab/older/${name} "$@"; fi
+exec /opt/lab/components/${name} "$@"
+`;
+  return Object.fromEntries(readdirSync(folder).map((name) => [`/usr/local/sbin/${name}`, script(name)]));
+}
 
 export function k0sBuilds() {
   const folder = mkdtempSync(join(tmpdir(), 'k0s-'));
@@ -86,7 +104,15 @@ async function realBuilds(folder: string): Promise<K0sBuilds> {
     );
   const components = resolve(K0S_COMPONENTS);
   const mounts: Record<string, string> = { '/usr/local/sbin': components, '/opt/lab/components': components };
-  for (const [path, text] of Object.entries(KUBELET_FILES)) {
+  const olderFolder = older && K0S_OLDER_COMPONENTS && resolve(K0S_OLDER_COMPONENTS);
+  if (olderFolder) mounts['/opt/lab/older'] = olderFolder;
+  if (CAN_RUN_PODS) mounts['/opt/lab/image.tar'] = await writeImage(join(components, 'busybox'));
+  const files = {
+    ...KUBELET_FILES,
+    ...(olderFolder && olderComponents(olderFolder, older.version)),
+    ...(!CAN_RUN_PODS && FAKE_CONTROLLERS),
+  };
+  for (const [path, text] of Object.entries(files)) {
     mounts[path] = join(folder, path.replaceAll('/', '-'));
     writeFileSync(mounts[path], text, { mode: 0o755 });
   }

@@ -1,17 +1,9 @@
 import { afterAll, beforeAll, beforeEach, expect } from 'vitest';
 import type { Operation } from '../../../shared/model/operation.ts';
 import { Harness } from '../../support/harness.ts';
-import {
-  CONTROLLER_ENVIRONMENT,
-  CONTROLLER_FLAGS,
-  k0sBuilds,
-  LAB_CONFIG,
-  type K0sBuilds,
-} from './k0s-builds.ts';
+import { K0sLab } from './k0s-lab.ts';
 import { clientOf, type Client } from './kube-client.ts';
 import { eventually, type HostOptions, type LabHost } from './lab-host.ts';
-import { Lab } from './lab.ts';
-import { startReleaseServer } from './release-server.ts';
 
 const TIME_SCALE = 2;
 
@@ -46,54 +38,18 @@ export function useSite<Name extends string>(hosts: Record<Name, HostOptions>) {
   return site;
 }
 
-class Site<Name extends string> {
-  readonly name = 'lab';
+class Site<Name extends string> extends K0sLab<Name> {
   readonly slipway = new Harness(TIME_SCALE);
-  readonly hosts = {} as Record<Name, LabHost>;
-  builds!: K0sBuilds;
-  releases!: Awaited<ReturnType<typeof startReleaseServer>>;
-  #lab!: Lab;
 
-  async open(hosts: Record<Name, HostOptions>) {
-    this.#lab = await Lab.open();
-    this.builds = await k0sBuilds();
-    const { older, current, newer } = this.builds;
-    this.releases = await startReleaseServer(
-      this.#lab.address,
-      [older, current, newer].filter((build) => build !== undefined),
-    );
-    const mounts = { ...this.builds.mounts, ...this.releases.mounts };
-    for (const [name, options] of Object.entries<HostOptions>(hosts))
-      this.hosts[name] = await this.#lab.addHost(name, { ...options, mounts });
-
+  override async open(hosts: Record<Name, HostOptions>) {
+    await super.open(hosts);
     await this.slipway.open({ simulate: [] });
-    await this.slipway.setConnection('lab', {
-      kind: 'k0s',
-      private_key: this.#lab.privateKey,
-      allowed_hosts: [this.#lab.network],
-      release_url: this.releases.url,
-    });
+    await this.slipway.setConnection('lab', this.connection);
   }
 
-  async close() {
+  override async close() {
     await this.slipway.close();
-    await this.releases.close();
-    await this.#lab.close();
-  }
-
-  /** An entry of `spec.hosts`. */
-  entry({ address, user }: LabHost, role: string, { ssh = {}, ...rest }: any = {}) {
-    const controller = { install_flags: CONTROLLER_FLAGS, environment: CONTROLLER_ENVIRONMENT };
-    return { role, ssh: { address, user, ...ssh }, ...(role !== 'worker' && controller), ...rest };
-  }
-
-  manifest({ config = {}, ...spec }: any) {
-    return {
-      kind: 'k0s',
-      name: this.name,
-      connection: 'lab',
-      spec: { wait_timeout: '10m', config: { spec: { ...LAB_CONFIG, ...config } }, ...spec },
-    };
+    await super.close();
   }
 
   /** A client of the Kubernetes API, with what `slipway kubeconfig` gives. */
@@ -159,7 +115,7 @@ class Site<Name extends string> {
   async serviceLogs() {
     const script =
       '(journalctl -o cat -u "k0s*" || cat /var/log/k0s.*) 2>/dev/null | tail -n 15 | cut -c 1-300';
-    const logs = this.#lab.hosts.map(
+    const logs = this.lab.hosts.map(
       async (host) =>
         `--- ${host.name}, ${host.address}\n${await host.run(script).catch(() => 'It is off.')}`,
     );

@@ -3,12 +3,16 @@ import { once } from 'node:events';
 import { closeSync, mkdtempSync, openSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { promisify } from 'node:util';
-import { vi } from 'vitest';
 import { installed } from './kube-apiserver.ts';
 
 const BOOT_SCRIPT = join(import.meta.dirname, 'boot-host.sh');
 const PATH = '/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin';
+
+const POD_CGROUPS = process.env.SLIPWAY_LAB_POD_CGROUPS?.split(' ').filter(Boolean) ?? [];
+/** It takes a real k0s, and a machine with cgroup v1. */
+export const CAN_RUN_PODS = POD_CGROUPS.length > 0;
 
 export interface HostOptions {
   init?: 'systemd' | 'openrc';
@@ -32,8 +36,24 @@ export async function run(program: string, ...args: string[]) {
 }
 
 /** Polls until `check` stops throwing. The limit only ends a test that hangs. */
-export function eventually<Result>(check: () => Promise<Result>) {
-  return vi.waitFor(check, { timeout: 240_000, interval: 250 });
+export async function eventually<Result>(check: () => Promise<Result>) {
+  for (const limit = AbortSignal.timeout(240_000); ; await sleep(250)) {
+    try {
+      return await check();
+    } catch (error) {
+      if (limit.aborted) throw error;
+    }
+  }
+}
+
+/** A cpuset takes no process until it has been given its parent's processors and memory. */
+function newCgroup(parent: string, name: string) {
+  const child = mkdtempSync(join(parent, `${name}-`));
+  for (const folder of [parent, child])
+    for (const file of ['cpuset.cpus', 'cpuset.mems'])
+      if (parent.includes('/cpuset/'))
+        writeFileSync(join(folder, file), readFileSync(join(folder, '..', file)));
+  return child;
 }
 
 /** A machine as far as SSH can tell: its own network, processes, disk, init system and OpenSSH. */
@@ -46,6 +66,7 @@ export class LabHost {
   readonly #folder = mkdtempSync(join(tmpdir(), 'host-'));
   readonly #network = join(this.#folder, 'network');
   readonly #cable: string;
+  readonly #podSubnet: string;
   #machine?: ChildProcess;
 
   constructor(setting: HostSetting) {
@@ -53,7 +74,9 @@ export class LabHost {
     this.init = setting.init ?? 'systemd';
     this.user = setting.user ?? 'root';
     this.#setting = setting;
-    this.#cable = `to-${setting.address.split('.').at(-1)}`;
+    const number = setting.address.split('.').at(-1);
+    this.#cable = `to-${number}`;
+    this.#podSubnet = CAN_RUN_PODS ? `10.88.${number}.0/24` : '';
   }
 
   async create() {
@@ -63,6 +86,7 @@ export class LabHost {
     await run('ip', 'link', 'set', this.#cable, 'master', this.#setting.bridge, 'up');
     const wiring = `ip link set lo up; ip address add ${this.address}/24 dev eth0; ip link set eth0 up`;
     await run('nsenter', `--net=${this.#network}`, 'sh', '-ec', wiring);
+    if (CAN_RUN_PODS) await run('ip', 'route', 'add', this.#podSubnet, 'via', this.address);
     await this.powerOn();
   }
 
@@ -74,17 +98,27 @@ export class LabHost {
   }
 
   async powerOn() {
-    const cgroup = mkdtempSync(join(this.#setting.cgroups, `${this.name}-`));
+    const cgroups = [this.#setting.cgroups, ...POD_CGROUPS].map((parent) => newCgroup(parent, this.name));
     const mounts = Object.entries(this.#setting.mounts ?? {}).flatMap(([target, source]) => [source, target]);
     const command = [
-      ['sh', '-ec', 'echo 0 >"$0/cgroup.procs"; exec "$@"', cgroup],
+      [
+        'sh',
+        '-ec',
+        'for cgroup in $0; do echo 0 >"$cgroup/cgroup.procs"; done; exec "$@"',
+        cgroups.join(' '),
+      ],
       ['nsenter', `--net=${this.#network}`],
       ['unshare', '--mount', '--pid', '--uts', '--ipc', '--cgroup', '--fork', '--kill-child'],
       ['bash', BOOT_SCRIPT, this.#folder, installed('image'), this.name, this.init, ...mounts],
     ].flat();
     const logPath = join(this.#folder, 'console');
     const log = openSync(logPath, 'w');
-    const env = { PATH, ADDRESS: this.address, AUTHORIZED_KEY: this.#setting.authorizedKey };
+    const env = {
+      PATH,
+      ADDRESS: this.address,
+      POD_SUBNET: this.#podSubnet,
+      AUTHORIZED_KEY: this.#setting.authorizedKey,
+    };
     const machine = spawn(command[0], command.slice(1), { env, stdio: ['ignore', log, log] });
     closeSync(log);
     this.#machine = machine;

@@ -49,6 +49,11 @@ export async function startReleaseServer(address: string, builds: Build[]) {
     url,
     /** Makes a host trust this server, and no other. */
     mounts: { '/etc/ssl/certs/ca-certificates.crt': cert },
+    /** Serves one more file, and returns its URL. */
+    publish(path: string, content: string) {
+      files.set(path, content);
+      return url + path;
+    },
     /** Serves other bytes under the published checksum, until the returned function is called. */
     corrupt(version: string) {
       const intact = files.get(pathOf(version))!;
