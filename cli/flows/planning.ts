@@ -55,11 +55,12 @@ export async function requestPreview<Part extends 'plan' | 'drift' | 'readiness'
     const result = preview[part];
     if (result) return result;
 
-    const { error, errorCode, existingId, retryAfterSeconds = 0 } = preview;
+    const { error, errorCode, existingId, existingVersion, retryAfterSeconds = 0 } = preview;
     const pause = PAUSES_SECONDS[attempt];
     if (errorCode !== 'unavailable' || pause === undefined || retryAfterSeconds > LONGEST_PAUSE_SECONDS) {
       throw new SlipwayError(errorCode ?? 'internal', error ?? "Planning failed. See the service's log.", {
         existingId,
+        existingVersion,
       });
     }
     await sleep(Math.max(pause, retryAfterSeconds) * 1000);

@@ -47,7 +47,7 @@ export function poll<State extends object>(initial: State, subject: Subject<Stat
 
 /** Quick at first, when the end may be near, and easing off to one poll every two seconds. */
 export function pollDelay(startedAt: number): number {
-  return Math.min(2000, 50 + (Date.now() - startedAt) / 10);
+  return Math.min(2000, 50 + (Date.now() - startedAt) / 50);
 }
 
 function keepTransient(error: unknown): TransientError {

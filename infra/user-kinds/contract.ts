@@ -106,6 +106,7 @@ const actionSchema = z.strictObject({
   deadlineSeconds: z.number().positive(),
   deadlineFor: method.optional(),
   settleSeconds: z.number().min(0).optional(),
+  isQuick: z.boolean().optional(),
   start: method,
   check: method,
 } satisfies ShapeOf<Action>);
@@ -119,6 +120,7 @@ export function driverSchemaFor(kind: Kind): z.ZodType {
     state: anySchema.refine((state) => (state as z.ZodType).safeParse({}).success, 'must accept {}'),
     actions: z.record(z.string(), actionSchema),
     observe: method,
+    sawRemoval: method.optional(),
     adopt: method,
     health: method,
     plan: z.strictObject({

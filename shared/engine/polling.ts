@@ -24,6 +24,11 @@ export function secondsToNextPoll(elapsed: number, expected: number | undefined)
   return clamp(expected * LIKELY_END.from - elapsed, nearTheEnd, LONGEST_SECONDS);
 }
 
+/** Every second for the first 20, and no less often than any other action after eight minutes. */
+export function secondsToNextQuickPoll(elapsed: number): number {
+  return clamp(elapsed / 20, SHORTEST_SECONDS, STEADY_SECONDS);
+}
+
 /** What the work that an execution follows is doing. */
 export type Pace = 'starting' | 'running' | 'waiting';
 

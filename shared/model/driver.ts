@@ -116,6 +116,8 @@ export interface Action<T extends DriverTypes = DriverTypes, Goal = unknown> {
    * @default 90
    */
   readonly settleSeconds?: number;
+  /** It is made of parts that take seconds, each begun by a poll. So it is polled five times as often at first. */
+  readonly isQuick?: boolean;
   /** Polls, and sends only what is still missing. */
   start(context: StartContext<T>, goal: Goal): Promise<StartResult>;
   /** Polls once. */
@@ -177,6 +179,11 @@ export interface Driver<T extends DriverTypes = DriverTypes> {
    * `NameTakenError` if someone else's cluster has the name.
    */
   observe(context: Context<T>): Promise<Observation<T> | undefined>;
+  /**
+   * Whether the delete's own steps saw every part of the cluster removed, first-hand. Then one not-found confirms it.
+   * A vendor's acceptance of a delete call is not that.
+   */
+  sawRemoval?(wanted: Wanted<T>): boolean;
   /** Saves an existing cluster's id, so that `observe` finds it. Changes nothing at the vendor. */
   adopt(context: Context<T>, id: string): Promise<void>;
   /**
@@ -239,8 +246,12 @@ export interface Planners<T extends DriverTypes> {
 }
 
 export interface Upgrades<T extends DriverTypes> {
-  /** The spec to store once the upgrade is committed and before the other edits. Secrets are not filled. */
-  specAfter(previous: T['spec'], desired: T['spec']): T['spec'];
+  /**
+   * The spec to store once the upgrade is committed and before the other edits. Secrets are not filled.
+   * For a rollback that is asked for later, `from` is the upgrade's other end. What is the same at both ends did not
+   * move with the upgrade, and stays as `previous` has it.
+   */
+  specAfter(previous: T['spec'], desired: T['spec'], from?: T['spec']): T['spec'];
   /**
    * What a rollback of the upgrade from `previous` to `spec` aims at: `previous`, with the parts that an upgrade
    * moves as they run now or, if an earlier upgrade is unfinished, as they last ran whole.

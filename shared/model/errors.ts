@@ -31,6 +31,8 @@ export interface ErrorDetails {
   readonly operation?: string;
   /** The vendor's id of a cluster that has the wanted name and is not Slipway's. */
   readonly existingId?: string;
+  /** The version that it runs, if the driver has seen that. */
+  readonly existingVersion?: string;
 }
 
 /** A failure that a person can act on. Its message names the cause and, where there is one, the next step. */
@@ -98,11 +100,11 @@ export class NameTakenError extends SlipwayError {
   override readonly name: string = 'NameTakenError';
 
   /** `message` is for a kind whose clusters clash in something other than a name. */
-  constructor(vendor: string, clusterName: string, id: string, message?: string) {
+  constructor(vendor: string, clusterName: string, id: string, message?: string, version?: string) {
     const usual =
       `${vendor} already has a cluster named "${clusterName}" that Slipway did not create. ` +
       `Adopt it with \`slipway import -f FILE --id ${id}\`, or choose another name.`;
-    super('refused', message ?? usual, { existingId: id });
+    super('refused', message ?? usual, { existingId: id, existingVersion: version });
   }
 }
 

@@ -92,5 +92,6 @@ export const previewSchema = z.object({
     .string()
     .optional()
     .describe('If planning failed because another cluster has the name: the id by which to import it.'),
+  existingVersion: z.string().optional().describe('The version that that cluster runs, if it is known.'),
 });
 export type Preview = z.infer<typeof previewSchema>;

@@ -105,7 +105,7 @@ export async function loadDriver(kind: Kind): Promise<CheckedDriver> {
       power: (input) => runnable('plan.power', plan.power?.(input) ?? []),
     },
     upgrade: {
-      specAfter: (previous, desired) => spec('upgrade.specAfter', upgrade.specAfter(previous, desired)),
+      specAfter: (...call) => spec('upgrade.specAfter', upgrade.specAfter(...call)),
       runningSpec: runningSpec && ((input) => spec('upgrade.runningSpec', runningSpec(input))),
       hops: hops && ((input) => valid(kind, 'upgrade.hops', RESULTS.hops, hops(input))),
       specAt: specAt && ((...call) => spec('upgrade.specAt', specAt(...call))),

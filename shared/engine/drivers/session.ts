@@ -205,8 +205,11 @@ export class DriverSession {
       const message = this.message(messageOf(error));
       if (error instanceof TransientError) throw new TransientError(message, error);
       if (error instanceof SlipwayError) {
-        const { existingId } = error.details;
-        throw new SlipwayError(error.code, message, { existingId: existingId && this.message(existingId) });
+        const { existingId, existingVersion } = error.details;
+        throw new SlipwayError(error.code, message, {
+          existingId: existingId && this.message(existingId),
+          existingVersion: existingVersion && this.message(existingVersion),
+        });
       }
       if (this.context.signal.aborted) throw new TransientError(`The step ran out of time: ${message}`);
       const stack = error instanceof Error ? this.masking.redact(error.stack ?? '') : undefined;

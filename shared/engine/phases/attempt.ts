@@ -11,6 +11,7 @@ import {
   CONFIRM_SECONDS,
   secondsLeft,
   secondsToNextPoll,
+  secondsToNextQuickPoll,
   secondsToRetry,
   SETTLE_SECONDS,
 } from '../polling.ts';
@@ -65,7 +66,9 @@ export async function attemptStep(attempt: Attempt): Promise<Attempted> {
     if (result.status === 'again') state.startedAt = undefined;
     const elapsed = runtime.clock.secondsSince(state.startedAt ?? state.since);
     const expected = state.startedAt === undefined ? undefined : state.expectedSeconds;
-    const waitSeconds = result.status === 'again' ? 1 : secondsToNextPoll(elapsed, expected);
+    const { isQuick } = actionOf(session, attempt.step);
+    const usual = isQuick ? secondsToNextQuickPoll(elapsed) : secondsToNextPoll(elapsed, expected);
+    const waitSeconds = result.status === 'again' ? 1 : usual;
     const askedFor = result.status === 'pending' ? result.retryAfterSeconds : undefined;
     return withinDeadline(attempt, waitSeconds, askedFor);
   } catch (error) {

@@ -90,22 +90,21 @@ async function planTask(run: PlanningRun): Promise<number | undefined> {
   return beginOnStored(run, proposed, session.context.power);
 }
 
-/** Only the upgrade goes back. Edits made with it or since, and the lifecycle, stay as they are. */
+/** Only the upgrade goes back. Other edits made with it or since, and the lifecycle, stay as they are. */
 async function planRequestedRollback(run: PlanningRun, because: string | undefined): Promise<undefined> {
   const { runtime, lease } = run;
   const { name, state, lastUpgrade } = lease.record;
   const applied = await appliedManifest(runtime, lease.record);
   if (!applied || !lastUpgrade) throw refused(`Cluster "${name}" has no upgrade to roll back.`);
   const upgrades = (await loadDriver(kindNamed(runtime.kinds, applied.kind))).upgrade;
-  const side = async (ref: string): Promise<Manifest> => ({
-    ...applied,
-    spec: upgrades.specAfter(applied.spec, (await readManifest(runtime, name, ref)).spec),
-  });
-  const [old, upgraded] = await Promise.all([side(lastUpgrade.from), side(lastUpgrade.to)]);
+  const [from, to] = await Promise.all([
+    readManifest(runtime, name, lastUpgrade.from),
+    readManifest(runtime, name, lastUpgrade.to),
+  ]);
+  const old = { ...applied, spec: upgrades.specAfter(applied.spec, from.spec, to.spec) };
+  const upgraded = { ...applied, spec: upgrades.specAfter(applied.spec, to.spec, from.spec) };
   // An unfinished upgrade has not stored its checks, and one of them may be what stopped it.
-  const { checks } = (
-    state === 'needs-attention' ? await readManifest(runtime, name, lastUpgrade.to) : applied
-  ).lifecycle.upgrade;
+  const { checks } = (state === 'needs-attention' ? to : applied).lifecycle.upgrade;
   const lifecycle = { ...applied.lifecycle, upgrade: { ...applied.lifecycle.upgrade, checks } };
   const changes = presentChanges(diff(upgraded.spec, old.spec, () => 'upgrade'));
   const proposed = propose(run, { ...NO_PLAN, changes });

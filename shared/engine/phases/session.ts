@@ -68,13 +68,14 @@ export async function pollCluster(run: Run, session: DriverSession): Promise<Pol
 }
 
 /** Every observation that an operation acts on goes through this. It returns the seconds to wait, if any. */
-export async function confirmAbsence(
-  { runtime: { clock }, lease }: Run,
-  poll: Poll,
-): Promise<number | undefined> {
+export async function confirmAbsence(run: Run, poll: Poll): Promise<number | undefined> {
+  const { lease } = run;
+  const { clock } = run.runtime;
   const { state, open } = lease.record;
-  const { kind } = poll.session;
+  const { kind, driver, context } = poll.session;
   if (poll.observed) return lease.apply({ type: 'progressed', progress: { missingSince: undefined } });
+  if (isRemoving(run) && (await poll.session.call(() => driver.sawRemoval?.(context))) === true)
+    return undefined;
   const couldExist = state !== 'absent' || open.changed;
   const earlier = open.missingSince === undefined ? 0 : (open.notFounds ?? 0);
   const notFounds = Math.min(earlier + 1, LEAST_NOT_FOUNDS);

@@ -156,8 +156,8 @@ async function unlockedRecord(runtime: Runtime, name: string): Promise<ClusterRe
 function failureOf({ log }: Runtime, id: string, error: unknown): Omit<Preview, 'id' | 'status'> {
   if (error instanceof SlipwayError) {
     const retryAfterSeconds = error instanceof TransientError ? error.retryAfterSeconds : undefined;
-    const { existingId } = error.details;
-    return { error: error.message, errorCode: error.code, retryAfterSeconds, existingId };
+    const { existingId, existingVersion } = error.details;
+    return { error: error.message, errorCode: error.code, retryAfterSeconds, existingId, existingVersion };
   }
   log.error('Planning failed', { plan: id, stack: error instanceof Error ? error.stack : String(error) });
   return { error: `Planning failed inside Slipway. Its log has more under ${id}.`, errorCode: 'internal' };
