@@ -20,7 +20,8 @@ interface ImportOptions extends Partial<ImportFromOptions> {
   readonly id?: string;
 }
 
-const SOURCES = "Terraform state, a .tf file or folder, another tool's cluster file, or - for standard input";
+const SOURCES =
+  "Terraform state, a .tf file or folder, another tool's cluster file or files, or - for standard input";
 const OF_ONE_MANIFEST = ['file', 'id'];
 
 function conversionOptions(connectionDescription: string): Option[] {
@@ -37,10 +38,10 @@ function conversionOptions(connectionDescription: string): Option[] {
 export const convert: CommandDefinition = {
   description: 'Print manifests made from the files of Terraform or another tool',
   takes: () => [
-    new Argument('<path>', SOURCES),
+    new Argument('<paths...>', SOURCES),
     ...conversionOptions("the manifests' connection, or KIND=NAME for one kind's; repeatable"),
   ],
-  async run(context, path: string, options: Pick<ImportOptions, 'connection' | 'only' | 'varFile'>) {
+  async run(context, paths: string[], options: Pick<ImportOptions, 'connection' | 'only' | 'varFile'>) {
     // They bring the YAML library and every kind's importer, so they load on demand.
     const [{ convert }, { connectionChooser }, { documentOf, renderManifests, renderSkeletons }, reporting] =
       await Promise.all([
@@ -49,7 +50,7 @@ export const convert: CommandDefinition = {
         import('../convert/render.ts'),
         import('../convert/reporting.ts'),
       ]);
-    const conversion = await convert(path, {
+    const conversion = await convert(paths, {
       only: options.only,
       varFiles: options.varFile,
       environment: process.env,
@@ -68,7 +69,7 @@ export const importClusters: CommandDefinition = {
   takes: () => [
     manifestsOption(),
     checkedOption('--id <id>', "the vendor's id of the manifest's cluster", ROUTES.import.query.shape.id),
-    new Option('--from <path>', `every cluster in ${SOURCES}`).conflicts([...OF_ONE_MANIFEST, 'wait']),
+    new Option('--from <paths...>', `every cluster in ${SOURCES}`).conflicts([...OF_ONE_MANIFEST, 'wait']),
     ...conversionOptions('with --from, the connection; repeat it for each kind').map((option) =>
       option.conflicts(OF_ONE_MANIFEST),
     ),

@@ -1,7 +1,8 @@
 /** The steps of `slipway import --from`. None of them changes anything at a vendor. */
+import type { Cluster } from '../../shared/model/cluster.ts';
 import type { ConnectionSummary } from '../../shared/model/connection.ts';
 import { SlipwayError } from '../../shared/model/errors.ts';
-import { kindNamed } from '../../shared/model/kind.ts';
+import { kindNamed, withVersion } from '../../shared/model/kind.ts';
 import { parseManifest, type Manifest } from '../../shared/model/manifest.ts';
 import type { Plan } from '../../shared/model/plan.ts';
 import { ROUTES } from '../../shared/model/routes.ts';
@@ -61,16 +62,37 @@ export function assertEachHasConnection(clusters: readonly Converted[], connecti
   );
 }
 
-/** Whether an earlier run has adopted it. Another cluster of its name is an error. */
-export async function isAdopted(api: Api, { manifest, id }: Converted): Promise<boolean> {
-  const { name, kind, connection } = manifest;
+/** Where the source names no version, takes the one that runs. */
+function manifestAt(
+  version: string | undefined,
+  { manifest, lacksVersion }: Converted,
+): Converted['manifest'] {
+  if (!lacksVersion) return manifest;
+  if (version === undefined)
+    throw new SlipwayError(
+      'invalid',
+      'The source names no version, and the cluster did not say which it runs. Add one.',
+    );
+  return { ...manifest, spec: withVersion(kindNamed(KINDS, manifest.kind), manifest.spec, version) };
+}
+
+async function managedCluster(api: Api, name: string): Promise<Cluster | undefined> {
   const managed = await api.call(ROUTES.getCluster, { name }).catch((error: unknown) => {
     if (error instanceof SlipwayError && error.code === 'not-found') return undefined;
     throw error;
   });
-  if (!managed || managed.status === 'gone') return false;
+  return managed?.status === 'gone' ? undefined : managed;
+}
+
+/** Whether an earlier run has adopted it. Another cluster of its name is an error. */
+export async function isAdopted(api: Api, cluster: Converted): Promise<boolean> {
+  const { id } = cluster;
+  const { name, kind, connection } = cluster.manifest;
+  const managed = await managedCluster(api, name);
+  if (!managed) return false;
   if (managed.kind === kind && managed.connection === connection) {
     const { idOutput } = await importerOf(kindNamed(KINDS, kind));
+    const manifest = manifestAt(managed.runningVersion, cluster);
     if (id === undefined ? await plansNothing(api, manifest) : managed.outputs[idOutput] === id) return true;
   }
   throw new SlipwayError(
@@ -112,19 +134,24 @@ export function secretsToStore(clusters: readonly Converted[], connections: Conn
 }
 
 export async function planAdoption(api: Api, cluster: Converted): Promise<Adoption> {
-  const manifest = await prepared(api, cluster.manifest);
-  const id = cluster.id ?? (await findId(api, manifest));
+  const written = await prepared(api, cluster.manifest);
+  const { existingId: id, existingVersion } =
+    cluster.id === undefined ? await findExisting(api, written) : { existingId: cluster.id };
+  const manifest = cluster.lacksVersion ? await prepared(api, manifestAt(existingVersion, cluster)) : written;
   return { cluster, manifest, id, plan: await requestPlan(api, manifest, { import: id }) };
 }
 
 /** Only state has ids, and not for every kind. Planning a create finds the cluster that is already there. */
-async function findId(api: Api, manifest: Manifest): Promise<string> {
+async function findExisting(
+  api: Api,
+  manifest: Manifest,
+): Promise<{ existingId: string; existingVersion?: string }> {
   try {
     await requestPlan(api, manifest, {});
   } catch (error) {
-    const id = error instanceof SlipwayError ? error.details.existingId : undefined;
-    if (id === undefined) throw error;
-    return id;
+    const { existingId, existingVersion } = error instanceof SlipwayError ? error.details : {};
+    if (existingId === undefined) throw error;
+    return { existingId, existingVersion };
   }
   throw new SlipwayError(
     'not-found',

@@ -2,7 +2,13 @@
 import { describeViolation, SlipwayError } from '../../shared/model/errors.ts';
 import type { Draft, Findings } from '../../shared/model/importer.ts';
 import { formatPath, isRecord, stringsIn, withFallback, type Path } from '../../shared/model/json.ts';
-import { withSchemas, type LoadedKind, type Spec } from '../../shared/model/kind.ts';
+import {
+  versionPathOf,
+  withSchemas,
+  withVersion,
+  type LoadedKind,
+  type Spec,
+} from '../../shared/model/kind.ts';
 import { assertWithinLimits, LIMITS } from '../../shared/model/limits.ts';
 import { checkManifest } from '../../shared/model/manifest.ts';
 import { refersToSecret } from '../../shared/model/secret-references.ts';
@@ -34,6 +40,8 @@ export interface Converted {
   readonly id: string | undefined;
   /** The addresses that Terraform has to stop managing. */
   readonly addresses: readonly string[];
+  /** The source names no version, and the manifest's stands in until the cluster has been asked. */
+  readonly lacksVersion?: boolean;
   readonly secrets: Secrets;
   /** The connection's required fields, and those that the source hints at. */
   readonly connection: Attributes;
@@ -52,6 +60,8 @@ export interface ConvertOptions extends Omit<ConfigurationOptions, 'importers'> 
   readonly only?: readonly string[];
   /** By default, a connection is named after its kind. */
   readonly connectionFor?: (kind: string) => string | undefined;
+  /** The clusters will be asked for a version that the source lacks. */
+  readonly findsVersions?: boolean;
 }
 
 interface Drafted extends KindImporter {
@@ -62,9 +72,13 @@ interface Drafted extends KindImporter {
 
 const NAME_LENGTH = 63;
 
-export async function convert(path: string, options: ConvertOptions): Promise<Conversion> {
+export async function convert(
+  paths: string | readonly string[],
+  options: ConvertOptions,
+): Promise<Conversion> {
   const importers = await loadImporters(KINDS);
-  const source = await readSource(path, { ...options, importers });
+  const [path = '', ...more] = [paths].flat();
+  const source = await readSource(path, { ...options, importers }, more);
   const found = source.resources.flatMap((resource) => {
     const owner = importers.byType.get(resource.type);
     return owner ? [{ ...owner, resource }] : [];
@@ -74,7 +88,17 @@ export async function convert(path: string, options: ConvertOptions): Promise<Co
   const drafts = found.map(({ kind, importer, resource }): Drafted => {
     const report = new Report(resource);
     const { lifecycle: _lifecycle, ...attributes } = resource.attributes;
-    const draft = importer.draft(attributes, { resource, source, findings: report });
+    const draft = importer.draft(attributes, {
+      resource,
+      source,
+      findings: report,
+      environment: options.environment,
+    });
+    if (draft.versionToFindBy !== undefined && !options.findsVersions)
+      report.unresolved(
+        versionPathOf(kind).split('.'),
+        'is not in the file; give the version that runs, or let `slipway import --from` read it from the cluster',
+      );
     return { kind, importer, resource, draft, report };
   });
 
@@ -89,7 +113,7 @@ export async function convert(path: string, options: ConvertOptions): Promise<Co
     const name = names[index] ?? '';
     if (options.only && !options.only.includes(name)) return [];
     const kind = drafted.kind.name;
-    return [finish(drafted, name, source, options.connectionFor?.(kind) ?? kind)];
+    return [finish(drafted, name, source, options.connectionFor?.(kind) ?? kind, options)];
   });
   return { source, clusters: await Promise.all(clusters) };
 }
@@ -99,12 +123,15 @@ async function finish(
   name: string,
   source: Source,
   connection: string,
+  { findsVersions }: ConvertOptions,
 ): Promise<Converted> {
   const { resource, importer, draft, report } = drafted;
   const kind = await withSchemas(drafted.kind);
   const isState = source.format === 'state';
   // The manifest's name is the vendor's too, unless the spec gives another.
-  const written = { ...draft.spec, name: draft.spec.name === name ? undefined : draft.spec.name };
+  const named = { ...draft.spec, name: draft.spec.name === name ? undefined : draft.spec.name };
+  const standIn = findsVersions ? draft.versionToFindBy : undefined;
+  const written = standIn === undefined ? named : withVersion(kind, named, standIn);
   const shaped = shape(written, kind.spec, { ...importer, isState, findings: report });
   const subject = `The manifest of ${resource.address} in ${resource.place}`;
   assertWithinLimits(shaped, subject, LIMITS.manifestBytes);
@@ -131,6 +158,7 @@ async function finish(
     manifest,
     resource,
     id: isState ? draft.id : undefined,
+    lacksVersion: standIn !== undefined,
     addresses: draft.addresses ?? parts.map(({ address }) => address),
     secrets,
     connection: withFallback(requiredFields(kind), draft.connection),

@@ -27,7 +27,7 @@ import { removedBlocks } from './removed-blocks.ts';
 import { assertComplete, printWarning, printWarnings } from './reporting.ts';
 
 export interface ImportFromOptions {
-  readonly from: string;
+  readonly from: readonly string[];
   readonly connection: readonly string[];
   readonly only?: readonly string[];
   readonly varFile?: readonly string[];
@@ -46,6 +46,7 @@ export async function importFrom(context: Context, options: ImportFromOptions): 
     only: options.only,
     varFiles: options.varFile,
     environment: process.env,
+    findsVersions: true,
     connectionFor: (kind) => connections.find((connection) => connection.kind === kind)?.name,
   });
   const { source, clusters } = conversion;
@@ -109,7 +110,7 @@ async function adopt(
   const imported = adoptions.filter((each) => succeeded.includes(nameOf(each)));
   const adopted = [...done, ...imported.map(({ cluster }) => cluster)];
   const blocks = source.format === 'file' ? '' : printable(removedBlocks(adopted, source));
-  if (adopted.length > 0) printProgress(printable(`\n${nextSteps(options, source)}\n`));
+  if (adopted.length > 0) printProgress(printable(`\n${nextSteps(options, source, adopted)}\n`));
   context.print(operations, () => blocks);
   if (context.wantsJson && blocks !== '') printProgress(blocks);
   return worstOf([
@@ -140,10 +141,16 @@ function summarize([first, ...others]: readonly Adoption[]): string {
 function nextSteps(
   { from, connection, only = [], varFile = [] }: ImportFromOptions,
   { afterImport = AFTER_TERRAFORM }: Source,
+  adopted: readonly Converted[],
 ): string {
   const flags = Object.entries({ connection, only, 'var-file': varFile }).flatMap(([flag, values]) =>
     values.map((value) => `--${flag} ${quote(value)}`),
   );
-  const keep = `Keep the manifests: \`slipway convert ${[quote(from), ...flags].join(' ')} > clusters.yaml\`.`;
-  return `${keep}\n${afterImport}`;
+  const keep = `Keep the manifests: \`slipway convert ${[...from.map((path) => quote(path)), ...flags].join(' ')} > clusters.yaml\`.`;
+  const versions = adopted
+    .filter(({ lacksVersion }) => lacksVersion)
+    .map(
+      ({ manifest: { name } }) => `First add the version to the source; \`slipway get ${name}\` shows it.`,
+    );
+  return [keep, ...versions, afterImport].join('\n');
 }

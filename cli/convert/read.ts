@@ -1,12 +1,14 @@
 /** Finds out what a path holds, and hands it to the reader for that format. */
 import { readdir, stat } from 'node:fs/promises';
-import { basename, dirname, join } from 'node:path';
+import { basename, dirname, join, resolve } from 'node:path';
+import { glob } from 'tinyglobby';
 import { describeViolation, messageOf, SlipwayError } from '../../shared/model/errors.ts';
-import type { YamlDocument } from '../../shared/model/importer.ts';
+import type { FileFormat, SourceFile, YamlDocument } from '../../shared/model/importer.ts';
 import { isRecord } from '../../shared/model/json.ts';
 import { LIMITS } from '../../shared/model/limits.ts';
 import type { Source } from '../../shared/model/source.ts';
 import { displayName, lineAt, readLenientText, unreadable } from '../documents/files.ts';
+import { assertFewEnough } from '../documents/limits.ts';
 import { errorListing } from '../documents/read.ts';
 import { YamlParser } from '../documents/yaml.ts';
 import { isConfigurationFile } from './hcl/files.ts';
@@ -17,13 +19,78 @@ const STATE_FILE = 'terraform.tfstate';
 const HCL_BLOCK = /^[ \t]*(resource|module|variable|provider)[ \t]+"[^"\n]*"[^{\n]*\{/m;
 const ALTERNATIVES = new Intl.ListFormat('en-GB', { type: 'disjunction' });
 
-export async function readSource(path: string, options: ConfigurationOptions): Promise<Source> {
-  const isFolder = (await stat(path).catch(() => undefined))?.isDirectory();
-  const source = await (isFolder ? readFolder(path, options) : readFile(path, options));
+/** `more` are for a tool that describes one cluster in several files. */
+export async function readSource(
+  path: string,
+  options: ConfigurationOptions,
+  more: readonly string[] = [],
+): Promise<Source> {
+  const readOne = (await isFolder(path)) ? readFolder : readFile;
+  const source = await (more.length > 0 ? readSeveral([path, ...more], options) : readOne(path, options));
   if (options.varFiles && source.format !== 'configuration') {
     throw new SlipwayError('invalid', `--var-file is for .tf files, and ${displayName(path)} is not one.`);
   }
   return source;
+}
+
+async function isFolder(path: string): Promise<boolean> {
+  return (await stat(path).catch(() => undefined))?.isDirectory() === true;
+}
+
+async function readSeveral(paths: readonly string[], options: ConfigurationOptions): Promise<Source> {
+  const source = await readSpanning(paths, options);
+  if (source) return source;
+  const names = options.importers.fileFormats
+    .filter(({ maySpanFiles }) => maySpanFiles)
+    .map(({ type }) => type);
+  throw new SlipwayError(
+    'invalid',
+    `Only ${ALTERNATIVES.format(names)} spreads a cluster over several paths, and none of these is its. Give one.`,
+  );
+}
+
+/** A folder stands for all the YAML files below it. Returns undefined if none is of a format that spans files. */
+async function readSpanning(
+  paths: readonly string[],
+  options: ConfigurationOptions,
+): Promise<Source | undefined> {
+  const found = await Promise.all(
+    paths.map(async (path) => ((await isFolder(path)) ? yamlFilesIn(path) : [path])),
+  );
+  const distinct = [...new Map(found.flat().map((path) => [resolve(path), path])).values()];
+  assertFewEnough(displayName(paths[0] ?? ''), distinct.length, 'files');
+  const files: SourceFile[] = [];
+  let left: number = LIMITS.manifestFileBytes;
+  for (const path of distinct) {
+    const text = await readLenientText(path, LIMITS.manifestFileBytes);
+    left -= Buffer.byteLength(text);
+    if (left < 0)
+      throw new SlipwayError(
+        'too-large',
+        `Together, the files are larger than the limit of ${LIMITS.manifestFileBytes / 2 ** 20} MB.`,
+      );
+    files.push(sourceFile(path, text, options));
+  }
+  const [first, ...more] = files;
+  const format = options.importers.fileFormats.find(
+    ({ maySpanFiles, signature }) => maySpanFiles && files.some(({ text }) => signature.test(text)),
+  );
+  return first && format && readWith(format, first, more);
+}
+
+async function yamlFilesIn(folder: string): Promise<string[]> {
+  return (await glob('**/*.{yaml,yml}', { cwd: resolve(folder) })).sort().map((name) => join(folder, name));
+}
+
+function sourceFile(path: string, text: string, { environment }: ConfigurationOptions): SourceFile {
+  const name = displayName(path);
+  return { name, folder: dirname(path), text, environment, parseYaml: (yaml) => parseYaml(name, yaml) };
+}
+
+function readWith(format: FileFormat, file: SourceFile, more?: readonly SourceFile[]): Source {
+  const { secrets, ...cluster } = format.read(file, more);
+  const resources = [{ ...cluster, type: format.type, module: '' }];
+  return { format: 'file', afterImport: format.afterImport, resources, warnings: [], secrets };
 }
 
 async function readFolder(folder: string, options: ConfigurationOptions): Promise<Source> {
@@ -37,7 +104,15 @@ async function readFolder(folder: string, options: ConfigurationOptions): Promis
   const formats = options.importers.fileFormats;
   const usual = [STATE_FILE, ...formats.flatMap(({ fileNames }) => fileNames)];
   const found = usual.find((name) => names.includes(name));
-  if (found !== undefined) return readFile(join(folder, found), options);
+  if (found !== undefined) {
+    const source = await readFile(join(folder, found), options);
+    const maySpan = formats.some(({ maySpanFiles, fileNames }) => maySpanFiles && fileNames.includes(found));
+    if (!maySpan || (await yamlFilesIn(folder)).length === 1) return source;
+    const hint = `only ${found} was read. If the other YAML files in ${folder} belong to it, name them all`;
+    return { ...source, warnings: [hint, ...source.warnings] };
+  }
+  const spanning = await readSpanning([folder], options);
+  if (spanning) return spanning;
   const wanted = ['.tf file', STATE_FILE, ...formats.map(({ fileNames }) => fileNames[0])];
   throw new SlipwayError('invalid', `${folder} holds no ${ALTERNATIVES.format(wanted)}. Name the file.`);
 }
@@ -63,12 +138,7 @@ async function readFile(path: string, options: ConfigurationOptions): Promise<So
   const format =
     formats.find(({ signature }) => signature.test(text)) ??
     formats.find(({ fileNames }) => fileNames.includes(basename(path)));
-  if (format) {
-    const given = { name: file, folder: dirname(path), text, environment: options.environment };
-    const { secrets, ...cluster } = format.read({ ...given, parseYaml: (yaml) => parseYaml(file, yaml) });
-    const resources = [{ ...cluster, type: format.type, module: '' }];
-    return { format: 'file', afterImport: format.afterImport, resources, warnings: [], secrets };
-  }
+  if (format) return readWith(format, sourceFile(path, text, options));
   if (HCL_BLOCK.test(text) && !isYaml) return readConfiguration({ path, text }, options);
   const wanted = ['Terraform state', 'a .tf file', ...formats.map(({ fileNames }) => `a ${fileNames[0]}`)];
   throw new SlipwayError(

@@ -40,8 +40,13 @@ export interface FileFormat {
   readonly signature: RegExp;
   /** What to tell the user once the cluster is imported. */
   readonly afterImport: string;
+  /** A cluster may be described by several YAML files, or a folder of them. `read` gets the rest as `more`. */
+  readonly maySpanFiles?: boolean;
   /** Returns the cluster that the file describes. Throws a `SlipwayError` if it describes none. */
-  read(file: SourceFile): Pick<Resource, 'address' | 'place' | 'attributes'> & Pick<Source, 'secrets'>;
+  read(
+    file: SourceFile,
+    more?: readonly SourceFile[],
+  ): Pick<Resource, 'address' | 'place' | 'attributes'> & Pick<Source, 'secrets'>;
 }
 
 export interface SourceFile {
@@ -68,6 +73,8 @@ export interface DraftContext {
   readonly resource: Resource;
   readonly source: Source;
   readonly findings: Findings;
+  /** The variables of the command that is converting. */
+  readonly environment?: SourceFile['environment'];
 }
 
 export interface Draft {
@@ -83,6 +90,11 @@ export interface Draft {
   readonly sensitive?: readonly SensitiveText[];
   /** Fields for the skeleton of the connection. */
   readonly connection?: Attributes;
+  /**
+   * Set it to any valid version if the source names none. An import plans with it, and takes the version that the
+   * driver's `NameTakenError` reports.
+   */
+  readonly versionToFindBy?: string;
 }
 
 export interface Findings {
