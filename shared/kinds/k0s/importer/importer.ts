@@ -1,9 +1,22 @@
 import { parseDocument } from 'yaml';
-import { isRecord, valueAt } from '../../../sdk/core.ts';
+import { isRecord, valueAt, type Path } from '../../../sdk/core.ts';
+import {
+  blockOf,
+  isMapping,
+  itemsOf,
+  mapBlocks,
+  textOf,
+  type Attributes,
+  type Findings,
+  type Importer,
+} from '../../../sdk/importer/contract.ts';
 import { K0SCTL } from './k0sctl/read.ts';
 import { specOfK0sctl } from './k0sctl/spec.ts';
 import { writeK0sctl } from './k0sctl/write.ts';
-import { blockOf, itemsOf, textOf, type Attributes, type Importer } from '../../../sdk/importer/contract.ts';
+import { SshResolver } from './ssh-config.ts';
+
+/** Any version serves to find a cluster on its hosts. */
+const ANY_VERSION = 'v1.34.1+k0s.0';
 
 export const importer: Importer = {
   resourceTypes: ['k0s_cluster'],
@@ -13,16 +26,34 @@ export const importer: Importer = {
   idOutput: 'id',
   export: writeK0sctl,
 
-  draft(attributes, { resource, findings }) {
+  draft(attributes, { resource, findings, environment = {} }) {
     const spec = resource.type === K0SCTL.type ? specOfK0sctl(attributes, findings) : attributes;
     const isConfigSensitive = resource.sensitive?.some(({ text }) => text === spec.config);
+    const resolver = new SshResolver(environment.HOME ?? environment.USERPROFILE, findings);
+    const complete = (host: unknown, index: number): unknown =>
+      isMapping(host) ? completed(host, ['hosts', index], resolver, findings) : host;
+    const hosts = Array.isArray(spec.hosts) ? spec.hosts.map(complete) : spec.hosts;
+    const lacksVersion = resource.type === K0SCTL.type && spec.version === undefined;
     return {
       name: spec.name,
-      spec: { ...spec, config: isConfigSensitive ? spec.config : readable(spec.config) },
-      connection: keysFor(itemsOf(spec.hosts)),
+      spec: { ...spec, hosts, config: isConfigSensitive ? spec.config : readable(spec.config) },
+      connection: keysFor(itemsOf(hosts)),
+      versionToFindBy: lacksVersion ? ANY_VERSION : undefined,
     };
   },
 };
+
+/** The Terraform provider runs k0sctl's code, so this holds for both. */
+function completed(host: Attributes, path: Path, resolver: SshResolver, findings: Findings): Attributes {
+  const isIgnored = host.role === 'single' && textOf(host.hostname) !== undefined;
+  if (isIgnored)
+    findings.warn(
+      [...path, 'hostname'],
+      "is left out: k0sctl ignores it on the role single, so the node has the host's own name",
+    );
+  const ssh = mapBlocks(host.ssh, (hop) => resolver.resolve(hop, [...path, 'ssh']));
+  return { ...host, ssh, hostname: isIgnored ? undefined : host.hostname };
+}
 
 /** `yamlencode` quotes every key, so the text that it makes is hard to edit. */
 function readable(config: unknown): unknown {

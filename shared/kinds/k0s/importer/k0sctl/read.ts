@@ -1,4 +1,4 @@
-/** Reads a k0sctl.yaml: one Cluster, any ClusterConfig documents, and Kubernetes objects. */
+/** Reads k0sctl's files: one Cluster, any ClusterConfig documents, and Kubernetes objects. */
 import {
   isRecord,
   referenceTo,
@@ -27,21 +27,29 @@ export const K0SCTL: FileFormat = {
   fileNames: ['k0sctl.yaml', 'k0sctl.yml'],
   signature: /k0sctl\.k0sproject\.io/,
   afterImport: 'From now on, do not run k0sctl on these hosts.',
+  maySpanFiles: true,
 
-  read(file) {
+  read(first, more = []) {
     const secrets = new Map<string, string>();
-    const documents = file.parseYaml(expand(file.text, file, secrets));
-    const [only, ...others] = documents.filter(isCluster);
-    const cluster = only && valueOf(only, file);
+    const files = [first, ...more];
+    const documents = files.flatMap((file) =>
+      file.parseYaml(expand(file.text, file, secrets)).map((document) => ({ file, document })),
+    );
+    const [only, ...others] = documents.filter(({ document }) => isCluster(document));
+    const cluster = only && valueOf(only.document, only.file);
     if (!only || others.length > 0 || valueAt(cluster, ['apiVersion']) !== API_VERSION) {
-      const found = others.length > 0 ? `, and holds ${others.length + 1}` : '';
+      const found =
+        others.length > 0 ? `, and ${more.length > 0 ? 'hold' : 'holds'} ${others.length + 1}` : '';
+      const names = files.map(({ name }) => name).join(', ');
       throw new SlipwayError(
         'invalid',
-        `${file.name} must hold one Cluster with apiVersion ${API_VERSION}${found}.`,
+        `${names} must hold one Cluster with apiVersion ${API_VERSION}${found}.`,
       );
     }
 
-    const rest = documents.filter((each) => each !== only).map((each) => valueOf(each, file));
+    const rest = documents
+      .filter((each) => each !== only)
+      .map(({ document, file }) => valueOf(document, file));
     const isConfig = (value: unknown): boolean => valueAt(value, ['kind']) === 'ClusterConfig';
     const inline = valueAt(cluster, ['spec', 'k0s', 'config']);
     const attributes = {
@@ -49,9 +57,10 @@ export const K0SCTL: FileFormat = {
       // A later document wins, and any of them over `spec.k0s.config`.
       config: rest.filter(isConfig).reduce((merged, config) => withFallback(config, merged), inline),
       manifests: rest.filter((value) => !isConfig(value)),
-      folder: file.folder,
+      folder: only.file.folder,
     };
-    return { address: 'Cluster', place: `${file.name}:${only.positionOf([]).line}`, attributes, secrets };
+    const place = `${only.file.name}:${only.document.positionOf([]).line}`;
+    return { address: 'Cluster', place, attributes, secrets };
   },
 };
 

@@ -9,17 +9,27 @@ import {
 } from '../../../../sdk/importer/contract.ts';
 import { toYaml } from '../../../../sdk/importer/yaml.ts';
 import { documentsOf } from '../../config.ts';
+import type { Host } from '../../spec/host.ts';
+import { configAsRunning, hostAsRunning, runsWithOf } from './as-running.ts';
 import { toK0sctlNames } from './names.ts';
 import { API_VERSION } from './read.ts';
 
-export function writeK0sctl({ name, spec }: Cluster, warn: (message: string) => void): string {
+export function writeK0sctl(source: Cluster, warn: (message: string) => void): string {
+  const { name, spec } = source;
+  const hosts = itemsOf(spec.hosts) as Host[];
   const cluster = {
     apiVersion: API_VERSION,
     kind: 'Cluster',
     metadata: { name: spec.name ?? name },
     spec: {
-      hosts: toK0sctlNames(mapBlocks(spec.hosts, (host) => hostOf(host, warn))),
-      k0s: { version: spec.version, dynamicConfig: spec.dynamic_config, config: documentsOf(spec.config)[0] },
+      hosts: toK0sctlNames(
+        hosts.map((host) => hostOf(hostAsRunning(host, runsWithOf(source, host), warn), warn)),
+      ),
+      k0s: {
+        version: spec.version,
+        dynamicConfig: spec.dynamic_config,
+        config: configAsRunning(source, hosts, warn),
+      },
       options: {
         wait: { enabled: spec.no_wait !== true },
         drain: {
@@ -27,6 +37,7 @@ export function writeK0sctl({ name, spec }: Cluster, warn: (message: string) => 
           ...blockOf(toK0sctlNames(mapStrings(spec.drain, inGoUnits))),
         },
         concurrency: { limit: spec.concurrency, workerDisruptionPercent: spec.worker_disruption_percent },
+        evictTaint: toK0sctlNames(spec.evict_taint),
       },
     },
   };
@@ -54,9 +65,13 @@ export function writeK0sctl({ name, spec }: Cluster, warn: (message: string) => 
 
 function hostOf({ k0s_sha256, ...host }: Attributes, warn: (message: string) => void): Attributes {
   if (k0s_sha256 !== undefined) warn('k0s_sha256 is left out: k0sctl verifies no binary');
+  if (itemsOf(host.files).length > 0)
+    warn(
+      'k0sctl goes over `files` at every run, and restarts a host that has a download or a file of another date',
+    );
   return {
     ...host,
-    upload_binary: host.k0s_binary_path === undefined ? undefined : true,
+    upload_binary: host.k0s_binary_path === undefined ? host.upload_binary : true,
     files: mapBlocks(host.files, (file) => ({ ...file, sha256: undefined })),
   };
 }
