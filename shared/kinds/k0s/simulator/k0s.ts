@@ -2,16 +2,16 @@
 import { randomBytes } from 'node:crypto';
 import { gzipSync } from 'node:zlib';
 import type { ExecResult } from 'just-bash';
-import { parseAllDocuments, stringify } from 'yaml';
-import { secondsOf, valueAt } from '../../../sdk/core.ts';
-import { getRaw } from './kubernetes.ts';
+import { stringify } from 'yaml';
+import { secondsOf } from '../../../sdk/core.ts';
+import { kubectl } from './kubectl.ts';
 import type { Machine } from './machine.ts';
 import { ARCHITECTURE_OF, BINARY_PATH } from './releases.ts';
-import { configAt, dataDir, KINE_LOG, runsKubelet, unitPath } from './service.ts';
+import { configAt, dataDir, KINE_LOG, PID, runsKubelet, unitPath } from './service.ts';
 import { dataSchema, error, flag, ok, type Cluster } from './state.ts';
-import type { Node } from './world.ts';
 
 const SERVICES = ['k0scontroller', 'k0sworker'];
+const LOG_LEVELS = { containerd: 'info', etcd: 'info', 'kube-apiserver': '1', kubelet: '1' };
 
 type Command = (machine: Machine, args: string[], stdin: string) => ExecResult | Promise<ExecResult>;
 
@@ -36,17 +36,23 @@ export async function k0s(machine: Machine, words: string[], stdin: string): Pro
   return control(machine, cluster, args);
 }
 
-function status({ state, world }: Machine): ExecResult {
+function status({ state, world, fs, willBeKilled }: Machine): ExecResult {
   const { process } = state;
   if (!process || !world.isUp(state))
     return error('status: dial unix /run/k0s/status.sock: no such file or directory');
   const hasWorkloads = runsKubelet(state);
   const reachable = world.hosts.all().filter((host) => host.cluster === state.cluster && !host.isDown);
   const reachesApi = reachable.some((host) => world.served(host));
+  // It asks the API, for minutes, and ignores SIGTERM meanwhile.
+  if (hasWorkloads && process.args[0] === 'controller' && !world.served(state)) {
+    if (!willBeKilled) world.harm.push(`k0s status hung on ${state.id}`);
+    fs.writeFileSync(`/proc/${PID}/cmdline`, [BINARY_PATH, ...process.args, ''].join('\0'));
+    return { stdout: '', stderr: '', exitCode: 137 };
+  }
   return ok(
     JSON.stringify({
       Version: process.version,
-      Pid: 700,
+      Pid: PID,
       Role: process.args[0],
       Workloads: hasWorkloads,
       SingleNode: process.args.includes('--single=true'),
@@ -61,21 +67,37 @@ async function validate(machine: Machine, args: string[]): Promise<ExecResult> {
   const type = setting('storage.type') ?? 'etcd';
   const port = setting('api.port') ?? 6443;
   if (type !== 'etcd' && type !== 'kine') return error('spec.storage.type: Unsupported value');
+  if (
+    String(setting('network.podCIDR')).includes(':') &&
+    !flag(args, '--feature-gates')?.includes('IPv6SingleStack=true')
+  )
+    return error('feature gate IPv6SingleStack must be explicitly enabled to use IPv6 single stack');
   return typeof port === 'number' && port < 65_536
     ? ok()
     : error('spec.api.port: must be between 1 and 65535');
 }
 
-/** As k0s does, it sorts the flags and spells each as `--name=value`. */
+/** As k0s does, it sorts the flags spells each as `--name=value`, and writes out every log level. */
 async function install(machine: Machine, [role = '', ...flags]: string[]): Promise<ExecResult> {
   const path = unitPath(machine.state, `k0s${role}`);
   if (!flags.includes('--force') && (await machine.read(path)) !== undefined)
     return error(`Init already exists: ${path}`);
   const kept = flags
     .filter((word) => word !== '--force')
-    .map((word) => (word.includes('=') ? word : `${word}=true`));
+    .map((word) => (word.includes('=') ? word : `${word}=true`))
+    .map((word) =>
+      word.replace(/^--logging=(.*)/, (_whole, given: string) => `--logging=${allLevels(given)}`),
+    );
   await machine.fs.writeFile(path, JSON.stringify([BINARY_PATH, role, ...kept.sort()]));
   return ok();
+}
+
+function allLevels(given: string): string {
+  const levels = new Map([
+    ...Object.entries(LOG_LEVELS),
+    ...given.split(',').map((pair) => pair.split('=') as [string, string]),
+  ]);
+  return [...levels].map((pair) => pair.join('=')).join(',');
 }
 
 async function reset(machine: Machine, args: string[]): Promise<ExecResult> {
@@ -166,91 +188,5 @@ async function restore(machine: Machine, args: string[]): Promise<ExecResult> {
   world.clusters.save({ ...data, etcd: typeof peer === 'string' ? [peer] : undefined });
   state.cluster = data.id;
   world.note(state, 'restore');
-  return ok();
-}
-
-/** `k0s kubectl`, for raw reads, nodes, one namespace and whatever is applied. */
-function kubectl(machine: Machine, args: readonly string[], stdin: string): ExecResult {
-  const { state, world } = machine;
-  const cluster = world.served(state);
-  if (!cluster) return error('The connection to the server localhost:6443 was refused');
-  const [verb = '', ...rest] = args.filter((arg, at) => !arg.startsWith('-') && args[at - 1] !== '-o');
-  const uri = flag(args, '--raw');
-  if (verb === 'get' && uri !== undefined)
-    return uri === '/readyz' ? ok('ok') : getRaw(world, state, cluster, uri);
-  if (verb === 'get') return get(machine, cluster, rest);
-  return world.watch(state, [verb, ...rest].join(' '), () => change(cluster, verb, rest, stdin));
-}
-
-function get({ world }: Machine, cluster: Cluster, [type, name]: string[]): ExecResult {
-  if (type === 'crd') return ok(`customresourcedefinition.apiextensions.k8s.io/${name}`);
-  if (type === 'namespace')
-    return ok(JSON.stringify({ metadata: { name, uid: cluster.id, annotations: cluster.annotations } }));
-  if (type !== 'nodes') return error(`the server doesn't have a resource type "${type}"`);
-  const items = world.listNodes(cluster).map((node) => ({
-    metadata: { name: node.name, annotations: node.annotations },
-    spec: node.unschedulable ? { unschedulable: true } : {},
-    status: {
-      addresses: [{ type: 'InternalIP', address: node.host }],
-      conditions: [
-        {
-          type: 'Ready',
-          status: node.isReady ? 'True' : 'Unknown',
-          lastHeartbeatTime: new Date(node.heartbeat).toISOString().replace(/\.\d+/, ''),
-        },
-      ],
-    },
-  }));
-  return ok(JSON.stringify({ kind: 'List', items }));
-}
-
-function change(cluster: Cluster, verb: string, words: string[], stdin: string): ExecResult {
-  const [type = '', ...names] = words;
-  switch (verb) {
-    case 'cordon':
-    case 'drain':
-    case 'uncordon':
-      return withNodes(cluster, words, (node) => (node.unschedulable = verb !== 'uncordon'));
-    case 'annotate': {
-      const edit = names.pop() ?? '';
-      if (type === 'node') return withNodes(cluster, names, (node) => annotate(node.annotations, edit));
-      annotate(cluster.annotations, edit);
-      return ok();
-    }
-    case 'delete':
-      if (type === 'node') for (const name of names) delete cluster.nodes[name];
-      if (type.startsWith('controlnode'))
-        cluster.controlNodes = cluster.controlNodes.filter((name) => !names.includes(name));
-      return ok();
-    case 'apply':
-      return apply(cluster, stdin);
-    default:
-      return error(`unknown command "${verb}" for "kubectl"`);
-  }
-}
-
-function withNodes(cluster: Cluster, names: string[], edit: (node: Node) => unknown): ExecResult {
-  for (const name of names) {
-    const node = cluster.nodes[name];
-    if (!node) return error(`nodes "${name}" not found`);
-    edit(node);
-  }
-  return ok();
-}
-
-function annotate(annotations: Record<string, string>, edit: string): void {
-  const [key = '', value] = edit.split('=');
-  if (value === undefined) delete annotations[key.replace(/-$/, '')];
-  else annotations[key] = value;
-}
-
-function apply(cluster: Cluster, text: string): ExecResult {
-  for (const document of parseAllDocuments(text)) {
-    const object: unknown = document.toJS();
-    const [kind, name] = [valueAt(object, ['kind']), valueAt(object, ['metadata', 'name'])];
-    if (typeof kind !== 'string' || typeof name !== 'string')
-      return error('an object needs a kind and a name');
-    cluster.objects[`${kind}/${name}`] = object;
-  }
   return ok();
 }

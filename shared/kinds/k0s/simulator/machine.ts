@@ -7,8 +7,8 @@ import type { World } from './world.ts';
 
 /** What just-bash puts there itself. */
 const NOT_KEPT = /^\/(bin|usr\/bin|dev|proc)(\/|$)/;
-/** Renewing a lock changes nothing that lasts. */
-const TRANSIENT = /^\/(dev\/|run\/slipway(\/lock.*|\/jobs)?$)/;
+/** Renewing a lock, or remembering a hash, changes nothing that lasts. */
+const TRANSIENT = /^\/(dev\/|run\/slipway(\/lock.*|\/jobs|\/hashes.*)?$)/;
 
 class Disk extends InMemoryFs {
   /** How many times something that lasts was written or removed. */
@@ -17,6 +17,11 @@ class Disk extends InMemoryFs {
   override writeFile(...call: Parameters<InMemoryFs['writeFile']>): Promise<void> {
     if (!TRANSIENT.test(call[0])) this.changes += 1;
     return super.writeFile(...call);
+  }
+
+  override appendFile(...call: Parameters<InMemoryFs['appendFile']>): Promise<void> {
+    if (!TRANSIENT.test(call[0])) this.changes += 1;
+    return super.appendFile(...call);
   }
 
   override rm(...call: Parameters<InMemoryFs['rm']>): Promise<void> {
@@ -31,6 +36,8 @@ export class Machine {
   readonly fs = new Disk();
   /** Who the running command runs as. A host runs one at a time. */
   user = 'root';
+  /** The running command is under a `timeout` that sends SIGKILL. */
+  willBeKilled = false;
   readonly #shell: Bash;
 
   constructor(state: HostState, world: World) {

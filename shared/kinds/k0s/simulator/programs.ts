@@ -11,7 +11,7 @@ import { join } from 'shlex';
 import { k0s } from './k0s.ts';
 import type { Machine } from './machine.ts';
 import { release } from './releases.ts';
-import { start, stop, unitPath } from './service.ts';
+import { PID, start, stop, unitPath } from './service.ts';
 import { error, flag, ok } from './state.ts';
 
 const JOB_SECONDS = 0.5;
@@ -43,13 +43,30 @@ export function programsOf(machine: Machine): Command[] {
     uname: ([option]) => ok({ '-m': state.machine, '-n': state.hostname }[option ?? ''] ?? 'Linux'),
     date: () => ok(String(Math.floor(world.now / 1000 + state.clockOffset))),
     ip: (args) => {
-      if (args.includes('route')) return ok(ROUTES);
+      if (args.includes('route')) return ok(args.includes('-6') ? '' : ROUTES);
       const addresses = [...state.extraAddresses, state.id];
-      return ok(addresses.map((address) => `2: eth0    inet ${address}/24 scope global eth0`).join('\n'));
+      return ok(
+        addresses
+          .map(
+            (address) =>
+              `2: eth0    ${address.includes(':') ? 'inet6' : 'inet'} ${address}/24 scope global eth0`,
+          )
+          .join('\n'),
+      );
     },
     umask: () => ok(),
-    sleep: () => ok(),
-    timeout: (args, context) => handOver(args.slice(1), context),
+    // A host runs one command at a time, so nothing could happen during a short wait.
+    sleep: ([seconds]) => (Number(seconds) < 1 ? error('no time passes') : ok()),
+    timeout: (args, context) => {
+      machine.willBeKilled = flag(args, '-s') === 'KILL';
+      return handOver(args.slice(args[0] === '-s' ? 3 : 1), context).finally(
+        () => (machine.willBeKilled = false),
+      );
+    },
+    truncate: async ([, size, path = '']) => {
+      await machine.fs.writeFile(path, (await machine.fs.readFileBuffer(path)).subarray(0, Number(size)));
+      return ok();
+    },
     nohup: handOver,
     setsid: (args) => {
       state.jobs.push({ at: world.clock.after(JOB_SECONDS, world.now), command: join(args) });
@@ -64,9 +81,17 @@ export function programsOf(machine: Machine): Command[] {
       const path = args.at(-1) ?? '';
       if (!(await machine.fs.exists(path))) return error(`cannot stat ${path}`);
       const [user, group] = (state.owners[path] ?? '').split(':');
-      return ok(
-        `${((await machine.fs.stat(path)).mode & 0o777).toString(8)} ${user || 'root'} ${group || 'root'}`,
-      );
+      const { mode, size, mtime } = await machine.fs.stat(path);
+      const fields: Record<string, string | number> = {
+        '%a': (mode & 0o7777).toString(8),
+        '%U': user || 'root',
+        '%G': group || 'root',
+        '%s': size,
+        '%n': path,
+        '%Z': mtime.getTime(),
+        '%z': mtime.toISOString(),
+      };
+      return ok(flag(args, '-c')?.replace(/%\w/g, (field) => String(fields[field] ?? 0)));
     },
     ...(state.init === 'systemd'
       ? {
@@ -101,13 +126,16 @@ async function download(machine: Machine, url: string = '', target: string = '')
 }
 
 async function manage(machine: Machine, verb: string | undefined, service: string = ''): Promise<ExecResult> {
+  if (verb === 'show') return ok(`MainPID=${machine.state.process ? PID : 0}`);
   if (verb === 'daemon-reload' || verb === 'reset-failed') return ok();
   const unit = await machine.read(unitPath(machine.state, service));
   if (unit === undefined) return error(`Unit ${service} not found.`);
-  if (verb === 'stop' || verb === 'zap') stop(machine);
+  if (verb === 'stop' || verb === 'zap') await stop(machine);
   else if (verb === 'start') await start(machine, unit);
   else return error(`Unknown command verb ${verb}.`);
-  if (machine.state.init === 'openrc')
+  if (machine.state.init === 'openrc') {
     await machine.fs.writeFile('/var/log/k0s.err', `${machine.state.process?.crash ?? ''}\n`);
+    await machine.fs.writeFile(`/run/openrc/options/${service}/child_pid`, `${PID}\n`);
+  }
   return ok();
 }

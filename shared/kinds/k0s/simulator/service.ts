@@ -4,16 +4,20 @@ import { gunzipSync } from 'node:zlib';
 import semver from 'semver';
 import { parse } from 'yaml';
 import { valueAt } from '../../../sdk/core.ts';
+import { kubeletCertificate } from './certificate.ts';
 import { noteUpgrade } from './kubernetes.ts';
 import type { Machine } from './machine.ts';
 import { flag, minorOf, type Cluster, type HostState, type Process } from './state.ts';
-import { isController, nodeName } from './world.ts';
+import { isController, kubeletFlag, nodeName, type Node } from './world.ts';
 
 /** Where a config that asks for kine has SQLite's write-ahead log, whatever the data directory. */
 export const KINE_LOG = '/var/lib/k0s/db/state.db-wal';
 
 export const DISK_FAULT = 'input/output error (a simulated fault)';
 
+export const PID = 700;
+
+const RESERVED_LABEL = /(^|,)node-role\.kubernetes\.io\//;
 const BOOT_SECONDS = 0.5;
 
 type Settings = (setting: string) => unknown;
@@ -45,7 +49,7 @@ export async function start(machine: Machine, unit: string): Promise<void> {
   if (direction > 0) noteUpgrade(world, state, version);
   state.lastVersion = version;
   const process: Process = { version, args, upAt: world.clock.after(BOOT_SECONDS, world.now) };
-  const refusal = await enter(machine, process);
+  const refusal = (await enter(machine, process)) ?? (await startKubelet(machine, process));
   process.crash = state.brokenVersion === version ? `k0s ${version} crashed (a simulated fault)` : refusal;
   if (state.hasBadDisk) process.crash ??= DISK_FAULT;
   world.watch(state, `start ${version}`, () => {
@@ -55,8 +59,9 @@ export async function start(machine: Machine, unit: string): Promise<void> {
   });
 }
 
-export function stop({ state, world }: Machine): void {
+export async function stop({ state, world, fs }: Machine): Promise<void> {
   if (!state.process) return;
+  await fs.rm(`/proc/${PID}`, { recursive: true, force: true });
   const node = world.clusterOf(state)?.nodes[nodeName(state)];
   if (node && world.isUp(state)) node.heartbeat = world.now - 1000;
   world.watch(state, 'stop', () => (state.process = undefined));
@@ -75,18 +80,28 @@ async function enter(machine: Machine, { args, version }: Process): Promise<stri
   if (isControl && setting('storage.type') === 'kine' && !setting('storage.kine'))
     await machine.fs.writeFile(KINE_LOG, 'writes');
 
-  const known = world.clusterOf(state);
+  const tokenFile = flag(args, '--token-file');
+  const spent = (await machine.read(tokenFile ?? '/none'))?.startsWith('#');
+  if (!isControl && version === 'v1.35.1+k0s.0' && spent)
+    return 'failed to decode join token: illegal base64 data';
+  const credentials = `${dataDir(args)}/${isControl ? 'pki/admin.conf' : 'kubelet.conf'}`;
+  const known = (await machine.fs.exists(credentials)) ? world.clusterOf(state) : undefined;
   if (isControl && known && known.minor > minorOf(version))
     return 'the datastore was written by a later version';
   if (known) return undefined;
 
-  const tokenFile = flag(args, '--token-file');
   let server = state.id;
   if (tokenFile === undefined) {
     if (!isControl) return 'a worker needs a join token';
     state.cluster = randomUUID();
     const empty = { minor: 0, nodes: {}, controlNodes: [], tokens: {}, annotations: {}, objects: {} };
-    world.clusters.save({ id: state.cluster, ...empty, etcd: usesEtcd ? [state.id] : undefined });
+    const lacksNetwork = setting('network.provider') === 'custom' || undefined;
+    world.clusters.save({
+      id: state.cluster,
+      ...empty,
+      lacksNetwork,
+      etcd: usesEtcd ? [state.id] : undefined,
+    });
     world.note(state, 'initialise');
   } else {
     const token = gunzipSync(Buffer.from((await machine.read(tokenFile)) ?? '', 'base64')).toString();
@@ -96,8 +111,23 @@ async function enter(machine: Machine, { args, version }: Process): Promise<stri
   }
   const lag = world.faults.take('lagging-list');
   if (lag) world.unlistedUntil.set(state.id, world.clock.after(lag.seconds, world.now));
-  const credentials = `${dataDir(args)}/${isControl ? 'pki/admin.conf' : 'kubelet.conf'}`;
   await machine.fs.writeFile(credentials, `clusters:\n- cluster:\n    server: https://${server}:6443\n`);
+  return undefined;
+}
+
+/** A kubelet gets a certificate once, and can be no other node than the one that it names. Returns why it cannot run. */
+async function startKubelet(machine: Machine, process: Process): Promise<string | undefined> {
+  const state = { ...machine.state, process };
+  if (!runsKubelet(state)) return undefined;
+  if (RESERVED_LABEL.test(flag(process.args, '--labels') ?? '')) return 'kubelet: unknown reserved labels';
+  const folder = `${flag(process.args, '--kubelet-root-dir') ?? `${dataDir(process.args)}/kubelet`}/pki`;
+  const issuedTo = await machine.read(`${folder}/issued-to`);
+  if (issuedTo !== undefined)
+    return issuedTo === nodeName(state)
+      ? undefined
+      : `node "${issuedTo}" is not allowed to modify node "${nodeName(state)}"`;
+  await machine.fs.writeFile(`${folder}/issued-to`, nodeName(state));
+  await machine.fs.writeFile(`${folder}/kubelet-client-current.pem`, kubeletCertificate(nodeName(state)));
   return undefined;
 }
 
@@ -128,9 +158,24 @@ export function register(state: HostState, cluster: Cluster, { version, upAt, cr
   cluster.nodes[name] = {
     unschedulable: false,
     annotations: {},
-    ...cluster.nodes[name],
+    ...(cluster.nodes[name] ?? firstMarks(state)),
     host: state.id,
+    address: kubeletFlag(state, '--node-ip') ?? state.kubeletAddress,
     heartbeat: upAt,
+  };
+}
+
+/** A kubelet sets these when it makes its Node, and never again. */
+function firstMarks({ process }: HostState): Pick<Node, 'labels' | 'taints'> {
+  const args = process?.args ?? [];
+  const labels = (flag(args, '--labels')?.split(',') ?? []).map(
+    (label) => label.split('=') as [string, string],
+  );
+  const isTainted = args.includes('--enable-worker=true') && !args.includes('--no-taints=true');
+  const role = isTainted ? ['node-role.kubernetes.io/control-plane:NoSchedule'] : [];
+  return {
+    labels: Object.fromEntries(labels),
+    taints: [...(flag(args, '--taints')?.split(',') ?? []), ...role],
   };
 }
 

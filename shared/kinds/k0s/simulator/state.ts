@@ -20,6 +20,8 @@ export const hostSchema = z.object({
   hostKeys: z.array(z.string()),
   /** More addresses on its interface, listed before its own. */
   extraAddresses: z.array(z.string()),
+  /** The address that a kubelet takes when it is given none, if not its own: that of the default route. */
+  kubeletAddress: z.string().optional(),
   clockOffset: z.number(),
   isDown: z.boolean(),
   /** Commands that fail, by their first words, with what they print. */
@@ -47,12 +49,23 @@ export const dataSchema = z.object({
   minor: z.number(),
   nodes: z.record(
     z.string(),
-    z.object({ host: z.string(), unschedulable: z.boolean(), heartbeat: z.number(), annotations }),
+    z.object({
+      host: z.string(),
+      /** The kubelet's `--node-ip`, or the address that it chose. */
+      address: z.string().optional(),
+      unschedulable: z.boolean(),
+      heartbeat: z.number(),
+      annotations,
+      labels: annotations.optional(),
+      taints: z.array(z.string()).optional(),
+    }),
   ),
   controlNodes: z.array(z.string()),
   tokens: z.record(z.string(), z.number()),
   annotations,
   objects: z.record(z.string(), z.unknown()),
+  /** Its network provider is `custom`, and no DaemonSet has been applied yet. */
+  lacksNetwork: z.boolean().optional(),
 });
 
 export const clusterSchema = dataSchema.extend({

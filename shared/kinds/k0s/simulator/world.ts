@@ -169,8 +169,11 @@ export function isController({ process }: HostState): boolean {
   return process?.args[0] === 'controller';
 }
 
+export function kubeletFlag({ process }: HostState, name: string): string | undefined {
+  return flag(flag(process?.args ?? [], '--kubelet-extra-args')?.split(' ') ?? [], name);
+}
+
 /** The kubelet puts the name in lower case. */
-export function nodeName({ process, hostname }: HostState): string {
-  const kubelet = flag(process?.args ?? [], '--kubelet-extra-args')?.split(' ') ?? [];
-  return (flag(kubelet, '--hostname-override') ?? hostname).toLowerCase();
+export function nodeName(host: HostState): string {
+  return (kubeletFlag(host, '--hostname-override') ?? host.hostname).toLowerCase();
 }
