@@ -1,8 +1,7 @@
 /** The k0s ClusterConfig. Slipway reads the few fields that it depends on, and leaves the rest to k0s. */
 import { parseAllDocuments } from 'yaml';
 import { isRecord, messageOf, valueAt, withFallback } from '../../sdk/core.ts';
-import { itemsOf, textOf } from '../../sdk/importer/contract.ts';
-import type { Member } from './types.ts';
+import { blockOf, itemsOf, textOf } from '../../sdk/importer/contract.ts';
 
 export type Config = Record<string, unknown>;
 export type Storage = 'etcd' | 'sqlite' | 'external';
@@ -79,17 +78,44 @@ export function virtualAddresses(config: Config | undefined): string[] {
   ].flatMap((address) => (typeof address === 'string' ? address.split('/', 1) : []));
 }
 
-/** `base` for one controller. Only its own addresses go in, so that a new controller restarts no other. */
-export function controllerConfig(base: Config, { host, address }: Member): Config {
-  const sans = [...new Set([...itemsOf(setting(base, 'api.sans')), address, host.ssh.address])];
-  const usesEtcd = storageOf(base, host.role === 'single') === 'etcd';
-  const etcd = usesEtcd ? { storage: { etcd: { peerAddress: address } } } : {};
+/** What makes a config one controller's. */
+export interface Addressing {
+  readonly address: string;
+  /** Every controller's addresses. */
+  readonly sans: readonly string[];
+  /** k0s would not choose `address` by itself. */
+  readonly namesAddress: boolean;
+}
+
+/** `base` for one controller, in the form that k0sctl gives it, so that k0sctl can take over without a restart. */
+export function controllerConfig(base: Config, isSingle: boolean, own: Addressing): Config {
+  const sans = [...new Set([...itemsOf(setting(base, 'api.sans')), ...own.sans])];
+  const etcd =
+    storageOf(base, isSingle) === 'etcd' ? { storage: { etcd: { peerAddress: own.address } } } : {};
   return withFallback(withFallback<Config>({ spec: { api: { sans }, ...etcd } }, base), {
     apiVersion: 'k0s.k0sproject.io/v1beta1',
     kind: 'ClusterConfig',
     metadata: { name: 'k0s' },
-    spec: { api: { address } },
+    spec: { api: own.namesAddress ? { address: own.address } : {} },
   });
+}
+
+const DEFAULT_USERS: Record<string, string> = {
+  etcdUser: 'etcd',
+  kineUser: 'kube-apiserver',
+  konnectivityUser: 'konnectivity-server',
+  kubeAPIserverUser: 'kube-apiserver',
+  kubeSchedulerUser: 'kube-scheduler',
+};
+
+/** With dynamic configuration, what a controller's file still needs once the cluster has been seeded. */
+export function nodeConfig(config: Config): Config {
+  const users = Object.entries(blockOf(setting(config, 'installConfig.users'))).filter(
+    ([name, user]) => DEFAULT_USERS[name] !== user,
+  );
+  const parts = ['api', 'network', 'storage'].map((name) => [name, setting(config, name) ?? {}]);
+  const installConfig = users.length > 0 && { installConfig: { users: Object.fromEntries(users) } };
+  return { ...config, spec: { ...Object.fromEntries(parts), ...installConfig } };
 }
 
 /** What all controllers have in common: a config less whatever names one of these addresses as its own. */

@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { endpointSchema } from '../../sdk/core.ts';
-import { optionalText, withRules } from '../../sdk/rules.ts';
+import { optionalFlag, optionalText, withRules } from '../../sdk/rules.ts';
 import { hopSchema } from './spec/host.ts';
 
 const privateKey = z
@@ -23,6 +23,9 @@ export const connectionSchema = withRules(
       .describe(
         'More keys, by the name that `ssh.key_path` gives: the text, or `{private_key, passphrase}`.',
       ),
+    ssh_agent: optionalFlag(
+      'Also try the keys of the ssh-agent that `slipway serve` was started with. It is never forwarded. Not on AWS.',
+    ),
     known_hosts: z
       .string()
       .optional()
@@ -47,8 +50,9 @@ export const connectionSchema = withRules(
   [
     {
       path: ['private_key'],
-      message: 'is required unless `keys` is given',
-      isBroken: ({ private_key, keys }) => private_key === undefined && keys === undefined,
+      message: 'is required unless `keys` or `ssh_agent` is given',
+      isBroken: ({ private_key, keys, ssh_agent }) =>
+        private_key === undefined && keys === undefined && !ssh_agent,
     },
   ],
 );

@@ -8,14 +8,16 @@ import type { K0s } from './types.ts';
 
 export const NO_CONTROLLER = 'no controller responds';
 
-/** The fields of a host's entry that decide what a probe reads, and under which name. */
-const PROBED_BY = ['role', 'data_dir', 'k0s_install_path', 'hostname', 'private_address'] as const;
+/** The fields of a host's entry that decide what a probe reads, and under which address. */
+const PROBED_BY = ['role', 'data_dir', 'k0s_install_path', 'use_existing_k0s', 'private_address'] as const;
 
 /** Why a host is not doing its work, or undefined if it is. */
 export function problemOf(spec: Spec, machine: Machine, { cluster }: View): string | undefined {
   const { host, facts, node: name, address } = machine;
   if (!facts.running) return 'k0s is not running';
-  if (facts.running.version !== facts.installed) return `k0s still runs ${facts.running.version}`;
+  // A binary of the user's own is put in place before the upgrade that starts it.
+  if (facts.running.version !== facts.installed && !host.use_existing_k0s)
+    return `k0s still runs ${facts.running.version}`;
   if (isController(host) && !facts.isApiReady) return 'the API server is not ready';
   if (!cluster) return NO_CONTROLLER;
   if (isController(host) && cluster.etcd?.includes(address) === false)
@@ -25,6 +27,15 @@ export function problemOf(spec: Spec, machine: Machine, { cluster }: View): stri
   if (!node || !facts.hasJoined) return `node ${name} has not registered`;
   if (spec.no_wait) return undefined;
   return node.isReady && facts.running.reachesApi ? undefined : `node ${name} is not Ready`;
+}
+
+/** k0s reports its status only five seconds after it has started the kubelet. A report by that kubelet says as much. */
+export function withKubeletsWord(machine: Machine, cluster: View['cluster']): Machine {
+  const { facts } = machine;
+  const node = runsPods(machine.host) ? cluster?.nodes.get(machine.node) : undefined;
+  const hasReported = facts.starting && node?.isReady && node.heartbeat >= facts.starting.since;
+  if (!hasReported || node.heartbeat === Infinity) return machine;
+  return { ...machine, facts: { ...facts, running: { ...facts.starting, reachesApi: true } } };
 }
 
 /** For a host that was just restarted: its node stays Ready for a while after the old kubelet has gone. */

@@ -8,7 +8,7 @@ export default defineKind<Spec>({
   title: 'k0s',
   spec: async () => (await import('./spec/spec.ts')).specSchema,
   connection: async () => (await import('./connection.ts')).connectionSchema,
-  publicConnectionFields: ['known_hosts', 'allowed_hosts', 'bastion', 'release_url'],
+  publicConnectionFields: ['known_hosts', 'allowed_hosts', 'bastion', 'release_url', 'ssh_agent'],
   tasks: ['backup', 'restore'],
   queries: { 'trust-host': trustHostQuery },
   flags: {

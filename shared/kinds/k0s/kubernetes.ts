@@ -1,5 +1,5 @@
 /**
- * The Kubernetes API, read with `k0s kubectl` on a controller. The administrator's key never leaves the host, and no
+ * The Kubernetes API, read on a controller. The administrator's key never leaves the host, and no
  * address from the manifest is sent a credential.
  */
 import pLimit from 'p-limit';
@@ -7,10 +7,12 @@ import { isRecord, SlipwayError, TransientError, tryOrUndefined } from '../../sd
 import type { Kubernetes, KubernetesApi, KubernetesRequest, KubernetesResponse } from '../../sdk/core.ts';
 import { urlOf } from '../../sdk/http.ts';
 import { documentsOf } from './config.ts';
-import { kubectl, prelude } from './host/layout.ts';
-import { lines, sh } from './host/shell.ts';
+import { prelude } from './host/layout.ts';
+import { curlApi, findApi, kubectlRaw } from './host/reading.ts';
+import { sh } from './host/shell.ts';
 import { describeUnreachable } from './messages.ts';
-import { controllersOf, isController } from './spec/host.ts';
+import { controllersOf } from './spec/host.ts';
+import { isDrainedForRestart } from './spec/spec.ts';
 import { withFleet, type Fleet } from './ssh/fleet.ts';
 import { allHosts, leaderOf, survey, type Machine, type Unreachable } from './survey.ts';
 import type { K0s } from './types.ts';
@@ -38,8 +40,7 @@ const STATUS_OF_REASON = new Map(
 export const kubernetes: Kubernetes<K0s> = {
   withApi: (context, work) => withFleet(context, (fleet) => work(apiThrough(fleet))),
   version: ({ version }) => version,
-  // A controller is not drained for a restart, even if it runs pods.
-  drains: ({ no_drain, hosts }) => !no_drain && !hosts.every(isController),
+  drains: (spec) => spec.hosts.some((host) => isDrainedForRestart(spec, host)),
   objects: ({ manifests = [] }) =>
     manifests.flatMap((manifest, index) =>
       (tryOrUndefined(() => documentsOf(manifest)) ?? [])
@@ -84,9 +85,14 @@ async function getRaw(
   request: KubernetesRequest,
 ): Promise<KubernetesResponse> {
   const { pathname, search } = urlOf('https://localhost', request.path, request.query);
-  const command = sh`timeout 35 env ${kubectl(host)} --request-timeout=30s get ${`--raw=${pathname}${search}`}`;
+  const path = pathname + search;
+  const script = sh`${prelude(host)}
+    ${findApi(host)}
+    if [ -n "$server" ]; then ${curlApi(host, path, 30)} -w '%{http_code}'
+    else ${kubectlRaw(host, path, 30)} && printf 200; fi`;
   try {
-    return { status: 200, text: await fleet.read(host, lines(prelude(host), command)) };
+    const printed = await fleet.read(host, script);
+    return { status: Number(printed.slice(-3)), text: printed.slice(0, -3) };
   } catch (error) {
     if (error instanceof TransientError || !(error instanceof SlipwayError)) throw error;
     const response = responseIn(error.message);

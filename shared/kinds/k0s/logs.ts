@@ -2,8 +2,8 @@
 import { messageOf, type Context, type Log } from '../../sdk/core.ts';
 import { NO_CONTROLLER, problemOf } from './health.ts';
 import { viewCluster, type View } from './host/cluster.ts';
+import { serviceLog } from './host/init.ts';
 import { jobLog } from './host/jobs.ts';
-import { serviceLog } from './host/service.ts';
 import { sh, type Script } from './host/shell.ts';
 import { withFleet, type Fleet } from './ssh/fleet.ts';
 import { allHosts, isOccupied, leaderOf, survey, type Machine } from './survey.ts';

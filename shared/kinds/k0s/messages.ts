@@ -1,5 +1,6 @@
 /** How hosts are named in messages, and the errors that a survey of them can lead to. */
 import { TransientError, unreadable } from '../../sdk/core.ts';
+import { READING } from './host/files.ts';
 import { labelsOf, type Target } from './spec/host.ts';
 import { leaderOf, type Machine, type Survey, type Unreachable } from './survey.ts';
 
@@ -37,6 +38,20 @@ export function requireLeader({ machines, unreachable }: Survey, avoid: readonly
   if (leader) return leader;
   assertReached(unreachable);
   throw new TransientError('No controller is ready.');
+}
+
+/** Whether a file differs cannot be told until the host has read it. */
+export function assertFilesRead(machines: readonly Machine[]): void {
+  const reading = machines.filter(({ facts }) => facts.files.some(({ hash }) => hash === READING));
+  if (reading.length === 0) return;
+  const message = `${listLabels(reading)} is still reading a large file, to compare it with the manifest.`;
+  throw new TransientError(message, { hadNoEffect: true, retryAfterSeconds: 5 });
+}
+
+export function ownBinaryProblem({ host, facts }: Machine, version: string): string | false {
+  if (!host.use_existing_k0s || facts.installed === version) return false;
+  const found = facts.installed === undefined ? 'no k0s was found on it' : `its k0s is ${facts.installed}`;
+  return `has use_existing_k0s, and ${found}. Put ${version} there.`;
 }
 
 /** Throws this kind's not-found, which the engine believes only once it has lasted. */

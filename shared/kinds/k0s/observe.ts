@@ -1,13 +1,16 @@
 import { quote } from 'shlex';
 import { sameJson, NameTakenError, SlipwayError, type Context, type Observation } from '../../sdk/core.ts';
-import { sharedPart } from './config.ts';
+import { withKubeletsWord } from './health.ts';
 import { viewCluster, type View } from './host/cluster.ts';
-import { controllerAddresses, environmentIn, setupOf } from './host/setup.ts';
-import { uploadsOf } from './spec/uploads.ts';
+import { filesAt, receiptOf } from './host/files.ts';
+import { flagsOfEntry, markEditsOf, ownMarks, setupOf, sharedConfig } from './host/setup.ts';
+import { isUrl, uploadsOf } from './spec/uploads.ts';
 import { flagProblem } from './install-flags.ts';
 import { assertReached } from './messages.ts';
+import { isEmpty, marksOf, type Marks } from './node-marks.ts';
+import { outputsOf } from './outputs.ts';
 import { assertFit } from './planning/checks.ts';
-import { apiUrl } from './queries.ts';
+import { destinationOf } from './spec/files.ts';
 import { isController, labelOf, targetOf, type Host } from './spec/host.ts';
 import type { Spec } from './spec/spec.ts';
 import { withFleet, type Fleet } from './ssh/fleet.ts';
@@ -29,32 +32,24 @@ export function observe(context: Context<K0s>): Promise<Observation<K0s> | undef
       // Nothing is forgotten: the hosts may only appear empty.
       assertReached(found.unreachable);
       for (const { label, facts } of machines)
-        if (facts.clusterId) throw hostTaken(label, context.name, facts.clusterId);
+        if (facts.clusterId) throw hostTaken(label, context.name, facts.clusterId, lowestRunning(machines));
       return undefined;
     }
 
     const id = context.state.id ?? leaderOf(machines)?.facts.clusterId;
-    const settled = context.state.members;
     await saveMembers(context, id, { ...view, machines: ours });
-    const [version] = ours.flatMap(({ facts }) => facts.running?.version ?? []).sort(compareVersions);
     return {
       id: id ?? context.marker,
-      spec: observedSpec(context.spec, machines),
-      version,
-      outputs: {
-        id,
-        api_url: apiUrl(machines),
-        hosts: ours.map(({ label, node, address, host, facts }) => ({
-          host: label,
-          node: context.state.members[label]?.node ?? node,
-          role: facts.running?.role ?? host.role,
-          private_address: settled[label]?.address ?? address,
-          version: facts.running?.version,
-        })),
-      },
+      spec: observedSpec(context, view),
+      version: lowestRunning(ours),
+      outputs: outputsOf(context, { ...view, machines: ours }),
       facts: { ...view, backups: await context.files.backups() },
     };
   });
+}
+
+function lowestRunning(machines: readonly Machine[]): string | undefined {
+  return machines.flatMap(({ facts }) => facts.running?.version ?? []).sort(compareVersions)[0];
 }
 
 /** Hosts that Slipway did not install are ours if the cluster with our id has them as members. */
@@ -74,7 +69,8 @@ async function recognise(fleet: Fleet, found: Survey): Promise<View> {
     const own = [address, ...facts.addresses.map((entry) => entry.address)];
     return cluster?.nodes.get(node)?.addresses.some((listed) => own.includes(listed)) ?? false;
   };
-  return { ...found, machines: markOurs(withControllers, isMember), cluster };
+  const machines = markOurs(withControllers, isMember).map((machine) => withKubeletsWord(machine, cluster));
+  return { ...found, machines, cluster };
 }
 
 function markOurs(machines: readonly Machine[], isOurs: (machine: Machine) => boolean): Machine[] {
@@ -94,29 +90,59 @@ async function saveMembers(context: Context<K0s>, id: string | undefined, ours: 
     const known = ours.cluster?.nodes.get(seen.node)?.isReady ? undefined : members[label]?.apiAddress;
     members[label] = {
       ...seen,
-      node: settled?.node ?? seen.node,
+      node: facts.nodeName ?? settled?.node ?? seen.node,
       address: address ?? seen.address,
       adoptedFrom,
       apiAddress: adoptedFrom === '' ? (known ?? facts.apiAddress) : undefined,
+      adoptedDownloads: members[label] ? members[label].adoptedDownloads : downloadsOn(machine),
+      marks: marksSetOn(context, machine, ours),
     };
   }
-  if (id !== state.id || !sameJson(members, state.members)) await context.saveState({ id, members });
+  const { nodes, awaitsNetwork = true } = ours.cluster ?? {};
+  const hasNetwork = !awaitsNetwork && [...(nodes?.values() ?? [])].some(({ isReady }) => isReady);
+  const update = {
+    id,
+    members,
+    hasHadNetwork: state.hasHadNetwork ?? (hasNetwork || undefined),
+    wasReset: undefined,
+  };
+  if (!sameJson({ ...state, ...update }, state)) await context.saveState(update);
+}
+
+/** No other tool leaves a receipt, so what an imported host has at a download's path is taken to be that download. */
+function downloadsOn(machine: Machine): string[] | undefined {
+  const { facts } = machine;
+  const found = filesAt(machine, facts.installed ?? '').filter(
+    (file, index) => isUrl(file.src) && facts.files[index]?.mode !== undefined,
+  );
+  return facts.hasJoined && found.length > 0 ? found.map(receiptOf) : undefined;
+}
+
+/** Once a Node is in step with the manifest, the manifest's marks are Slipway's, whoever put them there. */
+function marksSetOn(context: Context<K0s>, machine: Machine, { cluster }: View): Marks | undefined {
+  const edits = markEditsOf(context, machine, cluster);
+  return edits && isEmpty(edits) ? marksOf(flagsOfEntry(machine.host)) : ownMarks(context, machine);
 }
 
 /** The manifest, with what the hosts really have wherever they differ from it. */
-function observedSpec(spec: Spec, machines: readonly Machine[]): Spec {
+function observedSpec(context: Context<K0s>, view: View): Spec {
+  const { spec } = context;
+  const { machines } = view;
   const joined = machines.filter(({ facts, isOurs }) => isOurs && facts.hasJoined);
-  const versions = joined.flatMap(({ facts }) => facts.installed ?? []).sort(compareVersions);
+  const versions = joined
+    .flatMap(({ facts }) => facts.running?.version ?? facts.installed ?? [])
+    .sort(compareVersions);
   const observed = { ...spec, version: versions[0] ?? tagOf(spec.version) };
   const found = spec.hosts.flatMap((host): Host[] => {
     const machine = joined.find((candidate) => candidate.label === labelOf(host.ssh));
     if (!machine) return [];
     const { facts } = machine;
-    const { differences, files } = setupOf(spec, machine, machines);
+    const { differences, files } = setupOf(context, machine, view);
     if (differences.includes('config') && facts.config)
-      observed.config = sharedPart(facts.config, controllerAddresses(machines));
-    const actual = { ...host, files: host.files?.filter((file) => !files.includes(file)) };
-    if (differences.includes('environment')) actual.environment = environmentIn(facts.environment);
+      observed.config = sharedConfig(context, facts.config, machines);
+    const lacking = files.map((file) => destinationOf(file));
+    const actual = { ...host, files: host.files?.filter((file) => !lacking.includes(destinationOf(file))) };
+    if (differences.includes('environment')) actual.environment = facts.variables;
     if (differences.includes('install_flags') && facts.running) {
       const words = [...facts.running.flags].map(([name, value]) => `${name}=${quote(value)}`);
       actual.install_flags = words.filter((flag) => flagProblem(flag) === undefined);
@@ -141,9 +167,9 @@ export async function assertUploaded({ files }: Context<K0s>, hash: string): Pro
   );
 }
 
-function hostTaken(label: string, name: string, id: string): NameTakenError {
+function hostTaken(label: string, name: string, id: string, version: string | undefined): NameTakenError {
   const message =
     `Host ${label} already belongs to another k0s cluster. Use another host or, if Slipway does not manage that ` +
     `cluster yet, adopt it with \`slipway import -f FILE --id ${id}\`.`;
-  return new NameTakenError(`Host ${label}`, name, id, message);
+  return new NameTakenError(`Host ${label}`, name, id, message, version);
 }

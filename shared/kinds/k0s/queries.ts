@@ -1,15 +1,15 @@
-import { isIP } from 'node:net';
 import { stringify } from 'yaml';
 import * as z from 'zod';
 import { SlipwayError, unreadable, type Context } from '../../sdk/core.ts';
-import { configOf, setting, textSetting, virtualAddresses } from './config.ts';
+import { configOf } from './config.ts';
 import { dataDirFlag, prelude } from './host/layout.ts';
-import { lines, section, sectionsOf, sh } from './host/shell.ts';
+import { lines, section, sectionsOf, sh, within } from './host/shell.ts';
 import { requireLeader, shortList } from './messages.ts';
+import { apiUrl } from './outputs.ts';
 import { isController, labelOf, targetOf, type Hop } from './spec/host.ts';
 import { knownKeys, routeTo } from './ssh/access.ts';
 import { withFleet } from './ssh/fleet.ts';
-import { allHosts, isNamed, leaderOf, survey, type Machine } from './survey.ts';
+import { allHosts, isNamed, survey } from './survey.ts';
 import type { HostKey, TrustRequest } from './trust-host.ts';
 import type { K0s } from './types.ts';
 
@@ -18,23 +18,15 @@ const kubeconfigSchema = z.object({
   users: z.tuple([z.object({ user: z.looseObject({}) })]),
 });
 
-/** The external address, else a load balancer's, else a controller's own. */
-export function apiUrl(machines: readonly Machine[]): string | undefined {
-  const leader = leaderOf(machines);
-  if (!leader) return undefined;
-  const { config } = leader.facts;
-  const address =
-    textSetting(config, 'api.externalAddress') ?? virtualAddresses(config)[0] ?? leader.host.ssh.address;
-  const name = isIP(address) === 6 ? `[${address}]` : address;
-  const port = Number(setting(config, 'api.port') ?? 6443);
-  return /:\d+$/.test(name) ? `https://${name}` : `https://${name}:${port}`;
-}
-
 export function kubeconfig(context: Context<K0s>): Promise<string> {
   return withFleet(context, async (fleet) => {
     const found = await survey(fleet, context.spec.hosts.filter(isController).map(targetOf));
     const { host, label } = requireLeader(found);
-    const script = lines(prelude(host), section('admin'), sh`"$k0s" kubeconfig admin ${dataDirFlag(host)}`);
+    const script = lines(
+      prelude(host),
+      section('admin'),
+      sh`${within(30)} "$k0s" kubeconfig admin ${dataDirFlag(host)}`,
+    );
     const printed = sectionsOf(await fleet.run(host, script))('admin');
     const admin = kubeconfigSchema.safeParse(configOf(printed)).data;
     if (!admin) throw unreadable(`${label}: k0s printed no kubeconfig.`);

@@ -1,12 +1,12 @@
 /** Probing several hosts at once, and what follows from that: their names, addresses and owners. */
 import { isIP } from 'node:net';
-import { split } from 'shlex';
 import { flagValues, SlipwayError, TransientError, type Context, type Wanted } from '../../sdk/core.ts';
-import { configOf, storageOf, textSetting, virtualAddresses, type Storage } from './config.ts';
+import { canonical, privateAddress } from './addresses.ts';
+import { configOf, storageOf, textSetting, type Storage } from './config.ts';
 import type { Lease } from './host/jobs.ts';
 import { probe, readProbe, type HostFacts } from './host/probe.ts';
-import { KUBELET_ARGS, parseFlags } from './install-flags.ts';
-import { isController, labelOf, labelsOf, targetOf, type Host, type Target } from './spec/host.ts';
+import { givenFlags, kubeletArgsOf } from './install-flags.ts';
+import { isController, labelOf, labelsOf, runsPods, targetOf, type Host, type Target } from './spec/host.ts';
 import type { Fleet } from './ssh/fleet.ts';
 import type { K0s, Member } from './types.ts';
 
@@ -55,7 +55,12 @@ export function listed(known: Known): Target[] {
 }
 
 export function isOccupied({ facts }: Machine): boolean {
-  return facts.service !== undefined || facts.running !== undefined || facts.hasJoined;
+  return (
+    facts.service !== undefined ||
+    facts.running !== undefined ||
+    facts.hasJoined ||
+    facts.setAside !== undefined
+  );
 }
 
 /** It shows no sign of k0s or of Slipway. So does a host whose disk is not mounted yet. */
@@ -88,11 +93,11 @@ export async function survey(fleet: Fleet, targets: readonly Target[], lease?: L
 function machineOf({ spec, state, marker }: Context<K0s>, host: Host, facts: HostFacts): Machine {
   const label = labelOf(host.ssh);
   const member = state.members[label];
-  const flags = parseFlags((host.install_flags ?? []).flatMap(split));
-  const kubeletArgs = parseFlags(split(flags.get(KUBELET_ARGS) ?? ''));
-  const settled = facts.hasJoined ? member : undefined;
-  const name = kubeletArgs.get('--hostname-override') ?? host.hostname ?? settled?.node ?? facts.hostname;
-  const virtual = virtualAddresses(configOf(spec.config) ?? facts.config);
+  const settled = facts.hasJoined || facts.setAside ? member : undefined;
+  const registered = facts.hasJoined && runsPods(host) ? (facts.nodeName ?? settled?.node) : undefined;
+  const name = registered ?? requestedName(host) ?? settled?.node ?? facts.hostname;
+  const told = member ? undefined : kubeletArgsOf(facts.running?.flags).get('--node-ip');
+  const adopted = told !== undefined && isIP(told) > 0 ? told : undefined;
   const peer = facts.hasJoined ? textSetting(facts.config, 'storage.etcd.peerAddress') : undefined;
   const saved = host.private_interface === member?.host.private_interface ? settled?.address : undefined;
   const itsController = Object.entries(state.members).find(
@@ -106,7 +111,13 @@ function machineOf({ spec, state, marker }: Context<K0s>, host: Host, facts: Hos
     host,
     facts,
     node: name.toLowerCase(),
-    address: host.private_address ?? saved ?? peer ?? privateAddress(host, facts, virtual),
+    address: canonical(
+      host.private_address ??
+        saved ??
+        peer ??
+        adopted ??
+        privateAddress(host, facts, configOf(spec.config) ?? facts.config),
+    ),
     isStranded:
       itsController !== undefined &&
       spec.hosts.includes(host) &&
@@ -115,21 +126,9 @@ function machineOf({ spec, state, marker }: Context<K0s>, host: Host, facts: Hos
   };
 }
 
-const PRIVATE_ROUTE = /^(10\.|192\.168\.|172\.(1[6-9]|2\d|3[01])\.)/;
-/** Container networks are private too, and lead nowhere. */
-const CONTAINER_DEVICE = /^(docker|br-|cni|kube-|cali|tunl|vxlan|flannel|cilium|veth|virbr|podman|dummyvip)/;
-
-function privateAddress(host: Host, { routes, addresses }: HostFacts, virtual: readonly string[]): string {
-  const deviceOf = (pattern: RegExp): string | undefined =>
-    routes
-      .flatMap((route) => (pattern.test(route) ? (/ dev (\S+)/.exec(route)?.[1] ?? []) : []))
-      .find((device) => !CONTAINER_DEVICE.test(device));
-  const wanted = host.private_interface ?? deviceOf(PRIVATE_ROUTE) ?? deviceOf(/^default /);
-  const own = addresses
-    .filter(({ device, address }) => device === wanted && !virtual.includes(address))
-    .map(({ address }) => address);
-  const fallback = host.private_interface === undefined && isIP(host.ssh.address) > 0 ? host.ssh.address : '';
-  return own.find((address) => address !== host.ssh.address) ?? own[0] ?? fallback;
+/** The node's name that a host's entry asks for, if any. */
+export function requestedName(host: Host): string | undefined {
+  return (kubeletArgsOf(givenFlags(host)).get('--hostname-override') ?? host.hostname)?.toLowerCase();
 }
 
 /** The controller to read from and to run commands on: the first that is ready, other than those named. */

@@ -7,9 +7,11 @@ import { kubectl } from '../host/layout.ts';
 import { MANIFESTS_ANNOTATION } from '../host/probe.ts';
 import { sh } from '../host/shell.ts';
 import type { Spec } from '../spec/spec.ts';
-import { backup, restore } from './backup.ts';
+import { backup } from './backup.ts';
 import { hostsGoal, initialise, join, stage } from './install.ts';
+import { markNodes } from './marks.ts';
 import { destroy, remove } from './remove.ts';
+import { putBackData, restore } from './restore.ts';
 import { changeVersion, reconfigure } from './roll.ts';
 import { action } from './step-run.ts';
 
@@ -56,8 +58,10 @@ export const actions = {
   'check-health': checkHealth,
   'change-version': changeVersion,
   'apply-manifests': applyManifests,
+  'mark-nodes': markNodes,
   backup,
   restore,
+  'put-back': putBackData,
   remove,
   destroy,
 };

@@ -4,7 +4,8 @@ import { disruptionLimit } from '../health.ts';
 import { cordonable, drain, uncordon } from '../host/cluster.ts';
 import { shortList } from '../messages.ts';
 import { isController, runsPods, workersOf } from '../spec/host.ts';
-import { listed, type Machine } from '../survey.ts';
+import { evictTaintOf, isDrainedForRestart } from '../spec/spec.ts';
+import { leaderOf, listed, type Machine } from '../survey.ts';
 import type { Member } from '../types.ts';
 import type { StepRun } from './step-run.ts';
 
@@ -20,16 +21,17 @@ export async function takeOut(
     ? await keepQuorum(run, first, leaving !== undefined)
     : await keepCapacity(run, batch);
   const { spec } = run.context;
-  // A controller that stays is not drained: its pods keep running while k0s restarts.
-  const machines = leaving ? batch.filter(({ host }) => runsPods(host)) : workersOf(batch);
+  const machines = batch.filter(({ host }) => (leaving ? runsPods(host) : isDrainedForRestart(spec, host)));
   if (allowed.status !== 'done' || spec.no_drain || machines.length === 0) return allowed;
 
+  // Its restart may be what brings the API back.
+  if (!leaving && isController(first.host) && !leaderOf(run.survey.machines)) return done;
   const cluster = await run.cluster(leaving);
   // The controller that began the drain sees it through, even if an earlier one has come back since.
   const leader = run.survey.machines.find((machine) => run.job(machine, 'drain')) ?? run.leader(leaving);
   if (!run.job(leader, 'drain'))
     await run.context.saveState({ cordoned: { step: run.stepKey, nodes: cordonable(machines, cluster) } });
-  return run.launch([leader], 'drain', ({ host }) => drain(host, machines, cluster, spec.drain));
+  return run.launch([leader], 'drain', ({ host }) => drain(host, machines, cluster, spec));
 }
 
 /** etcd has to keep its majority without this controller. With one or two members, a restart always costs it. */
@@ -55,7 +57,7 @@ async function keepCapacity(run: StepRun, batch: readonly Machine[]): Promise<Pr
     const node = nodes.get(name);
     return node !== undefined && (!node.isReady || node.isCordonedByUs);
   };
-  if (batch.every(({ node, facts }) => isOut(node) || !facts.running)) return done;
+  if (batch.every(({ node, facts }) => isOut(node) || !(facts.running ?? facts.starting))) return done;
   const out = workersOf(listed(run.context))
     .flatMap(({ label }) => state.members[label]?.node ?? [])
     .filter((name) => isOut(name) && !batch.some(({ node }) => node === name));
@@ -73,5 +75,13 @@ export async function uncordonNodes(run: StepRun, members: readonly Member[]): P
     const node = cluster?.nodes.get(name);
     return node && (node.isCordonedByUs || recent.includes(name)) ? name : [];
   });
-  return run.launch(ours.length > 0 ? [run.leader()] : [], 'uncordon', ({ host }) => uncordon(host, ours));
+  // An earlier operation may have used another taint.
+  const taints = [
+    evictTaintOf(run.context.spec),
+    ...ours.map((name) => cluster?.nodes.get(name)?.evictTaint),
+  ];
+  const distinct = [...new Set(taints.filter((taint) => taint !== undefined))];
+  return run.launch(ours.length > 0 ? [run.leader()] : [], 'uncordon', ({ host }) =>
+    uncordon(host, ours, distinct),
+  );
 }

@@ -1,52 +1,85 @@
 /** Bringing hosts into the cluster. Nothing here resets a host, however it fails. */
 import * as z from 'zod';
-import { done, failed, sameJson, type Progress } from '../../../sdk/core.ts';
+import { done, failed, sameJson, SlipwayError, type Progress } from '../../../sdk/core.ts';
 import { hasBinary, stage as stageBinary } from '../host/binary.ts';
 import { invalidateTokens, issueToken, leaveEtcd } from '../host/cluster.ts';
-import { claim, hooks, install, type Entry, type Occasion } from '../host/service.ts';
-import { setupOf, type Setup } from '../host/setup.ts';
-import { binaryUploads, uploadsIn } from '../spec/uploads.ts';
+import { claim, hooks, install, prepare, type Entry, type Occasion } from '../host/service.ts';
 import { lines, sectionsOf, type Script } from '../host/shell.ts';
-import { assertNoneBlank } from '../messages.ts';
-import { controllersOf, type Host } from '../spec/host.ts';
-import { isOccupied, memberOf, type Machine } from '../survey.ts';
+import { assertNoneBlank, ownBinaryProblem } from '../messages.ts';
+import { controllersOf, labelsOf, type Host } from '../spec/host.ts';
+import { isOccupied, listed, memberOf, type Machine } from '../survey.ts';
 import { tagOf } from '../versions.ts';
 import { action, finishWith, inOrder, type StepRun } from './step-run.ts';
+import { binaryToSend, filesToSend, transfer } from './transfer.ts';
 
 export const hostsGoal = z.object({ hosts: z.array(z.string()) });
-export const NO_CLUSTER = { id: undefined, members: {}, datastoreVersion: undefined };
+export const NO_CLUSTER = {
+  id: undefined,
+  members: {},
+  datastoreVersion: undefined,
+  formerAddresses: undefined,
+  hasHadNetwork: undefined,
+};
 
+/** Gets k0s onto the hosts. One that is to change its version also gets its files, and has its config checked. */
 export const stage = action(hostsGoal, 60, async (run, goal) => {
   const { context } = run;
   const version = tagOf(context.spec.version);
-  await forgetGoneCluster(run, goal.hosts);
+  await forgetGoneCluster(run);
   const machines = await run.probeReachable(goal.hosts);
+  assertHaveOwnBinary(machines, version);
+  const isMoving = ({ facts }: Machine): boolean =>
+    facts.hasJoined && (facts.running?.version ?? facts.installed) !== version;
   const todo = machines.filter(
-    (machine) => !hasBinary(machine, version) || !machine.isOurs || run.job(machine, 'download'),
+    (machine) =>
+      !hasBinary(machine, version) || !machine.isOurs || isMoving(machine) || run.job(machine, 'download'),
   );
   // They are saved before they are touched, so that no later manifest can lose track of one.
   const members = {
     ...Object.fromEntries(todo.map((machine) => [machine.label, memberOf(machine)])),
     ...context.state.members,
   };
-  if (!sameJson(members, context.state.members)) await context.saveState({ members });
-  const lacking = run.awaiting(todo, 'download').filter((machine) => !hasBinary(machine, version));
+  if (!sameJson(members, context.state.members)) await context.saveState({ members, wasReset: undefined });
+  const waiting = run.awaiting(todo, 'download');
+  const lacking = waiting.filter((machine) => !hasBinary(machine, version));
   const script = (machine: Machine): Script =>
     lines(
       !machine.isOurs && claim(machine.host, context.marker),
       !hasBinary(machine, version) && stageBinary(machine, version, context.connection.release_url),
+      isMoving(machine) && prepare(machine, version, run.setup(machine)),
     );
   return inOrder(
-    () => run.upload(lacking, binaryUploads),
+    () =>
+      transfer(
+        run,
+        lacking.flatMap((machine) => binaryToSend(run, machine, version)),
+      ),
+    () => sendFiles(run, waiting.filter(isMoving)),
     () => run.launch(todo, 'download', script),
   );
 });
 
+/** The plan checked it too, but the binary is someone else's to change at any time. */
+export function assertHaveOwnBinary(machines: readonly Machine[], version: string): void {
+  for (const machine of machines) {
+    const problem = ownBinaryProblem(machine, version);
+    if (problem) throw new SlipwayError('refused', `${machine.label} ${problem}`);
+  }
+}
+
+/** Sends the uploads that the hosts' files need. */
+export function sendFiles(run: StepRun, machines: readonly Machine[]): Promise<Progress> {
+  return transfer(
+    run,
+    machines.flatMap((machine) => filesToSend(run, machine, run.setup(machine).files)),
+  );
+}
+
 /** Every create begins by staging. What is known of an earlier cluster goes only if that was confirmed gone. */
-async function forgetGoneCluster(run: StepRun, labels: readonly string[]): Promise<void> {
+async function forgetGoneCluster(run: StepRun): Promise<void> {
   const { context } = run;
   if (context.goneId === undefined || context.goneId !== context.state.id) return;
-  const machines = await run.probeReachable(labels);
+  const machines = await run.probeReachable(labelsOf(listed(context)));
   if (machines.some((machine) => machine.isOurs && isOccupied(machine))) return;
   await context.saveState({ ...NO_CLUSTER, upgradeBackup: undefined });
 }
@@ -57,14 +90,13 @@ export async function setUp(
   machines: readonly Machine[],
   enter?: () => Promise<Entry>,
 ): Promise<Progress> {
-  const { spec } = run.context;
-  const setup = (machine: Machine): Setup => setupOf(spec, machine, run.survey.machines);
+  const version = tagOf(run.context.spec.version);
   const waiting = run.awaiting(machines, 'install');
-  const uploaded = await run.upload(waiting, (machine) => uploadsIn(setup(machine).files));
+  assertHaveOwnBinary(waiting, version);
+  const uploaded = await sendFiles(run, waiting);
   if (uploaded.status !== 'done') return uploaded;
   const entry = enter && waiting.length > 0 ? await enter() : {};
-  const version = tagOf(spec.version);
-  return run.launch(machines, 'install', (machine) => install(machine, version, setup(machine), entry));
+  return run.launch(machines, 'install', (machine) => install(machine, version, run.setup(machine), entry));
 }
 
 export function afterHooks(

@@ -78,7 +78,8 @@ export const destroy = action(hostsGoal, 60, async (run, { hosts: labels }) => {
       if (mayPass && problems.length === 0) assertReached(unreachable);
       if (unreachable.length > 0) problems.push(describeUnreachable(unreachable));
       if (problems.length > 0) return failed(`Every other host was reset. ${shortList(problems, '; ')}`);
-      await run.context.saveState(NO_CLUSTER);
+      const hadJob = (job: string): boolean => machines.some((machine) => run.job(machine, job));
+      await run.context.saveState({ ...NO_CLUSTER, wasReset: hadJob(RESET) && !hadJob(RESET_IF_OWNED) });
       return done;
     },
   );
@@ -88,8 +89,15 @@ export const destroy = action(hostsGoal, 60, async (run, { hosts: labels }) => {
 async function forget({ context }: StepRun, labels: readonly string[]): Promise<Progress> {
   const without = <Value>(record: Record<string, Value>): Record<string, Value> =>
     Object.fromEntries(Object.entries(record).filter(([label]) => !labels.includes(label)));
-  const { members, hostKeys } = context.state;
-  await context.saveState({ members: without(members), hostKeys: without(hostKeys) });
+  const { members, hostKeys, formerAddresses = [] } = context.state;
+  const addresses = labels
+    .flatMap((label) => members[label] ?? [])
+    .flatMap(({ host, address }) => (isController(host) ? [host.ssh.address, address] : []));
+  await context.saveState({
+    members: without(members),
+    hostKeys: without(hostKeys),
+    formerAddresses: [...new Set([...formerAddresses, ...addresses])],
+  });
   return done;
 }
 

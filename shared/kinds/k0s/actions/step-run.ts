@@ -17,14 +17,20 @@ import {
   type Progress,
   type StartContext,
 } from '../../../sdk/core.ts';
-import { NO_CONTROLLER, problemOf, staleHeartbeatOf } from '../health.ts';
-import { receive, verifyHash } from '../host/binary.ts';
+import { NO_CONTROLLER, problemOf, staleHeartbeatOf, withKubeletsWord } from '../health.ts';
 import { viewCluster, type ClusterView, type View } from '../host/cluster.ts';
+import { serviceLog } from '../host/init.ts';
 import { launch, type Job, type Lease } from '../host/jobs.ts';
-import { serviceLog } from '../host/service.ts';
+import { setupOf, type Setup } from '../host/setup.ts';
 import type { Script } from '../host/shell.ts';
-import { assertNoneBlank, assertReached, listLabels, requireLeader, shortList } from '../messages.ts';
-import { assertUploaded } from '../observe.ts';
+import {
+  assertFilesRead,
+  assertNoneBlank,
+  assertReached,
+  listLabels,
+  requireLeader,
+  shortList,
+} from '../messages.ts';
 import { isController } from '../spec/host.ts';
 import { withFleet, type Fleet } from '../ssh/fleet.ts';
 import { allHosts, isBlank, isOccupied, leaderOf, survey, type Machine, type Survey } from '../survey.ts';
@@ -34,7 +40,8 @@ import type { K0s } from '../types.ts';
 const LEASE_SECONDS = 120;
 /** Nothing new is begun after this, so that an invocation ends within a minute however many hosts it has. */
 const WORKING_SECONDS = 30;
-const UPLOADS_AT_ONCE = 5;
+/** For this long, an invocation whose jobs were quick probes again and goes on, in place of a Wait state. */
+const EAGER_SECONDS = 10;
 
 type Stage = () => Progress | Promise<Progress>;
 type ScriptFor = (machine: Machine) => Script;
@@ -65,9 +72,32 @@ export function action<Goal>(
     deadlineSeconds: minutes * 60,
     // A launch that arrives late finds its name taken.
     settleSeconds: 10,
-    start: (context, wanted) => withFleet(context, (fleet) => perform(new StepRun(context, fleet), wanted)),
+    isQuick: true,
+    start: (context, wanted) =>
+      withFleet(context, (fleet) => goOn(context, fleet, (run) => perform(run, wanted))),
     check: async () => again('Checking the hosts.'),
   };
+}
+
+async function goOn(
+  context: StartContext<K0s>,
+  fleet: Fleet,
+  perform: (run: StepRun) => Promise<Progress>,
+): Promise<Progress> {
+  const timeUp = AbortSignal.timeout(EAGER_SECONDS * 1000);
+  let run = new StepRun(context, fleet);
+  let progress = await perform(run);
+  while (progress.status === 'pending' && run.hasNews && !timeUp.aborted) {
+    const last = progress;
+    run = new StepRun(context, fleet);
+    progress = await perform(run).catch((error: unknown) => {
+      // What was sent is known to have ended, so this need not be waited out as if it were in doubt.
+      if (!(error instanceof TransientError)) throw error;
+      run.hasNews = false;
+      return last;
+    });
+  }
+  return progress;
 }
 
 export class StepRun {
@@ -77,8 +107,11 @@ export class StepRun {
   readonly stepKey: string;
   /** What the latest probe found. */
   survey: Survey = { machines: [], unreachable: [] };
+  /** Something that was sent has ended, so another probe would get further. */
+  hasNews = false;
   readonly #lease: Lease;
   readonly #overtime = AbortSignal.timeout(WORKING_SECONDS * 1000);
+  #concernsController = true;
   #cluster: Promise<ClusterView> | undefined;
 
   constructor(context: StartContext<K0s>, fleet: Fleet) {
@@ -88,11 +121,16 @@ export class StepRun {
     this.#lease = { holder: context.marker, seconds: Math.ceil(LEASE_SECONDS / context.clock.timeScale) };
   }
 
+  get isOvertime(): boolean {
+    return this.#overtime.aborted;
+  }
+
   /** Probes these hosts and the controllers, and holds their locks. Some may be unreachable. */
   async probe(labels: readonly string[]): Promise<Machine[]> {
     const wanted = allHosts(this.context).filter(
       ({ label, host }) => labels.includes(label) || isController(host),
     );
+    this.#concernsController = wanted.some(({ label, host }) => labels.includes(label) && isController(host));
     this.survey = await survey(this.fleet, wanted, this.#lease);
     const locked = this.survey.machines.find(({ facts }) => facts.lockedBy !== undefined);
     if (locked) throw lockedOut(locked);
@@ -124,6 +162,7 @@ export class StepRun {
       facts.jobs.some((job) => job.state === 'running' && !job.name.startsWith(this.stepKey)),
     );
     if (busy) throw new TransientError(`${busy.label} is still busy with the work of an earlier step.`);
+    assertFilesRead(machines);
     return machines;
   }
 
@@ -135,11 +174,15 @@ export class StepRun {
 
   cluster(avoid: readonly string[] = []): Promise<ClusterView> {
     const leader = this.leader(avoid);
-    return (this.#cluster ??= viewCluster(this.fleet, leader));
+    return (this.#cluster ??= viewCluster(this.fleet, leader, this.#concernsController));
   }
 
   async view(): Promise<View> {
     return { ...this.survey, cluster: leaderOf(this.survey.machines) && (await this.cluster()) };
+  }
+
+  setup(machine: Machine, cluster?: ClusterView): Setup {
+    return setupOf(this.context, machine, { ...this.survey, cluster });
   }
 
   job({ facts }: Machine, name: string): Job | undefined {
@@ -165,10 +208,14 @@ export class StepRun {
     if (left.length === 0) return done;
     const idle = left.filter(({ facts }) => !facts.jobs.some(({ state }) => state === 'running'));
     const room = (this.context.spec.concurrency || Infinity) - (left.length - idle.length);
+    let ended = 0;
     await this.#sendEach(idle.slice(0, Math.max(0, room)), async (machine) => {
       const launching = launch(machine.host, this.stepKey, name, script(machine), this.#lease);
-      if ((await this.fleet.run(machine.host, launching)).endsWith('locked\n')) throw lockedOut(machine);
+      const output = await this.fleet.run(machine.host, launching);
+      if (output.endsWith('locked\n')) throw lockedOut(machine);
+      if (output.endsWith('ended\n')) ended += 1;
     });
+    this.hasNews = ended === left.length;
     return pending(`Running "${name}" on ${listLabels(left)}.`);
   }
 
@@ -179,29 +226,16 @@ export class StepRun {
     });
   }
 
-  /** Gives each host the uploaded files that it lacks. */
-  async upload(machines: readonly Machine[], hashesFor: (machine: Machine) => string[]): Promise<Progress> {
-    const missing = machines
-      .flatMap((machine) => [...new Set(hashesFor(machine))].map((hash) => ({ machine, hash })))
-      .filter(({ machine, hash }) => !machine.facts.uploads.includes(hash));
-    if (missing.length === 0) return done;
-    for (const hash of new Set(missing.map((entry) => entry.hash))) await assertUploaded(this.context, hash);
-    for (let at = 0; at < missing.length; at += UPLOADS_AT_ONCE) {
-      await this.#sendEach(missing.slice(at, at + UPLOADS_AT_ONCE), async ({ machine, hash }) => {
-        const script = receive(hash, (draft) => verifyHash(draft, hash, 'an upload'));
-        await this.fleet.upload(machine.host, script, await this.context.files.readUpload(hash));
-      });
-    }
-    return pending(`Uploading ${missing.length} file(s).`);
-  }
-
   /** Waits for the hosts to do their work. After `wait_timeout` it fails, with the end of their logs. */
   async ready(machines: readonly Machine[]): Promise<Progress> {
     const { spec } = this.context;
     const view = await this.view();
     const problem = (machine: Machine): string | undefined => {
       const wasRestarted = this.job(machine, 'install') ?? this.job(machine, 'swap');
-      return problemOf(spec, machine, view) ?? (wasRestarted && staleHeartbeatOf(spec, machine, view));
+      return (
+        problemOf(spec, withKubeletsWord(machine, view.cluster), view) ??
+        (wasRestarted && staleHeartbeatOf(spec, machine, view))
+      );
     };
     const unready = machines.filter((machine) => problem(machine) !== undefined);
     if (unready.length === 0) return done;
@@ -238,7 +272,7 @@ export class StepRun {
     let hasBegun = false;
     await this.fleet.each(items, async (item) => {
       // However slow the probe was, each invocation gets something done.
-      if (hasBegun && this.#overtime.aborted) return;
+      if (hasBegun && this.isOvertime) return;
       hasBegun = true;
       await this.context.send(() => mutate(item));
     });

@@ -1,7 +1,8 @@
 /** Getting k0s onto a host. A binary is checked before it is kept, and kept before anything is stopped. */
-import { isController, type Host } from '../spec/host.ts';
+import { digestOf } from '../../../sdk/core.ts';
+import type { Host } from '../spec/host.ts';
 import type { Machine } from '../survey.ts';
-import { CONFIG_FILE, UPLOADS } from './layout.ts';
+import { UPLOADS } from './layout.ts';
 import { lines, sh, type Script } from './shell.ts';
 
 /** In a subshell, so that the host's `environment` (a proxy, say) applies to the download alone. */
@@ -16,28 +17,40 @@ export function download(host: Host, url: string, target: Script): Script {
     ) || { echo Could not download ${url}; exit 1; }`;
 }
 
+/** OpenSSL uses the processor's SHA instructions, and is several times as fast as the sha256sum of most systems. */
 export function verifyHash(file: Script, expected: Script | string, what: string): Script {
-  return sh`actual=$(sha256sum < ${file}); actual=\${actual%% *}
+  return sh`actual=$(openssl dgst -sha256 -r < ${file} 2>/dev/null || sha256sum < ${file}); actual=\${actual%% *}
     if [ "$actual" != ${expected} ]; then
       rm -f ${file}; echo The checksum of ${what} is "$actual," not ${expected}; exit 1
     fi`;
 }
 
-/** An upload gets its name only once `verify` has passed, so one that is listed is whole. */
-export function receive(name: string, verify: (draft: Script) => Script): Script {
-  const draft = sh`${`${UPLOADS}/${name}.part`}`;
-  return sh`set -e; mkdir -p ${UPLOADS}; chmod 700 ${UPLOADS}; cat > ${draft}
-    { ${verify(draft)}
-    } >&2; mv -f ${draft} ${`${UPLOADS}/${name}`}`;
+/** Fills in k0sctl's tokens. */
+export function fillUrl(url: string, version: string, arch: string = ''): string {
+  const tokens: Record<string, string> = {
+    '%v': encodeURIComponent(version),
+    '%p': arch,
+    '%x': '',
+    '%%': '%',
+  };
+  return url.replace(/%[vpx%]/g, (token) => tokens[token] ?? token);
 }
 
-function downloadUrl({ host, facts: { arch = '' } }: Machine, version: string, releases: string): string {
-  const escaped = encodeURIComponent(version);
-  const tokens: Record<string, string> = { '%v': escaped, '%p': arch, '%x': '', '%%': '%' };
-  return (
-    host.k0s_download_url?.replace(/%[vpx%]/g, (token) => tokens[token] ?? token) ??
-    `${releases.replace(/\/+$/, '')}/${escaped}/k0s-${version}-${arch}`
-  );
+export function downloadUrl({ host, facts }: Machine, version: string, releases: string): string {
+  if (host.k0s_download_url !== undefined) return fillUrl(host.k0s_download_url, version, facts.arch);
+  return `${releases.replace(/\/+$/, '')}/${encodeURIComponent(version)}/k0s-${version}-${facts.arch}`;
+}
+
+/** The list of checksums beside a download, and the download's name in it. */
+export function checksumsOf(url: string): { sums: string; asset: string } {
+  const [, folder, name = ''] = /^([^?#]*)\/([^/?#]*)/.exec(url) ?? [];
+  return { sums: `${folder}/sha256sums.txt`, asset: name.replace(/%2B/gi, '+') };
+}
+
+/** The name among the uploads of a binary that Slipway sends. Undefined if the host gets its own. */
+export function uploadedBinary(host: Host, version: string): string | undefined {
+  if (host.k0s_binary_path !== undefined) return host.k0s_sha256;
+  return host.upload_binary ? digestOf(version) : undefined;
 }
 
 export function hasBinary({ facts }: Machine, version: string): boolean {
@@ -46,19 +59,17 @@ export function hasBinary({ facts }: Machine, version: string): boolean {
 
 /** Older binaries go, so a host holds two at most: the one it runs, and the one to go on or back to. */
 export function stage(machine: Machine, version: string, releases: string): Script {
-  const { host, facts } = machine;
+  const { host } = machine;
   const incoming = sh`"$kept/incoming"`;
+  const uploaded = uploadedBinary(host, version);
   return lines(
     sh`mkdir -p "$kept"; rm -f "$kept"/k0s-*`,
-    host.k0s_binary_path === undefined
+    // It is copied, as a move would bring along the SELinux label of /var/lib, with which it may not run.
+    uploaded === undefined
       ? fetchBinary(host, downloadUrl(machine, version, releases), incoming)
-      : sh`mv -f ${`${UPLOADS}/${host.k0s_sha256}`} ${incoming}`,
+      : sh`cat ${`${UPLOADS}/${uploaded}`} > ${incoming}; rm -f ${`${UPLOADS}/${uploaded}`}`,
     sh`chmod 755 ${incoming}; found=$(${incoming} version)
       if [ "$found" != ${version} ]; then echo "The binary is k0s $found," not ${version}; exit 1; fi`,
-    isController(host) &&
-      facts.hasJoined &&
-      facts.config &&
-      sh`${incoming} config validate --config ${CONFIG_FILE}`,
     sh`mv -f ${incoming} "$kept"/${`k0s-${version}`}`,
   );
 }
@@ -66,9 +77,7 @@ export function stage(machine: Machine, version: string, releases: string): Scri
 function fetchBinary(host: Host, url: string, incoming: Script): Script {
   if (host.k0s_sha256 !== undefined)
     return lines(download(host, url, incoming), verifyHash(incoming, host.k0s_sha256, url));
-  const [, folder, name = ''] = /^([^?#]*)\/([^/?#]*)/.exec(url) ?? [];
-  const asset = name.replace(/%2B/gi, '+');
-  const sums = `${folder}/sha256sums.txt`;
+  const { sums, asset } = checksumsOf(url);
   return lines(
     download(host, sums, sh`"$kept/sums"`),
     sh`expected=
@@ -81,11 +90,17 @@ function fetchBinary(host: Host, url: string, incoming: Script): Script {
   );
 }
 
+/** The binary of this version, whether or not it is in place yet. */
+export function binaryOf({ facts }: Machine, version: string): Script {
+  return facts.installed === version ? sh`"$k0s"` : sh`"$kept"/${`k0s-${version}`}`;
+}
+
 /** Puts the staged binary in place in one rename, and keeps the one it replaces. */
 export function activate({ facts: { installed } }: Machine, version: string): Script {
   if (installed === version) return lines();
   return lines(
     installed !== undefined && sh`ln -f "$k0s" "$kept"/${`k0s-${installed}`}`,
     sh`mv -f "$kept"/${`k0s-${version}`} "$k0s"`,
+    sh`if command -v restorecon >/dev/null; then restorecon "$k0s" || :; fi`,
   );
 }

@@ -1,15 +1,18 @@
 /** The cluster as one controller sees it, and the commands that change it there. */
 import * as z from 'zod';
 import { secondsOf, unreadable } from '../../../sdk/core.ts';
+import { textSetting } from '../config.ts';
+import { idOf, type MarkEdits } from '../node-marks.ts';
 import { isController, type Host } from '../spec/host.ts';
-import type { Spec } from '../spec/spec.ts';
+import { evictTaintOf, type Spec } from '../spec/spec.ts';
 import type { Fleet } from '../ssh/fleet.ts';
 import { storageOn, type Machine, type Survey } from '../survey.ts';
 import type { Member } from '../types.ts';
 import { dataDirFlag, kubectl, prelude, TOKENS } from './layout.ts';
-import { jsonIn, lines, section, sectionsOf, sh, type Script } from './shell.ts';
+import { findApi, getFromApi } from './reading.ts';
+import { jsonIn, lines, section, sectionsOf, sh, within, type Script } from './shell.ts';
 
-/** On the nodes that Slipway cordoned: those are uncordoned whatever happens, and no others. */
+/** On the nodes that Slipway cordoned: those are uncordoned whatever happens, and no others. It names any taint. */
 const CORDON_ANNOTATION = 'slipway.dev/cordoned';
 const TOKEN_LIFETIME = '30m';
 
@@ -17,6 +20,8 @@ export interface ClusterView {
   readonly nodes: ReadonlyMap<string, z.output<typeof nodeSchema>>;
   /** The peer addresses of etcd's members. Undefined with another datastore. */
   readonly etcd: readonly string[] | undefined;
+  /** The CNI is the user's to install, and no node has ever been Ready. Nodes that lack only that count as ready. */
+  readonly awaitsNetwork: boolean;
 }
 
 export interface View extends Survey {
@@ -27,11 +32,18 @@ export interface View extends Survey {
 const conditionSchema = z.object({
   type: z.string(),
   status: z.string(),
+  message: z.string().optional(),
   lastHeartbeatTime: z.string().nullish(),
 });
+const textMap = z.record(z.string(), z.string());
+const taintSchema = z
+  .object({ key: z.string(), value: z.string().optional(), effect: z.string() })
+  .transform(({ key, value, effect }) => `${key}${value ? `=${value}` : ''}:${effect}`);
 const apiNodeSchema = z.object({
-  metadata: z.object({ name: z.string(), annotations: z.record(z.string(), z.string()).optional() }),
-  spec: z.object({ unschedulable: z.boolean().optional() }).optional(),
+  metadata: z.object({ name: z.string(), labels: textMap.optional(), annotations: textMap.optional() }),
+  spec: z
+    .object({ unschedulable: z.boolean().optional(), taints: z.array(taintSchema).optional() })
+    .optional(),
   status: z
     .object({
       conditions: z.array(conditionSchema).optional(),
@@ -41,36 +53,59 @@ const apiNodeSchema = z.object({
 });
 const nodeSchema = apiNodeSchema.transform(({ metadata, spec, status }) => {
   const ready = status?.conditions?.find(({ type }) => type === 'Ready');
+  const cordon = metadata.annotations?.[CORDON_ANNOTATION];
+  const labels = Object.entries(metadata.labels ?? {}).map(([key, value]) => `${key}=${value}`);
   return {
     name: metadata.name,
+    /** Also true while it waits for a custom CNI. See `awaitsNetwork`. */
     isReady: ready?.status === 'True',
+    /** With any other problem besides, the kubelet's message is a list. */
+    lacksOnlyNetwork:
+      ready?.status === 'False' && ready.message?.startsWith('container runtime network not ready') === true,
     /** When the kubelet last reported, in seconds by its host's clock. */
     heartbeat: ready?.lastHeartbeatTime ? Date.parse(ready.lastHeartbeatTime) / 1000 : Infinity,
     isCordoned: spec?.unschedulable === true,
-    isCordonedByUs: metadata.annotations?.[CORDON_ANNOTATION] !== undefined,
+    isCordonedByUs: cordon !== undefined,
+    evictTaint: cordon?.includes(':') ? cordon : undefined,
+    marks: { labels, taints: spec?.taints ?? [] },
     addresses: status?.addresses?.map(({ address }) => address) ?? [],
   };
 });
 const nodesSchema = z.object({ items: z.array(nodeSchema) });
 const membersSchema = z.object({ members: z.record(z.string(), z.url()) });
 
-export async function viewCluster(fleet: Fleet, leader: Machine): Promise<ClusterView> {
+/** `etcd` is left undefined unless `listsMembers`, as asking for them takes longer than all the rest. */
+export async function viewCluster(
+  fleet: Fleet,
+  leader: Machine,
+  listsMembers: boolean = true,
+): Promise<ClusterView> {
   const { host, label } = leader;
-  const usesEtcd = storageOn(leader) === 'etcd';
+  const usesEtcd = listsMembers && storageOn(leader) === 'etcd';
   const script = lines(
     prelude(host),
-    sh`${section('nodes')}; ${kubectl(host)} --request-timeout=20s get nodes -o json || :`,
-    usesEtcd && sh`${section('etcd')}; timeout 15 "$k0s" etcd member-list ${dataDirFlag(host)} 2>&1 || :`,
+    findApi(host),
+    sh`${section('nodes')}; ${getFromApi(host, '/api/v1/nodes', 20)} || :`,
+    usesEtcd && sh`${section('etcd')}; ${within(15)} "$k0s" etcd member-list ${dataDirFlag(host)} 2>&1 || :`,
   );
   const read = sectionsOf(await fleet.run(host, script));
   const nodes = jsonIn(read('nodes'), nodesSchema)?.items;
   if (!nodes) throw unreadable(`${label}: Kubernetes did not list the nodes.`);
   const members = jsonIn(/^\{.*"members".*$/m.exec(read('etcd'))?.[0] ?? '', membersSchema)?.members;
   if (usesEtcd && !members) throw unreadable(`${label}: etcd did not list its members: ${read('etcd')}`);
+  const awaitsNetwork =
+    hasCustomNetwork(leader) && !fleet.context.state.hasHadNetwork && !nodes.some(({ isReady }) => isReady);
+  const judged = nodes.map((node) => (awaitsNetwork ? { ...node, isReady: node.lacksOnlyNetwork } : node));
   return {
-    nodes: new Map(nodes.map((node) => [node.name, node])),
+    nodes: new Map(judged.map((node) => [node.name, node])),
+    awaitsNetwork,
     etcd: members && Object.values(members).map((url) => new URL(url).hostname.replace(/^\[|\]$/g, '')),
   };
+}
+
+function hasCustomNetwork({ facts }: Machine): boolean {
+  const disabled = facts.running?.flags.get('--disable-components')?.split(',') ?? [];
+  return textSetting(facts.config, 'network.provider') === 'custom' || disabled.includes('network-provider');
 }
 
 /** All but the nodes that someone else has cordoned. One of ours may have been uncordoned since the view. */
@@ -82,15 +117,12 @@ export function cordonable(machines: readonly Machine[], { nodes }: ClusterView)
 }
 
 /** Pods on a node that is stopped or not Ready never end, so it is only cordoned. */
-export function drain(
-  leader: Host,
-  machines: readonly Machine[],
-  cluster: ClusterView,
-  options: Spec['drain'],
-): Script {
+export function drain(leader: Host, machines: readonly Machine[], cluster: ClusterView, spec: Spec): Script {
+  const options = spec.drain;
+  const taint = evictTaintOf(spec);
   const open = cordonable(machines, cluster);
   const live = machines.flatMap(({ node, facts }) =>
-    facts.running && cluster.nodes.get(node)?.isReady ? node : [],
+    (facts.running ?? facts.starting) && cluster.nodes.get(node)?.isReady ? node : [],
   );
   const seconds = secondsOf(options.timeout);
   const skipAfter = options.skip_wait_for_delete_timeout;
@@ -104,18 +136,43 @@ export function drain(
     skipAfter !== undefined && `--skip-wait-for-delete-timeout=${secondsOf(skipAfter)}`,
   ];
   // kubectl can overstay its own timeout while a disruption budget blocks it.
-  const bounded = seconds > 0 && sh`timeout ${(seconds + 15) * live.length}`;
+  const limit = seconds > 0 ? (seconds + 15) * live.length : undefined;
   return lines(
     open.length > 0 &&
-      sh`${kubectl(leader)} annotate --overwrite node ${open} ${`${CORDON_ANNOTATION}=true`}
-        ${kubectl(leader)} cordon ${open}`,
-    live.length > 0 && sh`${bounded} env ${kubectl(leader)} drain ${flags} ${live}`,
+      sh`${kubectl(leader)} annotate --overwrite node ${open} ${`${CORDON_ANNOTATION}=${taint ?? 'true'}`}`,
+    // A drain begins by cordoning its nodes.
+    open.some((name) => taint !== undefined || !live.includes(name)) && sh`${kubectl(leader)} cordon ${open}`,
+    open.length > 0 && taint !== undefined && sh`${kubectl(leader)} taint --overwrite node ${open} ${taint}`,
+    live.length > 0 && sh`${kubectl(leader, limit)} drain ${flags} ${live}`,
   );
 }
 
-export function uncordon(leader: Host, names: readonly string[]): Script {
-  return sh`${kubectl(leader)} uncordon ${names}
-    ${kubectl(leader)} annotate node ${names} ${`${CORDON_ANNOTATION}-`}`;
+export function uncordon(leader: Host, names: readonly string[], taints: readonly string[]): Script {
+  return lines(
+    names.flatMap((name) => taints.map((taint) => removeTaint(leader, name, taint))),
+    sh`${kubectl(leader)} uncordon ${names}
+      ${kubectl(leader)} annotate node ${names} ${`${CORDON_ANNOTATION}-`}`,
+  );
+}
+
+export function editMarks(leader: Host, node: string, { add, remove }: MarkEdits): Script {
+  const labels = [...add.labels, ...remove.labels.map((label) => `${idOf(label)}-`)];
+  return lines(
+    labels.length > 0 && sh`${kubectl(leader)} label --overwrite -- node ${node} ${labels}`,
+    add.taints.length > 0 && sh`${kubectl(leader)} taint --overwrite -- node ${node} ${add.taints}`,
+    remove.taints.map((taint) => removeTaint(leader, node, taint)),
+  );
+}
+
+function removeTaint(leader: Host, node: string, taint: string): Script {
+  return unlessNotFound(sh`${kubectl(leader)} taint -- node ${node} ${`${idOf(taint)}-`}`);
+}
+
+/** For a command that removes something: that it is gone already is no failure. */
+function unlessNotFound(command: Script): Script {
+  return sh`if ! said=$(${command} 2>&1); then
+      case "$said" in *'not found'*) ;; *) echo "$said"; exit 1 ;; esac
+    fi`;
 }
 
 export function leaveEtcd(leader: Host, address: string): Script {
@@ -143,7 +200,7 @@ export function issueToken(leader: Host, step: string, role: 'controller' | 'wor
     token=${`${TOKENS}/${step}`}
     if [ ! -s "$token" ]; then
       mkdir -p ${TOKENS}
-      timeout 30 "$k0s" token create ${dataDirFlag(leader)} --role ${role} --expiry ${TOKEN_LIFETIME} > "$token"
+      ${within(30)} "$k0s" token create ${dataDirFlag(leader)} --role ${role} --expiry ${TOKEN_LIFETIME} > "$token"
     fi
     ${section('token')}; cat "$token"`;
 }
@@ -153,9 +210,7 @@ export function invalidateTokens(leader: Host): Script {
   return sh`for token in ${TOKENS}/*; do
       if [ -s "$token" ]; then
         id=$(base64 -d < "$token" | gunzip | sed -n 's/^ *token: *\\([a-z0-9]*\\)\\..*/\\1/p')
-        if ! said=$("$k0s" token invalidate ${dataDirFlag(leader)} "$id" 2>&1); then
-          case "$said" in *'not found'*) ;; *) echo "$said"; exit 1 ;; esac
-        fi
+        ${unlessNotFound(sh`"$k0s" token invalidate ${dataDirFlag(leader)} "$id"`)}
       fi
       rm -f "$token"
     done`;

@@ -64,7 +64,10 @@ export function renewLock(lease: Lease): Script {
 const SUPERVISE =
   'sh "$1/script" > "$1/log" 2>&1; echo $? > "$1/ended"; rm -f "$1/script"; mv "$1/ended" "$1/status"';
 
-/** Prints `locked` if it could not. The records of other steps' finished jobs are cleared away. */
+/** Most jobs end within this, and the step then goes straight on. Longer ones are left to the next poll. */
+const LINGER_SECONDS = 6;
+
+/** Prints `locked` if it could not, and `ended` if the job was quick. Other steps' finished jobs are cleared away. */
 export function launch(host: Host, step: string, label: string, body: Script, lease: Lease): Script {
   const script = lines(sh`set -e; umask 022; cd /`, prelude(host), body);
   return sh`
@@ -80,5 +83,8 @@ export function launch(host: Host, step: string, label: string, body: Script, le
     mkdir -p "$job"
     printf '%s\\n' ${script.text} > "$job/script"
     setsid nohup sh -c ${SUPERVISE} slipway-job "$job" </dev/null >/dev/null 2>&1 &
-    echo $! > "$job/pid"`;
+    echo $! > "$job/pid"
+    left=${LINGER_SECONDS * 20}
+    while [ ! -f "$job/status" ] && [ "$left" -gt 0 ] && sleep 0.05; do left=$((left - 1)); done
+    if [ -f "$job/status" ]; then echo ended; fi`;
 }

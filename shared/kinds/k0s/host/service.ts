@@ -2,15 +2,17 @@
 import { posix } from 'node:path';
 import { stringify } from 'yaml';
 import { configForRestore, databaseOf, type Config } from '../config.ts';
-import { wordsOf } from '../install-flags.ts';
-import { destinationOf, type HostFile } from '../spec/files.ts';
-import { isUrl } from '../spec/uploads.ts';
-import { dataDirOf, runsPods, type Host } from '../spec/host.ts';
+import { givenFlags, wordsOf } from '../install-flags.ts';
+import { dataDirOf, isController, runsPods, type Host } from '../spec/host.ts';
 import type { Machine } from '../survey.ts';
-import { activate, download, verifyHash } from './binary.ts';
+import { activate, binaryOf } from './binary.ts';
+import { pathsOf, placeFile, prepareFile } from './files.ts';
+import { start, stop, writeEnvironment } from './init.ts';
 import * as layout from './layout.ts';
-import { flagsDigest, receiptOf, type Setup } from './setup.ts';
-import { lines, linesOf, sh, type Script } from './shell.ts';
+import { discardSetAside } from './set-aside.ts';
+import { flagsDigest, type Setup } from './setup.ts';
+import { lines, sh, write, type Script } from './shell.ts';
+import { keepForUndo, undo } from './undo.ts';
 
 export type Occasion = keyof NonNullable<Host['hooks']>;
 
@@ -38,95 +40,78 @@ function isOwnedBy(owner: string): Script {
   return sh`[ "$(cat ${layout.OWNER_FILE} 2>/dev/null)" = ${owner} ]`;
 }
 
-/** Readable by root alone from its first byte, and replaced in one rename. */
-function write(path: string, content: string): Script {
-  const draft = `${path}.new`;
-  return sh`mkdir -p ${posix.dirname(path)}; rm -f ${draft}
-    (umask 077; printf %s ${content} > ${draft}); mv -f ${draft} ${path}`;
+/** Why a host is set up, where that is not just a change of its settings. */
+export interface Entry {
+  /** It joins the cluster with this. */
+  readonly token?: string;
+  /** A backup on the host, to take the place of the data that was set aside. */
+  readonly archive?: string;
+  /** Its version changes, up or down. */
+  readonly changesVersion?: boolean;
+  /** For an upgrade, the version that was last committed. What it replaces is kept for a rollback. */
+  readonly upgradeFrom?: string;
 }
 
-function stop({ host, facts }: Machine): Script {
-  const service = layout.serviceOf(host);
-  return facts.init === 'openrc'
-    ? stopUnderOpenrc(service)
-    : sh`if [ -f ${`/etc/systemd/system/${service}.service`} ]; then systemctl stop ${service}; fi`;
-}
-
-/** OpenRC reports success after 5 s, even if k0s still runs. This gives it 90 s and then kills it, as systemd does. */
-function stopUnderOpenrc(service: string): Script {
-  return sh`if [ -f ${`/etc/init.d/${service}`} ]; then
-      pid=$(cat ${`/run/openrc/options/${service}/child_pid`} 2>/dev/null || echo none)
-      rc-service ${service} stop || rc-service ${service} zap
-      waited=0
-      while [ $waited -lt 95 ] && grep -q k0s "/proc/$pid/cmdline" 2>/dev/null; do
-        if [ $waited = 90 ]; then kill -9 "$pid" || :; fi
-        sleep 1; waited=$((waited + 1))
-      done
-    fi`;
-}
-
-function start({ host, facts }: Machine): Script {
-  const service = layout.serviceOf(host);
+/** All that can be done, and refused, while k0s still runs: downloads, and k0s's own check of the config. */
+export function prepare(machine: Machine, version: string, setup: Setup): Script {
+  const { host } = machine;
+  const [path, candidate] = [layout.configFileOf(host), candidateOf(host)];
+  const gates = setup.flags.get('--feature-gates');
+  const validate = (file: string): Script =>
+    sh`${binaryOf(machine, version)} config validate --config ${file} ${gates !== undefined && `--feature-gates=${gates}`}`;
+  const keepsConfig = isController(host) && !setup.config && !setup.undone.includes(path);
   return lines(
-    sh`date +%s > ${layout.STARTED_FILE}`,
-    facts.init === 'openrc'
-      ? sh`rc-service ${service} start`
-      : sh`systemctl daemon-reload; systemctl reset-failed ${service} 2>/dev/null || :; systemctl start ${service}`,
+    setup.files.map((file) => prepareFile(host, file)),
+    setup.config && write(candidate, stringify(setup.config, { version: '1.1' })),
+    setup.config && sh`${validate(candidate)} || { rm -f ${candidate}; exit 1; }`,
+    keepsConfig && machine.facts.installed !== version && validate(path),
   );
 }
 
-export function serviceLog({ host, facts }: Machine, count: number = 6): Script {
-  const service = layout.serviceOf(host);
-  return facts.init === 'openrc'
-    ? sh`cat /var/log/k0s.log /var/log/k0s.err ${`/var/log/${service}.log`} ${`/var/log/${service}.err`} 2>/dev/null | tail -n ${count}`
-    : sh`journalctl -u ${service} -n ${count} --no-pager -o cat 2>&1 || :`;
-}
-
-/** Changes the version and nothing else, so that going back is as simple. */
-export function swapBinary(machine: Machine, version: string): Script {
-  const before = hooks(machine.host, 'before', 'apply', 'upgrade');
-  return lines(before, stop(machine), activate(machine, version), start(machine));
-}
-
-/** How a host comes by the cluster's data, unless it has it or begins the cluster. */
-export interface Entry {
-  readonly token?: string;
-  /** A backup on the host, to take the place of the data that it has. */
-  readonly archive?: string;
+function candidateOf(host: Host): string {
+  return `${layout.configFileOf(host)}.candidate`;
 }
 
 /**
- * Sets a host up, for the first time or again. What can be refused is checked while k0s still runs, and
- * nothing is replaced until it has stopped: a host that is running is running what its files say.
+ * Sets a host up, for the first time or again, with one restart. Nothing is replaced until k0s has stopped: a host
+ * that is running is running what its files say.
  */
-export function install(machine: Machine, version: string, setup: Setup, { token, archive }: Entry): Script {
+export function install(machine: Machine, version: string, setup: Setup, entry: Entry): Script {
   const { host, facts } = machine;
-  const candidate = `${layout.CONFIG_FILE}.candidate`;
-  const binary = facts.installed === version ? sh`"$k0s"` : sh`"$kept"/${`k0s-${version}`}`;
-  const flags = [...wordsOf(setup.flags), token !== undefined && `--token-file=${layout.TOKEN_FILE}`];
+  const { token, archive, changesVersion, upgradeFrom } = entry;
+  const config = layout.configFileOf(host);
   const unused = `${layout.STATE}/restored.yaml`;
+  const replaced = [...(setup.config ? [config] : []), ...setup.files.flatMap(pathsOf)];
   return lines(
-    facts.hasJoined ? hooks(host, 'before', 'apply') : hooks(host, 'before', 'apply', 'install'),
-    setup.files.map((file) => prepareFile(host, file)),
-    setup.config && write(candidate, stringify(setup.config, { version: '1.1' })),
-    setup.config && sh`${binary} config validate --config ${candidate} || { rm -f ${candidate}; exit 1; }`,
-    archive === undefined
-      ? stop(machine)
-      : lines(adaptArchive(archive, host, setup.config ?? {}), wipe(machine)),
-    activate(machine, version),
+    hooks(host, 'before', 'apply'),
+    !facts.hasJoined && archive === undefined && lines(hooks(host, 'before', 'install')),
+    changesVersion && lines(hooks(host, 'before', 'upgrade')),
+    prepare(machine, version, setup),
+    archive !== undefined && adaptArchive(archive, host, setup.config ?? {}),
+    stop(machine),
+    upgradeFrom !== undefined && keepForUndo(replaced, upgradeFrom, version),
+    setup.undone.length > 0 && undo,
     setup.config &&
-      sh`if [ -f ${layout.CONFIG_FILE} ]; then cp -p ${layout.CONFIG_FILE} ${`${layout.CONFIG_FILE}.old`}; fi
-        mv -f ${candidate} ${layout.CONFIG_FILE}`,
+      sh`if [ -f ${config} ]; then cp -p ${config} ${`${config}.old`}; fi; mv -f ${candidateOf(host)} ${config}`,
     archive !== undefined &&
-      sh`"$k0s" restore ${layout.dataDirFlag(host)} --config-out ${unused} ${archive}; rm -f ${unused}`,
+      sh`${binaryOf(machine, version)} restore ${layout.dataDirFlag(host)} --config-out ${unused} ${archive}; rm -f ${unused}`,
     setup.files.map(placeFile),
+    activate(machine, version),
     setup.apiAddress !== undefined && repoint(machine, setup.apiAddress),
-    token !== undefined && write(layout.TOKEN_FILE, token),
-    sh`"$k0s" install ${host.role === 'worker' ? 'worker' : 'controller'} --force ${flags}`,
-    writeEnvironment(machine, setup.environment),
-    write(layout.FLAGS_FILE, flagsDigest(setup.flags)),
+    token !== undefined && lines(write(layout.TOKEN_FILE, token), facts.setAside && discardSetAside(machine)),
+    !(changesVersion && setup.hasService) && installService(machine, setup, token !== undefined),
     sh`rm -f ${layout.UPLOADS}/[0-9a-f]*`,
     start(machine),
+  );
+}
+
+/** Once a host has joined it gets no token: k0s 1.35.1 refuses the comment that k0sctl leaves in a spent one's place. */
+function installService(machine: Machine, { flags, environment }: Setup, isJoining: boolean): Script {
+  const role = isController(machine.host) ? 'controller' : 'worker';
+  return lines(
+    sh`"$k0s" install ${role} --force ${wordsOf(flags)} ${isJoining && `--token-file=${layout.TOKEN_FILE}`}`,
+    writeEnvironment(machine, environment),
+    write(layout.FLAGS_FILE, flagsDigest(flags)),
   );
 }
 
@@ -146,63 +131,16 @@ function repoint({ host }: Machine, address: string): Script {
   return sh`sed -i ${edit} ${layout.kubeletConfig(host)}`;
 }
 
-function draftOf(file: HostFile): string {
-  return `${layout.UPLOADS}/draft-${receiptOf(file)}`;
-}
-
-function prepareFile(host: Host, file: HostFile): Script {
-  const draft = draftOf(file);
-  if (file.data !== undefined) return write(draft, file.data);
-  if (!isUrl(file.src)) return sh`ln -f ${`${layout.UPLOADS}/${file.sha256}`} ${draft}`;
-  return lines(
-    sh`mkdir -p ${layout.UPLOADS}; chmod 700 ${layout.UPLOADS}`,
-    download(host, file.src, sh`${draft}`),
-    file.sha256 !== undefined && verifyHash(sh`${draft}`, file.sha256, file.src),
-  );
-}
-
-function placeFile(file: HostFile): Script {
-  const path = destinationOf(file);
-  const [folder, beside] = [posix.dirname(path), `${path}.slipway`];
-  const owner = [file.user, file.group].join(':').replace(/:$/, '');
-  return lines(
-    sh`if [ ! -d ${folder} ]; then mkdir -p ${folder}; chmod ${file.dir_perm ?? '755'} ${folder}; fi
-      (umask 077; cat ${draftOf(file)} > ${beside}); rm -f ${draftOf(file)}`,
-    owner !== '' && sh`chown ${owner} ${beside}`,
-    sh`chmod ${file.perm ?? '644'} ${beside}; mv -f ${beside} ${path}`,
-    isUrl(file.src) && sh`touch ${`${layout.UPLOADS}/${receiptOf(file)}`}`,
-  );
-}
-
-function writeEnvironment({ host, facts }: Machine, environment: Record<string, string>): Script {
-  const path = layout.environmentFile(host, facts.init);
-  const pairs = Object.entries(environment).map(([name, value]) => `${name}=${value}`);
-  // Other settings in the file, such as limits, are not the manifest's to remove.
-  const others = linesOf(facts.environment).filter((line) => !/^(Environment=|export )/.test(line));
-  if (pairs.length === 0 && others.every((line) => line === '[Service]')) return sh`rm -f ${path}`;
-  const isInService = others.findLast((line) => line.startsWith('[')) === '[Service]';
-  const content =
-    facts.init === 'openrc'
-      ? pairs.map((pair) => sh`export ${pair}`.text)
-      : [
-          ...(isInService ? [] : ['[Service]']),
-          ...pairs.map((pair) => `Environment="${pair.replace(/["\\]/g, '\\$&').replaceAll('%', '%%')}"`),
-        ];
-  return write(path, `${[...others, ...content].join('\n')}\n`);
-}
-
 /** Destroys the host's part of the cluster, and leaves its binaries and configuration. */
 export function wipe(machine: Machine): Script {
   const { host, facts } = machine;
-  const given = (host.install_flags ?? []).flatMap(
-    (flag) => /--cri-socket[= ]["']?([^"'\s]+)/.exec(flag)?.[1] ?? [],
-  );
+  const socket = givenFlags(host).get('--cri-socket');
   const flags = [
     layout.dataDirFlag(host),
     runsPods(host) && host.kubelet_root_dir !== undefined && `--kubelet-root-dir=${host.kubelet_root_dir}`,
-    ...given.map((socket) => `--cri-socket=${socket}`),
+    socket !== undefined && `--cri-socket=${socket}`,
   ];
-  const hasData = facts.service !== undefined || facts.hasJoined;
+  const hasData = facts.service !== undefined || facts.hasJoined || facts.setAside !== undefined;
   return lines(
     stop(machine),
     hasData && sh`"$k0s" reset ${flags}`,
@@ -220,15 +158,16 @@ function removeDatabase({ facts }: Machine): Script {
 
 export function reset(machine: Machine): Script {
   const { host, facts } = machine;
-  const files = [layout.CONFIG_FILE, `${layout.CONFIG_FILE}.old`, layout.TOKEN_FILE];
+  const config = layout.configFileOf(host);
+  const files = [config, `${config}.old`, candidateOf(host), layout.TOKEN_FILE];
   return lines(
     hooks(host, 'before', 'reset'),
     wipe(machine),
-    sh`rm -rf ${files} ${layout.environmentFile(host, facts.init)} "$k0s" "$kept"`,
+    sh`rm -rf ${files} ${layout.environmentFile(host, facts.init)} ${!host.use_existing_k0s && sh`"$k0s"`} "$kept"`,
     facts.init === 'systemd' &&
       sh`rmdir ${posix.dirname(layout.environmentFile(host, 'systemd'))} 2>/dev/null || :; systemctl daemon-reload`,
     hooks(host, 'after', 'reset'),
-    sh`rm -rf ${layout.STATE} ${layout.LOCK_FILE}`,
+    sh`rm -rf ${layout.STATE} ${layout.HASHES} ${layout.LOCK_FILE}`,
   );
 }
 

@@ -1,4 +1,5 @@
 /** POSIX shell text. A string can reach it only through `sh`, which quotes it. */
+import { posix } from 'node:path';
 import { quote } from 'shlex';
 import type * as z from 'zod';
 
@@ -22,6 +23,18 @@ function spell(part: Part): string {
 
 export function lines(...scripts: (Script | false | undefined | readonly Script[])[]): Script {
   return { text: scripts.flat().map(spell).filter(Boolean).join('\n') || ':' };
+}
+
+/** Put it before a command. It kills, as k0s ignores SIGTERM while it waits for etcd or the API. */
+export function within(seconds: number): Script {
+  return sh`timeout -s KILL ${seconds}`;
+}
+
+/** Readable by root alone from its first byte, and replaced in one rename. */
+export function write(path: string, content: string): Script {
+  const draft = `${path}.new`;
+  return sh`mkdir -p ${posix.dirname(path)}; rm -f ${draft}
+    (umask 077; printf %s ${content} > ${draft}); mv -f ${draft} ${path}`;
 }
 
 const BECOME_ROOT = [

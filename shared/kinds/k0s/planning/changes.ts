@@ -1,18 +1,13 @@
 /** What a plan shows. Values come from manifests only: what a host holds may be a secret that nothing would mask. */
-import { diff, type Change, type Path } from '../../../sdk/core.ts';
+import { diff, sameJson, type Change, type Path } from '../../../sdk/core.ts';
 import { configOf, storageOf, textSetting } from '../config.ts';
+import { givenFlags, meaningOf } from '../install-flags.ts';
+import { idOf, type MarkEdits } from '../node-marks.ts';
 import { labelOf } from '../spec/host.ts';
 import type { Spec } from '../spec/spec.ts';
 import { storageOn, type Machine } from '../survey.ts';
 
-const RESTARTING = new Set<unknown>([
-  'config',
-  'dynamic_config',
-  'install_flags',
-  'environment',
-  'files',
-  'no_taints',
-]);
+const RESTARTING = new Set<unknown>(['config', 'dynamic_config', 'install_flags', 'environment', 'files']);
 
 /** What k0s cannot change in a cluster that exists, with its defaults. */
 const FIXED_SETTINGS = {
@@ -33,7 +28,11 @@ export function edits(previous: Spec | undefined, spec: Spec): Change[] {
     ...diff(rest(previous), rest(spec), effectOf),
     ...spec.hosts.flatMap((host, index) => {
       const earlier = before.get(labelOf(host.ssh));
-      return earlier ? diff(earlier, host, effectOf, ['hosts', index]) : [];
+      if (!earlier) return [];
+      const runsTheSame = sameJson(meaningOf(givenFlags(earlier)), meaningOf(givenFlags(host)));
+      const effectOnHost = (path: Path): Change['effect'] =>
+        runsTheSame && path[2] === 'install_flags' ? 'in-place' : effectOf(path);
+      return diff(earlier, host, effectOnHost, ['hosts', index]);
     }),
   ];
 }
@@ -56,6 +55,17 @@ export function drift(
     to: '(as in the manifest)',
     effect: 'restart',
   }));
+}
+
+/** What changes on a Node. A value that is there now is not shown, as it need not be from a manifest. */
+export function markChanges(spec: Spec, { host }: Machine, { add, remove }: MarkEdits): Change[] {
+  return (['labels', 'taints'] as const).flatMap((sort) => {
+    const path = `hosts[${spec.hosts.indexOf(host)}].node.${sort}`;
+    return [
+      ...add[sort].map((mark): Change => ({ path, to: mark, effect: 'in-place' })),
+      ...remove[sort].map((mark): Change => ({ path, from: idOf(mark), effect: 'in-place' })),
+    ];
+  });
 }
 
 export function replacements(spec: Spec, controller: Machine): Change[] {

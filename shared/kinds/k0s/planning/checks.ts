@@ -1,10 +1,12 @@
 /** What is refused before anything changes. Every reason is given at once. */
 import { flagValues, SlipwayError, type Wanted } from '../../../sdk/core.ts';
-import { hasBinary } from '../host/binary.ts';
+import { hasBinary, uploadedBinary } from '../host/binary.ts';
+import { configFileOf } from '../host/layout.ts';
 import { isUpload } from '../spec/uploads.ts';
-import { shortList } from '../messages.ts';
+import { DEFAULT_CONFIG_FILE, DEFAULT_DATA_DIR } from '../install-flags.ts';
+import { ownBinaryProblem, shortList } from '../messages.ts';
 import { dataDirOf, isController, labelOf, labelsOf, runsPods, targetOf } from '../spec/host.ts';
-import { allHosts, isNamed, isOccupied, type Machine } from '../survey.ts';
+import { allHosts, isNamed, isOccupied, requestedName, type Machine } from '../survey.ts';
 import type { K0s } from '../types.ts';
 import { compareVersions, minorsBetween, tagOf } from '../versions.ts';
 
@@ -66,13 +68,13 @@ export function assertFit(wanted: Wanted<K0s>, machines: readonly Machine[]): vo
 function problemsOf(machine: Machine, version: string, medianOffset: number): (string | false)[] {
   const { host, facts, address, isOurs } = machine;
   const skew = Math.round(Math.abs(facts.clockOffset - medianOffset));
-  const mustDownload = host.k0s_binary_path === undefined && !hasBinary(machine, version);
+  const mustDownload =
+    !host.use_existing_k0s && uploadedBinary(host, version) === undefined && !hasBinary(machine, version);
   return [
     (facts.system !== 'Linux' || facts.arch === undefined) && 'is not Linux on amd64, arm64 or 32-bit ARM.',
     facts.init === undefined && 'has neither systemd nor OpenRC.',
-    mustDownload &&
-      !facts.canDownload &&
-      'has neither curl nor wget. Install one, or give it a k0s_binary_path.',
+    mustDownload && !facts.canDownload && 'has neither curl nor wget. Install one, or give it upload_binary.',
+    ownBinaryProblem(machine, version),
     address === '' &&
       'has no private address that Slipway can find. Check private_interface, or give private_address.',
     !facts.hasJoined &&
@@ -100,17 +102,24 @@ function fixedFields({ state }: Wanted<K0s>, machine: Machine): (string | false)
     role: facts.running
       ? facts.running.role !== host.role
       : (facts.service === 'controller') !== isController(host),
-    data_dir: flags !== undefined && (flags.get('--data-dir') ?? '/var/lib/k0s') !== dataDirOf(host),
+    data_dir: flags !== undefined && (flags.get('--data-dir') ?? DEFAULT_DATA_DIR) !== dataDirOf(host),
+    config_path:
+      flags !== undefined &&
+      isController(host) &&
+      (flags.get('--config') ?? DEFAULT_CONFIG_FILE) !== configFileOf(host),
     kubelet_root_dir:
       flags !== undefined && runsPods(host) && flags.get('--kubelet-root-dir') !== host.kubelet_root_dir,
     k0s_install_path: facts.installed === undefined && facts.hasJoined,
-    hostname: member.node !== node,
+    hostname: !runsPods(host) && member.node !== node,
     private_address: isController(host) && member.address !== address,
   };
-  return Object.entries(changed).map(
-    ([field, differs]) =>
-      differs && `cannot change its ${field}. Remove the host in one apply, and add it again in the next.`,
-  );
+  const again = 'Remove the host in one apply, and add it again in the next.';
+  const isRenamed = runsPods(host) && facts.hasJoined && (requestedName(host) ?? node) !== node;
+  return [
+    ...Object.entries(changed).map(([field, differs]) => differs && `cannot change its ${field}. ${again}`),
+    isRenamed &&
+      `cannot change its hostname: its node is ${node}. Leave hostname out, or rename it so: ${again}`,
+  ];
 }
 
 function shared(machines: readonly Machine[], what: string, valueOf: (machine: Machine) => string): string[] {

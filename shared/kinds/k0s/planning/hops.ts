@@ -37,7 +37,7 @@ export function hops({ spec, observed, lifecycle }: ExistingInput<K0s>): string[
     throw new SlipwayError(
       'refused',
       `The upgrade to ${target} passes through ${path.join(' and ')}, but the manifest gives ${listLabels(pinned)} ` +
-        'the binary of one version. Take out k0s_binary_path and k0s_sha256, and put %v in any k0s_download_url; ' +
+        'the binary of one version. Take out use_existing_k0s, k0s_binary_path and k0s_sha256, and put %v in any k0s_download_url; ' +
         `or set spec.version to ${path[0]} with its binary, and upgrade one minor version at a time.`,
     );
   }
@@ -86,5 +86,10 @@ function assertNoGap(from: string, via: readonly string[], target: string): void
 
 function holdsOneVersion({ host }: Target): boolean {
   const hasPlaceholder = host.k0s_download_url?.replaceAll('%%', '').includes('%v') ?? true;
-  return host.k0s_binary_path !== undefined || host.k0s_sha256 !== undefined || !hasPlaceholder;
+  return (
+    host.use_existing_k0s === true ||
+    host.k0s_binary_path !== undefined ||
+    host.k0s_sha256 !== undefined ||
+    !hasPlaceholder
+  );
 }

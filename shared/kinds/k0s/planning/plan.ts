@@ -1,7 +1,6 @@
 import {
+  sameJson,
   SlipwayError,
-  type Backup,
-  type CancelCaveat,
   type Change,
   type DriverPlan,
   type ExistingInput,
@@ -11,19 +10,25 @@ import {
 } from '../../../sdk/core.ts';
 import { inPhase } from '../../../sdk/steps.ts';
 import { manifestsDigest } from '../actions/actions.ts';
-import { versionOfBackup } from '../actions/backup.ts';
-import { isCordoned, isLost, problemOf } from '../health.ts';
-import { setupOf } from '../host/setup.ts';
-import { assertNoneBlank, assertReached, listLabels } from '../messages.ts';
-import { controllersOf, labelOf, targetOf, workersOf, type Target } from '../spec/host.ts';
+import { configOf, textSetting } from '../config.ts';
+import { isCordoned } from '../health.ts';
+import { markEditsOf, setupOf } from '../host/setup.ts';
+import { givenFlags } from '../install-flags.ts';
+import { assertFilesRead, assertNoneBlank, assertReached, listLabels } from '../messages.ts';
+import { isEmpty, marksOf } from '../node-marks.ts';
+import { controllersOf, runsPods, targetOf, workersOf, type Target } from '../spec/host.ts';
 import type { Spec } from '../spec/spec.ts';
-import { allHosts, isBlank, isSkipped, leaderOf, listed, storageOn, type Machine } from '../survey.ts';
+import { allHosts, isBlank, isSkipped, leaderOf, listed, type Machine } from '../survey.ts';
 import type { K0s } from '../types.ts';
-import { compareVersions, minorsBetween, tagOf } from '../versions.ts';
-import { drift, edits, replacements } from './changes.ts';
-import { assertAttached, assertFit, assertSkipsKnown, assertUpgradable } from './checks.ts';
+import { tagOf } from '../versions.ts';
+import { drift, edits, markChanges, replacements } from './changes.ts';
+import { assertAttached, assertFit, assertSkipsKnown } from './checks.ts';
 import * as steps from './steps.ts';
 import type { K0sStep } from './steps.ts';
+import { joinedHosts, upgrade } from './upgrade.ts';
+
+const AWAITS_NETWORK =
+  'The CNI is yours to install. Until a node has been Ready, nodes that lack only a network count as healthy.';
 
 export function plan(input: PlanInput<K0s>): DriverPlan {
   const { spec, observed } = input;
@@ -39,16 +44,21 @@ export function plan(input: PlanInput<K0s>): DriverPlan {
   assertNoneBlank(atWork, 'Kubernetes still reports a Ready node there.');
   assertSkipsKnown(input);
   assertFit(input, machines);
+  assertFilesRead(machines);
   const existing = { ...input, observed };
   const wanted = machines.filter(({ host }) => spec.hosts.includes(host));
+  const setAside = machines.filter(({ facts }) => facts.setAside);
+  if (setAside.length > 0 && !setAside.some(({ facts }) => facts.hasJoined))
+    return abandonRestore(input, setAside);
   const [seed] = controllersOf(machines).filter(({ facts }) => facts.hasJoined);
   if (!seed) return resumeCreation(existing, wanted);
 
   const replacing = replacements(spec, seed);
   if (replacing.length > 0) return { steps: [], changes: replacing };
   const upgrading = upgrade(existing, joinedHosts(existing, wanted));
-  const reshaping = reshape(existing, wanted);
+  const reshaping = reshape(existing, wanted, upgrading.restarted);
   const notes = [upgrading, reshaping].flatMap((part) => part.notes ?? []);
+  if (cluster?.awaitsNetwork && cluster.nodes.size > 0) notes.push(AWAITS_NETWORK);
   const skipped = spec.hosts.map(targetOf).filter(({ label }) => isSkipped(input, label));
   if (skipped.length > 0)
     notes.push(`${listLabels(skipped)} is skipped but still in the manifest, and is left as it is.`);
@@ -60,27 +70,47 @@ export function plan(input: PlanInput<K0s>): DriverPlan {
   };
 }
 
-/** Those that have joined, the unhealthy first: what is down is repaired before anything else is taken down. */
-export function joinedHosts({ spec, observed }: ExistingInput<K0s>, machines: readonly Machine[]): Machine[] {
-  const isHealthy = (machine: Machine): number =>
-    Number(problemOf(spec, machine, observed.facts) === undefined && !isCordoned(machine, observed.facts));
-  return machines
-    .filter(({ facts }) => facts.hasJoined)
-    .toSorted((left, right) => isHealthy(left) - isHealthy(right));
-}
-
 function creation(spec: Spec, targets: readonly Target[]): DriverPlan {
   const first = controllersOf(targets).slice(0, 1);
   if (first.length === 0) throw new SlipwayError('refused', 'Every controller is skipped.');
-  const provision = [
-    ...steps.staging(targets, tagOf(spec.version)),
+  // The workers download while the first controller starts.
+  const atOnce = [
     ...steps.together('initialise', first, (who) => `Initialise the cluster on ${who}`),
+    ...steps.staging(workersOf(targets), tagOf(spec.version)),
+  ];
+  const provision = [
+    ...steps.staging(controllersOf(targets), tagOf(spec.version)),
+    ...atOnce.map((step) => ({ ...step, batch: 'begin' })),
     ...steps.joining(targets.filter((target) => !first.includes(target))),
   ];
+  const configure = [...steps.marking(targets.filter(hasMarks)), steps.applyingManifests(spec)];
   return {
-    steps: [...inPhase('provision', provision), ...inPhase('configure', [steps.applyingManifests(spec)])],
+    steps: [...inPhase('provision', provision), ...inPhase('configure', configure)],
     changes: [],
+    notes: textSetting(configOf(spec.config), 'network.provider') === 'custom' ? [AWAITS_NETWORK] : [],
   };
+}
+
+/** A kubelet registers with most of them, but not with every label, and not if its Node exists already. */
+function hasMarks({ host }: Target): boolean {
+  const { labels, taints } = marksOf(givenFlags(host));
+  return runsPods(host) && labels.length + taints.length > 0;
+}
+
+/** A restore stopped the controllers, and ended before it had restored anything. */
+function abandonRestore({ name, spec, previous }: PlanInput<K0s>, setAside: readonly Machine[]): DriverPlan {
+  if (previous && !sameJson(previous, spec)) {
+    throw new SlipwayError(
+      'refused',
+      `A restore is unfinished. Run \`slipway restore ${name}\` again, or apply the manifest unchanged to go back to the data from before it.`,
+    );
+  }
+  const back = steps.together(
+    'put-back',
+    setAside,
+    (who) => `Start ${who} on the data from before the unfinished restore`,
+  );
+  return { steps: inPhase('configure', back), changes: [] };
 }
 
 function resumeCreation(input: ExistingInput<K0s>, wanted: readonly Machine[]): DriverPlan {
@@ -97,88 +127,32 @@ function resumeCreation(input: ExistingInput<K0s>, wanted: readonly Machine[]): 
   return creation(spec, ordered);
 }
 
-function upgrade(input: ExistingInput<K0s>, joined: readonly Machine[]): DriverPlan {
-  const { spec, observed, lifecycle, state } = input;
-  const version = tagOf(spec.version);
-  assertUpgradable(input, joined);
-  const versionsOf = ({ facts }: Machine): string[] => [
-    facts.installed ?? version,
-    facts.running?.version ?? version,
-  ];
-  const [from = version] = joined.flatMap(versionsOf).sort(compareVersions);
-  if (from === version) return { steps: [], changes: [] };
-
-  // It would be left out of the upgrade, and the cluster could then pass no health check.
-  const lost = observed.facts.machines.filter((machine) => isLost(state, machine, observed.facts));
-  const skips = lost.map(({ label }) => `--skip-host ${label}`);
-  assertNoneBlank(lost, `To upgrade the other hosts, pass ${skips.join(' ')}.`);
-
-  const isBehind = (machine: Machine): boolean => versionsOf(machine).some((found) => found !== version);
-  // A host that an earlier attempt left stopped or cordoned is finished before the next is begun.
-  const todo = joined.filter(
-    (machine) => isBehind(machine) || !machine.facts.running || isCordoned(machine, observed.facts),
-  );
-  // Once a controller has moved, the backup to go back to is the one that was taken before.
-  const wasBegun = state.datastoreVersion === version;
-  const isFresh = controllersOf(joined).every(
-    ({ facts }) => facts.installed !== version && (facts.running !== undefined || !wasBegun),
-  );
-  const hasBackup = controllersOf(joined).every((controller) => storageOn(controller) !== 'external');
-  const isMinor = minorsBetween(from, version) > 0;
-  const canRestore = hasBackup && (isFresh || backupBefore(input, from) !== undefined);
-  const upgrading = steps.rolling(spec, 'change-version', todo, (who) => `Upgrade ${who} to ${version}`);
-  const notes = [
-    !hasBackup && 'k0s cannot back up an external datastore. Back it up yourself before you go on.',
-    canRestore &&
-      isMinor &&
-      !lifecycle.upgrade.restore_backup &&
-      `Once a controller has run ${version}, the only way back is to restore the backup from before the upgrade, which loses later writes.`,
-  ];
-  return {
-    steps: [
-      ...inPhase('preflight', [
-        ...steps.together('check-health', isFresh ? joined : [], () => 'Check that the cluster is healthy'),
-        ...steps.staging(todo, version),
-      ]),
-      ...inPhase('snapshot', [isFresh && hasBackup && steps.backingUp(true)]),
-      ...inPhase(
-        'upgrade',
-        upgrading.map((step) => ({ ...step, gated: true })),
-      ),
-    ],
-    changes: [{ path: 'version', from, to: version, effect: 'upgrade' }],
-    notes: notes.filter((note) => note !== false),
-    onCancel: isMinor ? cancelCaveat(input, canRestore) : undefined,
-  };
-}
-
-function cancelCaveat({ spec, lifecycle }: Wanted<K0s>, canRestore: boolean): CancelCaveat {
-  const reason = `Once a controller has run ${tagOf(spec.version)}, k0s cannot go back`;
-  if (!canRestore) return { irreversible: `${reason}, and there is no backup to restore.` };
-  return lifecycle.upgrade.restore_backup
-    ? { loses: 'Restoring the backup from before the upgrade loses all that was written since.' }
-    : { irreversible: `${reason} unless the backup from before the upgrade is restored.` };
-}
-
-/** The backup that the latest upgrade took, if it can be restored to `version`. */
-export function backupBefore({ state, observed }: ExistingInput<K0s>, version: string): Backup | undefined {
-  return observed.facts.backups.find(
-    ({ id }) => id === state.upgradeBackup && minorsBetween(versionOfBackup(id), version) === 0,
-  );
-}
-
-function reshape(input: ExistingInput<K0s>, wanted: readonly Machine[]): DriverPlan {
+function reshape(
+  input: ExistingInput<K0s>,
+  wanted: readonly Machine[],
+  upgraded: readonly Machine[],
+): DriverPlan {
   const { spec, previous, observed } = input;
-  const { machines } = observed.facts;
+  const { machines, cluster } = observed.facts;
   const joined = joinedHosts(input, wanted);
   const edited = edits(previous, spec);
   const changes: Change[] = [...edited];
 
   const stale = joined.filter((machine) => {
-    const { differences } = setupOf(spec, machine, machines);
+    const { differences } = setupOf(input, machine, observed.facts);
     changes.push(...drift(spec, machine, differences, edited));
-    return differences.length > 0 || !machine.facts.running || isCordoned(machine, observed.facts);
+    const needsRestart =
+      differences.length > 0 || !machine.facts.running || isCordoned(machine, observed.facts);
+    return needsRestart && !upgraded.includes(machine);
   });
+  const marked = joined.flatMap((machine) => {
+    const found = markEditsOf(input, machine, cluster);
+    return found && !isEmpty(found) ? [{ ...machine, edits: found }] : [];
+  });
+  changes.push(...marked.flatMap((machine) => markChanges(spec, machine, machine.edits)));
+  const evicts = marked.some(({ edits: { add } }) =>
+    add.taints.some((taint) => taint.endsWith(':NoExecute')),
+  );
   const added = wanted.filter(({ facts }) => !facts.hasJoined);
   const leaving = allHosts(input).filter(({ host }) => !spec.hosts.includes(host));
   const dead = leaving.filter(({ label }) => isSkipped(input, label));
@@ -215,6 +189,7 @@ function reshape(input: ExistingInput<K0s>, wanted: readonly Machine[]): DriverP
     ...steps.joining(added),
     ...steps.together('join', withToken, () => 'Invalidate the join tokens that were left'),
     ...restarting(workersOf(stale).filter(({ isStranded }) => !isStranded)),
+    ...steps.marking([...marked, ...added.filter(hasMarks)], evicts),
     ...removing(workersOf(alive), ''),
     ...removing(controllersOf(alive), ''),
     leader?.manifestsDigest !== manifestsDigest(spec, leader?.clusterId) && steps.applyingManifests(spec),
@@ -238,14 +213,4 @@ export function planDelete(input: Wanted<K0s>): Step[] {
 export function planLeftovers(input: Wanted<K0s>): Step[] {
   const { id, members } = input.state;
   return id !== undefined || Object.keys(members).length > 0 ? planDelete(input) : [];
-}
-
-/** The version, and where each host gets it from. */
-export function upgradedSpec(previous: Spec, desired: Spec): Spec {
-  const next = new Map(desired.hosts.map((host) => [labelOf(host.ssh), host]));
-  const hosts = previous.hosts.map((host) => {
-    const { k0s_download_url, k0s_binary_path, k0s_sha256 } = next.get(labelOf(host.ssh)) ?? host;
-    return { ...host, k0s_download_url, k0s_binary_path, k0s_sha256 };
-  });
-  return { ...previous, version: desired.version, hosts };
 }

@@ -5,15 +5,16 @@ import { isBackupOf, versionOfBackup } from '../actions/backup.ts';
 import { runsVersion } from '../actions/roll.ts';
 import { isCordoned } from '../health.ts';
 import { hasBinary } from '../host/binary.ts';
-import { shortList } from '../messages.ts';
+import { pathsToUndo } from '../host/undo.ts';
+import { listLabels, shortList } from '../messages.ts';
 import { controllersOf, labelsOf, workersOf, type Target } from '../spec/host.ts';
 import type { Spec } from '../spec/spec.ts';
 import { allHosts, isBlank, isSkipped, listed, storageOn, type Machine } from '../survey.ts';
 import type { K0s } from '../types.ts';
 import { compareVersions, minorsBetween, tagOf, VERSION } from '../versions.ts';
-import { backupBefore, joinedHosts } from './plan.ts';
 import * as steps from './steps.ts';
 import type { K0sStep } from './steps.ts';
+import { backupBefore, joinedHosts } from './upgrade.ts';
 
 const NO_TARGET = 'Every controller is skipped, so there is none to restore to.';
 
@@ -23,7 +24,10 @@ export function planRollback(input: ExistingInput<K0s>): RollbackPlan {
   const version = tagOf(spec.version);
   const joined = joinedHosts(input, machines).filter(({ isOurs }) => isOurs);
   const moved = joined.filter(
-    (machine) => !runsVersion(machine, version) || isCordoned(machine, observed.facts),
+    (machine) =>
+      !runsVersion(machine, version) ||
+      isCordoned(machine, observed.facts) ||
+      pathsToUndo(machine.facts.undo, version).length > 0,
   );
   const ran = [state.datastoreVersion, ...controllersOf(joined).map(({ facts }) => facts.running?.version)];
   const newer = ran.find((found) => found !== undefined && minorsBetween(version, found) > 0);
@@ -33,6 +37,13 @@ export function planRollback(input: ExistingInput<K0s>): RollbackPlan {
   const back = (targets: readonly Target[]): K0sStep[] =>
     steps.rolling(spec, 'change-version', targets, (who) => `Put ${who} back on ${version}`);
   const lacking = moved.filter((machine) => !hasBinary(machine, version));
+  const own = moved.filter(({ host, facts }) => host.use_existing_k0s && facts.installed !== version);
+  if (own.length > 0) {
+    const command = `slipway rollback ${input.name}`;
+    return {
+      impossible: `With use_existing_k0s, Slipway replaces no binary. Put ${version} back on ${listLabels(own)}, and run \`${command}\`.`,
+    };
+  }
   const staged = steps.staging(lacking, version);
   const workers = back([...workersOf(moved), ...workersOf(unknown)]);
 

@@ -51,13 +51,20 @@ export function rolling(
 }
 
 export function staging(targets: readonly Target[], version: string): K0sStep[] {
-  return together('stage', targets, (who) => `Fetch and verify k0s ${version} on ${who}`);
+  const verb = targets.every(({ host }) => host.use_existing_k0s) ? 'Check for' : 'Fetch and verify';
+  return together('stage', targets, (who) => `${verb} k0s ${version} on ${who}`);
 }
 
 export function joining(targets: readonly Target[]): K0sStep[] {
   return [...controllersOf(targets).map((controller) => [controller]), workersOf(targets)].flatMap((batch) =>
     together('join', batch, (who) => `Join ${who}`),
   );
+}
+
+/** `evicts`: a running Node gains a `NoExecute` taint. */
+export function marking(targets: readonly Target[], evicts: boolean = false): K0sStep[] {
+  const planned = together('mark-nodes', targets, (who) => `Set the labels and taints of ${who}`);
+  return planned.map((each) => (evicts ? { ...each, disruptive: true } : each));
 }
 
 export function backingUp(beforeUpgrade: boolean): K0sStep {

@@ -10,7 +10,7 @@ export const plainPath = textMatching(
   'an absolute path of letters, digits and . _ + @ -',
 );
 export const accountName = textMatching(/^\w[\w.@-]*\$?$/, 'a user or group name');
-const mode = z.string().regex(/^0?[0-7]{3}$/, 'must be an octal mode in quotes, such as "0644"');
+const mode = z.string().regex(/^0?[0-7]{3,4}$/, 'must be an octal mode in quotes, such as "0644"');
 
 function exactlyOne<T>(one: keyof T & string, other: keyof T & string): Rule<T> {
   const message = `give exactly one of \`${one}\` and \`${other}\``;
@@ -22,13 +22,15 @@ export const fileSchema = withRules(
   z.strictObject({
     name: z.string().optional().describe('A label for your own use.'),
     src: optionalText(
-      'A local file, folder or glob, which the CLI uploads; or a URL, which the host downloads.',
+      'A local file, folder or glob, which the CLI uploads; or a URL, which the host downloads. In a URL, `%v` and `%p` are as in `k0s_download_url`.',
     ),
     data: z.string().optional().describe('The content itself, instead of `src`.'),
     sha256: sha256Schema.optional().describe('The hash of `src`. The CLI fills it in for local files.'),
     dst: absolutePath.optional().describe('The path on the host.'),
     dst_dir: absolutePath.optional().describe('The folder on the host; files keep their names.'),
-    perm: mode.optional().describe('The mode. A local file keeps its own; others get 0644.'),
+    perm: mode
+      .optional()
+      .describe('The mode. A local file keeps its own; others are made 0644, and may then be changed.'),
     dir_perm: mode.optional().describe('The mode of the folder, if it has to be made. 0755 if left out.'),
     user: accountName.optional().describe('The owner. Root if left out.'),
     group: accountName.optional().describe('The group.'),

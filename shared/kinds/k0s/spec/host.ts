@@ -2,7 +2,7 @@ import { isIP } from 'node:net';
 import * as z from 'zod';
 import { sha256Schema, textMatching } from '../../../sdk/core.ts';
 import { optionalBlock, optionalFlag, optionalText, withRules } from '../../../sdk/rules.ts';
-import { flagProblem } from '../install-flags.ts';
+import { DEFAULT_DATA_DIR, flagProblem } from '../install-flags.ts';
 import { accountName, fileSchema, plainPath } from './files.ts';
 
 export const hopSchema = z.strictObject({
@@ -36,7 +36,7 @@ export const hostSchema = withRules(
     no_taints: optionalFlag('Let any pod run on this `controller+worker`.'),
     hostname: textMatching(/^[a-z\d]([a-z\d.-]{0,251}[a-z\d])?$/i, 'a DNS name')
       .optional()
-      .describe("The node's name, if not the host's own. It is put in lower case."),
+      .describe("The node's name, if not the host's own. It is put in lower case, and cannot change."),
     private_interface: textMatching(/^\w[\w.:@-]{0,14}$/, 'the name of a network interface')
       .optional()
       .describe('The interface to take the private address from.'),
@@ -48,7 +48,10 @@ export const hostSchema = withRules(
     os: textMatching(/^[\w.-]+$/, 'an ID as in /etc/os-release')
       .optional()
       .describe('Overrides the ID in /etc/os-release. On `flatcar`, k0s goes in /opt/bin.'),
-    install_flags: z.array(installFlag).optional().describe('More flags for `k0s install`.'),
+    install_flags: z
+      .array(installFlag)
+      .optional()
+      .describe('More flags for `k0s install`. `--labels` and `--taints` change without a restart.'),
     environment: z
       .record(
         z.string().regex(/^[A-Za-z_]\w*$/, 'must be the name of a variable'),
@@ -58,11 +61,20 @@ export const hostSchema = withRules(
       .describe('Variables for the k0s service, and for downloads.'),
     data_dir: plainPath.optional().describe('Where k0s keeps its data. /var/lib/k0s if left out.'),
     kubelet_root_dir: plainPath.optional().describe("The kubelet's folder. Needs k0s 1.32.1 or later."),
+    config_path: plainPath
+      .optional()
+      .describe("Where a controller's `config` goes. /etc/k0s/k0s.yaml if left out."),
     k0s_install_path: plainPath.optional().describe('Where k0s goes. /usr/local/bin/k0s if left out.'),
     k0s_download_url: textMatching(/^https?:\/\/\S+$/, 'an http:// or https:// URL')
       .optional()
       .describe('Where the host downloads k0s. `%v` is the version, `%p` the architecture and `%%` a `%`.'),
     k0s_binary_path: optionalText('A local k0s binary, which the CLI uploads.'),
+    upload_binary: optionalFlag(
+      "Slipway downloads k0s from the connection's `release_url`, and sends it over SSH. For a host with no way out.",
+    ),
+    use_existing_k0s: optionalFlag(
+      'Use the k0s on its PATH, or at `k0s_install_path`. Slipway never replaces or removes that.',
+    ),
     k0s_sha256: sha256Schema
       .optional()
       .describe('The hash of the binary. If left out, it is read from `sha256sums.txt` beside the download.'),
@@ -87,6 +99,21 @@ export const hostSchema = withRules(
       message: 'cannot be given together with `k0s_download_url`',
       isBroken: (host) => host.k0s_binary_path !== undefined && host.k0s_download_url !== undefined,
     },
+    {
+      path: ['upload_binary'],
+      message:
+        "cannot be given together with `k0s_download_url`; Slipway downloads only from the connection's `release_url`",
+      isBroken: (host) => host.upload_binary === true && host.k0s_download_url !== undefined,
+    },
+    {
+      path: ['use_existing_k0s'],
+      message:
+        'cannot be given together with `upload_binary`, `k0s_binary_path`, `k0s_download_url` or `k0s_sha256`',
+      isBroken: (host) =>
+        host.use_existing_k0s === true &&
+        (host.upload_binary === true ||
+          (host.k0s_binary_path ?? host.k0s_download_url ?? host.k0s_sha256) !== undefined),
+    },
   ],
 );
 export type Host = z.infer<typeof hostSchema>;
@@ -108,7 +135,11 @@ export function runsPods({ role }: { role: Role }): boolean {
 }
 
 export function dataDirOf(host: Host): string {
-  return host.data_dir?.replace(/\/$/, '') ?? '/var/lib/k0s';
+  return host.data_dir?.replace(/\/$/, '') ?? DEFAULT_DATA_DIR;
+}
+
+export function kubeletDirOf(host: Host): string {
+  return host.kubelet_root_dir?.replace(/\/$/, '') ?? `${dataDirOf(host)}/kubelet`;
 }
 
 /** A host's entry, with the name that steps and messages use for it. */

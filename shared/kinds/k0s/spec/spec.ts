@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { durationSchema } from '../../../sdk/core.ts';
+import { durationSchema, textMatching } from '../../../sdk/core.ts';
 import { flag, listOf, optionalText, withRules, type Rule } from '../../../sdk/rules.ts';
 import { configOf, documentProblem, storageOf } from '../config.ts';
 import { VERSION } from '../versions.ts';
@@ -33,6 +33,18 @@ const drainSchema = z.strictObject({
     .describe('Do not wait for pods that have been terminating for this long.'),
 });
 
+const evictTaintSchema = z.strictObject({
+  enabled: flag(true, 'Turn it off to keep the other fields for later.'),
+  taint: textMatching(/^\w[\w./-]*(=[\w.-]*)?$/, 'a taint such as key=value')
+    .default('k0sctl.k0sproject.io/evict=true')
+    .describe('Its key and value.'),
+  effect: z
+    .enum(['NoExecute', 'NoSchedule', 'PreferNoSchedule'])
+    .default('NoExecute')
+    .describe('`NoExecute` removes pods whatever their disruption budgets say.'),
+  controller_workers: flag(false, 'Also taint and drain a `controller+worker` before it restarts.'),
+});
+
 export const specSchema = withRules(
   z.strictObject({
     name: optionalText("The cluster's name in its kubeconfig, if not the manifest's."),
@@ -61,6 +73,9 @@ export const specSchema = withRules(
       .default('5m')
       .describe('How long a host has to be ready once k0s is started.'),
     drain: drainSchema.prefault({}).describe('How nodes are drained.'),
+    evict_taint: evictTaintSchema
+      .optional()
+      .describe('A taint that a node has from its drain until it is back.'),
     worker_disruption_percent: z
       .int()
       .min(0)
@@ -90,3 +105,14 @@ export const specSchema = withRules(
   ],
 );
 export type Spec = z.infer<typeof specSchema>;
+
+/** As `key=value:effect`. */
+export function evictTaintOf({ evict_taint }: Spec): string | undefined {
+  return evict_taint?.enabled ? `${evict_taint.taint}:${evict_taint.effect}` : undefined;
+}
+
+/** A controller's pods keep running while k0s restarts, so it is drained only on request. */
+export function isDrainedForRestart({ no_drain, evict_taint }: Spec, { role }: Host): boolean {
+  const includesControllers = evict_taint?.enabled === true && evict_taint.controller_workers;
+  return !no_drain && (role === 'worker' || (role === 'controller+worker' && includesControllers));
+}

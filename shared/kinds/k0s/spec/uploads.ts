@@ -1,6 +1,5 @@
 /** The files that a spec needs uploaded. It imports only types, as the kind loads it at every start. */
 import type { HostFile } from './files.ts';
-import type { Host } from './host.ts';
 import type { Spec } from './spec.ts';
 
 export function isUrl(source: string | undefined): source is string {
@@ -15,10 +14,9 @@ export function uploadsIn(files: readonly HostFile[] = []): string[] {
   return files.filter(isUpload).flatMap(({ sha256 }) => sha256 ?? []);
 }
 
-export function binaryUploads({ host }: { readonly host: Host }): string[] {
-  return host.k0s_binary_path === undefined || host.k0s_sha256 === undefined ? [] : [host.k0s_sha256];
-}
-
 export function uploadsOf({ hosts }: Pick<Spec, 'hosts'>): string[] {
-  return hosts.flatMap((host) => [...uploadsIn(host.files), ...binaryUploads({ host })]);
+  return hosts.flatMap(({ files, k0s_binary_path, k0s_sha256 }) => [
+    ...uploadsIn(files),
+    ...(k0s_binary_path === undefined || k0s_sha256 === undefined ? [] : [k0s_sha256]),
+  ]);
 }

@@ -47,15 +47,52 @@ export function isAllowed(address: string, patterns: readonly string[] | undefin
 export async function checkConnection({ connection }: { connection: Connection }): Promise<string> {
   if (connection.private_key !== undefined) keyFor({}, connection);
   for (const name of Object.keys(connection.keys ?? {})) keyFor({ key_path: name }, connection);
-  return 'Its keys can be read. Hosts are named by manifests, so only a plan tries them.';
+  const agent = connection.ssh_agent ? ` The ssh-agent holds ${await countAgentKeys()} key(s).` : '';
+  return `Its keys can be read.${agent} Hosts are named by manifests, so only a plan tries them.`;
 }
 
-export function keyFor({ key_path: name }: Pick<Hop, 'key_path'>, connection: Connection): ssh2.ParsedKey {
+export interface Credentials {
+  readonly key?: ssh2.ParsedKey;
+  /** The path of the ssh-agent's socket. */
+  readonly agent?: string;
+}
+
+/** With an agent, the connection need not have the key that a hop names. */
+export function credentialsFor(hop: Hop, connection: Connection): Credentials {
+  if (!connection.ssh_agent) return { key: keyFor(hop, connection) };
+  const { key_path: name } = hop;
+  const isNamed = name !== undefined && Object.hasOwn(connection.keys ?? {}, name);
+  const hasKey = isNamed || connection.private_key !== undefined;
+  return { key: hasKey ? keyFor(isNamed ? hop : {}, connection) : undefined, agent: agentSocket() };
+}
+
+function agentSocket(): string {
+  if (process.env.SSH_AUTH_SOCK) return process.env.SSH_AUTH_SOCK;
+  throw new SlipwayError(
+    'invalid',
+    'The connection has ssh_agent, but the service has no SSH_AUTH_SOCK. Start `slipway serve` where that is set or, on AWS, give the connection a private_key.',
+  );
+}
+
+function countAgentKeys(): Promise<number> {
+  const agent = ssh2.createAgent(agentSocket());
+  return new Promise((resolve, reject) =>
+    agent.getIdentities((error, keys) => {
+      if (keys?.length) return resolve(keys.length);
+      const problem = error ? `cannot be reached (${error.message})` : 'holds no key. Add one with `ssh-add`';
+      reject(new SlipwayError('invalid', `The ssh-agent ${problem}.`));
+    }),
+  );
+}
+
+function keyFor({ key_path: name }: Pick<Hop, 'key_path'>, connection: Connection): ssh2.ParsedKey {
   const named = Object.entries(connection.keys ?? {}).find(([key]) => key === name)?.[1];
-  const entry = name === undefined ? connection : named;
+  // A converted manifest names a key by its path, and a connection with a single key has no names.
+  const isOnlyKey = connection.keys === undefined && name?.includes('/') === true;
+  const entry = name === undefined || isOnlyKey ? connection : named;
   const { private_key: text, passphrase } =
     typeof entry === 'string' ? { private_key: entry, passphrase: connection.passphrase } : (entry ?? {});
-  const field = name === undefined ? 'private_key' : `keys[${JSON.stringify(name)}]`;
+  const field = name === undefined || isOnlyKey ? 'private_key' : `keys[${JSON.stringify(name)}]`;
   if (text === undefined) {
     throw new SlipwayError(
       'invalid',

@@ -3,7 +3,6 @@ import { createHash } from 'node:crypto';
 import { setMaxListeners } from 'node:events';
 import { Readable } from 'node:stream';
 import pLimit, { type LimitFunction } from 'p-limit';
-import type { ParsedKey } from 'ssh2';
 import {
   messageOf,
   sameJson,
@@ -16,8 +15,8 @@ import { awaitAll } from '../../../sdk/invocation.ts';
 import { asRoot, lines, restAfter, section, sectionsOf, sh, type Script } from '../host/shell.ts';
 import { labelOf, type Hop, type Host } from '../spec/host.ts';
 import type { K0s, Pin } from '../types.ts';
-import { keyFor, knownKeys, routeTo } from './access.ts';
-import { CommandError, LoginError, Session } from './session.ts';
+import { credentialsFor, knownKeys, routeTo, type Credentials } from './access.ts';
+import { CommandError, LoginError, Session, TimeoutError } from './session.ts';
 
 const COMMAND_SECONDS = 45;
 const TRANSFER_SECONDS = 200;
@@ -37,7 +36,7 @@ export async function withFleet<Result>(
 export class Fleet {
   readonly context: Context<K0s>;
   readonly #sessions = new Map<string, Promise<Session>>();
-  readonly #keys = new Map<string | undefined, ParsedKey>();
+  readonly #credentials = new Map<string | undefined, Credentials>();
   readonly #firstSeen: Record<string, Pin> = {};
   readonly #limit: LimitFunction;
 
@@ -117,6 +116,9 @@ export class Fleet {
     const label = labelOf(host.ssh);
     const session = await this.#connect(host);
     const output = await boundedText(session.exec(command, input, seconds)).catch((error: unknown) => {
+      // Keepalives end a dead connection sooner, so this host is up, and must not be taken for gone.
+      if (error instanceof TimeoutError)
+        throw unreadable(`${label}: it is up, but a command gave ${error.message}`);
       if (!(error instanceof CommandError)) throw new TransientError(`${label}: ${messageOf(error)}`);
       const mark = FAILED.exec(error.message);
       if (!mark) throw unreadable(`${label}: ${error.message.trim()}`);
@@ -174,8 +176,8 @@ export class Fleet {
     const { connection, signal } = this.context;
     const hop = route.at(-1) as Hop;
     // Unlocking a key is slow by design.
-    const key = this.#keys.get(hop.key_path) ?? keyFor(hop, connection);
-    this.#keys.set(hop.key_path, key);
+    const credentials = this.#credentials.get(hop.key_path) ?? credentialsFor(hop, connection);
+    this.#credentials.set(hop.key_path, credentials);
     const bastion = route.at(-2);
     const through =
       bastion &&
@@ -184,7 +186,7 @@ export class Fleet {
         const message = `bastion ${labelOf(bastion)}: ${messageOf(error)}`;
         throw error instanceof LoginError ? new LoginError(message) : new Error(message);
       }));
-    return Session.open({ hop, key, through, trusted, accepts, signal });
+    return Session.open({ hop, credentials, through, trusted, accepts, signal });
   }
 }
 

@@ -5,11 +5,11 @@ import { promisify } from 'node:util';
 import ssh2 from 'ssh2';
 import type { Hop } from '../spec/host.ts';
 import type { Pin } from '../types.ts';
-import { algorithmsFor, pinOf } from './access.ts';
+import { algorithmsFor, pinOf, type Credentials } from './access.ts';
 
 interface SessionOptions {
   readonly hop: Hop;
-  readonly key: ssh2.ParsedKey;
+  readonly credentials: Credentials;
   readonly through: Session | undefined;
   readonly trusted: readonly Pin[];
   /** Called before the key is offered. */
@@ -23,6 +23,9 @@ const LONGEST_STDERR = 1_000_000;
 /** The command ran to its end, and failed. */
 export class CommandError extends Error {}
 
+/** The connection is alive, and the command or the tunnel took too long. */
+export class TimeoutError extends Error {}
+
 /** The server responded, and did not accept the key. */
 export class LoginError extends Error {}
 
@@ -33,7 +36,14 @@ export class Session {
     this.#client.on('error', reject).on('close', () => reject(new Error('the connection was closed')));
   });
 
-  static async open({ hop, key, through, trusted, accepts, signal }: SessionOptions): Promise<Session> {
+  static async open({
+    hop,
+    credentials,
+    through,
+    trusted,
+    accepts,
+    signal,
+  }: SessionOptions): Promise<Session> {
     signal.throwIfAborted();
     const sock = through && (await through.#tunnelTo(hop));
     const session = new Session();
@@ -43,11 +53,14 @@ export class Session {
     const aborting = addAbortListener(signal, () => client.destroy());
     client.once('close', () => aborting[Symbol.dispose]());
     // ssh2 takes a parsed key in this list, which its typings do not know.
-    const login: ssh2.PublicKeyAuthMethod = { type: 'publickey', username: hop.user, key };
+    const { key, agent } = credentials;
+    const logins: ssh2.AnyAuthMethod[] = [];
+    if (key) logins.push({ type: 'publickey', username: hop.user, key });
+    if (agent !== undefined) logins.push({ type: 'agent', username: hop.user, agent });
     client.connect({
       ...(sock ? { sock } : { host: hop.address, port: hop.port }),
       username: hop.user,
-      authHandler: [login] as unknown as ssh2.AuthenticationType[],
+      authHandler: logins as unknown as ssh2.AuthenticationType[],
       algorithms: { serverHostKey: algorithmsFor(trusted) },
       hostVerifier: (presented: Buffer) => accepts(pinOf(presented)),
       readyTimeout: CONNECT_SECONDS * 1000,
@@ -55,6 +68,8 @@ export class Session {
     });
     client.setNoDelay(true);
     await Promise.race([ready, session.#ended]).catch((error: Error & ssh2.ClientErrorExtensions) => {
+      client.destroy();
+      if (error.level === 'agent') throw new LoginError(`ssh-agent: ${error.message}`);
       throw error.level === 'client-authentication' ? new LoginError(error.message) : error;
     });
     return session;
@@ -104,7 +119,7 @@ export class Session {
   #within<Result>(seconds: number, work: Promise<Result>): Promise<Result> {
     let timer: NodeJS.Timeout | undefined;
     const late = new Promise<never>((_resolve, reject) => {
-      timer = setTimeout(() => reject(new Error(`no response in ${seconds} s`)), seconds * 1000);
+      timer = setTimeout(() => reject(new TimeoutError(`no response in ${seconds} s`)), seconds * 1000);
     });
     return Promise.race([work, late, this.#ended]).finally(() => clearTimeout(timer));
   }
