@@ -62,7 +62,7 @@ describe('one controller on kine, and a worker', () => {
     expect(await site.notes()).toEqual(['applied']);
   });
 
-  test('the Kubernetes API is read through kubectl on the controller', async () => {
+  test('the Kubernetes API is read on the controller', async () => {
     const { context, list, withApi } = await poll(slipway, driver, manifest(first()));
     const notes = await list('api/v1/configmaps', { labelSelector: 'note in (yes, no)' });
     const [metrics, absent]: any[] = await withApi((api) =>

@@ -14,6 +14,7 @@ export async function backUp() {
   const folder = mkdtempSync('/tmp/k0s-backup');
   await etcdctl('snapshot', 'save', `${folder}/${nodeConfig().storage}.db`);
   cpSync(dataPath('pki'), `${folder}/pki`, { recursive: true });
+  if (existsSync(dataPath('images'))) cpSync(dataPath('images'), `${folder}/images`, { recursive: true });
   cpSync(CONFIG_PATH, `${folder}/k0s.yaml`);
   const time = new Date().toISOString().replaceAll(/[:.]/g, '_');
   await run('tar', '-czf', `${target}/k0s_backup_${time}.tar.gz`, '-C', folder, ...readdirSync(folder));

@@ -55,6 +55,11 @@ export function configFrom(path: string | undefined) {
   };
 }
 
+export function validate({ spec }: Config) {
+  if (spec.network?.podCIDR?.includes(':') && !flag('feature-gates')?.includes('IPv6SingleStack=true'))
+    throw new Error('feature gate IPv6SingleStack must be explicitly enabled to use IPv6 single stack');
+}
+
 export function nodeConfig() {
   return configFrom(flag('config') ?? [RUNNING_CONFIG_PATH, CONFIG_PATH].find((path) => existsSync(path)));
 }

@@ -11,9 +11,9 @@ import { nodeConfig, RUNNING_CONFIG_PATH, type Config } from './config.ts';
 import { addMember, ETCD_URL, identityFlags, peerUrl } from './etcd.ts';
 import { dataPath, flag, isOn, retried, tool, write } from './invocation.ts';
 import { ensureAuthority, issue, kubeconfigFor, pki, readPki } from './pki.ts';
-import { publishStatus } from './status.ts';
+import { serveStatus } from './status.ts';
 import { checkToken, join, JOIN_PORT } from './tokens.ts';
-import { nodeName, pretendToBeKubelet } from './worker.ts';
+import { keepCredentials, nodeName, pretendToBeKubelet } from './worker.ts';
 
 const LOCAL_API = 'https://localhost:6443';
 const AUTOPILOT = 'autopilot.k0sproject.io';
@@ -37,10 +37,11 @@ export async function runController() {
   await retried(600, () => asAdmin()('GET', '/readyz'));
   await retried(60, registerControlNode);
   serveJoins(config);
-  publishStatus('controller', clusterConfig);
+  const hasKubelet = isOn('enable-worker') || isOn('single');
+  serveStatus('controller', clusterConfig, hasKubelet ? () => asAdmin()('GET', '/api/v1/nodes') : undefined);
 
-  if (isOn('enable-worker') || isOn('single')) {
-    write(dataPath('kubelet.conf'), await kubeletConfig(LOCAL_API, nodeName()));
+  if (hasKubelet) {
+    if (!existsSync(dataPath('kubelet.conf'))) keepCredentials(await kubeletConfig(LOCAL_API, nodeName()));
     await pretendToBeKubelet();
   }
 }
@@ -58,6 +59,9 @@ async function writeCertificates({ spec, address, publicAddress }: Config) {
   const { key, cert } = await issue('/CN=kubernetes', names);
   write(pki('server.key'), key);
   write(pki('server.crt'), cert);
+  const admin = await issue('/O=system:masters/CN=admin');
+  write(pki('admin.key'), admin.key);
+  write(pki('admin.crt'), admin.cert);
   write(pki('admin.conf'), await kubeconfigFor(LOCAL_API, '/O=system:masters/CN=admin'));
 }
 
@@ -86,6 +90,7 @@ function startApiServer({ spec, address }: Config) {
     'anonymous-auth': false,
     'enable-bootstrap-token-auth': true,
     'authorization-mode': 'Node,RBAC',
+    'enable-admission-plugins': 'NodeRestriction',
     'service-account-issuer': 'https://test.invalid',
     'service-account-key-file': pki('ca.crt'),
     'service-account-signing-key-file': pki('ca.key'),

@@ -4,7 +4,8 @@ import { run, tool } from './invocation.ts';
 
 export const ETCD_URL = 'http://127.0.0.1:2379';
 
-export const peerUrl = (address: string) => `https://${address}:2380`;
+export const peerUrl = (address: string) =>
+  `https://${address.includes(':') ? `[${address}]` : address}:2380`;
 export const etcdctl = (...args: string[]) => run(tool('etcdctl'), `--endpoints=${ETCD_URL}`, ...args);
 
 export function identityFlags(config: Config, others: string[] = []) {

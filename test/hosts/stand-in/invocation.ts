@@ -26,11 +26,21 @@ export const DAEMON_FLAGS = {
     'disable-components',
     'enable-dynamic-config',
     'enable-worker',
+    'feature-gates',
     'no-taints',
     'single',
   ],
 };
-const SWITCHES = ['debug', 'enable-cloud-provider', 'enable-worker', 'force', 'no-taints', 'single', 'wait'];
+const SWITCHES = [
+  'debug',
+  'enable-dynamic-config',
+  'enable-cloud-provider',
+  'enable-worker',
+  'force',
+  'no-taints',
+  'single',
+  'wait',
+];
 const SHORT_FLAGS = { '-c': '--config', '-d': '--debug', '-e': '--env', '-o': '--out' };
 
 export const words: string[] = [];

@@ -6,7 +6,9 @@ version=@VERSION@
 case "$*" in
   version) echo $version ;;
   'status -o json')
-    if kill -0 "$(cat /run/k0s/pid)"; then exec cat /run/k0s/status.json; fi 2>/dev/null
+    # Like k0s, it sets no limit on the wait, and ignores SIGTERM.
+    trap '' TERM
+    [ -S /run/k0s/status.sock ] && exec curl -sS --unix-socket /run/k0s/status.sock http://localhost/status
     echo 'Error: status: can'\''t get "status" via "/run/k0s/status.sock"' >&2
     exit 1
     ;;

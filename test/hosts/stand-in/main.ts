@@ -3,7 +3,7 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { stringify } from 'yaml';
 import { backUp, restore } from './backup.ts';
-import { configFrom, DEFAULT_CONFIG, nodeConfig } from './config.ts';
+import { configFrom, DEFAULT_CONFIG, nodeConfig, validate } from './config.ts';
 import { runController } from './controller.ts';
 import { leave, members } from './etcd.ts';
 import { ARGS, DAEMON_FLAGS, dataPath, flag, parseCommandLine, words } from './invocation.ts';
@@ -21,7 +21,7 @@ const COMMANDS: Record<string, [flags: string[], run: () => unknown]> = {
   'install worker': [[...DAEMON_FLAGS.worker, ...INSTALL_FLAGS], () => install('worker')],
   reset: [['config', 'cri-socket', 'kubelet-root-dir'], reset],
   'config create': [[], () => stringify(DEFAULT_CONFIG)],
-  'config validate': [['config'], () => void configFrom(flag('config') ?? '')],
+  'config validate': [['config', 'feature-gates'], () => validate(configFrom(flag('config') ?? ''))],
   'token create': [['role', 'expiry', 'wait'], createToken],
   'token invalidate': [[], () => invalidateToken(words[2])],
   'kubeconfig admin': [[], adminKubeconfig],

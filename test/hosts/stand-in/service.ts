@@ -48,14 +48,20 @@ export async function install(role: 'controller' | 'worker') {
   if (existsSync(INIT.path(name)))
     throw new Error(`failed to install ${role} service: Init already exists: ${INIT.path(name)}`);
 
-  // k0s writes flags back in its own way: sorted, with a value each, and lists merged.
+  // k0s writes flags back in its own way: sorted, with a value each, lists merged, and every log level.
   const args = [...flags]
     .filter(([flag]) => flag !== 'force' && flag !== 'env')
     .map(([flag, values]) => `--${flag}=${LIST_FLAGS.includes(flag) ? values.join(',') : values.at(-1)}`)
+    .map((arg) => arg.replace(/^--logging=(.*)/, (_whole, given) => `--logging=${allLevels(given)}`))
     .sort();
   const lines = INIT.text([realpathSync(EXECUTABLE), role, ...args], flags.get('env') ?? []);
   write(INIT.path(name), `${lines.join('\n')}\n`, INIT === OPENRC ? 0o755 : 0o644);
   await INIT.enable(name);
+}
+
+function allLevels(given: string) {
+  const pairs = `containerd=info,etcd=info,kube-apiserver=1,kubelet=1,${given}`.split(',');
+  return [...new Map(pairs.map((pair) => [pair.split('=')[0], pair])).values()].join(',');
 }
 
 async function uninstall(name: string) {

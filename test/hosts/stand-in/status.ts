@@ -1,8 +1,15 @@
-import { ARGS, dataPath, EXECUTABLE, isOn, run, VERSION, write } from './invocation.ts';
+import { mkdirSync, rmSync } from 'node:fs';
+import { createServer } from 'node:http';
+import { ARGS, dataPath, EXECUTABLE, isOn, retried, run, VERSION } from './invocation.ts';
 
-/** k0s.sh shows it for as long as this process lives. */
-export function publishStatus(role: 'controller' | 'worker', clusterConfig: object | null) {
-  const runsWorkloads = role === 'worker' || isOn('enable-worker') || isOn('single');
+const SOCKET = '/run/k0s/status.sock';
+
+/** `askApi` is given on a host with a kubelet. A controller's status waits for it, for up to five minutes. */
+export function serveStatus(
+  role: 'controller' | 'worker',
+  clusterConfig: object | null,
+  askApi?: () => Promise<unknown>,
+) {
   const status = {
     Version: VERSION,
     Pid: process.pid,
@@ -11,15 +18,21 @@ export function publishStatus(role: 'controller' | 'worker', clusterConfig: obje
     SysInit: '',
     StubFile: '',
     Output: '',
-    Workloads: runsWorkloads,
+    Workloads: askApi !== undefined,
     SingleNode: isOn('single'),
     Args: [EXECUTABLE, ...ARGS],
-    WorkerToAPIConnectionStatus: { Message: '', Success: runsWorkloads },
     ClusterConfig: clusterConfig,
     K0sVars: { DataDir: dataPath(), AdminKubeConfigPath: dataPath('pki/admin.conf') },
   };
-  write('/run/k0s/status.json', JSON.stringify(status, null, 3));
-  write('/run/k0s/pid', String(process.pid));
+  const reachesApi = async () =>
+    askApi !== undefined && retried(role === 'controller' ? 600 : 1, askApi).then(Boolean, () => false);
+  mkdirSync('/run/k0s', { recursive: true });
+  rmSync(SOCKET, { force: true });
+  createServer((_request, response) => {
+    void reachesApi().then((Success) =>
+      response.end(JSON.stringify({ ...status, WorkerToAPIConnectionStatus: { Message: '', Success } })),
+    );
+  }).listen(SOCKET);
 }
 
 export async function readStatus() {

@@ -20,6 +20,8 @@ export interface K0sBuilds {
   newer?: Build;
   /** A release of the minor before. */
   older?: Build;
+  /** An image bundle, where pods can run. */
+  image?: Buffer;
   /** What a host needs to run them. */
   mounts: Record<string, string>;
 }
@@ -106,7 +108,7 @@ async function realBuilds(folder: string): Promise<K0sBuilds> {
   const mounts: Record<string, string> = { '/usr/local/sbin': components, '/opt/lab/components': components };
   const olderFolder = older && K0S_OLDER_COMPONENTS && resolve(K0S_OLDER_COMPONENTS);
   if (olderFolder) mounts['/opt/lab/older'] = olderFolder;
-  if (CAN_RUN_PODS) mounts['/opt/lab/image.tar'] = await writeImage(join(components, 'busybox'));
+  const image = CAN_RUN_PODS ? readFileSync(await writeImage(join(components, 'busybox'))) : undefined;
   const files = {
     ...KUBELET_FILES,
     ...(olderFolder && olderComponents(olderFolder, older.version)),
@@ -116,7 +118,7 @@ async function realBuilds(folder: string): Promise<K0sBuilds> {
     mounts[path] = join(folder, path.replaceAll('/', '-'));
     writeFileSync(mounts[path], text, { mode: 0o755 });
   }
-  return { current: current!, newer, older, mounts };
+  return { current: current!, newer, older, image, mounts };
 }
 
 async function standInBuilds(folder: string): Promise<K0sBuilds> {

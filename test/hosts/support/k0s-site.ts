@@ -61,6 +61,10 @@ class Site<Name extends string> extends K0sLab<Name> {
     return (await this.slipway.call('POST', `clusters/${this.name}/kubeconfig`)).kubeconfig;
   }
 
+  async node(name: string) {
+    return (await this.kubernetes())('GET', `/api/v1/nodes/${name}`);
+  }
+
   /** Each node's state, in the words of `kubectl get nodes`. */
   async nodes() {
     const { items } = await (await this.kubernetes())('GET', '/api/v1/nodes');
@@ -134,7 +138,10 @@ export function expectOutcome({ status, error, steps }: Operation, expected: Ope
 
 /** What `k0s status` says at each host's console. */
 export function statuses(hosts: LabHost[]): Promise<any[]> {
-  return Promise.all(hosts.map(async (host) => JSON.parse(await host.run('k0s status -o json'))));
+  // A worker gives none in its first seconds.
+  return Promise.all(
+    hosts.map((host) => eventually(async () => JSON.parse(await host.run('k0s status -o json')))),
+  );
 }
 
 /** The versions that run on these hosts, each once. */

@@ -146,6 +146,12 @@ export class LabHost {
     await run('ip', 'link', 'set', this.#cable, 'down');
   }
 
+  /** Limits what it can receive, to a rate such as `8mbit`, until it is called with none. */
+  async throttle(rate: string | undefined) {
+    const limit = ['tbf', 'rate', rate ?? '', 'burst', '256kb', 'latency', '200ms'];
+    await run('tc', 'qdisc', rate ? 'add' : 'delete', 'dev', this.#cable, 'root', ...(rate ? limit : []));
+  }
+
   async plugIn() {
     await run('ip', 'link', 'set', this.#cable, 'up');
     await run('ip', 'neighbour', 'flush', 'to', this.address);

@@ -1,7 +1,8 @@
 import { createHash } from 'node:crypto';
 import { once } from 'node:events';
 import { mkdtempSync, readFileSync } from 'node:fs';
-import { createServer } from 'node:https';
+import http from 'node:http';
+import https from 'node:https';
 import type { AddressInfo } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
@@ -38,17 +39,23 @@ export async function startReleaseServer(address: string, builds: Build[]) {
     cert,
   );
 
-  const server = createServer({ key: readFileSync(key), cert: readFileSync(cert) }, (request, response) => {
+  // Slipway itself trusts no certificate of the lab's, and takes plain HTTP from loopback.
+  const isLoopback = address === '127.0.0.1';
+  const server = isLoopback
+    ? http.createServer()
+    : https.createServer({ key: readFileSync(key), cert: readFileSync(cert) });
+  server.on('request', (request, response) => {
     const file = files.get(decodeURIComponent(request.url!));
     response.writeHead(file === undefined ? 404 : 200).end(file);
   });
   await once(server.listen(0, address), 'listening');
-  const url = `https://${address}:${(server.address() as AddressInfo).port}`;
+  const url = `${isLoopback ? 'http' : 'https'}://${address}:${(server.address() as AddressInfo).port}`;
 
   return {
     url,
     /** Makes a host trust this server, and no other. */
     mounts: { '/etc/ssl/certs/ca-certificates.crt': cert },
+    urlOf: (version: string) => url + pathOf(version),
     /** Serves one more file, and returns its URL. */
     publish(path: string, content: string) {
       files.set(path, content);
