@@ -69,6 +69,17 @@ describe('three hosts that are each a controller and a worker', () => {
     expect(await etcdMembers(hosts.h1)).toEqual(['h1', 'h2', 'h3']);
   });
 
+  test('nor does it if the restore is cancelled meanwhile: the next apply goes back', async () => {
+    const restoring = slipway.run('restore', name, { backup: await spoil(backup) });
+    await eventually(() => hosts.h1.run('grep -q spoilt /var/lib/k0s/pki/ca.crt'));
+    await slipway.call('POST', `clusters/${name}/cancel`);
+    expectOutcome(await restoring, 'cancelled');
+
+    expectOutcome(await slipway.apply(manifest()), 'succeeded');
+    expect(await site.notes()).toEqual(['after', 'before']);
+    expect(await etcdMembers(hosts.h1)).toEqual(['h1', 'h2', 'h3']);
+  });
+
   test('a backup is restored, and the others join afresh', async () => {
     expectOutcome(await slipway.run('restore', name, { backup }), 'succeeded');
 

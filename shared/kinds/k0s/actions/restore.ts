@@ -89,11 +89,11 @@ function putDataBack(run: StepRun, machines: readonly Machine[]): Promise<Progre
   return run.launch(todo, 'put-back', putBack);
 }
 
-/** After a restore that was cancelled, or cut short, before anything was restored. */
+/** After a restore that was cancelled, or cut short, before the restored member worked. */
 export const putBackData = action(hostsGoal, 60, async (run, goal) => {
   const machines = await run.probeMembers(goal.hosts);
-  const restored = run.awaiting(machines, 'put-back').find(({ facts }) => facts.setAside && facts.hasJoined);
-  if (restored) return failed(`${restored.label} has been restored since. Apply the manifest again.`);
+  const restored = run.awaiting(machines, 'put-back').find(({ facts }) => facts.setAside && facts.isApiReady);
+  if (restored) return failed(`${restored.label} has come up on the backup since. Apply the manifest again.`);
   return inOrder(
     () => putDataBack(run, machines),
     () => run.ready(machines),

@@ -118,7 +118,7 @@ function fixedFields({ state }: Wanted<K0s>, machine: Machine): (string | false)
   return [
     ...Object.entries(changed).map(([field, differs]) => differs && `cannot change its ${field}. ${again}`),
     isRenamed &&
-      `cannot change its hostname: its node is ${node}. Leave hostname out, or rename it so: ${again}`,
+      `cannot change its hostname: its node is ${node}. Leave hostname out or, to rename it, remove the host in one apply and add it in the next.`,
   ];
 }
 

@@ -48,8 +48,10 @@ export function plan(input: PlanInput<K0s>): DriverPlan {
   const existing = { ...input, observed };
   const wanted = machines.filter(({ host }) => spec.hosts.includes(host));
   const setAside = machines.filter(({ facts }) => facts.setAside);
-  if (setAside.length > 0 && !setAside.some(({ facts }) => facts.hasJoined))
-    return abandonRestore(input, setAside);
+  const restored = setAside.filter(({ facts }) => facts.hasJoined);
+  // A restore clears the id, and the first poll that finds the restored member working saves it again.
+  const hasWorked = input.state.id !== undefined && restored.length > 0;
+  if (setAside.length > 0 && !hasWorked && !leaderOf(setAside)) return abandonRestore(input, setAside);
   const [seed] = controllersOf(machines).filter(({ facts }) => facts.hasJoined);
   if (!seed) return resumeCreation(existing, wanted);
 
@@ -59,6 +61,10 @@ export function plan(input: PlanInput<K0s>): DriverPlan {
   const reshaping = reshape(existing, wanted, upgrading.restarted);
   const notes = [upgrading, reshaping].flatMap((part) => part.notes ?? []);
   if (cluster?.awaitsNetwork && cluster.nodes.size > 0) notes.push(AWAITS_NETWORK);
+  if (restored.length > 0)
+    notes.push(
+      `A restore was cut short after it had restored the backup. The earlier data is still on ${listLabels(restored)}, in before-restore under data_dir, for you to delete.`,
+    );
   const skipped = spec.hosts.map(targetOf).filter(({ label }) => isSkipped(input, label));
   if (skipped.length > 0)
     notes.push(`${listLabels(skipped)} is skipped but still in the manifest, and is left as it is.`);
@@ -97,7 +103,7 @@ function hasMarks({ host }: Target): boolean {
   return runsPods(host) && labels.length + taints.length > 0;
 }
 
-/** A restore stopped the controllers, and ended before it had restored anything. */
+/** A restore stopped the controllers, and ended before the restored one was seen working. */
 function abandonRestore({ name, spec, previous }: PlanInput<K0s>, setAside: readonly Machine[]): DriverPlan {
   if (previous && !sameJson(previous, spec)) {
     throw new SlipwayError(
@@ -110,7 +116,14 @@ function abandonRestore({ name, spec, previous }: PlanInput<K0s>, setAside: read
     setAside,
     (who) => `Start ${who} on the data from before the unfinished restore`,
   );
-  return { steps: inPhase('configure', back), changes: [] };
+  const destructive = setAside.some(({ facts }) => facts.hasJoined);
+  return {
+    steps: inPhase(
+      'configure',
+      back.map((step) => ({ ...step, destructive })),
+    ),
+    changes: [],
+  };
 }
 
 function resumeCreation(input: ExistingInput<K0s>, wanted: readonly Machine[]): DriverPlan {

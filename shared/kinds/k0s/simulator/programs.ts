@@ -67,6 +67,8 @@ export function programsOf(machine: Machine): Command[] {
       await machine.fs.writeFile(path, (await machine.fs.readFileBuffer(path)).subarray(0, Number(size)));
       return ok();
     },
+    // just-bash's has no octal escapes. The driver only ever turns NULs into line ends.
+    tr: (_args, { stdin }) => ok(decodeBytesToUtf8(stdin).replaceAll('\0', '\n')),
     nohup: handOver,
     setsid: (args) => {
       state.jobs.push({ at: world.clock.after(JOB_SECONDS, world.now), command: join(args) });
