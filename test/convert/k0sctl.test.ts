@@ -113,7 +113,9 @@ test('documents, variables, anchors, flags and options all arrive', async () => 
 });
 
 test('what export writes converts back to the same spec', async () => {
-  const source = RICH.replace(', JOIN_TOKEN: $JOIN_TOKEN', '').replace('hunter22', 'x');
+  const source = RICH.replace(', JOIN_TOKEN: $JOIN_TOKEN', '')
+    .replace('hunter22', 'x')
+    .replace('--debug', '--debug=true');
   const before = await parseManifest(
     (await run({ 'k0sctl.yaml': source }, '.', { environment })).manifests[0],
     KINDS,
@@ -138,10 +140,9 @@ test('openSSH becomes ssh, and what Slipway lacks is named', async () => {
     .replace('  k0s:', '    - { role: worker, reset: true, ssh: { address: old } }\n  k0s:')
     .concat('  options:\n    evictTaint: { enabled: true }\n');
   const { spec, warnings, problems } = await run({ 'k0sctl.yaml': text });
-  expect([spec, problems]).toEqual([k0sSpec, []]);
-  expect(warnings.join('\n')).toMatch(
-    /reset[^]*became `ssh`[^]*evictTaint[^]*ForwardAgent[^]*use_existing_k0s/,
-  );
+  const hosts = k0sSpec.hosts.with(1, { ...k0sSpec.hosts[1], use_existing_k0s: true } as any);
+  expect([spec, problems]).toEqual([{ ...k0sSpec, hosts, evict_taint: { enabled: true } }, []]);
+  expect(warnings.join('\n')).toMatch(/reset[^]*became `ssh`[^]*ForwardAgent/);
 });
 
 test('an unset variable, a missing version and a host without SSH are not guessed', async () => {
@@ -149,8 +150,8 @@ test('an unset variable, a missing version and a host without SSH are not guesse
     .replace(/ssh:\n.*/, 'localhost:\n        enabled: true')
     .replace(/ +version.*\n/, '');
   expect((await run({ 'k0sctl.yaml': text })).problems).toEqual([
-    expect.stringContaining('version: is not in the file'),
     expect.stringContaining('hosts[0].ssh: is required: Slipway reaches hosts over SSH'),
+    expect.stringContaining('version: is not in the file'),
     expect.stringMatching(
       /^k0sctl.yaml:13 Cluster hosts\[1\].ssh.address: needs the environment variable WORKER/,
     ),

@@ -32,7 +32,7 @@ describe('the life of a cluster', () => {
     await apply(hosts, { ...spec, version: MINOR });
     expect(versions()).toEqual(Array(8).fill(MINOR));
     // 40% of five is two, which integer division would have made one. Only a batch is ever cordoned (k0sctl#670).
-    expect(events(/ cordon /).map((event) => event.split(' ').length - 2)).toEqual([2, 2, 1]);
+    expect(events(/ drain /).map((event) => event.split(' ').length - 2)).toEqual([2, 2, 1]);
     expect(world.events.findLastIndex((event) => / download /.test(event))).toBeLessThan(
       world.events.findIndex((event) => event.endsWith('backup')),
     );

@@ -45,7 +45,13 @@ export async function begin(hosts?: object[], more?: object) {
     cordoned: () =>
       Object.keys(scene.cluster().nodes).filter((name) => scene.cluster().nodes[name].unschedulable),
     read: async (number: number, path: string) => (await lab.machine(at(number))).read(path),
-    shell: async (number: number, command: string) => (await lab.machine(at(number))).run(command),
+    shell: async (number: number, command: string) => {
+      const result = await (
+        await lab.machine(at(number))
+      ).run(command, { PATH: '/usr/local/bin:/usr/bin:/bin' });
+      expect(result.exitCode, result.stderr).toBe(0);
+      return result;
+    },
     connect: (fields: object) => slipway.setConnection('sandbox-k0s', { ...lab.connection, ...fields }),
     apply: async (list: object[], spec?: object, query?: object) => {
       const operation = await slipway.apply(manifest(list, spec), query);

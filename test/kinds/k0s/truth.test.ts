@@ -196,7 +196,7 @@ it('says what its steps disturb, and what cancelling a minor upgrade would do', 
   const plan = await slipway.plan(manifest([controller(1, { environment: { A: 'b' } })], { version: PATCH }));
   const having = (effect: string) =>
     plan.steps.filter((step) => step[effect]).map(({ title }) => title.split(' ')[0]);
-  expect(having('disruptive')).toEqual(['Upgrade', 'Reconfigure']);
+  expect(having('disruptive')).toEqual(['Upgrade']);
   expect(having('destructive')).toEqual(['Remove']);
   expect(plan.changes).toContainEqual(expect.objectContaining({ path: 'spec.hosts', effect: 'delete' }));
 
