@@ -64,6 +64,7 @@ describe('three hosts that are each a controller and a worker', () => {
 
     expectOutcome(operation, 'failed');
     expect(operation.error).toContain('Every controller has its earlier data back');
+    expect(operation.error).toContain(`${hosts.h1.address}: k0s is not running`);
     await eventually(async () => expect(await site.notes()).toEqual(['after', 'before']));
     expectOutcome(await slipway.apply(manifest()), 'succeeded');
     expect(await etcdMembers(hosts.h1)).toEqual(['h1', 'h2', 'h3']);

@@ -1,6 +1,7 @@
 /**
- * A restore moves each controller's data aside, and deletes it only once the restored member works. The service goes
- * with it, so that a reboot starts neither the old cluster nor an empty one. Both scripts may be run again.
+ * A restore sets each controller's data aside, and deletes it only once the restored member works. The service goes
+ * with it, so that a reboot starts neither the old cluster nor an empty one. Both scripts may be run again: they copy,
+ * and remove the source only once the copy is whole, as a move between disks can be cut short halfway.
  */
 import { posix } from 'node:path';
 import { databaseOf } from '../config.ts';
@@ -21,7 +22,6 @@ function itemsOf(machine: Machine, paths: Record<string, string>): Item[] {
   return Object.entries(paths).map(([name, path]) => ({ path, aside: `${asideOf(machine.host)}/${name}` }));
 }
 
-/** etcd's folder is often a disk of its own, so it is the content that moves. */
 function dataOf(machine: Machine): Item[] {
   const { host, facts } = machine;
   const folder = dataDirOf(host);
@@ -31,7 +31,6 @@ function dataOf(machine: Machine): Item[] {
   return itemsOf(machine, {
     service: serviceFile(host, facts.init),
     pki: `${folder}/pki`,
-    etcd: `${folder}/etcd/member`,
     db: `${folder}/db`,
     ...Object.fromEntries(files),
     manifests: `${folder}/manifests`,
@@ -40,7 +39,7 @@ function dataOf(machine: Machine): Item[] {
   });
 }
 
-/** These are copied, as the restored controller starts from them. */
+/** These also stay in place, as the restored controller starts from them. */
 function settingsOf(machine: Machine): Item[] {
   const { host, facts } = machine;
   return itemsOf(machine, { 'k0s.yaml': configFileOf(host), environment: environmentFile(host, facts.init) });
@@ -50,21 +49,19 @@ function settingsOf(machine: Machine): Item[] {
 export function setAside(machine: Machine, step: string, version: string): Script {
   const { host, facts } = machine;
   const folder = asideOf(host);
-  const data = dataOf(machine);
   return lines(
     stop(machine),
     sh`if [ -f ${adminConfig(host)} ] && [ -f ${folder}/step ] && [ "$(cat ${folder}/step)" != ${step} ]; then
         mv ${folder} ${`${folder}-${step}`}
       fi
       mkdir -p ${folder}; chmod 700 ${folder}; echo ${step} > ${folder}/step
-      if [ -f ${folder}/whole ]; then rm -rf ${data.map(({ path }) => path)}
-      else
+      if [ ! -f ${folder}/whole ]; then
         echo ${facts.installed ?? ''} > ${folder}/version
-        ${lines(settingsOf(machine).map(({ path, aside }) => sh`if [ -f ${path} ]; then cp -p ${path} ${aside}; fi`))}
-        ${lines(data.map(({ path, aside }) => move(path, aside)))}
-        touch ${folder}/whole
-      fi
-      rmdir ${dataDirOf(host)}/etcd 2>/dev/null || :`,
+        ${lines([...settingsOf(machine), ...dataOf(machine)].map(({ path, aside }) => copy(path, aside)))}
+        rm -rf ${folder}/etcd; ${copyContent(etcdOf(machine), `${folder}/etcd`)}
+        sync -f ${folder}; touch ${folder}/whole; sync -f ${folder}
+      fi`,
+    removeData(machine),
     pathsToUndo(facts.undo, version).length > 0 && undo,
   );
 }
@@ -73,12 +70,15 @@ export function setAside(machine: Machine, step: string, version: string): Scrip
 export function putBack(machine: Machine): Script {
   const { host, facts } = machine;
   const folder = asideOf(host);
-  const data = dataOf(machine);
   return lines(
     stop(machine),
-    sh`if [ -f ${folder}/whole ]; then rm -rf ${data.map(({ path }) => path)}; rm ${folder}/whole; fi`,
     facts.setAside?.version !== undefined && activate(machine, facts.setAside.version),
-    [...settingsOf(machine), ...data.toReversed()].map(({ path, aside }) => move(aside, path)),
+    sh`if [ -f ${folder}/whole ]; then
+        ${removeData(machine)}
+        ${copyContent(`${folder}/etcd`, etcdOf(machine))}
+        ${lines([...settingsOf(machine), ...dataOf(machine).toReversed()].map(({ path, aside }) => copy(aside, path)))}
+        sync -f ${folder}; rm ${folder}/whole; sync -f ${folder}
+      fi`,
     sh`rm -rf ${folder}`,
     sh`if [ -f ${serviceFile(host, facts.init)} ]; then ${start(machine)}
       fi`,
@@ -89,6 +89,20 @@ export function discardSetAside({ host }: Machine): Script {
   return sh`rm -rf ${asideOf(host)} ${asideOf(host)}-*`;
 }
 
-function move(from: string, to: string): Script {
-  return sh`if [ -e ${from} ]; then mkdir -p ${posix.dirname(to)}; rm -rf ${to}; mv ${from} ${to}; fi`;
+/** It is often a disk of its own, so only its content can be removed. k0s restores into none but an empty one. */
+function etcdOf({ host }: Machine): string {
+  return `${dataDirOf(host)}/etcd`;
+}
+
+function removeData(machine: Machine): Script {
+  const etcd = etcdOf(machine);
+  return sh`rm -rf ${dataOf(machine).map(({ path }) => path)} ${etcd}/*; rmdir ${etcd} 2>/dev/null || :`;
+}
+
+function copy(from: string, to: string): Script {
+  return sh`if [ -e ${from} ]; then mkdir -p ${posix.dirname(to)}; rm -rf ${to}; cp -Rp ${from} ${to}; fi`;
+}
+
+function copyContent(from: string, to: string): Script {
+  return sh`if [ -d ${from} ]; then cp -Rp ${from}/. ${to}; sync -f ${to}; fi`;
 }

@@ -69,6 +69,7 @@ export function programsOf(machine: Machine): Command[] {
     },
     // just-bash's has no octal escapes. The driver only ever turns NULs into line ends.
     tr: (_args, { stdin }) => ok(decodeBytesToUtf8(stdin).replaceAll('\0', '\n')),
+    sync: () => ok(),
     nohup: handOver,
     setsid: (args) => {
       state.jobs.push({ at: world.clock.after(JOB_SECONDS, world.now), command: join(args) });
