@@ -1,4 +1,5 @@
 import { afterAll, beforeAll, expect, test } from 'vitest';
+import { parse, stringify } from 'yaml';
 import { scratchFolder } from '../cli/files.ts';
 import { serve, slipway } from '../cli/process.ts';
 import { castaiSpec, castaiState, CLIENT_SECRET } from './fixtures/castai-aks.ts';
@@ -167,6 +168,18 @@ test('each is then upgraded, and no secret has been shown', async () => {
 
 test.each(CLUSTERS)('$kind has a way back out', async ({ name, exported }) => {
   expect((await run('export', name)).stdout).toMatch(exported);
+});
+
+test('a k0sctl file with no version is imported at the one that runs', async () => {
+  const cluster = parse((await run('export', 'edge')).stdout);
+  delete cluster.spec.k0s.version;
+  await json('forget', 'edge');
+  const from = ['--from', folder.write('k0sctl.yaml', stringify(cluster)), '--connection', 'sandbox-k0s'];
+
+  const result = await run('import', ...from, '--yes');
+  expect(result).toMatchObject({ code: 0, stderr: expect.stringContaining('First add the version') });
+  expect(await json('get', 'edge')).toMatchObject({ spec: { version: 'v1.34.2+k0s.0' } });
+  expect(await run('import', ...from)).toMatchObject({ code: 0 });
 });
 
 test('convert needs no service, reads a pipe, and exits with 2 when a manifest is incomplete', async () => {
