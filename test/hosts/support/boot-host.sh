@@ -31,7 +31,7 @@ mount_file_systems() {
   cd root
   # The kernel is shared with the real machine, so its settings are read-only.
   mount -t proc proc proc
-  mount --bind -o ro proc/sys proc/sys
+  for path in proc/{sys,sysrq-trigger,irq,bus}; do [[ ! -e $path ]] || mount --bind -o ro $path $path; done
   mount -t sysfs -o ro sys sys
   if [[ -n $POD_SUBNET ]]; then mount_for_pods; else mount -t cgroup2 cgroup sys/fs/cgroup; fi
   mount -t tmpfs -o mode=755 run run
