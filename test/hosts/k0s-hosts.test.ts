@@ -102,7 +102,7 @@ describe('hosts that are out of the ordinary', () => {
     /** The hosts cannot reach this process's loopback. */
     async function releaseOnlyToSlipway() {
       const releases = await startReleaseServer('127.0.0.1', [site.builds.newer!]);
-      onTestFinished(releases.close);
+      onTestFinished(() => releases.close());
       await slipway.setConnection('lab', { ...site.connection, release_url: releases.url });
     }
 
