@@ -27,7 +27,9 @@ function dataOf(machine: Machine): Item[] {
   const folder = dataDirOf(host);
   const database = databaseOf(facts.config);
   const files =
-    database === undefined ? [] : ['', '-wal', '-shm'].map((end) => [`state.db${end}`, database + end] as const);
+    database === undefined
+      ? []
+      : ['', '-wal', '-shm'].map((end) => [`state.db${end}`, database + end] as const);
   return itemsOf(machine, {
     service: serviceFile(host, facts.init),
     pki: `${folder}/pki`,

@@ -33,7 +33,9 @@ export class SshResolver {
     const given = Object.entries(blockOf(options));
     const isKnown = ([name]: [string, unknown]): boolean =>
       KEYWORDS.some((each) => each === name.toLowerCase());
-    const fromOptions = given.filter(isKnown).map(([name, value]) => [name.toLowerCase(), String(value)]);
+    const fromOptions = given
+      .filter(isKnown)
+      .map(([name, value]) => [name.toLowerCase(), String(value)] as const);
     const file = textOf(config_path);
     const found: Settings = {
       ...this.#settings(file, alias, textOf(hop.user)),
