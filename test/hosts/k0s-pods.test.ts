@@ -123,7 +123,7 @@ describe.runIf(CAN_RUN_PODS && HAS_NEWER_BUILD)(
       ];
       return {
         ...site.manifest({ version, hosts: entries, manifests: SHOP }),
-        lifecycle: { upgrade: { checks } },
+        lifecycle: { upgrade: { checks, soak: '40s' } },
       };
     }
 
