@@ -62,6 +62,12 @@ describe('a configuration in several files', () => {
     expect(clusters[0].manifest.spec).toEqual(spec);
   });
 
+  test("takes a ClusterConfig's kind in any case, as k0sctl does", async () => {
+    const lowered = files['more/config.yml'].replace('ClusterConfig', 'clusterconfig');
+    const { spec } = await run({ ...files, 'more/config.yml': lowered }, '.');
+    expect([spec.config.spec.api, spec.manifests]).toEqual([{ port: 7443 }, undefined]);
+  });
+
   test('is refused if two of them hold a Cluster', async () => {
     await expect(run({ ...files, 'other.yaml': K0SCTL }, '.')).rejects.toThrow('and hold 2');
   });

@@ -50,7 +50,7 @@ export const K0SCTL: FileFormat = {
     const rest = documents
       .filter((each) => each !== only)
       .map(({ document, file }) => valueOf(document, file));
-    const isConfig = (value: unknown): boolean => valueAt(value, ['kind']) === 'ClusterConfig';
+    const isConfig = (value: unknown): boolean => /^ClusterConfig$/i.test(String(valueAt(value, ['kind'])));
     const inline = valueAt(cluster, ['spec', 'k0s', 'config']);
     const attributes = {
       cluster: blockOf(cluster),
