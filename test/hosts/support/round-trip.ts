@@ -1,7 +1,8 @@
 import { expect } from 'vitest';
 import { parse } from 'yaml';
 import type { K0sLab } from './k0s-lab.ts';
-import { processIds, statuses, versionsOn } from './k0s-site.ts';
+import { processIds, versionsOn } from './k0s-site.ts';
+import { eventually } from './lab-host.ts';
 import type { Workstation } from './workstation.ts';
 
 const NOTHING = 'no cluster state altering actions';
@@ -22,11 +23,10 @@ export async function roundTrip(site: K0sLab, user: Workstation, cluster: any, k
     cluster.spec.hosts.some(({ ssh }) => ssh.address === address),
   );
   const file = user.write('k0sctl.yaml', cluster);
-  for (let run = 0; run < k0sctlRuns; run += 1) {
-    await user.k0sctl('apply', '-c', file);
-    // k0sctl refuses a worker that gives no status yet.
-    await statuses(hosts);
-  }
+  const apply = () => user.k0sctl('apply', '-c', file);
+  await apply();
+  // k0sctl fails if a worker gives no status yet, or if the controller that it has just restarted is not back.
+  for (let run = 1; run < k0sctlRuns; run += 1) await eventually(apply);
   const before = await processIds(hosts);
 
   const from = ['--from', file, '--connection', 'lab'];
