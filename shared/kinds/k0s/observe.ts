@@ -1,3 +1,4 @@
+import { isIP } from 'node:net';
 import { quote } from 'shlex';
 import { sameJson, NameTakenError, SlipwayError, type Context, type Observation } from '../../sdk/core.ts';
 import { withKubeletsWord } from './health.ts';
@@ -67,7 +68,10 @@ async function recognise(fleet: Fleet, found: Survey): Promise<View> {
       return false;
     if (isController(host)) return cluster?.etcd?.includes(address) ?? false;
     const own = [address, ...facts.addresses.map((entry) => entry.address)];
-    return cluster?.nodes.get(node)?.addresses.some((listed) => own.includes(listed)) ?? false;
+    const { addresses = [], machineId } = cluster?.nodes.get(node) ?? {};
+    // A Node has no address if its kubelet finds none, or waits for a cloud provider. Cloned hosts share a machine ID.
+    if (!addresses.some((listed) => isIP(listed))) return machineId === facts.machineId;
+    return addresses.some((listed) => own.includes(listed));
   };
   const machines = markOurs(withControllers, isMember).map((machine) => withKubeletsWord(machine, cluster));
   return { ...found, machines, cluster };

@@ -136,7 +136,7 @@ describe('access to a host', () => {
     const hosts = [controller(1), worker(11, { environment: { A: 'b' } })];
     const { slipway, cluster, world } = await begin(hosts);
     await expect(slipway.plan({ ...manifest([controller(2), worker(11)]), name: 'other' })).rejects.toThrow(
-      `${at(11)} already has a k0s that is not part of this cluster`,
+      `${at(11)} already has a k0s, and this cluster does not list it`,
     );
     expectStatus(await slipway.run('forget', NAME));
     expectStatus(await slipway.import(manifest([controller(1), worker(11)]), cluster().id));

@@ -27,6 +27,17 @@ describe("a node's identity", () => {
     expect(Object.keys(cluster().nodes).sort()).toEqual(['edge-1', node(11)]);
   });
 
+  it('is recognised on import by its machine ID, if its Node has no address', async () => {
+    const hosts = [controller(1), worker(11)];
+    const { slipway, cluster } = await begin(hosts);
+    expectStatus(await slipway.run('forget', NAME));
+    const listed = Object.assign(cluster().nodes[node(11)], { address: '', host: at(13) });
+    expect((await slipway.import(manifest(hosts), cluster().id)).error).toContain('does not list it');
+
+    listed.host = at(11);
+    expectStatus(await slipway.import(manifest(hosts), cluster().id));
+  });
+
   it('has the address of private_interface, even if that is the SSH address', async () => {
     const { lab, cluster, apply } = await begin();
     lab.host(at(11)).kubeletAddress = '203.0.113.12';

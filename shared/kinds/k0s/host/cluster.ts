@@ -48,6 +48,7 @@ const apiNodeSchema = z.object({
     .object({
       conditions: z.array(conditionSchema).optional(),
       addresses: z.array(z.object({ address: z.string() })).optional(),
+      nodeInfo: z.object({ machineID: z.string().optional() }).optional(),
     })
     .optional(),
 });
@@ -69,6 +70,7 @@ const nodeSchema = apiNodeSchema.transform(({ metadata, spec, status }) => {
     evictTaint: cordon?.includes(':') ? cordon : undefined,
     marks: { labels, taints: spec?.taints ?? [] },
     addresses: status?.addresses?.map(({ address }) => address) ?? [],
+    machineId: status?.nodeInfo?.machineID,
   };
 });
 const nodesSchema = z.object({ items: z.array(nodeSchema) });

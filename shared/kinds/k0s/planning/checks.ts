@@ -82,7 +82,7 @@ function problemsOf(machine: Machine, version: string, medianOffset: number): (s
       `has a clock that is ${skew} s off the others'. Synchronise it.`,
     !isOurs &&
       isOccupied(machine) &&
-      'already has a k0s that is not part of this cluster. Run `k0s reset` on it, or leave it out.',
+      'already has a k0s, and this cluster does not list it. Leave it out or, if nothing on it is needed, run `k0s reset` there.',
     isOurs &&
       facts.running !== undefined &&
       facts.service === undefined &&

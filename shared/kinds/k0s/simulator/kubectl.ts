@@ -4,7 +4,7 @@ import { parseAllDocuments } from 'yaml';
 import { valueAt } from '../../../sdk/core.ts';
 import { getRaw } from './kubernetes.ts';
 import type { Machine } from './machine.ts';
-import { error, flag, ok, type Cluster } from './state.ts';
+import { error, flag, machineIdOf, ok, type Cluster } from './state.ts';
 import type { Node } from './world.ts';
 
 const NO_NETWORK = 'container runtime network not ready: NetworkReady=false reason:NetworkPluginNotReady';
@@ -37,7 +37,8 @@ function getOwn({ world }: Machine, cluster: Cluster, uri: string): ExecResult |
       ),
     },
     status: {
-      addresses: [{ type: 'InternalIP', address: node.address ?? node.host }],
+      addresses: node.address === '' ? [] : [{ type: 'InternalIP', address: node.address ?? node.host }],
+      nodeInfo: { machineID: machineIdOf(node.host) },
       conditions: [
         {
           type: 'Ready',

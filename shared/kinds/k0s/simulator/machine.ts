@@ -1,8 +1,7 @@
 /** One host's disk and shell. Commands are interpreted, never matched, so a quoting mistake shows. */
-import { createHash } from 'node:crypto';
 import { Bash, InMemoryFs, type ExecResult } from 'just-bash';
 import { programsOf } from './programs.ts';
-import { error, type HostState } from './state.ts';
+import { error, machineIdOf, type HostState } from './state.ts';
 import type { World } from './world.ts';
 
 /** What just-bash puts there itself. */
@@ -44,8 +43,7 @@ export class Machine {
     this.state = state;
     this.world = world;
     for (const folder of ['/tmp', '/root', '/usr/local/bin']) this.fs.mkdirSync(folder, { recursive: true });
-    const machineId = createHash('sha256').update(state.id).digest('hex').slice(0, 32);
-    this.fs.writeFileSync('/etc/machine-id', `${machineId}\n`);
+    this.fs.writeFileSync('/etc/machine-id', `${machineIdOf(state.id)}\n`);
     this.fs.writeFileSync(state.init === 'systemd' ? '/run/systemd/system/.keep' : '/sbin/openrc-run', '');
     for (const [path, { mode, content }] of Object.entries(state.disk)) {
       if (content === undefined) this.fs.mkdirSync(path, { recursive: true });

@@ -1,4 +1,5 @@
 /** What the simulated hosts and clusters consist of. All of it can be written to a folder. */
+import { createHash } from 'node:crypto';
 import type { ExecResult } from 'just-bash';
 import * as z from 'zod';
 
@@ -92,4 +93,8 @@ export function flag(args: readonly string[], name: string): string | undefined 
 
 export function minorOf(version: string): number {
   return Number(version.split('.')[1]);
+}
+
+export function machineIdOf(host: string): string {
+  return createHash('sha256').update(host).digest('hex').slice(0, 32);
 }
