@@ -18,7 +18,7 @@ describe('three hosts that are each a controller and a worker', () => {
 
   function manifest(entry = {}) {
     const entries = all().map((host) => site.entry(host, 'controller+worker', { no_taints: true, ...entry }));
-    return site.manifest({ version: site.builds.current.version, wait_timeout: '3m', hosts: entries });
+    return site.manifest({ version: site.builds.current.version, wait_timeout: '2m', hosts: entries });
   }
 
   /** Stores a copy of the backup that unpacks and restores, but on which no controller can start. */
@@ -79,6 +79,7 @@ describe('three hosts that are each a controller and a worker', () => {
     expectOutcome(await slipway.apply(manifest()), 'succeeded');
     expect(await site.notes()).toEqual(['after', 'before']);
     expect(await etcdMembers(hosts.h1)).toEqual(['h1', 'h2', 'h3']);
+    await hosts.h1.run('cd /var/lib/k0s/abandoned-restore; grep -q spoilt pki/ca.crt; test -d etcd/member');
   });
 
   test('a backup is restored, and the others join afresh', async () => {

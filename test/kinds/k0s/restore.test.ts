@@ -71,6 +71,20 @@ describe('three hosts that are each a controller and a worker', () => {
     expect(await read(1, '/var/lib/k0s/before-restore/pki/admin.conf')).toBeDefined();
   });
 
+  it('are not put back because the restored one happens to be stopped', async () => {
+    const { slipway, lab, cluster, after, apply, restore, shell, hasData } = await backedUp();
+    lab.host(at(1)).hasBadDisk = true;
+    after(/ restore$/, () => slipway.call('POST', `clusters/${NAME}/cancel`));
+    expectStatus(await restore(), 'cancelled');
+    lab.host(at(1)).hasBadDisk = false;
+    await shell(1, 'systemctl stop k0scontroller');
+
+    expect((await slipway.apply(manifest(hosts))).error).toContain('works on the restored backup');
+    expect(await hasData(2)).toBe(false);
+    await apply(hosts);
+    expect([cluster().etcd!.length, cluster().objects]).toEqual([3, {}]);
+  });
+
   it('stay observable without quorum, when `k0s status` hangs', async () => {
     const { slipway, world, shell, apply } = await begin(hosts);
     for (const number of [2, 3]) await shell(number, 'systemctl stop k0scontroller');

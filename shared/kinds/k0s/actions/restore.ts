@@ -1,10 +1,12 @@
 /** Restoring a backup. No data is deleted until the restored member works; if it does not, the old data goes back. */
 import * as z from 'zod';
-import { failed, type Progress } from '../../../sdk/core.ts';
+import { done, failed, pending, secondsOf, type Progress } from '../../../sdk/core.ts';
+import { start } from '../host/init.ts';
 import { UPLOADS } from '../host/layout.ts';
 import { wipe } from '../host/service.ts';
-import { discardSetAside, putBack, setAside } from '../host/set-aside.ts';
-import { sh } from '../host/shell.ts';
+import { discardSetAside, keepRestored, putBack, setAside } from '../host/set-aside.ts';
+import { lines, sh, type Script } from '../host/shell.ts';
+import { listLabels } from '../messages.ts';
 import { controllersOf } from '../spec/host.ts';
 import { isOccupied, type Machine } from '../survey.ts';
 import { tagOf } from '../versions.ts';
@@ -84,18 +86,35 @@ function startRestored(
   );
 }
 
-function putDataBack(run: StepRun, machines: readonly Machine[]): Promise<Progress> {
+function putDataBack(
+  run: StepRun,
+  machines: readonly Machine[],
+  script: (machine: Machine) => Script = putBack,
+): Promise<Progress> {
   const todo = machines.filter((machine) => machine.facts.setAside ?? run.job(machine, 'put-back'));
-  return run.launch(todo, 'put-back', putBack);
+  return run.launch(todo, 'put-back', script);
 }
 
-/** After a restore that was cancelled, or cut short, before the restored member worked. */
+/** After a restore that was cancelled, or cut short, before the restored member was seen working. */
 export const putBackData = action(hostsGoal, 60, async (run, goal) => {
   const machines = await run.probeMembers(goal.hosts);
-  const restored = run.awaiting(machines, 'put-back').find(({ facts }) => facts.setAside && facts.isApiReady);
-  if (restored) return failed(`${restored.label} has come up on the backup since. Apply the manifest again.`);
+  const hasBegun = machines.some((machine) => !machine.facts.setAside || run.job(machine, 'put-back'));
+  const restored = hasBegun ? [] : machines.filter(({ facts }) => facts.hasJoined && facts.service);
+  const working = restored.find(({ facts }) => facts.isApiReady);
+  if (working) {
+    await run.context.saveState({ id: working.facts.clusterId });
+    return failed(
+      `${working.label} works on the restored backup, so nothing was put back. Apply the manifest again to join the other controllers to it.`,
+    );
+  }
   return inOrder(
-    () => putDataBack(run, machines),
+    // It may only have been stopped, or be slow.
+    () => run.launch(restored, 'start', start),
+    async () =>
+      restored.length > 0 && (await run.waited('restored')) < secondsOf(run.context.spec.wait_timeout)
+        ? pending(`Waiting to see whether ${listLabels(restored)} comes up on the restored backup.`)
+        : done,
+    () => putDataBack(run, machines, (machine) => lines(keepRestored(machine), putBack(machine))),
     () => run.ready(machines),
   );
 });

@@ -68,6 +68,21 @@ export function setAside(machine: Machine, step: string, version: string): Scrip
   );
 }
 
+/** Something may have been written to it, in a time when Slipway was not looking. */
+export function keepRestored(machine: Machine): Script {
+  const folder = asideOf(machine.host);
+  const kept = `${dataDirOf(machine.host)}/abandoned-restore`;
+  return lines(
+    stop(machine),
+    sh`if [ -f ${folder}/whole ] && [ -f ${adminConfig(machine.host)} ] && [ ! -f ${folder}/kept ]; then
+        rm -rf ${kept}; mkdir -p ${kept}; chmod 700 ${kept}
+        ${lines(dataOf(machine).map(({ path, aside }) => copy(path, `${kept}/${posix.basename(aside)}`)))}
+        ${copyContent(etcdOf(machine), `${kept}/etcd`)}
+        sync -f ${kept}; touch ${folder}/kept
+      fi`,
+  );
+}
+
 /** Discards whatever was restored since, and starts the controller as it was. */
 export function putBack(machine: Machine): Script {
   const { host, facts } = machine;

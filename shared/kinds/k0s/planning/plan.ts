@@ -116,13 +116,16 @@ function abandonRestore({ name, spec, previous }: PlanInput<K0s>, setAside: read
     setAside,
     (who) => `Start ${who} on the data from before the unfinished restore`,
   );
-  const destructive = setAside.some(({ facts }) => facts.hasJoined);
+  const restored = setAside.filter(({ facts }) => facts.hasJoined);
+  const destructive = restored.length > 0;
+  const note = `${listLabels(restored)} first gets wait_timeout to come up on the restored backup. If it does, nothing is put back. If not, its data is kept in abandoned-restore under data_dir.`;
   return {
     steps: inPhase(
       'configure',
       back.map((step) => ({ ...step, destructive })),
     ),
     changes: [],
+    notes: destructive ? [note] : [],
   };
 }
 
