@@ -1,6 +1,7 @@
 /** The first phase: poll, plan under the lock, and refuse whatever must not run. */
 import { diff } from '../../model/diff.ts';
 import type { Power } from '../../model/driver.ts';
+import { sameJson } from '../../model/json.ts';
 import { kindNamed } from '../../model/kind.ts';
 import type { Manifest } from '../../model/manifest.ts';
 import type { Step } from '../../model/plan.ts';
@@ -106,7 +107,9 @@ async function planRequestedRollback(run: PlanningRun, because: string | undefin
   // An unfinished upgrade has not stored its checks, and one of them may be what stopped it.
   const { checks } = (state === 'needs-attention' ? to : applied).lifecycle.upgrade;
   const lifecycle = { ...applied.lifecycle, upgrade: { ...applied.lifecycle.upgrade, checks } };
-  const changes = presentChanges(diff(upgraded.spec, old.spec, () => 'upgrade'));
+  // A field that goes back takes with it any edit that was made to it since.
+  const isCommitted = state !== 'needs-attention' && !sameJson(applied.spec, old.spec);
+  const changes = presentChanges(diff((isCommitted ? applied : upgraded).spec, old.spec, () => 'upgrade'));
   const proposed = propose(run, { ...NO_PLAN, changes });
   if ((await holdIfNeeded(run, proposed)).isHeld) return;
 

@@ -49,6 +49,17 @@ describe('an upgrade that also changes files, config and environment', () => {
     await expectAsBefore(scene);
   });
 
+  it('is rolled back with later edits to the same fields, which the rollback lists', async () => {
+    const scene = await begin(before);
+    await scene.apply(hosts, spec);
+    await scene.apply([controller(1), worker(11, { files, environment: { A: 'b', LATER: 'c' } })], spec);
+
+    const rollback = await scene.slipway.run('rollback', NAME);
+    expectStatus(rollback);
+    expect(JSON.stringify(rollback.changes)).toContain('LATER');
+    await expectAsBefore(scene);
+  });
+
   it('takes them back when it fails', async () => {
     const scene = await begin(before);
     scene.lab.faults.arm({ type: 'fail-upgrade', after: 1 });

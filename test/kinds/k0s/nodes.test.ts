@@ -72,6 +72,13 @@ describe('labels and taints', () => {
     expect(events(/ stop/)).toEqual([]);
   });
 
+  it('go back with the upgrade that brought them', async () => {
+    const { slipway, cluster, apply } = await begin(marked('--labels=t=1', '--taints=d=1:NoSchedule'));
+    await apply(marked('--labels=t=2', '--taints=d=2:NoExecute'), { version: PATCH });
+    expectStatus(await slipway.run('rollback', NAME));
+    expect(cluster().nodes[node(11)]).toMatchObject({ labels: { t: '1' }, taints: ['d=1:NoSchedule'] });
+  });
+
   it('include a role, which a kubelet refuses to set', async () => {
     const { cluster } = await begin(marked('--labels=node-role.kubernetes.io/edge='));
     expect(cluster().nodes[node(11)].labels).toEqual({ 'node-role.kubernetes.io/edge': '' });

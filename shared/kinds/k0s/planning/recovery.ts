@@ -5,8 +5,10 @@ import { isBackupOf, versionOfBackup } from '../actions/backup.ts';
 import { runsVersion } from '../actions/roll.ts';
 import { isCordoned } from '../health.ts';
 import { hasBinary } from '../host/binary.ts';
+import { markEditsOf } from '../host/setup.ts';
 import { pathsToUndo } from '../host/undo.ts';
 import { listLabels, shortList } from '../messages.ts';
+import { isEmpty } from '../node-marks.ts';
 import { controllersOf, labelsOf, workersOf, type Target } from '../spec/host.ts';
 import type { Spec } from '../spec/spec.ts';
 import { allHosts, isBlank, isSkipped, listed, storageOn, type Machine } from '../survey.ts';
@@ -46,6 +48,12 @@ export function planRollback(input: ExistingInput<K0s>): RollbackPlan {
   }
   const staged = steps.staging(lacking, version);
   const workers = back([...workersOf(moved), ...workersOf(unknown)]);
+  const marked = steps.marking(
+    joined.filter((machine) => {
+      const edits = markEditsOf(input, machine, cluster);
+      return edits && !isEmpty(edits);
+    }),
+  );
 
   if (newer === undefined) {
     const down = controllersOf(moved).filter(({ facts }) => !facts.isApiReady);
@@ -58,7 +66,7 @@ export function planRollback(input: ExistingInput<K0s>): RollbackPlan {
     // Workers go before controllers, as none may be newer than its API server.
     const reverted = [...staged, ...back(down), ...workers, ...back([...up, ...controllersOf(unknown)])];
     const rejoined = [...steps.staging(emptied, version), ...steps.joining(emptied)];
-    return { steps: inPhase('rollback', [...reverted, ...rejoined]) };
+    return { steps: inPhase('rollback', [...reverted, ...rejoined, ...marked]) };
   }
 
   const reason = `A controller has run ${newer}, and k0s cannot run ${version} on data that a later minor version has written.`;
@@ -72,7 +80,7 @@ export function planRollback(input: ExistingInput<K0s>): RollbackPlan {
   if (controllersOf(listed(input)).length === 0) return impossible(NO_TARGET);
   const restored = restoring(input, backup.id, false);
   const ordered = cluster ? [...workers, ...restored] : [...restored, ...workers];
-  return { steps: inPhase('rollback', [...staged, ...ordered]) };
+  return { steps: inPhase('rollback', [...staged, ...ordered, ...marked]) };
 }
 
 /** The version that all hosts last ran. One that an unfinished upgrade has moved still has that binary. */
