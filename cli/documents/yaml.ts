@@ -64,6 +64,10 @@ export class YamlParser {
         const { node } = locate(root, path, start);
         return isScalar(node) ? node.source : undefined;
       },
+      isPlain(path) {
+        const { node } = locate(root, path, start);
+        return isScalar(node) && node.type === 'PLAIN' && !node.tag;
+      },
     };
   }
 }

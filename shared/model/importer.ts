@@ -67,6 +67,8 @@ export interface YamlDocument {
   positionOf(path: Path): { line: number; col: number };
   /** How the scalar at `path` is written: `1.30`, where the value is 1.3. */
   spellingOf(path: Path): string | undefined;
+  /** Whether the scalar at `path` is written with no quotes. */
+  isPlain?(path: Path): boolean;
 }
 
 export interface DraftContext {

@@ -1,6 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { stringify } from 'yaml';
 import { convert } from '../../cli/convert/conversion.ts';
+import { documentsOf } from '../../shared/kinds/k0s/config.ts';
 import { scratchFolder } from '../cli/files.ts';
 import { K0SCTL, k0sSpec } from './fixtures/k0s.ts';
 import { converter } from './support.ts';
@@ -23,6 +24,7 @@ describe('installFlags', () => {
     [['--enable-worker=true', '--no-taints'], { role: 'controller+worker', no_taints: true }],
     [['--enable-worker=false'], {}],
     [['-c /srv/k0s.yaml'], { config_path: '/srv/k0s.yaml' }],
+    [['--data-dir', '/data/k0s'], { data_dir: '/data/k0s' }],
     [['--env A=b=c'], { environment: { A: 'b=c' } }],
     [
       ['--kubelet-extra-args=--v=2 --max-pods=9'],
@@ -46,6 +48,21 @@ describe('installFlags', () => {
     const { spec, problems } = await withFlags(['--enable-dynamic-config']);
     expect([spec.dynamic_config, spec.hosts[0].install_flags, problems]).toEqual([true, undefined, []]);
   });
+});
+
+test('objects and config keep the meaning that kubectl and k0s give their YAML', async () => {
+  const object =
+    'kind: Pod\nspec: { mode: 0400, shared: yes, off: no, text: "yes", zip: "0400", port: 80 }\n';
+  const meant = {
+    kind: 'Pod',
+    spec: { mode: 256, shared: true, off: false, text: 'yes', zip: '0400', port: 80 },
+  };
+  const config = 'kind: ClusterConfig\nspec: { telemetry: { enabled: no } }\n';
+  const text = [cluster({ role: 'single', ssh: { address: '192.0.2.1' } }), object, config].join('---\n');
+
+  const { spec } = await run({ 'k0sctl.yaml': text });
+  expect([spec.manifests, spec.config.spec]).toEqual([[meant], { telemetry: { enabled: false } }]);
+  expect(documentsOf(object)).toMatchObject([{ spec: { mode: 256, zip: '0400', port: 80 } }]);
 });
 
 describe('a configuration in several files', () => {

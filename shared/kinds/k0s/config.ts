@@ -1,18 +1,26 @@
 /** The k0s ClusterConfig. Slipway reads the few fields that it depends on, and leaves the rest to k0s. */
-import { parseAllDocuments } from 'yaml';
+import { parseAllDocuments, visit } from 'yaml';
 import { isRecord, messageOf, valueAt, withFallback } from '../../sdk/core.ts';
 import { blockOf, itemsOf, textOf } from '../../sdk/importer/contract.ts';
+import { goValueOf } from './go-yaml.ts';
 
 export type Config = Record<string, unknown>;
 export type Storage = 'etcd' | 'sqlite' | 'external';
 
 export function documentsOf(source: unknown): unknown[] {
   if (typeof source !== 'string') return [source];
-  return parseAllDocuments(source)
+  return parseAllDocuments(source, { merge: true })
     .map((document): unknown => {
       // Only the position: the parser's own message quotes the text, which may hold a secret.
       const [error] = document.errors;
       if (error) throw new Error(`${error.code} at line ${error.linePos?.[0].line}`);
+      // To kubectl, a mode such as 0400 is octal. `yes` stays text, which stored manifests may rely on.
+      visit(document, {
+        Scalar(key, node) {
+          if (key !== 'key' && typeof node.value === 'number')
+            node.value = goValueOf(node.source ?? '') ?? node.value;
+        },
+      });
       return document.toJS() as unknown;
     })
     .filter((document) => document !== null);

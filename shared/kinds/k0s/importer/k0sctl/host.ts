@@ -79,7 +79,7 @@ function withFlagsLifted(host: Attributes): Attributes {
   const lifted = { ...host };
   const flags =
     Array.isArray(host.install_flags) &&
-    host.install_flags.flatMap((flag: unknown) => {
+    withValuesJoined(host.install_flags).flatMap((flag) => {
       const parsed = typeof flag === 'string' ? parseFlag(flag) : undefined;
       if (!parsed) return flag === '' ? [] : [flag];
       return lift(lifted, parsed.name, parsed.value) ? [] : [parsed.text];
@@ -88,6 +88,19 @@ function withFlagsLifted(host: Attributes): Attributes {
   // k0sctl does not check this on a lone host, and passes the flag to a controller+worker only.
   if (lifted.role === 'single') lifted.no_taints = undefined;
   return lifted;
+}
+
+/** k0sctl puts the entries on one command line, so a value may have an entry of its own. */
+function withValuesJoined(entries: readonly unknown[]): unknown[] {
+  const joined: unknown[] = [];
+  for (const entry of entries) {
+    const last = joined.at(-1);
+    const isValue = typeof entry === 'string' && /^[^-]/.test(entry) && !/^["']-/.test(entry);
+    if (isValue && typeof last === 'string' && /^--?[\w.-]+$/.test(last))
+      joined.splice(-1, 1, `${last} ${entry}`);
+    else joined.push(entry);
+  }
+  return joined;
 }
 
 function lift(host: Attributes, name: string, value: string): boolean {

@@ -15,6 +15,7 @@ import {
   type YamlDocument,
 } from '../../../../sdk/importer/contract.ts';
 import { couldBeSecret, looksSecret } from '../../../../sdk/importer/secrets.ts';
+import { goValueOf } from '../../go-yaml.ts';
 
 export const API_VERSION = 'k0sctl.k0sproject.io/v1beta1';
 
@@ -81,9 +82,12 @@ function valueOf(document: YamlDocument, file: SourceFile): unknown {
   }
 
   function rewrite(value: unknown, path: Path): unknown {
+    const isTyped = hasSchema && !path.includes('config');
+    const spelling = document.spellingOf(path) ?? '';
+    const meant = !isTyped && document.isPlain?.(path) ? goValueOf(spelling) : undefined;
+    if (meant !== undefined) return meant;
     if (typeof value === 'string') return restored(value, path);
-    if (typeof value === 'number' && hasSchema && !path.includes('config'))
-      return numberAsText(value, document.spellingOf(path) ?? '', path);
+    if (typeof value === 'number' && isTyped) return numberAsText(value, spelling, path);
     if (Array.isArray(value)) return value.map((item, index) => rewrite(item, [...path, index]));
     if (!isRecord(value)) return value;
     return Object.fromEntries(

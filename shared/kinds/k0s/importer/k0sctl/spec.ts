@@ -23,7 +23,10 @@ export function specOfK0sctl(read: Attributes, findings: Findings): Attributes {
 
   const kept = itemsOf(hosts).filter((host, index) => {
     if (!isOn(blockOf(host).reset)) return true;
-    findings.warn(['hosts', index], 'is marked `reset`, so it is left out; let k0sctl remove it first');
+    findings.warn(
+      ['hosts', index],
+      'is marked `reset`, so it is left out, and later hosts move up; let k0sctl remove it first',
+    );
     return false;
   });
   const converted = kept.map((host, index) =>
