@@ -10,6 +10,8 @@ import { millisecondsOf, percentile, type Figure } from './figures.ts';
 const ROUNDS = Number(process.env.SLIPWAY_BENCH_ROUNDS ?? 3);
 /** A cluster goes on working for a while after a command returns, which would be charged to the next. */
 const REST_MS = 8000;
+/** An apply with no change is short enough for one hiccup to decide it. */
+const SHORT_RUNS = 3;
 const TARGETS = { create: 1, 'no change': 0.6, 'patch upgrade': 1.25, reset: 1 };
 
 type Commands = Record<keyof typeof TARGETS, () => Promise<unknown>>;
@@ -52,9 +54,11 @@ async function measure(tools: Record<string, Commands>) {
     for (const [tool, commands] of order) {
       for (const [name, command] of Object.entries(commands)) {
         await sleep(REST_MS);
-        const seconds = (await millisecondsOf(command)) / 1000;
-        console.log(`Round ${round + 1}, ${tool}, ${name}: ${seconds.toFixed(2)} s`);
-        (samples[`${tool}, ${name}`] ??= []).push(seconds);
+        for (let run = 0; run < (name === 'no change' ? SHORT_RUNS : 1); run += 1) {
+          const seconds = (await millisecondsOf(command)) / 1000;
+          console.log(`Round ${round + 1}, ${tool}, ${name}: ${seconds.toFixed(2)} s`);
+          (samples[`${tool}, ${name}`] ??= []).push(seconds);
+        }
       }
     }
   }
@@ -75,8 +79,8 @@ export async function k0sctl(): Promise<Figure[]> {
   return Object.entries(TARGETS).flatMap(([name, target]) => {
     const [ours, theirs] = ['Slipway', 'k0sctl'].map((tool) => percentile(samples[`${tool}, ${name}`], 0.5));
     return [
-      { measure: `k0s, ${name}: Slipway, median of ${ROUNDS}`, value: ours, unit: 's' },
-      { measure: `k0s, ${name}: k0sctl, median of ${ROUNDS}`, value: theirs, unit: 's' },
+      { measure: `k0s, ${name}: Slipway, median`, value: ours, unit: 's' },
+      { measure: `k0s, ${name}: k0sctl, median`, value: theirs, unit: 's' },
       { measure: `k0s, ${name}: ratio`, value: ours / theirs, unit: '', target },
     ];
   });
