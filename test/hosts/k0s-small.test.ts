@@ -1,6 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { driver } from '../../shared/kinds/k0s/driver.ts';
+import { watchNodes } from '../../shared/kinds/k0s/host/cluster.ts';
 import { poll } from '../kinds/poll.ts';
 import { HAS_OLDER_BUILD } from './support/k0s-builds.ts';
 import {
@@ -60,6 +61,14 @@ describe('one controller on kine, and a worker', () => {
     expect(await main.run('journalctl -o cat -u k0scontroller _PID=1 | grep -c ^Started')).toBe('1');
     expect(await site.nodes()).toEqual(BOTH_READY);
     expect(await site.notes()).toEqual(['applied']);
+  });
+
+  test('a watch reports nodes only once all of them are Ready', async () => {
+    const leader = manifest(first()).spec.hosts[0];
+    const watch = (...nodes: string[]) => hosts.main.run(watchNodes(leader, nodes).text);
+
+    expect(await watch('main', 'worker')).toBe('ready');
+    expect(await watch('main', 'absent')).toBe('');
   });
 
   test('the Kubernetes API is read on the controller', async () => {

@@ -18,7 +18,7 @@ import {
   type StartContext,
 } from '../../../sdk/core.ts';
 import { NO_CONTROLLER, problemOf, staleHeartbeatOf, withKubeletsWord } from '../health.ts';
-import { viewCluster, type ClusterView, type View } from '../host/cluster.ts';
+import { viewCluster, watchNodes, type ClusterView, type View } from '../host/cluster.ts';
 import { serviceLog } from '../host/init.ts';
 import { launch, type Job, type Lease } from '../host/jobs.ts';
 import { setupOf, type Setup } from '../host/setup.ts';
@@ -31,7 +31,7 @@ import {
   requireLeader,
   shortList,
 } from '../messages.ts';
-import { isController } from '../spec/host.ts';
+import { isController, runsPods } from '../spec/host.ts';
 import { withFleet, type Fleet } from '../ssh/fleet.ts';
 import { allHosts, isBlank, isOccupied, leaderOf, survey, type Machine, type Survey } from '../survey.ts';
 import type { K0s } from '../types.ts';
@@ -42,6 +42,10 @@ const LEASE_SECONDS = 120;
 const WORKING_SECONDS = 30;
 /** For this long, an invocation whose jobs were quick probes again and goes on, in place of a Wait state. */
 const EAGER_SECONDS = 10;
+/** Nodes are watched only this early in a wait, when one that has its images becomes Ready. The rest is Wait states. */
+const WATCH_SECONDS = 5;
+/** Each is a request of its own. */
+const MOST_WATCHED = 5;
 
 type Stage = () => Progress | Promise<Progress>;
 type ScriptFor = (machine: Machine) => Script;
@@ -107,7 +111,7 @@ export class StepRun {
   readonly stepKey: string;
   /** What the latest probe found. */
   survey: Survey = { machines: [], unreachable: [] };
-  /** Something that was sent has ended, so another probe would get further. */
+  /** A job that was sent has ended, or a node has become Ready, so another probe would get further. */
   hasNews = false;
   readonly #lease: Lease;
   readonly #overtime = AbortSignal.timeout(WORKING_SECONDS * 1000);
@@ -244,7 +248,9 @@ export class StepRun {
     const problems = unready.map((machine) => `${machine.label}: ${problem(machine)}`);
     const summary = `${shortList(problems, '; ')}.`;
     const limit = secondsOf(spec.wait_timeout);
-    if ((await this.waited('ready')) < limit) return pending(summary);
+    const waited = await this.waited('ready');
+    if (waited < WATCH_SECONDS) await this.#watch(unready, view);
+    if (waited < limit) return pending(summary);
     const logs = await this.fleet.each(unready.slice(0, 3), async (machine) => {
       const log = await this.fleet.run(machine.host, serviceLog(machine));
       return `The log of ${machine.label} ends: ${log.trim()}`;
@@ -261,6 +267,15 @@ export class StepRun {
     if (state.waiting?.for === subject) return clock.secondsSince(state.waiting.since);
     await this.context.saveState({ waiting: { for: subject, since: clock.now() } });
     return 0;
+  }
+
+  /** Notices nodes becoming Ready sooner than the next poll would. */
+  async #watch(machines: readonly Machine[], { cluster }: View): Promise<void> {
+    const awaited = machines.filter(({ host, node }) => runsPods(host) && !cluster?.nodes.get(node)?.isReady);
+    if (!cluster || awaited.length === 0) return;
+    const { host } = this.leader();
+    const names = awaited.slice(-MOST_WATCHED).map(({ node }) => node);
+    this.hasNews = (await this.fleet.run(host, watchNodes(host, names))).endsWith('ready\n');
   }
 
   #assertNotBlank(machines: readonly Machine[]): void {

@@ -9,7 +9,7 @@ import type { Fleet } from '../ssh/fleet.ts';
 import { storageOn, type Machine, type Survey } from '../survey.ts';
 import type { Member } from '../types.ts';
 import { dataDirFlag, kubectl, prelude, TOKENS } from './layout.ts';
-import { findApi, getFromApi } from './reading.ts';
+import { curlApi, findApi, getFromApi } from './reading.ts';
 import { jsonIn, lines, section, sectionsOf, sh, within, type Script } from './shell.ts';
 
 /** On the nodes that Slipway cordoned: those are uncordoned whatever happens, and no others. It names any taint. */
@@ -103,6 +103,18 @@ export async function viewCluster(
     awaitsNetwork,
     etcd: members && Object.values(members).map((url) => new URL(url).hostname.replace(/^\[|\]$/g, '')),
   };
+}
+
+/** Prints `ready` if the nodes become Ready within about seven seconds. It is a hint to probe again, and no verdict. */
+export function watchNodes(leader: Host, names: readonly string[]): Script {
+  const waits = names.map(
+    (name) => sh`while :; do
+      node=$(${curlApi(leader, `/api/v1/nodes/${name}`, 1)} 2>/dev/null) || exit 0
+      case $node in *KubeletReady*) break ;; esac
+      left=$((left - 1)); [ "$left" -gt 0 ] && sleep 0.1 || exit 0
+    done`,
+  );
+  return lines(findApi(leader), sh`[ -n "$server" ] || exit 0; left=60`, waits, sh`echo ready`);
 }
 
 function hasCustomNetwork({ facts }: Machine): boolean {

@@ -45,7 +45,8 @@ const statusSchema = z
  */
 export function probeProcess(host: Host): Script {
   return sh`${section('status')}
-    if [ -S ${STATUS_SOCKET} ] && command -v curl >/dev/null
+    if [ ! -e ${STATUS_SOCKET} ]; then false
+    elif [ -S ${STATUS_SOCKET} ] && command -v curl >/dev/null
     then ${CURL} -f --max-time ${STATUS_SECONDS} --unix-socket ${STATUS_SOCKET} http://localhost/status
     else ${within(STATUS_SECONDS)} "$k0s" status -o json; fi
     code=$?

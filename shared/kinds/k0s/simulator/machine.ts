@@ -4,8 +4,8 @@ import { programsOf } from './programs.ts';
 import { error, machineIdOf, type HostState } from './state.ts';
 import type { World } from './world.ts';
 
-/** What just-bash puts there itself. */
-const NOT_KEPT = /^\/(bin|usr\/bin|dev|proc)(\/|$)/;
+/** What just-bash, or the constructor, puts there each time. */
+const NOT_KEPT = /^\/(bin|usr\/bin|dev|proc|run\/k0s)(\/|$)/;
 /** Renewing a lock, or remembering a hash, changes nothing that lasts. */
 const TRANSIENT = /^\/(dev\/|run\/slipway(\/lock.*|\/jobs|\/hashes.*)?$)/;
 
@@ -45,6 +45,8 @@ export class Machine {
     for (const folder of ['/tmp', '/root', '/usr/local/bin']) this.fs.mkdirSync(folder, { recursive: true });
     this.fs.writeFileSync('/etc/machine-id', `${machineIdOf(state.id)}\n`);
     this.fs.writeFileSync(state.init === 'systemd' ? '/run/systemd/system/.keep' : '/sbin/openrc-run', '');
+    // `k0s status` decides whether anything listens on it.
+    this.fs.writeFileSync('/run/k0s/status.sock', '');
     for (const [path, { mode, content }] of Object.entries(state.disk)) {
       if (content === undefined) this.fs.mkdirSync(path, { recursive: true });
       else this.fs.writeFileSync(path, Buffer.from(content, 'base64'), undefined, { mode });
