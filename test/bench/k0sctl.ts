@@ -12,6 +12,8 @@ const ROUNDS = Number(process.env.SLIPWAY_BENCH_ROUNDS ?? 3);
 const REST_MS = 8000;
 /** An apply with no change is short enough for one hiccup to decide it. */
 const SHORT_RUNS = 3;
+/** The first of those runs meets a cluster that is still starting its components. */
+const FIRST = 'no change, first run';
 const TARGETS = { create: 1, 'no change': 0.6, 'patch upgrade': 1.25, reset: 1 };
 
 type Commands = Record<keyof typeof TARGETS, () => Promise<unknown>>;
@@ -76,7 +78,9 @@ export async function k0sctl(): Promise<Figure[]> {
     await user.close();
     await site.close();
   });
-  return Object.entries(TARGETS).flatMap(([name, target]) => {
+  for (const tool of ['Slipway', 'k0sctl'])
+    samples[`${tool}, ${FIRST}`] = samples[`${tool}, no change`].filter((_, run) => run % SHORT_RUNS === 0);
+  return Object.entries({ ...TARGETS, [FIRST]: undefined }).flatMap(([name, target]) => {
     const [ours, theirs] = ['Slipway', 'k0sctl'].map((tool) => percentile(samples[`${tool}, ${name}`], 0.5));
     return [
       { measure: `k0s, ${name}: Slipway, median`, value: ours, unit: 's' },
