@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { driver } from '../../shared/kinds/k0s/driver.ts';
-import { watchNodes } from '../../shared/kinds/k0s/host/cluster.ts';
+import { watchApi, watchNodes, type AwaitedNode } from '../../shared/kinds/k0s/host/watch.ts';
 import { poll } from '../kinds/poll.ts';
 import { HAS_OLDER_BUILD } from './support/k0s-builds.ts';
 import {
@@ -63,12 +63,13 @@ describe('one controller on kine, and a worker', () => {
     expect(await site.notes()).toEqual(['applied']);
   });
 
-  test('a watch reports nodes only once all of them are Ready', async () => {
-    const leader = manifest(first()).spec.hosts[0];
-    const watch = (...nodes: string[]) => hosts.main.run(watchNodes(leader, nodes).text);
+  test('a watch ends early only once the API and every node are ready', async () => {
+    const [leader] = manifest(first()).spec.hosts;
+    const watch = (...nodes: AwaitedNode[]) => hosts.main.run(watchNodes(leader, nodes).text);
 
-    expect(await watch('main', 'worker')).toBe('ready');
-    expect(await watch('main', 'absent')).toBe('');
+    expect(await hosts.main.run(watchApi(leader).text)).toBe('ready');
+    expect(await watch({ name: 'main' }, { name: 'worker', staleHeartbeat: 0 })).toBe('ready');
+    expect(await watch({ name: 'main' }, { name: 'absent' })).toBe('');
   });
 
   test('the Kubernetes API is read on the controller', async () => {

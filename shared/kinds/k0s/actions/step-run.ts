@@ -18,7 +18,7 @@ import {
   type StartContext,
 } from '../../../sdk/core.ts';
 import { NO_CONTROLLER, problemOf, staleHeartbeatOf, withKubeletsWord } from '../health.ts';
-import { viewCluster, watchNodes, type ClusterView, type View } from '../host/cluster.ts';
+import { viewCluster, type ClusterView, type View } from '../host/cluster.ts';
 import { serviceLog } from '../host/init.ts';
 import { launch, type Job, type Lease } from '../host/jobs.ts';
 import { setupOf, type Setup } from '../host/setup.ts';
@@ -31,10 +31,11 @@ import {
   requireLeader,
   shortList,
 } from '../messages.ts';
-import { isController, runsPods } from '../spec/host.ts';
+import { isController } from '../spec/host.ts';
 import { withFleet, type Fleet } from '../ssh/fleet.ts';
 import { allHosts, isBlank, isOccupied, leaderOf, survey, type Machine, type Survey } from '../survey.ts';
 import type { K0s } from '../types.ts';
+import { cameUp } from './watching.ts';
 
 /** Twice the engine's longest wait. */
 const LEASE_SECONDS = 120;
@@ -42,10 +43,8 @@ const LEASE_SECONDS = 120;
 const WORKING_SECONDS = 30;
 /** For this long, an invocation whose jobs were quick probes again and goes on, in place of a Wait state. */
 const EAGER_SECONDS = 10;
-/** Nodes are watched only this early in a wait, when one that has its images becomes Ready. The rest is Wait states. */
+/** Hosts are watched only this early in a wait, when most restarts end. The rest of it is spent in Wait states. */
 const WATCH_SECONDS = 5;
-/** Each is a request of its own. */
-const MOST_WATCHED = 5;
 
 type Stage = () => Progress | Promise<Progress>;
 type ScriptFor = (machine: Machine) => Script;
@@ -111,7 +110,7 @@ export class StepRun {
   readonly stepKey: string;
   /** What the latest probe found. */
   survey: Survey = { machines: [], unreachable: [] };
-  /** A job that was sent has ended, or a node has become Ready, so another probe would get further. */
+  /** A job that was sent has ended, or a host has come up, so another probe would get further. */
   hasNews = false;
   readonly #lease: Lease;
   readonly #overtime = AbortSignal.timeout(WORKING_SECONDS * 1000);
@@ -249,7 +248,7 @@ export class StepRun {
     const summary = `${shortList(problems, '; ')}.`;
     const limit = secondsOf(spec.wait_timeout);
     const waited = await this.waited('ready');
-    if (waited < WATCH_SECONDS) await this.#watch(unready, view);
+    if (waited < WATCH_SECONDS) this.hasNews = await cameUp(this, unready, view);
     if (waited < limit) return pending(summary);
     const logs = await this.fleet.each(unready.slice(0, 3), async (machine) => {
       const log = await this.fleet.run(machine.host, serviceLog(machine));
@@ -267,15 +266,6 @@ export class StepRun {
     if (state.waiting?.for === subject) return clock.secondsSince(state.waiting.since);
     await this.context.saveState({ waiting: { for: subject, since: clock.now() } });
     return 0;
-  }
-
-  /** Notices nodes becoming Ready sooner than the next poll would. */
-  async #watch(machines: readonly Machine[], { cluster }: View): Promise<void> {
-    const awaited = machines.filter(({ host, node }) => runsPods(host) && !cluster?.nodes.get(node)?.isReady);
-    if (!cluster || awaited.length === 0) return;
-    const { host } = this.leader();
-    const names = awaited.slice(-MOST_WATCHED).map(({ node }) => node);
-    this.hasNews = (await this.fleet.run(host, watchNodes(host, names))).endsWith('ready\n');
   }
 
   #assertNotBlank(machines: readonly Machine[]): void {

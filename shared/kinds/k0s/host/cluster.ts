@@ -9,12 +9,14 @@ import type { Fleet } from '../ssh/fleet.ts';
 import { storageOn, type Machine, type Survey } from '../survey.ts';
 import type { Member } from '../types.ts';
 import { dataDirFlag, kubectl, prelude, TOKENS } from './layout.ts';
-import { curlApi, findApi, getFromApi } from './reading.ts';
+import { findApi, getFromApi } from './reading.ts';
 import { jsonIn, lines, section, sectionsOf, sh, within, type Script } from './shell.ts';
 
 /** On the nodes that Slipway cordoned: those are uncordoned whatever happens, and no others. It names any taint. */
 const CORDON_ANNOTATION = 'slipway.dev/cordoned';
 const TOKEN_LIFETIME = '30m';
+/** How the message of a kubelet with no CNI begins. */
+export const NO_NETWORK = 'container runtime network not ready';
 
 export interface ClusterView {
   readonly nodes: ReadonlyMap<string, z.output<typeof nodeSchema>>;
@@ -61,8 +63,7 @@ const nodeSchema = apiNodeSchema.transform(({ metadata, spec, status }) => {
     /** Also true while it waits for a custom CNI. See `awaitsNetwork`. */
     isReady: ready?.status === 'True',
     /** With any other problem besides, the kubelet's message is a list. */
-    lacksOnlyNetwork:
-      ready?.status === 'False' && ready.message?.startsWith('container runtime network not ready') === true,
+    lacksOnlyNetwork: ready?.status === 'False' && ready.message?.startsWith(NO_NETWORK) === true,
     /** When the kubelet last reported, in seconds by its host's clock. */
     heartbeat: ready?.lastHeartbeatTime ? Date.parse(ready.lastHeartbeatTime) / 1000 : Infinity,
     isCordoned: spec?.unschedulable === true,
@@ -103,18 +104,6 @@ export async function viewCluster(
     awaitsNetwork,
     etcd: members && Object.values(members).map((url) => new URL(url).hostname.replace(/^\[|\]$/g, '')),
   };
-}
-
-/** Prints `ready` if the nodes become Ready within about seven seconds. It is a hint to probe again, and no verdict. */
-export function watchNodes(leader: Host, names: readonly string[]): Script {
-  const waits = names.map(
-    (name) => sh`while :; do
-      node=$(${curlApi(leader, `/api/v1/nodes/${name}`, 1)} 2>/dev/null) || exit 0
-      case $node in *KubeletReady*) break ;; esac
-      left=$((left - 1)); [ "$left" -gt 0 ] && sleep 0.1 || exit 0
-    done`,
-  );
-  return lines(findApi(leader), sh`[ -n "$server" ] || exit 0; left=60`, waits, sh`echo ready`);
 }
 
 function hasCustomNetwork({ facts }: Machine): boolean {

@@ -15,7 +15,7 @@ export interface Running {
   readonly reachesApi: boolean;
 }
 
-const STATUS_SOCKET = '/run/k0s/status.sock';
+export const STATUS_SOCKET = '/run/k0s/status.sock';
 const STATUS_SECONDS = 8;
 /** The unit of a process's start time in /proc. */
 const TICKS_PER_SECOND = 100;
