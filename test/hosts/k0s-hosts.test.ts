@@ -39,7 +39,8 @@ describe('hosts that are out of the ordinary', () => {
       address: hosts.edge.address,
     });
 
-    await hosts.edge.run('mv /root/lab.conf /etc/cni/net.d');
+    // containerd notices a file that is written there, and not one that is moved there.
+    await hosts.edge.run('cp /root/lab.conf /etc/cni/net.d');
     await eventually(async () => expect(await site.nodes()).toEqual({ edge: 'Ready' }));
   });
 
@@ -85,7 +86,9 @@ describe('hosts that are out of the ordinary', () => {
     await hosts.edge.run('chmod +x /usr/local/bin/sha256sum');
     expect((await slipway.plan(wanted)).steps).toEqual([]);
     await hosts.edge.run('rm /usr/local/bin/sha256sum; printf x | dd of=/opt/large conv=notrunc 2>/dev/null');
-    expect((await slipway.plan(wanted)).changes).toMatchObject([{ path: 'spec.hosts[1].files' }]);
+    // A plan is refused until the host has read the file again.
+    const { changes } = await eventually(() => slipway.plan(wanted));
+    expect(changes).toMatchObject([{ path: 'spec.hosts[1].files' }]);
     expectOutcome(await slipway.apply(manifest()), 'succeeded');
   });
 

@@ -117,6 +117,11 @@ describe('three controllers and five workers', () => {
       const credentials = () =>
         hosts.w1.run('sha256sum /var/lib/k0s/kubelet.conf; stat -c %Y /var/lib/k0s/kubelet.conf');
       const before = await credentials();
+      // Or its whole step might end in one invocation. The power cut clears /run.
+      await hosts.w1.write(
+        '/run/systemd/system/k0sworker.service.d/hold.conf',
+        '[Service]\nExecStartPre=/bin/sleep 60\n',
+      );
 
       const { result, worst } = await watching(await site.kubeconfig(), controllers(), async () => {
         const operation = await slipway.call('POST', `clusters/${name}/retry`);
