@@ -12,7 +12,7 @@ const ROUNDS = Number(process.env.SLIPWAY_BENCH_ROUNDS ?? 3);
 const REST_MS = 8000;
 /** An apply with no change is short enough for one hiccup to decide it. */
 const SHORT_RUNS = 3;
-/** The first of those runs meets a cluster that is still starting its components. */
+/** The first of those runs is the slowest for both tools, which the median hides. */
 const FIRST = 'no change, first run';
 const TARGETS = { create: 1, 'no change': 0.6, 'patch upgrade': 1.25, reset: 1 };
 
