@@ -60,6 +60,7 @@ const BY_PATH: Record<string, Check> = {
 };
 
 const BY_NAME: Record<string, Check | undefined> = {
+  listAudit: inEndpoint,
   listClusters: inEndpoint,
   listConnections: inEndpoint,
   listRollouts: inEndpoint,

@@ -10,6 +10,7 @@ import {
   requestPreview,
   requestReadiness,
 } from '../../shared/engine/planning/preview.ts';
+import { reject } from '../../shared/engine/operations/reject.ts';
 import { retry } from '../../shared/engine/operations/retry.ts';
 import { requestRollout } from '../../shared/engine/rollouts/job.ts';
 import { cancelRollout, resumeRollout } from '../../shared/engine/rollouts/requests.ts';
@@ -19,6 +20,7 @@ import type { Runtime } from '../../shared/engine/runtime.ts';
 import { listBackups, offerBackup, offerUpload } from '../../shared/engine/queries/transfers.ts';
 import { requireOperation } from '../../shared/engine/operations/report.ts';
 import { getLogs, listOperations } from '../../shared/engine/queries/operations.ts';
+import { listAudit } from '../../shared/engine/queries/audit.ts';
 import { getCluster, listClusters } from '../../shared/engine/queries/clusters.ts';
 import { invalidInput } from '../../shared/model/errors.ts';
 import { flagsFromQuery } from '../../shared/model/flags.ts';
@@ -38,6 +40,7 @@ export const ENDPOINTS: { [Name in RouteName]: Endpoint<QueryOf<Name>, ResponseO
   getCluster: (runtime, { name }) => getCluster(runtime, name),
   listOperations: (runtime, { name, query }) => listOperations(runtime, name, query),
   getOperation: (runtime, { id }) => requireOperation(runtime, id),
+  listAudit: (runtime, { query }) => listAudit(runtime, query),
   getOperationLogs: (runtime, { id }) => getLogs(runtime, id),
 
   async plan(runtime, request) {
@@ -72,7 +75,7 @@ export const ENDPOINTS: { [Name in RouteName]: Endpoint<QueryOf<Name>, ResponseO
   stop: operationOnName(() => ({ verb: 'stop' })),
   start: operationOnName(() => ({ verb: 'start' })),
   rollback: operationOnName(() => ({ verb: 'rollback' })),
-  cancel: (runtime, { name, caller }) => cancel(runtime, name, caller),
+  cancel: (runtime, { name, caller, query }) => cancel(runtime, name, caller, query.operation),
   retry: (runtime, { name, caller, query }) =>
     retry(runtime, name, caller, flagsFromQuery(runtime.kinds, query), query.operation),
   backup: operationOnName(() => ({ verb: 'backup' })),
@@ -87,6 +90,7 @@ export const ENDPOINTS: { [Name in RouteName]: Endpoint<QueryOf<Name>, ResponseO
   }),
 
   approve: (runtime, { name, query, caller }) => approve(runtime, name, query.digest, caller),
+  reject: (runtime, { name, query, caller }) => reject(runtime, name, query.digest, caller),
   drift: (runtime, { name }) => requestDrift(runtime, name),
   upgradeReadiness: (runtime, { name, query }) =>
     requestReadiness(runtime, name, query.to, flagsFromQuery(runtime.kinds, query)),

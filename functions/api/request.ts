@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import type { Caller } from '../../shared/engine/operations/submit.ts';
+import { attributionOf } from '../../shared/model/attribution.ts';
 import { SlipwayError } from '../../shared/model/errors.ts';
 import { nameSchema } from '../../shared/model/fields.ts';
 import { LIMITS } from '../../shared/model/limits.ts';
@@ -48,12 +49,15 @@ const pathSchema = z.object({
 const headersSchema = z.object({ 'idempotency-key': z.string().min(1).max(255).optional() });
 
 export function readRequest(route: Route, event: ApiEvent): ApiRequest<unknown> {
+  const path = parse(pathSchema, event.pathParameters, 'The path');
+  const query = parse(route.query, event.queryStringParameters, 'The query');
   return {
-    ...parse(pathSchema, event.pathParameters, 'The path'),
-    query: parse(route.query, event.queryStringParameters, 'The query'),
+    ...path,
+    query,
     body: route.body && readJson(event),
     stageVariables: event.stageVariables,
     caller: {
+      ...('on_behalf_of' in route.query.shape && attributionOf(query)),
       requestedBy: event.requestContext.authorizer.iam.userArn,
       idempotencyKey: parse(headersSchema, event.headers, 'A header')['idempotency-key'],
     },

@@ -1,5 +1,6 @@
 /** An execution's input: a verb, the clusters that it is for, and its options, which are named as in the API. */
 import * as z from 'zod';
+import { attributionShape } from './attribution.ts';
 import { nameSchema } from './fields.ts';
 import { flagListParameters } from './flags.ts';
 import type { Kinds } from './kind.ts';
@@ -16,13 +17,14 @@ const one = { name: nameSchema };
 const chosen = { name: nameSchema.optional(), selector: rolloutRequestSchema.shape.selector };
 const many = { ...chosen, allow_empty: flag };
 const manifest = z.record(z.string(), z.unknown());
+const common = { idempotency_key: z.string().min(1).max(1000).optional(), ...attributionShape };
+const urgent = { now: flag, supersede: flag };
 
 function verb<const Verb extends string, Shape extends z.ZodRawShape>(
   action: Verb,
   shape: Shape,
-): z.ZodObject<{ action: z.ZodLiteral<Verb>; idempotency_key: z.ZodOptional<z.ZodString> } & Shape> {
-  const key = z.string().min(1).max(1000).optional();
-  return z.strictObject({ action: z.literal(action), idempotency_key: key, ...shape });
+): z.ZodObject<{ action: z.ZodLiteral<Verb> } & typeof common & Shape> {
+  return z.strictObject({ action: z.literal(action), ...common, ...shape });
 }
 
 const { canary, wave, soak, max_failures: maxFailures } = strategySchema.shape;
@@ -41,22 +43,23 @@ const ACTIONS = {
     digest: digest.optional(),
     replace: flag,
     retry: flag,
-    now: flag,
+    ...urgent,
     waive,
   }),
   upgrade: verb('upgrade', { ...chosen, version: versionSchema, retry: flag, now: flag, waive, ...strategy }),
   import: verb('import', { name: many.name, manifest, id: z.string().min(1).max(500) }),
-  delete: verb('delete', { ...many, now: flag }),
+  delete: verb('delete', { ...many, ...urgent }),
   forget: verb('forget', many),
-  stop: verb('stop', { ...many, now: flag }),
+  stop: verb('stop', { ...many, ...urgent }),
   start: verb('start', many),
   backup: verb('backup', many),
-  restore: verb('restore', { ...one, backup: id, now: flag }),
-  rotate: verb('rotate', { ...many, only: id.optional(), now: flag }),
-  rollback: verb('rollback', { ...many, restore_backup: flag, now: flag }),
+  restore: verb('restore', { ...one, backup: id, ...urgent }),
+  rotate: verb('rotate', { ...many, only: id.optional(), ...urgent }),
+  rollback: verb('rollback', { ...many, restore_backup: flag, ...urgent }),
   retry: verb('retry', { ...many, operation: id.optional(), restore_backup: flag, now: flag, waive }),
   cancel: verb('cancel', many),
   approve: verb('approve', { ...one, digest }),
+  reject: verb('reject', { ...one, digest: digest.optional() }),
   rollout: verb('rollout', {
     selector: many.selector,
     set,
@@ -88,6 +91,13 @@ export function machineFor({ action, ...fields }: Action): MachineName {
   return action === 'import' ? 'create' : 'update';
 }
 
+/** The action without the fields that every action has. */
+export function ownFieldsOf(action: Action): object {
+  return Object.fromEntries(
+    Object.entries(action).filter(([field]) => field !== 'action' && !(field in common)),
+  );
+}
+
 /** Checks all but the manifests in it, which need their kinds loaded. */
 export function checkAction(input: unknown, kinds: Kinds): Checked<Action> {
   const named = check(z.looseObject({ action: z.enum(VERBS) }), input);
@@ -104,11 +114,11 @@ export function checkAction(input: unknown, kinds: Kinds): Checked<Action> {
 function* conflictsIn(action: Action, kindFlags: string[]): Generator<string> {
   const has = (field: string): boolean => Reflect.get(action, field) !== undefined;
   if (action.action === 'rollout') {
-    const { action: _verb, idempotency_key: _key, ...request } = action;
-    const checked = check(rolloutRequestSchema, request);
+    const checked = check(rolloutRequestSchema, ownFieldsOf(action));
     if (!checked.valid) yield* checked.violations.map(({ message }) => message);
     return;
   }
+  if (action.action === 'reject' && !has('message')) yield 'needs a message that gives the reason';
   if (!('selector' in ACTIONS[action.action].shape)) return;
 
   if (!has('name') && !has('selector') && !has('manifest')) yield 'needs a name or a selector';

@@ -2,6 +2,7 @@ import * as z from 'zod';
 import { driftSchema } from './drift.ts';
 import { healthSchema } from './health.ts';
 import { manifestSchema } from './manifest.ts';
+import { operationTypeSchema, waitingSchema } from './operation.ts';
 
 const clusterStatusSchema = z.enum([
   'waiting',
@@ -49,12 +50,23 @@ export const clusterSchema = z.object({
       z.object({
         action: z.enum(['drift', 'stop', 'start', 'warn', 'expire', 'backup']),
         at: z.iso.datetime(),
+        waitsFor: z.string().optional().describe('It does not happen before this operation has ended.'),
       }),
     )
     .describe('The next time of each scheduled action, soonest first.'),
   hasVault: z.boolean().optional().describe('Slipway keeps credentials of its own for it.'),
   generation: z.int().describe('Rises with every operation that changes something.'),
-  operation: z.string().optional().describe('The open operation.'),
+  operation: z.string().optional().describe('The open operation. If two are open, the one that runs.'),
+  waiting: z
+    .object({
+      operation: z.string(),
+      type: operationTypeSchema,
+      for: waitingSchema.shape.for,
+      until: waitingSchema.shape.until,
+      meanwhile: clusterStatusSchema.describe('The status that the cluster would have without it.'),
+    })
+    .optional()
+    .describe('The change that waits for approval or for the window.'),
   lastOperation: z
     .string()
     .optional()

@@ -47,6 +47,12 @@ export const eventSchema = z.discriminatedUnion('type', [
   }),
   z.object({ type: z.literal('expiry.near'), ...ofCluster, expiresAt: z.iso.datetime() }),
   z.object({
+    type: z.literal('expiry.held'),
+    ...ofCluster,
+    expiresAt: z.iso.datetime().describe('When it would have been deleted.'),
+    waitsFor: z.string().describe('The waiting operation.'),
+  }),
+  z.object({
     type: z.literal('backup.missed'),
     ...ofCluster,
     scheduledAt: z.iso.datetime(),

@@ -49,12 +49,15 @@ export function flagListParameters(kinds: Kinds): Record<string, z.ZodType> {
   return Object.fromEntries([...flagsOf(kinds).keys()].map((name) => [parameterOf(name), list]));
 }
 
-type FlagsQuery = Readonly<Omit<QueryOf<'retry'>, 'operation'>>;
+type FlagsQuery = Readonly<
+  Pick<QueryOf<'retry'> & QueryOf<'rollback'>, 'now' | 'supersede' | 'restore_backup' | 'waive'>
+>;
 
 export function flagsToQuery(flags: Flags): FlagsQuery {
   const lists = kindFlagsIn(flags).map(([name, values]) => [parameterOf(name), values.join(',')] as const);
   return {
     now: flags.now,
+    supersede: flags.supersede,
     ...Object.fromEntries(lists),
     restore_backup: flags.restoreBackup,
     waive: flags.waive,
@@ -69,9 +72,9 @@ export function flagsFromQuery(kinds: Kinds, query: FlagsQuery & object): Flags 
     const values = typeof given === 'string' ? given.split(',').map((value) => value.trim()) : given;
     return values === undefined ? [] : [[name, values] as const];
   });
-  const { restore_backup: restoreBackup, now, waive } = query;
-  if (lists.length === 0 && !restoreBackup && !now && !waive) return undefined;
-  return { ...Object.fromEntries(lists), restoreBackup, now, waive };
+  const { restore_backup: restoreBackup, now, supersede, waive } = query;
+  if (lists.length === 0 && !restoreBackup && !now && !supersede && !waive) return undefined;
+  return { ...Object.fromEntries(lists), restoreBackup, now, supersede, waive };
 }
 
 function parameterOf(flag: string): string {

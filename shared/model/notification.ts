@@ -75,6 +75,7 @@ function nextStep({ type, cluster, rollout, waitingFor }: z.infer<typeof eventSc
     case 'health.changed':
       return to('check it now', `drift ${cluster}`);
     case 'expiry.near':
+    case 'expiry.held':
       return to('see the cluster', `get ${cluster}`);
     case 'backup.missed':
       return to('see the backups that it has', `backup ${cluster} --list`);

@@ -49,6 +49,15 @@ export const waitingSchema = z.object({
   until: z.iso.datetime().optional().describe('When the window opens.'),
 });
 
+/** What someone did about an operation after it was asked for. */
+export const decisionSchema = z.object({
+  action: z.enum(['approve', 'reject', 'cancel', 'hurry', 'supersede']),
+  by: z.string(),
+  onBehalfOf: z.string().optional(),
+  message: z.string().optional(),
+  at: z.iso.datetime(),
+});
+
 export const cancelEffectSchema = z.object({
   outcome: z
     .enum(['withdraws', 'stops', 'rolls-back', 'restores-backup', 'needs-attention', 'too-late', 'refused'])
@@ -93,14 +102,27 @@ export const operationSchema = z.object({
   requestedBy: z
     .string()
     .describe('An IAM ARN, or `local:`, `schedule:`, `execution:` or `rollout:` and a name.'),
-  onBehalfOf: z.string().optional().describe('Who asked for the rollout that asked for this.'),
+  onBehalfOf: z
+    .string()
+    .optional()
+    .describe('The person whom the caller named, or who asked for the rollout that asked for this.'),
+  message: z.string().optional().describe('Why it was asked for.'),
   approvedBy: z.string().optional(),
+  rejectedBy: z.string().optional().describe('A rejected change ends as `cancelled`.'),
+  supersededBy: z.string().optional().describe('The operation that took its place.'),
+  decisions: z.array(decisionSchema).optional().describe('The latest 20, oldest first.'),
   flags: flagsSchema
     .optional()
     .describe(
       "What was overridden, such as the window with `now`. Each of a kind's flags is a list of strings.",
     ),
   createdAt: z.iso.datetime(),
+  resumedAt: z.iso
+    .datetime()
+    .optional()
+    .describe(
+      'When the last backup, stop or start that passed it ended. It is ordered by this in the history.',
+    ),
   finishedAt: z.iso.datetime().optional(),
   changes: z.array(changeSchema),
   steps: z.array(stepReportSchema),

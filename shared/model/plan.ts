@@ -71,6 +71,16 @@ export const planSchema = z.object({
     .describe('For an upgrade of a cluster whose Kubernetes API can be reached.'),
   notes: z.array(z.string()),
   refusal: z.string().optional().describe('Why applying this plan would be refused.'),
+  waiting: z
+    .object({
+      operation: z.string(),
+      for: z.enum(['approval', 'window']),
+      until: z.iso.datetime().optional().describe('When the window opens.'),
+      isHurried: z.boolean().optional().describe('Applying this plan lets it go without its window.'),
+    })
+    .optional()
+    .describe('This very change is waiting already. Applying the plan returns that operation.'),
+  supersedes: z.string().optional().describe('The waiting operation that applying this plan withdraws.'),
   generation: z.int().describe('The generation of the cluster that the plan was made for.'),
   digest: z
     .string()

@@ -1,5 +1,7 @@
 /** The HTTP API, declared once for the gateway, the handler, the IAM grants, OpenAPI and the CLI. Kinds add to it. */
 import * as z from 'zod';
+import { attributionShape } from './attribution.ts';
+import { auditEntrySchema, auditFilterShape } from './audit.ts';
 import { clusterSchema } from './cluster.ts';
 import {
   connectionSchema,
@@ -69,8 +71,13 @@ const paging = z.strictObject({
   limit: z.coerce.number().int().min(1).max(100).default(50),
   cursor: z.string().min(1).max(200).optional(),
 });
-const windowFlag = z.strictObject({
-  now: z.stringbool().optional().describe('Do not wait for the maintenance window. This is recorded.'),
+const attributed = z.strictObject(attributionShape);
+const windowFlag = attributed.extend({
+  now: z
+    .stringbool()
+    .optional()
+    .describe('Do not wait for the maintenance window, or hurry this change if it waits. This is recorded.'),
+  supersede: z.stringbool().optional().describe('Take the place of a different change that is waiting.'),
 });
 const rollbackFlags = windowFlag.extend({
   restore_backup: z.stringbool().optional().describe('Allow restoring the backup from before the upgrade.'),
@@ -89,6 +96,7 @@ const applyFlags = windowFlag.extend({
   retry: z.stringbool().optional().describe('Allow an upgrade that was rolled back before.'),
 });
 const digest = z.string().max(64);
+const waitingDigest = digest.min(1).describe("The operation's `waiting.digest`.");
 const count = z.coerce.number().int().min(0);
 const subject = z.string().min(1).max(80);
 const vendorId = z.string().min(1).max(500).describe("The vendor's id of an existing cluster.");
@@ -116,15 +124,16 @@ const list = routesLike({ method: 'GET', permission: 'read', query: paging, stat
 const post = { method: 'POST', query: none, status: 200 } as const;
 const prepare = routesLike({ ...post, permission: 'plan' });
 const preview = routesLike({ ...post, permission: 'plan', status: 202, response: previewSchema });
-const change = routesLike({ ...post, permission: 'apply', status: 202, response: operationSchema });
-const changeRollout = routesLike({ ...post, permission: 'apply', status: 202, response: rolloutSchema });
+const changing = { ...post, query: attributed } as const;
+const change = routesLike({ ...changing, permission: 'apply', status: 202, response: operationSchema });
+const changeRollout = routesLike({ ...changing, permission: 'apply', status: 202, response: rolloutSchema });
 const changeConnection = routesLike({
-  ...post,
+  ...changing,
   permission: 'connections',
   response: connectionSummarySchema,
 });
 // POST, because as a GET these would match the IAM wildcard that lets someone read any cluster.
-const reveal = routesLike({ ...post, permission: 'credentials' });
+const reveal = routesLike({ ...changing, permission: 'credentials' });
 
 export const ROUTES = {
   listClusters: list('/v1/clusters', 'List clusters by name', { response: pageOf(clusterSchema) }),
@@ -140,9 +149,19 @@ export const ROUTES = {
       response: z.object({ items: z.array(logEntrySchema) }),
     },
   ),
+  listAudit: list(
+    '/v1/audit',
+    'List what was done across the fleet, newest first; a page may be empty and not the last',
+    {
+      query: paging.extend(auditFilterShape),
+      response: pageOf(auditEntrySchema),
+    },
+  ),
   plan: preview('/v1/clusters/{name}/plan', 'Start planning a manifest', {
     takesKindFlags: true,
-    query: applyFlags.extend({ import: vendorId.optional().describe('Plan the import of this vendor id.') }),
+    query: applyFlags
+      .omit({ message: true, on_behalf_of: true })
+      .extend({ import: vendorId.optional().describe('Plan the import of this vendor id.') }),
     body: manifestSchema,
   }),
   getPlan: read('/v1/plans/{id}', 'Get a plan', { permission: 'plan', response: previewSchema }),
@@ -162,16 +181,20 @@ export const ROUTES = {
     query: windowFlag,
   }),
   import: change('/v1/clusters/{name}/import', 'Adopt an existing cluster', {
-    query: z.strictObject({ id: vendorId }),
+    query: attributed.extend({ id: vendorId }),
     body: manifestSchema,
   }),
   forget: change('/v1/clusters/{name}/forget', 'Stop managing a cluster, without touching it'),
   stop: change('/v1/clusters/{name}/stop', 'Stop a cluster', { query: windowFlag }),
   start: change('/v1/clusters/{name}/start', 'Start a stopped cluster'),
-  cancel: change('/v1/clusters/{name}/cancel', 'Ask the open operation to stop'),
+  cancel: change('/v1/clusters/{name}/cancel', 'Ask the open operation to stop', {
+    query: attributed.extend({
+      operation: subject.optional().describe('Just this one. Otherwise, of two, the change that waits.'),
+    }),
+  }),
   retry: change('/v1/clusters/{name}/retry', 'Continue the newest operation', {
     takesKindFlags: true,
-    query: rollbackFlags.extend({
+    query: rollbackFlags.omit({ supersede: true }).extend({
       waive,
       operation: z.string().max(80).optional().describe('Refuse unless this is still the newest operation.'),
     }),
@@ -203,7 +226,14 @@ export const ROUTES = {
   }),
   approve: change('/v1/clusters/{name}/approve', 'Approve the waiting operation', {
     permission: 'approve',
-    query: z.strictObject({ digest: digest.min(1).describe("The operation's `waiting.digest`.") }),
+    query: attributed.extend({ digest: waitingDigest }),
+  }),
+  reject: change('/v1/clusters/{name}/reject', 'Reject the waiting operation, with a reason', {
+    permission: 'approve',
+    query: attributed.extend({
+      digest: waitingDigest.optional(),
+      message: attributionShape.message.unwrap().describe('The reason.'),
+    }),
   }),
   drift: preview('/v1/clusters/{name}/drift', 'Start checking for drift; the result is fetched as a plan is'),
   upgradeReadiness: preview(
@@ -224,7 +254,7 @@ export const ROUTES = {
     },
   ),
   startRollout: changeRollout('/v1/rollouts', 'Start a rollout', {
-    query: z.strictObject({
+    query: attributed.extend({
       digest: digest.optional().describe('From a preview: respond with 409 if it differs.'),
     }),
     body: rolloutRequestSchema,
@@ -234,7 +264,7 @@ export const ROUTES = {
     '/v1/rollouts/{id}/resume',
     'Go on with a halted or cancelled rollout, trying its failures again',
     {
-      query: z.strictObject({
+      query: attributed.extend({
         skip_failed: z.stringbool().optional().describe('Leave the failures out instead.'),
       }),
     },
@@ -249,7 +279,7 @@ export const ROUTES = {
   }),
   setConnection: changeConnection('/v1/connections/{name}', 'Store or rotate a connection', {
     method: 'PUT',
-    query: z.strictObject({
+    query: attributed.extend({
       force: z.stringbool().optional().describe('Store it even if it cannot see the clusters that use it.'),
     }),
     body: connectionSchema,

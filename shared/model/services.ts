@@ -77,6 +77,8 @@ export const flagsSchema = z.looseObject({
   restoreBackup: z.boolean().optional(),
   /** Do not wait for the maintenance window. */
   now: z.boolean().optional(),
+  /** Take the place of a different change that is waiting. */
+  supersede: z.boolean().optional(),
   /** The checks and readiness findings that may not stop an upgrade. */
   waive: z.array(z.string()).optional(),
 });

@@ -15,7 +15,8 @@ export class Clusters extends Repository {
   /** Writes a changed copy of a record, unless the stored one has moved past its revision. */
   async save<Saved extends ClusterRecord>(changed: Saved): Promise<Saved | undefined> {
     // History is ordered from this, so it never goes back, whatever the functions' clocks do.
-    const updatedAt = Math.max(this.clock.now(), changed.updatedAt, changed.open?.createdAt ?? 0);
+    const { createdAt = 0, resumedAt = 0 } = changed.open ?? {};
+    const updatedAt = Math.max(this.clock.now(), changed.updatedAt, createdAt, resumedAt);
     const changedAt = changed.changedAt ?? (changed.updatedAt || updatedAt);
     const record = { ...changed, revision: changed.revision + 1, updatedAt, changedAt };
     const dueAt = dueAtOf(record);
@@ -86,11 +87,11 @@ function readRecord(item: Item): ClusterRecord {
   return clusterRecordSchema.parse(item);
 }
 
-function dueAtOf({ open, agenda, events }: ClusterRecord): number | undefined {
+function dueAtOf(record: ClusterRecord): number | undefined {
+  const { open, events } = record;
   if (open && !open.waiting) return open.createdAt;
   if (events?.length) return 0;
-  if (!open) return nextDueAt(agenda);
-  const times = [open.waiting?.until, agenda?.backup?.missedAt].filter((at) => at !== undefined);
+  const times = [open?.waiting?.until, nextDueAt(record)].filter((at) => at !== undefined);
   return times.length > 0 ? Math.min(...times) : undefined;
 }
 

@@ -3,7 +3,7 @@ export const TABLE_KEYS = { partition: 'pk', sort: 'sk', expiry: 'expiresAt' } a
 
 /** Both are sparse and hold keys only. Readers fetch the item itself, as an index is eventually consistent. */
 export const INDEXES = {
-  /** Managed clusters, by name. */
+  /** Managed clusters by name and, in partitions of their own, rollouts and the audit by time. */
   fleet: { name: 'fleet', partition: 'fleet', sort: 'name' },
   /** Clusters that the tick has to process, by due time. */
   due: { name: 'due', partition: 'due', sort: 'dueAt' },
@@ -22,6 +22,11 @@ export interface Key {
 /** The partition for everything about a cluster, except its operations' own items. */
 export function clusterPartition(name: string): string {
   return `cluster#${name}`;
+}
+
+/** The attributes that put an item in the audit. */
+export function auditIndexKey(at: number, id: string): { fleet: string; name: string } {
+  return { fleet: 'audit', name: `${sortable(at)}#${id}` };
 }
 
 /** A number as text that sorts like the number. */

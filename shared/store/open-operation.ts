@@ -5,7 +5,7 @@
 import * as z from 'zod';
 import { checkReportSchema } from '../model/checks.ts';
 import { errorCodeSchema } from '../model/errors.ts';
-import { finalStatusSchema, operationTypeSchema, waitingSchema } from '../model/operation.ts';
+import { decisionSchema, finalStatusSchema, operationTypeSchema, waitingSchema } from '../model/operation.ts';
 import { machineSchema, phaseSchema } from '../model/phases.ts';
 import { flagsSchema } from '../model/services.ts';
 import { tallySchema } from './check-tally.ts';
@@ -56,6 +56,9 @@ export type Ending = z.infer<typeof endingSchema>;
 const storedWaitingSchema = waitingSchema.extend({ until: instant.optional() });
 export type Waiting = z.infer<typeof storedWaitingSchema>;
 
+const storedDecisionSchema = decisionSchema.extend({ at: instant });
+export type Decision = z.infer<typeof storedDecisionSchema>;
+
 /** An upgrade over several versions. After each commit but the last, the operation is planned again. */
 const hopsSchema = z.object({
   /** The manifest's own is the last. */
@@ -84,6 +87,12 @@ export const lockSchema = z.object({
   flags: flagsSchema.optional(),
   approval: z.object({ by: z.string(), digest: z.string() }).optional(),
   cancelledBy: z.string().optional(),
+  decisions: z.array(storedDecisionSchema).optional(),
+  supersededBy: z.string().optional(),
+  /** The plan that was waiting when other work first passed it, and the power state that it was made for. */
+  reviewed: z.object({ digest: z.string(), plan: documentRefSchema, power: powerSchema }).optional(),
+  /** When it last got the lock back from such work. */
+  resumedAt: instant.optional(),
   isScheduledBackup: z.boolean().optional(),
   scheduledAt: instant.optional(),
 
@@ -172,7 +181,7 @@ export const workSchema = goalSchema.extend({
 
 const common = { ...lockSchema.shape, ...progressSchema.shape };
 
-const planning = z.object({
+export const planningSchema = z.object({
   ...common,
   phase: z.literal('plan'),
   cursor: z.literal(0),
@@ -221,7 +230,7 @@ const finished = z.object({
 });
 
 export const openOperationSchema = z.discriminatedUnion('phase', [
-  planning,
+  planningSchema,
   running,
   rollingBack,
   settling,
@@ -235,7 +244,7 @@ type Stage<Schema extends z.ZodType, Own = z.infer<Schema>> = Own extends unknow
   ? Readonly<Own & { [Key in Exclude<KeyOfAny<z.infer<typeof openOperationSchema>>, keyof Own>]?: undefined }>
   : never;
 
-export type Planning = Stage<typeof planning>;
+export type Planning = Stage<typeof planningSchema>;
 export type Running = Stage<typeof running>;
 export type RollingBack = Stage<typeof rollingBack>;
 export type Settling = Stage<typeof settling>;

@@ -5,7 +5,15 @@ import { flagsSchema, taskSchema } from '../model/services.ts';
 import { healthSchema, healthStatusSchema } from '../model/health.ts';
 import { cancelCaveatSchema, changeSchema, stepSchema } from '../model/plan.ts';
 import { documentRefSchema } from './documents.ts';
-import { instant, openOperationSchema, powerSchema, type OpenOperation } from './open-operation.ts';
+import {
+  instant,
+  openOperationSchema,
+  planningSchema,
+  powerSchema,
+  type OpenOperation,
+  type Planning,
+  type Waiting,
+} from './open-operation.ts';
 
 /** What an operation was asked to do. Its manifest, if it has one, is stored beside it. */
 export const requestSchema = z.discriminatedUnion('verb', [
@@ -49,9 +57,14 @@ export const operationRecordSchema = z
     origin: originSchema.optional(),
     requestedBy: z.string(),
     onBehalfOf: z.string().optional(),
+    message: z.string().optional(),
     /** Others who asked for it, by resuming its rollout or by asking for the upgrade that it continues. */
     coauthors: z.array(z.string()).optional(),
     continues: z.string().optional(),
+    /** It asked for a change that was waiting already, so its idempotency key stands for that operation. */
+    joins: z.string().optional(),
+    /** The manifest that the cluster had when this was asked for. */
+    before: documentRefSchema.optional(),
     createdAt: instant,
   })
   .transform((record) => ({ ...record, origin: record.origin ?? originFromName(record.requestedBy) }));
@@ -78,8 +91,10 @@ const scheduleSchema = z.object({
   driftAt: instant.optional(),
   /** `policy` is the setting that the times came from. */
   sleep: z.object({ policy: z.string(), at: instant, power: powerSchema }).optional(),
-  /** `warnAt` is removed once the warning has been sent. */
-  expiry: z.object({ policy: z.string(), at: instant, warnAt: instant.optional() }).optional(),
+  /** `warnAt` is removed once the warning has been sent. `heldBy` is the waiting change that it was said to wait for. */
+  expiry: z
+    .object({ policy: z.string(), at: instant, warnAt: instant.optional(), heldBy: z.string().optional() })
+    .optional(),
   /** `missedAt` is when the backup counts as missed, and is removed once that has been reported. */
   backup: z.object({ policy: z.string(), at: instant, missedAt: instant.optional() }).optional(),
   /** Set when a scheduled backup has been taken, so that older ones are deleted. */
@@ -92,9 +107,18 @@ const scheduleSchema = z.object({
 });
 export type Schedule = z.infer<typeof scheduleSchema>;
 
-export function nextDueAt(schedule: Schedule = {}): number | undefined {
-  const { driftAt, sleep, expiry, backup, pruneAt, purgeAt, claimedUntil = 0 } = schedule;
-  const times = [driftAt, sleep?.at, expiry?.warnAt ?? expiry?.at, backup?.at, pruneAt, purgeAt].filter(
+/** When the expiry next needs the tick. While a change waits it needs it once, to say that it waits too. */
+export function expiryDueAt({
+  agenda: { expiry } = {},
+  open,
+}: Pick<ClusterRecord, 'agenda' | 'open'>): number | undefined {
+  return open && open.id === expiry?.heldBy ? undefined : (expiry?.warnAt ?? expiry?.at);
+}
+
+/** `changes` are made to the schedule first. */
+export function nextDueAt(record: ClusterRecord, changes?: Schedule): number | undefined {
+  const { driftAt, sleep, backup, pruneAt, purgeAt, claimedUntil = 0 } = { ...record.agenda, ...changes };
+  const times = [driftAt, sleep?.at, expiryDueAt(record), backup?.at, pruneAt, purgeAt].filter(
     (at) => at !== undefined,
   );
   return times.length > 0 ? Math.max(Math.min(...times), claimedUntil) : undefined;
@@ -175,6 +199,8 @@ export const clusterRecordSchema = z.object({
   events: z.array(eventSchema).optional(),
 
   open: openOperationSchema.optional(),
+  /** A waiting change, while a backup, a stop or a start has the lock. It gets the lock back when that ends. */
+  aside: planningSchema.optional(),
   lastOperation: z.string().optional(),
   /** The manifests on either side of the upgrade that `rollback` would take back. */
   lastUpgrade: z.object({ from: documentRefSchema, to: documentRefSchema }).optional(),
@@ -183,7 +209,7 @@ export const clusterRecordSchema = z.object({
 
 /** `state` and `open` change only through `transition`. */
 export type ClusterRecord = Readonly<
-  Omit<z.infer<typeof clusterRecordSchema>, 'open'> & { open?: OpenOperation }
+  Omit<z.infer<typeof clusterRecordSchema>, 'open' | 'aside'> & { open?: OpenOperation; aside?: Planning }
 >;
 export type LockedRecord<Open extends OpenOperation = OpenOperation> = Omit<ClusterRecord, 'open'> & {
   readonly open: Open;
@@ -193,6 +219,28 @@ export type SavedState = Pick<ClusterRecord, 'memory' | 'vault'>;
 
 export function isLocked(record: ClusterRecord | undefined): record is LockedRecord {
   return record?.open !== undefined;
+}
+
+export type WaitingRecord = LockedRecord<Planning & { readonly waiting: Waiting }>;
+
+export function isRunning(record: ClusterRecord): record is LockedRecord {
+  return isLocked(record) && !record.open.waiting;
+}
+
+/** The record as each open operation sees it, with itself as `open`. A change that is set aside comes first. */
+export function openOperationsOf(record: ClusterRecord): LockedRecord[] {
+  const { aside, open } = record;
+  return [aside, open].flatMap((each) => (each ? { ...record, open: each } : []));
+}
+
+/** The open operation that approving, rejecting and cancelling are about. */
+export function changeOf(record: ClusterRecord): LockedRecord | undefined {
+  return openOperationsOf(record)[0];
+}
+
+export function waitingChangeOf(record: ClusterRecord): WaitingRecord | undefined {
+  const change = changeOf(record);
+  return change?.open.waiting ? (change as WaitingRecord) : undefined;
 }
 
 /** The record for a name that has never been stored. */

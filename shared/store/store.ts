@@ -1,4 +1,5 @@
 import type { Clock } from '../model/clock.ts';
+import { Audit } from './audit.ts';
 import { Batches } from './batches.ts';
 import { Budgets } from './budgets.ts';
 import { clusterKey, Clusters } from './clusters.ts';
@@ -15,6 +16,7 @@ import type { Table } from './table.ts';
 import { Vaults } from './vaults.ts';
 
 export interface Store {
+  readonly audit: Audit;
   readonly batches: Batches;
   readonly budgets: Budgets;
   readonly clusters: Clusters;
@@ -35,6 +37,7 @@ export function createStore(whole: Table, secrets: SecretStore, clock: Clock): S
   // These two keep caches.
   const [documents, durations] = [new Documents(whole, clock), new Durations(whole, clock)];
   const over = (table: Table): Store => ({
+    audit: new Audit(table, clock),
     batches: new Batches(table, clock),
     budgets: new Budgets(table, clock),
     clusters: new Clusters(table, clock),

@@ -25,6 +25,7 @@ export interface Range {
   /** Conditions on the sort key. Give at most one. */
   readonly prefix?: string;
   readonly atMost?: number;
+  readonly between?: readonly [from: string, to: string];
   /** The keys of the last item already read. */
   readonly after?: object;
   readonly descending?: boolean;
@@ -174,18 +175,20 @@ async function isAccepted(write: Promise<void>): Promise<boolean> {
   return (await ignoringErrors(accepted, 'ConditionalCheckFailedException')) ?? false;
 }
 
-function describeRange({ index, partition, prefix, atMost, descending }: Range): Partial<QueryCommandInput> {
+function describeRange(range: Range): Partial<QueryCommandInput> {
+  const { index, partition, prefix, atMost, between: [from, to] = [], descending } = range;
   const keys = index ?? TABLE_KEYS;
-  const bound = prefix ?? atMost;
+  const bound = prefix ?? atMost ?? to;
   const isBounded = bound !== undefined;
-  const condition = prefix === undefined ? '#sort <= :bound' : 'begins_with(#sort, :bound)';
+  const comparison = from === undefined ? '#sort <= :bound' : '#sort BETWEEN :from AND :bound';
+  const condition = prefix === undefined ? comparison : 'begins_with(#sort, :bound)';
   return {
     IndexName: index?.name,
     ConsistentRead: index === undefined,
     ScanIndexForward: !descending,
     KeyConditionExpression: `#partition = :partition${isBounded ? ` AND ${condition}` : ''}`,
     ExpressionAttributeNames: { '#partition': keys.partition, ...(isBounded && { '#sort': keys.sort }) },
-    ExpressionAttributeValues: encode({ ':partition': partition, ':bound': bound }),
+    ExpressionAttributeValues: encode({ ':partition': partition, ':from': from, ':bound': bound }),
   };
 }
 

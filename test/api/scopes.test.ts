@@ -96,6 +96,7 @@ describe('every route, for a caller with every grant on retail-*', () => {
     id: 'some-id',
     backup: 'some-backup',
     digest: 'abc',
+    message: 'why',
     sha256: 'a'.repeat(64),
     bytes: 1,
     host: '192.0.2.1',

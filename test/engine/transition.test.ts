@@ -26,6 +26,11 @@ const PAYLOADS = {
   cancelRequested: { by: 'bob' },
   withdrawn: { by: 'bob' },
   approved: { by: 'bob', digest: 'd' },
+  rejected: { by: 'bob', message: 'No' },
+  hurried: { by: 'bob' },
+  superseded: { by: 'bob', successor: 'op-2' },
+  setAside: {},
+  decidedAside: { decision: { type: 'approved', by: 'bob', digest: 'd' } },
   windowOpened: {},
   refused: { proposal, failure },
   held: { proposal, waiting: { for: 'approval', digest: 'd' } },
@@ -71,7 +76,10 @@ const STARTED = [...RUNNING, 'sending', 'stepsPolled', 'upgradeBegun'];
 const AT_GATE = [...STARTED, 'batchDone'];
 
 /** Each phase's work raises only its own events, and a rollback needs an upgrade to take back. */
-function isRaisedAt({ open }, type) {
+function isRaisedAt({ open, aside }, type) {
+  if (type === 'decidedAside') return aside?.waiting !== undefined;
+  // Only work that need not wait is let past a waiting change.
+  if (type === 'held') return !aside;
   const phases = {
     gatePassed: ['gate', 'verify', 'rollback-gate'],
     committed: ['commit'],
@@ -129,7 +137,7 @@ describe('transition', () => {
         record = next;
       }
     };
-    const starts = fc.constantFrom([], AT_GATE, [...AT_GATE, 'gatePassed']);
+    const starts = fc.constantFrom([], AT_GATE, [...AT_GATE, 'gatePassed'], ['submitted', 'held']);
     const choices = fc.array(fc.noBias(fc.nat()), { minLength: 30, maxLength: 30 });
     fc.assert(fc.property(starts, choices, walk), { seed: 12, numRuns: 150 });
     expect(Object.keys(TRANSITIONS).filter((type) => !raised.has(type))).toEqual([]);

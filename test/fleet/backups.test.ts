@@ -114,17 +114,22 @@ describe('a missed backup needs a person', () => {
     expect([(await backups()).length, (await slipway.get('edge')).status]).toEqual([1, 'ready']);
   });
 
-  it('once, when a waiting change holds the lock, and one is taken afterwards', async () => {
-    const { slipway, manifest, backups, night, missed } = await startWith({ ...NIGHTLY, approval: true });
-    const { id } = await slipway.apply({ ...manifest, labels: { team: 'retail', env: 'prod' } });
-    await night(8);
-    expect(missed()).toEqual([]);
-    for (const hours of [1, 24, 24]) await slipway.tickAt(slipway.clock.now() + hours * HOUR);
+  it('once, when a running operation holds the lock, and one is taken afterwards', async () => {
+    const { slipway, manifest, backups, missed } = await startWith(NIGHTLY);
+    slipway.once(
+      (event) => event.phase === 'plan',
+      async () => {
+        for (const hours of [16, 24, 24]) {
+          slipway.pass(hours * 3600);
+          await slipway.tick();
+        }
+      },
+    );
+    const { id } = await slipway.apply(manifest);
     expect(missed()).toMatchObject([
       { ...EVENT, scheduledAt: '2030-01-08T02:00:00.000Z', reason: expect.stringContaining(id) },
     ]);
 
-    await slipway.run('cancel', 'edge');
     await slipway.tickAt(0);
     expect(await backups()).toHaveLength(1);
   });

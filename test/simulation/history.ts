@@ -92,8 +92,14 @@ export function during<Entry extends { at: number }>(operation: Operation, entri
 }
 
 /** The calls by which an operation changed something. */
-export function changesBy(operation: Operation, { calls }: ClusterHistory) {
-  return during(operation, calls).filter((call) => call.isMutating && call.wasServed && !call.isRejected);
+export function changesBy(operation: Operation, { calls, operations }: ClusterHistory) {
+  // A stop or a start that passes a waiting change runs within that one's span.
+  const { createdAt, resumedAt = createdAt } = operation;
+  const passing = operations.filter((other) => createdAt < other.createdAt && other.createdAt < resumedAt);
+  const theirs = new Set(passing.flatMap((other) => during(other, calls)));
+  return during(operation, calls).filter(
+    (call) => call.isMutating && call.wasServed && !call.isRejected && !theirs.has(call),
+  );
 }
 
 export function truthsBetween({ truths }: ClusterHistory, from: number, to: number) {

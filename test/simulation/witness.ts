@@ -25,7 +25,7 @@ async function witnessCluster(world: World, account: Account) {
   account.noteTruth();
   views.push({ at: world.scheduler.now, cluster });
 
-  if (last?.operation && last.operation !== cluster?.operation) {
+  if (last?.operation && ![cluster?.operation, cluster?.waiting?.operation].includes(last.operation)) {
     const { type, id, status, requestedBy, error = '' } = await read(world, `operations/${last.operation}`);
     world.trace.note(
       `${name}: the ${type} ${id} of ${requestedBy.split('/').at(-1)} ended ${status}. ${error}`,

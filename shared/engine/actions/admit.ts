@@ -1,12 +1,19 @@
 /** Starts what an execution from outside asks for. */
-import { machineFor, type Action, type ActionOf, type ClusterAction } from '../../model/action.ts';
+import {
+  machineFor,
+  ownFieldsOf,
+  type Action,
+  type ActionOf,
+  type ClusterAction,
+} from '../../model/action.ts';
+import { attributionOf } from '../../model/attribution.ts';
 import { digestOf } from '../../model/digest.ts';
 import type { Machine } from '../../model/phases.ts';
 import type { Entry, Subject } from '../executions/control.ts';
 import type { Caller } from '../operations/submit.ts';
 import { cancelRollout, resumeRollout, submitRollout } from '../rollouts/requests.ts';
 import type { Runtime } from '../runtime.ts';
-import { openBatch } from './batch.ts';
+import { isAboutOpenOperation, openBatch } from './batch.ts';
 import { readInput } from './input.ts';
 import { perform } from './perform.ts';
 
@@ -22,6 +29,7 @@ export async function admit(runtime: Runtime, entry: Entry): Promise<Admitted> {
   const { machine, executionName, startedAt } = entry;
   const action = await readInput(runtime.kinds, machine, entry.input);
   const caller = {
+    ...attributionOf(action),
     requestedBy: `execution:${machine}:${executionName}`,
     // Two deliveries of one input share a key. Without one, this Task may still be retried after it has acted.
     idempotencyKey: action.idempotency_key ? digestOf(action) : [machine, executionName, startedAt].join(),
@@ -46,7 +54,7 @@ export async function admit(runtime: Runtime, entry: Entry): Promise<Admitted> {
 
 /** A repeat must not find other clusters, or another open operation, so a batch notes those of the first delivery. */
 function needsBatch(action: ClusterAction): boolean {
-  return 'selector' in action || action.action === 'cancel' || action.action === 'approve';
+  return 'selector' in action || isAboutOpenOperation(action);
 }
 
 async function startOperation(
@@ -72,11 +80,11 @@ function canRun(machine: Entry['machine'], action: Action): machine is Machine {
 async function startRollout(
   runtime: Runtime,
   { machine, executionName }: Entry,
-  { action: _verb, idempotency_key: _key, ...document }: ActionOf<'rollout' | 'upgrade'>,
+  action: ActionOf<'rollout' | 'upgrade'>,
   caller: KeyedCaller,
 ): Promise<Admitted> {
   const execution = machine === 'rollout' ? executionName : undefined;
-  const record = await submitRollout(runtime, { ...caller, document, execution });
+  const record = await submitRollout(runtime, { ...caller, document: ownFieldsOf(action), execution });
   const { id: rollout, epoch } = record;
   const isOurs = record.status === 'running' && record.execution === execution;
   return { subject: { rollout }, ticket: isOurs ? { rollout, epoch } : undefined };

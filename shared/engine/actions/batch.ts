@@ -1,6 +1,7 @@
 /** An action for the clusters that match a selector. Each gets an ordinary operation, whatever the others do. */
 import pLimit from 'p-limit';
 import type { ClusterAction } from '../../model/action.ts';
+import { attributionOf } from '../../model/attribution.ts';
 import { digestOf } from '../../model/digest.ts';
 import { shorten, SlipwayError } from '../../model/errors.ts';
 import { sameJson } from '../../model/json.ts';
@@ -18,6 +19,10 @@ import { fleet, readManifest, requireCluster } from '../stored.ts';
 import { parseAction } from './input.ts';
 import { perform } from './perform.ts';
 
+export function isAboutOpenOperation({ action }: ClusterAction): boolean {
+  return action === 'cancel' || action === 'approve' || action === 'reject';
+}
+
 /** Returns the batch's id. */
 export async function openBatch(runtime: Runtime, action: ClusterAction, caller: Caller): Promise<string> {
   const { batches } = runtime.store;
@@ -27,12 +32,11 @@ export async function openBatch(runtime: Runtime, action: ClusterAction, caller:
     'selector' in action && action.selector
       ? await selected(runtime, action, action.selector)
       : [await requireCluster(runtime, action.name ?? '')];
-  const isForOpen = action.action === 'cancel' || action.action === 'approve';
-  const members = records.map(({ name, marker, open }): BatchMember => ({
+  const members = records.map(({ name, marker, open, aside }): BatchMember => ({
     marker,
     cluster: name,
     status: 'pending',
-    operation: isForOpen ? (open?.id ?? '') : undefined,
+    operation: isAboutOpenOperation(action) ? ((aside ?? open)?.id ?? '') : undefined,
   }));
   await batches.save({
     id,
@@ -81,7 +85,7 @@ export async function advanceBatch(runtime: Runtime, id: string): Promise<Batch 
   const batch = await runtime.store.batches.get(id);
   if (!batch) throw new Error(`${id} is missing from the table.`);
   const action = parseAction(batch.action, runtime.kinds) as ClusterAction;
-  const asker = { requestedBy: batch.requestedBy, idempotencyKey: id };
+  const asker = { ...attributionOf(action), requestedBy: batch.requestedBy, idempotencyKey: id };
   const starting = batch.members.filter(({ status }) => status === 'pending').slice(0, STARTS_PER_TASK);
 
   const members = await pLimit(AT_ONCE).map(batch.members, async (member): Promise<BatchMember> => {

@@ -73,7 +73,7 @@ async function pollRollout(runtime: Runtime, id: string, isCancel: boolean = fal
 
 async function pollBatch(runtime: Runtime, id: string): Promise<Ended | Pace> {
   const { action, members, createdAt } = await advanceBatch(runtime, id);
-  const isCancel = action.action === 'cancel';
+  const isCancel = action.action === 'cancel' || action.action === 'reject';
   const has = (status: BatchMember['status']): boolean => members.some((member) => member.status === status);
   if (has('pending')) return 'starting';
   if (has('running')) return 'running';

@@ -7,6 +7,7 @@ import type { Operation } from '../../model/operation.ts';
 import type { Request } from '../../store/records.ts';
 import { approve } from '../operations/approve.ts';
 import { cancel } from '../operations/cancel.ts';
+import { reject } from '../operations/reject.ts';
 import { findOperation } from '../operations/report.ts';
 import { retry } from '../operations/retry.ts';
 import { operationIdFor, submit, type Caller, type Submission } from '../operations/submit.ts';
@@ -15,7 +16,7 @@ import type { Runtime } from '../runtime.ts';
 
 type Asker = Caller & Pick<Submission, 'execution' | 'planned'>;
 
-/** `open` is the operation that a cancel or an approval is for. */
+/** `open` is the operation that a cancel, an approval or a rejection is for. */
 export async function perform(
   runtime: Runtime,
   action: ClusterAction,
@@ -52,6 +53,8 @@ export async function perform(
       return cancel(runtime, cluster, asker, open);
     case 'approve':
       return approve(runtime, cluster, action.digest, asker, open);
+    case 'reject':
+      return reject(runtime, cluster, action.digest, asker, open);
     default:
       return ask({ verb: action.action });
   }

@@ -1,4 +1,4 @@
-/** Checks the health and drift of a cluster that no operation has locked, with one poll. */
+/** Checks the health and drift of a cluster that no operation is working on, with one poll. */
 import { SlipwayError } from '../../model/errors.ts';
 import type { Manifest } from '../../model/manifest.ts';
 import type { ClusterRecord } from '../../store/records.ts';

@@ -67,13 +67,17 @@ export async function reportDrift(
   { store: { documents }, clock }: Runtime,
   record: ClusterRecord,
   { lifecycle }: Manifest,
-  { status, fields, message, isRepairable = false }: Finding,
+  { status, fields, isRepairable = false, ...finding }: Finding,
 ): Promise<Checked> {
-  const { name } = record;
+  const { name, open } = record;
   // No repair follows a failed operation: the stored spec is the old one, and a person must decide whether to
   // return to it.
   const mayRepair = lifecycle.drift.mode === 'repair' && !lifecycle.read_only && record.state === 'ready';
-  const needsRepair = isRepairable && mayRepair;
+  const needsRepair = isRepairable && mayRepair && !open;
+  const message =
+    isRepairable && mayRepair && open
+      ? `Not repaired automatically while operation ${open.id} waits.`
+      : finding.message;
   const before =
     record.drift === undefined ? undefined : await documents.get(name, record.drift, driftSchema);
   const lastKnown =

@@ -4,7 +4,7 @@ import type { Connection } from '../../model/connection.ts';
 import { SlipwayError } from '../../model/errors.ts';
 import type { Manifest } from '../../model/manifest.ts';
 import type { Candidate } from '../../model/services.ts';
-import type { ClusterRecord } from '../../store/records.ts';
+import { changeOf, type ClusterRecord } from '../../store/records.ts';
 import { openSession } from '../drivers/session.ts';
 import { isMaskedByName } from '../drivers/state.ts';
 import { orError } from '../errors.ts';
@@ -106,7 +106,8 @@ export async function* usersOf(
   for await (const record of fleet(runtime)) {
     const manifest = await readManifest(runtime, record.name, record.manifest ?? '{}');
     const isUser = manifest.connection === connection;
-    const request = !isUser && record.open ? await runtime.store.operations.get(record.open.id) : undefined;
+    const change = isUser ? undefined : changeOf(record);
+    const request = change && (await runtime.store.operations.get(change.open.id));
     const requested = await readOptionalManifest(runtime, record.name, request?.manifest);
     if (isUser || requested?.connection === connection) yield { record, manifest };
   }

@@ -4,6 +4,7 @@ import { assertWithinLimits, LIMITS } from '../../model/limits.ts';
 import { ROUTES, type ResponseOf } from '../../model/routes.ts';
 import type { Candidate } from '../../model/services.ts';
 import { parse } from '../../model/validation.ts';
+import { changeOf } from '../../store/records.ts';
 import { sendQuery } from '../drivers/query.ts';
 import { refused } from '../errors.ts';
 import type { Runtime } from '../runtime.ts';
@@ -102,6 +103,6 @@ async function assertUnused(runtime: Runtime, name: string, what: string): Promi
   const reason =
     user.manifest.connection === name
       ? `cluster "${cluster}" uses it. Delete or forget the cluster, or move it to another connection.`
-      : `operation ${user.record.open?.id} is moving cluster "${cluster}" to it.`;
+      : `operation ${changeOf(user.record)?.open.id} is moving cluster "${cluster}" to it.`;
   throw refused(`Connection "${name}" cannot ${what} while ${reason}`);
 }

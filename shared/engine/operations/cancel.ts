@@ -1,31 +1,37 @@
 import type { Operation } from '../../model/operation.ts';
-import { isLocked, type LockedRecord } from '../../store/records.ts';
+import { changeOf, openOperationsOf, type ClusterRecord, type LockedRecord } from '../../store/records.ts';
 import { refused } from '../errors.ts';
 import type { Runtime } from '../runtime.ts';
 import { requireCluster } from '../stored.ts';
-import { saveAndStart } from './record.ts';
-import { reportOpen, requireOperation } from './report.ts';
-import type { Caller } from './submit.ts';
+import { decide, deciderOf, saveAndStart, type Caller } from './record.ts';
+import { noSuchOperation, reportOpen, requireOperation } from './report.ts';
 
-/** `expected` is the operation to cancel, or '' if there was none. Any other is left alone. */
+/**
+ * `expected` is the operation to cancel, or '' if there was none. Any other is left alone. Without it, a waiting
+ * change is meant, and not the backup, stop or start that is passing it.
+ */
 export async function cancel(
   runtime: Runtime,
   name: string,
-  { requestedBy }: Caller,
+  caller: Caller,
   expected?: string,
 ): Promise<Operation> {
   for (;;) {
     const record = await requireCluster(runtime, name);
-    if (expected && record.open?.id !== expected) return requireOperation(runtime, expected);
-    if (!isLocked(record) || expected === '')
-      throw refused(`Cluster "${name}" has no open operation to cancel.`);
-    if (record.open.rollingBack) {
+    const target = expected === undefined ? changeOf(record) : find(record, expected);
+    if (expected && !target) {
+      const ended = await requireOperation(runtime, expected);
+      if (ended.cluster !== name) throw noSuchOperation(expected);
+      return ended;
+    }
+    if (!target) throw refused(`Cluster "${name}" has no open operation to cancel.`);
+    if (target.open.rollingBack) {
       throw refused(
         `Cluster "${name}" is being rolled back, which cannot be cancelled. Follow it with \`slipway wait ${name}\`.`,
       );
     }
-    const saved = await requestCancel(runtime, record, requestedBy);
-    if (saved) return reportOpen(runtime, saved);
+    const saved = await requestCancel(runtime, record, target, caller);
+    if (saved) return reportOpen(runtime, find(saved, target.open.id) ?? target);
   }
 }
 
@@ -33,16 +39,23 @@ export async function cancel(
 export async function withdraw(runtime: Runtime, name: string, operation: string, by: string): Promise<void> {
   for (;;) {
     const record = await runtime.store.clusters.get(name);
-    if (!isLocked(record) || record.open.id !== operation || record.open.phase !== 'plan') return;
-    if (await requestCancel(runtime, record, by)) return;
+    const target = record && find(record, operation);
+    if (!record || target?.open.phase !== 'plan') return;
+    if (await requestCancel(runtime, record, target, { requestedBy: by })) return;
   }
+}
+
+function find(record: ClusterRecord, id: string): LockedRecord | undefined {
+  return openOperationsOf(record).find(({ open }) => open.id === id);
 }
 
 async function requestCancel(
   runtime: Runtime,
-  record: LockedRecord,
-  by: string,
-): Promise<LockedRecord | undefined> {
-  if (record.open.cancelledBy !== undefined) return record;
-  return saveAndStart(runtime, record, { type: record.open.waiting ? 'withdrawn' : 'cancelRequested', by });
+  record: ClusterRecord,
+  { open }: LockedRecord,
+  caller: Caller,
+): Promise<ClusterRecord | undefined> {
+  if (open.cancelledBy !== undefined) return record;
+  const event = { type: open.waiting ? 'withdrawn' : 'cancelRequested', ...deciderOf(caller) } as const;
+  return (open.id === record.aside?.id ? decide : saveAndStart)(runtime, record, event);
 }

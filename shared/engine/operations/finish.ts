@@ -2,16 +2,17 @@
 import { isoTime } from '../../model/clock.ts';
 import type { Drift } from '../../model/drift.ts';
 import type { Operation } from '../../model/operation.ts';
-import type { ClusterRecord, LockedRecord, Origin } from '../../store/records.ts';
+import { isRunning, type ClusterRecord, type LockedRecord, type Origin } from '../../store/records.ts';
 import { announceHealth } from '../checks/health.ts';
 import { CONTINUED, type Result } from '../executions/control.ts';
+import { startOrLeaveToTick } from '../executions/executions.ts';
 import { flushCluster } from '../outbox.ts';
 import type { Runtime } from '../runtime.ts';
 import { scheduleFor } from '../scheduler/schedule.ts';
 import { appliedManifest, requestOf } from '../stored.ts';
 import { transition } from '../workflow/transition.ts';
 import { closed, reportOpen, requireOperation } from './report.ts';
-import { isCurrent, type Ticket } from './ticket.ts';
+import { executionOf, isCurrent, type Ticket } from './ticket.ts';
 
 const DAY_MS = 86_400_000;
 
@@ -32,16 +33,28 @@ export async function finish(base: Runtime, ticket: Ticket): Promise<Result & Om
   }
 }
 
-/**
- * The outcome is written first, so that no crash leaves an unlocked operation without one. Returns undefined if
- * someone else wrote the record in between.
- */
+/** Returns undefined if someone else wrote the record in between. */
 export async function recordAndUnlock(
   runtime: Runtime,
   record: LockedRecord,
 ): Promise<Operation | undefined> {
-  const { store, log } = runtime;
-  const { ending, id, type, phase } = record.open;
+  const { outcome, unlocked } = await recordOutcome(runtime, record);
+  const saved = await runtime.store.clusters.save(unlocked);
+  if (!saved) return undefined;
+  const { cluster, id, type, status } = outcome;
+  runtime.log.info('Operation finished', { cluster, operation: id, type, status });
+  await flushCluster(runtime, saved);
+  // The change that was set aside has been approved or withdrawn meanwhile.
+  if (isRunning(saved)) await startOrLeaveToTick(runtime, executionOf(saved));
+  return outcome;
+}
+
+/** The outcome is written first, so that no crash leaves an unlocked operation without one. `unlocked` is not saved. */
+export async function recordOutcome(
+  runtime: Runtime,
+  record: LockedRecord,
+): Promise<{ outcome: Operation; unlocked: ClusterRecord }> {
+  const { ending, id, phase } = record.open;
   if (!ending) throw new Error(`Operation ${id} cannot finish from its ${phase} phase.`);
   const request = await requestOf(runtime, id);
   const { steps, ...report } = await reportOpen(runtime, record, request);
@@ -56,16 +69,12 @@ export async function recordAndUnlock(
     finishedAt: isoTime(ending.at),
     steps: steps.map(closed),
   };
-  await store.operations.putOutcome(outcome);
-  const saved = await store.clusters.save(await unlocked(runtime, record, request.origin));
-  if (!saved) return undefined;
-  log.info('Operation finished', { cluster: record.name, operation: id, type, status: ending.status });
-  await flushCluster(runtime, saved);
-  return outcome;
+  await runtime.store.operations.putOutcome(outcome);
+  return { outcome, unlocked: await withoutLock(runtime, record, request.origin) };
 }
 
 /** The record without its lock, and with what is next due. */
-async function unlocked(runtime: Runtime, record: LockedRecord, origin: Origin): Promise<ClusterRecord> {
+async function withoutLock(runtime: Runtime, record: LockedRecord, origin: Origin): Promise<ClusterRecord> {
   const { store, clock } = runtime;
   const now = clock.now();
   const after = announceHealth(transition(record, { type: 'unlocked', origin, at: now }), now);
@@ -80,7 +89,7 @@ async function unlocked(runtime: Runtime, record: LockedRecord, origin: Origin):
   const { driftAt, expiry, ...others } = after.agenda ?? {};
   // While this held the lock nobody could put the expiry off, so one that came due meanwhile gives notice again.
   const isExpiring = origin.via === 'schedule' && origin.policy === 'expiry';
-  const isMissed = !isExpiring && (expiry?.at ?? Infinity) <= now;
+  const isMissed = !isExpiring && !record.aside && (expiry?.at ?? Infinity) <= now;
   const agenda = {
     ...others,
     driftAt: isInSync ? undefined : driftAt,

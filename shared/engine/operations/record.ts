@@ -1,11 +1,25 @@
 /** Changes to a cluster's record by whoever holds no lease: the API, the tick and the last Task. */
+import type { Attribution } from '../../model/attribution.ts';
 import { sameJson } from '../../model/json.ts';
-import type { ClusterRecord, LockedRecord, SavedState } from '../../store/records.ts';
+import type { ClusterRecord, LockedRecord, Origin, SavedState } from '../../store/records.ts';
 import { startOrLeaveToTick } from '../executions/executions.ts';
 import type { Runtime } from '../runtime.ts';
-import type { Event, OptionalEvent } from '../workflow/events.ts';
+import type { Decider, DecisionEvent, OptionalEvent } from '../workflow/events.ts';
 import { transitionAll } from '../workflow/transition.ts';
 import { executionOf } from './ticket.ts';
+
+export interface Caller extends Attribution {
+  /** The name to show. */
+  readonly requestedBy: string;
+  /** @default a person */
+  readonly origin?: Origin;
+  /** Asking again with the same key returns the same operation. */
+  readonly idempotencyKey?: string;
+}
+
+export function deciderOf({ requestedBy, onBehalfOf, message }: Caller): Decider {
+  return { by: requestedBy, onBehalfOf, message };
+}
 
 /** For events that leave the cluster locked. Returns undefined if someone else wrote the record first. */
 export function saveEvents(
@@ -16,15 +30,24 @@ export function saveEvents(
   return store.clusters.save(transitionAll(record, events, clock.now()) as LockedRecord);
 }
 
-/** Like `saveEvents`. If the event hands the operation to a new execution, it starts that one. */
+/** Like `saveEvents`. If an event hands the operation to a new execution, it starts that one. */
 export async function saveAndStart(
   runtime: Runtime,
   record: ClusterRecord,
-  event: Event,
+  ...events: OptionalEvent[]
 ): Promise<LockedRecord | undefined> {
-  const saved = await saveEvents(runtime, record, event);
+  const saved = await saveEvents(runtime, record, ...events);
   if (saved && saved.epoch !== record.epoch) await startOrLeaveToTick(runtime, executionOf(saved));
   return saved;
+}
+
+/** Like `saveAndStart`, for a decision about the cluster's change, whether or not that is set aside. */
+export function decide(
+  runtime: Runtime,
+  record: ClusterRecord,
+  decision: DecisionEvent,
+): Promise<LockedRecord | undefined> {
+  return saveAndStart(runtime, record, record.aside ? { type: 'decidedAside', decision } : decision);
 }
 
 /** Returns false if the driver's state has changed since `read` was read. */

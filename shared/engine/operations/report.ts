@@ -6,7 +6,8 @@ import type { Step } from '../../model/plan.ts';
 import { readinessSchema } from '../../model/readiness.ts';
 import type { OpenOperation, StepState } from '../../store/open-operation.ts';
 import {
-  isLocked,
+  changeOf,
+  openOperationsOf,
   type ClusterRecord,
   type LockedRecord,
   type OperationRecord,
@@ -14,6 +15,9 @@ import {
 import { cancelEffect } from '../policy/cancel-effect.ts';
 import type { Runtime } from '../runtime.ts';
 import { readPlan, readStoredPlan, requestOf } from '../stored.ts';
+import { rejectionOf } from '../workflow/moves.ts';
+
+const BEHIND_OTHER_WORK = 'Waiting for the backup, stop or start that is under way.';
 
 /** Returns undefined for an id that is unknown, or whose request never won the lock. */
 export async function findOperation(runtime: Runtime, id: string): Promise<Operation | undefined> {
@@ -21,8 +25,10 @@ export async function findOperation(runtime: Runtime, id: string): Promise<Opera
   if (!request) return undefined;
   // The lock is read first: whoever sees a final status can start the next operation at once.
   const record = await runtime.store.clusters.get(request.cluster);
-  if (isLocked(record) && record.open.id === id) return reportOpen(runtime, record, request);
-  return runtime.store.operations.outcomeOf(request);
+  const own = record && openOperationsOf(record).find(({ open }) => open.id === id);
+  if (own) return reportOpen(runtime, own, request);
+  const outcome = await runtime.store.operations.outcomeOf(request);
+  return outcome ?? (request.joins === undefined ? undefined : findOperation(runtime, request.joins));
 }
 
 export async function requireOperation(runtime: Runtime, id: string): Promise<Operation> {
@@ -35,16 +41,32 @@ export function noSuchOperation(id: string): SlipwayError {
   return new SlipwayError('not-found', `There is no operation "${id}".`);
 }
 
-/** A cluster's operations, newest first. The open one is among them, unless the list starts `before` another. */
+/** A cluster's operations, newest first. The open ones lead, unless the list starts after them. */
 export async function historyOf(
   runtime: Runtime,
   record: ClusterRecord,
   limit: number,
   before?: OperationRecord,
 ): Promise<Operation[]> {
-  const open = isLocked(record) && !before ? [await reportOpen(runtime, record)] : [];
-  const finished = await runtime.store.operations.history(record.name, limit, before);
-  return [...open, ...finished.filter(({ id }) => id !== open[0]?.id)].slice(0, limit);
+  const all = openOperationsOf(record);
+  const position = all.findIndex(({ open }) => open.id === before?.id);
+  const isPastOpen = before !== undefined && position < 0;
+  const open = await Promise.all(
+    (isPastOpen ? [] : all.slice(position + 1)).map((each) => reportOpen(runtime, each)),
+  );
+  // An outcome is written before its lock is given up, so one operation may be among both.
+  const history = await runtime.store.operations.history(
+    record.name,
+    limit + all.length,
+    isPastOpen ? before : undefined,
+  );
+  const finished = history.filter(({ id }) => id !== record.open?.id);
+  return [...open, ...finished].slice(0, limit);
+}
+
+/** Reports the change that was set aside, if one is, and otherwise the operation that has the lock. */
+export function reportChange(runtime: Runtime, record: LockedRecord): Promise<Operation> {
+  return reportOpen(runtime, changeOf(record) ?? record);
 }
 
 export async function reportOpen(
@@ -76,16 +98,21 @@ export async function reportOpen(
     },
     error: open.failure?.message,
     phase: open.phase,
-    progress: open.progress,
+    progress: record.aside?.id === open.id && !open.waiting ? BEHIND_OTHER_WORK : open.progress,
     cancelRequested: open.cancelledBy === undefined ? undefined : true,
     cancelledBy: open.cancelledBy,
     onCancel: cancelEffect(open, plan),
     continues: request.continues,
     requestedBy: request.requestedBy,
     onBehalfOf: request.onBehalfOf,
+    message: request.message,
     approvedBy: open.approval?.by,
-    flags: request.flags,
+    rejectedBy: rejectionOf(open)?.by,
+    supersededBy: open.supersededBy,
+    decisions: open.decisions?.map((decision) => ({ ...decision, at: isoTime(decision.at) })),
+    flags: open.flags ?? request.flags,
     createdAt: isoTime(request.createdAt),
+    resumedAt: open.resumedAt === undefined ? undefined : isoTime(open.resumedAt),
     changes: (wholeWay ?? plan).changes,
     steps: [...reported.slice(0, open.stepsReported), ...ahead],
     hops: reportHops(open),

@@ -6,7 +6,7 @@ import type { Flags } from '../../model/services.ts';
 import type { ClusterRecord, OperationRecord } from '../../store/records.ts';
 import { refused } from '../errors.ts';
 import { authorsOf } from '../policy/authors.ts';
-import { assertUnlocked } from '../policy/guards.ts';
+import { assertNotRunning, assertUnlocked } from '../policy/guards.ts';
 import type { Runtime } from '../runtime.ts';
 import { readOptionalManifest, requestOf, requireCluster } from '../stored.ts';
 import { findOperation, requireOperation } from './report.ts';
@@ -27,9 +27,11 @@ export async function retry(
   const record = await requireCluster(runtime, name);
   const earlier = await findOperation(runtime, operationIdFor(name, caller.idempotencyKey));
   if (earlier) return earlier;
-  assertUnlocked(record);
+  assertNotRunning(record);
 
   const last = await requireOperation(runtime, record.lastOperation ?? '');
+  // While a change waits, only work that has passed it and failed can be retried.
+  if (record.open?.resumedAt === undefined || last.status === 'succeeded') assertUnlocked(record);
   // Lifting a guard in between must not take away the retry that an unfinished upgrade was offered.
   const isMidway = record.state === 'needs-attention' && record.lastUpgrade !== undefined;
   if (last.status === 'succeeded' && !isMidway)

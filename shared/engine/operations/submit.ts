@@ -6,24 +6,25 @@ import type { Manifest } from '../../model/manifest.ts';
 import type { Operation, OperationType } from '../../model/operation.ts';
 import type { Machine } from '../../model/phases.ts';
 import type { PlanType } from '../../model/plan.ts';
-import type { ClusterRecord, OperationRecord, Origin } from '../../store/records.ts';
+import {
+  isLocked,
+  waitingChangeOf,
+  type ClusterRecord,
+  type OperationRecord,
+  type WaitingRecord,
+} from '../../store/records.ts';
 import { assertConnectionServes } from '../connections/checks.ts';
 import { refused } from '../errors.ts';
 import { assertAdmissible, assertUnlocked, stalePlan } from '../policy/guards.ts';
+import { mayPass } from '../policy/passing.ts';
 import { assertMayUse } from '../policy/scope.ts';
 import type { Runtime } from '../runtime.ts';
-import { recordOf } from '../stored.ts';
-import { saveAndStart, saveEvents } from './record.ts';
-import { findOperation, reportOpen } from './report.ts';
+import { appliedManifest, recordOf } from '../stored.ts';
+import { decide, deciderOf, saveAndStart, saveEvents, type Caller } from './record.ts';
+import { findOperation, reportChange, reportOpen } from './report.ts';
+import { isSameChange, supersede } from './waiting-change.ts';
 
-export interface Caller {
-  /** The name to show. */
-  readonly requestedBy: string;
-  /** @default a person */
-  readonly origin?: Origin;
-  /** Asking again with the same key returns the same operation. */
-  readonly idempotencyKey?: string;
-}
+export type { Caller };
 
 export interface Submission
   extends Caller, Omit<OperationRecord, keyof Caller | 'id' | 'manifest' | 'createdAt'> {
@@ -41,7 +42,7 @@ export function operationIdFor(cluster: string, idempotencyKey: string = randomU
 }
 
 export async function submit(base: Runtime, submission: Submission): Promise<Operation> {
-  const { cluster, manifest, idempotencyKey, execution } = submission;
+  const { cluster, manifest, idempotencyKey } = submission;
   const id = operationIdFor(cluster, idempotencyKey);
   const store = await base.store.readAhead({ cluster, connection: manifest?.connection });
   const runtime = { ...base, store };
@@ -51,26 +52,80 @@ export async function submit(base: Runtime, submission: Submission): Promise<Ope
   for (let mayExist = idempotencyKey !== undefined; ; mayExist = true) {
     const record = await recordOf(runtime, cluster);
     const earlier = mayExist ? await findOperation(runtime, id) : undefined;
-    if (earlier) {
+    const change = waitingChangeOf(record);
+    const isJoining = change && (await joins(runtime, change, submission));
+    // A repeat of a request to hurry goes on, as the first may have been cut off before it did so.
+    if (earlier && !(isJoining && earlier.id === change.open.id)) {
       await recordRequest(runtime, id, submission, record);
       return earlier;
     }
-    assertUnlocked(record);
-    assertCurrent(record, submission);
-    await assertAdmissible(runtime, record, submission.request, manifest, submission.flags);
-
-    const stored = await recordRequest(runtime, id, submission, record);
-    // An earlier try lost the race for the lock, and other operations may have run since.
-    const isStale = stored.createdAt <= record.updatedAt;
-    const request = isStale ? await store.operations.redate(stored, timeAfter(record, runtime)) : stored;
-    if (!request) continue;
-    const operation = provisionalType(record, submission);
-    const event = { type: 'submitted', request, operation, execution } as const;
-    const locked = await (execution ? saveEvents : saveAndStart)(runtime, record, event);
-    if (!locked) continue;
-    runtime.log.info('Operation accepted', { cluster, operation: id, type: locked.open.type });
-    return reportOpen(runtime, locked, request);
+    const operation = await (isJoining
+      ? join(runtime, id, submission, record, change)
+      : begin(runtime, id, submission, record));
+    if (operation) return operation;
   }
+}
+
+/** Schedules and rollouts keep track of their own operations, so only a person's request joins another's. */
+async function joins(runtime: Runtime, change: WaitingRecord, submission: Submission): Promise<boolean> {
+  const { origin = { via: 'person' }, continues } = submission;
+  return origin.via === 'person' && continues === undefined && isSameChange(runtime, change, submission);
+}
+
+/** Returns the waiting operation, which `now` hurries. Returns undefined if someone else wrote the record first. */
+async function join(
+  runtime: Runtime,
+  id: string,
+  submission: Submission,
+  record: ClusterRecord,
+  change: WaitingRecord,
+): Promise<Operation | undefined> {
+  const { request, flags, idempotencyKey } = submission;
+  const { open } = change;
+  const digest = request.verb === 'apply' ? request.digest : undefined;
+  if (digest === undefined) assertCurrent(record, submission);
+  else if (digest !== open.waiting.digest) throw stalePlan(record.name);
+  if (idempotencyKey !== undefined)
+    await recordRequest(runtime, id, { ...submission, joins: open.id }, record);
+  if (!flags?.now || open.flags?.now) return reportChange(runtime, change);
+  const saved = await decide(runtime, record, { type: 'hurried', ...deciderOf(submission) });
+  return saved && reportChange(runtime, saved);
+}
+
+/** Returns undefined if someone else wrote the record first. */
+async function begin(
+  runtime: Runtime,
+  id: string,
+  submission: Submission,
+  found: ClusterRecord,
+): Promise<Operation | undefined> {
+  const { cluster, manifest, flags, execution } = submission;
+  const { waiting, supersededBy } = found.open ?? {};
+  const passes = waiting && mayPass(submission, (await appliedManifest(runtime, found))?.lifecycle);
+  const supersedes = (waiting && !passes && flags?.supersede) || supersededBy === id;
+  if (!passes && !supersedes) assertUnlocked(found);
+  assertCurrent(found, submission);
+  await assertAdmissible(runtime, found, submission.request, manifest, flags);
+
+  const stored = await recordRequest(runtime, id, submission, found);
+  const record = supersedes && isLocked(found) ? await supersede(runtime, found, id, submission) : found;
+  if (!record) return undefined;
+  // An earlier try lost the race for the lock, and other operations may have run since.
+  const isStale = stored.createdAt <= record.updatedAt;
+  const request = isStale
+    ? await runtime.store.operations.redate(stored, timeAfter(record, runtime))
+    : stored;
+  if (!request) return undefined;
+  const operation = provisionalType(record, submission);
+  const locked = await (execution ? saveEvents : saveAndStart)(
+    runtime,
+    record,
+    passes && { type: 'setAside' },
+    { type: 'submitted', request, operation, execution },
+  );
+  if (!locked) return undefined;
+  runtime.log.info('Operation accepted', { cluster, operation: id, type: locked.open.type });
+  return reportOpen(runtime, locked, request);
 }
 
 function assertCurrent(record: ClusterRecord, { planned, continues }: Submission): void {
@@ -90,7 +145,14 @@ async function recordRequest(
   const { idempotencyKey: _key, planned: _planned, execution: _execution, ...asked } = submission;
   const ref = manifest && (await store.documents.put(asked.cluster, manifest));
   const createdAt = timeAfter(record, runtime);
-  const stored = await store.operations.create({ ...asked, id, manifest: ref, origin, createdAt });
+  const stored = await store.operations.create({
+    ...asked,
+    id,
+    manifest: ref,
+    before: record.manifest,
+    origin,
+    createdAt,
+  });
   if (!sameJson([stored.request, stored.flags, stored.manifest], [asked.request, asked.flags, ref]))
     throw refused('This Idempotency-Key was used for a different request. Use a new key.');
   return stored;

@@ -15,7 +15,7 @@ import type { Proposed } from '../policy/waiting.ts';
 import { withExpiryPostponed } from '../scheduler/schedule.ts';
 import { appliedManifest, readStoredPlan } from '../stored.ts';
 import { firstCheckpoint } from './checkpoint.ts';
-import { begin, holdIfNeeded, refuse, storeProposal, type PlanningRun } from './proposal.ts';
+import { asReviewed, begin, holdIfNeeded, refuse, storeProposal, type PlanningRun } from './proposal.ts';
 import { confirmAbsence, eventOfPoll, type Run } from './session.ts';
 
 export async function planApplying(
@@ -37,7 +37,7 @@ export async function planApplying(
 
   const { steps, changes, digest, refusal, poll } = planned;
   // What was agreed for the first hop holds for the whole way.
-  const proposed = { ...propose(planned), digest: underWay?.digest ?? digest };
+  const proposed = await asReviewed(run, { ...propose(planned), digest: underWay?.digest ?? digest });
   // Once approved, a plan that has changed is put to the approver again rather than refused.
   const expected = open.approval ? undefined : request.digest;
   if (expected !== undefined && expected !== proposed.digest) return refuse(run, proposed, stalePlan(name));

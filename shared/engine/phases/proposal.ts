@@ -1,9 +1,13 @@
 /** What becomes of a plan that was made under the lock: it is refused, it waits, or it runs. */
 import type { SlipwayError } from '../../model/errors.ts';
+import { sameJson } from '../../model/json.ts';
+import type { Change } from '../../model/plan.ts';
 import type { DocumentRef } from '../../store/documents.ts';
 import type { Goal } from '../../store/open-operation.ts';
 import type { OperationRecord } from '../../store/records.ts';
+import { addedDestruction } from '../planning/plan.ts';
 import { clearanceFor, type Proposed } from '../policy/waiting.ts';
+import { readStoredPlan } from '../stored.ts';
 import type { Event, Proposal } from '../workflow/events.ts';
 import type { Run } from './session.ts';
 
@@ -32,15 +36,35 @@ export async function refuse(run: Run, proposed: Proposed, error: SlipwayError):
 }
 
 /**
+ * A cluster that was stopped or started while its change waited needs other steps to get there. The plan keeps the
+ * digest that was reviewed if it makes no other change and destroys nothing more.
+ */
+export async function asReviewed({ runtime, lease }: Run, proposed: Proposed): Promise<Proposed> {
+  const { name, power, open } = lease.record;
+  const { reviewed, hops } = open;
+  if (!reviewed || reviewed.power === power || proposed.type !== open.type) return proposed;
+  const before = await readStoredPlan(runtime, name, reviewed.plan);
+  const goalOf = ({ path, to, effect }: Change): unknown[] => [path, to, effect];
+  const isAsAgreed =
+    proposed.plan.changes.every((change) =>
+      before.changes.some((each) => sameJson(goalOf(each), goalOf(change))),
+    ) &&
+    (proposed.hops ?? []).every((version) => hops?.versions.includes(version)) &&
+    !addedDestruction(before.steps, proposed.plan.steps);
+  return isAsAgreed ? { ...proposed, digest: reviewed.digest } : proposed;
+}
+
+/**
  * Holds the operation if the stored lifecycle says so. Once released, it is planned again and comes back here.
  * `postponeExpiry` gives the manifest to store at once, if the window is all that it waits for.
  */
 export async function holdIfNeeded(
   run: PlanningRun,
-  proposed: Proposed,
+  planned: Proposed,
   postponeExpiry?: () => Promise<DocumentRef | undefined>,
 ): Promise<{ isHeld: boolean } & Pick<Goal, 'windowClosesAt'>> {
   const { runtime, lease, request } = run;
+  const proposed = await asReviewed(run, planned);
   const { waiting, windowClosesAt } = await clearanceFor(runtime, lease.record, request, proposed);
   if (!waiting) return { isHeld: false, windowClosesAt };
   const laterExpiry = waiting.for === 'window' ? await postponeExpiry?.() : undefined;

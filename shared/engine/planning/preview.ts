@@ -7,17 +7,24 @@ import { planSchema, type Plan, type Preview } from '../../model/plan.ts';
 import type { Readiness } from '../../model/readiness.ts';
 import type { Flags } from '../../model/services.ts';
 import type { PreviewRecord } from '../../store/previews.ts';
-import type { ClusterRecord, Request } from '../../store/records.ts';
+import {
+  waitingChangeOf,
+  type ClusterRecord,
+  type Request,
+  type WaitingRecord,
+} from '../../store/records.ts';
 import { checkCluster, saveFindings, withPoll } from '../checks/check.ts';
 import { assertConnectionServes } from '../connections/checks.ts';
 import { openSession } from '../drivers/session.ts';
-import { assertAdmissible, assertUnlocked } from '../policy/guards.ts';
+import { isSameChange } from '../operations/waiting-change.ts';
+import { assertAdmissible, assertNotRunning } from '../policy/guards.ts';
 import { vouchForUploads } from '../policy/scope.ts';
 import { readinessRefusal, scanForUpgrade, scanForVersion } from '../readiness/upgrade.ts';
 import { STEP_TIMEOUT_SECONDS, type Runtime } from '../runtime.ts';
 import { appliedManifest, noSuchCluster, recordOf } from '../stored.ts';
 import { planApply } from './apply.ts';
 import { planImport } from './import.ts';
+import { besideWaiting, planOfWaiting } from './waiting.ts';
 
 type Question = NonNullable<PreviewRecord['question']>;
 type PlanQuestion = Extract<Question, { manifest: unknown }>;
@@ -30,7 +37,7 @@ export async function requestPreview(
   flags?: Flags,
 ): Promise<Preview> {
   await assertConnectionServes(runtime, manifest);
-  await assertAdmissible(runtime, await unlockedRecord(runtime, manifest.name), request, manifest);
+  await admit(runtime, { manifest, request, flags });
   await vouchForUploads(runtime, manifest);
   return ask(runtime, { manifest, request, flags });
 }
@@ -90,13 +97,37 @@ function answer(
   return 'readinessOf' in question ? scan(runtime, question) : plan(runtime, question);
 }
 
-async function plan(runtime: Runtime, { manifest, request, flags }: PlanQuestion): Promise<{ plan: Plan }> {
-  const record = await unlockedRecord(runtime, manifest.name);
-  await assertAdmissible(runtime, record, request, manifest);
+/** Throws if the cluster cannot be planned now. `same` is its waiting change, if that is what is asked for. */
+async function admit(
+  runtime: Runtime,
+  question: PlanQuestion,
+): Promise<{ record: ClusterRecord; same?: WaitingRecord }> {
+  const record = await recordOf(runtime, question.manifest.name);
+  const change = waitingChangeOf(record);
+  if (change && (await isSameChange(runtime, change, question))) return { record, same: change };
+  assertNotRunning(record);
+  await assertAdmissible(runtime, record, question.request, question.manifest);
+  return { record };
+}
+
+async function plan(runtime: Runtime, question: PlanQuestion): Promise<{ plan: Plan }> {
+  const { manifest, flags } = question;
+  const { record, same } = await admit(runtime, question);
+  if (same) return { plan: planSchema.parse(await planOfWaiting(runtime, same, manifest, flags)) };
+  const made = await planAtVendor(runtime, record, question);
+  const change = waitingChangeOf(record);
+  return { plan: change ? await besideWaiting(runtime, change, made, flags) : made };
+}
+
+async function planAtVendor(
+  runtime: Runtime,
+  record: ClusterRecord,
+  { manifest, request, flags }: PlanQuestion,
+): Promise<Plan> {
   // A cluster that is not created yet has no marker. A random one matches nothing at the vendor.
   const subject = record.state === 'absent' ? { ...record, marker: randomBytes(10).toString('hex') } : record;
   if (request.verb === 'import')
-    return { plan: planSchema.parse(await planImport(runtime, subject, manifest, request.vendorId)) };
+    return planSchema.parse(await planImport(runtime, subject, manifest, request.vendorId));
 
   const applied = await appliedManifest(runtime, record);
   const application = { runtime, record: subject, applied, manifest, flags };
@@ -112,7 +143,7 @@ async function plan(runtime: Runtime, { manifest, request, flags }: PlanQuestion
   const session = planned.type === 'upgrade' ? planned.poll?.session : undefined;
   const readiness = session && (await scanForUpgrade(runtime, session, manifest.spec));
   const refusal = planned.refusal ?? (readiness && readinessRefusal(readiness, flags));
-  return { plan: planSchema.parse({ ...planned, readiness, refusal }) };
+  return planSchema.parse({ ...planned, readiness, refusal });
 }
 
 async function scan(
@@ -137,7 +168,8 @@ async function storedCluster(
   runtime: Runtime,
   name: string,
 ): Promise<{ record: ClusterRecord; manifest: Manifest }> {
-  const record = await unlockedRecord(runtime, name);
+  const record = await recordOf(runtime, name);
+  assertNotRunning(record);
   return { record, manifest: await manifestOf(runtime, record) };
 }
 
@@ -145,12 +177,6 @@ async function manifestOf(runtime: Runtime, record: ClusterRecord): Promise<Mani
   const manifest = await appliedManifest(runtime, record);
   if (!manifest) throw noSuchCluster(record.name);
   return manifest;
-}
-
-async function unlockedRecord(runtime: Runtime, name: string): Promise<ClusterRecord> {
-  const record = await recordOf(runtime, name);
-  assertUnlocked(record);
-  return record;
 }
 
 function failureOf({ log }: Runtime, id: string, error: unknown): Omit<Preview, 'id' | 'status'> {

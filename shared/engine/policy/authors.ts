@@ -8,7 +8,21 @@ const OPERATIONS_SEARCHED = 100;
 const IDENTITY_CENTER_USER = /^arn:[\w-]+:sts::\d+:assumed-role\/AWSReservedSSO_[^/]+\/(.+)$/;
 
 export function isAmong(authors: string[], principal: string): boolean {
-  return authors.some((author) => personOf(author) === personOf(principal));
+  return authors.some((author) => isSamePerson(author, principal));
+}
+
+/** A plain name, as CI gives one, stands for every user and session of that name. */
+function isSamePerson(left: string, right: string): boolean {
+  if (isPrincipal(left) && isPrincipal(right)) return personOf(left) === personOf(right);
+  return plainNameOf(left) === plainNameOf(right);
+}
+
+function isPrincipal(text: string): boolean {
+  return /^(arn|local|execution|rollout|schedule):/.test(text);
+}
+
+function plainNameOf(text: string): string {
+  return text.replace(/^arn:.*\/|^local:/, '').toLowerCase();
 }
 
 export async function authorsOf(runtime: Runtime, request: OperationRecord): Promise<string[]> {

@@ -1,10 +1,17 @@
 /** Which requests a cluster allows. The stored lifecycle decides, so a manifest cannot lift its own guard. */
+import { isoTime } from '../../model/clock.ts';
 import { SlipwayError } from '../../model/errors.ts';
 import { kindNamed } from '../../model/kind.ts';
 import type { Manifest } from '../../model/manifest.ts';
 import type { Change, Step } from '../../model/plan.ts';
 import { taskSchema, type Flags } from '../../model/services.ts';
-import type { ClusterRecord, Request } from '../../store/records.ts';
+import {
+  isRunning,
+  type ClusterRecord,
+  type LockedRecord,
+  type Request,
+  type WaitingRecord,
+} from '../../store/records.ts';
 import { refused } from '../errors.ts';
 import type { Runtime } from '../runtime.ts';
 import { appliedManifest, noSuchCluster, readOptionalManifest } from '../stored.ts';
@@ -30,14 +37,49 @@ export async function assertAdmissible(
   if (refusal !== undefined) throw refused(refusal);
 }
 
-export function assertUnlocked({ name, open }: ClusterRecord): void {
+export function assertUnlocked(record: ClusterRecord): void {
+  const { name, open, aside } = record;
   if (!open) return;
-  const cancel = open.rollingBack ? '' : `, or stop it with \`slipway cancel ${name}\``;
+  const state = `${open.type}${open.waiting ? `, waiting for its ${open.waiting.for}` : ''}`;
+  const cancel = open.rollingBack
+    ? ''
+    : `, or stop it with \`slipway cancel ${name}${aside ? ` --operation ${open.id}` : ''}\``;
+  const advice = open.waiting
+    ? waysPast(name)
+    : `Follow it with \`slipway wait ${aside ? open.id : name}\`${cancel}.`;
   throw new SlipwayError(
     'locked',
-    `Cluster "${name}" is locked by operation ${open.id} (${open.type}${open.waiting ? `, waiting for its ${open.waiting.for}` : ''}). ` +
-      `Follow it with \`slipway wait ${name}\`${cancel}.`,
-    { operation: open.id },
+    `Cluster "${name}" is locked by operation ${open.id} (${state}). ${advice}`,
+    {
+      operation: open.id,
+    },
+  );
+}
+
+/** For what only reads, and so can go on while a change waits. */
+export function assertNotRunning(record: ClusterRecord): void {
+  if (isRunning(record)) assertUnlocked(record);
+}
+
+export function waysPast(name: string): string {
+  return `Withdraw it with \`slipway cancel ${name}\`, or let an urgent change take its place with --supersede.`;
+}
+
+/** "the upgrade in operation op-1, which is waiting for approval". */
+export function describeWaiting({ open: { id, type, waiting } }: WaitingRecord): string {
+  const what = waiting.until === undefined ? waiting.for : `its window at ${isoTime(waiting.until)}`;
+  return `the ${type} in operation ${id}, which is waiting for ${what}`;
+}
+
+export function assertWaitingPlanIs(
+  { name, open }: LockedRecord,
+  digest: string,
+  verb: 'approve' | 'reject',
+): void {
+  if (digest === open.waiting?.digest) return;
+  throw new SlipwayError(
+    'stale-plan',
+    `The plan that is waiting is not the one you saw. Review it again with \`slipway ${verb} ${name}\`.`,
   );
 }
 

@@ -31,7 +31,7 @@ export async function clearanceFor(
   if (lifecycle?.approval && needsApproval(request, proposed) && record.open.approval?.digest !== digest)
     return { waiting: { for: 'approval', digest } };
   const window = lifecycle?.maintenance_window;
-  if (!window || !needsWindow(request, proposed)) return {};
+  if (!window || record.open.flags?.now || !needsWindow(request, proposed)) return {};
   const now = runtime.clock.now();
   const { opensAt, closesAt } = windowAt(window, now);
   return opensAt > now
@@ -44,11 +44,11 @@ function needsApproval({ origin }: OperationRecord, { type }: Proposed): boolean
   return !OPERATION_TYPES[type].isHarmless && origin.via !== 'schedule';
 }
 
-function needsWindow({ origin, flags }: OperationRecord, { type, plan, stops }: Proposed): boolean {
+function needsWindow({ origin }: OperationRecord, { type, plan, stops }: Proposed): boolean {
   // Sleep and expiry follow their own schedules, and ignore the maintenance window.
   const hasOwnTime = origin.via === 'schedule' && origin.policy !== 'drift';
   const { window } = OPERATION_TYPES[type];
-  if (flags?.now || hasOwnTime || plan.steps.length === 0 || window === 'never') return false;
+  if (hasOwnTime || plan.steps.length === 0 || window === 'never') return false;
   return (
     window === 'always' ||
     stops === true ||

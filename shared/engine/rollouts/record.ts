@@ -59,7 +59,7 @@ export function planOf({ store }: Runtime, { id, plan }: RolloutRecord): Promise
 }
 
 /** The identity under which a rollout submits operations. Each attempt submits one for each cluster. */
-export function callerOf({ id, attempt }: RolloutRecord): Required<Caller> {
+export function callerOf({ id, attempt }: RolloutRecord): Caller & { idempotencyKey: string } {
   return {
     origin: { via: 'rollout', rollout: id },
     requestedBy: `rollout:${id}`,

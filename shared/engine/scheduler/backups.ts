@@ -27,9 +27,10 @@ export function nextBackup({ schedule, time_zone }: Policy, now: number): NonNul
 export function withOverdueBackup(record: ClusterRecord, now: number): ClusterRecord | undefined {
   const { agenda, open } = record;
   if (agenda?.backup?.missedAt === undefined || agenda.backup.missedAt > now) return undefined;
-  const reason = open
-    ? `Operation ${open.id} holds the lock. None is taken until it ends.`
-    : 'Slipway could not start it in time, and takes one as soon as it can.';
+  const reason =
+    open && !open.waiting
+      ? `Operation ${open.id} holds the lock. None is taken until it ends.`
+      : 'Slipway could not start it in time, and takes one as soon as it can.';
   const reported = { ...record, agenda: { ...agenda, backup: { ...agenda.backup, missedAt: undefined } } };
   return withMissedBackup(reported, agenda.backup.at, reason, now);
 }

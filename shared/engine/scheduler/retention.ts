@@ -35,8 +35,8 @@ export async function sweepBackups(runtime: Runtime): Promise<void> {
 
 export async function pruneBackups(runtime: Runtime, cluster: string, known?: StoredBackup[]): Promise<void> {
   const record = await runtime.store.clusters.get(cluster);
-  // An open operation may be about to restore one. A table that was restored may lack a live cluster's record.
-  if (!record || record.open) return;
+  // A table that was restored may lack a live cluster's record.
+  if (!record || mayRestore(record)) return;
   const store = await runtime.files();
   const retention = retentionOf(record, await appliedManifest(runtime, record));
   const backups = withExpiries(store, known ?? (await storedBackups(store, cluster)), retention);
@@ -44,4 +44,10 @@ export async function pruneBackups(runtime: Runtime, cluster: string, known?: St
     await store.remove(key);
     runtime.log.info('A backup has expired, and was deleted', { cluster, backup: id });
   }
+}
+
+/** Whether an open operation may need an old backup. An update or an upgrade of a sound cluster that waits does not. */
+function mayRestore({ open, state }: ClusterRecord): boolean {
+  if (!open?.waiting) return open !== undefined;
+  return state !== 'ready' || (open.type !== 'update' && open.type !== 'upgrade');
 }

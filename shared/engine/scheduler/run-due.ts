@@ -2,14 +2,25 @@
 import { isoTime } from '../../model/clock.ts';
 import { SlipwayError } from '../../model/errors.ts';
 import type { Manifest } from '../../model/manifest.ts';
-import type { ClusterRecord, Policy, Request, Schedule } from '../../store/records.ts';
+import {
+  expiryDueAt,
+  isRunning,
+  waitingChangeOf,
+  type ClusterRecord,
+  type Policy,
+  type Request,
+  type Schedule,
+  type WaitingRecord,
+} from '../../store/records.ts';
 import { checkCluster, saveFindings } from '../checks/check.ts';
 import { submit } from '../operations/submit.ts';
 import { flushCluster, withEvent } from '../outbox.ts';
+import { describeWaiting } from '../policy/guards.ts';
 import type { Runtime } from '../runtime.ts';
 import { appliedManifest } from '../stored.ts';
 import { nextBackup, withMissedBackup } from './backups.ts';
 import { pruneBackups } from './retention.ts';
+import { expiryFor } from './schedule.ts';
 import { latestEdge, millisecondsOf, nextEdge } from './times.ts';
 
 const HOUR_MS = 3_600_000;
@@ -24,8 +35,8 @@ interface Due {
 
 export async function runDue(runtime: Runtime, cluster: string): Promise<void> {
   const record = await runtime.store.clusters.get(cluster);
-  // An open operation sets a new schedule when it ends, and keeps whatever is overdue.
-  if (!record?.agenda || record.open) return;
+  // A running operation sets a new schedule when it ends, and keeps whatever is overdue.
+  if (!record?.agenda || isRunning(record)) return;
   const schedule = record.agenda;
   const now = runtime.clock.now();
   const isDue = (at: number | undefined): boolean => at !== undefined && at <= now;
@@ -37,7 +48,8 @@ export async function runDue(runtime: Runtime, cluster: string): Promise<void> {
   }
   // One policy at a time, as most start an operation. Later ticks run the rest.
   const due = { runtime, record, schedule, manifest, now };
-  if (isDue(schedule.expiry?.warnAt ?? schedule.expiry?.at)) await expire(due);
+  const change = waitingChangeOf(record);
+  if (isDue(expiryDueAt(record))) await (change ? holdExpiry(due, change) : expire(due));
   else if (isDue(schedule.backup?.at) && !isAboutToStart(schedule, now)) await backUp(due);
   else if (isDue(schedule.sleep?.at)) await sleep(due);
   else if (isDue(schedule.pruneAt)) await prune(due);
@@ -62,8 +74,27 @@ async function expire(due: Due): Promise<void> {
   const [cluster, expiresAt] = [record.name, isoTime(at)];
   const summary = `${cluster} expires, and will be deleted, at ${expiresAt}.`;
   const event = { type: 'expiry.near', cluster, expiresAt, summary, needsPerson: true } as const;
-  const saved = await due.runtime.store.clusters.save(withEvent({ ...record, agenda }, event, now));
-  if (saved) await flushCluster(due.runtime, saved);
+  await saveAndPublish(due, withEvent({ ...record, agenda }, event, now));
+}
+
+/** The change may be what puts the expiry off, so the expiry waits for it. That is said once. */
+async function holdExpiry(due: Due, change: WaitingRecord): Promise<void> {
+  const { record, schedule, manifest, now } = due;
+  // The change may have stored a later expiry already.
+  const expiry = expiryFor(record, manifest.lifecycle, now);
+  const agenda = { ...schedule, claimedUntil: undefined, expiry };
+  if (!expiry || (expiry.warnAt ?? expiry.at) > now) return saveAndPublish(due, { ...record, agenda });
+
+  const [cluster, expiresAt, waitsFor] = [record.name, isoTime(expiry.at), change.open.id];
+  const summary = `${cluster} is due to expire at ${expiresAt}, but is kept until the end of ${describeWaiting(change)}.`;
+  const event = { type: 'expiry.held', cluster, expiresAt, waitsFor, summary, needsPerson: true } as const;
+  const held = { ...record, agenda: { ...agenda, expiry: { ...expiry, heldBy: waitsFor } } };
+  await saveAndPublish(due, withEvent(held, event, now));
+}
+
+async function saveAndPublish({ runtime }: Due, record: ClusterRecord): Promise<void> {
+  const saved = await runtime.store.clusters.save(record);
+  if (saved) await flushCluster(runtime, saved);
 }
 
 async function sleep(due: Due): Promise<void> {

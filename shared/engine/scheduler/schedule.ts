@@ -67,7 +67,11 @@ export function withExpiryPostponed(
   return { ...applied, lifecycle: { ...lifecycle, expiry, deletion_protection: isProtected } };
 }
 
-function expiryFor({ agenda, since }: ClusterRecord, lifecycle: Lifecycle, now: number): Schedule['expiry'] {
+export function expiryFor(
+  { agenda, since }: ClusterRecord,
+  lifecycle: Lifecycle,
+  now: number,
+): Schedule['expiry'] {
   const { expiry } = lifecycle;
   if (!expiry || lifecycle.deletion_protection || lifecycle.read_only) return undefined;
   const policy = canonicalJson(expiry);

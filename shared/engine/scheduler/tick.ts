@@ -1,7 +1,7 @@
 /** Once a minute: read what is due, and nothing else. It calls no vendor, so no cluster can hold it up. */
 import pLimit from 'p-limit';
 import { messageOf } from '../../model/errors.ts';
-import { isLocked, nextDueAt, type ClusterRecord, type LockedRecord } from '../../store/records.ts';
+import { isRunning, nextDueAt, type ClusterRecord } from '../../store/records.ts';
 import { saveAndStart } from '../operations/record.ts';
 import { recoverOperation, withoutExecution } from '../operations/recovery.ts';
 import { flushCluster } from '../outbox.ts';
@@ -61,13 +61,16 @@ export async function tick(base: Runtime): Promise<TickReport> {
   await forEach(due.filter(isRunning), (record) => recoverOperation(runtime, record));
   await forEach(rollouts, (rollout) => superviseRollout(runtime, rollout));
 
-  const inWindow = due.filter(({ open }) => (open?.waiting?.until ?? Infinity) <= now);
-  const scheduled = due.filter((record) => !record.open && (nextDueAt(record.agenda) ?? Infinity) <= now);
+  const isInWindow = ({ open }: ClusterRecord): boolean => (open?.waiting?.until ?? Infinity) <= now;
+  const inWindow = due.filter(isInWindow);
+  const scheduled = due.filter(
+    (record) => !isRunning(record) && !isInWindow(record) && (nextDueAt(record) ?? Infinity) <= now,
+  );
   const groups = await forEach(byConnection([...inWindow, ...scheduled]), (group) =>
     withinRateLimit(runtime, group),
   );
   const served = await forEach(groups.flat(), async (record) => {
-    if (!isLocked(record)) return sendStep(runtime, record);
+    if (!isInWindow(record)) return sendStep(runtime, record);
     await saveAndStart(runtime, record, { type: 'windowOpened' });
     return false;
   });
@@ -75,16 +78,12 @@ export async function tick(base: Runtime): Promise<TickReport> {
   return { due: found.length + rollouts.length, attended, errors, oldestDueSeconds: (now - oldest) / 1000 };
 }
 
-function isRunning(record: ClusterRecord): record is LockedRecord {
-  return isLocked(record) && !record.open.waiting;
-}
-
 /** A step's claim does not count as progress, as the step may die every time. */
 function waitingSince(record: ClusterRecord): number {
   if (isRunning(record)) return Infinity;
-  const { open, agenda, events: [event] = [] } = record;
-  const dueAt = open ? open.waiting?.until : nextDueAt({ ...agenda, claimedUntil: undefined });
-  return Math.min(dueAt ?? Infinity, event ? Date.parse(event.time) : Infinity);
+  const { open, events: [event] = [] } = record;
+  const dueAt = nextDueAt(record, { claimedUntil: undefined }) ?? Infinity;
+  return Math.min(dueAt, open?.waiting?.until ?? Infinity, event ? Date.parse(event.time) : Infinity);
 }
 
 function byConnection(records: ClusterRecord[]): ClusterRecord[][] {
@@ -99,8 +98,12 @@ async function withinRateLimit({ store, clock }: Runtime, group: ClusterRecord[]
   const connection = await store.connections.summary(name);
   // Clusters that `state import` brought are left alone until their connection is set.
   if (!connection) return [];
-  const onlyChecks = ({ open, agenda }: ClusterRecord): number =>
-    Number(!open && (nextDueAt({ ...agenda, driftAt: undefined }) ?? Infinity) > clock.now());
+  const onlyChecks = (record: ClusterRecord): number =>
+    Number(
+      [record.open?.waiting?.until, nextDueAt(record, { driftAt: undefined })].every(
+        (at = Infinity) => at > clock.now(),
+      ),
+    );
   const granted = await store.budgets.take(connection.name, group.length, connection.rateLimit);
   return group.toSorted((left, right) => onlyChecks(left) - onlyChecks(right)).slice(0, granted);
 }

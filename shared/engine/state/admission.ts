@@ -37,7 +37,11 @@ async function admitCluster(
   runtime: Runtime,
   { name, managed, record: sent }: StateEntry,
 ): Promise<Admission> {
-  const schema = clusterRecordSchema.extend({ name: z.literal(name), open: z.undefined().optional() });
+  const schema = clusterRecordSchema.extend({
+    name: z.literal(name),
+    open: z.undefined().optional(),
+    aside: z.undefined().optional(),
+  });
   const record = parse(schema, sent, 'Its record');
   if ((managed === undefined) !== (record.manifest === undefined))
     throw refused('Its record does not match its description.');

@@ -1,10 +1,18 @@
 /** How an operation ends: its status, the state that it leaves the cluster in, and what its error advises. */
+import { spellAuthor } from '../../model/attribution.ts';
 import type { FinalStatus } from '../../model/operation.ts';
-import type { Finished, OpenOperation, RollingBack, Running, Settling } from '../../store/open-operation.ts';
+import type {
+  Finished,
+  OpenOperation,
+  Planning,
+  RollingBack,
+  Running,
+  Settling,
+} from '../../store/open-operation.ts';
 import type { ClusterRecord, LockedRecord } from '../../store/records.ts';
 import { cleared } from './cluster.ts';
 import type { RollbackOption, Situation, Timed } from './events.ts';
-import { conclude, store, withOpen } from './moves.ts';
+import { conclude, store, withDecision, withOpen } from './moves.ts';
 import { OPERATION_TYPES } from './operation-types.ts';
 
 /** The last gate has seen the cluster as the operation wanted it. */
@@ -77,6 +85,22 @@ export function rolledBack(
     destructive ? `${outcome} That took a destructive step: "${destructive.title}".` : outcome,
   );
   return conclude({ ...ready, rejectedUpgrade }, { status: 'rolled-back', ...ending });
+}
+
+/** A waiting change has nothing in flight, so it ends at once. */
+export function superseded(
+  record: LockedRecord<Planning>,
+  event: Timed<'superseded'>,
+): LockedRecord<Finished> {
+  const { by, onBehalfOf, successor, at } = event;
+  const error = `Withdrawn by ${spellAuthor(by, onBehalfOf)}, to make way for operation ${successor}.${whatStays(record.open)}`;
+  // The generation stays, as the successor's plan was made for it.
+  const withdrawn = { cancelledBy: by, supersededBy: successor, hasPostponedExpiry: undefined };
+  return conclude(withOpen(withDecision(record, 'supersede', event), withdrawn), {
+    status: 'cancelled',
+    error,
+    at,
+  });
 }
 
 /** The operation goes no further, and the cluster stays as it is. */

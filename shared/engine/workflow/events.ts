@@ -10,6 +10,7 @@ import type { Tally } from '../../store/check-tally.ts';
 import type { DocumentRef } from '../../store/documents.ts';
 import type {
   Checkpoint,
+  Decision,
   Failure,
   Goal,
   Hops,
@@ -45,6 +46,8 @@ export interface Situation {
 export type Resumption = Pick<PhaseProgress, 'resumes' | 'resumeAt'>;
 
 export type Steps = readonly Pick<Step, 'phase'>[];
+export type Decider = Pick<Decision, 'by' | 'onBehalfOf' | 'message'>;
+export type DecisionEvent = Event<'approved' | 'rejected' | 'hurried' | 'withdrawn' | 'cancelRequested'>;
 type Nothing = Record<never, never>;
 
 interface Payloads {
@@ -54,10 +57,17 @@ interface Payloads {
     operation: OperationType;
     execution?: { machine: Machine; name: string };
   };
-  cancelRequested: { by: string };
+  cancelRequested: Decider;
   /** A cancel of an operation that is waiting. */
-  withdrawn: { by: string };
-  approved: { by: string; digest: string };
+  withdrawn: Decider;
+  approved: Decider & { digest: string };
+  rejected: Decider;
+  hurried: Decider;
+  superseded: Decider & { successor: string };
+  /** A backup, a stop or a start is about to take the lock from a waiting change. */
+  setAside: Nothing;
+  /** A decision about the change that is set aside. It goes on when it has the lock back. */
+  decidedAside: { decision: DecisionEvent };
   windowOpened: Nothing;
 
   refused: { proposal: Proposal; failure: Failure };

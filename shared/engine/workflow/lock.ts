@@ -6,9 +6,9 @@ import { withOperationEvent } from '../outbox.ts';
 import { withMissedBackup } from '../scheduler/backups.ts';
 import { stop } from './endings.ts';
 import type { Resumption, Timed } from './events.ts';
-import { halt, inNewExecution, withOpen, type Active } from './moves.ts';
+import { halt, inNewExecution, rejectionOf, withDecision, withOpen, type Active } from './moves.ts';
 import { OPERATION_TYPES } from './operation-types.ts';
-import { release } from './planning.ts';
+import { bringBack } from './waiting.ts';
 
 export function take(
   record: ClusterRecord,
@@ -48,16 +48,17 @@ export function take(
 }
 
 /** It only raises a flag, which later transitions read. The first to cancel is the one on record. */
-export function requestCancel(record: LockedRecord, { by }: Timed<'cancelRequested'>): LockedRecord {
-  return withOpen(record, { cancelledBy: record.open.cancelledBy ?? by, resumes: 0, resumeAt: undefined });
+export function requestCancel(record: LockedRecord, event: Timed<'cancelRequested'>): LockedRecord {
+  const { cancelledBy } = record.open;
+  const noted = cancelledBy === undefined ? withDecision(record, 'cancel', event) : record;
+  return withOpen(noted, { cancelledBy: cancelledBy ?? event.by, resumes: 0, resumeAt: undefined });
 }
 
-/** A waiting operation has no execution, and needs one to read the flag. */
-export function withdraw(record: LockedRecord<Planning>, { by, at }: Timed<'withdrawn'>): LockedRecord {
-  return release(withOpen(record, { cancelledBy: by }), { at });
+export function unlock(record: LockedRecord<Finished>, event: Timed<'unlocked'>): ClusterRecord {
+  return bringBack(withoutLock(record, event), Math.max(event.at, record.open.createdAt + 1));
 }
 
-export function unlock(record: LockedRecord<Finished>, { origin, at }: Timed<'unlocked'>): ClusterRecord {
+function withoutLock(record: LockedRecord<Finished>, { origin, at }: Timed<'unlocked'>): ClusterRecord {
   const { name, open, state } = record;
   const { status, error } = open.ending;
   // Left as ready, a cluster whose repair cannot work would get that repair again at every check.
@@ -65,7 +66,9 @@ export function unlock(record: LockedRecord<Finished>, { origin, at }: Timed<'un
   const isUnrepaired =
     isRepair && status === 'failed' && open.failure?.cause !== 'unknown' && state === 'ready';
   const summary = `The ${open.type} of ${name} ended as ${status}.`;
-  const wentWell = status === 'cancelled' || (status === 'succeeded' && error === undefined);
+  // The author of a rejected change has to hear of it.
+  const wentWell =
+    (status === 'cancelled' && !rejectionOf(open)) || (status === 'succeeded' && error === undefined);
   const needsPerson = !wentWell && !open.isScheduledBackup;
   const news = { status, error: error && shorten(error, 1000), summary, needsPerson };
   const unlocked = {

@@ -1,8 +1,10 @@
 /** The moves that several transitions share. */
+import { spellAuthor } from '../../model/attribution.ts';
 import type { Machine } from '../../model/phases.ts';
 import {
   lockSchema,
   workSchema,
+  type Decision,
   type Ending,
   type Failure,
   type Finished,
@@ -16,9 +18,11 @@ import {
 import type { LockedRecord } from '../../store/records.ts';
 import { executionName } from '../executions/executions.ts';
 import { withoutFindings } from './cluster.ts';
-import type { Steps, Timed } from './events.ts';
+import type { Decider, Steps, Timed } from './events.ts';
 import { OPERATION_TYPES } from './operation-types.ts';
 import { phaseAfter } from './phases.ts';
+
+const DECISIONS_KEPT = 20;
 
 type Working = Running | RollingBack;
 export type AtWork = LockedRecord<Working>;
@@ -41,6 +45,27 @@ export function withOpen<Open extends OpenOperation>(
   changes: Partial<NoInfer<Open>> = {},
 ): LockedRecord<Open> {
   return { ...record, open: { ...record.open, ...changes } };
+}
+
+export function withDecision<Open extends OpenOperation>(
+  record: LockedRecord<Open>,
+  action: Decision['action'],
+  { by, onBehalfOf, message, at }: Decider & { readonly at: number },
+): LockedRecord<Open> {
+  const decisions = [...(record.open.decisions ?? []), { action, by, onBehalfOf, message, at }];
+  return { ...record, open: { ...record.open, decisions: decisions.slice(-DECISIONS_KEPT) } };
+}
+
+export function rejectionOf({ decisions }: OpenOperation): Decision | undefined {
+  return decisions?.find(({ action }) => action === 'reject');
+}
+
+/** Who stopped a cancelled operation, and why. */
+export function cancelMessage({ cancelledBy = '', decisions = [] }: OpenOperation): string {
+  const decision = decisions.findLast(({ action }) => action === 'cancel' || action === 'reject');
+  const verb = decision?.action === 'reject' ? 'Rejected' : 'Cancelled';
+  const reason = decision?.message === undefined ? '.' : `: ${decision.message}`;
+  return `${verb} by ${spellAuthor(cancelledBy, decision?.onBehalfOf)}${reason}`;
 }
 
 export function withProgress(
@@ -116,10 +141,12 @@ export function conclude(
   const { hasPostponedExpiry, cursor, batch, rollingBack, failure, rollbackFailure } = record.open;
   // A scheduled backup must not make a reviewed plan stale.
   const changed = record.open.changed && !record.open.isScheduledBackup;
+  // Nor must work that passes a waiting change, whose approval names the generation.
+  const generation = record.generation + (record.aside ? 0 : 1);
   const kept = { cursor, batch, rollingBack, failure, rollbackFailure };
   return {
     ...record,
-    ...((changed || hasPostponedExpiry) && { generation: record.generation + 1, changedAt: ending.at }),
+    ...((changed || hasPostponedExpiry) && { generation, changedAt: ending.at }),
     open: { ...afresh(record.open, ending.at), ...kept, ...more, phase: 'finish', ending },
   };
 }

@@ -1,8 +1,6 @@
-/** The transitions out of planning, and out of the wait for approval or for the window. */
-import { isoTime } from '../../model/clock.ts';
+/** The transitions into and out of planning. */
 import type { Planning, Running } from '../../store/open-operation.ts';
 import type { LockedRecord } from '../../store/records.ts';
-import { withOperationEvent } from '../outbox.ts';
 import { cleared, notePoll } from './cluster.ts';
 import type { Timed } from './events.ts';
 import { afresh, conclude, halt, inNewExecution, onArrival, store, withOpen } from './moves.ts';
@@ -13,25 +11,6 @@ type BeingPlanned = LockedRecord<Planning>;
 
 export function refuse(record: BeingPlanned, event: Timed<'refused'>): LockedRecord {
   return halt(withOpen(record, event.proposal), event);
-}
-
-/** A waiting operation holds the lock, and no execution. */
-export function hold(
-  record: BeingPlanned,
-  { proposal, waiting, laterExpiry, at }: Timed<'held'>,
-): LockedRecord {
-  const needsPerson = waiting.for === 'approval';
-  const approval = needsPerson ? undefined : record.open.approval;
-  const open = { ...record.open, ...proposal, waiting, approval, progress: undefined };
-  const held = withLaterExpiry({ ...record, open, epoch: record.epoch + 1 }, laterExpiry);
-  const what = needsPerson ? 'approval' : `its window, at ${isoTime(waiting.until ?? 0)}`;
-  const summary = `The ${open.type} of ${record.name} is waiting for ${what}.`;
-  const news = { type: 'operation.waiting', waitingFor: waiting.for, summary, needsPerson } as const;
-  return withOperationEvent(held, news, at);
-}
-
-export function approve(record: BeingPlanned, { by, digest, at }: Timed<'approved'>): LockedRecord {
-  return release(withOpen(record, { approval: { by, digest } }), { at });
 }
 
 /** The operation is planned again, and may have to wait again. No machine goes back, so it takes a new execution. */
@@ -85,6 +64,6 @@ export function drop(record: BeingPlanned, { deletesVault, at }: Timed<'dropped'
 }
 
 /** Should the rest fail or be withdrawn, the cluster must not expire at a time that the manifest has put off. */
-function withLaterExpiry(record: BeingPlanned, manifest: string | undefined): BeingPlanned {
+export function withLaterExpiry(record: BeingPlanned, manifest: string | undefined): BeingPlanned {
   return manifest === undefined ? record : withOpen({ ...record, manifest }, { hasPostponedExpiry: true });
 }

@@ -12,9 +12,10 @@ import * as cluster from './cluster.ts';
 import * as endings from './endings.ts';
 import type { Event, EventType, OptionalEvent, Proposal, Timed } from './events.ts';
 import * as lock from './lock.ts';
-import { halt, isCancelling, withProgress } from './moves.ts';
+import { cancelMessage, halt, isCancelling, withProgress } from './moves.ts';
 import { PHASES, trackOf } from './phases.ts';
 import * as planning from './planning.ts';
+import * as waiting from './waiting.ts';
 import * as work from './work.ts';
 
 interface RecordAt {
@@ -50,6 +51,8 @@ function on<From extends Stage, Type extends EventType>(
 const WORKING = ['running', 'rolling back'] as const;
 const ACTIVE = ['planning', ...WORKING, 'settling'] as const;
 const CARRIED = [...ACTIVE, 'finished'] as const;
+/** A change that was set aside gets the lock back. */
+const UNLOCKED = ['idle', 'waiting', 'planning'] as const;
 const ANY = ['idle', 'waiting', ...CARRIED] as const;
 
 /** Whoever cancels during planning is told that nothing will change. */
@@ -65,17 +68,28 @@ function asPhaseAllows({ phase, intent, batch }: OpenOperation, { at }: Timed): 
   return when === 'at once' || (when === 'between steps' && !isUnderWay && at >= (intent?.settledAt ?? 0));
 }
 
+/** Only the change is taken from the result, so the ticket of the operation that has the lock stays valid. */
+function decideAside(record: LockedRecord, { decision, at }: Timed<'decidedAside'>): LockedRecord {
+  const { open } = transition({ ...record, open: record.aside }, { ...decision, at });
+  return { ...record, aside: open as Planning };
+}
+
 // prettier-ignore
 export const TRANSITIONS: { readonly [Type in EventType]: Transition<Type> } = {
   //                    from                      to                       what it does                 a cancel wins
   submitted:         on(['idle'],                 ['planning'],            lock.take),
   cancelRequested:   on(CARRIED,                  [],                      lock.requestCancel),
-  withdrawn:         on(['waiting'],              ['planning'],            lock.withdraw),
-  approved:          on(['waiting'],              ['planning'],            planning.approve),
+  withdrawn:         on(['waiting'],              ['planning'],            waiting.withdraw),
+  approved:          on(['waiting'],              ['planning'],            waiting.approve),
+  rejected:          on(['waiting'],              ['planning'],            waiting.withdraw),
+  hurried:           on(['waiting'],              ['planning'],            waiting.hurry),
+  superseded:        on(['waiting'],              ['finished'],            endings.superseded),
+  setAside:          on(['waiting'],              ['idle'],                waiting.setAside),
+  decidedAside:      on(CARRIED,                  [],                      decideAside),
   windowOpened:      on(['waiting'],              ['planning'],            planning.release),
 
   refused:           on(['planning'],             ['settling'],            planning.refuse),
-  held:              on(['planning'],             ['waiting'],             planning.hold,               always),
+  held:              on(['planning'],             ['waiting'],             waiting.hold,                always),
   planned:           on(['planning'],             ['running'],             planning.begin,              always),
   accepted:          on(['planning'],             ['finished'],            planning.accept,             always),
   dropped:           on(['planning'],             ['finished'],            planning.drop,               always),
@@ -110,12 +124,12 @@ export const TRANSITIONS: { readonly [Type in EventType]: Transition<Type> } = {
   executionLost:     on(CARRIED,                  [],                      lock.resume),
   executionAborted:  on(ACTIVE,                   ['settling'],            lock.abort),
   abandoned:         on(ACTIVE,                   ['finished'],            lock.abandon),
-  unlocked:          on(['finished'],             ['idle'],                lock.unlock),
+  unlocked:          on(['finished'],             UNLOCKED,                lock.unlock),
 
   observed:          on(ANY,                      [],                      cluster.notePoll),
   notFound:          on(ANY,                      [],                      cluster.notePoll),
   pollFailed:        on(ANY,                      [],                      cluster.notePoll),
-  reappeared:        on(['idle'],                 [],                      cluster.markReady),
+  reappeared:        on(['idle', 'waiting'],      [],                      cluster.markReady),
 };
 
 /** Pure: it returns the next record. An event that cannot happen at this stage is a fault in Slipway, and throws. */
@@ -128,7 +142,7 @@ export function transition<Type extends EventType>(record: ClusterRecord, event:
   const { open } = record;
   if (isCancelling(open) && yieldsToCancel?.(open, event)) {
     const proposal = 'proposal' in event ? (event.proposal as Proposal) : undefined;
-    const failure = { cause: 'cancel', message: `Cancelled by ${open.cancelledBy}.` } as const;
+    const failure = { cause: 'cancel', message: cancelMessage(open) } as const;
     return halt({ ...record, open: { ...open, ...proposal } }, { failure, at: event.at });
   }
 

@@ -22,7 +22,9 @@ export async function work(person: Person, fleet: readonly ClusterFiles[], until
 
 function inclinationsIn({ person, cluster, operation }: Situation): Weights {
   if (!cluster) return { apply: 1 };
-  if (operation?.waiting?.for === 'approval') return { approve: 5, cancel: 1 };
+  const whileWaiting = { cancel: 2, reject: 1, repeat: 2, supersede: 1, task: 2, drift: 1 };
+  if (operation?.waiting?.for === 'approval') return { approve: 15, ...whileWaiting };
+  if (operation?.waiting) return { nothing: person.world.isReleaseDay ? 60 : 15, ...whileWaiting };
   const { isReleaseDay } = person.world;
   if (operation && isReleaseDay) return { nothing: 40, cancel: 1, rotateSecret: 1, rollout: 1 };
   if (operation) return { nothing: 14, cancel: 2, resize: 1, rotateSecret: 1, rollout: 1 };

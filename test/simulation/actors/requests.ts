@@ -32,6 +32,24 @@ export const REQUESTS = {
   rollback: (situation) => post('rollback', situation),
   drift: (situation) => post('drift', situation),
   approve: (situation) => post('approve', situation, `?digest=${situation.operation?.waiting?.digest}`),
+  reject: (situation) => post('reject', situation, '?message=No'),
+  /** Asks again for the change that is waiting, sometimes in a hurry. */
+  async repeat({ person, operation }) {
+    const first = person.world.history.requests.find(({ body }) => body?.id === operation?.id);
+    if (!first || !['PUT', 'DELETE'].includes(first.method)) return;
+    const query = queryOf({ now: person.chance.happens(0.6) });
+    await person.ask('repeat', first.method, first.path.replace(/\?.*|$/, query), first.document);
+  },
+  supersede: ({ person, files, cluster }) =>
+    person.ask(
+      'supersede',
+      'PUT',
+      `clusters/${files.name}?supersede=true`,
+      files.manifest({
+        version: versionOf({ person, files, cluster }, 0),
+        size: person.chance.between(1, 3),
+      }),
+    ),
   /** A stop, a start or a rotation, as the kind has them. */
   task(situation) {
     const { chance, world } = situation.person;

@@ -1,0 +1,62 @@
+/** What a preview says about a cluster whose change is waiting. */
+import { isoTime } from '../../model/clock.ts';
+import type { Manifest } from '../../model/manifest.ts';
+import type { Plan } from '../../model/plan.ts';
+import type { Flags } from '../../model/services.ts';
+import type { WaitingRecord } from '../../store/records.ts';
+import { describeWaiting, waysPast } from '../policy/guards.ts';
+import type { Runtime } from '../runtime.ts';
+import { readPlan, requestOf } from '../stored.ts';
+
+/** The plan that is waiting, as it was reviewed. It needs no vendor. */
+export async function planOfWaiting(
+  runtime: Runtime,
+  change: WaitingRecord,
+  { kind }: Manifest,
+  flags: Flags | undefined,
+): Promise<Plan> {
+  const { name, generation, open } = change;
+  const { id, type, hops, waiting } = open;
+  const { steps, changes } = await readPlan(runtime, change);
+  const isHurried = flags?.now && !open.flags?.now;
+  const hurried = waiting.for === 'window' ? 'begins at once' : 'begins as soon as it is approved';
+  const effect = isHurried ? `With --now it ${hurried}.` : 'Applying it again changes nothing.';
+  return {
+    name,
+    kind,
+    type: type as Plan['type'],
+    steps,
+    changes,
+    hops: hops?.versions.filter((version) => !hops.committed.includes(version)),
+    notes: [`This is ${describeWaiting(change)}. ${effect}`],
+    waiting: {
+      operation: id,
+      for: waiting.for,
+      until: waiting.until === undefined ? undefined : isoTime(waiting.until),
+      isHurried: isHurried || undefined,
+    },
+    generation,
+    digest: waiting.digest,
+  };
+}
+
+/** The plan of another manifest than the one that is waiting. */
+export async function besideWaiting(
+  runtime: Runtime,
+  change: WaitingRecord,
+  plan: Plan,
+  flags: Flags | undefined,
+): Promise<Plan> {
+  const { id } = change.open;
+  const { request, origin } = await requestOf(runtime, id);
+  const what = describeWaiting(change);
+  // A file that goes back to what runs takes back someone's apply. It says nothing about a delete, a repair or a rollout.
+  if (plan.type === 'none' && (request.verb !== 'apply' || origin.via !== 'person'))
+    return { ...plan, notes: [...plan.notes, `The cluster has ${what}. It stays.`] };
+
+  const type = plan.type === 'none' ? 'update' : plan.type;
+  if (flags?.supersede)
+    return { ...plan, type, supersedes: id, notes: [...plan.notes, `This withdraws ${what}.`] };
+  const refusal = `The cluster has a different change: ${what}. ${waysPast(change.name)}`;
+  return { ...plan, type, refusal: plan.refusal === undefined ? refusal : `${plan.refusal} ${refusal}` };
+}
