@@ -7,12 +7,18 @@ import { Interrupted, type ExitCode } from './exit.ts';
 import { printable, printableJson, scrub } from './render/text.ts';
 import { hasTerminal, printProgress, printResult } from './terminal.ts';
 
-const globalOptionsSchema = z.object({ output: z.enum(['text', 'json']), yes: z.boolean().default(false) });
+export const OUTPUT_FORMATS = ['text', 'json', 'markdown'] as const;
+
+const globalOptionsSchema = z.object({ output: z.enum(OUTPUT_FORMATS), yes: z.boolean().default(false) });
+
+export type OutputFormat = (typeof OUTPUT_FORMATS)[number];
 
 export interface CommandDefinition {
   readonly description: string;
   /** Its arguments and options. A function, because the user's kinds add flags after this module has loaded. */
-  readonly takes?: () => (Argument | Option)[];
+  readonly takes?: () => (Argument | Option | Option[])[];
+  /** The output formats that it has beside text and JSON. */
+  readonly formats?: readonly OutputFormat[];
   readonly subcommands?: Commands;
   /** For anything else that commander offers. It runs after the subcommands have been added. */
   readonly configure?: (command: Command) => void;
@@ -35,14 +41,21 @@ function sayOnce(): (reason: string) => void {
 export class Context {
   readonly api: Api = new Api(endpointFromEnvironment(), sayOnce());
   readonly command: Command;
+  readonly output: OutputFormat;
   readonly wantsJson: boolean;
   /** False under `--no-wait`. */
   readonly waits: boolean;
   readonly #assumesYes: boolean;
 
-  constructor(command: Command) {
+  constructor(command: Command, formats: readonly OutputFormat[] = []) {
     const { output, yes } = globalOptionsSchema.parse(command.optsWithGlobals());
+    if (!['text', 'json', ...formats].includes(output))
+      throw new SlipwayError(
+        'invalid',
+        `\`${command.name()}\` cannot print ${output}. Use -o text or -o json.`,
+      );
     this.command = command;
+    this.output = output;
     this.wantsJson = output === 'json';
     this.waits = command.optsWithGlobals().wait !== false;
     this.#assumesYes = yes;

@@ -1,5 +1,6 @@
 /** What acting on an operation would do. The dashboard's page bundles this file, so it imports only types. */
 import type { Operation } from '../shared/model/operation.ts';
+import type { Plan } from '../shared/model/plan.ts';
 
 /** Enough of a cluster's history to hold what its newest operation continues. */
 export const RETRY_HISTORY = 100;
@@ -75,7 +76,11 @@ export function hasPlan({ changes, steps }: Pick<Operation, 'changes' | 'steps'>
   return changes.length > 0 || steps.length > 0;
 }
 
-export function destroys({ type, changes, steps }: Pick<Operation, 'type' | 'changes' | 'steps'>): boolean {
+export function destroys({
+  type,
+  changes,
+  steps,
+}: Pick<Operation | Plan, 'type' | 'changes' | 'steps'>): boolean {
   return (
     ['delete', 'replace', 'restore'].includes(type) ||
     steps.some(({ destructive }) => destructive) ||

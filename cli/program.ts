@@ -6,16 +6,17 @@ import { PATHS } from '../infra/paths.ts';
 import { CLUSTER_VERBS } from './commands/cluster-verbs.ts';
 import { connection } from './commands/connection.ts';
 import { doctor, drift, get, history, kubeconfig, logs, wait } from './commands/inspection.ts';
-import { apply, init, plan, schema, validate } from './commands/manifests.ts';
+import { init, render, schema, validate } from './commands/manifests.ts';
 import { convert, exportCluster, importClusters } from './commands/migration.ts';
 import { approve, cancel, retry } from './commands/operations.ts';
+import { apply, plan } from './commands/plans.ts';
 import { queryCommands } from './commands/queries.ts';
 import { readiness } from './commands/readiness.ts';
 import { rollout } from './commands/rollout.ts';
 import { sandbox } from './commands/sandbox.ts';
 import { demo, serve, ui } from './commands/servers.ts';
 import { state } from './commands/state.ts';
-import { Context, type Commands } from './context.ts';
+import { Context, OUTPUT_FORMATS, type Commands } from './context.ts';
 import { printable } from './render/text.ts';
 
 export function buildProgram(): Command {
@@ -23,7 +24,9 @@ export function buildProgram(): Command {
     .description('Create, change, upgrade and delete clusters as durable workflows.')
     .version(packageVersion(), '-V, --version', 'print the version')
     .addOption(
-      new Option('-o, --output <format>', 'how to print results').choices(['text', 'json']).default('text'),
+      new Option('-o, --output <format>', 'how to print results; markdown is for `plan`')
+        .choices(OUTPUT_FORMATS)
+        .default('text'),
     )
     .option('-y, --yes', 'go ahead without asking')
     .configureHelp({ showGlobalOptions: true })
@@ -31,24 +34,31 @@ export function buildProgram(): Command {
     .showHelpAfterError('Add --help to see how it is used.')
     .exitOverride();
 
+  const queries = queryCommands();
+  // A kind's query that had one of these names before Slipway did keeps it.
+  const newer = (commands: Commands): Commands =>
+    Object.fromEntries(Object.entries(commands).filter(([name]) => !(name in queries)));
+
   addCommands(program.commandsGroup('Get started:'), { demo, serve, connection, init, doctor });
-  addCommands(program.commandsGroup('Work with manifests:'), { validate, plan, apply, rollout, schema });
+  addCommands(program.commandsGroup('Work with manifests:'), {
+    validate,
+    ...newer({ render }),
+    plan,
+    apply,
+    rollout,
+    schema,
+  });
   addCommands(program.commandsGroup('Move in and out:'), {
     convert,
     import: importClusters,
     export: exportCluster,
     state,
   });
-  const queries = queryCommands();
-  // A kind's query that had one of these names before Slipway did keeps it.
-  const newer = Object.fromEntries(
-    Object.entries({ logs, readiness }).filter(([name]) => !(name in queries)),
-  );
   addCommands(program.commandsGroup('Inspect clusters:'), {
     get,
     history,
     wait,
-    ...newer,
+    ...newer({ logs, readiness }),
     drift,
     kubeconfig,
     ui,
@@ -61,9 +71,11 @@ export function buildProgram(): Command {
 }
 
 function addCommands(parent: Command, commands: Commands): void {
-  for (const [name, { description, takes, subcommands = {}, configure, run }] of Object.entries(commands)) {
+  for (const [name, { description, takes, formats, subcommands = {}, configure, run }] of Object.entries(
+    commands,
+  )) {
     const command = parent.command(name).description(description);
-    for (const parameter of takes?.() ?? []) {
+    for (const parameter of takes?.().flat() ?? []) {
       if (parameter instanceof Option) command.addOption(parameter);
       else command.addArgument(parameter);
     }
@@ -71,7 +83,7 @@ function addCommands(parent: Command, commands: Commands): void {
     configure?.(command);
     if (!run) continue;
     command.action(async (...args: unknown[]) => {
-      const code = await run(new Context(command), ...(args as never[]));
+      const code = await run(new Context(command, formats), ...(args as never[]));
       if (typeof code === 'number') process.exitCode = code;
     });
   }

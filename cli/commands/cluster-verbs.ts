@@ -5,13 +5,17 @@ import { ROUTES } from '../../shared/model/routes.ts';
 import type { Backup } from '../../shared/model/services.ts';
 import type { CommandDefinition, Commands, Context } from '../context.ts';
 import { PROPOSALS } from '../effects.ts';
+import type { ExitCode } from '../exit.ts';
+import { concludeEach } from '../flows/applying.ts';
+import { forEachCluster } from '../flows/each.ts';
 import { conclude } from '../flows/follow.ts';
+import { assertMatched, assertNotBoth, selectClusters } from '../flows/selecting.ts';
 import { withOverrides } from '../render/operation.ts';
 import { markOf } from '../render/status.ts';
 import { ago, dueIn, printable, size, table } from '../render/text.ts';
 import { printProgress } from '../terminal.ts';
 import { flagsGiven, kindOptions, NOW, queryOf, RESTORE_BACKUP, type Overrides } from './flags.ts';
-import { checkedOption, CLUSTER, noWaitOption } from './options.ts';
+import { checkedOption, CLUSTER, nameArgument, noWaitOption, selectorOption } from './options.ts';
 
 interface VerbOptions extends Overrides {
   readonly backup?: string;
@@ -19,6 +23,7 @@ interface VerbOptions extends Overrides {
 }
 
 interface BackupOptions {
+  readonly selector?: string;
   readonly list?: boolean;
   readonly download?: string;
   readonly out?: string;
@@ -36,14 +41,18 @@ export const CLUSTER_VERBS: Commands = {
   backup: {
     description: 'Take a backup of a cluster, or list or download its backups',
     takes: () => [
-      CLUSTER,
+      nameArgument("the cluster's name", '[name]'),
+      selectorOption('back up each cluster with these labels instead').conflicts(['list', 'download', 'out']),
       new Option('--list', 'list the backups, newest first').conflicts(['download', 'out']),
       checkedOption('--download <id>', 'download this backup', BACKUP_ID),
       new Option('--out <file>', 'where to download it to; the file is readable by you alone'),
       noWaitOption().conflicts(['list', 'download']),
     ],
-    async run(context, name: string, options: BackupOptions) {
-      const { list, download: id, out } = options;
+    async run(context, name: string | undefined, options: BackupOptions) {
+      const { selector, list, download: id, out } = options;
+      assertNotBoth(name, selector);
+      if (selector !== undefined) return backUpEach(context, selector);
+      if (name === undefined) throw new SlipwayError('invalid', "Give a cluster's name or --selector.");
       if (list)
         return context.print(await context.api.list(ROUTES.listBackups, { name }), (all) =>
           renderBackups(name, all),
@@ -116,6 +125,18 @@ async function rollbackProposal(name: string, options: VerbOptions, { api }: Con
   const { lifecycle } = await api.call(ROUTES.getCluster, { name });
   if (lifecycle.upgrade.restore_backup !== true || lifecycle.deletion_protection) return proposal;
   return `${proposal}, restoring its backup if nothing else can, which loses later writes`;
+}
+
+/** A cluster that cannot be backed up, such as one of a kind that has no backups, fails the command but not the others. */
+async function backUpEach(context: Context, selector: string): Promise<ExitCode> {
+  const clusters = await selectClusters(context.api, selector);
+  assertMatched(clusters, 'cluster', selector);
+  const started = await forEachCluster(
+    clusters,
+    ({ name }) => name,
+    ({ name }) => context.api.call(ROUTES.backup, { name }),
+  );
+  return concludeEach(context, started, 'could not be backed up');
 }
 
 async function saveBackup(context: Context, name: string, id: string, out: string): Promise<void> {

@@ -9,13 +9,15 @@ import { wasRefused } from '../effects.ts';
 import { EXIT, worstOf, type ExitCode } from '../exit.ts';
 import { conclude, recentOperations } from '../flows/follow.ts';
 import { requestPreview } from '../flows/planning.ts';
+import { assertMatched, assertNotBoth, selectClusters } from '../flows/selecting.ts';
 import { KINDS } from '../kinds.ts';
 import { renderCluster, renderClusters } from '../render/cluster.ts';
 import { renderReport, type DriftReport } from '../render/drift.ts';
 import { renderLogs, renderOperation } from '../render/evidence.ts';
 import { renderHistory } from '../render/operation.ts';
 import { markOf } from '../render/status.ts';
-import { CLUSTER, nameArgument } from './options.ts';
+import { printable } from '../render/text.ts';
+import { CLUSTER, nameArgument, selectorOption } from './options.ts';
 
 const DETAILED_CODES: Record<DriftReport['status'], ExitCode> = {
   'in-sync': EXIT.success,
@@ -25,16 +27,23 @@ const DETAILED_CODES: Record<DriftReport['status'], ExitCode> = {
   unknown: EXIT.failure,
 };
 
+const LISTED = 'list only the clusters with these labels';
 const NAME_OR_ID = "the cluster's name, or an operation's id";
 /** How far back `logs` looks for a failure. */
 const OPERATIONS_SEARCHED = 100;
 
 export const get: CommandDefinition = {
   description: 'List the clusters, or show one, or an operation',
-  takes: () => [nameArgument(NAME_OR_ID, '[name]')],
-  async run(context, name: string | undefined) {
-    if (name === undefined)
-      return context.print(await context.api.list(ROUTES.listClusters, {}), renderClusters);
+  takes: () => [nameArgument(NAME_OR_ID, '[name]'), selectorOption(LISTED)],
+  async run(context, name: string | undefined, { selector }: { selector?: string }) {
+    assertNotBoth(name, selector);
+    if (name === undefined) {
+      return context.print(await selectClusters(context.api, selector), (clusters) =>
+        clusters.length === 0 && selector !== undefined
+          ? printable(`No cluster matches "${selector}".`)
+          : renderClusters(clusters),
+      );
+    }
     const found = await byIdOrName(context, name, () => context.api.call(ROUTES.getCluster, { name }));
     return 'steps' in found ? context.print(found, renderOperation) : context.print(found, renderCluster);
   },
@@ -105,9 +114,12 @@ export const drift: CommandDefinition = {
   description: 'List how clusters last differed from their manifests, with their health, or check one now',
   takes: () => [
     nameArgument('the cluster to check now', '[name]'),
+    selectorOption(LISTED),
     new Option('--detailed-exitcode', 'exit with 3 when a cluster has drifted, is gone or is unhealthy'),
   ],
-  async run(context, name: string | undefined, { detailedExitcode }: { detailedExitcode?: boolean }) {
+  async run(context, name: string | undefined, options: { selector?: string; detailedExitcode?: boolean }) {
+    const { selector, detailedExitcode } = options;
+    assertNotBoth(name, selector);
     if (name !== undefined) {
       const found = await requestPreview(context.api, 'drift', () =>
         context.api.call(ROUTES.drift, { name }),
@@ -119,7 +131,9 @@ export const drift: CommandDefinition = {
       return detailedExitcode || report.status === 'unknown' ? detailedCodeOf(report) : EXIT.success;
     }
 
-    const reports = (await context.api.list(ROUTES.listClusters, {})).map((cluster): DriftReport => ({
+    const clusters = await selectClusters(context.api, selector);
+    assertMatched(clusters, 'cluster', selector);
+    const reports = clusters.map((cluster): DriftReport => ({
       name: cluster.name,
       // A plan can also find that a cluster is gone, but stores no drift report.
       ...(cluster.drift ?? { status: cluster.status === 'gone' ? 'gone' : 'unchecked', fields: [] }),

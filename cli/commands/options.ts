@@ -2,6 +2,7 @@
 import { Argument, InvalidArgumentError, Option } from 'commander';
 import * as z from 'zod';
 import { nameSchema } from '../../shared/model/fields.ts';
+import { rolloutRequestSchema } from '../../shared/model/rollout.ts';
 import { check } from '../../shared/model/validation.ts';
 
 export const CLUSTER = nameArgument("the cluster's name");
@@ -44,6 +45,14 @@ export function repeatable(
 
 export function nameArgument(description: string, syntax: string = '<name>'): Argument {
   return new Argument(syntax, description).argParser(meeting(nameSchema));
+}
+
+export function selectorOption(description: string): Option {
+  return checkedOption(
+    '--selector <selector>',
+    `${description}, such as env=prod,tier!=db`,
+    rolloutRequestSchema.shape.selector,
+  );
 }
 
 export function noWaitOption(): Option {

@@ -4,7 +4,8 @@ import { load, type Kinds } from '../../shared/model/kind.ts';
 import { LIMITS } from '../../shared/model/limits.ts';
 import { KINDS } from '../kinds.ts';
 import { displayName, readLenientText } from './files.ts';
-import { errorListing, readDocuments } from './read.ts';
+import { describeProblem, inFile, inOrder } from './places.ts';
+import { errorListing, validate } from './read.ts';
 import { YamlParser } from './yaml.ts';
 
 /** The connection in a file. No error quotes the file. */
@@ -14,15 +15,23 @@ export async function readConnection(path: string, kinds: Kinds = KINDS): Promis
   const file = displayName(path);
   const parsed = new YamlParser(LIMITS.connectionBytes).parse(file, await readLenientText(path));
   // Only the first is validated, as any others are refused below.
-  const first = { ...parsed, documents: parsed.documents.slice(0, 1) };
-  const { documents, problems } = await readDocuments(file, first, {
-    schemaFor: (document) => connectionSchemaFor(document, kinds),
+  const [document] = parsed.documents;
+  const checked = document && validate(document, await connectionSchemaFor(document.value, kinds)).checked;
+  const violations =
+    document && checked?.valid === false
+      ? checked.violations.map((each) => ({ ...each, ...document.positionOf(each.path) }))
+      : [];
+  const problems = inOrder(inFile(path, [...parsed.problems, ...violations])).map((problem) => {
     // One missing space makes a credential part of a key, so errors show only keys that the schema defines.
-    showablePath: ([field]) => (typeof field === 'string' && fields.has(field) ? [field] : []),
+    const [field] = problem.path;
+    return describeProblem({
+      ...problem,
+      path: typeof field === 'string' && fields.has(field) ? [field] : [],
+    });
   });
   if (problems.length > 0) throw errorListing(problems);
 
   const { length } = parsed.documents;
-  if (documents[0] && length === 1) return documents[0].value;
+  if (checked?.valid && length === 1) return checked.value;
   throw new SlipwayError('invalid', `${file} must hold one connection, and holds ${length}.`);
 }

@@ -1,38 +1,22 @@
 import { createReadStream } from 'node:fs';
-import { readdir, stat } from 'node:fs/promises';
-import { join, resolve } from 'node:path';
-import { isErrorNamed, messageOf, shorten, SlipwayError } from '../../shared/model/errors.ts';
+import { isAbsolute, join } from 'node:path';
+import { isErrorNamed, messageOf, SlipwayError } from '../../shared/model/errors.ts';
 import { LIMITS } from '../../shared/model/limits.ts';
-import { assertFewEnough } from './limits.ts';
 
 /** What the decoder puts in place of bytes that are not text. */
 export const UNDECODED = '\uFFFD';
 export const NOT_TEXT = 'is not UTF-8; save the file as UTF-8';
 
-const STDIN = '-';
-const DOCUMENT_FILE = /^[^.].*\.(ya?ml|json)$/i;
+export const STDIN = '-';
 
 export function displayName(path: string): string {
   return path === STDIN ? '<stdin>' : path;
 }
 
-/** The files that `paths` name, each once. A folder gives the YAML and JSON files directly inside it. */
-export async function listFiles(paths: readonly string[]): Promise<string[]> {
-  const files = (await Promise.all(paths.map(filesAt))).flat();
-  const distinct = [...new Map(files.map((file) => [resolve(file), file])).values()];
-  assertFewEnough(shorten(paths.map(displayName).join(', '), 200), distinct.length, 'files');
-  return distinct;
-}
-
-async function filesAt(path: string): Promise<string[]> {
-  try {
-    if (path === STDIN || !(await stat(path)).isDirectory()) return [path];
-    const entries = await readdir(path, { withFileTypes: true });
-    const files = entries.filter((entry) => !entry.isDirectory() && DOCUMENT_FILE.test(entry.name));
-    return files.map(({ name }) => join(path, name)).sort();
-  } catch (error) {
-    throw unreadable(path, error);
-  }
+/** A path that is written in a file of `folder`. It stays relative where that is, which keeps messages short. */
+export function pathFrom(folder: string, path: string): string {
+  const joined = isAbsolute(path) ? path : join(folder, path);
+  return joined === STDIN ? `./${joined}` : joined;
 }
 
 /** A file's text, or standard input's. Refuses bytes that are not text, so that none is silently replaced. */

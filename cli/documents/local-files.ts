@@ -1,13 +1,13 @@
 import { createHash } from 'node:crypto';
 import { createReadStream, type Stats } from 'node:fs';
 import { stat } from 'node:fs/promises';
-import { isAbsolute, join, posix, resolve } from 'node:path';
+import { join, posix, resolve } from 'node:path';
 import pLimit from 'p-limit';
 import { isErrorNamed, SlipwayError } from '../../shared/model/errors.ts';
 import type { LocalFile } from '../../shared/model/services.ts';
 import { LIMITS } from '../../shared/model/limits.ts';
 import { size } from '../render/text.ts';
-import { unreadable } from './files.ts';
+import { pathFrom, unreadable } from './files.ts';
 
 const OPEN_FILES = 8;
 /** More hashes than this cannot fit in a manifest, so a pattern that matches too many fails before any file is read. */
@@ -22,11 +22,12 @@ export interface HashedFile {
 /** Finds the files that manifests name, and reads each once however many of them name it. */
 export class LocalFiles {
   readonly #hashed = new Map<string, Promise<HashedFile>>();
+  readonly #byHash = new Map<string, HashedFile>();
 
   /** A file, a folder's files or a pattern's, sorted by path. Finding none is an error. */
   async find(folder: string, pattern: string): Promise<LocalFile[]> {
     const { base, relativePaths } = await match(folder, pattern);
-    const shown = locate(folder, pattern);
+    const shown = pathFrom(folder, pattern);
     if (relativePaths.length === 0) throw new SlipwayError('invalid', `No file is found at ${shown}.`);
     if (relativePaths.length > MAX_MATCHES) {
       throw new SlipwayError(
@@ -39,21 +40,27 @@ export class LocalFiles {
       const { mode } = await statOfUploadable(path);
       const hashed = this.#hashed.get(resolve(path)) ?? hash(path);
       this.#hashed.set(resolve(path), hashed);
-      return { relativePath, sha256: (await hashed).sha256, mode: mode & 0o777 };
+      const file = await hashed;
+      this.#byHash.set(file.sha256, file);
+      return { relativePath, sha256: file.sha256, mode: mode & 0o777 };
     });
+  }
+
+  /** A file for each of these hashes, which `find` has returned. */
+  withHashes(hashes: Iterable<string>): HashedFile[] {
+    return [...hashes].flatMap((sha256) => this.#byHash.get(sha256) ?? []);
   }
 
   /** One file for each content that was found. */
   async distinct(): Promise<HashedFile[]> {
-    const files = await Promise.all(this.#hashed.values());
-    return [...new Map(files.map((file) => [file.sha256, file])).values()];
+    return [...this.#byHash.values()];
   }
 }
 
 async function match(folder: string, pattern: string): Promise<{ base: string; relativePaths: string[] }> {
   if (pattern === '') throw new SlipwayError('invalid', 'The path of a file must not be empty.');
   // An existing path is taken literally, even if it is also a valid pattern, such as `app[1].yaml`.
-  const path = locate(folder, pattern);
+  const path = pathFrom(folder, pattern);
   const found = await stat(path).catch((error: unknown) => {
     if (!isErrorNamed(error, 'ENOENT', 'ENOTDIR')) throw unreadable(path, error);
   });
@@ -66,14 +73,9 @@ async function match(folder: string, pattern: string): Promise<{ base: string; r
   const segments = pattern.split('/');
   const firstDynamic = segments.findIndex((segment) => segment !== '' && isDynamicPattern(segment));
   const fixed = segments.slice(0, Math.max(0, firstDynamic));
-  const base = locate(folder, fixed.map((segment) => `${segment}/`).join(''));
+  const base = pathFrom(folder, fixed.map((segment) => `${segment}/`).join(''));
   const rest = posix.join(...segments.slice(fixed.length));
   return { base, relativePaths: await glob(rest, { cwd: resolve(base), expandDirectories: false }) };
-}
-
-/** Stays relative where the manifest's own path is, which keeps messages short. */
-function locate(folder: string, path: string): string {
-  return isAbsolute(path) ? path : join(folder, path);
 }
 
 async function statOfUploadable(path: string): Promise<Stats> {

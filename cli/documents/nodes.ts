@@ -15,20 +15,30 @@ type Pair = YAMLMap.Parsed['items'][number];
  */
 export function nodeChecker(
   maxBytes: number,
-  report: (flaw: Flaw) => void,
+  onFlaw: (flaw: Flaw) => void,
 ): (root: ParsedNode) => ParsedNode {
   const anchors = new Map<string, ParsedNode>();
   let fileBytes = 0;
   let documentBytes = 0;
+  let flaws = 0;
+  /** Another document may use one of these, and must not pass for valid. */
+  const flawedAnchors = new Set<ParsedNode>();
+
+  function report(flaw: Flaw): void {
+    flaws += 1;
+    onFlaw(flaw);
+  }
 
   function checkNode(node: ParsedNode, path: Path): ParsedNode {
     if (isAlias(node)) return resolveAlias(node, path);
     const [offset] = node.range;
+    const flawsBefore = flaws;
     count(node, path.length, offset);
     if (isScalar(node) && node.source.includes(UNDECODED)) report({ offset, path, message: NOT_TEXT });
     if (isSeq(node)) node.items = node.items.map((item, index) => checkNode(item, [...path, index]));
     if (isMap(node)) node.items = checkPairs(node, path);
     if (node.anchor) anchors.set(node.anchor, node);
+    if (node.anchor && flaws > flawsBefore) flawedAnchors.add(node);
     return node;
   }
 
@@ -63,6 +73,8 @@ export function nodeChecker(
       const message = 'is an alias with no finished anchor above it; quote text that starts with "*"';
       report({ offset, path, message });
     }
+    if (anchored && flawedAnchors.has(anchored))
+      report({ offset, path, message: 'is an alias of a value that has a problem' });
     return anchored ?? scalarAt(alias, null);
   }
 

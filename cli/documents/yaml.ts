@@ -11,8 +11,13 @@ export interface Problem extends Violation {
   readonly col: number;
 }
 
+export interface ParsedDocument extends YamlDocument {
+  /** Those of the file's problems that are in this document. With any, its value is not all that was written. */
+  readonly problems: Problem[];
+}
+
 export interface ParsedFile {
-  readonly documents: YamlDocument[];
+  readonly documents: ParsedDocument[];
   readonly problems: Problem[];
 }
 
@@ -35,12 +40,15 @@ export class YamlParser {
     const count = (): void => assertFewEnough(file, (this.#documents += 1), 'documents');
 
     const check = nodeChecker(this.#maxBytes, report);
-    const documents: YamlDocument[] = [];
+    const documents: ParsedDocument[] = [];
     try {
       for (const parsed of parseDocuments(text, this.#maxBytes, count)) {
         const flaw = syntaxFlawOf(parsed, text);
         if (flaw) report(flaw);
-        else for (const root of rootsOf(parsed)) documents.push(this.#convert(check(root), parsed, lines));
+        for (const root of flaw ? [] : rootsOf(parsed)) {
+          const earlier = problems.length;
+          documents.push({ ...this.#convert(check(root), parsed, lines), problems: problems.slice(earlier) });
+        }
       }
     } catch (error) {
       if (!(error instanceof LimitExceeded)) throw error;

@@ -15,8 +15,8 @@ import { printProgress } from '../terminal.ts';
 import { assertNoneRefused, startProposals } from './applying.ts';
 import { combine } from './each.ts';
 import { follow } from './follow.ts';
-import { propose } from './planning.ts';
-import { loadManifests } from './uploading.ts';
+import { propose } from './proposing.ts';
+import { read } from './reading.ts';
 
 interface DemoStep {
   readonly title: string;
@@ -91,7 +91,8 @@ async function applyExamples(api: Api, kinds: readonly string[], name: string): 
   const files = kinds.map((kind) => join(PATHS.examples, kind, name));
   printCommand(`apply ${files.map((file) => `-f ${relative(PATHS.root, file)}`).join(' ')}`);
 
-  const proposals = await propose(api, await loadManifests(api, files), {});
+  const { proposals, errors } = await propose(api, (await read({ file: files })).entries, {});
+  if (errors[0]) throw errors[0];
   const plans = scrub(proposals.map(({ plan }) => plan));
   assertNoneRefused(plans);
   // A create's diff is its whole manifest.

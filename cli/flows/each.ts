@@ -32,7 +32,9 @@ export async function forEachCluster<Item, Result>(
 export function combine(failures: readonly Failure[], verdict: string): SlipwayError {
   const namesByReason = new Map<string, string[]>();
   for (const { name, error } of failures) {
-    namesByReason.set(error.message, [...(namesByReason.get(error.message) ?? []), name]);
+    const names = namesByReason.get(error.message) ?? [];
+    names.push(name);
+    namesByReason.set(error.message, names);
   }
   const paragraphs = [...namesByReason].map(
     ([reason, names]) => `${names.join(', ')} ${verdict}:\n${indent(reason)}`,

@@ -4,7 +4,6 @@ import type { Manifest } from '../../shared/model/manifest.ts';
 import type { Plan, Preview } from '../../shared/model/plan.ts';
 import { ROUTES, type QueryOf } from '../../shared/model/routes.ts';
 import type { Api } from '../api/client.ts';
-import { combine, forEachCluster } from './each.ts';
 import { pollDelay } from './polling.ts';
 
 /** Query parameters, including those for the kinds' flags. */
@@ -22,21 +21,6 @@ const PAUSES_SECONDS = [0.5, 1, 2];
 const LONGEST_PAUSE_SECONDS = 10;
 /** No Lambda runs longer, so a plan that is still pending by then has been lost. */
 const PLANNING_LIMIT_MS = 15 * 60_000;
-
-/** Plans every manifest. Throws one error that names each cluster that could not be planned. */
-export async function propose(
-  api: Api,
-  manifests: readonly Manifest[],
-  flags: ApplyFlags,
-): Promise<Proposal[]> {
-  const { results, failures } = await forEachCluster(
-    manifests,
-    ({ name }) => name,
-    async (manifest) => ({ manifest, plan: await requestPlan(api, manifest, flags), flags }),
-  );
-  if (failures.length > 0) throw combine(failures, 'could not be planned, so nothing was changed');
-  return results;
-}
 
 export function requestPlan(api: Api, manifest: Manifest, query: QueryOf<'plan'>): Promise<Plan> {
   return requestPreview(api, 'plan', () =>

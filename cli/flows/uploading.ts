@@ -1,22 +1,27 @@
 import { createReadStream } from 'node:fs';
 import { Readable } from 'node:stream';
 import { messageOf, SlipwayError } from '../../shared/model/errors.ts';
-import type { Manifest } from '../../shared/model/manifest.ts';
 import { ROUTES } from '../../shared/model/routes.ts';
-import { concurrently, type Api } from '../api/client.ts';
+import type { Api } from '../api/client.ts';
 import { upload } from '../api/transfers.ts';
-import { LocalFiles, type HashedFile } from '../documents/local-files.ts';
-import { readManifests } from '../documents/manifests.ts';
-import { KINDS } from '../kinds.ts';
+import type { ValidEntry } from '../documents/entries.ts';
+import type { HashedFile } from '../documents/local-files.ts';
 import { printable, size } from '../render/text.ts';
 import { printProgress } from '../terminal.ts';
+import { forEachCluster } from './each.ts';
 
-/** Reads manifests and, once all are valid, uploads those of their local files that the service lacks. */
-export async function loadManifests(api: Api, paths: readonly string[]): Promise<Manifest[]> {
-  const files = new LocalFiles();
-  const manifests = await readManifests(paths, KINDS, files);
-  await concurrently(await files.distinct(), (file) => uploadIfMissing(api, file));
-  return manifests;
+/** Uploads the manifests' local files that the service lacks. Returns the errors, by the hash of the file. */
+export async function uploadFilesOf(
+  api: Api,
+  entries: readonly ValidEntry[],
+): Promise<Map<string, SlipwayError>> {
+  const files = new Map(entries.flatMap(({ uploads }) => uploads).map((file) => [file.sha256, file]));
+  const { failures } = await forEachCluster(
+    [...files.values()],
+    ({ sha256 }) => sha256,
+    (file) => uploadIfMissing(api, file),
+  );
+  return new Map(failures.map(({ name, error }) => [name, error]));
 }
 
 export async function uploadIfMissing(api: Api, file: HashedFile): Promise<void> {

@@ -1,5 +1,6 @@
 import type { Operation } from '../../shared/model/operation.ts';
 import type { Change, Plan } from '../../shared/model/plan.ts';
+import { CONCERNS, isMissing, isPlan, type Outcome } from '../outcomes.ts';
 import { tally } from '../summaries.ts';
 import { renderReadiness } from './readiness.ts';
 import { count, indent, joined, paint } from './text.ts';
@@ -13,37 +14,41 @@ const EFFECTS: Record<Change['effect'], string | undefined> = {
   replace: paint('red', '(destroys and recreates the cluster)'),
 };
 
-export function renderPlans(plans: readonly Plan[]): string {
-  const blocks = plans.map(renderPlan);
-  const outcomes = plans.map(({ type }) => (type === 'none' ? 'unchanged' : `to ${type}`));
-  return joined('\n\n', [
-    ...blocks,
-    plans.length > 1 && `${count(plans.length, 'cluster')}: ${tally(outcomes)}.`,
-  ]);
+export function renderPlans(outcomes: readonly Outcome[]): string {
+  return joined('\n\n', [...outcomes.map(renderPlan), outcomes.length > 1 && summarizePlans(outcomes)]);
 }
 
-export function renderPlan({
-  name,
-  kind,
-  type,
-  changes,
-  steps,
-  hops,
-  readiness,
-  notes,
-  refusal,
-}: Plan): string {
-  const verdict = type === 'none' ? 'no changes' : paint(type === 'replace' ? 'red' : 'cyan', type);
+/** Each cluster counts once before the semicolon: "5 clusters: 4 to update, 1 refused; 2 destructive." */
+export function summarizePlans(outcomes: readonly Outcome[]): string {
+  const words = outcomes.map((outcome) => {
+    if (outcome.type === 'error') return 'could not be planned';
+    if (isMissing(outcome)) return 'without a manifest';
+    if (CONCERNS.refused(outcome)) return 'refused';
+    return outcome.type === 'none' ? 'unchanged' : `to ${outcome.type}`;
+  });
+  const destructive = outcomes.filter(CONCERNS.destructive).length;
+  return `${count(outcomes.length, 'cluster')}: ${joined('; ', [tally(words), destructive > 0 && `${destructive} destructive`])}.`;
+}
+
+export function renderPlan(outcome: Outcome): string {
+  const heading = `${paint('bold', outcome.name)} ${paint('dim', `(${outcome.kind})`)}: ${verdictOf(outcome)}`;
+  return joined('\n', [heading, indent(renderDetails(outcome))]);
+}
+
+/** It holds no text of a user's, as Markdown shows it outside code. */
+export function verdictOf(outcome: Outcome): string {
+  const { type } = outcome;
+  if (type === 'error') return paint('red', 'could not be planned');
+  if (isMissing(outcome)) return paint('yellow', 'no manifest');
+  return type === 'none' ? 'no changes' : paint(type === 'replace' ? 'red' : 'cyan', type);
+}
+
+export function renderDetails(outcome: Outcome): string {
+  if (!isPlan(outcome)) return joined('\n', [outcome.refusal, ...outcome.notes]);
+  const { readiness, notes, refusal } = outcome;
   const remarks = notes.map((note) => `${paint('yellow', 'Note:')} ${note}`);
   if (refusal !== undefined) remarks.push(`${paint(['red', 'bold'], 'Refused:')} ${refusal}`);
-
-  const heading = `${paint('bold', name)} ${paint('dim', `(${kind})`)}: ${verdict}`;
-  const details = joined('\n\n', [
-    renderWork({ changes, steps, hops }),
-    readiness && renderReadiness(readiness),
-    remarks.join('\n'),
-  ]);
-  return joined('\n', [heading, indent(details)]);
+  return joined('\n\n', [renderWork(outcome), readiness && renderReadiness(readiness), remarks.join('\n')]);
 }
 
 /** The changes and the steps of a plan or an operation. */

@@ -21,7 +21,12 @@ export function scrub<T>(value: T): T {
 
 /** JSON loses nothing: what is not printable is escaped. */
 export function printableJson(value: unknown): string {
-  return JSON.stringify(value, undefined, 2).replace(
+  return escapeUnprintable(JSON.stringify(value, undefined, 2));
+}
+
+/** For JSON or YAML that has such characters only inside double quotes. */
+export function escapeUnprintable(text: string): string {
+  return text.replace(
     UNPRINTABLE,
     (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`,
   );
@@ -30,6 +35,14 @@ export function printableJson(value: unknown): string {
 /** Joins the parts that are not empty. */
 export function joined(separator: string, parts: readonly (string | false | undefined)[]): string {
   return parts.filter(Boolean).join(separator);
+}
+
+/** The first few of a list: `a, b and 3 more`. */
+export function someOf(items: readonly string[], shown: number = 10): string {
+  return joined(' and ', [
+    items.slice(0, shown).join(', '),
+    items.length > shown && `${items.length - shown} more`,
+  ]);
 }
 
 export function oneLine(text: string): string {

@@ -3,6 +3,7 @@ import { json } from 'node:stream/consumers';
 import * as z from 'zod';
 import { KINDS } from '../../shared/kinds/index.ts';
 import { violationSchema, type Violation } from '../../shared/model/errors.ts';
+import { valueAt } from '../../shared/model/json.ts';
 import { checkManifest } from '../../shared/model/manifest.ts';
 import { loadUserKinds } from '../user-kinds/load.ts';
 
@@ -18,6 +19,11 @@ const own = loadUserKinds(request.files, []).map(({ kind }) => kind);
 const kinds = [...own, ...KINDS.filter(({ name }) => request.kinds.includes(name))];
 const violations: Violation[] = [];
 for (const { path, document } of request.manifests) {
+  if (valueAt(document, ['extends']) !== undefined) {
+    const message = 'is for files, which an execution cannot read; use what `slipway render -o json` prints';
+    violations.push({ path: [...path, 'extends'], message });
+    continue;
+  }
   const checked = await checkManifest(document, kinds);
   if (!checked.valid)
     violations.push(...checked.violations.map((each) => ({ ...each, path: [...path, ...each.path] })));

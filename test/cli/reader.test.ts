@@ -1,8 +1,9 @@
 import { describe, expect, test, vi } from 'vitest';
 import * as z from 'zod';
 import { readConnection } from '../../cli/documents/connection.ts';
+import { allValid } from '../../cli/documents/entries.ts';
 import { readText } from '../../cli/documents/files.ts';
-import { readManifests } from '../../cli/documents/manifests.ts';
+import { readEntries } from '../../cli/documents/manifests.ts';
 import { KINDS } from '../../shared/kinds/index.ts';
 import { load, type Kinds } from '../../shared/model/kind.ts';
 import { scratchFolder } from './files.ts';
@@ -29,6 +30,8 @@ const kinds: Kinds = [
 ];
 
 const folder = scratchFolder();
+const readManifests = async (paths: string[], known: Kinds) =>
+  allValid((await readEntries(paths, false, known)).entries).map(({ manifest }) => manifest);
 const read = (contents: string | Buffer) => readManifests([folder.write('m.yaml', contents)], kinds);
 const toy = (spec: string, name = 'a') => `kind: toy\nname: ${name}\nconnection: c\nspec: ${spec}\n`;
 

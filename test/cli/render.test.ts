@@ -43,7 +43,7 @@ test('a plan shows its diff, its steps, its notes and why it is refused', () => 
 
 idle (hopsworks): no changes
 
-2 clusters: 1 to replace, 1 unchanged.`,
+2 clusters: 1 refused, 1 unchanged; 1 destructive.`,
   );
 });
 

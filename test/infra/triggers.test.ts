@@ -88,6 +88,7 @@ it('refuses at synthesis an action that its execution would reject', () => {
       'only with a selector',
     ],
     [{ action: 'apply', manifest: cluster('a', {}, { wrokers: [] }) }, 'manifest.spec.wrokers: unknown key'],
+    [{ action: 'apply', name: 'a', manifest: { extends: 'base.yaml' } }, 'manifest.extends: is for files'],
     [
       { action: 'apply', manifest: cluster('a', {}, { init_script: 'echo <id>' }) },
       'spec.init_script holds a word in angle brackets',
