@@ -41,9 +41,9 @@ const RETRY = new Option('--retry', 'allow an upgrade that was rolled back, or l
 const FAIL_ON = new Option(
   '--fail-on <concerns>',
   'exit with 1 if a plan is refused, is destructive, or either: refused,destructive',
-).argParser((text, earlier: Concern[] = []) => {
+).argParser((text, earlier: Concern[] | undefined) => {
   const concern = meeting(z.enum(Object.keys(CONCERNS) as Concern[]));
-  return [...new Set([...earlier, ...text.split(',').map((word) => concern(word.trim()))])];
+  return [...new Set([...(earlier ?? []), ...text.split(',').map((word) => concern(word.trim()))])];
 });
 
 export const plan: CommandDefinition = {

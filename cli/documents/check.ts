@@ -1,8 +1,10 @@
 /** Checks one manifest, once it is merged with its bases. */
+import type { Violation } from '../../shared/model/errors.ts';
 import { nameSchema } from '../../shared/model/fields.ts';
 import { valueAt } from '../../shared/model/json.ts';
 import { findKind, kindNamed, type Kinds } from '../../shared/model/kind.ts';
 import { manifestSchema, manifestSchemaFor } from '../../shared/model/manifest.ts';
+import { suggest } from '../../shared/model/validation.ts';
 import { attachFiles } from './attach.ts';
 import type { Extended } from './bases.ts';
 import type { Entry, InvalidEntry } from './entries.ts';
@@ -10,6 +12,7 @@ import type { LocalFiles } from './local-files.ts';
 import { describeProblem, inOrder, problemAt, type PlacedProblem } from './places.ts';
 import { validate } from './read.ts';
 
+const KEYS = Object.keys(manifestSchema.shape);
 /** A problem anywhere else, such as an unknown key, may mean that the labels are not the intended ones. */
 const BESIDE_LABELS: readonly unknown[] = ['kind', 'connection', 'spec', 'lifecycle'];
 
@@ -32,12 +35,9 @@ export async function checkDocument(extended: Extended, kinds: Kinds, files: Loc
     await manifestSchemaFor(merged.value, kinds),
   );
   if (!checked.valid) {
-    const isNameless = valueAt(coerced, ['name']) === undefined;
-    const found = checked.violations.map(({ path, message }) => {
-      const hint =
-        isNameless && path[0] === 'name' ? '; if this is a base, nothing that was read extends it' : '';
-      return problemAt(merged.holderOf(path), path, message + hint);
-    });
+    const found = checked.violations.map((violation) =>
+      problemAt(merged.holderOf(violation.path), violation.path, explain(violation, coerced)),
+    );
     const hasSureLabels =
       extended.problems.length === 0 && found.every(({ path }) => BESIDE_LABELS.includes(path[0]));
     return invalid(coerced, [...extended.problems, ...found], hasSureLabels);
@@ -52,7 +52,29 @@ export async function checkDocument(extended: Extended, kinds: Kinds, files: Loc
   );
   if (extended.problems.length + problems.length > 0)
     return invalid(coerced, [...extended.problems, ...problems], extended.problems.length === 0);
-  return { file, name, kind, labels, manifest, written: coerced, uploads: files.withHashes(hashes) };
+  return {
+    file,
+    name,
+    kind,
+    labels,
+    manifest,
+    written: inUsualOrder(coerced),
+    uploads: files.withHashes(hashes),
+  };
+}
+
+/** Adds what the schema cannot know, as it never sees `extends`. */
+function explain({ path: [key, ...rest], message }: Violation, document: unknown): string {
+  if (typeof key !== 'string' || rest.length > 0) return message;
+  if (!KEYS.includes(key)) return `unknown key; ${suggest(key, ['extends', ...KEYS])}`;
+  const isNameless = key === 'name' && valueAt(document, [key]) === undefined;
+  return isNameless ? `${message}; if this is a base, nothing that was read extends it` : message;
+}
+
+/** Merging puts a base's keys first, which would leave the name last. */
+function inUsualOrder(document: unknown): Record<string, unknown> {
+  const entries = KEYS.map((key) => [key, valueAt(document, [key])] as const);
+  return Object.fromEntries(entries.filter(([, value]) => value !== undefined));
 }
 
 export function described(problems: readonly PlacedProblem[]): InvalidEntry['problems'] {

@@ -76,7 +76,8 @@ const driver = {
       if (!observed) return { steps: [step('provision', 'put')], changes: [] };
       const changes = diff(observed.spec, spec, ([key]) => (key === 'version' ? 'upgrade' : 'in-place'));
       const phase = observed.spec.version === spec.version ? 'configure' : 'upgrade';
-      return { steps: changes.length > 0 ? [step(phase, 'put')] : [], changes };
+      const put = { ...step(phase, 'put'), ...(spec.nodes === 0 && { destructive: true }) };
+      return { steps: changes.length > 0 ? [put] : [], changes };
     },
     delete: () => [step('teardown', 'delete')],
   },

@@ -116,6 +116,7 @@ describe('a problem', () => {
     ],
     ['a cycle through the manifest', { 'b.yaml': 'extends: a.yaml' }, 'cycle: a.yaml → b.yaml → a.yaml'],
     ['a folder', { 'b.yaml/x': '' }, 'b.yaml is not a regular file'],
+    ['a misspelt `extends`', { 'b.yaml': `${BASE}spec: {}\nextend: c.yaml` }, 'did you mean "extends"?'],
     ['an empty base', { 'b.yaml': '# soon' }, 'must hold one document to be a base, and holds 0'],
     ['two documents', { 'b.yaml': `${BASE}---\n${BASE}` }, 'and holds 2'],
     ['text', { 'b.yaml': 'words' }, 'b.yaml must hold a mapping'],

@@ -95,6 +95,16 @@ describe('a folder in which some clusters have something wrong', () => {
   });
 });
 
+test('a destructive plan fails only on request', async () => {
+  await create('emptied');
+  const plan = ['plan', '-f', manifest('emptied', { nodes: 0 }), '--fail-on'];
+  expect((await run(...plan, 'refused')).code).toBe(0);
+  expect(await run(...plan, 'destructive')).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining('emptied is destructive'),
+  });
+});
+
 test('--keep-going applies no manifest that is in doubt, and the rest of its file', async () => {
   const item = (name, spec = '{}') => `{ kind: crate, name: ${name}, connection: crates, spec: ${spec} }`;
   const list = [
