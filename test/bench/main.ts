@@ -10,6 +10,7 @@ const STANDALONE = [
   'load',
   'scale',
   'reads',
+  'folder',
   'startup',
   'refusal',
   'k0s',
