@@ -105,7 +105,7 @@ test('the workflow of "Plan in the pull request" comments, applies, and fails on
 
   folder.write('clusters/features.yaml', manifest);
   await job('plan');
-  expect(read('comment')).toMatch(/^ {4}features \(hopsworks\): create/);
+  expect(read('comment')).toMatch(/^#### `features` \(`hopsworks`\): create/m);
   expect((await job('apply')).stdout).toContain('create succeeded');
 
   folder.write('clusters/features.yaml', manifest.replace('features-data', 'another-bucket'));
