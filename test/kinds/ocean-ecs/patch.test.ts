@@ -35,3 +35,16 @@ it("clears only the manifest's members of a block that holds others", () => {
     resourceLimits: { maxVCpu: null },
   });
 });
+
+it('keeps the parameters of a task that moves to another time, and gives them to no new one', () => {
+  const at = (cronExpression: string) => ({ cronExpression, isEnabled: true });
+  const parameters = { clusterRoll: { batchSizePercentage: 5 } };
+  const patchTo = (...tasks: object[]) =>
+    patchBetween({ tasks: [at('0 3 * * 1')] }, { tasks }, { tasks: [{ ...at('0 3 * * 1'), parameters }] })
+      .tasks;
+  expect(patchTo(at('0 4 * * 1'))).toEqual([{ ...at('0 4 * * 1'), parameters }]);
+  expect(patchTo(at('0 4 * * 1'), at('0 3 * * 1'))).toEqual([
+    at('0 4 * * 1'),
+    { ...at('0 3 * * 1'), parameters },
+  ]);
+});

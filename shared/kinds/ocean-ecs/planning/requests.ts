@@ -64,12 +64,18 @@ function patchMember(key: string, from: unknown, to: unknown, held: unknown): un
   }
   const itemKey = ITEM_KEYS[key];
   if (itemKey === undefined || !Array.isArray(to)) return to ?? null;
-  return to.map((item: Body) => {
-    const [before, heldItem] = [from, held].map((list) =>
-      Array.isArray(list)
-        ? list.filter(isRecord).find((other) => other[itemKey] === item[itemKey])
-        : undefined,
-    );
+  const [wanted = [], earlier = [], heldItems = []] = [to, from, held].map((list) =>
+    [list].flat().filter(isRecord),
+  );
+  const find = (list: Body[], item: Body): Body | undefined =>
+    list.find((other) => other[itemKey] === item[itemKey]);
+  const added = wanted.filter((item) => !find(earlier, item));
+  const removed = earlier.filter((item) => !find(wanted, item));
+  // A task that moves to another time is still that task, and keeps its parameters.
+  const isMoved = key === 'tasks' && added.length === removed.length;
+  return wanted.map((item) => {
+    const before = find(earlier, item) ?? (isMoved ? removed[added.indexOf(item)] : undefined);
+    const heldItem = before && find(heldItems, before);
     return before && heldItem
       ? applied(withoutOldTuning(heldItem, item, before), patchBetween(before, item, heldItem))
       : item;
