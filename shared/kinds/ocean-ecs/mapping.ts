@@ -36,6 +36,13 @@ const arnOrName: Codec<string> = {
   read: (wire) => [valueAt(wire, ['arn']), valueAt(wire, ['name'])].find((text) => typeof text === 'string'),
 };
 
+/** An item that Spot holds twice means no more than once. */
+const distinct: Codec<string[]> = {
+  write: (items) => items,
+  read: (wire) => [...new Set([wire].flat().map(String))],
+};
+const setAtLaunch = { ...atLaunch, codec: distinct };
+
 const FILTERS = {
   ...Object.fromEntries(filtersSchema.keyof().options.map((name) => [name, {}])),
   exclude_metal: falseIfAbsent,
@@ -82,20 +89,20 @@ export const CLUSTER: Mapping<Spec, Flags> = {
   max_size: { wire: 'capacity.maximum', ...open },
   desired_capacity: { wire: 'capacity.target', ...open },
   ...under('compute', {
-    subnet_ids: atLaunch,
+    subnet_ids: setAtLaunch,
     optimize_images: {
       ...atLaunch,
       fields: { should_optimize_ecs_ami: {}, perform_at: {}, time_windows: {} },
     },
   }),
   ...under('compute.instanceTypes', {
-    whitelist: atLaunch,
-    blacklist: atLaunch,
+    whitelist: setAtLaunch,
+    blacklist: setAtLaunch,
     filters: { ...atLaunch, fields: FILTERS },
   }),
   ...under('compute.launchSpecification', {
     image_id: atLaunch,
-    security_group_ids: atLaunch,
+    security_group_ids: setAtLaunch,
     iam_instance_profile: { ...atLaunch, codec: arnOrName },
     key_pair: atLaunch,
     user_data: { ...atLaunch, codec: encodedText },

@@ -50,8 +50,6 @@ const INVALID: [object, string][] = [
   [shutdown('Fri:24:00-Mon:06:00'), 'time_windows[0]: must be a window in UTC'],
   [shutdown('Fri:20:00-Mon:06:00', 'Mon:05:00-Mon:07:00'), 'time_windows[1]: must not overlap window 0'],
   [shutdown('Sat:01:00-Sat:02:00', 'Fri:20:00-Mon:06:00'), 'time_windows[1]: must not overlap window 0'],
-  [cron('0 3 * *'), 'cron_expression: must be a Unix cron expression'],
-  [cron('0 24 * * *'), 'cron_expression: must be a Unix cron expression'],
   [
     { optimize_images: { should_optimize_ecs_ami: true, perform_at: 'timeWindow' } },
     'optimize_images.time_windows: is required when perform_at is timeWindow',

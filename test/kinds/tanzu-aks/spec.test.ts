@@ -43,10 +43,6 @@ const INVALID: [string, object][] = [
     network({ docker_bridge_cidr: '10.0.0.1/8', service_cidr: ['10.2.0.0/16'] }),
   ],
   [
-    'config.network_config.docker_bridge_cidr: must not overlap pod_cidr',
-    network({ docker_bridge_cidr: '10.2.3.1/24', pod_cidr: ['10.2.0.0/16'] }),
-  ],
-  [
     'config.network_config.network_policy: must be one of azure, calico',
     network({ network_policy: 'Calico' }),
   ],
@@ -71,6 +67,10 @@ const INVALID: [string, object][] = [
   ['nodepool[1].name: must be unique', pool({ name: 'system' })],
   ['nodepool[1].name: must be 1 to 12 lower-case', pool({ name: 'my-apps' })],
   ['nodepool[1].count: must be at least 1 in a SYSTEM pool', pool({ mode: 'SYSTEM', count: 0 })],
+  [
+    'nodepool[1].auto_scaling_config.min_count: must be at least 1 in a SYSTEM pool',
+    pool({ mode: 'SYSTEM', auto_scaling_config: { enable: true, max_count: 2 } }),
+  ],
   ['nodepool[1].taints[0].effect: is required', pool({ taints: [{ key: 'k' }] })],
   [
     'nodepool[1].auto_scaling_config.min_count: must not be more than max_count',

@@ -26,7 +26,7 @@ export const configurationSchema = z.strictObject({
     ...all(text, 'podSubnetId', 'networkSecurityGroupId'),
     osDiskType: like(/^OS_DISK_TYPE_(STANDARD|STANDARD_SSD|PREMIUM_SSD)$/),
     imageFamily: like(/^FAMILY_(UBUNTU(_2204|_2404)?|AZURE_LINUX|WINDOWS_20(19|22|25))$/),
-    osDiskEphemeral: block({ placement: like(/^PLACEMENT_(CACHE|RESOURCE|NVME)_DISK$/) }),
+    osDiskEphemeral: block({ placement: like(/^PLACEMENT_((CACHE|RESOURCE|NVME)_DISK|UNSPECIFIED)$/) }),
     loadBalancers: blocks({
       id: text,
       name: text,

@@ -18,7 +18,7 @@ export const nodeConfigurationSchema = z.strictObject({
   disk_cpu_ratio: z.int().min(0).default(0).describe('GiB of disk to add for each CPU.'),
   min_disk_size: z.int().min(30).max(65_536).default(100).describe('The smallest disk, in GiB.'),
   drain_timeout_sec: z.int().min(0).max(10_800).default(0).describe('How long a node may take to drain.'),
-  ssh_public_key: textMatching(/^[A-Za-z0-9+/]+={0,2}$/, 'a public key encoded in base64')
+  ssh_public_key: textMatching(/^[A-Za-z0-9+/\r\n]+(={1,2}[\r\n]*)?$/, 'a public key encoded in base64')
     .optional()
     .describe('An SSH public key for nodes, in base64.'),
   image: optionalText('The image for nodes.'),
@@ -34,7 +34,10 @@ export const nodeConfigurationSchema = z.strictObject({
     .optional()
     .describe('The family of node images.'),
   aks_ephemeral_os_disk: optionalBlock('Use an ephemeral OS disk.', {
-    placement: z.enum(['cacheDisk', 'resourceDisk', 'nvmeDisk']).describe('Where the disk is placed.'),
+    placement: z
+      .enum(['cacheDisk', 'resourceDisk', 'nvmeDisk', 'unspecified'])
+      .default('unspecified')
+      .describe('Where the disk is placed. `unspecified` leaves that to CAST AI.'),
     cache: z
       .enum(['ReadOnly', 'ReadWrite'])
       .optional()

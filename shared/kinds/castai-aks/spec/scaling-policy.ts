@@ -109,7 +109,7 @@ const ruleSchema = z.strictObject({
   }),
 });
 
-const percentage = z.number().min(1).max(100);
+const percentage = z.number().min(0).max(100);
 const timing = { apply_type: applyType.optional().describe('When it is applied.') };
 
 export const scalingPolicySchema = z.strictObject({

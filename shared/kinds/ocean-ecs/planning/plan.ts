@@ -1,12 +1,12 @@
 import type { Difference } from '../../../sdk/compare.ts';
-import { formatPath } from '../../../sdk/core.ts';
+import { formatPath, isCron, SlipwayError } from '../../../sdk/core.ts';
 import type { Change, DriverPlan, ExistingInput, PlanInput, RollbackPlan, Step } from '../../../sdk/core.ts';
 import { flagsAt } from '../../../sdk/mapping.ts';
 import { inPhase, stepBuilder, type StepOf } from '../../../sdk/steps.ts';
 import type { actions } from '../actions/actions.ts';
 import { CLUSTER } from '../mapping.ts';
 import { oceanName, ownership } from '../ownership.ts';
-import type { Spec } from '../spec/spec.ts';
+import { DEFAULT_ROLL, type Spec } from '../spec/spec.ts';
 import type { Ocean } from '../types.ts';
 import { differences, fieldsOf, isIn, optimizesImages, outstanding, type Part } from './differences.ts';
 import { userDataNotes } from './user-data.ts';
@@ -15,9 +15,9 @@ type Input = ExistingInput<Ocean>;
 type OceanStep = StepOf<typeof actions>;
 
 const step = stepBuilder<typeof actions>();
-const DEFAULT_ROLL = { batch_size_percentage: 20 };
 
 export function plan({ observed, ...wanted }: PlanInput<Ocean>): DriverPlan {
+  assertNewCronsValid(wanted.spec, observed?.spec);
   if (!observed) {
     const title = `Create Ocean cluster "${oceanName(wanted)}" for ECS cluster "${wanted.spec.cluster_name}"`;
     const steps = inPhase('provision', [step('create', 'cluster', title)]);
@@ -32,6 +32,19 @@ export function plan({ observed, ...wanted }: PlanInput<Ocean>): DriverPlan {
   const { steps, changes } =
     upgrade.length > 0 ? planUpgrade(input, upgrade, found) : planUpdate(input, found);
   return { steps: [...steps, ...planPower(input)], changes, notes: notesOn(input, found) };
+}
+
+/** Spot stores any text as a schedule. A cluster that has such a one can be managed, but Slipway writes no other. */
+function assertNewCronsValid(spec: Spec, observed: Spec | undefined): void {
+  const [wanted = [], held = []] = [spec, observed].map((each) =>
+    each?.scheduled_task?.tasks?.map((task) => task.cron_expression),
+  );
+  const index = wanted.findIndex((cron) => !isCron(cron) && !held.includes(cron));
+  if (index < 0) return;
+  throw new SlipwayError(
+    'invalid',
+    `spec.scheduled_task.tasks[${index}].cron_expression: must be a Unix cron expression of five fields, such as "0 3 * * 1".`,
+  );
 }
 
 /** The changes to the launch specification, if they are to be rolled out. */

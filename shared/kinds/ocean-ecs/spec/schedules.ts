@@ -1,6 +1,6 @@
 import * as z from 'zod';
-import { canonicalJson, isCron, refersToSecret, textMatching } from '../../../sdk/core.ts';
-import { listOf, optionalBlock, optionalFlag, setOf, withRules } from '../../../sdk/rules.ts';
+import { canonicalJson, textMatching } from '../../../sdk/core.ts';
+import { listOf, optionalBlock, optionalFlag, setOf, text, withRules } from '../../../sdk/rules.ts';
 
 const DAYS = ['Mon', 'Tue', 'Wed', 'Thu', 'Fri', 'Sat', 'Sun'];
 const MINUTES_IN_WEEK = 7 * 24 * 60;
@@ -24,36 +24,32 @@ export function isInWindow(window: string, instant: number): boolean {
   return startsWithin([minuteOfWeek(moment)], window.split('-').map(minuteOfWeek));
 }
 
-const windowsSchema = listOf(textMatching(WINDOW, 'a window in UTC such as Fri:20:00-Mon:06:00'))
-  .min(1)
-  .superRefine((windows, context) => {
-    const spans = windows.map((window) =>
-      WINDOW.test(window) ? window.split('-').map(minuteOfWeek) : undefined,
-    );
-    for (const [index, span] of spans.entries()) {
-      const clash = spans
-        .slice(0, index)
-        .findIndex((other) => span && other && (startsWithin(span, other) || startsWithin(other, span)));
-      if (clash >= 0)
-        context.addIssue({ code: 'custom', path: [index], message: `must not overlap window ${clash}` });
-    }
-  });
+const windowsSchema = listOf(textMatching(WINDOW, 'a window in UTC such as Fri:20:00-Mon:06:00')).min(1);
+
+const separateWindowsSchema = windowsSchema.superRefine((windows, context) => {
+  const spans = windows.map((window) =>
+    WINDOW.test(window) ? window.split('-').map(minuteOfWeek) : undefined,
+  );
+  for (const [index, span] of spans.entries()) {
+    const clash = spans
+      .slice(0, index)
+      .findIndex((other) => span && other && (startsWithin(span, other) || startsWithin(other, span)));
+    if (clash >= 0)
+      context.addIssue({ code: 'custom', path: [index], message: `must not overlap window ${clash}` });
+  }
+});
 
 export const scheduledTaskSchema = z.strictObject({
   shutdown_hours: optionalBlock('When Ocean runs no instances.', {
     is_enabled: optionalFlag('Whether the windows apply.'),
-    time_windows: windowsSchema.describe('Such as `Fri:20:00-Mon:06:00`, in UTC. They may not overlap.'),
+    time_windows: separateWindowsSchema.describe(
+      'Such as `Fri:20:00-Mon:06:00`, in UTC. They may not overlap.',
+    ),
   }),
   tasks: setOf(
     z.strictObject({
       is_enabled: z.boolean().describe('Whether the task runs.'),
-      cron_expression: z
-        .string()
-        .refine(
-          (text) => refersToSecret(text) || isCron(text),
-          'must be a Unix cron expression of five fields, such as "0 3 * * 1"',
-        )
-        .describe('When it runs, in UTC.'),
+      cron_expression: text('When it runs: a Unix cron expression, in UTC. A plan checks a new one.'),
       task_type: z.literal('clusterRoll').describe('What it does.'),
     }),
     canonicalJson,

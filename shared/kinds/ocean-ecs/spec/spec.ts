@@ -16,6 +16,7 @@ import { launchFields, optionalIntBetween } from './launch.ts';
 import { optimizeImagesSchema, scheduledTaskSchema } from './schedules.ts';
 
 export const DEFAULT_MAX_SIZE = 1000;
+export const DEFAULT_ROLL = { batch_size_percentage: 20 };
 
 const percentage = z.int().min(0).max(100);
 

@@ -3,7 +3,7 @@ import * as z from 'zod';
 import { compare, ignoringEmpty, inAnyOrder } from '../../../sdk/compare.ts';
 import type { Difference, Sides, Traits } from '../../../sdk/compare.ts';
 import { isRecord, valueAt } from '../../../sdk/core.ts';
-import { under, type Field, type Mapping } from '../../../sdk/mapping.ts';
+import { under, type Codec, type Field, type Mapping } from '../../../sdk/mapping.ts';
 import type { Pool } from '../spec/pool.ts';
 import { isVendorsKey, MARKER_LABEL, type Spec } from '../spec/spec.ts';
 
@@ -21,14 +21,20 @@ const enable = { wire: 'enabled' };
 
 const network: Mapping<Config['network_config'], Traits> = {
   dns_prefix: {},
-  network_policy: {},
+  network_policy: {
+    codec: lowerCase(),
+    flags: {
+      compareAs: (policy) => (policy === 'none' ? undefined : policy),
+      // Cilium's data plane brings its own policy.
+      appliesIf: (block) =>
+        valueAt(block, ['network_policy']) !== undefined ||
+        valueAt(block, ['network_dataplane']) !== 'cilium',
+    },
+  },
   network_plugin: { flags: chosen },
   network_plugin_mode: { flags: chosen },
   network_dataplane: { flags: chosen },
-  load_balancer_sku: {
-    codec: { write: (sku) => sku, read: (sku) => inAnyCase(sku) as 'basic' | 'standard' },
-    flags: chosen,
-  },
+  load_balancer_sku: { codec: lowerCase(), flags: chosen },
   dns_service_ip: { flags: chosen },
   docker_bridge_cidr: { flags: chosen },
   pod_cidr: { wire: 'podCidrs', flags: chosen },
@@ -174,6 +180,10 @@ export function inPlace(found: readonly Difference[]): Difference[] {
 /** Azure changes the case of ids, sizes and regions. */
 function inAnyCase(value: unknown): unknown {
   return typeof value === 'string' ? value.toLowerCase().replaceAll(' ', '') : value;
+}
+
+function lowerCase<Choice extends string>(): Codec<Choice> {
+  return { write: (choice) => choice, read: (wire) => inAnyCase(wire) as Choice };
 }
 
 /** A map without the entries that the vendors and Slipway keep in it. */

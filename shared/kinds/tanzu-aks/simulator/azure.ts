@@ -75,7 +75,7 @@ export function completePool({ fullName, spec }: Pool, { networkConfig, version 
   ensure(spec.mode === 'USER' || count >= 1, 'a system pool needs at least one node');
   ensure(!podSubnetId || (isFlat && spec.vnetSubnetId), 'a pod subnet needs Azure CNI and a node subnet');
   const { enabled, minCount = 0, maxCount = 0 } = autoScaling ?? {};
-  const isInBounds = minCount >= 1 && minCount <= count && count <= maxCount;
+  const isInBounds = minCount >= (spec.mode === 'SYSTEM' ? 1 : 0) && minCount <= count && count <= maxCount;
   ensure(!enabled || isInBounds, 'count must lie within minCount and maxCount');
   return {
     type: 'VIRTUAL_MACHINE_SCALE_SETS',

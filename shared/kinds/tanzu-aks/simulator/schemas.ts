@@ -55,7 +55,7 @@ export function inPhase(phase: string, problem?: string): Pick<Cluster, 'status'
 const networkConfig = z.strictObject({
   dnsPrefix: required,
   networkPolicy: text,
-  networkPlugin: z.enum(['kubenet', 'azure']).optional(),
+  networkPlugin: z.enum(['kubenet', 'azure', 'none']).optional(),
   networkPluginMode: z.literal('overlay').optional(),
   networkDataplane: z.enum(['azure', 'cilium']).optional(),
   loadBalancerSku: text,

@@ -14,10 +14,13 @@ const fields = z.strictObject({
     /^[A-Za-z0-9]([A-Za-z0-9-]{0,52}[A-Za-z0-9])?$/,
     '1 to 54 letters, digits or dashes, with no dash at either end',
   ).describe("The start of the API server's host name."),
-  network_policy: optionalEnum(['azure', 'calico'], 'What enforces network policies.'),
+  network_policy: optionalEnum(
+    ['azure', 'calico', 'cilium', 'none'],
+    'What enforces network policies. `cilium` goes with that data plane.',
+  ),
   network_plugin: optionalEnum(
-    ['kubenet', 'azure'],
-    'The network plugin. Azure takes `kubenet` when omitted.',
+    ['kubenet', 'azure', 'none'],
+    'The network plugin; `none` if you bring your own. Azure takes `kubenet` when omitted.',
   ),
   network_plugin_mode: z
     .literal('overlay')
@@ -32,7 +35,6 @@ const fields = z.strictObject({
   pod_cidr: rangePerFamily.describe(`The ranges of pods, one for each IP family. ${CHOSEN}`),
   service_cidr: rangePerFamily.describe(`The ranges of services, one for each IP family. ${CHOSEN}`),
 });
-type Network = z.infer<typeof fields>;
 
 export const networkSchema = withRules(fields, [
   {
@@ -55,13 +57,13 @@ export const networkSchema = withRules(fields, [
     isBroken: ({ dns_service_ip: ip, service_cidr: ranges = [] }) =>
       ip !== undefined && ranges.length > 0 && ranges.every((each) => overlap(each, ip) === false),
   },
-  ...(['service_cidr', 'pod_cidr'] as const).map((other) => ({
+  {
     path: ['docker_bridge_cidr'],
-    message: `must not overlap ${other}`,
-    reads: ['docker_bridge_cidr', other] as const,
-    isBroken: ({ docker_bridge_cidr: bridge, [other]: ranges = [] }: Network) =>
+    message: 'must not overlap service_cidr',
+    reads: ['docker_bridge_cidr', 'service_cidr'],
+    isBroken: ({ docker_bridge_cidr: bridge, service_cidr: ranges = [] }) =>
       bridge !== undefined && ranges.some((each) => overlap(each, bridge)),
-  })),
+  },
 ]);
 
 /** Of two ranges or addresses. Undefined while one is a secret that has yet to be filled in. */

@@ -16,10 +16,10 @@ const MOST_NODES = 1000;
 const SUBNETS = '/subnets/';
 
 const subnet = textMatching(
-  /^(?!.*\/subnets\/.*\/subnets\/).+\/subnets\/[^/]+$/,
+  /^(?!.*\/subnets\/.*\/subnets\/).+\/subnets\/[^/]+$/i,
   `a subnet's resource id, with ${SUBNETS} in it once`,
 );
-const bound = z.int().min(1).max(MOST_NODES).optional();
+const nodes = z.int().min(0).max(MOST_NODES);
 
 const taint = z.strictObject({
   key: text("The taint's key."),
@@ -32,16 +32,17 @@ const taint = z.strictObject({
 const autoScaling = withRules(
   z.strictObject({
     enable: flag(false, 'Lets the autoscaler set the number of nodes.'),
-    min_count: bound.describe('The fewest nodes.'),
-    max_count: bound.describe('The most nodes.'),
+    min_count: nodes
+      .optional()
+      .describe('The fewest nodes; 0 when omitted, which only a `USER` pool may have.'),
+    max_count: nodes.min(1).optional().describe('The most nodes.'),
   }),
   [
-    ...(['min_count', 'max_count'] as const).map((key) => ({
-      path: [key],
+    {
+      path: ['max_count'],
       message: 'is required when enable is true',
-      isBroken: (scaling: { enable: boolean; min_count?: number; max_count?: number }) =>
-        scaling.enable && scaling[key] === undefined,
-    })),
+      isBroken: (scaling) => scaling.enable && scaling.max_count === undefined,
+    },
     notAbove('min_count', 'max_count'),
   ],
 );
@@ -52,11 +53,7 @@ const fields = z.strictObject({
     .regex(/^[a-z][a-z0-9]{0,11}$/, 'must be 1 to 12 lower-case letters or digits, starting with a letter')
     .describe('Pools are matched by name. Renaming one adds a pool and deletes the old one.'),
   mode: z.enum(['SYSTEM', 'USER']).describe("`SYSTEM` pools run Kubernetes' own pods."),
-  count: z
-    .int()
-    .min(0)
-    .max(MOST_NODES)
-    .describe('The number of nodes. Under autoscaling, only the number to start with.'),
+  count: nodes.describe('The number of nodes. Under autoscaling, only the number to start with.'),
   vm_size: text(`The size of the virtual machines. ${FIXED}`),
   node_image_version: optionalText(`The node image. A change is an upgrade. ${CHOSEN}`),
   node_labels: textMap.optional().describe('Kubernetes labels for the nodes.'),
@@ -102,7 +99,15 @@ export const poolSchema = withRules(fields, [
   {
     path: ['count'],
     message: 'must be at least 1 in a SYSTEM pool',
-    isBroken: ({ mode, count }) => mode === 'SYSTEM' && count === 0,
+    isBroken: ({ mode, count, auto_scaling_config: scaling }) =>
+      mode === 'SYSTEM' && count === 0 && !scaling?.enable,
+  },
+  {
+    path: ['auto_scaling_config', 'min_count'],
+    message: 'must be at least 1 in a SYSTEM pool',
+    reads: ['auto_scaling_config'],
+    isBroken: ({ mode, auto_scaling_config: scaling }) =>
+      mode === 'SYSTEM' && scaling?.enable === true && !scaling.min_count,
   },
   {
     path: ['scale_set_priority'],
