@@ -60,7 +60,7 @@ export const convert: CommandDefinition = {
     context.print(clusters.map(documentOf), () => renderManifests(clusters));
     if (context.wantsJson) printProgress(printable(renderSkeletons(clusters)));
     reporting.printWarnings(conversion);
-    reporting.assertComplete(conversion, 'the manifests are incomplete');
+    reporting.assertComplete(conversion, 'convert', options);
   },
 };
 

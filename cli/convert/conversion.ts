@@ -11,17 +11,21 @@ import {
 } from '../../shared/model/kind.ts';
 import { assertWithinLimits, LIMITS } from '../../shared/model/limits.ts';
 import { checkManifest } from '../../shared/model/manifest.ts';
+import { fieldsOf } from '../../shared/model/schemas.ts';
 import { refersToSecret } from '../../shared/model/secret-references.ts';
-import { blockOf, textOf, type Attributes, type Resource, type Source } from '../../shared/model/source.ts';
+import { textOf, type Attributes, type Resource } from '../../shared/model/source.ts';
 import { suggest } from '../../shared/model/validation.ts';
 import { displayName, NOT_TEXT, UNDECODED } from '../documents/files.ts';
 import { assertFewEnough } from '../documents/limits.ts';
 import { KINDS } from '../kinds.ts';
+import { isWithin, withoutKeys } from './addresses.ts';
 import type { ConfigurationOptions } from './hcl/module.ts';
 import { loadImporters, type Importers, type KindImporter } from './importers.ts';
+import { deadlinesOf, protectionOf } from './lifecycle.ts';
 import { readSource } from './read.ts';
 import { hideSecrets, type Secrets } from './secrets.ts';
 import { shape } from './shaping.ts';
+import type { ReadSource } from './source.ts';
 
 /** A manifest as a person would write it: without its defaults. */
 export interface WrittenManifest {
@@ -51,7 +55,7 @@ export interface Converted {
 }
 
 export interface Conversion {
-  readonly source: Source;
+  readonly source: ReadSource;
   readonly clusters: readonly Converted[];
 }
 
@@ -91,6 +95,7 @@ export async function convert(
     const draft = importer.draft(attributes, {
       resource,
       source,
+      moduleVersion: source.moduleVersions?.get(resource.address),
       findings: report,
       environment: options.environment,
     });
@@ -121,7 +126,7 @@ export async function convert(
 async function finish(
   drafted: Drafted,
   name: string,
-  source: Source,
+  source: ReadSource,
   connection: string,
   { findsVersions }: ConvertOptions,
 ): Promise<Converted> {
@@ -130,9 +135,12 @@ async function finish(
   const isState = source.format === 'state';
   // The manifest's name is the vendor's too, unless the spec gives another.
   const named = { ...draft.spec, name: draft.spec.name === name ? undefined : draft.spec.name };
+  // An own kind may have a setting of that name.
+  const hasOwnTimeouts = Object.hasOwn(fieldsOf(kind.spec), 'timeouts');
   const standIn = findsVersions ? draft.versionToFindBy : undefined;
   const written = standIn === undefined ? named : withVersion(kind, named, standIn);
-  const shaped = shape(written, kind.spec, { ...importer, isState, findings: report });
+  const settings = hasOwnTimeouts ? written : { ...written, timeouts: undefined };
+  const shaped = shape(settings, kind.spec, { ...importer, isState, findings: report });
   const subject = `The manifest of ${resource.address} in ${resource.place}`;
   assertWithinLimits(shaped, subject, LIMITS.manifestBytes);
   const parts = [resource, ...(draft.parts ?? [])];
@@ -150,16 +158,22 @@ async function finish(
     if (value.includes(UNDECODED)) report.unresolved([], `the variable ${secret} ${NOT_TEXT}`);
 
   const identity = { apiVersion: 'slipway/v1', kind: kind.name, name } as const;
-  const manifest = { ...identity, connection, spec, ...lifecycleOf(resource, report) };
+  const lifecycle = {
+    ...protectionOf(resource, report),
+    ...(!hasOwnTimeouts && deadlinesOf(resource, draft, report)),
+  };
+  const manifest = { ...identity, connection, spec, ...(Object.keys(lifecycle).length > 0 && { lifecycle }) };
   const checked = await checkManifest(manifest, KINDS);
   for (const { path, message } of checked.valid ? [] : checked.violations)
     report.invalid(path.slice(1), message);
+  const addresses = draft.addresses ?? parts.map(({ address }) => address);
+  reportDependents(drafted, addresses, source);
   return {
     manifest,
     resource,
     id: isState ? draft.id : undefined,
     lacksVersion: standIn !== undefined,
-    addresses: draft.addresses ?? parts.map(({ address }) => address),
+    addresses,
     secrets,
     connection: withFallback(requiredFields(kind), draft.connection),
     warnings: report.warnings,
@@ -172,11 +186,22 @@ function requiredFields({ connection }: LoadedKind): Attributes {
   return Object.fromEntries(missing.map(({ path }) => [String(path[0]), '']));
 }
 
-function lifecycleOf({ attributes }: Resource, report: Report): { lifecycle?: Attributes } {
-  const { prevent_destroy, ...others } = blockOf(attributes.lifecycle);
-  for (const name of Object.keys(others))
-    report.warn(['lifecycle', name], 'has no equivalent, so it is left out');
-  return prevent_destroy === true ? { lifecycle: { deletion_protection: true } } : {};
+/** Terraform goes on managing them, and loses the resource that they refer to. */
+function reportDependents(
+  { resource, report }: Drafted,
+  leaving: readonly string[],
+  source: ReadSource,
+): void {
+  const isLeaving = (address: string): boolean =>
+    leaving.some((each) => isWithin(withoutKeys(address), withoutKeys(each)));
+  const staying = (source.dependentsOf?.(resource.address) ?? []).filter(
+    (address) => !isLeaving(address) && !report.hasWarnedOf(address),
+  );
+  if (staying.length === 0) return;
+  report.warn(
+    [],
+    `what depends on it is not in its manifest: ${staying.join(', ')}. Whatever stays with Terraform needs values in place of its references to the cluster`,
+  );
 }
 
 /** Uses the vendor's names where they are valid. Clusters that share a name are distinguished by their addresses. */
@@ -214,7 +239,7 @@ function slug(text: string): string {
   return (spelled === text ? text : spelled.replace(/-+$/, '')).slice(0, NAME_LENGTH);
 }
 
-function nothingIn(path: string, { warnings }: Source, { usualTypes }: Importers): SlipwayError {
+function nothingIn(path: string, { warnings }: ReadSource, { usualTypes }: Importers): SlipwayError {
   const lines = [
     `${displayName(path)} has no cluster that Slipway manages. It looks for ${usualTypes.join(', ')}.`,
     ...KINDS.filter(({ importer }) => !importer).map(({ name }) => `The kind ${name} has no importer.`),
@@ -236,6 +261,11 @@ class Report implements Findings {
 
   warn(path: Path, message: string): void {
     this.warnings.push(this.#line(path, message));
+  }
+
+  /** An importer may have said more about that resource already. */
+  hasWarnedOf(address: string): boolean {
+    return this.warnings.some((line) => line.includes(` ${address},`));
   }
 
   unresolved(path: Path, message: string, place?: string): void {

@@ -24,14 +24,11 @@ import {
 import { convert, type Converted } from './conversion.ts';
 import { importerOf } from './importers.ts';
 import { removedBlocks } from './removed-blocks.ts';
-import { assertComplete, printWarning, printWarnings } from './reporting.ts';
+import { assertComplete, flagsOf, printWarning, printWarnings, type Invocation } from './reporting.ts';
 
-export interface ImportFromOptions {
+export interface ImportFromOptions extends Invocation {
   readonly from: readonly string[];
   readonly connection: readonly string[];
-  readonly only?: readonly string[];
-  readonly varFile?: readonly string[];
-  readonly dryRun?: boolean;
 }
 
 const AFTER_TERRAFORM =
@@ -52,7 +49,7 @@ export async function importFrom(context: Context, options: ImportFromOptions): 
   const { source, clusters } = conversion;
   printWarnings(conversion);
   assertEachHasConnection(clusters, connections);
-  assertComplete(conversion, 'nothing was imported');
+  assertComplete(conversion, 'import', options);
 
   const areAdopted = await forAll(clusters, (cluster) => isAdopted(api, cluster));
   const done = clusters.filter((_cluster, index) => areAdopted[index]);
@@ -139,14 +136,12 @@ function summarize([first, ...others]: readonly Adoption[]): string {
 }
 
 function nextSteps(
-  { from, connection, only = [], varFile = [] }: ImportFromOptions,
+  options: ImportFromOptions,
   { afterImport = AFTER_TERRAFORM }: Source,
   adopted: readonly Converted[],
 ): string {
-  const flags = Object.entries({ connection, only, 'var-file': varFile }).flatMap(([flag, values]) =>
-    values.map((value) => `--${flag} ${quote(value)}`),
-  );
-  const keep = `Keep the manifests: \`slipway convert ${[...from.map((path) => quote(path)), ...flags].join(' ')} > clusters.yaml\`.`;
+  const words = [...options.from.map((path) => quote(path)), ...flagsOf(options)];
+  const keep = `Keep the manifests: \`slipway convert ${words.join(' ')} > clusters.yaml\`.`;
   const versions = adopted
     .filter(({ lacksVersion }) => lacksVersion)
     .map(

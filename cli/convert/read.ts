@@ -6,13 +6,13 @@ import { describeViolation, messageOf, SlipwayError } from '../../shared/model/e
 import type { FileFormat, SourceFile, YamlDocument } from '../../shared/model/importer.ts';
 import { isRecord } from '../../shared/model/json.ts';
 import { LIMITS } from '../../shared/model/limits.ts';
-import type { Source } from '../../shared/model/source.ts';
 import { displayName, lineAt, readLenientText, unreadable } from '../documents/files.ts';
 import { assertFewEnough } from '../documents/limits.ts';
 import { errorListing } from '../documents/read.ts';
 import { YamlParser } from '../documents/yaml.ts';
 import { isConfigurationFile } from './hcl/files.ts';
 import { readConfiguration, type ConfigurationOptions } from './hcl/module.ts';
+import type { ReadSource } from './source.ts';
 import { readState, STATE_BYTES } from './state.ts';
 
 const STATE_FILE = 'terraform.tfstate';
@@ -24,7 +24,7 @@ export async function readSource(
   path: string,
   options: ConfigurationOptions,
   more: readonly string[] = [],
-): Promise<Source> {
+): Promise<ReadSource> {
   const readOne = (await isFolder(path)) ? readFolder : readFile;
   const source = await (more.length > 0 ? readSeveral([path, ...more], options) : readOne(path, options));
   if (options.varFiles && source.format !== 'configuration') {
@@ -37,7 +37,7 @@ async function isFolder(path: string): Promise<boolean> {
   return (await stat(path).catch(() => undefined))?.isDirectory() === true;
 }
 
-async function readSeveral(paths: readonly string[], options: ConfigurationOptions): Promise<Source> {
+async function readSeveral(paths: readonly string[], options: ConfigurationOptions): Promise<ReadSource> {
   const source = await readSpanning(paths, options);
   if (source) return source;
   const names = options.importers.fileFormats
@@ -53,7 +53,7 @@ async function readSeveral(paths: readonly string[], options: ConfigurationOptio
 async function readSpanning(
   paths: readonly string[],
   options: ConfigurationOptions,
-): Promise<Source | undefined> {
+): Promise<ReadSource | undefined> {
   const found = await Promise.all(
     paths.map(async (path) => ((await isFolder(path)) ? yamlFilesIn(path) : [path])),
   );
@@ -87,13 +87,13 @@ function sourceFile(path: string, text: string, { environment }: ConfigurationOp
   return { name, folder: dirname(path), text, environment, parseYaml: (yaml) => parseYaml(name, yaml) };
 }
 
-function readWith(format: FileFormat, file: SourceFile, more?: readonly SourceFile[]): Source {
+function readWith(format: FileFormat, file: SourceFile, more?: readonly SourceFile[]): ReadSource {
   const { secrets, ...cluster } = format.read(file, more);
   const resources = [{ ...cluster, type: format.type, module: '' }];
   return { format: 'file', afterImport: format.afterImport, resources, warnings: [], secrets };
 }
 
-async function readFolder(folder: string, options: ConfigurationOptions): Promise<Source> {
+async function readFolder(folder: string, options: ConfigurationOptions): Promise<ReadSource> {
   const names = await readdir(folder).catch((error: unknown) => Promise.reject(unreadable(folder, error)));
   if (names.some(isConfigurationFile)) {
     const source = await readConfiguration({ folder }, options);
@@ -117,7 +117,7 @@ async function readFolder(folder: string, options: ConfigurationOptions): Promis
   throw new SlipwayError('invalid', `${folder} holds no ${ALTERNATIVES.format(wanted)}. Name the file.`);
 }
 
-async function readFile(path: string, options: ConfigurationOptions): Promise<Source> {
+async function readFile(path: string, options: ConfigurationOptions): Promise<ReadSource> {
   if (/\.tf(\.json)?$/i.test(path))
     return readConfiguration({ path, text: await readLenientText(path) }, options);
 

@@ -1,11 +1,20 @@
 /** Tells the user what did not carry over. */
+import { quote } from 'shlex';
 import { listing } from '../documents/read.ts';
 import { count, paint, printable } from '../render/text.ts';
 import { printProgress } from '../terminal.ts';
 import type { Conversion } from './conversion.ts';
 
-const PREFER_STATE =
-  'State holds every value, so it is the better source: `terraform show -json | slipway convert -`.';
+/** A command's options, as far as its advice repeats them. */
+export interface Invocation {
+  readonly connection?: readonly string[];
+  readonly only?: readonly string[];
+  readonly varFile?: readonly string[];
+  readonly dryRun?: boolean;
+}
+
+/** Not `terraform.tfstate`: redirecting into that would empty a local state before it is read. */
+const PULLED = 'pulled.tfstate';
 
 export function printWarning(message: string): void {
   printProgress(`${paint('yellow', 'warning:')} ${printable(message)}`);
@@ -16,10 +25,36 @@ export function printWarnings({ source, clusters }: Conversion): void {
     printWarning(warning);
 }
 
-/** `consequence` says what the problems have led to. */
-export function assertComplete({ source, clusters }: Conversion, consequence: string): void {
+export function flagsOf({ connection = [], only = [], varFile = [], dryRun }: Invocation): string[] {
+  const flags = Object.entries({ connection, only, 'var-file': varFile }).flatMap(([flag, values]) =>
+    values.map((value) => `--${flag} ${quote(value)}`),
+  );
+  return dryRun ? [...flags, '--dry-run'] : flags;
+}
+
+export function assertComplete(
+  { source, clusters }: Conversion,
+  command: 'convert' | 'import',
+  options: Invocation,
+): void {
   const problems = clusters.flatMap((cluster) => cluster.problems);
   if (problems.length === 0) return;
-  const heading = `${count(problems.length, 'setting')} could not be converted, so ${consequence}:`;
-  throw listing(heading, problems, ...(source.format === 'configuration' ? [PREFER_STATE] : []));
+  const consequence = command === 'convert' ? 'the manifests are incomplete' : 'nothing was imported';
+  const outcome = `${count(problems.length, 'setting')} could not be converted, so ${consequence}`;
+  if (source.format !== 'configuration') throw listing(`${outcome}:`, problems);
+
+  const heading = [
+    `${outcome}. Use the state instead, which holds every value:`,
+    ...commandsForState(source.folder ?? '.', command, options).map((line) => `  ${line}`),
+    'If there is no state, correct these:',
+  ];
+  throw listing(heading.join('\n'), problems);
+}
+
+/** An import asks before it acts, so it cannot have the state on its standard input. */
+function commandsForState(folder: string, command: 'convert' | 'import', options: Invocation): string[] {
+  const pull = `terraform ${folder === '.' ? '' : `-chdir=${quote(folder)} `}state pull`;
+  const flags = flagsOf({ ...options, varFile: [] });
+  if (command === 'convert') return [[pull, '| slipway convert -', ...flags].join(' ')];
+  return [`${pull} > ${PULLED}`, ['slipway import --from', PULLED, ...flags].join(' '), `rm ${PULLED}`];
 }

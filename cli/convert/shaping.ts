@@ -10,7 +10,7 @@ import { fieldsOf, innermost } from '../../shared/model/schemas.ts';
 import { isMapping, Unknown, unknownsIn } from '../../shared/model/source.ts';
 import { suggest } from '../../shared/model/validation.ts';
 
-export interface Shaping extends Pick<Importer, 'computed' | 'unset'> {
+export interface Shaping extends Pick<Importer, 'computed' | 'unset' | 'unsent'> {
   /** In state a zero value may stand for "not set". In a file, someone wrote it. */
   readonly isState: boolean;
   readonly findings: Findings;
@@ -27,7 +27,7 @@ export function shape(value: unknown, schema: z.ZodType, shaping: Shaping, path:
     if (!Array.isArray(items)) return value;
     return items
       .map((item: unknown, index) => shape(item, inner.element as z.ZodType, shaping, [...path, index]))
-      .filter((item) => item !== undefined);
+      .filter((item) => item !== undefined && !(item === '' && isSkipped(inner.element as z.ZodType)));
   }
   if (inner instanceof z.ZodRecord && isMapping(value)) {
     const valueType = inner.valueType as z.ZodType;
@@ -71,17 +71,24 @@ function shapeBlock(value: unknown, schema: z.ZodObject, shaping: Shaping, path:
 
 /** An output of the provider's, or its own way to say "not set". */
 function isComputedOrUnset(value: unknown, path: Path, shaping: Shaping): boolean {
-  const { computed = [], unset = {}, isState } = shaping;
-  if (!isState) return false;
+  const { computed = [], unset = {}, unsent = {}, isState } = shaping;
   const name = `.${path.filter((key) => typeof key === 'string').join('.')}`;
   const family = name.replace(/[^.]*$/, '*');
   const fits = (pattern: string): boolean =>
     [name, family].some((each) =>
       pattern.startsWith('.') ? each === pattern : each.endsWith(`.${pattern}`),
     );
-  return (
-    computed.some(fits) || Object.entries(unset).some(([pattern, none]) => none === value && fits(pattern))
-  );
+  // A file may have a number in quotes.
+  const isUnsent = ([pattern, none]: [string, unknown]): boolean =>
+    (value === none || value === String(none)) && fits(pattern);
+  const isUnset = ([pattern, none]: [string, unknown]): boolean => value === none && fits(pattern);
+  if (Object.entries(unsent).some(isUnsent)) return true;
+  return isState && (computed.some(fits) || Object.entries(unset).some(isUnset));
+}
+
+/** Providers skip the empty text in a list of names or ids. */
+function isSkipped(element: z.ZodType): boolean {
+  return innermost(element) instanceof z.ZodString && !element.safeParse('').success;
 }
 
 function meansUnset(value: unknown, field: z.ZodType, { isState }: Shaping): boolean {

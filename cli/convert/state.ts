@@ -3,10 +3,11 @@ import * as z from 'zod';
 import { SlipwayError } from '../../shared/model/errors.ts';
 import { isRecord, stringsIn, valueAt, type Path } from '../../shared/model/json.ts';
 import { assertWithinLimits, LIMITS } from '../../shared/model/limits.ts';
-import type { Attributes, Resource, Source } from '../../shared/model/source.ts';
+import { textOf, type Attributes, type Resource } from '../../shared/model/source.ts';
 import { parse } from '../../shared/model/validation.ts';
-import { addressIn } from './addresses.ts';
+import { addressIn, withoutKeys } from './addresses.ts';
 import type { Importers } from './importers.ts';
+import type { ReadSource } from './source.ts';
 
 export const STATE_BYTES = 100 * 2 ** 20;
 
@@ -25,6 +26,7 @@ const instanceSchema = z.object({
   deposed: z.string().optional(),
   attributes: attributesSchema.optional(),
   sensitive_attributes: z.array(z.array(stepSchema)).nullish(),
+  dependencies: z.array(z.string()).nullish(),
 });
 const storedResourceSchema = resourceSchema.extend({
   module: z.string().default(''),
@@ -38,6 +40,7 @@ const shownResourceSchema = resourceSchema.extend({
   deposed_key: z.string().optional(),
   values: attributesSchema.nullish(),
   sensitive_values: z.unknown().optional(),
+  depends_on: z.array(z.string()).nullish(),
 });
 const shownModuleSchema = z.object({
   address: z.string().default(''),
@@ -48,11 +51,13 @@ const shownModuleSchema = z.object({
 interface Instance extends Omit<Resource, 'place' | 'sensitive'> {
   readonly isTainted: boolean;
   readonly isDeposed: boolean;
+  /** Addresses without instance keys. */
+  readonly dependencies: readonly string[];
   sensitivePaths(): Path[];
 }
 
 /** Returns every resource, as an importer may need the others too, but warns only about clusters. */
-export function readState(file: string, state: Attributes, importers: Importers): Source {
+export function readState(file: string, state: Attributes, importers: Importers): ReadSource {
   const instances = instancesIn(file, state);
   const warnings = instances
     .filter(({ type, isTainted, isDeposed }) => importers.byType.has(type) && (isTainted || isDeposed))
@@ -61,8 +66,36 @@ export function readState(file: string, state: Attributes, importers: Importers)
         ? `${file} ${address}: a replaced copy is still waiting for Terraform to destroy it; it is left out`
         : `${file} ${address}: is tainted, so its creation may not have finished`,
     );
-  const resources = instances.flatMap((each) => (each.isDeposed ? [] : [resourceOf(file, each)]));
-  return { format: 'state', resources, warnings };
+  const current = instances.filter(({ isDeposed }) => !isDeposed);
+  const dependents = dependentsIn(current, importers);
+  return {
+    format: 'state',
+    resources: current.map((each) => resourceOf(file, each)),
+    warnings,
+    dependentsOf: (address) =>
+      [...new Set([address, withoutKeys(address)])].flatMap((each) => dependents.get(each) ?? []),
+  };
+}
+
+/**
+ * By the address that they depend on. An attribute such as `cluster_id` says more than Terraform's own record: it
+ * tells the instances of a `count` apart, and is there even if the id was written out.
+ */
+function dependentsIn(instances: readonly Instance[], { byType }: Importers): Map<string, string[]> {
+  const clusters = instances.filter(({ type, attributes }) => byType.has(type) && textOf(attributes.id));
+  const byId = new Map(clusters.map(({ attributes, address }) => [attributes.id, address]));
+  const dependents = new Map<string, string[]>();
+  for (const { address, attributes, dependencies } of instances) {
+    const named = Object.entries(attributes).flatMap(
+      ([name, id]) => (name.endsWith('_id') && byId.get(id)) || [],
+    );
+    const others = dependencies.filter((each) => !named.map(withoutKeys).includes(each));
+    for (const target of new Set([...named, ...others])) {
+      if (!dependents.has(target)) dependents.set(target, []);
+      dependents.get(target)?.push(address);
+    }
+  }
+  return dependents;
 }
 
 function instancesIn(file: string, state: Attributes): Instance[] {
@@ -87,6 +120,7 @@ function instancesIn(file: string, state: Attributes): Instance[] {
         attributes: instance.attributes ?? {},
         isTainted: instance.status === 'tainted',
         isDeposed: instance.deposed !== undefined,
+        dependencies: instance.dependencies ?? [],
         sensitivePaths: () =>
           (instance.sensitive_attributes ?? []).map((steps) => steps.map(({ value }) => value)),
       })),
@@ -100,13 +134,14 @@ function shownInstances(file: string, shown: unknown, depth: number = 0): Instan
   const { address, resources, child_modules } = parse(shownModuleSchema, shown, `The state in ${file}`);
   const own = resources
     .filter(({ mode }) => mode === 'managed')
-    .map(({ type, name, index, values, sensitive_values, tainted, deposed_key }) => ({
+    .map(({ type, name, index, values, sensitive_values, tainted, deposed_key, depends_on }) => ({
       type,
       module: address,
       address: addressIn(address, `${type}.${name}`, index),
       attributes: values ?? {},
       isTainted: tainted === true,
       isDeposed: deposed_key !== undefined,
+      dependencies: depends_on ?? [],
       sensitivePaths: () => markedPaths(sensitive_values),
     }));
   return [...own, ...child_modules.flatMap((child) => shownInstances(file, child, depth + 1))];

@@ -23,6 +23,8 @@ export interface Importer {
   readonly computed?: readonly string[];
   /** Values that the schema would accept, but which in state mean "not set". Keys match as in `computed`. */
   readonly unset?: Readonly<Record<string, unknown>>;
+  /** Values that the provider does not send, so they mean "not set" in a .tf file too. Keys match as in `computed`. */
+  readonly unsent?: Readonly<Record<string, unknown>>;
   /** The cluster's output that holds the vendor's id. */
   readonly idOutput: string;
   /** Moves and renames attributes to where the spec has them. */
@@ -75,6 +77,8 @@ export interface DraftContext {
   readonly resource: Resource;
   readonly source: Source;
   readonly findings: Findings;
+  /** Of a module call that is pinned: its `version`, or the `ref` of its Git source. */
+  readonly moduleVersion?: string;
   /** The variables of the command that is converting. */
   readonly environment?: SourceFile['environment'];
 }

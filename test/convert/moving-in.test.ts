@@ -187,5 +187,7 @@ test('convert needs no service, reads a pipe, and exits with 2 when a manifest i
   const result = await slipway(folder.path('no-service'), ['convert', '-', '-o', 'json'], { input });
   expect(result.code).toBe(2);
   expect(result.json()).toMatchObject([{ kind: 'ocean-ecs', name: 'main' }]);
-  expect(result.stderr).toMatch(/token: ""[^]*<stdin>:2 \S+ image_id: depends on data[^]*the better source/);
+  expect(result.stderr).toMatch(
+    /token: ""[^]*\n {2}terraform state pull \| slipway convert -\n[^]*<stdin>:2 \S+ image_id: depends on data/,
+  );
 });

@@ -10,7 +10,12 @@ vi.mock('../../cli/kinds.ts', async (original) => {
   const bare: Kind = {
     name: 'bare',
     title: 'Bare',
-    spec: async () => z.strictObject({ version: z.string(), nodes: z.int().optional() }),
+    spec: async () =>
+      z.strictObject({
+        version: z.string(),
+        nodes: z.int().optional(),
+        timeouts: z.record(z.string(), z.string()).optional(),
+      }),
     connection: async () => z.strictObject({}),
     publicConnectionFields: [],
     driver: () => Promise.reject(new Error('Converting needs no driver.')),
@@ -102,4 +107,11 @@ test('init needs a starter, and offers the sandbox only to a kind that has a sim
   const { stdout } = await run('init', 'boat');
   expect(stdout).toContain('version: "1.0"');
   expect(stdout).not.toContain('sandbox');
+});
+
+test('a kind that has a setting named timeouts keeps it', async () => {
+  const { manifests } = await convert({
+    'main.tf': 'module "ark" {\n source = "yard/boat/aws"\n release = "1"\n timeouts = { create = "5m" }\n}',
+  });
+  expect([manifests[0].spec.timeouts, manifests[0].lifecycle]).toEqual([{ create: '5m' }, undefined]);
 });

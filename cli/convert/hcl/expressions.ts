@@ -121,7 +121,7 @@ async function expression(node: Node, scope: Scope, path: Path): Promise<unknown
       // The tree leaves out keys and does not undo escapes, so these go through the parser as files do.
       return evaluate(await parseValue(node.meta.value, unsupported()), scope, path);
     case 'scopeTraversal':
-      return reference(node.meta.traversal.map(keyOf), scope);
+      return reference(node.meta, scope);
     case 'relativeTraversal':
       return node.meta.traversal.map(keyOf).reduce(memberOf, await child(0));
     case 'index':
@@ -157,11 +157,12 @@ function keyOf({ segment }: Syntax.TerraformTraversalPart): string {
   return segment.replace(/^"(.*)"$/s, '$1');
 }
 
-async function reference(traversal: string[], scope: Scope): Promise<unknown> {
+async function reference(meta: Syntax.ScopeTraversalExpressionMeta, scope: Scope): Promise<unknown> {
+  const traversal = meta.traversal.map(keyOf);
   const [root = '', ...keys] = traversal;
   if (scope.bound.has(root)) return keys.reduce(memberOf, scope.bound.get(root));
   if (!['var', 'local', 'path'].includes(root))
-    throw new Unresolved(`depends on ${traversal.join('.')}, which only Terraform knows`, traversal);
+    throw new Unresolved(`depends on ${meta.value}, which only Terraform knows`, traversal);
   const [name = '', ...rest] = keys;
   return rest.reduce(memberOf, await scope.lookUp(root, name));
 }

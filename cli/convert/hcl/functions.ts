@@ -1,5 +1,6 @@
 /** The functions and operators whose result depends on nothing but their arguments. */
 import { sameJson } from '../../../shared/model/json.ts';
+import { holdsCollection } from './types.ts';
 import {
   asBoolean,
   asList,
@@ -10,6 +11,7 @@ import {
   memberOf,
   plain,
   setOf,
+  Unresolved,
 } from './values.ts';
 
 type Operation = (...args: unknown[]) => unknown;
@@ -41,10 +43,18 @@ function numeric(compute: (left: number, right: number) => unknown): Operation {
   return (left, right) => compute(asNumber(left), asNumber(right));
 }
 
+/** To Terraform, values of different types are never equal: an empty `list(string)` is not `[]`. */
+function isEqual(left: unknown, right: unknown): boolean {
+  const looksEqual = sameJson(plain(left), plain(right));
+  if (looksEqual && [left, right].some(holdsCollection))
+    throw new Unresolved('compares a list, a set or a map, whose type decides the result');
+  return looksEqual;
+}
+
 /** By the parser's names for them. */
 export const OPERATORS: Readonly<Record<string, Operation>> = {
-  equal: (left, right) => sameJson(plain(left), plain(right)),
-  notEqual: (left, right) => !sameJson(plain(left), plain(right)),
+  equal: isEqual,
+  notEqual: (left, right) => !isEqual(left, right),
   logicalAnd: (left, right) => asBoolean(left) && asBoolean(right),
   logicalOr: (left, right) => asBoolean(left) || asBoolean(right),
   logicalNot: (value) => !asBoolean(value),

@@ -2,13 +2,15 @@
 import { basename, dirname, join, resolve } from 'node:path';
 import { messageOf, SlipwayError } from '../../../shared/model/errors.ts';
 import { LIMITS } from '../../../shared/model/limits.ts';
-import { textOf, type Resource, type Source } from '../../../shared/model/source.ts';
+import { textOf, type Resource } from '../../../shared/model/source.ts';
 import { readText } from '../../documents/files.ts';
 import { addressIn } from '../addresses.ts';
 import type { Importers } from '../importers.ts';
+import type { ReadSource } from '../source.ts';
 import { bodyOf, instancesOf } from './blocks.ts';
 import { evaluate, mapInOrder, type Scope } from './expressions.ts';
 import { blocksOf, filesIn, isConfigurationFile, parseFile, type Block, type HclFile } from './files.ts';
+import { References } from './references.ts';
 import { Unresolved } from './values.ts';
 import { rootInputs, variableValue, type Inputs } from './variables.ts';
 
@@ -33,6 +35,8 @@ interface Reading {
   readonly resources: Resource[];
   readonly warnings: string[];
   readonly secrets: Map<string, string>;
+  readonly moduleVersions: Map<string, string>;
+  readonly references: References;
   modules: number;
 }
 
@@ -42,7 +46,7 @@ const MAX_MODULES = 5000;
 export async function readConfiguration(
   target: { folder: string } | { path: string; text: string },
   options: ConfigurationOptions,
-): Promise<Source> {
+): Promise<ReadSource> {
   const folder = 'folder' in target ? target.folder : dirname(target.path);
   const isPiped = 'path' in target && target.path === '-';
   const reading: Reading = {
@@ -51,6 +55,8 @@ export async function readConfiguration(
     resources: [],
     warnings: [],
     secrets: new Map(),
+    moduleVersions: new Map(),
+    references: new References(),
     modules: 0,
   };
   const own = 'folder' in target ? await parseFolder(folder) : [await parseFile(target.path, target.text)];
@@ -58,8 +64,16 @@ export async function readConfiguration(
   const inputs = await rootInputs(isPiped ? undefined : folder, options.varFiles ?? [], options.environment);
 
   await readModule({ address: '', folder, files: [...own, ...beside], inputs, depth: 0 }, own, reading);
-  const { resources, warnings, secrets } = reading;
-  return { format: 'configuration', resources, warnings: [...new Set(warnings)], secrets };
+  const { resources, warnings, secrets, moduleVersions, references } = reading;
+  return {
+    format: 'configuration',
+    folder,
+    resources,
+    warnings: [...new Set(warnings)],
+    secrets,
+    moduleVersions,
+    dependentsOf: (address) => references.dependentsOf(address),
+  };
 }
 
 async function parseFolder(folder: string): Promise<HclFile[]> {
@@ -88,15 +102,18 @@ async function configurationIn(folder: string, except?: string): Promise<string[
 
 async function readModule(module: Module, files: readonly HclFile[], reading: Reading): Promise<void> {
   const scopeOf = scopesIn(module, reading);
-  async function add(type: string, name: string, block: Block): Promise<void> {
+  reading.references.addModule(module.address, module.files);
+  async function add(type: string, name: string, block: Block, version?: string): Promise<void> {
     for (const { key, scope, unknown } of await instancesOf(block, scopeOf(block.file))) {
+      const address = addressIn(module.address, name, key);
       reading.resources.push({
         type,
         module: module.address,
-        address: addressIn(module.address, name, key),
+        address,
         place: block.file.placeOf(block.path),
         attributes: { ...(await bodyOf(block, scope)), ...unknown },
       });
+      if (version !== undefined) reading.moduleVersions.set(address, version);
     }
   }
 
@@ -109,7 +126,8 @@ async function readModule(module: Module, files: readonly HclFile[], reading: Re
     const source = textOf(block.body.source) ?? '';
     const type = reading.importers.modules.find((each) => each.source.test(source))?.type;
     const place = `${block.file.placeOf(block.path)} ${addressIn(module.address, name)}`;
-    if (type !== undefined) await add(type, name, block);
+    const version = textOf(block.body.version) ?? /[?&]ref=([^&]+)/.exec(source)?.[1];
+    if (type !== undefined) await add(type, name, block, version);
     else if (/^\.\.?\//.test(source)) await readCall(module, block, scopeOf(block.file), reading);
     else
       reading.warnings.push(

@@ -1,4 +1,5 @@
 /** Terraform's type conversions. A value that they reject is reported as unresolved, and never approximated. */
+import { mapStrings } from '../../../shared/model/json.ts';
 import { refersToSecret } from '../../../shared/model/secret-references.ts';
 import { isMapping, Unknown, unknownsIn, type Attributes } from '../../../shared/model/source.ts';
 import { NOT_TEXT, UNDECODED } from '../../documents/files.ts';
@@ -67,7 +68,9 @@ const SETS = new WeakSet<unknown[]>();
 
 export function setOf(value: unknown): unknown[] {
   const items = asList(value);
-  const set = items.every((item) => typeof item === 'string') ? [...new Set(items)].sort() : [...items];
+  const set = [...new Set(items)];
+  if (set.every((item) => typeof item === 'string')) set.sort();
+  if (set.every((item) => typeof item === 'number')) set.sort((left, right) => left - right);
   SETS.add(set);
   return set;
 }
@@ -84,4 +87,12 @@ export function memberOf(value: unknown, key: unknown): unknown {
   const isMember = typeof holder === 'object' && holder !== null && Object.hasOwn(holder, name);
   if (isMember && !(name === 'length' && Array.isArray(holder))) return (holder as Attributes)[name];
   throw new Unresolved('asks for a key or an index that is not there');
+}
+
+/** The parser's JSON for a value that may hold no expression, with its escapes undone. */
+export function unescaped(value: unknown): unknown {
+  return mapStrings(value, (text) => {
+    if (/(?<!\$)\$\{/.test(text)) throw new Unresolved('depends on a variable whose value is not a literal');
+    return text.replace(/\$(\$\{)|%(%\{)/g, '$1$2');
+  });
 }

@@ -2,9 +2,10 @@
 import { basename } from 'node:path';
 import { mapStrings } from '../../../shared/model/json.ts';
 import { referenceTo, refersToSecret } from '../../../shared/model/secret-references.ts';
-import { textOf, unknownsIn } from '../../../shared/model/source.ts';
+import { unknownsIn } from '../../../shared/model/source.ts';
 import { filesIn, parseFile, parseValue, type Block, type HclFile } from './files.ts';
-import { asBoolean, asNumber, asText, known, setOf, Unresolved } from './values.ts';
+import { parseType, typed, type Type } from './types.ts';
+import { known, unescaped, Unresolved } from './values.ts';
 
 /** Returns the value given for a variable, or undefined. Parsing it may need the variable's declaration. */
 export type Inputs = (name: string, declaration: Block | undefined) => Promise<unknown>;
@@ -26,7 +27,8 @@ export async function rootInputs(
     const file = files.findLast(({ body }) => Object.hasOwn(body, name));
     if (file) return literal(file.body[name], file);
     const text = environment[`TF_VAR_${name}`];
-    if (text === undefined || !/^(list|set|map|object|tuple)/.test(typeOf(declaration))) return text;
+    if (text === undefined || !/^(list|set|map|object|tuple)$/.test((await typeOf(declaration)).name))
+      return text;
     const failure = new Unresolved(`depends on TF_VAR_${name}, which is not valid HCL`);
     return unescaped(await parseValue(text, failure));
   };
@@ -42,11 +44,16 @@ export async function variableValue(
   const given = await inputs(name, declaration);
   const takesDefault = given === undefined || (given === null && declaration?.body.nullable === false);
   const value = takesDefault ? declaration && literal(declaration.body.default, declaration.file) : given;
-  const type = typeOf(declaration);
+  const type = await typeOf(declaration);
 
-  if (declaration?.body.sensitive === true && (value !== undefined || /^(string)?$/.test(type))) {
-    known(unknownsIn(value)[0]?.unknown);
-    return value === undefined ? referenceTo(secretName([])) : mapStrings(typed(value, type), hide);
+  if (
+    declaration?.body.sensitive === true &&
+    (value !== undefined || ['string', 'any'].includes(type.name))
+  ) {
+    if (value === undefined) return referenceTo(secretName([]));
+    const secret = typed(value, type);
+    known(unknownsIn(secret)[0]?.unknown);
+    return mapStrings(secret, hide);
   }
   if (value === undefined)
     throw new Unresolved(
@@ -64,29 +71,11 @@ export async function variableValue(
   }
 }
 
-function typed(value: unknown, type: string): unknown {
-  if (value === null) return value;
-  if (/optional\((?:[^(),]|\([^()]*\))*,/.test(type))
-    throw new Unresolved('depends on a variable whose type has optional() defaults, which are not evaluated');
-  if (type.startsWith('set')) return setOf(value);
-  if (type === 'number') return asNumber(value);
-  if (type === 'bool') return asBoolean(value);
-  // A fraction is left for the schema to refuse: as text, 1.30 would silently become "1.3".
-  return type === 'string' && (typeof value !== 'number' || Number.isInteger(value)) ? asText(value) : value;
-}
-
-function typeOf(declaration: Block | undefined): string {
-  return textOf(declaration?.body.type)?.replace(/^\$\{(.*)\}$/s, '$1') ?? '';
+function typeOf(declaration: Block | undefined): Promise<Type> {
+  return parseType(declaration?.body.type ?? 'any');
 }
 
 /** Defaults and tfvars hold no expressions, and in JSON not even escapes. */
 function literal(value: unknown, file: HclFile): unknown {
   return file.name.endsWith('.json') ? value : unescaped(value);
-}
-
-function unescaped(value: unknown): unknown {
-  return mapStrings(value, (text) => {
-    if (/(?<!\$)\$\{/.test(text)) throw new Unresolved('depends on a variable whose value is not a literal');
-    return text.replace(/\$(\$\{)|%(%\{)/g, '$1$2');
-  });
 }

@@ -1,5 +1,6 @@
 /** Flags are compared by what they mean, so that another spelling or order restarts nothing. */
 import { split } from 'shlex';
+import { goSeconds } from '../../sdk/go-durations.ts';
 
 export type InstallFlags = ReadonlyMap<string, string>;
 
@@ -116,13 +117,4 @@ function partsOf(name: string, value: string): string[] {
   return parts
     .filter((part) => !DEFAULTS[name]?.test(part))
     .map((part) => goSeconds(part)?.toString() ?? part);
-}
-
-const GO_UNITS: Record<string, number> = { h: 3600, m: 60, s: 1, ms: 1e-3, us: 1e-6, µs: 1e-6, ns: 1e-9 };
-
-/** A duration as Go reads it, such as `1m30s` or `1.5h`. Undefined for other text. */
-export function goSeconds(text: string): number | undefined {
-  const terms = [...text.matchAll(/(\d+(?:\.\d+)?)(h|ms|m|s|us|µs|ns)/gy)];
-  if (text === '' || terms.map(([term]) => term).join('') !== text) return undefined;
-  return terms.reduce((sum, [, count, unit = '']) => sum + Number(count) * (GO_UNITS[unit] ?? 0), 0);
 }

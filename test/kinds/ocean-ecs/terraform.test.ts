@@ -1,7 +1,7 @@
 /** What running Spot's Terraform provider against the simulator has shown. */
 import { describe, expect, test } from 'vitest';
 import { importer } from '../../../shared/kinds/ocean-ecs/importer/importer.ts';
-import { oceanState } from '../../convert/fixtures/ocean-ecs.ts';
+import { oceanResource, oceanState } from '../../convert/fixtures/ocean-ecs.ts';
 import { stateOf } from '../../convert/fixtures/state.ts';
 import { converter } from '../../convert/support.ts';
 import { sceneWith } from './scene.ts';
@@ -32,17 +32,7 @@ test('were Spot to add them, they would not be drift', async () => {
 
 describe('a switch that the provider sends as false', () => {
   async function specOf(blocks: string) {
-    const { spec, problems } = await run({
-      'main.tf': `resource "spotinst_ocean_ecs" "orders" {
-        name               = "orders"
-        cluster_name       = "orders"
-        region             = "us-west-2"
-        subnet_ids         = ["subnet-1"]
-        security_group_ids = ["sg-1"]
-        image_id           = "ami-1"
-        ${blocks}
-      }`,
-    });
+    const { spec, problems } = await run({ 'main.tf': oceanResource(blocks) });
     expect(problems).toEqual([]);
     return spec;
   }

@@ -17,6 +17,7 @@ import {
 } from '../../../sdk/importer/contract.ts';
 import { generateHint, importBlock, requireOutput, terraformName } from '../../../sdk/importer/terraform.ts';
 import { COMPONENTS } from '../releases/catalogue.ts';
+import { asOfVersion } from './module-versions.ts';
 import { releaseInputs } from './releases.ts';
 
 const TYPE = 'castai_aks_cluster';
@@ -29,7 +30,7 @@ const COLLECTIONS = {
 const DEFAULT_CONFIGURATION = 'castai_node_configuration_default';
 const AUTOSCALER = 'castai_autoscaler';
 const GROUP_OF_SCOPE = /^\/subscriptions\/[^/]+\/resourceGroups\/([^/]+)$/i;
-/** The module's README points its own inputs at this output, which maps a key to an id. */
+/** The module's README points its own inputs at this output, which maps a name to an id. */
 const CONFIGURATIONS_OUTPUT = 'castai_node_configurations';
 
 const AFTER_GENERATING = [
@@ -46,13 +47,13 @@ export const importer: Importer = {
   unset: {
     'constraints.*': 0,
     'gpu.*': 0,
-    'apply_threshold_strategy.*': 0,
     idle_timeout_in_minutes: 0,
     is_default: false,
     bare_metal: 'unspecified',
     only_if_original_exist: false,
     only_if_original_lower: false,
   },
+  unsent: { 'cpu.max': 0, 'memory.max': 0 },
   idOutput: 'cluster_id',
   export: exportCastai,
   draft: (attributes, context) =>
@@ -61,21 +62,37 @@ export const importer: Importer = {
 
 function fromInputs(
   { api_url, castai_api_token: _token, ...inputs }: Attributes,
-  { resource }: DraftContext,
+  { resource, moduleVersion, findings }: DraftContext,
 ): Draft {
-  const call = resource.address.replace(/\[[^[]*\]$/, '');
   function withOwnKeys(value: unknown): unknown {
     if (value instanceof Unknown) {
-      const [root, module, output, key] = value.reference ?? [];
-      const isOwn =
-        root === 'module' && call.endsWith(`module.${module}`) && output === CONFIGURATIONS_OUTPUT;
-      return isOwn && key !== undefined ? key : value;
+      const name = ownConfiguration(value.reference ?? [], resource.address);
+      const configurations = Object.entries(blockOf(inputs.node_configurations));
+      return configurations.find(([key, each]) => (blockOf(each).name ?? key) === name)?.[0] ?? value;
     }
-    if (!isMapping(value)) return value;
-    return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, withOwnKeys(item)]));
+    return mapValues(value, withOwnKeys);
   }
-  const spec = blockOf(withOwnKeys(inputs));
-  return { name: inputs.aks_cluster_name, spec, connection: connectionFor(api_url) };
+  const spec = blockOf(withOwnKeys(asOfVersion(inputs, moduleVersion, findings)));
+  const policies = mapValues(spec.workload_scaling_policies, (policy) => mapBlocks(policy, asMeant));
+  return {
+    name: inputs.aks_cluster_name,
+    spec: { ...spec, workload_scaling_policies: policies },
+    connection: connectionFor(api_url),
+  };
+}
+
+/** The name in `module.cast[0].castai_node_configurations["main"]`, if that is the instance at `address`. */
+function ownConfiguration(reference: readonly string[], address: string): string | undefined {
+  const [root, module, ...keys] = reference.slice(0, -2);
+  const [output, name] = reference.slice(-2);
+  if (root !== 'module' || output !== CONFIGURATIONS_OUTPUT || keys.length > 1) return undefined;
+  const endings = keys.length === 0 ? [''] : keys.flatMap((key) => [`[${key}]`, `["${key}"]`]);
+  return endings.some((ending) => address.endsWith(`module.${module}${ending}`)) ? name : undefined;
+}
+
+function mapValues(value: unknown, rewrite: (item: unknown) => unknown): unknown {
+  if (!isMapping(value)) return value;
+  return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, rewrite(item)]));
 }
 
 function fromResources(attributes: Attributes, { resource, source, findings }: DraftContext): Draft {
@@ -196,13 +213,24 @@ function settingInputs(
         ...(nameOf(id) === undefined ? { configuration_id: id } : { configuration_name: nameOf(id) }),
       })),
       autoscaler_settings: autoscaler?.autoscaler_settings,
-      workload_scaling_policies: byName(COLLECTIONS.workload_scaling_policies, (policy) => ({
-        ...policy,
-        cpu: mapBlocks(policy.cpu, withPlainBounds),
-        memory: mapBlocks(policy.memory, withPlainBounds),
-      })),
+      workload_scaling_policies: byName(COLLECTIONS.workload_scaling_policies, asMeant),
     },
   };
+}
+
+function asMeant(policy: Attributes): Attributes {
+  const resourceOf = (resource: Attributes): Attributes => ({
+    ...withPlainBounds(resource),
+    apply_threshold_strategy: mapBlocks(resource.apply_threshold_strategy, withOwnParameters),
+  });
+  return { ...policy, cpu: mapBlocks(policy.cpu, resourceOf), memory: mapBlocks(policy.memory, resourceOf) };
+}
+
+/** The provider ignores the parameters of the other types, and state has a 0 for each of them. */
+function withOwnParameters(strategy: Attributes): Attributes {
+  const { percentage, numerator, denominator, exponent, ...rest } = strategy;
+  if (rest.type === 'PERCENTAGE') return { ...rest, percentage };
+  return rest.type === 'CUSTOM_ADAPTIVE' ? { ...rest, numerator, denominator, exponent } : rest;
 }
 
 /** Newer providers read `min` and `max` back as `constraints`. Those of another sort stay, to be reported. */

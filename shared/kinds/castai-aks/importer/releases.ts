@@ -50,6 +50,11 @@ export function releaseInputs(
       [],
       'has no Helm release of the agent beside it, so the components have their default settings',
     );
+  const lacking = COMPONENTS.filter(({ key, switch: flag }) => !flag && !release(key)).map(
+    ({ name }) => name,
+  );
+  if (release('agent') && lacking.length > 0)
+    findings.warn([], `has no Helm release of ${lacking.join(' or ')}, which the next apply installs`);
 
   // The evictor's extension gets the sets that all releases share, and no others.
   const shared = setsOf('evictor_ext');

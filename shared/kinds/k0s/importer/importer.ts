@@ -13,6 +13,7 @@ import {
 import { K0SCTL } from './k0sctl/read.ts';
 import { specOfK0sctl } from './k0sctl/spec.ts';
 import { writeK0sctl } from './k0sctl/write.ts';
+import { withFlagsLifted } from './lifted-flags.ts';
 import { SshResolver } from './ssh-config.ts';
 
 /** Any version serves to find a cluster on its hosts. */
@@ -27,7 +28,9 @@ export const importer: Importer = {
   export: writeK0sctl,
 
   draft(attributes, { resource, findings, environment = {} }) {
-    const spec = resource.type === K0SCTL.type ? specOfK0sctl(attributes, findings) : attributes;
+    const spec = withFlagsLifted(
+      resource.type === K0SCTL.type ? specOfK0sctl(attributes, findings) : attributes,
+    );
     const isConfigSensitive = resource.sensitive?.some(({ text }) => text === spec.config);
     const resolver = new SshResolver(environment.HOME ?? environment.USERPROFILE, findings);
     const complete = (host: unknown, index: number): unknown =>

@@ -1,4 +1,5 @@
 /** A k0sctl Cluster with the field names of a k0s spec. Whatever is not moved here is reported by the schema. */
+import { durationFromGo, goSeconds } from '../../../../sdk/go-durations.ts';
 import {
   blockOf,
   booleanOf,
@@ -8,7 +9,6 @@ import {
   type Attributes,
   type Findings,
 } from '../../../../sdk/importer/contract.ts';
-import { goSeconds } from '../../install-flags.ts';
 import { hostOf, isOn } from './host.ts';
 import { toSpecNames } from './names.ts';
 
@@ -32,7 +32,6 @@ export function specOfK0sctl(read: Attributes, findings: Findings): Attributes {
   const converted = kept.map((host, index) =>
     mapBlocks(toSpecNames(host), (block) => hostOf(block, String(read.folder), ['hosts', index], findings)),
   );
-  const hasDynamicFlag = converted.some((host) => blockOf(host).dynamic_config === true);
   return {
     ...top,
     ...otherSpec,
@@ -41,12 +40,10 @@ export function specOfK0sctl(read: Attributes, findings: Findings): Attributes {
     ...optionsOf(blockOf(options)),
     name: name || DEFAULT_NAME,
     version: textOf(version)?.replace(/^(?=\d)/, 'v') ?? (version || undefined),
-    dynamic_config: hasDynamicFlag || dynamicConfig,
+    dynamic_config: dynamicConfig,
     config: read.config,
     manifests: itemsOf(read.manifests).length > 0 ? read.manifests : undefined,
-    hosts: Array.isArray(hosts)
-      ? mapBlocks(converted, (host) => ({ ...host, dynamic_config: undefined }))
-      : hosts,
+    hosts: Array.isArray(hosts) ? converted : hosts,
   };
 }
 
@@ -73,10 +70,8 @@ function optionsOf({ wait, drain, concurrency, evictTaint, ...others }: Attribut
 
 /** Go's durations may have fractions and smaller units, and a bare number is nanoseconds. */
 function durationOf(value: unknown): unknown {
-  const text = textOf(value) ?? '';
-  const seconds = /^\d+$/.test(text) ? Number(text) / 1e9 : goSeconds(text);
-  if (seconds === 0) return undefined;
-  return seconds === undefined || /^(\d+[hms])+$/.test(text) ? value : `${Math.ceil(seconds)}s`;
+  const text = (textOf(value) ?? '').replace(/^\d+$/, '$&ns');
+  return goSeconds(text) === undefined ? value : durationFromGo(text);
 }
 
 /** To k0sctl, 0 asks for the default. */
