@@ -1,6 +1,6 @@
 import { Argument, InvalidArgumentError, Option, type Command } from 'commander';
 import { SlipwayError } from '../../shared/model/errors.ts';
-import { rolloutRequestSchema, type Strategy } from '../../shared/model/rollout.ts';
+import { rolloutRequestSchema, type RolloutRequest } from '../../shared/model/rollout.ts';
 import { ROUTES } from '../../shared/model/routes.ts';
 import type { CommandDefinition, Commands } from '../context.ts';
 import { EXIT } from '../exit.ts';
@@ -12,7 +12,7 @@ import { NOW, waiveOption } from './flags.ts';
 import { manifestsAt, manifestsOption } from './manifests.ts';
 import { checkedOption, meeting, noWaitOption, numberOption } from './options.ts';
 
-interface RolloutOptions extends Omit<Strategy, 'max_failures'> {
+interface RolloutOptions extends Pick<RolloutRequest, 'canary' | 'order' | 'wave' | 'soak'> {
   readonly selector?: string;
   readonly set?: Record<string, string>;
   readonly file?: string[];
@@ -62,11 +62,17 @@ export const rollout: CommandDefinition = {
       'which clusters, by label, such as env=prod,tier!=db',
       FIELDS.selector,
     ),
-    new Option('--set <path=value>', 'the change, such as spec.version=3.8.0; repeatable')
+    new Option(
+      '--set <path=value>',
+      'the change, such as spec.version=3.8.0 or spec.nodepool.NAME.count=5; repeatable',
+    )
       .argParser(collectEdit)
       .conflicts('file'),
     manifestsOption(),
-    numberOption('--canary <n>', 'how many clusters go first', FIELDS.canary),
+    checkedOption('--order <label=a,b,c>', 'the stages, such as env=dev,staging,prod', FIELDS.order),
+    checkedOption('--canary <n|names>', 'how many clusters go first, or which: a,b', FIELDS.canary, (text) =>
+      /^-?\d*\.?\d+$/.test(text) ? Number(text) : text.split(',').flatMap((name) => name.trim() || []),
+    ),
     checkedOption('--wave <n|p%>', 'the size of each later wave', FIELDS.wave, (text) =>
       /^\d+$/.test(text) ? Number(text) : text,
     ),
@@ -83,7 +89,7 @@ export const rollout: CommandDefinition = {
     for (const subcommand of command.commands) subcommand.configureHelp({ showGlobalOptions: false });
   },
   async run(context, options: RolloutOptions) {
-    const { selector, set, file, canary, wave, soak, maxFailures, now, waive } = options;
+    const { selector, set, file, canary, order, wave, soak, maxFailures, now, waive } = options;
     if (!file && (selector === undefined || !set)) {
       throw new SlipwayError(
         'invalid',
@@ -91,7 +97,18 @@ export const rollout: CommandDefinition = {
       );
     }
     const manifests = file && (await manifestsAt(context, file));
-    const body = { selector, set, manifests, canary, wave, soak, max_failures: maxFailures, now, waive };
+    const body = {
+      selector,
+      set,
+      manifests,
+      canary,
+      order,
+      wave,
+      soak,
+      max_failures: maxFailures,
+      now,
+      waive,
+    };
     const preview = await context.api.call(ROUTES.previewRollout, { body });
     if (options.dryRun || preview.total === 0) {
       context.print(preview, renderPreview);
@@ -120,7 +137,8 @@ function refuseStrayOptions(rollout: Command, subcommand: Command): void {
 
 /** The value stays text. The service, which knows the field, reads a number or a boolean from it. */
 function collectEdit(edit: string, earlier: Record<string, string> | undefined): Record<string, string> {
-  const [, path, value] = /^([^=]*)=(.*)$/s.exec(edit) ?? [];
+  // An `=` between brackets belongs to the path.
+  const [, path, value] = /^((?:[^=[]|\[[^\]]*\])*)=(.*)$/s.exec(edit) ?? [];
   if (path === undefined || value === undefined)
     throw new InvalidArgumentError('It must be a path and a value, such as spec.version=3.8.0.');
   meeting(FIELDS.set)({ [path]: value });

@@ -1,11 +1,9 @@
 import { shorten } from '../../shared/model/errors.ts';
-import type { Rollout, RolloutSummary } from '../../shared/model/rollout.ts';
+import type { Rollout, RolloutSummary, RolloutTarget } from '../../shared/model/rollout.ts';
 import { OUTCOMES } from './operation.ts';
 import { renderChange } from './plan.ts';
 import { markOf, paintStatus } from './status.ts';
 import { ago, count, indent, joined, oneLine, paint, table } from './text.ts';
-
-type Target = Rollout['waves'][number][number];
 
 export function renderPreview(preview: Rollout): string {
   const { description, waves, unchanged, total, strategy } = preview;
@@ -28,7 +26,7 @@ export function renderPreview(preview: Rollout): string {
 }
 
 /** Clusters that get the same changes share a paragraph. */
-function renderWaveChanges(wave: readonly Target[]): string {
+function renderWaveChanges(wave: readonly RolloutTarget[]): string {
   const namesByChanges = new Map<string, string[]>();
   for (const { cluster, changes = [], hops, message } of wave) {
     const text = joined('\n', [
@@ -45,22 +43,32 @@ function renderWaveChanges(wave: readonly Target[]): string {
 
 export function titleOfWave({ waves }: Rollout, index: number): string {
   const title = `Wave ${index + 1} of ${waves.length}${index === 0 ? ', the canary' : ''}`;
-  return `${paint('bold', title)} ${paint('dim', `(${count(waves[index]?.length ?? 0, 'cluster')})`)}`;
+  const wave = waves[index] ?? [];
+  const stage = wave[0]?.stage;
+  const size = `${count(wave.length, 'cluster')}${stage === undefined ? '' : ` in ${oneLine(stage)}`}`;
+  return `${paint('bold', title)} ${paint('dim', `(${size})`)}`;
 }
 
-export function renderTarget({ cluster, status, message }: Target): string {
+export function renderTarget({ cluster, status, message }: RolloutTarget): string {
   return `${markOf(status)} ${cluster}: ${paintStatus(status)}${message ? `: ${oneLine(message)}` : ''}`;
 }
 
 /** How a rollout stands, with each cluster that was started and has not succeeded. */
 export function renderRollout(rollout: Rollout): string {
   const { id, status, waves, error } = rollout;
-  const heading = `${markOf(status)} Rollout ${paint('bold', id)} ${paintStatus(status, OUTCOMES[status])}: ${tallyOf(rollout)}`;
+  const shown = isHeldUp(rollout) ? 'waiting' : status;
+  const heading = `${markOf(shown)} Rollout ${paint('bold', id)} ${paintStatus(shown, OUTCOMES[shown])}: ${tallyOf(rollout)}`;
   const notable = waves
     .flat()
     .filter((target) => target.status !== 'pending' && target.status !== 'succeeded');
   const advice = status === 'running' ? `Follow it with \`slipway rollout watch ${id}\`.` : error;
   return joined('\n', [heading, ...notable.map(renderTarget).map(indent), advice && indent(advice)]);
+}
+
+/** All that is left of its wave waits for approvals or windows. */
+function isHeldUp({ status, waiting, waves, wave }: Rollout): boolean {
+  const isAtWork = waves[wave]?.some((target) => target.status === 'running' || target.status === 'pending');
+  return status === 'running' && waiting !== undefined && !isAtWork;
 }
 
 export function renderRollouts(rollouts: readonly RolloutSummary[]): string {
@@ -79,6 +87,12 @@ export function renderRollouts(rollouts: readonly RolloutSummary[]): string {
   );
 }
 
-function tallyOf({ succeeded, failed, total }: RolloutSummary): string {
-  return `${succeeded} of ${total} succeeded${failed > 0 ? `, ${failed} failed` : ''}`;
+function tallyOf({ succeeded, failed, total, waiting }: RolloutSummary): string {
+  const { approval = 0, window = 0 } = waiting ?? {};
+  return joined(', ', [
+    `${succeeded} of ${total} succeeded`,
+    failed > 0 && `${failed} failed`,
+    approval > 0 && `${approval} waiting for approval`,
+    window > 0 && `${window} waiting for a window`,
+  ]);
 }

@@ -5,7 +5,7 @@ import { nameSchema } from './fields.ts';
 import { flagListParameters } from './flags.ts';
 import type { Kinds } from './kind.ts';
 import type { MachineName } from './phases.ts';
-import { rolloutRequestSchema, strategySchema, versionSchema } from './rollout.ts';
+import { rolloutRequestSchema, versionSchema } from './rollout.ts';
 import { waiversSchema } from './services.ts';
 import { check, type Checked } from './validation.ts';
 
@@ -27,14 +27,14 @@ function verb<const Verb extends string, Shape extends z.ZodRawShape>(
   return z.strictObject({ action: z.literal(action), ...common, ...shape });
 }
 
-const { canary, wave, soak, max_failures: maxFailures } = strategySchema.shape;
+const { set, manifests, canary, order, wave, soak, max_failures: maxFailures } = rolloutRequestSchema.shape;
 const strategy = {
   canary: canary.unwrap().optional(),
+  order,
   wave: wave.unwrap().optional(),
   soak: soak.unwrap().optional(),
   max_failures: maxFailures.unwrap().optional(),
 };
-const { set, manifests } = rolloutRequestSchema.shape;
 
 const ACTIONS = {
   apply: verb('apply', {

@@ -1,20 +1,25 @@
 import * as z from 'zod';
-import { durationSchema } from './fields.ts';
-import { finalStatusSchema } from './operation.ts';
+import { durationSchema, nameSchema } from './fields.ts';
+import { finalStatusSchema, waitingSchema } from './operation.ts';
 import { changeSchema } from './plan.ts';
+import { ORDER_FORM, parseOrder } from './rollout-order.ts';
 import { parseSelector, SELECTOR_FORM } from './selector.ts';
 import { waiversSchema } from './services.ts';
 
 export const MAX_ROLLOUT_TARGETS = 1000;
 
 const WAVE_FORM = 'must be a count, or a share such as 25%';
+const CANARY_FORM = "must be a count of at least 1, or a list of clusters' names";
+const PATH = /^spec(\.[\w-]+|\[\d{1,3}\]|\[[\w.-]+=[^\]\n]+\]){1,16}$/;
 
 export const strategySchema = z.strictObject({
   canary: z.int().min(1).default(1).describe('How many clusters go first. Any failure among them halts.'),
   wave: z
     .union([z.int().min(1), z.string().regex(/^([1-9]\d?|100)%$/, WAVE_FORM)], WAVE_FORM)
     .default('25%')
-    .describe('The size of each later wave: a count, or a share of all the clusters.'),
+    .describe(
+      'The size of each later wave: a count, or a share of all the clusters or, with an order, of its stage.',
+    ),
   soak: durationSchema.default('10m').describe('How long a wave must stay healthy before the next begins.'),
   max_failures: z
     .int()
@@ -26,6 +31,14 @@ export type Strategy = z.infer<typeof strategySchema>;
 
 export const versionSchema = z.string().min(1).max(200);
 
+const orderSchema = z
+  .string()
+  .max(1000)
+  .refine((text) => parseOrder(text) !== undefined, `must be ${ORDER_FORM}`)
+  .describe(
+    'A label and its values, such as `env=dev,staging,prod`. Each is a stage, and no wave mixes two.',
+  );
+
 export const rolloutRequestSchema = z
   .strictObject({
     selector: z
@@ -36,12 +49,13 @@ export const rolloutRequestSchema = z
       .describe('Which clusters, by label. With `manifests`, which of those.'),
     set: z
       .record(
-        z.string().regex(/^spec(\.[\w-]+|\[\d{1,3}\]){1,16}$/, 'must be a path such as spec.version'),
+        z.string().regex(PATH, 'must be a path such as spec.version or spec.nodepool.NAME.count'),
         z.unknown(),
       )
       .optional()
       .describe(
-        'The change: new values by path. Text is read as a number or a boolean where the field is one.',
+        'The change: new values by path. An item of a list is `.NAME`, `[FIELD=VALUE]` or `[POSITION]`. ' +
+          'Text is read as a number or a boolean where the field is one.',
       ),
     version: versionSchema
       .optional()
@@ -53,6 +67,11 @@ export const rolloutRequestSchema = z
       .optional()
       .describe('Or whole manifests.'),
     ...strategySchema.shape,
+    canary: z
+      .union([z.int().min(1, CANARY_FORM), z.array(nameSchema).min(1).max(MAX_ROLLOUT_TARGETS)], CANARY_FORM)
+      .default(1)
+      .describe('How many clusters go first, or which. Any failure among them halts.'),
+    order: orderSchema.optional(),
     now: z.boolean().optional().describe('Do not wait for maintenance windows.'),
     waive: waiversSchema
       .optional()
@@ -97,11 +116,16 @@ export const rolloutSummarySchema = z.object({
   status: rolloutStatusSchema,
   description: z.string().describe('What it changes, in a few words.'),
   strategy: strategySchema,
+  order: orderSchema.optional(),
   wave: z.int().describe('The position of the wave under way. The canary is 0.'),
   soakEndsAt: z.iso.datetime().optional(),
   total: z.int(),
   succeeded: z.int(),
   failed: z.int(),
+  waiting: z
+    .object({ approval: z.int(), window: z.int() })
+    .optional()
+    .describe('How many of its operations wait for each, if any waits.'),
   error: z.string().optional(),
   requestedBy: z.string(),
   createdAt: z.iso.datetime(),
@@ -111,7 +135,13 @@ export type RolloutSummary = z.infer<typeof rolloutSummarySchema>;
 
 const targetSchema = z.object({
   cluster: z.string(),
+  stage: z.string().optional().describe("With an order: the cluster's value of that label."),
   ...targetStateSchema.shape,
+  waiting: waitingSchema
+    .omit({ digest: true })
+    .extend({ command: z.string().optional().describe('Shows the plan, and approves it.') })
+    .optional()
+    .describe('What its operation is waiting for.'),
   changes: z.array(changeSchema).optional().describe('In a preview: against the stored manifest.'),
   hops: z
     .array(z.string())
@@ -125,3 +155,4 @@ export const rolloutSchema = rolloutSummarySchema.extend({
   digest: z.string().describe('Covers the change and the waves.'),
 });
 export type Rollout = z.infer<typeof rolloutSchema>;
+export type RolloutTarget = z.infer<typeof targetSchema>;

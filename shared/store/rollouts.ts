@@ -18,7 +18,16 @@ const optionalRef = documentRefSchema.optional();
 export const rolloutPlanSchema = z.object({
   set: z.record(z.string(), z.unknown()).optional(),
   version: z.string().optional(),
-  waves: z.array(z.array(z.object({ cluster: z.string(), manifest: optionalRef, base: optionalRef }))),
+  waves: z.array(
+    z.array(
+      z.object({
+        cluster: z.string(),
+        stage: z.string().optional(),
+        manifest: optionalRef,
+        base: optionalRef,
+      }),
+    ),
+  ),
   unchanged: z.array(z.string()),
   digest: z.string(),
 });
@@ -39,6 +48,7 @@ export const rolloutRecordSchema = z.object({
   status: rolloutStatusSchema.exclude(['preview']),
   description: z.string(),
   strategy: strategySchema,
+  order: z.string().optional(),
   now: z.boolean().optional(),
   waive: z.array(z.string()).optional(),
   total: z.int(),

@@ -9,6 +9,7 @@ import { refused } from '../errors.ts';
 import { assertUnlocked } from '../policy/guards.ts';
 import type { Runtime } from '../runtime.ts';
 import { appliedManifest, noSuchCluster, recordOf } from '../stored.ts';
+import { findField } from './fields.ts';
 
 type Patch = Pick<RolloutRequest, 'set' | 'version'>;
 
@@ -44,7 +45,7 @@ export async function patched(
 
 async function withValues(manifest: Manifest, set: Record<string, unknown>, kinds: Kinds): Promise<Manifest> {
   let document = manifest;
-  const paths = Object.entries(set).map(([text, value]) => ({ path: parsePath(text), value }));
+  const paths = locate(manifest, set);
   for (const { path, value } of paths) document = setAt(document, path, value);
   assertWithinLimits(document, 'The manifest', LIMITS.manifestBytes);
 
@@ -60,10 +61,23 @@ async function withValues(manifest: Manifest, set: Record<string, unknown>, kind
   return parseManifest(coerced, kinds);
 }
 
-function parsePath(text: string): Path {
-  return [...text.matchAll(/\[(\d+)\]|([\w-]+)/g)].map(([, index, key = '']) =>
-    index === undefined ? key : Number(index),
-  );
+/** Every item is looked for before anything is set, so that the order of the paths does not matter. */
+function locate(manifest: Manifest, set: Record<string, unknown>): { path: Path; value: unknown }[] {
+  const fields = Object.entries(set).map(([text, value]) => {
+    const found = findField(manifest, text);
+    if ('message' in found) throw invalidInput('The change', [found]);
+    return { ...found, text, value };
+  });
+  for (const field of fields.filter(({ isMatched }) => isMatched)) {
+    const rival = fields.find((other) => other !== field && overlap(field.path, other.path));
+    if (rival)
+      throw invalidInput('The change', [{ path: [], message: `${field.text} overlaps ${rival.text}` }]);
+  }
+  return fields;
+}
+
+function overlap(left: Path, right: Path): boolean {
+  return left.slice(0, right.length).every((key, depth) => key === right[depth]);
 }
 
 function setAt(manifest: Manifest, path: Path, value: unknown): Manifest {

@@ -6,12 +6,7 @@ import { shorten, SlipwayError, type ErrorCode } from '../../model/errors.ts';
 import { isRecord, sameJson, withFallback } from '../../model/json.ts';
 import { parseManifest, type Manifest } from '../../model/manifest.ts';
 import type { Change } from '../../model/plan.ts';
-import {
-  MAX_ROLLOUT_TARGETS,
-  type Rollout,
-  type RolloutRequest,
-  type Strategy,
-} from '../../model/rollout.ts';
+import { MAX_ROLLOUT_TARGETS, type Rollout, type RolloutRequest } from '../../model/rollout.ts';
 import { hasCluster } from '../../model/scope.ts';
 import { parseSelector } from '../../model/selector.ts';
 import type { ClusterRecord } from '../../store/records.ts';
@@ -20,9 +15,11 @@ import { assertManifestInScope, vouchForUploads } from '../policy/scope.ts';
 import type { Runtime } from '../runtime.ts';
 import { appliedManifest, fleet } from '../stored.ts';
 import { patched } from './patch.ts';
+import { inWaves } from './waves.ts';
 
 interface Target {
   readonly cluster: string;
+  readonly stage?: string;
   /** The stored manifest that the change was planned against. */
   readonly base: string | undefined;
   readonly desired: Manifest;
@@ -76,7 +73,11 @@ export async function planRollout(runtime: Runtime, request: RolloutRequest): Pr
     );
   }
 
-  const waves = inWaves(targets, request);
+  const waves = inWaves(
+    targets,
+    candidates.map(({ desired }) => desired),
+    request,
+  );
   return {
     description: describe(request),
     waves,
@@ -145,14 +146,6 @@ export async function allOrNone<Item, Result extends object>(
     ...more,
   ];
   throw new SlipwayError(code, lines.join('\n'));
-}
-
-function inWaves(targets: Target[], { canary, wave }: Strategy): Target[][] {
-  const size = typeof wave === 'number' ? wave : Math.ceil((targets.length * parseInt(wave, 10)) / 100);
-  const waves = targets.length > 0 ? [targets.slice(0, canary)] : [];
-  for (let start = canary; start < targets.length; start += size)
-    waves.push(targets.slice(start, start + size));
-  return waves;
 }
 
 function describe({ selector, set, version, manifests }: RolloutRequest): string {

@@ -11,6 +11,7 @@ import {
   strategySchema,
   type Rollout,
   type RolloutRequest,
+  type Strategy,
 } from '../../model/rollout.ts';
 import { parse } from '../../model/validation.ts';
 import { ownerOfRollout, type RolloutPlan, type RolloutRecord } from '../../store/rollouts.ts';
@@ -41,7 +42,8 @@ export async function previewRollout(runtime: Runtime, document: unknown, caller
     ...planned,
     id: '',
     status: 'preview',
-    strategy: strategySchema.strip().parse(request),
+    strategy: strategyOf(request, waves),
+    order: request.order,
     wave: 0,
     total: waves.flat().length,
     succeeded: 0,
@@ -49,8 +51,9 @@ export async function previewRollout(runtime: Runtime, document: unknown, caller
     requestedBy: caller.requestedBy,
     createdAt: isoTime(runtime.clock.now()),
     waves: waves.map((wave) =>
-      wave.map(({ cluster, changes }) => ({
+      wave.map(({ cluster, stage, changes }) => ({
         cluster,
+        stage,
         status: 'pending',
         message:
           changes.length > CHANGES_SHOWN
@@ -61,6 +64,13 @@ export async function previewRollout(runtime: Runtime, document: unknown, caller
       })),
     ),
   };
+}
+
+/** Clients rely on `canary` being a count. The first wave has the names. */
+function strategyOf(request: RolloutRequest, [first]: unknown[][]): Strategy {
+  const { canary } = request;
+  const count = typeof canary === 'number' ? canary : (first ?? canary).length;
+  return strategySchema.strip().parse({ ...request, canary: count });
 }
 
 export interface RolloutSubmission extends Caller {
@@ -89,8 +99,9 @@ export async function submitRollout(runtime: Runtime, submission: RolloutSubmiss
   }
   const limit = pLimit(16);
   const stored = waves.map((wave) =>
-    limit.map(wave, async ({ cluster, base, desired }) => ({
+    limit.map(wave, async ({ cluster, stage, base, desired }) => ({
       cluster,
+      stage,
       base: request.manifests && base,
       manifest: request.manifests && (await documents.put(ownerOfRollout(id), desired)),
     })),
@@ -111,7 +122,8 @@ export async function submitRollout(runtime: Runtime, submission: RolloutSubmiss
     attempt: 0,
     status: 'running',
     description,
-    strategy: strategySchema.strip().parse(request),
+    strategy: strategyOf(request, waves),
+    order: request.order,
     now: request.now,
     waive: request.waive,
     total: waves.flat().length,

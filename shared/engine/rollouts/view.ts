@@ -1,18 +1,50 @@
 /** A rollout as the API shows it. */
+import pLimit from 'p-limit';
 import { isoTime } from '../../model/clock.ts';
-import { rolloutSummarySchema, type Rollout, type RolloutSummary } from '../../model/rollout.ts';
-import type { RolloutRecord } from '../../store/rollouts.ts';
+import {
+  rolloutSummarySchema,
+  type Rollout,
+  type RolloutSummary,
+  type RolloutTarget,
+} from '../../model/rollout.ts';
+import type { RolloutRecord, TargetState } from '../../store/rollouts.ts';
+import { findOperation } from '../operations/report.ts';
 import type { Runtime } from '../runtime.ts';
 import { failedAmong, planOf } from './record.ts';
-import { refreshed } from './targets.ts';
+import { AT_ONCE, refreshed } from './targets.ts';
+
+type State = TargetState & Pick<RolloutTarget, 'waiting'>;
+type Current = Omit<RolloutRecord, 'targets'> & { readonly targets: [string, State][] };
 
 export async function viewSummary(runtime: Runtime, stored: RolloutRecord): Promise<RolloutSummary> {
   return summarize(await current(runtime, stored));
 }
 
 /** A running rollout keeps its own record up to date. */
-async function current(runtime: Runtime, record: RolloutRecord): Promise<RolloutRecord> {
-  return record.status === 'running' ? record : refreshed(runtime, record);
+async function current(runtime: Runtime, stored: RolloutRecord): Promise<Current> {
+  const record = stored.status === 'running' ? stored : await refreshed(runtime, stored);
+  const targets = await pLimit(AT_ONCE).map(
+    record.targets,
+    async ([cluster, state]): Promise<[string, State]> => [cluster, await withWait(runtime, state)],
+  );
+  return { ...record, targets };
+}
+
+/** The record may be a minute old, so the operation is read: no approval is asked for that has been given. */
+async function withWait(runtime: Runtime, state: TargetState): Promise<State> {
+  if (state.status !== 'waiting' || state.operation === undefined) return state;
+  const operation = await findOperation(runtime, state.operation);
+  if (operation?.status === 'running') return { ...state, status: 'running' };
+  if (!operation?.waiting || operation.cancelRequested) return state;
+
+  const { until } = operation.waiting;
+  if (operation.waiting.for === 'window') {
+    const message = `It starts when the maintenance window opens${until ? `, at ${until}` : ''}.`;
+    return { ...state, waiting: { for: 'window', until }, message };
+  }
+  const command = `slipway approve ${operation.cluster}`;
+  const message = `It needs approval: someone who did not ask for it runs \`${command}\`.`;
+  return { ...state, waiting: { for: 'approval', command }, message };
 }
 
 export async function viewRollout(runtime: Runtime, stored: RolloutRecord): Promise<Rollout> {
@@ -22,20 +54,23 @@ export async function viewRollout(runtime: Runtime, stored: RolloutRecord): Prom
   return {
     ...summarize(record),
     waves: waves.map((wave) =>
-      wave.map(({ cluster }) => ({ cluster, status: 'pending', ...states.get(cluster) })),
+      wave.map(({ cluster, stage }) => ({ cluster, stage, status: 'pending', ...states.get(cluster) })),
     ),
     unchanged,
     digest,
   };
 }
 
-function summarize(record: RolloutRecord): RolloutSummary {
+function summarize(record: Current): RolloutSummary {
   const { targets, soakEndsAt, createdAt, finishedAt } = record;
+  const waits = targets.flatMap(([, { waiting }]) => waiting?.for ?? []);
+  const approval = waits.filter((reason) => reason === 'approval').length;
   return rolloutSummarySchema.parse({
     ...record,
     soakEndsAt: soakEndsAt === undefined ? undefined : isoTime(soakEndsAt),
     succeeded: targets.filter(([, { status }]) => status === 'succeeded').length,
     failed: failedAmong(targets).length,
+    waiting: waits.length > 0 ? { approval, window: waits.length - approval } : undefined,
     createdAt: isoTime(createdAt),
     finishedAt: finishedAt === undefined ? undefined : isoTime(finishedAt),
   });
