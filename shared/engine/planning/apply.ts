@@ -14,6 +14,7 @@ import { OPERATION_TYPES } from '../workflow/operation-types.ts';
 import { phasesOf } from '../workflow/phases.ts';
 import { assertChecksFitKind, checkNotes } from './checks.ts';
 import { changesOfPath, firstHop, type Hop } from './hops.ts';
+import { outdatedAdvice } from './outdated.ts';
 import {
   planBase,
   planSteps,
@@ -45,17 +46,37 @@ export async function planApply<Wait = never>(
     const wait = await onPoll(poll);
     if (wait !== undefined) return wait;
     const planned = await planFirstHop(application, poll);
-    if (!applied || planned.steps.length === 0) return planned;
+    if (!applied || planned.steps.length === 0) return await withAdvice(application, planned);
     const instead = await planSettings(application, planned.desired.spec);
     const isPreferred = liftsGuard(applied, manifest) || digest === instead?.digest;
-    return instead && (isPreferred || planned.refusal !== undefined) ? instead : planned;
+    return instead && (isPreferred || planned.refusal !== undefined)
+      ? instead
+      : await withAdvice(application, planned);
   } catch (error) {
     if (!(error instanceof SlipwayError)) throw error;
     const fallback = await planSettings(application);
-    if (!fallback || (digest ?? fallback.digest) !== fallback.digest) throw error;
+    if (!fallback || (digest ?? fallback.digest) !== fallback.digest)
+      throw await explained(application, error);
     const note = `The vendor's side could not be planned: ${error.message}`;
     return { ...fallback, notes: [...fallback.notes, note] };
   }
+}
+
+async function withAdvice(application: Application, planned: Planned): Promise<Planned> {
+  const { open } = application.record;
+  // An operation keeps no notes, so one that is planning under its lock is spared the search.
+  if (open && !open.waiting) return planned;
+  // With hops, `desired` is at the first of them.
+  const advice = await outdatedAdvice(application, planned.hops ? undefined : planned.desired);
+  return advice === undefined ? planned : { ...planned, notes: [advice, ...planned.notes] };
+}
+
+/** A driver knows why it cannot go back, but not that the file is merely out of date. */
+async function explained(application: Application, error: SlipwayError): Promise<SlipwayError> {
+  const advice = error.code === 'refused' ? await outdatedAdvice(application) : undefined;
+  return advice === undefined
+    ? error
+    : new SlipwayError(error.code, `${advice}\n${error.message}`, error.details);
 }
 
 async function pollFor(application: Application, onPoll: OnPoll<unknown>): Promise<Poll> {

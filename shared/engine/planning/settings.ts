@@ -10,7 +10,7 @@ import { readOptionalManifest } from '../stored.ts';
 import { OPERATION_TYPES } from '../workflow/operation-types.ts';
 import { planBase, type Application, type Planned } from './plan.ts';
 
-const OPERATIONS_SEARCHED = 200;
+export const OPERATIONS_SEARCHED = 200;
 
 /** Returns undefined if the manifest changes anything else, or nothing. `pinned` is its spec with the driver's pins. */
 export async function planSettings(application: Application, pinned?: Spec): Promise<Planned | undefined> {
@@ -55,7 +55,7 @@ async function hasStoredSpec(
 }
 
 /** A create stores its manifest when it begins. */
-function storedItsManifest({ type, status, steps }: Operation): boolean {
+export function storedItsManifest({ type, status, steps }: Operation): boolean {
   if (OPERATION_TYPES[type].creates)
     return steps.some((step) => step.phase === 'provision' && step.status !== 'skipped');
   const hadManifest = type === 'update' || type === 'upgrade' || type === 'import';
