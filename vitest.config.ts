@@ -4,7 +4,11 @@ import { PATHS } from './infra/paths.ts';
 
 export default defineConfig({
   resolve: {
-    alias: { 'slipway/kind': PATHS.sdk, 'slipway/testing': join(PATHS.root, 'infra', 'testing', 'index.ts') },
+    alias: {
+      'slipway/client': join(PATHS.root, 'cli', 'api', 'index.ts'),
+      'slipway/kind': PATHS.sdk,
+      'slipway/testing': join(PATHS.root, 'infra', 'testing', 'index.ts'),
+    },
   },
   test: {
     include: ['{test,examples}/**/*.test.ts'],

@@ -10,18 +10,22 @@ import { causeOf, errorOfResponse, GatewayRefusal, notSlipway, open, readRespons
 type Callable = Pick<Route, 'method' | 'path' | 'response'> & Partial<Pick<Route, 'query'>>;
 
 /** `/v1/clusters/{name}` gives `{ name: string }`. */
-type ParametersIn<Path> = Path extends `${string}{${infer Name}}${infer Rest}`
+export type ParametersIn<Path> = Path extends `${string}{${infer Name}}${infer Rest}`
   ? Record<Name, string> & ParametersIn<Rest>
   : unknown;
 
 type Input<Target extends Callable> = ParametersIn<Target['path']> & {
   readonly query?: Partial<z.output<Target['query']>>;
   readonly body?: unknown;
+  readonly idempotencyKey?: string;
 };
 
 type ItemOf<Target extends Callable> = z.output<Target['response']> extends Page<infer Item> ? Item : never;
 
+type Listing = Callable & { response: z.ZodType<Page<unknown>> };
+
 interface LooseInput {
+  readonly idempotencyKey?: string;
   readonly [parameter: string]: unknown;
   readonly query?: Record<string, string | number | boolean | undefined>;
 }
@@ -76,19 +80,23 @@ export class Api {
   }
 
   /** Every item of a paged list. */
-  async list<Target extends Callable & { response: z.ZodType<Page<unknown>> }>(
-    route: Target,
-    parameters: ParametersIn<Target['path']> & object,
-  ): Promise<ItemOf<Target>[]> {
+  async list<Target extends Listing>(route: Target, input: Input<Target>): Promise<ItemOf<Target>[]> {
     const items: ItemOf<Target>[] = [];
-    let cursor: string | undefined;
+    for await (const item of this.each(route, input)) items.push(item);
+    return items;
+  }
+
+  /** The same, fetching each page when it is reached. */
+  async *each<Target extends Listing>(route: Target, input: Input<Target>): AsyncGenerator<ItemOf<Target>> {
+    const given = input as LooseInput;
+    const limit = given.query?.limit ?? (route.query?.shape.limit ? PAGE_SIZE : undefined);
+    let cursor = given.query?.cursor;
     do {
-      const input = { ...parameters, query: { limit: PAGE_SIZE, cursor } };
-      const page = (await this.#send(route, input)) as Page<ItemOf<Target>>;
-      items.push(...page.items);
+      const query = { ...given.query, limit, cursor };
+      const page = (await this.#send(route, { ...given, query })) as Page<ItemOf<Target>>;
+      yield* page.items;
       cursor = page.next;
     } while (cursor !== undefined);
-    return items;
   }
 
   /** A caller may hold some grants with a scope and some without, so each route is first tried without. */
@@ -121,7 +129,7 @@ export class Api {
     const headers: Record<string, string> = { accept: 'application/json' };
     if (body !== undefined) headers['content-type'] = 'application/json';
     // One key for all attempts, so that a change whose response was lost is not made twice.
-    if (route.method !== 'GET') headers['idempotency-key'] = crypto.randomUUID();
+    if (route.method !== 'GET') headers['idempotency-key'] = input.idempotencyKey ?? crypto.randomUUID();
 
     return this.retrying(async (endpoint) => {
       const request = { method: route.method, url: urlOf(endpoint, path, route, input), headers, body };
@@ -169,8 +177,14 @@ function unknownParameter(route: object, error: unknown): string | undefined {
   return isUnknown && others.length === 0 ? parameter : undefined;
 }
 
+/** An empty segment, or one of dots, would lead to another route. */
+function segmentOf(name: string, value: unknown): string {
+  if (typeof value === 'string' && !/^\.{0,2}$/.test(value)) return encodeURIComponent(value);
+  throw new SlipwayError('invalid', `The ${name} in a request cannot be ${JSON.stringify(value)}.`);
+}
+
 function urlOf(endpoint: Endpoint, below: string, route: Callable, input: LooseInput): URL {
-  const path = route.path.replace(/\{(\w+)\}/g, (_, name: string) => encodeURIComponent(String(input[name])));
+  const path = route.path.replace(/\{(\w+)\}/g, (_, name: string) => segmentOf(name, input[name]));
   const url = new URL(endpoint.url.replace(/\/+$/, '') + below + path);
   // Not URLSearchParams: it spells a space as `+`, and a signature needs `%20`.
   url.search = Object.entries(input.query ?? {})

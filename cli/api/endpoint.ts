@@ -22,8 +22,8 @@ export function endpointFromEnvironment(): FindEndpoint {
   return () => (endpoint ??= import('./aws-endpoint.ts').then(({ awsEndpoint }) => awsEndpoint(url)));
 }
 
-export function localEndpoint({ url, token }: ServiceAddress): Endpoint {
-  const credentials = { authorization: `Bearer ${token}`, ...userHeader() };
+export function localEndpoint({ url, token }: ServiceAddress, user?: string): Endpoint {
+  const credentials = { authorization: `Bearer ${token}`, ...userHeader(user) };
   return {
     url,
     advice: 'Check that `slipway serve` is still running.',
@@ -32,16 +32,17 @@ export function localEndpoint({ url, token }: ServiceAddress): Endpoint {
 }
 
 /** Everyone on a machine shares one token, so this is what tells an approver from the author. */
-function userHeader(): Record<string, string> {
-  const user = process.env.SLIPWAY_USER;
+function userHeader(given: string | undefined): Record<string, string> {
+  const user = given ?? process.env.SLIPWAY_USER;
   if (!user) return {};
   if (/^[\w.@+-]{1,128}$/.test(user)) return { 'x-slipway-user': user };
-  throw new SlipwayError('invalid', 'SLIPWAY_USER must be a user name or an e-mail address, with no spaces.');
+  const source = given === undefined ? 'SLIPWAY_USER' : "The client's user";
+  throw new SlipwayError('invalid', `${source} must be a user name or an e-mail address, with no spaces.`);
 }
 
-function endpointOfHome(home: Home): Endpoint {
+export function endpointOfHome(home: Home, user?: string): Endpoint {
   const service = findService(home);
-  if (service) return localEndpoint(service);
+  if (service) return localEndpoint(service, user);
   throw new TransientError(
     `The Slipway service is not running for ${home.root}. Start it with \`slipway serve\` (add --sandbox ` +
       'for simulated vendors), or set SLIPWAY_URL to an AWS deployment.',

@@ -1,6 +1,7 @@
 import type { Operation } from '../../shared/model/operation.ts';
 import { ROUTES } from '../../shared/model/routes.ts';
 import { concurrently, type Api } from '../api/client.ts';
+import { isMoving } from '../api/polling.ts';
 import type { Context } from '../context.ts';
 import { canCancel, isCostlyToCancel } from '../effects.ts';
 import { exitCodeOfOperation, type ExitCode } from '../exit.ts';
@@ -32,13 +33,13 @@ export async function follow(
   operations: readonly Operation[],
   outageLimitMs?: number,
 ): Promise<readonly Operation[]> {
-  if (!operations.some(isActive)) return operations;
+  if (!operations.some(isMoving)) return operations;
 
   const { show, close } = liveView(process.stderr) ?? plainView(printProgress);
   const read = (last: Operation): Operation | Promise<Operation> =>
-    isActive(last) ? api.call(ROUTES.getOperation, { id: last.id }) : last;
+    isMoving(last) ? api.call(ROUTES.getOperation, { id: last.id }) : last;
   return poll(operations, {
-    isActive: (all) => all.some(isActive),
+    isActive: (all) => all.some(isMoving),
     refresh: (all) => concurrently(all, read),
     show,
     resumeAdvice,
@@ -46,13 +47,8 @@ export async function follow(
   }).finally(close);
 }
 
-/** A `waiting` operation does not change until someone approves it or its window opens, unless it is cancelled. */
-function isActive({ status, cancelRequested }: Operation): boolean {
-  return status === 'running' || (status === 'waiting' && cancelRequested === true);
-}
-
 function resumeAdvice(operations: readonly Operation[]): string {
-  const active = operations.filter(isActive);
+  const active = operations.filter(isMoving);
   const names = active.map(({ cluster }) => cluster);
   const name = names.length === 1 ? names.join() : 'NAME';
   const orCancel = active.some(canCancel) ? `, or stop it with \`slipway cancel ${name}\`` : '';

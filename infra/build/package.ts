@@ -43,6 +43,7 @@ export async function bundlePackage(): Promise<void> {
       index: 'infra/aws/index.ts',
       kind: PATHS.sdk,
       testing: 'infra/testing/index.ts',
+      client: 'cli/api/index.ts',
       bundler: 'infra/aws/bundler.ts',
       'manifest-checker': 'infra/aws/manifest-checker.ts',
     },

@@ -1,8 +1,9 @@
 import { createHash, createHmac } from 'node:crypto';
 import { afterEach, beforeEach, describe, expect, test, vi } from 'vitest';
-import { awsEndpoint, regionOf } from '../../cli/api/aws-endpoint.ts';
+import { awsEndpoint } from '../../cli/api/aws-endpoint.ts';
 import { Api } from '../../cli/api/client.ts';
 import { localEndpoint } from '../../cli/api/endpoint.ts';
+import { regionOf } from '../../cli/api/signing.ts';
 import { follow } from '../../cli/flows/follow.ts';
 import { requestPlan } from '../../cli/flows/planning.ts';
 import { TransientError } from '../../shared/model/errors.ts';
