@@ -2,24 +2,15 @@ import { OpenApiGeneratorV31, OpenAPIRegistry } from '@asteasolutions/zod-to-ope
 import * as z from 'zod';
 import { KINDS } from '../../shared/kinds/index.ts';
 import { routesOf } from '../../shared/model/kind-routes.ts';
-import { manifestSchema } from '../../shared/model/manifest.ts';
-import { operationSchema } from '../../shared/model/operation.ts';
-import { previewSchema } from '../../shared/model/plan.ts';
 import { problemSchema } from '../../shared/model/routes.ts';
-
-const NAMED = new Map<z.ZodType, z.ZodType>(
-  Object.entries({
-    Manifest: manifestSchema,
-    Operation: operationSchema,
-    Preview: previewSchema,
-    Problem: problemSchema,
-  }).map(([id, schema]) => [schema, schema.meta({ id })]),
-);
-
-const content = (schema, type = 'application/json') => ({ [type]: { schema: NAMED.get(schema) ?? schema } });
+import { namedSchemas } from './openapi-schemas.ts';
 
 export function openApiDocument() {
+  const routes = routesOf(KINDS);
+  const { schemas, referenceTo } = namedSchemas(routes);
+  const content = (schema, type = 'application/json') => ({ [type]: { schema: referenceTo(schema) } });
   const registry = new OpenAPIRegistry();
+  for (const name of Object.keys(schemas).sort()) registry.registerComponent('schemas', name, schemas[name]);
   registry.registerComponent('securitySchemes', 'token', {
     type: 'http',
     scheme: 'bearer',
@@ -31,7 +22,7 @@ export function openApiDocument() {
     name: 'Authorization',
     description: 'On AWS: Signature Version 4 for `execute-api`.',
   });
-  for (const [operationId, route] of Object.entries(routesOf(KINDS))) {
+  for (const [operationId, route] of Object.entries(routes)) {
     const names = [...route.path.matchAll(/\{(\w+)\}/g)].map(([, name]) => [name, z.string()]);
     registry.registerPath({
       operationId,
