@@ -87,11 +87,9 @@ export function namedSchemas(routes: Record<string, Route>) {
   return { schemas, referenceTo: (schema: z.ZodType) => ({ $ref: uri(registry.get(schema)!.id) }) };
 }
 
-/** JSON Schema has no flags for a pattern, and many generators cannot read `\p{…}`. The service still checks these. */
-function override({ zodSchema, jsonSchema }) {
-  const patterns: RegExp[] = [...(zodSchema._zod.bag.patterns ?? [])];
-  if (patterns.some(({ flags, source }) => flags !== '' && source === jsonSchema.pattern))
-    delete jsonSchema.pattern;
+/** Python's tools refuse a document with `\p{…}` in a pattern. The service still checks these. */
+function override({ jsonSchema }) {
+  if (/\\p\{/i.test(jsonSchema.pattern ?? '')) delete jsonSchema.pattern;
 }
 
 function manifestsByKind(anyManifest) {

@@ -19,6 +19,10 @@ test('every reference leads to a named schema that is valid and in use', () => {
   expect(names.filter((name) => !/^[A-Z][A-Za-z0-9]+$/.test(name))).toEqual([]);
 });
 
+test('no pattern needs Unicode classes, which some tools cannot read', () => {
+  expect(JSON.stringify(document)).not.toMatch(/\\p\{/i);
+});
+
 test.each(EXAMPLES)('$file is a Manifest, but not with a field that its kind lacks', ({ manifest }) => {
   expect(faultsOf('Manifest', manifest)).toBeUndefined();
   const mistyped = { ...manifest, spec: { ...manifest.spec, versoin: '1' } };
