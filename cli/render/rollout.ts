@@ -67,8 +67,11 @@ export function renderRollout(rollout: Rollout): string {
 
 /** All that is left of its wave waits for approvals or windows. */
 function isHeldUp({ status, waiting, waves, wave }: Rollout): boolean {
-  const isAtWork = waves[wave]?.some((target) => target.status === 'running' || target.status === 'pending');
-  return status === 'running' && waiting !== undefined && !isAtWork;
+  const has = (wanted: RolloutTarget['status']): boolean =>
+    (waves[wave] ?? []).some((target) => target.status === wanted);
+  return (
+    status === 'running' && waiting !== undefined && has('waiting') && !has('running') && !has('pending')
+  );
 }
 
 export function renderRollouts(rollouts: readonly RolloutSummary[]): string {

@@ -141,7 +141,7 @@ const targetSchema = z.object({
     .omit({ digest: true })
     .extend({ command: z.string().optional().describe('Shows the plan, and approves it.') })
     .optional()
-    .describe('What its operation is waiting for.'),
+    .describe('What its operation, or its rollback, is waiting for.'),
   changes: z.array(changeSchema).optional().describe('In a preview: against the stored manifest.'),
   hops: z
     .array(z.string())

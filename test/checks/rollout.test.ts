@@ -49,6 +49,25 @@ async function startFleet(statuses: number[], names = NAMES) {
 }
 
 describe("a check in a rollout's soak", () => {
+  it('leaves a halted rollout saying that the rollback needs approval', async () => {
+    const { slipway, manifest, roll, settled } = await startFleet([503, 503, 503]);
+    const { lifecycle, ...rest } = manifest('a');
+    const guarded = {
+      ...rest,
+      spec: { ...rest.spec, image_id: 'ami-02' },
+      lifecycle: { ...lifecycle, approval: true },
+    };
+    const halted = await roll({ manifests: [guarded, manifest('b', { image_id: 'ami-02' })] });
+    expect(halted).toMatchObject({ status: 'halted', waiting: { approval: 1 } });
+    expect(halted.waves[0][0].message).toMatch(
+      /^Check "shop" failed.* The rollback needs approval.*approve a`/,
+    );
+
+    const [{ waiting }] = await slipway.history('a');
+    await slipway.request('POST', `/v1/clusters/a/approve?digest=${waiting!.digest}`, undefined, {}, 'other');
+    expect((await settled(halted)).waiting).toBeUndefined();
+  });
+
   it('halts the rollout and rolls the canary back, and a resume tries it again', async () => {
     const { slipway, manifest, roll, settled, images } = await startFleet([200, 503, 200, 503, 503]);
     const [old] = images();

@@ -32,18 +32,20 @@ async function current(runtime: Runtime, stored: RolloutRecord): Promise<Current
 
 /** The record may be a minute old, so the operation is read: no approval is asked for that has been given. */
 async function withWait(runtime: Runtime, state: TargetState): Promise<State> {
-  if (state.status !== 'waiting' || state.operation === undefined) return state;
-  const operation = await findOperation(runtime, state.operation);
-  if (operation?.status === 'running') return { ...state, status: 'running' };
+  const isRollback = state.status === 'unhealthy';
+  const id = isRollback ? state.rollback : state.status === 'waiting' ? state.operation : undefined;
+  const operation = id === undefined ? undefined : await findOperation(runtime, id);
+  if (operation?.status === 'running' && !isRollback) return { ...state, status: 'running' };
   if (!operation?.waiting || operation.cancelRequested) return state;
 
+  const subject = isRollback ? `${state.message} The rollback` : 'It';
   const { until } = operation.waiting;
   if (operation.waiting.for === 'window') {
-    const message = `It starts when the maintenance window opens${until ? `, at ${until}` : ''}.`;
+    const message = `${subject} starts when the maintenance window opens${until ? `, at ${until}` : ''}.`;
     return { ...state, waiting: { for: 'window', until }, message };
   }
   const command = `slipway approve ${operation.cluster}`;
-  const message = `It needs approval: someone who did not ask for it runs \`${command}\`.`;
+  const message = `${subject} needs approval: someone who did not ask for it runs \`${command}\`.`;
   return { ...state, waiting: { for: 'approval', command }, message };
 }
 
