@@ -1,10 +1,8 @@
-import { setTimeout as sleep } from 'node:timers/promises';
-import { SlipwayError } from '../../shared/model/errors.ts';
 import type { Manifest } from '../../shared/model/manifest.ts';
-import type { Plan, Preview } from '../../shared/model/plan.ts';
+import type { Plan } from '../../shared/model/plan.ts';
 import { ROUTES, type QueryOf } from '../../shared/model/routes.ts';
 import type { Api } from '../api/client.ts';
-import { pollDelay } from './polling.ts';
+import { requestPreview } from '../api/previews.ts';
 
 /** Query parameters, including those for the kinds' flags. */
 export type ApplyFlags = Pick<QueryOf<'apply'>, 'replace' | 'retry' | 'now' | 'waive'>;
@@ -16,50 +14,8 @@ export interface Proposal {
   readonly flags: ApplyFlags;
 }
 
-/** Someone is waiting for a plan, so a vendor that is unavailable gets only a moment to recover. */
-const PAUSES_SECONDS = [0.5, 1, 2];
-const LONGEST_PAUSE_SECONDS = 10;
-/** No Lambda runs longer, so a plan that is still pending by then has been lost. */
-const PLANNING_LIMIT_MS = 15 * 60_000;
-
 export function requestPlan(api: Api, manifest: Manifest, query: QueryOf<'plan'>): Promise<Plan> {
   return requestPreview(api, 'plan', () =>
     api.call(ROUTES.plan, { name: manifest.name, query, body: manifest }),
   );
-}
-
-/** Starts a preview and waits for its result, starting it again if the vendor is briefly unavailable. */
-export async function requestPreview<Part extends 'plan' | 'drift' | 'readiness'>(
-  api: Api,
-  part: Part,
-  start: () => Promise<Preview>,
-): Promise<NonNullable<Preview[Part]>> {
-  for (let attempt = 0; ; attempt += 1) {
-    const preview = await settled(api, await start());
-    const result = preview[part];
-    if (result) return result;
-
-    const { error, errorCode, existingId, existingVersion, retryAfterSeconds = 0 } = preview;
-    const pause = PAUSES_SECONDS[attempt];
-    if (errorCode !== 'unavailable' || pause === undefined || retryAfterSeconds > LONGEST_PAUSE_SECONDS) {
-      throw new SlipwayError(errorCode ?? 'internal', error ?? "Planning failed. See the service's log.", {
-        existingId,
-        existingVersion,
-      });
-    }
-    await sleep(Math.max(pause, retryAfterSeconds) * 1000);
-  }
-}
-
-async function settled(api: Api, started: Preview): Promise<Preview> {
-  const startedAt = Date.now();
-  let preview = started;
-  while (preview.status === 'pending') {
-    if (Date.now() - startedAt > PLANNING_LIMIT_MS) {
-      throw new SlipwayError('internal', "Planning never finished. See the service's log, and try again.");
-    }
-    await sleep(pollDelay(startedAt));
-    preview = await api.call(ROUTES.getPlan, { id: preview.id });
-  }
-  return preview;
 }

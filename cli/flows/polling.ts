@@ -2,8 +2,6 @@ import { pollUntilInactive, type Subject } from '../api/polling.ts';
 import { Interrupted, interruptibly } from '../exit.ts';
 import { scrub } from '../render/text.ts';
 
-export { pollDelay } from '../api/polling.ts';
-
 /** Polls until the subject is no longer active or Ctrl-C is pressed. `show` gets a copy that is safe on a terminal. */
 export function poll<State extends object>(initial: State, subject: Subject<State>): Promise<State> {
   let latest = initial;
