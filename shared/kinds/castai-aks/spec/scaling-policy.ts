@@ -69,7 +69,10 @@ const resourceFields = z.strictObject({
 });
 export type ResourcePolicy = z.infer<typeof resourceFields>;
 
-function resourceSchema(usual: ResourcePolicy['function'], overhead: number): z.ZodType<ResourcePolicy> {
+function resourceSchema(
+  usual: ResourcePolicy['function'],
+  overhead: number,
+): z.ZodPrefault<z.ZodType<ResourcePolicy, Partial<z.input<typeof resourceFields>>>> {
   const { shape } = resourceFields;
   const fields = resourceFields.extend({
     function: shape.function.default(usual),

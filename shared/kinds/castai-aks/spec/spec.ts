@@ -105,7 +105,7 @@ function checkReferences(spec: Spec, context: z.RefinementCtx): void {
   }
 }
 
-export const specSchema: z.ZodType<Spec> = fields.superRefine(checkReferences);
+export const specSchema = fields.superRefine(checkReferences);
 
 /** The changes to these fields since the spec was last applied. */
 export function editsOf(

@@ -5,7 +5,9 @@ import { configOf, documentProblem, storageOf } from '../config.ts';
 import { VERSION } from '../versions.ts';
 import { hostSchema, isController, labelOf, type Host } from './host.ts';
 
-function yamlSchema(most: number): z.ZodType<string | Record<string, unknown>> {
+function yamlSchema(
+  most: number,
+): z.ZodUnion<readonly [z.ZodString, z.ZodRecord<z.ZodString, z.ZodUnknown>]> {
   return z.union([z.string(), z.record(z.string(), z.unknown())]).superRefine((value, context) => {
     const message = documentProblem(value, most);
     if (message !== undefined) context.addIssue({ code: 'custom', message });

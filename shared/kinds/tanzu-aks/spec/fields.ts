@@ -1,6 +1,6 @@
 import * as z from 'zod';
 
-type Optional<Value> = z.ZodOptional<z.ZodType<Value>>;
+type Optional<Value, Input = Value> = z.ZodOptional<z.ZodType<Value, Input>>;
 
 export const nonEmpty = z.string().min(1);
 export const textMap = z.record(nonEmpty, z.string());
@@ -16,6 +16,9 @@ export function optionalEnum<const Value extends string>(
   return z.enum(values).optional().describe(description);
 }
 
-export function optionalList<Item>(item: z.ZodType<Item>, description: string): Optional<Item[]> {
+export function optionalList<Item, Input>(
+  item: z.ZodType<Item, Input>,
+  description: string,
+): Optional<Item[], Input[]> {
   return z.array(item).optional().describe(description);
 }
