@@ -1,5 +1,6 @@
 import type { Argument, Command, Option } from 'commander';
 import * as z from 'zod';
+import type { Attribution } from '../shared/model/attribution.ts';
 import { SlipwayError } from '../shared/model/errors.ts';
 import { Api } from './api/client.ts';
 import { endpointFromEnvironment } from './api/endpoint.ts';
@@ -7,9 +8,12 @@ import { Interrupted, type ExitCode } from './exit.ts';
 import { printable, printableJson, scrub } from './render/text.ts';
 import { hasTerminal, printProgress, printResult } from './terminal.ts';
 
-export const OUTPUT_FORMATS = ['text', 'json', 'markdown'] as const;
+export const OUTPUT_FORMATS = ['text', 'json', 'markdown', 'csv'] as const;
 
-const globalOptionsSchema = z.object({ output: z.enum(OUTPUT_FORMATS), yes: z.boolean().default(false) });
+const globalOptionsSchema = z.object({
+  output: z.enum(OUTPUT_FORMATS),
+  yes: z.boolean().default(false),
+});
 
 export type OutputFormat = (typeof OUTPUT_FORMATS)[number];
 
@@ -19,6 +23,8 @@ export interface CommandDefinition {
   readonly takes?: () => (Argument | Option | Option[])[];
   /** The output formats that it has beside text and JSON. */
   readonly formats?: readonly OutputFormat[];
+  /** It is recorded in the history or the audit, so it takes `--message` and `--on-behalf-of`. */
+  readonly isRecorded?: boolean;
   readonly subcommands?: Commands;
   /** For anything else that commander offers. It runs after the subcommands have been added. */
   readonly configure?: (command: Command) => void;
@@ -39,7 +45,7 @@ function sayOnce(): (reason: string) => void {
 
 /** What every command is given: the API, and the options that all commands share. */
 export class Context {
-  readonly api: Api = new Api(endpointFromEnvironment(), sayOnce());
+  readonly api: Api;
   readonly command: Command;
   readonly output: OutputFormat;
   readonly wantsJson: boolean;
@@ -47,13 +53,15 @@ export class Context {
   readonly waits: boolean;
   readonly #assumesYes: boolean;
 
-  constructor(command: Command, formats: readonly OutputFormat[] = []) {
+  constructor(command: Command, { formats = [] }: Pick<CommandDefinition, 'formats'> = {}) {
     const { output, yes } = globalOptionsSchema.parse(command.optsWithGlobals());
     if (!['text', 'json', ...formats].includes(output))
       throw new SlipwayError(
         'invalid',
         `\`${command.name()}\` cannot print ${output}. Use -o text or -o json.`,
       );
+    const { message, onBehalfOf } = command.optsWithGlobals<Attribution>();
+    this.api = new Api(endpointFromEnvironment(), sayOnce(), { message, onBehalfOf });
     this.command = command;
     this.output = output;
     this.wantsJson = output === 'json';

@@ -30,9 +30,16 @@ export function isMissing(outcome: Outcome): outcome is Missing {
   return 'isManifestMissing' in outcome;
 }
 
+/** An earlier apply asked for this very change, and another would do nothing to it. */
+export function isStillWaiting(outcome: Outcome): boolean {
+  return isPlan(outcome) && outcome.waiting !== undefined && !outcome.waiting.isHurried;
+}
+
 /** What a reviewer must not overlook. `plan --fail-on` takes these names. */
 export const CONCERNS = {
   refused: (outcome: Outcome): boolean => isPlan(outcome) && outcome.refusal !== undefined,
-  destructive: (outcome: Outcome): boolean => isPlan(outcome) && destroys(outcome),
+  // A change that is waiting was reviewed when it was asked for, and must not fail everyone else's checks.
+  destructive: (outcome: Outcome): boolean =>
+    isPlan(outcome) && !isStillWaiting(outcome) && destroys(outcome),
 } as const;
 export type Concern = keyof typeof CONCERNS;

@@ -3,12 +3,14 @@ import { join } from 'node:path';
 import { Command, Option } from 'commander';
 import * as z from 'zod';
 import { PATHS } from '../infra/paths.ts';
+import { audit } from './commands/audit.ts';
 import { CLUSTER_VERBS } from './commands/cluster-verbs.ts';
 import { connection } from './commands/connection.ts';
 import { doctor, drift, get, history, kubeconfig, logs, wait } from './commands/inspection.ts';
 import { init, render, schema, validate } from './commands/manifests.ts';
 import { convert, exportCluster, importClusters } from './commands/migration.ts';
-import { approve, cancel, retry } from './commands/operations.ts';
+import { approve, cancel, reject, retry } from './commands/operations.ts';
+import { attributionOptions } from './commands/options.ts';
 import { apply, plan } from './commands/plans.ts';
 import { queryCommands } from './commands/queries.ts';
 import { readiness } from './commands/readiness.ts';
@@ -24,7 +26,7 @@ export function buildProgram(): Command {
     .description('Create, change, upgrade and delete clusters as durable workflows.')
     .version(packageVersion(), '-V, --version', 'print the version')
     .addOption(
-      new Option('-o, --output <format>', 'how to print results; markdown is for `plan`')
+      new Option('-o, --output <format>', 'how to print results; markdown is for `plan`, and csv for `audit`')
         .choices(OUTPUT_FORMATS)
         .default('text'),
     )
@@ -57,13 +59,20 @@ export function buildProgram(): Command {
   addCommands(program.commandsGroup('Inspect clusters:'), {
     get,
     history,
+    ...newer({ audit }),
     wait,
     ...newer({ logs, readiness }),
     drift,
     kubeconfig,
     ui,
   });
-  addCommands(program.commandsGroup('Act on a cluster:'), { approve, cancel, retry, ...CLUSTER_VERBS });
+  addCommands(program.commandsGroup('Act on a cluster:'), {
+    approve,
+    reject,
+    cancel,
+    retry,
+    ...CLUSTER_VERBS,
+  });
   // Added separately, so that a query with the name of another command is refused and does not replace it.
   addCommands(program, queries);
   addCommands(program.commandsGroup('Other:'), { sandbox });
@@ -71,11 +80,10 @@ export function buildProgram(): Command {
 }
 
 function addCommands(parent: Command, commands: Commands): void {
-  for (const [name, { description, takes, formats, subcommands = {}, configure, run }] of Object.entries(
-    commands,
-  )) {
+  for (const [name, definition] of Object.entries(commands)) {
+    const { description, takes, isRecorded, subcommands = {}, configure, run } = definition;
     const command = parent.command(name).description(description);
-    for (const parameter of takes?.().flat() ?? []) {
+    for (const parameter of [takes?.() ?? [], isRecorded ? attributionOptions() : []].flat(2)) {
       if (parameter instanceof Option) command.addOption(parameter);
       else command.addArgument(parameter);
     }
@@ -83,7 +91,7 @@ function addCommands(parent: Command, commands: Commands): void {
     configure?.(command);
     if (!run) continue;
     command.action(async (...args: unknown[]) => {
-      const code = await run(new Context(command, formats), ...(args as never[]));
+      const code = await run(new Context(command, definition), ...(args as never[]));
       if (typeof code === 'number') process.exitCode = code;
     });
   }

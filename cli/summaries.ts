@@ -13,6 +13,16 @@ export const SCHEDULED_ACTIONS: Record<Scheduled['action'], string> = {
   backup: 'backup',
 };
 
+export type Decision = NonNullable<Operation['decisions']>[number];
+
+export const DECISIONS: Record<Decision['action'], string> = {
+  approve: 'approved',
+  reject: 'rejected',
+  cancel: 'cancelled',
+  hurry: 'hurried',
+  supersede: 'superseded',
+};
+
 /** Routine drift checks and backups must not hide a stop or a delete. */
 export function nextScheduled({ scheduled }: Cluster): Scheduled | undefined {
   return scheduled.find(({ action }) => action !== 'drift' && action !== 'backup') ?? scheduled[0];

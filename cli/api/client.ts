@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import pLimit from 'p-limit';
 import type * as z from 'zod';
+import type { Attribution } from '../../shared/model/attribution.ts';
 import { SlipwayError, TransientError } from '../../shared/model/errors.ts';
 import { ROUTES, type Page, type Route } from '../../shared/model/routes.ts';
 import type { Endpoint, FindEndpoint } from './endpoint.ts';
@@ -61,7 +62,11 @@ export class Api {
   /** Told why a request is taking long. */
   readonly onWait: ((reason: string) => void) | undefined;
 
-  constructor(findEndpoint: FindEndpoint, onWait?: (reason: string) => void) {
+  /** Sent with every request whose route records it. */
+  readonly #attribution: Attribution;
+
+  constructor(findEndpoint: FindEndpoint, onWait?: (reason: string) => void, attribution: Attribution = {}) {
+    this.#attribution = attribution;
     this.onWait = onWait;
     this.findEndpoint = findEndpoint;
   }
@@ -70,7 +75,7 @@ export class Api {
     route: Target,
     input: Input<Target>,
   ): Promise<z.output<Target['response']>> {
-    const given = input as LooseInput;
+    const given = this.#attributed(route, input as LooseInput);
     const result = await this.#send(route, given).catch((error: unknown) => {
       const parameter = unknownParameter(route, error);
       if (parameter === undefined) throw error;
@@ -97,6 +102,12 @@ export class Api {
       yield* page.items;
       cursor = page.next;
     } while (cursor !== undefined);
+  }
+
+  #attributed(route: Callable, input: LooseInput): LooseInput {
+    if (!route.query?.shape.on_behalf_of) return input;
+    const { message, onBehalfOf } = this.#attribution;
+    return { ...input, query: { message, on_behalf_of: onBehalfOf, ...input.query } };
   }
 
   /** A caller may hold some grants with a scope and some without, so each route is first tried without. */

@@ -14,7 +14,7 @@ import { withOverrides } from '../render/operation.ts';
 import { markOf } from '../render/status.ts';
 import { ago, dueIn, printable, size, table } from '../render/text.ts';
 import { printProgress } from '../terminal.ts';
-import { flagsGiven, kindOptions, NOW, queryOf, RESTORE_BACKUP, type Overrides } from './flags.ts';
+import { flagsGiven, kindOptions, NOW, queryOf, RESTORE_BACKUP, SUPERSEDE, type Overrides } from './flags.ts';
 import { checkedOption, CLUSTER, nameArgument, noWaitOption, selectorOption } from './options.ts';
 
 interface VerbOptions extends Overrides {
@@ -40,6 +40,7 @@ const ONLY = checkedOption('--only <credential>', 'just this credential', ROUTES
 export const CLUSTER_VERBS: Commands = {
   backup: {
     description: 'Take a backup of a cluster, or list or download its backups',
+    isRecorded: true,
     takes: () => [
       nameArgument("the cluster's name", '[name]'),
       selectorOption('back up each cluster with these labels instead').conflicts(['list', 'download', 'out']),
@@ -66,36 +67,43 @@ export const CLUSTER_VERBS: Commands = {
   },
   stop: {
     description: 'Stop a cluster, keeping its data',
-    takes: () => [CLUSTER, NOW, noWaitOption()],
+    isRecorded: true,
+    takes: () => [CLUSTER, NOW, SUPERSEDE, noWaitOption()],
     run: requesting('stop', (cluster) => `stop ${cluster}`),
   },
   start: {
     description: 'Start a stopped cluster',
+    isRecorded: true,
     takes: () => [CLUSTER, noWaitOption()],
     run: requesting('start'),
   },
   rollback: {
     description: 'Roll back the last upgrade, where the vendor allows it',
-    takes: () => [CLUSTER, RESTORE_BACKUP, ...kindOptions(), NOW, noWaitOption()],
+    isRecorded: true,
+    takes: () => [CLUSTER, RESTORE_BACKUP, ...kindOptions(), NOW, SUPERSEDE, noWaitOption()],
     run: requesting('rollback', rollbackProposal),
   },
   restore: {
     description: 'Restore a backup, losing what was written since',
-    takes: () => [CLUSTER, BACKUP, ...kindOptions(), NOW, noWaitOption()],
+    isRecorded: true,
+    takes: () => [CLUSTER, BACKUP, ...kindOptions(), NOW, SUPERSEDE, noWaitOption()],
     run: requesting('restore', (cluster, { backup }) => PROPOSALS.restore(cluster, backup)),
   },
   rotate: {
     description: 'Replace the credentials that Slipway made for a cluster',
-    takes: () => [CLUSTER, ONLY, NOW, noWaitOption()],
+    isRecorded: true,
+    takes: () => [CLUSTER, ONLY, NOW, SUPERSEDE, noWaitOption()],
     run: requesting('rotate', (cluster, { only }) => `replace the ${only ?? 'credentials'} of ${cluster}`),
   },
   delete: {
     description: 'Delete a cluster at its vendor',
-    takes: () => [CLUSTER, ...kindOptions(), NOW, noWaitOption()],
+    isRecorded: true,
+    takes: () => [CLUSTER, ...kindOptions(), NOW, SUPERSEDE, noWaitOption()],
     run: requesting('delete', PROPOSALS.delete),
   },
   forget: {
     description: 'Stop managing a cluster, without touching it',
+    isRecorded: true,
     takes: () => [CLUSTER, noWaitOption()],
     run: requesting('forget', async (name, _options, { api }) => {
       const { describeLosses } = await import('../flows/forgetting.ts');

@@ -13,6 +13,7 @@ const CONNECTION = nameArgument("the connection's name");
 
 const set: CommandDefinition = {
   description: 'Store a connection, or rotate its credentials',
+  isRecorded: true,
   takes: () => [
     CONNECTION,
     new Option('-f, --file <path>', 'a YAML or JSON file, or - for standard input').makeOptionMandatory(),
@@ -29,6 +30,7 @@ const set: CommandDefinition = {
 
 const addSecret: CommandDefinition = {
   description: 'Add or rotate one secret, leaving the rest of the connection alone',
+  isRecorded: true,
   takes: () => [
     CONNECTION,
     new Argument('<secret>', 'the NAME of ${secret:NAME}').argParser(
@@ -51,6 +53,7 @@ const list: CommandDefinition = {
 
 const remove: CommandDefinition = {
   description: 'Delete a connection that no cluster uses',
+  isRecorded: true,
   takes: () => [CONNECTION],
   async run(context, name: string) {
     const deleted = await context.api.call(ROUTES.deleteConnection, { name });

@@ -8,7 +8,14 @@ import type { ApplyFlags } from '../flows/planning.ts';
 import { KINDS } from '../kinds.ts';
 import { meeting, repeatable } from './options.ts';
 
-export const NOW = new Option('--now', 'do not wait for the maintenance window; this is recorded');
+export const NOW = new Option(
+  '--now',
+  'do not wait for the maintenance window, or hurry this change if it waits; this is recorded',
+);
+export const SUPERSEDE = new Option(
+  '--supersede',
+  'withdraw a different change that is waiting, and take its place',
+);
 export const RESTORE_BACKUP = new Option(
   '--restore-backup',
   'allow restoring the backup from before the upgrade, losing later writes',
@@ -42,6 +49,7 @@ export function flagsGiven(options: Overrides): Flags {
   );
   return {
     now: options.now,
+    supersede: options.supersede,
     restoreBackup: options.restoreBackup,
     waive: options.waive,
     ...Object.fromEntries(lists),

@@ -8,7 +8,7 @@ import type { CommandDefinition, Context } from '../context.ts';
 import { wasRefused } from '../effects.ts';
 import { EXIT, worstOf, type ExitCode } from '../exit.ts';
 import { conclude, recentOperations } from '../flows/follow.ts';
-import { requestPreview } from '../flows/planning.ts';
+import { requestPreview } from '../api/previews.ts';
 import { assertMatched, assertNotBoth, selectClusters } from '../flows/selecting.ts';
 import { KINDS } from '../kinds.ts';
 import { renderCluster, renderClusters } from '../render/cluster.ts';
@@ -151,6 +151,7 @@ function detailedCodeOf({ status, health }: DriftReport): ExitCode {
 
 export const kubeconfig: CommandDefinition = {
   description: "Fetch an administrator's kubeconfig",
+  isRecorded: true,
   takes: () => [
     CLUSTER,
     new Option('--out <file>', 'write it to this file, readable by you alone, replacing what is there'),

@@ -66,6 +66,7 @@ export const convert: CommandDefinition = {
 
 export const importClusters: CommandDefinition = {
   description: 'Adopt existing clusters, changing nothing at the vendor',
+  isRecorded: true,
   takes: () => [
     manifestsOption(),
     checkedOption('--id <id>', "the vendor's id of the manifest's cluster", ROUTES.import.query.shape.id),

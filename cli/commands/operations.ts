@@ -8,7 +8,7 @@ import { ROUTES } from '../../shared/model/routes.ts';
 import type { Flags } from '../../shared/model/services.ts';
 import type { CommandDefinition, Context } from '../context.ts';
 import { isCostlyToCancel, isLeftMidway, RETRY_HISTORY, retryOf } from '../effects.ts';
-import { EXIT } from '../exit.ts';
+import { EXIT, type ExitCode } from '../exit.ts';
 import { conclude, recentOperations } from '../flows/follow.ts';
 import { renderRequest, renderWait, withOverrides } from '../render/operation.ts';
 import { renderWork } from '../render/plan.ts';
@@ -23,10 +23,11 @@ import {
   waiveOption,
   type Overrides,
 } from './flags.ts';
-import { checkedOption, CLUSTER, noWaitOption } from './options.ts';
+import { checkedOption, CLUSTER, noWaitOption, onBehalfOfOption } from './options.ts';
 
 export const approve: CommandDefinition = {
   description: "Review and approve someone else's waiting operation",
+  isRecorded: true,
   takes: () => [
     CLUSTER,
     checkedOption(
@@ -56,25 +57,67 @@ export const approve: CommandDefinition = {
   },
 };
 
-export const cancel: CommandDefinition = {
-  description: 'Cancel the open operation, saying first what that will do',
-  takes: () => [CLUSTER, noWaitOption()],
-  async run(context, name: string) {
-    await warnOfCancel(context, name);
-    return conclude(context, await context.api.call(ROUTES.cancel, { name }), ({ status }) => {
-      if (status === 'succeeded') printProgress('The cancel came too late to stop it.');
-      const hasFailed = status === 'succeeded' || status === 'failed' || status === 'needs-attention';
-      return hasFailed ? EXIT.failure : EXIT.success;
-    });
+export const reject: CommandDefinition = {
+  description: 'Review and reject a waiting operation, with a reason',
+  takes: () => [
+    CLUSTER,
+    checkedOption(
+      '--reason, --message <text>',
+      'why; its author is told',
+      ROUTES.reject.query.shape.message,
+    ).makeOptionMandatory(),
+    onBehalfOfOption(),
+    checkedOption(
+      '--digest <digest>',
+      'reject only the plan with this digest',
+      ROUTES.reject.query.shape.digest,
+    ),
+    noWaitOption(),
+  ],
+  async run(context, name: string, options: { digest?: string }) {
+    const [operation] = await recentOperations(context.api, name, 1);
+    if (!operation?.waiting) throw new SlipwayError('refused', `${name} has no change that is waiting.`);
+    printProgress(`${renderRequest(scrub(operation))}\n`);
+    await context.confirm(`reject this ${operation.type} of ${name}`);
+    const query = { digest: options.digest ?? operation.waiting.digest };
+    return conclude(context, await context.api.call(ROUTES.reject, { name, query }), exitCodeOfStopping);
   },
 };
 
+export const cancel: CommandDefinition = {
+  description: 'Cancel the open operation, saying first what that will do',
+  isRecorded: true,
+  takes: () => [
+    CLUSTER,
+    checkedOption(
+      '--operation <id>',
+      'just this operation, such as a backup that is passing a waiting change',
+      ROUTES.cancel.query.shape.operation,
+    ),
+    noWaitOption(),
+  ],
+  async run(context, name: string, { operation }: { operation?: string }) {
+    await warnOfCancel(context, name, operation);
+    const cancelled = await context.api.call(ROUTES.cancel, { name, query: { operation } });
+    return conclude(context, cancelled, exitCodeOfStopping);
+  },
+};
+
+function exitCodeOfStopping({ status }: Operation): ExitCode {
+  if (status === 'succeeded') printProgress('The cancel came too late to stop it.');
+  const hasFailed = status === 'succeeded' || status === 'failed' || status === 'needs-attention';
+  return hasFailed ? EXIT.failure : EXIT.success;
+}
+
 /** Prints what cancelling now would do. It prompts only on a terminal: a script's cancel always goes ahead. */
-async function warnOfCancel(context: Context, name: string): Promise<void> {
+async function warnOfCancel(context: Context, name: string, id: string | undefined): Promise<void> {
   let agreed: Operation | undefined;
   // The operation continues during the prompt, so it is read again afterwards.
   for (;;) {
-    const [operation] = await recentOperations(context.api, name, 1);
+    const [operation] =
+      id === undefined
+        ? await recentOperations(context.api, name, 1)
+        : [await context.api.call(ROUTES.getOperation, { id })];
     if (agreed && operation?.id !== agreed.id) {
       throw new SlipwayError(
         'refused',
@@ -95,6 +138,7 @@ async function warnOfCancel(context: Context, name: string): Promise<void> {
 
 export const retry: CommandDefinition = {
   description: "Continue a cluster's newest operation; after a failed rollback, go forward to the upgrade",
+  isRecorded: true,
   takes: () => [CLUSTER, RESTORE_BACKUP, waiveOption(), ...kindOptions(), NOW, noWaitOption()],
   async run(context, name: string, options: Overrides) {
     const history = await historyToRetry(context, name);
@@ -125,6 +169,10 @@ async function historyToRetry({ api }: Context, name: string): Promise<Operation
     history.push(...page.items.filter((each) => isOpen(each) || each.requestedBy !== 'schedule:backup'));
     cursor = page.next;
   } while (cursor !== undefined && history.length < RETRY_HISTORY);
+  // A stop or a start that has passed a waiting change, and failed, can be retried beside it.
+  const [first, second] = history;
+  const hasPassed = first?.waiting && second && !isOpen(second) && second.createdAt > first.createdAt;
+  if (hasPassed && second.status !== 'succeeded') return history.slice(1);
   if (history[0]?.type !== 'forget' || history[0].status !== 'succeeded') return history;
 
   // A cluster that was forgotten, and then restored by `state import`, continues from where it was exported.

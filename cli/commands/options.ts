@@ -1,6 +1,7 @@
 /** Arguments and options that several commands share. One that a command modifies is made by a function. */
 import { Argument, InvalidArgumentError, Option } from 'commander';
 import * as z from 'zod';
+import { attributionShape } from '../../shared/model/attribution.ts';
 import { nameSchema } from '../../shared/model/fields.ts';
 import { rolloutRequestSchema } from '../../shared/model/rollout.ts';
 import { check } from '../../shared/model/validation.ts';
@@ -53,6 +54,18 @@ export function selectorOption(description: string): Option {
     `${description}, such as env=prod,tier!=db`,
     rolloutRequestSchema.shape.selector,
   );
+}
+
+export function attributionOptions(): Option[] {
+  return [
+    checkedOption('--message <text>', 'why; it is kept in the history', attributionShape.message),
+    onBehalfOfOption(),
+  ];
+}
+
+export function onBehalfOfOption(): Option {
+  const description = 'the person behind this request, who then cannot approve it';
+  return checkedOption('--on-behalf-of <person>', description, attributionShape.on_behalf_of);
 }
 
 export function noWaitOption(): Option {

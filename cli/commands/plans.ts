@@ -17,7 +17,7 @@ import { withOverrides } from '../render/operation.ts';
 import { renderPlans } from '../render/plan.ts';
 import { count, printable, scrub, someOf } from '../render/text.ts';
 import { printError, printProgress } from '../terminal.ts';
-import { kindOptions, NOW, queryOf, waiveOption, type Overrides } from './flags.ts';
+import { kindOptions, NOW, queryOf, SUPERSEDE, waiveOption, type Overrides } from './flags.ts';
 import { manifestsOption } from './manifests.ts';
 import { meeting, noWaitOption, selectorOption } from './options.ts';
 
@@ -61,6 +61,7 @@ export const plan: CommandDefinition = {
     new Option('--detailed-exitcode', 'exit with 3 when there are changes'),
     REPLACE,
     RETRY,
+    SUPERSEDE,
     waiveOption(),
     ...kindOptions(),
     NOW,
@@ -103,12 +104,14 @@ function concernIn(outcomes: readonly Outcome[], concern: Concern): SlipwayError
 
 export const apply: CommandDefinition = {
   description: 'Create, change or upgrade clusters to match their manifests',
+  isRecorded: true,
   takes() {
     const planning = [
       ...manifestsOption(),
       selectorOption(SELECTED),
       REPLACE,
       RETRY,
+      SUPERSEDE,
       waiveOption(),
       ...kindOptions(),
     ];
@@ -144,7 +147,9 @@ export const apply: CommandDefinition = {
       context.print([], () => (obstacles.length > 0 ? 'Nothing was applied.' : 'There is nothing to apply.'));
       return report(obstacles);
     }
-    await context.confirm(summarize(changing));
+    // Asking again for a change that is waiting only returns its operation.
+    const taking = changing.filter(({ plan, flags }) => !plan.waiting || flags.now);
+    if (taking.length > 0) await context.confirm(summarize(taking));
     const started = await startProposals(context.api, changing);
     const code = await concludeEach(context, started, 'could not be applied');
     // Last, so that what was left out is not lost above the progress of the rest.

@@ -6,7 +6,7 @@ import { parseSelector } from '../../shared/model/selector.ts';
 import { concurrently } from '../api/client.ts';
 import type { CommandDefinition, Context } from '../context.ts';
 import { EXIT, worstOf, type ExitCode } from '../exit.ts';
-import { requestPreview } from '../flows/planning.ts';
+import { requestPreview } from '../api/previews.ts';
 import { renderReadiness } from '../render/readiness.ts';
 import { indent, paint } from '../render/text.ts';
 import { waiveOption } from './flags.ts';

@@ -39,6 +39,7 @@ const SUBCOMMANDS: Commands = {
   },
   cancel: {
     description: 'Start no more of its operations; those under way run to their end',
+    isRecorded: true,
     takes: () => [ID],
     async run(context, id: string) {
       context.print(await context.api.call(ROUTES.cancelRollout, { id }), renderRollout);
@@ -46,6 +47,7 @@ const SUBCOMMANDS: Commands = {
   },
   resume: {
     description: 'Go on with a halted or cancelled rollout, trying its failures again',
+    isRecorded: true,
     takes: () => [ID, new Option('--skip-failed', 'leave the failures out instead'), noWaitOption()],
     async run(context, id: string, { skipFailed }: { skipFailed?: boolean }) {
       const query = { skip_failed: skipFailed };
@@ -56,6 +58,7 @@ const SUBCOMMANDS: Commands = {
 
 export const rollout: CommandDefinition = {
   description: 'Make one change to many clusters: a canary first, then waves',
+  isRecorded: true,
   takes: () => [
     checkedOption(
       '--selector <selector>',

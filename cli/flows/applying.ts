@@ -32,12 +32,12 @@ export function startProposals(
   return forEachCluster(
     proposals,
     ({ manifest }) => manifest.name,
-    ({ manifest, flags, plan: { digest, generation, type } }) =>
-      api.call(ROUTES.apply, {
-        name: manifest.name,
-        query: { ...flags, digest, generation, type },
-        body: manifest,
-      }),
+    ({ manifest, flags, plan: { digest, generation, type, waiting } }) => {
+      // Only read, so that a change that has been rejected since the plan is not asked for again.
+      if (waiting && !flags.now) return api.call(ROUTES.getOperation, { id: waiting.operation });
+      const query = { ...flags, digest, generation, type };
+      return api.call(ROUTES.apply, { name: manifest.name, query, body: manifest });
+    },
   );
 }
 

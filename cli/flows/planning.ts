@@ -5,7 +5,7 @@ import type { Api } from '../api/client.ts';
 import { requestPreview } from '../api/previews.ts';
 
 /** Query parameters, including those for the kinds' flags. */
-export type ApplyFlags = Pick<QueryOf<'apply'>, 'replace' | 'retry' | 'now' | 'waive'>;
+export type ApplyFlags = Pick<QueryOf<'apply'>, 'replace' | 'retry' | 'now' | 'supersede' | 'waive'>;
 
 /** A plan, with all that it takes to apply it. */
 export interface Proposal {

@@ -24,6 +24,7 @@ const savedPlansSchema = z.object({
           replace: z.boolean(),
           retry: z.boolean(),
           now: z.boolean(),
+          supersede: z.boolean(),
           waive: z.array(z.string()),
           ...flagParameters(KINDS),
         })

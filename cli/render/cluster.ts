@@ -11,17 +11,19 @@ export function renderClusters(clusters: readonly Cluster[]): string {
   return table(
     ['NAME', 'KIND', 'STATUS', 'VERSION', 'DRIFT', 'HEALTH', 'NEXT', 'UPDATED', 'LABELS', 'DETAIL'],
     clusters.map((cluster) => {
-      const { name, kind, status, drift, health, updatedAt, labels } = cluster;
+      const { name, kind, drift, health, updatedAt, labels } = cluster;
       const next = nextScheduled(cluster);
       return [
         name,
         kind,
-        paintStatus(status),
+        renderStatus(cluster),
         // If health is known, the version comes from the same check, so its age is not repeated.
         renderVersion(cluster, health.status === 'unknown'),
         drift ? withAge(paintStatus(drift.status), drift.checkedAt) : '',
         withAge(paintHealth(health), health.checkedAt),
-        next ? `${SCHEDULED_ACTIONS[next.action]} ${dueIn(next.at)}` : '',
+        next
+          ? `${SCHEDULED_ACTIONS[next.action]} ${next.waitsFor ? 'after the waiting change' : dueIn(next.at)}`
+          : '',
         ago(updatedAt),
         oneLine(labelTerms(labels).join()),
         shorten(oneLine(health.reason ?? ''), 80),
@@ -31,15 +33,20 @@ export function renderClusters(clusters: readonly Cluster[]): string {
 }
 
 export function renderCluster(cluster: Cluster): string {
-  const { name, status, attention, drift, operation, scheduled, outputs, observedAt, spec, lifecycle } =
+  const { name, attention, drift, operation, waiting, scheduled, outputs, observedAt, spec, lifecycle } =
     cluster;
   const summary = facts({
     Kind: cluster.kind,
-    Status: paintStatus(status),
+    Status: renderStatus(cluster),
     Health: renderHealth(cluster.health),
     Version: renderVersion(cluster, true),
     Drift: drift && `${paintStatus(drift.status)}, as of ${ago(drift.checkedAt)}`,
-    Operation: operation && `${operation}; follow it with \`slipway wait ${name}\``,
+    Operation:
+      operation &&
+      `${operation}; follow it with \`slipway wait ${waiting && waiting.operation !== operation ? operation : name}\``,
+    Waiting:
+      waiting &&
+      `${waiting.type} ${waiting.operation}, for ${waiting.until ? `its window at ${moment(waiting.until)}` : waiting.for}`,
     Connection: cluster.connection,
     Labels: oneLine(labelTerms(cluster.labels).join()),
     Updated: ago(cluster.updatedAt),
@@ -51,7 +58,16 @@ export function renderCluster(cluster: Cluster): string {
       attention && `${attention.reason}\n${attention.commands.map((command) => `$ ${command}`).join('\n')}`,
     ],
     ['Drift', drift && renderFindings(drift)],
-    ['Scheduled', columns(scheduled.map(({ action, at }) => [SCHEDULED_ACTIONS[action], moment(at)]))],
+    [
+      'Scheduled',
+      columns(
+        scheduled.map(({ action, at, waitsFor }) => [
+          SCHEDULED_ACTIONS[action],
+          moment(at),
+          waitsFor ? `but not before ${waitsFor} has ended` : '',
+        ]),
+      ),
+    ],
     [
       `Outputs, ${observedAt ? `read ${ago(observedAt)}` : 'of unknown age'}`,
       hasChildren(outputs) && outline(outputs),
@@ -59,6 +75,12 @@ export function renderCluster(cluster: Cluster): string {
     ['Spec', hasChildren(spec) && outline(spec)],
     ['Lifecycle', outline(lifecycle)],
   ]);
+}
+
+/** A waiting change must not hide that its cluster is stopped, or in trouble. */
+function renderStatus({ status, waiting }: Cluster): string {
+  const isHidden = status === 'waiting' && waiting && waiting.meanwhile !== 'ready';
+  return isHidden ? `${paintStatus(status)} (${paintStatus(waiting.meanwhile)})` : paintStatus(status);
 }
 
 /** The version that runs. The stored one is always marked as the manifest's. */

@@ -1,3 +1,4 @@
+import { spellAuthor } from '../../shared/model/attribution.ts';
 import { shorten } from '../../shared/model/errors.ts';
 import { flagsOf, kindFlagsIn } from '../../shared/model/flags.ts';
 import type { Flags } from '../../shared/model/services.ts';
@@ -5,7 +6,7 @@ import type { Operation } from '../../shared/model/operation.ts';
 import type { Rollout } from '../../shared/model/rollout.ts';
 import { hasPlan, wasRefused } from '../effects.ts';
 import { KINDS } from '../kinds.ts';
-import { changedPaths } from '../summaries.ts';
+import { changedPaths, DECISIONS, type Decision } from '../summaries.ts';
 import { renderWork } from './plan.ts';
 import { markOf, paintStatus } from './status.ts';
 import { ago, elapsed, facts, indent, joined, moment, oneLine, paint, table } from './text.ts';
@@ -26,7 +27,9 @@ export const OUTCOMES: Record<Operation['status'] | Rollout['status'], string> =
 export function renderOutcome(operation: Operation): string {
   const { id, cluster, type, status, createdAt, finishedAt } = operation;
   const duration = finishedAt === undefined ? '' : ` after ${elapsed(createdAt, finishedAt)}`;
-  const outcome = `${type} ${paintStatus(status, OUTCOMES[status])}${duration}`;
+  const words =
+    operation.rejectedBy !== undefined && status === 'cancelled' ? 'was rejected' : OUTCOMES[status];
+  const outcome = `${type} ${paintStatus(status, words)}${duration}`;
   const heading = `${markOf(status)} ${paint('bold', cluster)}: ${outcome} ${paint('dim', `(${id})`)}`;
   const hops = renderHops(operation);
   return joined('\n', [heading, indent(joined('\n', [hops && `Hops: ${hops}`, detailOf(operation)]))]);
@@ -52,7 +55,7 @@ export function renderWait({ cluster, waiting, requestedBy, onBehalfOf, hops }: 
   const subject = hops?.some(({ status }) => status === 'committed') ? 'The next hop' : 'It';
   return (
     `${subject} starts when the maintenance window opens${waiting.until ? `, at ${moment(waiting.until)}` : ''}.\n` +
-    `To go sooner, run \`slipway cancel ${cluster}\`, and ask again with --now.`
+    'To go sooner, ask for the same change again with --now. An approval is kept.'
   );
 }
 
@@ -72,6 +75,7 @@ function overridesOf(flags: Flags): string[] {
     ),
     flags.waive && `waiving ${flags.waive.join(' and ')}`,
     flags.now && 'without waiting for a maintenance window',
+    flags.supersede && 'in place of any different change that is waiting',
   ].filter((override) => typeof override === 'string');
 }
 
@@ -84,10 +88,12 @@ export function renderRequest(operation: Operation): string {
 }
 
 export function requestFacts(operation: Operation): Record<string, string | undefined> {
-  const { createdAt, approvedBy, flags = {}, waiting } = operation;
+  const { createdAt, message, approvedBy, decisions = [], flags = {}, waiting } = operation;
   return {
     'Asked by': `${authorOf(operation)}, ${ago(createdAt)}`,
+    Message: message && oneLine(message),
     'Approved by': approvedBy && oneLine(approvedBy),
+    Decisions: decisions.map((each) => oneLine(`${spellDecision(each)} (${ago(each.at)})`)).join('; '),
     Overrides: overridesOf(flags).join('; '),
     Digest: waiting?.digest,
   };
@@ -95,7 +101,7 @@ export function requestFacts(operation: Operation): Record<string, string | unde
 
 export function renderHistory(operations: readonly Operation[]): string {
   return table(
-    ['OPERATION', 'TYPE', 'STATUS', 'STARTED', 'TOOK', 'BY', 'APPROVED BY', 'FLAGS', 'DETAIL'],
+    ['OPERATION', 'TYPE', 'STATUS', 'STARTED', 'TOOK', 'BY', 'APPROVED BY', 'FLAGS', 'DETAIL', 'MESSAGE'],
     operations.map((operation) => [
       operation.id,
       operation.type,
@@ -106,21 +112,27 @@ export function renderHistory(operations: readonly Operation[]): string {
       oneLine(operation.approvedBy ?? ''),
       oneLine(spellFlags(operation.flags ?? {})),
       shorten(oneLine(remarkOn(operation)), 60),
+      shorten(oneLine(operation.message ?? ''), 60),
     ]),
   );
 }
 
 function authorOf({ requestedBy, onBehalfOf }: Operation): string {
-  return oneLine(onBehalfOf === undefined ? requestedBy : `${requestedBy} for ${onBehalfOf}`);
+  return oneLine(spellAuthor(requestedBy, onBehalfOf));
 }
 
-function spellFlags(flags: Flags): string {
+export function spellDecision({ action, by, onBehalfOf, message }: Decision): string {
+  return joined(': ', [`${DECISIONS[action]} by ${spellAuthor(by, onBehalfOf)}`, message]);
+}
+
+export function spellFlags(flags: Flags): string {
   const options = kindFlagsIn(flags).flatMap(([name, values]) =>
     values.map((value) => `--${flagsOf(KINDS).get(name)?.option ?? name} ${value}`),
   );
   const waivers = flags.waive?.map((name) => `--waive ${name}`) ?? [];
   return joined(' ', [
     flags.now && '--now',
+    flags.supersede && '--supersede',
     flags.restoreBackup && '--restore-backup',
     ...waivers,
     ...options,

@@ -1,6 +1,6 @@
 import type { Operation } from '../../shared/model/operation.ts';
 import type { Change, Plan } from '../../shared/model/plan.ts';
-import { CONCERNS, isMissing, isPlan, type Outcome } from '../outcomes.ts';
+import { CONCERNS, isMissing, isPlan, isStillWaiting, type Outcome } from '../outcomes.ts';
 import { tally } from '../summaries.ts';
 import { renderReadiness } from './readiness.ts';
 import { count, indent, joined, paint } from './text.ts';
@@ -24,6 +24,7 @@ export function summarizePlans(outcomes: readonly Outcome[]): string {
     if (outcome.type === 'error') return 'could not be planned';
     if (isMissing(outcome)) return 'without a manifest';
     if (CONCERNS.refused(outcome)) return 'refused';
+    if (isStillWaiting(outcome)) return 'already waiting';
     return outcome.type === 'none' ? 'unchanged' : `to ${outcome.type}`;
   });
   const destructive = outcomes.filter(CONCERNS.destructive).length;
@@ -40,6 +41,7 @@ export function verdictOf(outcome: Outcome): string {
   const { type } = outcome;
   if (type === 'error') return paint('red', 'could not be planned');
   if (isMissing(outcome)) return paint('yellow', 'no manifest');
+  if (isStillWaiting(outcome)) return paint('yellow', `${type}, already waiting`);
   return type === 'none' ? 'no changes' : paint(type === 'replace' ? 'red' : 'cyan', type);
 }
 

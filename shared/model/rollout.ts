@@ -128,6 +128,8 @@ export const rolloutSummarySchema = z.object({
     .describe('How many of its operations wait for each, if any waits.'),
   error: z.string().optional(),
   requestedBy: z.string(),
+  onBehalfOf: z.string().optional(),
+  message: z.string().optional(),
   createdAt: z.iso.datetime(),
   finishedAt: z.iso.datetime().optional(),
 });

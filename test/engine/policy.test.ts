@@ -283,6 +283,19 @@ describe('ownership', () => {
     expect(world.sent).toEqual([]);
   });
 
+  it('imports a cluster that no manifest may describe, at the version that it runs', async () => {
+    const { slipway, world } = await startToyWith();
+    await slipway.run('forget', 'one');
+    world.cluster.nodes = 0.5;
+    const { notes } = await slipway.plan(toy({ version: 2 }), { import: 'toy-1' });
+    expect(notes.at(-1)).toContain("the cluster's own spec.nodes");
+    expect((await slipway.import(toy({ version: 2 }), 'toy-1')).status).toBe('succeeded');
+    expect(await slipway.check('one')).toMatchObject({
+      spec: { version: 1 },
+      drift: { fields: [{ path: 'spec.nodes', wanted: 1, found: 0.5 }] },
+    });
+  });
+
   it('refuses a connection through which the cluster cannot be seen', async () => {
     const { slipway, driver } = await startToyWith();
     await slipway.setConnection('others', { kind: 'toy', key: 'another account' });

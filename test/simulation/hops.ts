@@ -88,6 +88,8 @@ function isGated(operation: Operation, history: ClusterHistory, version: string 
   const { type, hops = [] } = operation;
   if (type === 'upgrade' || hops.some((hop) => hop.version === version && hop.status === 'committed'))
     return true;
+  // After a committed hop nothing is unfinished any more.
+  if (hops.some(({ status }) => status === 'committed')) return false;
   const cause = storedBefore(operation, history)?.attention?.operation;
   const earlier = history.operations.find(({ id }) => id === cause);
   return type === 'update' && earlier?.type === 'upgrade' && earlier.status === 'needs-attention';

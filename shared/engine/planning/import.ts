@@ -1,10 +1,11 @@
-import { SlipwayError } from '../../model/errors.ts';
-import { withFallback } from '../../model/json.ts';
+import { shorten, SlipwayError } from '../../model/errors.ts';
+import { formatPath, withFallback } from '../../model/json.ts';
+import type { Spec } from '../../model/kind.ts';
 import type { Manifest } from '../../model/manifest.ts';
-import { parse } from '../../model/validation.ts';
+import { check, parse } from '../../model/validation.ts';
 import type { ClusterRecord } from '../../store/records.ts';
 import { requestedPower } from '../drivers/results.ts';
-import { asNew, openSession } from '../drivers/session.ts';
+import { asNew, openSession, type Present } from '../drivers/session.ts';
 import { alreadyManaged } from '../policy/guards.ts';
 import type { Runtime } from '../runtime.ts';
 import { planBase, presentChanges, type Planned } from './plan.ts';
@@ -34,11 +35,10 @@ export async function planImport(
   const found = await session.call(() => driver.plan.apply({ ...context, power, observed }));
   const changes = presentChanges(masking.concealChanges(found.changes, undefined));
   const fixed = changes.filter(({ effect }) => effect === 'replace').map(({ path }) => path);
-  // Store the spec that really runs, because a later rollback returns to the stored spec.
-  const spec =
+  const { spec, note } =
     changes.length === 0
-      ? withFallback(manifest.spec, masking.conceal(found.pins))
-      : parse(kind.spec, masking.concealSpec(observed.spec, manifest.spec), "The cluster's own spec");
+      ? { spec: withFallback(manifest.spec, masking.conceal(found.pins)), note: undefined }
+      : await runningSpec({ session, observed }, manifest);
   return {
     ...planBase(record, manifest, []),
     type: 'import',
@@ -48,7 +48,8 @@ export async function planImport(
         'The manifest differs from the cluster. Import changes nothing; the next apply will.',
       requested !== power &&
         `The cluster is ${power}, and the next apply of the manifest will leave it ${requested}.`,
-    ].filter((note) => note !== false),
+      note,
+    ].filter((each) => typeof each === 'string'),
     refusal:
       fixed.length > 0
         ? `The manifest differs from the cluster in ${fixed.join(', ')}, which cannot change. Make it match, and import again.`
@@ -56,5 +57,25 @@ export async function planImport(
     desired: { ...manifest, spec },
     power,
     poll: { session, observed },
+  };
+}
+
+/**
+ * The spec that really runs, because a later rollback returns to the stored one. A cluster that exists can be imported
+ * even if no manifest may describe it, and then only its version is taken.
+ */
+async function runningSpec(
+  { session, observed }: Present,
+  manifest: Manifest,
+): Promise<{ spec: Spec; note?: string }> {
+  const { driver, kind, masking } = session;
+  const own = masking.concealSpec(observed.spec, manifest.spec);
+  const checked = check(kind.spec, own);
+  if (checked.valid) return { spec: checked.value };
+  const atItsVersion = await session.call(() => driver.upgrade.specAfter(manifest.spec, own));
+  const paths = [...new Set(checked.violations.map(({ path }) => formatPath(['spec', ...path])))].join(', ');
+  return {
+    spec: parse(kind.spec, atItsVersion, "The cluster's own spec"),
+    note: `No manifest may have the cluster's own ${shorten(paths, 500)}. So this manifest is stored, at the version that runs, and the rest of the difference is drift.`,
   };
 }

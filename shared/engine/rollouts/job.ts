@@ -17,6 +17,8 @@ const jobSchema = z.object({
   isPreview: z.boolean(),
   digest: z.string().optional(),
   requestedBy: z.string(),
+  onBehalfOf: z.string().optional(),
+  message: z.string().optional(),
   idempotencyKey: z.string(),
   scope: scopeSchema.optional(),
 });

@@ -9,7 +9,7 @@ import {
   type RolloutRecord,
 } from '../../store/rollouts.ts';
 import { executionName, type Execution } from '../executions/executions.ts';
-import type { Caller } from '../operations/submit.ts';
+import type { Caller, Submission } from '../operations/submit.ts';
 import { withEvent } from '../outbox.ts';
 import type { Runtime } from '../runtime.ts';
 
@@ -65,6 +65,14 @@ export function callerOf({ id, attempt }: RolloutRecord): Caller & { idempotency
     requestedBy: `rollout:${id}`,
     idempotencyKey: `${id}:${attempt}`,
   };
+}
+
+/** The people behind a rollout's operations, none of whom may approve one, and their reason. */
+export function authorshipOf(
+  record: RolloutRecord,
+): Pick<Submission, 'onBehalfOf' | 'coauthors' | 'message'> {
+  const { requestedBy, onBehalfOf = requestedBy, resumedBy = [], message } = record;
+  return { onBehalfOf, coauthors: [requestedBy, ...resumedBy], message };
 }
 
 export function executionOf({ id, epoch, execution }: RolloutRecord): Execution {

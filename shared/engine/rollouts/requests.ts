@@ -1,6 +1,7 @@
 /** Requests on a rollout: preview, start, cancel and resume. */
 import { randomUUID } from 'node:crypto';
 import pLimit from 'p-limit';
+import { spellAuthor } from '../../model/attribution.ts';
 import { isoTime } from '../../model/clock.ts';
 import { digestOf } from '../../model/digest.ts';
 import { shorten, SlipwayError } from '../../model/errors.ts';
@@ -131,6 +132,8 @@ export async function submitRollout(runtime: Runtime, submission: RolloutSubmiss
     wave: 0,
     targets: [],
     requestedBy: submission.requestedBy,
+    onBehalfOf: submission.onBehalfOf,
+    message: submission.message,
     scope: runtime.scope,
     createdAt: runtime.clock.now(),
   });
@@ -149,7 +152,7 @@ export async function cancelRollout(runtime: Runtime, id: string, caller: Caller
         handling(record, caller),
         'cancelled',
         runtime.clock.now(),
-        `Cancelled by ${caller.requestedBy}.`,
+        `Cancelled by ${spellAuthor(caller.requestedBy, caller.onBehalfOf)}${caller.message ? `: ${caller.message}` : '.'}`,
       ),
     );
     if (!saved) continue;
@@ -189,7 +192,14 @@ export async function resumeRollout(
         resumes: 0,
         resumeAt: undefined,
         scope: runtime.scope ?? record.scope,
-        resumedBy: [...new Set([...(record.resumedBy ?? []), caller.requestedBy])],
+        resumedBy: [
+          ...new Set([
+            ...(record.resumedBy ?? []),
+            caller.requestedBy,
+            caller.onBehalfOf ?? caller.requestedBy,
+          ]),
+        ],
+        message: caller.message ?? record.message,
         attempt: record.attempt + 1,
         wave: firstFailed < 0 ? record.wave : firstFailed,
         targets: record.targets.map(([cluster, target]) => [

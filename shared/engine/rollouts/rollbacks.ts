@@ -9,7 +9,7 @@ import { findOperation } from '../operations/report.ts';
 import { operationIdFor, submit } from '../operations/submit.ts';
 import type { Runtime } from '../runtime.ts';
 import { recordOf } from '../stored.ts';
-import { callerOf, requireRollout } from './record.ts';
+import { authorshipOf, callerOf, requireRollout } from './record.ts';
 import { isOwn, MESSAGE_LIMIT, OPERATIONS_SEARCHED, STARTS_PER_TASK, upgradeIn } from './targets.ts';
 
 type Outcome = Pick<TargetState, 'rollback' | 'message'>;
@@ -61,7 +61,7 @@ async function rollBack(
   if (!isUntouched || ![upgrade, ...since].some(({ id }) => id === lastOperation))
     return { message: 'It is not rolled back, as it has had another operation since.' };
 
-  const { scope, waive, requestedBy, resumedBy } = rollout;
+  const { scope, waive } = rollout;
   const started = await orError(
     submit(
       { ...runtime, scope },
@@ -72,8 +72,7 @@ async function rollBack(
         request: { verb: 'rollback', because },
         flags: waive && { waive },
         planned: { generation },
-        onBehalfOf: requestedBy,
-        coauthors: resumedBy,
+        ...authorshipOf(rollout),
       },
     ),
   );

@@ -16,7 +16,7 @@ import { assertUnlocked } from '../policy/guards.ts';
 import type { Runtime } from '../runtime.ts';
 import { readManifest, recordOf, requireCluster } from '../stored.ts';
 import { storedWithChange } from './patch.ts';
-import { callerOf, type RolloutRun } from './record.ts';
+import { authorshipOf, callerOf, type RolloutRun } from './record.ts';
 
 /** Up to a thousand of these messages must fit in one table item. */
 export const MESSAGE_LIMIT = 200;
@@ -55,8 +55,7 @@ export async function launch(run: RolloutRun, entry: Entry, mayStart: boolean): 
         flags:
           rollout.now || rollout.waive ? { now: rollout.now || undefined, waive: rollout.waive } : undefined,
         ...caller,
-        onBehalfOf: rollout.requestedBy,
-        coauthors: rollout.resumedBy,
+        ...authorshipOf(rollout),
       },
     );
     return stateOf(rollout, operation);
