@@ -6,10 +6,12 @@ import { ROUTES } from '../../shared/model/routes.ts';
 import type { CommandDefinition } from '../context.ts';
 import { checkedOption, selectorOption } from './options.ts';
 
-const timeSchema = z.union(
-  [auditTimeSchema, durationSchema],
-  'must be a date such as 2030-01-31, a time with its zone such as 2030-01-31T09:00:00Z, or a duration such as 7d',
-);
+const timeSchema = z
+  .string()
+  .refine(
+    (text) => z.union([auditTimeSchema, durationSchema]).safeParse(text).success,
+    'must be a date such as 2030-01-31, a time with its zone such as 2030-01-31T09:00:00Z, or a duration such as 7d',
+  );
 
 export const audit: CommandDefinition = {
   description: 'List who changed what, fetched credentials or changed a connection, newest first',

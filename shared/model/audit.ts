@@ -31,10 +31,14 @@ export const auditEntrySchema = z.object({
 });
 export type AuditEntry = z.infer<typeof auditEntrySchema>;
 
-export const auditTimeSchema = z.union(
-  [z.iso.date(), z.iso.datetime({ offset: true })],
-  'must be a date such as 2030-01-31, or a time with its zone such as 2030-01-31T09:00:00Z',
-);
+const dateOrTime = z.union([z.iso.date(), z.iso.datetime({ offset: true })]);
+
+export const auditTimeSchema = z
+  .string()
+  .refine(
+    (text) => dateOrTime.safeParse(text).success,
+    'must be a date such as 2030-01-31, or a time with its zone such as 2030-01-31T09:00:00Z',
+  );
 
 export const auditFilterShape = {
   since: auditTimeSchema.optional().describe('From this time on. A date is its midnight in UTC.'),

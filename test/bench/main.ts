@@ -11,6 +11,7 @@ const STANDALONE = [
   'scale',
   'reads',
   'folder',
+  'audit',
   'startup',
   'refusal',
   'k0s',

@@ -1,0 +1,2 @@
+extends: aks.yaml
+labels: { env: dev }

@@ -1,0 +1,4 @@
+extends: aks.yaml
+labels: { env: staging }
+lifecycle:
+  drift: { mode: repair }
