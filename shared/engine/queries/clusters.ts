@@ -1,9 +1,11 @@
 /** Clusters as the API shows them. */
 import { isoTime } from '../../model/clock.ts';
 import type { Cluster, ClusterStatus } from '../../model/cluster.ts';
+import { firesAfter, nextFires } from '../../model/cron.ts';
 import { driftSchema } from '../../model/drift.ts';
 import type { Health } from '../../model/health.ts';
 import { findKind, versionOf } from '../../model/kind.ts';
+import type { Lifecycle } from '../../model/lifecycle.ts';
 import type { Page } from '../../model/routes.ts';
 import { hasCluster } from '../../model/scope.ts';
 import type { ClusterRecord, Schedule, StoredHealth } from '../../store/records.ts';
@@ -13,6 +15,8 @@ import { noSuchCluster, readManifest, readMapping, requireCluster } from '../sto
 import { OPERATION_TYPES } from '../workflow/operation-types.ts';
 import { attentionOf } from './attention.ts';
 import { withinPageSize, type Paging } from './paging.ts';
+
+const STOPS_SEARCHED = 31;
 
 export async function getCluster(runtime: Runtime, name: string): Promise<Cluster> {
   const record = await requireCluster(runtime, name);
@@ -55,7 +59,7 @@ async function viewCluster(runtime: Runtime, record: ClusterRecord): Promise<Clu
     runningVersion: record.runningVersion,
     observedAt: record.observedAt === undefined ? undefined : isoTime(record.observedAt),
     drift,
-    scheduled: scheduledFor(record.agenda ?? {}),
+    scheduled: scheduledFor(record.agenda ?? {}, lifecycle),
     hasVault: record.vault !== undefined,
     generation: record.generation,
     operation: record.open?.id,
@@ -64,10 +68,15 @@ async function viewCluster(runtime: Runtime, record: ClusterRecord): Promise<Clu
   };
 }
 
-function scheduledFor({ driftAt, sleep, expiry, backup }: Schedule): Cluster['scheduled'] {
+function scheduledFor(
+  { driftAt, sleep, expiry, backup }: Schedule,
+  lifecycle: Lifecycle,
+): Cluster['scheduled'] {
+  const [stopAt, startAt] = sleep && lifecycle.sleep ? stopAndStart(sleep, lifecycle.sleep) : [];
   const times = [
     ['drift', driftAt],
-    [sleep?.power === 'stopped' ? 'stop' : 'start', sleep?.at],
+    ['stop', stopAt],
+    ['start', startAt],
     ['warn', expiry?.warnAt],
     ['expire', expiry?.at],
     ['backup', backup?.at],
@@ -75,6 +84,22 @@ function scheduledFor({ driftAt, sleep, expiry, backup }: Schedule): Cluster['sc
   return times
     .flatMap(([action, at]) => (at === undefined ? [] : [{ action, at: isoTime(at) }]))
     .sort((left, right) => left.at.localeCompare(right.at));
+}
+
+/** The record holds only the sooner of the two. */
+function stopAndStart(
+  { power, at }: NonNullable<Schedule['sleep']>,
+  policy: NonNullable<Lifecycle['sleep']>,
+): [stopAt: number | undefined, startAt: number | undefined] {
+  const { start, stop, time_zone: zone } = policy;
+  if (power === 'stopped') return [at, nextFires(start, zone, at, 1)[0]];
+  let searched = 0;
+  for (const stopAt of firesAfter(stop, zone, at)) {
+    // A stop that falls on a start does not happen.
+    if (nextFires(start, zone, stopAt - 1000, 1)[0] !== stopAt) return [stopAt, at];
+    if ((searched += 1) === STOPS_SEARCHED) break;
+  }
+  return [undefined, at];
 }
 
 function statusOf({ open, state, power, health }: ClusterRecord): ClusterStatus {
