@@ -28,11 +28,14 @@ async function seed() {
   const definition = readTemplate().table;
   const database = await Database.open(definition, home.table);
   const unused = () => Promise.reject(new Error('Only the table is open.'));
-  const { dynamodb } = createClients({
-    dynamodb: (...call) => database.call(...call),
-    sfn: unused,
-    invoke: unused,
-  });
+  const { dynamodb } = createClients(
+    {
+      dynamodb: (...call) => database.call(...call),
+      sfn: unused,
+      invoke: unused,
+    },
+    { isDirect: true },
+  );
   const table = new Table(dynamodb, definition.TableName);
   const [clusters, documents] = [new Clusters(table, new Clock()), new Documents(table, new Clock())];
   const [model] = (await clusters.list(1)).items;
