@@ -33,6 +33,8 @@ export const ENDPOINTS = {
   signOut: '/dashboard/sign-out',
   signInWays: '/dashboard/sign-in-ways',
   showLink: '/dashboard/show-link',
+  /** Takes a maintenance window's fields and `at`, in milliseconds, and returns an `Opening`. */
+  opening: '/dashboard/opening',
 } as const;
 
 export const USER_HEADER = 'x-slipway-user';
@@ -44,6 +46,12 @@ export interface About {
   /** The local service's default caller. Absent on AWS, where the credentials say who is calling. */
   readonly user?: string;
   readonly sandboxConnections: readonly string[];
+}
+
+/** The maintenance window that is open at the time asked about or, if none is, the next. */
+export interface Opening {
+  readonly opensAt: string;
+  readonly closesAt: string;
 }
 
 export interface SignInWays {

@@ -8,6 +8,7 @@ import { PATHS } from '../../infra/paths.ts';
 import { messageOf, SlipwayError } from '../../shared/model/errors.ts';
 import { CODE_PREFIX, ENDPOINTS, USER_HEADER, type SignInWays } from './contract.ts';
 import { ISOLATION_HEADERS, refusalOf } from './isolation.ts';
+import { openingFor } from './opening.ts';
 import { describeUpstream, forward, type Upstream } from './proxy.ts';
 import { Sessions } from './sessions.ts';
 
@@ -24,6 +25,8 @@ export interface Dashboard {
 }
 
 const CLAIMED_PATHS = /^\/((dashboard|clusters|operations|rollouts)(\/.*)?)?$/;
+/** The local service's own, which respond with JSON to a browser too. */
+const API_PATHS = /^\/(v1|files)\//;
 const FILE_TYPES = new Map([
   ['/dashboard/main.js', 'text/javascript'],
   ['/dashboard/main.css', 'text/css'],
@@ -37,7 +40,7 @@ export function createDashboard(options: DashboardOptions): Dashboard {
   async function respond(request: IncomingMessage, path: string, search: string): Promise<ApiResponse> {
     const refusal = refusalOf(request);
     if (refusal) return problem(403, refusal);
-    if (request.method === 'GET') return fileAt(path);
+    if (request.method === 'GET') return fileAt(path, isNavigation(request));
     if (request.method !== 'POST') return problem(405, 'The dashboard takes only GET and POST.');
 
     // A header and not a cookie, which a browser would also send to every other port of this host.
@@ -57,6 +60,7 @@ export function createDashboard(options: DashboardOptions): Dashboard {
 
     if (!sessions.isOpen(secret)) return problem(401, 'This browser is not signed in.');
     if (path === ENDPOINTS.about) return jsonResponse(200, await describeUpstream(options));
+    if (path === ENDPOINTS.opening) return jsonResponse(200, openingFor(new URLSearchParams(search)));
     if (path === ENDPOINTS.signOut) {
       sessions.close(secret);
       return jsonResponse(200, {});
@@ -71,7 +75,8 @@ export function createDashboard(options: DashboardOptions): Dashboard {
     signInLink,
     frontEnd(request) {
       const [path = '', search = ''] = (request.url ?? '/').split(/\?(.*)/s);
-      if (!CLAIMED_PATHS.test(path)) return undefined;
+      const isOwn = CLAIMED_PATHS.test(path) || (isNavigation(request) && !API_PATHS.test(path));
+      if (!isOwn) return undefined;
       return respond(request, path, search)
         .catch(responseToError)
         .then((response) => ({ ...response, headers: { ...response.headers, ...ISOLATION_HEADERS } }));
@@ -79,14 +84,19 @@ export function createDashboard(options: DashboardOptions): Dashboard {
   };
 }
 
-/** Every deep link gets the one page. No file holds anything about the fleet. */
-async function fileAt(path: string): Promise<ApiResponse> {
-  const [file, type] = path.startsWith('/dashboard')
-    ? [path.slice('/dashboard/'.length), FILE_TYPES.get(path)]
-    : ['index.html', 'text/html'];
-  if (type === undefined) throw new SlipwayError('not-found', 'There is no such file.');
+/** A person has opened the address in a browser. */
+function isNavigation({ method, headers }: IncomingMessage): boolean {
+  return method === 'GET' && !headers.authorization && headers.accept?.includes('text/html') === true;
+}
+
+/** Every deep link gets the one page, and so does a mistyped address. No file holds anything about the fleet. */
+async function fileAt(path: string, wantsPage: boolean): Promise<ApiResponse> {
+  const fileType = FILE_TYPES.get(path);
+  const exists = fileType !== undefined || (CLAIMED_PATHS.test(path) && !path.startsWith('/dashboard'));
+  if (!exists && !wantsPage) throw new SlipwayError('not-found', 'There is no such file.');
+  const [file, type] = fileType ? [path.slice('/dashboard/'.length), fileType] : ['index.html', 'text/html'];
   const body = await readFile(join(PATHS.dashboard, file), 'utf8');
-  return { statusCode: 200, headers: { 'content-type': `${type}; charset=utf-8` }, body };
+  return { statusCode: exists ? 200 : 404, headers: { 'content-type': `${type}; charset=utf-8` }, body };
 }
 
 function responseToError(error: unknown): ApiResponse {

@@ -9,11 +9,11 @@ export function launchChromium() {
   const candidates = PROGRAMS.flatMap((program) => folders.map((folder) => join(folder, program)));
   const executablePath = process.env.SLIPWAY_CHROMIUM || candidates.find((path) => existsSync(path));
   if (!executablePath) throw new Error('There is no Chromium on PATH. Install it, or set SLIPWAY_CHROMIUM.');
-  // No name resolves, so that the browser's own calls home go nowhere.
+  // No name but localhost resolves, so that the browser's own calls home go nowhere.
   const args = [
     '--disable-gpu',
     '--disable-quic',
-    '--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1',
+    '--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost',
   ];
   return chromium.launch({ executablePath, args });
 }

@@ -20,7 +20,7 @@ describe('the fleet page', () => {
     await openDashboard(page, slipway);
 
     await textOf(page.getByRole('row', { name: 'batch' })).toMatch(
-      /simulated\s+hopsworks\s+3\.7\.0\s+Ready\s+Healthy\s+.*\s+In sync\s+.*\s+Stop in \d+ min\s+env=dev/,
+      /simulated\s+env=dev\s+Ready\s+hopsworks\s+3\.7\.0\s+Healthy\s+.*\s+In sync\s+.*\s+Stop Mon, Jan 7, 19:00 UTC/,
     );
     await textOf(page.getByRole('banner')).toContain('Sandbox.');
     expect(await seriousFindings(page, 'fleet')).toEqual([]);
@@ -58,7 +58,7 @@ describe('the fleet page', () => {
 
     await textOf(page.getByRole('row', { name: 'features' })).toMatch(/3\.8\.0\s+manifest: 3\.7\.0/);
     await textOf(page.getByRole('row', { name: 'fraud' })).toMatch(
-      /Needs attention\s+Unhealthy\s+3 min ago: \w/,
+      /Needs attention\s[^]*Unhealthy\s+3 min ago: \w/,
     );
     expect(await seriousFindings(page, 'fleet-health')).toEqual([]);
     await page.getByRole('button', { name: 'Need attention 1' }).click();
@@ -77,9 +77,9 @@ describe('the fleet page', () => {
     await page.goto(`${url}/clusters/features`);
     await page.getByText('The cluster’s health is unknown').waitFor();
     await textOf(page.getByRole('region', { name: 'Drift' })).toMatch(
-      /The last check that worked was 6 h ago:\s+Drifted\s+spec\.version/,
+      /The last check that worked was 6 h 3 min ago:\s+Drifted\s+spec\.version/,
     );
-    await textOf(page.getByRole('region', { name: 'Outputs' })).toContain('Read 6 h ago');
+    await textOf(page.getByRole('region', { name: 'Outputs' })).toContain('Read 6 h 3 min ago');
     expect(await seriousFindings(page, 'unreachable')).toEqual([]);
   });
 

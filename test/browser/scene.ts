@@ -9,15 +9,21 @@ import { listen } from '../../infra/local/server.ts';
 import type { Harness } from '../support/harness.ts';
 import { launchChromium } from './chromium.ts';
 
+const DESKTOP = 1280;
+const PHONE = 390;
+export const WIDTHS = [DESKTOP, PHONE];
+
 /** One Chromium for the file, and a fresh profile for each page. Any script error or CSP report fails the test. */
 export function useBrowser() {
   let browser: Browser;
   beforeAll(async () => void (browser = await launchChromium()));
   afterAll(() => browser?.close());
 
-  return async function newPage() {
+  return async function newPage({ width = DESKTOP, timezoneId = 'UTC' } = {}) {
     const context = await browser.newContext({
-      viewport: { width: 1280, height: 800 },
+      viewport: { width, height: 800 },
+      locale: 'en-US',
+      timezoneId,
       reducedMotion: 'reduce',
     });
     context.setDefaultTimeout(60_000);
@@ -103,14 +109,29 @@ export async function seriousFindings(page: Page, name: string) {
   return findings;
 }
 
-/** The same on a desktop and on a phone, where the page must not scroll sideways either. */
+/** The same on a desktop and on a phone, where nothing may be cut off or need scrolling sideways either. */
 export async function findingsAtBothWidths(page: Page, name: string) {
   const desktop = page.viewportSize()!;
   const findings = await seriousFindings(page, name);
-  await page.setViewportSize({ width: 375, height: 700 });
+  findings.push(...(await cutOff(page)));
+  await page.setViewportSize({ width: PHONE, height: 800 });
   findings.push(...(await seriousFindings(page, `${name}-narrow`)));
-  if (await page.evaluate('document.documentElement.scrollWidth > innerWidth'))
-    findings.push('scrolls sideways');
+  findings.push(...(await cutOff(page)));
   await page.setViewportSize(desktop);
   return findings;
+}
+
+/** The parts of the page that do not show all that they hold. */
+export function cutOff(page: Page): Promise<string[]> {
+  return page.evaluate(`[...document.querySelectorAll('html, .card, .scroller, dialog, .review')]
+    .filter((part) => part.scrollWidth > part.clientWidth + 1 || (part.matches('.review') && part.scrollHeight > part.clientHeight + 1))
+    .map((part) => 'cut off at ' + innerWidth + ' px: ' + part.localName + '.' + part.className)`);
+}
+
+export function isOnScreen(locator: Locator): Promise<boolean> {
+  return locator.evaluate((element: any) => {
+    const { top, right, bottom, left } = element.getBoundingClientRect();
+    const { innerWidth, innerHeight } = element.ownerDocument.defaultView;
+    return top >= 0 && left >= 0 && right <= innerWidth && bottom <= innerHeight;
+  });
 }

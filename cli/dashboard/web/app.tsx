@@ -10,11 +10,12 @@ import { RolloutPage } from './pages/rollout.tsx';
 import { RolloutsPage } from './pages/rollouts.tsx';
 import { SignInPage } from './pages/sign-in.tsx';
 import { Masthead } from './parts/masthead.tsx';
+import { StallWarning } from './parts/stall.tsx';
 import { Empty, Loaded } from './parts/states.tsx';
 import { address, useTitle } from './router.ts';
 import { useStore } from './store.ts';
 
-export function App(): VNode | null {
+export function App(): VNode {
   const key = useStore(sessionKey);
   const { hash } = useStore(address);
   const [refusal, setRefusal] = useState<string>();
@@ -23,13 +24,18 @@ export function App(): VNode | null {
   useEffect(() => {
     if (!hasCode) return;
     history.replaceState(undefined, '', location.pathname + location.search);
+    setRefusal(undefined);
     void signIn(hash.slice(CODE_PREFIX.length))
       .catch((error: unknown) => setRefusal(asError(error).message))
       .finally(() => address.set(new URL(location.href)));
   }, [hash]);
 
-  if (hasCode) return null;
-  return key ? <Shell /> : <SignInPage refusal={refusal} />;
+  return (
+    <>
+      {!hasCode && (key ? <Shell /> : <SignInPage refusal={refusal} />)}
+      <StallWarning />
+    </>
+  );
 }
 
 function Shell(): VNode {

@@ -1,10 +1,11 @@
 import { useEffect, useState } from 'preact/hooks';
 import { asError, type RequestError } from './api.ts';
 
-export const PACE = { busy: 1000, calm: 5000 } as const;
+export const PACE = { busy: 1000, calm: 5000, slow: 15_000 } as const;
 
-/** However large the fleet or slow the API, a tab spends at most a fifth of its time on requests. */
+/** With a large fleet or a slow API, a tab rests for longer, so that it spends a fifth of its time on requests. */
 const REST_PER_WORK = 4;
+const LONGEST_REST_MS = 20_000;
 
 export interface Live<Value> {
   /** The last response. It stays when a later request fails. */
@@ -32,6 +33,7 @@ export function useLive<Value>(
     const stopper = new AbortController();
     const { signal } = stopper;
     let timer: number | undefined;
+    let lastTook = 0;
 
     async function poll(): Promise<void> {
       const began = performance.now();
@@ -43,10 +45,11 @@ export function useLive<Value>(
       setState((earlier) => ({ ...earlier, ...result }));
       const pause = result.error ? PACE.calm : pace(result.value);
       if (pause === undefined) return;
-      timer = window.setTimeout(
-        pollWhenVisible,
-        Math.max(pause, (performance.now() - began) * REST_PER_WORK),
-      );
+      const took = performance.now() - began;
+      // One slow poll is a stall, after which there is catching up to do. It takes two to slow the pace.
+      const rest = Math.min(Math.min(took, lastTook) * REST_PER_WORK, LONGEST_REST_MS);
+      lastTook = took;
+      timer = window.setTimeout(pollWhenVisible, Math.max(pause, rest));
     }
     function pollWhenVisible(): void {
       if (document.hidden)

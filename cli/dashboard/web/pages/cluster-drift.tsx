@@ -1,4 +1,5 @@
 import type { VNode } from 'preact';
+import { useState } from 'preact/hooks';
 import type { Cluster } from '../../../../shared/model/cluster.ts';
 import type { Drift } from '../../../../shared/model/drift.ts';
 import { call } from '../api.ts';
@@ -7,7 +8,7 @@ import { useTask } from '../parts/dialog.tsx';
 import { Card } from '../parts/layout.tsx';
 import { Failure, Message } from '../parts/states.tsx';
 import { Badge } from '../parts/status.tsx';
-import { Age, When } from '../parts/time.tsx';
+import { Age } from '../parts/time.tsx';
 import { DriftFields } from '../parts/values.tsx';
 
 const MEANINGS: Record<Drift['status'], string> = {
@@ -20,8 +21,13 @@ const MEANINGS: Record<Drift['status'], string> = {
 export function DriftCard({ cluster, onChecked }: { cluster: Cluster; onChecked: () => void }): VNode {
   const { name, drift, health, operation } = cluster;
   const { isBusy, failure, run } = useTask();
+  const [askedAfter, setAskedAfter] = useState<string>();
+  function check(): void {
+    setAskedAfter(drift?.checkedAt);
+    run(() => checkDrift(name).then(onChecked));
+  }
   const button = (
-    <button aria-disabled={isBusy} onClick={() => run(() => checkDrift(name).then(onChecked))}>
+    <button aria-disabled={isBusy} onClick={check}>
       {isBusy ? 'Checking…' : 'Check now'}
     </button>
   );
@@ -35,7 +41,8 @@ export function DriftCard({ cluster, onChecked }: { cluster: Cluster; onChecked:
         </>
       }
     >
-      <Failure text={failure} />
+      {/* A later check supersedes the failure of this one. */}
+      <Failure text={drift?.checkedAt === askedAfter ? failure : undefined} />
       <p class="row" role="status">
         {drift ? (
           <>
@@ -55,7 +62,7 @@ export function DriftCard({ cluster, onChecked }: { cluster: Cluster; onChecked:
       )}
       {drift?.lastKnown && (
         <p>
-          The last check that worked was <When at={drift.lastKnown.checkedAt} />:{' '}
+          The last check that worked was <Age at={drift.lastKnown.checkedAt} />:{' '}
           <Badge status={drift.lastKnown.status} />
         </p>
       )}

@@ -1,14 +1,16 @@
 /** What is wrong with a cluster, or under way on it. */
 import type { VNode } from 'preact';
 import type { Cluster } from '../../../../shared/model/cluster.ts';
+import type { Operation } from '../../../../shared/model/operation.ts';
 import { call } from '../api.ts';
 import { useLive } from '../live.ts';
 import { Message, Notice } from '../parts/states.tsx';
 import { APPEARANCES } from '../parts/status.tsx';
 import { When } from '../parts/time.tsx';
 import { pathTo } from '../router.ts';
+import { Beginning } from './beginning.tsx';
 
-export function Notices({ cluster }: { cluster: Cluster }): VNode {
+export function Notices({ cluster, change }: { cluster: Cluster; change: Operation | undefined }): VNode {
   const { health, attention } = cluster;
   const showsHealth = health.status !== 'healthy' && health.checkedAt !== undefined;
   // Where bad health is the whole reason, one notice says it.
@@ -27,7 +29,7 @@ export function Notices({ cluster }: { cluster: Cluster }): VNode {
         </Notice>
       )}
       {showsHealth && <HealthNotice health={health} commands={isAboutHealth ? attention?.commands : []} />}
-      <OperationNotice cluster={cluster} />
+      {change ? <WaitingNotice cluster={cluster} change={change} /> : <OperationNotice cluster={cluster} />}
     </>
   );
 }
@@ -73,6 +75,19 @@ function HealthNotice({
         </span>
       )}
       <Commands commands={commands} />
+    </Notice>
+  );
+}
+
+function WaitingNotice({ cluster, change }: { cluster: Cluster; change: Operation }): VNode {
+  const what = change.waiting?.for === 'approval' ? 'approval' : 'the maintenance window';
+  return (
+    <Notice
+      {...APPEARANCES.waiting}
+      title={`The ${change.type} is waiting for ${what}`}
+      action={<OpenOperation id={change.id} />}
+    >
+      <Beginning operation={change} window={cluster.lifecycle.maintenance_window} />
     </Notice>
   );
 }

@@ -1,6 +1,6 @@
 import type { VNode } from 'preact';
 import type { Cluster } from '../../../../shared/model/cluster.ts';
-import { SCHEDULED_ACTIONS } from '../../../summaries.ts';
+import type { Operation } from '../../../../shared/model/operation.ts';
 import { call } from '../api.ts';
 import { PACE, useLive } from '../live.ts';
 import { Card, Facts, Heading, Labels, Simulated } from '../parts/layout.tsx';
@@ -9,10 +9,12 @@ import { Badge } from '../parts/status.tsx';
 import { Age, When } from '../parts/time.tsx';
 import { hasMembers, plain, Tree, VersionRemark } from '../parts/values.tsx';
 import { pathTo, useQuery, useTitle } from '../router.ts';
-import { label } from '../words.ts';
+import { useWaitingChange } from './beginning.tsx';
 import { DriftCard } from './cluster-drift.tsx';
 import { History } from './cluster-history.tsx';
 import { Notices } from './cluster-notices.tsx';
+import { RemovedCluster } from './cluster-removed.tsx';
+import { ScheduleCard } from './schedule.tsx';
 
 export function ClusterPage({ name }: { name: string }): VNode {
   useTitle(name);
@@ -20,11 +22,13 @@ export function ClusterPage({ name }: { name: string }): VNode {
   const live = useLive(() => call('getCluster', { name }), {
     pace: ({ operation, status }) => (operation && status !== 'waiting' ? PACE.busy : PACE.calm),
   });
+  const change = useWaitingChange(live.value, PACE.calm);
+  if (live.error?.status === 404) return <RemovedCluster name={name} absence={live.error.message} />;
   return (
     <Loaded live={live}>
       {(cluster) => (
         <>
-          <Summary cluster={cluster} />
+          <Summary cluster={cluster} change={change} />
           <nav class="tabs" aria-label="Cluster">
             <a href={pathTo.cluster(name)} aria-current={!showsSpec}>
               Overview
@@ -33,14 +37,24 @@ export function ClusterPage({ name }: { name: string }): VNode {
               Spec
             </a>
           </nav>
-          {showsSpec ? <Spec cluster={cluster} /> : <Overview cluster={cluster} refresh={live.refresh} />}
+          {showsSpec ? (
+            <Spec cluster={cluster} />
+          ) : (
+            <Overview cluster={cluster} change={change} refresh={live.refresh} />
+          )}
         </>
       )}
     </Loaded>
   );
 }
 
-function Summary({ cluster }: { cluster: Cluster }): VNode {
+interface PartProps {
+  readonly cluster: Cluster;
+  /** The change that is waiting. */
+  readonly change: Operation | undefined;
+}
+
+function Summary({ cluster, change }: PartProps): VNode {
   const { name, status, health, connection, labels, version, runningVersion, observedAt } = cluster;
   return (
     <>
@@ -80,22 +94,19 @@ function Summary({ cluster }: { cluster: Cluster }): VNode {
           ['Labels', hasMembers(labels) && <Labels labels={labels} />],
         ]}
       />
-      <Notices cluster={cluster} />
+      <Notices cluster={cluster} change={change} />
     </>
   );
 }
 
-function Overview({ cluster, refresh }: { cluster: Cluster; refresh: () => void }): VNode {
+function Overview({ cluster, change, refresh }: PartProps & { refresh: () => void }): VNode {
   const outputs = Object.entries(cluster.outputs).map(
     ([name, value]) =>
       [name, hasMembers(value) ? <Tree value={value} /> : <span class="mono">{plain(value)}</span>] as const,
   );
-  const scheduled = cluster.scheduled.map(
-    ({ action, at }) => [label(SCHEDULED_ACTIONS[action]), <When at={at} />] as const,
-  );
   return (
     <>
-      <History cluster={cluster} />
+      <History name={cluster.name} cluster={cluster} />
       <div class="columns">
         <Card
           title="Outputs"
@@ -107,10 +118,8 @@ function Overview({ cluster, refresh }: { cluster: Cluster; refresh: () => void 
           <Facts variant="list" of={outputs} whenEmpty="There are none yet." />
         </Card>
         <div class="stack">
+          <ScheduleCard cluster={cluster} change={change} />
           <DriftCard cluster={cluster} onChecked={refresh} />
-          <Card title="Scheduled">
-            <Facts variant="list" of={scheduled} whenEmpty="Nothing is scheduled." />
-          </Card>
         </div>
       </div>
     </>

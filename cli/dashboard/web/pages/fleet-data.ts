@@ -4,6 +4,7 @@ import { labelTerms, nextScheduled, type Scheduled } from '../../../summaries.ts
 import { call } from '../api.ts';
 import { Store } from '../store.ts';
 import { needsAttention } from './attention.ts';
+import type { MaintenanceWindow } from './beginning.tsx';
 
 /** A cluster without its large fields. */
 export interface Row extends Omit<Cluster, 'spec' | 'lifecycle' | 'outputs'> {
@@ -11,6 +12,7 @@ export interface Row extends Omit<Cluster, 'spec' | 'lifecycle' | 'outputs'> {
   readonly facets: Record<'name' | 'kind' | 'version' | 'status' | 'health' | 'drift', string | undefined>;
   readonly needsAttention: boolean;
   readonly next?: Scheduled;
+  readonly window?: MaintenanceWindow;
   /** The text that a search matches. */
   readonly text: string;
 }
@@ -38,7 +40,7 @@ export async function sweep(signal: AbortSignal): Promise<void> {
 }
 
 function rowOf(cluster: Cluster): Row {
-  const { spec: _spec, lifecycle: _lifecycle, outputs: _outputs, ...summary } = cluster;
+  const { spec: _spec, lifecycle, outputs: _outputs, ...summary } = cluster;
   const { name, kind, status, connection, labels, version, runningVersion, health, drift } = summary;
   const states = { status, health: health.status, drift: drift?.status ?? 'unchecked' };
   return {
@@ -46,6 +48,7 @@ function rowOf(cluster: Cluster): Row {
     facets: { name, kind, version: runningVersion ?? version, ...states },
     needsAttention: needsAttention(cluster, Date.now()),
     next: nextScheduled(cluster),
+    window: lifecycle.maintenance_window,
     text: [name, kind, version, runningVersion, connection, ...labelTerms(labels)].join(' ').toLowerCase(),
   };
 }

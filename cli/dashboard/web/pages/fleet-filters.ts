@@ -27,12 +27,12 @@ export const FILTERS = ['view', 'q', 'labels', ...FACETS] as const;
 
 export const COLUMNS = {
   name: 'Cluster',
+  status: 'Status',
   kind: 'Kind',
   version: 'Version',
-  status: 'Status',
   health: 'Health',
   drift: 'Drift',
-  next: 'Next scheduled',
+  next: 'Scheduled',
 } as const;
 
 /** So that 3.10 comes after 3.9, and web-10 after web-9. */
@@ -61,8 +61,9 @@ export function sorted(rows: readonly Row[], order: string): Row[] {
     order.endsWith('next') ? row.next?.at : row.facets[facet];
   return rows.toSorted((left, right) => {
     const [a, b] = [valueOf(left), valueOf(right)];
-    if (a === b) return 0;
-    if (a === undefined || b === undefined) return a === undefined ? 1 : -1;
-    return naturally(a, b) * direction;
+    if (a === undefined || b === undefined) return Number(a === undefined) - Number(b === undefined);
+    // One kind's versions say nothing about another's.
+    const byKind = facet === 'version' ? naturally(left.kind, right.kind) : 0;
+    return (byKind || naturally(a, b)) * direction;
   });
 }

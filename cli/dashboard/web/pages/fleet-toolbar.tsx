@@ -8,7 +8,8 @@ import type { Row } from './fleet-data.ts';
 import { COLUMNS, FACETS, FILTERS, naturally, VIEWS } from './fleet-filters.ts';
 
 function setFilter(name: (typeof FILTERS)[number], value: string): void {
-  setQuery({ [name]: value, page: '' });
+  // A version belongs to its kind.
+  setQuery({ [name]: value, page: '', ...(name === 'kind' && { version: '' }) });
 }
 
 export function ClearFilters(): VNode {
@@ -76,9 +77,9 @@ export function Toolbar({ rows }: { rows: readonly Row[] }): VNode {
         value={labels}
         onInput={(event) => setFilter('labels', event.currentTarget.value)}
       />
-      {FACETS.map((facet) => (
-        <Facet facet={facet} rows={rows} />
-      ))}
+      {FACETS.map((facet) =>
+        facet === 'version' ? <Versions rows={rows} /> : <Facet facet={facet} rows={rows} />,
+      )}
       {FILTERS.some((name) => query.has(name)) && <ClearFilters />}
       {isBadSelector && (
         <p id="selector-form" class="muted">
@@ -92,12 +93,7 @@ export function Toolbar({ rows }: { rows: readonly Row[] }): VNode {
 /** Its choices are the values that the fleet has. */
 function Facet({ facet, rows }: { facet: (typeof FACETS)[number]; rows: readonly Row[] }): VNode {
   const chosen = useQuery().get(facet) ?? '';
-  const values = useMemo(
-    () =>
-      [...new Set([chosen, ...rows.map((row) => row.facets[facet] ?? '')])].filter(Boolean).sort(naturally),
-    [rows, chosen],
-  );
-  const isWord = facet !== 'kind' && facet !== 'version';
+  const values = useMemo(() => distinct([chosen, ...rows.map((row) => row.facets[facet])]), [rows, chosen]);
   return (
     <select
       aria-label={COLUMNS[facet]}
@@ -107,9 +103,57 @@ function Facet({ facet, rows }: { facet: (typeof FACETS)[number]; rows: readonly
       <option value="">Any {facet}</option>
       {values.map((value) => (
         <option key={value} value={value}>
-          {isWord ? label(value) : value}
+          {facet === 'kind' ? value : label(value)}
         </option>
       ))}
     </select>
   );
+}
+
+/** Versions by kind. Choosing one chooses its kind too, as another kind's version of the same number is unrelated. */
+function Versions({ rows }: { rows: readonly Row[] }): VNode {
+  const query = useQuery();
+  const [kind, version] = [query.get('kind') ?? '', query.get('version') ?? ''];
+  const groups = useMemo(
+    () =>
+      distinct(kind ? [kind] : rows.map((row) => row.kind))
+        .map(
+          (each) =>
+            [
+              each,
+              distinct(rows.filter((row) => row.kind === each).map((row) => row.facets.version)),
+            ] as const,
+        )
+        .filter(([, versions]) => versions.length > 0),
+    [rows, kind],
+  );
+  const isListed = groups.some(([each, versions]) => each === kind && versions.includes(version));
+  function choose(choice: string): void {
+    const [chosenKind = '', chosen = ''] = choice.split(/ (.*)/s);
+    setQuery({ kind: chosenKind || kind, version: chosen, page: '' });
+  }
+  return (
+    <select
+      aria-label={COLUMNS.version}
+      value={version && `${kind} ${version}`}
+      onChange={(event) => choose(event.currentTarget.value)}
+    >
+      <option value="">Any version</option>
+      {/* An address may name a version without a kind, or one that no cluster runs any more. */}
+      {version && !isListed && <option value={`${kind} ${version}`}>{version}</option>}
+      {groups.map(([each, versions]) => (
+        <optgroup key={each} label={each}>
+          {versions.map((value) => (
+            <option key={value} value={`${each} ${value}`}>
+              {value}
+            </option>
+          ))}
+        </optgroup>
+      ))}
+    </select>
+  );
+}
+
+function distinct(values: readonly (string | undefined)[]): string[] {
+  return [...new Set(values)].filter((value): value is string => !!value).sort(naturally);
 }

@@ -1,13 +1,13 @@
 import type { VNode } from 'preact';
-import { useContext, useMemo } from 'preact/hooks';
-import { SCHEDULED_ACTIONS } from '../../../summaries.ts';
+import { useContext, useLayoutEffect, useMemo, useRef } from 'preact/hooks';
 import { AboutContext } from '../api.ts';
+import { focusRow } from '../focus.ts';
 import { useLive } from '../live.ts';
 import { Icon } from '../parts/icon.tsx';
-import { Heading, Labels, Simulated, Table } from '../parts/layout.tsx';
+import { Breakable, Heading, Labels, Simulated, Table } from '../parts/layout.tsx';
 import { Empty, Loaded } from '../parts/states.tsx';
 import { Badge } from '../parts/status.tsx';
-import { Age, When } from '../parts/time.tsx';
+import { Age } from '../parts/time.tsx';
 import { VersionRemark } from '../parts/values.tsx';
 import { pathTo, setQuery, useQuery, useTitle } from '../router.ts';
 import { useStore } from '../store.ts';
@@ -15,6 +15,7 @@ import { count, figure, label } from '../words.ts';
 import { fleet, sweep, type Fleet, type Row } from './fleet-data.ts';
 import { COLUMNS, filtered, sorted } from './fleet-filters.ts';
 import { ClearFilters, Tiles, Toolbar } from './fleet-toolbar.tsx';
+import { Upcoming } from './schedule.tsx';
 
 const ROWS_PER_PAGE = 50;
 
@@ -67,7 +68,18 @@ function Clusters({ rows, isComplete }: Fleet): VNode {
   const matches = filtered(ordered, query);
   const pages = Math.max(1, Math.ceil(matches.length / ROWS_PER_PAGE));
   const page = Math.min(pages, Math.max(1, Math.trunc(Number(query.get('page'))) || 1));
-  const turnTo = (to: number): void => setQuery({ page: to > 1 ? String(Math.min(to, pages)) : '' });
+  const card = useRef<HTMLDivElement>(null);
+  const isTurning = useRef(false);
+  function turnTo(to: number): void {
+    if (to < 1 || to > pages) return;
+    isTurning.current = true;
+    setQuery({ page: to > 1 ? String(to) : '' });
+  }
+  // A new page is read from its top, and may be long enough to push the button off the screen.
+  useLayoutEffect(() => {
+    if (isTurning.current) focusRow(card.current, 0);
+    isTurning.current = false;
+  }, [page]);
   const headings = Object.entries(COLUMNS).map(([column, title]) => (
     <SortableHeading column={column} title={title} order={order} />
   ));
@@ -75,7 +87,7 @@ function Clusters({ rows, isComplete }: Fleet): VNode {
   return (
     <>
       <Tiles rows={rows} />
-      <div class="card">
+      <div class="card fleet" ref={card}>
         <Toolbar rows={rows} />
         {matches.length === 0 ? (
           <Empty
@@ -86,7 +98,7 @@ function Clusters({ rows, isComplete }: Fleet): VNode {
             Try fewer filters, or other words.
           </Empty>
         ) : (
-          <Table columns={[...headings, 'Labels']}>
+          <Table columns={headings}>
             {matches.slice((page - 1) * ROWS_PER_PAGE, page * ROWS_PER_PAGE).map((row) => (
               <ClusterRow key={row.name} row={row} />
             ))}
@@ -130,21 +142,19 @@ function SortableHeading({ column, title, order }: { column: string; title: stri
 }
 
 function ClusterRow({ row }: { row: Row }): VNode {
-  const { name, kind, status, operation, observedAt, drift, next } = row;
+  const { name, kind, status, operation, observedAt, drift } = row;
   const { status: health, reason, checkedAt } = row.health;
   const { version } = row.facets;
   const badge = <Badge status={status} />;
   return (
     <tr>
       <th scope="row">
-        <a href={pathTo.cluster(name)}>{name}</a> <Simulated connection={row.connection} />
+        <a href={pathTo.cluster(name)}>
+          <Breakable text={name} />
+        </a>{' '}
+        <Simulated connection={row.connection} />
+        <Labels labels={row.labels} />
       </th>
-      <td>{kind}</td>
-      <td class="mono clipped" title={version}>
-        {version ?? '–'}
-        <VersionRemark version={row.version} runningVersion={row.runningVersion} />
-        {health === 'unknown' && <Age as="small" verb="read" at={observedAt} />}
-      </td>
       <td>
         {operation ? (
           <a href={pathTo.operation(operation)} title="Open the operation">
@@ -154,19 +164,27 @@ function ClusterRow({ row }: { row: Row }): VNode {
           badge
         )}
       </td>
-      <td>
+      <td data-label={COLUMNS.kind} class="kind">
+        {kind}
+      </td>
+      <td data-label={COLUMNS.version} class="version">
+        <span class="mono">{version ?? '–'}</span>
+        <VersionRemark version={row.version} runningVersion={row.runningVersion} />
+        {health === 'unknown' && <Age as="small" verb="read" at={observedAt} />}
+      </td>
+      <td data-label={COLUMNS.health} class="health">
         {health === 'unhealthy' ? (
           <Badge status={health} />
         ) : (
           <span class={health === 'healthy' ? 'muted' : undefined}>{label(health)}</span>
         )}
-        <small title={reason}>
-          {checkedAt && <When at={checkedAt} />}
+        <small class="clamped" title={reason}>
+          <Age at={checkedAt} />
           {checkedAt && reason && ': '}
           {reason}
         </small>
       </td>
-      <td>
+      <td data-label={COLUMNS.drift} class="drift">
         {!drift || drift.status === 'in-sync' ? (
           <span class="muted">{label(drift?.status ?? 'unchecked')}</span>
         ) : (
@@ -174,17 +192,8 @@ function ClusterRow({ row }: { row: Row }): VNode {
         )}
         <Age as="small" at={drift?.checkedAt} />
       </td>
-      <td class={next && next.action !== 'drift' ? undefined : 'muted'}>
-        {next ? (
-          <>
-            {label(SCHEDULED_ACTIONS[next.action])} <When at={next.at} />
-          </>
-        ) : (
-          '–'
-        )}
-      </td>
-      <td>
-        <Labels labels={row.labels} />
+      <td data-label={COLUMNS.next} class="wide">
+        <Upcoming row={row} />
       </td>
     </tr>
   );

@@ -7,13 +7,14 @@ import type { Operation, StepReport } from '../../../../shared/model/operation.t
 import { canCancel, destroys, hasPlan, isCostlyToCancel, RETRY_HISTORY, retryOf } from '../../../effects.ts';
 import { AboutContext, call, chosenUser } from '../api.ts';
 import { useLive } from '../live.ts';
-import { adoptUser, Dialog, UserField } from '../parts/dialog.tsx';
+import { Dialog, UserField, userIn } from '../parts/dialog.tsx';
 import { Caller } from '../parts/layout.tsx';
 import { Failure, Message, Notice } from '../parts/states.tsx';
 import { Diff } from '../parts/values.tsx';
 import { navigate, pathTo } from '../router.ts';
-import { label } from '../words.ts';
+import { count, label } from '../words.ts';
 import { canRetry } from './attention.ts';
+import { Beginning } from './beginning.tsx';
 import { Hops } from './operation-hops.tsx';
 import { overridesOf } from './operation-progress.ts';
 
@@ -43,14 +44,14 @@ export function OperationActions({ operation, cluster, refresh }: ActionsProps):
           Approve…
         </button>
       )}
-      {asking === 'approve' && <Approve operation={operation} onClose={onClose} />}
+      {asking === 'approve' && <Approve operation={operation} cluster={cluster} onClose={onClose} />}
       {asking === 'cancel' && <Cancel operation={operation} onClose={onClose} />}
       {asking === 'retry' && <Retry operation={operation} onClose={onClose} />}
     </>
   );
 }
 
-function Approve({ operation, onClose }: DialogProps): VNode {
+function Approve({ operation, cluster, onClose }: DialogProps & Pick<ActionsProps, 'cluster'>): VNode {
   // Frozen when the dialog opens, so that the digest that is sent belongs to the plan that is shown.
   const [shown] = useState(operation);
   const { cluster: name, type, waiting, requestedBy, onBehalfOf, hops } = shown;
@@ -65,9 +66,8 @@ function Approve({ operation, onClose }: DialogProps): VNode {
   const overrides = overridesOf(shown);
 
   async function approve(form: FormData): Promise<void> {
-    adoptUser(form);
     await assertStill('operation', shown);
-    await call('approve', { name, digest: waiting?.digest });
+    await call('approve', { name, digest: waiting?.digest }, userIn(form));
   }
 
   return (
@@ -75,6 +75,7 @@ function Approve({ operation, onClose }: DialogProps): VNode {
       title={`Approve the ${type} of ${name}?`}
       verb="Approve"
       isDangerous={destroys(plan)}
+      isLong
       onConfirm={approve}
       onClose={onClose}
     >
@@ -94,20 +95,33 @@ function Approve({ operation, onClose }: DialogProps): VNode {
           steps for that are planned later.
         </p>
       )}
+      {cluster && (
+        <p>
+          <Beginning operation={shown} window={cluster.lifecycle.maintenance_window} />
+        </p>
+      )}
       {defaultUser && isAuthor && (
         <Notice tone="warn" icon="user">
           You are acting as {user}, and an author cannot approve their own operation. If you are someone else,
           give your name.
         </Notice>
       )}
-      {defaultUser && <UserField initial={isAuthor ? '' : (user ?? '')} />}
+      {defaultUser && (
+        <div>
+          <UserField initial={isAuthor ? '' : (user ?? '')} />
+          <small class="muted">For this approval only. This browser goes on acting as {user}.</small>
+        </div>
+      )}
     </Dialog>
   );
 }
 
 function Review({ plan: { changes, steps } }: { plan: Pick<Operation, 'changes' | 'steps'> }): VNode {
   return (
-    <div class="review" role="group" aria-label="The plan" tabIndex={0}>
+    <div class="review" role="group" aria-label="The plan">
+      <p class="muted">
+        {count(changes.length, 'change')} and {count(steps.length, 'step')}
+      </p>
       {changes.length > 0 && <Diff changes={changes} />}
       {steps.length > 0 && (
         <ol>
@@ -175,6 +189,7 @@ function Retry({ operation, onClose }: DialogProps): VNode | null {
       title={`Retry the ${repeated.type} of ${name}?`}
       verb={isDangerous ? label(repeated.type) : 'Retry'}
       isDangerous={isDangerous}
+      isLong
       onConfirm={retry}
       onClose={onClose}
     >
@@ -195,7 +210,14 @@ function Retry({ operation, onClose }: DialogProps): VNode | null {
           instead.
         </Notice>
       )}
-      {isDangerous && hasPlan(repeated) && <Review plan={repeated} />}
+      {hasPlan(repeated) ? (
+        <>
+          <h3>What the earlier {repeated.type} planned</h3>
+          <Review plan={repeated} />
+        </>
+      ) : (
+        <p class="muted">The earlier {repeated.type} has no plan on record to show.</p>
+      )}
     </Dialog>
   );
 }

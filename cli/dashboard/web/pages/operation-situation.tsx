@@ -1,22 +1,36 @@
 /** What a person needs to know first: what an operation waits for, or what went wrong. */
 import type { VNode } from 'preact';
+import type { Cluster } from '../../../../shared/model/cluster.ts';
 import type { Operation } from '../../../../shared/model/operation.ts';
 import { wasRefused } from '../../../effects.ts';
-import { Notice } from '../parts/states.tsx';
+import { Message, Notice } from '../parts/states.tsx';
 import { APPEARANCES, Badge } from '../parts/status.tsx';
-import { When } from '../parts/time.tsx';
+import type { Aftermath } from './aftermath.ts';
+import { Beginning } from './beginning.tsx';
 import { isLeftFailing } from './check-results.ts';
 import { Hops } from './operation-hops.tsx';
 import { shownStatus } from './operation-progress.ts';
+import { Since } from './since.tsx';
 
-export function Situation({ operation }: { operation: Operation }): VNode | null {
+interface SituationProps {
+  readonly operation: Operation;
+  readonly cluster: Cluster | undefined;
+  readonly aftermath: Aftermath | undefined;
+}
+
+export function Situation({ operation, cluster, aftermath }: SituationProps): VNode | null {
   const { waiting, error, cancelRequested, hops } = operation;
   const status = shownStatus(operation);
+  // Without the cluster, its window is not known.
+  const beginning = cluster && (
+    <Beginning operation={operation} window={cluster.lifecycle.maintenance_window} />
+  );
   if (waiting?.for === 'approval') {
     const hasCommitted = hops?.some((hop) => hop.status === 'committed');
     return (
       <Notice tone="warn" icon="clock" title="Waiting for approval">
-        Nothing {hasCommitted && 'more '}changes until someone other than its author approves this plan.
+        Nothing {hasCommitted && 'more '}changes until someone other than its author approves this plan.{' '}
+        {beginning}
         <Hops hops={hops} />
       </Notice>
     );
@@ -24,11 +38,7 @@ export function Situation({ operation }: { operation: Operation }): VNode | null
   if (waiting) {
     return (
       <Notice tone="warn" icon="clock" title="Waiting for the maintenance window">
-        {waiting.until && (
-          <>
-            It opens <When at={waiting.until} />.
-          </>
-        )}
+        {beginning}
         <Hops hops={hops} />
       </Notice>
     );
@@ -37,6 +47,23 @@ export function Situation({ operation }: { operation: Operation }): VNode | null
     return (
       <Notice tone="warn" icon="pause" title="Cancelling">
         It stops as soon as that is safe.
+      </Notice>
+    );
+  }
+  if (aftermath) {
+    return (
+      <Notice
+        tone="idle"
+        icon="clock"
+        title={`In the past: ${(headlineOf(operation) ?? 'Checks did not pass').replace(/^./, (first) => first.toLowerCase())}`}
+      >
+        <Since aftermath={aftermath} />
+        {error && (
+          <details>
+            <summary>What it said at the time</summary>
+            <Message text={error} />
+          </details>
+        )}
       </Notice>
     );
   }

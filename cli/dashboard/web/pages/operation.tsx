@@ -17,6 +17,7 @@ import { ReadinessCard } from './operation-readiness.tsx';
 import { LeftFailing, Situation } from './operation-situation.tsx';
 import { Timeline } from './operation-timeline.tsx';
 import { overridesOf, shownStatus } from './operation-progress.ts';
+import { findCluster, readAftermath } from './since.tsx';
 
 export function OperationPage({ id }: { id: string }): VNode {
   const live = useLive(() => call('getOperation', { id }), {
@@ -35,8 +36,11 @@ function titleOf({ type, cluster }: Operation): string {
 function Details({ operation, refresh }: { operation: Operation; refresh: () => void }): VNode {
   const { id, cluster: name, changes, onBehalfOf, approvedBy, continues, checks = [], readiness } = operation;
   // The cluster may have been deleted, so the page must work without this.
-  const { value, error } = useLive(() => call('getCluster', { name }), { on: operation.status });
-  const cluster = error?.status === 404 ? undefined : value;
+  const { value: cluster } = useLive(() => findCluster(name), { on: operation.status });
+  const { value: aftermath } = useLive(() => readAftermath(operation), {
+    pace: () => undefined,
+    on: [operation.status, cluster?.status, cluster?.lastOperation].join(),
+  });
   return (
     <>
       <Heading
@@ -68,7 +72,7 @@ function Details({ operation, refresh }: { operation: Operation; refresh: () => 
           ['Id', <span class="mono">{id}</span>],
         ]}
       />
-      <Situation operation={operation} />
+      <Situation operation={operation} cluster={cluster} aftermath={aftermath} />
       <div class="columns">
         <div class="stack">
           <Timeline operation={operation} />

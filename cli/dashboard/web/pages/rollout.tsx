@@ -12,6 +12,7 @@ import { Elapsed, When } from '../parts/time.tsx';
 import { pathTo, useTitle } from '../router.ts';
 import { count, label } from '../words.ts';
 import { Tally } from './rollouts.tsx';
+import { readAftermath, Since } from './since.tsx';
 
 export function RolloutPage({ id }: { id: string }): VNode {
   const live = useLive(() => call('getRollout', { id }), {
@@ -49,11 +50,25 @@ function Details({ rollout, refresh }: RolloutProps): VNode {
           ['Already had it', unchanged.length > 0 && count(unchanged.length, 'cluster')],
         ]}
       />
-      {error && <Notice {...APPEARANCES[status]} text={error} />}
+      {error && <Stoppage rollout={rollout} error={error} />}
       {waves.map((_, index) => (
         <Wave rollout={rollout} index={index} />
       ))}
     </>
+  );
+}
+
+/** A retry by hand clears a cluster's failure, but not the rollout's account of why it halted. */
+function Stoppage({ rollout: { status, failed }, error }: { rollout: Rollout; error: string }): VNode {
+  if (status !== 'halted' || failed > 0) return <Notice {...APPEARANCES[status]} text={error} />;
+  return (
+    <Notice
+      tone="warn"
+      icon="pause"
+      title="It is still halted, but none of its clusters counts as failed now"
+    >
+      When it halted, it said: <Message text={error} />
+    </Notice>
   );
 }
 
@@ -67,7 +82,7 @@ function Wave({
   const targets = waves[index] ?? [];
   const isCurrent = status === 'running' && wave === index;
   const state = soakEndsAt ? (
-    <span class="badge busy">
+    <span>
       Soak ends <When at={soakEndsAt} />
     </span>
   ) : (
@@ -89,6 +104,7 @@ function Wave({
             <Mark status={outcome} />
             <a href={operation ? pathTo.operation(operation) : pathTo.cluster(cluster)}>{cluster}</a>
             {message && <Message text={message} />}
+            {message && operation && <TargetSince id={rollback ?? operation} />}
             {rollback && (
               <a class="sequel" href={pathTo.operation(rollback)}>
                 Open the rollback of {cluster}
@@ -99,6 +115,15 @@ function Wave({
       </ul>
     </Card>
   );
+}
+
+/** The rollout keeps a failure as it was, even if the cluster has been put right by other means. */
+function TargetSince({ id }: { id: string }): VNode | null {
+  const { value } = useLive(async () => readAftermath(await call('getOperation', { id })), {
+    pace: (aftermath) => (aftermath ? undefined : 60_000),
+    on: id,
+  });
+  return value ? <Since aftermath={value} /> : null;
 }
 
 function Actions({ rollout: { id, status, failed }, refresh }: RolloutProps): VNode {

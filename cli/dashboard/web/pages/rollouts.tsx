@@ -1,7 +1,7 @@
 import type { VNode } from 'preact';
 import type { RolloutSummary } from '../../../../shared/model/rollout.ts';
 import { call } from '../api.ts';
-import { Caller, Heading, Table } from '../parts/layout.tsx';
+import { Breakable, Caller, Heading, Table } from '../parts/layout.tsx';
 import { usePages } from '../parts/paging.tsx';
 import { Empty, Loaded } from '../parts/states.tsx';
 import { Badge } from '../parts/status.tsx';
@@ -41,19 +41,21 @@ export function RolloutsPage(): VNode {
 function RolloutRow({ rollout }: { rollout: RolloutSummary }): VNode {
   return (
     <tr>
-      <th scope="row" class="clipped">
-        <a href={pathTo.rollout(rollout.id)}>{rollout.description}</a>
+      <th scope="row">
+        <a href={pathTo.rollout(rollout.id)}>
+          <Breakable text={rollout.description} />
+        </a>
       </th>
       <td>
         <Badge status={rollout.status} />
       </td>
-      <td>
+      <td data-label="Progress" class="wide">
         <Tally rollout={rollout} />
       </td>
-      <td>
+      <td data-label="Started">
         <When at={rollout.createdAt} />
       </td>
-      <td class="clipped">
+      <td data-label="By" class="wraps">
         <Caller name={rollout.requestedBy} />
       </td>
     </tr>

@@ -1,11 +1,14 @@
 import type { VNode } from 'preact';
-import { useState } from 'preact/hooks';
+import { useEffect, useState } from 'preact/hooks';
 import { ENDPOINTS, type SignInWays } from '../../contract.ts';
 import { post, signIn } from '../api.ts';
 import { useLive } from '../live.ts';
 import { useTask } from '../parts/dialog.tsx';
 import { Failure, Loaded } from '../parts/states.tsx';
 import { useTitle } from '../router.ts';
+
+/** A link leads here, and a sign-in holds for one host name. */
+const LINK_HOST = '127.0.0.1';
 
 export function SignInPage({ refusal }: { refusal?: string }): VNode {
   useTitle('Sign in');
@@ -14,13 +17,28 @@ export function SignInPage({ refusal }: { refusal?: string }): VNode {
   const [isPrinted, setPrinted] = useState(false);
   const [token, setToken] = useState('');
 
+  // At `localhost` this tab would never see the sign-in. A refusal stays until it has been read.
+  const mustMove = location.hostname !== LINK_HOST && ways.value?.link && (!refusal || isPrinted);
+  useEffect(() => {
+    if (mustMove) location.replace(Object.assign(new URL(location.href), { hostname: LINK_HOST }));
+  }, [mustMove]);
+
+  async function print(): Promise<void> {
+    setPrinted(false);
+    // The command may have been started again since this page was loaded, and not in a terminal.
+    const { link } = await post<SignInWays>(ENDPOINTS.showLink);
+    setPrinted(link);
+    if (link) return;
+    ways.refresh();
+    throw new Error(
+      'Nothing was printed, as the service’s output is not a terminal. Sign in with its token.',
+    );
+  }
+
   const byLink = (
     <>
-      <p>Open the link in the terminal where the dashboard was started. Each link signs in one browser.</p>
-      <button
-        class="primary"
-        onClick={() => run(() => post(ENDPOINTS.showLink).then(() => setPrinted(true)))}
-      >
+      <p>Open the link in the output of the command that serves this page. Each link signs in one browser.</p>
+      <button class="primary" onClick={() => run(print)}>
         Print a new link there
       </button>
       <p role="status" class="muted">

@@ -1,6 +1,6 @@
 import type { ComponentChildren, VNode } from 'preact';
 import { useId, useLayoutEffect, useRef, useState } from 'preact/hooks';
-import { asError, chosenUser } from '../api.ts';
+import { asError } from '../api.ts';
 import { Failure } from './states.tsx';
 
 export interface Task {
@@ -27,13 +27,23 @@ interface DialogProps {
   readonly title: string;
   readonly verb: string;
   readonly isDangerous?: boolean;
+  /** It opens at its top, and not at its first control, which may be a screen further down. */
+  readonly isLong?: boolean;
   readonly onConfirm: (form: FormData) => Promise<unknown>;
   readonly onClose: () => void;
   readonly children: ComponentChildren;
 }
 
 /** The browser's own modal, which keeps the focus inside, closes on Escape and gives the focus back. */
-export function Dialog({ title, verb, isDangerous, onConfirm, onClose, children }: DialogProps): VNode {
+export function Dialog({
+  title,
+  verb,
+  isDangerous,
+  isLong,
+  onConfirm,
+  onClose,
+  children,
+}: DialogProps): VNode {
   const dialog = useRef<HTMLDialogElement>(null);
   const titleId = useId();
   const { isBusy, failure, run } = useTask();
@@ -41,7 +51,7 @@ export function Dialog({ title, verb, isDangerous, onConfirm, onClose, children 
   useLayoutEffect(() => dialog.current?.showModal(), []);
 
   return (
-    <dialog ref={dialog} aria-labelledby={titleId} onClose={onClose}>
+    <dialog ref={dialog} class={isLong ? 'long' : undefined} aria-labelledby={titleId} onClose={onClose}>
       <form
         onSubmit={(event) => {
           event.preventDefault();
@@ -49,7 +59,9 @@ export function Dialog({ title, verb, isDangerous, onConfirm, onClose, children 
           run(() => onConfirm(form).then(close));
         }}
       >
-        <h2 id={titleId}>{title}</h2>
+        <h2 id={titleId} tabIndex={isLong ? -1 : undefined} autofocus={isLong}>
+          {title}
+        </h2>
         {children}
         <Failure text={failure} />
         <div class="row actions">
@@ -85,7 +97,7 @@ export function UserField({ initial }: { initial: string }): VNode {
   );
 }
 
-export function adoptUser(form: FormData): void {
+export function userIn(form: FormData): string | undefined {
   const user = form.get(USER_FIELD);
-  if (typeof user === 'string') chosenUser.set(user);
+  return typeof user === 'string' ? user : undefined;
 }

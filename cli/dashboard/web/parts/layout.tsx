@@ -23,13 +23,21 @@ export function Heading({ trail, title, status, children }: HeadingProps): VNode
           ))}
         </nav>
       )}
-      <h1>{title}</h1>
+      <h1>
+        <Breakable text={title} />
+      </h1>
       <span class="row" role="status">
         {status}
       </span>
       <div class="row actions">{children}</div>
     </div>
   );
+}
+
+/** Lets `spec.node_pools[0].size=large` wrap between its parts, and not in the middle of one. */
+export function Breakable({ text }: { text: string }): VNode {
+  const parts = text.split(/(?<=[=,_/])(?=\S)|(?<=\.)(?=[A-Za-z])/);
+  return <>{parts.map((part, index) => [index > 0 && <wbr />, part])}</>;
 }
 
 export function Card({
@@ -67,7 +75,9 @@ export function Facts({ of, variant, whenEmpty }: FactsProps): VNode {
         .filter(([, value]) => value !== undefined && value !== false)
         .map(([name, value]) => (
           <div key={name}>
-            <dt>{name}</dt>
+            <dt>
+              <Breakable text={name} />
+            </dt>
             <dd>{value}</dd>
           </div>
         ))}
@@ -75,6 +85,7 @@ export function Facts({ of, variant, whenEmpty }: FactsProps): VNode {
   );
 }
 
+/** Its first two columns are a name and a status. On a phone a row is a block, and a cell shows its `data-label`. */
 export function Table({
   columns,
   children,
@@ -100,9 +111,7 @@ export function Labels({ labels }: Pick<Cluster, 'labels'>): VNode {
   return (
     <span class="chips">
       {labelTerms(labels).map((term) => (
-        <span class="chip" title={term}>
-          {term}
-        </span>
+        <span class="chip">{term}</span>
       ))}
     </span>
   );

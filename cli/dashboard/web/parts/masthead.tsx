@@ -4,7 +4,7 @@ import { ENDPOINTS, type About } from '../../contract.ts';
 import { chosenUser, post, sessionKey } from '../api.ts';
 import { address } from '../router.ts';
 import { persisted, useStore } from '../store.ts';
-import { adoptUser, Dialog, UserField } from './dialog.tsx';
+import { Dialog, UserField, userIn } from './dialog.tsx';
 import { Icon } from './icon.tsx';
 
 /** Empty follows the system. */
@@ -84,7 +84,7 @@ function Identity({ fallback }: { fallback: string }): VNode {
         <Dialog
           title="Who is acting?"
           verb="Save"
-          onConfirm={async (form) => adoptUser(form)}
+          onConfirm={async (form) => chosenUser.set(userIn(form) ?? '')}
           onClose={() => setAsking(false)}
         >
           <p>

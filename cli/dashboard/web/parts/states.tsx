@@ -49,6 +49,10 @@ export function Empty({ tone = 'idle', icon, title, action, text, children }: Pa
   );
 }
 
+export function NotFound({ text }: { text: string }): VNode {
+  return <Empty icon="search" title="Not found" action={<a href="/">Go to the fleet</a>} text={text} />;
+}
+
 interface LoadedProps<Value> {
   readonly live: Live<Value>;
   readonly children: (value: Value) => ComponentChildren;
@@ -57,11 +61,7 @@ interface LoadedProps<Value> {
 /** What was last seen stays on screen when the API stops responding, and is marked as old. */
 export function Loaded<Value>({ live: { value, error, refresh }, children }: LoadedProps<Value>): VNode {
   const again = <button onClick={refresh}>Try again</button>;
-  if (error?.status === 404) {
-    return (
-      <Empty icon="search" title="Not found" action={<a href="/">Go to the fleet</a>} text={error.message} />
-    );
-  }
+  if (error?.status === 404) return <NotFound text={error.message} />;
   if (value !== undefined) {
     return (
       <>

@@ -8,7 +8,7 @@ const ROWS = [
   ['bad', 'alert', ['halted', 'unhealthy', 'needs-attention', 'checks-not-passing']],
   ['busy', 'spinner', ['creating', 'updating', 'upgrading', 'deleting', 'running']],
   ['idle', 'ring', ['pending', 'preview', 'note']],
-  ['idle', 'dash', ['skipped', 'cancelled', 'unknown']],
+  ['idle', 'dash', ['skipped', 'cancelled', 'unknown', 'deleted', 'forgotten']],
   ['idle', 'pause', ['stopped']],
   ['warn', 'pause', ['interrupted']],
   ['warn', 'clock', ['waiting']],

@@ -1,8 +1,19 @@
 import type { VNode } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
-import { duration } from '../words.ts';
+import { duration, relative } from '../words.ts';
 
 const IN_FULL = new Intl.DateTimeFormat(undefined, { dateStyle: 'medium', timeStyle: 'long' });
+const PARTS = {
+  weekday: 'short',
+  month: 'short',
+  day: 'numeric',
+  hour: '2-digit',
+  minute: '2-digit',
+  hourCycle: 'h23',
+  timeZoneName: 'short',
+} as const;
+const THIS_YEAR = new Intl.DateTimeFormat(undefined, PARTS);
+const ANOTHER_YEAR = new Intl.DateTimeFormat(undefined, { ...PARTS, year: 'numeric' });
 
 /** The time, and a redraw every so often. */
 export function useNow(everyMs: number | undefined): number {
@@ -14,16 +25,27 @@ export function useNow(everyMs: number | undefined): number {
   return Date.now();
 }
 
-/** "in 5 min" or "2 h ago", with the exact time on hover. */
-export function When({ at }: { at: string }): VNode {
+export function Relative({ at }: { at: string }): VNode {
   const instant = Date.parse(at);
-  const ahead = instant - useNow(Math.abs(instant - Date.now()) < 90_000 ? 1000 : 30_000);
-  const distance = duration(Math.abs(ahead), 1);
-  const relative = ahead > 0 ? `in ${distance}` : `${distance} ago`;
+  return <>{relative(instant - useNow(Math.abs(instant - Date.now()) < 90_000 ? 1000 : 30_000))}</>;
+}
+
+/** The date and time in the browser's time zone, which it names. */
+export function DateTime({ at }: { at: string }): VNode {
+  const date = new Date(at);
+  const format = date.getFullYear() === new Date().getFullYear() ? THIS_YEAR : ANOTHER_YEAR;
+  return <time dateTime={at}>{format.format(date)}</time>;
+}
+
+/** "Wed, Jan 9, 01:00 UTC (in 1 d 13 h)". */
+export function When({ at }: { at: string }): VNode {
   return (
-    <time dateTime={at} title={IN_FULL.format(instant)}>
-      {Math.abs(ahead) < 1000 ? 'just now' : relative}
-    </time>
+    <span class="when">
+      <DateTime at={at} />{' '}
+      <span>
+        (<Relative at={at} />)
+      </span>
+    </span>
   );
 }
 
@@ -59,7 +81,9 @@ export function Age({ at, verb, as: Tag = 'span', ...attributes }: AgeProps): VN
   return at === undefined ? null : (
     <Tag {...attributes}>
       {verb && `${verb} `}
-      <When at={at} />
+      <time dateTime={at} title={IN_FULL.format(Date.parse(at))}>
+        <Relative at={at} />
+      </time>
     </Tag>
   );
 }

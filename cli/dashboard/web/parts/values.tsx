@@ -3,6 +3,7 @@ import type { VNode } from 'preact';
 import type { Cluster } from '../../../../shared/model/cluster.ts';
 import type { Drift } from '../../../../shared/model/drift.ts';
 import type { Change } from '../../../../shared/model/plan.ts';
+import { Breakable } from './layout.tsx';
 import type { Tone } from './status.tsx';
 
 const EFFECTS: Record<Change['effect'], readonly [Tone, string] | undefined> = {
@@ -22,7 +23,9 @@ export function Diff({ changes }: { changes: readonly Change[] }): VNode {
         return (
           <li>
             <div class="path">
-              <span>{path}</span>
+              <span>
+                <Breakable text={path} />
+              </span>
               {warning && <span class={`badge ${tone}`}>{warning}</span>}
             </div>
             {from !== undefined && <Side variant="signed bad" name="From" value={from} />}
@@ -41,7 +44,9 @@ export function DriftFields({ fields }: Pick<Drift, 'fields'>): VNode {
       {fields.map(({ path, wanted, found, note }) => (
         <li>
           <div class="path">
-            <span>{path}</span>
+            <span>
+              <Breakable text={path} />
+            </span>
           </div>
           {note === undefined ? (
             <>
