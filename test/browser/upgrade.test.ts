@@ -9,7 +9,7 @@ import { startShop, vector } from '../checks/scene.ts';
 import { oceanEcs } from '../conformance/cases/ocean-ecs.ts';
 import { cluster, startFleet } from '../fleet/scene.ts';
 import { startHarness } from '../support/harness.ts';
-import { findingsAtBothWidths, holdAt, openDashboard, textOf, useBrowser } from './scene.ts';
+import { findingsAtBothWidths, holdAt, openDashboard, textOf, useBrowser, WIDTHS } from './scene.ts';
 
 const newPage = useBrowser();
 const region = (page, name) => page.getByRole('region', { name, exact: true });
@@ -282,4 +282,24 @@ it('links from a rollout to the rollback that its soak asked for', async () => {
   expect(await findingsAtBothWidths(page, 'rollout-rollback')).toEqual([]);
   await link.click();
   await page.getByRole('heading', { name: 'Rollback web' }).waitFor();
+});
+
+it.each(WIDTHS)('estimates a k0s step that has run before, at %i px', async (width) => {
+  const { slipway } = await startEdge();
+  await slipway.run('delete', 'edge');
+  let isJoining = false;
+  const joining = holdAt(slipway, () => isJoining);
+  const hold = slipway.intercept;
+  slipway.intercept = async (name, event, invoke) => {
+    const [operation] = name === 'step' ? await slipway.history('edge') : [];
+    isJoining = !!operation?.steps.some(
+      ({ title, status }) => title.startsWith('Join') && status === 'running',
+    );
+    return hold!(name, event, invoke);
+  };
+  const { id } = await slipway.submit(example('3-upgrade.yaml'));
+  await joining.reached;
+  const page = await newPage({ width });
+  await openDashboard(page, slipway, `/operations/${id}`);
+  await textOf(region(page, 'Timeline')).toMatch(/About \d+ s left in this step/);
 });

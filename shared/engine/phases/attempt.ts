@@ -101,7 +101,7 @@ function afterError(attempt: Attempt, error: SlipwayError): Attempted {
 
 async function startAndCheck(attempt: Attempt): Promise<CheckResult> {
   const { runtime, session, sender, step, state, stepId, goneId } = attempt;
-  const { clock, store } = runtime;
+  const { clock } = runtime;
   const action = actionOf(session, step);
   const goal = await session.call(() => action.goal.parse(session.masking.fill(step.goal)));
 
@@ -109,23 +109,32 @@ async function startAndCheck(attempt: Attempt): Promise<CheckResult> {
     const result: StartResult = await sender.during((send) =>
       session.call(() => action.start(session.contextWith({ stepId, goneId, send }), goal)),
     );
+    if (result.status === 'pending' && action.isQuick && state.progress === undefined)
+      await estimate(attempt);
     if (result.status !== 'started') return result;
     state.startedAt = clock.now();
     if (state.firstStartedAt === undefined)
       Object.assign(state, { firstStartedAt: state.startedAt, downtime: undefined });
-    // An estimate is not worth losing the news that the step has started.
-    state.expectedSeconds ??= await store.durations
-      .expected(session.kind.name, step.action)
-      .catch(() => undefined);
+    await estimate(attempt);
   }
   const secondsSinceStart = clock.secondsSince(state.startedAt);
   return session.call(() => action.check(session.contextWith({ stepId, goneId, secondsSinceStart }), goal));
 }
 
+/** An estimate is not worth losing the news that the step has started. */
+async function estimate({ runtime, session, step, state }: Attempt): Promise<void> {
+  state.expectedSeconds ??= await runtime.store.durations
+    .expected(session.kind.name, step.action)
+    .catch(() => undefined);
+}
+
 async function finish({ runtime, session, step, state }: Attempt, before: StepState): Promise<Attempted> {
   const { clock, store } = runtime;
-  if (before.startedAt !== undefined && before.downtime === undefined) {
-    const seconds = Math.max(1, clock.secondsSince(before.startedAt));
+  // A quick action may do all its work in `start`, and never return `started`.
+  const hasWorkedInStart = actionOf(session, step).isQuick && before.progress !== undefined;
+  const beganAt = before.startedAt ?? (hasWorkedInStart ? before.since : undefined);
+  if (beganAt !== undefined && before.downtime === undefined) {
+    const seconds = Math.max(1, clock.secondsSince(beganAt));
     await store.durations.learn(session.kind.name, step.action, seconds, state.expectedSeconds);
   }
   const ended = { status: 'done', at: clock.now() } as const;
