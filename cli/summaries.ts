@@ -28,6 +28,14 @@ export function nextScheduled({ scheduled }: Cluster): Scheduled | undefined {
   return scheduled.find(({ action }) => action !== 'drift' && action !== 'backup') ?? scheduled[0];
 }
 
+/** The status that `waiting` takes the place of, unless that is `ready`. */
+export function hiddenStatus({
+  status,
+  waiting,
+}: Pick<Cluster, 'status' | 'waiting'>): Cluster['status'] | undefined {
+  return status === 'waiting' && waiting?.meanwhile !== 'ready' ? waiting?.meanwhile : undefined;
+}
+
 export function labelTerms(labels: Cluster['labels']): string[] {
   return Object.entries(labels).map((label) => label.join('='));
 }

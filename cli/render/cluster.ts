@@ -1,7 +1,7 @@
 import type { Cluster } from '../../shared/model/cluster.ts';
 import { shorten } from '../../shared/model/errors.ts';
 import { isRecord } from '../../shared/model/json.ts';
-import { labelTerms, nextScheduled, SCHEDULED_ACTIONS } from '../summaries.ts';
+import { hiddenStatus, labelTerms, nextScheduled, SCHEDULED_ACTIONS } from '../summaries.ts';
 import { renderFindings } from './drift.ts';
 import { paintHealth, paintStatus, renderHealth } from './status.ts';
 import { ago, columns, dueIn, facts, indent, moment, oneLine, paint, sections, table } from './text.ts';
@@ -22,7 +22,7 @@ export function renderClusters(clusters: readonly Cluster[]): string {
         drift ? withAge(paintStatus(drift.status), drift.checkedAt) : '',
         withAge(paintHealth(health), health.checkedAt),
         next
-          ? `${SCHEDULED_ACTIONS[next.action]} ${next.waitsFor ? 'after the waiting change' : dueIn(next.at)}`
+          ? `${SCHEDULED_ACTIONS[next.action]} ${next.waitsFor ? 'not before the waiting change ends' : dueIn(next.at)}`
           : '',
         ago(updatedAt),
         oneLine(labelTerms(labels).join()),
@@ -78,9 +78,9 @@ export function renderCluster(cluster: Cluster): string {
 }
 
 /** A waiting change must not hide that its cluster is stopped, or in trouble. */
-function renderStatus({ status, waiting }: Cluster): string {
-  const isHidden = status === 'waiting' && waiting && waiting.meanwhile !== 'ready';
-  return isHidden ? `${paintStatus(status)} (${paintStatus(waiting.meanwhile)})` : paintStatus(status);
+function renderStatus(cluster: Cluster): string {
+  const hidden = hiddenStatus(cluster);
+  return paintStatus(cluster.status) + (hidden ? ` (${paintStatus(hidden)})` : '');
 }
 
 /** The version that runs. The stored one is always marked as the manifest's. */

@@ -68,3 +68,29 @@ it('names no window for a change that skips it, and the end of one that is open'
   await page.reload();
   await schedule.toMatch(/is open until\s+Sun, Jan 13, 06:00 UTC/);
 });
+
+describe.each(WIDTHS)('a change that waits, at %i px', (width) => {
+  it('hides neither sleep nor the expiry that waits for it, and can be rejected', async () => {
+    const sleep = { stop: '0 19 * * *', start: '0 7 * * *', time_zone: 'UTC' };
+    const at = (version) => cluster('batch', { approval: true, sleep, expiry: { ttl: '37h' } }, { version });
+    const { slipway } = await startFleet(at('3.7.0'));
+    const { id } = await slipway.apply(at('3.8.0'), { message: '<b>For the new SDK</b>' });
+    await slipway.tickAt('2030-01-07T19:00Z');
+    const page = await newPage({ width });
+    const { url } = await openDashboard(page, slipway);
+    await textOf(page.getByRole('row', { name: 'batch' })).toMatch(
+      /Waiting\s+Stopped[^]*Delete .*, but not while the change waits/,
+    );
+    expect(await findingsAtBothWidths(page, `asleep-${width}`)).toEqual([]);
+
+    await page.goto(`${url}/operations/${id}`);
+    await textOf(page.locator('main')).toContain('<b>For the new SDK</b>');
+    await page.getByRole('button', { name: 'Reject…' }).click();
+    await page.getByLabel('Reason').fill('Not this week');
+    expect(await findingsAtBothWidths(page, `reject-${width}`)).toEqual([]);
+    await page.getByRole('button', { name: 'Reject', exact: true }).click();
+    await textOf(page.locator('main > .notice')).toMatch(
+      /was rejected[^]*Rejected by local:author: Not this week/,
+    );
+  });
+});

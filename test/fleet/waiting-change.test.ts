@@ -209,6 +209,10 @@ describe('while a change waits', () => {
       expect((await now()).waiting).toMatchObject({ for: 'window', until: SUNDAY });
     }
     expect(states).toEqual(['stopped', 'running', 'stopped', 'running', 'stopped']);
+    expect(await slipway.get('a')).toMatchObject({
+      status: 'waiting',
+      waiting: { operation: id, meanwhile: 'stopped' },
+    });
     const announced = eventsOf('operation.waiting').length;
 
     await slipway.tickAt(SUNDAY);
@@ -296,6 +300,7 @@ describe('while a change waits', () => {
     expect(await tickAfter(MINUTE)).toMatchObject({ due: 0 });
     expect(eventsOf('expiry.held')).toMatchObject([{ waitsFor: id, needsPerson: true }]);
     expect(eventsOf('expiry.near')).toEqual([]);
+    expect((await slipway.get('a')).scheduled.at(-1)).toMatchObject({ action: 'expire', waitsFor: id });
 
     await slipway.run('cancel', 'a');
     await tickAfter(MINUTE);

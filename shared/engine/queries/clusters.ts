@@ -8,9 +8,15 @@ import { findKind, versionOf } from '../../model/kind.ts';
 import type { Lifecycle } from '../../model/lifecycle.ts';
 import type { Page } from '../../model/routes.ts';
 import { hasCluster } from '../../model/scope.ts';
-import type { ClusterRecord, Schedule, StoredHealth } from '../../store/records.ts';
+import {
+  waitingChangeOf,
+  type ClusterRecord,
+  type Schedule,
+  type StoredHealth,
+} from '../../store/records.ts';
 import { needsAttention } from '../checks/health.ts';
 import type { Runtime } from '../runtime.ts';
+import { expiryFor } from '../scheduler/schedule.ts';
 import { noSuchCluster, readManifest, readMapping, requireCluster } from '../stored.ts';
 import { OPERATION_TYPES } from '../workflow/operation-types.ts';
 import { attentionOf } from './attention.ts';
@@ -59,30 +65,49 @@ async function viewCluster(runtime: Runtime, record: ClusterRecord): Promise<Clu
     runningVersion: record.runningVersion,
     observedAt: record.observedAt === undefined ? undefined : isoTime(record.observedAt),
     drift,
-    scheduled: scheduledFor(record.agenda ?? {}, lifecycle),
+    scheduled: scheduledFor(record, lifecycle, runtime.clock.now()),
     hasVault: record.vault !== undefined,
     generation: record.generation,
     operation: record.open?.id,
+    waiting: viewWaiting(record),
     lastOperation: record.lastOperation,
     updatedAt: isoTime(record.changedAt ?? record.updatedAt),
   };
 }
 
-function scheduledFor(
-  { driftAt, sleep, expiry, backup }: Schedule,
-  lifecycle: Lifecycle,
-): Cluster['scheduled'] {
+function viewWaiting(record: ClusterRecord): Cluster['waiting'] {
+  const change = waitingChangeOf(record);
+  if (!change) return undefined;
+  const { id, type, waiting } = change.open;
+  return {
+    operation: id,
+    type,
+    for: waiting.for,
+    until: waiting.until === undefined ? undefined : isoTime(waiting.until),
+    meanwhile: statusOf(record.aside ? record : { ...record, open: undefined }),
+  };
+}
+
+function scheduledFor(record: ClusterRecord, lifecycle: Lifecycle, now: number): Cluster['scheduled'] {
+  const { driftAt, sleep, backup } = record.agenda ?? {};
+  const change = waitingChangeOf(record)?.open;
+  // A waiting change may have stored a later expiry, which the schedule does not have yet.
+  const expiry = change ? expiryFor(record, lifecycle, now) : record.agenda?.expiry;
+  const isHeld = change && expiry && (expiry.warnAt ?? expiry.at) < (change.waiting.until ?? Infinity);
+  const waitsFor = isHeld ? change.id : undefined;
   const [stopAt, startAt] = sleep && lifecycle.sleep ? stopAndStart(sleep, lifecycle.sleep) : [];
   const times = [
     ['drift', driftAt],
     ['stop', stopAt],
     ['start', startAt],
-    ['warn', expiry?.warnAt],
-    ['expire', expiry?.at],
+    ['warn', expiry?.warnAt, waitsFor],
+    ['expire', expiry?.at, waitsFor],
     ['backup', backup?.at],
   ] as const;
   return times
-    .flatMap(([action, at]) => (at === undefined ? [] : [{ action, at: isoTime(at) }]))
+    .flatMap(([action, at, other]) =>
+      at === undefined ? [] : [{ action, at: isoTime(at), waitsFor: other }],
+    )
     .sort((left, right) => left.at.localeCompare(right.at));
 }
 

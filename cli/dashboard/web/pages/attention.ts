@@ -6,9 +6,14 @@ import { wasRefused } from '../../../effects.ts';
 /** The time after which the API reports a cluster of unknown health as `needs-attention`. */
 const LONG_UNKNOWN_MS = 30 * 60_000;
 
-export function needsAttention({ status, health }: Pick<Cluster, 'status' | 'health'>, now: number): boolean {
+export function needsAttention(
+  cluster: Pick<Cluster, 'status' | 'health' | 'waiting'>,
+  now: number,
+): boolean {
+  const { health, waiting, status: shown } = cluster;
+  const status = waiting?.meanwhile ?? shown;
   if (status !== 'waiting') return status === 'failed' || status === 'needs-attention' || status === 'gone';
-  // `waiting` takes the place of the cluster's own status, and can last for days.
+  // A service of an earlier release does not say which status `waiting` hides.
   const isLongUnknown =
     health.status === 'unknown' && now - Date.parse(health.since ?? '') >= LONG_UNKNOWN_MS;
   return health.status === 'unhealthy' || isLongUnknown;

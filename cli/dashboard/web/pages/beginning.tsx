@@ -12,10 +12,10 @@ import { When } from '../parts/time.tsx';
 export type MaintenanceWindow = NonNullable<Lifecycle['maintenance_window']>;
 
 export function useWaitingChange(
-  cluster: Pick<Cluster, 'status' | 'operation'> | undefined,
+  cluster: Pick<Cluster, 'status' | 'operation' | 'waiting'> | undefined,
   pace: number,
 ): Operation | undefined {
-  const id = cluster?.status === 'waiting' ? cluster.operation : undefined;
+  const id = cluster?.status === 'waiting' ? cluster.operation : cluster?.waiting?.operation;
   const { value } = useLive(async () => (id ? call('getOperation', { id }) : undefined), {
     pace: () => (id ? pace : undefined),
     on: id,

@@ -29,7 +29,8 @@ export function Notices({ cluster, change }: { cluster: Cluster; change: Operati
         </Notice>
       )}
       {showsHealth && <HealthNotice health={health} commands={isAboutHealth ? attention?.commands : []} />}
-      {change ? <WaitingNotice cluster={cluster} change={change} /> : <OperationNotice cluster={cluster} />}
+      {change && <WaitingNotice cluster={cluster} change={change} />}
+      {(!change || change.id !== cluster.operation) && <OperationNotice cluster={cluster} />}
     </>
   );
 }

@@ -5,7 +5,7 @@ import { call } from '../api.ts';
 import { PACE, useLive } from '../live.ts';
 import { Card, Facts, Heading, Labels, Simulated } from '../parts/layout.tsx';
 import { Loaded } from '../parts/states.tsx';
-import { Badge } from '../parts/status.tsx';
+import { Badge, ClusterStatus } from '../parts/status.tsx';
 import { Age, When } from '../parts/time.tsx';
 import { hasMembers, plain, Tree, VersionRemark } from '../parts/values.tsx';
 import { pathTo, useQuery, useTitle } from '../router.ts';
@@ -55,7 +55,7 @@ interface PartProps {
 }
 
 function Summary({ cluster, change }: PartProps): VNode {
-  const { name, status, health, connection, labels, version, runningVersion, observedAt } = cluster;
+  const { name, health, connection, labels, version, runningVersion, observedAt } = cluster;
   return (
     <>
       <Heading
@@ -63,7 +63,7 @@ function Summary({ cluster, change }: PartProps): VNode {
         title={name}
         status={
           <>
-            <Badge status={status} />
+            <ClusterStatus cluster={cluster} />
             <Simulated connection={connection} />
           </>
         }

@@ -6,7 +6,7 @@ import { useLive } from '../live.ts';
 import { Icon } from '../parts/icon.tsx';
 import { Breakable, Heading, Labels, Simulated, Table } from '../parts/layout.tsx';
 import { Empty, Loaded } from '../parts/states.tsx';
-import { Badge } from '../parts/status.tsx';
+import { Badge, ClusterStatus } from '../parts/status.tsx';
 import { Age } from '../parts/time.tsx';
 import { VersionRemark } from '../parts/values.tsx';
 import { pathTo, setQuery, useQuery, useTitle } from '../router.ts';
@@ -142,10 +142,10 @@ function SortableHeading({ column, title, order }: { column: string; title: stri
 }
 
 function ClusterRow({ row }: { row: Row }): VNode {
-  const { name, kind, status, operation, observedAt, drift } = row;
+  const { name, kind, operation, observedAt, drift } = row;
   const { status: health, reason, checkedAt } = row.health;
   const { version } = row.facets;
-  const badge = <Badge status={status} />;
+  const badge = <ClusterStatus cluster={row} />;
   return (
     <tr>
       <th scope="row">

@@ -1,4 +1,4 @@
-/** Approve, cancel and retry. */
+/** Approve, reject, cancel and retry. */
 import type { VNode } from 'preact';
 import { useContext, useState } from 'preact/hooks';
 import type { Cluster } from '../../../../shared/model/cluster.ts';
@@ -30,7 +30,7 @@ interface DialogProps {
 }
 
 export function OperationActions({ operation, cluster, refresh }: ActionsProps): VNode {
-  const [asking, setAsking] = useState<'approve' | 'cancel' | 'retry'>();
+  const [asking, setAsking] = useState<'approve' | 'reject' | 'cancel' | 'retry'>();
   function onClose(): void {
     setAsking(undefined);
     refresh();
@@ -39,12 +39,14 @@ export function OperationActions({ operation, cluster, refresh }: ActionsProps):
     <>
       {canCancel(operation) && <button onClick={() => setAsking('cancel')}>Cancel…</button>}
       {canRetry(operation, cluster) && <button onClick={() => setAsking('retry')}>Retry…</button>}
+      {operation.waiting?.for === 'approval' && <button onClick={() => setAsking('reject')}>Reject…</button>}
       {operation.waiting?.for === 'approval' && (
         <button class="primary" onClick={() => setAsking('approve')}>
           Approve…
         </button>
       )}
       {asking === 'approve' && <Approve operation={operation} cluster={cluster} onClose={onClose} />}
+      {asking === 'reject' && <Reject operation={operation} onClose={onClose} />}
       {asking === 'cancel' && <Cancel operation={operation} onClose={onClose} />}
       {asking === 'retry' && <Retry operation={operation} onClose={onClose} />}
     </>
@@ -87,6 +89,11 @@ function Approve({ operation, cluster, onClose }: DialogProps & Pick<ActionsProp
         <code title={waiting?.digest}>{waiting?.digest.slice(0, 12)}</code>) and no other.
         {overrides && ` It ${overrides}.`}
       </p>
+      {shown.message && (
+        <p>
+          Their message: <q>{shown.message}</q>
+        </p>
+      )}
       <Hops hops={hops} />
       <Review plan={plan} />
       {later.length > 0 && (
@@ -112,6 +119,32 @@ function Approve({ operation, cluster, onClose }: DialogProps & Pick<ActionsProp
           <small class="muted">For this approval only. This browser goes on acting as {user}.</small>
         </div>
       )}
+    </Dialog>
+  );
+}
+
+function Reject({ operation, onClose }: DialogProps): VNode {
+  const [shown] = useState(operation);
+  const { cluster: name, type, waiting } = shown;
+
+  async function reject(form: FormData): Promise<void> {
+    await assertStill('operation', shown);
+    await call('reject', { name, digest: waiting?.digest, message: form.get('reason') as string });
+  }
+
+  return (
+    <Dialog
+      title={`Reject the ${type} of ${name}?`}
+      verb="Reject"
+      isDangerous
+      onConfirm={reject}
+      onClose={onClose}
+    >
+      <p>It ends, and changes nothing more. Its author is told why, and can ask for it again.</p>
+      <label class="field">
+        Reason
+        <input name="reason" required maxLength={1000} />
+      </label>
     </Dialog>
   );
 }
@@ -145,13 +178,14 @@ function Cancel({ operation, onClose }: DialogProps): VNode {
   const effect = <Message text={onCancel?.description ?? unforetold} />;
 
   async function cancel(): Promise<void> {
-    await assertStill('operation', operation);
+    const { waiting } = await assertStill('operation', operation);
     const latest = await call('getOperation', { id });
     if (isCostlyToCancel(latest) && latest.onCancel?.outcome !== onCancel?.outcome)
       throw new Error(
         `Nothing was cancelled, as the operation has moved on. ${latest.onCancel?.description}`,
       );
-    await call('cancel', { name });
+    // Two operations can be open only beside a waiting change, and an earlier release takes no id.
+    await call('cancel', { name, operation: waiting && id });
   }
 
   return (
@@ -226,8 +260,8 @@ function Retry({ operation, onClose }: DialogProps): VNode | null {
 async function assertStill(
   role: 'operation' | 'lastOperation',
   { id, cluster: name }: Operation,
-): Promise<void> {
+): Promise<Cluster> {
   const cluster = await call('getCluster', { name });
-  if (cluster[role] !== id)
-    throw new Error(`This is no longer the current operation of ${name}, so nothing was done.`);
+  if (cluster[role] === id || (role === 'operation' && cluster.waiting?.operation === id)) return cluster;
+  throw new Error(`This is no longer the current operation of ${name}, so nothing was done.`);
 }

@@ -35,6 +35,7 @@ export function overridesOf({ flags }: Pick<Operation, 'flags'>): string | undef
   const { waive = [], ...others } = flags ?? {};
   const overrides = [
     flags?.now && 'does not wait for the window',
+    flags?.supersede && 'takes the place of any change that was waiting',
     flags?.restoreBackup && 'may restore a backup',
     waive.length > 0 && `waives ${waive.join(', ')}`,
     // The page knows no kind, so it spells out the name of a kind's flag.

@@ -85,7 +85,7 @@ function headlineOf(operation: Operation): string | undefined {
     'rolled-back': `${subject} was rolled back`,
     'needs-attention': 'The cluster was changed, and could not be put back',
     failed: 'The operation failed',
-    cancelled: 'The operation was cancelled',
+    cancelled: `The operation was ${operation.rejectedBy ? 'rejected' : 'cancelled'}`,
   };
   return headlines[shownStatus(operation)];
 }

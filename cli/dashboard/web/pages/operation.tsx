@@ -66,6 +66,7 @@ function Details({ operation, refresh }: { operation: Operation; refresh: () => 
           ['Took', operation.finishedAt && <Elapsed from={operation.createdAt} to={operation.finishedAt} />],
           ['Asked for by', <Caller name={operation.requestedBy} />],
           ['On behalf of', onBehalfOf && <Caller name={onBehalfOf} />],
+          ['Message', operation.message],
           ['Approved by', approvedBy && <Caller name={approvedBy} />],
           ['Continues', continues && <a href={pathTo.operation(continues)}>an earlier operation</a>],
           ['Overrides', overridesOf(operation)],

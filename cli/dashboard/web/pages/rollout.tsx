@@ -45,6 +45,9 @@ function Details({ rollout, refresh }: RolloutProps): VNode {
           ['Started', <When at={createdAt} />],
           ['Took', finishedAt && <Elapsed from={createdAt} to={finishedAt} />],
           ['Asked for by', <Caller name={rollout.requestedBy} />],
+          ['On behalf of', rollout.onBehalfOf],
+          ['Message', rollout.message],
+          ['Order', rollout.order],
           ['Soak', strategy.soak],
           ['Failures allowed', strategy.max_failures],
           ['Already had it', unchanged.length > 0 && count(unchanged.length, 'cluster')],
@@ -90,7 +93,7 @@ function Wave({
   );
   return (
     <Card
-      title={index === 0 ? 'Canary' : `Wave ${index}`}
+      title={[index === 0 ? 'Canary' : `Wave ${index}`, targets[0]?.stage].filter(Boolean).join(' in ')}
       aside={
         <>
           {tally(targets.map((target) => label(target.status).toLowerCase()))}

@@ -62,7 +62,11 @@ function RolloutRow({ rollout }: { rollout: RolloutSummary }): VNode {
   );
 }
 
-export function Tally({ rollout: { total, succeeded, failed } }: { rollout: RolloutSummary }): VNode {
+export function Tally({
+  rollout: { total, succeeded, failed, waiting },
+}: {
+  rollout: RolloutSummary;
+}): VNode {
   const share = (amount: number): { width: string } => ({ width: `${(100 * amount) / Math.max(1, total)}%` });
   return (
     <span class="row">
@@ -71,6 +75,7 @@ export function Tally({ rollout: { total, succeeded, failed } }: { rollout: Roll
         <span class="bad" style={share(failed)} />
       </span>
       {figure(succeeded)} of {figure(total)} done{failed > 0 && `, ${figure(failed)} failed`}
+      {waiting && waiting.approval > 0 && `, ${figure(waiting.approval)} waiting for approval`}
     </span>
   );
 }

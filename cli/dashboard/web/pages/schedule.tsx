@@ -16,6 +16,8 @@ import {
 } from './beginning.tsx';
 import type { Row } from './fleet-data.ts';
 
+const HELD = ', but not while the change waits';
+
 export function ScheduleCard({
   cluster,
   change,
@@ -30,7 +32,14 @@ export function ScheduleCard({
       <Beginning operation={change} window={cluster.lifecycle.maintenance_window} />,
     ] as const);
   const scheduled = cluster.scheduled.map(
-    ({ action, at }) => [label(SCHEDULED_ACTIONS[action]), <When at={at} />] as const,
+    ({ action, at, waitsFor }) =>
+      [
+        label(SCHEDULED_ACTIONS[action]),
+        <>
+          <When at={at} />
+          {waitsFor && HELD}
+        </>,
+      ] as const,
   );
   return (
     <Card title="Scheduled">
@@ -52,9 +61,10 @@ export function Upcoming({ row }: { row: Row }): VNode {
   return (
     <ul class={isRoutine ? 'upcoming muted' : 'upcoming'}>
       {change && <WaitingLine change={change} window={window} />}
-      {(isRoutine ? scheduled.slice(0, 1) : notable).map(({ action, at }) => (
+      {(isRoutine ? scheduled.slice(0, 1) : notable).map(({ action, at, waitsFor }) => (
         <li key={action}>
           {label(SCHEDULED_ACTIONS[action])} <DateTime at={at} />
+          {waitsFor && HELD}
         </li>
       ))}
       {isRoutine && scheduled.length === 0 && <li>–</li>}

@@ -1,4 +1,6 @@
 import type { VNode } from 'preact';
+import type { Cluster } from '../../../../shared/model/cluster.ts';
+import { hiddenStatus } from '../../../summaries.ts';
 import { label } from '../words.ts';
 import { Icon, type IconName } from './icon.tsx';
 
@@ -43,5 +45,15 @@ export function Mark({ status }: { status: Status }): VNode {
     <span class={`mark ${tone}`} role="img" aria-label={label(status)} title={label(status)}>
       <Icon name={icon} />
     </span>
+  );
+}
+
+/** A waiting change must not hide that its cluster is stopped, or in trouble. */
+export function ClusterStatus({ cluster }: { cluster: Pick<Cluster, 'status' | 'waiting'> }): VNode {
+  const hidden = hiddenStatus(cluster);
+  return (
+    <>
+      <Badge status={cluster.status} /> {hidden && <Badge status={hidden} />}
+    </>
   );
 }
