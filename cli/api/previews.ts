@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { SlipwayError } from '../../shared/model/errors.ts';
-import type { Preview } from '../../shared/model/plan.ts';
-import { ROUTES } from '../../shared/model/routes.ts';
+import type { Plan, Preview } from '../../shared/model/plan.ts';
+import { ROUTES, type QueryOf } from '../../shared/model/routes.ts';
 import type { Api } from './client.ts';
 import { pollDelay } from './polling.ts';
 
@@ -45,4 +45,9 @@ async function settled(api: Api, started: Preview): Promise<Preview> {
     preview = await api.call(ROUTES.getPlan, { id: preview.id });
   }
   return preview;
+}
+
+/** The parameters with which an apply runs this plan and no other. It withdraws only the change that the plan names. */
+export function queryToRun({ digest, generation, type, supersedes }: Plan): Partial<QueryOf<'apply'>> {
+  return { digest, generation, type, supersedes, supersede: supersedes === undefined ? undefined : true };
 }

@@ -4,7 +4,7 @@ import type { Plan } from '../../shared/model/plan.ts';
 import { ROUTES, type Route } from '../../shared/model/routes.ts';
 import type { Api } from './client.ts';
 import { isMoving, pollUntilInactive, unlessAborted } from './polling.ts';
-import { requestPreview } from './previews.ts';
+import { queryToRun, requestPreview } from './previews.ts';
 import type {
   Arguments,
   ItemOf,
@@ -19,7 +19,7 @@ import type {
 
 export type PlanOptions = Query<'plan'> & KindFlags;
 
-export type ApplyOptions = Omit<Query<'apply'>, 'digest' | 'generation' | 'type'> &
+export type ApplyOptions = Omit<Query<'apply'>, 'digest' | 'generation' | 'type' | 'supersedes'> &
   KindFlags &
   Repeatable & {
     /** Run this plan or nothing. Give the same flags that it was made with. */
@@ -87,7 +87,7 @@ export class SlipwayClient<Own extends ManifestOf = never> {
   async apply(manifest: Manifest | Own, options: ApplyOptions = {}): Promise<Operation> {
     const { plan, kindFlags, idempotencyKey, ...flags } = options;
     if (plan?.refusal !== undefined) throw new SlipwayError('refused', plan.refusal);
-    const query = { ...flags, digest: plan?.digest, generation: plan?.generation, type: plan?.type };
+    const query = { ...flags, ...(plan && queryToRun(plan)) };
     const request = { name: manifest.name, query, kindFlags, idempotencyKey, body: manifest };
     return this.#api.call(ROUTES.apply, withKindFlags(request));
   }

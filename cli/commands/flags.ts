@@ -8,10 +8,7 @@ import type { ApplyFlags } from '../flows/planning.ts';
 import { KINDS } from '../kinds.ts';
 import { meeting, repeatable } from './options.ts';
 
-export const NOW = new Option(
-  '--now',
-  'do not wait for the maintenance window, or hurry this change if it waits; this is recorded',
-);
+export const NOW = new Option('--now', 'do not wait for the maintenance window; this is recorded');
 export const SUPERSEDE = new Option(
   '--supersede',
   'withdraw a different change that is waiting, and take its place',

@@ -3,6 +3,7 @@ import type { Operation } from '../../shared/model/operation.ts';
 import type { Plan } from '../../shared/model/plan.ts';
 import { ROUTES } from '../../shared/model/routes.ts';
 import type { Api } from '../api/client.ts';
+import { queryToRun } from '../api/previews.ts';
 import type { Context } from '../context.ts';
 import { exitCodeOfError, exitCodeOfOperation, worstOf, type ExitCode } from '../exit.ts';
 import { renderOutcome } from '../render/operation.ts';
@@ -32,10 +33,11 @@ export function startProposals(
   return forEachCluster(
     proposals,
     ({ manifest }) => manifest.name,
-    ({ manifest, flags, plan: { digest, generation, type, waiting } }) => {
+    ({ manifest, flags, plan }) => {
+      const { waiting } = plan;
       // Only read, so that a change that has been rejected since the plan is not asked for again.
       if (waiting && !flags.now) return api.call(ROUTES.getOperation, { id: waiting.operation });
-      const query = { ...flags, digest, generation, type };
+      const query = { ...flags, ...queryToRun(plan) };
       return api.call(ROUTES.apply, { name: manifest.name, query, body: manifest });
     },
   );

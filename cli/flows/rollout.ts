@@ -47,11 +47,13 @@ function isActive({ rollout, blockers }: RolloutState): boolean {
 async function readState(api: Api, id: string): Promise<RolloutState> {
   const rollout = await api.call(ROUTES.getRollout, { id });
   const wave = rollout.status === 'running' ? (rollout.waves[rollout.wave] ?? []) : [];
-  if (wave.some(({ status }) => status === 'running' || status === 'pending'))
+  if (wave.some(({ status, heldBy }) => status === 'running' || (status === 'pending' && !heldBy)))
     return { rollout, blockers: [] };
 
   // The rollout learns of an approval only when it next runs, so the operations themselves are read.
-  const ids = wave.flatMap(({ status, operation }) => (status === 'waiting' && operation ? operation : []));
+  const ids = wave.flatMap(
+    ({ status, operation, heldBy }) => heldBy ?? (status === 'waiting' && operation ? operation : []),
+  );
   const operations = await concurrently(ids, (each) => api.call(ROUTES.getOperation, { id: each }));
   return { rollout, blockers: operations.every(({ status }) => status === 'waiting') ? operations : [] };
 }

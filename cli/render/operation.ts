@@ -49,13 +49,15 @@ function detailOf(operation: Operation): string | undefined {
 
 /** What an operation is waiting for, and what ends the wait. */
 export function renderWait({ cluster, waiting, requestedBy, onBehalfOf, hops }: Operation): string {
+  const isRollouts = requestedBy.startsWith('rollout:');
   if (waiting?.for !== 'window') {
-    return `It needs approval: someone other than ${onBehalfOf ?? requestedBy} runs \`slipway approve ${cluster}\`.`;
+    const authors = joined(' and ', [!isRollouts && requestedBy, onBehalfOf]);
+    return `It needs approval: someone other than ${authors || requestedBy} runs \`slipway approve ${cluster}\`.`;
   }
   const subject = hops?.some(({ status }) => status === 'committed') ? 'The next hop' : 'It';
   return (
     `${subject} starts when the maintenance window opens${waiting.until ? `, at ${moment(waiting.until)}` : ''}.\n` +
-    'To go sooner, ask for the same change again with --now. An approval is kept.'
+    `To go sooner, ${isRollouts ? 'run `slipway apply --now` on a manifest that has this change' : 'ask for the same change again with --now'}. An approval is kept.`
   );
 }
 

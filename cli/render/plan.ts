@@ -41,7 +41,11 @@ export function verdictOf(outcome: Outcome): string {
   const { type } = outcome;
   if (type === 'error') return paint('red', 'could not be planned');
   if (isMissing(outcome)) return paint('yellow', 'no manifest');
-  if (isStillWaiting(outcome)) return paint('yellow', `${type}, already waiting`);
+  if (isStillWaiting(outcome))
+    return paint(
+      'yellow',
+      `${type}, already waiting${isPlan(outcome) && outcome.waiting?.isOutdated ? ', and out of date' : ''}`,
+    );
   return type === 'none' ? 'no changes' : paint(type === 'replace' ? 'red' : 'cyan', type);
 }
 

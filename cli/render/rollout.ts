@@ -60,7 +60,7 @@ export function renderRollout(rollout: Rollout): string {
   const heading = `${markOf(shown)} Rollout ${paint('bold', id)} ${paintStatus(shown, OUTCOMES[shown])}: ${tallyOf(rollout)}`;
   const notable = waves
     .flat()
-    .filter((target) => target.status !== 'pending' && target.status !== 'succeeded');
+    .filter((target) => target.heldBy ?? (target.status !== 'pending' && target.status !== 'succeeded'));
   const advice = status === 'running' ? `Follow it with \`slipway rollout watch ${id}\`.` : error;
   return joined('\n', [heading, ...notable.map(renderTarget).map(indent), advice && indent(advice)]);
 }
@@ -68,7 +68,7 @@ export function renderRollout(rollout: Rollout): string {
 /** All that is left of its wave waits for approvals or windows. */
 function isHeldUp({ status, waiting, waves, wave }: Rollout): boolean {
   const has = (wanted: RolloutTarget['status']): boolean =>
-    (waves[wave] ?? []).some((target) => target.status === wanted);
+    (waves[wave] ?? []).some((target) => (target.heldBy ? 'waiting' : target.status) === wanted);
   return (
     status === 'running' && waiting !== undefined && has('waiting') && !has('running') && !has('pending')
   );

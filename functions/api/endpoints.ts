@@ -53,14 +53,14 @@ export const ENDPOINTS: { [Name in RouteName]: Endpoint<QueryOf<Name>, ResponseO
   getPlan: (runtime, { id }) => getPreview(runtime, id),
 
   async apply(runtime, request) {
-    const { generation, type, replace, retry: isRetry, digest } = request.query;
+    const { generation, type, supersedes, replace, retry: isRetry, digest } = request.query;
     return submit(runtime, {
       ...request.caller,
       cluster: request.name,
       request: { verb: 'apply', replace, retry: isRetry, digest },
       flags: flagsFromQuery(runtime.kinds, request.query),
       manifest: await manifestOf(runtime, request),
-      planned: { generation, type },
+      planned: { generation, type, supersedes },
     });
   },
   import: async (runtime, request) =>

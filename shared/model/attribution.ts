@@ -12,7 +12,10 @@ export const attributionShape = {
   on_behalf_of: z
     .string()
     .trim()
-    .regex(/^\P{Cc}{1,256}$/u, "must be a person's name or ARN, on one line of at most 256 characters")
+    .refine(
+      (name) => /^\P{Cc}{1,256}$/u.test(name),
+      "must be a person's name or ARN, on one line of at most 256 characters",
+    )
     .optional()
     .describe('The person behind this request, who then cannot approve it. It is not verified.'),
 };

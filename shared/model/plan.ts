@@ -77,6 +77,10 @@ export const planSchema = z.object({
       for: z.enum(['approval', 'window']),
       until: z.iso.datetime().optional().describe('When the window opens.'),
       isHurried: z.boolean().optional().describe('Applying this plan lets it go without its window.'),
+      isOutdated: z
+        .boolean()
+        .optional()
+        .describe('The cluster has changed, so this plan will not run as it is.'),
     })
     .optional()
     .describe('This very change is waiting already. Applying the plan returns that operation.'),

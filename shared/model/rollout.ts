@@ -143,7 +143,11 @@ const targetSchema = z.object({
     .omit({ digest: true })
     .extend({ command: z.string().optional().describe('Shows the plan, and approves it.') })
     .optional()
-    .describe('What its operation, or its rollback, is waiting for.'),
+    .describe('What its operation, its rollback or the change that holds it up is waiting for.'),
+  heldBy: z
+    .string()
+    .optional()
+    .describe("Another's waiting operation, which has to end before its own can start."),
   changes: z.array(changeSchema).optional().describe('In a preview: against the stored manifest.'),
   hops: z
     .array(z.string())

@@ -171,6 +171,9 @@ export const ROUTES = {
     query: applyFlags.extend({
       digest: digest.optional().describe("From a plan: run only if the plan's digest is still this."),
       generation: count.optional().describe('From a plan: respond with 409 if it has moved.'),
+      supersedes: subject
+        .optional()
+        .describe('From a plan: respond with 409 if another change is waiting now.'),
       type: planTypeSchema.optional().describe('From a plan: start the right machine at once.'),
     }),
     body: manifestSchema,

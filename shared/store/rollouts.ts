@@ -78,8 +78,9 @@ export const rolloutRecordSchema = z.object({
   /** Of the scoped caller that last started or resumed it. Each operation is held to this when it is submitted. */
   scope: scopeSchema.optional(),
   onBehalfOf: z.string().optional(),
-  /** From its start, or from the latest resume that had one. */
   message: z.string().optional(),
+  /** Who last resumed it, and why. */
+  resumption: z.string().optional(),
   resumedBy: z.array(z.string()).optional(),
   /** The digests of the latest cancels' and resumes' idempotency keys. */
   handled: z.array(z.string()).optional(),

@@ -1,5 +1,5 @@
 import { expect, test, vi } from 'vitest';
-import { json, run } from './in-process.ts';
+import { json, run, withEnv } from './in-process.ts';
 import { useWarehouse } from './warehouse.ts';
 
 vi.mock('../../shared/kinds/index.ts', async () => ({
@@ -38,4 +38,32 @@ test.each([
   [['--set', 'spec.a[name=b].c=1=2', '--set', 'spec.a[name=b].c=3'], 'spec.a[name=b].c is already set'],
 ])('a rollout refuses %j', async (args, message) => {
   expect(await run('rollout', ...args)).toMatchObject({ code: 2, stderr: expect.stringContaining(message) });
+});
+
+test("a rollout behind someone else's waiting change says so, and keeps its real callers", async () => {
+  await create('held', {}, { labels: { team: 'held' }, lifecycle: { approval: true } });
+  const { id: obstacle } = await json('forget', 'held', '--yes');
+  const start = ['rollout', '--selector', 'team=held', '--set', 'spec.nodes=2', '--yes'];
+  const { code, stdout } = await run(...start, '--on-behalf-of', 'dave', '--message', 'Grow');
+  expect([code, stdout]).toEqual([
+    3,
+    expect.stringMatching(`is waiting[^]*after the forget in operation ${obstacle}`),
+  ]);
+
+  const [{ id }] = await json('rollout', 'list');
+  await run('rollout', 'cancel', id);
+  await run('cancel', 'held');
+  await withEnv('SLIPWAY_USER', 'erin', () =>
+    run('rollout', 'resume', id, '--message', 'Again', '--on-behalf-of', 'frank'),
+  );
+  expect((await json('audit', '--selector', 'team=held'))[0]).toMatchObject({
+    requestedBy: `rollout:${id}`,
+    onBehalfOf: 'local:author for dave',
+    message: 'Grow\nResumed by local:erin for frank: Again',
+  });
+  for (const person of ['author', 'dave', 'erin', 'frank'])
+    expect((await withEnv('SLIPWAY_USER', person, () => run('approve', 'held', '--yes'))).stderr).toContain(
+      'someone else',
+    );
+  await run('rollout', 'cancel', id);
 });

@@ -133,3 +133,24 @@ describe('the plan of an older file', () => {
     expect(await wordsOf(slipway, cluster('b', {}, { workers: [], version: undefined }))).toBe('');
   });
 });
+
+it('advice after a `--set` by position names the pool, as the file may have it elsewhere', async () => {
+  const slipway = await startHarness({ simulate: ['tanzu-aks'] });
+  await slipway.apply(aks());
+  await roll(slipway, { set: { 'spec.nodepool[1].count': '9' } });
+  expect(await wordsOf(slipway, aks({ nodepool: [apps, system] }))).toContain(
+    'set spec.nodepool.apps.count to 9',
+  );
+});
+
+it('a rollout whose manifest someone has applied meanwhile succeeds', async () => {
+  const { slipway } = await startFleet(cluster('a'));
+  const upgraded = cluster('a', {}, { version: '3.8.0' });
+  let other;
+  slipway.once(
+    (event: any) => event.stage === 'wave',
+    async () => (other = await slipway.submit(upgraded)),
+  );
+  await roll(slipway, { manifests: [upgraded] });
+  expect((await slipway.finished(other)).status).toBe('succeeded');
+});

@@ -1,5 +1,6 @@
-import { describe, expect, it } from 'vitest';
+import { describe, expect, it, vi } from 'vitest';
 import { k0s } from '../conformance/cases/k0s.ts';
+import { AZURE } from '../kinds/hopsworks/fixtures.ts';
 import { startHarness } from '../support/harness.ts';
 import { cluster, DAY, HOUR, MINUTE, startFleet } from './scene.ts';
 
@@ -65,6 +66,49 @@ describe('asking again for the change that is waiting', () => {
     await expect(slipway.submit(upgraded, { digest: 'other' })).rejects.toMatchObject({ code: 'stale-plan' });
     expect(await slipway.history('a')).toHaveLength(2);
     expect(sent()).toEqual([]);
+  });
+
+  it("knows a file that has caught up with a rollout's `--set`, though it lacks what the driver pinned", async () => {
+    const file = (version) =>
+      cluster('a', WINDOW, { aws_attributes: undefined, workers: [], ...AZURE, version });
+    const { slipway } = await startFleet(file('3.7.0'));
+    expect((await slipway.get('a')).spec.azure_attributes).toHaveProperty('container.name');
+    await slipway.call('POST', 'rollouts', { selector: 'env=prod', set: { 'spec.version': '3.8.0' } });
+    await vi.waitUntil(async () => (await slipway.get('a')).waiting, 60_000);
+    expect(await slipway.plan(file('3.7.0'))).toMatchObject({ type: 'none' });
+
+    const { digest, waiting } = await slipway.plan(file('3.8.0'));
+    const hurried = await slipway.apply(file('3.8.0'), { digest, now: true });
+    expect(hurried).toMatchObject({ id: waiting!.operation, status: 'succeeded' });
+  });
+
+  it('says when drift has outdated it, and can then be planned anew', async () => {
+    const { slipway, vendor, atVendor, upgraded, id, now } = await withWaitingUpgrade(WINDOW);
+    expect((await slipway.plan(upgraded, { supersede: true })).waiting).toEqual({
+      operation: id,
+      for: 'window',
+      until: SUNDAY,
+    });
+    vendor.alterCluster(atVendor('a').id, { ports: { ...atVendor('a').ports, ssh: true } });
+    expect((await slipway.plan(upgraded)).waiting!.isOutdated).toBe(true);
+
+    const { digest, supersedes } = await slipway.plan(upgraded, { supersede: true });
+    const next = await slipway.apply(upgraded, { digest, supersedes: supersedes!, supersede: true });
+    await slipway.tickAt(SUNDAY);
+    expect([(await now()).supersededBy, (await slipway.finished(next)).status]).toEqual([
+      next.id,
+      'succeeded',
+    ]);
+  });
+
+  it('is shown while the vendor is down, and says that it was not checked', async () => {
+    const { slipway, vendor, upgraded, id } = await withWaitingUpgrade(WINDOW);
+    vendor.faults.arm({ type: 'unavailable', times: 100 });
+    const { waiting, notes } = await slipway.plan(upgraded);
+    expect([waiting!.operation, notes.at(-1)]).toEqual([
+      id,
+      expect.stringContaining('could not be planned again'),
+    ]);
   });
 
   it('is another change if it adds a waiver, which would be lost', async () => {
@@ -144,6 +188,15 @@ describe('a different change', () => {
     expect((await slipway.history('a')).map((each) => each.id).slice(0, 2)).toEqual([next.id, id]);
   });
 
+  it('withdraws no other change than the one that its plan named', async () => {
+    const { slipway } = await withWaitingUpgrade(WINDOW);
+    const { digest, supersedes } = await slipway.plan(urgent(WINDOW), { supersede: true });
+    const other = await slipway.run('delete', 'a', { supersede: true });
+    const saved = { digest, supersedes: supersedes!, supersede: true };
+    await expect(slipway.submit(urgent(WINDOW), saved)).rejects.toMatchObject({ code: 'stale-plan' });
+    expect((await slipway.finished(other)).status).toBe('waiting');
+  });
+
   it('leaves the waiting one alone if it is itself turned away', async () => {
     const lifecycle = { ...WINDOW, deletion_protection: true };
     const { slipway, now } = await withWaitingUpgrade(lifecycle);
@@ -201,11 +254,12 @@ describe('while a change waits', () => {
     ['was approved', { ...GUARDED, ...SLEEP }],
     ['needed no approval', { ...WINDOW, ...SLEEP }],
   ])('the cluster sleeps all week, and the upgrade that %s runs on Sunday', async (_what, lifecycle) => {
-    const { slipway, atVendor, id, now, eventsOf } = await withWaitingUpgrade(lifecycle);
+    const { slipway, atVendor, upgraded, id, now, eventsOf } = await withWaitingUpgrade(lifecycle);
     const states = [];
     for (const time of ['07T19', '08T07', '08T19', '11T07', '11T19']) {
       await slipway.tickAt(`2030-01-${time}:00Z`);
       states.push(atVendor('a').state);
+      expect((await slipway.plan(upgraded)).waiting).not.toHaveProperty('isOutdated');
       expect((await now()).waiting).toMatchObject({ for: 'window', until: SUNDAY });
     }
     expect(states).toEqual(['stopped', 'running', 'stopped', 'running', 'stopped']);

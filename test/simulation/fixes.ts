@@ -87,8 +87,8 @@ export const FIXES: Record<string, Fix> = {
     edits: [
       {
         file: 'shared/engine/policy/authors.ts',
-        from: 'personOf(author) === personOf(principal)',
-        to: 'author === principal',
+        from: 'personOf(left) === personOf(right)',
+        to: 'left === right',
       },
     ],
     rule: 'approval holds (rule 6)',

@@ -74,10 +74,9 @@ export async function reportDrift(
   // return to it.
   const mayRepair = lifecycle.drift.mode === 'repair' && !lifecycle.read_only && record.state === 'ready';
   const needsRepair = isRepairable && mayRepair && !open;
-  const message =
-    isRepairable && mayRepair && open
-      ? `Not repaired automatically while operation ${open.id} waits.`
-      : finding.message;
+  const held =
+    open && isRepairable && mayRepair && `Not repaired automatically: operation ${open.id} was waiting.`;
+  const message = held || finding.message;
   const before =
     record.drift === undefined ? undefined : await documents.get(name, record.drift, driftSchema);
   const lastKnown =
@@ -95,7 +94,8 @@ export async function reportDrift(
   if (sameJson([lastKnown?.status, before?.fields], [status, fields])) return reported;
   const paths = fields.slice(0, FIELDS_IN_EVENT).map(({ path }) => path);
   const missing = record.state === 'gone' ? 'was deleted outside Slipway' : 'does not exist at its vendor';
-  const summary = `${name} ${status === 'gone' ? missing : 'differs from its manifest'}.`;
+  const atRisk = open ? ` That may outdate the plan of its waiting ${open.type}.` : '';
+  const summary = `${name} ${status === 'gone' ? missing : 'differs from its manifest'}.${atRisk}`;
   const needsPerson = !needsRepair;
   const event = { type: 'drift.found', cluster: name, status, paths, summary, needsPerson } as const;
   return { ...reported, record: withEvent(reported.record, event, clock.now()) };

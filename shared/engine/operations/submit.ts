@@ -32,7 +32,7 @@ export interface Submission
   /** The operation that this one retries. It has to be the cluster's newest. */
   readonly continues?: string;
   /** What the caller's plan was made for, and found. */
-  readonly planned?: { readonly generation?: number; readonly type?: PlanType };
+  readonly planned?: { readonly generation?: number; readonly type?: PlanType; readonly supersedes?: string };
   /** An execution that is already running and will carry the operation itself. */
   readonly execution?: { readonly machine: Machine; readonly name: string };
 }
@@ -68,7 +68,9 @@ export async function submit(base: Runtime, submission: Submission): Promise<Ope
 
 /** Schedules and rollouts keep track of their own operations, so only a person's request joins another's. */
 async function joins(runtime: Runtime, change: WaitingRecord, submission: Submission): Promise<boolean> {
-  const { origin = { via: 'person' }, continues } = submission;
+  const { origin = { via: 'person' }, continues, planned } = submission;
+  // The same change is planned anew when the plan that waits is out of date.
+  if (planned?.supersedes !== undefined) return false;
   return origin.via === 'person' && continues === undefined && isSameChange(runtime, change, submission);
 }
 
@@ -130,6 +132,8 @@ async function begin(
 
 function assertCurrent(record: ClusterRecord, { planned, continues }: Submission): void {
   if (planned?.generation !== undefined && planned.generation !== record.generation)
+    throw stalePlan(record.name);
+  if (planned?.supersedes !== undefined && record.open && record.open.id !== planned.supersedes)
     throw stalePlan(record.name);
   if (continues !== undefined && continues !== record.lastOperation)
     throw refused(`Operation ${continues} is no longer the newest of "${record.name}".`);

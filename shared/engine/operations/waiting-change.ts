@@ -1,5 +1,5 @@
 /** A request for a cluster whose change is waiting: it may be that same change, or take its place. */
-import { sameJson } from '../../model/json.ts';
+import { sameJson, withFallback } from '../../model/json.ts';
 import type { Manifest } from '../../model/manifest.ts';
 import type { Flags } from '../../model/services.ts';
 import type { ClusterRecord, LockedRecord, Request } from '../../store/records.ts';
@@ -27,10 +27,14 @@ export async function isSameChange(
   );
   if (addsFlag) return false;
   if (request.verb !== 'apply') return sameJson(request, waiting.request);
-  return (
-    waiting.request.verb === 'apply' &&
-    !waiting.request.repair &&
-    sameJson(manifest, await readOptionalManifest(runtime, name, waiting.manifest))
+  const theirs = await readOptionalManifest(runtime, name, waiting.manifest);
+  if (!manifest || !theirs || waiting.request.verb !== 'apply' || waiting.request.repair) return false;
+  // A rollout's `--set` asks for the stored manifest, with pins that a file lacks. Only a preview can tell a pin from a
+  // field that was removed, and one that found them the same has returned this digest.
+  const isPreviewed = request.digest !== undefined && request.digest === open.waiting?.digest;
+  return sameJson(
+    isPreviewed ? { ...manifest, spec: withFallback(manifest.spec, theirs.spec) } : manifest,
+    theirs,
   );
 }
 

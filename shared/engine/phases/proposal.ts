@@ -1,13 +1,10 @@
 /** What becomes of a plan that was made under the lock: it is refused, it waits, or it runs. */
 import type { SlipwayError } from '../../model/errors.ts';
-import { sameJson } from '../../model/json.ts';
-import type { Change } from '../../model/plan.ts';
 import type { DocumentRef } from '../../store/documents.ts';
 import type { Goal } from '../../store/open-operation.ts';
 import type { OperationRecord } from '../../store/records.ts';
-import { addedDestruction } from '../planning/plan.ts';
+import { reviewedDigest } from '../policy/reviewed.ts';
 import { clearanceFor, type Proposed } from '../policy/waiting.ts';
-import { readStoredPlan } from '../stored.ts';
 import type { Event, Proposal } from '../workflow/events.ts';
 import type { Run } from './session.ts';
 
@@ -35,23 +32,11 @@ export async function refuse(run: Run, proposed: Proposed, error: SlipwayError):
   await run.lease.apply({ type: 'refused', proposal, failure: { cause: 'error', message, code } });
 }
 
-/**
- * A cluster that was stopped or started while its change waited needs other steps to get there. The plan keeps the
- * digest that was reviewed if it makes no other change and destroys nothing more.
- */
-export async function asReviewed({ runtime, lease }: Run, proposed: Proposed): Promise<Proposed> {
-  const { name, power, open } = lease.record;
-  const { reviewed, hops } = open;
-  if (!reviewed || reviewed.power === power || proposed.type !== open.type) return proposed;
-  const before = await readStoredPlan(runtime, name, reviewed.plan);
-  const goalOf = ({ path, to, effect }: Change): unknown[] => [path, to, effect];
-  const isAsAgreed =
-    proposed.plan.changes.every((change) =>
-      before.changes.some((each) => sameJson(goalOf(each), goalOf(change))),
-    ) &&
-    (proposed.hops ?? []).every((version) => hops?.versions.includes(version)) &&
-    !addedDestruction(before.steps, proposed.plan.steps);
-  return isAsAgreed ? { ...proposed, digest: reviewed.digest } : proposed;
+/** The plan, under the digest that was reviewed if only sleep has made it differ. */
+export async function asReviewed({ runtime, lease: { record } }: Run, proposed: Proposed): Promise<Proposed> {
+  const { type, plan, hops } = proposed;
+  const digest = await reviewedDigest(runtime, record, { type, hops, ...plan });
+  return digest === undefined ? proposed : { ...proposed, digest };
 }
 
 /**

@@ -4,7 +4,7 @@ import { sameJson, valueAt } from '../../model/json.ts';
 import { kindNamed, versionPathOf } from '../../model/kind.ts';
 import type { Manifest } from '../../model/manifest.ts';
 import type { OperationRecord } from '../../store/records.ts';
-import { findField } from '../rollouts/fields.ts';
+import { byName, findField } from '../rollouts/fields.ts';
 import { planOf } from '../rollouts/record.ts';
 import type { Runtime } from '../runtime.ts';
 import { readOptionalManifest } from '../stored.ts';
@@ -36,7 +36,8 @@ export async function outdatedAdvice(
   const authors = new Set<string>();
   for (const [index, edit] of edits.entries()) {
     const earlier = manifests.slice(index + 1).filter((each) => each !== undefined);
-    for (const path of await pathsSetBy(runtime, edit, applied)) {
+    const paths = await pathsSetBy(runtime, edit, applied);
+    for (const path of paths.map((each) => byName(manifests[index] ?? applied, each))) {
       const [stored, written] = [applied, manifest].map((each) => valueOf(each, path));
       // Without a plan it is unknown whether a field that is left out would keep its value.
       const isKept = sameJson(valueOf(wanted, path), stored) || (!desired && written === undefined);

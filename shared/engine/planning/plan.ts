@@ -93,7 +93,12 @@ export function planBase(
 }
 
 export function planDigest({ generation }: ClusterRecord, asked: object | string, steps: Step[]): string {
-  return digestOf([asked, generation, steps.map(({ action, subject }) => [action, subject])]);
+  return digestOf([asked, generation, steps.map(identityOf)]);
+}
+
+/** What a digest covers of a step. */
+export function identityOf({ action, subject }: Step): string[] {
+  return [action, subject];
 }
 
 /** The first step of a later plan that destroys something that the earlier one did not. */

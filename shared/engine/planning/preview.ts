@@ -2,12 +2,14 @@
 import { randomBytes } from 'node:crypto';
 import type { Drift } from '../../model/drift.ts';
 import { SlipwayError, TransientError } from '../../model/errors.ts';
+import { withFallback } from '../../model/json.ts';
 import type { Manifest } from '../../model/manifest.ts';
 import { planSchema, type Plan, type Preview } from '../../model/plan.ts';
 import type { Readiness } from '../../model/readiness.ts';
 import type { Flags } from '../../model/services.ts';
 import type { PreviewRecord } from '../../store/previews.ts';
 import {
+  isRunning,
   waitingChangeOf,
   type ClusterRecord,
   type Request,
@@ -16,14 +18,17 @@ import {
 import { checkCluster, saveFindings, withPoll } from '../checks/check.ts';
 import { assertConnectionServes } from '../connections/checks.ts';
 import { openSession } from '../drivers/session.ts';
+import { orError } from '../errors.ts';
 import { isSameChange } from '../operations/waiting-change.ts';
 import { assertAdmissible, assertNotRunning } from '../policy/guards.ts';
+import { stillHolds } from '../policy/reviewed.ts';
 import { vouchForUploads } from '../policy/scope.ts';
 import { readinessRefusal, scanForUpgrade, scanForVersion } from '../readiness/upgrade.ts';
 import { STEP_TIMEOUT_SECONDS, type Runtime } from '../runtime.ts';
 import { appliedManifest, noSuchCluster, recordOf } from '../stored.ts';
 import { planApply } from './apply.ts';
 import { planImport } from './import.ts';
+import type { Planned } from './plan.ts';
 import { besideWaiting, planOfWaiting } from './waiting.ts';
 
 type Question = NonNullable<PreviewRecord['question']>;
@@ -113,33 +118,52 @@ async function admit(
 async function plan(runtime: Runtime, question: PlanQuestion): Promise<{ plan: Plan }> {
   const { manifest, flags } = question;
   const { record, same } = await admit(runtime, question);
-  if (same) return { plan: planSchema.parse(await planOfWaiting(runtime, same, manifest, flags)) };
-  const made = await planAtVendor(runtime, record, question);
+  // The change that waits is shown even if the vendor cannot be asked whether its plan still holds.
+  if (same && isRunning(record)) return { plan: await planOfWaiting(runtime, same, manifest, flags) };
+  const planned = await orError(planAtVendor(runtime, record, question));
+  if (planned instanceof SlipwayError) {
+    if (!same) throw planned;
+    const waiting = await planOfWaiting(runtime, same, manifest, flags);
+    return {
+      plan: {
+        ...waiting,
+        notes: [...waiting.notes, `It could not be planned again now: ${planned.message}`],
+      },
+    };
+  }
   const change = waitingChangeOf(record);
-  return { plan: change ? await besideWaiting(runtime, change, made, flags) : made };
+  if (!change) return { plan: await scanned(runtime, planned, question) };
+
+  const pinned = { ...manifest, spec: withFallback(manifest.spec, planned.desired.spec) };
+  if (same || (await isSameChange(runtime, change, { ...question, manifest: pinned }))) {
+    const isOutdated = !(await stillHolds(runtime, change, planned));
+    if (!isOutdated || !flags?.supersede)
+      return { plan: await planOfWaiting(runtime, change, manifest, flags, isOutdated) };
+  }
+  return { plan: await besideWaiting(runtime, change, await scanned(runtime, planned, question), flags) };
 }
 
 async function planAtVendor(
   runtime: Runtime,
   record: ClusterRecord,
   { manifest, request, flags }: PlanQuestion,
-): Promise<Plan> {
+): Promise<Planned> {
   // A cluster that is not created yet has no marker. A random one matches nothing at the vendor.
   const subject = record.state === 'absent' ? { ...record, marker: randomBytes(10).toString('hex') } : record;
-  if (request.verb === 'import')
-    return planSchema.parse(await planImport(runtime, subject, manifest, request.vendorId));
+  if (request.verb === 'import') return planImport(runtime, subject, manifest, request.vendorId);
 
   const applied = await appliedManifest(runtime, record);
   const application = { runtime, record: subject, applied, manifest, flags };
-  const planned = await planApply<never>(
-    { ...application, request: { ...request, verb: 'apply' } },
-    async (poll) => {
-      // Save the findings only if the poll used the cluster's own connection.
-      if (applied?.connection === manifest.connection)
-        await saveFindings(runtime, await withPoll(runtime, record, poll), applied);
-      return undefined;
-    },
-  );
+  return planApply<never>({ ...application, request: { ...request, verb: 'apply' } }, async (poll) => {
+    // Save the findings only if the poll used the cluster's own connection.
+    if (applied?.connection === manifest.connection)
+      await saveFindings(runtime, await withPoll(runtime, record, poll), applied);
+    return undefined;
+  });
+}
+
+/** The plan, with an upgrade's readiness. */
+async function scanned(runtime: Runtime, planned: Planned, { manifest, flags }: PlanQuestion): Promise<Plan> {
   const session = planned.type === 'upgrade' ? planned.poll?.session : undefined;
   const readiness = session && (await scanForUpgrade(runtime, session, manifest.spec));
   const refusal = planned.refusal ?? (readiness && readinessRefusal(readiness, flags));

@@ -1,43 +1,48 @@
 /** What a preview says about a cluster whose change is waiting. */
 import { isoTime } from '../../model/clock.ts';
 import type { Manifest } from '../../model/manifest.ts';
-import type { Plan } from '../../model/plan.ts';
+import { planSchema, type Plan } from '../../model/plan.ts';
 import type { Flags } from '../../model/services.ts';
 import type { WaitingRecord } from '../../store/records.ts';
 import { describeWaiting, waysPast } from '../policy/guards.ts';
 import type { Runtime } from '../runtime.ts';
 import { readPlan, requestOf } from '../stored.ts';
 
-/** The plan that is waiting, as it was reviewed. It needs no vendor. */
+const OUTDATED =
+  'The cluster has changed since this plan was made. If it stays so, the operation will ask for approval again or, ' +
+  'where none is needed, fail as stale. Apply with --supersede to plan it anew.';
+
+/** The plan that is waiting, as it was reviewed. */
 export async function planOfWaiting(
   runtime: Runtime,
   change: WaitingRecord,
   { kind }: Manifest,
   flags: Flags | undefined,
+  isOutdated: boolean = false,
 ): Promise<Plan> {
   const { name, generation, open } = change;
   const { id, type, hops, waiting } = open;
   const { steps, changes } = await readPlan(runtime, change);
   const isHurried = flags?.now && !open.flags?.now;
-  const hurried = waiting.for === 'window' ? 'begins at once' : 'begins as soon as it is approved';
-  const effect = isHurried ? `With --now it ${hurried}.` : 'Applying it again changes nothing.';
-  return {
+  const effect = isHurried ? 'With --now it waits for no window.' : 'Applying it again changes nothing.';
+  return planSchema.parse({
     name,
     kind,
-    type: type as Plan['type'],
+    type,
     steps,
     changes,
     hops: hops?.versions.filter((version) => !hops.committed.includes(version)),
-    notes: [`This is ${describeWaiting(change)}. ${effect}`],
+    notes: [`This is ${describeWaiting(change)}. ${effect}`, ...(isOutdated ? [OUTDATED] : [])],
     waiting: {
       operation: id,
       for: waiting.for,
       until: waiting.until === undefined ? undefined : isoTime(waiting.until),
       isHurried: isHurried || undefined,
+      isOutdated: isOutdated || undefined,
     },
     generation,
     digest: waiting.digest,
-  };
+  });
 }
 
 /** The plan of another manifest than the one that is waiting. */

@@ -62,7 +62,7 @@ export function assertNotRunning(record: ClusterRecord): void {
 }
 
 export function waysPast(name: string): string {
-  return `Withdraw it with \`slipway cancel ${name}\`, or let an urgent change take its place with --supersede.`;
+  return `Withdraw it with \`slipway cancel ${name}\`, or put an urgent change in its place with \`slipway apply --supersede\`.`;
 }
 
 /** "the upgrade in operation op-1, which is waiting for approval". */

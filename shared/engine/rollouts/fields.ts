@@ -36,6 +36,15 @@ export function findField(manifest: Manifest, text: string): Field | Violation {
   return { path, isMatched };
 }
 
+/** The path with each position replaced by its item's name, if it has one. In another manifest the order may differ. */
+export function byName(manifest: Manifest, text: string): string {
+  return text.replaceAll(/\[\d+\]/g, (position, offset: number) => {
+    const item = findField(manifest, text.slice(0, offset) + position);
+    const name = 'message' in item ? undefined : valueAt(manifest, [...item.path, 'name']);
+    return typeof name === 'string' && /^[\w-]+$/.test(name) ? `.${name}` : position;
+  });
+}
+
 /** Returns the item's position, or what is wrong. */
 function findItem(list: unknown, { field, value }: Match): number | string {
   if (!Array.isArray(list)) return 'is not a list in this manifest';

@@ -1,4 +1,5 @@
 /** A rollout's record: reading it, ending it, and passing it to the next execution. */
+import { spellAuthor } from '../../model/attribution.ts';
 import { SlipwayError } from '../../model/errors.ts';
 import type { TargetStatus } from '../../model/rollout.ts';
 import { hasCluster } from '../../model/scope.ts';
@@ -71,8 +72,17 @@ export function callerOf({ id, attempt }: RolloutRecord): Caller & { idempotency
 export function authorshipOf(
   record: RolloutRecord,
 ): Pick<Submission, 'onBehalfOf' | 'coauthors' | 'message'> {
-  const { requestedBy, onBehalfOf = requestedBy, resumedBy = [], message } = record;
-  return { onBehalfOf, coauthors: [requestedBy, ...resumedBy], message };
+  const { requestedBy, onBehalfOf, resumedBy = [] } = record;
+  const coauthors = [requestedBy, onBehalfOf ?? [], resumedBy].flat();
+  return { onBehalfOf: spellAuthor(requestedBy, onBehalfOf), coauthors, message: reasonsOf(record) };
+}
+
+/** Why it was started, and who last resumed it. */
+export function reasonsOf({
+  message,
+  resumption,
+}: Pick<RolloutRecord, 'message' | 'resumption'>): string | undefined {
+  return [message, resumption].filter(Boolean).join('\n') || undefined;
 }
 
 export function executionOf({ id, epoch, execution }: RolloutRecord): Execution {

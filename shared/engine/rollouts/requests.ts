@@ -148,12 +148,7 @@ export async function cancelRollout(runtime: Runtime, id: string, caller: Caller
     if (record.status === 'cancelled' || hasHandled(record, caller)) return record;
     if (record.status === 'succeeded') throw refused(`Rollout ${id} is not running: it succeeded.`);
     const saved = await runtime.store.rollouts.save(
-      ended(
-        handling(record, caller),
-        'cancelled',
-        runtime.clock.now(),
-        `Cancelled by ${spellAuthor(caller.requestedBy, caller.onBehalfOf)}${caller.message ? `: ${caller.message}` : '.'}`,
-      ),
+      ended(handling(record, caller), 'cancelled', runtime.clock.now(), spellAct('Cancelled', caller)),
     );
     if (!saved) continue;
     await withdrawWaiting(runtime, saved);
@@ -199,7 +194,7 @@ export async function resumeRollout(
             caller.onBehalfOf ?? caller.requestedBy,
           ]),
         ],
-        message: caller.message ?? record.message,
+        resumption: spellAct('Resumed', caller),
         attempt: record.attempt + 1,
         wave: firstFailed < 0 ? record.wave : firstFailed,
         targets: record.targets.map(([cluster, target]) => [
@@ -212,6 +207,10 @@ export async function resumeRollout(
     await startOrLeaveToTick(runtime, executionOf(saved));
     return saved;
   }
+}
+
+function spellAct(verb: string, { requestedBy, onBehalfOf, message }: Caller): string {
+  return `${verb} by ${spellAuthor(requestedBy, onBehalfOf)}${message === undefined ? '.' : `: ${message}`}`;
 }
 
 /** A repeated resume must not resume a rollout that has halted again, nor a repeated cancel undo a resume. */

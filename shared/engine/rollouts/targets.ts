@@ -1,6 +1,7 @@
 /** One cluster's part of a rollout is an ordinary operation. It may outlive its rollout, or be retried by hand. */
 import pLimit from 'p-limit';
 import { shorten, SlipwayError } from '../../model/errors.ts';
+import { sameJson } from '../../model/json.ts';
 import type { Manifest } from '../../model/manifest.ts';
 import type { Operation } from '../../model/operation.ts';
 import {
@@ -14,7 +15,7 @@ import { findOperation, historyOf } from '../operations/report.ts';
 import { operationIdFor, submit } from '../operations/submit.ts';
 import { assertUnlocked } from '../policy/guards.ts';
 import type { Runtime } from '../runtime.ts';
-import { readManifest, recordOf, requireCluster } from '../stored.ts';
+import { appliedManifest, readManifest, recordOf, requireCluster } from '../stored.ts';
 import { storedWithChange } from './patch.ts';
 import { authorshipOf, callerOf, type RolloutRun } from './record.ts';
 
@@ -78,12 +79,15 @@ async function manifestFor(
   const record = await recordOf(runtime, cluster);
   assertUnlocked(record);
   const planned = { generation: record.generation };
-  if (record.manifest !== base && (ownLast === undefined || ownLast !== record.lastOperation)) {
+  const wanted = await readManifest(runtime, ownerOfRollout(rollout.id), manifest);
+  const isUntouched = record.manifest === base || (ownLast !== undefined && ownLast === record.lastOperation);
+  // Someone may have applied this very manifest meanwhile.
+  if (!isUntouched && !sameJson(wanted, await appliedManifest(runtime, record))) {
     throw refused(
       'It was changed or deleted after the rollout began, and applying the manifest would undo that.',
     );
   }
-  return { manifest: await readManifest(runtime, ownerOfRollout(rollout.id), manifest), planned };
+  return { manifest: wanted, planned };
 }
 
 /** Returns the record with each cluster's current status. */

@@ -7,13 +7,16 @@ import {
   type RolloutSummary,
   type RolloutTarget,
 } from '../../model/rollout.ts';
+import { waitingChangeOf } from '../../store/records.ts';
 import type { RolloutRecord, TargetState } from '../../store/rollouts.ts';
 import { findOperation } from '../operations/report.ts';
+import { describeWaiting } from '../policy/guards.ts';
 import type { Runtime } from '../runtime.ts';
-import { failedAmong, planOf } from './record.ts';
+import { recordOf } from '../stored.ts';
+import { failedAmong, planOf, reasonsOf } from './record.ts';
 import { AT_ONCE, refreshed } from './targets.ts';
 
-type State = TargetState & Pick<RolloutTarget, 'waiting'>;
+type State = TargetState & Pick<RolloutTarget, 'waiting' | 'heldBy'>;
 type Current = Omit<RolloutRecord, 'targets'> & { readonly targets: [string, State][] };
 
 export async function viewSummary(runtime: Runtime, stored: RolloutRecord): Promise<RolloutSummary> {
@@ -25,9 +28,29 @@ async function current(runtime: Runtime, stored: RolloutRecord): Promise<Current
   const record = stored.status === 'running' ? stored : await refreshed(runtime, stored);
   const targets = await pLimit(AT_ONCE).map(
     record.targets,
-    async ([cluster, state]): Promise<[string, State]> => [cluster, await withWait(runtime, state)],
+    async ([cluster, state]): Promise<[string, State]> => [
+      cluster,
+      await (isTurnedAway(record, state) ? withObstacle(runtime, cluster, state) : withWait(runtime, state)),
+    ],
   );
   return { ...record, targets };
+}
+
+function isTurnedAway({ status }: RolloutRecord, state: TargetState): boolean {
+  return status === 'running' && state.status === 'pending' && state.message !== undefined;
+}
+
+/** The cluster was busy. If that is someone else's waiting change, it may stay so for days. */
+async function withObstacle(runtime: Runtime, cluster: string, state: TargetState): Promise<State> {
+  const change = waitingChangeOf(await recordOf(runtime, cluster));
+  if (!change) return state;
+  const { id, waiting } = change.open;
+  return {
+    ...state,
+    heldBy: id,
+    waiting: { for: waiting.for, until: waiting.until === undefined ? undefined : isoTime(waiting.until) },
+    message: `It goes on after ${describeWaiting(change)}.`,
+  };
 }
 
 /** The record may be a minute old, so the operation is read: no approval is asked for that has been given. */
@@ -69,6 +92,7 @@ function summarize(record: Current): RolloutSummary {
   const approval = waits.filter((reason) => reason === 'approval').length;
   return rolloutSummarySchema.parse({
     ...record,
+    message: reasonsOf(record),
     soakEndsAt: soakEndsAt === undefined ? undefined : isoTime(soakEndsAt),
     succeeded: targets.filter(([, { status }]) => status === 'succeeded').length,
     failed: failedAmong(targets).length,
