@@ -48,11 +48,14 @@ export function nameArgument(description: string, syntax: string = '<name>'): Ar
   return new Argument(syntax, description).argParser(meeting(nameSchema));
 }
 
+/** Repeats are joined into one selector, so that all of them must hold. */
 export function selectorOption(description: string): Option {
-  return checkedOption(
+  const checked = meeting(rolloutRequestSchema.shape.selector.unwrap());
+  return new Option(
     '--selector <selector>',
-    `${description}, such as env=prod,tier!=db`,
-    rolloutRequestSchema.shape.selector,
+    `${description}, such as env=prod,tier!=db; repeats must all hold`,
+  ).argParser((text, earlier: string | undefined) =>
+    checked(earlier === undefined ? text : `${earlier},${text}`),
   );
 }
 

@@ -54,7 +54,7 @@ export const plan: CommandDefinition = {
     selectorOption(SELECTED),
     new Option(
       '--list-missing',
-      'also list the managed clusters that have no manifest here; none is ever deleted',
+      'also list the managed clusters whose manifest is not here, or no longer matches --selector; none is ever deleted',
     ),
     FAIL_ON,
     new Option('--out <file>', 'save the plan, for `apply --plan`'),

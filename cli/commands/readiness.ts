@@ -1,16 +1,15 @@
 import { SlipwayError } from '../../shared/model/errors.ts';
 import { blockersOf, type Readiness } from '../../shared/model/readiness.ts';
-import { rolloutRequestSchema } from '../../shared/model/rollout.ts';
 import { ROUTES } from '../../shared/model/routes.ts';
-import { parseSelector } from '../../shared/model/selector.ts';
 import { concurrently } from '../api/client.ts';
 import type { CommandDefinition, Context } from '../context.ts';
 import { EXIT, worstOf, type ExitCode } from '../exit.ts';
 import { requestPreview } from '../api/previews.ts';
+import { assertMatched, selectClusters } from '../flows/selecting.ts';
 import { renderReadiness } from '../render/readiness.ts';
 import { indent, paint } from '../render/text.ts';
 import { waiveOption } from './flags.ts';
-import { checkedOption, nameArgument } from './options.ts';
+import { checkedOption, nameArgument, selectorOption } from './options.ts';
 
 interface Options {
   readonly to: string;
@@ -31,11 +30,7 @@ export const readiness: CommandDefinition = {
       'the Kubernetes version, such as 1.34',
       ROUTES.upgradeReadiness.query.shape.to,
     ).makeOptionMandatory(),
-    checkedOption(
-      '--selector <selector>',
-      'scan the clusters with these labels instead',
-      rolloutRequestSchema.shape.selector,
-    ),
+    selectorOption('scan the clusters with these labels instead'),
     waiveOption(),
   ],
   async run(context, name: string | undefined, options: Options) {
@@ -47,11 +42,8 @@ export const readiness: CommandDefinition = {
       return exitCodeOf(report);
     }
 
-    const selects = parseSelector(options.selector ?? '');
-    const clusters = (await context.api.list(ROUTES.listClusters, {})).filter(({ labels }) =>
-      selects?.(labels),
-    );
-    if (clusters.length === 0) throw new SlipwayError('invalid', `No cluster matches "${options.selector}".`);
+    const clusters = await selectClusters(context.api, options.selector);
+    assertMatched(clusters, 'cluster', options.selector);
     const reports = await concurrently(clusters, (cluster) =>
       scan(context, cluster.name, options).catch((error: unknown): Report => {
         if (!(error instanceof SlipwayError)) throw error;

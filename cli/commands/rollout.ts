@@ -10,7 +10,7 @@ import { count, scrub } from '../render/text.ts';
 import { printProgress } from '../terminal.ts';
 import { NOW, waiveOption } from './flags.ts';
 import { manifestsAt, manifestsOption } from './manifests.ts';
-import { checkedOption, meeting, noWaitOption, numberOption } from './options.ts';
+import { checkedOption, meeting, noWaitOption, numberOption, selectorOption } from './options.ts';
 
 interface RolloutOptions extends Pick<RolloutRequest, 'canary' | 'order' | 'wave' | 'soak'> {
   readonly selector?: string;
@@ -60,11 +60,7 @@ export const rollout: CommandDefinition = {
   description: 'Make one change to many clusters: a canary first, then waves',
   isRecorded: true,
   takes: () => [
-    checkedOption(
-      '--selector <selector>',
-      'which clusters, by label, such as env=prod,tier!=db',
-      FIELDS.selector,
-    ),
+    selectorOption('which clusters, by label'),
     new Option(
       '--set <path=value>',
       'the change, such as spec.version=3.8.0 or spec.nodepool.NAME.count=5; repeatable',

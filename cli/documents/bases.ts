@@ -4,7 +4,7 @@ import { dirname, resolve } from 'node:path';
 import { SlipwayError } from '../../shared/model/errors.ts';
 import { isRecord, valueAt } from '../../shared/model/json.ts';
 import { displayName, pathFrom, unreadable } from './files.ts';
-import { emptiedMappings, merge, type Merged } from './merge.ts';
+import { emptiedKeys, merge, type Merged } from './merge.ts';
 import { inFile, problemAt, type Layer, type PlacedProblem } from './places.ts';
 import type { Sources } from './sources.ts';
 
@@ -35,7 +35,7 @@ export async function extend(layer: Layer, sources: Sources): Promise<Extended> 
 
   let merged: Merged | undefined;
   for (const each of chain.toReversed()) {
-    for (const path of merged ? emptiedMappings(each, merged) : []) {
+    for (const path of merged ? emptiedKeys(each, merged) : []) {
       const message = "is empty; delete the key to keep the base's value, or write null to remove that";
       problems.push(problemAt(each, path, message));
     }

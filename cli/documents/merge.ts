@@ -19,14 +19,14 @@ export function merge(layer: Layer, base?: Merged): Merged {
 }
 
 /**
- * The keys with nothing after them that would remove a whole mapping of the base. YAML reads them as null, but more
- * likely their lines were commented out.
+ * The keys with nothing after them that would remove a value of the base. YAML reads them as null, but more
+ * likely their own value was commented out or forgotten.
  */
-export function emptiedMappings({ document }: Layer, base: Merged): Path[] {
+export function emptiedKeys({ document }: Layer, base: Merged): Path[] {
   function search(own: unknown, inherited: unknown, path: Path): Path[] {
-    if (!isRecord(inherited)) return [];
+    if (inherited === undefined || inherited === null) return [];
     if (own === null) return document.spellingOf(path) ? [] : [path];
-    if (!isRecord(own)) return [];
+    if (!isRecord(own) || !isRecord(inherited)) return [];
     return Object.keys(own).flatMap((key) => search(own[key], valueAt(inherited, [key]), [...path, key]));
   }
   return search(document.value, base.value, []);

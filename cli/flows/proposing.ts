@@ -3,10 +3,10 @@ import type { ErrorCode, SlipwayError } from '../../shared/model/errors.ts';
 import type { Api } from '../api/client.ts';
 import { isValid, problemsOf, type Entry } from '../documents/entries.ts';
 import { displayName } from '../documents/files.ts';
-import type { Missing, Outcome, Unplanned } from '../outcomes.ts';
+import type { Absence, Missing, Outcome, Unplanned } from '../outcomes.ts';
 import { combine, forEachCluster } from './each.ts';
 import { requestPlan, type ApplyFlags, type Proposal } from './planning.ts';
-import { selectClusters } from './selecting.ts';
+import { select, selectClusters } from './selecting.ts';
 import { uploadFilesOf } from './uploading.ts';
 
 export interface Proposed {
@@ -45,7 +45,16 @@ export async function propose(api: Api, entries: readonly Entry[], flags: ApplyF
   return { outcomes, proposals, errors };
 }
 
-/** The clusters that match `selector` and have no entry. `isInDoubt` says that some manifests were not read. */
+const NOTES: Record<Absence, string> = {
+  isManifestMissing: 'It is left as it is. Only `slipway delete` or `slipway forget` removes it.',
+  isManifestInDoubt:
+    'Its manifest may be among those that were not read, or whose name could not be. It is left as it is.',
+  isManifestUnselected:
+    "The cluster's labels match the selector, but those in its manifest do not, so it was not planned. " +
+    'Restore the labels, or plan and apply the manifest without this selector.',
+};
+
+/** The clusters that match `selector` and have no entry that does. `isInDoubt` says that some manifests were not read. */
 export async function findMissing(
   api: Api,
   entries: readonly Entry[],
@@ -53,25 +62,29 @@ export async function findMissing(
   isInDoubt: boolean,
 ): Promise<Missing[]> {
   const names = new Set(entries.map(({ name }) => name));
-  const note =
-    isInDoubt || names.has(undefined)
-      ? 'Its manifest may be among those that were not read, or whose name could not be. It is left as it is.'
-      : 'It is left as it is. Only `slipway delete` or `slipway forget` removes it.';
+  const selected = new Set(select(entries, selector).map(({ name }) => name));
+  const notFound: Absence = isInDoubt || names.has(undefined) ? 'isManifestInDoubt' : 'isManifestMissing';
   return (await selectClusters(api, selector))
-    .filter(({ name }) => !names.has(name))
-    .map(({ name, kind }) => ({
-      name,
-      kind,
-      type: 'none',
-      steps: [],
-      changes: [],
-      notes: [note],
-      isManifestMissing: true,
-    }));
+    .filter(({ name }) => !selected.has(name))
+    .map(({ name, kind }) => {
+      const absence = names.has(name) ? 'isManifestUnselected' : notFound;
+      return { name, kind, type: 'none', steps: [], changes: [], notes: [NOTES[absence]], [absence]: true };
+    });
 }
 
 function unplanned(entry: Entry, errorCode: ErrorCode, refusal: string): Unplanned {
   const file = displayName(entry.file);
   const { name = file, kind = 'unknown' } = entry;
-  return { name, kind, type: 'error', steps: [], changes: [], notes: [], refusal, errorCode, file };
+  return {
+    name,
+    kind,
+    type: 'error',
+    steps: [],
+    changes: [],
+    notes: [],
+    refusal,
+    errorCode,
+    file,
+    ...(entry.name === undefined && { isNameUnknown: true }),
+  };
 }

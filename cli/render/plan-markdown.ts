@@ -2,7 +2,7 @@
 import { stripVTControlCharacters } from 'node:util';
 import { shorten } from '../../shared/model/errors.ts';
 import { destroys } from '../effects.ts';
-import { CONCERNS, isMissing, isPlan, type Outcome } from '../outcomes.ts';
+import { CONCERNS, isMissing, isPlan, subjectsOf, type Outcome } from '../outcomes.ts';
 import { renderDetails, summarizePlans, verdictOf } from './plan.ts';
 import { count, joined, oneLine } from './text.ts';
 
@@ -35,10 +35,14 @@ export function renderPlansAsMarkdown(outcomes: readonly Outcome[], warnings: re
   }
 
   const shown = fit(sections, MAX_BYTES - bytesOf(head));
-  const leftOut = listed.length - shown.length;
+  const { clusters, files } = subjectsOf(listed.slice(shown.length));
+  const leftOut = joined(' and ', [
+    clusters.length > 0 && count(clusters.length, 'cluster'),
+    files > 0 && count(files, 'file'),
+  ]);
   const isWhole = sections.every(({ full }, index) => shown[index] === full);
   const note =
-    `**This is shortened to fit in a comment${leftOut > 0 ? `, and leaves out ${count(leftOut, 'cluster')}` : ''}.** ` +
+    `**This is shortened to fit in a comment${leftOut && `, and leaves out ${leftOut}`}.** ` +
     'The counts at the top cover all. Run `slipway plan` to see everything.';
   return joined(SEPARATOR, [head, ...shown, !isWhole && note]);
 }

@@ -1,6 +1,14 @@
 import type { Operation } from '../../shared/model/operation.ts';
 import type { Change, Plan } from '../../shared/model/plan.ts';
-import { CONCERNS, isMissing, isPlan, isStillWaiting, type Outcome } from '../outcomes.ts';
+import {
+  absenceOf,
+  CONCERNS,
+  isPlan,
+  isStillWaiting,
+  subjectsOf,
+  type Absence,
+  type Outcome,
+} from '../outcomes.ts';
 import { tally } from '../summaries.ts';
 import { renderReadiness } from './readiness.ts';
 import { count, indent, joined, paint } from './text.ts';
@@ -14,21 +22,36 @@ const EFFECTS: Record<Change['effect'], string | undefined> = {
   replace: paint('red', '(destroys and recreates the cluster)'),
 };
 
+const ABSENCES: Record<Absence, { verdict: string; counted: string }> = {
+  isManifestMissing: { verdict: 'no manifest', counted: 'without a manifest' },
+  isManifestInDoubt: { verdict: 'its manifest may be unread', counted: 'whose manifest may be unread' },
+  isManifestUnselected: {
+    verdict: 'its manifest no longer matches the selector',
+    counted: 'whose manifest no longer matches',
+  },
+};
+
 export function renderPlans(outcomes: readonly Outcome[]): string {
   return joined('\n\n', [...outcomes.map(renderPlan), outcomes.length > 1 && summarizePlans(outcomes)]);
 }
 
 /** Each cluster counts once before the semicolon: "5 clusters: 4 to update, 1 refused; 2 destructive." */
 export function summarizePlans(outcomes: readonly Outcome[]): string {
-  const words = outcomes.map((outcome) => {
+  const { clusters, files } = subjectsOf(outcomes);
+  const words = clusters.map((outcome) => {
     if (outcome.type === 'error') return 'could not be planned';
-    if (isMissing(outcome)) return 'without a manifest';
+    const absence = absenceOf(outcome);
+    if (absence) return ABSENCES[absence].counted;
     if (CONCERNS.refused(outcome)) return 'refused';
     if (isStillWaiting(outcome)) return 'already waiting';
     return outcome.type === 'none' ? 'unchanged' : `to ${outcome.type}`;
   });
   const destructive = outcomes.filter(CONCERNS.destructive).length;
-  return `${count(outcomes.length, 'cluster')}: ${joined('; ', [tally(words), destructive > 0 && `${destructive} destructive`])}.`;
+  return `${joined('; ', [
+    clusters.length > 0 && `${count(clusters.length, 'cluster')}: ${tally(words)}`,
+    destructive > 0 && `${destructive} destructive`,
+    files > 0 && `${count(files, 'file')} could not be read`,
+  ])}.`;
 }
 
 export function renderPlan(outcome: Outcome): string {
@@ -39,12 +62,14 @@ export function renderPlan(outcome: Outcome): string {
 /** It holds no text of a user's, as Markdown shows it outside code. */
 export function verdictOf(outcome: Outcome): string {
   const { type } = outcome;
-  if (type === 'error') return paint('red', 'could not be planned');
-  if (isMissing(outcome)) return paint('yellow', 'no manifest');
-  if (isStillWaiting(outcome))
+  if (type === 'error')
+    return paint('red', outcome.isNameUnknown ? 'could not be read' : 'could not be planned');
+  const absence = absenceOf(outcome);
+  if (absence) return paint('yellow', ABSENCES[absence].verdict);
+  if (isPlan(outcome) && isStillWaiting(outcome))
     return paint(
       'yellow',
-      `${type}, already waiting${isPlan(outcome) && outcome.waiting?.isOutdated ? ', and out of date' : ''}`,
+      `${type}, already waiting${outcome.waiting?.isOutdated ? ', and out of date' : ''}`,
     );
   return type === 'none' ? 'no changes' : paint(type === 'replace' ? 'red' : 'cyan', type);
 }

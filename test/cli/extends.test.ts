@@ -32,7 +32,7 @@ describe('merging', () => {
     'base/all.yaml': `${BASE}labels: { team: a, tier: web }\nspec: { version: 1.30, nodes: 3, note: hello }
 lifecycle: { deletion_protection: true, upgrade: { soak: 15m, via: ['1', '2'] } }`,
     'base/prod.yaml': `extends: all.yaml\nlabels: { env: prod }\nspec: { nodes: 5 }`,
-    'prod/a.yaml': `extends: ../base/prod.yaml\nname: a\nlabels: { tier: null, never: ~ }\nspec: { nodes: null, note: }
+    'prod/a.yaml': `extends: ../base/prod.yaml\nname: a\nlabels: { tier: null, never: ~ }\nspec: { nodes: null, note: ~ }
 lifecycle: { upgrade: { via: ['3'] } }`,
   });
 
@@ -97,6 +97,33 @@ describe('a problem', () => {
       'b.yaml:3:24 spec.ndoes: unknown key; did you mean "nodes"?',
       'c.yaml:3:1 connection: is required (text)',
     ]);
+  });
+
+  test.each([
+    ['lifecycle:\n  deletion_protection: # false', 'lifecycle.deletion_protection'],
+    ['lifecycle:\n  approval:', 'lifecycle.approval'],
+    ['lifecycle: { upgrade: { via } }', 'lifecycle.upgrade.via'],
+    ['labels:\n  team:', 'labels.team'],
+    ['spec: { nodes: }', 'spec.nodes'],
+  ])('is a key with nothing after it over an inherited value: %j', async (text, path) => {
+    const { slipway } = repository({
+      'all.yaml': `${BASE}labels: { team: a }\nspec: { nodes: 0 }
+lifecycle: { deletion_protection: true, approval: true, upgrade: { via: ['1'] } }`,
+      'base.yaml': 'extends: all.yaml',
+      'a.yaml': `extends: base.yaml\nname: a\n${text}`,
+    });
+    expect(await slipway('validate', 'a.yaml')).toMatchObject({
+      code: 2,
+      problems: [expect.stringContaining(`${path}: is empty`)],
+    });
+  });
+
+  test('is not a key with nothing after it that removes nothing', async () => {
+    const { slipway } = repository({
+      'base.yaml': `${BASE}spec: { note: }`,
+      'a.yaml': 'extends: base.yaml\nname: a\nspec: { note: , nodes: }',
+    });
+    expect((await slipway('validate', 'a.yaml')).code).toBe(0);
   });
 
   const chain = Object.fromEntries(

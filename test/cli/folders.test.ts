@@ -164,6 +164,61 @@ describe('a selector', () => {
     }
   });
 
+  test('lists a cluster that matches while its manifest no longer does', async () => {
+    const args = ['plan', '--selector', 'app=shop,env=dev', '--list-missing', '-f', manifest('lab')];
+    expect(await json(...args)).toMatchObject([{ name: 'lab', type: 'none', isManifestUnselected: true }]);
+    expect((await run(...args)).stdout).toContain('lab (crate): its manifest no longer matches the selector');
+    expect((await run(...args, '-o', 'markdown')).stdout).toMatch(
+      /1 cluster: 1 whose manifest no longer matches\.[^]*#### `lab`/,
+    );
+  });
+
+  test('counts each cluster once, and broken files apart', async () => {
+    const args = ['plan', '--selector', 'app=shop', '--list-missing', '-f', folder.path('shop/prod')];
+    const summary = async (...files) => (await run(...args, ...files)).stdout.trim().split('\n').at(-1);
+    const broken = folder.write('broken/base.yaml', 'spec:\n\tnodes: 1\n---\nname: "lab');
+    expect(await summary(broken)).toBe(
+      '3 clusters: 2 unchanged, 1 whose manifest may be unread; 1 file could not be read.',
+    );
+    const items = await json(...args, broken);
+    expect(items.slice(2)).toMatchObject([
+      { isNameUnknown: true },
+      { isNameUnknown: true },
+      { name: 'lab', isManifestInDoubt: true },
+    ]);
+    expect(items.at(-1)).not.toHaveProperty('isManifestMissing');
+
+    const heir = folder.write('broken/lab.yaml', 'extends: base.yaml\nname: lab');
+    expect(await summary(broken, heir)).toBe(
+      '3 clusters: 2 unchanged, 1 could not be planned; 1 file could not be read.',
+    );
+    const twin = manifest('lab', {}, { labels: { app: 'shop' } });
+    expect(await summary(twin, folder.path('shop/dev'))).toBe(
+      '3 clusters: 2 unchanged, 1 could not be planned.',
+    );
+  });
+
+  test('that is repeated must hold each time, on every command', async () => {
+    const both = (first) => ['--selector', first, '--selector', 'env=dev'];
+    expect(namesOf(await json('get', ...both('app=shop')))).toEqual(['lab']);
+    for (const command of [
+      ['get'],
+      ['plan', ...shop],
+      ['apply', '--yes', ...shop],
+      ['drift'],
+      ['backup'],
+      ['readiness', '--to', '1.34'],
+      ['rollout', '--set', 'spec.nodes=2', '--dry-run'],
+    ]) {
+      const { stdout, stderr } = await run(...command, ...both('app=other'));
+      expect(stdout + stderr, command[0]).toContain('app=other,env=dev');
+    }
+    expect((await run('audit', ...both('app=shop'))).stdout).toMatch(/\blab\b/);
+    expect((await run('audit', ...both('app=other'))).stdout).not.toMatch(/\blab\b/);
+    for (const second of ['', 'b"'])
+      expect((await run('get', '--selector', 'a', '--selector', second)).code).toBe(2);
+  });
+
   test('that matches nothing is an error, except in a listing', async () => {
     const none = ['--selector', 'env=prdo'];
     for (const command of [['plan', ...shop], ['apply', ...shop], ['drift'], ['backup']])
