@@ -34,6 +34,12 @@ it.each(readdirSync(HOMES))(
     for (const [path, answer] of Object.entries<object>(answers))
       expect(await call(path), path).toMatchObject(answer);
 
+    const audited = (await call('audit?limit=100')).items.map(({ id }) => id);
+    for (const { name: cluster } of (await call('clusters')).items) {
+      const ids = (await call(`clusters/${cluster}/operations`)).items.map(({ id }) => id);
+      expect(audited, cluster).toEqual(expect.arrayContaining(ids));
+    }
+
     await expect
       .poll(() => call('clusters/upgrading'), PATIENCE)
       .toMatchObject({ status: 'ready', version: '3.8.0' });

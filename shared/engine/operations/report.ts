@@ -4,7 +4,7 @@ import { SlipwayError } from '../../model/errors.ts';
 import type { HopReport, Operation, StepReport } from '../../model/operation.ts';
 import type { Step } from '../../model/plan.ts';
 import { readinessSchema } from '../../model/readiness.ts';
-import type { OpenOperation, StepState } from '../../store/open-operation.ts';
+import type { OpenOperation, StepState, Waiting } from '../../store/open-operation.ts';
 import {
   changeOf,
   openOperationsOf,
@@ -92,10 +92,7 @@ export async function reportOpen(
     cluster: record.name,
     type: open.type,
     status: open.waiting ? 'waiting' : 'running',
-    waiting: open.waiting && {
-      ...open.waiting,
-      until: open.waiting.until === undefined ? undefined : isoTime(open.waiting.until),
-    },
+    waiting: open.waiting && { ...reportWait(open.waiting), digest: open.waiting.digest },
     error: open.failure?.message,
     phase: open.phase,
     progress: record.aside?.id === open.id && !open.waiting ? BEHIND_OTHER_WORK : open.progress,
@@ -120,6 +117,10 @@ export async function reportOpen(
     checks: open.checks,
     readiness,
   };
+}
+
+export function reportWait({ for: what, until }: Waiting): { for: Waiting['for']; until?: string } {
+  return { for: what, until: until === undefined ? undefined : isoTime(until) };
 }
 
 function reportHops({ hops, ending, waiting }: OpenOperation): HopReport[] | undefined {

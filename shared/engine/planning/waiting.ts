@@ -1,9 +1,9 @@
 /** What a preview says about a cluster whose change is waiting. */
-import { isoTime } from '../../model/clock.ts';
 import type { Manifest } from '../../model/manifest.ts';
 import { planSchema, type Plan } from '../../model/plan.ts';
 import type { Flags } from '../../model/services.ts';
 import type { WaitingRecord } from '../../store/records.ts';
+import { reportWait } from '../operations/report.ts';
 import { describeWaiting, waysPast } from '../policy/guards.ts';
 import type { Runtime } from '../runtime.ts';
 import { readPlan, requestOf } from '../stored.ts';
@@ -35,8 +35,7 @@ export async function planOfWaiting(
     notes: [`This is ${describeWaiting(change)}. ${effect}`, ...(isOutdated ? [OUTDATED] : [])],
     waiting: {
       operation: id,
-      for: waiting.for,
-      until: waiting.until === undefined ? undefined : isoTime(waiting.until),
+      ...reportWait(waiting),
       isHurried: isHurried || undefined,
       isOutdated: isOutdated || undefined,
     },

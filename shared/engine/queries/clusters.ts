@@ -15,6 +15,7 @@ import {
   type StoredHealth,
 } from '../../store/records.ts';
 import { needsAttention } from '../checks/health.ts';
+import { reportWait } from '../operations/report.ts';
 import type { Runtime } from '../runtime.ts';
 import { expiryFor } from '../scheduler/schedule.ts';
 import { noSuchCluster, readManifest, readMapping, requireCluster } from '../stored.ts';
@@ -82,8 +83,7 @@ function viewWaiting(record: ClusterRecord): Cluster['waiting'] {
   return {
     operation: id,
     type,
-    for: waiting.for,
-    until: waiting.until === undefined ? undefined : isoTime(waiting.until),
+    ...reportWait(waiting),
     meanwhile: statusOf(record.aside ? record : { ...record, open: undefined }),
   };
 }

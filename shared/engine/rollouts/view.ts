@@ -9,7 +9,7 @@ import {
 } from '../../model/rollout.ts';
 import { waitingChangeOf } from '../../store/records.ts';
 import type { RolloutRecord, TargetState } from '../../store/rollouts.ts';
-import { findOperation } from '../operations/report.ts';
+import { findOperation, reportWait } from '../operations/report.ts';
 import { describeWaiting } from '../policy/guards.ts';
 import type { Runtime } from '../runtime.ts';
 import { recordOf } from '../stored.ts';
@@ -48,7 +48,7 @@ async function withObstacle(runtime: Runtime, cluster: string, state: TargetStat
   return {
     ...state,
     heldBy: id,
-    waiting: { for: waiting.for, until: waiting.until === undefined ? undefined : isoTime(waiting.until) },
+    waiting: reportWait(waiting),
     message: `It goes on after ${describeWaiting(change)}.`,
   };
 }
