@@ -71,3 +71,40 @@ test('a list is not taken to equal the literal that it looks like', async () => 
   const { problems } = await run({ 'main.tf': variable('list(string)', '[]') + asking('var.v == []') });
   expect(problems).toEqual([expect.stringContaining('whose type decides the result')]);
 });
+
+test.each([
+  'tomap({ tier = 1, name = "web" }).tier == "1"',
+  'tolist([1, "a"])[0] == "1"',
+  'tolist([[1], ["a"]])[0][0] == "1"',
+  'join(",", toset([2, "2", 10])) == "10,2"',
+  'contains(toset([1, "a"]), "1")',
+  '(true ? 1 : "small") == "1"',
+  '(false ? "small" : true) == "true"',
+  '(true ? 1 : 2) == 1',
+  '(true ? 1 : null) == 1',
+  '(true ? 1 : [][0]) == 1',
+  '(true ? [1] : ["a", "b"])[0] == "1"',
+  '(true ? [1, true] : ["a", false]) == ["1", true]',
+  '(true ? { a = 1, b = "x" } : {}).a == "1"',
+  '(true ? { a = 1, b = "x" } : null).a == 1',
+  'join(",", true ? ["b", "a"] : toset(["c"])) == "a,b"',
+  'concat(tolist([1]), tolist(["a"]))[0] == "1"',
+  'concat(tolist([1]), ["a"])[0] == 1',
+  'concat(values(tomap({ a = 1 })), tolist(["a"]))[0] == "1"',
+  'lookup(tomap({ a = "x" }), "b", 1) == "1"',
+  'lookup(tomap({ a = 1 }), "b", "2") == 2',
+  'lookup({ a = "x" }, "b", 1) == 1',
+])('types are unified as in Terraform, so that %s', async (condition) => {
+  const { spec, problems } = await run({ 'main.tf': asking(condition) });
+  expect([problems, spec.max_size]).toEqual([[], 9]);
+});
+
+test.each([
+  ['(true ? 1 : aws_thing.x.id) == 1', 'both branches of a conditional, and one depends on aws_thing.x.id'],
+  ['(true ? 1 : var.v) == "1"', 'whose type decides the result'],
+  ['contains([true ? 1 : var.v], "1")', 'whose type decides the result'],
+  ['(true ? [1] : []) == [1]', 'whose type decides the result'],
+])('%s depends on a type that is not known, and is reported', async (condition, problem) => {
+  const { problems } = await run({ 'main.tf': variable('string', 'null') + asking(condition) });
+  expect(problems).toEqual([expect.stringContaining(problem)]);
+});

@@ -1,10 +1,12 @@
 /** Evaluates what the parser leaves as text. An expression that cannot be resolved becomes an `Unknown`. */
 import type { TFExpressionSyntaxTree as Syntax } from '@cdktn/hcl2json';
-import { isRecord, type Path } from '../../../shared/model/json.ts';
+import { isRecord, sameJson, type Path } from '../../../shared/model/json.ts';
 import { LIMITS } from '../../../shared/model/limits.ts';
+import { Unknown, unknownsIn } from '../../../shared/model/source.ts';
 import { loadParser, parseValue, type HclFile } from './files.ts';
 import { FUNCTIONS, OPERATORS } from './functions.ts';
-import { asBoolean, asText, entriesOf, known, memberOf, plain, Unresolved } from './values.ts';
+import { allAsText, commonType, typed } from './types.ts';
+import { asBoolean, asText, entriesOf, Invalid, known, memberOf, plain, Unresolved } from './values.ts';
 
 type Node = Syntax.ExpressionType;
 type Loop = Syntax.ForExpressionMeta;
@@ -111,6 +113,7 @@ async function expression(node: Node, scope: Scope, path: Path): Promise<unknown
     return expression(found, scope, path);
   };
   const operands = (): Promise<unknown[]> => mapInOrder(node.children, (_node, index) => child(index));
+  await refuseOutsideReference(node, scope, path);
 
   switch (node.type) {
     case 'literalValue':
@@ -126,8 +129,10 @@ async function expression(node: Node, scope: Scope, path: Path): Promise<unknown
       return node.meta.traversal.map(keyOf).reduce(memberOf, await child(0));
     case 'index':
       return memberOf(await child(0), await child(1));
-    case 'conditional':
-      return child(asBoolean(await child(0)) ? 1 : 2);
+    case 'conditional': {
+      const [taken, other] = asBoolean(await child(0)) ? [1, 2] : [2, 1];
+      return unified(await child(taken), () => child(other));
+    }
     case 'unaryOp':
     case 'binaryOp':
       return operation(OPERATORS, node.meta.operator, 'an operator')(...(await operands()));
@@ -147,6 +152,19 @@ async function expression(node: Node, scope: Scope, path: Path): Promise<unknown
   }
 }
 
+/** A conditional's result has the type that both of its branches fit. */
+async function unified(taken: unknown, otherBranch: () => Promise<unknown>): Promise<unknown> {
+  if (taken === null || typeof taken === 'string' || taken instanceof Unknown) return taken;
+  const other = await otherBranch().catch((error: unknown) => {
+    if (!(error instanceof Unresolved)) throw error;
+    return error instanceof Invalid ? null : new Unknown(error.message);
+  });
+  const [gap] = unknownsIn(other);
+  if (gap && !sameJson(taken, allAsText(taken)))
+    throw new Unresolved(`takes its type from both branches of a conditional, and one ${gap.unknown.reason}`);
+  return other === null ? taken : typed(taken, commonType([taken, other]));
+}
+
 function operation(table: typeof FUNCTIONS, name: string, title: string): (typeof FUNCTIONS)[string] {
   const found = Object.hasOwn(table, name) ? table[name] : undefined;
   if (!found) throw new Unresolved(`uses ${title}, which is not evaluated`);
@@ -157,12 +175,28 @@ function keyOf({ segment }: Syntax.TerraformTraversalPart): string {
   return segment.replace(/^"(.*)"$/s, '$1');
 }
 
+/** The error carries the whole reference, with computed keys such as `[each.key]` filled in, for an importer to read. */
+async function refuseOutsideReference(node: Node, scope: Scope, path: Path): Promise<void> {
+  const steps: Node[] = [];
+  let start: Node | undefined = node;
+  for (; start?.type === 'index' || start?.type === 'relativeTraversal'; start = start.children[0])
+    steps.unshift(start);
+  if (start?.type !== 'scopeTraversal') return;
+  const keys = start.meta.traversal.map(keyOf);
+  const [root = ''] = keys;
+  if (scope.bound.has(root) || ['var', 'local', 'path'].includes(root)) return;
+
+  for (const step of steps) {
+    const [, key] = step.children;
+    if (step.type === 'relativeTraversal') keys.push(...step.meta.traversal.map(keyOf));
+    else if (key) keys.push(asText(plain(await expression(key, scope, path))));
+  }
+  throw new Unresolved(`depends on ${start.meta.value}, which only Terraform knows`, keys);
+}
+
 async function reference(meta: Syntax.ScopeTraversalExpressionMeta, scope: Scope): Promise<unknown> {
-  const traversal = meta.traversal.map(keyOf);
-  const [root = '', ...keys] = traversal;
+  const [root = '', ...keys] = meta.traversal.map(keyOf);
   if (scope.bound.has(root)) return keys.reduce(memberOf, scope.bound.get(root));
-  if (!['var', 'local', 'path'].includes(root))
-    throw new Unresolved(`depends on ${meta.value}, which only Terraform knows`, traversal);
   const [name = '', ...rest] = keys;
   return rest.reduce(memberOf, await scope.lookUp(root, name));
 }

@@ -1,6 +1,6 @@
 /** The functions and operators whose result depends on nothing but their arguments. */
 import { sameJson } from '../../../shared/model/json.ts';
-import { holdsCollection } from './types.ts';
+import { allAsText, commonType, holdsCollection, isCollection, typed } from './types.ts';
 import {
   asBoolean,
   asList,
@@ -10,7 +10,6 @@ import {
   entriesOf,
   memberOf,
   plain,
-  setOf,
   Unresolved,
 } from './values.ts';
 
@@ -18,25 +17,44 @@ type Operation = (...args: unknown[]) => unknown;
 
 const text = (value: unknown): string => asText(plain(value));
 
+/** Made of lists or maps, it is a list, whose items share a type. Made of any tuple or object, it is a tuple. */
+function madeOf(sources: readonly unknown[], items: unknown[]): unknown {
+  return sources.every(isCollection) ? typed(items, { name: 'list' }) : items;
+}
+
+function lookup(map: unknown, key: unknown, ...fallback: unknown[]): unknown {
+  if (fallback.length === 0 || Object.hasOwn(asMapping(map), text(key))) return memberOf(map, key);
+  return isCollection(map) ? typed(fallback[0], commonType(Object.values(asMapping(map)))) : fallback[0];
+}
+
 export const FUNCTIONS: Readonly<Record<string, Operation>> = {
   base64encode: (value) => Buffer.from(text(value)).toString('base64'),
-  concat: (...lists) => lists.flatMap(asList),
-  contains: (list, item) => asList(plain(list)).some((each) => sameJson(each, plain(item))),
+  concat: (...lists) => madeOf(lists, lists.flatMap(asList)),
+  contains: (list, item) =>
+    asList(plain(list)).some((each) => sameJson(each, plain(item))) ||
+    asList(list).some((each) => isEqual(each, item)),
   join: (separator, list) => asList(list).map(asText).join(asText(separator)),
-  keys: (map) => entriesOf(asMapping(map)).map(([key]) => key),
+  keys: (map) =>
+    madeOf(
+      [map],
+      entriesOf(asMapping(map)).map(([key]) => key),
+    ),
   length: (collection) => entriesOf(collection).length,
-  lookup: (map, key, ...fallback) =>
-    fallback.length === 0 || Object.hasOwn(asMapping(map), text(key)) ? memberOf(map, key) : fallback[0],
+  lookup,
   lower: (value) => text(value).toLowerCase(),
   merge: (...maps) => Object.fromEntries(maps.flatMap((map) => Object.entries(asMapping(map ?? {})))),
-  tolist: (list) => [...asList(list)],
-  tomap: asMapping,
+  tolist: (list) => typed(list, { name: 'list' }),
+  tomap: (map) => typed(map, { name: 'map' }),
   tonumber: asNumber,
-  toset: setOf,
+  toset: (list) => typed(list, { name: 'set' }),
   tostring: asText,
   trimspace: (value) => text(value).trim(),
   upper: (value) => text(value).toUpperCase(),
-  values: (map) => entriesOf(asMapping(map)).map(([, value]) => value),
+  values: (map) =>
+    madeOf(
+      [map],
+      entriesOf(asMapping(map)).map(([, value]) => value),
+    ),
 };
 
 function numeric(compute: (left: number, right: number) => unknown): Operation {
@@ -48,6 +66,9 @@ function isEqual(left: unknown, right: unknown): boolean {
   const looksEqual = sameJson(plain(left), plain(right));
   if (looksEqual && [left, right].some(holdsCollection))
     throw new Unresolved('compares a list, a set or a map, whose type decides the result');
+  // A null or an empty collection has a type in Terraform and none here, so a conversion to text can be missed.
+  if (!looksEqual && sameJson(allAsText(left), allAsText(right)))
+    throw new Unresolved('compares text with a number or a boolean, whose type decides the result');
   return looksEqual;
 }
 

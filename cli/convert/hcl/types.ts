@@ -1,8 +1,18 @@
-/** Converts a variable's value to its declared type, at every level, as Terraform does before it is used. */
+/** Converts a value at every level, as Terraform does: to a declared type, or to the one that it shares with others. */
 import { isRecord } from '../../../shared/model/json.ts';
 import { isMapping, Unknown, type Attributes } from '../../../shared/model/source.ts';
 import { parseValue } from './files.ts';
-import { asBoolean, asList, asMapping, asNumber, asText, setOf, unescaped, Unresolved } from './values.ts';
+import {
+  asBoolean,
+  asList,
+  asMapping,
+  asNumber,
+  asText,
+  isSet,
+  setOf,
+  unescaped,
+  Unresolved,
+} from './values.ts';
 
 /** `map(bool)` is `{name: 'map', of: {name: 'bool'}}`. */
 export interface Type {
@@ -31,8 +41,12 @@ export async function parseType(written: unknown): Promise<Type> {
   return { name, members: Object.fromEntries(await Promise.all(members)) };
 }
 
-/** The values that were declared a list, a set or a map. In JSON they look like a tuple or an object. */
+/** The values that are a list, a set or a map. In JSON they look like a tuple or an object. */
 const COLLECTIONS = new WeakSet<object>();
+
+export function isCollection(value: unknown): boolean {
+  return typeof value === 'object' && value !== null && COLLECTIONS.has(value);
+}
 
 export function holdsCollection(value: unknown): boolean {
   if (typeof value !== 'object' || value === null) return false;
@@ -84,18 +98,32 @@ function allOfType(values: readonly unknown[], declared: Type = { name: 'any' })
 }
 
 /** The members of a collection of `any` still share one type: beside text, a number or a boolean becomes text. */
-function commonType(values: readonly unknown[]): Type {
+export function commonType(values: readonly unknown[]): Type {
   const given = values.filter((value) => value !== null && !(value instanceof Unknown));
   if (given.length === 0) return { name: 'any' };
+  if (given.every((value) => typeof value === 'number')) return { name: 'number' };
+  if (given.every((value) => typeof value === 'boolean')) return { name: 'bool' };
   if (given.every((value) => typeof value !== 'object'))
     return { name: given.some((value) => typeof value === 'string') ? 'string' : 'any' };
+  if (given.every(Array.isArray)) return commonListType(given);
   if (!given.every(isMapping)) return { name: 'any' };
 
   const keys = [...new Set(given.flatMap(Object.keys))];
-  if (given.some((value) => Object.keys(value).length < keys.length))
+  if (given.some((value) => isCollection(value) || Object.keys(value).length < keys.length))
     return { name: 'map', of: commonType(given.flatMap(Object.values)) };
   const members = keys.map((key) => [key, commonType(given.map((value) => value[key]))] as const);
   return { name: 'object', members: Object.fromEntries(members) };
+}
+
+function commonListType(lists: readonly unknown[][]): Type {
+  const [first = []] = lists;
+  const collections = lists.filter(isCollection);
+  if (collections.length === 0 && lists.every(({ length }) => length === first.length)) {
+    const members = first.map((_, index) => [index, commonType(lists.map((list) => list[index]))] as const);
+    return { name: 'tuple', members: Object.fromEntries(members) };
+  }
+  const areSets = collections.length > 0 && collections.every(isSet);
+  return { name: areSets ? 'set' : 'list', of: commonType(lists.flat()) };
 }
 
 /** Members that the type does not declare are dropped. */
@@ -107,4 +135,12 @@ function withMembers(value: Attributes, members: NonNullable<Type['members']>): 
     return [key, typed(given ?? type.fallback ?? null, type)] as const;
   });
   return Object.fromEntries(entries);
+}
+
+/** The value with every number and boolean in it as text. */
+export function allAsText(value: unknown): unknown {
+  if (typeof value === 'number' || typeof value === 'boolean') return String(value);
+  if (Array.isArray(value)) return value.map(allAsText);
+  if (!isMapping(value)) return value;
+  return Object.fromEntries(Object.entries(value).map(([key, member]) => [key, allAsText(member)]));
 }
