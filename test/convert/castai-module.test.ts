@@ -14,11 +14,23 @@ describe('a pinned module keeps the behaviour of its version', () => {
     ['~> 9.1', false],
     ['>= 9, < 10.5', false],
     ['10.5.0', undefined],
-    ['~> 10.1', undefined],
-    ['>= 8.0.0, != 10.5.0', undefined],
+    ['~> 10.5', undefined],
+    ['>= 10.5.0, != 10.6.0', undefined],
   ])('%s has install_live: %s', async (version, expected) => {
     const { spec, warnings } = await call(`version = "${version}"`);
     expect([spec.install_live, warnings]).toEqual([expected, []]);
+  });
+
+  test.each([
+    ['~> 10.3', '', ['10.5.0 there was no castai-live']],
+    ['~> 10.3', 'install_live = true', []],
+    ['>= 7, < 9', '', ['8.0.0 kvisor_grpc_addr']],
+    ['>= 4', '', ['5.0.0 there was no castai-evictor-ext', '8.0.0', '10.5.0']],
+  ])('%s with "%s" warns of each change that it spans', async (version, body, changes) => {
+    const { warnings } = await call(`version = "${version}"\n${body}`);
+    expect(warnings).toEqual(
+      changes.map((each) => expect.stringContaining(`"${version}" allows, but before ${each}`)),
+    );
   });
 
   test('a Git tag is a version, and a branch gets a warning', async () => {
@@ -50,13 +62,23 @@ describe("a reference to the module's own node configuration", () => {
   test.each([
     ['', ''],
     ['count = 1', '[0]'],
+    ['count = 1', '[count.index]'],
+    ['for_each = toset(["a"])', '[each.key]'],
     ['for_each = toset(["eu.west[1]"])', '["eu.west[1]"]'],
   ])('becomes its key, with "%s"', async (instances, key) => {
     const { spec, problems } = await referring(instances, key);
     expect([problems, spec.default_node_configuration]).toEqual([[], 'pool']);
   });
 
+  test('may compute its name too', async () => {
+    const { spec, problems } = await call(`for_each = { a = "main" }
+      node_configurations        = { main = { subnets = ["a"] } }
+      default_node_configuration = module.cast[each.key].castai_node_configurations[each.value]`);
+    expect([problems, spec.default_node_configuration]).toEqual([[], 'main']);
+  });
+
   test("is not taken for one when it is another instance's", async () => {
+    expect((await referring('count = 2', '[1 - count.index]')).problems).toHaveLength(2);
     const { problems } = await referring('count = 2', '[0]');
     expect(problems).toEqual([
       expect.stringContaining('module.cast[1] default_node_configuration: depends on module.cast[0].'),

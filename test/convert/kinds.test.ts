@@ -153,7 +153,7 @@ describe('castai-aks', () => {
     const { spec, warnings, problems } = await run({
       'main.tf': `module "cast" {
         source              = "castai/aks/castai"
-        version             = "~> 10.0"
+        version             = "~> 10.5"
         castai_api_token    = var.token
         aks_cluster_name    = "shop"
         aks_cluster_region  = "westeurope"

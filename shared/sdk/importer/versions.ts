@@ -8,8 +8,17 @@ const CONDITION = /^(~>|[<>!]?=|[<>])?\s*v?(\d{1,6})(?:\.(\d{1,6}))?(?:\.(\d{1,6
  * undefined for text that is no constraint, such as the name of a Git branch.
  */
 export function allowsAtLeast(constraint: string, version: string): boolean | undefined {
+  return overlaps(constraint, `>=${version}`);
+}
+
+/** Whether the constraint allows versions on both sides of a change that came with `version`. */
+export function spans(constraint: string, version: string): boolean {
+  return overlaps(constraint, `<${version}`) === true && allowsAtLeast(constraint, version) === true;
+}
+
+function overlaps(constraint: string, range: string): boolean | undefined {
   const ranges = constraint.split(',').map((condition) => rangeOf(condition.trim()));
-  return ranges.includes(undefined) ? undefined : semver.intersects(ranges.join(' '), `>=${version}`);
+  return ranges.includes(undefined) ? undefined : semver.intersects(ranges.join(' '), range);
 }
 
 function rangeOf(condition: string): string | undefined {
