@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
 import { driver } from '../../../shared/kinds/tanzu-aks/driver.ts';
+import { plan } from '../../../shared/kinds/tanzu-aks/planning/plan.ts';
 import { specSchema } from '../../../shared/kinds/tanzu-aks/spec/spec.ts';
 import { poll } from '../poll.ts';
 import { apps, manifest, onVersion, specWith, system } from './fixtures.ts';
@@ -39,6 +40,17 @@ test.each([
 
 test('a cluster that is replaced has no hops', async () => {
   expect(await (await opened()).hops('1.32', undefined, { location: 'northeurope' })).toEqual([]);
+});
+
+test.each([
+  ['1.29', ['config.location']],
+  ['1.29.11', ['config.location']],
+  ['1.32', ['config.kubernetes_version', 'config.location']],
+])('replacing a cluster on 1.29.11 by one on %s changes %j', async (version, paths) => {
+  const { slipway } = await sceneWith();
+  const polled = await poll(slipway, driver, manifest(onVersion(version, { location: 'northeurope' })));
+  const { changes } = plan(polled.input);
+  expect(changes.map(({ path }) => path).sort()).toEqual(paths);
 });
 
 test('a failed upgrade that shows its version is the first hop, until it is finished', async () => {

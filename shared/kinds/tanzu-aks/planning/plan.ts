@@ -8,6 +8,7 @@ import { assertNameFree, wantedPlace } from '../ownership.ts';
 import { health, isBeingCreated, phaseOf } from '../phases.ts';
 import { CLUSTER_NAME, type Spec } from '../spec/spec.ts';
 import type { TanzuAks } from '../types.ts';
+import { satisfies } from '../versions.ts';
 import { planPools } from './pools.ts';
 import { planUpgrade } from './upgrade.ts';
 
@@ -26,7 +27,13 @@ export function plan({ observed, ...wanted }: PlanInput<TanzuAks>): DriverPlan {
   if (!found.some(({ effect }) => effect === 'replace')) return planUpdate(input, found);
 
   assertNameFree(input, observed.facts.namesakeId);
-  return { steps: [], changes: [...asChanges(found), ...planPools(input, false).changes] };
+  // The version is the one field here that upgrades. It may leave out its patch, and so differ only as text.
+  const keepsVersion = satisfies(
+    observed.spec.config.kubernetes_version,
+    input.spec.config.kubernetes_version,
+  );
+  const changed = found.filter(({ effect }) => effect !== 'upgrade' || !keepsVersion);
+  return { steps: [], changes: [...asChanges(changed), ...planPools(input, false).changes] };
 }
 
 export function planDelete(): Step[] {
