@@ -74,6 +74,8 @@ function explain(issue: z.core.$ZodRawIssue): string | undefined {
       if (issue.input === undefined) return `is required (one of ${allowed})`;
       return issue.values.length === 1 ? `must be ${allowed}` : `must be one of ${allowed}`;
     }
+    case 'invalid_union':
+      return issue.input === undefined ? 'is required' : undefined;
     case 'too_small':
       if (issue.origin === 'string' && issue.minimum === 1) return 'must not be empty';
       return explainBound(issue.origin, issue.inclusive === false ? 'more than' : 'at least', issue.minimum);

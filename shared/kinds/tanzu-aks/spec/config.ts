@@ -32,7 +32,7 @@ export const configSchema = z.strictObject({
   location: text(`The Azure region. ${REPLACES}`),
   kubernetes_version: z
     // YAML reads a bare 1.30 as the number 1.3.
-    .string({ error: VERSION_FORM })
+    .string({ error: ({ input }) => (input === undefined ? undefined : VERSION_FORM) })
     .regex(VERSION, VERSION_FORM)
     .describe(
       'Such as `"1.30.4"`, or `"1.30"` for any of its patches. A change is an upgrade, through each minor in between.',
