@@ -81,6 +81,7 @@ test.each([
   '(true ? 1 : "small") == "1"',
   '(false ? "small" : true) == "true"',
   '(true ? 1 : 2) == 1',
+  '(true ? 1 : aws_thing.x.size) > 0',
   '(true ? 1 : null) == 1',
   '(true ? 1 : [][0]) == 1',
   '(true ? [1] : ["a", "b"])[0] == "1"',
@@ -100,7 +101,6 @@ test.each([
 });
 
 test.each([
-  ['(true ? 1 : aws_thing.x.id) == 1', 'both branches of a conditional, and one depends on aws_thing.x.id'],
   ['(true ? 1 : var.v) == "1"', 'whose type decides the result'],
   ['contains([true ? 1 : var.v], "1")', 'whose type decides the result'],
   ['(true ? [1] : []) == [1]', 'whose type decides the result'],

@@ -1,12 +1,12 @@
 /** Evaluates what the parser leaves as text. An expression that cannot be resolved becomes an `Unknown`. */
 import type { TFExpressionSyntaxTree as Syntax } from '@cdktn/hcl2json';
-import { isRecord, sameJson, type Path } from '../../../shared/model/json.ts';
+import { isRecord, type Path } from '../../../shared/model/json.ts';
 import { LIMITS } from '../../../shared/model/limits.ts';
-import { Unknown, unknownsIn } from '../../../shared/model/source.ts';
+import { Unknown } from '../../../shared/model/source.ts';
 import { loadParser, parseValue, type HclFile } from './files.ts';
 import { FUNCTIONS, OPERATORS } from './functions.ts';
-import { allAsText, commonType, typed } from './types.ts';
-import { asBoolean, asText, entriesOf, Invalid, known, memberOf, plain, Unresolved } from './values.ts';
+import { commonType, typed } from './types.ts';
+import { asBoolean, asText, entriesOf, known, memberOf, plain, Unresolved } from './values.ts';
 
 type Node = Syntax.ExpressionType;
 type Loop = Syntax.ForExpressionMeta;
@@ -152,17 +152,17 @@ async function expression(node: Node, scope: Scope, path: Path): Promise<unknown
   }
 }
 
-/** A conditional's result has the type that both of its branches fit. */
+/**
+ * A conditional's result has the type that both of its branches fit. If the other branch is not known, the result is
+ * left as it is: a field reads 5 and "5" alike, and a comparison between the two is reported.
+ */
 async function unified(taken: unknown, otherBranch: () => Promise<unknown>): Promise<unknown> {
   if (taken === null || typeof taken === 'string' || taken instanceof Unknown) return taken;
   const other = await otherBranch().catch((error: unknown) => {
     if (!(error instanceof Unresolved)) throw error;
-    return error instanceof Invalid ? null : new Unknown(error.message);
+    return null;
   });
-  const [gap] = unknownsIn(other);
-  if (gap && !sameJson(taken, allAsText(taken)))
-    throw new Unresolved(`takes its type from both branches of a conditional, and one ${gap.unknown.reason}`);
-  return other === null ? taken : typed(taken, commonType([taken, other]));
+  return other === null || other instanceof Unknown ? taken : typed(taken, commonType([taken, other]));
 }
 
 function operation(table: typeof FUNCTIONS, name: string, title: string): (typeof FUNCTIONS)[string] {

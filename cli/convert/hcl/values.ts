@@ -19,9 +19,6 @@ export class Unresolved extends Error {
   }
 }
 
-/** Terraform fails on it too, so it is no error in the branch of a conditional that is not taken. */
-export class Invalid extends Unresolved {}
-
 export function known(value: unknown): unknown {
   if (value instanceof Unknown) throw new Unresolved(value.reason, value.reference);
   return value;
@@ -40,29 +37,29 @@ export function asText(value: unknown): string {
   known(value);
   if (typeof value === 'string') return value;
   if (typeof value === 'number' || typeof value === 'boolean') return String(value);
-  throw new Invalid('uses something else where text belongs');
+  throw new Unresolved('uses something else where text belongs');
 }
 
 export function asNumber(value: unknown): number {
   const text = asText(plain(value));
-  if (!/^-?\d+(\.\d+)?(e[-+]?\d+)?$/i.test(text)) throw new Invalid('uses text where a number belongs');
+  if (!/^-?\d+(\.\d+)?(e[-+]?\d+)?$/i.test(text)) throw new Unresolved('uses text where a number belongs');
   return Number(text);
 }
 
 export function asBoolean(value: unknown): boolean {
   const text = asText(plain(value));
-  if (text !== 'true' && text !== 'false') throw new Invalid('has a condition that is not true or false');
+  if (text !== 'true' && text !== 'false') throw new Unresolved('has a condition that is not true or false');
   return text === 'true';
 }
 
 export function asList(value: unknown): unknown[] {
-  if (!Array.isArray(known(value))) throw new Invalid('uses something else where a list belongs');
+  if (!Array.isArray(known(value))) throw new Unresolved('uses something else where a list belongs');
   return value as unknown[];
 }
 
 export function asMapping(value: unknown): Attributes {
   known(value);
-  if (!isMapping(value)) throw new Invalid('uses something else where a map belongs');
+  if (!isMapping(value)) throw new Unresolved('uses something else where a map belongs');
   return value;
 }
 
@@ -93,7 +90,7 @@ export function memberOf(value: unknown, key: unknown): unknown {
   const holder = known(value);
   const isMember = typeof holder === 'object' && holder !== null && Object.hasOwn(holder, name);
   if (isMember && !(name === 'length' && Array.isArray(holder))) return (holder as Attributes)[name];
-  throw new Invalid('asks for a key or an index that is not there');
+  throw new Unresolved('asks for a key or an index that is not there');
 }
 
 /** The parser's JSON for a value that may hold no expression, with its escapes undone. */
