@@ -239,6 +239,16 @@ describe('an upgrade over several versions', () => {
     expect(vendor.clusters()).toEqual([]);
   });
 
+  it('does not stand in the way of lifting a guard, when the cluster has fallen two versions behind', async () => {
+    const { slipway, vendor, manifest } = await begin(hopsworks, { deletion_protection: true });
+    const newest = manifest({ version: '3.9.0' });
+    await slipway.apply(newest);
+    (vendor as any).alterCluster(vendor.clusters()[0].id, { version: '3.7.0' });
+    expect((await slipway.plan(newest)).hops).toEqual(['3.8.0', '3.9.0']);
+    const lifted = { ...newest, lifecycle: { ...newest.lifecycle, deletion_protection: false } };
+    expect(await slipway.apply(lifted)).toMatchObject({ type: 'update', status: 'succeeded', steps: [] });
+  });
+
   it('is refused before the first hop if protection rules out an edit that follows the last', async () => {
     const { slipway, manifest, running } = await begin(
       tanzuAks,

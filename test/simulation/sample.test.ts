@@ -6,7 +6,7 @@ import { sourcesWithout } from './without.ts';
 import { AWS_FAULTS } from './world/aws.ts';
 
 /** One for each kind. If a change moves these runs off something in `EXPECTED`, choose others. */
-const SEEDS = [108, 37, 26, 39];
+const SEEDS = [68, 6, 465, 347];
 
 const EXPECTED = {
   aws: [...AWS_FAULTS, 'long outage'],
@@ -55,6 +55,7 @@ const EXPECTED = {
     'rolled back, and healthy',
     'rolled back, and still failing',
   ],
+  waiting: ['hurried', 'superseded', 'rejected', 'passed, and then succeeded'],
   hops: ['all committed', 'in a rollout', 'went back one', 'waited for the window between two'],
 };
 

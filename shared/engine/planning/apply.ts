@@ -47,7 +47,8 @@ export async function planApply<Wait = never>(
     if (wait !== undefined) return wait;
     const planned = await planFirstHop(application, poll);
     if (!applied || planned.steps.length === 0) return await withAdvice(application, planned);
-    const instead = await planSettings(application, planned.desired.spec);
+    // With hops, `desired` is at the first of them, and only its pins are wanted here.
+    const instead = await planSettings(application, withFallback(manifest.spec, planned.desired.spec));
     const isPreferred = liftsGuard(applied, manifest) || digest === instead?.digest;
     return instead && (isPreferred || planned.refusal !== undefined)
       ? instead
