@@ -32,7 +32,7 @@ export const FIXES: Record<string, Fix> = {
       },
     ],
     rule: 'no rollback without evidence (rules 3 and 7)',
-    seed: 8,
+    seed: 29,
   },
   'observed-soak': {
     fix: 'only observed health earns soak time',
@@ -68,7 +68,7 @@ export const FIXES: Record<string, Fix> = {
       },
     ],
     rule: 'no stuck lock (rule 7)',
-    seed: 32,
+    seed: 46,
   },
   'protected-parts': {
     fix: 'deletion protection refuses any destructive step',
@@ -104,7 +104,7 @@ export const FIXES: Record<string, Fix> = {
     fix: 'checks without a verdict roll nothing back',
     edits: [{ file: 'shared/engine/phases/checks.ts', from: "cause: 'unknown'", to: "cause: 'error'" }],
     rule: 'a check rolls back only at its limit (rule 3)',
-    seed: 38,
+    seed: 45,
   },
   'stored-checks': {
     fix: 'the stored checks apply beside the new ones',
@@ -112,7 +112,7 @@ export const FIXES: Record<string, Fix> = {
       { file: 'shared/engine/upgrade-checks/applicable.ts', from: '[...wanted, ...kept]', to: 'wanted' },
     ],
     rule: 'checks pass before a change (rule 5)',
-    seed: 4,
+    seed: 6,
   },
   'still-failing': {
     fix: 'a rollback says so if the application still fails',
@@ -120,7 +120,7 @@ export const FIXES: Record<string, Fix> = {
       { file: 'shared/engine/phases/soak.ts', from: 'notPassing.length + waived.length === 0', to: 'true' },
     ],
     rule: 'the application is as a rollback says (rule 4)',
-    seed: 29,
+    seed: 45,
   },
   'window-for-each-hop': {
     fix: 'a later hop waits for the window too',
@@ -132,7 +132,7 @@ export const FIXES: Record<string, Fix> = {
       },
     ],
     rule: 'the window holds (rule 6)',
-    seed: 21,
+    seed: 32,
   },
   'listed-hops': {
     fix: 'an upgrade passes through the versions in `via`',
