@@ -55,6 +55,10 @@ it("takes every verb from an execution's input, and ends as its operation does",
     });
     await cloud.apply(labelled('upgraded', { approval: true, read_only: true }));
     await act('update', { action: 'cancel', name });
+    await cloud.apply(labelled('upgraded', { approval: true, read_only: true }));
+    await act('update', { action: 'reject', name, message: 'Not now' });
+    const { items } = await cloud.call('GET', 'audit');
+    expect(items.find(({ rejectedBy }) => rejectedBy)).toMatchObject({ cluster: name, status: 'cancelled' });
     const { waiting } = await cloud.apply(labelled('upgraded'));
     await act('update', { action: 'approve', name, digest: waiting!.digest });
 
