@@ -19,6 +19,13 @@ const blamed = { status: 'failed', attention: { operation: 'op-2' } };
 
 it.each<any>([
   ['nothing came after it', false, {}, undefined, {}],
+  [
+    'a stop passed it while it waited',
+    false,
+    { resumedAt: '2030-01-04T00:00:00.000Z' },
+    { type: 'stop' },
+    {},
+  ],
   ['its repeat succeeded', true, {}, {}, {}],
   ['its repeat failed too', false, {}, { status: 'failed' }, { status: 'failed' }],
   ['the cluster still blames it', false, {}, {}, blamed],

@@ -18,6 +18,11 @@ export function isRemoval({ type, status }: Operation): boolean {
   return status === 'succeeded' && (type === 'delete' || type === 'forget');
 }
 
+/** A change comes after the stops, starts and backups that passed it while it waited. */
+function turnOf({ resumedAt, createdAt }: Operation): string {
+  return resumedAt ?? createdAt;
+}
+
 /** Returns undefined while the operation is still the last word on its cluster. `history` is newest first. */
 export function aftermathOf(
   operation: Operation,
@@ -25,7 +30,7 @@ export function aftermathOf(
   history: readonly Operation[],
 ): Aftermath | undefined {
   const later = history.filter(
-    (each) => each.createdAt > operation.createdAt && each.finishedAt && !wentWrong(each),
+    (each) => turnOf(each) > turnOf(operation) && each.finishedAt && !wentWrong(each),
   );
   const removal = later.findLast(isRemoval);
   if (removal) return { sequel: removal };
