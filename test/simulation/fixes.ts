@@ -80,7 +80,7 @@ export const FIXES: Record<string, Fix> = {
       },
     ],
     rule: 'protection holds (rule 6)',
-    seed: 34,
+    seed: 138,
   },
   'one-person': {
     fix: 'one Identity Center user under two roles is one person',
