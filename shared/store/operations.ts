@@ -2,6 +2,7 @@ import pLimit from 'p-limit';
 import * as z from 'zod';
 import { logEntrySchema, type LogEntry } from '../model/logs.ts';
 import { operationSchema, stepReportSchema, type Operation, type StepReport } from '../model/operation.ts';
+import { turnOf } from '../model/turn.ts';
 import { auditIndexKey, clusterPartition, sortable, type Key } from './layout.ts';
 import { pack, unpackAs } from './packing.ts';
 import { operationRecordSchema, type OperationRecord } from './records.ts';
@@ -69,8 +70,8 @@ export class Operations extends Repository {
   }
 
   async putOutcome(outcome: Operation): Promise<void> {
-    const { id, createdAt, resumedAt } = outcome;
-    const at = Date.parse(resumedAt ?? createdAt);
+    const { id, resumedAt } = outcome;
+    const at = Date.parse(turnOf(outcome));
     // It ran after the work that passed it, so it is filed later than its request says.
     if (resumedAt !== undefined) await this.table.putIfAt(undefined, { ...filedKey(id), at });
     await this.table.putIfAt(undefined, { ...outcomeKey(outcome, at), body: pack(outcome) });

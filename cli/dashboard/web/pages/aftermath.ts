@@ -1,6 +1,7 @@
 /** Whether what went wrong in an operation is in the past. */
 import type { Cluster } from '../../../../shared/model/cluster.ts';
 import type { Operation } from '../../../../shared/model/operation.ts';
+import { turnOf } from '../../../../shared/model/turn.ts';
 import { isLeftFailing } from './check-results.ts';
 
 export interface Aftermath {
@@ -16,11 +17,6 @@ export function wentWrong(operation: Operation): boolean {
 
 export function isRemoval({ type, status }: Operation): boolean {
   return status === 'succeeded' && (type === 'delete' || type === 'forget');
-}
-
-/** A change comes after the stops, starts and backups that passed it while it waited. */
-function turnOf({ resumedAt, createdAt }: Operation): string {
-  return resumedAt ?? createdAt;
 }
 
 /** Returns undefined while the operation is still the last word on its cluster. `history` is newest first. */
