@@ -10,6 +10,7 @@ export interface SimulatedNode {
   readonly kubeletVersion: string;
   readonly isReady: boolean;
   readonly isCordoned?: boolean;
+  readonly labels?: Readonly<Record<string, string>>;
 }
 
 /** A cluster as it is at one instant. */
@@ -88,9 +89,9 @@ function builtIn(cluster: SimulatedKubernetes, faults: Faults, resource: string)
   }
 }
 
-function nodeObject({ name, kubeletVersion, isReady, isCordoned }: SimulatedNode): KubernetesObject {
+function nodeObject({ name, kubeletVersion, isReady, isCordoned, labels }: SimulatedNode): KubernetesObject {
   return {
-    metadata: { name, labels: { 'kubernetes.io/hostname': name } },
+    metadata: { name, labels: { 'kubernetes.io/hostname': name, ...labels } },
     spec: isCordoned ? { unschedulable: true } : {},
     status: {
       nodeInfo: { kubeletVersion },
