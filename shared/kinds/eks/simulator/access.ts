@@ -37,7 +37,7 @@ function ensureFitsType(
   );
 }
 
-function describeEntry({ policies: _, ...accessEntry }: AccessEntry): object {
+function describeEntry({ policies: _policies, ...accessEntry }: AccessEntry): object {
   return { accessEntry };
 }
 

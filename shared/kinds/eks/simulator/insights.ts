@@ -92,7 +92,7 @@ export const insightOperations: Operations = {
         (one) => passes(filter.categories, one.category) && passes(filter.statuses, one.insightStatus.status),
       )
       .filter((one) => passes(filter.kubernetesVersions, one.kubernetesVersion))
-      .map(({ recommendation: _, ...summary }) => summary);
+      .map(({ recommendation: _advice, ...summary }) => summary);
     return page(call, 'insights', summaries);
   }),
   DescribeInsight: readActual('GET /clusters/:clusterName/insights/:id', (state, { region, input }) => {
