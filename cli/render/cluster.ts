@@ -35,11 +35,14 @@ export function renderClusters(clusters: readonly Cluster[]): string {
 export function renderCluster(cluster: Cluster): string {
   const { name, attention, drift, operation, waiting, scheduled, outputs, observedAt, spec, lifecycle } =
     cluster;
+  const { rollbackUntil, supportEndsAt } = cluster;
   const summary = facts({
     Kind: cluster.kind,
     Status: renderStatus(cluster),
     Health: renderHealth(cluster.health),
     Version: renderVersion(cluster, true),
+    'Rollback window ends': rollbackUntil && moment(rollbackUntil),
+    'Standard support ends': supportEndsAt && moment(supportEndsAt),
     Drift: drift && `${paintStatus(drift.status)}, as of ${ago(drift.checkedAt)}`,
     Operation:
       operation &&

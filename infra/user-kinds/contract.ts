@@ -140,6 +140,7 @@ export function driverSchemaFor(kind: Kind): z.ZodType {
       .optional(),
     tasks: taskPlanners.prefault({}),
     preflight: z.strictObject({ connection: method.optional(), creation: method.optional() }).optional(),
+    discovery: z.strictObject({ list: method, describe: method }).optional(),
     kubeconfig: method.optional(),
     kubernetes: z
       .strictObject({
@@ -147,6 +148,7 @@ export function driverSchemaFor(kind: Kind): z.ZodType {
         version: method.optional(),
         drains: method,
         objects: method.optional(),
+        findings: method.optional(),
       })
       .optional(),
     logs: method.optional(),

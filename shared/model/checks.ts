@@ -140,13 +140,13 @@ export function typeOfCheck(check: Check): CheckType {
 export const verdictSchema = z.enum(['pass', 'fail', 'unknown']);
 export type Verdict = z.infer<typeof verdictSchema>;
 
-export const checkStageSchema = z.enum(['before', 'batch', 'soak', 'rollback']);
+export const checkStageSchema = z.enum(['before', 'bake', 'batch', 'soak', 'rollback']);
 export type CheckStage = z.infer<typeof checkStageSchema>;
 
 /** One run of a check, or several in a row that agreed. */
 const checkResultSchema = z.object({
   stage: checkStageSchema.describe(
-    '`before` anything changed, after a `batch` of nodes, in the `soak`, or after a `rollback`.',
+    '`before` anything changed, in a `bake` before the nodes move, after a `batch` of nodes, in the `soak`, or after a `rollback`.',
   ),
   hop: z.string().optional(),
   verdict: verdictSchema,

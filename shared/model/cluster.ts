@@ -43,6 +43,16 @@ export const clusterSchema = z.object({
   outputs: z.record(z.string(), z.unknown()),
   version: z.string().optional().describe('What an upgrade of this kind changes, as the stored spec has it.'),
   runningVersion: z.string().optional().describe('The same, as the vendor reported it.'),
+  supportEndsAt: z.iso
+    .datetime()
+    .optional()
+    .describe("When the vendor's standard support for `runningVersion` ends, or ended."),
+  rollbackUntil: z.iso
+    .datetime()
+    .optional()
+    .describe(
+      'For a vendor that takes an upgrade back only for a time: when that ends, or ended, for the last one.',
+    ),
   observedAt: z.iso.datetime().optional().describe('When `outputs` and `runningVersion` were read.'),
   drift: driftSchema.optional().describe('Absent until the first drift check since the last apply.'),
   scheduled: z

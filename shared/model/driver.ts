@@ -17,6 +17,7 @@ import type { Spec } from './kind.ts';
 import type { KubernetesApi, SpecObject } from './kubernetes.ts';
 import type { Lifecycle } from './lifecycle.ts';
 import type { CancelCaveat, Change, Step } from './plan.ts';
+import type { Findings } from './readiness.ts';
 
 export type Power = 'running' | 'stopped';
 
@@ -46,6 +47,10 @@ export interface Wanted<T extends DriverTypes> {
    * away has to come back in the `upgrade` phase then.
    */
   readonly servesAtGate?: boolean;
+  /** An earlier upgrade was neither committed nor rolled back, so a rollback has to lead to before that one. */
+  readonly hasUnfinishedUpgrade?: boolean;
+  /** A rollback is under way. Its gate passes once `plan.apply` has no `upgrade` change left. */
+  readonly isRollingBack?: boolean;
   readonly state: T['state'];
   readonly flags: Flags;
 }
@@ -133,6 +138,10 @@ export interface Observation<T extends DriverTypes> {
   readonly version?: string;
   /** @default 'running' */
   readonly power?: Power;
+  /** When the vendor's standard support for the running version ends. Events announce it. */
+  readonly supportEndsAt?: number;
+  /** If the vendor takes the last upgrade back only for a time: when that time ends. */
+  readonly rollbackUntil?: number;
   readonly outputs: Record<string, Json | undefined>;
   readonly facts: T['facts'];
 }
@@ -160,6 +169,8 @@ export interface DriverPlan {
    */
   readonly pins?: Spec;
   readonly notes?: string[];
+  /** What to tell someone who imports the cluster. An import shows these in place of `notes`. */
+  readonly importNotes?: string[];
   /** Set it if the upgrade cannot simply be rolled back once its `upgrade` steps have begun. */
   readonly onCancel?: CancelCaveat;
 }
@@ -204,12 +215,32 @@ export interface Driver<T extends DriverTypes = DriverTypes> {
     /** Runs before a new cluster is planned. */
     creation?(context: Context<T>): Promise<void>;
   };
+  /** Present on kinds that can describe clusters that Slipway does not manage. */
+  readonly discovery?: Discovery<T>;
   /** An administrator's kubeconfig, fetched now. */
   kubeconfig?(context: Context<T>): Promise<string>;
   /** Present on kinds that can reach their Kubernetes API. It gives them `workloads` checks and readiness scans. */
   readonly kubernetes?: Kubernetes<T>;
   /** What the machines have to say after a failure. It is called once, before any rollback, for `slipway logs`. */
   logs?(context: Context<T>): Promise<Log[]>;
+}
+
+/** Both only read, and have 22 seconds. */
+export interface Discovery<T extends DriverTypes> {
+  /** For `slipway discover`: every cluster that the connection sees, each with the least spec that adopts it. */
+  list(context: ConnectionContext<T>): Promise<Discovered[]>;
+  /** One cluster with its whole spec, for an importer to complete a draft from. Undefined if there is none. */
+  describe(context: ConnectionContext<T>, id: string): Promise<Discovered | undefined>;
+}
+
+export interface Discovered {
+  /** As in `Observation`. */
+  readonly id: string;
+  /** Its name at the vendor. */
+  readonly name: string;
+  /** As a person would write it. */
+  readonly spec: Spec;
+  readonly notes?: string[];
 }
 
 export interface Kubernetes<T extends DriverTypes> {
@@ -221,6 +252,11 @@ export interface Kubernetes<T extends DriverTypes> {
   drains(spec: T['spec']): boolean;
   /** The objects that the driver applies from the spec. */
   objects?(spec: T['spec']): SpecObject[];
+  /**
+   * The kind's own part of a readiness scan, such as what its vendor knows. `spec` is where the upgrade's last hop
+   * ends; `slipway readiness` has none, and gives only `to`. If it throws, the scan fails.
+   */
+  findings?(context: Context<T>, target: { to: string; spec?: T['spec'] }): Promise<Findings>;
 }
 
 export interface Log {

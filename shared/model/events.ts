@@ -45,6 +45,12 @@ export const eventSchema = z.discriminatedUnion('type', [
     previous: healthStatusSchema.describe('`unknown` again, when it has stayed so for 30 minutes.'),
     reason: z.string().optional(),
   }),
+  z.object({
+    type: z.literal('support.ending'),
+    ...ofCluster,
+    version: z.string(),
+    endsAt: z.iso.datetime().describe('Announced 90 days ahead, 30 days ahead, and once it has passed.'),
+  }),
   z.object({ type: z.literal('expiry.near'), ...ofCluster, expiresAt: z.iso.datetime() }),
   z.object({
     type: z.literal('expiry.held'),

@@ -74,6 +74,7 @@ function nextStep({ type, cluster, rollout, waitingFor }: z.infer<typeof eventSc
     case 'drift.found':
     case 'health.changed':
       return to('check it now', `drift ${cluster}`);
+    case 'support.ending':
     case 'expiry.near':
     case 'expiry.held':
       return to('see the cluster', `get ${cluster}`);

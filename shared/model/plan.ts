@@ -25,6 +25,10 @@ export const stepSchema = z.object({
     .boolean()
     .optional()
     .describe("The step upgrades some of the nodes. The upgrade's checks have to pass before it goes on."),
+  baked: z
+    .boolean()
+    .optional()
+    .describe('After the step, the cluster has to stay healthy for a whole soak before the upgrade goes on.'),
   batch: z.string().optional().describe('Neighbouring steps of the same batch run side by side.'),
 });
 export type Step = z.infer<typeof stepSchema>;

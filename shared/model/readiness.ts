@@ -33,6 +33,17 @@ export const readinessSchema = z.object({
 });
 export type Readiness = z.infer<typeof readinessSchema>;
 
+/** A finding whose text is not yet masked or shortened. */
+export interface Problem extends Pick<Finding, 'severity' | 'object' | 'evidence' | 'advice'> {
+  /** The rule, and then what identifies the object. Empty parts are left out of the name. */
+  readonly name: readonly string[];
+}
+
+export interface Findings {
+  readonly problems: readonly Problem[];
+  readonly notChecked: Readiness['notChecked'];
+}
+
 export function blockersOf({ findings }: Readiness): Finding[] {
   return findings.filter(({ severity, isWaived }) => severity === 'block' && !isWaived);
 }

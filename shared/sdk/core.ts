@@ -14,6 +14,7 @@ export * from '../model/limits.ts';
 export * from '../model/phases.ts';
 export * from '../model/plan.ts';
 export * from '../model/query.ts';
+export type { Findings as ReadinessFindings, Problem } from '../model/readiness.ts';
 export * from '../model/secret-references.ts';
 export * from '../model/services.ts';
 export * from '../model/validation.ts';

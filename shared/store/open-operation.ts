@@ -76,7 +76,7 @@ export function isLastHop(hops: Hops | undefined): boolean {
   return hops?.current === hops?.versions.at(-1);
 }
 
-const checkpointSchema = z.enum(['readiness', 'before', 'batch']);
+const checkpointSchema = z.enum(['readiness', 'before', 'bake', 'batch']);
 export type Checkpoint = z.infer<typeof checkpointSchema>;
 
 /** What an operation keeps from its first stage to its last. */

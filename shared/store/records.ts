@@ -182,10 +182,14 @@ export const clusterRecordSchema = z.object({
   /** From the latest observation, which was made at `observedAt`. */
   outputs: documentRefSchema.optional(),
   runningVersion: z.string().optional(),
+  supportEndsAt: instant.optional(),
+  rollbackUntil: instant.optional(),
   observedAt: instant.optional(),
   health: storedHealthSchema.optional(),
   /** What the latest `health.changed` event said. */
   announcedHealth: z.object({ status: healthStatusSchema, needsAttention: z.boolean() }).optional(),
+  /** The latest `support.ending` event: the end that it named, and which of the notices it was. */
+  announcedSupport: z.object({ endsAt: instant, daysAhead: z.int() }).optional(),
   /** When the vendor began to say that the cluster does not exist. */
   missingSince: instant.optional(),
 

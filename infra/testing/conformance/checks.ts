@@ -96,7 +96,9 @@ async function applyWithCrash({ slipway, upgrade }: Checked, isTime: () => boole
     name === 'step' && isTime() ? Promise.reject(new Error('The function crashed.')) : invoke();
   const { id } = await slipway.submit(upgrade);
   await slipway.idle();
-  expect(await slipway.call('GET', `operations/${id}`)).toMatchObject({ status: 'running', phase: 'gate' });
+  // A kind that bakes is in its first soak before the gate.
+  const soak = { seconds: SOAK_SECONDS };
+  expect(await slipway.call('GET', `operations/${id}`)).toMatchObject({ status: 'running', soak });
   slipway.intercept = undefined;
   slipway.pass(3600);
   return slipway.finished({ id });

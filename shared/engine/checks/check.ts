@@ -11,6 +11,7 @@ import { transition } from '../workflow/transition.ts';
 import { findDrift, reportDrift, type Checked, type Finding } from './drift.ts';
 import { announceHealth } from './health.ts';
 import { asStored, isConfirmed, observationOf } from './observation.ts';
+import { announceSupport } from './support.ts';
 
 export async function checkCluster(
   runtime: Runtime,
@@ -71,7 +72,7 @@ export async function saveFindings(
   const { clock, store } = runtime;
   const driftAt = nextCheckAt(record, lifecycle, clock, record.agenda?.driftAt);
   const changed = { ...record, agenda: { ...record.agenda, driftAt } };
-  const saved = await store.clusters.save(announceHealth(changed, clock.now()));
+  const saved = await store.clusters.save(announceSupport(announceHealth(changed, clock.now()), clock.now()));
   if (saved) await flushCluster(runtime, saved);
   return saved !== undefined;
 }

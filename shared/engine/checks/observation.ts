@@ -47,6 +47,8 @@ export async function observationOf(
     health: await checkHealth(poll, standard),
     outputs: await store.documents.put(name, masking.forDisplay(observed.outputs), stored),
     runningVersion: masking.conceal(observed.version ?? versionOf(kind, observed.spec)),
+    supportEndsAt: observed.supportEndsAt,
+    rollbackUntil: observed.rollbackUntil,
   };
 }
 

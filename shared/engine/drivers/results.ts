@@ -5,8 +5,9 @@ import { describeViolation, SlipwayError, type Violation } from '../../model/err
 import { load, type Kind, type Spec } from '../../model/kind.ts';
 import { stepPhaseSchema } from '../../model/phases.ts';
 import { cancelCaveatSchema, changeSchema, stepSchema, type Step } from '../../model/plan.ts';
+import { findingSchema, readinessSchema } from '../../model/readiness.ts';
 import { check } from '../../model/validation.ts';
-import { powerSchema } from '../../store/open-operation.ts';
+import { instant, powerSchema } from '../../store/open-operation.ts';
 
 /** A driver whose results are validated. `upgrade` is there even if the kind has no upgrades. */
 export type CheckedDriver = Driver & { readonly upgrade: Upgrades<DriverTypes> };
@@ -26,6 +27,8 @@ const observation = z.object({
   spec: mapping,
   version: z.string().optional(),
   power: powerSchema.optional(),
+  supportEndsAt: instant.optional(),
+  rollbackUntil: instant.optional(),
   outputs: z.record(z.string(), jsonValue),
 });
 
@@ -61,10 +64,15 @@ const RESULTS = {
     changes: z.array(changeSchema),
     pins: mapping.optional(),
     notes: z.array(z.string()).optional(),
+    importNotes: z.array(z.string()).optional(),
     onCancel: cancelCaveatSchema.optional(),
   }),
   rollback: z.union([z.object({ impossible: z.string() }), z.object({ steps })], {
     error: 'must be { steps } or { impossible }',
+  }),
+  findings: z.object({
+    problems: z.array(findingSchema.extend({ name: z.array(z.string()).min(1) })),
+    notChecked: readinessSchema.shape.notChecked,
   }),
   power: powerSchema.optional(),
   hops: z.array(z.string().min(1).max(200)).max(20),
@@ -77,7 +85,8 @@ const NO_UPGRADES: Upgrades<DriverTypes> = {
 
 export async function loadDriver(kind: Kind): Promise<CheckedDriver> {
   const driver = await load(kind.driver);
-  const { plan, upgrade = NO_UPGRADES, tasks = {} } = driver;
+  const { plan, upgrade = NO_UPGRADES, tasks = {}, kubernetes } = driver;
+  const findings = kubernetes?.findings?.bind(kubernetes);
   const runningSpec = upgrade.runningSpec?.bind(upgrade);
   const hops = upgrade.hops?.bind(upgrade);
   const specAt = upgrade.specAt?.bind(upgrade);
@@ -114,6 +123,13 @@ export async function loadDriver(kind: Kind): Promise<CheckedDriver> {
         return 'impossible' in planned ? planned : { steps: runnable('upgrade.planRollback', planned.steps) };
       },
     },
+    kubernetes: findings
+      ? kubernetes && {
+          ...kubernetes,
+          findings: async (...call) =>
+            valid(kind, 'kubernetes.findings', RESULTS.findings, await findings(...call)),
+        }
+      : kubernetes,
     tasks: Object.fromEntries(
       Object.entries(tasks).map(([task, planner]) => [
         task,

@@ -25,7 +25,9 @@ export type Observed = Observation<DriverTypes>;
 export type Present = Readonly<{ session: DriverSession; observed: Observed }>;
 export type Poll = Present | Readonly<{ session: DriverSession; observed: undefined }>;
 
-type Known = SavedState & Pick<ClusterRecord, 'marker' | 'vendorId' | 'power' | 'open' | 'endings'>;
+type Known = SavedState &
+  Pick<ClusterRecord, 'marker' | 'vendorId' | 'power' | 'open' | 'endings'> &
+  Partial<Pick<ClusterRecord, 'state' | 'rejectedUpgrade'>>;
 
 /** By default, a session is for the cluster as it is stored, and can store nothing. */
 export interface SessionOptions {
@@ -56,6 +58,7 @@ interface Parts extends SessionOptions {
   readonly access: ConnectionContext<DriverTypes>;
   readonly files: Files;
   readonly allowance: Allowance;
+  readonly standing: Pick<Context<DriverTypes>, 'hasUnfinishedUpgrade' | 'isRollingBack'>;
 }
 
 const MESSAGE_LIMIT = 3000;
@@ -89,7 +92,12 @@ export async function openSession(
   const files = openFiles(runtime, manifest.name, backups);
   const { check_targets: checkTargets, secrets } = connection;
   const allowance = { name: manifest.connection, checkTargets, secrets: Object.keys(secrets) };
-  const parts = { kind, driver, masking, vault, state, access, files, allowance };
+  const standing = {
+    hasUnfinishedUpgrade:
+      record.state === 'needs-attention' && record.rejectedUpgrade?.outcome === 'needs-attention',
+    isRollingBack: record.open?.rollingBack,
+  };
+  const parts = { kind, driver, masking, vault, state, access, files, allowance, standing };
   return new DriverSession(runtime, { ...subject, ...parts });
 }
 
@@ -135,6 +143,7 @@ export class DriverSession {
       power: parts.power,
       lifecycle: governingLifecycle(manifest, previous),
       servesAtGate: parts.isMidway || isGated(manifest) || isGated(previous),
+      ...parts.standing,
       flags: parts.flags ?? {},
       vault: {
         get: (name) => vault.contents.get(name),

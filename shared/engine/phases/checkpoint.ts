@@ -1,4 +1,4 @@
-/** Where an upgrade stops to ask whether it may go on: before its first step, and between batches of nodes. */
+/** Where an upgrade stops to ask whether it may go on: before its first step, in a bake, and between batches of nodes. */
 import type { Manifest } from '../../model/manifest.ts';
 import type { Step } from '../../model/plan.ts';
 import type { Checkpoint, Failure } from '../../store/open-operation.ts';
@@ -10,6 +10,7 @@ import { describeFailures, describeLatest } from '../upgrade-checks/tally.ts';
 import type { Event } from '../workflow/events.ts';
 import { checksOf, failureOf, runRound, type Round } from './checks.ts';
 import { healthDeadline } from './gate-terms.ts';
+import { gate } from './gate.ts';
 import { sessionOf, type Run } from './session.ts';
 
 export function firstCheckpoint(
@@ -26,13 +27,15 @@ export async function checkpointAfter(
   batch: Step[],
   next: Step | undefined,
 ): Promise<Event | undefined> {
-  const isDue = next?.phase === 'upgrade' && batch.some(({ gated, phase }) => gated && phase === 'upgrade');
-  return isDue && (await checksOf(run)).length > 0
+  const upgraded = next?.phase === 'upgrade' ? batch.filter(({ phase }) => phase === 'upgrade') : [];
+  if (upgraded.some(({ baked }) => baked)) return { type: 'checkpointSet', checkpoint: 'bake' };
+  return upgraded.some(({ gated }) => gated) && (await checksOf(run)).length > 0
     ? { type: 'checkpointSet', checkpoint: 'batch' }
     : undefined;
 }
 
-export async function passCheckpoint(run: Run, checkpoint: Checkpoint): Promise<number> {
+export async function passCheckpoint(run: Run, checkpoint: Checkpoint): Promise<number | undefined> {
+  if (checkpoint === 'bake') return gate(run);
   const [session, checks] = await Promise.all([sessionOf(run), checksOf(run)]);
   if (checkpoint === 'readiness') return scan(run, session, checks);
 

@@ -5,7 +5,7 @@ import type { Failure } from '../../store/open-operation.ts';
 import { secondsLeft, secondsToRetry, SETTLE_SECONDS } from '../polling.ts';
 import { isCancelling } from '../workflow/moves.ts';
 import { PHASES } from '../workflow/phases.ts';
-import { termsOf } from './gate-terms.ts';
+import { isBaking, termsOf } from './gate-terms.ts';
 import { stillWaiting } from './gate.ts';
 import type { Run } from './session.ts';
 
@@ -38,8 +38,8 @@ export async function retryOrHalt(run: Run, error: SlipwayError): Promise<number
 }
 
 function isGate({ lease }: Run): boolean {
-  const { phase } = lease.record.open;
-  return phase !== 'finish' && PHASES[phase].work === 'gate';
+  const { open } = lease.record;
+  return isBaking(open) || (open.phase !== 'finish' && PHASES[open.phase].work === 'gate');
 }
 
 async function secondsToKeepTrying(run: Run, error: SlipwayError, lasted: number): Promise<number> {

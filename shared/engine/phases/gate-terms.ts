@@ -24,7 +24,7 @@ export async function termsOf(run: Run): Promise<Terms> {
   const { desired, previous } = await manifestsOf(run);
   const { open } = run.lease.record;
   const toHealth = healthDeadline(desired);
-  if (criterionOf(open) !== 'version' && !open.finishesUpgrade)
+  if (criterionOf(open) !== 'version' && !open.finishesUpgrade && !isBaking(open))
     return { checks: [], soak: 0, recovery: 0, deadline: toHealth };
 
   const checks = await checksOf(run);
@@ -38,7 +38,14 @@ export function healthDeadline({ lifecycle: { deadlines } }: Manifest): number {
   return deadlines?.health === undefined ? HEALTH_DEADLINE_SECONDS : secondsOf(deadlines.health);
 }
 
-export function criterionOf({ phase, type }: OpenOperation): Criterion {
+/** A bake is a gate in the middle of an upgrade. It asks only for health, as the rest has yet to move. */
+export function isBaking({ checkpoint }: OpenOperation): boolean {
+  return checkpoint === 'bake';
+}
+
+export function criterionOf(open: OpenOperation): Criterion {
+  const { phase, type } = open;
+  if (isBaking(open)) return 'health';
   if (phase === 'teardown') return 'gone';
   return phase === 'verify' ? OPERATION_TYPES[type].verifies : 'version';
 }

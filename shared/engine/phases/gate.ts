@@ -21,7 +21,7 @@ import { keepCutMessages } from './logs.ts';
 import { eventOfPoll, isRemoving, pollCluster, sessionOf, type Run } from './session.ts';
 import { afterGoodPoll, type Outcome } from './soak.ts';
 
-/** The work of the gate phases, and of a teardown that has run its steps. */
+/** The work of the gate phases, of a bake, and of a teardown that has run its steps. */
 export async function gate(run: Run): Promise<number | undefined> {
   const { lease } = run;
   const { open } = lease.record;

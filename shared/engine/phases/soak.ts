@@ -5,7 +5,7 @@ import { readPlan } from '../stored.ts';
 import { describeLatest } from '../upgrade-checks/tally.ts';
 import type { Event } from '../workflow/events.ts';
 import { failureOf, runRound, type Round } from './checks.ts';
-import type { Terms } from './gate-terms.ts';
+import { isBaking, type Terms } from './gate-terms.ts';
 import { hasVault, isRemoving, type Run } from './session.ts';
 
 const SOAK_POLL_SECONDS = 30;
@@ -28,11 +28,12 @@ interface Soak {
 
 export async function afterGoodPoll(run: Run, session: DriverSession, terms: Terms): Promise<Outcome> {
   const { clock } = run.runtime;
-  const { rollingBack, soak: before } = run.lease.record.open;
+  const { open } = run.lease.record;
+  const { rollingBack, soak: before } = open;
   const now = clock.now();
   const gap = Math.min(clock.secondsSince(before?.healthyAt ?? now), LONGEST_EARNED_SECONDS);
   const soak = { earned: (before?.earned ?? 0) + gap, healthyAt: now };
-  const stage = rollingBack ? 'rollback' : 'soak';
+  const stage = rollingBack ? 'rollback' : isBaking(open) ? 'bake' : 'soak';
   const round = await runRound(run, session, terms.checks, { stage, isDecisive: soak.earned >= terms.soak });
   const outcome = await (rollingBack ? afterRollback : afterUpgrade)(run, terms, round, soak);
   return {
@@ -69,6 +70,8 @@ async function afterRollback(run: Run, terms: Terms, round: Round, soak: Soak): 
 }
 
 async function passed(run: Run, application?: Event<'gatePassed'>['application']): Promise<Outcome> {
+  if (isBaking(run.lease.record.open))
+    return { event: { type: 'checkpointSet', checkpoint: undefined }, seconds: 0 };
   const { steps } = await readPlan(run.runtime, run.lease.record);
   const deletesVault = isRemoving(run) && (await hasVault(run));
   return { event: { type: 'gatePassed', steps, deletesVault, application }, seconds: 0 };

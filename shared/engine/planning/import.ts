@@ -49,6 +49,7 @@ export async function planImport(
       requested !== power &&
         `The cluster is ${power}, and the next apply of the manifest will leave it ${requested}.`,
       note,
+      ...(found.importNotes ?? []).map((each) => session.message(each)),
     ].filter((each) => typeof each === 'string'),
     refusal:
       fixed.length > 0

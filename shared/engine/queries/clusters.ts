@@ -64,6 +64,7 @@ async function viewCluster(runtime: Runtime, record: ClusterRecord): Promise<Clu
     outputs,
     version: versionOf(findKind(runtime.kinds, kind), spec),
     runningVersion: record.runningVersion,
+    ...datesOfVersion(record),
     observedAt: record.observedAt === undefined ? undefined : isoTime(record.observedAt),
     drift,
     scheduled: scheduledFor(record, lifecycle, runtime.clock.now()),
@@ -73,6 +74,16 @@ async function viewCluster(runtime: Runtime, record: ClusterRecord): Promise<Clu
     waiting: viewWaiting(record),
     lastOperation: record.lastOperation,
     updatedAt: isoTime(record.changedAt ?? record.updatedAt),
+  };
+}
+
+/** They were read with the running version, and mean nothing without it. */
+function datesOfVersion(record: ClusterRecord): Pick<Cluster, 'supportEndsAt' | 'rollbackUntil'> {
+  const { runningVersion, supportEndsAt, rollbackUntil, lastUpgrade } = record;
+  if (runningVersion === undefined) return {};
+  return {
+    supportEndsAt: supportEndsAt === undefined ? undefined : isoTime(supportEndsAt),
+    rollbackUntil: rollbackUntil === undefined || !lastUpgrade ? undefined : isoTime(rollbackUntil),
   };
 }
 

@@ -1,5 +1,5 @@
 /** What every rule is given, and what it returns. */
-import type { Finding } from '../../model/readiness.ts';
+import type { Problem } from '../../model/readiness.ts';
 import type { Inventory } from './inventory.ts';
 import type { Sources } from './sources.ts';
 
@@ -16,11 +16,7 @@ export interface Scan {
   readonly now: number;
 }
 
-/** A finding whose text is not yet masked or shortened. */
-export interface Problem extends Pick<Finding, 'severity' | 'object' | 'evidence' | 'advice'> {
-  /** The rule, and then what identifies the object. Empty parts are left out of the name. */
-  readonly name: readonly string[];
-}
+export type { Problem };
 
 /** A rule never blocks for want of a source: with less to read, it may only warn of more. */
 export type Rule = (scan: Scan) => Promise<Problem[]>;

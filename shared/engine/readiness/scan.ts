@@ -2,7 +2,7 @@
 import * as z from 'zod';
 import { isoTime, type Clock } from '../../model/clock.ts';
 import type { KubernetesApi, SpecObject } from '../../model/kubernetes.ts';
-import type { Readiness } from '../../model/readiness.ts';
+import type { Findings, Readiness } from '../../model/readiness.ts';
 import { readJson } from '../../sdk/kubernetes/reading.ts';
 import { findBudgetProblems } from './budgets.ts';
 import { findConversionWebhooks, findUnavailableApiServices } from './extensions.ts';
@@ -28,6 +28,8 @@ export interface ScanOptions {
   drains: boolean;
   /** The objects in Slipway's own spec. They are scanned even if the API cannot be reached. */
   objects: readonly SpecObject[];
+  /** What the kind has found by itself. */
+  own?: Findings;
   /** The names of findings. */
   waived: readonly string[];
   clock: Clock;
@@ -56,7 +58,7 @@ const versionSchema = z.object({ gitVersion: z.string().regex(/^v?1\.\d+/) });
 
 /** What cannot be read is returned as `notChecked`. It throws no `SlipwayError` that the API threw. */
 export async function scanReadiness(api: KubernetesApi, options: ScanOptions): Promise<Readiness> {
-  const { to, next = to, drains, objects, clock, signal } = options;
+  const { to, next = to, drains, objects, own, clock, signal } = options;
   const now = clock.now();
   const sources = new Sources(api, signal);
   const version = await sources.probe('the version', (each) => readJson(each, VERSION, versionSchema));
@@ -71,7 +73,8 @@ export async function scanReadiness(api: KubernetesApi, options: ScanOptions): P
   };
   noteUnknownReleases(scan);
   const inCluster = sources.isReachable ? await Promise.all(RULES.map((rule) => rule(scan))) : [];
-  const problems = [...findRemovedApisInSpec(objects, scan), ...inCluster.flat()];
+  const problems = [...(own?.problems ?? []), ...findRemovedApisInSpec(objects, scan), ...inCluster.flat()];
+  const notChecked = [...sources.notChecked(), ...(own?.notChecked ?? [])];
   const header = { checkedAt: isoTime(now), from: version?.gitVersion, to };
-  return buildReport({ ...header, problems, notChecked: sources.notChecked() }, options);
+  return buildReport({ ...header, problems, notChecked }, options);
 }

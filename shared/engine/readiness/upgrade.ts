@@ -29,7 +29,7 @@ export async function scanForUpgrade(
     next: kubernetes.version?.(spec),
     drains: kubernetes.drains(spec),
   }));
-  return scan(runtime, session, target);
+  return scan(runtime, session, target, session.masking.fill(final));
 }
 
 /** A kind that does not upgrade Kubernetes itself is scanned for whoever does, and they drain. */
@@ -50,13 +50,19 @@ async function scan(
   { clock }: Runtime,
   session: DriverSession,
   target: Pick<ScanOptions, 'to' | 'next' | 'drains'>,
+  final?: Spec,
 ): Promise<Readiness> {
   const { driver, context, masking, kind } = session;
   const { kubernetes } = driver;
   if (!kubernetes)
     throw refused(`A cluster of kind ${kind.name} has no Kubernetes API that Slipway can scan.`);
+  const { to } = target;
   const options: ScanOptions = {
     ...target,
+    own:
+      to === undefined
+        ? undefined
+        : await session.call(() => kubernetes.findings?.(context, { to, spec: final })),
     objects: await session.call(() => kubernetes.objects?.(context.spec) ?? []),
     waived: context.flags.waive ?? [],
     clock,

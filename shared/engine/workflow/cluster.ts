@@ -22,7 +22,15 @@ export function notePoll<Subject extends ClusterRecord>(
 }
 
 function noteObserved<Subject extends ClusterRecord>(record: Subject, event: Timed<'observed'>): Subject {
-  const { outputs, runningVersion, health, vendorId = record.vendorId, at } = event;
+  const {
+    outputs,
+    runningVersion,
+    supportEndsAt,
+    rollbackUntil,
+    health,
+    vendorId = record.vendorId,
+    at,
+  } = event;
   return {
     ...record,
     state: record.state === 'gone' ? (record.stateBeforeGone ?? 'failed') : record.state,
@@ -32,6 +40,8 @@ function noteObserved<Subject extends ClusterRecord>(record: Subject, event: Tim
     observedAt: at,
     outputs,
     runningVersion,
+    supportEndsAt,
+    rollbackUntil,
     vendorId,
   };
 }
@@ -85,6 +95,7 @@ export function withoutFindings<Subject extends ClusterRecord>(record: Subject):
     rejectedUpgrade: undefined,
     outputs: undefined,
     runningVersion: undefined,
+    announcedSupport: undefined,
     observedAt: undefined,
     health: undefined,
     missingSince: undefined,

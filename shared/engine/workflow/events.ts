@@ -139,6 +139,8 @@ interface Payloads {
   observed: {
     outputs: DocumentRef;
     runningVersion: string | undefined;
+    supportEndsAt?: number;
+    rollbackUntil?: number;
     health: { status: HealthStatus; reason?: string };
     /** Only an operation gives it, having claimed it. */
     vendorId?: string;

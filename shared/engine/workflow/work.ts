@@ -55,7 +55,8 @@ export function setCheckpoint(
   record: LockedRecord<Running>,
   { checkpoint, at }: Timed<'checkpointSet'>,
 ): LockedRecord {
-  return withOpen(record, { checkpoint, phaseSince: at, tally: undefined, progress: undefined });
+  const unsoaked = { soak: undefined, soakSeconds: undefined, unhealthySince: undefined };
+  return withOpen(record, { checkpoint, phaseSince: at, tally: undefined, progress: undefined, ...unsoaked });
 }
 
 export function recordScan(record: LockedRecord<Running>, { readiness }: Timed<'scanned'>): LockedRecord {

@@ -56,6 +56,7 @@ interface PartProps {
 
 function Summary({ cluster, change }: PartProps): VNode {
   const { name, health, connection, labels, version, runningVersion, observedAt } = cluster;
+  const { rollbackUntil, supportEndsAt } = cluster;
   return (
     <>
       <Heading
@@ -89,6 +90,8 @@ function Summary({ cluster, change }: PartProps): VNode {
               </span>
             ),
           ],
+          ['Rollback window ends', rollbackUntil && <When at={rollbackUntil} />],
+          ['Standard support ends', supportEndsAt && <When at={supportEndsAt} />],
           ['Connection', connection],
           ['Updated', <When at={cluster.updatedAt} />],
           ['Labels', hasMembers(labels) && <Labels labels={labels} />],

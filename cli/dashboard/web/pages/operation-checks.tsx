@@ -13,6 +13,7 @@ const VERDICTS = ['pass', 'fail', 'unknown'] as const;
 const STAGES: Record<CheckStage, string> = {
   before: 'before the upgrade',
   batch: 'between batches',
+  bake: 'in the bake',
   soak: 'in the soak',
   rollback: 'after the rollback',
 };
