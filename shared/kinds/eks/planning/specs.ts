@@ -1,0 +1,176 @@
+/** The specs along an upgrade's way: as it runs, at a hop, and once it is committed. */
+import type { Traits } from '../../../sdk/compare.ts';
+import type { Mapping } from '../../../sdk/mapping.ts';
+import { sameJson, valueAt, withValueAt, type ExistingInput, type Wanted } from '../../../sdk/core.ts';
+import { ACCESS_ENTRY, ADDON, CLUSTER, compareWith, NODE_GROUP, POD_IDENTITY } from '../mappings.ts';
+import { addonIn, groupIn, partOf, versionOfGroup } from '../parts.ts';
+import type { NodeGroupSpec } from '../spec/node-group.ts';
+import { identityName, type AddonSpec } from '../spec/parts.ts';
+import type { Spec } from '../spec/spec.ts';
+import type { Eks, Facts, PartVersion, State } from '../types.ts';
+import { minorOf } from '../versions.ts';
+import { podIdentityNamed } from './access.ts';
+
+/** The record of an upgrade that this one carries on with. A rollback then leads to before both. */
+export function unfinishedUpgrade({
+  hasUnfinishedUpgrade,
+  state,
+  spec,
+  observed,
+}: ExistingInput<Eks>): State['upgrade'] {
+  const { upgrade } = state;
+  const isSameMove = upgrade?.to === spec.version || upgrade?.from === observed.facts.cluster.version;
+  return hasUnfinishedUpgrade && isSameMove ? upgrade : undefined;
+}
+
+export function runningSpec(input: ExistingInput<Eks> & { readonly previous: Spec }): Spec {
+  const { from, was } = unfinishedUpgrade(input) ?? {};
+  const { facts } = input.observed;
+  return { ...withRunningPins(input.previous, facts, was), version: from ?? facts.cluster.version };
+}
+
+/** What exists, as far as the manifest speaks of it. An import may store this, and must claim no more than that. */
+export function observedSpec({ spec: wanted }: Wanted<Eks>, facts: Facts): Spec {
+  const spec = { ...withRunningPins(wanted, facts), version: facts.cluster.version };
+  if (spec.manage === 'versions') return spec;
+  const current = <Block>(mapping: Mapping<Block, Traits>, wire: unknown, block: Block): Block[] =>
+    wire === undefined ? [] : [compareWith(mapping, wire, block, undefined).current];
+  const { cluster, nodeGroups, addons, accessEntries } = facts;
+  return {
+    ...spec,
+    ...current(CLUSTER, cluster, spec)[0],
+    node_groups: spec.node_groups?.flatMap((group) =>
+      current(
+        NODE_GROUP,
+        nodeGroups.find(({ nodegroupName }) => nodegroupName === group.node_group_name),
+        group,
+      ),
+    ),
+    addons: spec.addons?.flatMap((addon) =>
+      current(
+        ADDON,
+        addons.find(({ addonName }) => addonName === addon.addon_name),
+        addon,
+      ),
+    ),
+    access_entries: spec.access_entries?.flatMap((entry) =>
+      current(
+        ACCESS_ENTRY,
+        accessEntries.find(({ principalArn }) => principalArn === entry.principal_arn),
+        entry,
+      ),
+    ),
+    pod_identity_associations: spec.pod_identity_associations?.flatMap((identity) =>
+      current(POD_IDENTITY, podIdentityNamed(facts, identityName(identity)), identity),
+    ),
+  };
+}
+
+/** Gives each pin of the spec the value that runs, or that `was` has. It adds none. */
+function withRunningPins(spec: Spec, facts: Facts, was: Record<string, PartVersion> = {}): Spec {
+  const node_groups = spec.node_groups?.map((group): NodeGroupSpec => {
+    const live = facts.nodeGroups.find(({ nodegroupName }) => nodegroupName === group.node_group_name);
+    if (!live) return group;
+    const { version, release, template } =
+      was[partOf('node-group', live.nodegroupName)] ?? versionOfGroup(live);
+    const { launch_template: pinned } = group;
+    return {
+      ...group,
+      version: group.version && version,
+      release_version: group.release_version && release,
+      launch_template: pinned && { ...pinned, version: template ?? pinned.version },
+    };
+  });
+  const addons = spec.addons?.map((addon): AddonSpec => {
+    const live = facts.addons.find(({ addonName }) => addonName === addon.addon_name);
+    const version =
+      was[partOf('addon', addon.addon_name)]?.version ?? live?.addonVersion ?? addon.addon_version;
+    return { ...addon, addon_version: addon.addon_version && version };
+  });
+  return { ...spec, node_groups, addons };
+}
+
+/** A pin that changes belongs to the last hop. On the way, its part moves with the cluster. */
+export function specAt(previous: Spec, desired: Spec, version: string): Spec {
+  const node_groups = desired.node_groups?.map((group): NodeGroupSpec => {
+    const before = groupIn(previous, group.node_group_name);
+    const pin = group.version && (minorOf(group.version) < minorOf(version) ? group.version : version);
+    const staysPut = (pin ?? version) === (before?.version ?? previous.version);
+    return {
+      ...group,
+      version: pin,
+      release_version: staysPut ? before?.release_version : undefined,
+      launch_template:
+        before?.launch_template ?? (desired.manage === 'all' ? group.launch_template : undefined),
+    };
+  });
+  const addons = desired.addons?.map((addon): AddonSpec => {
+    const before = addonIn(previous, addon.addon_name);
+    const isSame = addon.addon_version === before?.addon_version;
+    return {
+      ...addon,
+      addon_version: isSame ? addon.addon_version : undefined,
+      configuration_values: (before ?? addon).configuration_values,
+    };
+  });
+  return { ...desired, version, node_groups, addons };
+}
+
+const GROUP_PINS = [['version'], ['release_version'], ['launch_template', 'version']];
+
+export function specAfter(previous: Spec, desired: Spec, from: Spec = previous): Spec {
+  // With `manage: all`, a part that only `desired` lists is created after the upgrade, and stored then.
+  const addsParts = previous.manage === 'versions';
+  const groups = namesIn(previous, addsParts && desired, (spec) =>
+    spec.node_groups?.map((group) => group.node_group_name),
+  );
+  const addons = namesIn(previous, addsParts && desired, (spec) =>
+    spec.addons?.map((addon) => addon.addon_name),
+  );
+  return {
+    ...previous,
+    version: desired.version,
+    node_groups: groups?.map((name) => {
+      const [to, other] = [groupIn(desired, name), groupIn(from, name)];
+      const group = groupIn(previous, name) ?? { node_group_name: name };
+      // With `manage: versions`, a template's version is all that the block says, so it comes and goes whole.
+      const pins = addsParts ? [['version'], ['release_version'], ['launch_template']] : GROUP_PINS;
+      const moved = to || addsParts ? withMoved(group, pins, to, other) : withoutStalePins(group, desired);
+      return moved.launch_template && moved.launch_template.version === undefined
+        ? { ...moved, launch_template: group.launch_template }
+        : moved;
+    }),
+    addons: addons?.map((name) => {
+      const [to, other] = [addonIn(desired, name), addonIn(from, name)];
+      const addon = addonIn(previous, name) ?? { addon_name: name };
+      // An add-on's configuration may be valid only for the version that it came with.
+      const hasMoved = desired.version !== from.version || to?.addon_version !== other?.addon_version;
+      const fields =
+        hasMoved && !addsParts ? [['addon_version'], ['configuration_values']] : [['addon_version']];
+      return to || addsParts ? withMoved(addon, fields, to, other) : addon;
+    }),
+  };
+}
+
+function namesIn(
+  spec: Spec,
+  also: Spec | false,
+  namesOf: (spec: Spec) => string[] | undefined,
+): string[] | undefined {
+  const added = (also && namesOf(also)) || [];
+  return added.length > 0 ? [...new Set([...(namesOf(spec) ?? []), ...added])] : namesOf(spec);
+}
+
+/** `block`, with each of these fields as `to` has it, if it differs between the upgrade's two ends. */
+function withMoved<Block>(block: Block, paths: string[][], to: unknown, from: unknown): Block {
+  return paths
+    .filter((path) => !sameJson(valueAt(to, path), valueAt(from, path)))
+    .reduce((moved, path) => withValueAt(moved, path, valueAt(to, path)), block);
+}
+
+/** For a group that the other end does not list, such as one that was added since: it cannot be ahead of the cluster. */
+function withoutStalePins(group: NodeGroupSpec, { version }: Spec): NodeGroupSpec {
+  return minorOf(group.version ?? version) > minorOf(version)
+    ? { ...group, version: undefined, release_version: undefined }
+    : group;
+}

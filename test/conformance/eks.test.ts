@@ -1,0 +1,4 @@
+import { describeConformance } from '../../infra/testing/index.ts';
+import { eks } from './cases/eks.ts';
+
+describeConformance(eks);
