@@ -7,7 +7,7 @@ import { hasCustomAmi } from '../parts.ts';
 import { step, type EksStep, type Work } from './work.ts';
 
 /** What a plan shows as the version of a part whose last update failed. */
-export function partly(version: string): string {
+function partly(version: string): string {
   return `${version} (its last update did not finish)`;
 }
 
@@ -35,7 +35,9 @@ export function nodeGroupMove(group: NodeGroup, goal: NodeGroupGoal, isMixed: bo
     differing.push({ path: `${path}.version`, from: partly(group.version), to: version });
   if (differing.length === 0) return { steps: [], changes: [] };
 
-  const target = isCustom ? `version ${template} of its launch template` : version;
+  const target = [!isCustom && version, template && `version ${template} of its launch template`]
+    .filter(Boolean)
+    .join(' and ');
   const title = upgrade
     ? `Replace the nodes of node group ${name} with ones on ${target}`
     : `Put node group ${name} back on ${target}`;

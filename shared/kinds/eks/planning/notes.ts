@@ -14,6 +14,9 @@ const EXTENDED_PRICE =
   "$0.60 a cluster-hour in place of $0.10, which is about $365 more a month at AWS's list prices";
 const WINDOW_SECONDS = 7 * 24 * 3600;
 
+export const BAKE_NOTE =
+  'Before any node is replaced, the control plane has to stay healthy and pass the checks for lifecycle.upgrade.soak.';
+
 function texts(notes: readonly (string | false | undefined)[]): string[] {
   return notes.filter((note) => typeof note === 'string');
 }

@@ -10,7 +10,7 @@ import { addonIn, CONTROL_PLANE, groupIn, hasCustomAmi, partOf, partsToRemove } 
 import type { Eks, UpgradeId } from '../types.ts';
 import { compareVersions, minorOf, versionAt } from '../versions.ts';
 import { addonChange, addonSteps, nodeGroupMove } from './moves.ts';
-import { upgradeNotes } from './notes.ts';
+import { BAKE_NOTE, upgradeNotes } from './notes.ts';
 import { assertNoObstacle, whyNoRollback } from './obstacles.ts';
 import { specAt, unfinishedUpgrade } from './specs.ts';
 import { joined, NO_WORK, step, type EksStep, type Work } from './work.ts';
@@ -38,12 +38,7 @@ export function planUpgrade(input: Input): DriverPlan {
     (isMoving || isAheadOfNodes) && step('moveControlPlane', CONTROL_PLANE, title, { version, upgrade });
   const steps = inPhase('upgrade', [
     ...moves.flatMap(({ early }) => early),
-    controlPlane && {
-      ...controlPlane,
-      title: `${title}${nodes.steps.length > 0 ? ', and bake it on the old nodes' : ''}`,
-      disruptive: true,
-      baked: true,
-    },
+    controlPlane && { ...controlPlane, disruptive: true, baked: true },
     ...nodes.steps,
     ...moves.flatMap((move) => move.steps),
   ]);
@@ -60,7 +55,7 @@ export function planUpgrade(input: Input): DriverPlan {
       ...nodes.changes,
       ...moves.flatMap(({ changes }) => changes),
     ]),
-    notes: isMoving ? upgradeNotes(input) : [],
+    notes: [...(isAheadOfNodes ? [BAKE_NOTE] : []), ...(isMoving ? upgradeNotes(input) : [])],
     onCancel: isMoving ? { irreversible: whyNoRollback(observed.facts, cluster.version) } : undefined,
   };
 }
