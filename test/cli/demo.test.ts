@@ -25,12 +25,15 @@ test("the demo takes the examples through their whole life, apart from the user'
     'upgrade rolled-back',
     'delete succeeded',
   ]);
-  const [checked, ...others] = demo.json().filter(({ checks }) => checks);
-  expect([checked.status, others]).toEqual(['rolled-back', []]);
-  expect(checked.error).toMatch(
-    /^Check "storefront" failed 3 times: Deployment shop\/storefront has 0 of 3 pods/,
-  );
-  expect(checked.steps.map(({ status }) => status)).not.toContain('failed');
+  const checked = demo.json().filter(({ checks }) => checks);
+  expect(checked.map(({ cluster, status }) => `${cluster} ${status}`)).toEqual([
+    'edge rolled-back',
+    'checkout rolled-back',
+  ]);
+  for (const { error, steps } of checked) {
+    expect(error).toMatch(/^Check "storefront" failed 3 times: Deployment shop\/storefront has 0 of 3 pods/);
+    expect(steps.map(({ status }) => status)).not.toContain('failed');
+  }
   expect(readdirSync(home)).toEqual([]);
 });
 
