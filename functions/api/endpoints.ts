@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { submit } from '../../shared/engine/operations/submit.ts';
 import { addSecret, deleteConnection, setConnection } from '../../shared/engine/connections/requests.ts';
+import { withOwners } from '../../shared/engine/drivers/discovery.ts';
 import { sendQuery } from '../../shared/engine/drivers/query.ts';
 import { approve } from '../../shared/engine/operations/approve.ts';
 import { cancel } from '../../shared/engine/operations/cancel.ts';
@@ -22,6 +23,7 @@ import { requireOperation } from '../../shared/engine/operations/report.ts';
 import { getLogs, listOperations } from '../../shared/engine/queries/operations.ts';
 import { listAudit } from '../../shared/engine/queries/audit.ts';
 import { getCluster, listClusters } from '../../shared/engine/queries/clusters.ts';
+import { discoverySchema } from '../../shared/model/discovery.ts';
 import { invalidInput } from '../../shared/model/errors.ts';
 import { flagsFromQuery } from '../../shared/model/flags.ts';
 import { isRecord } from '../../shared/model/json.ts';
@@ -117,6 +119,8 @@ export const ENDPOINTS: { [Name in RouteName]: Endpoint<QueryOf<Name>, ResponseO
   checkConnection: async (runtime, { name }) => ({
     checked: await sendQuery(runtime, name, { about: 'connection' }, z.string()),
   }),
+  discover: async (runtime, { name, query: { id } }) =>
+    withOwners(runtime, await sendQuery(runtime, name, { about: 'discovery', id }, discoverySchema), id),
   addSecret: (runtime, { name, body }) => addSecret(runtime, name, body),
   deleteConnection: (runtime, { name }) => deleteConnection(runtime, name),
   ...STATE_ENDPOINTS,

@@ -9,6 +9,7 @@ import {
   secretNameSchema,
   secretValueSchema,
 } from './connection.ts';
+import { discoverySchema } from './discovery.ts';
 import { errorCodeSchema, violationSchema } from './errors.ts';
 import { backupSchema, sha256Schema, waiversSchema } from './services.ts';
 import { LIMITS } from './limits.ts';
@@ -293,6 +294,14 @@ export const ROUTES = {
   checkConnection: prepare('/v1/connections/{name}/check', 'Try a connection, changing nothing', {
     response: z.object({ checked: z.string().describe('What was tried.') }),
   }),
+  discover: prepare(
+    '/v1/connections/{name}/discover',
+    'List the clusters that a connection sees at its vendor',
+    {
+      query: z.strictObject({ id: vendorId.optional().describe('Just this cluster, with its whole spec.') }),
+      response: discoverySchema,
+    },
+  ),
   addSecret: changeConnection(
     '/v1/connections/{name}/secrets',
     'Add or rotate one secret, leaving the rest of the connection alone',

@@ -96,6 +96,7 @@ export type Candidate = z.infer<typeof candidateSchema>;
 export const queryRequestSchema = z.discriminatedUnion('about', [
   z.object({ about: z.literal('connection') }),
   z.object({ about: z.literal('connection-change'), candidate: candidateSchema.optional() }),
+  z.object({ about: z.literal('discovery'), id: z.string().optional() }),
   z.object({ about: z.literal('vault-export') }),
   z.object({ about: z.literal('vault-import'), marker: z.string(), contents: vaultContentsSchema }),
   z.object({ about: z.literal('kubeconfig') }),

@@ -1,17 +1,16 @@
 /** Requests that a driver serves while the caller waits. The result may be a credential, so it is never stored. */
 import * as z from 'zod';
-import { errorCodeSchema, messageOf, SlipwayError } from '../../model/errors.ts';
-import { kindNamed, load, withSchemas } from '../../model/kind.ts';
+import { errorCodeSchema, SlipwayError } from '../../model/errors.ts';
 import type { QueryRequest } from '../../model/services.ts';
 import { parse } from '../../model/validation.ts';
 import { prepareConnectionChange } from '../connections/change.ts';
 import { refused } from '../errors.ts';
 import { saveDriverState } from '../operations/record.ts';
 import type { Runtime } from '../runtime.ts';
-import { Masking } from '../secrets/masking.ts';
 import { exportVault, importVault } from '../state/vaults.ts';
 import { noSuchCluster, readManifest, readOptionalManifest, requireCluster } from '../stored.ts';
-import { accessThrough } from './services.ts';
+import { withConnection, type OpenConnection } from './connection.ts';
+import { discover } from './discovery.ts';
 import { openSession } from './session.ts';
 
 /** Leaves a margin within the API's 29-second timeout. */
@@ -38,7 +37,12 @@ export async function sendQuery<Result>(
 /** Runs in the step function. `name` is the name of a cluster or of a connection. */
 export async function serveQuery(runtime: Runtime, name: string, request: QueryRequest): Promise<Reply> {
   try {
-    if (request.about === 'connection') return { answer: await checkConnection(runtime, name) };
+    if (request.about === 'connection')
+      return { answer: await withConnection(runtime, name, QUERY_SECONDS, checkConnection) };
+    if (request.about === 'discovery')
+      return {
+        answer: await withConnection(runtime, name, QUERY_SECONDS, (open) => discover(open, request.id)),
+      };
     if (request.about === 'connection-change')
       return { answer: await prepareConnectionChange(runtime, name, request.candidate) };
     if (request.about === 'vault-export') return { answer: await exportVault(runtime, name) };
@@ -51,22 +55,11 @@ export async function serveQuery(runtime: Runtime, name: string, request: QueryR
   }
 }
 
-async function checkConnection(runtime: Runtime, name: string): Promise<string> {
-  const stored = await runtime.store.connections.reveal(name);
-  if (!stored) throw new SlipwayError('not-found', `There is no connection named "${name}".`);
-  const kind = await withSchemas(kindNamed(runtime.kinds, stored.kind));
-  const masking = new Masking(kind, stored);
-  const driver = await load(kind.driver);
-  try {
-    const access = accessThrough(runtime, kind, name, stored, masking, QUERY_SECONDS);
-    const checked = await driver.preflight?.connection?.(access);
-    return masking.redact(
-      checked ?? 'It is well formed. This kind needs a cluster to test it against the vendor.',
-    );
-  } catch (error) {
-    const code = error instanceof SlipwayError ? error.code : 'internal';
-    throw new SlipwayError(code, masking.redact(messageOf(error)));
-  }
+async function checkConnection({ driver, context, masking }: OpenConnection): Promise<string> {
+  const checked = await driver.preflight?.connection?.(context);
+  return masking.redact(
+    checked ?? 'It is well formed. This kind needs a cluster to test it against the vendor.',
+  );
 }
 
 async function queryCluster(
