@@ -8,7 +8,7 @@ import { CLUSTER_VERBS } from './commands/cluster-verbs.ts';
 import { connection } from './commands/connection.ts';
 import { doctor, drift, get, history, kubeconfig, logs, wait } from './commands/inspection.ts';
 import { init, render, schema, validate } from './commands/manifests.ts';
-import { convert, exportCluster, importClusters } from './commands/migration.ts';
+import { convert, discover, exportCluster, importClusters } from './commands/migration.ts';
 import { approve, cancel, reject, retry } from './commands/operations.ts';
 import { attributionOptions } from './commands/options.ts';
 import { apply, plan } from './commands/plans.ts';
@@ -51,6 +51,7 @@ export function buildProgram(): Command {
     schema,
   });
   addCommands(program.commandsGroup('Move in and out:'), {
+    ...newer({ discover }),
     convert,
     import: importClusters,
     export: exportCluster,

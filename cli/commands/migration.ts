@@ -5,7 +5,9 @@ import { nameSchema } from '../../shared/model/fields.ts';
 import { ROUTES } from '../../shared/model/routes.ts';
 import type { CommandDefinition } from '../context.ts';
 import type { ImportFromOptions } from '../convert/importing.ts';
+import { liveReader } from '../convert/live.ts';
 import { EXIT } from '../exit.ts';
+import { importByName } from '../flows/adopting.ts';
 import { assertNoneRefused } from '../flows/applying.ts';
 import { conclude } from '../flows/follow.ts';
 import { requestPlan } from '../flows/planning.ts';
@@ -35,13 +37,38 @@ function conversionOptions(connectionDescription: string): Option[] {
   ];
 }
 
+export const discover: CommandDefinition = {
+  description: 'Print a manifest for each cluster that a connection sees and Slipway does not manage',
+  takes: () => [
+    repeatable(
+      '--connection <name>',
+      'the connection to search; repeatable',
+      meeting(nameSchema),
+    ).makeOptionMandatory(),
+  ],
+  async run(context, { connection }: { connection: string[] }) {
+    const { discover } = await import('../convert/discovering.ts');
+    await discover(context, connection);
+  },
+};
+
 export const convert: CommandDefinition = {
   description: 'Print manifests made from the files of Terraform or another tool',
   takes: () => [
     new Argument('<paths...>', SOURCES),
     ...conversionOptions("the manifests' connection, or KIND=NAME for one kind's; repeatable"),
+    new Option('--live', 'read what the files leave out from the clusters, through --connection'),
   ],
-  async run(context, paths: string[], options: Pick<ImportOptions, 'connection' | 'only' | 'varFile'>) {
+  async run(
+    context,
+    paths: string[],
+    options: Pick<ImportOptions, 'connection' | 'only' | 'varFile' | 'live'>,
+  ) {
+    if (options.live && options.connection === undefined)
+      throw new SlipwayError(
+        'invalid',
+        '--live reads the clusters through a connection. Add --connection NAME.',
+      );
     // They bring the YAML library and every kind's importer, so they load on demand.
     const [{ convert }, { connectionChooser }, { documentOf, renderManifests, renderSkeletons }, reporting] =
       await Promise.all([
@@ -55,6 +82,7 @@ export const convert: CommandDefinition = {
       varFiles: options.varFile,
       environment: process.env,
       connectionFor: await connectionChooser(options.connection ?? []),
+      readLive: options.live ? liveReader(context.api) : undefined,
     });
     const { clusters } = conversion;
     context.print(clusters.map(documentOf), () => renderManifests(clusters));
@@ -69,7 +97,11 @@ export const importClusters: CommandDefinition = {
   isRecorded: true,
   takes: () => [
     manifestsOption(),
-    checkedOption('--id <id>', "the vendor's id of the manifest's cluster", ROUTES.import.query.shape.id),
+    checkedOption(
+      '--id <id>',
+      "the vendor's id of one manifest's cluster; without it, each is found by its name",
+      ROUTES.import.query.shape.id,
+    ),
     new Option('--from <paths...>', `every cluster in ${SOURCES}`).conflicts([...OF_ONE_MANIFEST, 'wait']),
     ...conversionOptions('with --from, the connection; repeat it for each kind').map((option) =>
       option.conflicts(OF_ONE_MANIFEST),
@@ -83,18 +115,20 @@ export const importClusters: CommandDefinition = {
       const { importFrom } = await import('../convert/importing.ts');
       return importFrom(context, { ...options, from, connection });
     }
-    if (file === undefined || id === undefined) {
+    if (file === undefined) {
       throw new SlipwayError(
         'invalid',
-        'Say what to import: a manifest with -f PATH and --id ID, or the files of Terraform or another tool with --from PATH and --connection NAME.',
+        'Say what to import: manifests with -f PATH, or the files of Terraform or another tool with --from PATH and --connection NAME.',
       );
     }
 
-    const [manifest, ...others] = await manifestsAt(context, file);
+    const manifests = await manifestsAt(context, file);
+    if (id === undefined) return importByName(context, manifests, options);
+    const [manifest, ...others] = manifests;
     if (!manifest || others.length > 0) {
       throw new SlipwayError(
         'invalid',
-        `An id names one cluster, so give one manifest, not ${others.length + 1}.`,
+        `An id names one cluster, so give one manifest, not ${manifests.length}. Without --id, each cluster is found by its name.`,
       );
     }
 

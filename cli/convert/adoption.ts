@@ -1,13 +1,12 @@
 /** The steps of `slipway import --from`. None of them changes anything at a vendor. */
-import type { Cluster } from '../../shared/model/cluster.ts';
 import type { ConnectionSummary } from '../../shared/model/connection.ts';
 import { SlipwayError } from '../../shared/model/errors.ts';
 import { kindNamed, withVersion } from '../../shared/model/kind.ts';
 import { parseManifest, type Manifest } from '../../shared/model/manifest.ts';
-import type { Plan } from '../../shared/model/plan.ts';
 import { ROUTES } from '../../shared/model/routes.ts';
 import type { Api } from '../api/client.ts';
 import { LocalFiles } from '../documents/local-files.ts';
+import { findExisting, managedCluster, type Adoption } from '../flows/adopting.ts';
 import { requestPlan } from '../flows/planning.ts';
 import { uploadIfMissing } from '../flows/uploading.ts';
 import { KINDS } from '../kinds.ts';
@@ -16,11 +15,8 @@ import { importerOf } from './importers.ts';
 
 type Connections = readonly ConnectionSummary[];
 
-export interface Adoption {
+export interface ConvertedAdoption extends Adoption {
   readonly cluster: Converted;
-  readonly manifest: Manifest;
-  readonly id: string;
-  readonly plan: Plan;
 }
 
 export interface SecretToStore {
@@ -76,14 +72,6 @@ function manifestAt(
   return { ...manifest, spec: withVersion(kindNamed(KINDS, manifest.kind), manifest.spec, version) };
 }
 
-async function managedCluster(api: Api, name: string): Promise<Cluster | undefined> {
-  const managed = await api.call(ROUTES.getCluster, { name }).catch((error: unknown) => {
-    if (error instanceof SlipwayError && error.code === 'not-found') return undefined;
-    throw error;
-  });
-  return managed?.status === 'gone' ? undefined : managed;
-}
-
 /** Whether an earlier run has adopted it. Another cluster of its name is an error. */
 export async function isAdopted(api: Api, cluster: Converted): Promise<boolean> {
   const { id } = cluster;
@@ -133,28 +121,10 @@ export function secretsToStore(clusters: readonly Converted[], connections: Conn
   });
 }
 
-export async function planAdoption(api: Api, cluster: Converted): Promise<Adoption> {
+export async function planAdoption(api: Api, cluster: Converted): Promise<ConvertedAdoption> {
   const written = await prepared(api, cluster.manifest);
   const { existingId: id, existingVersion } =
     cluster.id === undefined ? await findExisting(api, written) : { existingId: cluster.id };
   const manifest = cluster.lacksVersion ? await prepared(api, manifestAt(existingVersion, cluster)) : written;
   return { cluster, manifest, id, plan: await requestPlan(api, manifest, { import: id }) };
-}
-
-/** Only state has ids, and not for every kind. Planning a create finds the cluster that is already there. */
-async function findExisting(
-  api: Api,
-  manifest: Manifest,
-): Promise<{ existingId: string; existingVersion?: string }> {
-  try {
-    await requestPlan(api, manifest, {});
-  } catch (error) {
-    const { existingId, existingVersion } = error instanceof SlipwayError ? error.details : {};
-    if (existingId === undefined) throw error;
-    return { existingId, existingVersion };
-  }
-  throw new SlipwayError(
-    'not-found',
-    `Connection "${manifest.connection}" reaches no such cluster. To create it, apply what \`slipway convert\` prints.`,
-  );
 }

@@ -1,4 +1,5 @@
 /** Turns the clusters of a source into manifests, and accounts for everything that does not carry over. */
+import type { Discovered } from '../../shared/model/driver.ts';
 import { describeViolation, SlipwayError } from '../../shared/model/errors.ts';
 import type { Draft, Findings } from '../../shared/model/importer.ts';
 import { formatPath, isRecord, stringsIn, withFallback, type Path } from '../../shared/model/json.ts';
@@ -15,6 +16,7 @@ import { fieldsOf } from '../../shared/model/schemas.ts';
 import { refersToSecret } from '../../shared/model/secret-references.ts';
 import { textOf, type Attributes, type Resource } from '../../shared/model/source.ts';
 import { suggest } from '../../shared/model/validation.ts';
+import { concurrently } from '../api/client.ts';
 import { displayName, NOT_TEXT, UNDECODED } from '../documents/files.ts';
 import { assertFewEnough } from '../documents/limits.ts';
 import { KINDS } from '../kinds.ts';
@@ -22,6 +24,8 @@ import { isWithin, withoutKeys } from './addresses.ts';
 import type { ConfigurationOptions } from './hcl/module.ts';
 import { loadImporters, type Importers, type KindImporter } from './importers.ts';
 import { deadlinesOf, protectionOf } from './lifecycle.ts';
+import type { LiveReader } from './live.ts';
+import { claimName, repeatedIn, slug } from './names.ts';
 import { readSource } from './read.ts';
 import { hideSecrets, type Secrets } from './secrets.ts';
 import { shape } from './shaping.ts';
@@ -46,6 +50,8 @@ export interface Converted {
   readonly addresses: readonly string[];
   /** The source names no version, and the manifest's stands in until the cluster has been asked. */
   readonly lacksVersion?: boolean;
+  /** Set if the source leaves something to the live cluster: whether that has been read. */
+  readonly completion?: 'done' | 'wanted';
   readonly secrets: Secrets;
   /** The connection's required fields, and those that the source hints at. */
   readonly connection: Attributes;
@@ -66,15 +72,16 @@ export interface ConvertOptions extends Omit<ConfigurationOptions, 'importers'> 
   readonly connectionFor?: (kind: string) => string | undefined;
   /** The clusters will be asked for a version that the source lacks. */
   readonly findsVersions?: boolean;
+  /** Without it, no draft is completed from its cluster. */
+  readonly readLive?: LiveReader;
 }
 
 interface Drafted extends KindImporter {
   readonly resource: Resource;
   readonly draft: Draft;
   readonly report: Report;
+  readonly live: Discovered | undefined;
 }
-
-const NAME_LENGTH = 63;
 
 export async function convert(
   paths: string | readonly string[],
@@ -89,23 +96,7 @@ export async function convert(
   });
   if (found.length === 0) throw nothingIn(path, source, importers);
   assertFewEnough(displayName(path), found.length, 'clusters');
-  const drafts = found.map(({ kind, importer, resource }): Drafted => {
-    const report = new Report(resource);
-    const { lifecycle: _lifecycle, ...attributes } = resource.attributes;
-    const draft = importer.draft(attributes, {
-      resource,
-      source,
-      moduleVersion: source.moduleVersions?.get(resource.address),
-      findings: report,
-      environment: options.environment,
-    });
-    if (draft.versionToFindBy !== undefined && !options.findsVersions)
-      report.unresolved(
-        versionPathOf(kind).split('.'),
-        'is not in the file; give the version that runs, or let `slipway import --from` read it from the cluster',
-      );
-    return { kind, importer, resource, draft, report };
-  });
+  const drafts = found.map((each) => draftOf(each, source, options));
 
   const names = manifestNames(drafts);
   const missing = options.only?.find((name) => !names.includes(name));
@@ -114,13 +105,46 @@ export async function convert(
       'invalid',
       `${displayName(path)} has no cluster "${missing}"; ${suggest(missing, names)}`,
     );
-  const clusters = drafts.flatMap((drafted, index) => {
-    const name = names[index] ?? '';
-    if (options.only && !options.only.includes(name)) return [];
-    const kind = drafted.kind.name;
-    return [finish(drafted, name, source, options.connectionFor?.(kind) ?? kind, options)];
+  const chosen = drafts
+    .map((drafted, index) => ({ drafted, name: names[index] ?? '' }))
+    .filter(({ name }) => options.only?.includes(name) ?? true);
+  const clusters = await concurrently(chosen, async ({ drafted, name }) => {
+    const { kind, draft } = drafted;
+    const connection = options.connectionFor?.(kind.name);
+    const live =
+      draft.liveId === undefined || connection === undefined
+        ? undefined
+        : await options.readLive?.(connection, kind.name, draft.liveId);
+    const complete = live ? draftOf(drafted, source, options, live) : drafted;
+    reportName(complete, name);
+    return finish(complete, name, source, connection ?? kind.name, options);
   });
-  return { source, clusters: await Promise.all(clusters) };
+  return { source, clusters };
+}
+
+function draftOf(
+  { kind, importer, resource }: Pick<Drafted, 'kind' | 'importer' | 'resource'>,
+  source: ReadSource,
+  { environment, findsVersions }: ConvertOptions,
+  live?: Discovered,
+): Drafted {
+  const report = new Report(resource);
+  const { lifecycle: _lifecycle, ...attributes } = resource.attributes;
+  const draft = importer.draft(attributes, {
+    resource,
+    source,
+    moduleVersion: source.moduleVersions?.get(resource.address),
+    findings: report,
+    environment,
+    live,
+  });
+  if (draft.versionToFindBy !== undefined && !findsVersions)
+    report.unresolved(
+      versionPathOf(kind).split('.'),
+      'is not in the file; give the version that runs, or let `slipway import --from` read it from the cluster',
+    );
+  for (const note of live?.notes ?? []) report.warn([], note);
+  return { kind, importer, resource, draft, report, live };
 }
 
 async function finish(
@@ -130,7 +154,7 @@ async function finish(
   connection: string,
   { findsVersions }: ConvertOptions,
 ): Promise<Converted> {
-  const { resource, importer, draft, report } = drafted;
+  const { resource, importer, draft, report, live } = drafted;
   const kind = await withSchemas(drafted.kind);
   const isState = source.format === 'state';
   // The manifest's name is the vendor's too, unless the spec gives another.
@@ -149,6 +173,7 @@ async function finish(
     schema: kind.spec,
     marked: [...parts.flatMap((part) => part.sensitive ?? []), ...(draft.sensitive ?? [])],
     known: source.secrets,
+    held: live?.spec,
     findings: report,
   });
 
@@ -171,11 +196,12 @@ async function finish(
   return {
     manifest,
     resource,
-    id: isState ? draft.id : undefined,
+    id: live?.id ?? (isState ? draft.id : undefined),
+    ...(draft.liveId !== undefined && { completion: live ? 'done' : 'wanted' }),
     lacksVersion: standIn !== undefined,
     addresses,
     secrets,
-    connection: withFallback(requiredFields(kind), draft.connection),
+    connection: withFallback(draft.connection ?? {}, requiredFields(kind)),
     warnings: report.warnings,
     problems: report.problems,
   };
@@ -206,37 +232,30 @@ function reportDependents(
 
 /** Uses the vendor's names where they are valid. Clusters that share a name are distinguished by their addresses. */
 function manifestNames(drafts: readonly Drafted[]): string[] {
-  const plain = drafts.map(({ draft, resource }) => {
-    const name = textOf(draft.name);
-    const isSecret = refersToSecret(name) || resource.sensitive?.some(({ text }) => text === name);
-    return slug(isSecret ? '' : (name ?? '')) || slug(labelsOf(resource)) || 'cluster';
+  const shared = repeatedIn(drafts.map(plainName));
+  const taken = new Set(drafts.map(plainName).filter((name) => !shared.has(name)));
+  return drafts.map((drafted) => {
+    const own = plainName(drafted);
+    return shared.has(own) ? claimName(slug(`${own}-${labelsOf(drafted.resource)}`), taken) : own;
   });
-  const shared = new Set(plain.toSorted().filter((name, index, sorted) => name === sorted[index + 1]));
-  const taken = new Set(plain.filter((name) => !shared.has(name)));
-  return drafts.map(({ resource, draft, report }, index) => {
-    const own = plain[index] ?? '';
-    if (!shared.has(own)) {
-      if (textOf(draft.name) !== undefined && draft.name !== own)
-        report.warn(['name'], `cannot name a manifest, so that is named ${own}`);
-      return own;
-    }
-    const stem = slug(`${own}-${labelsOf(resource)}`);
-    let name = stem;
-    for (let copy = 2; taken.has(name); copy += 1) name = `${stem.slice(0, NAME_LENGTH - 6)}-${copy}`;
-    taken.add(name);
+}
+
+function plainName({ draft, resource }: Drafted): string {
+  const name = textOf(draft.name);
+  const isSecret = refersToSecret(name) || resource.sensitive?.some(({ text }) => text === name);
+  return slug(isSecret ? '' : (name ?? '')) || slug(labelsOf(resource)) || 'cluster';
+}
+
+function reportName(drafted: Drafted, name: string): void {
+  const { draft, report } = drafted;
+  if (name !== plainName(drafted))
     report.warn([], `shares its name with another cluster, so its manifest is named ${name}`);
-    return name;
-  });
+  else if (textOf(draft.name) !== undefined && draft.name !== name)
+    report.warn(['name'], `cannot name a manifest, so that is named ${name}`);
 }
 
 function labelsOf({ address, type }: Resource): string {
   return address.replace(`${type}.`, '').replaceAll('module.', '').replaceAll('.', '-');
-}
-
-function slug(text: string): string {
-  const unaccented = text.normalize('NFD').replace(/\p{M}/gu, '');
-  const spelled = unaccented.replace(/-*[^\w.-]+-*/g, '-').replace(/^[\W_]+/, '');
-  return (spelled === text ? text : spelled.replace(/-+$/, '')).slice(0, NAME_LENGTH);
 }
 
 function nothingIn(path: string, { warnings }: ReadSource, { usualTypes }: Importers): SlipwayError {

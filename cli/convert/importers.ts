@@ -23,6 +23,8 @@ export interface Importers {
   readonly modules: NonNullable<Importer['modules']>;
   /** The usual type of each kind's clusters. */
   readonly usualTypes: readonly string[];
+  /** The Terraform resources that belong to a cluster without being one. */
+  readonly partTypes: ReadonlySet<string>;
   /** By each type of `Resource` that is a cluster. */
   readonly byType: ReadonlyMap<string, KindImporter>;
 }
@@ -35,6 +37,7 @@ export async function loadImporters(kinds: Kinds): Promise<Importers> {
     fileFormats: all.flatMap(({ importer }) => importer.fileFormats ?? []),
     modules: all.flatMap(({ importer }) => importer.modules ?? []),
     usualTypes: all.flatMap(({ importer }) => typesOf(importer).slice(0, 1)),
+    partTypes: new Set(all.flatMap(({ importer }) => importer.partTypes ?? [])),
     byType: new Map(all.flatMap((each) => typesOf(each.importer).map((type) => [type, each]))),
   };
 }

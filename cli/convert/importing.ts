@@ -4,13 +4,19 @@ import { kindNamed } from '../../shared/model/kind.ts';
 import { ROUTES } from '../../shared/model/routes.ts';
 import type { Source } from '../../shared/model/source.ts';
 import type { Context } from '../context.ts';
-import { EXIT, exitCodeOfError, exitCodeOfOperation, worstOf, type ExitCode } from '../exit.ts';
-import { assertNoneRefused } from '../flows/applying.ts';
-import { combine, forEachCluster } from '../flows/each.ts';
+import { exitCodeOfError, exitCodeOfOperation, worstOf, type ExitCode } from '../exit.ts';
+import {
+  confirmAdoptions,
+  nameOf,
+  planAll,
+  preview,
+  printImported,
+  startAdoptions,
+} from '../flows/adopting.ts';
+import { combine } from '../flows/each.ts';
 import { follow } from '../flows/follow.ts';
 import { KINDS } from '../kinds.ts';
 import { renderOutcome } from '../render/operation.ts';
-import { renderPlans } from '../render/plan.ts';
 import { count, printable, scrub } from '../render/text.ts';
 import { printError, printProgress } from '../terminal.ts';
 import {
@@ -19,10 +25,11 @@ import {
   isAdopted,
   planAdoption,
   secretsToStore,
-  type Adoption,
+  type ConvertedAdoption,
 } from './adoption.ts';
 import { convert, type Converted } from './conversion.ts';
 import { importerOf } from './importers.ts';
+import { liveReader } from './live.ts';
 import { removedBlocks } from './removed-blocks.ts';
 import { assertComplete, flagsOf, printWarning, printWarnings, type Invocation } from './reporting.ts';
 
@@ -44,6 +51,7 @@ export async function importFrom(context: Context, options: ImportFromOptions): 
     varFiles: options.varFile,
     environment: process.env,
     findsVersions: true,
+    readLive: liveReader(api),
     connectionFor: (kind) => connections.find((connection) => connection.kind === kind)?.name,
   });
   const { source, clusters } = conversion;
@@ -51,9 +59,9 @@ export async function importFrom(context: Context, options: ImportFromOptions): 
   assertEachHasConnection(clusters, connections);
   assertComplete(conversion, 'import', options);
 
-  const areAdopted = await forAll(clusters, (cluster) => isAdopted(api, cluster));
+  const areAdopted = await planAll(clusters, (cluster) => isAdopted(api, cluster));
   const done = clusters.filter((_cluster, index) => areAdopted[index]);
-  for (const cluster of done) printProgress(`${nameOf(cluster)} has been imported already.`);
+  printImported(done);
   const pending = clusters.filter((cluster) => !done.includes(cluster));
   const secrets = secretsToStore(pending, connections);
 
@@ -65,10 +73,7 @@ export async function importFrom(context: Context, options: ImportFromOptions): 
         `${nameOf(cluster)} is not compared with the cluster: that needs secrets, and a dry run stores none`,
       );
     const comparable = pending.filter((cluster) => !needsSecrets(cluster));
-    const plans = await forAll(comparable, async (cluster) => (await planAdoption(api, cluster)).plan);
-    context.print(plans, renderPlans);
-    assertNoneRefused(plans);
-    return EXIT.success;
+    return preview(context, await planAll(comparable, (cluster) => planAdoption(api, cluster)));
   }
 
   if (secrets.length > 0) {
@@ -78,26 +83,20 @@ export async function importFrom(context: Context, options: ImportFromOptions): 
     for (const { connection, ...body } of secrets)
       await api.call(ROUTES.addSecret, { name: connection, body });
   }
-  const adoptions = await forAll(pending, (cluster) => planAdoption(api, cluster));
-  if (adoptions.length > 0) {
-    const plans = adoptions.map(({ plan }) => plan);
-    printProgress(`${renderPlans(scrub(plans))}\n`);
-    assertNoneRefused(plans);
-    await context.confirm(summarize(adoptions));
-  }
+  const adoptions = await planAll(pending, (cluster) => planAdoption(api, cluster));
+  await confirmAdoptions(context, adoptions);
   // Without a service, `convert` has to be told which connection is for which kind.
   const connection = connections.map(({ kind, name }) => (connections.length > 1 ? `${kind}=${name}` : name));
-  return adopt(context, adoptions, { done, source, options: { ...options, connection } });
+  const live = clusters.some(({ completion }) => completion === 'done');
+  return adopt(context, adoptions, { done, source, options: { ...options, connection, live } });
 }
 
 async function adopt(
   context: Context,
-  adoptions: readonly Adoption[],
+  adoptions: readonly ConvertedAdoption[],
   { done, source, options }: { done: Converted[]; source: Source; options: ImportFromOptions },
 ): Promise<ExitCode> {
-  const { results: started, failures } = await forEachCluster(adoptions, nameOf, ({ manifest, id }) =>
-    context.api.call(ROUTES.import, { name: manifest.name, query: { id }, body: manifest }),
-  );
+  const { results: started, failures } = await startAdoptions(context.api, adoptions);
   if (failures.length > 0) printError(combine(failures, 'could not be imported'));
   const operations = await follow(context.api, started);
   for (const operation of operations) printProgress(renderOutcome(scrub(operation)));
@@ -114,25 +113,6 @@ async function adopt(
     ...operations.map(exitCodeOfOperation),
     ...failures.map(({ error }) => exitCodeOfError(error)),
   ]);
-}
-
-/** One cluster that cannot be planned stops all of them. */
-async function forAll<Result>(
-  clusters: readonly Converted[],
-  work: (cluster: Converted) => Promise<Result>,
-): Promise<Result[]> {
-  const { results, failures } = await forEachCluster(clusters, nameOf, work);
-  if (failures.length > 0) throw combine(failures, 'could not be planned, so nothing was imported');
-  return results;
-}
-
-function nameOf({ manifest }: Converted | Adoption): string {
-  return manifest.name;
-}
-
-function summarize([first, ...others]: readonly Adoption[]): string {
-  if (first && others.length === 0) return printable(`import ${first.id} as ${first.manifest.name}`);
-  return `import ${count(others.length + 1, 'cluster')}`;
 }
 
 function nextSteps(

@@ -140,7 +140,11 @@ async function readFile(path: string, options: ConfigurationOptions): Promise<Re
     formats.find(({ fileNames }) => fileNames.includes(basename(path)));
   if (format) return readWith(format, sourceFile(path, text, options));
   if (HCL_BLOCK.test(text) && !isYaml) return readConfiguration({ path, text }, options);
-  const wanted = ['Terraform state', 'a .tf file', ...formats.map(({ fileNames }) => `a ${fileNames[0]}`)];
+  const wanted = [
+    'Terraform state',
+    'a .tf file',
+    ...formats.map(({ fileNames: [name] }) => `${/^[aeiou]/.test(name) ? 'an' : 'a'} ${name}`),
+  ];
   throw new SlipwayError(
     'invalid',
     `${file} is not ${ALTERNATIVES.format(wanted)}. State is one JSON object with nothing ` +

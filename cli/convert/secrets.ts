@@ -2,7 +2,7 @@
 import type * as z from 'zod';
 import { secretValueSchema } from '../../shared/model/connection.ts';
 import type { Findings } from '../../shared/model/importer.ts';
-import { mapStrings, valueAt, type Path } from '../../shared/model/json.ts';
+import { mapStrings, stringsIn, valueAt, type Path } from '../../shared/model/json.ts';
 import type { Spec } from '../../shared/model/kind.ts';
 import { schemaAt } from '../../shared/model/schemas.ts';
 import { referenceTo, refersToSecret, SECRET_REFERENCE } from '../../shared/model/secret-references.ts';
@@ -31,12 +31,15 @@ export interface SecretOptions {
   readonly marked: readonly SensitiveText[];
   /** The values behind references that are in the spec already. */
   readonly known: ReadonlyMap<string, string> | undefined;
+  /** What the service returned. Its references name secrets that the connection holds, so they stay as they are. */
+  readonly held?: unknown;
   readonly findings: Findings;
 }
 
 export function hideSecrets(spec: Spec, options: SecretOptions): { spec: Spec; secrets: Secrets } {
   const { cluster, schema, marked, known, findings } = options;
   const secrets: Secrets = new Map();
+  const held = new Set(stringsIn(options.held).flatMap(({ text }) => text.match(SECRET_REFERENCE) ?? []));
 
   function store(hint: string, value: string | undefined, path: Path): string {
     if (value !== undefined && !secretValueSchema.safeParse(value).success) {
@@ -47,7 +50,9 @@ export function hideSecrets(spec: Spec, options: SecretOptions): { spec: Spec; s
       .replace(/[^\w.-]+/g, '_')
       .replace(/^(?=\d)/, '_')
       .slice(0, 150);
-    const same = [...secrets].find(([name, held]) => (value === undefined ? name === stem : held === value));
+    const same = [...secrets].find(([name, stored]) =>
+      value === undefined ? name === stem : stored === value,
+    );
     let name = same?.[0] ?? stem;
     for (let copy = 2; !same && secrets.has(name); copy += 1) name = `${stem}-${copy}`;
     secrets.set(name, value);
@@ -56,7 +61,9 @@ export function hideSecrets(spec: Spec, options: SecretOptions): { spec: Spec; s
 
   const hidden = mapStrings(spec, (written, path) => {
     const key = String(path.findLast((each) => typeof each === 'string'));
-    const text = written.replace(SECRET_REFERENCE, (_, name: string) => store(name, known?.get(name), path));
+    const text = written.replace(SECRET_REFERENCE, (reference, name: string) =>
+      held.has(reference) ? reference : store(name, known?.get(name), path),
+    );
     // An enum value is not a secret, and a field such as a version or an address may not accept a reference.
     const takesReference = schemaAt(schema, path)?.safeParse(referenceTo('name')).success ?? true;
     const marks = marked.filter((mark) => mark.text === text && text !== '');

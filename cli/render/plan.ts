@@ -35,6 +35,21 @@ export function renderPlans(outcomes: readonly Outcome[]): string {
   return joined('\n\n', [...outcomes.map(renderPlan), outcomes.length > 1 && summarizePlans(outcomes)]);
 }
 
+/** A note that several plans have is shown once, below them all. */
+export function renderImportPlans(plans: readonly Plan[]): string {
+  const namesWith = (note: string): string[] =>
+    plans.filter(({ notes }) => notes.includes(note)).map(({ name }) => name);
+  const shared = [...new Set(plans.flatMap(({ notes }) => notes))].filter(
+    (note) => namesWith(note).length > 1,
+  );
+  const remarks = shared.map((note) => {
+    const names = namesWith(note);
+    return `${paint('yellow', `Note for ${names.length === plans.length ? 'each' : names.join(', ')}:`)} ${note}`;
+  });
+  const own = plans.map((plan) => ({ ...plan, notes: plan.notes.filter((note) => !shared.includes(note)) }));
+  return joined('\n\n', [renderPlans(own), ...remarks]);
+}
+
 /** Each cluster counts once before the semicolon: "5 clusters: 4 to update, 1 refused; 2 destructive." */
 export function summarizePlans(outcomes: readonly Outcome[]): string {
   const { clusters, files } = subjectsOf(outcomes);

@@ -1,5 +1,6 @@
 /** How a kind's clusters are imported from Terraform or another tool, and exported back to it. */
 import type { Cluster } from './cluster.ts';
+import type { Discovered } from './driver.ts';
 import type { Path } from './json.ts';
 import type { Attributes, Resource, SensitiveText, Source } from './source.ts';
 
@@ -7,6 +8,8 @@ import type { Attributes, Resource, SensitiveText, Source } from './source.ts';
 export interface Importer {
   /** The Terraform resources that are a cluster of this kind, the usual one first. */
   readonly resourceTypes?: readonly string[];
+  /** The other resources that `draft` looks for in `source`. State has them all; of .tf files, only these are read. */
+  readonly partTypes?: readonly string[];
   /** The Terraform modules whose inputs describe a cluster of this kind. */
   readonly modules?: readonly {
     /** Its name in the registry. A call of it becomes a `Resource` of this type, with the inputs as attributes. */
@@ -81,6 +84,8 @@ export interface DraftContext {
   readonly moduleVersion?: string;
   /** The variables of the command that is converting. */
   readonly environment?: SourceFile['environment'];
+  /** The cluster that an earlier draft's `liveId` named, as `Driver.discovery.describe` returns it. */
+  readonly live?: Discovered;
 }
 
 export interface Draft {
@@ -101,6 +106,11 @@ export interface Draft {
    * driver's `NameTakenError` reports.
    */
   readonly versionToFindBy?: string;
+  /**
+   * Set it if the source leaves out something that the cluster knows. `import --from` and `convert --live` pass it to
+   * `Driver.discovery.describe`, and call `draft` again with `live`. Only that call's findings are shown.
+   */
+  readonly liveId?: string;
 }
 
 export interface Findings {

@@ -119,7 +119,8 @@ async function readModule(module: Module, files: readonly HclFile[], reading: Re
 
   for (const block of blocksOf(files, 'resource', 2)) {
     const [type = ''] = block.labels;
-    if (reading.importers.byType.has(type)) await add(type, block.labels.join('.'), block);
+    const { byType, partTypes } = reading.importers;
+    if (byType.has(type) || partTypes.has(type)) await add(type, block.labels.join('.'), block);
   }
   for (const block of blocksOf(files, 'module', 1)) {
     const name = `module.${block.labels.join()}`;
