@@ -1,14 +1,11 @@
 /** Specs for clusters that Slipway does not manage. */
-import type { Discovered, Discovery } from '../../sdk/core.ts';
-import { ignoringEmpty } from '../../sdk/compare.ts';
+import { isRecord, sameJson, type Discovered, type Discovery } from '../../sdk/core.ts';
 import type { Caller } from './api/client.ts';
 import { ClusterReader, findCluster, listClusters, readEach } from './api/reads.ts';
-import type { Cluster, NodeGroup } from './api/schemas.ts';
+import type { Cluster } from './api/schemas.ts';
+import { addonAsWritten, entryAsWritten, groupAsWritten, ownTags } from './as-written.ts';
 import { ACCESS_ENTRY, ADDON, CLUSTER, inSpecForm, NODE_GROUP, POD_IDENTITY } from './mappings.ts';
 import { findById } from './ownership.ts';
-import { MARKER_TAG } from './spec/fields.ts';
-import type { NodeGroupSpec } from './spec/node-group.ts';
-import type { Spec } from './spec/spec.ts';
 import type { Eks } from './types.ts';
 
 export const discovery: Discovery<Eks> = {
@@ -28,55 +25,50 @@ export const discovery: Discovery<Eks> = {
   },
 };
 
-function found({ arn, name }: Cluster, spec: Spec): Discovered {
-  return { id: arn, name, spec };
+function found({ arn, name, status }: Cluster, spec: Discovered['spec']): Discovered {
+  const isUp = ['ACTIVE', 'UPDATING'].includes(status);
+  return { id: arn, name, spec, notes: isUp ? undefined : [`EKS reports it as ${status}`] };
 }
 
-/** It pins no version but the cluster's, and leaves out what EKS has made by itself. */
-async function wholeSpec(caller: Caller, cluster: Cluster): Promise<Spec> {
-  const reader = new ClusterReader(caller, cluster.name);
+/** It leaves out what EKS has made by itself. */
+async function wholeSpec(caller: Caller, cluster: Cluster): Promise<Discovered['spec']> {
+  const { name, version } = cluster;
+  const reader = new ClusterReader(caller, name);
   const settings = inSpecForm(CLUSTER, cluster);
   const hasEntries = (settings.access_config?.authentication_mode ?? 'CONFIG_MAP') !== 'CONFIG_MAP';
-  const groups = await reader.nodeGroups();
+  const groups = (await reader.nodeGroups()).map((group) => inSpecForm(NODE_GROUP, group));
   const addons = await readEach(await reader.addons(), (addon) => reader.withRoles(addon));
-  const nodeRoles = new Set(groups.map((group) => group.nodeRole));
+  const nodeRoles = [...groups, settings.compute_config].map((nodes) => nodes?.node_role_arn);
   const isUsers = (principal: string): boolean =>
-    !principal.includes(':role/aws-service-role/') && !nodeRoles.has(principal);
+    !principal.includes(':role/aws-service-role/') && !nodeRoles.includes(principal);
   const entries = hasEntries ? await reader.accessEntries(isUsers) : [];
   const identities = await reader.podIdentities(() => true);
-  return {
+  return withoutEmpty({
     ...settings,
-    manage: 'all',
-    name: cluster.name,
-    version: cluster.version,
-    tags: ownTags(cluster),
-    node_groups: groups.map(groupSpec),
-    addons: addons.map((addon) => ({ ...inSpecForm(ADDON, addon), addon_version: undefined })),
-    access_entries: entries.map((entry) => inSpecForm(ACCESS_ENTRY, entry)),
+    name,
+    version,
+    tags: ownTags(cluster.tags),
+    node_groups: groups.map((group) => groupAsWritten(group, version)),
+    addons: addons.map((addon) => addonAsWritten(inSpecForm(ADDON, addon), version)),
+    access_entries: entries
+      .map((entry) => inSpecForm(ACCESS_ENTRY, entry))
+      .filter(({ type }) => type !== 'FARGATE_LINUX')
+      .map(entryAsWritten),
     pod_identity_associations: identities
       .filter(({ ownerArn }) => !ownerArn)
       .map((each) => inSpecForm(POD_IDENTITY, each)),
-  };
+  });
 }
 
-function groupSpec(group: NodeGroup): NodeGroupSpec {
-  const { launch_template: template, ...spec } = inSpecForm(NODE_GROUP, group);
-  return {
-    ...spec,
-    version: undefined,
-    release_version: undefined,
-    tags: ownTags(group),
-    taint: ignoringEmpty(spec.taint) as NodeGroupSpec['taint'],
-    // EKS reports both the id and the name, and takes only one.
-    ...(template && {
-      launch_template: { id: template.id, version: template.version },
-      disk_size: undefined,
-    }),
-  };
-}
-
-function ownTags({ tags }: Pick<Cluster, 'tags'>): Record<string, string> {
+/** EKS returns an empty list, block or text for what nobody set. A label or a tag may really be empty. */
+function withoutEmpty(block: Record<string, unknown>): Record<string, unknown> {
+  const pruned = (value: unknown): unknown =>
+    Array.isArray(value) ? value.map(pruned) : isRecord(value) ? withoutEmpty(value) : value;
+  const members = Object.entries(block).map(([key, value]): [string, unknown] => [
+    key,
+    key === 'labels' || key === 'tags' ? value : pruned(value),
+  ]);
   return Object.fromEntries(
-    Object.entries(tags).filter(([key]) => key !== MARKER_TAG && !key.startsWith('aws:')),
+    members.filter(([, value]) => ![undefined, '', [], {}].some((none) => sameJson(value, none))),
   );
 }

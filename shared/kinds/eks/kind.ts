@@ -10,6 +10,7 @@ export default defineKind<Spec>({
   connection: async () => (await import('./connection.ts')).connectionSchema,
   publicConnectionFields: ['region', 'role_arn', 'endpoint'],
   driver: async () => (await import('./driver.ts')).driver,
+  importer: async () => (await import('./importer/importer.ts')).importer,
   simulator: async (options) => (await import('./simulator/simulator.ts')).startEks(options),
   flags: {
     forceRollback: {
