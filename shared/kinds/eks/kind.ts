@@ -8,7 +8,8 @@ export default defineKind<Spec>({
   title: 'Amazon EKS',
   spec: async () => (await import('./spec/spec.ts')).specSchema,
   connection: async () => (await import('./connection.ts')).connectionSchema,
-  publicConnectionFields: ['region', 'role_arn', 'endpoint'],
+  // AWS does not treat an external id as a secret, and one such as a company's name would be masked in every ARN.
+  publicConnectionFields: ['region', 'role_arn', 'external_id', 'endpoint'],
   driver: async () => (await import('./driver.ts')).driver,
   importer: async () => (await import('./importer/importer.ts')).importer,
   simulator: async (options) => (await import('./simulator/simulator.ts')).startEks(options),

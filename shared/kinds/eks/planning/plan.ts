@@ -45,7 +45,7 @@ function planCreation(input: PlanInput<Eks>): DriverPlan {
     refuse(
       input.state.id === undefined
         ? `With manage: versions, Slipway never creates a cluster, and EKS has none named "${name}" here. ` +
-            'Adopt an existing one with `slipway import -f FILE --id NAME`.'
+            '`slipway discover` lists those that there are, and `slipway import -f FILE --id NAME` adopts one.'
         : 'EKS reports that the cluster does not exist, and with manage: versions Slipway never creates one.',
     );
   if (!CLUSTER_NAME.test(name))
