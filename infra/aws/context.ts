@@ -8,6 +8,7 @@ import { Topic } from 'aws-cdk-lib/aws-sns';
 import * as z from 'zod';
 import { ARNS } from '../../shared/model/check-targets.ts';
 import { suggest } from '../../shared/model/validation.ts';
+import { ROLE_ARN } from './assumable-roles.ts';
 import { NAME_PREFIX, type SlipwayProps } from './props.ts';
 import { SlipwayStack } from './stack.ts';
 
@@ -50,6 +51,7 @@ const settingsSchema = z
     checkAlarms: listOf(ARNS.alarm, "alarms' ARNs"),
     checkCompositeAlarms: switchSchema,
     checkFunctions: listOf(ARNS.function, "functions' ARNs"),
+    assumableRoles: listOf(ROLE_ARN, "roles' ARNs with no wildcard"),
     githubRepository: text(/./, 'owner/name'),
     githubBranch: text(/./, "a branch's name"),
     githubEnvironment: text(/./, "an environment's name"),
@@ -117,6 +119,7 @@ function propsOf(stack: Stack, settings: Settings): SlipwayProps<ITable, IBucket
       compositeAlarms: settings.checkCompositeAlarms,
       functions: settings.checkFunctions?.map((functionArn) => ({ functionArn })),
     },
+    assumableRoles: settings.assumableRoles,
     notificationTopic: topic,
     alarmTopic: topic,
     table: table ? Table.fromTableName(stack, 'Table', table) : undefined,

@@ -7,6 +7,7 @@ import type { IKey } from 'aws-cdk-lib/aws-kms';
 import type { RetentionDays } from 'aws-cdk-lib/aws-logs';
 import type { Bucket, IBucket } from 'aws-cdk-lib/aws-s3';
 import type { ITopic } from 'aws-cdk-lib/aws-sns';
+import { assertAssumableRoles } from './assumable-roles.ts';
 import type { CheckTargets } from './check-targets.ts';
 import type { KindProps } from './kinds.ts';
 
@@ -100,6 +101,11 @@ export interface SlipwayProps<T extends ITable = Table, B extends IBucket = Buck
    * @default - none
    */
   readonly checkTargets?: CheckTargets;
+  /**
+   * The ARNs of the roles that steps may assume, for connections that name one. Each must trust `stepRole`.
+   * @default - none
+   */
+  readonly assumableRoles?: readonly string[];
 }
 
 export function assertProps(props: SlipwayProps<ITable, IBucket>): void {
@@ -108,6 +114,7 @@ export function assertProps(props: SlipwayProps<ITable, IBucket>): void {
   assertWithin('stepMemorySize', props.stepMemorySize, 128, 10_240);
   // Lambda takes 0 to mean that the function never runs.
   assertWithin('stepReservedConcurrency', props.stepReservedConcurrency, 1);
+  assertAssumableRoles(props.assumableRoles);
 }
 
 function assertWithin(name: string, value: number | undefined, least: number, most: number = Infinity): void {

@@ -24,6 +24,7 @@ import type { ActionInput } from '../../shared/model/action.ts';
 import { METRIC_NAMESPACE } from '../../shared/model/events.ts';
 import { toolsOf } from '../../shared/model/kind.ts';
 import { createAlarms, sendAlarms } from './alarms.ts';
+import { grantAssumableRoles } from './assumable-roles.ts';
 import { grantCheckTargets } from './check-targets.ts';
 import { createDashboard } from './dashboard.ts';
 import { DeadLetterQueue } from './dead-letters.ts';
@@ -59,7 +60,7 @@ export class Slipway<T extends ITable = Table, B extends IBucket = Bucket>
   readonly dashboard: Dashboard | undefined;
   /** Holds what could not be delivered, and has an alarm. Any rule of this account and region may use it. */
   readonly deadLetterQueue: Queue;
-  /** Drivers and checks call AWS as this role. */
+  /** Drivers and checks call AWS as this role, so it is what `assumableRoles` have to trust. */
   readonly stepRole: IRole;
   /** Disable your own rules while this is true. */
   readonly paused: boolean;
@@ -115,6 +116,7 @@ export class Slipway<T extends ITable = Table, B extends IBucket = Bucket>
     const { table, bucket, eventBus, deadLetterQueue } = this;
     grantFunctions({ api, step, tick, kinds, namePrefix, table, bucket, eventBus, encryptionKey });
     grantCheckTargets(step, props.checkTargets);
+    grantAssumableRoles(step, props.assumableRoles);
 
     this.machines = createMachines(this, namePrefix, step.function, logRetention);
     this.#api = new SlipwayApi(this, 'Http', api.function, logRetention, kinds);

@@ -36,6 +36,7 @@ export class SlipwayStack<T extends ITable = Table, B extends IBucket = Bucket> 
     this.#output('TableName', this.slipway.table.tableName, 'Holds the state, and outlives the stack.');
     this.#output('BucketName', this.slipway.bucket.bucketName, 'Holds backups, and outlives the stack.');
     this.#output('DeadLetterQueueUrl', this.slipway.deadLetterQueue.queueUrl, 'Holds failed deliveries.');
+    this.#output('StepRoleArn', this.slipway.stepRole.roleArn, 'Trust this in roles that Slipway assumes.');
     if (slipwayProps?.vpc) {
       const groups = this.slipway.connections.securityGroups.map((group) => group.securityGroupId);
       this.#output('StepSecurityGroups', Fn.join(',', groups), 'Allow these to reach private hosts.');

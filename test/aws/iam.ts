@@ -1,5 +1,5 @@
 /** What each AWS request needs to be allowed, and whether a function's synthesized role allows it. */
-import { runSimulation } from '@cloud-copilot/iam-simulate';
+import { allows } from '../support/iam.ts';
 import { ACCOUNT, arnOf, BUCKET, DEFAULT, FUNCTIONS, type Deployment } from './resources.ts';
 
 export interface Need {
@@ -56,28 +56,9 @@ export function isAllowed(need: Need) {
   return isAllowedIn(DEFAULT, need);
 }
 
-export async function isAllowedIn(
-  { functions }: Deployment,
-  { caller, action, resource }: Need,
-  contextVariables = {},
-) {
-  const simulation: any = await runSimulation(
-    {
-      identityPolicies: [{ name: caller, policy: functions[caller].policy }],
-      serviceControlPolicies: [],
-      resourceControlPolicies: [],
-      request: {
-        principal: `arn:aws:iam::${ACCOUNT}:role/${caller}`,
-        action,
-        resource: { resource, accountId: ACCOUNT },
-        contextVariables,
-      },
-    },
-    {},
-  );
-  if (simulation.resultType === 'error')
-    throw new Error(`${action} on ${resource}: ${JSON.stringify(simulation.errors)}`);
-  return simulation.overallResult === 'Allowed';
+export function isAllowedIn({ functions }: Deployment, { caller, action, resource }: Need, context = {}) {
+  const principal = `arn:aws:iam::${ACCOUNT}:role/${caller}`;
+  return allows({ principal, identity: [functions[caller].policy] }, { action, resource, context });
 }
 
 /** As `caller action`. Lambda itself uses the logs actions. */

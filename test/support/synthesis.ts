@@ -13,6 +13,7 @@ export const EVERY_SETTING = {
   paused: 'true',
   checkAlarms: 'arn:aws:cloudwatch:us-east-1:123456789012:alarm:shop-5xx',
   checkFunctions: 'arn:aws:lambda:us-east-1:123456789012:function:smoke:live',
+  assumableRoles: 'arn:aws:iam::111111111111:role/slipway,arn:aws:iam::222222222222:role/teams/slipway',
   githubRepository: 'acme/clusters',
 };
 
