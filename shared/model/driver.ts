@@ -57,6 +57,8 @@ export interface Wanted<T extends DriverTypes> {
 
 export interface Context<T extends DriverTypes> extends Wanted<T> {
   readonly connection: T['connection'];
+  /** The connection's name, which is what a scope limits a caller by. */
+  readonly connectionName: string;
   /** Fires shortly before the Lambda's time is up. Pass it to every call. */
   readonly signal: AbortSignal;
   readonly clock: Clock;
@@ -316,7 +318,7 @@ type TaskPlanner<T extends DriverTypes> = {
 
 export type ConnectionContext<T extends DriverTypes> = Pick<
   Context<T>,
-  'connection' | 'signal' | 'clock' | 'runTool' | 'redact'
+  'connection' | 'connectionName' | 'signal' | 'clock' | 'runTool' | 'redact'
 >;
 
 export const done: Progress = { status: 'done' };

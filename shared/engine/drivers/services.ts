@@ -34,6 +34,7 @@ export function accessThrough(
   setMaxListeners(0, signal);
   return {
     connection: parse(kind.connection, fields, `Connection "${name}"`),
+    connectionName: name,
     signal,
     clock: runtime.clock,
     runTool: (tool, call) => runtime.toolFor(tool, name)(call, signal),

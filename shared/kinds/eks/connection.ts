@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { endpointSchema, headerTokenSchema } from '../../sdk/core.ts';
+import { endpointSchema, headerTokenSchema, isLoopback } from '../../sdk/core.ts';
 import { withRules } from '../../sdk/rules.ts';
 
 const fields = z.strictObject({
@@ -17,7 +17,9 @@ const fields = z.strictObject({
     .regex(/^[\w+=,.@:/-]{2,1224}$/, 'must be 2 to 1224 letters, digits and characters among _+=,.@:/-')
     .optional()
     .describe("The external id that the role's trust policy asks for."),
-  endpoint: endpointSchema.optional().describe('For an emulator: the base URL of both EKS and STS.'),
+  endpoint: endpointSchema
+    .optional()
+    .describe('For an emulator: the base URL of both EKS and STS. Unless it is on loopback, it needs a key.'),
   access_key_id: headerTokenSchema
     .optional()
     .describe('A key to sign with, in place of the credentials that Slipway runs under.'),
@@ -30,6 +32,14 @@ export const connectionSchema = withRules(fields, [
     message: 'goes with access_key_id; give both or neither',
     isBroken: ({ access_key_id: id, secret_access_key: secret }) =>
       (id === undefined) !== (secret === undefined),
+  },
+  {
+    // Whoever received a signed AssumeRole could try to pass it on to STS.
+    path: ['endpoint'],
+    message: "needs access_key_id, as Slipway's own credentials are used only with AWS and on loopback",
+    reads: ['endpoint'],
+    isBroken: ({ endpoint, access_key_id: id }) =>
+      endpoint !== undefined && id === undefined && !isLoopback(new URL(endpoint).hostname),
   },
   {
     path: ['external_id'],

@@ -11,7 +11,7 @@ import { clientSettings, resultOf, type Service } from './transport.ts';
 export const VENDOR = 'Amazon EKS';
 
 /** Every call that Slipway makes. Each needs the IAM action of its name. */
-const COMMANDS = {
+export const COMMANDS = {
   AssociateAccessPolicy: eks.AssociateAccessPolicyCommand,
   AssociateEncryptionConfig: eks.AssociateEncryptionConfigCommand,
   CreateAccessEntry: eks.CreateAccessEntryCommand,
@@ -99,7 +99,7 @@ export async function call<Result>(
   try {
     return await resultOf(EKS, { action, isRead, schema }, clientOf(caller).send(command));
   } catch (error) {
-    if (error instanceof Unauthorized) discardSession(caller.connection);
+    if (error instanceof Unauthorized) discardSession(caller);
     throw error;
   }
 }

@@ -10,7 +10,6 @@ import {
   unreadable,
   type ConnectionContext,
 } from '../../../sdk/core.ts';
-import type { Connection } from '../connection.ts';
 import type { Eks } from '../types.ts';
 import { clientSettings, resultOf, type Service } from './transport.ts';
 
@@ -24,6 +23,7 @@ type Caller = ConnectionContext<Eks>;
 
 /** A session lasts an hour, and a Kubernetes token that is signed at the last moment needs 15 minutes of it. */
 const REUSE_SECONDS = 30 * 60;
+const SESSION_NAME_LENGTH = 64;
 
 const STS: Service = {
   vendor: 'AWS STS',
@@ -50,8 +50,13 @@ export async function credentialsOf(caller: Caller): Promise<Credentials> {
 }
 
 /** Makes the next call assume the role again. */
-export function discardSession(connection: Connection): void {
-  sessions.delete(digestOf(connection));
+export function discardSession(caller: Caller): void {
+  sessions.delete(sessionKey(caller));
+}
+
+/** With the name in it, so that a copy of a connection does not get the original's session. */
+function sessionKey({ connectionName, connection }: Caller): string {
+  return digestOf([connectionName, connection]);
 }
 
 async function baseCredentials({ connection }: Caller): Promise<Credentials> {
@@ -64,8 +69,8 @@ async function baseCredentials({ connection }: Caller): Promise<Credentials> {
 }
 
 async function sessionOf(caller: Caller): Promise<Credentials> {
-  const { connection, clock } = caller;
-  const key = digestOf(connection);
+  const { clock } = caller;
+  const key = sessionKey(caller);
   const cached = sessions.get(key);
   if (cached && clock.now() < cached.renewAt) return cached.credentials;
   const renewAt = clock.after(REUSE_SECONDS);
@@ -84,13 +89,14 @@ async function sessionOf(caller: Caller): Promise<Credentials> {
 }
 
 async function assumeRole(caller: Caller): Promise<Credentials> {
-  const { connection, signal } = caller;
+  const { connection, connectionName, signal } = caller;
   const credentials = { ...masked(caller, await baseCredentials(caller)) };
   const sts = new STSClient({ ...clientSettings(connection, signal, STS), credentials });
   const command = new AssumeRoleCommand({
     RoleArn: connection.role_arn,
     ExternalId: connection.external_id,
-    RoleSessionName: 'slipway',
+    // Every team's calls come from one role. By this, a trust policy can admit one team's connections only.
+    RoleSessionName: `slipway-${connectionName}`.slice(0, SESSION_NAME_LENGTH),
   });
   return resultOf(STS, { action: 'AssumeRole', isRead: true, schema: sessionSchema }, sts.send(command));
 }
