@@ -20,8 +20,8 @@ export const DUMMY_AWS = {
   AWS_EC2_METADATA_DISABLED: 'true',
 };
 
-/** `lambdaPort` is where its state machines send their Lambda calls. */
-export async function startMoto(lambdaPort: number) {
+/** `lambdaPort` is where its state machines send their Lambda calls. By default, they go to moto itself. */
+export async function startMoto(lambdaPort?: number) {
   const probe = createServer().listen(0, '127.0.0.1');
   await once(probe, 'listening');
   const { port } = probe.address() as AddressInfo;
@@ -35,8 +35,8 @@ export async function startMoto(lambdaPort: number) {
   ].join('\n');
   const env = {
     ...DUMMY_AWS,
-    MOTO_PORT: String(lambdaPort),
-    AWS_ENDPOINT_URL: `http://127.0.0.1:${lambdaPort}`,
+    MOTO_PORT: String(lambdaPort ?? port),
+    AWS_ENDPOINT_URL: `http://127.0.0.1:${lambdaPort ?? port}`,
   };
   const child = spawn(tool('python'), ['-c', serve], { env, stdio: ['ignore', 'ignore', 'pipe'] });
   let log = '';
