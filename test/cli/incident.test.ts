@@ -1,4 +1,4 @@
-/** The README's first story, and the commands of the incident runbook, against the sandbox's k0s. */
+/** The commands of the incident runbook, against the sandbox's k0s. */
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeAll, expect, test } from 'vitest';

@@ -17,9 +17,11 @@ export function defaultUsername(principalArn: string): string {
 export function addEntry(state: ClusterState, request: AccessEntryRequest, now: number): AccessEntry {
   const { principalArn, type = 'STANDARD', tags = {} } = request;
   const isNode = type !== 'STANDARD';
+  const [, , , , account, resource = ''] = principalArn.split(':');
+  const principal = resource.replace('/', `/${account}/`);
   const entry: AccessEntry = {
     principalArn,
-    accessEntryArn: partArn(state, 'access-entry', `${principalArn.split(':').at(-1)}/${nextId(state)}`),
+    accessEntryArn: partArn(state, 'access-entry', `${principal}/${nextId(state)}`),
     clusterName: state.cluster.name,
     createdAt: now,
     modifiedAt: now,

@@ -140,7 +140,9 @@ export async function wholeLife(scene: Scene) {
   await apply(everyPart(1));
   const changed = everyPart(2);
   await apply(changed);
-  expect(await discovery.describe(caller, 'shop')).toMatchObject({ spec: { manage: 'all' } });
+  expect(await discovery.describe(caller, 'shop')).toMatchObject({
+    spec: { name: 'shop', version: expect.any(String) },
+  });
   await inspectAndUpgrade(scene, { ...changed, version: '1.33' });
 
   const none = { addons: [], access_entries: [], pod_identity_associations: [] };

@@ -31,12 +31,8 @@ export class Arns {
     for (const { id, nodeGroups, addons, accessEntries, podIdentityAssociations } of vendor.clusters()) {
       this.#byName.set('cluster', id);
       for (const each of nodeGroups) this.#byName.set(`nodegroup ${each.nodegroupName}`, each.nodegroupArn);
-      // The reference has the principal's account in this ARN, and the simulator leaves it out.
       for (const { principalArn, accessEntryArn } of accessEntries)
-        this.#byName.set(
-          `access-entry ${principalArn}`,
-          accessEntryArn.replace(/\/role\/(?!\d{12})/, `/role/${ACCOUNT}/`),
-        );
+        this.#byName.set(`access-entry ${principalArn}`, accessEntryArn);
       for (const each of podIdentityAssociations)
         this.#byName.set(`podidentityassociation ${each.associationId}`, each.associationArn);
       for (const { addonName, addonArn, podIdentityAssociations: owned = [] } of addons) {
