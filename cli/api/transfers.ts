@@ -2,7 +2,7 @@
 import type { IncomingMessage } from 'node:http';
 import type { Readable } from 'node:stream';
 import { SlipwayError, TransientError } from '../../shared/model/errors.ts';
-import { isLoopback } from '../../shared/model/fields.ts';
+import { isProtectedUrl } from '../../shared/model/fields.ts';
 import type { ResponseOf } from '../../shared/model/routes.ts';
 import type { Api } from './client.ts';
 import type { Endpoint } from './endpoint.ts';
@@ -57,8 +57,7 @@ async function requestFor(endpoint: Endpoint, method: string, transfer: Transfer
     return { ...request, headers: await endpoint.authorize(request) };
   }
   const url = URL.canParse(transfer.url) ? new URL(transfer.url) : undefined;
-  if (url?.protocol === 'https:' || (url?.protocol === 'http:' && isLoopback(url.hostname)))
-    return { method, url, headers };
+  if (url && isProtectedUrl(url)) return { method, url, headers };
   throw notSlipway(new URL(endpoint.url), 'a link to a file that is not HTTPS');
 }
 

@@ -52,12 +52,18 @@ export function isLoopback(hostname: string): boolean {
   return hostname === 'localhost' || hostname === '[::1]' || /^127(\.\d{1,3}){3}$/.test(hostname);
 }
 
+/** Whether what is sent there cannot be read on the way: it is HTTPS, or HTTP on loopback. */
+export function isProtectedUrl({ protocol, hostname }: URL): boolean {
+  return protocol === 'https:' || (protocol === 'http:' && isLoopback(hostname));
+}
+
 /** A URL that credentials may be sent to. */
 export const endpointSchema = z.string().refine((text) => {
   if (!URL.canParse(text)) return false;
   const url = new URL(text);
-  const isProtected = url.protocol === 'https:' || (url.protocol === 'http:' && isLoopback(url.hostname));
-  return isProtected && [url.username, url.password, url.search, url.hash].every((part) => part === '');
+  return (
+    isProtectedUrl(url) && [url.username, url.password, url.search, url.hash].every((part) => part === '')
+  );
 }, 'must be an https:// URL with no user, query or fragment (http:// is allowed on loopback only)');
 
 /** A key or token that is sent in an HTTP header. Surrounding whitespace, such as a file's last newline, is trimmed. */

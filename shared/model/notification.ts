@@ -1,6 +1,6 @@
 /** An event in words, for mail, chat and webhooks. */
 import * as z from 'zod';
-import { isLoopback, nameSchema } from './fields.ts';
+import { isProtectedUrl, nameSchema } from './fields.ts';
 import { parse } from './validation.ts';
 
 /** Plain text throughout. Only `description` has line breaks. */
@@ -13,10 +13,8 @@ export interface Notification {
 /** Unlike a vendor's endpoint it may have a query, where some services put the token. */
 export const webhookUrlSchema = z.string().refine((text) => {
   if (!URL.canParse(text)) return false;
-  const { protocol, hostname, username, password } = new URL(text);
-  return (
-    (protocol === 'https:' || (protocol === 'http:' && isLoopback(hostname))) && username + password === ''
-  );
+  const url = new URL(text);
+  return isProtectedUrl(url) && url.username + url.password === '';
 }, 'must be an https:// URL with no user or password (http:// is allowed on loopback only)');
 
 function ifValid<Value>(schema: z.ZodType<Value>): z.ZodType<Value | undefined> {
