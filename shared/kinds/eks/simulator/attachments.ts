@@ -16,6 +16,15 @@ function capabilityOf(state: ClusterState, { input }: ApiCall): ClusterState['ca
   return found(capability, `No capability found with name: ${String(input.capabilityName)}.`);
 }
 
+function removeLater(
+  state: ClusterState,
+  { region }: ApiCall,
+  part: 'fargate-profile' | 'capability',
+  name: string,
+): void {
+  region.schedule(state, region.settings.seconds.removal, { type: 'remove', part, name });
+}
+
 export const attachmentOperations: Operations = {
   ListFargateProfiles: read(`GET ${PROFILES}`, (state, call) =>
     page(
@@ -36,12 +45,7 @@ export const attachmentOperations: Operations = {
       'ResourceInUseException',
     );
     fargateProfile.status = 'DELETING';
-    const name = fargateProfile.fargateProfileName;
-    call.region.schedule(state, call.region.settings.seconds.removal, {
-      type: 'remove',
-      part: 'fargate-profile',
-      name,
-    });
+    removeLater(state, call, 'fargate-profile', fargateProfile.fargateProfileName);
     return { fargateProfile };
   }),
 
@@ -55,12 +59,7 @@ export const attachmentOperations: Operations = {
     const capability = capabilityOf(state, call);
     ensure(capability.status !== 'DELETING', 'The capability is being deleted.', 'ResourceInUseException');
     capability.status = 'DELETING';
-    const name = capability.capabilityName;
-    call.region.schedule(state, call.region.settings.seconds.removal, {
-      type: 'remove',
-      part: 'capability',
-      name,
-    });
+    removeLater(state, call, 'capability', capability.capabilityName);
     return { capability };
   }),
 };
