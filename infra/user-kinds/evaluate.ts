@@ -12,7 +12,7 @@ import { messageOf, SlipwayError } from '../../shared/model/errors.ts';
 import * as sdk from '../../shared/sdk/index.ts';
 import { describeBuildFailure, OPTIONAL_NATIVE_MODULES } from '../build/esbuild.ts';
 
-export const SDK_NAME = 'slipway/kind';
+const SDK_NAME = 'slipway/kind';
 
 export function cannotLoad(file: string, cause: string): SlipwayError {
   return new SlipwayError('invalid', `Cannot load a kind from ${file}: ${cause}`);

@@ -89,7 +89,7 @@ const PROBES = {
   lambda: lambda.optional().describe('Passes if your own function says so.'),
 };
 
-export const checkTypeSchema = z.object(PROBES).keyof();
+const checkTypeSchema = z.object(PROBES).keyof();
 export type CheckType = z.infer<typeof checkTypeSchema>;
 
 const checkSchema = z
@@ -140,7 +140,7 @@ export function typeOfCheck(check: Check): CheckType {
 export const verdictSchema = z.enum(['pass', 'fail', 'unknown']);
 export type Verdict = z.infer<typeof verdictSchema>;
 
-export const checkStageSchema = z.enum(['before', 'bake', 'batch', 'soak', 'rollback']);
+const checkStageSchema = z.enum(['before', 'bake', 'batch', 'soak', 'rollback']);
 export type CheckStage = z.infer<typeof checkStageSchema>;
 
 /** One run of a check, or several in a row that agreed. */

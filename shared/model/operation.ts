@@ -58,7 +58,7 @@ export const decisionSchema = z.object({
   at: z.iso.datetime(),
 });
 
-export const cancelEffectSchema = z.object({
+const cancelEffectSchema = z.object({
   outcome: z
     .enum(['withdraws', 'stops', 'rolls-back', 'restores-backup', 'needs-attention', 'too-late', 'refused'])
     .describe('`withdraws`: nothing has been sent. `stops`: what was done stays.'),

@@ -26,7 +26,7 @@ export interface K0sBuilds {
   mounts: Record<string, string>;
 }
 
-export const IS_REAL_K0S = Boolean(K0S_BINARY);
+const IS_REAL_K0S = Boolean(K0S_BINARY);
 export const HAS_NEWER_BUILD = !IS_REAL_K0S || Boolean(K0S_NEWER_BINARY);
 export const HAS_OLDER_BUILD = !IS_REAL_K0S || Boolean(K0S_OLDER_BINARY);
 
