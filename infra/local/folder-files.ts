@@ -5,6 +5,7 @@ import { join } from 'node:path';
 import { Readable } from 'node:stream';
 import { isErrorNamed, SlipwayError } from '../../shared/model/errors.ts';
 import { LIMITS } from '../../shared/model/limits.ts';
+import { DAY_MS } from '../../shared/model/milliseconds.ts';
 import { BACKUPS, uploadKey, type FileStore, type StoredFile } from '../../shared/store/files.ts';
 import type { SecretStore } from '../../shared/store/secrets.ts';
 import { damaged } from './damage.ts';
@@ -16,7 +17,6 @@ const NONCE_BYTES = 12;
 const TAG_BYTES = 16;
 const TEMPORARY_PREFIX = '.';
 const UPLOAD_REMEDY = 'Delete it, and apply the manifest with the CLI, which uploads it again.';
-const DAY_MS = 86_400_000;
 
 type Chunks = AsyncIterable<Buffer>;
 

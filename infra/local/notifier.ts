@@ -6,13 +6,14 @@ import { LRUCache } from 'lru-cache';
 import type { Log } from '../../shared/engine/runtime.ts';
 import { messageOf, tryOrUndefined } from '../../shared/model/errors.ts';
 import type { SlipwayEvent } from '../../shared/model/events.ts';
+import { DAY_MS } from '../../shared/model/milliseconds.ts';
 import { notificationOf } from '../../shared/model/notification.ts';
 import { fileNameFor, makePrivateFolder, namesIn, writePrivateFile } from './private-files.ts';
 import { postToWebhook, type WebhookFailure } from './webhook.ts';
 
 const LONGEST_BACKOFF_SECONDS = 300;
 /** So that one notification that always fails cannot block the others for ever. */
-const GIVE_UP_AFTER_MS = 3 * 86_400_000;
+const GIVE_UP_AFTER_MS = 3 * DAY_MS;
 
 /**
  * Posts the events that need a person to a webhook, oldest first. Each waits as a file until it is delivered, so the

@@ -1,6 +1,7 @@
 /** A cluster's backups in the file store. All that is known about one is in its key, so it needs no table. */
 import { isoTime } from '../model/clock.ts';
 import { SlipwayError } from '../model/errors.ts';
+import { DAY_MS } from '../model/milliseconds.ts';
 import type { Backup } from '../model/services.ts';
 import { BACKUPS, type FileStore, type StoredFile } from './files.ts';
 
@@ -21,7 +22,6 @@ export interface Retention {
   readonly isRemoved?: boolean;
 }
 
-const DAY_MS = 86_400_000;
 const NEVER = '9999-12-31T23:59:59.000Z';
 const KEY = /^([^/]+)\/([\w-]{1,80})(\.scheduled)?(?:\.at(\d+))?$/;
 

@@ -3,11 +3,10 @@ import { randomBytes } from 'node:crypto';
 import type { AuditEntry } from '../../model/audit.ts';
 import { isoTime } from '../../model/clock.ts';
 import { messageOf, SlipwayError } from '../../model/errors.ts';
+import { DAY_MS } from '../../model/milliseconds.ts';
 import type { Caller } from '../operations/record.ts';
 import type { Runtime } from '../runtime.ts';
 import { readOptionalManifest, recordOf } from '../stored.ts';
-
-const DAY_MS = 86_400_000;
 
 export type Access = Pick<AuditEntry, 'action' | 'cluster' | 'connection' | 'subject'>;
 

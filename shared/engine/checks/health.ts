@@ -1,9 +1,9 @@
 /** Interprets a cluster's stored health: whether it needs attention, when to check again, and when to send an event. */
 import { isoTime } from '../../model/clock.ts';
+import { MINUTE_MS } from '../../model/milliseconds.ts';
 import type { ClusterRecord, StoredHealth } from '../../store/records.ts';
 import { withEvent } from '../outbox.ts';
 
-const MINUTE_MS = 60_000;
 /** Health that has been unknown for this long needs a person. */
 const LONG_UNKNOWN_MS = 30 * MINUTE_MS;
 

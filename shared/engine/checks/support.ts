@@ -1,9 +1,9 @@
 /** Announces the end of a vendor's standard support for the version that runs. */
 import { isoTime } from '../../model/clock.ts';
+import { DAY_MS } from '../../model/milliseconds.ts';
 import type { ClusterRecord } from '../../store/records.ts';
 import { withEvent } from '../outbox.ts';
 
-const DAY_MS = 86_400_000;
 /** The latest notice first. */
 const DAYS_AHEAD = [0, 30, 90];
 

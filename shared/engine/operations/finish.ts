@@ -1,6 +1,7 @@
 /** The last Task of an operation's machine. */
 import { isoTime } from '../../model/clock.ts';
 import type { Drift } from '../../model/drift.ts';
+import { DAY_MS } from '../../model/milliseconds.ts';
 import type { Operation } from '../../model/operation.ts';
 import { isRunning, type ClusterRecord, type LockedRecord, type Origin } from '../../store/records.ts';
 import { announceHealth } from '../checks/health.ts';
@@ -13,8 +14,6 @@ import { appliedManifest, requestOf } from '../stored.ts';
 import { transition } from '../workflow/transition.ts';
 import { closed, reportOpen, requireOperation } from './report.ts';
 import { executionOf, isCurrent, type Ticket } from './ticket.ts';
-
-const DAY_MS = 86_400_000;
 
 export async function finish(base: Runtime, ticket: Ticket): Promise<Result & Omit<Ticket, 'epoch'>> {
   const { cluster, operation } = ticket;

@@ -2,6 +2,7 @@
 import { isoTime } from '../../model/clock.ts';
 import { SlipwayError } from '../../model/errors.ts';
 import type { Manifest } from '../../model/manifest.ts';
+import { HOUR_MS } from '../../model/milliseconds.ts';
 import {
   expiryDueAt,
   isRunning,
@@ -22,8 +23,6 @@ import { nextBackup, withMissedBackup } from './backups.ts';
 import { pruneBackups } from './retention.ts';
 import { expiryFor } from './schedule.ts';
 import { latestEdge, millisecondsOf, nextEdge } from './times.ts';
-
-const HOUR_MS = 3_600_000;
 
 interface Due {
   readonly runtime: Runtime;
