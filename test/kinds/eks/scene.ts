@@ -41,7 +41,7 @@ export async function startScene() {
       ),
     live: (): any => vendor.clusters()[0],
     /** Everything that an upgrade moves, as it really runs. */
-    running() {
+    running: () => {
       const [{ cluster, kubelets, nodeGroups, addons }] = vendor.clusters();
       return {
         controlPlane: cluster.version,
@@ -53,7 +53,7 @@ export async function startScene() {
       };
     },
     /** Calls `act` once, before the first step after EKS has accepted such a call. */
-    after(action: string, act: () => unknown) {
+    after: (action: string, act: () => unknown) => {
       const before = vendor.actions.length;
       slipway.once(
         () => vendor.actions.slice(before).some((each) => each.action === action && !each.rejected),
@@ -87,7 +87,7 @@ export async function created(more: object = {}) {
     creation,
     withSpec,
     /** Applies the edits, and expects that nothing is left to do. */
-    async change(edits: object, query?: Record<string, boolean>) {
+    change: async (edits: object, query?: Record<string, boolean>) => {
       expectStatus(await scene.slipway.apply(withSpec(edits), query), 'succeeded');
       expect(await scene.slipway.plan(withSpec(edits))).toMatchObject({ type: 'none', steps: [] });
       return scene.accepted();
