@@ -24,6 +24,10 @@ export function isError({ insightStatus }: Insight): boolean {
   return insightStatus.status === 'ERROR';
 }
 
+export function isAboutAddons({ name }: Insight): boolean {
+  return /add-on version|kube-proxy/i.test(name);
+}
+
 export function describeInsight({ name, insightStatus: { status, reason } }: Insight): string {
   return `"${name}" is ${status}${reason === '' ? '' : `: ${reason.replace(/\.$/, '')}`}.`;
 }
@@ -34,11 +38,11 @@ export function problemOf(insight: Insight, { willRefresh }: { willRefresh: bool
   const waiver = waiverOf(insight);
   return {
     name: waiver.split('/'),
-    severity: isError(insight) && !willRefresh ? 'block' : 'warn',
+    severity: isError(insight) && !willRefresh && !isAboutAddons(insight) ? 'block' : 'warn',
     object: 'EKS upgrade insight',
     evidence: `${describeInsight(insight)}${at === undefined ? '' : ` EKS last refreshed it at ${isoTime(at)}.`}`,
     advice: isError(insight)
-      ? `An upgrade first refreshes the insights, and stops if this is still an error. Fix it, or pass --waive ${waiver}.`
+      ? `An upgrade first ${isAboutAddons(insight) ? 'moves the add-ons that it can, and ' : ''}refreshes the insights, and stops if this is still an error. Fix it, or pass --waive ${waiver}.`
       : "See the cluster's upgrade insights in the EKS console. It does not stop an upgrade.",
   };
 }

@@ -218,6 +218,22 @@ describe('preflight', () => {
     },
   );
 
+  it('judges the add-ons once it has moved those that go first', async () => {
+    const { slipway, vendor, id, at, sent } = await adopted({
+      addons: [{ name: 'coredns', version: 'v1.10.4-eksbuild.2' }],
+    });
+    vendor.setInsights(id, [removedApi]);
+    expect((await slipway.apply(at('1.33'))).error).not.toContain('add-on');
+    expect(sent()).toEqual([]);
+
+    vendor.setInsights(id, [{ name: 'EKS add-on version compatibility', status: 'ERROR' }]);
+    expectStatus(await slipway.apply(at('1.33')), 'rolled-back');
+    expect(sent()).toEqual([
+      'UpdateAddon coredns v1.12.4-eksbuild.2',
+      'UpdateAddon coredns v1.10.4-eksbuild.2',
+    ]);
+  });
+
   it('is not stopped by a stale error, or by a warning, or by an error about a later version', async () => {
     const { slipway, vendor, id, at } = await adopted();
     vendor.setInsights(id, [removedApi], { isStale: true });

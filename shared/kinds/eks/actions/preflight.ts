@@ -4,7 +4,14 @@ import { done, failed, SlipwayError, type ActionContext } from '../../../sdk/cor
 import { missing, underWay } from '../../../sdk/ensure.ts';
 import { Refusal } from '../../../sdk/rejections.ts';
 import { call } from '../api/client.ts';
-import { describeInsight, isError, notPassing, REFRESH_WAIVER, waiverOf } from '../insights.ts';
+import {
+  describeInsight,
+  isAboutAddons,
+  isError,
+  notPassing,
+  REFRESH_WAIVER,
+  waiverOf,
+} from '../insights.ts';
 import { clusterName, readerOf } from '../ownership.ts';
 import type { Eks } from '../types.ts';
 import { ensure } from './sending.ts';
@@ -48,10 +55,11 @@ export const refreshInsights = ensure<undefined, number | undefined>({
 });
 
 export const enforceInsights = ensure({
-  goal: z.object({ version: z.string() }),
-  async poll(context, { version }) {
-    const insights = notPassing(await readerOf(context).insights('UPGRADE_READINESS'), version);
-    const errors = insights.filter((insight) => isError(insight) && !isWaived(context, waiverOf(insight)));
+  goal: z.object({ version: z.string(), exceptAddons: z.boolean().optional() }),
+  async poll(context, { version, exceptAddons }) {
+    const errors = notPassing(await readerOf(context).insights('UPGRADE_READINESS'), version)
+      .filter((insight) => isError(insight) && !isWaived(context, waiverOf(insight)))
+      .filter((insight) => !(exceptAddons && isAboutAddons(insight)));
     if (errors.length === 0) return done;
     // A retry inherits no waiver.
     const waivers = [...new Set([...(context.flags.waive ?? []), ...errors.map(waiverOf)])];

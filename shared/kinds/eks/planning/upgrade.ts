@@ -36,18 +36,17 @@ export function planUpgrade(input: Input): DriverPlan {
     : `Confirm that the control plane runs ${version}`;
   const controlPlane =
     (isMoving || isAheadOfNodes) && step('moveControlPlane', CONTROL_PLANE, title, { version, upgrade });
+  const early = moves.flatMap((move) => move.early);
   const steps = inPhase('upgrade', [
-    ...moves.flatMap(({ early }) => early),
+    ...early,
+    ...(early.length > 0 ? insightSteps('insights again', { version }) : []),
     controlPlane && { ...controlPlane, disruptive: true, baked: true },
     ...nodes.steps,
     ...moves.flatMap((move) => move.steps),
   ]);
   if (steps.length === 0) return { steps, changes: [] };
 
-  const preflight = [
-    step('refreshInsights', 'insights', "Refresh EKS's upgrade insights"),
-    step('enforceInsights', 'insights', 'Stop if an insight is an error', { version }),
-  ];
+  const preflight = insightSteps('insights', { version, exceptAddons: early.length > 0 });
   return {
     steps: [...inPhase('preflight', isMoving ? preflight : []), ...steps],
     changes: compact([
@@ -58,6 +57,15 @@ export function planUpgrade(input: Input): DriverPlan {
     notes: [...(isAheadOfNodes ? [BAKE_NOTE] : []), ...(isMoving ? upgradeNotes(input) : [])],
     onCancel: isMoving ? { irreversible: whyNoRollback(observed.facts, cluster.version) } : undefined,
   };
+}
+
+/** Errors about add-ons are judged only once those that go first have moved, as that may cure them. */
+function insightSteps(subject: string, goal: { version: string; exceptAddons?: boolean }): EksStep[] {
+  const title = `Stop if an insight is an error${goal.exceptAddons ? ', other than those about add-ons' : ''}`;
+  return [
+    step('refreshInsights', subject, "Refresh EKS's upgrade insights"),
+    step('enforceInsights', subject, title, goal),
+  ];
 }
 
 /** Every minor version on the way. Node groups that are behind first catch up, in a hop of their own. */

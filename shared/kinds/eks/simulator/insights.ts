@@ -1,5 +1,5 @@
 /** Cluster insights, which stay as they were until a refresh completes. */
-import { isListed, minorOf, shifted } from './catalogue.ts';
+import { isListed, minorOf, shifted, VERSIONS } from './catalogue.ts';
 import { ensure, found, parse } from './errors.ts';
 import { uuidOf } from './ids.ts';
 import { page, passes, type ApiCall, type Operation, type Operations } from './operation.ts';
@@ -59,11 +59,24 @@ function rollbackChecks(state: ClusterState, region: Region, target: string): In
   }));
 }
 
+/** It judges the installed add-ons against the next version. */
+function addonCheck({ addons, cluster }: ClusterState, { settings }: Region): InsightSeed {
+  const next = shifted(cluster.version, 1);
+  const areListed = addons.every(({ addonName, addonVersion }) =>
+    isListed(settings.addonVersions, addonName, addonVersion, next),
+  );
+  return {
+    name: 'EKS add-on version compatibility',
+    status: areListed || !VERSIONS.includes(next) ? 'PASSING' : 'ERROR',
+  };
+}
+
 /** What a refresh would find now. A finding replaces EKS's own check of the same name. */
 export function currentInsights(state: ClusterState, region: Region): Insight[] {
   const target = region.rollbackTarget(state);
   const seeds = [
     ...UPGRADE_CHECKS.map((name): InsightSeed => ({ name, status: 'PASSING' })),
+    addonCheck(state, region),
     ...(target ? rollbackChecks(state, region, target) : []),
     ...state.findings,
   ];
