@@ -1,10 +1,15 @@
 import { busy, done, failed, pending, type Progress } from '../../sdk/core.ts';
 import { worstOf } from '../../sdk/health.ts';
-import type { Addon } from './api/schemas.ts';
+import type { Addon, Cluster } from './api/schemas.ts';
 import { describeIssues } from './parts.ts';
 import type { Facts } from './types.ts';
 
 export const BUSY_STATUSES = ['CREATING', 'PENDING', 'UPDATING', 'DELETING'];
+
+/** It has been created, and is not being deleted. */
+export function isUp({ status }: Cluster): boolean {
+  return status === 'ACTIVE' || status === 'UPDATING';
+}
 
 export function healthOf({ cluster, nodeGroups, addons, isUpdating }: Facts): Progress {
   return worstOf([
@@ -17,7 +22,7 @@ export function healthOf({ cluster, nodeGroups, addons, isUpdating }: Facts): Pr
   ]);
 }
 
-export function healthOfPart(subject: string, part: Pick<Addon, 'status' | 'health'>): Progress {
+function healthOfPart(subject: string, part: Pick<Addon, 'status' | 'health'>): Progress {
   const { status, health } = part;
   if (status.endsWith('FAILED')) return failed(`${subject} is ${status}. ${describeIssues(part)}`);
   if (status === 'DEGRADED') return pending(`${subject} is ${status}. ${describeIssues(part)}`);

@@ -2,6 +2,7 @@ import type { Context, Observation } from '../../sdk/core.ts';
 import { readCatalogue, readEach } from './api/reads.ts';
 import type { Cluster } from './api/schemas.ts';
 import { supportOf } from './catalogue.ts';
+import { isUp } from './health.ts';
 import { findOurs, readerOf } from './ownership.ts';
 import { nameIn, partOf, partsIn, partsToRemove, type PartType } from './parts.ts';
 import { rollbackDeadline } from './planning/rollback.ts';
@@ -12,8 +13,8 @@ import { earlierUpdate } from './updates.ts';
 export async function observe(context: Context<Eks>): Promise<Observation<Eks> | undefined> {
   const cluster = await findOurs(context);
   if (!cluster) return undefined;
-  await forgetListedParts(context);
   const facts = await readFacts(context, cluster);
+  await pruneMade(context, facts);
   return {
     id: cluster.arn,
     spec: observedSpec(context, facts),
@@ -31,9 +32,8 @@ async function readFacts(context: Context<Eks>, cluster: Cluster): Promise<Facts
   const has = (type: PartType): boolean => managed.some((part) => nameIn(part, type) !== undefined);
   const isManaged = (type: PartType) => (name: string) => managed.includes(partOf(type, name));
   // EKS refuses to list these until the cluster is up, and access entries unless it uses them.
-  const isUp = ['ACTIVE', 'UPDATING'].includes(cluster.status);
   const hasEntries =
-    isUp &&
+    isUp(cluster) &&
     has('access-entry') &&
     (cluster.accessConfig?.authenticationMode ?? 'CONFIG_MAP') !== 'CONFIG_MAP';
 
@@ -50,17 +50,30 @@ async function readFacts(context: Context<Eks>, cluster: Cluster): Promise<Facts
     ),
     addons: addons.toSorted((left, right) => left.addonName.localeCompare(right.addonName, 'en')),
     accessEntries: hasEntries ? await reader.accessEntries(isManaged('access-entry')) : [],
-    podIdentities: isUp && has('pod-identity') ? await reader.podIdentities(isManaged('pod-identity')) : [],
+    podIdentities:
+      isUp(cluster) && has('pod-identity') ? await reader.podIdentities(isManaged('pod-identity')) : [],
     catalogue: await readCatalogue(context, [...addons.map((addon) => addon.addonName), ...wantedAddons]),
     isUpdating,
     readAt: context.clock.now(),
   };
 }
 
-/** Once a stored spec lists a part, that is the record of it. */
-async function forgetListedParts(context: Context<Eks>): Promise<void> {
+/**
+ * Once a stored spec lists a part, that is the record of it. One that does not exist was never made, as the engine
+ * waits out a call before it polls. Someone else may make one of that name later.
+ */
+async function pruneMade(context: Context<Eks>, facts: Facts): Promise<void> {
   const listed = partsIn(context.isRollingBack ? context.spec : context.previous);
-  const made = context.state.made.filter((part) => !listed.includes(part));
+  const isKnown = context.spec.manage === 'all' && isUp(facts.cluster);
+  const existing = [
+    ...facts.nodeGroups.map((group) => partOf('node-group', group.nodegroupName)),
+    ...facts.addons.map((addon) => partOf('addon', addon.addonName)),
+    ...facts.accessEntries.map((entry) => partOf('access-entry', entry.principalArn)),
+    ...facts.podIdentities.map((each) => partOf('pod-identity', `${each.namespace}/${each.serviceAccount}`)),
+  ];
+  const made = context.state.made.filter(
+    (part) => !listed.includes(part) && (!isKnown || existing.includes(part)),
+  );
   if (made.length < context.state.made.length) await context.saveState({ made });
 }
 

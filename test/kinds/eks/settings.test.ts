@@ -243,6 +243,22 @@ describe('a change', () => {
     expect(live().nodeGroups).toMatchObject([{ nodegroupName: 'main' }]);
   });
 
+  it('does not remove what someone else has made, although it once tried to make or change it', async () => {
+    const { slipway, vendor, id, withSpec, change, live } = await created();
+    const refusal = { type: 'InvalidRequestException', status: 400, message: 'No.' };
+    const theirs = live().accessEntries.find(({ type }) => type === 'STANDARD').principalArn;
+    vendor.refuseNext('CreateAddon', refusal);
+    const failing = {
+      addons: [{ addon_name: 'kube-proxy' }, { addon_name: 'coredns' }],
+      access_entries: [{ principal_arn: theirs, kubernetes_groups: ['admins'] }],
+    };
+    expect((await slipway.apply(withSpec(failing))).error).toContain('CreateAddon');
+    vendor.edit(id, ({ addons }) =>
+      addons.push({ ...addons[0], addonName: 'coredns', addonVersion: 'v1.11.4-eksbuild.2' }),
+    );
+    expect(await change({})).toEqual([]);
+  });
+
   it('reads every page', async () => {
     const { vendor, change } = await created({ node_groups: ['a', 'b', 'c'].map((name) => group(name)) });
     vendor.pageSize = 1;

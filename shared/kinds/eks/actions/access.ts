@@ -7,11 +7,11 @@ import { ACCESS_ENTRY, compareWith, POD_IDENTITY } from '../mappings.ts';
 import { clusterName, readerOf } from '../ownership.ts';
 import { partOf } from '../parts.ts';
 import { identityName, type PolicySpec } from '../spec/parts.ts';
-import { callsAction, noteMade, unlessEmpty } from './sending.ts';
+import { callsAction, unlessEmpty } from './sending.ts';
 
 export const setAccessEntry = callsAction({
   goal: z.string(),
-  before: (context, principalArn) => noteMade(context, partOf('access-entry', principalArn)),
+  part: (principalArn) => partOf('access-entry', principalArn),
   async poll(context, principalArn) {
     const wanted = context.spec.access_entries?.find((entry) => entry.principal_arn === principalArn);
     if (!wanted) return done;
@@ -53,7 +53,7 @@ function policyRequests(
 
 export const setPodIdentity = callsAction({
   goal: z.string(),
-  before: (context, name) => noteMade(context, partOf('pod-identity', name)),
+  part: (name) => partOf('pod-identity', name),
   async poll(context, name) {
     const wanted = context.spec.pod_identity_associations?.find((each) => identityName(each) === name);
     if (!wanted) return done;

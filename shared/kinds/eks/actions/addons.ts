@@ -9,7 +9,7 @@ import { clusterName, readerOf } from '../ownership.ts';
 import { addonIn, describeIssues, partOf } from '../parts.ts';
 import { addonDifferences, configurationToSend } from '../planning/addons.ts';
 import type { AddonSpec } from '../spec/parts.ts';
-import { callsAction, MINUTES, noteMade } from './sending.ts';
+import { callsAction, MINUTES } from './sending.ts';
 import { updateAction } from './updating.ts';
 
 function associationsOf(spec: AddonSpec | undefined): InputOf<'CreateAddon'>['podIdentityAssociations'] {
@@ -22,7 +22,7 @@ function associationsOf(spec: AddonSpec | undefined): InputOf<'CreateAddon'>['po
 export const createAddon = callsAction({
   goal: z.string(),
   deadlineSeconds: 20 * MINUTES,
-  before: (context, name) => noteMade(context, partOf('addon', name)),
+  part: (name) => partOf('addon', name),
   async poll(context, name) {
     const addon = await readerOf(context).findAddon(name);
     if (addon?.status === 'ACTIVE') return done;

@@ -6,6 +6,7 @@ import { toWire } from '../../../sdk/mapping.ts';
 import { mayCreate } from '../../../sdk/ownership.ts';
 import type { InputOf, Request } from '../api/client.ts';
 import { clusterSchema } from '../api/schemas.ts';
+import { isUp } from '../health.ts';
 import { CLUSTER, compareWith, NODE_GROUP } from '../mappings.ts';
 import { findOurs, readerOf, requireCluster, saveIdentity, wantedName } from '../ownership.ts';
 import { CONTROL_PLANE, describeIssues, groupIn, previousSettings } from '../parts.ts';
@@ -24,9 +25,7 @@ export const createCluster = ensure({
       return mayCreate(context) ? missing('the cluster') : underWay('Waiting for EKS to show the cluster.');
     if (cluster.status === 'FAILED')
       return failed(`EKS could not create the cluster. ${describeIssues(cluster)}`);
-    return ['ACTIVE', 'UPDATING'].includes(cluster.status)
-      ? done
-      : underWay(`The cluster is ${cluster.status}.`);
+    return isUp(cluster) ? done : underWay(`The cluster is ${cluster.status}.`);
   },
   async send(context) {
     const { spec, marker, state } = context;

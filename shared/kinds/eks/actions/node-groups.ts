@@ -8,13 +8,13 @@ import { NODE_GROUP } from '../mappings.ts';
 import { clusterName, readerOf } from '../ownership.ts';
 import { describeIssues, groupIn, partOf } from '../parts.ts';
 import { nodeGroupUpdate } from '../planning/node-groups.ts';
-import { callsAction, HOURS, noteMade } from './sending.ts';
+import { callsAction, HOURS } from './sending.ts';
 import { updateAction } from './updating.ts';
 
 export const createNodeGroup = callsAction({
   goal: z.string(),
   deadlineSeconds: HOURS,
-  before: (context, name) => noteMade(context, partOf('node-group', name)),
+  part: (name) => partOf('node-group', name),
   async poll(context, name) {
     const group = await readerOf(context).findNodeGroup(name);
     if (group?.status === 'ACTIVE') return done;

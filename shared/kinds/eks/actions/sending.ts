@@ -67,18 +67,22 @@ interface CallsOptions<Goal> {
     goal: Goal,
     timing: PollTiming,
   ) => Promise<PollResult<Request[]>>;
+  /** The part that a create among the calls makes. */
+  readonly part?: (goal: Goal) => string;
   /** Runs before the calls, with the cluster as it is now. It may throw a refusal. */
   readonly before?: (context: StartContext<Eks>, goal: Goal, cluster: Cluster) => Promise<void> | void;
 }
 
 /** An action whose calls have no update to follow. */
-export function callsAction<Goal>({ before, ...options }: CallsOptions<Goal>): Action<Eks, Goal> {
+export function callsAction<Goal>({ before, part, ...options }: CallsOptions<Goal>): Action<Eks, Goal> {
   return ensure({
     ...options,
     async send(context, goal, requests) {
       // Every call finds the cluster by its name, which another may have by now.
       const cluster = await requireCluster(context);
       await before?.(context, goal, cluster);
+      if (part && requests.some(({ action }) => action.startsWith('Create')))
+        await noteMade(context, part(goal));
       try {
         for (const request of requests) await send(context, request, z.unknown());
         return undefined;
@@ -98,7 +102,7 @@ export function unlessEmpty(
 }
 
 /** So that a part is not orphaned if the operation fails, and the next manifest no longer has it. */
-export async function noteMade(context: ActionContext<Eks>, part: string): Promise<void> {
+async function noteMade(context: ActionContext<Eks>, part: string): Promise<void> {
   const { made } = context.state;
   if (!made.includes(part)) await context.saveState({ made: [...made, part] });
 }

@@ -2,6 +2,7 @@
 import { flagValues, type ExistingInput, type Step } from '../../../sdk/core.ts';
 import { inPhase } from '../../../sdk/steps.ts';
 import { assertUnprotected } from '../actions/removal.ts';
+import { isUp } from '../health.ts';
 import { isEksctls } from '../ownership.ts';
 import { addonIn, nameIn, partsToRemove, type PartType } from '../parts.ts';
 import type { Eks } from '../types.ts';
@@ -67,29 +68,28 @@ function removal(list: string, removing: EksStep): Work {
 /** Add-ons, access entries and associations go with the cluster. */
 export function planDelete({ name, spec, flags, observed }: ExistingInput<Eks>): Step[] {
   const { cluster, nodeGroups } = observed.facts;
-  const letGo = `\`slipway forget ${name}\``;
+  const forget = `\`slipway forget ${name}\``;
   if (spec.manage === 'versions')
-    refuse(`With manage: versions, Slipway never deletes a cluster. To stop managing it, run ${letGo}.`);
+    refuse(`With manage: versions, Slipway never deletes a cluster. To stop managing it, run ${forget}.`);
   if (isEksctls(cluster))
     refuse(
       "eksctl's CloudFormation stacks own this cluster, and deleting it here would strand its VPC and roles. " +
-        `Run ${letGo}, and delete it with eksctl.`,
+        `Run ${forget}, and delete it with eksctl.`,
     );
   assertUnprotected(cluster);
   const left = flagValues(flags, 'leave');
   const unknown = left.find((what) => what !== 'load-balancers');
   if (unknown !== undefined) refuse(`--leave takes load-balancers, and not "${unknown}".`);
 
-  const isUp = ['ACTIVE', 'UPDATING'].includes(cluster.status);
   const steps = inPhase('teardown', [
-    isUp &&
+    isUp(cluster) &&
       left.length === 0 &&
       step('removeLoadBalancers', 'load balancers', 'Delete its load-balancer Services and Ingresses'),
     ...nodeGroups.map(({ nodegroupName: group }) => ({
       ...step('removeNodeGroup', group, `Delete node group ${group}`, { name: group, withCluster: true }),
       batch: 'node groups',
     })),
-    isUp && step('removeDependents', 'dependents', 'Delete any Fargate profiles and capabilities'),
+    isUp(cluster) && step('removeDependents', 'dependents', 'Delete any Fargate profiles and capabilities'),
     step('removeCluster', 'cluster', 'Delete the cluster'),
   ]);
   return steps.map((each) => ({ ...each, ...HARMFUL }));
