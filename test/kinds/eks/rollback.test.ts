@@ -38,6 +38,19 @@ describe('an automatic rollback', () => {
     },
   );
 
+  it('sends no force and no OVERWRITE that the new manifest has withdrawn', async () => {
+    const { slipway, vendor, at, accepted } = await adopted(
+      {},
+      {
+        node_groups: [{ node_group_name: 'main', force_update_version: true }],
+        addons: [{ addon_name: 'coredns', resolve_conflicts_on_update: 'OVERWRITE' }],
+      },
+    );
+    vendor.failNext('UpdateAddon', ADDON_FAILURE);
+    expectStatus(await slipway.apply(at('1.33')), 'rolled-back');
+    expect(JSON.stringify(accepted())).not.toMatch(/"force"|OVERWRITE/);
+  });
+
   it('repairs an add-on whose update failed', async () => {
     const { slipway, vendor, at, running, live } = await adopted();
     const before = running();
@@ -193,6 +206,16 @@ describe('slipway rollback', () => {
     expectStatus(await slipway.apply(at('1.34')), 'failed');
     expectStatus(await slipway.run('rollback', 'shop'), 'succeeded');
     expect(running()).toEqual(before);
+  });
+
+  it('leaves a launch template that the upgrade did not move as its owner has set it', async () => {
+    const { slipway, vendor, id, at, live } = await adopted({
+      nodeGroups: [{ name: 'main', launchTemplate: { name: 'nodes', version: '1' } }],
+    });
+    await slipway.apply(at('1.33'));
+    vendor.edit(id, ({ nodeGroups }) => (nodeGroups[0].launchTemplate!.version = '2'));
+    expectStatus(await slipway.run('rollback', 'shop'), 'succeeded');
+    expect(live().nodeGroups).toMatchObject([{ version: '1.32', launchTemplate: { version: '2' } }]);
   });
 
   it('does not undo an upgrade that someone else has made since', async () => {

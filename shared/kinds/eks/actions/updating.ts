@@ -133,8 +133,9 @@ async function sendUpdate(
     earlier: ownUpdate(context)?.earlier ?? (await updateIdsOf(context, part)),
   };
   const record = recordOf(context.state, upgradeId);
-  const was = move && upgradeId && { [part]: { ...move.was, order: Object.keys(record?.was ?? {}).length } };
-  const upgrade = record && { ...record, was: { ...was, ...record.was } };
+  const order = Object.keys(record?.was ?? {}).length;
+  const was = move && upgradeId && { [part]: { ...move.was, order, ...record?.was[part] } };
+  const upgrade = record && { ...record, was: { ...record.was, ...was } };
   await context.saveState({ update: sent, upgrade });
 
   const schema = z.object({ update: updateSchema });

@@ -9,6 +9,7 @@ import { describeInsight } from '../insights.ts';
 import { readerOf } from '../ownership.ts';
 import { addonIn, CONTROL_PLANE, groupIn, hasCustomAmi, partOf, versionOfGroup } from '../parts.ts';
 import { configurationToSend } from '../planning/addons.ts';
+import type { Spec } from '../spec/spec.ts';
 import { partVersionSchema, upgradeIdSchema, type Eks } from '../types.ts';
 import { compareVersions, minorOf } from '../versions.ts';
 import { HOURS, MINUTES } from './sending.ts';
@@ -16,6 +17,11 @@ import { updateAction } from './updating.ts';
 
 /** A goal has `upgrade` on the way forward, and none on the way back. */
 const direction = { upgrade: upgradeIdSchema.optional() };
+
+/** How to update is for the newer manifest to say. In a rollback, that is the previous one. */
+function newerSpec({ spec, previous = spec }: ActionContext<Eks>, { upgrade }: { upgrade?: unknown }): Spec {
+  return upgrade ? spec : previous;
+}
 
 function isForcedBack({ flags }: ActionContext<Eks>, part: string): boolean {
   return flagValues(flags, 'forceRollback').includes(part);
@@ -86,7 +92,8 @@ export const moveNodeGroup = updateAction({
     if (upgrade && !hasCustomAmi(group) && minorOf(group.version) > minorOf(version))
       return failed(`Node group ${name} has moved to ${group.version} meanwhile, so nothing was sent.`);
 
-    const force = spec?.force_update_version || (!upgrade && isForcedBack(context, part)) || undefined;
+    const isForced = groupIn(newerSpec(context, goal), name)?.force_update_version;
+    const force = isForced || (!upgrade && isForcedBack(context, part)) || undefined;
     const requestFor = (wanted: NodeGroupGoal): Request => ({
       action: 'UpdateNodegroupVersion',
       input: {
@@ -99,6 +106,9 @@ export const moveNodeGroup = updateAction({
         force,
       },
     });
+    // A template that the upgrade does not name is its owner's, and a rollback leaves it alone.
+    const { template, ...image } = versionOfGroup(group);
+    const was = goal.template === undefined ? image : { ...image, template };
     const mayFallBack =
       isReleaseOptional &&
       !hasCustomAmi(group) &&
@@ -108,7 +118,7 @@ export const moveNodeGroup = updateAction({
       {
         request: requestFor(goal),
         fallback: mayFallBack ? requestFor({ ...goal, release: undefined }) : undefined,
-        move: { was: versionOfGroup(group), to: (hasCustomAmi(group) && goal.template) || version },
+        move: { was, to: (hasCustomAmi(group) && goal.template) || version },
       },
     );
   },
@@ -155,7 +165,7 @@ export const moveAddon = updateAction({
       clusterName: cluster.name,
       addonName: name,
       addonVersion: version,
-      resolveConflicts: addonIn(context.spec, name)?.resolve_conflicts_on_update ?? 'PRESERVE',
+      resolveConflicts: addonIn(newerSpec(context, goal), name)?.resolve_conflicts_on_update ?? 'PRESERVE',
       // EKS may drop what an update leaves out.
       configurationValues: configuration ?? addon.configurationValues,
       serviceAccountRoleArn: addon.serviceAccountRoleArn,

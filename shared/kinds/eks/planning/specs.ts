@@ -71,8 +71,10 @@ function withRunningPins(spec: Spec, facts: Facts, was: Record<string, PartVersi
   const node_groups = spec.node_groups?.map((group): NodeGroupSpec => {
     const live = facts.nodeGroups.find(({ nodegroupName }) => nodegroupName === group.node_group_name);
     if (!live) return group;
-    const { version, release, template } =
-      was[partOf('node-group', live.nodegroupName)] ?? versionOfGroup(live);
+    const { version, release, template } = {
+      ...versionOfGroup(live),
+      ...was[partOf('node-group', live.nodegroupName)],
+    };
     const { launch_template: pinned } = group;
     return {
       ...group,
