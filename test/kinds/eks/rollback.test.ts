@@ -51,6 +51,26 @@ describe('an automatic rollback', () => {
     expect(JSON.stringify(accepted())).not.toMatch(/"force"|OVERWRITE/);
   });
 
+  it("keeps an add-on's configuration that no manifest had, which is replaced only after the commit", async () => {
+    const { slipway, vendor, id, withSpec, live } = await created({
+      addons: [{ addon_name: 'coredns' }, { addon_name: 'kube-proxy' }],
+    });
+    const coredns = (addons: any[]) => addons.find(({ addonName }) => addonName === 'coredns');
+    vendor.edit(id, ({ addons }) => (coredns(addons).configurationValues = '{"replicaCount":5}'));
+    slipway.once(
+      () => coredns(live().addons).status === 'UPDATING',
+      () => vendor.failNext('UpdateAddon', ADDON_FAILURE),
+    );
+    const addons = [
+      { addon_name: 'coredns', configuration_values: '{"replicaCount":2}' },
+      { addon_name: 'kube-proxy' },
+    ];
+    expectStatus(await slipway.apply(withSpec({ version: '1.33', addons })), 'rolled-back');
+    expect(coredns(live().addons).configurationValues).toBe('{"replicaCount":5}');
+    expectStatus(await slipway.run('retry', 'shop'), 'succeeded');
+    expect(coredns(live().addons).configurationValues).toBe('{"replicaCount":2}');
+  });
+
   it('repairs an add-on whose update failed', async () => {
     const { slipway, vendor, at, running, live } = await adopted();
     const before = running();

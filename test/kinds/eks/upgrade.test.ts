@@ -110,6 +110,17 @@ describe('an upgrade', () => {
     expect(await slipway.check('shop')).toMatchObject({ version: '1.33', drift: { status: 'in-sync' } });
   });
 
+  it('sends no hop a version of the launch template that the manifest has left behind', async () => {
+    const pinned = (version: string) => ({
+      node_groups: [{ node_group_name: 'main', launch_template: { version } }],
+    });
+    const nodeGroups = [{ name: 'main', launchTemplate: { name: 'nodes', version: '1' } }];
+    const { slipway, vendor, id, at, accepted } = await adopted({ nodeGroups, addons: [] }, pinned('1'));
+    vendor.edit(id, (state) => (state.nodeGroups[0].launchTemplate!.version = '2'));
+    expectStatus(await slipway.apply(at('1.34', pinned('2'))), 'succeeded');
+    expect(accepted().flatMap(({ input }) => input.launchTemplate?.version ?? [])).toEqual(['2']);
+  });
+
   it('upgrades a custom AMI by its template, and will not leave one behind unasked', async () => {
     const { slipway, at, accepted, running } = await adopted({ ...CUSTOM, addons: [] });
     const before = running();

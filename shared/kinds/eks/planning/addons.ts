@@ -5,6 +5,7 @@ import { compact } from '../../../sdk/steps.ts';
 import { ADDON, compareWith } from '../mappings.ts';
 import { addonIn, partOf, previousSettings } from '../parts.ts';
 import type { AddonSpec } from '../spec/parts.ts';
+import type { Spec } from '../spec/spec.ts';
 import type { AddonWithRoles, Eks } from '../types.ts';
 import { joined, refuse, step, type Work } from './work.ts';
 
@@ -51,6 +52,14 @@ export function addonDifferences(wanted: Wanted<Eks>, addon: AddonWithRoles): Di
   return spec
     ? compareWith(ADDON, addon, spec, addonIn(previousSettings(wanted), addon.addonName)).differences
     : [];
+}
+
+/**
+ * A configuration may be valid only for one version, so it moves with that. But only if the older spec has one, as
+ * a rollback could not bring back any other: Slipway stores none that it was not given, since they may hold secrets.
+ */
+export function movesConfiguration(older: Spec | undefined, addon: string): boolean {
+  return older?.manage === 'all' && addonIn(older, addon)?.configuration_values !== undefined;
 }
 
 /** Undefined if the add-on's configuration is to stay as it is. */

@@ -6,7 +6,7 @@ import { addonPath, addonVersionsFor, defaultAddonVersion } from '../catalogue.t
 import { addonIn, CONTROL_PLANE, groupIn, hasCustomAmi, partOf } from '../parts.ts';
 import type { AddonWithRoles, Eks, PartVersion, State } from '../types.ts';
 import { compareVersions, minorOf } from '../versions.ts';
-import { configurationToSend } from './addons.ts';
+import { configurationToSend, movesConfiguration } from './addons.ts';
 import { addonChange, addonSteps, nodeGroupMove } from './moves.ts';
 import { whyNoRollback } from './obstacles.ts';
 import { joined, NO_WORK, step, type EksStep, type Work } from './work.ts';
@@ -130,7 +130,9 @@ function planAddon(input: Input, addon: AddonWithRoles): Work & { early: EksStep
     (isTooNew ? (defaultAddonVersion(catalogue, name, spec.version) ?? current) : current);
   const isMoving =
     target !== current || (state.mixed.includes(part) && recordOf(input)?.was[part] !== undefined);
+  const isConfigured = movesConfiguration(spec, name);
   const wasReconfigured =
+    isConfigured &&
     addonIn(spec, name)?.configuration_values !== addonIn(previous, name)?.configuration_values;
   if (!isMoving && !(wasReconfigured && configurationToSend(input, addon) !== undefined))
     return { ...NO_WORK, early: [] };
@@ -139,7 +141,10 @@ function planAddon(input: Input, addon: AddonWithRoles): Work & { early: EksStep
     onOld.includes(version) && compareVersions(version, target) >= 0;
   const bridge = isTooNew ? (onNew.includes(target) ? target : onNew.find(isOnTheWay)) : undefined;
   const stepsTo = (from: string, to: string, on: string): EksStep[] =>
-    addonSteps(addonPath(catalogue, name, { from, to, on }), { name, isConfigured: to === target });
+    addonSteps(addonPath(catalogue, name, { from, to, on }), {
+      name,
+      isConfigured: to === target && isConfigured,
+    });
   return {
     early: bridge === undefined ? [] : stepsTo(current, bridge, cluster.version),
     steps: bridge === target ? [] : stepsTo(bridge ?? current, target, spec.version),

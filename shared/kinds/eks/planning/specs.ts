@@ -8,8 +8,9 @@ import type { NodeGroupSpec } from '../spec/node-group.ts';
 import { identityName, type AddonSpec } from '../spec/parts.ts';
 import type { Spec } from '../spec/spec.ts';
 import type { Eks, Facts, PartVersion, State } from '../types.ts';
-import { minorOf } from '../versions.ts';
+import { compareVersions, minorOf } from '../versions.ts';
 import { podIdentityNamed } from './access.ts';
+import { movesConfiguration } from './addons.ts';
 
 /** The record of an upgrade that this one carries on with. A rollback then leads to before both. */
 export function unfinishedUpgrade({
@@ -80,7 +81,7 @@ function withRunningPins(spec: Spec, facts: Facts, was: Record<string, PartVersi
       ...group,
       version: group.version && version,
       release_version: group.release_version && release,
-      launch_template: pinned && { ...pinned, version: template ?? pinned.version },
+      launch_template: pinned && { ...pinned, version: pinned.version && template },
     };
   });
   const addons = spec.addons?.map((addon): AddonSpec => {
@@ -97,13 +98,14 @@ export function specAt(previous: Spec, desired: Spec, version: string): Spec {
   const node_groups = desired.node_groups?.map((group): NodeGroupSpec => {
     const before = groupIn(previous, group.node_group_name);
     const pin = group.version && (minorOf(group.version) < minorOf(version) ? group.version : version);
+    const { launch_template: template } = group;
+    const keepsTemplate = template?.version === before?.launch_template?.version;
     const staysPut = (pin ?? version) === (before?.version ?? previous.version);
     return {
       ...group,
       version: pin,
       release_version: staysPut ? before?.release_version : undefined,
-      launch_template:
-        before?.launch_template ?? (desired.manage === 'all' ? group.launch_template : undefined),
+      launch_template: template && { ...template, version: keepsTemplate ? template.version : undefined },
     };
   });
   const addons = desired.addons?.map((addon): AddonSpec => {
@@ -135,20 +137,16 @@ export function specAfter(previous: Spec, desired: Spec, from: Spec = previous):
     node_groups: groups?.map((name) => {
       const [to, other] = [groupIn(desired, name), groupIn(from, name)];
       const group = groupIn(previous, name) ?? { node_group_name: name };
-      // With `manage: versions`, a template's version is all that the block says, so it comes and goes whole.
-      const pins = addsParts ? [['version'], ['release_version'], ['launch_template']] : GROUP_PINS;
-      const moved = to || addsParts ? withMoved(group, pins, to, other) : withoutStalePins(group, desired);
-      return moved.launch_template && moved.launch_template.version === undefined
-        ? { ...moved, launch_template: group.launch_template }
-        : moved;
+      return to || addsParts ? withMoved(group, GROUP_PINS, to, other) : withoutStalePins(group, desired);
     }),
     addons: addons?.map((name) => {
       const [to, other] = [addonIn(desired, name), addonIn(from, name)];
       const addon = addonIn(previous, name) ?? { addon_name: name };
-      // An add-on's configuration may be valid only for the version that it came with.
-      const hasMoved = desired.version !== from.version || to?.addon_version !== other?.addon_version;
-      const fields =
-        hasMoved && !addsParts ? [['addon_version'], ['configuration_values']] : [['addon_version']];
+      const order =
+        compareVersions(desired.version, from.version) ||
+        compareVersions(to?.addon_version ?? '', other?.addon_version ?? '');
+      const isConfigured = order !== 0 && movesConfiguration(order < 0 ? desired : from, name);
+      const fields = isConfigured ? [['addon_version'], ['configuration_values']] : [['addon_version']];
       return to || addsParts ? withMoved(addon, fields, to, other) : addon;
     }),
   };

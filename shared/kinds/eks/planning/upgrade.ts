@@ -9,6 +9,7 @@ import { addonPath, addonVersionsFor, defaultAddonVersion } from '../catalogue.t
 import { addonIn, CONTROL_PLANE, groupIn, hasCustomAmi, partOf, partsToRemove } from '../parts.ts';
 import type { Eks, UpgradeId } from '../types.ts';
 import { compareVersions, minorOf, versionAt } from '../versions.ts';
+import { movesConfiguration } from './addons.ts';
 import { addonChange, addonSteps, nodeGroupMove } from './moves.ts';
 import { BAKE_NOTE, upgradeNotes } from './notes.ts';
 import { assertNoObstacle, whyNoRollback } from './obstacles.ts';
@@ -154,7 +155,10 @@ function planAddon(input: Input, addon: Addon, upgrade: UpgradeId): Work & { ear
 
   const goal = { name, upgrade, orNewer: pin === undefined };
   const stepsTo = (from: string, to: string, on: string): EksStep[] =>
-    addonSteps(addonPath(catalogue, name, { from, to, on }), { ...goal, isConfigured: to === target });
+    addonSteps(addonPath(catalogue, name, { from, to, on }), {
+      ...goal,
+      isConfigured: to === target && movesConfiguration(input.previous, name),
+    });
   return {
     early: bridge === undefined ? [] : stepsTo(current, bridge, cluster.version),
     steps: bridge === target ? [] : stepsTo(bridge ?? current, target, spec.version),

@@ -45,7 +45,8 @@ const launchTemplate = withRules(
     version: z
       .string()
       .regex(/^[1-9]\d*$/, 'must be the number of a version, and not $Latest or $Default')
-      .describe('Changing it replaces the nodes, as an upgrade. A custom AMI is upgraded by this.'),
+      .optional()
+      .describe('Pins its version. Changing that replaces the nodes, and is how a custom AMI is upgraded.'),
   }),
   [notBoth('id', 'name')],
 );
