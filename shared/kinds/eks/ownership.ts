@@ -8,7 +8,7 @@ import { CLUSTER_NAME } from './spec/spec.ts';
 import type { Eks } from './types.ts';
 
 /** The name in an id, which is a name or an ARN. */
-export function nameInId(id: string): string {
+function nameInId(id: string): string {
   const name = id.replace(/^arn:aws[a-z-]*:eks:[^/]+:cluster\//, '');
   if (CLUSTER_NAME.test(name)) return name;
   throw new SlipwayError('invalid', `"${id}" is neither the name nor the ARN of an EKS cluster.`);

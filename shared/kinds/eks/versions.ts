@@ -3,6 +3,9 @@
 /** How many minor versions a kubelet may trail the control plane by. */
 export const MAX_SKEW = 3;
 
+/** How long after an upgrade EKS takes a control plane back. */
+export const ROLLBACK_SECONDS = 7 * 24 * 3600;
+
 /** The second number of either form. */
 export function minorOf(version: string): number {
   return Number(version.split('.')[1]);

@@ -1,4 +1,6 @@
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
+import { kubernetesToken } from '../../../shared/kinds/eks/api/token.ts';
+import { Clock } from '../../../shared/model/clock.ts';
 import { role } from './fixtures.ts';
 import { adopted, expectStatus, startScene } from './scene.ts';
 
@@ -84,4 +86,14 @@ it('gives a kubeconfig whose token the cluster accepts for 15 minutes, and keeps
   slipway.pass(16 * 60);
   expect(await status()).toBe(401);
   expect([...(await slipway.items()), ...slipway.logs].join()).not.toContain(token);
+});
+
+it.each([
+  ['eu-west-1', 'sts.eu-west-1.amazonaws.com'],
+  ['cn-north-1', 'sts.cn-north-1.amazonaws.com.cn'],
+  ['eusc-de-east-1', 'sts.eusc-de-east-1.amazonaws.eu'],
+])('signs a token in %s for %s, and calls nothing', async (region, host) => {
+  const connection = { region, access_key_id: 'id', secret_access_key: 'secret' };
+  const token = await kubernetesToken({ connection, clock: new Clock(), redact() {} } as any, 'shop');
+  expect(new URL(Buffer.from(token.split('.')[1], 'base64url').toString()).host).toBe(host);
 });

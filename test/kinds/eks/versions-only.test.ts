@@ -50,6 +50,14 @@ describe('manage: versions', () => {
     expect([(await slipway.check('shop')).drift?.status, accepted()]).toEqual(['in-sync', []]);
   });
 
+  it('refuses a cluster that is only registered with EKS', async () => {
+    const { slipway, vendor, manifest } = await startScene();
+    const id = vendor.seed({ name: 'shop', version: '1.32' });
+    vendor.edit(id, ({ cluster }) => Object.assign(cluster, { connectorConfig: { provider: 'GKE' } }));
+    const { error } = await slipway.import(manifest({ manage: 'versions', version: '1.32' }), 'shop');
+    expect(error).toContain('EKS Connector');
+  });
+
   it('never creates or deletes', async () => {
     const { slipway, vendor, id, at, accepted } = await adopted();
     expect((await slipway.run('delete', 'shop')).error).toContain('slipway forget shop');

@@ -10,7 +10,7 @@ import {
   type StartContext,
 } from '../../../sdk/core.ts';
 import { ensureFor, missing, type PollResult, type PollTiming } from '../../../sdk/ensure.ts';
-import { hasCode, Refusal } from '../../../sdk/rejections.ts';
+import { hasCode } from '../../../sdk/rejections.ts';
 import { call, VENDOR, type Request } from '../api/client.ts';
 import type { Cluster } from '../api/schemas.ts';
 import { requireCluster } from '../ownership.ts';
@@ -23,7 +23,7 @@ export const HOURS = 60 * MINUTES;
 /** IAM takes a while to show a new role to EKS. */
 const NEW_ROLE = {
   seconds: 2 * MINUTES,
-  refusal: /could not be assumed|role.*does not exist|invalid principal|not authorized to assume/i,
+  refusal: /assume|role.*(does not exist|polic)|role params|invalid principal/i,
 };
 
 export const ensure = ensureFor<Eks>({
@@ -47,7 +47,7 @@ export function send<Result>(
 export async function waitOut(context: ActionContext<Eks>, error: unknown): Promise<Progress> {
   if (hasCode(error, 'ResourceInUseException'))
     return pending(`EKS is busy with something else: ${error.reason}`);
-  if (!(error instanceof Refusal) || !NEW_ROLE.refusal.test(error.reason)) throw error;
+  if (!hasCode(error, 'InvalidParameterException') || !NEW_ROLE.refusal.test(error.reason)) throw error;
   const { clock, stepId, state } = context;
   const since = state.roleRefusedAt[stepId];
   if (since !== undefined && clock.secondsSince(since) > NEW_ROLE.seconds) throw error;

@@ -1,6 +1,7 @@
 /** Reading one cluster's parts. A part counts as absent only if a list agrees, as a not-found may be about the cluster. */
 import pLimit from 'p-limit';
 import * as z from 'zod';
+import { SlipwayError } from '../../../sdk/core.ts';
 import { awaitAll } from '../../../sdk/invocation.ts';
 import { ifFound, NotFound } from '../../../sdk/rejections.ts';
 import type { AddonWithRoles, Catalogue } from '../types.ts';
@@ -40,8 +41,15 @@ export function listClusters(caller: Caller): Promise<string[]> {
   return listAll(caller, { action: 'ListClusters', input: {} }, 'clusters', z.string());
 }
 
-export function findCluster(caller: Caller, name: string): Promise<Cluster | undefined> {
-  return ifFound(callFor(caller, { action: 'DescribeCluster', input: { name } }, 'cluster', clusterSchema));
+export async function findCluster(caller: Caller, name: string): Promise<Cluster | undefined> {
+  const request = { action: 'DescribeCluster', input: { name } } as const;
+  const registered = z.object({ connectorConfig: z.object({}) }).transform(() => 'registered' as const);
+  const cluster = await ifFound(callFor(caller, request, 'cluster', z.union([registered, clusterSchema])));
+  if (cluster !== 'registered') return cluster;
+  throw new SlipwayError(
+    'refused',
+    `"${name}" is only registered through the EKS Connector, so EKS cannot change it.`,
+  );
 }
 
 export async function readCatalogue(caller: Caller, addonNames: readonly string[]): Promise<Catalogue> {

@@ -8,7 +8,6 @@ const tags = z.record(z.string(), z.string()).default({});
 const resourceIds = maybeList(z.string());
 
 const issue = z.object({ code: maybeText, message: maybeText, resourceIds });
-export type Issue = z.infer<typeof issue>;
 const health = z.object({ issues: maybeList(issue) }).default({ issues: [] });
 
 export const clusterSchema = z.looseObject({

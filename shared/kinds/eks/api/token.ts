@@ -1,5 +1,6 @@
 /** The bearer token of a cluster's Kubernetes API: a presigned request that EKS passes to STS to learn who asks. */
 import { Sha256 } from '@aws-crypto/sha256-js';
+import { STSClient } from '@aws-sdk/client-sts';
 import { SignatureV4 } from '@smithy/signature-v4';
 import type { ConnectionContext } from '../../../sdk/core.ts';
 import type { Eks } from '../types.ts';
@@ -8,9 +9,8 @@ import { credentialsOf } from './credentials.ts';
 /** EKS accepts it for 15 minutes, whatever its own expiry says. */
 export async function kubernetesToken(context: ConnectionContext<Eks>, cluster: string): Promise<string> {
   const { region, endpoint } = context.connection;
-  const url = new URL(
-    endpoint ?? `https://sts.${region}.amazonaws.com${region.startsWith('cn-') ? '.cn' : ''}`,
-  );
+  // The SDK knows each partition's domain. Nothing is sent to it from here.
+  const url = new URL(endpoint ?? new STSClient({ region }).config.endpointProvider({ Region: region }).url);
   const credentials = await credentialsOf(context);
   const { query = {} } = await new SignatureV4({
     service: 'sts',

@@ -5,14 +5,13 @@ import { isEksctls } from '../ownership.ts';
 import { groupIn, partOf, partsToRemove } from '../parts.ts';
 import type { Spec } from '../spec/spec.ts';
 import type { Eks } from '../types.ts';
-import { minorOf } from '../versions.ts';
+import { minorOf, ROLLBACK_SECONDS } from '../versions.ts';
 import { whyNoRollback } from './obstacles.ts';
 
 type Input = ExistingInput<Eks>;
 
 const EXTENDED_PRICE =
   "$0.60 a cluster-hour in place of $0.10, which is about $365 more a month at AWS's list prices";
-const WINDOW_SECONDS = 7 * 24 * 3600;
 
 export const BAKE_NOTE =
   'Before any node is replaced, the control plane has to stay healthy and pass the checks for lifecycle.upgrade.soak.';
@@ -35,7 +34,7 @@ export function upgradeNotes(input: Input): string[] {
       : `This upgrade cannot be rolled back once the control plane has moved. ${noRollback}`,
     noRollback === undefined &&
       "Slipway cannot take back Fargate pods, Karpenter's nodes or self-managed nodes. The readiness scan names those that it sees.",
-    2 * secondsOf(lifecycle.upgrade.soak) >= WINDOW_SECONDS &&
+    2 * secondsOf(lifecycle.upgrade.soak) >= ROLLBACK_SECONDS &&
       'The bake and the soak together outlast those seven days.',
     ...held.map(
       (group) => `Node group ${group.node_group_name} is pinned to ${group.version}, and goes no further.`,

@@ -5,7 +5,7 @@ import type { NodeGroup } from '../api/schemas.ts';
 import { addonPath, addonVersionsFor, defaultAddonVersion } from '../catalogue.ts';
 import { addonIn, CONTROL_PLANE, groupIn, hasCustomAmi, partOf } from '../parts.ts';
 import type { AddonWithRoles, Eks, PartVersion, State } from '../types.ts';
-import { compareVersions, minorOf } from '../versions.ts';
+import { compareVersions, minorOf, ROLLBACK_SECONDS } from '../versions.ts';
 import { configurationToSend, movesConfiguration } from './addons.ts';
 import { addonChange, addonSteps, nodeGroupMove } from './moves.ts';
 import { whyNoRollback } from './obstacles.ts';
@@ -13,11 +13,9 @@ import { joined, NO_WORK, step, type EksStep, type Work } from './work.ts';
 
 type Input = ExistingInput<Eks>;
 
-const WINDOW_MS = 7 * 24 * 3600 * 1000;
-
 /** EKS counts from the end of the upgrade, but reports only its start, so this is some minutes early. */
 export function rollbackDeadline({ upgrade }: State): number | undefined {
-  return upgrade?.controlPlaneAt === undefined ? undefined : upgrade.controlPlaneAt + WINDOW_MS;
+  return upgrade?.controlPlaneAt === undefined ? undefined : upgrade.controlPlaneAt + ROLLBACK_SECONDS * 1000;
 }
 
 export function planRollback(input: Input): RollbackPlan {
