@@ -244,7 +244,7 @@ describe('a change', () => {
   });
 
   it('does not remove what someone else has made, although it once tried to make or change it', async () => {
-    const { slipway, vendor, id, withSpec, change, live } = await created();
+    const { slipway, vendor, id, withSpec, change, live, sent } = await created();
     const refusal = { type: 'InvalidRequestException', status: 400, message: 'No.' };
     const theirs = live().accessEntries.find(({ type }) => type === 'STANDARD').principalArn;
     vendor.refuseNext('CreateAddon', refusal);
@@ -253,6 +253,7 @@ describe('a change', () => {
       access_entries: [{ principal_arn: theirs, kubernetes_groups: ['admins'] }],
     };
     expect((await slipway.apply(withSpec(failing))).error).toContain('CreateAddon');
+    expect(sent()).toEqual(['UpdateAccessEntry']);
     vendor.edit(id, ({ addons }) =>
       addons.push({ ...addons[0], addonName: 'coredns', addonVersion: 'v1.11.4-eksbuild.2' }),
     );

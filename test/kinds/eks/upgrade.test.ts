@@ -234,7 +234,7 @@ describe('preflight', () => {
       addons: [{ name: 'coredns', version: 'v1.10.4-eksbuild.2' }],
     });
     vendor.setInsights(id, [removedApi]);
-    expect((await slipway.apply(at('1.33'))).error).not.toContain('add-on');
+    expect((await slipway.apply(at('1.33'))).error).not.toContain('compatibility');
     expect(sent()).toEqual([]);
 
     vendor.setInsights(id, [{ name: 'EKS add-on version compatibility', status: 'ERROR' }]);
