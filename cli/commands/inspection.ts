@@ -150,7 +150,7 @@ function detailedCodeOf({ status, health }: DriftReport): ExitCode {
 }
 
 export const kubeconfig: CommandDefinition = {
-  description: "Fetch an administrator's kubeconfig",
+  description: 'Fetch a kubeconfig',
   isRecorded: true,
   takes: () => [
     CLUSTER,

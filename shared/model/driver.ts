@@ -219,7 +219,7 @@ export interface Driver<T extends DriverTypes = DriverTypes> {
   };
   /** Present on kinds that can describe clusters that Slipway does not manage. */
   readonly discovery?: Discovery<T>;
-  /** An administrator's kubeconfig, fetched now. */
+  /** A kubeconfig with the access that the connection has, fetched now. */
   kubeconfig?(context: Context<T>): Promise<string>;
   /** Present on kinds that can reach their Kubernetes API. It gives them `workloads` checks and readiness scans. */
   readonly kubernetes?: Kubernetes<T>;

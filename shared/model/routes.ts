@@ -221,7 +221,7 @@ export const ROUTES = {
   downloadBackup: reveal('/v1/clusters/{name}/backups/{id}/download', 'Get a link to a backup', {
     response: transferSchema,
   }),
-  kubeconfig: reveal('/v1/clusters/{name}/kubeconfig', "Fetch an administrator's kubeconfig", {
+  kubeconfig: reveal('/v1/clusters/{name}/kubeconfig', 'Fetch a kubeconfig', {
     response: z.object({ kubeconfig: z.string() }),
   }),
   upload: prepare('/v1/uploads', 'Get a link to upload a file to, unless it is there already', {
