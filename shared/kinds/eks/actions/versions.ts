@@ -91,6 +91,9 @@ export const moveNodeGroup = updateAction({
     if (isAt(group, toReach) && !context.state.mixed.includes(part)) return done;
     if (upgrade && !hasCustomAmi(group) && minorOf(group.version) > minorOf(version))
       return failed(`Node group ${name} has moved to ${group.version} meanwhile, so nothing was sent.`);
+    // The bake was of another version, and the upgrade can no longer be committed.
+    if (upgrade && !hasSucceeded && minorOf(cluster.version) > minorOf(upgrade.to))
+      return failed(`The control plane has moved to ${cluster.version} meanwhile, so nothing was sent.`);
 
     const isForced = groupIn(newerSpec(context, goal), name)?.force_update_version;
     const force = isForced || (!upgrade && isForcedBack(context, part)) || undefined;
