@@ -47,7 +47,10 @@ export interface Wanted<T extends DriverTypes> {
    * away has to come back in the `upgrade` phase then.
    */
   readonly servesAtGate?: boolean;
-  /** An earlier upgrade was neither committed nor rolled back, so a rollback has to lead to before that one. */
+  /**
+   * An upgrade has begun, and is neither committed nor rolled back: an earlier operation's, or this one's when it is
+   * planned again after a redeploy. A rollback has to lead to before that upgrade.
+   */
   readonly hasUnfinishedUpgrade?: boolean;
   /** A rollback is under way. Its gate passes once `plan.apply` has no `upgrade` change left. */
   readonly isRollingBack?: boolean;

@@ -94,7 +94,8 @@ export async function openSession(
   const allowance = { name: manifest.connection, checkTargets, secrets: Object.keys(secrets) };
   const standing = {
     hasUnfinishedUpgrade:
-      record.state === 'needs-attention' && record.rejectedUpgrade?.outcome === 'needs-attention',
+      record.open?.upgrade?.stage === 'begun' ||
+      (record.state === 'needs-attention' && record.rejectedUpgrade?.outcome === 'needs-attention'),
     isRollingBack: record.open?.rollingBack,
   };
   const parts = { kind, driver, masking, vault, state, access, files, allowance, standing };

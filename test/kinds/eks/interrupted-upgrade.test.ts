@@ -17,7 +17,7 @@ async function adopted() {
     lifecycle: { upgrade: { soak: '5m' } },
   });
   await slipway.import(at('1.32'), 'shop');
-  return { slipway, vendor, id, at, live: () => vendor.clusters()[0] };
+  return { slipway, vendor, driver, id, at, live: () => vendor.clusters()[0] };
 }
 
 it('replaces no node once someone has moved the control plane on during the bake', async () => {
@@ -31,4 +31,19 @@ it('replaces no node once someone has moved the control plane on during the bake
   expect(live()).toMatchObject({ cluster: { version: '1.34' }, nodesReplaced: 0 });
   expect(operation.status).toBe('needs-attention');
   expect(operation.error).toContain('The control plane has moved to 1.34 meanwhile');
+});
+
+it('goes all the way back although Slipway was redeployed between two node groups', async () => {
+  const { slipway, vendor, driver, at, live } = await adopted();
+  const { kubelets } = live();
+  slipway.once(
+    () => live().kubelets.apps.includes('1.33'),
+    () => {
+      driver.version += 1;
+      vendor.faults.arm({ type: 'fail-upgrade' });
+    },
+  );
+  const operation = await slipway.apply(at('1.33'));
+  expect(operation.status, operation.error).toBe('rolled-back');
+  expect(live()).toMatchObject({ cluster: { version: '1.32' }, kubelets });
 });
