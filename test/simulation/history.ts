@@ -6,8 +6,15 @@ import type { Operation } from '../../shared/model/operation.ts';
 import type { Rollout } from '../../shared/model/rollout.ts';
 import type { Profile } from './world/kinds.ts';
 
+/** What moves apart from the control plane. Both are empty for a kind that has one version. */
+export interface Parts {
+  /** By node group, the version of each node. */
+  readonly kubelets: Record<string, string[]>;
+  readonly addons: Record<string, string>;
+}
+
 /** Noted before and after everything that reaches the vendor, and whenever the API shows something new. */
-export interface Truth {
+export interface Truth extends Parts {
   readonly at: number;
   readonly count: number;
   readonly version: string | undefined;
@@ -20,6 +27,8 @@ export interface Truth {
 export interface VendorCall {
   readonly at: number;
   readonly call: string;
+  /** Of a mutating call. */
+  readonly body: any;
   readonly isMutating: boolean;
   readonly isRejected: boolean;
   readonly faults: readonly FaultType[];

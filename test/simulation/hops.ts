@@ -68,6 +68,17 @@ export function firstForwardChange(hop: Hop, history: ClusterHistory) {
   return changesIn(hop, history).find(({ at }) => at < turnedAt);
 }
 
+/** The calls that took a node group forward. */
+export function nodeMovesIn(hop: Hop, history: ClusterHistory) {
+  const turnedAt = startOfFirst(hop.operation, 'rollback') ?? Infinity;
+  return changesIn(hop, history).flatMap(({ at, call, body, before }) => {
+    const group = /node-groups\/([^/]+)\/update-version$/.exec(call)?.[1];
+    const isForward =
+      group !== undefined && at < turnedAt && before.kubelets[group].some((each) => each < body.version);
+    return isForward ? { at, group, version: body.version as string, before } : [];
+  });
+}
+
 export function startOfFirst({ steps }: Operation, phase: string) {
   const startedAt = steps.find((step) => step.phase === phase)?.startedAt;
   return startedAt === undefined ? undefined : Date.parse(startedAt);

@@ -75,7 +75,7 @@ function maySoak({ operations }: ClusterHistory, { rollouts }: History, at: numb
 }
 
 /** Returns undefined if the reply that named the operation was lost, and the manifest was never stored. */
-function manifestOf(operation: Operation, history: ClusterHistory, run: History) {
+export function manifestOf(operation: Operation, history: ClusterHistory, run: History) {
   const { id, type, status, requestedBy, continues } = operation;
   if (type === 'rollback') return undefined;
   if (status === 'succeeded') return storedAfter(operation, history);

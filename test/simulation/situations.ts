@@ -1,7 +1,7 @@
 /** Names what a run's checks and hops met, for the tally. A rule proves nothing in a run that never tests it. */
 import type { Operation } from '../../shared/model/operation.ts';
 import type { ClusterHistory, History } from './history.ts';
-import { hopsOf, within } from './hops.ts';
+import { hopsOf, nodeMovesIn, within } from './hops.ts';
 import { bindingChecks } from './probes.ts';
 
 export function situationsOf(operation: Operation, history: ClusterHistory, run: History): string[] {
@@ -17,6 +17,10 @@ export function situationsOf(operation: Operation, history: ClusterHistory, run:
   const isByRollout = requestedBy.startsWith('rollout:');
   const isGated = type === 'upgrade' && status === 'succeeded';
   const isBlamed = status === 'rolled-back' && error.startsWith('Check "');
+  const nodeMoves = nodeMovesIn(hops.at(-1)!, history).length;
+  const failedInBake = reports.some(({ results }) =>
+    results.some(({ stage, verdict }) => stage === 'bake' && verdict === 'fail'),
+  );
   const situations = {
     'checks: none, and committed': isGated && reports.length === 0,
     'checks: passed': isGated && checks.length > 0,
@@ -29,6 +33,10 @@ export function situationsOf(operation: Operation, history: ClusterHistory, run:
     'checks: rolled back, and healthy': isBlamed && error.includes('is healthy'),
     'checks: rolled back, and still failing': error.includes('still do not pass'),
     "checks: rolled back in a rollout's soak": type === 'rollback' && isByRollout,
+    'bake: passed its checks': checks.length > 0 && hops.some((hop) => nodeMovesIn(hop, history).length > 0),
+    'bake: rolled back, with no node moved': isBlamed && failedInBake && nodeMoves === 0,
+    'node groups: rolled back': status === 'rolled-back' && nodeMoves > 0,
+    'node groups: could not go back': error.includes('The control plane is left as it is'),
     'waiting: passed, and then succeeded': status === 'succeeded' && operation.resumedAt !== undefined,
     'waiting: hurried': operation.decisions?.some(({ action }) => action === 'hurry'),
     'waiting: superseded': operation.supersededBy !== undefined,

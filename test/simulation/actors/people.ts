@@ -21,7 +21,7 @@ export async function work(person: Person, fleet: readonly ClusterFiles[], until
 }
 
 function inclinationsIn({ person, cluster, operation }: Situation): Weights {
-  if (!cluster) return { apply: 1 };
+  if (!cluster) return person.world.profile.adoption ? { import: 1 } : { apply: 1 };
   const whileWaiting = { cancel: 2, reject: 1, repeat: 2, supersede: 1, task: 2, drift: 1 };
   if (operation?.waiting?.for === 'approval') return { approve: 15, ...whileWaiting };
   if (operation?.waiting) return { nothing: person.world.isReleaseDay ? 60 : 15, ...whileWaiting };

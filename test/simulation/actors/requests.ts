@@ -16,6 +16,11 @@ export interface Situation {
 
 export const REQUESTS = {
   apply: (situation) => apply('apply', situation, {}),
+  import({ person, files }) {
+    const { version = files.shape.version } = files.account.noteTruth();
+    const path = `clusters/${files.name}/import?id=${files.name}`;
+    return person.ask('import', 'POST', path, files.manifest({ version }));
+  },
   resize: (situation) => apply('resize', situation, { size: situation.person.chance.between(1, 3) }),
   trim: (situation) => apply('trim', situation, { size: 1, isTrimmed: !situation.files.shape.isTrimmed }),
   upgrade(situation) {
@@ -63,7 +68,7 @@ export const REQUESTS = {
   /** Sets someone else's connection by mistake. Unless that is refused, the right one is put back at once. */
   async mixUpConnections({ person, files }) {
     const { stranger, scheduler } = person.world;
-    const wrong = connectionOf(person, stranger.simulator.connection);
+    const wrong = connectionOf(person, stranger.connection);
     const { status } = await person.ask('wrong connection', 'PUT', `connections/${files.name}`, wrong);
     if (status >= 400 && status < 500) return;
     while ((await connect(person, files)).status !== 200) await scheduler.sleep(5);
@@ -71,8 +76,10 @@ export const REQUESTS = {
 } satisfies Record<string, (situation: Situation) => Promise<unknown>>;
 
 export function connect(person: Person, { name, account }: ClusterFiles) {
-  const { simulator, application } = account;
-  const connection = connectionOf(person, { ...simulator.connection, check_targets: [application.url] });
+  const connection = connectionOf(person, {
+    ...account.connection,
+    check_targets: [account.application.url],
+  });
   return person.ask('set a connection', 'PUT', `connections/${name}?force=true`, connection);
 }
 

@@ -1,4 +1,4 @@
-/** Once the faults have stopped, everything has to come to an end, and every cluster has to be deletable. */
+/** Once the faults have stopped, everything has to come to an end, and every cluster has to be deletable or, if adopted, forgettable. */
 import type { Cluster } from '../../../shared/model/cluster.ts';
 import type { ClusterFiles } from './manifests.ts';
 import type { Person } from './person.ts';
@@ -10,7 +10,7 @@ const PATIENCE_MINUTES = 150;
 /** `approver` has asked for nothing, and so may approve anything. */
 export async function windDown(person: Person, approver: Person, files: ClusterFiles) {
   const { name } = files;
-  const { history, scheduler } = person.world;
+  const { history, scheduler, profile } = person.world;
 
   /** Returns false if the cluster stays locked. */
   async function unlocks() {
@@ -31,6 +31,7 @@ export async function windDown(person: Person, approver: Person, files: ClusterF
     const cluster = await person.cluster(name);
     if (!cluster) return;
     if (cluster.lifecycle.deletion_protection) await unprotect(person, cluster);
+    else if (profile.adoption) await person.ask('forget', 'POST', `clusters/${name}/forget`);
     else await person.ask('last delete', 'DELETE', `clusters/${name}?now=true`);
   }
   if ((await unlocks()) && (await person.cluster(name))) history.unfinished.push(`${name} cannot be deleted`);

@@ -1,5 +1,6 @@
 /** Checks decide what they should. The application's own log says what they were told. */
 import { secondsOf } from '../../../shared/model/fields.ts';
+import type { Operation } from '../../../shared/model/operation.ts';
 import {
   LAG_MS,
   spanOf,
@@ -18,6 +19,7 @@ import {
   soakOf,
   startOfFirst,
   within,
+  type Span,
 } from '../hops.ts';
 import { bindingChecks, hasReachedLimit, knownChecks, lastHeard, probesOf, timeSeen } from '../probes.ts';
 import { satisfies } from '../world/kinds.ts';
@@ -30,20 +32,32 @@ export function* checksPassedTheSoak(history: ClusterHistory, run: History) {
   for (const hop of allHops(history)) {
     const { operation, committed, title, to } = hop;
     if (committed === undefined) continue;
-    const soak = storedBefore(operation, history)?.lifecycle.upgrade.soak ?? '0s';
-    // An upgrade at the console may take as long to show as the vendor's responses lag.
-    const isOnVersion = ({ at, version }: Probe) =>
-      satisfies(history.profile, version, committed) ||
-      within({ from: at - LAG_MS, to: at }, history.outside).some(({ action }) => action === 'upgrade');
-    const counts = (probe: Probe) => passes(probe) && isOnVersion(probe);
-    for (const check of bindingChecks(operation, history, run)) {
-      const claim = `${title} was committed at ${timeOf(to)}`;
-      const seconds = timeSeen(check, probesOf(check, history, soakOf(hop)), counts) / 1000;
-      if (!lastHeard(check, history, run, soakOf(hop)).some(counts))
-        yield `${claim}, and ${check.name} had not just passed on ${committed}`;
-      if (seconds < secondsOf(soak) - SOAK_SLACK_SECONDS)
-        yield `${claim}, with ${check.name} seen passing on ${committed} for ${Math.round(seconds)} s of its ${soak} soak`;
-    }
+    const claim = `${title} was committed at ${timeOf(to)}`;
+    yield* checksPassedThroughout(soakOf(hop), committed, claim, operation, history, run);
+  }
+}
+
+/** For a soak or a bake on this version. */
+export function* checksPassedThroughout(
+  span: Span,
+  wanted: string,
+  claim: string,
+  operation: Operation,
+  history: ClusterHistory,
+  run: History,
+) {
+  const soak = storedBefore(operation, history)?.lifecycle.upgrade.soak ?? '0s';
+  // An upgrade at the console may take as long to show as the vendor's responses lag.
+  const isOnVersion = ({ at, version }: Probe) =>
+    satisfies(history.profile, version, wanted) ||
+    within({ from: at - LAG_MS, to: at }, history.outside).some(({ action }) => action === 'upgrade');
+  const counts = (probe: Probe) => passes(probe) && isOnVersion(probe);
+  for (const check of bindingChecks(operation, history, run)) {
+    const seconds = timeSeen(check, probesOf(check, history, span), counts) / 1000;
+    if (!lastHeard(check, history, run, span).some(counts))
+      yield `${claim}, and ${check.name} had not just passed on ${wanted}`;
+    if (seconds < secondsOf(soak) - SOAK_SLACK_SECONDS)
+      yield `${claim}, with ${check.name} seen passing on ${wanted} for ${Math.round(seconds)} s of its ${soak} soak`;
   }
 }
 

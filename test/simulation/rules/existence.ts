@@ -11,12 +11,21 @@ export function* noDuplicate({ calls, profile }: ClusterHistory) {
 }
 
 export function* noOrphan(history: ClusterHistory) {
+  if (history.profile.adoption) return;
   for (const { at, cluster } of history.views) {
     const { count, belongings } = truthsBetween(history, at, at).at(-1)!;
     if (cluster) continue;
     if (count > 0) yield `at ${timeOf(at)} the vendor had it, and Slipway had no record`;
     else if (belongings > 0)
       yield `at ${timeOf(at)} Slipway had no record, and ${belongings} things made for it were left`;
+  }
+}
+
+/** The attempt counts here too. */
+export function* onlyVersionsChange({ calls, profile: { adoption } }: ClusterHistory) {
+  for (const { at, call, isMutating } of calls) {
+    if (adoption && isMutating && !adoption.allows.test(call))
+      yield `at ${timeOf(at)} it was sent ${call}, and something else owns it`;
   }
 }
 

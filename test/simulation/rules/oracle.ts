@@ -12,6 +12,7 @@ import {
   goneMeansGone,
   noDuplicate,
   noOrphan,
+  onlyVersionsChange,
   wrongConnectionIsRefused,
 } from './existence.ts';
 import {
@@ -23,6 +24,13 @@ import {
 } from './guards.ts';
 import { hopReportsAreTrue, noHopIsSkipped } from './hops.ts';
 import { healthIsTrue, rotationIsTrue, runningVersionIsTrue, successIsTrue } from './outcomes.ts';
+import {
+  bakeComesFirst,
+  nodeGroupsMoveSingly,
+  nothingIsForced,
+  partsAreRolledBack,
+  partsAreUpgraded,
+} from './parts.ts';
 import { noNeedlessRollback, rollbackIsTrue, soakWasObserved } from './upgrades.ts';
 import { everythingEnds, noSecretIsVisible } from './whole-run.ts';
 
@@ -34,6 +42,8 @@ const CLUSTER_RULES = {
   'no rollback without evidence (rules 3 and 7)': noNeedlessRollback,
   'a soak is observed (rule 3)': soakWasObserved,
   'checks pass before a commit (rule 3)': checksPassedTheSoak,
+  'a bake comes before the nodes (rule 3)': bakeComesFirst,
+  'checks pass between node groups (rule 3)': nodeGroupsMoveSingly,
   'a check rolls back only at its limit (rule 3)': checkFailedBeforeRollback,
   "a check's values and times are true (rule 4)": checkReportsAreTrue,
   'the application is as a rollback says (rule 4)': applicationAfterRollbackIsTrue,
@@ -41,12 +51,16 @@ const CLUSTER_RULES = {
   'a delete is true (rule 4)': deleteMeansGone,
   'a success is true (rule 4)': successIsTrue,
   'a rollback is true (rule 4)': rollbackIsTrue,
+  'a commit is true of the parts (rule 4)': partsAreUpgraded,
+  'a rollback is true of the parts (rule 4)': partsAreRolledBack,
   'a rotation is true (rule 4)': rotationIsTrue,
   'health is true (rule 4)': healthIsTrue,
   'the running version is true (rule 4)': runningVersionIsTrue,
   'checks pass before a change (rule 5)': checksPassedBeforehand,
   'no hop is skipped (rule 5)': noHopIsSkipped,
   'a rollout changes only what it sets (rule 5)': rolloutUndoesNothing,
+  'an adopted cluster changes only in versions (rule 5)': onlyVersionsChange,
+  'nothing is forced unasked (rule 5)': nothingIsForced,
   'protection holds (rule 6)': protectionHolds,
   'the window holds (rule 6)': windowHolds,
   'approval holds (rule 6)': approvalHolds,

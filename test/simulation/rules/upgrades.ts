@@ -13,7 +13,16 @@ import {
   type ClusterHistory,
   type History,
 } from '../history.ts';
-import { allHops, firstForwardChange, lastHopOf, soakOf, startOfFirst, within, type Hop } from '../hops.ts';
+import {
+  allHops,
+  firstForwardChange,
+  lastHopOf,
+  soakOf,
+  startOfFirst,
+  within,
+  type Hop,
+  type Span,
+} from '../hops.ts';
 import { bindingChecks, hasReachedLimit, knownChecks, probesOf, timeSeen } from '../probes.ts';
 import { satisfies } from '../world/kinds.ts';
 import { timeOf } from '../world/trace.ts';
@@ -119,14 +128,20 @@ function hadCause(hop: Hop, history: ClusterHistory, run: History) {
 
 export function* soakWasObserved(history: ClusterHistory) {
   for (const hop of allHops(history)) {
-    const soak = storedBefore(hop.operation, history)?.lifecycle.upgrade.soak;
-    if (hop.committed === undefined || !soak) continue;
-    const polls = within(soakOf(hop), history.calls);
-    const observedMs = polls.reduce((sum, { at, wasServed, before }, index) => {
-      const gap = (polls[index + 1]?.at ?? at) - at;
-      return wasServed && before.condition !== 'broken' ? sum + Math.min(gap, LONGEST_GAP_MS) : sum;
-    }, 0);
-    if (observedMs / 1000 < secondsOf(soak) - SOAK_SLACK_SECONDS)
-      yield `${hop.title} was committed at ${timeOf(hop.to)}, with ${Math.round(observedMs / 1000)} s of its ${soak} soak observed`;
+    if (hop.committed === undefined) continue;
+    const claim = `${hop.title} was committed at ${timeOf(hop.to)}`;
+    yield* soakWasObservedIn(soakOf(hop), claim, hop.operation, history);
   }
+}
+
+export function* soakWasObservedIn(span: Span, claim: string, operation: Operation, history: ClusterHistory) {
+  const soak = storedBefore(operation, history)?.lifecycle.upgrade.soak;
+  if (!soak) return;
+  const polls = within(span, history.calls);
+  const observedMs = polls.reduce((sum, { at, wasServed, before }, index) => {
+    const gap = (polls[index + 1]?.at ?? at) - at;
+    return wasServed && before.condition !== 'broken' ? sum + Math.min(gap, LONGEST_GAP_MS) : sum;
+  }, 0);
+  if (observedMs / 1000 < secondsOf(soak) - SOAK_SLACK_SECONDS)
+    yield `${claim}, with ${Math.round(observedMs / 1000)} s of its ${soak} soak observed`;
 }

@@ -59,18 +59,23 @@ export class Account {
     };
   }
 
+  get connection() {
+    return this.history.profile.connection?.(this.simulator) ?? this.simulator.connection;
+  }
+
   readonly carry: Carrier = (call, deliver) =>
     this.#scheduler.park(`vendor ${this.name} ${call}`, async () => {
       const before = this.noteTruth();
       const faults: FaultType[] = (this.#struck = []);
       const reply = await deliver();
-      const { mutating: isMutating, rejected: isRejected } = this.simulator.calls.at(-1)!;
+      const { mutating: isMutating, rejected: isRejected, body } = this.simulator.calls.at(-1)!;
       const wasServed = faults.every((fault) => AFTER_EFFECTS.includes(fault));
       const retryAfterSeconds = Number(reply?.headers['retry-after'] ?? 0);
       const at = this.#scheduler.now;
       this.history.calls.push({
         at,
         call,
+        body,
         isMutating,
         isRejected,
         wasServed,
@@ -105,6 +110,7 @@ export class Account {
       at: this.#scheduler.now,
       count: clusters.length,
       ...(clusters[0] ? simulator.truthOf(clusters[0].id) : { version: undefined, condition: 'absent' }),
+      ...((clusters[0] && profile.parts?.(clusters[0])) ?? { kubelets: {}, addons: {} }),
       isStopped: clusters.some((cluster) => profile.isStopped?.(cluster)),
       issued: profile.issued?.(simulator) ?? [],
       belongings: profile.belongings?.(simulator) ?? 0,
@@ -112,6 +118,8 @@ export class Account {
     const last = truths.at(-1);
     if (truth.condition !== last?.condition || truth.version !== last.version)
       this.#trace.note(`${this.name} really is ${truth.condition} ${truth.version ?? ''}`);
+    const parts = ({ kubelets, addons }: Truth) => JSON.stringify({ ...kubelets, ...addons });
+    if (last && parts(truth) !== parts(last)) this.#trace.note(`${this.name} really runs ${parts(truth)}`);
     truths.push(truth);
     return truth;
   }

@@ -5,6 +5,9 @@ import { hopsworks } from '../../conformance/cases/hopsworks.ts';
 import { oceanEcs } from '../../conformance/cases/ocean-ecs.ts';
 import { tanzuAks } from '../../conformance/cases/tanzu-aks.ts';
 import { apps, onVersion, specWith, system } from '../../kinds/tanzu-aks/fixtures.ts';
+import type { Parts } from '../history.ts';
+import type { Chance } from './chance.ts';
+import { EKS_ALL, EKS_VERSIONS } from './eks.ts';
 
 /** What people vary in a spec. */
 export interface Shape {
@@ -39,11 +42,23 @@ export interface Profile {
   issued?(simulator: any): string[];
   /** How many things Slipway has made for the cluster outside it. */
   belongings?(simulator: any): number;
+  /** Takes one of the simulator's clusters. */
+  parts?(cluster: any): Parts;
+  /** In place of the simulator's own. */
+  connection?(simulator: any): object;
+  /** Sets the simulator up for one run, and says how. */
+  prepare?(simulator: any, chance: Chance): string;
+  /** Something else owns the cluster. People import it, and in the end forget it. */
+  readonly adoption?: {
+    make(simulator: any, name: string): void;
+    /** The only calls that may change it. */
+    readonly allows: RegExp;
+  };
 }
 
 const tenOf = (name: (index: number) => string) => Array.from({ length: 10 }, (_, index) => name(index));
 
-export const PROFILES: readonly Profile[] = [
+const PROFILES: readonly Profile[] = [
   {
     kind: 'hopsworks',
     versions: ['3.4.3', '3.7.0', '3.8.0', '3.9.0', '3.9.1', '3.10.0'],
@@ -120,6 +135,15 @@ export const PROFILES: readonly Profile[] = [
       world.applications.all().length + world.resources.all().length,
   },
 ];
+
+/** A further kind gets seeds of its own, so that those in `fixes.ts` and the sample keep their runs. */
+const FIRST_EKS_SEED = 10_000;
+
+/** A seed's profile, and how many turns that profile has had before. */
+export function profileOf(seed: number) {
+  const profiles = seed < FIRST_EKS_SEED ? PROFILES : [EKS_ALL, EKS_VERSIONS];
+  return { profile: profiles[seed % profiles.length], turn: Math.floor(seed / profiles.length) };
+}
 
 /** A manifest may name a minor version, where the vendor reports its patch too. */
 function isVersion(running: string | undefined, named: string | undefined) {

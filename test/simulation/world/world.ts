@@ -16,7 +16,7 @@ import { Account } from './account.ts';
 import { Aws } from './aws.ts';
 import { Chance } from './chance.ts';
 import { Globals } from './globals.ts';
-import { PROFILES, type Profile } from './kinds.ts';
+import { profileOf, type Profile } from './kinds.ts';
 import { Network } from './network.ts';
 import { Scheduler } from './scheduler.ts';
 import { secretStore } from './secrets.ts';
@@ -47,8 +47,9 @@ export class World {
 
   constructor(seed: number) {
     this.#seed = seed;
-    this.profile = PROFILES[seed % PROFILES.length];
-    this.isReleaseDay = Math.floor(seed / PROFILES.length) % 2 === 1;
+    const { profile, turn } = profileOf(seed);
+    this.profile = profile;
+    this.isReleaseDay = turn % 2 === 1;
     this.scheduler = new Scheduler(this.chance('scheduler'));
     this.trace = new Trace(this.scheduler);
     this.aws = new Aws(this.scheduler, this.chance('aws'), this.trace);
@@ -138,6 +139,11 @@ export class World {
   async #openAccount(name: string) {
     const clock = new Clock(VENDOR_PACE, () => this.scheduler.now);
     const simulator = await SIMULATORS[this.profile.kind]({ clock });
+    const setup = this.profile.prepare?.(simulator, this.chance('vendor setup'));
+    if (CLUSTERS.includes(name)) {
+      if (setup) this.trace.note(`${name}'s vendor ${setup}`);
+      this.profile.adoption?.make(simulator, name);
+    }
     const chance = this.chance(`application ${name}`);
     const account = new Account(name, this.profile, simulator, this.scheduler, chance, this.trace);
     this.#network.route(account.application.url, account.application.carry);
