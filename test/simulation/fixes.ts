@@ -140,4 +140,28 @@ export const FIXES: Record<string, Fix> = {
     rule: 'no hop is skipped (rule 5)',
     seed: 5,
   },
+  bake: {
+    fix: 'a control plane soaks before a node group follows it',
+    edits: [{ file: 'shared/engine/phases/checkpoint.ts', from: '({ baked }) => baked', to: '() => false' }],
+    rule: 'a bake comes before the nodes (rule 3)',
+    seed: 10_054,
+  },
+  'gated-node-groups': {
+    fix: 'the checks pass between two node groups',
+    edits: [{ file: 'shared/engine/phases/checkpoint.ts', from: '({ gated }) => gated', to: '() => false' }],
+    rule: 'checks pass between node groups (rule 3)',
+    seed: 10_054,
+  },
+  'way-back-after-redeploy': {
+    fix: 'an upgrade that is planned again keeps its record of what ran before',
+    edits: [
+      {
+        file: 'shared/engine/drivers/session.ts',
+        from: "record.open?.upgrade?.stage === 'begun' ||",
+        to: '',
+      },
+    ],
+    rule: 'a rollback is true of the parts (rule 4)',
+    seed: 10_054,
+  },
 };

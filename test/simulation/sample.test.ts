@@ -5,8 +5,8 @@ import { simulate, type Run } from './simulate.ts';
 import { sourcesWithout } from './without.ts';
 import { AWS_FAULTS } from './world/aws.ts';
 
-/** One for each kind. If a change moves these runs off something in `EXPECTED`, choose others. */
-const SEEDS = [68, 6, 465, 347];
+/** One for each kind, and for each way to manage `eks`. If a change moves these runs off something in `EXPECTED`, choose others. */
+const SEEDS = [68, 6, 465, 347, 10_102, 10_103];
 
 const EXPECTED = {
   aws: [...AWS_FAULTS, 'long outage'],
@@ -35,6 +35,7 @@ const EXPECTED = {
   'asked by': ['rollout'],
   outcome: [
     'create succeeded',
+    'import succeeded',
     'update succeeded',
     'upgrade succeeded',
     'upgrade rolled-back',
@@ -55,6 +56,8 @@ const EXPECTED = {
     'rolled back, and healthy',
     'rolled back, and still failing',
   ],
+  bake: ['passed its checks', 'rolled back, with no node moved'],
+  'node groups': ['rolled back'],
   waiting: ['hurried', 'superseded', 'rejected', 'passed, and then succeeded'],
   hops: ['all committed', 'in a rollout', 'went back one', 'waited for the window between two'],
 };
@@ -77,8 +80,9 @@ describe('a sample of the simulation', () => {
     expect(expected.filter((what) => !tally.has(what))).toEqual([]);
   });
 
-  it('replays a seed call for call', async () => {
-    const [{ seed, lines }] = runs;
+  // The last signs its calls with the AWS SDK, and assumes a role.
+  it.each([SEEDS[0], SEEDS.at(-1)!])('replays seed %i call for call', async (seed) => {
+    const { lines } = runs[SEEDS.indexOf(seed)];
     const { lines: again } = await simulate(seed);
     // Thousands of lines follow the first that differs, and say nothing more.
     const first = lines.findIndex((line, index) => line !== again[index]);
