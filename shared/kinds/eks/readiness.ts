@@ -16,6 +16,7 @@ import { kubernetesOf } from './kubernetes.ts';
 import { observe } from './observe.ts';
 import { readerOf } from './ownership.ts';
 import { obstaclesTo, risksOf } from './planning/obstacles.ts';
+import { addonRisks } from './planning/addon-risks.ts';
 import type { Spec } from './spec/spec.ts';
 import type { Eks, Facts } from './types.ts';
 import { minorOf, versionAt } from './versions.ts';
@@ -44,7 +45,9 @@ export async function findings(
   const { facts } = observed;
   const spec = target.spec ?? { ...context.spec, version: versionAt(minorOf(target.to)) };
   const input = { ...context, spec, observed };
-  const problems = [...obstaclesTo(input), ...risksOf(input), ...healthProblems(context, facts)];
+  const obstacles = obstaclesTo(input);
+  const ofAddons = target.spec && obstacles.length === 0 ? addonRisks({ ...context, observed }) : [];
+  const problems = [...obstacles, ...risksOf(input), ...ofAddons, ...healthProblems(context, facts)];
   if (minorOf(spec.version) <= minorOf(facts.cluster.version)) return { problems, notChecked: [] };
 
   const insights = notPassing(await readerOf(context).insights('UPGRADE_READINESS'), spec.version);

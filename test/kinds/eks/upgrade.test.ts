@@ -331,6 +331,37 @@ describe('preflight', () => {
 });
 
 describe("AWS's own upgrade", () => {
+  async function leftBehind(name: string) {
+    const scene = await adopted({ addons: [{ name }, { name: 'kube-proxy' }] });
+    for (const _minor of [1, 2]) scene.vendor.actOutside(scene.id, 'upgrade');
+    return scene;
+  }
+
+  it('blocks the rest before a node is replaced, if vpc-cni would have to skip a version', async () => {
+    const { slipway, at, sent } = await leftBehind('vpc-cni');
+    const { error } = await slipway.apply(at('1.34'));
+    expect(error).toContain('addon-path/vpc-cni: It would go from v1.19.2-eksbuild.1 straight to');
+    expect(sent()).toEqual([]);
+  });
+
+  it('says that an add-on cannot go back, takes back all else, and then offers no rollback', async () => {
+    const { slipway, vendor, at, running } = await leftBehind('coredns');
+    vendor.assumptions.nodeRollbackNeedsWindow = false;
+    const { readiness } = await slipway.plan(at('1.34'));
+    expect(readiness!.findings).toContainEqual(
+      expect.objectContaining({ name: 'no-rollback/addon/coredns', severity: 'warn' }),
+    );
+    expectStatus(await slipway.apply(at('1.34')), 'succeeded');
+
+    const operation = await slipway.run('rollback', 'shop');
+    expectStatus(operation, 'needs-attention');
+    expect(operation.error).toContain('It cannot be rolled back.');
+    expect(running()).toMatchObject({
+      kubelets: { main: '1.32' },
+      addons: { coredns: 'v1.13.4-eksbuild.2', 'kube-proxy': 'v1.32.0-eksbuild.2' },
+    });
+  });
+
   it('is drift, and no request to go back; the new version then brings the rest along', async () => {
     const { slipway, vendor, id, at, sent, running } = await adopted({}, {});
     vendor.actOutside(id, 'upgrade');

@@ -27,14 +27,21 @@ export function planRollback(input: Input): RollbackPlan {
   if (impossible !== undefined) return { impossible };
 
   const moves = addons.map((addon) => planAddon(input, addon));
+  // EKS will refuse these, so they come last and hold up nothing else.
+  const unlisted = moves.filter(({ isUnlisted }) => isUnlisted).flatMap((move) => move.steps);
   const title = `Put the control plane back on ${version}`;
   const steps = inPhase('rollback', [
     ...planNodes(input).steps,
     ...moves.flatMap(({ early }) => early),
     hasMoved && { ...step('moveControlPlane', CONTROL_PLANE, title, { version }), disruptive: true },
-    ...moves.flatMap((move) => move.steps),
+    ...moves.filter(({ isUnlisted }) => !isUnlisted).flatMap((move) => move.steps),
   ]);
-  return { steps };
+  if (steps.length > 0 || unlisted.length === 0)
+    return { steps: [...steps, ...inPhase('rollback', unlisted)] };
+  const left = moves.filter(({ isUnlisted }) => isUnlisted).flatMap(({ changes }) => changes);
+  return {
+    impossible: `EKS no longer lists ${left.map(({ path, to }) => `${String(to)} for ${path}`).join(', or ')} on ${version}.`,
+  };
 }
 
 /** For the gate after a rollback. An AMI release counts only if it is pinned, as EKS may not have taken the old one. */
@@ -112,7 +119,7 @@ function nodeTarget(input: Input, group: NodeGroup): PartVersion | undefined {
 }
 
 /** `early` comes before the control plane, and `steps` after it. */
-function planAddon(input: Input, addon: AddonWithRoles): Work & { early: EksStep[] } {
+function planAddon(input: Input, addon: AddonWithRoles): Work & { early: EksStep[]; isUnlisted?: boolean } {
   const { spec, previous, state, observed } = input;
   const { cluster, catalogue } = observed.facts;
   const { addonName: name, addonVersion: current } = addon;
@@ -147,5 +154,6 @@ function planAddon(input: Input, addon: AddonWithRoles): Work & { early: EksStep
     early: bridge === undefined ? [] : stepsTo(current, bridge, cluster.version),
     steps: bridge === target ? [] : stepsTo(bridge ?? current, target, spec.version),
     changes: isMoving ? [addonChange(name, current, target)] : [],
+    isUnlisted: isMoving && !onOld.includes(target),
   };
 }

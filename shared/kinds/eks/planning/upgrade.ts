@@ -82,6 +82,13 @@ export function hops(input: Input): string[] {
   return isBehind ? [from, ...between] : between;
 }
 
+/** The versions that the upgrade takes an add-on through, in order. */
+export function addonVersionsOnTheWay(input: Input, addon: Addon): string[] {
+  if (!isKept(input, 'addon', addon.addonName, addon)) return [];
+  const { early, steps } = planAddon(input, addon, upgradeIdOf(input));
+  return [...early, ...steps].flatMap((each) => (each.action === 'moveAddon' ? each.goal.version : []));
+}
+
 function upgradeIdOf(input: Input): UpgradeId {
   const { number = (input.state.upgrade?.number ?? 0) + 1, from = input.observed.facts.cluster.version } =
     unfinishedUpgrade(input) ?? {};
