@@ -28,7 +28,8 @@ export async function observe(context: Context<Eks>): Promise<Observation<Eks> |
 
 async function readFacts(context: Context<Eks>, cluster: Cluster): Promise<Facts> {
   const reader = readerOf(context);
-  const managed = [...partsIn(context.spec), ...partsToRemove(context)];
+  const dropped = partsToRemove(context);
+  const managed = [...partsIn(context.spec), ...dropped];
   const has = (type: PartType): boolean => managed.some((part) => nameIn(part, type) !== undefined);
   const isManaged = (type: PartType) => (name: string) => managed.includes(partOf(type, name));
   // EKS refuses to list these until the cluster is up, and access entries unless it uses them.
@@ -53,6 +54,7 @@ async function readFacts(context: Context<Eks>, cluster: Cluster): Promise<Facts
     podIdentities:
       isUp(cluster) && has('pod-identity') ? await reader.podIdentities(isManaged('pod-identity')) : [],
     catalogue: await readCatalogue(context, [...addons.map((addon) => addon.addonName), ...wantedAddons]),
+    dropped,
     isUpdating,
     readAt: context.clock.now(),
   };

@@ -78,6 +78,8 @@ export interface Facts {
   /** Of these two, only those that Slipway manages. */
   readonly accessEntries: readonly AccessEntry[];
   readonly podIdentities: readonly PodIdentity[];
+  /** The parts to remove. A gate plans without the previous spec, and so could not work them out. */
+  readonly dropped: readonly string[];
   readonly catalogue: Catalogue;
   /** An update that Slipway sent is in progress, whatever the statuses say. */
   readonly isUpdating: boolean;

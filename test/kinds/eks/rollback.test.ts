@@ -238,6 +238,30 @@ describe('slipway rollback', () => {
     expect(live().nodeGroups).toMatchObject([{ version: '1.32', launchTemplate: { version: '2' } }]);
   });
 
+  it('takes away the pins that were added since, with the versions that they name', async () => {
+    const { slipway, at, running, live } = await adopted();
+    const before = running();
+    await slipway.apply(at('1.33'));
+    const pins = {
+      node_groups: [
+        { node_group_name: 'main', version: '1.33', release_version: live().nodeGroups[0].releaseVersion },
+      ],
+      addons: [{ addon_name: 'kube-proxy', addon_version: 'v1.33.0-eksbuild.2' }],
+    };
+    expectStatus(await slipway.apply(at('1.33', pins)), 'succeeded');
+    expectStatus(await slipway.run('rollback', 'shop'), 'succeeded');
+    expect([running(), (await slipway.check('shop')).drift?.status]).toEqual([before, 'in-sync']);
+  });
+
+  it('that leaves an add-on failed can be followed by a retry, which repairs that before the bake', async () => {
+    const { slipway, vendor, at, live } = await adopted({ addons: [{ name: 'coredns' }] });
+    await slipway.apply(at('1.33'));
+    vendor.failNext('UpdateAddon', ADDON_FAILURE);
+    expectStatus(await slipway.run('rollback', 'shop'), 'needs-attention');
+    expectStatus(await slipway.run('retry', 'shop'), 'succeeded');
+    expect(live()).toMatchObject({ cluster: { version: '1.33' }, addons: [{ status: 'ACTIVE' }] });
+  });
+
   it('does not undo an upgrade that someone else has made since', async () => {
     const { slipway, vendor, id, at, sent } = await adopted();
     await slipway.apply(at('1.33'));
@@ -278,12 +302,16 @@ describe('slipway rollback', () => {
     ];
     const old = dns('v1.11.4-eksbuild.2', '{"old":1}');
     const { slipway, change, running, live } = await created({ addons: old });
-    const upgraded = { version: '1.33', addons: dns('v1.12.4-eksbuild.2', '{"new":1}') };
+    const node_groups = [group('main'), group('pinned', { version: '1.33' })];
+    const upgraded = { version: '1.33', node_groups, addons: dns('v1.12.4-eksbuild.2', '{"new":1}') };
     expect((await change(upgraded)).filter(({ action }) => action === 'UpdateAddon')).toHaveLength(1);
-    await change({ ...upgraded, node_groups: [group('main'), group('later')] });
+    await change({ ...upgraded, node_groups: [...node_groups, group('later')] });
 
     expectStatus(await slipway.run('rollback', 'shop'), 'succeeded');
-    expect(running()).toMatchObject({ controlPlane: '1.32', kubelets: { main: '1.32', later: '1.32' } });
+    expect(running()).toMatchObject({
+      controlPlane: '1.32',
+      kubelets: { main: '1.32', pinned: '1.32', later: '1.32' },
+    });
     expect(live().addons).toMatchObject([
       { addonVersion: 'v1.11.4-eksbuild.2', configurationValues: '{"old":1}' },
     ]);

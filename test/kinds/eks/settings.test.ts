@@ -185,6 +185,16 @@ describe('a change', () => {
     ]);
   });
 
+  it('replaces a group that has no image for the new version, and drops an add-on, in the apply that upgrades', async () => {
+    const { change } = await created({ node_groups: [group('old', { ami_type: 'AL2_x86_64' })] });
+    expect(actionsOf(await change({ version: '1.33', node_groups: [group('next')], addons: [] }))).toEqual([
+      'UpdateClusterVersion',
+      'CreateNodegroup',
+      'DeleteAddon',
+      'DeleteNodegroup',
+    ]);
+  });
+
   it('configures and removes add-ons', async () => {
     const { change, live } = await created();
     const csi = (more: object) => ({ addons: [{ addon_name: 'aws-ebs-csi-driver', ...more }] });

@@ -289,6 +289,15 @@ describe('preflight', () => {
     );
   });
 
+  it('stops at a pin whose part does not exist, as the one that was meant would move', async () => {
+    const { slipway, at } = await adopted();
+    const { refusal, notes } = await slipway.plan(
+      at('1.33', { node_groups: [{ node_group_name: 'mian', version: '1.32' }] }),
+    );
+    expect(refusal).toContain('absent/node-group/mian');
+    expect(notes.join()).not.toContain('is pinned');
+  });
+
   it('says what cannot be taken back', async () => {
     const otherNodes = [{ type: 'karpenter' }, { type: 'self-managed' }, { type: 'auto' }] as const;
     const { slipway, at } = await adopted({ otherNodes, fargateProfiles: ['jobs'] });

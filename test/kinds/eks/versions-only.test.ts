@@ -45,7 +45,7 @@ describe('manage: versions', () => {
     const whole = manifest(specWith({ manage: 'versions', tags: { a: 'b' }, node_groups: [group('other')] }));
     const plan = await slipway.plan(whole);
     expect(plan.steps).toEqual([]);
-    expect(plan.notes.join()).toMatch(/has no other.*not applied/);
+    expect(plan.notes.join()).toMatch(/has no node-group\/other.*not applied/);
     expectStatus(await slipway.apply(whole), 'succeeded');
     expect([(await slipway.check('shop')).drift?.status, accepted()]).toEqual(['in-sync', []]);
   });

@@ -40,7 +40,7 @@ export const moveControlPlane = updateAction({
     if (cluster.version === version) return done;
     // The same call goes both ways, so a cluster that has moved on must never be sent an older version by mistake.
     if (minorOf(version) - minorOf(cluster.version) !== (upgrade ? 1 : -1))
-      return failed(`The control plane has moved to ${cluster.version} meanwhile, so nothing was sent.`);
+      return failed(`The control plane has moved to ${cluster.version} meanwhile.`);
     const force =
       (upgrade ? context.spec.force_update_version : isForcedBack(context, CONTROL_PLANE)) || undefined;
     return missing(`version ${version}`, {
@@ -90,10 +90,10 @@ export const moveNodeGroup = updateAction({
     const toReach = hasSucceeded && isReleaseOptional ? { ...goal, release: undefined } : goal;
     if (isAt(group, toReach) && !context.state.mixed.includes(part)) return done;
     if (upgrade && !hasCustomAmi(group) && minorOf(group.version) > minorOf(version))
-      return failed(`Node group ${name} has moved to ${group.version} meanwhile, so nothing was sent.`);
+      return failed(`Node group ${name} has moved to ${group.version} meanwhile.`);
     // The bake was of another version, and the upgrade can no longer be committed.
     if (upgrade && !hasSucceeded && minorOf(cluster.version) > minorOf(upgrade.to))
-      return failed(`The control plane has moved to ${cluster.version} meanwhile, so nothing was sent.`);
+      return failed(`The control plane has moved to ${cluster.version} meanwhile.`);
 
     const isForced = groupIn(newerSpec(context, goal), name)?.force_update_version;
     const force = isForced || (!upgrade && isForcedBack(context, part)) || undefined;

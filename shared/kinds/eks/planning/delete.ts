@@ -4,7 +4,7 @@ import { inPhase } from '../../../sdk/steps.ts';
 import { assertUnprotected } from '../actions/removal.ts';
 import { isUp } from '../health.ts';
 import { isEksctls } from '../ownership.ts';
-import { addonIn, nameIn, partsToRemove, type PartType } from '../parts.ts';
+import { addonIn, nameIn, type PartType } from '../parts.ts';
 import type { Eks } from '../types.ts';
 import { podIdentityNamed } from './access.ts';
 import { joined, refuse, step, type EksStep, type Work } from './work.ts';
@@ -14,7 +14,7 @@ const HARMFUL = { destructive: true, disruptive: true };
 export function planRemovals(input: ExistingInput<Eks>): Work {
   const { facts } = input.observed;
   const dropped = (type: PartType): string[] =>
-    partsToRemove(input).flatMap((part) => nameIn(part, type) ?? []);
+    input.observed.facts.dropped.flatMap((part) => nameIn(part, type) ?? []);
   const groups = facts.nodeGroups.filter(({ nodegroupName }) =>
     dropped('node-group').includes(nodegroupName),
   );

@@ -2,11 +2,11 @@
 import { sameJson, secondsOf, type ExistingInput } from '../../../sdk/core.ts';
 import { dayOf, isExtended, supportOf } from '../catalogue.ts';
 import { isEksctls } from '../ownership.ts';
-import { groupIn, partOf, partsToRemove } from '../parts.ts';
+import { groupIn, partOf } from '../parts.ts';
 import type { Spec } from '../spec/spec.ts';
 import type { Eks } from '../types.ts';
 import { minorOf, ROLLBACK_SECONDS } from '../versions.ts';
-import { whyNoRollback } from './obstacles.ts';
+import { absentParts, whyNoRollback } from './obstacles.ts';
 
 type Input = ExistingInput<Eks>;
 
@@ -26,8 +26,9 @@ export function upgradeNotes(input: Input): string[] {
   const { cluster, catalogue } = observed.facts;
   const from = cluster.version;
   const noRollback = whyNoRollback(observed.facts, from);
-  const held =
-    spec.node_groups?.filter(({ version = spec.version }) => minorOf(version) < minorOf(spec.version)) ?? [];
+  const held = observed.facts.nodeGroups
+    .flatMap(({ nodegroupName }) => groupIn(spec, nodegroupName) ?? [])
+    .filter(({ version = spec.version }) => minorOf(version) < minorOf(spec.version));
   return texts([
     noRollback === undefined
       ? `The control plane can go back to ${from} for seven days after it moves. That node groups can go back is documented by AWS, but unconfirmed.`
@@ -59,24 +60,19 @@ function supportNote({ spec: { version }, observed }: Input): string | undefined
 /** Where the manifest says more, or less, than Slipway acts on. */
 export function ownershipNotes(input: Input): string[] {
   const { spec, previous, observed } = input;
-  const { nodeGroups, addons } = observed.facts;
+  const { nodeGroups } = observed.facts;
   if (spec.manage === 'all') {
     const unlisted = nodeGroups
       .map(({ nodegroupName }) => nodegroupName)
-      .filter((name) => !groupIn(spec, name) && !partsToRemove(input).includes(partOf('node-group', name)));
+      .filter(
+        (name) => !groupIn(spec, name) && !input.observed.facts.dropped.includes(partOf('node-group', name)),
+      );
     return texts([
       unlisted.length > 0 &&
         `The manifest does not list these node groups: ${unlisted.join(', ')}. Slipway changes only their versions, and deletes them with the cluster.`,
     ]);
   }
-  const absent = [
-    ...(spec.node_groups ?? [])
-      .map((group) => group.node_group_name)
-      .filter((name) => !nodeGroups.some((group) => group.nodegroupName === name)),
-    ...(spec.addons ?? [])
-      .map((addon) => addon.addon_name)
-      .filter((name) => !addons.some((addon) => addon.addonName === name)),
-  ];
+  const absent = absentParts(input);
   const isEdited =
     previous && !sameJson(settingsOf(spec), settingsOf(previous)) && settingsOf(spec).length > 0;
   return texts([

@@ -3,7 +3,7 @@ import type { ExistingInput, Problem } from '../../../sdk/core.ts';
 import { compact } from '../../../sdk/steps.ts';
 import type { NodeGroup } from '../api/schemas.ts';
 import { addonVersionsFor, hasImage, isExtended, isOffered, isReleaseFor } from '../catalogue.ts';
-import { groupIn, hasCustomAmi, partOf, partsToRemove } from '../parts.ts';
+import { groupIn, hasCustomAmi, partOf } from '../parts.ts';
 import type { NodeGroupSpec } from '../spec/node-group.ts';
 import type { AddonSpec } from '../spec/parts.ts';
 import type { Spec } from '../spec/spec.ts';
@@ -70,7 +70,7 @@ export function risksOf(input: Input): Problem[] {
   const { cluster, nodeGroups, addons, catalogue } = observed.facts;
   const { version } = spec;
   if (minorOf(version) <= minorOf(cluster.version) || !isOffered(catalogue, version)) return [];
-  const removed = partsToRemove(input);
+  const removed = input.observed.facts.dropped;
   const unmoved = nodeGroups.filter(
     (group) =>
       hasCustomAmi(group) &&
@@ -84,6 +84,14 @@ export function risksOf(input: Input): Problem[] {
   );
   const noRollback = whyNoRollback(observed.facts, cluster.version);
   return compact<Problem>([
+    ...absentParts(input).map((part) =>
+      block(
+        ['absent', part],
+        part,
+        'The manifest lists it, and the cluster does not have it.',
+        'If its name is mistyped, the part that you meant is not pinned, and would move. Correct or remove the entry.',
+      ),
+    ),
     ...unmoved.map(({ nodegroupName: name, version: running }) =>
       block(
         ['custom-ami', name],
@@ -108,6 +116,21 @@ export function risksOf(input: Input): Problem[] {
       advice: 'If a check fails after the control plane has moved, the upgrade ends as needs-attention.',
     },
   ]);
+}
+
+/** What a `manage: versions` manifest lists in vain. */
+export function absentParts({ spec, observed }: Input): string[] {
+  if (spec.manage === 'all') return [];
+  const { nodeGroups, addons } = observed.facts;
+  const existing = [
+    ...nodeGroups.map((group) => partOf('node-group', group.nodegroupName)),
+    ...addons.map((addon) => partOf('addon', addon.addonName)),
+  ];
+  const listed = [
+    ...(spec.node_groups ?? []).map((group) => partOf('node-group', group.node_group_name)),
+    ...(spec.addons ?? []).map((addon) => partOf('addon', addon.addon_name)),
+  ];
+  return listed.filter((part) => !existing.includes(part));
 }
 
 /** Why EKS would not take the control plane back to `version`, even within the window. */
@@ -158,7 +181,7 @@ function nodeGroupObstacle(input: Input, group: NodeGroup): Problem | undefined 
   const version = wanted.version ?? spec.version;
   const problem = (rule: string, evidence: string, advice: string): Problem =>
     block([rule, name], `Node group ${name}`, evidence, advice);
-  const isRemoved = partsToRemove(input).includes(partOf('node-group', name));
+  const isRemoved = input.observed.facts.dropped.includes(partOf('node-group', name));
   const staysBehind = isRemoved || (hasCustomAmi(group) && !movesTemplate(spec, group));
 
   if (

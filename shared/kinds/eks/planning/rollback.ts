@@ -75,7 +75,7 @@ function whyImpossible(input: Input): string | undefined {
   const record = recordOf(input);
   const deadline = record && rollbackDeadline(state);
   if (deadline === undefined || (cluster.version !== record?.to && cluster.version !== spec.version))
-    return `The control plane runs ${cluster.version}, and it was not Slipway's last upgrade that took it there from ${spec.version}.`;
+    return `The control plane runs ${cluster.version}, and it was not Slipway's last upgrade that took it there from ${spec.version}. To go on, apply the manifest with version ${cluster.version}.`;
   if (readAt > deadline)
     return `EKS takes a control plane back for seven days, which ended at ${isoTime(deadline)}.`;
   const stuck = nodeGroups.find(

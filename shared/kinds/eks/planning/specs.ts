@@ -125,6 +125,7 @@ const GROUP_PINS = [['version'], ['release_version'], ['launch_template', 'versi
 export function specAfter(previous: Spec, desired: Spec, from: Spec = previous): Spec {
   // With `manage: all`, a part that only `desired` lists is created after the upgrade, and stored then.
   const addsParts = previous.manage === 'versions';
+  const isBack = minorOf(desired.version) < minorOf(from.version);
   const groups = namesIn(previous, addsParts && desired, (spec) =>
     spec.node_groups?.map((group) => group.node_group_name),
   );
@@ -137,7 +138,8 @@ export function specAfter(previous: Spec, desired: Spec, from: Spec = previous):
     node_groups: groups?.map((name) => {
       const [to, other] = [groupIn(desired, name), groupIn(from, name)];
       const group = groupIn(previous, name) ?? { node_group_name: name };
-      return to || addsParts ? withMoved(group, GROUP_PINS, to, other) : withoutStalePins(group, desired);
+      const kept = withoutLaterPins(group, ['version', 'release_version'], isBack && !to ? undefined : other);
+      return to || addsParts ? withMoved(kept, GROUP_PINS, to, other) : kept;
     }),
     addons: addons?.map((name) => {
       const [to, other] = [addonIn(desired, name), addonIn(from, name)];
@@ -147,7 +149,8 @@ export function specAfter(previous: Spec, desired: Spec, from: Spec = previous):
         compareVersions(to?.addon_version ?? '', other?.addon_version ?? '');
       const isConfigured = order !== 0 && movesConfiguration(order < 0 ? desired : from, name);
       const fields = isConfigured ? [['addon_version'], ['configuration_values']] : [['addon_version']];
-      return to || addsParts ? withMoved(addon, fields, to, other) : addon;
+      const kept = withoutLaterPins(addon, ['addon_version'], isBack && !to ? undefined : other);
+      return to || addsParts ? withMoved(kept, fields, to, other) : kept;
     }),
   };
 }
@@ -168,9 +171,12 @@ function withMoved<Block>(block: Block, paths: string[][], to: unknown, from: un
     .reduce((moved, path) => withValueAt(moved, path, valueAt(to, path)), block);
 }
 
-/** For a group that the other end does not list, such as one that was added since: it cannot be ahead of the cluster. */
-function withoutStalePins(group: NodeGroupSpec, { version }: Spec): NodeGroupSpec {
-  return minorOf(group.version ?? version) > minorOf(version)
-    ? { ...group, version: undefined, release_version: undefined }
-    : group;
+/** A pin that came after an upgrade, or with a part that did, names what it led to. So a rollback takes it away. */
+function withoutLaterPins<Block>(
+  block: Block,
+  pins: (keyof Block & string)[],
+  upgraded: Block | undefined,
+): Block {
+  const later = pins.filter((pin) => block[pin] !== undefined && upgraded?.[pin] === undefined);
+  return later.reduce((kept, pin) => withValueAt(kept, [pin], undefined), block);
 }

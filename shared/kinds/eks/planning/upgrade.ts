@@ -6,7 +6,7 @@ import type { DriverPlan, ExistingInput } from '../../../sdk/core.ts';
 import { compact, inPhase } from '../../../sdk/steps.ts';
 import type { Addon, NodeGroup } from '../api/schemas.ts';
 import { addonPath, addonVersionsFor, defaultAddonVersion } from '../catalogue.ts';
-import { addonIn, CONTROL_PLANE, groupIn, hasCustomAmi, partOf, partsToRemove } from '../parts.ts';
+import { addonIn, CONTROL_PLANE, groupIn, hasCustomAmi, partOf } from '../parts.ts';
 import type { Eks, UpgradeId } from '../types.ts';
 import { compareVersions, minorOf, versionAt } from '../versions.ts';
 import { movesConfiguration } from './addons.ts';
@@ -104,7 +104,7 @@ function isKept(
 ): boolean {
   return (
     !['CREATE_FAILED', 'DELETING', 'DELETE_FAILED'].includes(status) &&
-    !partsToRemove(input).includes(partOf(type, name))
+    !input.observed.facts.dropped.includes(partOf(type, name))
   );
 }
 
@@ -142,23 +142,20 @@ function planAddon(input: Input, addon: Addon, upgrade: UpgradeId): Work & { ear
   const { addonName: name, addonVersion: current } = addon;
   const pin = addonIn(spec, name)?.addon_version;
   const target = pin ?? unpinnedTarget(input, addon);
-  if (target === current && !state.mixed.includes(partOf('addon', name))) return { ...NO_WORK, early: [] };
+  const isMixed = state.mixed.includes(partOf('addon', name));
+  if (target === current && !isMixed) return { ...NO_WORK, early: [] };
 
   const [onOld, onNew] = [
     addonVersionsFor(catalogue, name, cluster.version),
     addonVersionsFor(catalogue, name, spec.version),
   ];
   const onBoth = cluster.version === spec.version ? [] : onOld.filter((version) => onNew.includes(version));
-  // One that can run on the new version stays as it is until the nodes have moved, so that a rollback is one call.
-  const mustMove = !onNew.includes(current);
+  // A sound one that can run on the new version stays until the nodes have moved, so that a rollback is one call.
+  const mustMove = isMixed || !onNew.includes(current);
   const isOnTheWay = (version: string): boolean =>
-    compareVersions(version, current) > 0 && compareVersions(version, target) <= 0;
-  const bridge =
-    onBoth.includes(target) && (pin !== undefined || mustMove)
-      ? target
-      : mustMove
-        ? onBoth.findLast(isOnTheWay)
-        : undefined;
+    version === target ||
+    (mustMove && compareVersions(version, current) >= 0 && compareVersions(version, target) < 0);
+  const bridge = mustMove || pin !== undefined ? onBoth.findLast(isOnTheWay) : undefined;
 
   const goal = { name, upgrade, orNewer: pin === undefined };
   const stepsTo = (from: string, to: string, on: string): EksStep[] =>
