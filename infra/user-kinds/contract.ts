@@ -89,6 +89,7 @@ export const kindSchema = z.strictObject({
     .optional(),
   version: method.optional(),
   requestedPower: method.optional(),
+  whyNeverDeleted: method.optional(),
   tasks: z.array(taskSchema).optional(),
   queries: z.record(z.string(), querySchema).optional(),
   flags: z.record(z.string(), flagSchema).optional(),

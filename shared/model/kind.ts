@@ -33,6 +33,8 @@ export interface Kind<S extends Spec = Spec> {
   version?(spec: S): string | undefined;
   /** Present on kinds that can stop and start. Returns the power state that a spec asks for, if any. */
   requestedPower?(spec: S): Power | undefined;
+  /** For a spec whose cluster the driver refuses to delete: why. Such a manifest may have no `lifecycle.expiry`. */
+  whyNeverDeleted?(spec: S): string | undefined;
   /** The driver plans each of them, under `tasks`. */
   readonly tasks?: readonly Task[];
   /** Each is served at `POST /v1/clusters/{name}/<its key>`, and is the command `slipway <its key> NAME`. */

@@ -34,6 +34,13 @@ export async function manifestSchemaFor(document: unknown, kinds: Kinds): Promis
     manifestSchema.extend({ spec: await load(kind.spec) }).superRefine(({ spec, lifecycle }, context) => {
       const message = lifecycle.sleep && whyItCannotSleep(kind, spec);
       if (message) context.addIssue({ code: 'custom', path: ['lifecycle', 'sleep'], message });
+      const stays = lifecycle.expiry && kind.whyNeverDeleted?.(spec);
+      if (stays)
+        context.addIssue({
+          code: 'custom',
+          path: ['lifecycle', 'expiry'],
+          message: `is not allowed: ${stays}`,
+        });
       if (lifecycle.backup && !kind.tasks?.includes('backup')) {
         const why = `is not allowed: a cluster of kind ${kind.name} has no backups`;
         context.addIssue({ code: 'custom', path: ['lifecycle', 'backup'], message: why });

@@ -10,6 +10,8 @@ export default defineKind<Spec>({
   connection: async () => (await import('./connection.ts')).connectionSchema,
   // AWS does not treat an external id as a secret, and one such as a company's name would be masked in every ARN.
   publicConnectionFields: ['region', 'role_arn', 'external_id', 'endpoint'],
+  whyNeverDeleted: ({ manage }) =>
+    manage === 'versions' ? 'with manage: versions, Slipway never deletes a cluster' : undefined,
   driver: async () => (await import('./driver.ts')).driver,
   importer: async () => (await import('./importer/importer.ts')).importer,
   simulator: async (options) => (await import('./simulator/simulator.ts')).startEks(options),

@@ -61,6 +61,9 @@ describe('manage: versions', () => {
   it('never creates or deletes', async () => {
     const { slipway, vendor, id, at, accepted } = await adopted();
     expect((await slipway.run('delete', 'shop')).error).toContain('slipway forget shop');
+    await expect(slipway.apply(at('1.32', {}, { expiry: { ttl: '1h' } }))).rejects.toThrow(
+      'lifecycle.expiry: is not allowed',
+    );
     vendor.removeCluster(id);
     expect((await slipway.apply(at('1.32'))).error).toContain('never creates');
     expectStatus(await slipway.run('forget', 'shop'), 'succeeded');
