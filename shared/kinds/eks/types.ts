@@ -11,11 +11,12 @@ import type {
 import type { Connection } from './connection.ts';
 import type { Spec } from './spec/spec.ts';
 
-/** What an upgrade moves of one part. Only a node group has the last two. */
+/** What an upgrade moves of one part. Only a node group has more than a version. */
 export const partVersionSchema = z.object({
   version: z.string(),
   release: z.string().optional(),
   template: z.string().optional(),
+  arn: z.string().optional(),
 });
 export type PartVersion = z.infer<typeof partVersionSchema>;
 

@@ -71,6 +71,19 @@ describe('an automatic rollback', () => {
     expect(coredns(live().addons).configurationValues).toBe('{"replicaCount":2}');
   });
 
+  it('does not put the stored configuration over one that the upgrade never touched', async () => {
+    const { slipway, vendor, id, manifest, sent } = await created({
+      addons: [{ addon_name: 'coredns', configuration_values: '{"a":1}' }],
+    });
+    vendor.edit(id, ({ addons }) => (addons[0].configurationValues = '{"theirs":3}'));
+    vendor.faults.arm({ type: 'break-application' });
+    expectStatus(
+      await slipway.apply(manifest({ manage: 'versions', version: '1.33' }, CHECKED)),
+      'rolled-back',
+    );
+    expect(sent()).toEqual(['UpdateClusterVersion 1.33', 'UpdateClusterVersion 1.32']);
+  });
+
   it('repairs an add-on whose update failed', async () => {
     const { slipway, vendor, at, running, live } = await adopted();
     const before = running();
@@ -260,6 +273,28 @@ describe('slipway rollback', () => {
     expectStatus(await slipway.run('rollback', 'shop'), 'needs-attention');
     expectStatus(await slipway.run('retry', 'shop'), 'succeeded');
     expect(live()).toMatchObject({ cluster: { version: '1.33' }, addons: [{ status: 'ACTIVE' }] });
+  });
+
+  it('keeps a configuration that was applied since, and gives a new group of the name no old template', async () => {
+    const dns = (a: number) => [{ addon_name: 'coredns', configuration_values: JSON.stringify({ a }) }];
+    const on = (name: string, version: string) => [
+      group('main'),
+      group('x', { launch_template: { name, version } }),
+    ];
+    const { slipway, change, live } = await created({ addons: dns(1), node_groups: on('first', '1') });
+    await change({ version: '1.33', addons: dns(2), node_groups: on('first', '2') });
+    await change({ version: '1.33', addons: dns(3), node_groups: [group('main')] });
+    await change({ version: '1.33', addons: dns(3), node_groups: on('other', '9') });
+
+    expectStatus(await slipway.run('rollback', 'shop'), 'succeeded');
+    expect(live().addons).toMatchObject([
+      { addonVersion: 'v1.11.4-eksbuild.2', configurationValues: '{"a":3}' },
+    ]);
+    expect(live().nodeGroups[1]).toMatchObject({
+      version: '1.32',
+      launchTemplate: { name: 'other', version: '9' },
+    });
+    expect((await slipway.check('shop')).drift?.status).toBe('in-sync');
   });
 
   it('does not undo an upgrade that someone else has made since', async () => {

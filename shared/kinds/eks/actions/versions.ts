@@ -69,7 +69,7 @@ async function blockingInsights(context: ActionContext<Eks>): Promise<string> {
   );
 }
 
-const nodeGroupGoal = partVersionSchema.extend({ name: z.string(), ...direction });
+const nodeGroupGoal = partVersionSchema.omit({ arn: true }).extend({ name: z.string(), ...direction });
 export type NodeGroupGoal = z.infer<typeof nodeGroupGoal>;
 
 export const moveNodeGroup = updateAction({
@@ -111,7 +111,7 @@ export const moveNodeGroup = updateAction({
     });
     // A template that the upgrade does not name is its owner's, and a rollback leaves it alone.
     const { template, ...image } = versionOfGroup(group);
-    const was = goal.template === undefined ? image : { ...image, template };
+    const was = { ...image, arn: group.nodegroupArn, ...(goal.template !== undefined && { template }) };
     const mayFallBack =
       isReleaseOptional &&
       !hasCustomAmi(group) &&

@@ -58,8 +58,9 @@ export function addonDifferences(wanted: Wanted<Eks>, addon: AddonWithRoles): Di
  * A configuration may be valid only for one version, so it moves with that. But only if the older spec has one, as
  * a rollback could not bring back any other: Slipway stores none that it was not given, since they may hold secrets.
  */
-export function movesConfiguration(older: Spec | undefined, addon: string): boolean {
-  return older?.manage === 'all' && addonIn(older, addon)?.configuration_values !== undefined;
+export function movesConfiguration(older: Spec | undefined, newer: Spec | undefined, addon: string): boolean {
+  const [before, after] = [older, newer].map((spec) => addonIn(spec, addon)?.configuration_values);
+  return older?.manage === 'all' && newer?.manage === 'all' && before !== undefined && before !== after;
 }
 
 /** Undefined if the add-on's configuration is to stay as it is. */

@@ -80,9 +80,7 @@ function whyImpossible(input: Input): string | undefined {
     return `EKS takes a control plane back for seven days, which ended at ${isoTime(deadline)}.`;
   const stuck = nodeGroups.find(
     (group) =>
-      hasCustomAmi(group) &&
-      minorOf(group.version) > minorOf(spec.version) &&
-      !record?.was[partOf('node-group', group.nodegroupName)],
+      hasCustomAmi(group) && minorOf(group.version) > minorOf(spec.version) && !imageBefore(input, group),
   );
   if (stuck)
     return `Node group ${stuck.nodegroupName} runs a custom AMI on ${stuck.version}, and Slipway knows no earlier one. Take it back first.`;
@@ -91,8 +89,7 @@ function whyImpossible(input: Input): string | undefined {
 
 /** Those that the upgrade moved go first, the last one first, as it is the likeliest cause. */
 function planNodes(input: Input): Work {
-  const rankOf = (group: NodeGroup): number =>
-    recordOf(input)?.was[partOf('node-group', group.nodegroupName)]?.order ?? -1;
+  const rankOf = (group: NodeGroup): number => imageBefore(input, group)?.order ?? -1;
   const groups = input.observed.facts.nodeGroups
     .filter(({ status }) => status !== 'DELETING')
     .toSorted((left, right) => rankOf(right) - rankOf(left));
@@ -107,10 +104,16 @@ function planNodes(input: Input): Work {
   );
 }
 
+/** Undefined if the upgrade did not move this group, although it may have moved an earlier one of its name. */
+function imageBefore(input: Input, group: NodeGroup): (PartVersion & { order: number }) | undefined {
+  const was = recordOf(input)?.was[partOf('node-group', group.nodegroupName)];
+  return was?.arn === group.nodegroupArn ? was : undefined;
+}
+
 /** A group that was created or upgraded by someone else since has to go back too. */
 function nodeTarget(input: Input, group: NodeGroup): PartVersion | undefined {
   const { version } = input.spec;
-  const was = recordOf(input)?.was[partOf('node-group', group.nodegroupName)];
+  const was = imageBefore(input, group);
   if (was) return { version: was.version, release: was.release, template: was.template };
   const isAhead = minorOf(group.version) > minorOf(version);
   return isAhead
@@ -120,7 +123,7 @@ function nodeTarget(input: Input, group: NodeGroup): PartVersion | undefined {
 
 /** `early` comes before the control plane, and `steps` after it. */
 function planAddon(input: Input, addon: AddonWithRoles): Work & { early: EksStep[]; isUnlisted?: boolean } {
-  const { spec, previous, state, observed } = input;
+  const { spec, previous = spec, state, observed } = input;
   const { cluster, catalogue } = observed.facts;
   const { addonName: name, addonVersion: current } = addon;
   const part = partOf('addon', name);
@@ -135,11 +138,11 @@ function planAddon(input: Input, addon: AddonWithRoles): Work & { early: EksStep
     (isTooNew ? (defaultAddonVersion(catalogue, name, spec.version) ?? current) : current);
   const isMoving =
     target !== current || (state.mixed.includes(part) && recordOf(input)?.was[part] !== undefined);
-  const isConfigured = movesConfiguration(spec, name);
-  const wasReconfigured =
-    isConfigured &&
-    addonIn(spec, name)?.configuration_values !== addonIn(previous, name)?.configuration_values;
-  if (!isMoving && !(wasReconfigured && configurationToSend(input, addon) !== undefined))
+  // Only the configuration that the upgrade has set goes back, and not one that anyone has set since.
+  const isConfigured =
+    movesConfiguration(spec, previous, name) &&
+    configurationToSend({ ...input, spec: previous, previous: spec }, addon) === undefined;
+  if (!isMoving && !(isConfigured && configurationToSend(input, addon) !== undefined))
     return { ...NO_WORK, early: [] };
 
   const isOnTheWay = (version: string): boolean =>

@@ -120,7 +120,9 @@ export function specAt(previous: Spec, desired: Spec, version: string): Spec {
   return { ...desired, version, node_groups, addons };
 }
 
-const GROUP_PINS = [['version'], ['release_version'], ['launch_template', 'version']];
+/** The fields of a part that go with an upgrade. Its launch template and its configuration do so only if unedited. */
+const GROUP_PINS = [['version'], ['release_version']];
+const ADDON_PINS = [['addon_version']];
 
 export function specAfter(previous: Spec, desired: Spec, from: Spec = previous): Spec {
   // With `manage: all`, a part that only `desired` lists is created after the upgrade, and stored then.
@@ -139,7 +141,9 @@ export function specAfter(previous: Spec, desired: Spec, from: Spec = previous):
       const [to, other] = [groupIn(desired, name), groupIn(from, name)];
       const group = groupIn(previous, name) ?? { node_group_name: name };
       const kept = withoutLaterPins(group, ['version', 'release_version'], isBack && !to ? undefined : other);
-      return to || addsParts ? withMoved(kept, GROUP_PINS, to, other) : kept;
+      const isUnedited = sameJson(other?.launch_template, group.launch_template);
+      const fields = isUnedited ? [...GROUP_PINS, ['launch_template', 'version']] : GROUP_PINS;
+      return to || addsParts ? withMoved(kept, fields, to, other) : kept;
     }),
     addons: addons?.map((name) => {
       const [to, other] = [addonIn(desired, name), addonIn(from, name)];
@@ -147,8 +151,10 @@ export function specAfter(previous: Spec, desired: Spec, from: Spec = previous):
       const order =
         compareVersions(desired.version, from.version) ||
         compareVersions(to?.addon_version ?? '', other?.addon_version ?? '');
-      const isConfigured = order !== 0 && movesConfiguration(order < 0 ? desired : from, name);
-      const fields = isConfigured ? [['addon_version'], ['configuration_values']] : [['addon_version']];
+      const [older, newer] = order < 0 ? [desired, from] : [from, desired];
+      const isUnedited = addon.configuration_values === other?.configuration_values;
+      const isConfigured = order !== 0 && isUnedited && movesConfiguration(older, newer, name);
+      const fields = isConfigured ? [...ADDON_PINS, ['configuration_values']] : ADDON_PINS;
       const kept = withoutLaterPins(addon, ['addon_version'], isBack && !to ? undefined : other);
       return to || addsParts ? withMoved(kept, fields, to, other) : kept;
     }),

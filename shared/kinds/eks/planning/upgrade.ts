@@ -161,7 +161,7 @@ function planAddon(input: Input, addon: Addon, upgrade: UpgradeId): Work & { ear
   const stepsTo = (from: string, to: string, on: string): EksStep[] =>
     addonSteps(addonPath(catalogue, name, { from, to, on }), {
       ...goal,
-      isConfigured: to === target && movesConfiguration(input.previous, name),
+      isConfigured: to === target && movesConfiguration(input.previous, spec, name),
     });
   return {
     early: bridge === undefined ? [] : stepsTo(current, bridge, cluster.version),
