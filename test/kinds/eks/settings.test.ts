@@ -169,7 +169,9 @@ describe('a change', () => {
     ).toEqual({ minSize: 1, maxSize: 9 });
 
     const toZero = sized({ min_size: 0, max_size: 9, desired_size: 0 });
-    expect((await slipway.plan(withSpec(toZero))).steps).toMatchObject([{ disruptive: true }]);
+    const { steps, changes } = await slipway.plan(withSpec(toZero));
+    expect(steps).toMatchObject([{ disruptive: true }]);
+    expect(changes[0].path).toBe('spec.node_groups[main].scaling_config.min_size');
     expect((await change(toZero))[0].input.scalingConfig.desiredSize).toBe(0);
   });
 
@@ -186,7 +188,11 @@ describe('a change', () => {
   });
 
   it('replaces a group that has no image for the new version, and drops an add-on, in the apply that upgrades', async () => {
-    const { change } = await created({ node_groups: [group('old', { ami_type: 'AL2_x86_64' })] });
+    const { slipway, withSpec, change } = await created({
+      node_groups: [group('old', { ami_type: 'AL2_x86_64' })],
+    });
+    const { notes } = await slipway.plan(withSpec({ version: '1.33', node_groups: [group('next')] }));
+    expect(notes.join()).toContain('no check sees the result');
     expect(actionsOf(await change({ version: '1.33', node_groups: [group('next')], addons: [] }))).toEqual([
       'UpdateClusterVersion',
       'CreateNodegroup',

@@ -1,12 +1,11 @@
 /** Access entries and pod identity associations, under `manage: all`. */
-import { asChanges } from '../../../sdk/compare.ts';
 import type { PlanInput } from '../../../sdk/core.ts';
 import { compact } from '../../../sdk/steps.ts';
 import type { PodIdentity } from '../api/schemas.ts';
 import { ACCESS_ENTRY, compareWith, POD_IDENTITY } from '../mappings.ts';
 import { identityName } from '../spec/parts.ts';
 import type { Eks, Facts } from '../types.ts';
-import { joined, NO_WORK, refuse, step, type Work } from './work.ts';
+import { changesUnder, joined, NO_WORK, refuse, step, type Work } from './work.ts';
 
 export function planAccessEntries({ spec, observed }: PlanInput<Eks>): Work {
   const all = (spec.access_entries ?? []).map((wanted): Work => {
@@ -27,7 +26,7 @@ export function planAccessEntries({ spec, observed }: PlanInput<Eks>): Work {
       step('removeAccessEntry', name, `Delete the access entry of ${name}, as its type changes`, { name });
     return {
       steps: compact([removal && { ...removal, disruptive: true }, set]),
-      changes: asChanges(differences, [path]),
+      changes: changesUnder(path, differences),
     };
   });
   return joined(all);
@@ -45,7 +44,7 @@ export function planPodIdentities({ spec, observed }: PlanInput<Eks>): Work {
         `The association of ${name} belongs to ${found.ownerArn}. Set it in that add-on's pod_identity_association.`,
       );
     const { differences } = compareWith(POD_IDENTITY, found, wanted, undefined);
-    return differences.length === 0 ? NO_WORK : { steps, changes: asChanges(differences, [path]) };
+    return differences.length === 0 ? NO_WORK : { steps, changes: changesUnder(path, differences) };
   });
   return joined(all);
 }

@@ -1,5 +1,5 @@
 /** Add-ons' settings, under `manage: all`. */
-import { asChanges, type Difference } from '../../../sdk/compare.ts';
+import type { Difference } from '../../../sdk/compare.ts';
 import type { PlanInput, Wanted } from '../../../sdk/core.ts';
 import { compact } from '../../../sdk/steps.ts';
 import { ADDON, compareWith } from '../mappings.ts';
@@ -7,7 +7,7 @@ import { addonIn, partOf, previousSettings } from '../parts.ts';
 import type { AddonSpec } from '../spec/parts.ts';
 import type { Spec } from '../spec/spec.ts';
 import type { AddonWithRoles, Eks } from '../types.ts';
-import { joined, refuse, step, type Work } from './work.ts';
+import { changesUnder, joined, refuse, step, type Work } from './work.ts';
 
 /** Nodes need these in order to become ready. The others need nodes. */
 const BEFORE_NODES = ['vpc-cni', 'kube-proxy', 'eks-pod-identity-agent'];
@@ -43,7 +43,7 @@ function planAddon(input: PlanInput<Eks>, spec: AddonSpec): Work {
       addon.status === 'CREATING' && { ...create, title: `Wait for add-on ${name}` },
       (differences.length > 0 || hasFailed) && step('configureAddon', name, `Change add-on ${name}`, name),
     ]),
-    changes: asChanges(differences, [path]),
+    changes: changesUnder(path, differences),
   };
 }
 

@@ -1,5 +1,5 @@
 /** Node groups' settings, under `manage: all`. */
-import { asChanges, type Difference } from '../../../sdk/compare.ts';
+import type { Difference } from '../../../sdk/compare.ts';
 import { sameJson, type PlanInput, type Wanted } from '../../../sdk/core.ts';
 import { compact } from '../../../sdk/steps.ts';
 import type { InputOf } from '../api/client.ts';
@@ -8,7 +8,7 @@ import { compareWith, inSpecForm, NODE_GROUP } from '../mappings.ts';
 import { groupIn, previousSettings } from '../parts.ts';
 import type { NodeGroupSpec } from '../spec/node-group.ts';
 import type { Eks } from '../types.ts';
-import { joined, refuse, step, type Work } from './work.ts';
+import { changesUnder, joined, refuse, step, type Work } from './work.ts';
 
 type ConfigUpdate = Omit<InputOf<'UpdateNodegroupConfig'>, 'clusterName' | 'nodegroupName'>;
 
@@ -78,7 +78,7 @@ function planChange(input: PlanInput<Eks>, spec: NodeGroupSpec, group: NodeGroup
       differences.some(({ path }) => path[0] === 'tags') &&
         step('setTags', `node group ${name}`, `Change the tags of node group ${name}`, { nodeGroup: name }),
     ]),
-    changes: asChanges(differences, [`node_groups[${name}]`]),
+    changes: changesUnder(`node_groups[${name}]`, differences),
   };
 }
 

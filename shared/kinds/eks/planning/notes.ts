@@ -16,6 +16,10 @@ const EXTENDED_PRICE =
 export const BAKE_NOTE =
   'Before any node is replaced, the control plane has to stay healthy and pass the checks for lifecycle.upgrade.soak.';
 
+export const SWAP_NOTE =
+  'Node groups are created and deleted after the upgrade is committed, so no check sees the result, and nothing rolls it back. ' +
+  'To have the new nodes checked, change the groups in an earlier apply.';
+
 function texts(notes: readonly (string | false | undefined)[]): string[] {
   return notes.filter((note) => typeof note === 'string');
 }

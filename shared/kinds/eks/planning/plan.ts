@@ -9,7 +9,7 @@ import { planAddons } from './addons.ts';
 import { planCluster } from './cluster.ts';
 import { planRemovals } from './delete.ts';
 import { planNodeGroups } from './node-groups.ts';
-import { importNotes, ownershipNotes } from './notes.ts';
+import { importNotes, ownershipNotes, SWAP_NOTE } from './notes.ts';
 import { assertCreatable } from './obstacles.ts';
 import { leftToRollBack } from './rollback.ts';
 import { planUpgrade } from './upgrade.ts';
@@ -29,11 +29,18 @@ export function plan(input: PlanInput<Eks>): DriverPlan {
 
   const upgrade = planUpgrade(existing);
   const settings = spec.manage === 'all' ? planSettings(existing) : NO_WORK;
+  const swapsNodes = settings.steps.some(
+    ({ action }) => action === 'createNodeGroup' || action === 'removeNodeGroup',
+  );
   return {
     steps: [...upgrade.steps, ...inPhase('configure', settings.steps)],
     changes: [...upgrade.changes, ...settings.changes],
     pins: spec.manage === 'all' && cluster.name !== name ? { name: cluster.name } : undefined,
-    notes: [...(upgrade.notes ?? []), ...ownershipNotes(existing)],
+    notes: [
+      ...(upgrade.notes ?? []),
+      ...(swapsNodes && upgrade.steps.length > 0 ? [SWAP_NOTE] : []),
+      ...ownershipNotes(existing),
+    ],
     importNotes: importNotes(existing),
     onCancel: upgrade.onCancel,
   };
