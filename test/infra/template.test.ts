@@ -188,7 +188,7 @@ describe("the construct in a user's stack", () => {
       changesAllowedTo('Planner')
         .map((route) => String(route.split('/').at(-1)))
         .sort(),
-    ).toEqual(['check', 'drift', 'plan', 'preview', 'upgrade-readiness', 'uploads']);
+    ).toEqual(['check', 'discover', 'drift', 'plan', 'preview', 'upgrade-readiness', 'uploads']);
     expect(changesAllowedTo('Applier')).toContain('PUT /v1/clusters/{name}');
     expect(changesAllowedTo('Applier').join()).not.toMatch(
       /(PUT|DELETE) .v1.connections|secrets|approve|kubeconfig/,
