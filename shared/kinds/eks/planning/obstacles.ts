@@ -142,14 +142,12 @@ export function whyNoRollback({ cluster, catalogue }: Facts, version: string): s
   return undefined;
 }
 
-function olderThanCluster({ name, spec, state, observed }: Input): Problem {
+function olderThanCluster({ name, spec, observed }: Input): Problem {
   const { version } = observed.facts.cluster;
-  const isOwn = state.upgrade?.controlPlaneAt !== undefined && state.upgrade.to === version;
   return block(
     ['older-version', spec.version],
     `Cluster ${name}`,
-    `The control plane runs ${version}, and the manifest says ${spec.version}. That is not taken as a request to go back` +
-      (isOwn ? `; \`slipway rollback ${name}\` is.` : ', as AWS or someone else may have upgraded it.'),
+    `The control plane runs ${version}, and the manifest says ${spec.version}. That is not taken as a request to go back.`,
     `Set the version to ${version}, and the node groups and add-ons follow.`,
   );
 }

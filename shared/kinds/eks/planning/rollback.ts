@@ -3,7 +3,7 @@ import { isoTime, type Change, type ExistingInput, type RollbackPlan } from '../
 import { compact, inPhase } from '../../../sdk/steps.ts';
 import type { NodeGroup } from '../api/schemas.ts';
 import { addonPath, addonVersionsFor, defaultAddonVersion } from '../catalogue.ts';
-import { addonIn, CONTROL_PLANE, groupIn, hasCustomAmi, partOf } from '../parts.ts';
+import { CONTROL_PLANE, groupIn, hasCustomAmi, partOf } from '../parts.ts';
 import type { AddonWithRoles, Eks, PartVersion, State } from '../types.ts';
 import { compareVersions, minorOf, ROLLBACK_SECONDS } from '../versions.ts';
 import { configurationToSend, movesConfiguration } from './addons.ts';
