@@ -4,7 +4,7 @@ import type { Addon, NodeGroup } from './api/schemas.ts';
 import type { NodeGroupSpec } from './spec/node-group.ts';
 import { identityName, type AddonSpec } from './spec/parts.ts';
 import type { Spec } from './spec/spec.ts';
-import type { Eks, PartVersion } from './types.ts';
+import type { Eks, Facts, PartVersion } from './types.ts';
 
 export const CONTROL_PLANE = 'control-plane';
 
@@ -40,6 +40,20 @@ export function partsToRemove({
   if (spec.manage !== 'all') return [];
   const wanted = partsIn(spec);
   return [...new Set([...partsIn(previous), ...state.made])].filter((part) => !wanted.includes(part));
+}
+
+/** What a `manage: versions` manifest lists, and the cluster does not have. */
+export function absentParts(spec: Spec, { nodeGroups, addons }: Facts): string[] {
+  if (spec.manage === 'all') return [];
+  const existing = [
+    ...nodeGroups.map((group) => partOf('node-group', group.nodegroupName)),
+    ...addons.map((addon) => partOf('addon', addon.addonName)),
+  ];
+  const listed = [
+    ...(spec.node_groups ?? []).map((group) => partOf('node-group', group.node_group_name)),
+    ...(spec.addons ?? []).map((addon) => partOf('addon', addon.addon_name)),
+  ];
+  return listed.filter((part) => !existing.includes(part));
 }
 
 /** The previous spec, if Slipway had its settings in its charge. */

@@ -13,8 +13,7 @@ const HARMFUL = { destructive: true, disruptive: true };
 
 export function planRemovals(input: ExistingInput<Eks>): Work {
   const { facts } = input.observed;
-  const dropped = (type: PartType): string[] =>
-    input.observed.facts.dropped.flatMap((part) => nameIn(part, type) ?? []);
+  const dropped = (type: PartType): string[] => facts.dropped.flatMap((part) => nameIn(part, type) ?? []);
   const groups = facts.nodeGroups.filter(({ nodegroupName }) =>
     dropped('node-group').includes(nodegroupName),
   );

@@ -2,11 +2,11 @@
 import { sameJson, secondsOf, type ExistingInput } from '../../../sdk/core.ts';
 import { dayOf, isExtended, supportOf } from '../catalogue.ts';
 import { isEksctls } from '../ownership.ts';
-import { groupIn, partOf } from '../parts.ts';
+import { absentParts, groupIn, partOf } from '../parts.ts';
 import type { Spec } from '../spec/spec.ts';
 import type { Eks } from '../types.ts';
 import { minorOf, ROLLBACK_SECONDS } from '../versions.ts';
-import { absentParts, whyNoRollback } from './obstacles.ts';
+import { whyNoRollback } from './obstacles.ts';
 
 type Input = ExistingInput<Eks>;
 
@@ -68,15 +68,13 @@ export function ownershipNotes(input: Input): string[] {
   if (spec.manage === 'all') {
     const unlisted = nodeGroups
       .map(({ nodegroupName }) => nodegroupName)
-      .filter(
-        (name) => !groupIn(spec, name) && !input.observed.facts.dropped.includes(partOf('node-group', name)),
-      );
+      .filter((name) => !groupIn(spec, name) && !observed.facts.dropped.includes(partOf('node-group', name)));
     return texts([
       unlisted.length > 0 &&
         `The manifest does not list these node groups: ${unlisted.join(', ')}. Slipway changes only their versions, and deletes them with the cluster.`,
     ]);
   }
-  const absent = absentParts(input);
+  const absent = absentParts(spec, observed.facts);
   const isEdited =
     previous && !sameJson(settingsOf(spec), settingsOf(previous)) && settingsOf(spec).length > 0;
   return texts([

@@ -13,7 +13,7 @@ import { refuse } from './work.ts';
 
 type Input = ExistingInput<Eks>;
 
-function block(name: string[], object: string, evidence: string, advice: string): Problem {
+export function block(name: string[], object: string, evidence: string, advice: string): Problem {
   return { name, severity: 'block', object, evidence, advice };
 }
 
@@ -64,75 +64,6 @@ export function obstaclesTo(input: Input): Problem[] {
   ]);
 }
 
-/** These stop an upgrade unless they are waived, or only warn. */
-export function risksOf(input: Input): Problem[] {
-  const { spec, observed } = input;
-  const { cluster, nodeGroups, addons, catalogue } = observed.facts;
-  const { version } = spec;
-  if (minorOf(version) <= minorOf(cluster.version) || !isOffered(catalogue, version)) return [];
-  const removed = input.observed.facts.dropped;
-  const unmoved = nodeGroups.filter(
-    (group) =>
-      hasCustomAmi(group) &&
-      !movesTemplate(spec, group) &&
-      !removed.includes(partOf('node-group', group.nodegroupName)),
-  );
-  const stranded = addons.filter(
-    ({ addonName }) =>
-      addonVersionsFor(catalogue, addonName, version).length === 0 &&
-      !removed.includes(partOf('addon', addonName)),
-  );
-  const noRollback = whyNoRollback(observed.facts, cluster.version);
-  return compact<Problem>([
-    ...absentParts(input).map((part) =>
-      block(
-        ['absent', part],
-        part,
-        'The manifest lists it, and the cluster does not have it.',
-        'If its name is mistyped, the part that you meant is not pinned, and would move. Correct or remove the entry.',
-      ),
-    ),
-    ...unmoved.map(({ nodegroupName: name, version: running }) =>
-      block(
-        ['custom-ami', name],
-        `Node group ${name}`,
-        `It has a custom AMI, so Slipway has no image for ${version}, and it would stay on ${running}.`,
-        'List it under node_groups with the launch_template.version that has the new AMI.',
-      ),
-    ),
-    ...stranded.map(({ addonName: name }) =>
-      block(
-        ['no-addon-version', name],
-        `Add-on ${name}`,
-        `EKS lists no version of it for ${version}.`,
-        'Wait for one, or remove the add-on.',
-      ),
-    ),
-    noRollback !== undefined && {
-      name: ['no-rollback', 'control-plane'],
-      severity: 'warn',
-      object: `Cluster ${cluster.name}`,
-      evidence: noRollback,
-      advice: 'If a check fails after the control plane has moved, the upgrade ends as needs-attention.',
-    },
-  ]);
-}
-
-/** What a `manage: versions` manifest lists in vain. */
-export function absentParts({ spec, observed }: Input): string[] {
-  if (spec.manage === 'all') return [];
-  const { nodeGroups, addons } = observed.facts;
-  const existing = [
-    ...nodeGroups.map((group) => partOf('node-group', group.nodegroupName)),
-    ...addons.map((addon) => partOf('addon', addon.addonName)),
-  ];
-  const listed = [
-    ...(spec.node_groups ?? []).map((group) => partOf('node-group', group.node_group_name)),
-    ...(spec.addons ?? []).map((addon) => partOf('addon', addon.addon_name)),
-  ];
-  return listed.filter((part) => !existing.includes(part));
-}
-
 /** Why EKS would not take the control plane back to `version`, even within the window. */
 export function whyNoRollback({ cluster, catalogue }: Facts, version: string): string | undefined {
   if (!isOffered(catalogue, version))
@@ -165,7 +96,7 @@ function unknownVersion(catalogue: Catalogue, version: string): Problem | undefi
   );
 }
 
-function movesTemplate(spec: Spec, { nodegroupName, launchTemplate }: NodeGroup): boolean {
+export function movesTemplate(spec: Spec, { nodegroupName, launchTemplate }: NodeGroup): boolean {
   return (
     (groupIn(spec, nodegroupName)?.launch_template?.version ?? launchTemplate?.version) !==
     launchTemplate?.version
@@ -179,7 +110,7 @@ function nodeGroupObstacle(input: Input, group: NodeGroup): Problem | undefined 
   const version = wanted.version ?? spec.version;
   const problem = (rule: string, evidence: string, advice: string): Problem =>
     block([rule, name], `Node group ${name}`, evidence, advice);
-  const isRemoved = input.observed.facts.dropped.includes(partOf('node-group', name));
+  const isRemoved = observed.facts.dropped.includes(partOf('node-group', name));
   const staysBehind = isRemoved || (hasCustomAmi(group) && !movesTemplate(spec, group));
 
   if (
