@@ -57,7 +57,7 @@ export function* rollbackIsTrue(history: ClusterHistory) {
     );
     // A hop that only soaked what an unfinished upgrade left goes back to where that one began.
     const ranBefore = (version: string | undefined) =>
-      [ranWhole, life.at(-1)].some((ran) => ran?.version === version) ||
+      [ranWhole, life.at(-1), beforeUnfinished(operation, history)].some((ran) => ran?.version === version) ||
       (!first && stored !== undefined && satisfies(history.profile, version, stored));
     const truths = truthsAsOf(history, to);
     if (
@@ -67,6 +67,14 @@ export function* rollbackIsTrue(history: ClusterHistory) {
     )
       yield `${titleOf(operation)} from ${ranWhole?.version} was rolled back at ${timeOf(to)}, and it was ${describe(truths)}`;
   }
+}
+
+/** What ran before the unfinished upgrade that this one carries on with, if it does. */
+function beforeUnfinished(operation: Operation, history: ClusterHistory) {
+  const cause = storedBefore(operation, history)?.attention?.operation;
+  const earlier = history.operations.find(({ id }) => id === cause);
+  if (earlier?.type !== 'upgrade' || earlier.status !== 'needs-attention') return undefined;
+  return firstForwardChange(lastHopOf(earlier, history), history)?.before;
 }
 
 export function* noNeedlessRollback(history: ClusterHistory, run: History) {
