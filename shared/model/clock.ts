@@ -28,3 +28,8 @@ export class Clock {
 export function isoTime(instant: number): string {
   return new Date(instant).toISOString();
 }
+
+/** The date in UTC, such as `2027-01-31`. */
+export function isoDay(instant: number): string {
+  return isoTime(instant).slice(0, 'YYYY-MM-DD'.length);
+}

@@ -30,7 +30,7 @@ export function stepBuilder<Actions extends ActionTable>(): StepBuilder<Actions>
 }
 
 /** Drops `false` and `undefined`, so that a list can hold `isNeeded && step(...)`. */
-export function compact<Item extends object>(items: readonly (Item | false | undefined)[]): Item[] {
+export function compact<Item extends object | string>(items: readonly (Item | false | undefined)[]): Item[] {
   return items.filter((item): item is Item => item !== false && item !== undefined);
 }
 

@@ -1,5 +1,5 @@
 /** Announces the end of a vendor's standard support for the version that runs. */
-import { isoTime } from '../../model/clock.ts';
+import { isoDay, isoTime } from '../../model/clock.ts';
 import { DAY_MS } from '../../model/milliseconds.ts';
 import type { ClusterRecord } from '../../store/records.ts';
 import { withEvent } from '../outbox.ts';
@@ -14,7 +14,7 @@ export function announceSupport(record: ClusterRecord, now: number): ClusterReco
   const daysAhead = DAYS_AHEAD.find((days) => now >= endsAt - days * DAY_MS);
   if (daysAhead === undefined || (before?.endsAt === endsAt && before.daysAhead <= daysAhead)) return record;
 
-  const day = isoTime(endsAt).slice(0, 'YYYY-MM-DD'.length);
+  const day = isoDay(endsAt);
   const summary = `${name} runs ${version}, whose standard support ${daysAhead > 0 ? 'ends' : 'ended'} on ${day}.`;
   const event = { cluster: name, version, endsAt: isoTime(endsAt), summary, needsPerson: true };
   const announced = { ...record, announcedSupport: { endsAt, daysAhead } };

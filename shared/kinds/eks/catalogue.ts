@@ -1,5 +1,4 @@
 /** What EKS's lists of versions say. */
-import { isoTime } from '../../sdk/core.ts';
 import type { Support } from './api/schemas.ts';
 import type { Catalogue } from './types.ts';
 import { compareVersions, minorOf } from './versions.ts';
@@ -15,10 +14,6 @@ export function isOffered(catalogue: Catalogue, version: string): boolean {
 
 export function isExtended(catalogue: Catalogue, version: string): boolean {
   return supportOf(catalogue, version)?.versionStatus === 'EXTENDED_SUPPORT';
-}
-
-export function dayOf(instant: number): string {
-  return isoTime(instant).slice(0, 'YYYY-MM-DD'.length);
 }
 
 /** The versions of an add-on that can run on a Kubernetes version, oldest first. */

@@ -4,6 +4,7 @@ import type { Caller } from './api/client.ts';
 import { ClusterReader, findCluster, listClusters, readEach } from './api/reads.ts';
 import type { Cluster } from './api/schemas.ts';
 import { addonAsWritten, entryAsWritten, groupAsWritten, ownTags } from './as-written.ts';
+import { isUp } from './health.ts';
 import { ACCESS_ENTRY, ADDON, CLUSTER, inSpecForm, NODE_GROUP, POD_IDENTITY } from './mappings.ts';
 import { findById } from './ownership.ts';
 import type { Eks } from './types.ts';
@@ -25,9 +26,9 @@ export const discovery: Discovery<Eks> = {
   },
 };
 
-function found({ arn, name, status }: Cluster, spec: Discovered['spec']): Discovered {
-  const isUp = ['ACTIVE', 'UPDATING'].includes(status);
-  return { id: arn, name, spec, notes: isUp ? undefined : [`EKS reports it as ${status}`] };
+function found(cluster: Cluster, spec: Discovered['spec']): Discovered {
+  const { arn, name, status } = cluster;
+  return { id: arn, name, spec, notes: isUp(cluster) ? undefined : [`EKS reports it as ${status}`] };
 }
 
 /** It leaves out what EKS has made by itself. */

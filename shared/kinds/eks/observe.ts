@@ -4,7 +4,7 @@ import type { Cluster } from './api/schemas.ts';
 import { supportOf } from './catalogue.ts';
 import { isUp } from './health.ts';
 import { findOurs, readerOf } from './ownership.ts';
-import { nameIn, partOf, partsIn, partsToRemove, type PartType } from './parts.ts';
+import { existingParts, nameIn, partOf, partsIn, partsToRemove, type PartType } from './parts.ts';
 import { rollbackDeadline } from './planning/rollback.ts';
 import { observedSpec } from './planning/specs.ts';
 import type { Eks, Facts } from './types.ts';
@@ -67,12 +67,7 @@ async function readFacts(context: Context<Eks>, cluster: Cluster): Promise<Facts
 async function pruneMade(context: Context<Eks>, facts: Facts): Promise<void> {
   const listed = partsIn(context.isRollingBack ? context.spec : context.previous);
   const isKnown = context.spec.manage === 'all' && isUp(facts.cluster);
-  const existing = [
-    ...facts.nodeGroups.map((group) => partOf('node-group', group.nodegroupName)),
-    ...facts.addons.map((addon) => partOf('addon', addon.addonName)),
-    ...facts.accessEntries.map((entry) => partOf('access-entry', entry.principalArn)),
-    ...facts.podIdentities.map((each) => partOf('pod-identity', `${each.namespace}/${each.serviceAccount}`)),
-  ];
+  const existing = existingParts(facts);
   const made = context.state.made.filter(
     (part) => !listed.includes(part) && (!isKnown || existing.includes(part)),
   );

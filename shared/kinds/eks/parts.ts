@@ -1,6 +1,6 @@
 /** How a cluster's parts are named in state, steps and flags: `control-plane`, `node-group/main`, `addon/coredns`. */
 import type { Wanted } from '../../sdk/core.ts';
-import type { Addon, NodeGroup } from './api/schemas.ts';
+import { associationName, type Addon, type NodeGroup } from './api/schemas.ts';
 import type { NodeGroupSpec } from './spec/node-group.ts';
 import { identityName, type AddonSpec } from './spec/parts.ts';
 import type { Spec } from './spec/spec.ts';
@@ -42,13 +42,20 @@ export function partsToRemove({
   return [...new Set([...partsIn(previous), ...state.made])].filter((part) => !wanted.includes(part));
 }
 
-/** What a `manage: versions` manifest lists, and the cluster does not have. */
-export function absentParts(spec: Spec, { nodeGroups, addons }: Facts): string[] {
-  if (spec.manage === 'all') return [];
-  const existing = [
+/** Of access entries and associations, only those that Slipway manages are read. */
+export function existingParts({ nodeGroups, addons, accessEntries, podIdentities }: Facts): string[] {
+  return [
     ...nodeGroups.map((group) => partOf('node-group', group.nodegroupName)),
     ...addons.map((addon) => partOf('addon', addon.addonName)),
+    ...accessEntries.map((entry) => partOf('access-entry', entry.principalArn)),
+    ...podIdentities.map((each) => partOf('pod-identity', associationName(each))),
   ];
+}
+
+/** What a `manage: versions` manifest lists, and the cluster does not have. */
+export function absentParts(spec: Spec, facts: Facts): string[] {
+  if (spec.manage === 'all') return [];
+  const existing = existingParts(facts);
   const listed = [
     ...(spec.node_groups ?? []).map((group) => partOf('node-group', group.node_group_name)),
     ...(spec.addons ?? []).map((addon) => partOf('addon', addon.addon_name)),

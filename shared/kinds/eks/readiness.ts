@@ -89,7 +89,7 @@ async function otherNodes(context: Context<Eks>, cluster: Cluster): Promise<Read
     const request = { path: ['api', 'v1', 'nodes'], form: 'metadata' } as const;
     const nodes = await listAll(await kubernetesOf(context, cluster), request, nodeSchema);
     const owners = nodes.flatMap(({ metadata }) => ownerOf(metadata.labels) ?? []);
-    for (const owner of new Set(owners).values()) {
+    for (const owner of new Set(owners)) {
       const count = owners.filter((each) => each === owner).length;
       evidence.set(
         owner,

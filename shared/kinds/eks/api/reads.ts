@@ -11,6 +11,7 @@ import {
   accessPolicySchema,
   addonInfoSchema,
   addonSchema,
+  associationName,
   clusterSchema,
   insightSchema,
   nodeGroupSchema,
@@ -129,9 +130,7 @@ export class ClusterReader {
   async podIdentities(isWanted: (name: string) => boolean): Promise<PodIdentity[]> {
     const request = { action: 'ListPodIdentityAssociations', input: this.#of } as const;
     const listed = await listAll(this.#caller, request, 'associations', podIdentitySchema);
-    const wanted = listed.filter(({ namespace, serviceAccount }) =>
-      isWanted(`${namespace}/${serviceAccount}`),
-    );
+    const wanted = listed.filter((each) => isWanted(associationName(each)));
     return readEach(wanted, ({ associationId }) => this.#podIdentity(associationId));
   }
 

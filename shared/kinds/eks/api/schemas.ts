@@ -1,6 +1,7 @@
 /** What Slipway reads of EKS's responses. Settings pass through unchecked, for the mappings to pick from. */
 import * as z from 'zod';
 import { maybeList, maybeText } from '../../../sdk/response-fields.ts';
+import { identityName } from '../spec/parts.ts';
 
 const instant = z.date().transform((date) => date.getTime());
 const minorVersion = z.string().regex(/^1\.\d+$/);
@@ -70,6 +71,10 @@ export const podIdentitySchema = z.looseObject({
   ownerArn: z.string().optional(),
 });
 export type PodIdentity = z.infer<typeof podIdentitySchema>;
+
+export function associationName({ namespace, serviceAccount }: PodIdentity): string {
+  return identityName({ namespace, service_account: serviceAccount });
+}
 
 export const updateSchema = z.object({
   id: z.string(),

@@ -1,7 +1,7 @@
 /** Access entries and pod identity associations, under `manage: all`. */
 import type { PlanInput } from '../../../sdk/core.ts';
 import { compact } from '../../../sdk/steps.ts';
-import type { PodIdentity } from '../api/schemas.ts';
+import { associationName, type PodIdentity } from '../api/schemas.ts';
 import { ACCESS_ENTRY, compareWith, POD_IDENTITY } from '../mappings.ts';
 import { identityName } from '../spec/parts.ts';
 import type { Eks, Facts } from '../types.ts';
@@ -50,5 +50,5 @@ export function planPodIdentities({ spec, observed }: PlanInput<Eks>): Work {
 }
 
 export function podIdentityNamed({ podIdentities }: Facts, name: string): PodIdentity | undefined {
-  return podIdentities.find(({ namespace, serviceAccount }) => `${namespace}/${serviceAccount}` === name);
+  return podIdentities.find((each) => associationName(each) === name);
 }

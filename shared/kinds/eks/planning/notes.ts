@@ -1,6 +1,7 @@
 /** What a plan tells its reader beside the steps. */
-import { sameJson, secondsOf, type ExistingInput } from '../../../sdk/core.ts';
-import { dayOf, isExtended, supportOf } from '../catalogue.ts';
+import { isoDay, sameJson, secondsOf, type ExistingInput } from '../../../sdk/core.ts';
+import { compact } from '../../../sdk/steps.ts';
+import { isExtended, supportOf } from '../catalogue.ts';
 import { isEksctls } from '../ownership.ts';
 import { absentParts, groupIn, partOf } from '../parts.ts';
 import type { Spec } from '../spec/spec.ts';
@@ -20,10 +21,6 @@ export const SWAP_NOTE =
   'Node groups are created and deleted after the upgrade is committed, so no check sees the result, and nothing rolls it back. ' +
   'To have the new nodes checked, change the groups in an earlier apply.';
 
-function texts(notes: readonly (string | false | undefined)[]): string[] {
-  return notes.filter((note) => typeof note === 'string');
-}
-
 /** For an upgrade that moves the control plane. */
 export function upgradeNotes(input: Input): string[] {
   const { spec, lifecycle, observed } = input;
@@ -33,7 +30,7 @@ export function upgradeNotes(input: Input): string[] {
   const held = observed.facts.nodeGroups
     .flatMap(({ nodegroupName }) => groupIn(spec, nodegroupName) ?? [])
     .filter(({ version = spec.version }) => minorOf(version) < minorOf(spec.version));
-  return texts([
+  return compact([
     noRollback === undefined
       ? `The control plane can go back to ${from} for seven days after it moves. That node groups can go back is documented by AWS, but unconfirmed.`
       : `This upgrade cannot be rolled back once the control plane has moved. ${noRollback}`,
@@ -58,7 +55,7 @@ function supportNote({ spec: { version }, observed }: Input): string | undefined
     cluster.upgradePolicy?.supportType === 'STANDARD'
       ? 'AWS then upgrades the control plane by itself'
       : `Extended support then costs ${EXTENDED_PRICE}`;
-  return end === undefined ? undefined : `Standard support for ${version} ends on ${dayOf(end)}. ${then}.`;
+  return end === undefined ? undefined : `Standard support for ${version} ends on ${isoDay(end)}. ${then}.`;
 }
 
 /** Where the manifest says more, or less, than Slipway acts on. */
@@ -69,7 +66,7 @@ export function ownershipNotes(input: Input): string[] {
     const unlisted = nodeGroups
       .map(({ nodegroupName }) => nodegroupName)
       .filter((name) => !groupIn(spec, name) && !observed.facts.dropped.includes(partOf('node-group', name)));
-    return texts([
+    return compact([
       unlisted.length > 0 &&
         `The manifest does not list these node groups: ${unlisted.join(', ')}. Slipway changes only their versions, and deletes them with the cluster.`,
     ]);
@@ -77,7 +74,7 @@ export function ownershipNotes(input: Input): string[] {
   const absent = absentParts(spec, observed.facts);
   const isEdited =
     previous && !sameJson(settingsOf(spec), settingsOf(previous)) && settingsOf(spec).length > 0;
-  return texts([
+  return compact([
     absent.length > 0 &&
       `The cluster has no ${absent.join(' and no ')}, and with manage: versions Slipway creates nothing.`,
     isEdited && 'With manage: versions, the settings other than versions are stored, and not applied.',
